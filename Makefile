@@ -1,0 +1,62 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(PATH)
+PIP := $(BIN)/python -m pip --quiet
+
+CXX_FILES := $(shell find csrc -name '*.cpp' -o -name '*.hpp')
+BUILD := build/dev
+
+.PHONY: demo test lint format bench build clean
+
+demo: $(VENV)/.demo build
+	$(BIN)/python examples/demo.py
+
+test: $(VENV)/.dev build
+	$(BIN)/python -m pytest $(ARGS)
+
+bench: $(VENV)/.dev $(VENV)/.peers build
+	$(BIN)/python -m pytest benchmarks -q -rN --benchmark-quiet $(ARGS)
+
+lint: $(VENV)/.dev build
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+	find csrc -name '*.cpp' | xargs -P $$(getconf _NPROCESSORS_ONLN) -n 1 $(BIN)/clang-tidy --quiet -p $(BUILD)
+
+format: $(VENV)/.dev
+	$(BIN)/clang-format -i $(CXX_FILES)
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+build: $(VENV)/.built
+
+clean:
+	rm -rf build $(VENV)
+
+$(VENV)/.tools: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) install 'pip>=25.1'
+	$(PIP) install --group build
+	touch $@
+
+# Python files are used in place; this repeats only when compiled code changes.
+INSTALL := $(PIP) install --no-build-isolation -C build-dir=$(BUILD) \
+	-C cmake.define.FASTFIT_WERROR=$(if $(CI),ON,OFF) --editable
+
+$(VENV)/.built: $(VENV)/.tools CMakeLists.txt src/fastfit/_blas.pyx $(CXX_FILES)
+	$(INSTALL) .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.tools
+	$(INSTALL) '.[dev]'
+	touch $@ $(VENV)/.built
+
+$(VENV)/.demo: $(VENV)/.tools
+	$(INSTALL) '.[all]'
+	touch $@ $(VENV)/.built
+
+$(VENV)/.peers: $(VENV)/.tools
+	$(PIP) install --group peers
+	touch $@

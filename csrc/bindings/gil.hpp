@@ -1,0 +1,23 @@
+// Runs core code without Python's lock, and lets it call back.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include <functional>
+
+namespace fastfit {
+
+// Releases the GIL around `work`, which Ctrl-C can stop.
+void run_without_gil(const std::function<void()>& work);
+
+// Takes the GIL back around `work`. Only on a thread that is inside run_without_gil().
+void run_with_gil(const std::function<void()>& work);
+
+template <class Work>
+auto without_gil(const Work& work) {
+  decltype(work()) result{};
+  run_without_gil([&] { result = work(); });
+  return result;
+}
+
+}  // namespace fastfit

@@ -1,0 +1,16 @@
+#include <pybind11/pybind11.h>
+
+namespace fastfit {
+
+void bind_runtime(pybind11::module_& module);
+void bind_models(pybind11::module_& module);
+void bind_metrics(pybind11::module_& module);
+
+}  // namespace fastfit
+
+PYBIND11_MODULE(_fastfit_core, module) {
+  module.doc() = "fastfit's compiled core. Private: arguments are validated in Python.";
+  fastfit::bind_runtime(module);
+  fastfit::bind_models(module);
+  fastfit::bind_metrics(module);
+}

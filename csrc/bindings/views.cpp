@@ -1,0 +1,88 @@
+#include "bindings/views.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "design/column_design.hpp"
+#include "design/row_design.hpp"
+
+namespace fastfit {
+namespace {
+
+Type type_of(const py::array& array) {
+  const py::dtype dtype = array.dtype();
+  const auto size = static_cast<std::size_t>(dtype.itemsize());
+  if ((dtype.byteorder() == '=' || dtype.byteorder() == '|') && size <= 8) {
+    const int narrowing = 3 - std::countr_zero(size);
+    const auto from = [&](Type widest) { return Type(static_cast<int>(widest) + narrowing); };
+    if (dtype.kind() == 'f' && size >= 4) return from(Type::f64);
+    if (dtype.kind() == 'i') return from(Type::i64);
+    if (dtype.kind() == 'u' || dtype.kind() == 'b') return from(Type::u64);
+  }
+  throw py::type_error("the core cannot read dtype " + std::string(py::str(dtype)));
+}
+
+const char* bytes_of(const py::array& array) {
+  return static_cast<const char*>(array.data());
+}
+
+}  // namespace
+
+std::vector<Column> view_columns(const py::array& array, std::optional<Index> rows) {
+  if (array.ndim() < 1 || array.ndim() > 2 || array.size() == 0 ||
+      (rows && array.shape(0) != rows)) {
+    throw py::value_error("the core was given an array of the wrong shape");
+  }
+  const Column first{{bytes_of(array), array.strides(0), type_of(array)}, array.shape(0)};
+  std::vector<Column> columns(array.size() / first.size, first);
+  for (Index j = 1; j < std::ssize(columns); ++j) columns[j].values.data += j * array.strides(1);
+  return columns;
+}
+
+Column view_column(const py::array& array, std::optional<Index> size) {
+  if (array.ndim() != 1) throw py::value_error("the core expected a 1-D array");
+  return view_columns(array, size).front();
+}
+
+Weights view_weights(const OptionalArray& array, Index rows) {
+  return array ? Weights(view_column(*array, rows)) : std::nullopt;
+}
+
+std::unique_ptr<Design> view_design(const py::object& x) {
+  if (py::isinstance<py::list>(x)) {
+    std::vector<Column> columns;
+    for (const py::handle item : x) {
+      if (!py::isinstance<py::array>(item)) throw py::type_error("the core expected arrays");
+      columns.push_back(
+          view_column(py::reinterpret_borrow<py::array>(item),
+                      columns.empty() ? std::nullopt : std::optional(columns[0].size)));
+    }
+    if (columns.empty()) throw py::value_error("the core was given no columns");
+    return std::make_unique<ColumnDesign>(std::move(columns));
+  }
+  if (!py::isinstance<py::array>(x)) throw py::type_error("the core expected an array");
+  const auto array = py::reinterpret_borrow<py::array>(x);
+  const Type type = type_of(array);
+  if (array.ndim() == 2 && array.size() > 0 && array.shape(1) > 1 &&
+      array.strides(1) == array.itemsize() && (type == Type::f64 || type == Type::f32)) {
+    return std::make_unique<RowDesign>(
+        RowBlock{{bytes_of(array), array.strides(0), type}, array.shape(0), array.shape(1)});
+  }
+  return std::make_unique<ColumnDesign>(view_columns(array));
+}
+
+Vector copy_vector(const Doubles& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
+Matrix copy_matrix(const Doubles& array) {
+  Matrix matrix(array.shape(array.ndim() - 1), array.ndim() == 1 ? 1 : array.shape(0));
+  std::copy_n(array.data(), matrix.rows() * matrix.cols(), matrix.data());
+  return matrix;
+}
+
+py::array_t<double> to_array(const Matrix& matrix) {
+  return py::array_t<double>({matrix.cols(), matrix.rows()}, matrix.data());
+}
+
+}  // namespace fastfit

@@ -1,0 +1,52 @@
+// Between NumPy arrays and the core's types. Views copy nothing, and refuse what they cannot read.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "design/dataset.hpp"
+#include "linalg/matrix.hpp"
+
+namespace fastfit {
+
+namespace py = pybind11;
+
+using OptionalArray = std::optional<py::array>;
+using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
+
+// A 1-D array, of `size` values if that is given.
+Column view_column(const py::array& array, std::optional<Index> size = std::nullopt);
+
+// The columns of a 2-D array, or a 1-D array as one column.
+std::vector<Column> view_columns(const py::array& array, std::optional<Index> rows = std::nullopt);
+
+Weights view_weights(const OptionalArray& array, Index rows);
+
+// A 2-D array, or a list of 1-D arrays.
+std::unique_ptr<Design> view_design(const py::object& x);
+
+// Small parameters are copied. A matrix's columns are the array's rows, both ways.
+Vector copy_vector(const Doubles& array);
+Matrix copy_matrix(const Doubles& array);
+py::array_t<double> to_array(const Matrix& matrix);
+
+template <class T, class Allocator>
+py::array_t<T> to_array(const std::vector<T, Allocator>& values) {
+  return py::array_t<T>(std::ssize(values), values.data());
+}
+
+// Hands the buffer's memory to the array.
+template <class T>
+py::array_t<T> adopt(Buffer<T>&& values) {
+  auto* owned = new Buffer<T>(std::move(values));
+  const py::capsule owner(owned, [](void* buffer) { delete static_cast<Buffer<T>*>(buffer); });
+  return py::array_t<T>(std::ssize(*owned), owned->data(), owner);
+}
+
+}  // namespace fastfit

@@ -1,0 +1,68 @@
+// Dense X as separate columns: Fortran order, a data frame, and any other stride or type.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "design/design.hpp"
+#include "runtime/partition.hpp"
+
+namespace fastfit {
+
+class ColumnDesign final : public Design {
+ public:
+  // At least one column, all of one length.
+  explicit ColumnDesign(std::vector<Column> columns)
+      : Design(columns.front().size, std::ssize(columns)), columns_(std::move(columns)) {}
+
+  double epsilon(Index col) const override { return type_epsilon(columns_[col].values.type); }
+
+  // The hardware prefetcher needs runs of a page or so in each column.
+  Index block_rows() const override { return kMaxBlockRows; }
+
+  void pack(Range rows, Range cols, Transform transform, Strips out) const override {
+    for_each_group(rows, cols, [&](const ColumnGroup& group, Index at) {
+      kernels().pack_columns(group,
+                             {transform.shift + at, transform.scale + at, transform.row_scale},
+                             out.data + at / kStrip * out.strip_stride);
+    });
+  }
+
+  void multiply(Range rows, const double* shift, VectorSet<const double> w,
+                VectorSet<double> z) const override {
+    for_each_group(rows, {0, cols()}, [&](const ColumnGroup& group, Index at) {
+      kernels().multiply_columns(group, shift + at, {w.data + at, w.stride, w.count}, z);
+    });
+  }
+
+  void project(Range rows, const double* shift, VectorSet<const double> d,
+               VectorSet<double> g) const override {
+    for_each_group(rows, {0, cols()}, [&](const ColumnGroup& group, Index at) {
+      kernels().project_columns(group, shift + at, d, {g.data + at, g.stride, g.count});
+    });
+  }
+
+  void add_spans(Range rows, std::vector<Span>& spans) const override {
+    for (const Column& column : columns_) spans.push_back(column.span(rows));
+  }
+
+ private:
+  // Calls visit(group, its position within `cols`) for each kStrip columns.
+  template <class Visit>
+  void for_each_group(Range rows, Range cols, const Visit& visit) const {
+    alignas(64) double scratch[kStrip][kMaxBlockRows];
+    for_each_block(cols, kStrip, [&](Range part) {
+      ColumnGroup group{.columns = {}, .rows = rows.size(), .cols = part.size()};
+      for (Index c = 0; c < kStrip; ++c) {
+        group.columns[c] =
+            c < part.size() ? columns_[part.begin + c].read(rows, scratch[c]) : group.columns[0];
+      }
+      visit(group, part.begin - cols.begin);
+    });
+  }
+
+  std::vector<Column> columns_;
+};
+
+}  // namespace fastfit

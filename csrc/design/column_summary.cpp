@@ -1,0 +1,147 @@
+#include "design/column_summary.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "runtime/errors.hpp"
+#include "runtime/partition.hpp"
+
+namespace fastfit {
+namespace {
+
+// With kPanelRows rows, a panel of this many columns stays in the second-level cache.
+constexpr Index kPanelColumns = 256;
+
+class ColumnSums {
+ public:
+  ColumnSums() = default;
+  explicit ColumnSums(Index width) : sums(padded(width)), squares(sums), largest(sums) {}
+
+  void update(const Dataset& data, const Scaling& scaling, Range rows) {
+    Panel panel(std::min(rows.size(), kPanelRows), std::min(data.width(), kPanelColumns));
+    double scratch[kPanelRows];
+    for_each_block({0, data.width()}, kPanelColumns, [&](Range cols) {
+      for_each_block(rows, kPanelRows, [&](Range block) {
+        const double* roots = data.root_weights(block, scratch);
+        const Strips strips = panel.view(block.size(), {0, cols.size()});
+        data.pack(block, cols, scaling, roots, strips);
+        kernels().summarize(strips, roots, &sums[cols.begin], &squares[cols.begin],
+                            &largest[cols.begin]);
+      });
+    });
+  }
+
+  void merge(const ColumnSums& other) {
+    for (Index j = 0; j < std::ssize(sums); ++j) {
+      sums[j] += other.sums[j];
+      squares[j] += other.squares[j];
+      largest[j] = std::max(largest[j], other.largest[j]);
+    }
+  }
+
+  Vector sums;
+  Vector squares;
+  Vector largest;
+};
+
+// Moves each shift to the mean of what was summed, and scales the largest deviation to about one.
+// A column that has shown no deviation keeps its exact shift, and so stays exactly constant.
+void improve(Scaling& scaling, const Dataset& data, const ColumnSums& seen) {
+  const double weight = seen.squares[data.ones()];
+  for (Index j = 0; j < data.width(); ++j) {
+    if (j == data.ones()) continue;
+    double& shift = scaling.shift[j];
+    double& scale = scaling.scale[j];
+    const double mean = seen.sums[j] / weight / scale;
+    if (data.centre && std::isfinite(mean)) shift += mean;
+    const double size = seen.largest[j] > 0 ? seen.largest[j] / scale : std::abs(shift);
+    scale =
+        size > 0 && std::isfinite(size) ? std::ldexp(1.0, std::min(-std::ilogb(size), 1000)) : 1;
+  }
+}
+
+}  // namespace
+
+Scaling guess_scaling(const Dataset& data) {
+  const Index width = data.width();
+  const Index anchor = first_weighted_row(data.weights);
+  Scaling scaling(width);
+  if (data.centre) {
+    Vector first_row(padded(width));
+    Panel panel(1, std::min(width, kPanelColumns));
+    for_each_block({0, width}, kPanelColumns, [&](Range cols) {
+      const Strips strips = panel.view(1, {0, cols.size()});
+      data.pack({anchor, anchor + 1}, cols, scaling, nullptr, strips);
+      for (Index j = 0; j < cols.size(); ++j) {
+        first_row[cols.begin + j] = strips.data[j / kStrip * strips.strip_stride + j % kStrip];
+      }
+    });
+    first_row[data.ones()] = 0;
+    scaling.shift = std::move(first_row);
+  }
+  // Runs spread over the rows, so that sorted or drifting data is guessed as well as shuffled data.
+  constexpr Index kRuns = 4;
+  ColumnSums sample(width);
+  const Index spacing = std::max(kStrip, (data.rows() - anchor) / kRuns);
+  for (Index row = anchor; row < data.rows(); row += spacing) {
+    sample.update(data, scaling, {row, std::min(data.rows(), row + kStrip)});
+  }
+  improve(scaling, data, sample);
+  return scaling;
+}
+
+ColumnSummary summary_from_sums(const Dataset& data, Scaling scaling, const Vector& sums,
+                                const Vector& squares) {
+  ColumnSummary summary{std::move(scaling), Vector(padded(data.width())), squares,
+                        squares[data.ones()]};
+  for (Index j = 0; data.centre && j < data.width(); ++j) {
+    if (j == data.ones()) continue;
+    summary.offset[j] = sums[j] / summary.weight;
+    summary.squares[j] -= summary.offset[j] * sums[j];
+  }
+  return summary;
+}
+
+bool well_scaled(const ColumnSummary& summary, Index width) {
+  for (Index j = 0; j < width; ++j) {
+    const double squares = summary.squares[j];
+    const double cancelled = summary.offset[j] * summary.offset[j] * summary.weight;
+    // Deviations from a shift other than zero are too large to vanish when squared.
+    const bool constant = squares == 0 && cancelled == 0 && summary.scaling.shift[j] != 0;
+    if (!constant && !(squares > 1e-130 && squares < 1e140 && cancelled < 100 * squares))
+      return false;
+  }
+  return true;
+}
+
+ColumnSummary summarize_columns(const Dataset& data) {
+  const Index width = data.width();
+  Scaling scaling = guess_scaling(data);
+  // One round repairs the scale and one the shift; the rest are for weights of absurd spread.
+  constexpr int kRounds = 4;
+  for (int round = 1;; ++round) {
+    ColumnSums seen =
+        reduce_chunks(partition_by_cost(data.rows(), width, kPanelRows), [&](Range rows) {
+          ColumnSums part(width);
+          part.update(data, scaling, rows);
+          return part;
+        });
+    ColumnSummary summary = summary_from_sums(data, scaling, seen.sums, seen.squares);
+    ColumnSummary judged = summary;
+    for (Index j = 0; j < width; ++j) {
+      if (seen.largest[j] == 0 && seen.squares[j] == 0) judged.squares[j] = 1;  // Truly constant.
+    }
+    if (well_scaled(judged, width)) return summary;
+    if (round == kRounds) {
+      for (Index j = 0; j < width; ++j) {
+        if (!std::isfinite(summary.squares[j])) throw NonFinite();
+        summary.squares[j] = std::max(summary.squares[j], 0.0);
+      }
+      return summary;
+    }
+    improve(scaling, data, seen);
+  }
+}
+
+}  // namespace fastfit

@@ -1,0 +1,43 @@
+#include "design/dataset.hpp"
+
+#include <algorithm>
+
+namespace fastfit {
+
+const double* Dataset::root_weights(Range rows, double* scratch) const {
+  if (!weights) return nullptr;
+  kernels().square_roots(weights->read(rows, scratch), rows.size(), scratch);
+  return scratch;
+}
+
+void Dataset::pack(Range rows, Range cols, const Scaling& scaling, const double* row_scale,
+                   Strips out) const {
+  if (cols.begin < x.cols()) {
+    x.pack(rows, {cols.begin, std::min(cols.end, x.cols())},
+           {&scaling.shift[cols.begin], &scaling.scale[cols.begin], row_scale}, out);
+  }
+  const Index count = rows.size();
+  double scratch[kMaxBlockRows];
+  for (Index col = std::max(cols.begin, ones()); col < cols.end; ++col) {
+    const Index at = col - cols.begin;
+    double* to = out.data + at / kStrip * out.strip_stride + at % kStrip;
+    if (col == ones()) {
+      for (Index i = 0; i < count; ++i) to[i * kStrip] = row_scale ? row_scale[i] : 1.0;
+      continue;
+    }
+    const double* y = targets[col - target(0)].read(rows, scratch);
+    const double shift = scaling.shift[col];
+    const double scale = scaling.scale[col];
+    for (Index i = 0; i < count; ++i) {
+      to[i * kStrip] = (y[i] - shift) * (row_scale ? row_scale[i] : 1.0) * scale;
+    }
+  }
+}
+
+void Dataset::add_spans(Range rows, std::vector<Span>& spans) const {
+  for (const Column& column : targets) spans.push_back(column.span(rows));
+  if (weights) spans.push_back(weights->span(rows));
+  x.add_spans(rows, spans);
+}
+
+}  // namespace fastfit

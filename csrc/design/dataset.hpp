@@ -1,0 +1,61 @@
+// X with its targets and weights, read as the one table [X | 1 | targets].
+#pragma once
+
+#include <vector>
+
+#include "design/design.hpp"
+#include "runtime/memory.hpp"
+
+namespace fastfit {
+
+// Rows of a packed block: three strips of them fill three quarters of the first-level cache.
+constexpr Index kPanelRows = 128;
+
+// Column j is read as (x − shift[j])·scale[j]. Scales are powers of two, so they round nothing.
+// Both are padded, and leave the column of ones as it is.
+struct Scaling {
+  Vector shift;
+  Vector scale;
+
+  Scaling() = default;
+  explicit Scaling(Index width) : shift(padded(width)), scale(padded(width), 1.0) {}
+};
+
+// Storage for a packed block.
+class Panel {
+ public:
+  // The extra row keeps strips from sharing cache sets.
+  Panel(Index rows, Index cols)
+      : strip_stride_((padded(rows) + 1) * kStrip), data_(ceil_div(cols, kStrip) * strip_stride_) {}
+
+  Strips view(Index rows, Range cols) {
+    return {data_.data() + cols.begin / kStrip * strip_stride_, strip_stride_, rows, cols.size()};
+  }
+
+ private:
+  Index strip_stride_;
+  Vector data_;
+};
+
+struct Dataset {
+  const Design& x;
+  std::vector<Column> targets;
+  Weights weights;
+  bool centre;  // Whether the model has an intercept, so that columns may be shifted.
+
+  Index rows() const { return x.rows(); }
+  Index ones() const { return x.cols(); }
+  Index target(Index k) const { return x.cols() + 1 + k; }
+  Index width() const { return target(std::ssize(targets)); }
+
+  // √weight of these rows in `scratch`, or null without weights.
+  const double* root_weights(Range rows, double* scratch) const;
+
+  // Packs scaled columns, each row times its row_scale, which may be null.
+  void pack(Range rows, Range cols, const Scaling& scaling, const double* row_scale,
+            Strips out) const;
+
+  void add_spans(Range rows, std::vector<Span>& spans) const;
+};
+
+}  // namespace fastfit

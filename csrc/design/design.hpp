@@ -1,0 +1,48 @@
+// X, whatever its type and layout, by blocks of rows. A design is a view: the caller owns the
+// memory.
+#pragma once
+
+#include <vector>
+
+#include "design/column.hpp"
+
+namespace fastfit {
+
+// The most rows that one call may ask for.
+constexpr Index kMaxBlockRows = 512;
+
+class Design {
+ public:
+  Design(Index rows, Index cols) : rows_(rows), cols_(cols) {}
+  virtual ~Design() = default;
+
+  Index rows() const { return rows_; }
+  Index cols() const { return cols_; }
+
+  // The relative precision in which a column is stored.
+  virtual double epsilon(Index col) const = 0;
+
+  // Rows a block should have for multiply() and project() to find it still in cache.
+  virtual Index block_rows() const = 0;
+
+  // Writes the transformed block to `out`. cols.begin is a multiple of kStrip; the transform and
+  // `out` start at the block's corner. Lanes past the last column are left undefined.
+  virtual void pack(Range rows, Range cols, Transform transform, Strips out) const = 0;
+
+  // z_k += (X[rows] − shift)·w_k. All vectors are padded.
+  virtual void multiply(Range rows, const double* shift, VectorSet<const double> w,
+                        VectorSet<double> z) const = 0;
+
+  // g_k += (X[rows] − shift)ᵀ·d_k. All vectors are padded.
+  virtual void project(Range rows, const double* shift, VectorSet<const double> d,
+                       VectorSet<double> g) const = 0;
+
+  // Appends the memory that holds these rows, for prefetching.
+  virtual void add_spans(Range rows, std::vector<Span>& spans) const = 0;
+
+ private:
+  Index rows_;
+  Index cols_;
+};
+
+}  // namespace fastfit

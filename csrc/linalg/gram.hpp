@@ -1,0 +1,13 @@
+// The weighted Gram matrix of a table, in one pass over it.
+#pragma once
+
+#include "design/dataset.hpp"
+#include "linalg/matrix.hpp"
+
+namespace fastfit {
+
+// Σ weight·x_i·x_j over the scaled columns of [X | 1 | targets], in the upper triangle of a padded
+// matrix. The rest of the matrix is undefined.
+Matrix gram_matrix(const Dataset& data, const Scaling& scaling);
+
+}  // namespace fastfit

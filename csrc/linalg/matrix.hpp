@@ -1,0 +1,67 @@
+// A dense column-major matrix that owns its memory, and operations on whole vectors.
+#pragma once
+
+#include <cmath>
+#include <span>
+
+#include "runtime/index.hpp"
+#include "runtime/memory.hpp"
+#include "simd/kernels.hpp"
+
+namespace fastfit {
+
+class Matrix {
+ public:
+  Matrix() = default;
+  Matrix(Index rows, Index cols) : rows_(rows), cols_(cols), values_(rows * cols) {}
+
+  Index rows() const { return rows_; }
+  Index cols() const { return cols_; }
+
+  double& operator()(Index row, Index col) { return values_[col * rows_ + row]; }
+  double operator()(Index row, Index col) const { return values_[col * rows_ + row]; }
+
+  double* data() { return values_.data(); }
+  const double* data() const { return values_.data(); }
+
+  std::span<double> column(Index col) { return {data() + col * rows_, data() + (col + 1) * rows_}; }
+  std::span<const double> column(Index col) const {
+    return {data() + col * rows_, data() + (col + 1) * rows_};
+  }
+
+  Matrix transposed() const {
+    Matrix result(cols_, rows_);
+    for (Index j = 0; j < cols_; ++j) {
+      for (Index i = 0; i < rows_; ++i) result(j, i) = (*this)(i, j);
+    }
+    return result;
+  }
+
+ private:
+  Index rows_ = 0;
+  Index cols_ = 0;
+  Vector values_;
+};
+
+// These run over x; y may be longer.
+inline double dot(std::span<const double> x, std::span<const double> y) {
+  return kernels().dot(x.data(), y.data(), std::ssize(x));
+}
+
+inline void axpy(double factor, std::span<const double> x, std::span<double> y) {
+  kernels().axpy(factor, x.data(), y.data(), std::ssize(x));
+}
+
+inline double norm(std::span<const double> x) {
+  return std::sqrt(dot(x, x));
+}
+
+inline void scale_by(double factor, std::span<double> x) {
+  for (double& value : x) value *= factor;
+}
+
+inline double square(double value) {
+  return value * value;
+}
+
+}  // namespace fastfit

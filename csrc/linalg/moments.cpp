@@ -1,0 +1,41 @@
+#include "linalg/moments.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "linalg/gram.hpp"
+
+namespace fastfit {
+namespace {
+
+Moments moments_under(const Dataset& data, const Scaling& scaling) {
+  const Index width = data.width();
+  const Index ones = data.ones();
+  Matrix cross = gram_matrix(data, scaling);
+  Vector sums(width);
+  Vector squares(width);
+  for (Index j = 0; j < width; ++j) {
+    sums[j] = cross(std::min(j, ones), std::max(j, ones));
+    squares[j] = cross(j, j);
+  }
+  ColumnSummary columns = summary_from_sums(data, scaling, sums, squares);
+  for (Index j = 0; data.centre && j < width; ++j) {
+    kernels().axpy(-columns.offset[j], sums.data(), &cross(0, j), j + 1);
+  }
+  return {std::move(columns), std::move(cross)};
+}
+
+}  // namespace
+
+Moments compute_moments(const Dataset& data) {
+  Moments moments = moments_under(data, guess_scaling(data));
+  if (well_scaled(moments.columns, data.width())) return moments;
+  const Scaling scaling = summarize_columns(data).scaling;
+  // An unchanged scaling means that the doubt was only a column of zeros.
+  const Scaling& guess = moments.columns.scaling;
+  if (scaling.shift == guess.shift && scaling.scale == guess.scale) return moments;
+  moments = {};
+  return moments_under(data, scaling);
+}
+
+}  // namespace fastfit

@@ -1,0 +1,18 @@
+// Means and centred cross products: all that a squared loss needs to know of the rows.
+#pragma once
+
+#include "design/column_summary.hpp"
+#include "linalg/matrix.hpp"
+
+namespace fastfit {
+
+struct Moments {
+  ColumnSummary columns;
+  // Upper triangle: Σ weight·(x_i − mean_i)(x_j − mean_j) of the scaled columns.
+  Matrix cross;
+};
+
+// One pass, unless the guessed scaling proves poor. Throws NonFinite.
+Moments compute_moments(const Dataset& data);
+
+}  // namespace fastfit

@@ -1,0 +1,45 @@
+#include "linalg/svd.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <vector>
+
+#include "runtime/blas.hpp"
+
+namespace fastfit {
+namespace {
+
+Svd decompose(Matrix& a, bool with_vectors) {
+  const Index count = std::min(a.rows(), a.cols());
+  Svd svd{Matrix(with_vectors ? a.rows() : 1, count), Vector(count),
+          Matrix(count, with_vectors ? a.cols() : 1)};
+  if (count == 0) return svd;
+  const int rows = blas_int(a.rows());
+  const int cols = blas_int(a.cols());
+  const int vt_stride = blas_int(count);
+  std::vector<int> integers(8 * count);
+  Vector work(1);
+  int info = 0;
+  const auto call = [&](int work_size) {
+    blas().dgesdd(with_vectors ? "S" : "N", &rows, &cols, a.data(), &rows, svd.values.data(),
+                  svd.u.data(), &rows, svd.vt.data(), &vt_stride, work.data(), &work_size,
+                  integers.data(), &info);
+  };
+  call(-1);
+  work.resize(static_cast<Index>(work[0]));
+  call(blas_int(std::ssize(work)));
+  if (info != 0) throw std::runtime_error("LAPACK's singular value decomposition did not converge");
+  return svd;
+}
+
+}  // namespace
+
+Svd singular_value_decomposition(Matrix a) {
+  return decompose(a, true);
+}
+
+Vector singular_values(Matrix a) {
+  return decompose(a, false).values;
+}
+
+}  // namespace fastfit

@@ -1,0 +1,71 @@
+#include "metrics/regression.hpp"
+
+#include <cmath>
+
+#include "runtime/errors.hpp"
+#include "runtime/partition.hpp"
+
+namespace fastfit {
+namespace {
+
+constexpr Index kBlock = 1024;
+
+Spread block_spread(const double* y, double anchor, const double* weights, Index count) {
+  double sums[3];
+  kernels().sum_deviations(y, anchor, 0, weights, count, sums);
+  if (sums[2] == 0) return {};
+  const double mean = sums[0] / sums[2];
+  kernels().sum_deviations(y, anchor, mean, weights, count, sums);
+  return {sums[2], mean, sums[1]};
+}
+
+}  // namespace
+
+void Spread::merge(const Spread& other) {
+  if (other.weight == 0) return;
+  const double share = other.weight / (weight + other.weight);
+  const double gap = other.mean - mean;
+  squares += other.squares + gap * (weight * share) * gap;
+  mean += gap * share;
+  weight += other.weight;
+}
+
+std::vector<ErrorSums> sum_errors(ErrorKind kind, const std::vector<Column>& truth,
+                                  const std::vector<Column>& prediction, const Weights& weights,
+                                  bool with_spread) {
+  using Sums = std::vector<ErrorSums>;
+  const Index outputs = std::ssize(truth);
+  // Measured from one of its own values, a constant column has a spread of exactly zero.
+  const Index anchor_row = first_weighted_row(weights);
+  const std::vector<double> ones(weights ? kBlock : 0, 1.0);
+  const auto sum_chunk = [&](Range chunk) {
+    Sums sums(outputs);
+    alignas(64) double scratch[3][kBlock];
+    for_each_block(chunk, kBlock, [&](Range rows) {
+      const Index count = rows.size();
+      const double* w = read_weights(weights, rows, scratch[0]);
+      const double weight = w ? kernels().dot(w, ones.data(), count) : static_cast<double>(count);
+      for (Index k = 0; k < outputs; ++k) {
+        const double* y = truth[k].read(rows, scratch[1]);
+        sums[k].errors +=
+            kernels().sum_errors(kind, y, prediction[k].read(rows, scratch[2]), w, count);
+        sums[k].spread.merge(with_spread ? block_spread(y, truth[k][anchor_row], w, count)
+                                         : Spread{.weight = weight});
+      }
+    });
+    return sums;
+  };
+  Sums sums = reduce_chunks(partition_by_cost(truth[0].size, 2 * outputs, kBlock), sum_chunk,
+                            [&](Sums& total, const Sums& part) {
+                              for (Index k = 0; k < outputs; ++k) {
+                                total[k].errors += part[k].errors;
+                                total[k].spread.merge(part[k].spread);
+                              }
+                            });
+  for (const ErrorSums& sum : sums) {
+    if (!std::isfinite(sum.errors) || !std::isfinite(sum.spread.squares)) throw NonFinite();
+  }
+  return sums;
+}
+
+}  // namespace fastfit

@@ -1,0 +1,29 @@
+// The sums behind the regression metrics, each in one threaded pass. All throw NonFinite.
+#pragma once
+
+#include <vector>
+
+#include "design/column.hpp"
+
+namespace fastfit {
+
+// The weighted sum of squares about the mean, by Chan's merge of blocks.
+struct Spread {
+  double weight = 0;
+  double mean = 0;  // Relative to an anchor that all parts share.
+  double squares = 0;
+
+  void merge(const Spread& other);
+};
+
+struct ErrorSums {
+  double errors = 0;
+  Spread spread;  // Of the true values. Only its weight is summed unless it was asked for.
+};
+
+// One result for each pair of columns.
+std::vector<ErrorSums> sum_errors(ErrorKind kind, const std::vector<Column>& truth,
+                                  const std::vector<Column>& prediction, const Weights& weights,
+                                  bool with_spread);
+
+}  // namespace fastfit

@@ -1,0 +1,54 @@
+#include "runtime/memory.hpp"
+
+#include <cstdint>
+#include <cstdlib>
+#include <limits>
+#include <string>
+
+#ifndef _WIN32
+#include <sys/mman.h>
+#include <unistd.h>
+#endif
+
+#include "runtime/errors.hpp"
+
+namespace fastfit {
+namespace {
+
+constexpr std::size_t kCacheLine = 64;
+constexpr std::size_t kHugePage = std::size_t{2} << 20;
+
+std::size_t physical_memory() {
+#ifdef _WIN32
+  return std::numeric_limits<std::size_t>::max();  // Windows does not overcommit: malloc refuses.
+#else
+  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+#endif
+}
+
+}  // namespace
+
+// Aligned by hand, with the block's address kept just before it: glibc's aligned_alloc bypasses the
+// thread cache and fragments the heap.
+void* allocate_bytes(std::size_t bytes) {
+  const bool large = bytes >= 2 * kHugePage;
+  if (large && bytes > physical_memory()) {
+    throw TooLarge("this needs a work array of " + std::to_string(bytes >> 30) +
+                   " GiB, more than the machine's memory");
+  }
+  const std::size_t alignment = large ? kHugePage : kCacheLine;
+  char* block = static_cast<char*>(std::malloc(bytes + alignment));
+  if (block == nullptr) throw std::bad_alloc();
+  char* memory = block + (alignment - reinterpret_cast<std::uintptr_t>(block) % alignment);
+#ifdef MADV_HUGEPAGE
+  if (large) madvise(memory, bytes, MADV_HUGEPAGE);  // One page fault in place of 512.
+#endif
+  reinterpret_cast<char**>(memory)[-1] = block;
+  return memory;
+}
+
+void release_bytes(void* memory) noexcept {
+  std::free(static_cast<char**>(memory)[-1]);
+}
+
+}  // namespace fastfit

@@ -1,0 +1,21 @@
+// The process's one thread pool.
+#pragma once
+
+#include <functional>
+
+#include "runtime/index.hpp"
+
+namespace fastfit {
+
+// The limit that was set or, without one, the number of CPUs this process may run on.
+int thread_count();
+
+// Zero removes the limit.
+void set_thread_count(int count);
+
+// Calls task(0) … task(count − 1), each once, on the caller and the pool's workers. The first
+// exception stops the rest and reaches the caller. While the pool is taken, by an enclosing call or
+// by another thread, the caller does all the tasks itself.
+void parallel_for(Index count, const std::function<void(Index)>& task);
+
+}  // namespace fastfit

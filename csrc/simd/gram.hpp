@@ -1,0 +1,100 @@
+// XᵀX of a packed block, by register tiles.
+#pragma once
+
+#include "simd/pack.hpp"
+#include "simd/vector.hpp"
+
+namespace fastfit {
+namespace {
+
+// A tile takes three quarters of the registers: 8 × 3 vectors of 32, or 4 × 3 of 16.
+constexpr int kTileRows = kLanes == 8 ? 8 : 4;
+constexpr int kTileVectors = 3;
+
+// Requests one cache line a call, so that memory is read while the arithmetic units are busy.
+struct Prefetcher {
+  const Span* span;
+  const Span* last;
+  const char* at = nullptr;
+  const char* end = nullptr;
+
+  FASTFIT_INLINE void advance() {
+    if (at < end) {
+      __builtin_prefetch(at, 0, 2);
+      at += 64;
+    } else if (span != last) {
+      at = span->begin;
+      end = span->end;
+      ++span;
+    }
+  }
+};
+
+template <int kRows, int kVectors>
+void gram_tile(const Strips& strips, Index row, Index col, double* gram, Index stride,
+               Prefetcher& shared_prefetcher) {
+  Prefetcher prefetcher = shared_prefetcher;
+  const double* left = strip_column(strips, row);
+  const double* right[kVectors];
+  double* corner = gram + row * stride + col;
+  Vec totals[kRows][kVectors];
+  FASTFIT_UNROLL
+  for (int v = 0; v < kVectors; ++v) {
+    right[v] = strip_column(strips, col + v * kLanes);
+    FASTFIT_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      totals[r][v] = Vec{};
+      __builtin_prefetch(corner + r * stride + v * kLanes, 1, 2);
+    }
+  }
+  const Index end = strips.rows * kStrip;
+  for (Index at = 0; at < end; at += kStrip) {
+    prefetcher.advance();
+    Vec x[kVectors];
+    FASTFIT_UNROLL
+    for (int v = 0; v < kVectors; ++v) x[v] = load(right[v] + at);
+    FASTFIT_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      const Vec factor = broadcast(left[at + r]);
+      FASTFIT_UNROLL
+      for (int v = 0; v < kVectors; ++v) totals[r][v] = fma(factor, x[v], totals[r][v]);
+    }
+  }
+  FASTFIT_UNROLL
+  for (int r = 0; r < kRows; ++r) {
+    FASTFIT_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      double* to = corner + r * stride + v * kLanes;
+      store(to, load(to) + totals[r][v]);
+    }
+  }
+  shared_prefetcher = prefetcher;
+}
+
+// Tiles at the edges are cut to an even number of rows and to the vectors that reach the triangle.
+template <int kRows = kTileRows, int kVectors = kTileVectors, class... Arguments>
+FASTFIT_INLINE void fitted_gram_tile(Index rows, Index vectors, Arguments&&... arguments) {
+  if constexpr (kRows > 2) {
+    if (rows <= kRows - 2)
+      return fitted_gram_tile<kRows - 2, kVectors>(rows, vectors, arguments...);
+  }
+  if constexpr (kVectors > 1) {
+    if (vectors < kVectors)
+      return fitted_gram_tile<kRows, kVectors - 1>(rows, vectors, arguments...);
+  }
+  gram_tile<kRows, kVectors>(arguments...);
+}
+
+inline void gram(Strips strips, Index first, Index last, double* gram, Index stride,
+                 const Span* spans, Index span_count) {
+  Prefetcher prefetcher{spans, spans + span_count};
+  for (Index col = first; col < last; col += kTileVectors * kLanes) {
+    for (Index row = col / kTileRows * kTileRows; row < strips.cols; row += kTileRows) {
+      const Index vectors = (smaller(last, row + kTileRows) - col + kLanes - 1) / kLanes;
+      fitted_gram_tile(strips.cols - row, vectors, strips, row, col, gram, stride, prefetcher);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace fastfit

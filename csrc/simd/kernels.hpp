@@ -1,0 +1,141 @@
+// The table of leaf kernels: the only code built once per instruction set. A kernel works on one
+// block, on one thread, and owns no memory. Plain data only here, since table.cpp includes it.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/cpu.hpp"
+#include "runtime/index.hpp"
+
+namespace fastfit {
+
+// Doubles in the widest vector. "Padded" arrays have room for a whole number of these.
+constexpr Index kStrip = 8;
+
+enum class Type : std::uint8_t { f64, f32, i64, i32, i16, i8, u64, u32, u16, u8 };
+
+// Numbers of one type, `stride` bytes apart, at any alignment.
+struct Values {
+  const char* data;
+  Index stride;
+  Type type;
+};
+
+// Rows of adjacent f64 or f32 values, `first.stride` bytes from row to row.
+struct RowBlock {
+  Values first;
+  Index rows;
+  Index cols;
+};
+
+// Up to kStrip columns of adjacent doubles. Unused entries repeat a used one.
+struct ColumnGroup {
+  const double* columns[kStrip];
+  Index rows;
+  Index cols;
+};
+
+// Value (i, j) becomes (x − shift[j])·row_scale[i]·scale[j]. All are padded; row_scale may be null.
+struct Transform {
+  const double* shift;
+  const double* scale;
+  const double* row_scale;
+};
+
+// A block in strips of kStrip columns: (i, j) is data[j / kStrip·strip_stride + i·kStrip + j %
+// kStrip].
+struct Strips {
+  double* data;
+  Index strip_stride;
+  Index rows;
+  Index cols;
+};
+
+// Memory that the next block will read.
+struct Span {
+  const char* begin;
+  const char* end;
+};
+
+// `count` vectors, `stride` doubles apart.
+template <class T>
+struct VectorSet {
+  T* data;
+  Index stride;
+  Index count;
+};
+
+enum class ErrorKind : std::uint8_t { absolute, squared };
+
+struct Kernels {
+  InstructionSet instruction_set;
+
+  // convert.hpp
+  void (*to_doubles)(Values values, Index count, double* out);
+  // Unsigned keys in the values' order, with −0 as 0. Returns false if there is a NaN.
+  bool (*to_keys)(Values values, Index count, std::uint64_t* out);
+  void (*square_roots)(const double* values, Index count, double* out);
+
+  // keys.hpp
+  Index (*count_equal)(const std::uint64_t* keys, Index count, std::uint64_t key);
+  // How many splitters are at most each key. They are the 2^depth − 1 nodes of a search tree, in
+  // breadth-first order from tree[1]. The tree has room for 256 entries; the other arrays are
+  // padded to a multiple of 32.
+  void (*find_buckets)(const std::uint64_t* keys, Index count, const std::uint64_t* tree, int depth,
+                       std::uint8_t* buckets);
+
+  // pack.hpp
+  void (*pack_rows)(RowBlock block, Transform transform, Strips out);
+  void (*pack_columns)(const ColumnGroup& group, Transform transform, double* strip);
+  // To column-major order, with zeros in the padding rows. `out` has room for padded columns.
+  void (*unpack)(Strips strips, double* out, Index stride);
+  // Adds Σ row_scale·x and Σ x² of each column, and raises largest to max |x|.
+  void (*summarize)(Strips strips, const double* row_scale, double* sums, double* squares,
+                    double* largest);
+
+  // gram.hpp: gram[i·stride + j] += Σ x_i·x_j for j in [first, last) and i ≥ j, and for some i < j.
+  // `first` is a multiple of kStrip. It prefetches the spans as it goes.
+  void (*gram)(Strips strips, Index first, Index last, double* gram, Index stride,
+               const Span* spans, Index span_count);
+
+  // products.hpp: z_k += (X − shift)·w_k, and g_k += (X − shift)ᵀ·d_k. All vectors are padded.
+  void (*multiply_rows)(RowBlock block, const double* shift, VectorSet<const double> w,
+                        VectorSet<double> z);
+  void (*multiply_columns)(const ColumnGroup& group, const double* shift, VectorSet<const double> w,
+                           VectorSet<double> z);
+  void (*project_rows)(RowBlock block, const double* shift, VectorSet<const double> d,
+                       VectorSet<double> g);
+  void (*project_columns)(const ColumnGroup& group, const double* shift, VectorSet<const double> d,
+                          VectorSet<double> g);
+
+  // level1.hpp
+  double (*dot)(const double* x, const double* y, Index count);
+  void (*axpy)(double factor, const double* x, double* y, Index count);
+  // Applies I − tau·[1; v][1; v]ᵀ to each [head; column]. Heads lie head_stride apart.
+  void (*reflect)(const double* v, Index length, double tau, double* heads, Index head_stride,
+                  VectorSet<double> columns);
+
+  // compensated.hpp: with r = y − columns·(coef + coef_low), adds Σ weight·r·column in about 32
+  // digits to that column's 2·kStrip sums (high parts, then low parts). `rows` is padded.
+  void (*residual_products)(VectorSet<const double> columns, Index rows, const double* coef,
+                            const double* coef_low, const double* y, const double* weights,
+                            double* sums);
+
+  // sums.hpp. Null weights count as ones.
+  double (*sum_errors)(ErrorKind kind, const double* y, const double* prediction,
+                       const double* weights, Index count);
+  // Σ weight·d and Σ weight·d² for d = (y − anchor) − centre, then Σ weight.
+  void (*sum_deviations)(const double* y, double anchor, double centre, const double* weights,
+                         Index count, double* sums);
+};
+
+extern const Kernels baseline_kernels;
+extern const Kernels avx2_kernels;
+extern const Kernels avx512_kernels;
+
+const Kernels& kernels();
+
+// Picks the best table that the CPU runs, up to `cap`. Call it before any work starts.
+void select_kernels(InstructionSet cap);
+
+}  // namespace fastfit

@@ -1,0 +1,12 @@
+"""Addresses of SciPy's BLAS and LAPACK routines, which the core loads at first need."""
+
+from scipy.linalg.cython_blas cimport dgemm, dsyrk, dtrsm
+from scipy.linalg.cython_lapack cimport dgesdd, dpotrf
+
+addresses = {
+    "dgemm": <size_t><void*>dgemm,
+    "dgesdd": <size_t><void*>dgesdd,
+    "dpotrf": <size_t><void*>dpotrf,
+    "dsyrk": <size_t><void*>dsyrk,
+    "dtrsm": <size_t><void*>dtrsm,
+}

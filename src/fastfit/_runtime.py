@@ -1,0 +1,86 @@
+"""Threads and the instruction set: chosen at import, and open to control afterwards."""
+
+import os
+import platform
+
+import threadpoolctl
+
+from fastfit import _fastfit_core as core
+from fastfit._validation.parameters import check_integer
+from fastfit._version import __version__
+
+_INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
+_MOST_THREADS = 4096
+
+
+def set_num_threads(n_threads: int | None) -> None:
+    """Set how many threads fastfit's kernels use, for the whole process.
+
+    Parameters
+    ----------
+    n_threads : int or None
+        ``None`` restores the default: ``FASTFIT_NUM_THREADS``, else ``OMP_NUM_THREADS``, else the
+        number of CPUs that the process may run on.
+    """
+    if n_threads is None:
+        core.set_thread_count(_threads_from_environment())
+    else:
+        core.set_thread_count(check_integer(n_threads, "n_threads", 1, _MOST_THREADS))
+
+
+def get_num_threads() -> int:
+    """Return how many threads fastfit's kernels use."""
+    return core.thread_count()
+
+
+def show_config() -> None:
+    """Print the version, the instruction set and threads in use, and the BLAS behind SciPy."""
+    import scipy
+
+    blas = scipy.show_config(mode="dicts")["Build Dependencies"]["blas"]
+    available = _INSTRUCTION_SETS[: core.best_instruction_set() + 1]
+    print(f"fastfit {__version__} on Python {platform.python_version()}, {platform.machine()}")
+    print(f"instruction set: {_INSTRUCTION_SETS[core.instruction_set()]}")
+    print(f"available sets: {', '.join(available)}")
+    print(f"threads: {get_num_threads()}")
+    print(f"compiler: {core.compiler}")
+    print(f"BLAS and LAPACK: {blas['name']} {blas['version']}, from SciPy {scipy.__version__}")
+
+
+def _threads_from_environment() -> int:
+    """Return the limit that the environment sets, or 0 for none."""
+    if ours := os.environ.get("FASTFIT_NUM_THREADS", "").strip():
+        if not ours.isdecimal() or int(ours) == 0:
+            raise ValueError(f"FASTFIT_NUM_THREADS must be a positive integer; got {ours!r}.")
+        return min(int(ours), _MOST_THREADS)
+    # OpenMP's variable may list a count for each level of nesting, and is not ours to reject.
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(int(outermost), _MOST_THREADS) if outermost.isdecimal() else 0
+
+
+def _instruction_set_cap() -> int:
+    name = os.environ.get("FASTFIT_SIMD", "").strip().lower() or _INSTRUCTION_SETS[-1]
+    if name not in _INSTRUCTION_SETS:
+        raise ValueError(f"FASTFIT_SIMD must be one of {_INSTRUCTION_SETS}; got {name!r}.")
+    return _INSTRUCTION_SETS.index(name)
+
+
+class _Controller(threadpoolctl.LibController):  # type: ignore[misc]
+    user_api = "fastfit"
+    internal_api = "fastfit"
+    filename_prefixes = ("_fastfit_core",)
+    check_symbols = ("fastfit_get_num_threads",)
+
+    def get_num_threads(self) -> int:
+        return core.thread_count()
+
+    def set_num_threads(self, num_threads: int) -> None:
+        core.set_thread_count(num_threads)
+
+    def get_version(self) -> str:
+        return __version__
+
+
+core.select_kernels(_instruction_set_cap())
+set_num_threads(None)
+threadpoolctl.register(_Controller)

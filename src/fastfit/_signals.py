@@ -1,0 +1,38 @@
+"""Raises and warns with classes that scikit-learn's handlers and filters also match."""
+
+import functools
+import os
+import sys
+import warnings
+from typing import Any, TypeVar
+
+_Class = TypeVar("_Class", bound=type[Exception])
+_PACKAGE = os.path.dirname(__file__) + os.sep
+
+
+def compatible(ours: _Class) -> _Class:
+    """Return `ours`, joined with scikit-learn's class of that name if it is already loaded."""
+    theirs = getattr(sys.modules.get("sklearn.exceptions"), ours.__name__, None)
+    return ours if theirs is None else _joined(ours, theirs)  # type: ignore[return-value, arg-type]
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn at the nearest caller outside this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, compatible(category), stacklevel=level)
+
+
+@functools.cache
+def _joined(ours: type[Exception], theirs: type[Exception]) -> type:
+    def reduce(self: Exception) -> tuple[Any, ...]:
+        return _rebuild, (ours, self.args)
+
+    return type(
+        ours.__name__, (ours, theirs), {"__module__": ours.__module__, "__reduce__": reduce}
+    )
+
+
+def _rebuild(ours: type[Exception], args: tuple[Any, ...]) -> Exception:
+    return compatible(ours)(*args)

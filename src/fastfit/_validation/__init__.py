@@ -1,0 +1,1 @@
+"""Turns what users pass into what the core reads, or says what is wrong with it."""

@@ -1,0 +1,132 @@
+"""Arrays of numbers, in a form that the core reads in place wherever it can."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fastfit._typing import Array, ArrayLike
+
+_READABLE = frozenset(np.dtype(code) for code in "?bBhHiIlLqQfd")
+
+# Products of two weights, and of a weight with a sum of squares, must stay within float64.
+_WEIGHT_RANGE = (1e-120, 1e120)
+
+
+def position(index: Sequence[int], columns: Sequence[Any] | None = None) -> str:
+    """Name a cell by its row and, if it has one, its column."""
+    if len(index) < 2:
+        return f"row {index[0] if index else 0}"
+    column = int(index[1]) if columns is None else columns[index[1]]
+    return f"row {index[0]}, column {column!r}"
+
+
+def to_array(values: ArrayLike, name: str) -> Array:
+    """Convert to an array of any dtype, losing neither a mask nor a sparse structure."""
+    if type(values) is np.ndarray:
+        return values
+    if values is None:
+        raise ValueError(
+            f"Expected array-like (array or non-string sequence) for {name}; got None."
+        )
+    if hasattr(values, "tocsr"):
+        raise TypeError(f"{name} is sparse, but dense data is required; use {name}.toarray().")
+    if isinstance(values, np.ndarray) and np.any(mask := getattr(values, "mask", False)):
+        raise ValueError(f"{name} has a masked value at {position(np.argwhere(mask)[0].tolist())}.")
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array: {error}") from None
+
+
+def to_numbers(values: ArrayLike, name: str, column: str | None = None) -> Array:
+    """Convert to a real dtype that the core reads. `column` names a frame's column in messages."""
+    array = to_array(values, name)
+    dtype = array.dtype
+    if dtype in _READABLE:
+        return array
+    if dtype.kind in "iu":
+        return array.astype(dtype.newbyteorder("="))
+    if dtype.kind == "f":
+        with np.errstate(over="ignore"):  # What overflows is reported later, as infinity.
+            return array.astype(np.float32 if dtype.itemsize <= 4 else np.float64)
+    if dtype.kind in "OUST":
+        # A list that holds one word has become text throughout.
+        cells = np.asarray(values if isinstance(values, list | tuple) else array, dtype=object)
+        return _objects_to_floats(cells, name, column)
+    subject = name if column is None else f"column {column!r} of {name}"
+    if dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {subject} has dtype {dtype}.")
+    raise TypeError(f"{subject} must hold real numbers; got dtype {dtype}.")
+
+
+def _objects_to_floats(cells: Array, name: str, column: str | None) -> Array:
+    # float() would parse text and drop imaginary parts and time units, so look for those first.
+    refused = (str, bytes, complex, np.complexfloating, np.datetime64, np.timedelta64)
+    if not any(issubclass(kind, refused) for kind in set(map(type, cells.flat))):
+        try:
+            return cells.astype(np.float64)
+        except (TypeError, ValueError, OverflowError):
+            pass
+    for index, cell in np.ndenumerate(cells):
+        where = position(index) if column is None else position((index[0], 0), [column])
+        if isinstance(cell, refused):
+            kind = "text" if isinstance(cell, str | bytes) else f"a {type(cell).__name__} value"
+            raise ValueError(f"{name} must hold real numbers, but has {kind} at {where}: {cell!r}.")
+        try:
+            float(cell)
+        except (TypeError, ValueError, OverflowError) as error:
+            if cell is None or type(cell).__name__ == "NAType":
+                raise ValueError(f"{name} has a missing value (NaN) at {where}.") from None
+            raise TypeError(f"{name} has a value at {where} that is no number: {error}.") from None
+    raise TypeError(f"{name} must hold real numbers.")
+
+
+def check_rows(array: Array, name: str, rows: int | None, other: str) -> None:
+    if len(array) == 0 and not rows:
+        raise ValueError(f"{name} is empty: it has 0 sample(s), while a minimum of 1 is required.")
+    if rows is not None and len(array) != rows:
+        raise ValueError(
+            f"Found inconsistent numbers of samples: {other} has {rows} rows "
+            f"but {name} has {len(array)}."
+        )
+
+
+def as_vector(array: Array, name: str, rows: int | None = None, other: str = "X") -> Array:
+    """Check for one value a row; a single column counts."""
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(f"{name} should be a 1d array; got shape {array.shape}.")
+    check_rows(array, name, rows, other)
+    return array
+
+
+def check_outputs(values: ArrayLike, name: str, rows: int | None = None, other: str = "X") -> Array:
+    """Check for one or several numbers a row."""
+    array = to_numbers(values, name)
+    if array.ndim not in (1, 2) or 0 in array.shape[1:]:
+        raise ValueError(f"{name} must have shape (rows,) or (rows, outputs); got {array.shape}.")
+    check_rows(array, name, rows, other)
+    return array
+
+
+def check_weights(values: ArrayLike, rows: int, other: str = "X") -> Array | None:
+    if values is None:
+        return None
+    weights = to_numbers(values, "sample_weight")
+    if weights.ndim == 0:
+        weights = np.broadcast_to(weights, rows)
+    weights = as_vector(weights, "sample_weight", rows, other)
+    least, largest = float(weights.min()), float(weights.max())
+    if not (least >= 0 and largest < np.inf):
+        row = int(np.argmin((weights >= 0) & np.isfinite(weights)))
+        value = "NaN" if np.isnan(weights[row]) else weights[row]
+        raise ValueError(f"sample_weight must be finite and not negative; row {row} is {value}.")
+    if largest == 0:
+        raise ValueError("sample_weight is all zero; at least one weight must be positive.")
+    if not _WEIGHT_RANGE[0] <= largest <= _WEIGHT_RANGE[1]:
+        raise ValueError(
+            f"The largest sample_weight must lie in {_WEIGHT_RANGE}; got {largest}. Rescale them."
+        )
+    return weights

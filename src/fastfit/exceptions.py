@@ -1,0 +1,28 @@
+"""Errors and warnings.
+
+Where scikit-learn is loaded and has a class of the same name, what fastfit raises derives from
+both, so either can be caught or filtered.
+"""
+
+__all__ = [
+    "DataConversionWarning",
+    "NotFittedError",
+    "RankWarning",
+    "UndefinedMetricWarning",
+]
+
+
+class NotFittedError(ValueError, AttributeError):
+    """An estimator was used before ``fit``."""
+
+
+class DataConversionWarning(UserWarning):
+    """Input was reshaped in a way that may not be what was meant."""
+
+
+class RankWarning(UserWarning):
+    """Columns of X are linearly dependent, so the data does not determine their coefficients."""
+
+
+class UndefinedMetricWarning(UserWarning):
+    """A metric has no value on this input."""

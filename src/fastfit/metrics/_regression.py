@@ -1,0 +1,140 @@
+"""Errors of real-valued predictions."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._signals import warn
+from fastfit._typing import ArrayLike, Floats
+from fastfit._validation.arrays import check_outputs, check_weights, to_numbers
+from fastfit._validation.finite import non_finite_error
+from fastfit._validation.parameters import check_choice, check_flag
+from fastfit.exceptions import UndefinedMetricWarning
+
+
+def mean_absolute_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike = None,
+    multioutput: ArrayLike = "uniform_average",
+) -> Any:
+    """Return Σ s·|y_true − y_pred| / Σ s.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n,) or (n, outputs)
+        The true and the predicted values.
+    sample_weight : array-like of shape (n,), optional
+        The weights s.
+    multioutput : {"uniform_average", "raw_values"} or array-like of shape (outputs,)
+        Average the outputs' errors, return them all, or average them with these weights.
+    """
+    errors, _, weight = _sums(core.ErrorKind.absolute, y_true, y_pred, sample_weight)
+    return _combine(errors / weight, multioutput)
+
+
+def mean_squared_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike = None,
+    multioutput: ArrayLike = "uniform_average",
+) -> Any:
+    """Return Σ s·(y_true − y_pred)² / Σ s. Arguments are those of `mean_absolute_error`."""
+    errors, _, weight = _sums(core.ErrorKind.squared, y_true, y_pred, sample_weight)
+    return _combine(errors / weight, multioutput)
+
+
+def root_mean_squared_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike = None,
+    multioutput: ArrayLike = "uniform_average",
+) -> Any:
+    """Return the square root of each output's `mean_squared_error`, combined by `multioutput`."""
+    errors, _, weight = _sums(core.ErrorKind.squared, y_true, y_pred, sample_weight)
+    return _combine(np.sqrt(errors / weight), multioutput)
+
+
+def r2_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike = None,
+    multioutput: ArrayLike = "uniform_average",
+    force_finite: bool = True,
+) -> Any:
+    """Return 1 − Σ s·(y_true − y_pred)² / Σ s·(y_true − mean)².
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight
+        As in `mean_absolute_error`.
+    multioutput : str or array-like
+        As there, or ``"variance_weighted"`` to weight each output by its variance.
+    force_finite : bool
+        For a constant `y_true`, return 1 for exact predictions and 0 for others, in place of NaN
+        and −inf.
+    """
+    check_flag(force_finite, "force_finite")
+    truth = check_outputs(y_true, "y_true")
+    errors, spread, _ = _sums(
+        core.ErrorKind.squared, truth, y_pred, sample_weight, with_spread=True
+    )
+    if len(truth) < 2:
+        warn("R^2 score is not well-defined with less than two samples.", UndefinedMetricWarning)
+        return math.nan
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        scores = 1 - errors / spread
+    if force_finite:
+        scores = np.where(spread > 0, scores, errors == 0)
+    if isinstance(multioutput, str):
+        check_choice(multioutput, "multioutput", (*_AVERAGES, "variance_weighted"))
+        if multioutput == "variance_weighted":
+            with np.errstate(invalid="ignore"):
+                return float(np.average(scores, weights=spread if spread.any() else None))
+    return _combine(scores, multioutput)
+
+
+_AVERAGES = ("raw_values", "uniform_average")
+
+
+def _sums(
+    kind: core.ErrorKind,
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    sample_weight: ArrayLike,
+    with_spread: bool = False,
+) -> tuple[Floats, Floats, float]:
+    truth = check_outputs(y_true, "y_true")
+    prediction = check_outputs(y_pred, "y_pred", len(truth), "y_true")
+    if truth.size != prediction.size:
+        raise ValueError(
+            "y_true and y_pred have different numbers of outputs: "
+            f"shapes {truth.shape} and {prediction.shape}."
+        )
+    weights = check_weights(sample_weight, len(truth), "y_true")
+    try:
+        return core.sum_errors(kind, truth, prediction, weights, with_spread)
+    except core.NonFiniteError:
+        raise non_finite_error(y_true=truth, y_pred=prediction) from None
+
+
+def _combine(values: Floats, multioutput: ArrayLike) -> Any:
+    if multioutput is None or isinstance(multioutput, str):
+        if check_choice(multioutput or "uniform_average", "multioutput", _AVERAGES) == "raw_values":
+            return values
+        return float(values.sum()) / len(values)
+    weights = to_numbers(multioutput, "multioutput")
+    if weights.shape != values.shape:
+        raise ValueError(
+            f"multioutput must have one weight for each of {len(values)} outputs; "
+            f"got shape {weights.shape}."
+        )
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise ValueError("multioutput weights must be finite, not negative and not all zero.")
+    return float(np.average(values, weights=weights))
