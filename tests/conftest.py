@@ -1,0 +1,49 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import fastfit
+from fastfit import _fastfit_core as core
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=40,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+HOST_SETS = ["baseline", "avx2", "avx512"][: core.best_instruction_set() + 1]
+
+
+@pytest.fixture(params=HOST_SETS)
+def simd(request):
+    """Runs a test on each instruction set that the host has."""
+    before = core.instruction_set()
+    core.select_kernels(HOST_SETS.index(request.param))
+    yield request.param
+    core.select_kernels(before)
+
+
+@pytest.fixture(autouse=True)
+def _default_threads():
+    yield
+    fastfit.set_num_threads(None)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(20)
+
+
+@pytest.fixture(scope="session")
+def reference():
+    folder = os.environ.get("FASTFIT_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("FASTFIT_REFERENCE_DATA does not name the folder of reference data")
+    return Path(folder)

@@ -1,0 +1,89 @@
+"""Independent answers, and the ways an array can lie in memory."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import mpmath
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+
+
+def exact_least_squares(X, y, weights=None, alpha=0.0, intercept=True):
+    """[intercept, slopes...] of least norm, in 120 digits."""
+    with mpmath.workdps(120):
+        exact = np.frompyfunc(lambda value: mpmath.mpf(float(value)), 1, 1)
+        X, y = exact(np.asarray(X)), exact(np.asarray(y))
+        s = exact(np.ones(len(y)) if weights is None else weights)
+        x_mean, y_mean = (s @ X / s.sum() * intercept, s @ y / s.sum() * intercept)
+        centred = X - x_mean
+        # The limit of ridge as alpha falls is the solution of least norm.
+        gram = mpmath.matrix(((centred.T * s) @ centred).tolist())
+        gram += mpmath.eye(len(x_mean)) * (mpmath.mpf(alpha) + mpmath.mpf("1e-60"))
+        slopes = list(mpmath.lu_solve(gram, ((centred.T * s) @ (y - y_mean)).tolist()))
+        return np.array([y_mean - x_mean @ slopes, *slopes], dtype=float)
+
+
+def coefficients(model):
+    return np.append(model.intercept_, model.coef_)
+
+
+def unaligned(array):
+    raw = np.zeros(array.nbytes + 1, np.uint8)[1:].view(array.dtype).reshape(array.shape)
+    raw[...] = array
+    return raw
+
+
+def read_only(array):
+    array = array.copy()
+    array.flags.writeable = False
+    return array
+
+
+def named_columns(X):
+    return {f"x{j}": X[:, j].copy() for j in range(X.shape[1])}
+
+
+ARRAY_LAYOUTS = {
+    "C": np.ascontiguousarray,
+    "F": np.asfortranarray,
+    "reversed": lambda a: np.flip(np.flip(a).copy()),
+    "row-strided": lambda a: np.repeat(a, 2, axis=0)[::2],
+    "strided": lambda a: np.repeat(a, 2, axis=-1)[..., ::2],
+    "unaligned": unaligned,
+    "unaligned-F": lambda a: unaligned(a.T).T,
+    "big-endian": lambda a: a.astype(a.dtype.newbyteorder(">")),
+    "read-only": read_only,
+    "list": lambda a: a.tolist(),
+    "object": lambda a: a.astype(object),
+}
+
+FRAMES = {
+    "pandas": pd.DataFrame,
+    "polars": pl.DataFrame,
+    "arrow": pa.table,
+    "arrow-batch": pa.record_batch,
+}
+
+
+def run_python(code, **environment):
+    """Runs code in a new interpreter that inherits no limits, and returns the finished process."""
+    ours = ("FASTFIT_NUM_THREADS", "OMP_NUM_THREADS", "FASTFIT_SIMD")
+    inherited = {name: value for name, value in os.environ.items() if name not in ours}
+    return subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)],
+        env=inherited | environment,
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
+
+
+def output_of(code, **environment):
+    process = run_python(code, **environment)
+    assert process.returncode == 0, process.stderr
+    return process.stdout.strip()

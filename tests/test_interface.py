@@ -1,0 +1,98 @@
+"""What programs and stored models rely on."""
+
+import doctest
+import inspect
+import pickle
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import fastfit
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = ROOT / "tests/fixtures"
+
+# The table that the stored models were fitted to.
+_i = np.arange(24)
+X = pd.DataFrame({"a": _i, "b": _i * 7 % 5, "c": np.sin(_i)})
+y = (_i * 5 % 7 + _i // 8 > 3).astype(int)
+
+
+def signature(function):
+    parameters = inspect.signature(function).parameters.values()
+    return str(inspect.Signature([p.replace(annotation=p.empty) for p in parameters]))
+
+
+def public_objects():
+    for module in (fastfit, fastfit.linear_model, fastfit.metrics, fastfit.exceptions):
+        for name in module.__all__:
+            yield f"{module.__name__}.{name}", getattr(module, name)
+
+
+def public_interface():
+    for name, value in public_objects():
+        if not callable(value) or name.startswith("fastfit.exceptions."):
+            yield name
+        elif name.startswith("fastfit.linear_model."):
+            assert value is getattr(fastfit, value.__name__)
+            yield name
+        else:
+            yield name + signature(value)
+            for method, function in inspect.getmembers(value, inspect.isfunction):
+                if not method.startswith("_"):
+                    yield f"{name}.{method}{signature(function)}"
+
+
+def test_public_names_and_signatures_are_pinned():
+    assert list(public_interface()) == (FIXTURES / "interface.txt").read_text().splitlines()
+
+
+def test_docstring_examples():
+    runner = doctest.DocTestRunner()
+    for name, value in public_objects():
+        if callable(value):
+            assert value.__doc__, name
+            scope = vars(fastfit) | vars(fastfit.metrics)
+            runner.run(doctest.DocTestParser().get_doctest(value.__doc__, scope, name, None, 0))
+    assert runner.tries > 0
+    assert runner.failures == 0
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.name
+)
+def test_examples_in_the_docs_run(page):
+    text = page.read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
+    assert not re.search(r"pip install ['\"]?fastfit", text), "that name on PyPI is not ours"
+
+
+@pytest.mark.parametrize("name", fastfit.linear_model.__all__)
+def test_stored_pickles_open_whole(name):
+    stored = (FIXTURES / f"format1/{name}.pickle").read_bytes()
+    assert b"fastfit.linear_model._" not in stored
+    model, fresh = pickle.loads(stored), getattr(fastfit, name)().fit(X, y)
+    assert model.get_params() == fresh.get_params()
+    assert_array_equal(model.feature_names_in_, ["a", "b", "c"])
+    for attribute in ("coef_", "intercept_", "rank_", "singular_", "classes_", "scale_"):
+        if hasattr(fresh, attribute):
+            assert_allclose(getattr(model, attribute), getattr(fresh, attribute), atol=1e-7)
+    assert_allclose(model.predict(X[["c", "a", "b"]]), fresh.predict(X), atol=1e-7)
+
+
+def test_state_from_a_newer_release_is_refused():
+    with pytest.raises(ValueError, match="format 2"):
+        fastfit.Ridge().__setstate__({"format": 2})
+
+
+def test_each_core_folder_includes_only_those_before_it():
+    order = ["runtime", "simd", "design", "linalg", "model", "solvers", "metrics", "bindings"]
+    for path in ROOT.glob("csrc/*/*"):
+        text = path.read_text(encoding="utf-8")
+        for folder in re.findall(r'#include "(\w+)/', text):
+            assert order.index(folder) <= order.index(path.parent.name), path
+        assert "<pybind11" not in text or path.parent.name == "bindings"

@@ -1,0 +1,41 @@
+import sys
+
+import pytest
+from support import output_of
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+
+MEASURE = """
+import numpy as np, fastfit
+def kilobytes(field):
+    return next(int(line.split()[1]) for line in open("/proc/self/status") if field in line)
+rng = np.random.default_rng(0)
+{setup}
+open("/proc/self/clear_refs", "w").write("5")
+before = kilobytes("VmRSS")
+{call}
+print(1024 * (kilobytes("VmHWM") - before) / ({unit}))
+"""
+
+
+def growth(setup, call, unit):
+    return float(
+        output_of(MEASURE.format(setup=setup, call=call, unit=unit), FASTFIT_NUM_THREADS="2")
+    )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    "table", ["rng.random((10**6, 40), '{}')", "rng.random((40, 10**6), '{}').T"]
+)
+def test_least_squares_never_copies_x(table, dtype):
+    setup = f"X = {table.format(dtype)}; y = X[:, 0] + X[:, 1]; w = X[:, 2].copy()"
+    # The second fit meets a repeated column, and so takes the QR route.
+    call = "fastfit.Ridge().fit(X, y, w).predict(X); X[:, 5] = X[:, 4]; fastfit.Ridge(0).fit(X, y)"
+    assert growth(setup, call, "X.nbytes") < 0.1
+
+
+@pytest.mark.parametrize("scores", ["rng.random(n)", "np.ones(n)", "rng.random(n).round(1)"])
+def test_auc_takes_at_most_ten_bytes_a_score(scores):
+    setup = f"n = 10**7; y = rng.integers(0, 2, n); scores = {scores}"
+    assert growth(setup, "fastfit.metrics.roc_auc_score(y, scores)", "n") <= 10

@@ -1,0 +1,74 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from sklearn import metrics as sklearn_metrics
+
+from fastfit import metrics
+from fastfit.exceptions import UndefinedMetricWarning
+
+pytestmark = pytest.mark.usefixtures("simd")
+
+NAMES = ["mean_absolute_error", "mean_squared_error", "root_mean_squared_error", "r2_score"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+@given(
+    st.integers(0, 2**32), st.sampled_from([2, 9, 1030, 70_001]), st.integers(1, 3), st.booleans()
+)
+def test_results_are_scikit_learns(name, seed, rows, outputs, weighted):
+    rng = np.random.default_rng(seed)
+    y, z = rng.normal(size=(2, rows, outputs))
+    averages = ["raw_values", "uniform_average"] + ["variance_weighted"] * (name == "r2_score")
+    averages += [rng.uniform(size=outputs)] * (outputs > 1)
+    options = {
+        "sample_weight": rng.uniform(size=rows) if weighted else None,
+        "multioutput": averages[seed % len(averages)],
+    }
+    expected = getattr(sklearn_metrics, name)(y, z, **options)
+    assert_allclose(getattr(metrics, name)(y, z, **options), expected, rtol=1e-11, strict=True)
+
+
+@pytest.mark.parametrize("rows", [3, 7, 300_000])
+def test_r2_of_a_constant(rng, rows):
+    y, weights = np.full(rows, 0.1), rng.uniform(size=rows)
+    assert metrics.r2_score(y, y + 0.1) == 0
+    assert metrics.r2_score(y, y) == 1
+    assert metrics.r2_score(y, y + 0.1, force_finite=False) == -math.inf
+    y[0], weights[0] = 1e200, 0
+    assert metrics.r2_score(y, np.zeros(rows), sample_weight=weights) == 0
+
+
+def test_r2_far_from_zero():
+    y = np.arange(100_000) % 2
+    assert_allclose(metrics.r2_score(2.0**50 + y, 2.0**50 + y + 0.25), 0.75, rtol=1e-14)
+
+
+def test_r2_of_one_row():
+    with pytest.warns(UndefinedMetricWarning):
+        assert math.isnan(metrics.r2_score([1], [1]))
+
+
+def test_narrow_types_do_not_overflow():
+    assert metrics.mean_squared_error(np.float16([0]), np.float16([300])) == 90_000
+    assert metrics.mean_squared_error(np.uint8([3, 200]), np.uint8([35, 100])) == 5512
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    ("z", "options", "message"),
+    [
+        ([1, np.inf], {"sample_weight": [1, 0]}, "y_pred contains infinity at row 1"),
+        ([1, 2, 3], {}, "y_true has 2 rows but y_pred has 3"),
+        ([[1, 2], [3, 4]], {}, "different numbers of outputs"),
+        ([1, 2], {"multioutput": "mean"}, "multioutput"),
+        ([1, 2], {"multioutput": [1, 2]}, "multioutput"),
+        ([1.7e308, -1.7e308], {}, "overflow"),
+    ],
+)
+def test_refusals(name, z, options, message):
+    with pytest.raises(ValueError, match=message):
+        getattr(metrics, name)([1, 2], z, **options)
