@@ -1,0 +1,37 @@
+import pytest
+
+RESULTS = {}  # Workload → contestant → (seconds, error), or None where it did not run.
+
+
+@pytest.fixture
+def results():
+    return RESULTS
+
+
+def describe(workload, row, name):
+    if row[name] is None:
+        return "absent"
+    seconds, error = row[name]
+    ratio = f"{seconds / row['fastfit'][0]:8.2f}x" if row.get("fastfit") else ""
+    verdict = "" if error <= workload.tolerance else "  not accurate"
+    return f"{1e3 * seconds:10.3f} ms {ratio}  error {error:.0e}{verdict}"
+
+
+def conclude(workload, row):
+    accurate = {n: r[0] for n, r in row.items() if r and r[1] <= workload.tolerance}
+    ours = accurate.pop("fastfit", None)
+    if not (ours and accurate):
+        return "nothing accurate to compare"
+    best = min(accurate, key=accurate.get)
+    ratio = accurate[best] / ours
+    verdict = "met" if ratio >= workload.target else "MISSED"
+    return f"{ratio:.2f}x {best}; target {workload.target:.3g}x {verdict}"
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.section("best times, and their ratios to fastfit's")
+    for workload, row in RESULTS.items():
+        terminalreporter.line(f"{workload.name}: {conclude(workload, row)}", bold=True)
+        for name in row:
+            terminalreporter.line(f"    {name:24}{describe(workload, row, name)}")

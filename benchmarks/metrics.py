@@ -1,0 +1,76 @@
+import math
+from types import SimpleNamespace
+
+import data
+import numpy as np
+from harness import Workload, peer
+from sklearn import metrics as sklearn_metrics
+
+from fastfit import metrics
+
+ROWS = 10_000_000
+
+
+def make(exact, weighted=False, transform=None):
+    y, scores = data.scores(ROWS)
+    d = SimpleNamespace(y=y, scores=transform(scores) if transform else scores)
+    d.weights = data.weights(ROWS) if weighted else None
+    d.exact = exact(d)
+    return d
+
+
+def difference(d, answer):
+    if np.shape(answer) != np.shape(d.exact):
+        return math.inf
+    finite = np.isfinite(d.exact)
+    return np.abs(np.asarray(answer)[finite] - np.asarray(d.exact)[finite]).max()
+
+
+def area_by(module):
+    return lambda d: peer(module).roc_auc_score(d.y, d.scores, sample_weight=d.weights)
+
+
+AREAS = {
+    "fastfit": area_by("fastfit.metrics"),
+    "scikit-learn": area_by("sklearn.metrics"),
+    "scikit-learn-intelex": area_by("sklearnex.metrics"),
+    "scors": lambda d: peer("scors").roc_auc(d.y.astype(np.uint8), d.scores, weights=d.weights),
+    "rapidstats": lambda d: peer("rapidstats.metrics").roc_auc(d.y, d.scores, d.weights),
+}
+
+
+def area(name, target, **options):
+    return Workload(
+        name, lambda: make(AREAS["scikit-learn"], **options), AREAS, difference, 1e-10, target
+    )
+
+
+def against_scikit_learn(name, target, call, prepare=None):
+    """`call(module, data)` runs the metric from either library."""
+
+    def exact(d):
+        if prepare:
+            prepare(d)
+        return call(sklearn_metrics, d)
+
+    contestants = {
+        "fastfit": lambda d: call(metrics, d),
+        "scikit-learn": lambda d: call(sklearn_metrics, d),
+    }
+    return Workload(name, lambda: make(exact), contestants, difference, 1e-12, target)
+
+
+def real_targets(d):
+    d.y = d.y.astype(float)
+
+
+WORKLOADS = [
+    area("AUC 10^7", 10),
+    area("AUC 10^7, weighted", 1, weighted=True),
+    area("AUC 10^7, 1,001 distinct scores", 1, transform=lambda s: s.round(3)),
+    area("AUC 10^7, saturated", 1, transform=lambda s: 1 / (1 + (1 / s - 1) ** 30)),
+    against_scikit_learn("roc_curve 10^7", 15, lambda m, d: m.roc_curve(d.y, d.scores)),
+    against_scikit_learn(
+        "mean_squared_error 10^7", 4, lambda m, d: m.mean_squared_error(d.y, d.scores), real_targets
+    ),
+]
