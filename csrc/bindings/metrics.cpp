@@ -1,6 +1,6 @@
 #include "bindings/gil.hpp"
 #include "bindings/views.hpp"
-#include "metrics/labels.hpp"
+#include "metrics/classification.hpp"
 #include "metrics/regression.hpp"
 #include "metrics/roc.hpp"
 
@@ -13,6 +13,19 @@ ScoredLabels view_scored(const py::array& labels, Index positive_row, const py::
   if (positive_row >= column.size) throw py::value_error("the positive row is out of range");
   return {column, positive_row, view_column(scores, column.size),
           view_weights(weights, column.size)};
+}
+
+// Labels, a row of each class, and each class's code.
+using Coding = std::tuple<py::array, std::vector<Index>, std::vector<Index>>;
+
+CodedLabels view_coded(const Coding& coding, std::optional<Index> size = std::nullopt) {
+  const auto& [labels, rows, codes] = coding;
+  const Column column = view_column(labels, size);
+  if (rows.size() != codes.size() ||
+      std::ranges::any_of(rows, [&](Index row) { return row < 0 || row >= column.size; })) {
+    throw py::value_error("the core was given a malformed coding of labels");
+  }
+  return {column, rows, codes};
 }
 
 py::tuple error_sums(ErrorKind kind, const py::array& truth, const py::array& prediction,
@@ -43,6 +56,29 @@ void bind_metrics(py::module_& module) {
     const Column column = view_column(labels);
     return without_gil([&] { return distinct_rows(column, most); });
   });
+  module.def("encode_labels", [](const Coding& coding) {
+    const CodedLabels labels = view_coded(coding);
+    py::array_t<std::int32_t> codes(labels.size());
+    run_without_gil([&, out = codes.mutable_data()] { write_codes(labels, out); });
+    return codes;
+  });
+  module.def("count_agreement",
+             [](const Coding& truth, const Coding& prediction, const OptionalArray& weights) {
+               const CodedLabels y = view_coded(truth);
+               const CodedLabels z = view_coded(prediction, y.size());
+               const Weights w = view_weights(weights, y.size());
+               const Agreement sums = without_gil([&] { return count_agreement(y, z, w); });
+               return py::make_tuple(sums.right, sums.wrong);
+             });
+  module.def("sum_log_loss", [](const Coding& truth, const py::array& probabilities,
+                                const OptionalArray& weights, double eps) {
+    const CodedLabels y = view_coded(truth);
+    const auto columns = view_columns(probabilities, y.size());
+    const Weights w = view_weights(weights, y.size());
+    const ProbabilityLoss sums = without_gil([&] { return sum_log_loss(y, columns, w, eps); });
+    return py::make_tuple(sums.loss, sums.weight, sums.in_range, sums.sums_to_one);
+  });
+
   module.def("roc_area", [](const py::array& labels, Index positive_row, const py::array& scores,
                             const OptionalArray& weights, double max_fpr) {
     const ScoredLabels input = view_scored(labels, positive_row, scores, weights);

@@ -7,34 +7,58 @@
 namespace fastfit {
 namespace {
 
-py::tuple least_squares(const py::object& x, const py::array& y, const OptionalArray& weights,
-                        bool fit_intercept, const Doubles& alphas, std::optional<double> cutoff,
-                        bool keep_root) {
+py::dict least_squares(const py::object& x, const py::array& y, const OptionalArray& weights,
+                       bool fit_intercept, const Doubles& alphas, std::optional<double> cutoff,
+                       bool keep_root, std::optional<double> tol, std::optional<Index> max_iter) {
+  using namespace py::literals;
   const auto design = view_design(x);
-  const Dataset data{*design, view_columns(y, design->rows()),
-                     view_weights(weights, design->rows()), fit_intercept};
+  const Dataset data = view_dataset(*design, y, weights, fit_intercept);
   LeastSquaresOptions options{copy_vector(alphas), cutoff, keep_root};
   options.alphas.resize(data.targets.size(), options.alphas.at(0));
+  options.tol = tol.value_or(options.tol);
+  options.max_iter = max_iter.value_or(options.max_iter);
   const auto result = without_gil([&] { return solve_least_squares(data, options); });
-  return py::make_tuple(to_array(result.coef), to_array(result.intercept), result.passes,
-                        result.rank, result.dependent, to_array(result.root));
+  return py::dict("coef"_a = to_array(result.coef), "intercept"_a = to_array(result.intercept),
+                  "passes"_a = result.passes, "shortfall"_a = result.shortfall,
+                  "rank"_a = result.rank, "dependent"_a = result.dependent,
+                  "root"_a = to_array(result.root));
 }
 
-py::array_t<double> predict_linear(const py::object& x, const Doubles& coef,
-                                   const Doubles& intercept) {
+py::array_t<double> scores(const py::object& x, const Doubles& coef, const Doubles& intercept) {
   const auto design = view_design(x);
-  const Matrix slopes = copy_matrix(coef);
-  Vector intercepts = copy_vector(intercept);
-  if (intercepts.size() == 1) intercepts.assign(slopes.cols(), *intercept.data());
-  if (coef.ndim() > 2 || slopes.rows() != design->cols() ||
-      std::ssize(intercepts) != slopes.cols()) {
-    throw py::value_error("the shapes of coef_ and intercept_ do not match X");
-  }
+  const LinearModel model = copy_model(coef, intercept, design->cols());
   auto out = coef.ndim() == 1 ? py::array_t<double>(design->rows())
-                              : py::array_t<double>({design->rows(), slopes.cols()});
-  double* values = out.mutable_data();
-  run_without_gil([&] { predict(*design, slopes, intercepts, values); });
+                              : py::array_t<double>({design->rows(), model.coef.cols()});
+  run_without_gil([&, values = out.mutable_data()] { predict(*design, model, values); });
   return out;
+}
+
+py::array_t<double> probabilities(const py::object& x, const Doubles& coef,
+                                  const Doubles& intercept, bool logarithms) {
+  const auto design = view_design(x);
+  const LinearModel model = copy_model(coef, intercept, design->cols());
+  py::array_t<double> out({design->rows(), std::max<Index>(model.coef.cols(), 2)});
+  run_without_gil([&, values = out.mutable_data()] {
+    predict_probabilities(*design, model, logarithms, values);
+  });
+  return out;
+}
+
+py::array_t<Index> classes(const py::object& x, const Doubles& coef, const Doubles& intercept) {
+  const auto design = view_design(x);
+  const LinearModel model = copy_model(coef, intercept, design->cols());
+  py::array_t<Index> out(design->rows());
+  run_without_gil([&, values = out.mutable_data()] { predict_classes(*design, model, values); });
+  return out;
+}
+
+bool check_indices(const py::array& indptr, const py::array& indices, Index cols) {
+  const auto starts = view_span<std::int64_t>(indptr);
+  const auto check = [&](auto values) {
+    return without_gil([&] { return check_compressed(starts, values, cols); });
+  };
+  return indices.itemsize() == 4 ? check(view_span<std::int32_t>(indices))
+                                 : check(view_span<std::int64_t>(indices));
 }
 
 py::array_t<double> singular_values_of(const Doubles& array) {
@@ -46,7 +70,10 @@ py::array_t<double> singular_values_of(const Doubles& array) {
 
 void bind_models(py::module_& module) {
   module.def("least_squares", least_squares);
-  module.def("predict", predict_linear);
+  module.def("predict", scores);
+  module.def("predict_probabilities", probabilities);
+  module.def("predict_classes", classes);
+  module.def("check_compressed", check_indices);
   module.def("singular_values", singular_values_of);
 }
 

@@ -4,6 +4,7 @@ namespace fastfit {
 
 void bind_runtime(pybind11::module_& module);
 void bind_models(pybind11::module_& module);
+void bind_optimize(pybind11::module_& module);
 void bind_metrics(pybind11::module_& module);
 
 }  // namespace fastfit
@@ -12,5 +13,6 @@ PYBIND11_MODULE(_fastfit_core, module) {
   module.doc() = "fastfit's compiled core. Private: arguments are validated in Python.";
   fastfit::bind_runtime(module);
   fastfit::bind_models(module);
+  fastfit::bind_optimize(module);
   fastfit::bind_metrics(module);
 }

@@ -49,6 +49,13 @@ Weights view_weights(const OptionalArray& array, Index rows) {
 }
 
 std::unique_ptr<Design> view_design(const py::object& x) {
+  if (py::isinstance<py::tuple>(x)) {
+    const auto starts = view_span<std::int64_t>(x.attr("starts"));
+    return std::make_unique<SparseDesign>(
+        std::ssize(starts) - 1, x.attr("cols").cast<Index>(), starts.data(),
+        view_span<std::int32_t>(x.attr("indices")).data(),
+        view_span<double>(x.attr("values")).data(), x.attr("epsilon").cast<double>());
+  }
   if (py::isinstance<py::list>(x)) {
     std::vector<Column> columns;
     for (const py::handle item : x) {
@@ -71,6 +78,11 @@ std::unique_ptr<Design> view_design(const py::object& x) {
   return std::make_unique<ColumnDesign>(view_columns(array));
 }
 
+Dataset view_dataset(const Design& x, const py::array& y, const OptionalArray& weights,
+                     bool centre) {
+  return {x, view_columns(y, x.rows()), view_weights(weights, x.rows()), centre};
+}
+
 Vector copy_vector(const Doubles& array) {
   return {array.data(), array.data() + array.size()};
 }
@@ -79,6 +91,16 @@ Matrix copy_matrix(const Doubles& array) {
   Matrix matrix(array.shape(array.ndim() - 1), array.ndim() == 1 ? 1 : array.shape(0));
   std::copy_n(array.data(), matrix.rows() * matrix.cols(), matrix.data());
   return matrix;
+}
+
+LinearModel copy_model(const Doubles& coef, const Doubles& intercept, Index features) {
+  LinearModel model{copy_matrix(coef), copy_vector(intercept)};
+  if (intercept.size() == 1) model.intercept.assign(model.coef.cols(), *intercept.data());
+  if (coef.ndim() > 2 || coef.size() == 0 || model.coef.rows() != features ||
+      std::ssize(model.intercept) != model.coef.cols()) {
+    throw py::value_error("the shapes of the coefficients and the intercept do not match X");
+  }
+  return model;
 }
 
 py::array_t<double> to_array(const Matrix& matrix) {

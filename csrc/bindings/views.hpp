@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "design/dataset.hpp"
-#include "linalg/matrix.hpp"
+#include "model/coordinates.hpp"
 
 namespace fastfit {
 
@@ -28,12 +28,26 @@ std::vector<Column> view_columns(const py::array& array, std::optional<Index> ro
 
 Weights view_weights(const OptionalArray& array, Index rows);
 
-// A 2-D array, or a list of 1-D arrays.
+// A 2-D array, a list of 1-D arrays, or a fastfit._typing.CompressedRows whose indices were
+// checked.
 std::unique_ptr<Design> view_design(const py::object& x);
+
+Dataset view_dataset(const Design& x, const py::array& y, const OptionalArray& weights,
+                     bool centre);
+
+// A contiguous array of exactly this type.
+template <class T>
+std::span<const T> view_span(const py::handle& object) {
+  using Exact = py::array_t<T, py::array::c_style>;
+  if (!py::isinstance<Exact>(object)) throw py::type_error("the core expected another array type");
+  const auto array = py::reinterpret_borrow<Exact>(object);
+  return {array.data(), static_cast<std::size_t>(array.size())};
+}
 
 // Small parameters are copied. A matrix's columns are the array's rows, both ways.
 Vector copy_vector(const Doubles& array);
 Matrix copy_matrix(const Doubles& array);
+LinearModel copy_model(const Doubles& coef, const Doubles& intercept, Index features);
 py::array_t<double> to_array(const Matrix& matrix);
 
 template <class T, class Allocator>

@@ -65,6 +65,10 @@ inline const double* read_weights(const Weights& weights, Range rows, double* sc
   return weights ? weights->read(rows, scratch) : nullptr;
 }
 
+inline double total_weight(const double* weights, Index count) {
+  return weights ? kernels().total(weights, count) : static_cast<double>(count);
+}
+
 inline Index first_weighted_row(const Weights& weights) {
   Index row = 0;
   while (weights && row + 1 < weights->size && (*weights)[row] == 0) ++row;

@@ -29,15 +29,15 @@ class ColumnDesign final : public Design {
     });
   }
 
-  void multiply(Range rows, const double* shift, VectorSet<const double> w,
-                VectorSet<double> z) const override {
+  void multiply(Range rows, const double* shift, VectorSet<const double> w, VectorSet<double> z,
+                Ahead /*ahead*/) const override {
     for_each_group(rows, {0, cols()}, [&](const ColumnGroup& group, Index at) {
       kernels().multiply_columns(group, shift + at, {w.data + at, w.stride, w.count}, z);
     });
   }
 
-  void project(Range rows, const double* shift, VectorSet<const double> d,
-               VectorSet<double> g) const override {
+  void project(Range rows, const double* shift, VectorSet<const double> d, VectorSet<double> g,
+               Ahead /*ahead*/) const override {
     for_each_group(rows, {0, cols()}, [&](const ColumnGroup& group, Index at) {
       kernels().project_columns(group, shift + at, d, {g.data + at, g.stride, g.count});
     });

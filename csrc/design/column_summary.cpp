@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <utility>
 
+#include "design/products.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/partition.hpp"
 
@@ -19,17 +21,37 @@ class ColumnSums {
   explicit ColumnSums(Index width) : sums(padded(width)), squares(sums), largest(sums) {}
 
   void update(const Dataset& data, const Scaling& scaling, Range rows) {
+    if (const SparseDesign* sparse = data.x.sparse()) return update(data, *sparse, scaling, rows);
     Panel panel(std::min(rows.size(), kPanelRows), std::min(data.width(), kPanelColumns));
     double scratch[kPanelRows];
-    for_each_block({0, data.width()}, kPanelColumns, [&](Range cols) {
-      for_each_block(rows, kPanelRows, [&](Range block) {
-        const double* roots = data.root_weights(block, scratch);
+    std::vector<Span> spans;
+    for_each_block(rows, kPanelRows, [&](Range block) {
+      const double* roots = data.root_weights(block, scratch);
+      spans.clear();
+      // A block of a broader table would be gone from the cache before it was used.
+      if (block.end < rows.end && data.width() <= 8 * kPanelColumns) {
+        data.add_spans({block.end, std::min(rows.end, block.end + kPanelRows)}, spans);
+      }
+      Prefetcher prefetcher{spans.data(), spans.data() + spans.size()};
+      for_each_block({0, data.width()}, kPanelColumns, [&](Range cols) {
         const Strips strips = panel.view(block.size(), {0, cols.size()});
         data.pack(block, cols, scaling, roots, strips);
         kernels().summarize(strips, roots, &sums[cols.begin], &squares[cols.begin],
-                            &largest[cols.begin]);
+                            &largest[cols.begin], prefetcher);
       });
     });
+  }
+
+  void update(const Dataset& data, const SparseDesign& x, const Scaling& scaling, Range rows) {
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      const double root = data.weights ? std::sqrt((*data.weights)[i]) : 1;
+      data.for_each_stored(x, i, [&](Index j, double stored) {
+        const double value = (stored - scaling.shift[j]) * root * scaling.scale[j];
+        sums[j] += value * root;
+        squares[j] += value * value;
+        largest[j] = std::max(largest[j], std::abs(value));
+      });
+    }
   }
 
   void merge(const ColumnSums& other) {
@@ -45,6 +67,26 @@ class ColumnSums {
   Vector largest;
 };
 
+// Of a sparse X, only the columns stored in every row that has weight can be shifted.
+std::vector<char> shiftable_columns(const Dataset& data) {
+  std::vector<char> shiftable(data.width(), static_cast<char>(data.centre));
+  shiftable[data.ones()] = 0;
+  const SparseDesign* x = data.x.sparse();
+  if (x == nullptr || !data.centre) return shiftable;
+  const Index first = first_weighted_row(data.weights);
+  std::vector<std::int32_t> full(x->row(first).cols.begin(), x->row(first).cols.end());
+  std::vector<std::int32_t> common;
+  for (Index i = first + 1; i < data.rows() && !full.empty(); ++i) {
+    if (data.weights && (*data.weights)[i] == 0) continue;
+    common.clear();
+    std::ranges::set_intersection(full, x->row(i).cols, std::back_inserter(common));
+    full.swap(common);
+  }
+  std::fill_n(shiftable.begin(), x->cols(), 0);
+  for (const Index j : full) shiftable[j] = 1;
+  return shiftable;
+}
+
 // Moves each shift to the mean of what was summed, and scales the largest deviation to about one.
 // A column that has shown no deviation keeps its exact shift, and so stays exactly constant.
 void improve(Scaling& scaling, const Dataset& data, const ColumnSums& seen) {
@@ -54,7 +96,7 @@ void improve(Scaling& scaling, const Dataset& data, const ColumnSums& seen) {
     double& shift = scaling.shift[j];
     double& scale = scaling.scale[j];
     const double mean = seen.sums[j] / weight / scale;
-    if (data.centre && std::isfinite(mean)) shift += mean;
+    if (scaling.shiftable[j] && std::isfinite(mean)) shift += mean;
     const double size = seen.largest[j] > 0 ? seen.largest[j] / scale : std::abs(shift);
     scale =
         size > 0 && std::isfinite(size) ? std::ldexp(1.0, std::min(-std::ilogb(size), 1000)) : 1;
@@ -67,6 +109,7 @@ Scaling guess_scaling(const Dataset& data) {
   const Index width = data.width();
   const Index anchor = first_weighted_row(data.weights);
   Scaling scaling(width);
+  scaling.shiftable = shiftable_columns(data);
   if (data.centre) {
     Vector first_row(padded(width));
     Panel panel(1, std::min(width, kPanelColumns));
@@ -74,10 +117,9 @@ Scaling guess_scaling(const Dataset& data) {
       const Strips strips = panel.view(1, {0, cols.size()});
       data.pack({anchor, anchor + 1}, cols, scaling, nullptr, strips);
       for (Index j = 0; j < cols.size(); ++j) {
-        first_row[cols.begin + j] = strips.data[j / kStrip * strips.strip_stride + j % kStrip];
+        first_row[cols.begin + j] = scaling.shiftable[cols.begin + j] ? cell(strips, 0, j) : 0;
       }
     });
-    first_row[data.ones()] = 0;
     scaling.shift = std::move(first_row);
   }
   // Runs spread over the rows, so that sorted or drifting data is guessed as well as shuffled data.
@@ -107,10 +149,10 @@ bool well_scaled(const ColumnSummary& summary, Index width) {
   for (Index j = 0; j < width; ++j) {
     const double squares = summary.squares[j];
     const double cancelled = summary.offset[j] * summary.offset[j] * summary.weight;
+    const bool centred = cancelled < 100 * squares || !summary.scaling.shiftable[j];
     // Deviations from a shift other than zero are too large to vanish when squared.
     const bool constant = squares == 0 && cancelled == 0 && summary.scaling.shift[j] != 0;
-    if (!constant && !(squares > 1e-130 && squares < 1e140 && cancelled < 100 * squares))
-      return false;
+    if (!constant && !(squares > 1e-130 && squares < 1e140 && centred)) return false;
   }
   return true;
 }
@@ -118,15 +160,16 @@ bool well_scaled(const ColumnSummary& summary, Index width) {
 ColumnSummary summarize_columns(const Dataset& data) {
   const Index width = data.width();
   Scaling scaling = guess_scaling(data);
+  Partition chunks = row_chunks(data.x, 1, width - data.x.cols());
+  chunks.chunk_size = round_up(chunks.chunk_size, kPanelRows);
   // One round repairs the scale and one the shift; the rest are for weights of absurd spread.
   constexpr int kRounds = 4;
   for (int round = 1;; ++round) {
-    ColumnSums seen =
-        reduce_chunks(partition_by_cost(data.rows(), width, kPanelRows), [&](Range rows) {
-          ColumnSums part(width);
-          part.update(data, scaling, rows);
-          return part;
-        });
+    ColumnSums seen = reduce_chunks(chunks, [&](Range rows) {
+      ColumnSums part(width);
+      part.update(data, scaling, rows);
+      return part;
+    });
     ColumnSummary summary = summary_from_sums(data, scaling, seen.sums, seen.squares);
     ColumnSummary judged = summary;
     for (Index j = 0; j < width; ++j) {

@@ -19,8 +19,7 @@ void Dataset::pack(Range rows, Range cols, const Scaling& scaling, const double*
   const Index count = rows.size();
   double scratch[kMaxBlockRows];
   for (Index col = std::max(cols.begin, ones()); col < cols.end; ++col) {
-    const Index at = col - cols.begin;
-    double* to = out.data + at / kStrip * out.strip_stride + at % kStrip;
+    double* to = &cell(out, 0, col - cols.begin);
     if (col == ones()) {
       for (Index i = 0; i < count; ++i) to[i * kStrip] = row_scale ? row_scale[i] : 1.0;
       continue;

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "design/design.hpp"
+#include "design/sparse_design.hpp"
 #include "runtime/memory.hpp"
 
 namespace fastfit {
@@ -16,9 +16,11 @@ constexpr Index kPanelRows = 128;
 struct Scaling {
   Vector shift;
   Vector scale;
+  std::vector<char> shiftable;
 
   Scaling() = default;
-  explicit Scaling(Index width) : shift(padded(width)), scale(padded(width), 1.0) {}
+  explicit Scaling(Index width)
+      : shift(padded(width)), scale(padded(width), 1.0), shiftable(width) {}
 };
 
 // Storage for a packed block.
@@ -56,6 +58,15 @@ struct Dataset {
             Strips out) const;
 
   void add_spans(Range rows, std::vector<Span>& spans) const;
+
+  // Calls visit(column, value) over one row of a table whose X is `sparse`.
+  template <class Visit>
+  void for_each_stored(const SparseDesign& sparse, Index row, const Visit& visit) const {
+    const auto [cols, values] = sparse.row(row);
+    for (Index e = 0; e < std::ssize(cols); ++e) visit(cols[e], values[e]);
+    visit(ones(), 1.0);
+    for (Index k = 0; k < std::ssize(targets); ++k) visit(target(k), targets[k][row]);
+  }
 };
 
 }  // namespace fastfit

@@ -5,11 +5,18 @@
 #include <vector>
 
 #include "design/column.hpp"
+#include "runtime/memory.hpp"
 
 namespace fastfit {
 
 // The most rows that one call may ask for.
 constexpr Index kMaxBlockRows = 512;
+
+inline double& cell(const Strips& strips, Index row, Index col) {
+  return strips.data[col / kStrip * strips.strip_stride + row * kStrip + col % kStrip];
+}
+
+class SparseDesign;
 
 class Design {
  public:
@@ -18,6 +25,15 @@ class Design {
 
   Index rows() const { return rows_; }
   Index cols() const { return cols_; }
+
+  // Null for a dense design.
+  virtual const SparseDesign* sparse() const { return nullptr; }
+
+  // Values stored in an average row.
+  virtual Index row_cost() const { return cols_; }
+
+  // What to pass to multiply() and project() for this shift; find it once a pass.
+  virtual const double* shift_argument(const Vector& shift) const { return shift.data(); }
 
   // The relative precision in which a column is stored.
   virtual double epsilon(Index col) const = 0;
@@ -31,11 +47,11 @@ class Design {
 
   // z_k += (X[rows] − shift)·w_k. All vectors are padded.
   virtual void multiply(Range rows, const double* shift, VectorSet<const double> w,
-                        VectorSet<double> z) const = 0;
+                        VectorSet<double> z, Ahead ahead) const = 0;
 
   // g_k += (X[rows] − shift)ᵀ·d_k. All vectors are padded.
   virtual void project(Range rows, const double* shift, VectorSet<const double> d,
-                       VectorSet<double> g) const = 0;
+                       VectorSet<double> g, Ahead ahead) const = 0;
 
   // Appends the memory that holds these rows, for prefetching.
   virtual void add_spans(Range rows, std::vector<Span>& spans) const = 0;

@@ -14,7 +14,7 @@ class RowDesign final : public Design {
   double epsilon(Index /*col*/) const override { return type_epsilon(first_.type); }
 
   Index block_rows() const override {
-    constexpr Index kBlockBytes = 24 << 10;  // Stays in the first-level cache.
+    constexpr Index kBlockBytes = 20 << 10;  // Stays in the first-level cache.
     return std::clamp(kBlockBytes / row_bytes() / kStrip * kStrip, kStrip, kMaxBlockRows);
   }
 
@@ -22,14 +22,14 @@ class RowDesign final : public Design {
     kernels().pack_rows(block(rows, cols), transform, out);
   }
 
-  void multiply(Range rows, const double* shift, VectorSet<const double> w,
-                VectorSet<double> z) const override {
-    kernels().multiply_rows(block(rows, {0, cols()}), shift, w, z);
+  void multiply(Range rows, const double* shift, VectorSet<const double> w, VectorSet<double> z,
+                Ahead ahead) const override {
+    kernels().multiply_rows(block(rows, {0, cols()}, ahead), shift, w, z);
   }
 
-  void project(Range rows, const double* shift, VectorSet<const double> d,
-               VectorSet<double> g) const override {
-    kernels().project_rows(block(rows, {0, cols()}), shift, d, g);
+  void project(Range rows, const double* shift, VectorSet<const double> d, VectorSet<double> g,
+               Ahead ahead) const override {
+    kernels().project_rows(block(rows, {0, cols()}, ahead), shift, d, g);
   }
 
   void add_spans(Range rows, std::vector<Span>& spans) const override {
@@ -43,10 +43,10 @@ class RowDesign final : public Design {
  private:
   Index row_bytes() const { return cols() * type_size(first_.type); }
 
-  RowBlock block(Range rows, Range cols) const {
+  RowBlock block(Range rows, Range cols, Ahead ahead = Ahead::whole) const {
     const char* corner =
         first_.data + rows.begin * first_.stride + cols.begin * type_size(first_.type);
-    return {{corner, first_.stride, first_.type}, rows.size(), cols.size()};
+    return {{corner, first_.stride, first_.type}, rows.size(), cols.size(), ahead};
   }
 
   Values first_;

@@ -59,4 +59,12 @@ bool cholesky(Matrix& a) {
   return a.cols() <= kLapackSize ? cholesky_by_columns(a) : cholesky_by_blocks(a);
 }
 
+Matrix regularized_cholesky(const Matrix& a, double jitter) {
+  for (;; jitter *= 100) {
+    Matrix r = jitter < 100 ? a : Matrix(a.rows(), a.cols());  // Only NaN gets that far.
+    for (Index j = 0; j < a.cols(); ++j) r(j, j) = r(j, j) > 0 ? r(j, j) * (1 + jitter) : 1;
+    if (cholesky(r)) return r;
+  }
+}
+
 }  // namespace fastfit

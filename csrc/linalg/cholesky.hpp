@@ -9,4 +9,8 @@ namespace fastfit {
 // positive definite in floating point.
 bool cholesky(Matrix& a);
 
+// R for a semi-definite A, whose diagonal is raised by the share `jitter`, or by as much more as it
+// takes. A zero on the diagonal becomes a one.
+Matrix regularized_cholesky(const Matrix& a, double jitter);
+
 }  // namespace fastfit

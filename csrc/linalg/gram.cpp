@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "design/sparse_design.hpp"
 #include "runtime/partition.hpp"
 
 namespace fastfit {
@@ -11,64 +12,114 @@ namespace {
 // Up to here a panel and a private Gram matrix share a core's second-level cache.
 constexpr Index kNarrowWidth = 256;
 
-// Threads take rows, and each sums a matrix of its own.
-Matrix narrow_gram(const Dataset& data, const Scaling& scaling) {
-  const Index width = data.width();
-  const Index stride = padded(width);
-  Partition chunks = partition_by_cost(data.rows(), stride, kPanelRows);
-  // Clearing and merging a matrix must stay small beside filling it.
-  chunks.chunk_size = std::max(chunks.chunk_size, 8 * kPanelRows);
-  const auto sum_chunk = [&](Range rows) {
-    Matrix gram(stride, stride);
-    Panel panel(std::min(rows.size(), kPanelRows), width);
-    std::vector<Span> spans;
-    double scratch[kPanelRows];
-    for_each_block(rows, kPanelRows, [&](Range block) {
-      const Strips strips = panel.view(block.size(), {0, width});
-      data.pack(block, {0, width}, scaling, data.root_weights(block, scratch), strips);
-      spans.clear();
-      data.add_spans({block.end, std::min(rows.end, block.end + kPanelRows)}, spans);
-      kernels().gram(strips, 0, width, gram.data(), stride, spans.data(), std::ssize(spans));
-    });
-    return gram;
-  };
-  return reduce_chunks(chunks, sum_chunk, [&](Matrix& total, const Matrix& part) {
-    kernels().axpy(1, part.data(), total.data(), stride * stride);
-  });
-}
+struct GramPass {
+  const Dataset& data;
+  const Scaling& scaling;
+  const RowSample& sample;
+  const double* weights;
+  Index width = data.width();
+  Index stride = padded(width);
 
-// Threads share a few panels and take bands of the one matrix, the longest first.
-Matrix broad_gram(const Dataset& data, const Scaling& scaling) {
-  constexpr Index kPanels = 4;  // Spreads the cost of two barriers, and of fetching a band.
-  constexpr Index kBand = 3 * kStrip;
-  const Index width = data.width();
-  const Index stride = padded(width);
-  Matrix gram(stride, stride);
-  std::vector<Panel> panels(std::min(kPanels, ceil_div(data.rows(), kPanelRows)),
-                            Panel(kPanelRows, width));
-  const Partition bands{width, kBand};
-  for_each_block({0, data.rows()}, kPanels * kPanelRows, [&](Range rows) {
-    const Partition blocks{rows.size(), kPanelRows};
-    parallel_for(blocks.count(), [&](Index k) {
-      const Range block{rows.begin + blocks[k].begin, rows.begin + blocks[k].end};
-      double scratch[kPanelRows];
-      data.pack(block, {0, width}, scaling, data.root_weights(block, scratch),
-                panels[k].view(block.size(), {0, width}));
+  const double* root_weights(Index k, double* scratch) const {
+    if (weights == nullptr) return data.root_weights(sample.block(k), scratch);
+    kernels().square_roots(weights + k * kPanelRows, sample.block(k).size(), scratch);
+    return scratch;
+  }
+
+  Strips pack(Index k, Panel& panel) const {
+    double scratch[kPanelRows];
+    const Strips strips = panel.view(sample.block(k).size(), {0, width});
+    data.pack(sample.block(k), {0, width}, scaling, root_weights(k, scratch), strips);
+    return strips;
+  }
+
+  // Threads take blocks, and each sums a matrix of its own.
+  template <class Add>
+  Matrix sum_chunks(Index block_cost, Index least_blocks, const Add& add) const {
+    Partition chunks = partition_by_cost(sample.blocks(), block_cost);
+    chunks.chunk_size = std::max(chunks.chunk_size, least_blocks);
+    const auto sum_chunk = [&](Range blocks) {
+      Matrix gram(stride, stride);
+      add(blocks, gram);
+      return gram;
+    };
+    return reduce_chunks(chunks, sum_chunk, [](Matrix& total, const Matrix& part) {
+      axpy(1, part.values(), total.values());
     });
-    for_each_chunk(bands, [&](Range band) {
-      for (Index k = 0; k < blocks.count(); ++k) {
-        kernels().gram(panels[k].view(blocks[k].size(), {0, width}), band.begin, band.end,
-                       gram.data(), stride, nullptr, 0);
+  }
+
+  Matrix narrow() const {
+    // With eight blocks, clearing and merging a matrix is small beside filling it.
+    return sum_chunks(stride * kPanelRows, 8, [&](Range blocks, Matrix& gram) {
+      Panel panel(sample.block(0).size(), width);
+      std::vector<Span> spans;
+      for (Index k = blocks.begin; k < blocks.end; ++k) {
+        spans.clear();
+        if (k + 1 < blocks.end) data.add_spans(sample.block(k + 1), spans);
+        kernels().gram(pack(k, panel), 0, width, gram.data(), stride,
+                       {spans.data(), spans.data() + spans.size()});
       }
     });
-  });
-  return gram;
-}
+  }
+
+  // Threads share a few panels and take bands of the one matrix, the longest first.
+  Matrix broad() const {
+    constexpr Index kPanels = 4;  // Spreads the cost of two barriers, and of fetching a band.
+    Matrix gram(stride, stride);
+    std::vector<Panel> panels(std::min(kPanels, sample.blocks()), Panel(kPanelRows, width));
+    Strips packed[kPanels];
+    for_each_block({0, sample.blocks()}, kPanels, [&](Range blocks) {
+      parallel_for(blocks.size(), [&](Index k) { packed[k] = pack(blocks.begin + k, panels[k]); });
+      for_each_chunk({width, 3 * kStrip}, [&](Range band) {
+        for (Index k = 0; k < blocks.size(); ++k) {
+          kernels().gram(packed[k], band.begin, band.end, gram.data(), stride, {});
+        }
+      });
+    });
+    return gram;
+  }
+
+  Matrix sparse(const SparseDesign& x) const {
+    const Index block_cost = x.row_cost() * x.row_cost() * kPanelRows;
+    return sum_chunks(
+        block_cost, 2 * stride * stride / block_cost, [&](Range blocks, Matrix& gram) {
+          std::vector<Index> cols;
+          Vector values;
+          double scratch[kPanelRows];
+          for (Index k = blocks.begin; k < blocks.end; ++k) {
+            const double* roots = root_weights(k, scratch);
+            const Range rows = sample.block(k);
+            for (Index i = rows.begin; i < rows.end; ++i) {
+              cols.clear();
+              values.clear();
+              const double root = roots ? roots[i - rows.begin] : 1;
+              data.for_each_stored(x, i, [&](Index j, double value) {
+                cols.push_back(j);
+                values.push_back((value - scaling.shift[j]) * root * scaling.scale[j]);
+              });
+              for (Index b = 0; b < std::ssize(cols); ++b) {
+                double* column = &gram(0, cols[b]);
+                for (Index a = 0; a <= b; ++a) column[cols[a]] += values[a] * values[b];
+              }
+            }
+          }
+        });
+  }
+};
 
 }  // namespace
 
+Matrix gram_matrix(const Dataset& data, const Scaling& scaling, const RowSample& sample,
+                   const double* weights) {
+  const GramPass pass{data, scaling, sample, weights};
+  // Scattered products cost about 25 times as much as tiled ones.
+  const SparseDesign* sparse = data.x.sparse();
+  if (sparse && 5 * sparse->row_cost() < sparse->cols()) return pass.sparse(*sparse);
+  return data.width() <= kNarrowWidth ? pass.narrow() : pass.broad();
+}
+
 Matrix gram_matrix(const Dataset& data, const Scaling& scaling) {
-  return data.width() <= kNarrowWidth ? narrow_gram(data, scaling) : broad_gram(data, scaling);
+  return gram_matrix(data, scaling, {{0, data.rows()}}, nullptr);
 }
 
 }  // namespace fastfit

@@ -24,6 +24,9 @@ class Matrix {
   double* data() { return values_.data(); }
   const double* data() const { return values_.data(); }
 
+  std::span<double> values() { return values_; }
+  std::span<const double> values() const { return values_; }
+
   std::span<double> column(Index col) { return {data() + col * rows_, data() + (col + 1) * rows_}; }
   std::span<const double> column(Index col) const {
     return {data() + col * rows_, data() + (col + 1) * rows_};
@@ -62,6 +65,23 @@ inline void scale_by(double factor, std::span<double> x) {
 
 inline double square(double value) {
   return value * value;
+}
+
+// A·x, from A's upper triangle.
+inline Vector symmetric_product(const Matrix& a, std::span<const double> x) {
+  Vector product(x.size());
+  for (Index j = 0; j < std::ssize(x); ++j) {
+    product[j] = dot(a.column(j).first(j + 1), x);
+    axpy(x[j], a.column(j).first(j), product);
+  }
+  return product;
+}
+
+// A start for power iterations: dependencies among columns tend to have regular patterns.
+inline Vector irregular_vector(Index size) {
+  Vector x(size);
+  for (Index j = 0; j < size; ++j) x[j] = std::sin(square(static_cast<double>(j + 1)));
+  return x;
 }
 
 }  // namespace fastfit

@@ -81,7 +81,13 @@ std::optional<NormalFactor> NormalFactor::from_moments(const Dataset& data, cons
     r(j, j) += alpha * factor.scale_[basis[j]] * factor.scale_[basis[j]];
   }
   if (!cholesky(r)) return std::nullopt;
-  const double smallest = factor.smallest_relative_to(factor.lengths_);
+  // A sum's error goes with the column's length before the offset came off.
+  Vector summed = factor.lengths_;
+  for (const Index j : basis) {
+    summed[j] =
+        std::sqrt(square(summed[j]) + square(moments.columns.offset[j]) * moments.columns.weight);
+  }
+  const double smallest = factor.smallest_relative_to(summed);
   // The margin over the rank rule's 1 covers the estimate's error.
   if (smallest < kLeastForCholesky || factor.smallest_relative_to(noise) < 4) return std::nullopt;
   factor.contraction_ = kSumError / square(smallest);

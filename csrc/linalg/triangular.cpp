@@ -24,9 +24,7 @@ void solve_normal(const Matrix& r, std::span<double> x) {
 double smallest_singular_value(const Matrix& r, std::span<const double> units) {
   const Index size = std::ssize(units);
   if (size == 0) return std::numeric_limits<double>::infinity();
-  // An irregular start, since dependencies among columns tend to have regular patterns.
-  Vector x(size);
-  for (Index j = 0; j < size; ++j) x[j] = std::sin(square(static_cast<double>(j + 1)));
+  Vector x = irregular_vector(size);
   double growth = norm(x);
   for (int step = 0; step < 3; ++step) {
     for (Index j = 0; j < size; ++j) x[j] *= units[j] / growth;

@@ -37,14 +37,13 @@ std::vector<ErrorSums> sum_errors(ErrorKind kind, const std::vector<Column>& tru
   const Index outputs = std::ssize(truth);
   // Measured from one of its own values, a constant column has a spread of exactly zero.
   const Index anchor_row = first_weighted_row(weights);
-  const std::vector<double> ones(weights ? kBlock : 0, 1.0);
   const auto sum_chunk = [&](Range chunk) {
     Sums sums(outputs);
     alignas(64) double scratch[3][kBlock];
     for_each_block(chunk, kBlock, [&](Range rows) {
       const Index count = rows.size();
       const double* w = read_weights(weights, rows, scratch[0]);
-      const double weight = w ? kernels().dot(w, ones.data(), count) : static_cast<double>(count);
+      const double weight = total_weight(w, count);
       for (Index k = 0; k < outputs; ++k) {
         const double* y = truth[k].read(rows, scratch[1]);
         sums[k].errors +=

@@ -11,25 +11,6 @@ namespace {
 constexpr int kTileRows = kLanes == 8 ? 8 : 4;
 constexpr int kTileVectors = 3;
 
-// Requests one cache line a call, so that memory is read while the arithmetic units are busy.
-struct Prefetcher {
-  const Span* span;
-  const Span* last;
-  const char* at = nullptr;
-  const char* end = nullptr;
-
-  FASTFIT_INLINE void advance() {
-    if (at < end) {
-      __builtin_prefetch(at, 0, 2);
-      at += 64;
-    } else if (span != last) {
-      at = span->begin;
-      end = span->end;
-      ++span;
-    }
-  }
-};
-
 template <int kRows, int kVectors>
 void gram_tile(const Strips& strips, Index row, Index col, double* gram, Index stride,
                Prefetcher& shared_prefetcher) {
@@ -49,7 +30,7 @@ void gram_tile(const Strips& strips, Index row, Index col, double* gram, Index s
   }
   const Index end = strips.rows * kStrip;
   for (Index at = 0; at < end; at += kStrip) {
-    prefetcher.advance();
+    advance(prefetcher);
     Vec x[kVectors];
     FASTFIT_UNROLL
     for (int v = 0; v < kVectors; ++v) x[v] = load(right[v] + at);
@@ -86,8 +67,7 @@ FASTFIT_INLINE void fitted_gram_tile(Index rows, Index vectors, Arguments&&... a
 }
 
 inline void gram(Strips strips, Index first, Index last, double* gram, Index stride,
-                 const Span* spans, Index span_count) {
-  Prefetcher prefetcher{spans, spans + span_count};
+                 Prefetcher prefetcher) {
   for (Index col = first; col < last; col += kTileVectors * kLanes) {
     for (Index row = col / kTileRows * kTileRows; row < strips.cols; row += kTileRows) {
       const Index vectors = (smaller(last, row + kTileRows) - col + kLanes - 1) / kLanes;

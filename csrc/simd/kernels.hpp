@@ -21,11 +21,16 @@ struct Values {
   Type type;
 };
 
+// How much of a later block a product prefetches. A pass that uses each block twice takes a half
+// each time, so that memory never waits.
+enum class Ahead : std::uint8_t { whole, first_half, second_half };
+
 // Rows of adjacent f64 or f32 values, `first.stride` bytes from row to row.
 struct RowBlock {
   Values first;
   Index rows;
   Index cols;
+  Ahead ahead = Ahead::whole;
 };
 
 // Up to kStrip columns of adjacent doubles. Unused entries repeat a used one.
@@ -57,12 +62,32 @@ struct Span {
   const char* end;
 };
 
+// A walk over spans, which kernels advance as they work.
+struct Prefetcher {
+  const Span* span = nullptr;
+  const Span* last = nullptr;
+  const char* at = nullptr;
+  const char* end = nullptr;
+};
+
 // `count` vectors, `stride` doubles apart.
 template <class T>
 struct VectorSet {
   T* data;
   Index stride;
   Index count;
+};
+
+// A block of rows for a loss. z, gradient and curvature have a vector for each output, `stride`
+// apart. All are padded.
+struct LossBlock {
+  const double* y;
+  const double* z;
+  double* value;
+  double* gradient;
+  double* curvature;
+  Index rows;
+  Index stride;
 };
 
 enum class ErrorKind : std::uint8_t { absolute, squared };
@@ -91,12 +116,12 @@ struct Kernels {
   void (*unpack)(Strips strips, double* out, Index stride);
   // Adds Σ row_scale·x and Σ x² of each column, and raises largest to max |x|.
   void (*summarize)(Strips strips, const double* row_scale, double* sums, double* squares,
-                    double* largest);
+                    double* largest, Prefetcher& prefetcher);
 
   // gram.hpp: gram[i·stride + j] += Σ x_i·x_j for j in [first, last) and i ≥ j, and for some i < j.
-  // `first` is a multiple of kStrip. It prefetches the spans as it goes.
+  // `first` is a multiple of kStrip.
   void (*gram)(Strips strips, Index first, Index last, double* gram, Index stride,
-               const Span* spans, Index span_count);
+               Prefetcher prefetcher);
 
   // products.hpp: z_k += (X − shift)·w_k, and g_k += (X − shift)ᵀ·d_k. All vectors are padded.
   void (*multiply_rows)(RowBlock block, const double* shift, VectorSet<const double> w,
@@ -121,7 +146,33 @@ struct Kernels {
                             const double* coef_low, const double* y, const double* weights,
                             double* sums);
 
+  // losses.hpp; the formulas are in model/loss.hpp.
+  void (*huber_loss)(const LossBlock& block, double delta);
+  void (*pinball_loss)(const LossBlock& block, double above, double below);
+  void (*logistic_loss)(const LossBlock& block);
+  void (*multinomial_loss)(const LossBlock& block, Index classes);
+  // The softmax over z's vectors, or its logarithm, laid out like z. All are padded.
+  void (*probabilities)(VectorSet<const double> z, Index rows, bool logarithms, double* out);
+  // Weights the gradients d in place. Adds to sums: Σ weight·value, Σ weight·d², Σ weight, and then
+  // Σ weight·d for each output.
+  void (*weigh_losses)(const LossBlock& block, Index outputs, const double* weights, double* sums);
+
+  // classes.hpp. Null weights count as ones.
+  void (*mark_equal)(const std::uint64_t* keys, Index count, std::uint64_t key, std::int32_t code,
+                     std::int32_t* codes);
+  // The weights of the equal and of the unequal codes.
+  void (*sum_agreement)(const std::int32_t* a, const std::int32_t* b, const double* weights,
+                        Index count, double* sums);
+  bool (*all_within)(const double* values, Index count, double low, double high);
+  // Sets own to p in the rows of class `code`. With code < 0: to p for class 1 and 1 − p for class
+  // 0.
+  void (*pick_probabilities)(const double* p, const std::int32_t* codes, Index count,
+                             std::int32_t code, double* own);
+  double (*sum_log_losses)(const double* probability, const double* weights, Index count,
+                           double clip);
+
   // sums.hpp. Null weights count as ones.
+  double (*total)(const double* values, Index count);
   double (*sum_errors)(ErrorKind kind, const double* y, const double* prediction,
                        const double* weights, Index count);
   // Σ weight·d and Σ weight·d² for d = (y − anchor) − centre, then Σ weight.

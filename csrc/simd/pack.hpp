@@ -6,6 +6,18 @@
 namespace fastfit {
 namespace {
 
+// Requests one cache line a call, so that memory is read while the arithmetic units are busy.
+FASTFIT_INLINE void advance(Prefetcher& prefetcher) {
+  if (prefetcher.at < prefetcher.end) {
+    __builtin_prefetch(prefetcher.at, 0, 2);
+    prefetcher.at += 64;
+  } else if (prefetcher.span != prefetcher.last) {
+    prefetcher.at = prefetcher.span->begin;
+    prefetcher.end = prefetcher.span->end;
+    ++prefetcher.span;
+  }
+}
+
 // Where column `col` of row 0 lies.
 FASTFIT_INLINE double* strip_column(const Strips& strips, Index col) {
   const auto index = static_cast<std::size_t>(col);
@@ -79,7 +91,8 @@ inline void unpack(Strips strips, double* out, Index stride) {
 }
 
 inline void summarize(Strips strips, const double* row_scale, double* sums, double* squares,
-                      double* largest) {
+                      double* largest, Prefetcher& shared_prefetcher) {
+  Prefetcher prefetcher = shared_prefetcher;
   for (Index first = 0; first < strips.cols; first += kLanes) {
     const double* from = strip_column(strips, first);
     Vec total[2] = {};
@@ -88,6 +101,7 @@ inline void summarize(Strips strips, const double* row_scale, double* sums, doub
     for_each_group<2>(strips.rows, [&]<int rows>(Width<rows>, Index row) {
       FASTFIT_UNROLL
       for (int r = 0; r < rows; ++r) {
+        advance(prefetcher);
         const Vec x = load(from + (row + r) * kStrip);
         total[r] = fma(x, broadcast(row_scale ? row_scale[row + r] : 1.0), total[r]);
         total_square[r] = fma(x, x, total_square[r]);
@@ -98,6 +112,7 @@ inline void summarize(Strips strips, const double* row_scale, double* sums, doub
     store(squares + first, load(squares + first) + (total_square[0] + total_square[1]));
     store(largest + first, max(top[0], top[1]));
   }
+  shared_prefetcher = prefetcher;
 }
 
 }  // namespace

@@ -9,34 +9,55 @@ namespace {
 // Vectors that share one read of the block; their accumulators fill the registers.
 constexpr int kOutputs = 3;
 
-// Several rows read side by side defeat the hardware prefetcher, which follows one stream.
-constexpr Index kPrefetchBytes = 4096;
-
 template <class T>
 FASTFIT_INLINE const T* row_start(const RowBlock& block, Index row) {
   return reinterpret_cast<const T*>(block.first.data + row * block.first.stride);
 }
 
+// Rows read side by side defeat the hardware prefetcher. This one runs two blocks ahead, into the
+// second-level cache, which allows twice the requests in flight that the first does.
+template <class T>
+struct RowPrefetcher {
+  const char* base;
+  Index stride;
+  int halved;
+
+  FASTFIT_INLINE explicit RowPrefetcher(const RowBlock& block)
+      : base(block.first.data), stride(block.first.stride), halved(block.ahead != Ahead::whole) {
+    base +=
+        2 * block.rows * stride + (block.ahead == Ahead::second_half ? block.rows * stride / 2 : 0);
+    // Where most of the memory between the rows is other data, stay on the rows in hand.
+    if (stride < 0 || stride > 2 * block.cols * static_cast<Index>(sizeof(T))) {
+      base = block.first.data;
+      stride = 0;
+    }
+  }
+
+  // For one vector of each of kRows rows.
+  template <int kRows>
+  FASTFIT_INLINE void request(Index row, Index col) const {
+    constexpr Index kBytes = kRows * kLanes * sizeof(T);
+    const char* at =
+        base + ((row * stride + col * kRows * static_cast<Index>(sizeof(T))) >> halved);
+    FASTFIT_UNROLL
+    for (Index i = 0; i < kBytes; i += 64) {
+      if (2 * i < kBytes || !halved) __builtin_prefetch(at + i, 0, 2);
+    }
+  }
+};
+
 template <class T, int kCount>
 void multiply_rows_as(RowBlock block, const double* shift, const double* w, Index w_stride,
                       double* z, Index z_stride) {
-  const Index row_bytes = block.cols * static_cast<Index>(sizeof(T));
-  const Index rows_ahead = kLanes + kPrefetchBytes / row_bytes;
-  const bool adjacent = block.first.stride == row_bytes;
+  const RowPrefetcher<T> prefetcher(block);
   for (Index first = 0; first < block.rows; first += kLanes) {
     const T* x[kLanes];
     Vec totals[kCount][kLanes] = {};
     FASTFIT_UNROLL
     for (Index r = 0; r < kLanes; ++r)
       x[r] = row_start<T>(block, smaller(first + r, block.rows - 1));
-    const T* ahead = row_start<T>(block, first + rows_ahead);
     for_each_vector(block.cols, [&](auto step) {
-      if (adjacent) {
-        FASTFIT_UNROLL
-        for (Index i = 0; i < kLanes * kLanes; i += 64 / sizeof(T)) {
-          __builtin_prefetch(ahead + step.at * kLanes + i);
-        }
-      }
+      prefetcher.template request<kLanes>(first, step.at);
       const Vec centre = step.load(shift);
       Vec coef[kCount];
       FASTFIT_UNROLL
@@ -88,6 +109,7 @@ inline void multiply_columns(const ColumnGroup& group, const double* shift,
 template <class T, int kCount>
 void project_rows_as(RowBlock block, const double* shift, const double* d, Index d_stride,
                      double* g, Index g_stride) {
+  const RowPrefetcher<T> prefetcher(block);
   for_each_group<4>(block.rows, [&]<int rows>(Width<rows>, Index first) {
     const T* x[rows];
     Vec factors[kCount][rows];
@@ -98,6 +120,7 @@ void project_rows_as(RowBlock block, const double* shift, const double* d, Index
       for (int k = 0; k < kCount; ++k) factors[k][r] = broadcast(d[k * d_stride + first + r]);
     }
     for_each_vector(block.cols, [&](auto step) {
+      prefetcher.template request<rows>(first, step.at);
       const Vec centre = step.load(shift);
       Vec values[rows];
       FASTFIT_UNROLL

@@ -11,6 +11,10 @@ FASTFIT_INLINE Vec load_weights(Step step, const double* weights) {
   return weights ? step.load(weights) : step.zero_rest(broadcast(1));
 }
 
+inline double total(const double* values, Index count) {
+  return sum_terms(count, [=](auto step, Vec so_far) { return so_far + step.load(values); });
+}
+
 inline double sum_errors(ErrorKind kind, const double* y, const double* prediction,
                          const double* weights, Index count) {
   // The weight multiplies the error before it is squared, so that a zero weight prevents overflow.

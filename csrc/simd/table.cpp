@@ -1,12 +1,14 @@
 // Compiled once per instruction set. Everything but the table has internal linkage, and nothing
 // here calls an inline function of another header: the linker could keep its AVX form for all
 // callers.
+#include "simd/classes.hpp"
 #include "simd/compensated.hpp"
 #include "simd/convert.hpp"
 #include "simd/gram.hpp"
 #include "simd/kernels.hpp"
 #include "simd/keys.hpp"
 #include "simd/level1.hpp"
+#include "simd/losses.hpp"
 #include "simd/pack.hpp"
 #include "simd/products.hpp"
 #include "simd/sums.hpp"
@@ -33,6 +35,18 @@ const Kernels FASTFIT_TABLE = {
     .axpy = axpy,
     .reflect = reflect,
     .residual_products = residual_products,
+    .huber_loss = huber_loss,
+    .pinball_loss = pinball_loss,
+    .logistic_loss = logistic_loss,
+    .multinomial_loss = multinomial_loss,
+    .probabilities = probabilities,
+    .weigh_losses = weigh_losses,
+    .mark_equal = mark_equal,
+    .sum_agreement = sum_agreement,
+    .all_within = all_within,
+    .pick_probabilities = pick_probabilities,
+    .sum_log_losses = sum_log_losses,
+    .total = total,
     .sum_errors = sum_errors,
     .sum_deviations = sum_deviations,
 };

@@ -11,6 +11,7 @@
 #include "linalg/svd.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/partition.hpp"
+#include "solvers/conjugate_gradient.hpp"
 #include "solvers/dual_least_squares.hpp"
 #include "solvers/refinement.hpp"
 
@@ -47,7 +48,7 @@ class Ladder {
   Ladder(const Dataset& data, const LeastSquaresOptions& options, Index first_target,
          LeastSquaresResult& result)
       : data_(data), options_(options), first_target_(first_target), result_(result) {
-    if (wide()) {
+    if (wide() || too_broad()) {
       moments_.columns = summarize_columns(data);
     } else {
       moments_ = compute_moments(data);
@@ -55,7 +56,8 @@ class Ladder {
   }
 
   void solve(const std::vector<Index>& targets, double alpha) {
-    if (!(wide() ? try_dual(targets, alpha) : try_cholesky(targets, alpha))) {
+    if (too_broad() || !(wide() ? try_dual(targets, alpha) : try_cholesky(targets, alpha))) {
+      if (too_broad() || too_costly_to_reduce()) return iterate(targets, alpha);
       use(NormalFactor::from_reduced(data_, summary(), reduced(), alpha), targets, alpha);
       if (wants_root()) result_.root = compact(unscaled_features(data_, summary(), reduced()));
     }
@@ -64,6 +66,20 @@ class Ladder {
 
  private:
   bool wide() const { return data_.rows() <= data_.x.cols(); }
+  // For sparse X, the limits are where a direct method takes about a second on a core or, for wide
+  // X, where reducing it would hold more than 8 MB of dense rows.
+  double dense_work() const {
+    const auto [few, many] = std::minmax<double>({1.0 * data_.rows(), 1.0 * data_.x.cols()});
+    return few * few * many;
+  }
+  bool too_broad() const {
+    return data_.x.sparse() && (wide() ? dense_work() > 2e9 : data_.x.cols() > 2048);
+  }
+  bool too_costly_to_reduce() const {
+    return data_.x.sparse() &&
+           (wide() ? data_.rows() * data_.x.cols() > 1'000'000 : dense_work() > 1e10);
+  }
+
   bool wants_root() const { return options_.keep_root || options_.cutoff; }
   const ColumnSummary& summary() const { return moments_.columns; }
 
@@ -90,6 +106,20 @@ class Ladder {
     result_.rank = dual.rank();
     if (wants_root()) result_.root = dual.root();
     return true;
+  }
+
+  void iterate(const std::vector<Index>& targets, double alpha) {
+    Options options;
+    options.tol = options_.tol;
+    options.max_iter = options_.max_iter;
+    for (const Index target : targets) {
+      Result found = conjugate_gradient(data_, summary(), target, alpha, options);
+      if (found.stop != Stop::converged)
+        result_.shortfall = std::max(result_.shortfall, found.optimality);
+      store(complete_fit(data_, summary(), target, std::move(found.x)),
+            std::max<Index>(found.iterations, 1));
+    }
+    result_.rank = -1;
   }
 
   void use(const NormalFactor& factor, const std::vector<Index>& targets, double alpha) {

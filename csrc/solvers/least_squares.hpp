@@ -14,14 +14,18 @@ struct LeastSquaresOptions {
   // With alpha = 0: also drop singular values up to this share of the largest, in X's own units.
   std::optional<double> cutoff;
   bool keep_root = false;
+  // For a sparse X that is solved iteratively.
+  double tol = 1e-11;
+  Index max_iter = 20'000;
 };
 
 struct LeastSquaresResult {
   Matrix coef;  // Features × targets.
   Vector intercept;
   std::vector<Index> passes;  // Solves made for each target.
+  double shortfall = 0;       // The optimality of an iterative solve that ran out of iterations.
   // These describe X, and are meaningful with alpha = 0.
-  Index rank = 0;
+  Index rank = 0;  // −1 after an iterative solve.
   std::vector<Index> dependent;
   Matrix root;  // Has the non-zero singular values of the centred, weighted X.
 };

@@ -1,6 +1,8 @@
-from typing import ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar
 
-from fastfit._typing import Array, ArrayLike, Design, Floats
+from fastfit._typing import Array, ArrayLike, Coding, Design, Floats
+from fastfit.optimize._settings import Settings
 
 compiler: str
 
@@ -10,6 +12,19 @@ class TooLargeError(MemoryError): ...
 class ErrorKind:
     absolute: ClassVar[ErrorKind]
     squared: ClassVar[ErrorKind]
+
+class Loss:
+    @staticmethod
+    def huber(delta: float, /) -> Loss: ...
+    @staticmethod
+    def pinball(above: float, below: float, /) -> Loss: ...
+    @staticmethod
+    def logistic() -> Loss: ...
+    @staticmethod
+    def multinomial(classes: int, /) -> Loss: ...
+    @staticmethod
+    def python(function: Callable[[Floats, Floats], Floats], has_curvature: bool, /) -> Loss: ...
+    def evaluate(self, y: Floats, z: Floats, /) -> Floats: ...
 
 def thread_count() -> int: ...
 def set_thread_count(count: int, /) -> None: ...
@@ -24,14 +39,54 @@ def least_squares(
     alphas: ArrayLike,
     cutoff: float | None,
     keep_root: bool,
+    tol: float | None,
+    max_iter: int | None,
     /,
-) -> tuple[Floats, Floats, list[int], int, list[int], Floats]: ...
+) -> dict[str, Any]: ...
+def minimize(
+    x: Design,
+    y: Array,
+    weights: Array | None,
+    fit_intercept: bool,
+    offset: Array | None,
+    loss: Loss,
+    l1: float,
+    l2: float,
+    positive: bool,
+    factors: Floats,
+    settings: Settings,
+    callback: Callable[[dict[str, Any]], Any] | None,
+    /,
+) -> dict[str, Any]: ...
+def joint_huber(
+    x: Design,
+    y: Array,
+    weights: Array | None,
+    fit_intercept: bool,
+    epsilon: float,
+    alpha: float,
+    scale: float,
+    settings: Settings,
+    /,
+) -> dict[str, Any]: ...
+def check_compressed(starts: Array, indices: Array, cols: int, /) -> bool: ...
+def predict_probabilities(
+    x: Design, coef: ArrayLike, intercept: ArrayLike, logarithms: bool, /
+) -> Floats: ...
+def predict_classes(x: Design, coef: ArrayLike, intercept: ArrayLike, /) -> Array: ...
 def predict(x: Design, coef: ArrayLike, intercept: ArrayLike, /) -> Floats: ...
 def singular_values(matrix: Floats, /) -> Floats: ...
 def sum_errors(
     kind: ErrorKind, truth: Array, prediction: Array, weights: Array | None, with_spread: bool, /
 ) -> tuple[Floats, Floats, float]: ...
 def distinct_rows(labels: Array, most: int, /) -> list[int]: ...
+def encode_labels(labels: Coding, /) -> Array: ...
+def count_agreement(
+    truth: Coding, prediction: Coding, weights: Array | None, /
+) -> tuple[float, float]: ...
+def sum_log_loss(
+    truth: Coding, probabilities: Array, weights: Array | None, eps: float, /
+) -> tuple[float, float, bool, bool]: ...
 def roc_area(
     labels: Array, positive_row: int, scores: Array, weights: Array | None, max_fpr: float, /
 ) -> float: ...

@@ -12,8 +12,11 @@ _PACKAGE = os.path.dirname(__file__) + os.sep
 
 def compatible(ours: _Class) -> _Class:
     """Return `ours`, joined with scikit-learn's class of that name if it is already loaded."""
-    theirs = getattr(sys.modules.get("sklearn.exceptions"), ours.__name__, None)
-    return ours if theirs is None else _joined(ours, theirs)  # type: ignore[return-value, arg-type]
+    loaded = sys.modules.get("sklearn.exceptions")
+    for base in ours.__mro__:
+        if theirs := getattr(loaded, base.__name__, None):
+            return _joined(ours, theirs)  # type: ignore[return-value, arg-type]
+    return ours
 
 
 def warn(message: str, category: type[Warning]) -> None:

@@ -1,6 +1,6 @@
 """Type aliases."""
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,5 +10,19 @@ Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 # An array, a list, or a pandas, Polars or Arrow frame or column.
 ArrayLike: TypeAlias = Any
 
-# X as the core reads it: a 2-D array, or a list of columns.
-Design: TypeAlias = Array | list[Array]
+
+class CompressedRows(NamedTuple):
+    """Sparse X with checked, ascending and distinct columns in each row."""
+
+    starts: Array  # int64
+    indices: Array  # int32
+    values: Floats
+    cols: int
+    epsilon: float  # Of the dtype that the values came in.
+
+
+# X as the core reads it: a 2-D array, a list of columns, or sparse rows.
+Design: TypeAlias = Array | list[Array] | CompressedRows
+
+# Labels, a row of each of their classes, and the number that each class is to be read as.
+Coding: TypeAlias = tuple[Array, list[int], list[int]]

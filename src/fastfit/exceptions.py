@@ -5,15 +5,25 @@ both, so either can be caught or filtered.
 """
 
 __all__ = [
+    "ConvergenceWarning",
     "DataConversionWarning",
     "NotFittedError",
     "RankWarning",
+    "SeparationWarning",
     "UndefinedMetricWarning",
 ]
 
 
 class NotFittedError(ValueError, AttributeError):
     """An estimator was used before ``fit``."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A solver stopped before it reached the optimum."""
+
+
+class SeparationWarning(ConvergenceWarning):
+    """The classes are separated, so an unpenalised fit has no finite optimum."""
 
 
 class DataConversionWarning(UserWarning):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from fastfit._typing import Array, ArrayLike, Design
 from fastfit._validation.arrays import to_numbers
+from fastfit._validation.sparse import to_compressed_rows
 
 # Fetching a column costs some 30 µs, which is more than copying this many of its values.
 _FEW_ROWS = 2048
@@ -27,7 +28,8 @@ def check_features(X: ArrayLike, fitted: Sequence[Any] | None = None) -> Feature
     """View X for the core. From a frame, take the `fitted` columns by their labels."""
     if hasattr(type(X), "columns") and (frame := _as_frame(X)) is not None:
         return _frame_features(frame, fitted)
-    array = to_numbers(X, "X")
+    sparse = hasattr(type(X), "tocsr")
+    array: Any = X if sparse else to_numbers(X, "X")
     if array.ndim != 2:
         raise ValueError(
             f"X must be a 2D array of rows by features; got shape {array.shape}. Reshape your data "
@@ -35,7 +37,7 @@ def check_features(X: ArrayLike, fitted: Sequence[Any] | None = None) -> Feature
         )
     rows, cols = array.shape
     _check_not_empty(rows, cols)
-    return Features(array, rows, cols, None)
+    return Features(to_compressed_rows(X) if sparse else array, rows, cols, None)
 
 
 def _check_not_empty(rows: int, cols: int) -> None:

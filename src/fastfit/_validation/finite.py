@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastfit._typing import Array, ArrayLike
+from fastfit._typing import Array, ArrayLike, CompressedRows
 from fastfit._validation.arrays import position
 from fastfit._validation.features import Features
 
@@ -34,6 +34,11 @@ def _error(name: str, index: Sequence[int], value: float, labels: list[Any] | No
 
 
 def _first_in_design(data: ArrayLike) -> tuple[list[int], float] | None:
+    if isinstance(data, CompressedRows):
+        if not (data.values.size and (cell := _first_in_array(data.values))):
+            return None
+        row = int(np.searchsorted(data.starts, cell[0][0], side="right")) - 1
+        return [row, int(data.indices[cell[0][0]])], cell[1]
     if not isinstance(data, list):
         return _first_in_array(data)
     found = [

@@ -1,4 +1,4 @@
-"""Checks of scalar options."""
+"""Checks of options."""
 
 import math
 from collections.abc import Collection
@@ -6,6 +6,9 @@ from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import numpy as np
+
+from fastfit._typing import Floats
+from fastfit._validation.arrays import to_numbers
 
 _Choice = TypeVar("_Choice")
 
@@ -44,3 +47,17 @@ def check_choice(value: Any, name: str, choices: Collection[_Choice]) -> _Choice
         listed = ", ".join(map(repr, choices))
         raise ValueError(f"{name} must be one of {listed}; got {value!r}.")
     return value  # type: ignore[return-value]
+
+
+def check_values(
+    values: Any, name: str, shape: tuple[int, ...], least: float = -math.inf
+) -> Floats:
+    """Check a small array of finite numbers. Axes of length one do not count."""
+    array = to_numbers(values, name).astype(np.float64)
+    if array.squeeze().shape != tuple(size for size in shape if size != 1):
+        raise ValueError(f"{name} must have shape {shape}; got {array.shape}.")
+    if not (valid := np.isfinite(array) & (array >= least)).all():
+        limit = "" if least == -math.inf else f" and at least {least}"
+        at = int(np.argmin(valid))
+        raise ValueError(f"{name} must be finite{limit}; entry {at} is {array.flat[at]}.")
+    return array.reshape(shape or 1)

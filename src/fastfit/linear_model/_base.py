@@ -1,22 +1,29 @@
 """What all linear models share: fitted columns, prediction and scoring."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._signals import compatible
+from fastfit._signals import compatible, warn
 from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._validation.arrays import as_vector, check_outputs, check_weights, to_array, to_numbers
 from fastfit._validation.features import Features, check_features
 from fastfit._validation.finite import non_finite_error
-from fastfit.exceptions import NotFittedError
+from fastfit._validation.parameters import check_flag, check_values
+from fastfit.exceptions import DataConversionWarning, NotFittedError
 from fastfit.linear_model._estimator import Estimator
 from fastfit.metrics import r2_score
+from fastfit.optimize._problem import Data
+
+_SOMETIMES_FITTED = ("feature_names_in_", "_column_labels", "rank_", "_singular")
 
 
 class LinearModel(Estimator):
     """A model whose scores are ``X @ coef_.T + intercept_``."""
 
+    fit_intercept: bool
     coef_: Floats
     intercept_: Any
     n_features_in_: int
@@ -31,6 +38,23 @@ class LinearModel(Estimator):
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
         return y
 
+    def _single_target(self, y: ArrayLike) -> ArrayLike:
+        array = to_array(self._require_target(y), "y")
+        if array.ndim == 2 and array.shape[1] == 1:
+            message = "A column-vector y was passed when a 1d array was expected; it was flattened."
+            warn(message, DataConversionWarning)
+        return array
+
+    def _last_fit(self, warm_start: bool, shape: tuple[int, ...]) -> tuple[Floats, Floats] | None:
+        """Return the point for a warm start, if one is wanted and fits the new data's shape."""
+        if (
+            not check_flag(warm_start, "warm_start")
+            or np.shape(vars(self).get("coef_", 0)) != shape
+        ):
+            return None
+        intercept = np.broadcast_to(vars(self).get("intercept_", 0.0), shape[:-1] or (1,))
+        return check_values(self.coef_, "coef_", shape), intercept
+
     def _set_fitted(self, features: Features, **fitted: Any) -> None:
         """Replace the fitted state. It comes last in `fit`, so that a failure changes nothing."""
         fitted["n_features_in_"] = features.cols
@@ -39,8 +63,8 @@ class LinearModel(Estimator):
         elif features.labels is not None:
             fitted["_column_labels"] = features.labels
         state = vars(self)
-        state.pop("feature_names_in_", None)
-        state.pop("_column_labels", None)
+        for name in _SOMETIMES_FITTED:
+            state.pop(name, None)
         state.update(fitted)
 
     def _check_fitted(self) -> None:
@@ -61,10 +85,10 @@ class LinearModel(Estimator):
             )
         return features
 
-    def _scores(self, X: ArrayLike) -> Floats:
+    def _apply(self, kernel: Callable[..., Array], X: ArrayLike, *options: Any) -> Array:
         features = self._features_to_score(X)
         try:
-            return core.predict(features.data, self.coef_, self.intercept_)
+            return kernel(features.data, self.coef_, self.intercept_, *options)
         except core.NonFiniteError:
             raise non_finite_error(X=features, coef_=np.asarray(self.coef_)) from None
 
@@ -79,17 +103,27 @@ class LinearRegressor(LinearModel):
 
         A frame's columns are matched to the fitted ones by name, and others are ignored.
         """
-        return self._scores(X)
+        return self._apply(core.predict, X)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> float:
         """Return the R² of the predictions for X; see `fastfit.metrics.r2_score`."""
         return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import RegressorTags, Tags, TargetTags
+        from sklearn.utils import InputTags, RegressorTags, Tags, TargetTags
 
         return Tags(
             estimator_type="regressor",
             target_tags=TargetTags(required=True, multi_output=self._multi_output),
             regressor_tags=RegressorTags(),
+            input_tags=InputTags(sparse=True),
         )
+
+    def _check_data(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike) -> Data:
+        features = check_features(X)
+        if self._multi_output:
+            targets = check_outputs(self._require_target(y), "y", features.rows)
+        else:
+            targets = as_vector(to_numbers(self._single_target(y), "y"), "y", features.rows)
+        weights = check_weights(sample_weight, features.rows)
+        return Data(features, targets, weights, check_flag(self.fit_intercept, "fit_intercept"))

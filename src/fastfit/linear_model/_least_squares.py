@@ -1,67 +1,58 @@
 """Ordinary least squares and ridge regression."""
 
+import itertools
 from typing import Any, Self
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.arrays import check_outputs, check_weights, to_numbers
-from fastfit._validation.features import Features, check_features, list_some
-from fastfit._validation.finite import non_finite_error
-from fastfit._validation.parameters import check_choice, check_flag, check_integer, check_real
-from fastfit.exceptions import RankWarning
+from fastfit._validation.arrays import to_numbers
+from fastfit._validation.parameters import check_flag, check_integer, check_real
 from fastfit.linear_model._base import LinearRegressor
+from fastfit.optimize._losses import squared_loss
+from fastfit.optimize._problem import Data, Penalty, least_squares, solve
+from fastfit.optimize._settings import Settings, choose_solver, make_settings, own_solver, to_seed
 
-_SKLEARN_SOLVERS = ("svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs")
+_SKLEARN_SOLVERS = ("svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga")
 
 
 class _LeastSquares(LinearRegressor):
     _multi_output = True
 
-    fit_intercept: bool
     copy_X: bool
     positive: bool
 
-    def _check_inputs(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike
-    ) -> tuple[Features, Array, Array | None]:
-        check_flag(self.fit_intercept, "fit_intercept")
+    def _choose_solver(self, solver: str) -> str:
         check_flag(self.copy_X, "copy_X")
-        if check_flag(self.positive, "positive"):
-            raise ValueError("positive=True is not supported.")
-        features = check_features(X)
-        targets = check_outputs(self._require_target(y), "y", features.rows)
-        return features, targets, check_weights(sample_weight, features.rows)
+        positive = check_flag(self.positive, "positive")
+        if positive and solver == "lbfgs":  # scikit-learn's only solver for positive coefficients.
+            solver = "auto"
+        return choose_solver(solver, "squared", "squared", 0, 0, positive)
 
-    def _solve(
-        self,
-        features: Features,
-        targets: Array,
-        weights: Array | None,
-        alphas: ArrayLike,
-        cutoff: float | None = None,
-        keep_root: bool = False,
-    ) -> tuple[Floats, Any, list[int], int, Floats]:
-        try:
-            coef, intercept, passes, rank, dependent, root = core.least_squares(
-                features.data, targets, weights, self.fit_intercept, alphas, cutoff, keep_root
+    def _iterate(self, data: Data, alphas: list[float], settings: Settings) -> dict[str, Any]:
+        """Fit each target by one of the general solvers."""
+        columns = data.targets.reshape(data.features.rows, -1).T
+        results = [
+            solve(
+                data._replace(targets=y),
+                squared_loss(),
+                Penalty(l2=alpha / data.total_weight(), positive=self.positive),
+                settings,
             )
-        except core.NonFiniteError:
-            raise non_finite_error(X=features, y=targets) from None
-        rows = features.rows if weights is None or not dependent else np.count_nonzero(weights)
-        if dependent and not np.any(alphas) and rows - self.fit_intercept >= features.cols:
-            columns = [features.labels[j] for j in dependent] if features.labels else dependent
-            kind = "linearly dependent" + (" or constant" if self.fit_intercept else " or zero")
-            warn(
-                f"X has rank {rank} with {features.cols} columns. These are {kind}: "
-                f"{list_some(columns)}. Their coefficients are those of least norm.",
-                RankWarning,
-            )
-        if not self.fit_intercept:
-            return coef, 0.0, passes, rank, root
-        return coef, intercept[0] if targets.ndim == 1 else intercept, passes, rank, root
+            for y, alpha in zip(columns, itertools.cycle(alphas))
+        ]
+        return {
+            "coef": np.array([result.coef for result in results]),
+            "intercept": np.array([result.intercept for result in results]),
+            "passes": [result.n_iter for result in results],
+            "rank": -1,
+        }
+
+    def _intercept(self, data: Data, found: dict[str, Any]) -> Any:
+        if not data.fit_intercept:
+            return 0.0
+        return found["intercept"][0] if data.targets.ndim == 1 else found["intercept"]
 
 
 class LinearRegression(_LeastSquares):
@@ -80,14 +71,15 @@ class LinearRegression(_LeastSquares):
         Also discard singular values of the centred X up to `tol` times the largest, as scikit-learn
         does. By default only what is lost in the rounding of X is discarded, whatever its units.
     positive : bool
-        Must be False.
+        Keep every coefficient at or above zero.
 
     Attributes
     ----------
     coef_ : ndarray of shape (features,) or (targets, features)
     intercept_ : float or ndarray of shape (targets,)
     rank_ : int
-        The rank of the centred X.
+        The rank of the centred X. Absent, like ``singular_``, after an iterative fit: one with
+        `positive`, or on a large sparse X.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Present after a fit on a frame with named columns.
@@ -122,22 +114,28 @@ class LinearRegression(_LeastSquares):
         cutoff = None if self.tol is None else check_real(self.tol, "tol")
         if self.n_jobs is not None:
             check_integer(self.n_jobs, "n_jobs", -(2**31))
-        features, targets, weights = self._check_inputs(X, y, sample_weight)
-        coef, intercept, _, rank, root = self._solve(features, targets, weights, 0.0, cutoff, True)
-        self._set_fitted(
-            features,
-            coef_=coef[0] if targets.ndim == 1 else coef,
-            intercept_=intercept,
-            rank_=rank,
-            _singular=root,
-            _singular_count=min(features.rows, features.cols),
-        )
+        solver = self._choose_solver("auto")
+        data = self._check_data(X, y, sample_weight)
+        if solver == "normal":
+            found = least_squares(data, 0.0, cutoff, keep_root=True)
+        else:
+            found = self._iterate(data, [0.0], make_settings(solver, None, None))
+        fitted = {
+            "coef_": found["coef"][0] if data.targets.ndim == 1 else found["coef"],
+            "intercept_": self._intercept(data, found),
+        }
+        if found["rank"] >= 0:
+            count = min(data.features.rows, data.features.cols)
+            fitted |= {"rank_": found["rank"], "_singular": found["root"], "_singular_count": count}
+        self._set_fitted(data.features, **fitted)
         return self
 
     @property
     def singular_(self) -> Floats:
         """The singular values of the centred and weighted X, computed when first read."""
         self._check_fitted()
+        if "rank_" not in vars(self):
+            raise AttributeError("An iterative fit has no singular_.")
         known = self._singular
         if known.ndim == 2:
             values = core.singular_values(known)[: self._singular_count]
@@ -155,18 +153,21 @@ class Ridge(_LeastSquares):
     fit_intercept : bool
         Whether to fit b, which is not penalised.
     solver : str
-        ``"auto"``, ``"normal"`` or one of scikit-learn's names. All solve the normal equations.
-    copy_X, max_iter, tol, random_state
-        Accepted for scikit-learn's sake; the solution does not depend on them.
+        One of `fastfit.minimize`'s. scikit-learn's other names mean ``"auto"``, which solves the
+        normal equations.
+    max_iter, tol, random_state : optional
+        For iterative solves, which a large sparse X gets too.
+    copy_X
+        Accepted for scikit-learn's sake. X is never written to.
     positive : bool
-        Must be False.
+        Keep every coefficient at or above zero.
 
     Attributes
     ----------
     coef_ : ndarray of shape (features,) or (targets, features)
     intercept_ : float or ndarray of shape (targets,)
     n_iter_ : ndarray of shape (targets,)
-        The solve and its refinement steps.
+        Iterations, or the direct solve and its refinement steps.
     solver_ : str
     n_features_in_ : int
     feature_names_in_ : ndarray of str
@@ -204,20 +205,21 @@ class Ridge(_LeastSquares):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
         """Fit to X of shape (n, features) and y of shape (n,) or (n, targets)."""
-        check_choice(self.solver, "solver", ("auto", "normal", *_SKLEARN_SOLVERS))
-        if self.tol is not None:
-            check_real(self.tol, "tol")
-        if self.max_iter is not None:
-            check_integer(self.max_iter, "max_iter", 1)
-        features, targets, weights = self._check_inputs(X, y, sample_weight)
-        alphas = self._check_alphas(targets.size // len(targets))
-        coef, intercept, passes, _, _ = self._solve(features, targets, weights, alphas)
+        solver = self._choose_solver(own_solver(self.solver, _SKLEARN_SOLVERS))
+        max_iter = None if self.max_iter is None else check_integer(self.max_iter, "max_iter", 1)
+        settings = make_settings(solver, self.tol, max_iter, seed=to_seed(self.random_state))
+        data = self._check_data(X, y, sample_weight)
+        alphas = self._check_alphas(data.targets.size // data.features.rows)
+        if solver == "normal":
+            found = least_squares(data, alphas, tol=self.tol, max_iter=max_iter)
+        else:
+            found = self._iterate(data, alphas, settings)
         self._set_fitted(
-            features,
-            coef_=coef[0] if len(coef) == 1 else coef,
-            intercept_=intercept,
-            n_iter_=np.array(passes),
-            solver_="normal",
+            data.features,
+            coef_=found["coef"][0] if len(found["coef"]) == 1 else found["coef"],
+            intercept_=self._intercept(data, found),
+            n_iter_=np.array(found["passes"]),
+            solver_=solver,
         )
         return self
 

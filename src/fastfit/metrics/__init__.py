@@ -1,5 +1,7 @@
 """Metrics, with the arguments and results of ``sklearn.metrics``."""
 
+from fastfit.metrics._classification import accuracy_score
+from fastfit.metrics._probability import log_loss
 from fastfit.metrics._ranking import auc, roc_auc_score, roc_curve
 from fastfit.metrics._regression import (
     mean_absolute_error,
@@ -9,7 +11,9 @@ from fastfit.metrics._regression import (
 )
 
 __all__ = [
+    "accuracy_score",
     "auc",
+    "log_loss",
     "mean_absolute_error",
     "mean_squared_error",
     "r2_score",

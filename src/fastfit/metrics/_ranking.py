@@ -9,7 +9,7 @@ from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import as_vector, check_weights, to_numbers
 from fastfit._validation.features import list_some
 from fastfit._validation.finite import nan_error, non_finite_error
-from fastfit._validation.labels import Labels, check_labels
+from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels
 from fastfit._validation.parameters import check_choice, check_flag, check_real
 from fastfit.exceptions import UndefinedMetricWarning
 
@@ -88,7 +88,7 @@ def roc_curve(
         In order of falling threshold, from the point (0, 0) at infinity.
     """
     drop = check_flag(drop_intermediate, "drop_intermediate")
-    truth = check_labels(y_true, "y_true", most=2 if pos_label is None else 2**62)
+    truth = check_labels(y_true, "y_true", most=2 if pos_label is None else ANY_NUMBER)
     if pos_label is None:
         classes = truth.classes.tolist()
         if len(classes) > 2:

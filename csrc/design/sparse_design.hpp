@@ -1,0 +1,60 @@
+// Sparse X in compressed rows, with ascending and distinct columns in each row.
+//
+// A shift is taken off the stored values alone, so only a column stored in every row that has
+// weight may have one. Any other column has zeros, which keep its mean within √n deviations of
+// zero.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "design/design.hpp"
+
+namespace fastfit {
+
+class SparseDesign final : public Design {
+ public:
+  struct Row {
+    std::span<const std::int32_t> cols;
+    const double* values;
+  };
+
+  SparseDesign(Index rows, Index cols, const std::int64_t* starts, const std::int32_t* indices,
+               const double* values, double epsilon)
+      : Design(rows, cols),
+        starts_(starts),
+        indices_(indices),
+        values_(values),
+        epsilon_(epsilon) {}
+
+  Row row(Index i) const {
+    return {{indices_ + starts_[i], indices_ + starts_[i + 1]}, values_ + starts_[i]};
+  }
+
+  const SparseDesign* sparse() const override { return this; }
+  Index row_cost() const override { return starts_[rows()] / rows() + 1; }
+  double epsilon(Index /*col*/) const override { return epsilon_; }
+  Index block_rows() const override { return kMaxBlockRows; }
+  const double* shift_argument(const Vector& shift) const override;
+
+  void pack(Range rows, Range cols, Transform transform, Strips out) const override;
+  void multiply(Range rows, const double* shift, VectorSet<const double> w, VectorSet<double> z,
+                Ahead ahead) const override;
+  void project(Range rows, const double* shift, VectorSet<const double> d, VectorSet<double> g,
+               Ahead ahead) const override;
+  void add_spans(Range /*rows*/, std::vector<Span>& /*spans*/) const override {}
+
+ private:
+  const std::int64_t* starts_;
+  const std::int32_t* indices_;
+  const double* values_;
+  double epsilon_;
+};
+
+// Throws std::invalid_argument unless these are the rows of a matrix with `cols` columns. Returns
+// whether every row's columns ascend strictly.
+template <class Integer>
+bool check_compressed(std::span<const std::int64_t> starts, std::span<const Integer> indices,
+                      Index cols);
+
+}  // namespace fastfit

@@ -1,0 +1,113 @@
+#include "model/coordinates.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "linalg/double_double.hpp"
+#include "linalg/normal_factor.hpp"
+
+namespace fastfit {
+
+Coordinates::Coordinates(const Dataset& data, ColumnSummary summary, Index outputs, double y_shift,
+                         std::span<const double> stiffness)
+    : summary_(std::move(summary)),
+      outputs_(outputs),
+      y_shift_(y_shift),
+      has_intercept_(data.centre),
+      inverse_unit_(data.x.cols()),
+      offset_(data.x.cols()),
+      unit_over_deviation_(stride(), 1.0) {
+  const Vector noise = column_noise(data, summary_, true);
+  for (Index j = 0; j < features(); ++j) {
+    offset_[j] = summary_.offset[j] / scaling().scale[j];
+    if (std::sqrt(summary_.squares[j]) <= noise[j]) continue;
+    inverse_unit_[j] =
+        1 / (stiffness.empty() ? deviation(j) : std::hypot(deviation(j), std::sqrt(stiffness[j])));
+    unit_over_deviation_[j] = std::min(1 / (inverse_unit_[j] * deviation(j)), 1e4);
+  }
+}
+
+double Coordinates::deviation(Index j) const {
+  return std::sqrt(summary_.squares[j] / summary_.weight) / scaling().scale[j];
+}
+
+LinearModel Coordinates::to_shifted(std::span<const double> point) const {
+  LinearModel model{Matrix(padded(features()), outputs_), Vector(outputs_)};
+  for (Index k = 0; k < outputs_; ++k) {
+    const double* v = &point[k * stride()];
+    const auto coef = model.coef.column(k);
+    for (Index j = 0; j < features(); ++j) coef[j] = v[j] * inverse_unit_[j];
+    model.intercept[k] = v[features()] - dot(offset_, coef);
+  }
+  return model;
+}
+
+LinearModel Coordinates::to_model(std::span<const double> point) const {
+  const LinearModel shifted = to_shifted(point);
+  LinearModel model{Matrix(features(), outputs_), Vector(outputs_)};
+  for (Index k = 0; k < outputs_; ++k) {
+    DoubleDouble intercept{y_shift_};
+    intercept.add(shifted.intercept[k]);
+    for (Index j = 0; j < features(); ++j) {
+      model.coef(j, k) = shifted.coef(j, k) + 0.0;  // Never −0.
+      if (model.coef(j, k) != 0) intercept.add_product(-scaling().shift[j], model.coef(j, k));
+    }
+    model.intercept[k] = intercept.value();
+  }
+  return model;
+}
+
+Vector Coordinates::from_model(const LinearModel& model) const {
+  Vector point(size());
+  for (Index k = 0; k < outputs_; ++k) {
+    DoubleDouble intercept{model.intercept[k]};
+    intercept.add(-y_shift_);
+    for (Index j = 0; j < features(); ++j) {
+      if (is_free(j)) point[k * stride() + j] = model.coef(j, k) / inverse_unit_[j];
+      intercept.add_product(scaling().shift[j], model.coef(j, k));
+      intercept.add_product(offset_[j], model.coef(j, k));
+    }
+    if (has_intercept_) point[k * stride() + features()] = intercept.value();
+  }
+  return point;
+}
+
+void Coordinates::gradient_from(std::span<const double> products, double total,
+                                std::span<double> out) const {
+  for (Index j = 0; j < features(); ++j)
+    out[j] = (products[j] - offset_[j] * total) * inverse_unit_[j];
+  out[features()] = has_intercept_ ? total : 0;
+}
+
+void Coordinates::transform_gram(Matrix& gram) const {
+  const Index ones = features();
+  const Vector& offset = summary_.offset;
+  const Vector sums(gram.column(ones).begin(), gram.column(ones).begin() + ones + 1);
+  Vector factor(ones + 1, has_intercept_ ? 1.0 : 0.0);
+  for (Index j = 0; j < ones; ++j) factor[j] = inverse_unit_[j] / scaling().scale[j];
+  for (Index j = 0; j <= ones; ++j) {
+    const double centred_sum = sums[j] - offset[j] * sums[ones];
+    for (Index i = 0; i <= j; ++i) {
+      gram(i, j) =
+          (gram(i, j) - offset[j] * sums[i] - offset[i] * centred_sum) * factor[i] * factor[j];
+    }
+  }
+}
+
+Vector Coordinates::own_units_step(std::span<const double> gradient) const {
+  Vector step(size());
+  for (Index k = 0; k < outputs_; ++k) {
+    const Index b = k * stride() + features();
+    step[b] = gradient[b];
+    for (Index j = 0; j < features(); ++j) {
+      if (!is_free(j)) continue;
+      const double slope = gradient[k * stride() + j] / inverse_unit_[j] + mean(j) * gradient[b];
+      step[k * stride() + j] = slope / inverse_unit_[j];
+      step[b] += mean(j) * slope;
+    }
+  }
+  return step;
+}
+
+}  // namespace fastfit

@@ -1,0 +1,70 @@
+// The variables that solvers work in, so that no step or stopping test depends on X's units:
+// z = y_shift + b + Σ v_j·(x_j − mean_j) / unit_j. A point holds [v, b] for each output in turn.
+#pragma once
+
+#include <span>
+
+#include "design/column_summary.hpp"
+#include "linalg/matrix.hpp"
+
+namespace fastfit {
+
+struct LinearModel {
+  Matrix coef;  // Features × outputs.
+  Vector intercept;
+};
+
+class Coordinates {
+ public:
+  // A column's unit is √(variance + stiffness[j]): a ridge penalty counts as spread, so that every
+  // variable has about the same curvature. Stiffness may be empty.
+  Coordinates(const Dataset& data, ColumnSummary summary, Index outputs, double y_shift,
+              std::span<const double> stiffness);
+
+  Index features() const { return std::ssize(inverse_unit_); }
+  Index outputs() const { return outputs_; }
+  Index stride() const { return features() + 1; }
+  Index size() const { return outputs_ * stride(); }
+
+  const ColumnSummary& summary() const { return summary_; }
+  const Scaling& scaling() const { return summary_.scaling; }
+  double y_shift() const { return y_shift_; }
+  bool has_intercept() const { return has_intercept_; }
+
+  // Zero for a constant column, whose variable stays at zero.
+  double inverse_unit(Index j) const { return inverse_unit_[j]; }
+  double deviation(Index j) const;
+  // Above 1 where stiffness is most of the unit, up to a limit that rounding allows to be met.
+  double unit_over_deviation(Index j) const { return unit_over_deviation_[j]; }
+  // The column's mean less its shift.
+  double offset(Index j) const { return offset_[j]; }
+  bool is_free(Index j) const { return j < features() ? inverse_unit_[j] > 0 : has_intercept_; }
+
+  LinearModel to_model(std::span<const double> point) const;
+  Vector from_model(const LinearModel& model) const;
+
+  // The model on X − shift and y − y_shift, as Design::multiply takes it, with padded columns.
+  LinearModel to_shifted(std::span<const double> point) const;
+
+  // One output's gradient, from (X − shift)ᵀ·d and Σ d.
+  void gradient_from(std::span<const double> products, double total, std::span<double> out) const;
+
+  // Turns an upper Gram matrix of the scaled [X | 1] into that of the variables, in place.
+  void transform_gram(Matrix& gram) const;
+
+  // What a step along the gradient in X's own units is in these.
+  Vector own_units_step(std::span<const double> gradient) const;
+
+ private:
+  double mean(Index j) const { return scaling().shift[j] + offset_[j]; }
+
+  ColumnSummary summary_;
+  Index outputs_;
+  double y_shift_;
+  bool has_intercept_;
+  Vector inverse_unit_;
+  Vector offset_;
+  Vector unit_over_deviation_;
+};
+
+}  // namespace fastfit

@@ -1,0 +1,262 @@
+#include "model/linear_objective.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "design/products.hpp"
+#include "linalg/gram.hpp"
+#include "runtime/interrupt.hpp"
+
+namespace fastfit {
+
+struct LinearObjective::Sums {
+  Matrix products;  // (X − shift)ᵀ·d for each output.
+  Vector totals;    // As Kernels::weigh_losses lays them out.
+
+  void merge(const Sums& other) {
+    axpy(1, other.products.values(), products.values());
+    axpy(1, other.totals, totals);
+  }
+};
+
+// One thread's walk over runs of rows. It gathers runs until a block is full, and then calls
+// use(block, weights, runs) with the block's losses.
+class LinearObjective::Pass {
+ public:
+  Pass(const LinearObjective& objective, const LinearModel& model, Index rows)
+      : objective_(objective),
+        data_(objective.data_),
+        model_(model),
+        outputs_(model.coef.cols()),
+        capacity_(
+            std::min(rows, objective.loss_.traits.in_host ? kHostRows : data_.x.block_rows())),
+        storage_(padded(capacity_) + kStrip, 4 + 3 * outputs_) {}
+
+  template <class Use>
+  void add(Range rows, const Use& use) {
+    for_each_block(rows, data_.x.block_rows(), [&](Range run) {
+      if (filled_ + run.size() > capacity_) flush(use);
+      append(run);
+    });
+  }
+
+  template <class Use>
+  void flush(const Use& use) {
+    if (filled_ == 0) return;
+    const LossBlock block{.y = &storage_(0, kTargets),
+                          .z = &storage_(0, kPredictions),
+                          .value = &storage_(0, kValues),
+                          .gradient = &storage_(0, kPredictions + outputs_),
+                          .curvature = &storage_(0, kPredictions + 2 * outputs_),
+                          .rows = filled_,
+                          .stride = storage_.rows()};
+    objective_.loss_.evaluate(block);
+    use(block, data_.weights ? &storage_(0, kWeights) : nullptr, runs_);
+    runs_.clear();
+    filled_ = 0;
+  }
+
+  template <class Use>
+  void run(const RowSample& sample, const Use& use) {
+    if (sample.every == 1) add(sample.rows, use);
+    for (Index k = 0; sample.every > 1 && k < sample.blocks(); ++k) add(sample.block(k), use);
+    flush(use);
+  }
+
+  Sums empty_sums() const { return {Matrix(model_.coef.rows(), outputs_), Vector(3 + outputs_)}; }
+
+  auto add_to(Sums& sums) const {
+    return [&](const LossBlock& block, const double* weights, const std::vector<Range>& runs) {
+      kernels().weigh_losses(block, outputs_, weights, sums.totals.data());
+      const double* d = block.gradient;
+      for (const Range run : runs) {
+        data_.x.project(run, objective_.shift_, {d, block.stride, outputs_},
+                        {sums.products.data(), sums.products.rows(), outputs_}, Ahead::second_half);
+        d += run.size();
+      }
+    };
+  }
+
+ private:
+  // A call into Python costs as much as some hundreds of rows.
+  static constexpr Index kHostRows = 8192;
+  enum StorageColumn : std::uint8_t { kTargets, kWeights, kOffsets, kValues, kPredictions };
+
+  void append(Range run) {
+    const Index count = run.size();
+    const auto read = [&](const Column& from, StorageColumn to) {
+      kernels().to_doubles(from.from(run.begin), count, &storage_(filled_, to));
+      return &storage_(filled_, to);
+    };
+    double* y = read(data_.targets[0], kTargets);
+    if (const double shift = objective_.coordinates_.y_shift(); shift != 0) {
+      for (Index i = 0; i < count; ++i) y[i] -= shift;
+    }
+    if (data_.weights) read(*data_.weights, kWeights);
+    const double* offsets = data_.targets.size() > 1 ? read(data_.targets[1], kOffsets) : nullptr;
+    for (Index k = 0; k < outputs_; ++k) {
+      double* z = &storage_(filled_, kPredictions + k);
+      std::fill_n(z, padded(count), model_.intercept[k]);
+      if (offsets) kernels().axpy(1, offsets, z, count);
+    }
+    data_.x.multiply(run, objective_.shift_, {model_.coef.data(), model_.coef.rows(), outputs_},
+                     {&storage_(filled_, kPredictions), storage_.rows(), outputs_},
+                     Ahead::first_half);
+    runs_.push_back(run);
+    filled_ += count;
+  }
+
+  const LinearObjective& objective_;
+  const Dataset& data_;
+  const LinearModel& model_;
+  Index outputs_;
+  Index capacity_;
+  Matrix storage_;
+  std::vector<Range> runs_;
+  Index filled_ = 0;
+};
+
+LinearObjective::LinearObjective(const Dataset& data, const Coordinates& coordinates,
+                                 const Loss& loss)
+    : data_(data),
+      coordinates_(coordinates),
+      loss_(loss),
+      shift_(data.x.shift_argument(coordinates.scaling().shift)) {}
+
+Partition LinearObjective::chunks(const RowSample& sample) const {
+  if (loss_.traits.in_host) return {sample.blocks(), sample.blocks()};
+  // A cross-entropy costs as much as reading a dozen values.
+  const Index extra = loss_.traits.is_cross_entropy ? 12 : 4;
+  const Index rows = row_chunks(data_.x, loss_.traits.outputs, extra).chunk_size;
+  return {sample.blocks(), ceil_div(rows, kPanelRows)};
+}
+
+Evaluation LinearObjective::finish(const Sums& sums, double weight) const {
+  weight = std::max(weight, std::numeric_limits<double>::min());  // A sample may have none.
+  Evaluation result{sums.totals[0] / weight, Vector(coordinates_.size()),
+                    std::sqrt(sums.totals[1] / weight)};
+  for (Index k = 0; k < coordinates_.outputs(); ++k) {
+    coordinates_.gradient_from(sums.products.column(k), sums.totals[3 + k],
+                               std::span(result.gradient).subspan(k * coordinates_.stride()));
+  }
+  scale_by(1 / weight, result.gradient);
+  return result;
+}
+
+Evaluation LinearObjective::evaluate(std::span<const double> point, Index every) const {
+  const LinearModel model = coordinates_.to_shifted(point);
+  const RowSample sample{{0, rows()}, every};
+  const Sums sums = reduce_chunks(chunks(sample), [&](Range blocks) {
+    Pass pass(*this, model, rows());
+    Sums part = pass.empty_sums();
+    pass.run(sample.slice(blocks), pass.add_to(part));
+    return part;
+  });
+  check_interrupt();
+  return finish(sums, sums.totals[2]);
+}
+
+Evaluation LinearObjective::evaluate(std::span<const double> point,
+                                     std::span<const Range> runs) const {
+  const LinearModel model = coordinates_.to_shifted(point);
+  Index count = 0;
+  for (const Range run : runs) count += run.size();
+  const Index run_cost = loss_.traits.in_host ? 0 : runs[0].size() * data_.x.row_cost();
+  const Sums sums = reduce_chunks(
+      partition_by_cost(std::ssize(runs), run_cost, run_cost ? 1 : count), [&](Range chunk) {
+        Pass pass(*this, model, count);
+        Sums part = pass.empty_sums();
+        for (const Range run : runs.subspan(chunk.begin, chunk.size()))
+          pass.add(run, pass.add_to(part));
+        pass.flush(pass.add_to(part));
+        return part;
+      });
+  check_interrupt();
+  return finish(sums, coordinates_.summary().weight * count / rows());
+}
+
+void LinearObjective::scan(std::span<const double> point, const RowSample& sample,
+                           const Visit& visit) const {
+  const LinearModel model = coordinates_.to_shifted(point);
+  for_each_chunk(chunks(sample), [&](Range blocks) {
+    Index place = blocks.begin * kPanelRows;
+    Pass(*this, model, rows())
+        .run(sample.slice(blocks), [&](const LossBlock& block, const double* weights, const auto&) {
+          visit(place, block, weights);
+          place += block.rows;
+        });
+  });
+}
+
+// With several outputs, diag(p) − p·pᵀ = Σ_{k<l} p_k·p_l·(e_k − e_l)(e_k − e_l)ᵀ: one Gram matrix
+// of positive weights for each pair of classes.
+Matrix LinearObjective::hessian(std::span<const double> point, Index every) const {
+  const Index outputs = coordinates_.outputs();
+  const Index stride = coordinates_.stride();
+  const Dataset features{data_.x, {}, std::nullopt, data_.centre};
+  const RowSample sample{{0, rows()}, every};
+  Matrix result(coordinates_.size(), coordinates_.size());
+  const auto add_block = [&](const Matrix& gram, Index k, Index l, double sign) {
+    for (Index j = 0; j < stride; ++j) {
+      axpy(sign, gram.column(j).first(j + 1), result.column(l * stride + j).subspan(k * stride));
+      for (Index i = 0; k != l && i < j; ++i)
+        result(k * stride + j, l * stride + i) += sign * gram(i, j);
+    }
+  };
+  double weight = 0;
+  // Slabs keep the curvatures within one vector of n.
+  const Index slab_blocks = std::max<Index>(512, sample.blocks() / (outputs + 2));
+  for_each_block({0, sample.blocks()}, slab_blocks, [&](Range blocks) {
+    const RowSample slab = sample.slice(blocks);
+    Matrix curvature(blocks.size() * kPanelRows, outputs);
+    Vector weights(curvature.rows());
+    scan(point, slab, [&](Index place, const LossBlock& block, const double* w) {
+      for (Index i = 0; i < block.rows; ++i) weights[place + i] = w ? w[i] : 1;
+      for (Index k = 0; k < outputs; ++k) {
+        for (Index i = 0; i < block.rows; ++i) {
+          const double h = block.curvature[k * block.stride + i];
+          curvature(place + i, k) = h > 0 && weights[place + i] > 0 ? h : 0;
+        }
+      }
+    });
+    for (const double w : weights) weight += w;
+    Vector product(curvature.rows());
+    for (Index l = outputs > 1 ? 1 : 0; l < outputs; ++l) {
+      for (Index k = 0; k < std::max<Index>(l, 1); ++k) {
+        for (Index i = 0; i < std::ssize(product); ++i) {
+          product[i] = weights[i] * curvature(i, k) * (k == l ? 1 : curvature(i, l));
+        }
+        Matrix gram = gram_matrix(features, coordinates_.scaling(), slab, product.data());
+        coordinates_.transform_gram(gram);
+        add_block(gram, k, k, 1);
+        if (k == l) continue;
+        add_block(gram, l, l, 1);
+        add_block(gram, k, l, -1);
+      }
+    }
+  });
+  if (weight > 0) scale_by(1 / weight, result.values());
+  return result;
+}
+
+// The rates are those of a Zen 4 core: 0.6 ns to read a value, and 45 multiply-adds a nanosecond.
+double LinearObjective::pass_cost(Index every) const {
+  const auto outputs = static_cast<double>(coordinates_.outputs());
+  const double per_value = data_.x.sparse() ? 1.5 * outputs : 0.45 + 0.15 * outputs;
+  const double per_row = per_value * data_.x.row_cost() + (loss_.traits.in_host ? 30 : 4) * outputs;
+  return per_row * rows() / every + 20.0 * coordinates_.size() + 1000;
+}
+
+double LinearObjective::hessian_cost(Index every) const {
+  const auto outputs = static_cast<double>(coordinates_.outputs());
+  const auto size = static_cast<double>(coordinates_.size());
+  const auto width = static_cast<double>(padded(coordinates_.stride()));
+  const double scattered = 0.6 * square(data_.x.row_cost() + 4.0);
+  const double per_row = std::min(scattered, 0.5 * width + width * width / 45) + 3;
+  const double grams = std::max(1.0, outputs * (outputs - 1) / 2);
+  return pass_cost(every) + grams * (per_row * rows() / every + 4 * width * width) +
+         size * size * (size / 100 + 8);
+}
+
+}  // namespace fastfit

@@ -1,0 +1,45 @@
+// The objective of a linear model on data in memory. Prediction, loss and gradient are fused: each
+// block of X is read once and used twice while it is in cache.
+#pragma once
+
+#include <functional>
+
+#include "design/row_sample.hpp"
+#include "model/coordinates.hpp"
+#include "model/loss.hpp"
+#include "model/objective.hpp"
+#include "runtime/partition.hpp"
+
+namespace fastfit {
+
+// Keeps references. The dataset's targets are y and then, if there is one, the offset.
+class LinearObjective final : public Objective {
+ public:
+  LinearObjective(const Dataset& data, const Coordinates& coordinates, const Loss& loss);
+
+  Index rows() const override { return data_.rows(); }
+  Evaluation evaluate(std::span<const double> point, Index every) const override;
+  Evaluation evaluate(std::span<const double> point, std::span<const Range> runs) const override;
+  Matrix hessian(std::span<const double> point, Index every) const override;
+  double pass_cost(Index every) const override;
+  double hessian_cost(Index every) const override;
+
+  // Calls visit(place, block, weights) from any thread, with the unweighted losses of the sample's
+  // rows from position `place` on. Weights may be null.
+  using Visit = std::function<void(Index, const LossBlock&, const double*)>;
+  void scan(std::span<const double> point, const RowSample& sample, const Visit& visit) const;
+
+ private:
+  class Pass;
+  struct Sums;
+
+  Partition chunks(const RowSample& sample) const;
+  Evaluation finish(const Sums& sums, double weight) const;
+
+  const Dataset& data_;
+  const Coordinates& coordinates_;
+  const Loss& loss_;
+  const double* shift_;
+};
+
+}  // namespace fastfit

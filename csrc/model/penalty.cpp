@@ -1,0 +1,24 @@
+#include "model/penalty.hpp"
+
+namespace fastfit {
+
+Penalty::Penalty(const ElasticNet& net, const Coordinates& coordinates)
+    : l1(coordinates.size()), l2(coordinates.size()), positive(coordinates.size()) {
+  for (Index k = 0; k < coordinates.outputs(); ++k) {
+    for (Index j = 0; j < coordinates.features(); ++j) {
+      const Index at = k * coordinates.stride() + j;
+      const double inverse_unit = coordinates.inverse_unit(j);
+      l1[at] = net.l1 * net.factors[j] * inverse_unit;
+      l2[at] = net.l2 * net.factors[j] * inverse_unit * inverse_unit;
+      positive[at] = static_cast<char>(net.positive);
+    }
+  }
+}
+
+double Penalty::l1_value(std::span<const double> x) const {
+  double total = 0;
+  for (Index j = 0; j < std::ssize(x); ++j) total += x[j] == 0 ? 0 : l1[j] * std::abs(x[j]);
+  return total;
+}
+
+}  // namespace fastfit

@@ -1,0 +1,42 @@
+// Quantile regression as a linear program on residuals r = y − A·x:
+// minimise Σ above·max(r, 0) + below·max(−r, 0). A has the data's rows, in a point's variables, and
+// then a row e_j with y = 0 for each variable that has an L1 penalty.
+#pragma once
+
+#include <vector>
+
+#include "model/loss.hpp"
+#include "model/penalty.hpp"
+
+namespace fastfit {
+
+// Keeps references. The dataset's targets are y and any offset; costs sum to a mean loss.
+class PinballProgram {
+ public:
+  PinballProgram(const Dataset& data, const Coordinates& coordinates, const Penalty& penalty,
+                 Pinball slopes);
+
+  Index rows() const { return std::ssize(y); }
+  Index size() const { return coordinates_.size(); }
+  bool is_free(Index j) const { return coordinates_.is_free(j); }
+  const std::vector<Index>& penalised() const { return penalised_; }
+
+  Vector multiply(const Vector& x) const;  // Zero in rows without cost.
+  Vector project(const Vector& d) const;
+  Matrix gram(const Vector& weights) const;
+  Vector row(Index i) const;
+
+  Vector residuals(const Vector& x) const;
+  double objective(const Vector& residuals) const;
+
+  Vector y;
+  Vector above;
+  Vector below;
+
+ private:
+  const Dataset& data_;
+  const Coordinates& coordinates_;
+  std::vector<Index> penalised_;
+};
+
+}  // namespace fastfit

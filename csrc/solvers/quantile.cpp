@@ -1,0 +1,150 @@
+#include "solvers/quantile.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <utility>
+
+#include "design/row_design.hpp"
+#include "solvers/interior_point.hpp"
+#include "solvers/vertex.hpp"
+
+namespace fastfit {
+namespace {
+
+Result solve_whole(const PinballProgram& program, Vector start, double z_scale,
+                   const Options& options) {
+  Result result = interior_point(program, std::move(start), z_scale, options);
+  if (result.stop == Stop::callback) return result;
+  result.x = move_to_vertex(program, std::move(result.x));
+  result.history.back() = result.objective = program.objective(program.residuals(result.x));
+  return result;
+}
+
+// A few rows of a program, copied out in its variables, as a program of their own.
+class Excerpt {
+ public:
+  explicit Excerpt(const PinballProgram& whole) : whole_(whole) {}
+
+  // Costs are the whole program's `above`.
+  void add(const Vector& row, double y, double cost) {
+    table_.insert(table_.end(), row.begin(), row.end());
+    table_.insert(table_.end(), {y, cost});
+  }
+
+  void add(Index i, double factor = 1) {
+    if (whole_.above[i] > 0) add(whole_.row(i), whole_.y[i], factor * whole_.above[i]);
+  }
+
+  // One row that stands for many on the same side of the fit. Its loss is at most theirs, and equal
+  // as long as they all stay there.
+  void add_mean(const std::vector<signed char>& sides, int side) {
+    Vector costs(whole_.rows());
+    double total = 0;
+    for (Index i = 0; i < std::ssize(sides); ++i)
+      total += costs[i] = sides[i] == side ? whole_.above[i] : 0;
+    if (total == 0) return;
+    scale_by(1 / total, costs);
+    add(whole_.project(costs), dot(costs, whole_.y), total);
+  }
+
+  bool empty() const { return table_.empty(); }
+
+  Result solve(const Penalty& penalty, Pinball slopes, const Vector& start, double z_scale,
+               const Options& options, bool exactly) const {
+    const Index size = whole_.size();
+    const Index rows = std::ssize(table_) / (size + 2);
+    const auto column = [&](Index j) {
+      return Values{reinterpret_cast<const char*>(&table_[j]), (size + 2) * type_size(Type::f64),
+                    Type::f64};
+    };
+    const RowDesign x({column(0), rows, size});
+    const Dataset data{x, {{column(size), rows}}, Column{column(size + 1), rows}, false};
+    // The rows are already standardised, with the intercept's ones among their columns.
+    ColumnSummary identity{Scaling(data.width()), Vector(padded(data.width())),
+                           Vector(data.width()), slopes.above};
+    for (Index j = 0; j < size; ++j) identity.squares[j] = whole_.is_free(j) ? identity.weight : 0;
+    const Coordinates coordinates(data, identity, 1, 0, {});
+    Penalty extended = penalty;
+    extended.l1.push_back(0);
+    const PinballProgram program(data, coordinates, extended, slopes);
+    Vector point = start;
+    point.push_back(0);
+    Result result = (exactly ? solve_whole : interior_point)(program, point, z_scale, options);
+    result.x.pop_back();
+    return result;
+  }
+
+ private:
+  const PinballProgram& whole_;
+  Vector table_;  // Row-major: variables, y, cost.
+};
+
+// −1 or 1 for rows safely below or above the fit, and 0 for about `keep` rows nearest it in rank.
+std::vector<signed char> guess_sides(const PinballProgram& program, const Vector& r,
+                                     const std::vector<Index>& sample, Index rows, Index keep) {
+  Vector sorted;
+  for (const Index i : sample) {
+    if (program.above[i] > 0) sorted.push_back(r[i]);
+  }
+  std::ranges::sort(sorted);
+  const Index zero = std::ranges::lower_bound(sorted, 0.0) - sorted.begin();
+  const Index reach = std::ssize(sorted) * keep / rows / 2;
+  const double low = std::min(sorted[std::max<Index>(zero - reach, 0)], 0.0);
+  const double high = std::max(sorted[std::min(zero + reach, std::ssize(sorted) - 1)], 0.0);
+  std::vector<signed char> sides(rows);
+  for (Index i = 0; i < rows; ++i)
+    sides[i] = static_cast<signed char>((r[i] > high) - (r[i] < low));
+  return sides;
+}
+
+}  // namespace
+
+Result fit_quantile(const Dataset& data, const Coordinates& coordinates, const Penalty& penalty,
+                    Pinball slopes, Vector start, double z_scale, const Options& options) {
+  const PinballProgram program(data, coordinates, penalty, slopes);
+  const Index rows = data.rows();
+  // A sample of m rows misplaces about n·√(p / m) rows, so the two costs balance near (n²p)^⅓.
+  auto sample_size = static_cast<Index>(2 * std::cbrt(square(rows) * program.size()));
+  // A callback is to see the iterates of the problem that it was given.
+  const bool reduce = !data.x.sparse() && !options.callback;
+  std::mt19937_64 random;  // NOLINT(bugprone-random-generator-seed): results must repeat.
+  for (; reduce && 4 * sample_size < rows; sample_size *= 2) {
+    std::vector<Index> sample(sample_size);
+    Excerpt pilot(program);
+    for (Index k = 0; k < sample_size; ++k) {
+      const Index first = k * rows / sample_size;
+      sample[k] = first + static_cast<Index>(random() % ((k + 1) * rows / sample_size - first));
+      pilot.add(sample[k], static_cast<double>(rows) / sample_size);
+    }
+    if (pilot.empty()) continue;
+    Options rough = options;
+    rough.tol = 1e-4;
+    start = pilot.solve(penalty, slopes, start, z_scale, rough, false).x;
+    std::vector<signed char> sides =
+        guess_sides(program, program.residuals(start), sample, rows, 3 * sample_size / 2);
+
+    for (int repairs = 0; repairs < 4; ++repairs) {
+      Excerpt near(program);
+      for (Index i = 0; i < rows; ++i) {
+        if (sides[i] == 0) near.add(i);
+      }
+      near.add_mean(sides, -1);
+      near.add_mean(sides, 1);
+      Result result = near.solve(penalty, slopes, start, z_scale, options, true);
+      const Vector r = program.residuals(result.x);
+      Index misplaced = 0;
+      for (Index i = 0; i < rows; ++i) {
+        if (sides[i] * r[i] >= 0) continue;
+        sides[i] = 0;
+        ++misplaced;
+      }
+      result.history.back() = result.objective = program.objective(r);
+      if (misplaced == 0 || result.stop == Stop::max_iter) return result;
+      if (misplaced > sample_size / 4) break;
+    }
+  }
+  return solve_whole(program, std::move(start), z_scale, options);
+}
+
+}  // namespace fastfit

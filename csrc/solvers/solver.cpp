@@ -1,0 +1,103 @@
+#include "solvers/solver.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "runtime/interrupt.hpp"
+
+namespace fastfit {
+
+Point Problem::add_ridge(Evaluation evaluation, Vector x) const {
+  Point point{std::move(evaluation), std::move(x)};
+  double ridge = 0;
+  for (Index j = 0; j < std::ssize(point.x); ++j) {
+    const double pull = penalty.l2[j] * point.x[j];
+    point.gradient[j] += pull;
+    ridge += pull * point.x[j];
+  }
+  point.value += ridge / 2;
+  return point;
+}
+
+Point Problem::at(Vector x) const {
+  Evaluation evaluation = objective.evaluate(x, every);
+  return add_ridge(std::move(evaluation), std::move(x));
+}
+
+double Problem::optimality(const Point& point) const {
+  double largest = 0;
+  for (Index k = 0; k < coordinates.outputs(); ++k) {
+    for (Index j = 0; j < coordinates.stride(); ++j) {
+      const Index at = k * coordinates.stride() + j;
+      const double violation = std::abs(penalty.violation(at, point.x[at], point.gradient[at]));
+      largest = std::max(largest, violation * coordinates.unit_over_deviation(j));
+    }
+  }
+  // In a perfect fit the derivatives are rounding errors of the predictions, and correlate at
+  // random.
+  const double floor = 1e-6 * loss.curvature * norm(point.x);
+  return largest == 0 ? 0 : largest / std::max({point.derivative_rms, floor, largest / 1e6});
+}
+
+double Problem::noise(const Point& point) const {
+  return 1e-14 * (std::abs(point.value) + point.derivative_rms * norm(point.x));
+}
+
+bool Progress::record(const Vector& x, double objective, double optimality, bool may_converge) {
+  check_interrupt();
+  result_.x = x;
+  result_.objective = objective;
+  result_.optimality = optimality;
+  result_.iterations = std::ssize(result_.history);
+  result_.history.push_back(objective);
+  result_.stop = !std::isfinite(objective)                    ? Stop::diverged
+                 : may_converge && optimality <= options_.tol ? Stop::converged
+                 : result_.iterations >= options_.max_iter    ? Stop::max_iter
+                                                              : Stop::running;
+  const bool report = options_.callback && result_.iterations > 0 && result_.stop != Stop::diverged;
+  if (report && options_.callback(result_) && result_.stop != Stop::converged) {
+    result_.stop = Stop::callback;
+  }
+  return result_.stop == Stop::running;
+}
+
+bool Progress::record(const Problem& problem, const Point& point, bool may_converge) {
+  const double objective = point.value + problem.penalty.l1_value(point.x);
+  result_.derivative_rms = point.derivative_rms;
+  if (!record(point.x, objective, problem.optimality(point), may_converge)) return false;
+  const Index iteration = result_.iterations;
+  if (iteration == 0 || objective < best_objective_ - problem.noise(point)) {
+    best_objective_ = objective;
+    last_gain_ = iteration;
+  }
+  if (iteration == 0 || result_.optimality < 0.9 * best_optimality_) {
+    best_optimality_ = result_.optimality;
+    last_gain_ = iteration;
+  }
+  // A slow method shows its gains slowly, so patience grows with the iterations spent.
+  if (iteration - last_gain_ > std::max<Index>(20, iteration / 2) && !options_.learning_rate)
+    stall();
+  return result_.stop == Stop::running;
+}
+
+void Progress::stall() {
+  // The objective's excess is about the square of this.
+  constexpr double kRoundingLevel = 1e-6;
+  const bool close = result_.optimality <= std::max(options_.tol, kRoundingLevel);
+  result_.stop = close ? Stop::converged : Stop::stalled;
+}
+
+Vector moved(const Vector& x, double factor, const Vector& direction) {
+  Vector result = x;
+  axpy(factor, direction, result);
+  return result;
+}
+
+double largest_magnitude(std::span<const double> x) {
+  double largest = 0;
+  for (const double value : x) largest = std::max(largest, std::abs(value));
+  return largest;
+}
+
+}  // namespace fastfit

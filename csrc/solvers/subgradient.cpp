@@ -1,0 +1,48 @@
+#include "solvers/subgradient.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace fastfit {
+
+Result subgradient_descent(const Problem& problem, Vector start, const Options& options) {
+  const Penalty& penalty = problem.penalty;
+  const auto objective = [&](const Point& at) { return at.value + penalty.l1_value(at.x); };
+  // Steps may shrink by a fifth at most, or their sum could not reach the optimum.
+  const double shrink = std::max(0.8, std::pow(1e-6, 1.0 / std::max<Index>(options.max_iter, 1)));
+  double length = problem.z_scale;
+  Progress progress(options);
+  Point point = problem.at(std::move(start));
+  Point best = point;
+  while (progress.record(best.x, objective(best), problem.optimality(best))) {
+    Vector direction(point.x.size());
+    for (Index j = 0; j < std::ssize(direction); ++j) {
+      direction[j] = penalty.violation(j, point.x[j], point.gradient[j]);
+    }
+    double rate = norm(direction) > 0 ? length / norm(direction) : 0;
+    length *= shrink;
+    if (options.learning_rate) {
+      direction = problem.coordinates.own_units_step(direction);
+      rate = *options.learning_rate / (1 + options.decay * progress.result().iterations);
+    }
+    Vector x = moved(point.x, -rate, direction);
+    for (Index j = 0; j < std::ssize(x); ++j) {
+      // A step stops at a kink of the penalty, so that zeros are exact.
+      if ((penalty.l1[j] > 0 && x[j] * point.x[j] < 0) || (penalty.positive[j] && x[j] < 0))
+        x[j] = 0;
+    }
+    point = problem.at(std::move(x));
+    if (objective(point) <= objective(best)) best = point;
+    if (std::isfinite(point.value)) continue;
+    if (options.learning_rate) {
+      progress.result().stop = Stop::diverged;
+      break;
+    }
+    point = best;
+  }
+  progress.result().derivative_rms = best.derivative_rms;
+  return std::move(progress.result());
+}
+
+}  // namespace fastfit

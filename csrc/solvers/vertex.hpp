@@ -1,0 +1,11 @@
+// From any point of a pinball program to a vertex that is no worse: one that fits as many rows
+// exactly as there are independent variables.
+#pragma once
+
+#include "solvers/pinball_program.hpp"
+
+namespace fastfit {
+
+Vector move_to_vertex(const PinballProgram& program, Vector x);
+
+}  // namespace fastfit

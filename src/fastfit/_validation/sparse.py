@@ -1,0 +1,64 @@
+"""SciPy's sparse matrices, as the compressed rows that the core reads."""
+
+from typing import Any
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._typing import Array, CompressedRows
+from fastfit._validation.arrays import to_numbers
+
+
+def to_compressed_rows(X: Any) -> CompressedRows:
+    """Check X's index arrays, and convert it. Canonical float64 CSR shares its data and indices."""
+    import scipy.sparse
+
+    if X.shape[1] >= 2**31:
+        raise ValueError(f"Sparse X may have at most 2**31 - 1 columns; got {X.shape[1]}.")
+    if X.format == "bsr":
+        X.copy().check_format(full_check=True)
+    if X.format not in ("csr", "csc", "coo"):
+        X = X.tocoo()
+    values = to_numbers(X.data, "X")
+    epsilon = float(np.finfo(np.float32 if values.dtype == np.float32 else np.float64).eps)
+    values = np.require(values, np.float64, ["C", "A"])
+
+    # SciPy's conversions trust the indices as much as our kernels do, so the checks come first.
+    if X.format == "coo":
+        matrix = scipy.sparse.coo_array((values, _coordinates(X, len(values))), X.shape).tocsr()
+    else:
+        major, minor = X.shape if X.format == "csr" else X.shape[::-1]
+        starts, indices = (
+            _integers(X.indptr, "indptr", major + 1),
+            _integers(X.indices, "indices", len(values)),
+        )
+        canonical = core.check_compressed(starts.astype(np.int64, copy=False), indices, minor)
+        kind = scipy.sparse.csr_array if X.format == "csr" else scipy.sparse.csc_array
+        matrix = kind((values, indices, starts), X.shape, copy=not canonical).tocsr()
+        if not canonical:
+            matrix.sum_duplicates()
+    return CompressedRows(
+        matrix.indptr.astype(np.int64, copy=False),
+        matrix.indices.astype(np.int32, copy=False),
+        matrix.data,
+        X.shape[1],
+        epsilon,
+    )
+
+
+def _integers(array: Any, name: str, size: int) -> Array:
+    array = np.asarray(array)
+    if array.dtype.kind not in "iu" or array.shape != (size,):
+        raise ValueError(
+            f"X is a malformed sparse matrix: {name} must hold {size} integers, "
+            f"but has shape {array.shape} and dtype {array.dtype}."
+        )
+    return np.require(array, np.int32 if array.dtype == np.int32 else np.int64, ["C", "A"])
+
+
+def _coordinates(X: Any, count: int) -> tuple[Array, Array]:
+    rows, cols = _integers(X.row, "row", count), _integers(X.col, "col", count)
+    for name, indices, size in (("row", rows, X.shape[0]), ("col", cols, X.shape[1])):
+        if count and not 0 <= indices.min() <= indices.max() < size:
+            raise ValueError(f"X is a malformed sparse matrix: {name} is outside 0..{size - 1}.")
+    return rows, cols

@@ -1,0 +1,194 @@
+"""Regressions that outliers in y do not dominate: Huber, quantile and median."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._typing import Array, ArrayLike
+from fastfit._validation.parameters import check_real
+from fastfit.linear_model._base import LinearRegressor
+from fastfit.optimize._losses import quantile_loss
+from fastfit.optimize._problem import Data, Penalty, solve
+from fastfit.optimize._result import report, to_result
+from fastfit.optimize._settings import choose_solver, make_settings, own_solver
+
+_SKLEARN_SOLVERS = ("highs", "highs-ds", "highs-ipm", "interior-point", "revised simplex")
+
+
+class HuberRegressor(LinearRegressor):
+    """Huber regression with a fitted scale σ: minimises Σ s·(σ + H(r/σ)·σ) + alpha·‖w‖².
+
+    H(z) is z² up to |z| = epsilon, and 2·epsilon·|z| − epsilon² beyond.
+
+    Parameters
+    ----------
+    epsilon : float, at least 1
+        Rows with |r| > epsilon·σ are outliers.
+    max_iter, tol : optional
+        The limits on the search for σ, and on the optimality; see `fastfit.minimize`.
+    alpha : float
+        The ridge penalty's strength.
+    warm_start : bool
+        Start from the last fit.
+    fit_intercept : bool
+    solver : str
+        One of `fastfit.minimize`'s, for the fit at each σ.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (features,)
+    intercept_, scale_ : float
+    outliers_ : boolean ndarray of shape (n,)
+    n_iter_ : int
+        The number of scales tried.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Present after a fit on a frame with named columns.
+
+    Examples
+    --------
+    >>> model = HuberRegressor().fit([[0], [1], [2], [3], [4]], [1, 3, 90, 7, 9])
+    >>> model.coef_.round(6)
+    array([2.])
+    """
+
+    scale_: float
+    outliers_: Array
+    n_iter_: int
+
+    def __init__(
+        self,
+        *,
+        epsilon: float = 1.35,
+        max_iter: int | None = None,
+        alpha: float = 0.0001,
+        warm_start: bool = False,
+        fit_intercept: bool = True,
+        tol: float | None = None,
+        solver: str = "auto",
+    ) -> None:
+        self.epsilon = epsilon
+        self.max_iter = max_iter
+        self.alpha = alpha
+        self.warm_start = warm_start
+        self.fit_intercept = fit_intercept
+        self.tol = tol
+        self.solver = solver
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
+        """Fit to X of shape (n, features) and y of shape (n,)."""
+        epsilon, alpha = check_real(self.epsilon, "epsilon", 1), check_real(self.alpha, "alpha")
+        solver = choose_solver(self.solver, "huber", "curved", 0, alpha, False)
+        data = self._check_data(X, y, sample_weight)
+        start = self._last_fit(self.warm_start, (data.features.cols,))
+        max_iter = 200 if self.max_iter is None else self.max_iter
+        settings = make_settings(solver, self.tol, max_iter, start=start)
+        scale = getattr(self, "scale_", 0.0) if start else 0.0
+        found = data.run(core.joint_huber, epsilon, alpha, scale, settings)
+        report(found, settings)
+        result = to_result(found, settings)
+        residuals = core.predict(data.features.data, result.coef, result.intercept)
+        residuals -= data.targets
+        self._set_fitted(
+            data.features,
+            coef_=result.coef,
+            intercept_=result.intercept,
+            scale_=found["scale"],
+            outliers_=np.abs(residuals, out=residuals) > epsilon * found["scale"],
+            n_iter_=result.n_iter,
+        )
+        return self
+
+
+class _PinballRegressor(LinearRegressor):
+    n_iter_: int
+
+    def _fit(
+        self, data: Data, quantile: float, alpha: float, solver: str, max_iter: int | None = None
+    ) -> Self:
+        loss = quantile_loss(quantile)
+        solver = choose_solver(
+            own_solver(solver, _SKLEARN_SOLVERS), loss.name, loss.kind, alpha, 0, False
+        )
+        result = solve(data, loss, Penalty(l1=alpha), make_settings(solver, None, max_iter))
+        self._set_fitted(
+            data.features, coef_=result.coef, intercept_=result.intercept, n_iter_=result.n_iter
+        )
+        return self
+
+
+class QuantileRegressor(_PinballRegressor):
+    """Quantile regression: minimises the weighted mean pinball loss + alpha·‖w‖₁, exactly.
+
+    Parameters
+    ----------
+    quantile : float in (0, 1)
+    alpha : float
+        The L1 penalty's strength. The default is scikit-learn's, and on standardised X it makes
+        every coefficient zero.
+    fit_intercept : bool
+    solver : {"auto", "interior", "subgradient"}
+        scikit-learn's names mean ``"auto"``.
+    solver_options : dict, optional
+        ``"maxiter"`` limits the iterations; other keys are ignored.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (features,)
+    intercept_ : float
+    n_iter_ : int
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Present after a fit on a frame with named columns.
+
+    Examples
+    --------
+    >>> X, y = [[0]] * 5 + [[1]] * 5, [1, 2, 3, 4, 5, 10, 20, 30, 40, 50]
+    >>> QuantileRegressor(quantile=0.7, alpha=0).fit(X, y).predict([[0], [1]])
+    array([ 4., 40.])
+    """
+
+    def __init__(
+        self,
+        *,
+        quantile: float = 0.5,
+        alpha: float = 1.0,
+        fit_intercept: bool = True,
+        solver: str = "auto",
+        solver_options: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.quantile = quantile
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.solver = solver
+        self.solver_options = solver_options
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
+        """Fit to X of shape (n, features) and y of shape (n,)."""
+        options = {} if self.solver_options is None else self.solver_options
+        if not isinstance(options, Mapping):
+            raise TypeError(f"solver_options must be a dict; got {options!r}.")
+        alpha, data = check_real(self.alpha, "alpha"), self._check_data(X, y, sample_weight)
+        return self._fit(data, self.quantile, alpha, self.solver, options.get("maxiter"))
+
+
+class LADRegressor(_PinballRegressor):
+    """Least absolute deviations, the unpenalised median regression: minimises Σ s·|r|, exactly.
+
+    Its parameters and attributes are as in `QuantileRegressor`.
+
+    Examples
+    --------
+    >>> LADRegressor().fit([[0], [1], [2], [3], [4]], [1, 3, 90, 7, 9]).coef_
+    array([2.])
+    """
+
+    def __init__(self, *, fit_intercept: bool = True, solver: str = "auto") -> None:
+        self.fit_intercept = fit_intercept
+        self.solver = solver
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
+        """Fit to X of shape (n, features) and y of shape (n,)."""
+        return self._fit(self._check_data(X, y, sample_weight), 0.5, 0.0, self.solver)

@@ -1,0 +1,157 @@
+"""The public entry to the solvers."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastfit._typing import ArrayLike, Floats
+from fastfit._validation.arrays import as_vector, check_weights, to_numbers
+from fastfit._validation.features import check_features
+from fastfit._validation.parameters import check_flag, check_integer, check_real, check_values
+from fastfit.optimize._losses import check_loss
+from fastfit.optimize._problem import Data, Penalty, solve
+from fastfit.optimize._result import MinimizeResult
+from fastfit.optimize._settings import choose_solver, make_settings, to_seed
+
+
+def minimize(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    loss: Any = "squared",
+    alpha: float = 0.0,
+    l1_ratio: float = 0.0,
+    solver: str = "auto",
+    sample_weight: ArrayLike = None,
+    offset: ArrayLike = None,
+    penalty_factor: ArrayLike = None,
+    positive: bool = False,
+    fit_intercept: bool = True,
+    coef_init: ArrayLike = None,
+    intercept_init: ArrayLike = None,
+    tol: float | None = None,
+    max_iter: int | None = None,
+    callback: Callable[[MinimizeResult], Any] | None = None,
+    quantile: float = 0.5,
+    delta: float = 1.0,
+    learning_rate: float | None = None,
+    learning_rate_decay: float = 0.0,
+    batch_size: int = 32,
+    momentum: float = 0.9,
+    weight_decay: float = 0.0,
+    random_state: Any = None,
+    accelerate: bool = True,
+) -> MinimizeResult:
+    """Minimise the weighted mean loss + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
+
+    The loss compares y with z = X·w + b + offset, and b is not penalised.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n, features)
+    y : array-like of shape (n,)
+        0 or 1 for the logistic loss. Any labels for the multinomial; the rows of ``coef`` follow
+        their sorted order.
+    loss : str or object
+        ``"squared"``, ``"absolute"``, ``"quantile"``, ``"huber"``, ``"logistic"`` or
+        ``"multinomial"``; or an object whose ``evaluate(y, z)`` returns, for a block of rows, each
+        row's value, its derivative in z and, optionally, its second derivative.
+    alpha, l1_ratio : float
+        The penalty's strength, and its L1 share.
+    solver : str
+        ``"auto"``, ``"normal"``, ``"gd"``, ``"sgd"``, ``"newton"``, ``"lbfgs"``, ``"prox"``,
+        ``"subgradient"`` or ``"interior"``.
+    sample_weight, offset : array-like of shape (n,), optional
+    penalty_factor : array-like of shape (features,), optional
+        Multiplies each coefficient's penalty. Factors may be zero, and are not rescaled.
+    positive : bool
+        Keep every coefficient at or above zero.
+    fit_intercept : bool
+    coef_init, intercept_init : array-like, optional
+        The starting point. If only one is given, the other is zero.
+    tol : float, optional
+        The optimality at which to stop. It has no units; the default depends on the solver.
+    max_iter : int, optional
+        Reaching it gives a `ConvergenceWarning`.
+    callback : callable, optional
+        Gets the result so far after each iteration, and returns True to stop.
+    quantile, delta : float
+        The level of the quantile loss, and where the Huber loss turns linear.
+    learning_rate, learning_rate_decay : float
+        For ``"gd"``, ``"sgd"`` and ``"subgradient"``: step by
+        ``learning_rate / (1 + learning_rate_decay·iteration)`` times the gradient in X's own units,
+        from zero. Without a learning rate, the solver chooses its steps.
+    batch_size, momentum, random_state
+        For ``"sgd"``. Without a `random_state` the seed is fixed.
+    weight_decay : float
+        Adds weight_decay/2·‖w‖² to the objective, with the penalty factors.
+    accelerate : bool
+        For ``"prox"``: FISTA, or plain ISTA.
+
+    Examples
+    --------
+    >>> result = minimize([[0], [1], [2], [3], [4]], [1, 3, 5, 7, 99], loss="absolute")
+    >>> round(result.intercept, 12), result.coef.round(12)
+    (1.0, array([2.]))
+    """
+    features = check_features(X)
+    checked, targets = check_loss(loss, y, features.rows, quantile, delta)
+    if offset is not None:
+        if checked.outputs > 1:
+            raise ValueError("offset is not supported with the multinomial loss.")
+        offset = as_vector(to_numbers(offset, "offset"), "offset", features.rows)
+    weights = check_weights(sample_weight, features.rows)
+    data = Data(features, targets, weights, check_flag(fit_intercept, "fit_intercept"), offset)
+
+    penalty = check_penalty(alpha, l1_ratio, positive, penalty_factor, features.cols)
+    penalty = penalty._replace(l2=penalty.l2 + check_real(weight_decay, "weight_decay"))
+    if learning_rate is not None:
+        learning_rate = check_real(learning_rate, "learning_rate", ends="()")
+        solver = "gd" if solver == "auto" else solver
+    solver = choose_solver(solver, checked.name, checked.kind, *penalty[:3])
+    if learning_rate is not None and solver not in ("gd", "sgd", "subgradient"):
+        raise ValueError(
+            f"Solver {solver!r} has no learning_rate; 'gd', 'sgd' and 'subgradient' do."
+        )
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be callable; got {callback!r}.")
+    settings = make_settings(
+        solver,
+        tol,
+        max_iter,
+        start=_check_start(coef_init, intercept_init, checked.outputs, features.cols),
+        learning_rate=learning_rate,
+        decay=check_real(learning_rate_decay, "learning_rate_decay"),
+        momentum=check_real(momentum, "momentum", 0, 1),
+        batch_size=check_integer(batch_size, "batch_size", 1),
+        seed=to_seed(random_state),
+        accelerate=check_flag(accelerate, "accelerate"),
+    )
+    return solve(data, checked, penalty, settings, callback)
+
+
+def check_penalty(
+    alpha: Any, l1_ratio: Any, positive: Any, factors: ArrayLike, cols: int
+) -> Penalty:
+    strength, share = check_real(alpha, "alpha"), check_real(l1_ratio, "l1_ratio", 0, 1, "[]")
+    penalty = Penalty(strength * share, strength * (1 - share), check_flag(positive, "positive"))
+    if factors is None:
+        return penalty
+    return penalty._replace(factors=check_values(factors, "penalty_factor", (cols,), least=0))
+
+
+def _check_start(
+    coef: ArrayLike, intercept: ArrayLike, outputs: int, cols: int
+) -> tuple[Floats, Floats] | None:
+    if coef is None and intercept is None:
+        return None
+    shape = (outputs,) if outputs > 1 else ()
+    return (
+        np.zeros((*shape, cols))
+        if coef is None
+        else check_values(coef, "coef_init", (*shape, cols)),
+        np.zeros(outputs)
+        if intercept is None
+        else check_values(intercept, "intercept_init", shape),
+    )

@@ -1,0 +1,114 @@
+"""Checked data, and the calls that hand it to the core's solvers."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._signals import warn
+from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._validation.features import Features, list_some
+from fastfit._validation.finite import non_finite_error
+from fastfit.exceptions import ConvergenceWarning, RankWarning
+from fastfit.optimize._losses import Loss
+from fastfit.optimize._result import MinimizeResult, report, to_result
+from fastfit.optimize._settings import Settings
+
+_EQUAL_FACTORS = np.empty(0)
+
+
+class Data(NamedTuple):
+    features: Features
+    targets: Array
+    weights: Array | None
+    fit_intercept: bool
+    offset: Array | None = None
+
+    def total_weight(self) -> float:
+        return self.features.rows if self.weights is None else float(self.weights.sum(dtype=float))
+
+    def run(self, solver: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
+        """Call one of the core's solvers, and explain any value that is not finite."""
+        try:
+            return solver(
+                self.features.data, self.targets, self.weights, self.fit_intercept, *arguments
+            )
+        except core.NonFiniteError:
+            raise non_finite_error(X=self.features, y=self.targets, offset=self.offset) from None
+
+
+class Penalty(NamedTuple):
+    """l1·Σ factor·|w| + l2/2·Σ factor·w², beside a mean loss."""
+
+    l1: float = 0.0
+    l2: float = 0.0
+    positive: bool = False
+    factors: Floats = _EQUAL_FACTORS
+
+
+def solve(
+    data: Data,
+    loss: Loss,
+    penalty: Penalty,
+    settings: Settings,
+    callback: Callable[[MinimizeResult], Any] | None = None,
+) -> MinimizeResult:
+    relay = None if callback is None else lambda found: callback(to_result(found, settings))
+    arguments = (data.offset, loss.core, *penalty)
+    if settings.solver != "normal":
+        found = data.run(core.minimize, *arguments, settings, relay)
+    elif len(penalty.factors) and penalty.l2:
+        # Newton's first step solves these normal equations, and the rest refine.
+        found = data.run(core.minimize, *arguments, settings._replace(solver="auto"), relay)
+    else:
+        direct = least_squares(_without_offset(data), penalty.l2 * data.total_weight())
+        evaluation = settings._replace(solver="none", start=(direct["coef"], direct["intercept"]))
+        found = data.run(core.minimize, *arguments, evaluation, None)
+        found |= {"coef": direct["coef"], "intercept": direct["intercept"], "n_iter": 1}
+        found["stop"] = "callback" if direct["shortfall"] else "converged"  # It has warned already.
+        found["history"] = np.repeat(found["history"], 2)  # It has no starting point.
+        if relay:
+            relay(found)
+    report(found, settings)
+    return to_result(found, settings)
+
+
+def _without_offset(data: Data) -> Data:
+    if data.offset is None:
+        return data
+    with np.errstate(all="ignore"):
+        targets = np.subtract(data.targets, data.offset, dtype=np.float64)
+    if not np.isfinite(targets).all():
+        raise non_finite_error(y=data.targets, offset=data.offset)
+    return data._replace(targets=targets, offset=None)
+
+
+def least_squares(
+    data: Data,
+    alphas: ArrayLike,
+    cutoff: float | None = None,
+    keep_root: bool = False,
+    tol: float | None = None,
+    max_iter: int | None = None,
+) -> dict[str, Any]:
+    """Minimise Σ s·r² + alpha·‖w‖² for each target, and warn of dependent columns."""
+    found = data.run(core.least_squares, alphas, cutoff, keep_root, tol, max_iter)
+    if found["shortfall"]:
+        warn(
+            "Iterative least squares did not converge within max_iter; it reached optimality "
+            f"{found['shortfall']:.1e}. A ridge penalty makes the problem easier.",
+            ConvergenceWarning,
+        )
+    features, dependent = data.features, found["dependent"]
+    if dependent and not np.any(alphas):
+        rows = features.rows if data.weights is None else np.count_nonzero(data.weights)
+        if rows - data.fit_intercept >= features.cols:
+            columns = [features.labels[j] for j in dependent] if features.labels else dependent
+            warn(
+                f"X has rank {found['rank']} with {features.cols} columns. These are linearly "
+                f"dependent or {'constant' if data.fit_intercept else 'zero'}: "
+                f"{list_some(columns)}. Their coefficients are those of least norm.",
+                RankWarning,
+            )
+    return found

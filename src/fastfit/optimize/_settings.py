@@ -1,0 +1,95 @@
+"""The solvers: what each can do, its defaults, and its options."""
+
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastfit._typing import Floats
+from fastfit._validation.parameters import check_choice, check_integer, check_real
+
+
+class _Solver(NamedTuple):
+    losses: tuple[str, ...]  # The kinds of loss it takes.
+    penalties: tuple[str, ...]
+    tol: float
+    max_iter: int
+
+
+_CURVED = ("squared", "curved")
+_SMOOTH = (*_CURVED, "gradient only")
+_ANY_PENALTY = ("L2", "L1", "positive")
+
+# In the order that "auto" prefers them where the problem is not smooth.
+_SOLVERS = {
+    "normal": _Solver(("squared",), ("L2",), 1e-8, 100),
+    "gd": _Solver(_SMOOTH, ("L2",), 1e-8, 20_000),
+    "sgd": _Solver(_SMOOTH, ("L2",), 1e-3, 1000),
+    "newton": _Solver(_CURVED, ("L2",), 1e-8, 1000),
+    "lbfgs": _Solver(_SMOOTH, ("L2",), 1e-8, 10_000),
+    "prox": _Solver(_SMOOTH, _ANY_PENALTY, 1e-8, 50_000),
+    "interior": _Solver(("kinked",), ("L1",), 1e-11, 200),
+    "subgradient": _Solver((*_SMOOTH, "kinked"), _ANY_PENALTY, 1e-6, 2000),
+}
+SOLVER_NAMES = ("auto", *_SOLVERS)
+
+
+class Settings(NamedTuple):
+    """The core reads these by name."""
+
+    solver: str
+    tol: float
+    max_iter: int
+    start: tuple[Floats, Any] | None = None
+    learning_rate: float | None = None
+    decay: float = 0.0
+    momentum: float = 0.9
+    batch_size: int = 32
+    seed: int = 0
+    accelerate: bool = True
+
+
+def own_solver(solver: Any, aliases: tuple[str, ...]) -> str:
+    """Check an estimator's `solver`. scikit-learn's names for it, the aliases, mean ``"auto"``."""
+    name: str = check_choice(solver, "solver", (*SOLVER_NAMES, *aliases))
+    return "auto" if name in aliases else name
+
+
+def choose_solver(
+    solver: Any, loss_name: str, loss_kind: str, l1: float, l2: float, positive: bool
+) -> str:
+    """Return the solver to run. ``"auto"`` stays where the core is to pick its own curvature."""
+    check_choice(solver, "solver", SOLVER_NAMES)
+    needs = [name for name, used in zip(_ANY_PENALTY, (l2, l1, positive), strict=True) if used]
+    fitting = [
+        name
+        for name, able in _SOLVERS.items()
+        if loss_kind in able.losses and set(needs) <= set(able.penalties)
+    ]
+    if solver == "auto":
+        return "auto" if "lbfgs" in fitting and "normal" not in fitting else fitting[0]
+    if solver not in fitting:
+        terms = ["positive=True" if need == "positive" else f"an {need} penalty" for need in needs]
+        problem = f"the {loss_name} loss" + (" with " + " and ".join(terms) if terms else "")
+        listed = ", ".join(map(repr, fitting))
+        raise ValueError(f"Solver {solver!r} cannot minimise {problem}. These can: {listed}.")
+    return str(solver)
+
+
+def make_settings(solver: str, tol: Any, max_iter: Any, **options: Any) -> Settings:
+    defaults = _SOLVERS["lbfgs" if solver == "auto" else solver]
+    return Settings(
+        solver,
+        defaults.tol if tol is None else check_real(tol, "tol"),
+        defaults.max_iter if max_iter is None else check_integer(max_iter, "max_iter", 0),
+        **options,
+    )
+
+
+def to_seed(random_state: Any) -> int:
+    """Return a seed. None gives a fixed one, so that fits repeat."""
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(7))
+    if random_state is None or isinstance(random_state, Integral):
+        return check_integer(random_state or 0, "random_state", 0)
+    raise TypeError(f"random_state must be an integer or a NumPy generator; got {random_state!r}.")
