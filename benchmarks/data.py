@@ -1,6 +1,7 @@
 """Seeded synthetic data."""
 
 import numpy as np
+import scipy.sparse.linalg
 from scipy.special import expit
 
 
@@ -34,3 +35,22 @@ def scores(rows):
 
 def weights(rows):
     return np.random.default_rng(1).uniform(0.5, 1.5, rows)
+
+
+def robust(rows, cols, used):
+    rng, X = dense(rows, cols)
+    return X, signal(rng, X, used) + 0.5 * rng.standard_t(2, rows)
+
+
+def labels(rng, z):
+    return (rng.uniform(size=len(z)) < expit(2 * z)).astype(np.int64)
+
+
+def sparse(rows, cols):
+    """CSC with 60 entries a row, column odds (10 + j)^-0.9, and columns of unit norm."""
+    rng = np.random.default_rng(0)
+    odds = (10.0 + np.arange(cols)) ** -0.9
+    places = (np.arange(rows).repeat(60), rng.choice(cols, 60 * rows, p=odds / odds.sum()))
+    X = scipy.sparse.csc_matrix((rng.standard_normal(60 * rows), places), (rows, cols))
+    norms = scipy.sparse.linalg.norm(X, axis=0)
+    return rng, (X @ scipy.sparse.diags(1 / np.where(norms > 0, norms, 1))).tocsc()

@@ -1,10 +1,15 @@
 """A workload is one task, the contestants that do it, and a measure of each answer's error."""
 
 import functools
+import shutil
+import subprocess
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pytest
 
 
@@ -33,3 +38,26 @@ def data_of(workload):
 
 def peer(module):
     return pytest.importorskip(module, exc_type=ImportError)
+
+
+def run_r(package, call, **arrays):
+    """Times the R expression `call`, which sees the arrays by name and returns a numeric vector."""
+    if not shutil.which("Rscript"):
+        pytest.skip("R is not installed")
+    with tempfile.TemporaryDirectory() as folder:
+        script = [f"if (!require({package}, quietly=TRUE)) quit(status=3)"]
+        for name, array in arrays.items():
+            np.asarray(array, float).ravel("F").tofile(Path(folder, name))
+            script.append(f"{name} <- readBin('{name}', 'double', {array.size})")
+            script += [f"dim({name}) <- c{array.shape}"] * (array.ndim > 1)
+        script += [
+            "seconds <- Inf",
+            f"for (k in 1:3) seconds <- min(seconds, system.time(out <- {call})[3])",
+            "writeBin(c(seconds, as.numeric(out)), 'out')",
+        ]
+        process = subprocess.run(["Rscript", "-e", "\n".join(script)], cwd=folder, check=False)
+        if process.returncode == 3:
+            pytest.skip(f"R's {package} is not installed")
+        process.check_returncode()
+        out = np.fromfile(Path(folder, "out"))
+    return SelfTimed(out[1:], out[0])

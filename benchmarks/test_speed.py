@@ -2,12 +2,13 @@
 
 import time
 
+import iterative
 import least_squares
 import metrics
 import pytest
 from harness import SelfTimed, data_of
 
-WORKLOADS = least_squares.WORKLOADS + metrics.WORKLOADS
+WORKLOADS = least_squares.WORKLOADS + iterative.WORKLOADS + metrics.WORKLOADS
 
 SECONDS_EACH = 2
 PAUSE = 0.5  # The previous library's idle workers spin for a while.

@@ -21,8 +21,8 @@ print(f"  R2   {metrics.r2_score(y_test, predicted):.3f}")
 
 X, y = datasets.load_breast_cancer(return_X_y=True)
 X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)
-scores = fastfit.Ridge(alpha=0.1).fit(X_train, y_train).predict(X_test)
-print(f"\nBreast cancer, ridge scores, {len(y_test)} held-out tumours")
+scores = fastfit.LogisticRegression().fit(X_train, y_train).predict_proba(X_test)[:, 1]
+print(f"\nBreast cancer, logistic regression, {len(y_test)} held-out tumours")
 print(f"  AUC  {metrics.roc_auc_score(y_test, scores):.4f}")
 
 rng = np.random.default_rng(0)

@@ -4,6 +4,7 @@ import doctest
 import inspect
 import pickle
 import re
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,13 @@ def signature(function):
 
 
 def public_objects():
-    for module in (fastfit, fastfit.linear_model, fastfit.metrics, fastfit.exceptions):
+    for module in (
+        fastfit,
+        fastfit.linear_model,
+        fastfit.metrics,
+        fastfit.optimize,
+        fastfit.exceptions,
+    ):
         for name in module.__all__:
             yield f"{module.__name__}.{name}", getattr(module, name)
 
@@ -96,3 +103,9 @@ def test_each_core_folder_includes_only_those_before_it():
         for folder in re.findall(r'#include "(\w+)/', text):
             assert order.index(folder) <= order.index(path.parent.name), path
         assert "<pybind11" not in text or path.parent.name == "bindings"
+
+
+@pytest.mark.parametrize("name", ["convergence", "outliers"])
+def test_examples_run(name, capsys):
+    runpy.run_path(str(ROOT / f"examples/{name}.py"))
+    assert len(capsys.readouterr().out.splitlines()) > 3

@@ -181,6 +181,13 @@ def test_wide_ridge_does_not_form_the_features_gram_matrix(rng):
     assert_allclose((X - X.mean(0)).T @ (y - model.predict(X)), 1e4 * model.coef_, atol=1e-12)
 
 
+@pytest.mark.parametrize("solver", ["svd", "saga", "normal", "gd", "newton", "lbfgs", "prox"])
+def test_every_ridge_solver_leads_to_the_same_optimum(rng, solver):
+    X, y, weights = rng.normal(size=(40, 3)), rng.normal(size=(40, 2)), rng.uniform(size=40)
+    model = Ridge([3, 0], solver=solver).fit(X, y, weights)
+    assert_allclose(model.coef_, Ridge([3, 0]).fit(X, y, weights).coef_, atol=1e-7)
+
+
 def test_tol_cuts_singular_values_as_scikit_learn_does(rng):
     X, y = rng.normal(size=(30, 4)) * [1, 1, 1e-3, 1e-8], rng.normal(size=30)
     for tol, rank in [(1e-2, 2), (1e-6, 3), (1e-12, 4)]:

@@ -39,3 +39,18 @@ def test_least_squares_never_copies_x(table, dtype):
 def test_auc_takes_at_most_ten_bytes_a_score(scores):
     setup = f"n = 10**7; y = rng.integers(0, 2, n); scores = {scores}"
     assert growth(setup, "fastfit.metrics.roc_auc_score(y, scores)", "n") <= 10
+
+
+@pytest.mark.parametrize("table", ["rng.random((10**6, 40), 'f4')", "rng.random((40, 10**6)).T"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        "fastfit.LogisticRegression(solver='newton').fit(X, y > 1, w).predict(X)",
+        "fastfit.LogisticRegression().fit(X, (2 * y).astype('i1'))",
+        "fastfit.HuberRegressor().fit(X, y)",
+        "fastfit.minimize(X, y, solver='gd')",
+    ],
+)
+def test_iterative_fits_never_copy_x(table, call):
+    setup = f"X = {table}; y = X[:, 0] + rng.random(len(X)); w = X[:, 2].copy()"
+    assert growth(setup, call, "0.1 * X.nbytes + 3 * 8 * len(X)") < 1

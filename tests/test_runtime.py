@@ -7,6 +7,7 @@ import pytest
 import threadpoolctl
 from conftest import HOST_SETS
 from numpy.testing import assert_array_equal
+from scipy import sparse
 from support import output_of, run_python
 
 import fastfit
@@ -27,6 +28,10 @@ def results(seed=0):
         model.predict(X),
         fastfit.LinearRegression().fit(broad, y[:1500]).coef_,
         fastfit.LinearRegression().fit(X[:, :1] + 1e-7 * X, y).coef_,
+        fastfit.LogisticRegression().fit(X, np.digitize(y, [0, 1])).predict_proba(X).ravel(),
+        fastfit.LogisticRegression().fit(sparse.csr_array(X * (X > 1)), y > 0).coef_[0],
+        fastfit.HuberRegressor().fit(X, y).coef_,
+        fastfit.LADRegressor().fit(X, y).coef_,
         fastfit.metrics.r2_score(labels, scores),
         fastfit.metrics.roc_auc_score(labels, scores, sample_weight=np.tile(weights, 10)),
         *fastfit.metrics.roc_curve(labels, scores),
@@ -142,7 +147,13 @@ ENDLESS = """
 
 @linux_only
 @pytest.mark.parametrize(
-    ("model", "rows", "cols"), [("Ridge()", 2_900_000, 4000), ("Ridge()", 4000, 1_000_000)]
+    ("model", "rows", "cols"),
+    [
+        ("Ridge()", 2_900_000, 4000),
+        ("Ridge()", 4000, 1_000_000),
+        ("LogisticRegression()", 2_900_000, 4000),
+        ("LADRegressor()", 50_000, 1500),
+    ],
 )
 def test_ctrl_c_stops_a_fit_and_other_threads_run_meanwhile(model, rows, cols):
     assert output_of(ENDLESS.format(model=model, rows=rows, cols=cols)) == "stopped True"
