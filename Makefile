@@ -15,8 +15,8 @@ demo: $(VENV)/.demo build
 test: $(VENV)/.dev build
 	$(BIN)/python -m pytest $(ARGS)
 
-bench: $(VENV)/.dev $(VENV)/.peers build
-	$(BIN)/python -m pytest benchmarks -q -rN --benchmark-quiet $(ARGS)
+bench: $(VENV)/.dev $(VENV)/.peers $(VENV)-adelie build
+	ADELIE_PYTHON=$(abspath $(VENV)-adelie)/bin/python $(BIN)/python -m pytest benchmarks -q -rN --benchmark-quiet $(ARGS)
 
 lint: $(VENV)/.dev build
 	$(BIN)/ruff check .
@@ -33,7 +33,7 @@ format: $(VENV)/.dev
 build: $(VENV)/.built
 
 clean:
-	rm -rf build $(VENV)
+	rm -rf build dist $(VENV) $(VENV)-adelie
 
 $(VENV)/.tools: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -60,3 +60,8 @@ $(VENV)/.demo: $(VENV)/.tools
 $(VENV)/.peers: $(VENV)/.tools
 	$(PIP) install --group peers
 	touch $@
+
+# adelie pins NumPy below 2. If it does not install, the benchmarks report it as absent.
+$(VENV)-adelie:
+	$(PYTHON) -m venv $@
+	$@/bin/python -m pip --quiet install adelie || rm -rf $@

@@ -20,6 +20,7 @@ def describe(workload, row, name):
 def conclude(workload, row):
     accurate = {n: r[0] for n, r in row.items() if r and r[1] <= workload.tolerance}
     ours = accurate.pop("fastfit", None)
+    accurate = {name: seconds for name, seconds in accurate.items() if "fastfit" not in name}
     if not (ours and accurate):
         return "nothing accurate to compare"
     best = min(accurate, key=accurate.get)

@@ -40,8 +40,8 @@ def peer(module):
     return pytest.importorskip(module, exc_type=ImportError)
 
 
-def run_r(package, call, **arrays):
-    """Times the R expression `call`, which sees the arrays by name and returns a numeric vector."""
+def run_r(package, call, setup="", result="out", **arrays):
+    """Times R's `call`, which sees the arrays by name; `result` makes numbers of its `out`."""
     if not shutil.which("Rscript"):
         pytest.skip("R is not installed")
     with tempfile.TemporaryDirectory() as folder:
@@ -51,9 +51,10 @@ def run_r(package, call, **arrays):
             script.append(f"{name} <- readBin('{name}', 'double', {array.size})")
             script += [f"dim({name}) <- c{array.shape}"] * (array.ndim > 1)
         script += [
+            setup,
             "seconds <- Inf",
             f"for (k in 1:3) seconds <- min(seconds, system.time(out <- {call})[3])",
-            "writeBin(c(seconds, as.numeric(out)), 'out')",
+            f"writeBin(c(seconds, as.numeric({result})), 'out')",
         ]
         process = subprocess.run(["Rscript", "-e", "\n".join(script)], cwd=folder, check=False)
         if process.returncode == 3:

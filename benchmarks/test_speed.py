@@ -5,10 +5,11 @@ import time
 import iterative
 import least_squares
 import metrics
+import paths
 import pytest
 from harness import SelfTimed, data_of
 
-WORKLOADS = least_squares.WORKLOADS + iterative.WORKLOADS + metrics.WORKLOADS
+WORKLOADS = least_squares.WORKLOADS + iterative.WORKLOADS + paths.WORKLOADS + metrics.WORKLOADS
 
 SECONDS_EACH = 2
 PAUSE = 0.5  # The previous library's idle workers spin for a while.
@@ -28,7 +29,7 @@ def test_speed(benchmark, results, workload, contestant):
     first = time.perf_counter() - start
     timed = isinstance(answer, SelfTimed)
     error = workload.error(data, answer.answer if timed else answer)
-    assert contestant != "fastfit" or error <= workload.tolerance
+    assert not contestant.startswith("fastfit") or error <= workload.tolerance
     if timed:
         row[contestant] = (answer.seconds, error)
         return

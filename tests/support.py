@@ -11,6 +11,8 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 
+import fastfit
+
 
 def exact_least_squares(X, y, weights=None, alpha=0.0, intercept=True):
     """[intercept, slopes...] of least norm, in 120 digits."""
@@ -87,3 +89,6 @@ def output_of(code, **environment):
     process = run_python(code, **environment)
     assert process.returncode == 0, process.stderr
     return process.stdout.strip()
+
+
+ESTIMATORS = [name for name in fastfit.linear_model.__all__ if name[0].isupper()]

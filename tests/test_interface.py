@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support import ESTIMATORS
 
 import fastfit
 
@@ -78,7 +79,7 @@ def test_examples_in_the_docs_run(page):
     assert not re.search(r"pip install ['\"]?fastfit", text), "that name on PyPI is not ours"
 
 
-@pytest.mark.parametrize("name", fastfit.linear_model.__all__)
+@pytest.mark.parametrize("name", ESTIMATORS)
 def test_stored_pickles_open_whole(name):
     stored = (FIXTURES / f"format1/{name}.pickle").read_bytes()
     assert b"fastfit.linear_model._" not in stored

@@ -35,6 +35,7 @@ def results(seed=0):
         fastfit.metrics.r2_score(labels, scores),
         fastfit.metrics.roc_auc_score(labels, scores, sample_weight=np.tile(weights, 10)),
         *fastfit.metrics.roc_curve(labels, scores),
+        fastfit.fit_path(rng.normal(size=(100, 3000)), rng.normal(size=100), eps=0.1).coefs.ravel(),
     ]
     return np.hstack(found)
 
@@ -153,6 +154,7 @@ ENDLESS = """
         ("Ridge()", 4000, 1_000_000),
         ("LogisticRegression()", 2_900_000, 4000),
         ("LADRegressor()", 50_000, 1500),
+        ("Lasso(1e-6)", 2_900_000, 4000),
     ],
 )
 def test_ctrl_c_stops_a_fit_and_other_threads_run_meanwhile(model, rows, cols):

@@ -12,11 +12,12 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
+from support import ESTIMATORS
 
 import fastfit
 
 
-@pytest.mark.parametrize("name", fastfit.linear_model.__all__)
+@pytest.mark.parametrize("name", ESTIMATORS)
 def test_check_estimator(name, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # Without it, one check skips itself.
     with warnings.catch_warnings(action="ignore"):

@@ -25,7 +25,10 @@ def quietly(*arguments, **options):
 
 
 def check_optimal(X, y, loss, storage="C", solver="auto", **options):
-    result = minimize(STORAGES[storage](X), y, solver=solver, **LOSSES[loss].options, **options)
+    tol = 1e-8 if solver == "cd" else None
+    result = minimize(
+        STORAGES[storage](X), y, solver=solver, tol=tol, **LOSSES[loss].options, **options
+    )
     objective, violation = assess(X, y, loss, result.coef, result.intercept, **options)
     assert result.converged
     assert violation < 1e-7
@@ -56,6 +59,11 @@ def test_l1_penalties_and_sign_limits(rng, loss, l1_ratio, positive, storage):
     options = {"alpha": 0.1, "l1_ratio": l1_ratio, "positive": positive}
     result = check_optimal(X, y, loss, storage, "prox", penalty_factor=np.arange(9) / 4, **options)
     assert 0 < np.count_nonzero(result.coef) < result.coef.size
+    if loss != "log-cosh":
+        by_cd = check_optimal(X, y, loss, storage, "cd", penalty_factor=np.arange(9) / 4, **options)
+        assert_allclose(by_cd.objective, result.objective, rtol=1e-12)
+        # The first column has no penalty, so all classes' coefficients of it may shift together.
+        assert_array_equal(by_cd.coef[..., 1:] == 0, result.coef[..., 1:] == 0)
 
 
 def test_fista_beats_ista_and_ista_never_rises(rng):
@@ -227,7 +235,7 @@ def test_a_wrong_gradient_is_not_called_converged(rng):
         ({"loss": "logistic", "y": [1, 1, 1]}, "only one class"),
         (
             {"loss": "huber", "solver": "normal"},
-            "These can: 'gd', 'sgd', 'newton', 'lbfgs', 'prox'",
+            "These can: 'gd', 'sgd', 'newton', 'lbfgs', 'cd'",
         ),
         ({"solver": "interior"}, "cannot minimise the squared loss"),
         ({"solver": "newton", "alpha": 1, "l1_ratio": 1}, "an L1 penalty. These can: .*'prox'"),

@@ -5,6 +5,7 @@ namespace fastfit {
 void bind_runtime(pybind11::module_& module);
 void bind_models(pybind11::module_& module);
 void bind_optimize(pybind11::module_& module);
+void bind_paths(pybind11::module_& module);
 void bind_metrics(pybind11::module_& module);
 
 }  // namespace fastfit
@@ -14,5 +15,6 @@ PYBIND11_MODULE(_fastfit_core, module) {
   fastfit::bind_runtime(module);
   fastfit::bind_models(module);
   fastfit::bind_optimize(module);
+  fastfit::bind_paths(module);
   fastfit::bind_metrics(module);
 }

@@ -1,10 +1,7 @@
 #include <algorithm>
-#include <map>
-#include <string>
 
 #include "bindings/gil.hpp"
-#include "bindings/views.hpp"
-#include "solvers/minimize.hpp"
+#include "bindings/request.hpp"
 
 namespace fastfit {
 namespace {
@@ -30,69 +27,14 @@ class PythonLoss final : public Loss {
   py::function function_;
 };
 
-py::dict describe(const Fit& fit) {
-  using namespace py::literals;
-  const char* const stops[] = {"running",  "converged", "max_iter",
-                               "callback", "stalled",   "diverged"};
-  return py::dict("coef"_a = to_array(fit.model.coef),
-                  "intercept"_a = to_array(fit.model.intercept),
-                  "objective"_a = fit.result.objective, "optimality"_a = fit.result.optimality,
-                  "n_iter"_a = fit.result.iterations, "history"_a = to_array(fit.result.history),
-                  "stop"_a = stops[static_cast<int>(fit.result.stop)],
-                  "separated"_a = fit.separated, "scale"_a = fit.scale);
-}
-
-// `settings` is a fastfit.optimize._settings.Settings. The callback must outlive the request.
-Request read_request(const py::object& settings, const py::object& callback, Index features,
-                     Index outputs) {
-  static const std::map<std::string, Method> methods = {{"none", Method::none},
-                                                        {"auto", Method::fastest},
-                                                        {"gd", Method::gd},
-                                                        {"sgd", Method::sgd},
-                                                        {"newton", Method::newton},
-                                                        {"lbfgs", Method::lbfgs},
-                                                        {"prox", Method::prox},
-                                                        {"subgradient", Method::subgradient},
-                                                        {"interior", Method::interior}};
-  Request request;
-  request.method = methods.at(settings.attr("solver").cast<std::string>());
-  Options& options = request.options;
-  const auto read = [&]<class T>(T& field, const char* name) {
-    field = settings.attr(name).cast<T>();
-  };
-  read(options.tol, "tol");
-  read(options.max_iter, "max_iter");
-  read(options.learning_rate, "learning_rate");
-  read(options.decay, "decay");
-  read(options.momentum, "momentum");
-  read(options.batch_size, "batch_size");
-  read(options.seed, "seed");
-  read(options.accelerate, "accelerate");
-  if (const py::object start = settings.attr("start"); !start.is_none()) {
-    const auto [coef, intercept] = start.cast<std::pair<Doubles, Doubles>>();
-    request.start = copy_model(coef, intercept, features);
-    if (request.start->coef.cols() != outputs)
-      throw py::value_error("the start has the wrong shape");
-  }
-  if (!callback.is_none()) {
-    request.callback = [&callback](const Fit& fit) {
-      bool stop = false;
-      run_with_gil([&] { stop = py::bool_(callback(describe(fit))); });
-      return stop;
-    };
-  }
-  return request;
-}
-
 py::dict minimize_loss(const py::object& x, const py::array& y, const OptionalArray& weights,
-                       bool fit_intercept, const OptionalArray& offset, const Loss& loss, double l1,
-                       double l2, bool positive, const Doubles& factors, const py::object& settings,
+                       bool fit_intercept, const OptionalArray& offset, const Loss& loss,
+                       const py::object& penalty, const py::object& settings,
                        const py::object& callback) {
   const auto design = view_design(x);
   Dataset data = view_dataset(*design, y, weights, fit_intercept);
   if (offset) data.targets.push_back(view_column(*offset, data.rows()));
-  ElasticNet net{l1, l2, copy_vector(factors), positive};
-  net.factors.resize(design->cols(), 1.0);
+  const ElasticNet net = read_penalty(penalty, design->cols());
   const Request request = read_request(settings, callback, design->cols(), loss.traits.outputs);
   return describe(without_gil([&] { return minimize(data, loss, net, request); }));
 }
@@ -119,7 +61,7 @@ void bind_optimize(py::module_& module) {
                   [](py::function function, bool has_curvature) -> std::unique_ptr<Loss> {
                     return std::make_unique<PythonLoss>(std::move(function), has_curvature);
                   })
-      // For the tests: padded rows of values, gradients and curvatures, from a row of z an output.
+      // Padded rows of values, gradients and curvatures, from a row of z an output.
       .def("evaluate", [](const Loss& loss, const Doubles& y, const Doubles& z) {
         const Index rows = y.size();
         const Index outputs = loss.traits.outputs;

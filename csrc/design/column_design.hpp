@@ -16,6 +16,16 @@ class ColumnDesign final : public Design {
   explicit ColumnDesign(std::vector<Column> columns)
       : Design(columns.front().size, std::ssize(columns)), columns_(std::move(columns)) {}
 
+  // A column-major block of doubles.
+  static ColumnDesign over(const double* values, Index rows, Index cols) {
+    std::vector<Column> columns(cols);
+    for (Index j = 0; j < cols; ++j) {
+      columns[j] = {{reinterpret_cast<const char*>(values + j * rows), sizeof(double), Type::f64},
+                    rows};
+    }
+    return ColumnDesign(std::move(columns));
+  }
+
   double epsilon(Index col) const override { return type_epsilon(columns_[col].values.type); }
 
   // The hardware prefetcher needs runs of a page or so in each column.
@@ -41,6 +51,12 @@ class ColumnDesign final : public Design {
     for_each_group(rows, {0, cols()}, [&](const ColumnGroup& group, Index at) {
       kernels().project_columns(group, shift + at, d, {g.data + at, g.stride, g.count});
     });
+  }
+
+  std::unique_ptr<Design> select(std::span<const Index> columns) const override {
+    std::vector<Column> chosen(columns.size());
+    std::ranges::transform(columns, chosen.begin(), [&](Index j) { return columns_[j]; });
+    return std::make_unique<ColumnDesign>(std::move(chosen));
   }
 
   void add_spans(Range rows, std::vector<Span>& spans) const override {

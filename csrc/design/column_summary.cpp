@@ -187,4 +187,17 @@ ColumnSummary summarize_columns(const Dataset& data) {
   }
 }
 
+Vector standard_deviations(const Dataset& data, const ColumnSummary& summary) {
+  if (!data.centre) {
+    const Dataset centred{data.x, {}, data.weights, true};
+    return standard_deviations(centred, summarize_columns(centred));
+  }
+  Vector deviations(data.x.cols(), 1.0);
+  for (Index j = 0; j < data.x.cols(); ++j) {
+    if (summary.squares[j] > 0)
+      deviations[j] = std::sqrt(summary.squares[j] / summary.weight) / summary.scaling.scale[j];
+  }
+  return deviations;
+}
+
 }  // namespace fastfit

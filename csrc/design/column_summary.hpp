@@ -34,4 +34,8 @@ bool well_scaled(const ColumnSummary& summary, Index width);
 // An accurate summary, as a rule in one pass. Throws NonFinite.
 ColumnSummary summarize_columns(const Dataset& data);
 
+// X's weighted population deviations about its means, whether or not the dataset is centred. A
+// constant column gets 1.
+Vector standard_deviations(const Dataset& data, const ColumnSummary& summary);
+
 }  // namespace fastfit

@@ -26,9 +26,11 @@ struct Scaling {
 // Storage for a packed block.
 class Panel {
  public:
-  // The extra row keeps strips from sharing cache sets.
+  // Packing may write whole vectors of rows past the last. The odd count spreads strips over cache
+  // sets.
   Panel(Index rows, Index cols)
-      : strip_stride_((padded(rows) + 1) * kStrip), data_(ceil_div(cols, kStrip) * strip_stride_) {}
+      : strip_stride_((padded(rows) + kStrip + 1) * kStrip),
+        data_(ceil_div(cols, kStrip) * strip_stride_) {}
 
   Strips view(Index rows, Range cols) {
     return {data_.data() + cols.begin / kStrip * strip_stride_, strip_stride_, rows, cols.size()};

@@ -2,6 +2,8 @@
 // memory.
 #pragma once
 
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "design/column.hpp"
@@ -52,6 +54,9 @@ class Design {
   // g_k += (X[rows] − shift)ᵀ·d_k. All vectors are padded.
   virtual void project(Range rows, const double* shift, VectorSet<const double> d,
                        VectorSet<double> g, Ahead ahead) const = 0;
+
+  // Some of the columns, ascending: a view where the layout allows, and otherwise a copy.
+  virtual std::unique_ptr<Design> select(std::span<const Index> columns) const = 0;
 
   // Appends the memory that holds these rows, for prefetching.
   virtual void add_spans(Range rows, std::vector<Span>& spans) const = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 namespace fastfit {
 
@@ -26,18 +27,47 @@ Vector multiply(const Design& x, const Vector& shift, std::span<const double> w)
   return z;
 }
 
-Vector project(const Design& x, const Vector& shift, const Vector& d) {
-  const double* shifts = x.shift_argument(shift);
-  const auto sum_chunk = [&](Range chunk) {
-    Vector g(padded(x.cols()));
-    for_each_block(chunk, x.block_rows(), [&](Range rows) {
-      x.project(rows, shifts, {&d[rows.begin], 0, 1}, {g.data(), 0, 1}, Ahead::whole);
+void project(const Design& x, const Vector& shift, VectorSet<const double> d, VectorSet<double> g) {
+  const auto add_rows = [&](const Design& part, const double* shifts, Range chunk,
+                            VectorSet<const double> from, VectorSet<double> to) {
+    for_each_block(chunk, part.block_rows(), [&](Range rows) {
+      part.project(rows, shifts, {from.data + rows.begin, from.stride, from.count}, to,
+                   Ahead::whole);
     });
-    return g;
   };
-  return reduce_chunks(row_chunks(x), sum_chunk, [](Vector& total, const Vector& part) {
-    kernels().axpy(1, part.data(), total.data(), std::ssize(part));
-  });
+  const double* shifts = x.shift_argument(shift);
+  if (x.sparse() && d.count > 1) {  // Threads take vectors, so that each scatters into only one.
+    return parallel_for(d.count, [&](Index k) {
+      add_rows(x, shifts, {0, x.rows()}, {d.data + k * d.stride, 0, 1},
+               {g.data + k * g.stride, 0, 1});
+    });
+  }
+  if (!x.sparse() && x.cols() > std::max<Index>(x.rows(), 1024)) {  // Threads take columns.
+    return for_each_chunk({x.cols(), 512}, [&](Range cols) {
+      std::vector<Index> columns(cols.size());
+      std::iota(columns.begin(), columns.end(), cols.begin);
+      add_rows(*x.select(columns), shifts + cols.begin, {0, x.rows()}, d,
+               {g.data + cols.begin, g.stride, g.count});
+    });
+  }
+  const Index stride = padded(x.cols());
+  const auto sum_chunk = [&](Range chunk) {
+    Vector sums(stride * d.count);
+    add_rows(x, shifts, chunk, d, {sums.data(), stride, d.count});
+    return sums;
+  };
+  const Vector sums =
+      reduce_chunks(row_chunks(x, d.count), sum_chunk, [](Vector& total, const Vector& part) {
+        kernels().axpy(1, part.data(), total.data(), std::ssize(part));
+      });
+  for (Index k = 0; k < d.count; ++k)
+    kernels().axpy(1, &sums[k * stride], g.data + k * g.stride, x.cols());
+}
+
+Vector project(const Design& x, const Vector& shift, const Vector& d) {
+  Vector g(padded(x.cols()));
+  project(x, shift, {d.data(), 0, 1}, {g.data(), 0, 1});
+  return g;
 }
 
 }  // namespace fastfit

@@ -19,4 +19,7 @@ Vector multiply(const Design& x, const Vector& shift, std::span<const double> w)
 // (X − shift)ᵀ·d. The shift and the result are padded.
 Vector project(const Design& x, const Vector& shift, const Vector& d);
 
+// The same for several vectors in one pass, added to g.
+void project(const Design& x, const Vector& shift, VectorSet<const double> d, VectorSet<double> g);
+
 }  // namespace fastfit

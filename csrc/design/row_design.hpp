@@ -32,6 +32,8 @@ class RowDesign final : public Design {
     kernels().project_rows(block(rows, {0, cols()}, ahead), shift, d, g);
   }
 
+  std::unique_ptr<Design> select(std::span<const Index> columns) const override;
+
   void add_spans(Range rows, std::vector<Span>& spans) const override {
     const Index run = first_.stride == row_bytes() ? rows.size() : 1;
     for (Index row = rows.begin; row < rows.end; row += run) {
@@ -50,6 +52,7 @@ class RowDesign final : public Design {
   }
 
   Values first_;
+  Buffer<char> storage_;  // Of a selection that had to be copied.
 };
 
 }  // namespace fastfit

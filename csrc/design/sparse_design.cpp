@@ -1,6 +1,7 @@
 #include "design/sparse_design.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <stdexcept>
 #include <string>
 
@@ -78,6 +79,35 @@ void SparseDesign::project(Range rows, const double* shift, VectorSet<const doub
       }
     }
   });
+}
+
+std::unique_ptr<Design> SparseDesign::select(std::span<const Index> columns) const {
+  std::vector<std::int32_t> place(cols(), -1);
+  for (Index j = 0; j < std::ssize(columns); ++j) place[columns[j]] = static_cast<std::int32_t>(j);
+  const Partition chunks = partition_by_cost(rows(), row_cost());
+  auto part = std::make_unique<SparseDesign>(rows(), std::ssize(columns), nullptr, nullptr, nullptr,
+                                             epsilon_);
+  auto& starts = part->own_starts_ = Buffer<std::int64_t>(rows() + 1, 0);
+  for_each_chunk(chunks, [&](Range chunk) {
+    for (Index i = chunk.begin; i < chunk.end; ++i) {
+      starts[i + 1] = std::ranges::count_if(row(i).cols, [&](Index j) { return place[j] >= 0; });
+    }
+  });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  part->own_indices_.resize(starts.back());
+  part->own_values_.resize(starts.back());
+  for_each_chunk(chunks, [&](Range chunk) {
+    // Every entry is written, and kept only by moving on, so that no branch is mispredicted.
+    for (Index e = starts_[chunk.begin], to = starts[chunk.begin]; to < starts[chunk.end]; ++e) {
+      part->own_indices_[to] = place[indices_[e]];
+      part->own_values_[to] = values_[e];
+      to += place[indices_[e]] >= 0;
+    }
+  });
+  part->starts_ = starts.data();
+  part->indices_ = part->own_indices_.data();
+  part->values_ = part->own_values_.data();
+  return part;
 }
 
 template <class Integer>

@@ -42,6 +42,7 @@ class SparseDesign final : public Design {
                 Ahead ahead) const override;
   void project(Range rows, const double* shift, VectorSet<const double> d, VectorSet<double> g,
                Ahead ahead) const override;
+  std::unique_ptr<Design> select(std::span<const Index> columns) const override;
   void add_spans(Range /*rows*/, std::vector<Span>& /*spans*/) const override {}
 
  private:
@@ -49,6 +50,10 @@ class SparseDesign final : public Design {
   const std::int32_t* indices_;
   const double* values_;
   double epsilon_;
+  // A selection owns its arrays.
+  Buffer<std::int64_t> own_starts_;
+  Buffer<std::int32_t> own_indices_;
+  Buffer<double> own_values_;
 };
 
 // Throws std::invalid_argument unless these are the rows of a matrix with `cols` columns. Returns

@@ -50,4 +50,12 @@ Matrix reduce_rows(const Dataset& data, const ColumnSummary& summary) {
   return total.triangle();
 }
 
+Matrix unscaled_features(const Dataset& data, const ColumnSummary& summary, const Matrix& reduced) {
+  Matrix features(reduced.rows(), data.x.cols());
+  for (Index j = 0; j < features.cols(); ++j) {
+    axpy(1 / summary.scaling.scale[j], reduced.column(j), features.column(j));
+  }
+  return features;
+}
+
 }  // namespace fastfit

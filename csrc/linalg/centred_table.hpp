@@ -16,4 +16,7 @@ void read_centred(const Dataset& data, const ColumnSummary& summary, Range rows,
 // wide A itself.
 Matrix reduce_rows(const Dataset& data, const ColumnSummary& summary);
 
+// The columns of X in a reduced table, in their own units.
+Matrix unscaled_features(const Dataset& data, const ColumnSummary& summary, const Matrix& reduced);
+
 }  // namespace fastfit

@@ -17,6 +17,7 @@ struct GramPass {
   const Scaling& scaling;
   const RowSample& sample;
   const double* weights;
+  const Index* listed = nullptr;  // If set, the sample counts places in this list of rows.
   Index width = data.width();
   Index stride = padded(width);
 
@@ -29,8 +30,32 @@ struct GramPass {
   Strips pack(Index k, Panel& panel) const {
     double scratch[kPanelRows];
     const Strips strips = panel.view(sample.block(k).size(), {0, width});
-    data.pack(sample.block(k), {0, width}, scaling, root_weights(k, scratch), strips);
+    if (listed == nullptr) {
+      data.pack(sample.block(k), {0, width}, scaling, root_weights(k, scratch), strips);
+      return strips;
+    }
+    Strips rest = strips;
+    for_each_listed_run(k, [&](Range run) {
+      data.pack(run, {0, width}, scaling, data.root_weights(run, scratch), rest);
+      rest.data += run.size() * kStrip;
+    });
     return strips;
+  }
+
+  template <class Visit>
+  void for_each_listed_run(Index k, const Visit& visit) const {
+    const Range places = sample.block(k);
+    for (Index first = places.begin, last = first; first < places.end; first = ++last) {
+      while (last + 1 < places.end && listed[last + 1] == listed[last] + 1) ++last;
+      visit(Range{listed[first], listed[last] + 1});
+    }
+  }
+
+  // The rows from a block's first to its last, unless most of those belong to no block.
+  Range rows_around(Index k) const {
+    const Range places = sample.block(k);
+    const Range rows = listed ? Range{listed[places.begin], listed[places.end - 1] + 1} : places;
+    return rows.size() <= 2 * kPanelRows ? rows : Range{};
   }
 
   // Threads take blocks, and each sums a matrix of its own.
@@ -55,7 +80,7 @@ struct GramPass {
       std::vector<Span> spans;
       for (Index k = blocks.begin; k < blocks.end; ++k) {
         spans.clear();
-        if (k + 1 < blocks.end) data.add_spans(sample.block(k + 1), spans);
+        if (k + 1 < blocks.end) data.add_spans(rows_around(k + 1), spans);
         kernels().gram(pack(k, panel), 0, width, gram.data(), stride,
                        {spans.data(), spans.data() + spans.size()});
       }
@@ -120,6 +145,12 @@ Matrix gram_matrix(const Dataset& data, const Scaling& scaling, const RowSample&
 
 Matrix gram_matrix(const Dataset& data, const Scaling& scaling) {
   return gram_matrix(data, scaling, {{0, data.rows()}}, nullptr);
+}
+
+Matrix gram_matrix(const Dataset& data, const Scaling& scaling, std::span<const Index> rows) {
+  const RowSample places{{0, std::ssize(rows)}};
+  const GramPass pass{data, scaling, places, nullptr, rows.data()};
+  return data.width() <= kNarrowWidth ? pass.narrow() : pass.broad();
 }
 
 }  // namespace fastfit

@@ -14,4 +14,7 @@ Matrix gram_matrix(const Dataset& data, const Scaling& scaling);
 Matrix gram_matrix(const Dataset& data, const Scaling& scaling, const RowSample& sample,
                    const double* weights);
 
+// The same over a list of rows of a dense X.
+Matrix gram_matrix(const Dataset& data, const Scaling& scaling, std::span<const Index> rows);
+
 }  // namespace fastfit

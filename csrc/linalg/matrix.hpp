@@ -1,6 +1,7 @@
 // A dense column-major matrix that owns its memory, and operations on whole vectors.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 
@@ -65,6 +66,17 @@ inline void scale_by(double factor, std::span<double> x) {
 
 inline double square(double value) {
   return value * value;
+}
+
+// Copies the upper triangle to the lower, in tiles that stay in cache.
+inline void mirror_upper(Matrix& a) {
+  constexpr Index kTile = 32;
+  for (Index first = 0; first < a.cols(); first += kTile) {
+    for (Index i = 0; i < std::min(first + kTile, a.cols()); ++i) {
+      for (Index j = std::max(first, i + 1); j < std::min(first + kTile, a.cols()); ++j)
+        a(j, i) = a(i, j);
+    }
+  }
 }
 
 // A·x, from A's upper triangle.

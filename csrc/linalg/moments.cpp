@@ -6,12 +6,10 @@
 #include "linalg/gram.hpp"
 
 namespace fastfit {
-namespace {
 
-Moments moments_under(const Dataset& data, const Scaling& scaling) {
+Moments moments_from_gram(const Dataset& data, const Scaling& scaling, Matrix cross) {
   const Index width = data.width();
   const Index ones = data.ones();
-  Matrix cross = gram_matrix(data, scaling);
   Vector sums(width);
   Vector squares(width);
   for (Index j = 0; j < width; ++j) {
@@ -25,17 +23,21 @@ Moments moments_under(const Dataset& data, const Scaling& scaling) {
   return {std::move(columns), std::move(cross)};
 }
 
-}  // namespace
-
-Moments compute_moments(const Dataset& data) {
-  Moments moments = moments_under(data, guess_scaling(data));
+Moments with_sound_scaling(const Dataset& data, const std::function<Moments(const Scaling&)>& sum) {
+  Moments moments = sum(guess_scaling(data));
   if (well_scaled(moments.columns, data.width())) return moments;
   const Scaling scaling = summarize_columns(data).scaling;
   // An unchanged scaling means that the doubt was only a column of zeros.
   const Scaling& guess = moments.columns.scaling;
   if (scaling.shift == guess.shift && scaling.scale == guess.scale) return moments;
   moments = {};
-  return moments_under(data, scaling);
+  return sum(scaling);
+}
+
+Moments compute_moments(const Dataset& data) {
+  return with_sound_scaling(data, [&](const Scaling& scaling) {
+    return moments_from_gram(data, scaling, gram_matrix(data, scaling));
+  });
 }
 
 }  // namespace fastfit

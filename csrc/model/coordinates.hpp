@@ -38,6 +38,7 @@ class Coordinates {
   double unit_over_deviation(Index j) const { return unit_over_deviation_[j]; }
   // The column's mean less its shift.
   double offset(Index j) const { return offset_[j]; }
+  double mean(Index j) const { return scaling().shift[j] + offset_[j]; }
   bool is_free(Index j) const { return j < features() ? inverse_unit_[j] > 0 : has_intercept_; }
 
   LinearModel to_model(std::span<const double> point) const;
@@ -56,8 +57,6 @@ class Coordinates {
   Vector own_units_step(std::span<const double> gradient) const;
 
  private:
-  double mean(Index j) const { return scaling().shift[j] + offset_[j]; }
-
   ColumnSummary summary_;
   Index outputs_;
   double y_shift_;

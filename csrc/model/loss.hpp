@@ -21,6 +21,7 @@ struct LossTraits {
   double curvature = 1;  // The typical second derivative; zero for a piecewise linear loss.
   bool has_curvature = true;
   bool of_residual = false;  // Depends on y − z alone, so y may be shifted.
+  bool is_squared = false;
   bool is_cross_entropy = false;
   bool in_host = false;  // Calls the host: one thread, and large blocks.
   std::optional<Pinball> pinball = std::nullopt;

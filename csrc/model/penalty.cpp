@@ -2,14 +2,21 @@
 
 namespace fastfit {
 
-Penalty::Penalty(const ElasticNet& net, const Coordinates& coordinates)
-    : l1(coordinates.size()), l2(coordinates.size()), positive(coordinates.size()) {
+Penalty::Penalty(const ElasticNet& net, Strength strength, const Coordinates& coordinates)
+    : l1(coordinates.size()),
+      l2(coordinates.size()),
+      positive(coordinates.size()),
+      alpha(strength.l1 + strength.l2),
+      alpha_units(coordinates.features()),
+      has_ridge(strength.l2 > 0) {
   for (Index k = 0; k < coordinates.outputs(); ++k) {
     for (Index j = 0; j < coordinates.features(); ++j) {
       const Index at = k * coordinates.stride() + j;
-      const double inverse_unit = coordinates.inverse_unit(j);
-      l1[at] = net.l1 * net.factors[j] * inverse_unit;
-      l2[at] = net.l2 * net.factors[j] * inverse_unit * inverse_unit;
+      const double inverse_unit =
+          coordinates.inverse_unit(j) * (net.scales.empty() ? 1 : net.scales[j]);
+      alpha_units[j] = alpha * inverse_unit;
+      l1[at] = strength.l1 * net.factors[j] * inverse_unit;
+      l2[at] = strength.l2 * net.factors[j] * inverse_unit * inverse_unit;
       positive[at] = static_cast<char>(net.positive);
     }
   }

@@ -16,6 +16,13 @@ struct ElasticNet {
   double l2 = 0;
   Vector factors;  // One for each feature; both terms are multiplied by it.
   bool positive = false;
+  bool standardize = false;  // Asks for the columns' standard deviations as scales.
+  Vector scales = {};        // If there are any, the penalty is on scale·coefficient.
+};
+
+struct Strength {
+  double l1;
+  double l2;
 };
 
 // The same on a point's variables.
@@ -24,7 +31,16 @@ struct Penalty {
   Vector l2;
   std::vector<char> positive;
 
-  Penalty(const ElasticNet& net, const Coordinates& coordinates);
+  double alpha;        // l1 + l2, as they were given.
+  Vector alpha_units;  // For each feature, a gradient of alpha in the variable's units.
+  bool has_ridge;
+
+  // With another strength than the net's own.
+  Penalty(const ElasticNet& net, Strength strength, const Coordinates& coordinates);
+  Penalty(const ElasticNet& net, const Coordinates& coordinates)
+      : Penalty(net, {net.l1, net.l2}, coordinates) {}
+
+  bool has_kink(Index j) const { return l1[j] > 0 || positive[j]; }
 
   double l1_value(std::span<const double> x) const;
 

@@ -21,21 +21,27 @@ struct RowPrefetcher {
   const char* base;
   Index stride;
   int halved;
+  bool apart;  // Most of the memory between the rows is other data.
 
   FASTFIT_INLINE explicit RowPrefetcher(const RowBlock& block)
-      : base(block.first.data), stride(block.first.stride), halved(block.ahead != Ahead::whole) {
+      : base(block.first.data),
+        stride(block.first.stride),
+        halved(block.ahead != Ahead::whole),
+        apart(stride < 0 || stride > 2 * block.cols * static_cast<Index>(sizeof(T))) {
     base +=
         2 * block.rows * stride + (block.ahead == Ahead::second_half ? block.rows * stride / 2 : 0);
-    // Where most of the memory between the rows is other data, stay on the rows in hand.
-    if (stride < 0 || stride > 2 * block.cols * static_cast<Index>(sizeof(T))) {
-      base = block.first.data;
-      stride = 0;
-    }
+    if (apart) base = block.first.data + 2 * kStrip * stride;
   }
 
   // For one vector of each of kRows rows.
   template <int kRows>
   FASTFIT_INLINE void request(Index row, Index col) const {
+    if (apart) {
+      FASTFIT_UNROLL
+      for (Index r = 0; r < kRows; ++r)
+        __builtin_prefetch(base + (row + r) * stride + col * sizeof(T), 0, 2);
+      return;
+    }
     constexpr Index kBytes = kRows * kLanes * sizeof(T);
     const char* at =
         base + ((row * stride + col * kRows * static_cast<Index>(sizeof(T))) >> halved);

@@ -18,15 +18,6 @@
 namespace fastfit {
 namespace {
 
-// The columns of X in a reduced table, in their own units.
-Matrix unscaled_features(const Dataset& data, const ColumnSummary& summary, const Matrix& reduced) {
-  Matrix features(reduced.rows(), data.x.cols());
-  for (Index j = 0; j < features.cols(); ++j) {
-    axpy(1 / summary.scaling.scale[j], reduced.column(j), features.column(j));
-  }
-  return features;
-}
-
 // A square matrix with the same singular values, so that a fitted model keeps no copy of a wide X.
 Matrix compact(Matrix root) {
   if (root.cols() <= 2 * root.rows()) return root;

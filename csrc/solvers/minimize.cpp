@@ -57,20 +57,6 @@ Vector start_from_sample(const Problem& problem, Vector start) {
   return quasi_newton(sample, std::move(start), rough, Curvature::cheapest).x;
 }
 
-// Adding the same to every class's score changes no probability. Where the penalty does not settle
-// that freedom either, the classes' values are made to sum to zero.
-void centre_classes(const Problem& problem, Vector& x) {
-  const Coordinates& coordinates = problem.coordinates;
-  for (Index j = 0; coordinates.outputs() > 1 && j < coordinates.stride(); ++j) {
-    if (problem.penalty.l1[j] > 0 || problem.penalty.positive[j]) continue;
-    double total = 0;
-    for (Index at = j; at < coordinates.size(); at += coordinates.stride()) total += x[at];
-    for (Index at = j; at < coordinates.size(); at += coordinates.stride()) {
-      x[at] -= total / coordinates.outputs();
-    }
-  }
-}
-
 Vector starting_point(const Coordinates& coordinates, const Baseline& baseline,
                       const Request& request) {
   if (request.start) return coordinates.from_model(*request.start);
@@ -83,10 +69,12 @@ Vector starting_point(const Coordinates& coordinates, const Baseline& baseline,
 
 }  // namespace
 
-Fit minimize(const Dataset& data, const Loss& loss, const ElasticNet& net, const Request& request) {
+Fit minimize(const Dataset& data, const Loss& loss, ElasticNet net, const Request& request) {
   ColumnSummary summary = summarize_columns(data);
   const Baseline baseline = find_baseline(data, summary, loss);
+  if (net.standardize) net.scales = standard_deviations(data, summary);
   Vector stiffness = net.factors;
+  for (Index j = 0; j < std::ssize(net.scales); ++j) stiffness[j] *= square(net.scales[j]);
   scale_by(net.l2 / (loss.traits.curvature > 0 ? loss.traits.curvature : 1 / baseline.z_scale),
            stiffness);
   const Coordinates coordinates(data, std::move(summary), loss.traits.outputs, baseline.y_shift,

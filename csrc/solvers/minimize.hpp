@@ -36,7 +36,7 @@ struct Request {
 
 // The dataset's targets are y and any offset. The caller has checked that the method suits the loss
 // and the penalty. Both throw NonFinite.
-Fit minimize(const Dataset& data, const Loss& loss, const ElasticNet& net, const Request& request);
+Fit minimize(const Dataset& data, const Loss& loss, ElasticNet net, const Request& request);
 
 // See joint_huber.hpp. `scale` is a starting value, or zero.
 Fit minimize_joint_huber(const Dataset& data, double epsilon, double alpha, double scale,

@@ -100,4 +100,16 @@ double largest_magnitude(std::span<const double> x) {
   return largest;
 }
 
+void centre_classes(const Problem& problem, Vector& x) {
+  const Coordinates& coordinates = problem.coordinates;
+  for (Index j = 0; coordinates.outputs() > 1 && j < coordinates.stride(); ++j) {
+    if (problem.penalty.l1[j] > 0 || problem.penalty.positive[j]) continue;
+    double total = 0;
+    for (Index at = j; at < coordinates.size(); at += coordinates.stride()) total += x[at];
+    for (Index at = j; at < coordinates.size(); at += coordinates.stride()) {
+      x[at] -= total / coordinates.outputs();
+    }
+  }
+}
+
 }  // namespace fastfit

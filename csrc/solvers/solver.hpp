@@ -84,6 +84,10 @@ class Progress {
   Index last_gain_ = 0;
 };
 
+// Adding the same to every class's score changes no probability. Where the penalty does not settle
+// that freedom either, the classes' values are made to sum to zero.
+void centre_classes(const Problem& problem, Vector& x);
+
 // x + factor·direction.
 Vector moved(const Vector& x, double factor, const Vector& direction);
 

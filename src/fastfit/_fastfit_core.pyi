@@ -2,6 +2,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from fastfit._typing import Array, ArrayLike, Coding, Design, Floats
+from fastfit.optimize._problem import Penalty
 from fastfit.optimize._settings import Settings
 
 compiler: str
@@ -12,6 +13,8 @@ class TooLargeError(MemoryError): ...
 class ErrorKind:
     absolute: ClassVar[ErrorKind]
     squared: ClassVar[ErrorKind]
+
+class FoldMoments: ...
 
 class Loss:
     @staticmethod
@@ -50,10 +53,7 @@ def minimize(
     fit_intercept: bool,
     offset: Array | None,
     loss: Loss,
-    l1: float,
-    l2: float,
-    positive: bool,
-    factors: Floats,
+    penalty: Penalty,
     settings: Settings,
     callback: Callable[[dict[str, Any]], Any] | None,
     /,
@@ -69,6 +69,39 @@ def joint_huber(
     settings: Settings,
     /,
 ) -> dict[str, Any]: ...
+def path(
+    x: Design,
+    y: Array,
+    weights: Array | None,
+    fit_intercept: bool,
+    offset: Array | None,
+    loss: Loss,
+    penalty: Penalty,
+    grid: tuple[Floats, int, float, bool],
+    settings: Settings,
+    callback: Callable[[dict[str, Any]], Any] | None,
+    folds: FoldMoments | None,
+    group: int,
+    /,
+) -> dict[str, Any] | None: ...
+def fold_moments(
+    x: Design,
+    y: Array,
+    weights: Array | None,
+    fit_intercept: bool,
+    groups: list[Array],
+    alphas: int,
+    /,
+) -> FoldMoments | None: ...
+def leave_one_out(
+    x: Design,
+    y: Array,
+    weights: Array | None,
+    fit_intercept: bool,
+    alphas: Floats,
+    keep_residuals: bool,
+    /,
+) -> tuple[Floats, Floats]: ...
 def check_compressed(starts: Array, indices: Array, cols: int, /) -> bool: ...
 def predict_probabilities(
     x: Design, coef: ArrayLike, intercept: ArrayLike, logarithms: bool, /

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from fastfit._typing import Array, ArrayLike, Design
+from fastfit._typing import Array, ArrayLike, CompressedRows, Design
 from fastfit._validation.arrays import to_numbers
-from fastfit._validation.sparse import to_compressed_rows
+from fastfit._validation.sparse import take_compressed_rows, to_compressed_rows
 
 # Fetching a column costs some 30 µs, which is more than copying this many of its values.
 _FEW_ROWS = 2048
@@ -38,6 +38,21 @@ def check_features(X: ArrayLike, fitted: Sequence[Any] | None = None) -> Feature
     rows, cols = array.shape
     _check_not_empty(rows, cols)
     return Features(to_compressed_rows(X) if sparse else array, rows, cols, None)
+
+
+def take_rows(features: Features, rows: Array) -> Design:
+    """Copy some rows, for the core."""
+    data = features.data
+    if isinstance(data, CompressedRows):
+        return take_compressed_rows(data, rows)
+    return [column[rows] for column in data] if isinstance(data, list) else data[rows]
+
+
+def rows_as_given(X: ArrayLike, rows: Array) -> ArrayLike:
+    """Copy some rows in X's own type, for a user's function."""
+    if hasattr(type(X), "columns") and (frame := _as_frame(X)) is not None:
+        return frame[rows.tolist()].to_native()
+    return X.tocsr()[rows] if hasattr(type(X), "tocsr") else to_numbers(X, "X")[rows]
 
 
 def _check_not_empty(rows: int, cols: int) -> None:

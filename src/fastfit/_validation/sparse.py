@@ -46,6 +46,13 @@ def to_compressed_rows(X: Any) -> CompressedRows:
     )
 
 
+def take_compressed_rows(data: CompressedRows, rows: Array) -> CompressedRows:
+    counts = data.starts[rows + 1] - data.starts[rows]
+    starts = np.append(0, np.cumsum(counts))
+    entries = np.repeat(data.starts[rows] - starts[:-1], counts) + np.arange(starts[-1])
+    return data._replace(starts=starts, indices=data.indices[entries], values=data.values[entries])
+
+
 def _integers(array: Any, name: str, size: int) -> Array:
     array = np.asarray(array)
     if array.dtype.kind not in "iu" or array.shape != (size,):

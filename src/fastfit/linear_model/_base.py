@@ -17,7 +17,7 @@ from fastfit.linear_model._estimator import Estimator
 from fastfit.metrics import r2_score
 from fastfit.optimize._problem import Data
 
-_SOMETIMES_FITTED = ("feature_names_in_", "_column_labels", "rank_", "_singular")
+_SOMETIMES_FITTED = ("feature_names_in_", "_column_labels", "rank_", "_singular", "cv_results_")
 
 
 class LinearModel(Estimator):
@@ -127,3 +127,9 @@ class LinearRegressor(LinearModel):
             targets = as_vector(to_numbers(self._single_target(y), "y"), "y", features.rows)
         weights = check_weights(sample_weight, features.rows)
         return Data(features, targets, weights, check_flag(self.fit_intercept, "fit_intercept"))
+
+    def _intercept(self, data: Data, intercepts: Floats) -> Any:
+        """Shape the targets' intercepts as scikit-learn does."""
+        if not data.fit_intercept:
+            return 0.0
+        return intercepts[0] if data.targets.ndim == 1 else intercepts

@@ -20,6 +20,10 @@ _defaults: Callable[[type], dict[str, Any]] = functools.cache(_read_defaults)
 class Estimator:
     """Parameters, text form, pickling and metadata routing."""
 
+    def _store_parameters(self, arguments: dict[str, Any]) -> None:
+        """Keep a constructor's arguments, given its ``locals()``, as attributes."""
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the constructor's arguments. None is an estimator, so `deep` changes nothing."""
         return {name: getattr(self, name) for name in _defaults(type(self))}

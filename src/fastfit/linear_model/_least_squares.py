@@ -49,11 +49,6 @@ class _LeastSquares(LinearRegressor):
             "rank": -1,
         }
 
-    def _intercept(self, data: Data, found: dict[str, Any]) -> Any:
-        if not data.fit_intercept:
-            return 0.0
-        return found["intercept"][0] if data.targets.ndim == 1 else found["intercept"]
-
 
 class LinearRegression(_LeastSquares):
     """Ordinary least squares: minimises Σ s·(y − X·w − b)².
@@ -122,7 +117,7 @@ class LinearRegression(_LeastSquares):
             found = self._iterate(data, [0.0], make_settings(solver, None, None))
         fitted = {
             "coef_": found["coef"][0] if data.targets.ndim == 1 else found["coef"],
-            "intercept_": self._intercept(data, found),
+            "intercept_": self._intercept(data, found["intercept"]),
         }
         if found["rank"] >= 0:
             count = min(data.features.rows, data.features.cols)
@@ -217,7 +212,7 @@ class Ridge(_LeastSquares):
         self._set_fitted(
             data.features,
             coef_=found["coef"][0] if len(found["coef"]) == 1 else found["coef"],
-            intercept_=self._intercept(data, found),
+            intercept_=self._intercept(data, found["intercept"]),
             n_iter_=np.array(found["passes"]),
             solver_=solver,
         )

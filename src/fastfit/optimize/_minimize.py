@@ -9,7 +9,7 @@ from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.arrays import as_vector, check_weights, to_numbers
 from fastfit._validation.features import check_features
 from fastfit._validation.parameters import check_flag, check_integer, check_real, check_values
-from fastfit.optimize._losses import check_loss
+from fastfit.optimize._losses import Loss, check_loss
 from fastfit.optimize._problem import Data, Penalty, solve
 from fastfit.optimize._result import MinimizeResult
 from fastfit.optimize._settings import choose_solver, make_settings, to_seed
@@ -60,8 +60,8 @@ def minimize(
     alpha, l1_ratio : float
         The penalty's strength, and its L1 share.
     solver : str
-        ``"auto"``, ``"normal"``, ``"gd"``, ``"sgd"``, ``"newton"``, ``"lbfgs"``, ``"prox"``,
-        ``"subgradient"`` or ``"interior"``.
+        ``"auto"``, ``"normal"``, ``"gd"``, ``"sgd"``, ``"newton"``, ``"lbfgs"``, ``"cd"``,
+        ``"prox"``, ``"subgradient"`` or ``"interior"``.
     sample_weight, offset : array-like of shape (n,), optional
     penalty_factor : array-like of shape (features,), optional
         Multiplies each coefficient's penalty. Factors may be zero, and are not rescaled.
@@ -95,16 +95,8 @@ def minimize(
     >>> round(result.intercept, 12), result.coef.round(12)
     (1.0, array([2.]))
     """
-    features = check_features(X)
-    checked, targets = check_loss(loss, y, features.rows, quantile, delta)
-    if offset is not None:
-        if checked.outputs > 1:
-            raise ValueError("offset is not supported with the multinomial loss.")
-        offset = as_vector(to_numbers(offset, "offset"), "offset", features.rows)
-    weights = check_weights(sample_weight, features.rows)
-    data = Data(features, targets, weights, check_flag(fit_intercept, "fit_intercept"), offset)
-
-    penalty = check_penalty(alpha, l1_ratio, positive, penalty_factor, features.cols)
+    data, checked = check_problem(X, y, loss, quantile, delta, sample_weight, offset, fit_intercept)
+    penalty = check_penalty(alpha, l1_ratio, positive, penalty_factor, data.features.cols)
     penalty = penalty._replace(l2=penalty.l2 + check_real(weight_decay, "weight_decay"))
     if learning_rate is not None:
         learning_rate = check_real(learning_rate, "learning_rate", ends="()")
@@ -114,13 +106,11 @@ def minimize(
         raise ValueError(
             f"Solver {solver!r} has no learning_rate; 'gd', 'sgd' and 'subgradient' do."
         )
-    if callback is not None and not callable(callback):
-        raise TypeError(f"callback must be callable; got {callback!r}.")
     settings = make_settings(
         solver,
         tol,
         max_iter,
-        start=_check_start(coef_init, intercept_init, checked.outputs, features.cols),
+        start=check_start(coef_init, intercept_init, checked.outputs, data.features.cols),
         learning_rate=learning_rate,
         decay=check_real(learning_rate_decay, "learning_rate_decay"),
         momentum=check_real(momentum, "momentum", 0, 1),
@@ -128,7 +118,34 @@ def minimize(
         seed=to_seed(random_state),
         accelerate=check_flag(accelerate, "accelerate"),
     )
-    return solve(data, checked, penalty, settings, callback)
+    return solve(data, checked, penalty, settings, check_callback(callback))
+
+
+def check_callback(callback: Any) -> Any:
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be callable; got {callback!r}.")
+    return callback
+
+
+def check_problem(
+    X: ArrayLike,
+    y: ArrayLike,
+    loss: Any,
+    quantile: Any,
+    delta: Any,
+    sample_weight: ArrayLike,
+    offset: ArrayLike,
+    fit_intercept: Any,
+) -> tuple[Data, Loss]:
+    features = check_features(X)
+    checked, targets = check_loss(loss, y, features.rows, quantile, delta)
+    if offset is not None:
+        if checked.outputs > 1:
+            raise ValueError("offset is not supported with the multinomial loss.")
+        offset = as_vector(to_numbers(offset, "offset"), "offset", features.rows)
+    weights = check_weights(sample_weight, features.rows)
+    data = Data(features, targets, weights, check_flag(fit_intercept, "fit_intercept"), offset)
+    return data, checked
 
 
 def check_penalty(
@@ -141,7 +158,7 @@ def check_penalty(
     return penalty._replace(factors=check_values(factors, "penalty_factor", (cols,), least=0))
 
 
-def _check_start(
+def check_start(
     coef: ArrayLike, intercept: ArrayLike, outputs: int, cols: int
 ) -> tuple[Floats, Floats] | None:
     if coef is None and intercept is None:

@@ -28,7 +28,7 @@ class Data(NamedTuple):
     def total_weight(self) -> float:
         return self.features.rows if self.weights is None else float(self.weights.sum(dtype=float))
 
-    def run(self, solver: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
+    def run(self, solver: Callable[..., Any], *arguments: Any) -> Any:
         """Call one of the core's solvers, and explain any value that is not finite."""
         try:
             return solver(
@@ -45,6 +45,10 @@ class Penalty(NamedTuple):
     l2: float = 0.0
     positive: bool = False
     factors: Floats = _EQUAL_FACTORS
+    standardize: bool = False  # Whether w is multiplied by its column's standard deviation first.
+
+    def times(self, alpha: float) -> "Penalty":
+        return self._replace(l1=alpha * self.l1, l2=alpha * self.l2)
 
 
 def solve(
@@ -53,12 +57,27 @@ def solve(
     penalty: Penalty,
     settings: Settings,
     callback: Callable[[MinimizeResult], Any] | None = None,
+    folds: core.FoldMoments | None = None,
 ) -> MinimizeResult:
     relay = None if callback is None else lambda found: callback(to_result(found, settings))
-    arguments = (data.offset, loss.core, *penalty)
-    if settings.solver != "normal":
+    arguments = (data.offset, loss.core, penalty)
+    # Without a kink there is nothing for coordinate descent to find, and other methods are exact.
+    if settings.solver == "cd" and not (penalty.l1 or penalty.positive):
+        smooth = "normal" if loss.kind == "squared" else "auto"
+        settings = settings._replace(solver=smooth, tol=min(settings.tol, 1e-8))
+    if settings.solver == "cd":
+        # With no penalty to compare them with, violations are held to the smooth solvers' standard.
+        if not (penalty.l1 or penalty.l2):
+            settings = settings._replace(tol=min(settings.tol, 1e-10))
+        path = descend(data, loss, penalty, (np.ones(1), 1, 0.0, True), settings, relay, folds)
+        found = path["results"][0] | {
+            "separated": path["separated"],
+            "intercept": path["intercepts"],
+        }
+        found["coef"] = path["coefs"].reshape(loss.outputs, -1)
+    elif settings.solver != "normal":
         found = data.run(core.minimize, *arguments, settings, relay)
-    elif len(penalty.factors) and penalty.l2:
+    elif (len(penalty.factors) or penalty.standardize) and penalty.l2:
         # Newton's first step solves these normal equations, and the rest refine.
         found = data.run(core.minimize, *arguments, settings._replace(solver="auto"), relay)
     else:
@@ -72,6 +91,25 @@ def solve(
             relay(found)
     report(found, settings)
     return to_result(found, settings)
+
+
+def descend(
+    data: Data,
+    loss: Loss,
+    unit: Penalty,
+    grid: tuple[Floats, int, float, bool],
+    settings: Settings,
+    relay: Callable[[dict[str, Any]], Any] | None = None,
+    folds: core.FoldMoments | None = None,
+) -> dict[str, Any]:
+    """Run coordinate descent at the grid's multiples of a penalty, on any folds' sum."""
+    if loss.kind == "squared":
+        data = _without_offset(data)
+    arguments = (data.offset, loss.core, unit, grid, settings, relay)
+    found: dict[str, Any] = data.run(core.path, *arguments, folds, -1) or data.run(
+        core.path, *arguments, None, -1
+    )
+    return found
 
 
 def _without_offset(data: Data) -> Data:
@@ -93,7 +131,7 @@ def least_squares(
     max_iter: int | None = None,
 ) -> dict[str, Any]:
     """Minimise Σ s·r² + alpha·‖w‖² for each target, and warn of dependent columns."""
-    found = data.run(core.least_squares, alphas, cutoff, keep_root, tol, max_iter)
+    found: dict[str, Any] = data.run(core.least_squares, alphas, cutoff, keep_root, tol, max_iter)
     if found["shortfall"]:
         warn(
             "Iterative least squares did not converge within max_iter; it reached optimality "

@@ -27,6 +27,7 @@ _SOLVERS = {
     "sgd": _Solver(_SMOOTH, ("L2",), 1e-3, 1000),
     "newton": _Solver(_CURVED, ("L2",), 1e-8, 1000),
     "lbfgs": _Solver(_SMOOTH, ("L2",), 1e-8, 10_000),
+    "cd": _Solver(_CURVED, _ANY_PENALTY, 1e-6, 1000),
     "prox": _Solver(_SMOOTH, _ANY_PENALTY, 1e-8, 50_000),
     "interior": _Solver(("kinked",), ("L1",), 1e-11, 200),
     "subgradient": _Solver((*_SMOOTH, "kinked"), _ANY_PENALTY, 1e-6, 2000),

@@ -1,0 +1,202 @@
+"""Lasso paths. The error is the worst duality gap over the null objective, recomputed here."""
+
+import os
+import pickle
+import subprocess
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import data
+import numpy as np
+import pytest
+import scipy.sparse
+from harness import SelfTimed, Workload, peer, run_r
+from scipy.special import expit
+from sklearn import linear_model
+
+import fastfit
+
+
+def with_grid(X, y, eps, loss="squared"):
+    largest = abs(X.T @ (y - y.mean())).max() / len(y)
+    return SimpleNamespace(X=X, y=y, loss=loss, alphas=largest * np.geomspace(1, eps, 100))
+
+
+def dense(rows, cols, used, eps):
+    d = with_grid(*data.regression(rows, cols, used, "F"), eps)
+    d.by_rows = np.ascontiguousarray(d.X)
+    return d
+
+
+def sparse():
+    rng, X = data.sparse(20_000, 50_000)
+    return with_grid(X, data.signal(rng, X, 200) + 0.5 * rng.standard_normal(20_000), 0.03)
+
+
+def logistic():
+    rng, X = data.dense(20_000, 500, "F")
+    return with_grid(X, data.labels(rng, data.signal(rng, X, 30)).astype(float), 0.01, "logistic")
+
+
+def worst_gap(d, answer):
+    coefs, rows, y = answer[0], len(d.y), d.y - d.y.mean()
+    if len(coefs) != len(d.alphas):
+        return np.inf
+    r = y[:, None] - d.X @ coefs.T
+    r -= r.mean(0)
+    s = np.minimum(1, d.alphas * rows / abs(d.X.T @ r).max(0))
+    squares = (r**2).sum(0)
+    gaps = (1 + s**2) * squares / 2 - s * (y @ r) + rows * d.alphas * abs(coefs).sum(1)
+    return gaps.max() / (y @ y / 2)
+
+
+def worst_violation(d, answer):
+    coefs, intercepts = answer
+    if len(coefs) != len(d.alphas):
+        return np.inf
+    slopes = (expit(d.X @ coefs.T + intercepts) - d.y[:, None]).T / len(d.y) / d.alphas[:, None]
+    g = slopes @ d.X
+    return max(
+        np.where(coefs == 0, abs(g) - 1, abs(g + np.sign(coefs))).max(), abs(slopes.sum(1)).max()
+    )
+
+
+def ours(d, X=None):
+    path = fastfit.fit_path(d.X if X is None else X, d.y, loss=d.loss, alphas=d.alphas)
+    return path.coefs, path.intercepts
+
+
+def centred(d):
+    """These peers' paths have no intercept. Their sparse X is centred through its means."""
+    means = np.asarray(d.X.mean(0)).ravel()
+    if scipy.sparse.issparse(d.X):
+        return d.X, d.y - d.y.mean(), {"X_offset": means, "X_scale": np.ones(len(means))}
+    return d.X - means, d.y - d.y.mean(), {}
+
+
+def scikit_learn(d):
+    X, y, extra = centred(d)
+    return (linear_model.lasso_path(X, y, alphas=d.alphas, tol=5e-7, max_iter=10**5, **extra)[1].T,)
+
+
+def celer(d):
+    X, y, extra = centred(d)
+    return (
+        peer("celer")
+        .celer_path(X, y, "lasso", alphas=d.alphas, tol=5e-7, max_iter=100, **extra)[1]
+        .T,
+    )
+
+
+def glmnet(thresh):
+    def fit(d):
+        family = "gaussian" if d.loss == "squared" else "binomial"
+        arrays, setup = {"X": d.X}, "glmnet.control(fdev=0, devmax=1)"
+        if scipy.sparse.issparse(d.X):
+            arrays = {"i": d.X.indices, "p": d.X.indptr, "x": d.X.data}
+            setup += f"; X <- Matrix::sparseMatrix(i=i+1, p=p, x=x, dims=c{d.X.shape})"
+        options = f"lambda=alphas, standardize=FALSE, thresh={thresh}, maxit=1e8"
+        call = f"glmnet(X, y, '{family}', {options})"
+        timed = run_r(
+            "glmnet", call, setup, "as.matrix(coef(out))", y=d.y, alphas=d.alphas, **arrays
+        )
+        models = timed.answer.reshape(-1, d.X.shape[1] + 1)
+        return SelfTimed((models[:, 1:], models[:, 0]), timed.seconds)
+
+    return fit
+
+
+ADELIE = """
+import pickle, time, adelie, numpy as np, scipy.sparse
+X, y, alphas, loss, tol, threads = pickle.load(open("in", "rb"))
+X = np.load("X.npy") if X else scipy.sparse.load_npz("X.npz")
+wrap = adelie.matrix.dense if isinstance(X, np.ndarray) else adelie.matrix.sparse
+family = adelie.glm.gaussian if loss == "squared" else adelie.glm.binomial
+seconds = []
+for n_threads in (1, threads):
+    start = time.perf_counter()
+    state = adelie.grpnet(wrap(X, n_threads=n_threads), family(np.array(y)),
+        lmda_path=np.array(alphas), tol=tol, irls_tol=tol, early_exit=False, progress_bar=False,
+        n_threads=n_threads, max_iters=10**8)
+    seconds.append(time.perf_counter() - start)
+np.savez("out", state.betas.toarray(), state.intercepts, min(seconds))
+"""
+
+
+def adelie(tol):
+    """It pins NumPy below 2, so it runs in an environment of its own."""
+
+    def fit(d):
+        python = os.environ.get("ADELIE_PYTHON", "")
+        if not Path(python).is_file():
+            pytest.skip("ADELIE_PYTHON does not name a Python that has adelie")
+        is_dense = isinstance(d.X, np.ndarray)
+        with tempfile.TemporaryDirectory() as folder:
+            (np.save if is_dense else scipy.sparse.save_npz)(Path(folder, "X"), d.X)
+            given = (
+                is_dense,
+                d.y.tolist(),
+                d.alphas.tolist(),
+                d.loss,
+                tol,
+                fastfit.get_num_threads(),
+            )
+            Path(folder, "in").write_bytes(pickle.dumps(given))
+            subprocess.run([python, "-c", ADELIE], cwd=folder, check=True)
+            coefs, intercepts, seconds = np.load(Path(folder, "out.npz")).values()
+        return SelfTimed((coefs, intercepts), float(seconds))
+
+    return fit
+
+
+SPARSE = {
+    "fastfit": ours,
+    "R glmnet": glmnet(1e-14),
+    "adelie": adelie(1e-15),
+    "celer": celer,
+    "scikit-learn": scikit_learn,
+}
+DENSE = SPARSE | {"fastfit, C order": lambda d: ours(d, d.by_rows)}
+
+
+def with_cv_errors():
+    d = dense(200_000, 200, 30, 0.001)
+    d.exact = linear_model.LassoCV(tol=1e-10).fit(d.X, d.y).mse_path_
+    return d
+
+
+# The peers stop on other measures, so a gap of up to 3e-6 counts as "about 1e-6".
+WORKLOADS = [
+    Workload(
+        "Lasso path 500 x 20,000 F", lambda: dense(500, 20_000, 20, 0.01), DENSE, worst_gap, 3e-6, 8
+    ),
+    Workload(
+        "Lasso path 200,000 x 200 F",
+        lambda: dense(200_000, 200, 30, 0.001),
+        DENSE,
+        worst_gap,
+        3e-6,
+        3,
+    ),
+    Workload("Lasso path, sparse 20,000 x 50,000", sparse, SPARSE, worst_gap, 3e-6, 3),
+    Workload(
+        "L1 logistic path 20,000 x 500 F",
+        logistic,
+        {"fastfit": ours, "R glmnet": glmnet(1e-11), "adelie": adelie(1e-11)},
+        worst_violation,
+        1e-3,
+        4,
+    ),
+    Workload(
+        "LassoCV, 5 folds, 200,000 x 200",
+        with_cv_errors,
+        {
+            "fastfit": lambda d: fastfit.LassoCV().fit(d.X, d.y),
+            "scikit-learn": lambda d: linear_model.LassoCV(tol=5e-7).fit(d.X, d.y),
+        },
+        lambda d, model: abs(model.mse_path_ / d.exact - 1).max(),
+        1e-4,
+        8,
+    ),
+]

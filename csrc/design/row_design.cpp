@@ -1,0 +1,36 @@
+#include "design/row_design.hpp"
+
+#include <cstring>
+#include <utility>
+
+#include "runtime/partition.hpp"
+
+namespace fastfit {
+
+std::unique_ptr<Design> RowDesign::select(std::span<const Index> columns) const {
+  const Index count = std::ssize(columns);
+  if (columns.back() - columns.front() < count) {
+    return std::make_unique<RowDesign>(block({0, rows()}, {columns.front(), columns.back() + 1}));
+  }
+  const Index size = type_size(first_.type);
+  Buffer<char> storage(rows() * count * size);
+  const auto gather = [&]<Index kSize>() {
+    for_each_chunk(partition_by_cost(rows(), kStrip * count), [&](Range chunk) {
+      for (Index i = chunk.begin; i < chunk.end; ++i) {
+        const char* row = first_.data + i * first_.stride;
+        char* to = &storage[i * count * kSize];
+        for (Index j = 0; j < count; ++j) {
+          __builtin_prefetch(row + first_.stride + columns[j] * kSize, 0, 2);
+          std::memcpy(to + j * kSize, row + columns[j] * kSize, kSize);
+        }
+      }
+    });
+  };
+  size == 8 ? gather.operator()<8>() : gather.operator()<4>();
+  auto copy = std::make_unique<RowDesign>(
+      RowBlock{{storage.data(), count * size, first_.type}, rows(), count});
+  copy->storage_ = std::move(storage);
+  return copy;
+}
+
+}  // namespace fastfit

@@ -1,0 +1,32 @@
+// The squared loss from its moments: an objective that never reads the rows again.
+#pragma once
+
+#include "linalg/moments.hpp"
+#include "model/coordinates.hpp"
+#include "model/objective.hpp"
+
+namespace fastfit {
+
+class QuadraticObjective final : public Objective {
+ public:
+  // The moments are under the coordinates' scaling, and y is their first target.
+  QuadraticObjective(const Moments& moments, const Coordinates& coordinates);
+
+  Index rows() const override { return 1; }
+  Evaluation evaluate(std::span<const double> point, Index every) const override;
+  Evaluation evaluate(std::span<const double> point,
+                      std::span<const Range> /*runs*/) const override {
+    return evaluate(point, 1);
+  }
+  Matrix hessian(std::span<const double> /*point*/, Index /*every*/) const override {
+    return hessian_;
+  }
+  double pass_cost(Index /*every*/) const override { return 0.2 * square(hessian_.rows()); }
+  double hessian_cost(Index every) const override { return pass_cost(every); }
+
+ private:
+  Matrix hessian_;  // Both triangles.
+  Evaluation at_zero_;
+};
+
+}  // namespace fastfit

@@ -1,0 +1,110 @@
+#include "solvers/coordinate_descent.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "linalg/gram.hpp"
+#include "model/quadratic_objective.hpp"
+#include "solvers/column_descent.hpp"
+#include "solvers/gram_descent.hpp"
+
+namespace fastfit {
+
+// A sweep costs a multiply-add for each entry of the Hessian, or a scattered load, at 20 times
+// that, for each entry of a sparse X.
+bool suits_gram_descent(const Design& x, Index variables) {
+  return variables <= 600 || (variables <= 2500 && (!x.sparse() || x.row_cost() * 20 > x.cols()));
+}
+
+CoordinateDescent::CoordinateDescent(const Dataset& data, const Coordinates& coordinates,
+                                     const Loss& loss, const Moments* moments, Vector start)
+    : coordinates_(coordinates),
+      traits_(loss.traits),
+      on_rows_(data, coordinates, loss),
+      objective_(&on_rows_),
+      x_(std::move(start)) {
+  if (moments || suits_gram_descent(data.x, coordinates.size())) {
+    if (traits_.is_squared) {
+      const Scaling& scaling = coordinates.scaling();
+      on_moments_ =
+          moments ? std::make_unique<QuadraticObjective>(*moments, coordinates)
+                  : std::make_unique<QuadraticObjective>(
+                        moments_from_gram(data, scaling, gram_matrix(data, scaling)), coordinates);
+      objective_ = on_moments_.get();
+    }
+    model_ = std::make_unique<GramDescent>(*objective_);
+  } else {
+    model_ = std::make_unique<ColumnDescent>(data, coordinates, on_rows_);
+  }
+  loss_at_x_ = objective_->evaluate(x_, 1);
+}
+
+// Backtracks until the objective falls by a share of what the model's linear part promises.
+bool CoordinateDescent::step_towards(const Problem& problem, const Point& from,
+                                     const Vector& target) {
+  const Vector direction = moved(target, -1, from.x);
+  const double l1 = problem.penalty.l1_value(from.x);
+  const double promised = dot(from.gradient, direction) + problem.penalty.l1_value(target) - l1;
+  double step = 1;
+  for (int tries = 0; tries < 40; ++tries, step /= 3) {
+    Vector x = tries == 0 ? target : moved(from.x, step, direction);
+    if (x == from.x) return false;
+    Evaluation loss = objective_->evaluate(x, 1);
+    const double change =
+        problem.add_ridge(loss, x).value + problem.penalty.l1_value(x) - from.value - l1;
+    if (!traits_.is_squared && !(change <= 0.01 * step * promised + problem.noise(from))) {
+      wasted_passes_ += 2;
+      continue;
+    }
+    if (!traits_.is_squared)
+      model_->learn(moved(x, -1, x_), moved(loss.gradient, -1, loss_at_x_.gradient));
+    x_ = std::move(x);
+    loss_at_x_ = std::move(loss);
+    return true;
+  }
+  return false;
+}
+
+Result CoordinateDescent::solve(const Penalty& penalty, const Certificate& certificate,
+                                const Options& options) {
+  const Problem problem{*objective_, penalty, coordinates_, traits_, 1};
+  // A direct solve of an exact model goes to rounding level, and is made even from a good start.
+  const bool exact = traits_.is_squared && model_->is_direct();
+  const double rounding = 1e-15 * (std::sqrt(2 * certificate.null_objective) + norm(x_));
+  const bool cheap = model_->price() == 0 || objective_->hessian_cost(1) < 2e6;
+  Progress progress(options);
+  double tightening = 1;
+  double best = INFINITY;
+  for (Index iteration = 0, idle = 0;; ++iteration) {
+    const Point point = problem.add_ridge(loss_at_x_, x_);
+    const double measure = certificate.measure(problem, point);
+    const bool trusted = iteration > 0 || !exact || options.max_iter == 0;
+    if (!progress.record(x_, point.value + penalty.l1_value(x_), measure, trusted)) break;
+    const double violation = largest_violation(penalty, point);
+    idle = violation < best ? 0 : idle + 1;
+    best = std::min(best, violation);
+
+    // Two steps a penalty are usual with a fresh model; more are put down to its age.
+    wasted_passes_ += iteration >= 2 ? 1 : 0;
+    const bool renew = !traits_.is_squared && (cheap || wasted_passes_ > model_->price() / 2);
+    if (renew) wasted_passes_ = 0;
+    const double needed = certificate.violation_for(problem, point, options.tol);
+    const double accuracy = exact ? 4 * rounding
+                            : traits_.is_squared
+                                ? std::max(tightening * std::min(needed, violation / 2), rounding)
+                                : violation * (model_->is_direct() ? 1e-4 : 0.05);
+    tightening /= 3;
+    const Vector target =
+        model_->minimize(penalty, point, renew, accuracy, std::min<Index>(options.max_iter, 1000));
+    const bool at_rounding = idle > 5 && problem.optimality(point) < 1e-7;
+    if (at_rounding || (!step_towards(problem, point, target) && trusted)) {
+      progress.stall();
+      if (problem.optimality(point) < 1e-7) progress.result().stop = Stop::converged;
+      break;
+    }
+  }
+  return std::move(progress.result());
+}
+
+}  // namespace fastfit

@@ -1,0 +1,43 @@
+// Proximal Newton around coordinate descent, on all the columns of a dataset. For the squared loss
+// the model is exact, and one step does it. The solver keeps its point and its model from one
+// penalty to the next.
+#pragma once
+
+#include <memory>
+
+#include "linalg/moments.hpp"
+#include "model/linear_objective.hpp"
+#include "solvers/certificate.hpp"
+#include "solvers/descent_model.hpp"
+
+namespace fastfit {
+
+// Whether the Hessian of this many variables is worth storing.
+bool suits_gram_descent(const Design& x, Index variables);
+
+class CoordinateDescent {
+ public:
+  // Keeps references to all but `moments`, which may be null.
+  CoordinateDescent(const Dataset& data, const Coordinates& coordinates, const Loss& loss,
+                    const Moments* moments, Vector start);
+
+  Result solve(const Penalty& penalty, const Certificate& certificate, const Options& options);
+
+  const LinearObjective& on_rows() const { return on_rows_; }
+  const Evaluation& evaluation() const { return loss_at_x_; }
+
+ private:
+  bool step_towards(const Problem& problem, const Point& from, const Vector& target);
+
+  const Coordinates& coordinates_;
+  LossTraits traits_;
+  LinearObjective on_rows_;
+  std::unique_ptr<Objective> on_moments_;
+  const Objective* objective_;
+  std::unique_ptr<DescentModel> model_;
+  Vector x_;
+  Evaluation loss_at_x_;
+  double wasted_passes_ = 0;  // That a fresh model would have saved.
+};
+
+}  // namespace fastfit

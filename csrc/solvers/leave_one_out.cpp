@@ -1,0 +1,143 @@
+#include "solvers/leave_one_out.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "design/column_design.hpp"
+#include "linalg/centred_table.hpp"
+#include "linalg/qr.hpp"
+#include "linalg/svd.hpp"
+#include "runtime/interrupt.hpp"
+#include "runtime/partition.hpp"
+
+namespace fastfit {
+namespace {
+
+// The centred, weighted X is U·diag(values)·Vᵀ, up to its rank.
+struct Spectrum {
+  Vector values;
+  Matrix along;    // Uᵀ·y for each scaled target.
+  Matrix vectors;  // Row-major U of a wide X; for a tall one, what takes its scaled rows to U's.
+};
+
+Index rank_of(const Vector& values, const Dataset& data) {
+  const Index most = std::min(std::ssize(values), data.rows() - (data.centre ? 1 : 0));
+  return std::count_if(values.begin(), values.begin() + most,
+                       [&](double v) { return v > 1e-14 * values[0]; });
+}
+
+Spectrum tall_spectrum(const Dataset& data, const ColumnSummary& summary) {
+  const Matrix reduced = reduce_rows(data, summary);
+  Svd svd = singular_value_decomposition(unscaled_features(data, summary, reduced));
+  const Index rank = rank_of(svd.values, data);
+  svd.values.resize(rank);
+  Spectrum spectrum{svd.values, Matrix(rank, std::ssize(data.targets)),
+                    Matrix(data.x.cols(), rank)};
+  for (Index k = 0; k < rank; ++k) {
+    for (Index t = 0; t < spectrum.along.cols(); ++t)
+      spectrum.along(k, t) = dot(svd.u.column(k), reduced.column(data.target(t)));
+    for (Index j = 0; j < data.x.cols(); ++j)
+      spectrum.vectors(j, k) = svd.vt(k, j) / svd.values[k] / summary.scaling.scale[j];
+  }
+  return spectrum;
+}
+
+// U comes from the triangle of Xᵀ, which is built from blocks of X's columns.
+Spectrum wide_spectrum(const Dataset& data, const ColumnSummary& summary) {
+  const Index rows = data.rows();
+  QrAccumulator qr(rows);
+  Matrix targets(rows, std::ssize(data.targets));
+  Matrix block(padded(rows), kPanelRows);
+  Panel panel(kPanelRows, kPanelRows);
+  for_each_block({0, data.width()}, kPanelRows, [&](Range cols) {
+    for_each_block({0, rows}, kPanelRows, [&](Range part) {
+      read_centred(data, summary, part, cols, panel, &block(part.begin, 0), block.rows());
+    });
+    Matrix turned(kPanelRows, rows);
+    for (Index j = cols.begin; j < cols.end; ++j) {
+      const auto column = block.column(j - cols.begin).first(rows);
+      if (j > data.ones()) std::ranges::copy(column, &targets(0, j - data.target(0)));
+      for (Index i = 0; j < data.ones() && i < rows; ++i)
+        turned(j - cols.begin, i) = column[i] / summary.scaling.scale[j];
+    }
+    qr.update(turned, cols.size());
+  });
+  Svd svd = singular_value_decomposition(qr.triangle());
+  svd.values.resize(rank_of(svd.values, data));
+  Spectrum spectrum{svd.values, Matrix(std::ssize(svd.values), targets.cols()), svd.vt};
+  for (Index t = 0; t < targets.cols(); ++t) {
+    for (Index i = 0; i < rows; ++i)
+      axpy(targets(i, t), svd.vt.column(i).first(svd.values.size()), spectrum.along.column(t));
+  }
+  return spectrum;
+}
+
+}  // namespace
+
+// Residual and 1 − leverage are each what no alpha changes plus what the penalty holds back. Summed
+// that way they keep their digits when the fit all but interpolates.
+LeaveOneOut leave_one_out(const Dataset& data, const Vector& alphas, bool keep_residuals) {
+  const ColumnSummary summary = summarize_columns(data);
+  const bool wide = data.rows() <= data.x.cols();
+  const Spectrum spectrum = wide ? wide_spectrum(data, summary) : tall_spectrum(data, summary);
+  const Index rank = std::ssize(spectrum.values);
+  const Index count = std::ssize(alphas);
+  const Index targets = std::ssize(data.targets);
+  Matrix held_back(rank, count);
+  for (Index a = 0; a < count; ++a) {
+    for (Index k = 0; k < rank; ++k)
+      held_back(k, a) = alphas[a] / (square(spectrum.values[k]) + alphas[a]);
+  }
+  LeaveOneOut result{{}, Matrix(keep_residuals ? data.rows() : 0, targets * count)};
+  const Range cols{wide ? data.ones() / kStrip * kStrip : 0, data.width()};
+  const Vector zeros(padded(data.x.cols()));
+
+  const auto sum_chunk = [&](Range chunk) {
+    Vector squares(targets * count);
+    Panel panel(kPanelRows, cols.size());
+    Matrix block(kPanelRows, padded(cols.size()));
+    Vector u(rank);
+    Vector parts(rank);
+    for_each_block(chunk, kPanelRows, [&](Range rows) {
+      read_centred(data, summary, rows, cols, panel, block.data(), kPanelRows);
+      Matrix turned(kPanelRows, wide ? 0 : rank);
+      if (!wide && rank > 0) {
+        ColumnDesign::over(block.data(), kPanelRows, data.x.cols())
+            .multiply({0, rows.size()}, zeros.data(),
+                      {spectrum.vectors.data(), data.x.cols(), rank},
+                      {turned.data(), kPanelRows, rank}, Ahead::whole);
+      }
+      for (Index i = 0; i < rows.size(); ++i) {
+        const Index row = rows.begin + i;
+        const double weight = data.weights ? (*data.weights)[row] : 1;
+        if (weight == 0) continue;
+        for (Index k = 0; k < rank; ++k) u[k] = wide ? spectrum.vectors(k, row) : turned(i, k);
+        const double free = 1 - dot(u, u) - (data.centre ? weight / summary.weight : 0);
+        const bool interpolated = free < 1e-11;
+        Vector room(count, interpolated ? 0 : free);
+        for (Index k = 0; k < rank; ++k) parts[k] = square(u[k]);
+        for (Index a = 0; a < count; ++a) room[a] += dot(parts, held_back.column(a));
+        for (Index t = 0; t < targets; ++t) {
+          for (Index k = 0; k < rank; ++k) parts[k] = u[k] * spectrum.along(k, t);
+          const double left = interpolated ? 0
+                                           : block(i, data.target(t) - cols.begin) -
+                                                 kernels().total(parts.data(), rank);
+          for (Index a = 0; a < count; ++a) {
+            const double residual = (left + dot(parts, held_back.column(a))) / room[a] /
+                                    summary.scaling.scale[data.target(t)];
+            squares[t * count + a] += square(residual);
+            if (keep_residuals) result.residuals(row, t * count + a) = residual;
+          }
+        }
+      }
+      check_interrupt();
+    });
+    return squares;
+  };
+  result.squares =
+      reduce_chunks(partition_by_cost(data.rows(), rank * (cols.size() + count) / 8, kPanelRows),
+                    sum_chunk, [](Vector& total, const Vector& part) { axpy(1, part, total); });
+  return result;
+}
+
+}  // namespace fastfit

@@ -1,0 +1,162 @@
+#include "solvers/path.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "model/baseline.hpp"
+#include "solvers/coordinate_descent.hpp"
+#include "solvers/screening.hpp"
+#include "solvers/separation.hpp"
+
+namespace fastfit {
+namespace {
+
+using Report = std::function<void(Index, Result)>;
+
+// Solves on all columns where they are few, and on working sets otherwise.
+class Follower {
+ public:
+  Follower(const Dataset& data, const Coordinates& coordinates, const Loss& loss,
+           const ElasticNet& net, const std::optional<Moments>& moments, Vector start)
+      : coordinates_(coordinates), net_(net) {
+    if (moments || coordinates.size() <= 600) {
+      whole_ = std::make_unique<CoordinateDescent>(data, coordinates, loss,
+                                                   moments ? &*moments : nullptr, std::move(start));
+    } else {
+      screening_ = std::make_unique<Screening>(data, coordinates, loss, net, std::move(start));
+    }
+  }
+
+  bool screens() const { return screening_ != nullptr; }
+  const Evaluation& evaluation() const {
+    return whole_ ? whole_->evaluation() : screening_->evaluation();
+  }
+
+  void follow(const std::vector<Strength>& strengths, const Certificate& certificate,
+              const Options& options, const Report& report) {
+    if (screening_) return screening_->follow(strengths, certificate, options, report);
+    for (Index k = 0; k < std::ssize(strengths); ++k) {
+      report(k, whole_->solve(Penalty(net_, strengths[k], coordinates_), certificate, options));
+    }
+  }
+
+ private:
+  const Coordinates& coordinates_;
+  const ElasticNet& net_;
+  std::unique_ptr<CoordinateDescent> whole_;
+  std::unique_ptr<Screening> screening_;
+};
+
+void ignore(Index /*position*/, const Result& /*result*/) {}
+
+// The l1 at which the first penalised coefficient leaves zero.
+double first_entry(const Coordinates& coordinates, const ElasticNet& net, const Evaluation& null) {
+  double largest = 0;
+  for (const double level :
+       entry_levels(coordinates, Penalty(net, {1, 0}, coordinates), null.gradient)) {
+    if (std::isfinite(level)) largest = std::max(largest, level);
+  }
+  return largest;
+}
+
+Vector geometric_alphas(const Grid& grid, double first) {
+  if (!(first > 0))
+    return Vector(grid.count, 1e-15);  // As scikit-learn does: any alpha gives zeros.
+  Vector alphas(grid.count, first);
+  for (Index k = 1; k < grid.count; ++k) alphas[k] *= std::pow(grid.eps, k / (grid.count - 1.0));
+  return alphas;
+}
+
+}  // namespace
+
+// Up to 2,500 columns the moments of a tall X cost less than a path's passes over it.
+bool suits_moments(const Design& x, Index alphas) {
+  return x.cols() < 600 ||
+         (alphas >= 10 && x.rows() >= x.cols() && suits_gram_descent(x, x.cols() + 1));
+}
+
+Path fit_path(const Dataset& data, const Loss& loss, ElasticNet net, const Grid& grid,
+              const Request& request, std::optional<Moments> moments) {
+  const LossTraits& traits = loss.traits;
+  const Index count = grid.alphas.empty() ? grid.count : std::ssize(grid.alphas);
+  if (traits.is_squared && !moments && suits_moments(data.x, count))
+    moments = compute_moments(data);
+  ColumnSummary summary = moments ? moments->columns : summarize_columns(data);
+  Baseline baseline = find_baseline(data, summary, loss);
+  if (net.standardize) net.scales = standard_deviations(data, summary);
+  Certificate certificate{traits.is_squared};
+  if (traits.is_squared) {
+    const Index y = data.target(0);
+    const double y_scale = summary.scaling.scale[y];
+    baseline.y_shift = summary.scaling.shift[y];
+    baseline.constants = {baseline.y_shift + summary.offset[y] / y_scale};
+    certificate.null_objective = summary.squares[y] / summary.weight / y_scale / y_scale / 2;
+  }
+  const Coordinates coordinates(data, std::move(summary), traits.outputs, baseline.y_shift, {});
+  const LinearObjective objective(data, coordinates, loss);
+  certificate.strict = count == 1 || objective.pass_cost(1) < 2e5;
+
+  // A grid starts at the null model, whatever start was offered; so does a kinked loss's, which the
+  // caller has fitted.
+  const bool warm = request.start && (!grid.alphas.empty() || traits.pinball);
+  Vector start = coordinates.from_model(
+      warm ? *request.start
+           : LinearModel{Matrix(data.x.cols(), traits.outputs), baseline.constants});
+  for (Index at = 0; net.positive && at < std::ssize(start); ++at) {
+    if (at % coordinates.stride() < coordinates.features()) start[at] = std::max(start[at], 0.0);
+  }
+  Follower follower(data, coordinates, loss, net, moments, std::move(start));
+  moments.reset();
+  if (!warm && (grid.alphas.empty() || follower.screens())) {
+    Options tight;
+    tight.tol = traits.is_squared ? 1e-9 : 1e-11;
+    follower.follow({{1e150, 0}}, {certificate.squared, certificate.null_objective, true}, tight,
+                    ignore);
+  }
+  const double entry = first_entry(coordinates, net, follower.evaluation());
+
+  Path path;
+  path.null_objective = certificate.null_objective;
+  // Without an L1 term no alpha zeroes w; like glmnet, the grid pretends to a small one.
+  path.alphas =
+      grid.alphas.empty() ? geometric_alphas(grid, entry / std::max(net.l1, 1e-3)) : grid.alphas;
+  if (!grid.solve) return path;
+  const auto strength = [&](double alpha) { return Strength{alpha * net.l1, alpha * net.l2}; };
+
+  // Working sets stay small only if alpha falls by steps.
+  std::vector<Strength> stones;
+  for (Index k = 1; !warm && follower.screens() && net.l1 > 0 && k <= 12; ++k) {
+    const double alpha = entry / net.l1 * std::pow(0.5, k);
+    if (alpha > 1.5 * path.alphas[0] && path.alphas[0] > 0) stones.push_back(strength(alpha));
+  }
+  Options options = request.options;
+  options.tol = std::max(options.tol, 1e-3);
+  follower.follow(stones, certificate, options, ignore);
+
+  options = request.options;
+  if (request.callback) {
+    options.callback = [&](const Result& so_far) {
+      return request.callback({coordinates.to_model(so_far.x), so_far});
+    };
+  }
+  std::vector<Strength> strengths(count);
+  std::ranges::transform(path.alphas, strengths.begin(), strength);
+  path.coefs.resize(count * traits.outputs * data.x.cols());
+  follower.follow(strengths, certificate, options, [&](Index k, Result result) {
+    if (traits.is_cross_entropy) {
+      const Penalty penalty(net, strengths[k], coordinates);
+      const Problem problem{objective, penalty, coordinates, traits, 1};
+      if (k + 1 == count) path.separated = is_separated(problem, objective, result);
+      centre_classes(problem, result.x);
+    }
+    const LinearModel model = coordinates.to_model(result.x);
+    std::ranges::copy(model.coef.values(), &path.coefs[k * model.coef.values().size()]);
+    path.intercepts.insert(path.intercepts.end(), model.intercept.begin(), model.intercept.end());
+    result.x = Vector();
+    path.results.push_back(std::move(result));
+  });
+  return path;
+}
+
+}  // namespace fastfit

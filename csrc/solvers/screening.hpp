@@ -1,0 +1,51 @@
+// Follows a path on a broad X by solving on the columns that look like mattering. Several penalties
+// share a working set, and one pass over X then checks them all, so a wrong guess only costs time.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "solvers/certificate.hpp"
+
+namespace fastfit {
+
+// For each feature, the l1 at which its gradient would make it leave zero; infinite if it has no L1
+// penalty. `unit` is the penalty with l1 = 1.
+Vector entry_levels(const Coordinates& coordinates, const Penalty& unit, const Vector& gradient);
+
+class Screening {
+ public:
+  // Keeps references. `shape` gives the factors and limits.
+  Screening(const Dataset& data, const Coordinates& coordinates, const Loss& loss,
+            const ElasticNet& shape, Vector start);
+
+  // Solves at each (l1, l2) in turn, and calls report(its position, its result).
+  void follow(const std::vector<Strength>& strengths, const Certificate& certificate,
+              const Options& options, const std::function<void(Index, Result)>& report);
+
+  const Evaluation& evaluation() const { return loss_at_x_; }
+
+ private:
+  struct Trial {
+    Result result;
+    Evaluation loss;  // With the gradient over all columns.
+  };
+
+  std::vector<Index> choose_columns(double l1, double last_l1) const;
+  std::vector<Trial> try_batch(std::span<const Strength> batch, const Certificate& certificate,
+                               const Options& options);
+
+  const Dataset& data_;
+  const Coordinates& coordinates_;
+  const Loss& loss_;
+  const ElasticNet& shape_;
+  Penalty unit_;
+  Vector x_;
+  Evaluation loss_at_x_;
+  Vector earlier_gradient_;  // At the point before x_ on the path.
+  double l1_at_x_ = 0;
+  double earlier_l1_ = 0;
+  std::vector<char> wanted_;  // Columns that a failed check asks for.
+};
+
+}  // namespace fastfit

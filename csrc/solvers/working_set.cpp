@@ -1,0 +1,60 @@
+#include "solvers/working_set.hpp"
+
+#include <utility>
+
+namespace fastfit {
+namespace {
+
+ColumnSummary summary_of(const ColumnSummary& whole, const std::vector<Index>& columns,
+                         Index whole_features, Index width) {
+  ColumnSummary part{Scaling(width), Vector(padded(width)), Vector(width), whole.weight};
+  const Index count = std::ssize(columns);
+  for (Index j = 0; j < width; ++j) {
+    const Index from = j < count ? columns[j] : whole_features + j - count;
+    part.scaling.shift[j] = whole.scaling.shift[from];
+    part.scaling.scale[j] = whole.scaling.scale[from];
+    part.offset[j] = whole.offset[from];
+    part.squares[j] = whole.squares[from];
+  }
+  return part;
+}
+
+}  // namespace
+
+WorkingSet::WorkingSet(const Dataset& whole_data, const Coordinates& whole,
+                       std::vector<Index> columns)
+    : whole_(whole),
+      columns_(std::move(columns)),
+      design_(whole_data.x.select(columns_)),
+      data_{*design_, whole_data.targets, whole_data.weights, whole_data.centre},
+      coordinates_(data_, summary_of(whole.summary(), columns_, whole.features(), data_.width()),
+                   whole.outputs(), whole.y_shift(), {}) {}
+
+Index WorkingSet::place_in_whole(Index variable) const {
+  const Index j = variable % coordinates_.stride();
+  return variable / coordinates_.stride() * whole_.stride() +
+         (j < std::ssize(columns_) ? columns_[j] : whole_.features());
+}
+
+ElasticNet WorkingSet::restricted(const ElasticNet& net) const {
+  ElasticNet part{net.l1, net.l2, {}, net.positive};
+  for (const Index j : columns_) {
+    part.factors.push_back(net.factors[j]);
+    if (!net.scales.empty()) part.scales.push_back(net.scales[j]);
+  }
+  return part;
+}
+
+Vector WorkingSet::restricted(const Vector& point) const {
+  Vector part(coordinates_.size());
+  for (Index at = 0; at < std::ssize(part); ++at) part[at] = point[place_in_whole(at)];
+  return part;
+}
+
+Vector WorkingSet::extended(const Vector& point) const {
+  Vector all(whole_.size());
+  for (Index at = 0; at < std::ssize(point); ++at) all[place_in_whole(at)] = point[at];
+  return all;
+}
+
+}  // namespace fastfit

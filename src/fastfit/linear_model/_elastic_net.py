@@ -1,0 +1,258 @@
+"""The lasso and the elastic net."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from fastfit._typing import ArrayLike, Floats
+from fastfit._validation.parameters import check_choice, check_flag
+from fastfit.linear_model._base import LinearRegressor
+from fastfit.metrics import mean_squared_error
+from fastfit.optimize._losses import squared_loss
+from fastfit.optimize._minimize import check_penalty, check_problem, check_start
+from fastfit.optimize._path import Grid, check_grid, follow, path_settings
+from fastfit.optimize._problem import Data, Penalty, descend, solve
+from fastfit.optimize._settings import make_settings
+
+
+def null_objective(data: Data) -> float:
+    """Return the mean squared loss of the best constant, by which gaps are made relative."""
+    centre = (
+        np.average(data.targets.astype(float), weights=data.weights) if data.fit_intercept else 0.0
+    )
+    constant = np.broadcast_to(centre, data.features.rows)
+    return float(mean_squared_error(data.targets, constant, sample_weight=data.weights)) / 2
+
+
+def gap_at(data: Data, penalty: Penalty, coef: Floats, intercept: float) -> float:
+    """Return the relative duality gap at a point that another solver found."""
+    settings = make_settings("cd", None, 0, start=(coef, intercept))
+    found = descend(data, squared_loss(), penalty, Grid(np.ones(1)), settings)
+    return float(found["results"][0]["optimality"])
+
+
+class ElasticNetBase(LinearRegressor):
+    """The options that the elastic nets share, with and without cross-validation."""
+
+    positive: bool
+    penalty_factor: ArrayLike
+    standardize: bool
+    selection: str
+    copy_X: bool
+    dual_gap_: Any
+    n_iter_: Any
+
+    def _penalty(self, alpha: Any, l1_ratio: Any, cols: int) -> Penalty:
+        check_choice(self.selection, "selection", ("cyclic", "random"))
+        check_flag(self.copy_X, "copy_X")
+        penalty = check_penalty(alpha, l1_ratio, self.positive, self.penalty_factor, cols)
+        return penalty._replace(standardize=check_flag(self.standardize, "standardize"))
+
+
+class ElasticNet(ElasticNetBase):
+    """Minimises Σ s·r² / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
+
+    Parameters
+    ----------
+    alpha, l1_ratio : float
+        The penalty's strength and its L1 share. ``alpha=0`` is solved as ordinary least squares.
+    fit_intercept : bool
+    max_iter : int, optional
+    tol : float
+        The most that the duality gap over the null model's objective may be.
+    warm_start : bool
+        Start from the last fit.
+    positive : bool
+        Keep every coefficient at or above zero.
+    solver : {"auto", "cd", "prox"}
+        ``"auto"`` is coordinate descent. For ``"prox"``, `tol` is as in `fastfit.minimize`.
+    penalty_factor : array-like of shape (features,), optional
+        Multiplies each coefficient's penalty. Factors may be zero, and are not rescaled.
+    standardize : bool
+        Penalise each coefficient times its column's weighted standard deviation, as glmnet does.
+    precompute, copy_X, random_state, selection
+        Accepted for scikit-learn's sake; the solution does not depend on them.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (features,) or (targets, features)
+    intercept_ : float or ndarray of shape (targets,)
+    dual_gap_ : float or ndarray of shape (targets,)
+        A bound on the objective's excess over its minimum.
+    n_iter_ : int or list of int
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Present after a fit on a frame with named columns.
+
+    Examples
+    --------
+    >>> ElasticNet(alpha=2).fit([[-1], [1]], [-3, 3]).coef_
+    array([1.])
+    """
+
+    _multi_output = True
+
+    alpha: float
+    l1_ratio: float
+    max_iter: int | None
+    tol: float
+    warm_start: bool
+    solver: str
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        l1_ratio: float = 0.5,
+        fit_intercept: bool = True,
+        precompute: Any = False,
+        max_iter: int | None = None,
+        copy_X: bool = True,
+        tol: float = 1e-6,
+        warm_start: bool = False,
+        positive: bool = False,
+        random_state: Any = None,
+        selection: str = "cyclic",
+        solver: str = "auto",
+        penalty_factor: ArrayLike = None,
+        standardize: bool = False,
+    ) -> None:
+        self._store_parameters(locals())
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None, check_input: bool = True
+    ) -> Self:
+        """Fit to X of shape (n, features) and y of shape (n,) or (n, targets); always checked."""
+        data, loss = self._check_data(X, y, sample_weight), squared_loss()
+        penalty = self._penalty(self.alpha, self.l1_ratio, data.features.cols)
+        settings = path_settings(self.solver, loss, penalty, self.tol, self.max_iter)
+        columns = data.targets.reshape(data.features.rows, -1).T
+        single = len(columns) == 1
+        last = self._last_fit(
+            self.warm_start, (data.features.cols,) if single else (len(columns), data.features.cols)
+        )
+        results, gaps = [], []
+        for k, column in enumerate(columns):
+            part = data._replace(targets=column)
+            start = last and (np.atleast_2d(last[0])[k], last[1][k])
+            result = solve(part, loss, penalty, settings._replace(start=start))
+            relative = result.optimality
+            if settings.solver != "cd":
+                relative = gap_at(part, penalty, result.coef, result.intercept)
+            results.append(result)
+            gaps.append(relative * null_objective(part))
+        coef, intercept = (
+            np.array([r.coef for r in results]),
+            np.array([r.intercept for r in results]),
+        )
+        self._set_fitted(
+            data.features,
+            coef_=coef[0] if single else coef,
+            intercept_=self._intercept(data, intercept),
+            dual_gap_=gaps[0] if single else np.array(gaps),
+            n_iter_=results[0].n_iter if single else [r.n_iter for r in results],
+        )
+        return self
+
+    @property
+    def sparse_coef_(self) -> Any:
+        """``coef_`` as a SciPy CSR array with a row for each target."""
+        import scipy.sparse
+
+        self._check_fitted()
+        return scipy.sparse.csr_array(np.atleast_2d(self.coef_))
+
+
+class Lasso(ElasticNet):
+    """The lasso: minimises Σ s·r² / (2·Σ s) + alpha·‖w‖₁.
+
+    It is `ElasticNet` with ``l1_ratio=1``, and has the same other parameters and attributes.
+
+    Examples
+    --------
+    >>> Lasso(alpha=1).fit([[-1, 1], [1, 1], [-1, -1], [1, -1]], [-3, 3, -3, 3]).coef_
+    array([2., 0.])
+    """
+
+    l1_ratio = 1.0
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        fit_intercept: bool = True,
+        precompute: Any = False,
+        copy_X: bool = True,
+        max_iter: int | None = None,
+        tol: float = 1e-6,
+        warm_start: bool = False,
+        positive: bool = False,
+        random_state: Any = None,
+        selection: str = "cyclic",
+        solver: str = "auto",
+        penalty_factor: ArrayLike = None,
+        standardize: bool = False,
+    ) -> None:
+        self._store_parameters(locals())
+
+
+def enet_path(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    l1_ratio: float = 0.5,
+    eps: float = 1e-3,
+    n_alphas: int | None = None,
+    alphas: ArrayLike = None,
+    precompute: Any = "auto",
+    Xy: ArrayLike = None,
+    copy_X: bool = True,
+    coef_init: ArrayLike = None,
+    verbose: int = False,
+    return_n_iter: bool = False,
+    positive: bool = False,
+    check_input: bool = True,
+    tol: float = 1e-6,
+    max_iter: int | None = None,
+    sample_weight: ArrayLike = None,
+    selection: str = "cyclic",
+    random_state: Any = None,
+) -> tuple[Any, ...]:
+    """Return ``(alphas, coefs, dual_gaps)`` of `ElasticNet` without an intercept, for one target.
+
+    ``coefs`` has shape (features, alphas), and `return_n_iter` adds a list of iteration counts.
+    `alphas` is a count, 100 by default, or the values; `n_alphas` is the count's older name.
+    `precompute`, `Xy`, `copy_X`, `verbose`, `check_input`, `selection` and `random_state` do not
+    change the result. `fastfit.fit_path` has more options.
+    """
+    data, loss = check_problem(X, y, "squared", None, None, sample_weight, None, False)
+    cols = data.features.cols
+    unit = check_penalty(1.0, l1_ratio, positive, None, cols)
+    settings = path_settings("cd", loss, unit, tol, max_iter)._replace(
+        start=check_start(coef_init, None, 1, cols)
+    )
+    count = 100 if n_alphas is None else n_alphas
+    path = follow(data, loss, unit, check_grid(count if alphas is None else alphas, eps), settings)
+    found = (path.alphas, path.coefs.T, path.gaps * null_objective(data))
+    return (*found, path.n_iter.tolist()) if return_n_iter else found
+
+
+def lasso_path(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    eps: float = 1e-3,
+    n_alphas: int | None = None,
+    alphas: ArrayLike = None,
+    precompute: Any = "auto",
+    Xy: ArrayLike = None,
+    copy_X: bool = True,
+    coef_init: ArrayLike = None,
+    verbose: int = False,
+    return_n_iter: bool = False,
+    positive: bool = False,
+    **params: Any,
+) -> tuple[Any, ...]:
+    """Return `enet_path`'s result for ``l1_ratio=1``; `params` are its further options."""
+    options = dict(locals())
+    return enet_path(l1_ratio=1.0, **options.pop("params"), **options)

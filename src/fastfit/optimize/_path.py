@@ -1,0 +1,221 @@
+"""Fits along a falling sequence of alphas."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._validation.arrays import to_numbers
+from fastfit._validation.features import check_features
+from fastfit._validation.finite import non_finite_error
+from fastfit._validation.parameters import check_flag, check_integer, check_real, check_values
+from fastfit.optimize._losses import Loss
+from fastfit.optimize._minimize import check_callback, check_penalty, check_problem, check_start
+from fastfit.optimize._problem import Data, Penalty, descend, solve
+from fastfit.optimize._result import MinimizeResult, report, to_result
+from fastfit.optimize._settings import Settings, choose_solver, make_settings
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """The result of `fit_path`, for k alphas.
+
+    Attributes
+    ----------
+    alphas : ndarray of shape (k,)
+        Descending.
+    coefs : ndarray of shape (k, features), or (k, classes, features) for the multinomial loss
+        In X's own units.
+    intercepts : ndarray of shape (k,) or (k, classes)
+    gaps : ndarray of shape (k,)
+        What ``tol`` bounds: for the squared loss, the duality gap over the null model's objective.
+    objectives, n_iter, converged : ndarray of shape (k,)
+    feature_names : list of str, or None
+    """
+
+    alphas: Floats
+    coefs: Floats = field(repr=False)
+    intercepts: Floats = field(repr=False)
+    gaps: Floats = field(repr=False)
+    objectives: Floats = field(repr=False)
+    n_iter: Array = field(repr=False)
+    converged: Array = field(repr=False)
+    feature_names: list[str] | None = field(repr=False)
+    _labels: list[Any] | None = field(repr=False)
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """Return X·w + b at each alpha: shape (n, k), or (n, k, classes). No offset is added."""
+        features, cols = check_features(X, self._labels), self.coefs.shape[-1]
+        if features.cols != cols:
+            raise ValueError(f"X has {features.cols} features, but the path has {cols}.")
+        try:
+            scores = core.predict(features.data, self.coefs.reshape(-1, cols), self.intercepts)
+        except core.NonFiniteError:
+            raise non_finite_error(X=features) from None
+        return scores.reshape(features.rows, *self.intercepts.shape)
+
+
+class Grid(NamedTuple):
+    """Descending alphas or, if there are none, a count and a range. The core reads this tuple."""
+
+    alphas: Floats
+    size: int = 0
+    eps: float = 0.0
+    solve: bool = True
+
+
+def check_grid(alphas: ArrayLike, eps: Any) -> Grid:
+    span = check_real(eps, "eps", 0, 1, "(]")
+    if isinstance(alphas, Integral):
+        return Grid(np.empty(0), check_integer(alphas, "alphas", 1, 10**6), span)
+    values = to_numbers(alphas, "alphas").ravel()
+    if not len(values):
+        raise ValueError("alphas is empty.")
+    return Grid(np.sort(check_values(values, "alphas", values.shape, least=0))[::-1], len(values))
+
+
+def fit_path(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    loss: Any = "squared",
+    alphas: ArrayLike = 100,
+    eps: float = 1e-3,
+    l1_ratio: float = 1.0,
+    tol: float = 1e-6,
+    fit_intercept: bool = True,
+    standardize: bool = False,
+    solver: str = "auto",
+    sample_weight: ArrayLike = None,
+    offset: ArrayLike = None,
+    penalty_factor: ArrayLike = None,
+    positive: bool = False,
+    coef_init: ArrayLike = None,
+    intercept_init: ArrayLike = None,
+    max_iter: int | None = None,
+    callback: Callable[[MinimizeResult], Any] | None = None,
+    quantile: float = 0.5,
+    delta: float = 1.0,
+) -> Path:
+    """Minimise `minimize`'s objective at each of a sequence of alphas, with warm starts.
+
+    Arguments not listed here are `minimize`'s.
+
+    Parameters
+    ----------
+    alphas : int or array-like
+        The values, or how many geometric ones to take from the least alpha that makes every
+        penalised coefficient zero.
+    eps : float
+        With a count, the last alpha over the first.
+    tol : float
+        For the squared loss, the most that the duality gap over the null model's objective may be.
+        For other losses, optimality violations end under √tol·alpha.
+    standardize : bool
+        Penalise each coefficient times its column's weighted standard deviation, as glmnet does.
+    callback : callable, optional
+        Gets each iterate, and returns True to move on to the next alpha.
+
+    Examples
+    --------
+    >>> fit_path([[-1], [0], [1]], [-3, 0, 3], alphas=[2, 1, 0]).coefs
+    array([[0. ],
+           [1.5],
+           [3. ]])
+    """
+    data, checked = check_problem(X, y, loss, quantile, delta, sample_weight, offset, fit_intercept)
+    unit = check_penalty(1.0, l1_ratio, positive, penalty_factor, data.features.cols)
+    unit = unit._replace(standardize=check_flag(standardize, "standardize"))
+    start = check_start(coef_init, intercept_init, checked.outputs, data.features.cols)
+    settings = path_settings(solver, checked, unit, tol, max_iter)._replace(start=start)
+    return follow(data, checked, unit, check_grid(alphas, eps), settings, check_callback(callback))
+
+
+def path_settings(solver: Any, loss: Loss, unit: Penalty, tol: Any, max_iter: Any) -> Settings:
+    # Coordinate descent keeps its model from one alpha to the next, so it serves ridge paths too.
+    prefers_cd = solver == "auto" and loss.kind in ("squared", "curved")
+    return make_settings(
+        choose_solver("cd" if prefers_cd else solver, loss.name, loss.kind, *unit[:3]),
+        tol,
+        max_iter,
+    )
+
+
+def find_alphas(
+    data: Data, loss: Loss, unit: Penalty, grid: Grid, folds: core.FoldMoments | None = None
+) -> Floats:
+    if len(grid.alphas):
+        return grid.alphas
+    settings = make_settings("cd", None, None)
+    if loss.kind == "kinked":  # The core's own null fit needs a smooth loss.
+        null = solve(
+            data,
+            loss,
+            unit._replace(l1=1e100, l2=0.0, positive=False),
+            make_settings("interior", None, None),
+        )
+        settings = settings._replace(start=(null.coef, null.intercept))
+    found = descend(data, loss, unit, grid._replace(solve=False), settings, folds=folds)
+    return np.asarray(found["alphas"])
+
+
+def follow(
+    data: Data,
+    loss: Loss,
+    unit: Penalty,
+    grid: Grid,
+    settings: Settings,
+    callback: Callable[[MinimizeResult], Any] | None = None,
+) -> Path:
+    """Fit the path of `unit`, the penalty at alpha = 1."""
+    shape = (loss.outputs,) if loss.outputs > 1 else ()
+    alphas = grid.alphas if settings.solver == "cd" else find_alphas(data, loss, unit, grid)
+    coefs, intercepts, rows = np.empty((0, *shape, data.features.cols)), np.empty((0, *shape)), []
+    # An alpha of zero leaves a smooth problem, which other solvers do exactly.
+    penalised = grid._replace(alphas=alphas[alphas > 0])
+    if settings.solver == "cd" and (len(penalised.alphas) or not len(alphas)):
+        relay = None if callback is None else lambda found: callback(to_result(found, settings))
+        found = descend(data, loss, unit, penalised, settings, relay)
+        report_path(found, settings)
+        alphas = alphas if len(alphas) else found["alphas"]
+        coefs = found["coefs"].reshape(-1, *coefs.shape[1:])
+        intercepts = found["intercepts"].reshape(-1, *shape)
+        rows = [
+            (r["optimality"], r["objective"], r["n_iter"], r["stop"] == "converged")
+            for r in found["results"]
+        ]
+    for alpha in alphas[len(rows) :]:
+        if rows:
+            settings = settings._replace(start=(coefs[-1], intercepts[-1]))
+        result = solve(data, loss, unit.times(alpha), settings, callback)
+        coefs, intercepts = (
+            np.append(coefs, [result.coef], 0),
+            np.append(intercepts, [result.intercept], 0),
+        )
+        rows.append((result.optimality, result.objective, result.n_iter, result.converged))
+    gaps, objectives, n_iter, converged = map(np.array, zip(*rows, strict=True))
+    features = data.features
+    return Path(
+        np.array(alphas),
+        coefs,
+        intercepts,
+        gaps,
+        objectives,
+        n_iter,
+        converged,
+        features.names,
+        features.labels,
+    )
+
+
+def report_path(found: dict[str, Any], settings: Settings) -> None:
+    """Warn once, for the alpha that ended furthest from its optimum."""
+    worst = max(
+        found["results"],
+        key=lambda r: (r["stop"] not in ("converged", "callback"), r["optimality"]),
+    )
+    report(worst | {"separated": found["separated"]}, settings)
