@@ -11,10 +11,10 @@ from fastfit import metrics
 ROWS = 10_000_000
 
 
-def make(exact, weighted=False, transform=None):
-    y, scores = data.scores(ROWS)
+def make(exact, weighted=False, transform=None, rows=ROWS):
+    y, scores = data.scores(rows)
     d = SimpleNamespace(y=y, scores=transform(scores) if transform else scores)
-    d.weights = data.weights(ROWS) if weighted else None
+    d.weights = data.weights(rows) if weighted else None
     d.exact = exact(d)
     return d
 
@@ -45,7 +45,7 @@ def area(name, target, **options):
     )
 
 
-def against_scikit_learn(name, target, call, prepare=None):
+def against_scikit_learn(name, target, call, prepare=None, rows=ROWS):
     """`call(module, data)` runs the metric from either library."""
 
     def exact(d):
@@ -57,14 +57,45 @@ def against_scikit_learn(name, target, call, prepare=None):
         "fastfit": lambda d: call(metrics, d),
         "scikit-learn": lambda d: call(sklearn_metrics, d),
     }
-    return Workload(name, lambda: make(exact), contestants, difference, 1e-12, target)
+    return Workload(name, lambda: make(exact, rows=rows), contestants, difference, 1e-12, target)
 
 
 def real_targets(d):
     d.y = d.y.astype(float)
 
 
+def predicted_classes(names=None):
+    def prepare(d):
+        d.predicted, d.positive = (d.scores > 0.6).astype(np.int64), 1
+        if names is not None:
+            d.y, d.predicted, d.positive = names[d.y], names[d.predicted], names[1]
+
+    return prepare
+
+
+def f1(module, d):
+    return module.f1_score(d.y, d.predicted, pos_label=d.positive)
+
+
+WORDS = np.array(["good", "bad"])
+
 WORKLOADS = [
+    area("AUC of 1,000 scores", 1, rows=1000),
+    against_scikit_learn("log_loss 10^7", 80, lambda m, d: m.log_loss(d.y, d.scores)),
+    against_scikit_learn("f1_score 10^7", 100, f1, predicted_classes()),
+    against_scikit_learn("f1_score 10^6, text", 10, f1, predicted_classes(WORDS), 10**6),
+    against_scikit_learn(
+        "f1_score 10^6, text objects", 10, f1, predicted_classes(WORDS.astype(object)), 10**6
+    ),
+    against_scikit_learn(
+        "average_precision_score 10^7", 1, lambda m, d: m.average_precision_score(d.y, d.scores)
+    ),
+    against_scikit_learn(
+        "median_absolute_error 10^7",
+        1,
+        lambda m, d: m.median_absolute_error(d.y, d.scores),
+        real_targets,
+    ),
     area("AUC 10^7", 10),
     area("AUC 10^7, weighted", 1, weighted=True),
     area("AUC 10^7, 1,001 distinct scores", 1, transform=lambda s: s.round(3)),

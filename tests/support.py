@@ -1,5 +1,6 @@
 """Independent answers, and the ways an array can lie in memory."""
 
+import json
 import os
 import subprocess
 import sys
@@ -27,6 +28,15 @@ def exact_least_squares(X, y, weights=None, alpha=0.0, intercept=True):
         gram += mpmath.eye(len(x_mean)) * (mpmath.mpf(alpha) + mpmath.mpf("1e-60"))
         slopes = list(mpmath.lu_solve(gram, ((centred.T * s) @ (y - y_mean)).tolist()))
         return np.array([y_mean - x_mean @ slopes, *slopes], dtype=float)
+
+
+def nist_set(reference, name):
+    certified = json.loads((reference / "nist/certified.json").read_text())[name]
+    table = np.loadtxt(reference / f"nist/{name}.csv", delimiter=",", skiprows=1)
+    y, X = table[:, 0], table[:, 1:]
+    if X.shape[1] == 1:
+        X = np.column_stack([X[:, 0] ** k for k in range(1, certified["degree"] + 1)])
+    return X, y, certified
 
 
 def coefficients(model):

@@ -151,6 +151,9 @@ def test_logistic_is_scikit_learns(rng, options, loss):
         LogisticRegressionCV(**options).fit(X, y),
         linear_model.LogisticRegressionCV(**options).fit(X, y),
     )
+    if loss == "multinomial":  # All intercepts may shift together, and saga lets them drift.
+        theirs.coefs_paths_[..., -1] -= theirs.coefs_paths_[..., -1].mean(-1, keepdims=True)
+        theirs.intercept_ -= theirs.intercept_.mean()
     assert_same(ours, theirs, "scores_ coefs_paths_ C_ coef_ intercept_", 1e-6)
     assert_allclose(ours.score(X, y), theirs.score(X, y), atol=1e-6)
 

@@ -36,6 +36,8 @@ def public_objects():
         fastfit.metrics,
         fastfit.optimize,
         fastfit.exceptions,
+        fastfit.inference,
+        fastfit.plot,
     ):
         for name in module.__all__:
             yield f"{module.__name__}.{name}", getattr(module, name)
@@ -110,3 +112,17 @@ def test_each_core_folder_includes_only_those_before_it():
 def test_examples_run(name, capsys):
     runpy.run_path(str(ROOT / f"examples/{name}.py"))
     assert len(capsys.readouterr().out.splitlines()) > 3
+
+
+def test_the_example_of_chance():
+    distances = runpy.run_path(str(ROOT / "examples/chance.py"))["distances"]
+    assert (
+        0 == distances["constant"] < distances["uniform random"] < 0.02 < distances["informative"]
+    )
+
+
+def test_the_example_of_overfitting():
+    errors = runpy.run_path(str(ROOT / "examples/overfitting.py"))["errors"]
+    for name in ("RidgeCV", "LassoCV"):
+        assert errors[name][0] > errors["LinearRegression"][0]
+        assert errors[name][1] < errors["LinearRegression"][1] / 5

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model as sklearn_models
-from support import coefficients, exact_least_squares
+from support import coefficients, exact_least_squares, nist_set
 
 from fastfit import LinearRegression, Ridge
 
@@ -20,12 +20,8 @@ NIST += [f"Wampler{k}" for k in range(1, 6)]
 @pytest.mark.parametrize("repeats", [1, 1024])
 @pytest.mark.parametrize("name", NIST)
 def test_nist_sets_reach_the_float64_ceiling(reference, name, repeats):
-    certified = json.loads((reference / "nist/certified.json").read_text())[name]
+    X, y, certified = nist_set(reference, name)
     ceiling = json.loads((reference / "nist/digits.json").read_text())[name]["float64_ceiling"]
-    table = np.loadtxt(reference / f"nist/{name}.csv", delimiter=",", skiprows=1)
-    y, X = table[:, 0], table[:, 1:]
-    if X.shape[1] == 1:
-        X = np.column_stack([X[:, 0] ** k for k in range(1, certified["degree"] + 1)])
     model = LinearRegression(fit_intercept=certified["intercept"])
     model.fit(np.tile(X, (repeats, 1)), np.tile(y, repeats))
     found = coefficients(model) if certified["intercept"] else model.coef_

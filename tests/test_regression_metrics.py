@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.special import huber
 from sklearn import metrics as sklearn_metrics
 
 from fastfit import metrics
@@ -72,3 +73,47 @@ def test_narrow_types_do_not_overflow():
 def test_refusals(name, z, options, message):
     with pytest.raises(ValueError, match=message):
         getattr(metrics, name)([1, 2], z, **options)
+
+
+@given(
+    st.integers(0, 2**32),
+    st.sampled_from([1, 2, 9, 2050]),
+    st.sampled_from([None, 1, 0.25]),
+    st.floats(0, 1),
+)
+def test_robust_errors(seed, rows, unit, level):
+    rng = np.random.default_rng(seed)
+    y, z = rng.normal(size=(2, rows, 2)).round(1)
+    weights = None if unit is None else unit * np.r_[1, rng.integers(0, 3, rows - 1)]
+    options = {"sample_weight": weights, "multioutput": "raw_values"}
+    assert_allclose(
+        metrics.median_absolute_error(y, z, **options),
+        sklearn_metrics.median_absolute_error(y, z, **options),
+    )
+    assert_allclose(
+        metrics.mean_pinball_loss(y, z, alpha=level, **options),
+        sklearn_metrics.mean_pinball_loss(y, z, alpha=level, **options),
+        atol=1e-15,
+    )
+    assert_allclose(
+        metrics.mean_huber_loss(y, z, delta=0.7, **options),
+        np.average(huber(0.7, y - z), 0, weights),
+    )
+    assert_allclose(
+        metrics.residual_sum_of_squares(y, z, **options),
+        (np.ones(rows) if unit is None else weights) @ (y - z) ** 2,
+    )
+
+
+@pytest.mark.parametrize("kind", ["distinct", "two values", "weighted", "one heavy row"])
+def test_the_median_of_many(rng, kind):
+    y = np.arange(300_000) % 2 if kind == "two values" else rng.normal(size=300_000)
+    weights = {
+        "weighted": rng.uniform(size=len(y)),
+        "one heavy row": np.r_[1e6, np.ones(len(y) - 1)],
+    }.get(kind)
+    assert metrics.median_absolute_error(
+        y, 0 * y, sample_weight=weights
+    ) == sklearn_metrics.median_absolute_error(y, 0 * y, sample_weight=weights)
+    with pytest.raises(ValueError, match=r"y_pred contains NaN.* row 299999"):
+        metrics.median_absolute_error(y, np.r_[y[1:], np.nan])

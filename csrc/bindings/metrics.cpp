@@ -1,26 +1,21 @@
+#include <cstring>
+
 #include "bindings/gil.hpp"
 #include "bindings/views.hpp"
-#include "metrics/classification.hpp"
+#include "metrics/confusion.hpp"
+#include "metrics/median.hpp"
+#include "metrics/probability.hpp"
 #include "metrics/regression.hpp"
-#include "metrics/roc.hpp"
 
 namespace fastfit {
 namespace {
 
-ScoredLabels view_scored(const py::array& labels, Index positive_row, const py::array& scores,
-                         const OptionalArray& weights) {
-  const Column column = view_column(labels);
-  if (positive_row >= column.size) throw py::value_error("the positive row is out of range");
-  return {column, positive_row, view_column(scores, column.size),
-          view_weights(weights, column.size)};
-}
-
 // Labels, a row of each class, and each class's code.
 using Coding = std::tuple<py::array, std::vector<Index>, std::vector<Index>>;
 
-CodedLabels view_coded(const Coding& coding, std::optional<Index> size = std::nullopt) {
+CodedLabels view_coded(const Coding& coding) {
   const auto& [labels, rows, codes] = coding;
-  const Column column = view_column(labels, size);
+  const Column column = view_column(labels);
   if (rows.size() != codes.size() ||
       std::ranges::any_of(rows, [&](Index row) { return row < 0 || row >= column.size; })) {
     throw py::value_error("the core was given a malformed coding of labels");
@@ -28,13 +23,14 @@ CodedLabels view_coded(const Coding& coding, std::optional<Index> size = std::nu
   return {column, rows, codes};
 }
 
-py::tuple error_sums(ErrorKind kind, const py::array& truth, const py::array& prediction,
-                     const OptionalArray& weights, bool with_spread) {
+py::tuple error_sums(ErrorKind kind, double parameter, const py::array& truth,
+                     const py::array& prediction, const OptionalArray& weights, bool with_spread) {
   const auto y = view_columns(truth);
   const auto z = view_columns(prediction, y[0].size);
   const Weights w = view_weights(weights, y[0].size);
   if (y.size() != z.size()) throw py::value_error("the core was given unequal numbers of outputs");
-  const auto sums = without_gil([&] { return sum_errors(kind, y, z, w, with_spread); });
+  const auto sums =
+      without_gil([&] { return sum_errors({kind, parameter}, y, z, w, with_spread); });
   Vector errors;
   Vector squares;
   for (const ErrorSums& sum : sums) {
@@ -44,13 +40,56 @@ py::tuple error_sums(ErrorKind kind, const py::array& truth, const py::array& pr
   return py::make_tuple(to_array(errors), to_array(squares), sums[0].spread.weight);
 }
 
+// Numbers the values of a 1-D array of fixed-width text or of objects, in order of appearance.
+// Returns the numbers, and the first row of each.
+py::tuple number_values(const py::array& array) {
+  const auto* data = static_cast<const char*>(array.data());
+  const Index count = array.shape(0);
+  const Index stride = array.strides(0);
+  py::array_t<std::int32_t> codes(count);
+  std::int32_t* out = codes.mutable_data();
+  std::vector<Index> rows;
+  if (array.dtype().kind() != 'O') {
+    run_without_gil(
+        [&, width = array.itemsize()] { rows = encode_texts(data, count, stride, width, out); });
+    return py::make_tuple(codes, rows);
+  }
+  const py::dict code_of;
+  KeyTable<std::uint64_t> by_address;  // Labels are often a few objects, many times over.
+  for (Index row = 0; row < count; ++row) {
+    PyObject* item = nullptr;
+    std::memcpy(static_cast<void*>(&item), data + row * stride, sizeof(PyObject*));
+    const auto address = reinterpret_cast<std::uintptr_t>(item);
+    Index code = by_address.find(address);
+    if (code < 0) {
+      PyObject* known =
+          PyDict_SetDefault(code_of.ptr(), item ? item : Py_None, py::int_(rows.size()).ptr());
+      if (known == nullptr || PyErr_CheckSignals() != 0) throw py::error_already_set();
+      code = PyLong_AsSsize_t(known);
+      if (code == std::ssize(rows)) rows.push_back(row);
+      if (by_address.size() < 256) by_address.insert(address, code);
+    }
+    out[row] = static_cast<std::int32_t>(code);
+  }
+  return py::make_tuple(codes, rows);
+}
+
 }  // namespace
 
 void bind_metrics(py::module_& module) {
   py::enum_<ErrorKind>(module, "ErrorKind")
       .value("absolute", ErrorKind::absolute)
-      .value("squared", ErrorKind::squared);
+      .value("squared", ErrorKind::squared)
+      .value("pinball", ErrorKind::pinball)
+      .value("huber", ErrorKind::huber);
   module.def("sum_errors", error_sums);
+  module.def("median_absolute_error",
+             [](const py::array& truth, const py::array& prediction, const OptionalArray& weights) {
+               const Column y = view_column(truth);
+               const Column z = view_column(prediction, y.size);
+               const Weights w = view_weights(weights, y.size);
+               return without_gil([&] { return median_absolute_error(y, z, w); });
+             });
 
   module.def("distinct_rows", [](const py::array& labels, Index most) {
     const Column column = view_column(labels);
@@ -62,41 +101,30 @@ void bind_metrics(py::module_& module) {
     run_without_gil([&, out = codes.mutable_data()] { write_codes(labels, out); });
     return codes;
   });
-  module.def("count_agreement",
-             [](const Coding& truth, const Coding& prediction, const OptionalArray& weights) {
-               const CodedLabels y = view_coded(truth);
-               const CodedLabels z = view_coded(prediction, y.size());
-               const Weights w = view_weights(weights, y.size());
-               const Agreement sums = without_gil([&] { return count_agreement(y, z, w); });
-               return py::make_tuple(sums.right, sums.wrong);
+  module.def("number_values", number_values);
+  module.def("decode_one_hot", [](const py::array& table) {
+    const auto columns = view_columns(table);
+    py::array_t<std::int32_t> codes(columns[0].size);
+    run_without_gil([&, out = codes.mutable_data()] { decode_one_hot(columns, out); });
+    return codes;
+  });
+  module.def("count_label_pairs",
+             [](const py::array& truth, const py::array& prediction, const OptionalArray& weights) {
+               const Column y = view_column(truth);
+               const Column z = view_column(prediction, y.size);
+               const Weights w = view_weights(weights, y.size);
+               const LabelPairs pairs = without_gil([&] { return count_label_pairs(y, z, w); });
+               return py::make_tuple(to_array(pairs.rows), to_array(pairs.weights));
              });
-  module.def("sum_log_loss", [](const Coding& truth, const py::array& probabilities,
-                                const OptionalArray& weights, double eps) {
+  module.def("sum_probability_loss", [](const Coding& truth, const py::array& probabilities,
+                                        const OptionalArray& weights, double eps, bool squared) {
     const CodedLabels y = view_coded(truth);
     const auto columns = view_columns(probabilities, y.size());
     const Weights w = view_weights(weights, y.size());
-    const ProbabilityLoss sums = without_gil([&] { return sum_log_loss(y, columns, w, eps); });
-    return py::make_tuple(sums.loss, sums.weight, sums.in_range, sums.sums_to_one);
-  });
-
-  module.def("roc_area", [](const py::array& labels, Index positive_row, const py::array& scores,
-                            const OptionalArray& weights, double max_fpr) {
-    const ScoredLabels input = view_scored(labels, positive_row, scores, weights);
-    return without_gil([&] { return roc_area(input, max_fpr); });
-  });
-  module.def("roc_curve", [](const py::array& labels, Index positive_row, const py::array& scores,
-                             const OptionalArray& weights, bool drop_intermediate) {
-    const ScoredLabels input = view_scored(labels, positive_row, scores, weights);
-    RocCurve curve = without_gil([&] { return roc_curve(input, drop_intermediate); });
-    return py::make_tuple(adopt(std::move(curve.false_positive_rate)),
-                          adopt(std::move(curve.true_positive_rate)),
-                          adopt(std::move(curve.thresholds)));
-  });
-  module.def("sum_trapezoids", [](const py::array& x, const py::array& y) {
-    const Column xs = view_column(x);
-    const Column ys = view_column(y, xs.size);
-    const Trapezoids sum = without_gil([&] { return sum_trapezoids(xs, ys); });
-    return py::make_tuple(sum.area, sum.rises, sum.falls);
+    const ProbabilityLoss sums =
+        without_gil([&] { return sum_probability_loss(y, columns, w, eps, squared); });
+    return py::make_tuple(sums.loss, sums.weight, sums.labels_known, sums.in_range,
+                          sums.sums_to_one);
   });
 }
 

@@ -7,6 +7,7 @@ void bind_models(pybind11::module_& module);
 void bind_optimize(pybind11::module_& module);
 void bind_paths(pybind11::module_& module);
 void bind_metrics(pybind11::module_& module);
+void bind_ranking(pybind11::module_& module);
 
 }  // namespace fastfit
 
@@ -17,4 +18,5 @@ PYBIND11_MODULE(_fastfit_core, module) {
   fastfit::bind_optimize(module);
   fastfit::bind_paths(module);
   fastfit::bind_metrics(module);
+  fastfit::bind_ranking(module);
 }

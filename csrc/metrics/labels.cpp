@@ -1,21 +1,19 @@
 #include "metrics/labels.hpp"
 
 #include <algorithm>
+#include <string_view>
+#include <unordered_map>
 
 #include "runtime/errors.hpp"
 #include "runtime/partition.hpp"
 
 namespace fastfit {
-namespace {
 
-// Up to this many labels, comparing a block with each is quicker than looking its rows up.
-constexpr Index kFewLabels = 8;
-
-}  // namespace
+using LabelTable = KeyTable<std::uint64_t>;
 
 std::vector<Index> distinct_rows(const Column& labels, Index most) {
   const auto search_chunk = [&](Range chunk) {
-    KeyTable found;
+    LabelTable found;
     std::uint64_t keys[kLabelBlock];
     // The first block is short, since it is always looked up row by row.
     for (Range rows{chunk.begin, std::min(chunk.end, chunk.begin + 32)};
@@ -33,14 +31,14 @@ std::vector<Index> distinct_rows(const Column& labels, Index most) {
     return found;
   };
   auto entries = reduce_chunks(partition_by_cost(labels.size, 1, kLabelBlock), search_chunk,
-                               [](KeyTable& total, const KeyTable& part) {
+                               [](LabelTable& total, const LabelTable& part) {
                                  for (const auto [key, row] : part.entries())
                                    total.insert(key, row);
                                })
                      .entries();
-  std::ranges::sort(entries, {}, &KeyTable::Entry::key);
+  std::ranges::sort(entries, {}, &LabelTable::Entry::key);
   std::vector<Index> rows(entries.size());
-  std::ranges::transform(entries, rows.begin(), &KeyTable::Entry::value);
+  std::ranges::transform(entries, rows.begin(), &LabelTable::Entry::value);
   return rows;
 }
 
@@ -50,29 +48,87 @@ CodedLabels::CodedLabels(const Column& labels, std::span<const Index> rows,
   for (Index k = 0; k < std::ssize(rows); ++k) {
     std::uint64_t key = 0;
     kernels().to_keys(labels.from(rows[k]), 1, &key);
-    if (codes[k] > 0) table_.insert(key, codes[k]);
+    table_.insert(key, codes[k]);
   }
 }
 
-void CodedLabels::read(Range rows, std::int32_t* codes) const {
+bool CodedLabels::read(Range rows, std::int32_t* codes) const {
   std::uint64_t keys[kLabelBlock];
   kernels().to_keys(labels_.from(rows.begin), rows.size(), keys);
+  Index known = 0;
   if (table_.size() <= kFewLabels) {
     std::fill_n(codes, rows.size(), 0);
     for (const auto [key, code] : table_.entries()) {
-      kernels().mark_equal(keys, rows.size(), key, static_cast<std::int32_t>(code), codes);
+      known += kernels().count_equal(keys, rows.size(), key);
+      if (code > 0)
+        kernels().mark_equal(keys, rows.size(), key, static_cast<std::int32_t>(code), codes);
     }
-    return;
+  } else {
+    for (Index i = 0; i < rows.size(); ++i) {
+      const Index code = table_.find(keys[i]);
+      known += code >= 0;
+      codes[i] = static_cast<std::int32_t>(std::max<Index>(code, 0));
+    }
   }
-  for (Index i = 0; i < rows.size(); ++i) {
-    codes[i] = static_cast<std::int32_t>(std::max<Index>(table_.find(keys[i]), 0));
-  }
+  return known == rows.size();
 }
 
 void write_codes(const CodedLabels& labels, std::int32_t* codes) {
   for_each_chunk(partition_by_cost(labels.size(), 2, kLabelBlock), [&](Range chunk) {
     for_each_block(chunk, kLabelBlock, [&](Range rows) { labels.read(rows, codes + rows.begin); });
   });
+}
+
+std::vector<Index> encode_texts(const char* data, Index count, Index stride, Index width,
+                                std::int32_t* codes) {
+  struct Numbering {
+    std::unordered_map<std::string_view, std::int32_t> code_of;
+    std::vector<Index> rows;
+  };
+  const auto number = [&](Numbering& known, Index row) {
+    const std::string_view text(data + row * stride, width);
+    const auto [entry, fresh] = known.code_of.try_emplace(text, known.rows.size());
+    if (fresh) known.rows.push_back(row);
+    return entry->second;
+  };
+  // Each chunk numbers its own texts, and its numbers are then translated.
+  const Partition chunks = partition_by_cost(count, 8);
+  std::vector<std::vector<Index>> found(chunks.count());
+  parallel_for(chunks.count(), [&](Index chunk) {
+    Numbering own;
+    for (Index row = chunks[chunk].begin; row < chunks[chunk].end; ++row)
+      codes[row] = number(own, row);
+    found[chunk] = std::move(own.rows);
+  });
+  Numbering all;
+  for (auto& rows : found) {
+    for (Index& row : rows) row = number(all, row);
+  }
+  parallel_for(chunks.count(), [&](Index chunk) {
+    for (Index row = chunks[chunk].begin; row < chunks[chunk].end; ++row) {
+      codes[row] = static_cast<std::int32_t>(found[chunk][codes[row]]);
+    }
+  });
+  return std::move(all.rows);
+}
+
+void decode_one_hot(const std::vector<Column>& columns, std::int32_t* codes) {
+  for_each_chunk(
+      partition_by_cost(columns[0].size, std::ssize(columns), kLabelBlock), [&](Range chunk) {
+        for_each_block(chunk, kLabelBlock, [&](Range rows) {
+          double scratch[kLabelBlock];
+          double ones[kLabelBlock] = {};  // Any value but 0 and 1 counts twice.
+          double position[kLabelBlock] = {};
+          for (Index k = 0; k < std::ssize(columns); ++k) {
+            const double* values = columns[k].read(rows, scratch);
+            for (Index i = 0; i < rows.size(); ++i)
+              ones[i] += (values[i] != 0) * (1 + (values[i] != 1));
+            kernels().axpy(static_cast<double>(k), values, position, rows.size());
+          }
+          for (Index i = 0; i < rows.size(); ++i)
+            codes[rows.begin + i] = ones[i] == 1 ? static_cast<std::int32_t>(position[i]) : -1;
+        });
+      });
 }
 
 }  // namespace fastfit

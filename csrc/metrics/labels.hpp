@@ -12,6 +12,9 @@ namespace fastfit {
 
 constexpr Index kLabelBlock = 512;
 
+// Up to this many labels, comparing a block with each is quicker than looking its rows up.
+constexpr Index kFewLabels = 9;
+
 // The first row of each distinct value, in the values' order. It stops looking once it has more
 // than `most`. Throws NonFinite on a NaN.
 std::vector<Index> distinct_rows(const Column& labels, Index most);
@@ -24,14 +27,22 @@ class CodedLabels {
 
   Index size() const { return labels_.size; }
 
-  // At most kLabelBlock rows.
-  void read(Range rows, std::int32_t* codes) const;
+  // At most kLabelBlock rows. Returns whether all their labels were known.
+  bool read(Range rows, std::int32_t* codes) const;
 
  private:
   Column labels_;
-  KeyTable table_;
+  KeyTable<std::uint64_t> table_;
 };
 
 void write_codes(const CodedLabels& labels, std::int32_t* codes);
+
+// Numbers `count` texts of `width` bytes, `stride` apart, in order of appearance. Returns the first
+// row of each.
+std::vector<Index> encode_texts(const char* data, Index count, Index stride, Index width,
+                                std::int32_t* codes);
+
+// Writes the position of each row's 1 among its 0s, or −1 for a row that is not of that form.
+void decode_one_hot(const std::vector<Column>& columns, std::int32_t* codes);
 
 }  // namespace fastfit

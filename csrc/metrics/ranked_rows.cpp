@@ -20,14 +20,15 @@ static void order(CountedRow& low, CountedRow& high) {
   low.key = least;
 }
 
-static void order(WeightedRow& low, WeightedRow& high) {
+template <class Row>
+static void order(Row& low, Row& high) {
+  using Words = std::array<std::uint64_t, 2>;
   const std::uint64_t swap = 0 - static_cast<std::uint64_t>(low.key > high.key);
-  const auto low_bits = std::bit_cast<std::uint64_t>(low.weight);
-  const auto high_bits = std::bit_cast<std::uint64_t>(high.weight);
-  const std::uint64_t keys = (low.key ^ high.key) & swap;
-  const std::uint64_t weights = (low_bits ^ high_bits) & swap;
-  low = {low.key ^ keys, std::bit_cast<double>(low_bits ^ weights)};
-  high = {high.key ^ keys, std::bit_cast<double>(high_bits ^ weights)};
+  const auto a = std::bit_cast<Words>(low);
+  const auto b = std::bit_cast<Words>(high);
+  const Words change{(a[0] ^ b[0]) & swap, (a[1] ^ b[1]) & swap};
+  low = std::bit_cast<Row>(Words{a[0] ^ change[0], a[1] ^ change[1]});
+  high = std::bit_cast<Row>(Words{b[0] ^ change[0], b[1] ^ change[1]});
 }
 
 namespace {
@@ -135,6 +136,8 @@ RankedRows<Row>::RankedRows(const ScoredLabels& input)
         __builtin_prefetch(place + 16, 1);  // Too many streams for the hardware's.
         if constexpr (kWeighted) {
           if (weights[i] > 0) *place++ = {key, weights[i]};
+        } else if constexpr (std::is_same_v<Row, NumberedRow>) {
+          *place++ = {key, rows.begin + i};
         } else {
           *place++ = {key};
         }
@@ -176,5 +179,6 @@ void RankedRows<Row>::sort(const std::function<void(Index)>& visit) {
 
 template class RankedRows<CountedRow>;
 template class RankedRows<WeightedRow>;
+template class RankedRows<NumberedRow>;
 
 }  // namespace fastfit

@@ -41,6 +41,15 @@ struct WeightedRow {
   Mass mass() const { return weight; }
 };
 
+// For a metric that must find its way back to the rows.
+struct NumberedRow {
+  using Mass = std::uint64_t;
+  std::uint64_t key;
+  Index number;
+
+  static Mass mass() { return 1; }
+};
+
 template <class Row>
 bool tied(const Row& a, const Row& b) {
   return (a.key ^ b.key) <= 1;
@@ -59,6 +68,7 @@ class RankedRows {
   // Scatters the rows, leaving out those of zero weight. Throws NonFinite on a NaN score.
   explicit RankedRows(const ScoredLabels& input);
 
+  Index size() const { return std::ssize(rows_); }
   Index bucket_count() const { return std::ssize(starts_) - 1; }
 
   std::span<const Row> bucket(Index b) const {

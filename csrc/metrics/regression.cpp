@@ -30,7 +30,7 @@ void Spread::merge(const Spread& other) {
   weight += other.weight;
 }
 
-std::vector<ErrorSums> sum_errors(ErrorKind kind, const std::vector<Column>& truth,
+std::vector<ErrorSums> sum_errors(ErrorFunction function, const std::vector<Column>& truth,
                                   const std::vector<Column>& prediction, const Weights& weights,
                                   bool with_spread) {
   using Sums = std::vector<ErrorSums>;
@@ -47,7 +47,7 @@ std::vector<ErrorSums> sum_errors(ErrorKind kind, const std::vector<Column>& tru
       for (Index k = 0; k < outputs; ++k) {
         const double* y = truth[k].read(rows, scratch[1]);
         sums[k].errors +=
-            kernels().sum_errors(kind, y, prediction[k].read(rows, scratch[2]), w, count);
+            kernels().sum_errors(function, y, prediction[k].read(rows, scratch[2]), w, count);
         sums[k].spread.merge(with_spread ? block_spread(y, truth[k][anchor_row], w, count)
                                          : Spread{.weight = weight});
       }

@@ -22,7 +22,7 @@ struct ErrorSums {
 };
 
 // One result for each pair of columns.
-std::vector<ErrorSums> sum_errors(ErrorKind kind, const std::vector<Column>& truth,
+std::vector<ErrorSums> sum_errors(ErrorFunction function, const std::vector<Column>& truth,
                                   const std::vector<Column>& prediction, const Weights& weights,
                                   bool with_spread);
 

@@ -12,24 +12,23 @@ inline void mark_equal(const std::uint64_t* keys, Index count, std::uint64_t key
   for (Index i = 0; i < count; ++i) codes[i] |= keys[i] == key ? code : 0;
 }
 
-inline void sum_agreement(const std::int32_t* a, const std::int32_t* b, const double* weights,
-                          Index count, double* sums) {
-  if (weights == nullptr) {
-    std::int32_t equal = 0;
-    for (Index i = 0; i < count; ++i) equal += a[i] == b[i];
-    sums[0] = equal;
-    sums[1] = static_cast<double>(count - equal);
-    return;
+inline Index weigh_pair(const std::uint64_t* a, const std::uint64_t* b, std::uint64_t key_a,
+                        std::uint64_t key_b, const double* weights, Index count, double* weight) {
+  const auto matches = [=](Index i) { return ((a[i] ^ key_a) | (b[i] ^ key_b)) == 0; };
+  Index rows = 0;
+  for (Index i = 0; i < count; ++i) rows += matches(i);
+  *weight = static_cast<double>(rows);
+  if (weights == nullptr) return rows;
+  Vec total = {};
+  Index at = 0;
+  for (; at + kLanes <= count; at += kLanes) {
+    const Mask differs = (load_as<Mask>(a + at) ^ static_cast<std::int64_t>(key_a)) |
+                         (load_as<Mask>(b + at) ^ static_cast<std::int64_t>(key_b));
+    total += differs == 0 ? load(weights + at) : Vec{};
   }
-  Vec totals[2] = {};
-  for_each_vector(count, [&](auto step) {
-    Vec differences = {};
-    for (Index lane = 0; lane < step.count; ++lane)
-      differences[lane] = a[step.at + lane] - b[step.at + lane];
-    totals[0] += differences == 0 ? step.load(weights) : Vec{};
-    totals[1] += differences == 0 ? Vec{} : step.load(weights);
-  });
-  for (int i = 0; i < 2; ++i) sums[i] = sum(totals[i]);
+  *weight = sum(total);
+  for (; at < count; ++at) *weight += matches(at) ? weights[at] : 0;
+  return rows;
 }
 
 inline bool all_within(const double* values, Index count, double low, double high) {

@@ -90,7 +90,12 @@ struct LossBlock {
   Index stride;
 };
 
-enum class ErrorKind : std::uint8_t { absolute, squared };
+enum class ErrorKind : std::uint8_t { absolute, squared, pinball, huber };
+
+struct ErrorFunction {
+  ErrorKind kind;
+  double parameter = 0;  // The quantile, or Huber's delta.
+};
 
 struct Kernels {
   InstructionSet instruction_set;
@@ -160,9 +165,9 @@ struct Kernels {
   // classes.hpp. Null weights count as ones.
   void (*mark_equal)(const std::uint64_t* keys, Index count, std::uint64_t key, std::int32_t code,
                      std::int32_t* codes);
-  // The weights of the equal and of the unequal codes.
-  void (*sum_agreement)(const std::int32_t* a, const std::int32_t* b, const double* weights,
-                        Index count, double* sums);
+  // Returns the number of rows with both keys, and sets `weight` to their weight.
+  Index (*weigh_pair)(const std::uint64_t* a, const std::uint64_t* b, std::uint64_t key_a,
+                      std::uint64_t key_b, const double* weights, Index count, double* weight);
   bool (*all_within)(const double* values, Index count, double low, double high);
   // Sets own to p in the rows of class `code`. With code < 0: to p for class 1 and 1 − p for class
   // 0.
@@ -173,8 +178,11 @@ struct Kernels {
 
   // sums.hpp. Null weights count as ones.
   double (*total)(const double* values, Index count);
-  double (*sum_errors)(ErrorKind kind, const double* y, const double* prediction,
+  double (*sum_errors)(ErrorFunction function, const double* y, const double* prediction,
                        const double* weights, Index count);
+  // The weight of the rows whose absolute error is under `low`, and of those over `high`.
+  void (*weigh_tails)(const double* y, const double* prediction, const double* weights, Index count,
+                      double low, double high, double* sums);
   // Σ weight·d and Σ weight·d² for d = (y − anchor) − centre, then Σ weight.
   void (*sum_deviations)(const double* y, double anchor, double centre, const double* weights,
                          Index count, double* sums);

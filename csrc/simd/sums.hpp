@@ -15,7 +15,7 @@ inline double total(const double* values, Index count) {
   return sum_terms(count, [=](auto step, Vec so_far) { return so_far + step.load(values); });
 }
 
-inline double sum_errors(ErrorKind kind, const double* y, const double* prediction,
+inline double sum_errors(ErrorFunction function, const double* y, const double* prediction,
                          const double* weights, Index count) {
   // The weight multiplies the error before it is squared, so that a zero weight prevents overflow.
   const auto sum_of = [=](auto add) {
@@ -23,7 +23,18 @@ inline double sum_errors(ErrorKind kind, const double* y, const double* predicti
       return add(step.load(y) - step.load(prediction), load_weights(step, weights), total);
     });
   };
-  switch (kind) {
+  const double parameter = function.parameter;
+  switch (function.kind) {
+    case ErrorKind::pinball:
+      return sum_of([=](Vec error, Vec weight, Vec total) {
+        return fma(weight * error, error < 0 ? broadcast(parameter - 1) : broadcast(parameter),
+                   total);
+      });
+    case ErrorKind::huber:
+      return sum_of([=](Vec error, Vec weight, Vec total) {
+        const Vec clipped = -max(-abs(error), broadcast(-parameter));
+        return fma(weight * clipped, abs(error) - 0.5 * clipped, total);
+      });
     case ErrorKind::absolute:
       return sum_of(
           [](Vec error, Vec weight, Vec total) { return fma(weight, abs(error), total); });
@@ -32,6 +43,17 @@ inline double sum_errors(ErrorKind kind, const double* y, const double* predicti
           [](Vec error, Vec weight, Vec total) { return fma(weight * error, error, total); });
   }
   return 0;
+}
+
+inline void weigh_tails(const double* y, const double* prediction, const double* weights,
+                        Index count, double low, double high, double* sums) {
+  Vec totals[2] = {};
+  for_each_vector(count, [&](auto step) {
+    const Vec error = abs(step.load(y) - step.load(prediction));
+    totals[0] += error < low ? load_weights(step, weights) : Vec{};
+    totals[1] += error > high ? load_weights(step, weights) : Vec{};
+  });
+  for (int i = 0; i < 2; ++i) sums[i] = sum(totals[i]);
 }
 
 inline void sum_deviations(const double* y, double anchor, double centre, const double* weights,

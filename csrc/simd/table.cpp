@@ -42,12 +42,13 @@ const Kernels FASTFIT_TABLE = {
     .probabilities = probabilities,
     .weigh_losses = weigh_losses,
     .mark_equal = mark_equal,
-    .sum_agreement = sum_agreement,
+    .weigh_pair = weigh_pair,
     .all_within = all_within,
     .pick_probabilities = pick_probabilities,
     .sum_log_losses = sum_log_losses,
     .total = total,
     .sum_errors = sum_errors,
+    .weigh_tails = weigh_tails,
     .sum_deviations = sum_deviations,
 };
 

@@ -2,6 +2,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from fastfit._typing import Array, ArrayLike, Coding, Design, Floats
+from fastfit.metrics._scored import Scored
 from fastfit.optimize._problem import Penalty
 from fastfit.optimize._settings import Settings
 
@@ -13,6 +14,13 @@ class TooLargeError(MemoryError): ...
 class ErrorKind:
     absolute: ClassVar[ErrorKind]
     squared: ClassVar[ErrorKind]
+    pinball: ClassVar[ErrorKind]
+    huber: ClassVar[ErrorKind]
+
+class CurveKind:
+    roc: ClassVar[CurveKind]
+    precision_recall: ClassVar[CurveKind]
+    counts: ClassVar[CurveKind]
 
 class FoldMoments: ...
 
@@ -110,25 +118,38 @@ def predict_classes(x: Design, coef: ArrayLike, intercept: ArrayLike, /) -> Arra
 def predict(x: Design, coef: ArrayLike, intercept: ArrayLike, /) -> Floats: ...
 def singular_values(matrix: Floats, /) -> Floats: ...
 def sum_errors(
-    kind: ErrorKind, truth: Array, prediction: Array, weights: Array | None, with_spread: bool, /
+    kind: ErrorKind,
+    parameter: float,
+    truth: Array,
+    prediction: Array,
+    weights: Array | None,
+    with_spread: bool,
+    /,
 ) -> tuple[Floats, Floats, float]: ...
 def distinct_rows(labels: Array, most: int, /) -> list[int]: ...
 def encode_labels(labels: Coding, /) -> Array: ...
-def count_agreement(
-    truth: Coding, prediction: Coding, weights: Array | None, /
-) -> tuple[float, float]: ...
-def sum_log_loss(
-    truth: Coding, probabilities: Array, weights: Array | None, eps: float, /
-) -> tuple[float, float, bool, bool]: ...
-def roc_area(
-    labels: Array, positive_row: int, scores: Array, weights: Array | None, max_fpr: float, /
-) -> float: ...
-def roc_curve(
-    labels: Array,
-    positive_row: int,
-    scores: Array,
-    weights: Array | None,
-    drop_intermediate: bool,
-    /,
+def number_values(array: Array, /) -> tuple[Array, list[int]]: ...
+def decode_one_hot(table: Array, /) -> Array: ...
+def count_label_pairs(
+    truth: Array, prediction: Array, weights: Array | None, /
+) -> tuple[Array, Floats]: ...
+def median_absolute_error(truth: Array, prediction: Array, weights: Array | None, /) -> float: ...
+def sum_probability_loss(
+    truth: Coding, probabilities: Array, weights: Array | None, eps: float, squared: bool, /
+) -> tuple[float, float, bool, bool, bool]: ...
+def roc_area(scored: Scored, max_fpr: float, /) -> float: ...
+def average_precision(scored: Scored, /) -> float: ...
+def trace_curve(
+    scored: Scored, kind: CurveKind, drop_intermediate: bool, /
 ) -> tuple[Floats, Floats, Floats]: ...
+def estimate_area(scored: Scored, /) -> tuple[float, float]: ...
+def compare_areas(scored: Scored, other_scores: Array, /) -> tuple[float, float, float]: ...
+def covariance(
+    x: Design,
+    curvatures: Array | None,
+    fit_intercept: bool,
+    scores: Array | None,
+    leverage_power: int,
+    /,
+) -> tuple[Floats, Floats, list[int]]: ...
 def sum_trapezoids(x: Array, y: Array, /) -> tuple[float, bool, bool]: ...

@@ -26,6 +26,8 @@ class Features(NamedTuple):
 
 def check_features(X: ArrayLike, fitted: Sequence[Any] | None = None) -> Features:
     """View X for the core. From a frame, take the `fitted` columns by their labels."""
+    if isinstance(X, Features):
+        return X
     if hasattr(type(X), "columns") and (frame := _as_frame(X)) is not None:
         return _frame_features(frame, fitted)
     sparse = hasattr(type(X), "tocsr")

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._typing import Array, ArrayLike, Coding
-from fastfit._validation.arrays import as_vector, to_array, to_numbers
+from fastfit._validation.arrays import as_vector, check_rows, to_array, to_numbers
 from fastfit._validation.finite import non_finite_error
 
 ANY_NUMBER = 2**62
@@ -52,10 +52,10 @@ def check_labels(values: ArrayLike, name: str, most: int) -> Labels:
     """Find the classes. The search may stop once it has found more than `most`."""
     array = as_vector(to_array(values, name), name)
     if array.dtype.kind in "OUSTMm":
-        classes, codes = _encode(array, name)
-        if all(isinstance(label, float) for label in classes):
+        labels = _encode(array, name)
+        if all(isinstance(label, float) for label in labels.classes):
             return check_labels(array.astype(np.float64), name, most)
-        return Labels(codes, classes, core.distinct_rows(codes, len(classes)))
+        return labels
     array = to_numbers(array, name)
     try:
         # Continuous values show in the first few, without a search for them all.
@@ -77,18 +77,42 @@ def check_labels(values: ArrayLike, name: str, most: int) -> Labels:
     return Labels(array, classes, rows)
 
 
-def _encode(array: Array, name: str) -> tuple[Array, Array]:
-    items = array.tolist()
-    distinct = set(items)
-    for label in distinct:
+def comparable(values: ArrayLike, name: str) -> tuple[Array, Array]:
+    """Return the labels, and numbers that are equal where they are. Numbers are left unchecked."""
+    array = as_vector(to_array(values, name), name)
+    if array.dtype.kind in "OUSTMm":
+        return array, check_labels(array, name, ANY_NUMBER).values
+    return array, to_numbers(array, name)
+
+
+def decode_one_hot(array: Array, name: str) -> Array:
+    """Return the column of each row's 1."""
+    check_rows(array, name, None, name)
+    codes = core.decode_one_hot(to_numbers(array, name))
+    if codes.min() < 0:
+        raise ValueError(
+            f"{name} is a table, so it must be one-hot, but row {codes.argmin()} is not a single 1 "
+            "among 0s. Several labels a row are not supported."
+        )
+    return codes
+
+
+def is_table(array: Array) -> bool:
+    return array.ndim == 2 and array.shape[1] > 1
+
+
+def _encode(array: Array, name: str) -> Labels:
+    try:
+        codes, rows = core.number_values(array.astype(object) if array.dtype.kind == "T" else array)
+    except TypeError as error:
+        raise TypeError(f"{name} has a value that cannot be a label: {error}.") from None
+    distinct = array[rows].tolist()
+    for label, row in zip(distinct, rows, strict=True):
         if label is None or type(label).__name__ == "NAType" or label != label:
-            row = next(row for row, item in enumerate(items) if item is label)
             raise ValueError(f"{name} has a missing label (NaN) at row {row}.")
     try:
-        ordered = sorted(distinct)
+        ordered = [rows[k] for k in sorted(range(len(rows)), key=distinct.__getitem__)]
     except TypeError:
         kinds = " and ".join(sorted({type(label).__name__ for label in distinct}))
         raise TypeError(f"{name} mixes labels of types {kinds}.") from None
-    code_of = {label: code for code, label in enumerate(ordered)}
-    codes = np.fromiter(map(code_of.get, items), np.min_scalar_type(len(ordered)), len(items))
-    return np.array(ordered, dtype=array.dtype), codes
+    return Labels(codes, array[ordered], ordered)

@@ -1,23 +1,74 @@
 """Metrics, with the arguments and results of ``sklearn.metrics``."""
 
-from fastfit.metrics._classification import accuracy_score
-from fastfit.metrics._probability import log_loss
-from fastfit.metrics._ranking import auc, roc_auc_score, roc_curve
+from fastfit.metrics._classification import (
+    accuracy_score,
+    balanced_accuracy_score,
+    cohen_kappa_score,
+    confusion_matrix,
+    matthews_corrcoef,
+    zero_one_loss,
+)
+from fastfit.metrics._curves import auc, precision_recall_curve, roc_curve
+from fastfit.metrics._delong import AucInterval, AucTest, roc_auc_interval, roc_auc_test
+from fastfit.metrics._evaluate import Evaluation, evaluate
+from fastfit.metrics._per_class import (
+    f1_score,
+    fbeta_score,
+    precision_recall_fscore_support,
+    precision_score,
+    recall_score,
+    specificity_score,
+)
+from fastfit.metrics._probability import brier_score_loss, log_loss
+from fastfit.metrics._ranking import average_precision_score, roc_auc_score
 from fastfit.metrics._regression import (
     mean_absolute_error,
+    mean_huber_loss,
+    mean_pinball_loss,
     mean_squared_error,
+    median_absolute_error,
     r2_score,
+    residual_sum_of_squares,
     root_mean_squared_error,
 )
+from fastfit.metrics._report import classification_report
+from fastfit.metrics._thresholds import ThresholdTable, threshold_table
 
 __all__ = [
+    "AucInterval",
+    "AucTest",
+    "Evaluation",
+    "ThresholdTable",
     "accuracy_score",
     "auc",
+    "average_precision_score",
+    "balanced_accuracy_score",
+    "brier_score_loss",
+    "classification_report",
+    "cohen_kappa_score",
+    "confusion_matrix",
+    "evaluate",
+    "f1_score",
+    "fbeta_score",
     "log_loss",
+    "matthews_corrcoef",
     "mean_absolute_error",
+    "mean_huber_loss",
+    "mean_pinball_loss",
     "mean_squared_error",
+    "median_absolute_error",
+    "precision_recall_curve",
+    "precision_recall_fscore_support",
+    "precision_score",
     "r2_score",
+    "recall_score",
+    "residual_sum_of_squares",
+    "roc_auc_interval",
     "roc_auc_score",
+    "roc_auc_test",
     "roc_curve",
     "root_mean_squared_error",
+    "specificity_score",
+    "threshold_table",
+    "zero_one_loss",
 ]

@@ -1,10 +1,16 @@
-"""How often predicted classes are right."""
+"""How well predicted classes agree with the true ones, over all classes at once."""
 
-from fastfit import _fastfit_core as core
-from fastfit._typing import ArrayLike
-from fastfit._validation.arrays import check_rows, check_weights
-from fastfit._validation.labels import ANY_NUMBER, check_labels, union_of_classes
-from fastfit._validation.parameters import check_flag
+import math
+
+import numpy as np
+
+from fastfit._signals import warn
+from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._validation.arrays import to_array
+from fastfit._validation.labels import decode_one_hot, is_table
+from fastfit._validation.parameters import check_choice, check_flag
+from fastfit.exceptions import UndefinedMetricWarning
+from fastfit.metrics._confusion import count_confusion
 
 
 def accuracy_score(
@@ -14,15 +20,144 @@ def accuracy_score(
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n,)
+    y_true, y_pred : array-like of shape (n,), or both one-hot of shape (n, classes)
     normalize : bool
         If False, return those rows' weight instead of their share.
     sample_weight : array-like of shape (n,), optional
     """
-    truth = check_labels(y_true, "y_true", ANY_NUMBER)
-    prediction = check_labels(y_pred, "y_pred", ANY_NUMBER)
-    check_rows(prediction.values, "y_pred", len(truth.values), "y_true")
-    weights = check_weights(sample_weight, len(truth.values), "y_true")
-    classes = union_of_classes(truth, prediction)
-    right, wrong = core.count_agreement(truth.coding(classes), prediction.coding(classes), weights)
+    right, wrong = _right_and_wrong(y_true, y_pred, sample_weight)
     return right / (right + wrong) if check_flag(normalize, "normalize") else right
+
+
+def zero_one_loss(
+    y_true: ArrayLike, y_pred: ArrayLike, *, normalize: bool = True, sample_weight: ArrayLike = None
+) -> float:
+    """Return Σ s·[y_pred ≠ y_true] / Σ s. Arguments are those of `accuracy_score`."""
+    right, wrong = _right_and_wrong(y_true, y_pred, sample_weight)
+    return wrong / (right + wrong) if check_flag(normalize, "normalize") else wrong
+
+
+def balanced_accuracy_score(
+    y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None, adjusted: bool = False
+) -> float:
+    """Return the mean recall of the K true classes; if `adjusted`, (that − 1/K) / (1 − 1/K)."""
+    hits, _, misses = count_confusion(y_true, y_pred, sample_weight).margins()
+    present = hits + misses > 0
+    if not present.all():
+        warn("y_pred contains classes not in y_true; they have no recall.", UserWarning)
+    score, count = float(np.mean(hits[present] / (hits + misses)[present])), int(present.sum())
+    if not check_flag(adjusted, "adjusted"):
+        return score
+    if count == 1:
+        warn("y_true has one class, so chance cannot be adjusted for.", UndefinedMetricWarning)
+        return math.nan
+    return (count * score - 1) / (count - 1)
+
+
+def confusion_matrix(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    labels: ArrayLike = None,
+    sample_weight: ArrayLike = None,
+    normalize: str | None = None,
+) -> Array:
+    """Return C, where C[i, j] is the weight of the rows of class i that are predicted as j.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight : array-like of shape (n,)
+    labels : array-like, optional
+        The classes and their order; by default all that occur, sorted.
+    normalize : {"true", "pred", "all"}, optional
+        Divide by the sums of the rows, the columns or the whole.
+    """
+    matrix = count_confusion(y_true, y_pred, sample_weight).restricted(labels).dense(normalize)
+    if len(matrix) == 1 and labels is None:
+        warn("A single label was found; pass `labels` to get the full shape.", UserWarning)
+    return matrix
+
+
+def cohen_kappa_score(
+    y1: ArrayLike,
+    y2: ArrayLike,
+    *,
+    labels: ArrayLike = None,
+    weights: str | None = None,
+    sample_weight: ArrayLike = None,
+    replace_undefined_by: float = math.nan,
+) -> float:
+    """Return 1 − the observed disagreement of two labellings over that of independent ones.
+
+    Parameters
+    ----------
+    y1, y2, labels, sample_weight
+        As in `confusion_matrix`.
+    weights : {"linear", "quadratic"}, optional
+        Count a disagreement by the distance between the classes' positions, or by its square.
+    replace_undefined_by : float
+        The result, with a warning, where no disagreement is possible.
+    """
+    check_choice(weights, "weights", (None, "linear", "quadratic"))
+    cells = count_confusion(y1, y2, sample_weight, ("y1", "y2")).restricted(labels, "y1")
+    hits, false_alarms, misses = cells.margins()
+    first, second = hits + misses, hits + false_alarms
+    distance = np.abs(cells.truth - cells.prediction).astype(float)
+    # Running sums give each class's distance from all others without a square matrix.
+    if weights is None:
+        distance, away = distance > 0, _others(second)
+    else:
+        below, above = (_distance_sums(s, weights == "quadratic") for s in (second, second[::-1]))
+        distance, away = distance ** (1 + (weights == "quadratic")), below + above[::-1]
+    if not (expected := first @ away):
+        warn(
+            "y1 and y2 have at most one label between them, so kappa is not defined; it is set to "
+            f"{replace_undefined_by}.",
+            UndefinedMetricWarning,
+        )
+        return replace_undefined_by
+    return float(1 - (distance @ cells.weight) * first.sum() / expected)
+
+
+def matthews_corrcoef(
+    y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None
+) -> float:
+    """Return cov(T, P) / √(var T·var P) of the one-hot true and predicted classes T and P."""
+    margins = count_confusion(y_true, y_pred, sample_weight).margins()
+    hits, false_alarms, misses = margins / margins[::2].sum()
+    true, predicted = hits + misses, hits + false_alarms
+    spread = math.sqrt(true @ _others(true)) * math.sqrt(predicted @ _others(predicted))
+    if spread == 0:
+        warn(
+            "y_true or y_pred has one class, so their correlation is set to 0.",
+            UndefinedMetricWarning,
+        )
+        return 0.0
+    return float(np.clip((hits @ _others(predicted) - misses @ predicted) / spread, -1, 1))
+
+
+def _others(values: Floats) -> Floats:
+    """Return the sum of all values but each one. Subtracting it would lose a rare class."""
+    return _sums_before(values) + _sums_before(values[::-1])[::-1]
+
+
+def _sums_before(values: Floats) -> Floats:
+    return np.append(0.0, np.cumsum(values[:-1]))
+
+
+def _distance_sums(values: Floats, squared: bool) -> Floats:
+    """Return Σ (i − j)·values[j] over j < i, or the same with (i − j)²."""
+    linear = np.cumsum(_sums_before(values))
+    return linear + 2 * _sums_before(linear) if squared else linear
+
+
+def _right_and_wrong(
+    y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike
+) -> tuple[float, float]:
+    truth, prediction = to_array(y_true, "y_true"), to_array(y_pred, "y_pred")
+    if is_table(truth) and is_table(prediction):
+        if truth.shape[1] != prediction.shape[1]:
+            raise ValueError(f"y_true has shape {truth.shape}, but y_pred has {prediction.shape}.")
+        truth, prediction = decode_one_hot(truth, "y_true"), decode_one_hot(prediction, "y_pred")
+    hits, _, misses = count_confusion(truth, prediction, sample_weight).margins()
+    return float(hits.sum()), float(misses.sum())

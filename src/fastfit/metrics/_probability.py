@@ -1,14 +1,16 @@
 """How good predicted probabilities are."""
 
+from typing import Any
+
 import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._signals import warn
-from fastfit._typing import ArrayLike
+from fastfit._typing import Array, ArrayLike, Coding
 from fastfit._validation.arrays import check_outputs, check_weights, position, to_array
-from fastfit._validation.features import list_some
-from fastfit._validation.labels import ANY_NUMBER, check_labels
+from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels, decode_one_hot, is_table
 from fastfit._validation.parameters import check_flag
+from fastfit.metrics._scored import column_classes, positive_label
 
 
 def log_loss(
@@ -24,7 +26,7 @@ def log_loss(
 
     Parameters
     ----------
-    y_true : array-like of shape (n,)
+    y_true : array-like of shape (n,), or one-hot of shape (n, classes)
     y_proba : array-like of shape (n, classes), or (n,) for the second of two classes
         Columns follow the sorted labels. Values are kept their dtype's epsilon away from 0 and 1.
     normalize : bool
@@ -37,29 +39,80 @@ def log_loss(
     """
     if y_proba is not None and y_pred is not None:
         raise ValueError("Pass y_proba or its older name y_pred, not both.")
-    truth = check_labels(y_true, "y_true", ANY_NUMBER)
-    given = to_array(y_pred if y_proba is None else y_proba, "y_proba")
-    probabilities = check_outputs(given, "y_proba", len(truth.values), "y_true")
-    weights = check_weights(sample_weight, len(truth.values), "y_true")
+    loss, weight = sum_loss(y_true, y_pred if y_proba is None else y_proba, sample_weight, labels)
+    return loss / weight if check_flag(normalize, "normalize") else loss
 
-    classes = truth.classes.tolist()
-    if labels is not None:
-        listed = check_labels(labels, "labels", ANY_NUMBER).classes.tolist()
-        if unknown := sorted(set(classes) - set(listed)):
-            raise ValueError(f"y_true has labels that `labels` lacks: {list_some(unknown)}.")
-        if listed != to_array(labels, "labels").tolist():
-            warn(f"The columns of y_proba are taken in the sorted order {listed}.", UserWarning)
-        classes = listed
-    columns = max(probabilities.size // len(probabilities), 2)
-    if columns != len(classes):
-        raise ValueError(
-            f"y_proba is for {columns} classes, but there are {len(classes)} labels: "
-            f"{list_some(classes)}. List all the classes in `labels`."
-        )
 
+def brier_score_loss(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    sample_weight: ArrayLike = None,
+    pos_label: Any = None,
+    labels: ArrayLike = None,
+    scale_by_half: bool | str = "auto",
+) -> float:
+    """Return the weighted mean of Σ (a class's probability − [it is the true one])² over classes.
+
+    Parameters
+    ----------
+    y_true, y_proba, sample_weight, labels
+        As in `log_loss`.
+    pos_label : label, optional
+        The class of a single column of probabilities; by default the greater number.
+    scale_by_half : bool or "auto"
+        Halve the result. ``"auto"`` does for two classes, which gives the usual mean (p − y)².
+    """
+    given = to_array(y_proba, "y_proba")
+    if is_table(given):
+        loss, weight = sum_loss(y_true, given, sample_weight, labels, squared=True)
+    else:
+        truth = check_labels(y_true, "y_true", most=2)
+        if len(truth.classes) > 2:
+            raise ValueError("y_proba has one column, but y_true is multiclass.")
+        greatest = truth.classes.tolist()[-1]
+        if pos_label is None and not isinstance(greatest, str | bytes) and greatest not in (-1, 0):
+            pos_label = greatest
+        row = truth.row_of(positive_label(truth, pos_label))
+        coding = (truth.values, truth.first_rows, [int(r == row) for r in truth.first_rows])
+        loss, weight, _ = _run(coding, given, sample_weight, True)
+    if scale_by_half == "auto":
+        scale_by_half = not is_table(given) or given.shape[1] == 2
+    return loss / weight / (1 + check_flag(scale_by_half, "scale_by_half"))
+
+
+def sum_loss(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    sample_weight: ArrayLike,
+    labels: ArrayLike,
+    squared: bool = False,
+) -> tuple[float, float]:
+    """Return the weighted sum of the rows' losses, and their weight."""
+    target, given = to_array(y_true, "y_true"), to_array(y_proba, "y_proba")
+    columns = given.shape[1] if is_table(given) else 2
+    if is_table(target):
+        target, labels = decode_one_hot(target, "y_true"), np.arange(target.shape[1])
+
+    def attempt(truth: Labels) -> tuple[float, float, bool]:
+        classes = column_classes(truth, labels, columns, "y_proba")
+        return _run(truth.coding(classes), given, sample_weight, squared)
+
+    # The search stops once it has a label for each column; the pass then shows if there are more.
+    loss, weight, all_known = attempt(check_labels(target, "y_true", columns - 1))
+    if not all_known:
+        loss, weight, _ = attempt(check_labels(target, "y_true", ANY_NUMBER))
+    return loss, weight
+
+
+def _run(
+    coding: Coding, given: Array, sample_weight: ArrayLike, squared: bool
+) -> tuple[float, float, bool]:
+    probabilities = check_outputs(given, "y_proba", len(coding[0]), "y_true")
+    weights = check_weights(sample_weight, len(probabilities), "y_true")
     eps = float(np.finfo(given.dtype if given.dtype.char in "ef" else np.float64).eps)
-    loss, weight, in_range, sum_to_one = core.sum_log_loss(
-        truth.coding(classes), probabilities, weights, eps
+    loss, weight, all_known, in_range, sum_to_one = core.sum_probability_loss(
+        coding, probabilities, weights, eps, squared
     )
     if not in_range:
         index = np.argwhere(~((probabilities >= 0) & (probabilities <= 1)))[0].tolist()
@@ -68,4 +121,4 @@ def log_loss(
         raise ValueError(f"y_proba must lie in [0, 1], but is {shown} at {position(index)}.")
     if not sum_to_one:
         warn("The rows of y_proba do not sum to one. Pass probabilities.", UserWarning)
-    return loss / weight if check_flag(normalize, "normalize") else loss
+    return loss, weight, all_known

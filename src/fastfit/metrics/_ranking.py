@@ -1,17 +1,23 @@
-"""How well scores rank one class above the other."""
+"""Areas under the ranking curves, for two classes or more."""
 
+import itertools
 import math
+from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._signals import warn
-from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.arrays import as_vector, check_weights, to_numbers
-from fastfit._validation.features import list_some
-from fastfit._validation.finite import nan_error, non_finite_error
-from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels
-from fastfit._validation.parameters import check_choice, check_flag, check_real
+from fastfit._typing import Array, ArrayLike
+from fastfit._validation.arrays import check_outputs, check_weights, to_numbers
+from fastfit._validation.finite import nan_error
+from fastfit._validation.labels import ANY_NUMBER, check_labels, is_table
+from fastfit._validation.parameters import check_choice, check_real
 from fastfit.exceptions import UndefinedMetricWarning
+from fastfit.metrics._scored import Scored, check_binary, column_classes, warn_of_one_class
+
+_AVERAGES = ("micro", "macro", "samples", "weighted", None)
 
 
 def roc_auc_score(
@@ -24,17 +30,22 @@ def roc_auc_score(
     multi_class: str = "raise",
     labels: ArrayLike = None,
     pos_label: Any = None,
-) -> float:
+) -> Any:
     """Return the area under the ROC curve: P(a positive outscores a negative) + ½·P(they tie).
 
     Parameters
     ----------
     y_true : array-like of shape (n,)
-        Labels of two classes. With only one, the result is NaN, with a warning.
-    y_score : array-like of shape (n,)
+        With only one class, the result is NaN, with a warning.
+    y_score : array-like of shape (n,), or (n, classes) for more than two
         Higher for the positive class. Infinities are ranked; NaN is refused.
-    average, multi_class, labels
-        As in scikit-learn, these have no effect on two classes.
+    multi_class : {"raise", "ovr", "ovo"}
+        For more than two classes: score each against the rest, or each pair.
+    average : {"macro", "weighted", "micro"} or None
+        Take those areas' plain mean, or their mean by the classes' weight. For ``"ovr"`` also: pool
+        all scores, or return each area.
+    labels : array-like, optional
+        The sorted classes of the columns, where `y_true` lacks some.
     sample_weight : array-like of shape (n,), optional
         A pair counts with the product of its weights.
     max_fpr : float in (0, 1], optional
@@ -43,105 +54,121 @@ def roc_auc_score(
     pos_label : label, optional
         The positive class; by default the greater label.
     """
-    check_choice(average, "average", ("micro", "macro", "samples", "weighted", None))
+    check_choice(average, "average", _AVERAGES)
     check_choice(multi_class, "multi_class", ("raise", "ovr", "ovo"))
     limit = 1.0 if max_fpr is None else check_real(max_fpr, "max_fpr", 0, 1, "(]")
-    truth = check_labels(y_true, "y_true", most=2)
-    if len(truth.classes) > 2:
-        raise _too_many_classes(truth)
-    positive = truth.first_rows[-1] if pos_label is None else _positive_row(truth, pos_label)
-    scores, weights = _scores_and_weights(truth, y_score, sample_weight)
-    try:
-        area = core.roc_area(truth.values, positive, scores, weights, limit)
-    except core.NonFiniteError:
-        raise nan_error(scores, "y_score") from None
-    if math.isnan(area):
-        cause = "is present in y_true" if len(truth.classes) < 2 else "has any weight"
-        warn(
-            f"Only one class {cause}. ROC AUC is not defined in that case.", UndefinedMetricWarning
-        )
-    return area
+
+    def area(scored: Scored) -> float:
+        if math.isnan(found := scored.run(core.roc_area, limit)):
+            warn_of_one_class("ROC AUC")
+        return found
+
+    scores = to_numbers(y_score, "y_score")
+    if not is_table(scores) or scores.shape[1] == 2:
+        return area(check_binary(y_true, pos_label, scores, sample_weight))
+    if multi_class == "raise":
+        raise ValueError("y_score has a column a class, so multi_class must be 'ovo' or 'ovr'.")
+    if limit < 1 or pos_label is not None:
+        raise ValueError("max_fpr and pos_label are for two classes, but y_score is multiclass.")
+    combine = _each_against_rest if multi_class == "ovr" else _each_pair
+    return combine(area, *_check_multiclass(y_true, scores, labels, sample_weight), average)
 
 
-def roc_curve(
+def average_precision_score(
     y_true: ArrayLike,
     y_score: ArrayLike,
     *,
-    pos_label: Any = None,
+    average: str | None = "macro",
+    pos_label: Any = 1,
     sample_weight: ArrayLike = None,
-    drop_intermediate: bool = True,
-) -> tuple[Floats, Floats, Floats]:
-    """Return the false and true positive rates of ``y_score >= threshold``, and the thresholds.
+) -> Any:
+    """Return Σ (the gain in recall)·precision over the thresholds of `precision_recall_curve`.
 
-    Parameters
-    ----------
-    y_true, y_score, sample_weight
-        As in `roc_auc_score`. Rows of zero weight give no threshold.
-    pos_label : label, optional
-        The positive class; all others are negative. Needed unless the labels are {0, 1} or {−1, 1}.
-    drop_intermediate : bool
-        Leave out points between two equal steps, which do not change the curve.
-
-    Returns
-    -------
-    fpr, tpr, thresholds : ndarray
-        In order of falling threshold, from the point (0, 0) at infinity.
+    More than two classes are each scored against the rest. Arguments are as in `roc_auc_score`.
     """
-    drop = check_flag(drop_intermediate, "drop_intermediate")
-    truth = check_labels(y_true, "y_true", most=2 if pos_label is None else ANY_NUMBER)
-    if pos_label is None:
-        classes = truth.classes.tolist()
-        if len(classes) > 2:
-            raise _too_many_classes(truth)
-        if not (set(classes) <= {0, 1} or set(classes) <= {-1, 1}):
-            raise ValueError(
-                f"y_true takes values in {classes} and pos_label is not specified: "
-                "pass pos_label, or use the labels {0, 1} or {-1, 1}."
+    check_choice(average, "average", _AVERAGES)
+    scores = to_numbers(y_score, "y_score")
+    if not is_table(scores) or scores.shape[1] == 2:
+        return _average_precision(check_binary(y_true, pos_label, scores, sample_weight))
+    if pos_label != 1:
+        raise ValueError("pos_label is for two classes, but y_score is multiclass.")
+    return _each_against_rest(
+        _average_precision, *_check_multiclass(y_true, scores, None, sample_weight), average
+    )
+
+
+def _average_precision(scored: Scored) -> float:
+    if not math.isnan(found := scored.run(core.average_precision)):
+        return found
+    warn(
+        "No positive class found in y_true, so the average precision is set to 0.",
+        UndefinedMetricWarning,
+    )
+    return 0.0
+
+
+def _check_multiclass(
+    y_true: ArrayLike, scores: Array, labels: ArrayLike, sample_weight: ArrayLike
+) -> tuple[Array, Array, Array | None]:
+    truth = check_labels(y_true, "y_true", ANY_NUMBER)
+    check_outputs(scores, "y_score", len(truth.values), "y_true")
+    if np.isnan(scores.min()):  # Later steps rearrange the rows, and could not name one.
+        raise nan_error(scores, "y_score")
+    codes = core.encode_labels(
+        truth.coding(column_classes(truth, labels, scores.shape[1], "y_score"))
+    )
+    return codes, scores, check_weights(sample_weight, len(codes), "y_true")
+
+
+def _two_classes(positive: Array, scores: Array, weights: Array | None) -> Scored:
+    return Scored(positive, int(positive.argmax()) if positive.any() else -1, scores, weights)
+
+
+def _each_against_rest(
+    metric: Callable[[Scored], float],
+    codes: Array,
+    scores: Array,
+    weights: Array | None,
+    average: str | None,
+) -> Any:
+    check_choice(average, "average", ("micro", "macro", "weighted", None))
+    count = scores.shape[1]
+    if average == "micro":
+        positive = codes[:, None] == np.arange(count)
+        return metric(
+            _two_classes(
+                positive.ravel(), scores.ravel(), None if weights is None else weights.repeat(count)
             )
-    positive = _positive_row(truth, 1 if pos_label is None else pos_label)
-    scores, weights = _scores_and_weights(truth, y_score, sample_weight)
-    try:
-        fpr, tpr, thresholds = core.roc_curve(truth.values, positive, scores, weights, drop)
-    except core.NonFiniteError:
-        raise nan_error(scores, "y_score") from None
-    for rates, kind, rate in ((fpr, "negative", "false"), (tpr, "positive", "true")):
-        if math.isnan(rates[0]):
-            message = f"No {kind} samples in y_true, so the {rate} positive rate is not defined."
-            warn(message, UndefinedMetricWarning)
-    return fpr, tpr, thresholds
+        )
+    shares = np.bincount(codes, weights, count) if average == "weighted" else np.ones(count)
+    values = np.array(
+        [metric(_two_classes(codes == k, scores[:, k], weights)) for k in np.flatnonzero(shares)]
+    )
+    return values if average is None else float(np.average(values, weights=shares[shares > 0]))
 
 
-def auc(x: ArrayLike, y: ArrayLike) -> float:
-    """Return the area under the points (x, y) by the trapezoidal rule; x must be monotonic."""
-    xs = as_vector(to_numbers(x, "x"), "x")
-    ys = as_vector(to_numbers(y, "y"), "y", len(xs), "x")
-    if len(xs) < 2:
-        raise ValueError("At least 2 points are needed to compute an area, but x has 1.")
-    try:
-        area, rises, falls = core.sum_trapezoids(xs, ys)
-    except core.NonFiniteError:
-        raise non_finite_error(x=xs, y=ys) from None
-    if rises and falls:
-        raise ValueError("x is neither increasing nor decreasing.")
-    return -area if falls else area
-
-
-def _too_many_classes(truth: Labels) -> ValueError:
-    found = list_some(truth.classes.tolist(), 5)
-    return ValueError(f"y_true must have two classes, but is multiclass: it has {found}.")
-
-
-def _positive_row(truth: Labels, pos_label: Any) -> int:
-    row = truth.row_of(pos_label)
-    if row < 0 and len(truth.classes) > 1:
-        found = list_some(truth.classes.tolist())
-        raise ValueError(f"pos_label={pos_label!r} is not a label of y_true, which has {found}.")
-    return row
-
-
-def _scores_and_weights(
-    truth: Labels, y_score: ArrayLike, sample_weight: ArrayLike
-) -> tuple[Array, Array | None]:
-    rows = len(truth.values)
-    scores = as_vector(to_numbers(y_score, "y_score"), "y_score", rows, "y_true")
-    return scores, check_weights(sample_weight, rows, "y_true")
+def _each_pair(
+    metric: Callable[[Scored], float],
+    codes: Array,
+    scores: Array,
+    weights: Array | None,
+    average: str | None,
+) -> float:
+    check_choice(average, "average", ("macro", "weighted"))
+    totals = np.bincount(codes, weights)
+    members = {k: np.flatnonzero(codes == k) for k in np.flatnonzero(totals)}
+    values, shares = [], []
+    for a, b in itertools.permutations(members, 2):
+        rows = np.append(members[a], members[b])
+        values.append(
+            metric(
+                _two_classes(
+                    codes[rows] == a, scores[rows, a], None if weights is None else weights[rows]
+                )
+            )
+        )
+        shares.append(totals[a] + totals[b])
+    if not values:
+        warn_of_one_class("ROC AUC")
+        return math.nan
+    return float(np.average(values, weights=shares if average == "weighted" else None))

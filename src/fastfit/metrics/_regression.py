@@ -7,10 +7,10 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._signals import warn
-from fastfit._typing import ArrayLike, Floats
+from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_outputs, check_weights, to_numbers
 from fastfit._validation.finite import non_finite_error
-from fastfit._validation.parameters import check_choice, check_flag
+from fastfit._validation.parameters import check_choice, check_flag, check_real
 from fastfit.exceptions import UndefinedMetricWarning
 
 
@@ -58,6 +58,68 @@ def root_mean_squared_error(
     """Return the square root of each output's `mean_squared_error`, combined by `multioutput`."""
     errors, _, weight = _sums(core.ErrorKind.squared, y_true, y_pred, sample_weight)
     return _combine(np.sqrt(errors / weight), multioutput)
+
+
+def residual_sum_of_squares(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike = None,
+    multioutput: ArrayLike = "uniform_average",
+) -> Any:
+    """Return Σ s·(y_true − y_pred)². Arguments are those of `mean_absolute_error`."""
+    return _combine(_sums(core.ErrorKind.squared, y_true, y_pred, sample_weight)[0], multioutput)
+
+
+def mean_pinball_loss(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike = None,
+    alpha: float = 0.5,
+    multioutput: ArrayLike = "uniform_average",
+) -> Any:
+    """Return Σ s·r·(alpha − [r < 0]) / Σ s for r = y_true − y_pred; see `mean_absolute_error`."""
+    level = check_real(alpha, "alpha", 0, 1, "[]")
+    errors, _, weight = _sums(core.ErrorKind.pinball, y_true, y_pred, sample_weight, level)
+    return _combine(errors / weight, multioutput)
+
+
+def mean_huber_loss(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike = None,
+    delta: float = 1.0,
+    multioutput: ArrayLike = "uniform_average",
+) -> Any:
+    """Return the mean of ½r² up to |r| = delta, and delta·(|r| − delta/2) beyond.
+
+    Other arguments are those of `mean_absolute_error`.
+    """
+    limit = check_real(delta, "delta", ends="(]")
+    errors, _, weight = _sums(core.ErrorKind.huber, y_true, y_pred, sample_weight, limit)
+    return _combine(errors / weight, multioutput)
+
+
+def median_absolute_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    multioutput: ArrayLike = "uniform_average",
+    sample_weight: ArrayLike = None,
+) -> Any:
+    """Return the weighted median of |y_true − y_pred|; see `mean_absolute_error`."""
+    truth, prediction, weights = _check(y_true, y_pred, sample_weight)
+    columns = zip(
+        truth.reshape(len(truth), -1).T, prediction.reshape(len(truth), -1).T, strict=True
+    )
+    try:
+        return _combine(
+            np.array([core.median_absolute_error(y, z, weights) for y, z in columns]), multioutput
+        )
+    except core.NonFiniteError:
+        raise non_finite_error(y_true=truth, y_pred=prediction) from None
 
 
 def r2_score(
@@ -108,8 +170,19 @@ def _sums(
     y_true: ArrayLike,
     y_pred: ArrayLike,
     sample_weight: ArrayLike,
+    parameter: float = 0.0,
     with_spread: bool = False,
 ) -> tuple[Floats, Floats, float]:
+    truth, prediction, weights = _check(y_true, y_pred, sample_weight)
+    try:
+        return core.sum_errors(kind, parameter, truth, prediction, weights, with_spread)
+    except core.NonFiniteError:
+        raise non_finite_error(y_true=truth, y_pred=prediction) from None
+
+
+def _check(
+    y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike
+) -> tuple[Array, Array, Array | None]:
     truth = check_outputs(y_true, "y_true")
     prediction = check_outputs(y_pred, "y_pred", len(truth), "y_true")
     if truth.size != prediction.size:
@@ -117,11 +190,7 @@ def _sums(
             "y_true and y_pred have different numbers of outputs: "
             f"shapes {truth.shape} and {prediction.shape}."
         )
-    weights = check_weights(sample_weight, len(truth), "y_true")
-    try:
-        return core.sum_errors(kind, truth, prediction, weights, with_spread)
-    except core.NonFiniteError:
-        raise non_finite_error(y_true=truth, y_pred=prediction) from None
+    return truth, prediction, check_weights(sample_weight, len(truth), "y_true")
 
 
 def _combine(values: Floats, multioutput: ArrayLike) -> Any:

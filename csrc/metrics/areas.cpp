@@ -1,0 +1,53 @@
+#include "metrics/areas.hpp"
+
+#include "metrics/score_steps.hpp"
+
+namespace fastfit {
+namespace {
+
+template <class Row>
+double area(const ScoredLabels& input, double max_fpr) {
+  RankedRows<Row> ranked(input);
+  const std::vector<Pairs> counts = sort_and_count(ranked);
+  const Pairs& all = counts.back();
+  // Constant and perfect scores have the same corrected area under any limit.
+  const bool uniform = all.wrong == 0 && (all.right == 0 || all.ties == 0);
+  if (max_fpr == 1 || uniform) return all.area();
+
+  // Whole buckets up to the limit, then single scores; the last is cut along its own slope.
+  const double limit = max_fpr * all.masses.negative;
+  Index b = 0;
+  while (b + 1 < ranked.bucket_count() && counts[b + 1].masses.negative <= limit) ++b;
+  Pairs before = counts[b];
+  for_each_score(ranked.bucket(b), [&](const Row& /*row*/, Masses step) {
+    const double room = std::max(limit - before.masses.negative, 0.0);
+    if (step.negative > room) step = {step.positive * (room / step.negative), room};
+    before.merge({.masses = step, .ties = step.positive * step.negative});
+  });
+  const double height = (before.right + before.ties / 2) / (all.masses.positive * limit);
+  return (1 + (std::min(height, 1.0) - max_fpr / 2) / (1 - max_fpr / 2)) / 2;
+}
+
+template <class Row>
+double mean_precision(const ScoredLabels& input) {
+  RankedRows<Row> ranked(input);
+  const std::vector<Pairs> counts = sort_and_count(ranked);
+  const double total =
+      sum_over_scores(ranked, counts, [](const Row& /*row*/, Masses above, Masses step) {
+        const Masses chosen = above + step;
+        return step.positive * (chosen.positive / (chosen.positive + chosen.negative));
+      });
+  return std::min(total / counts.back().masses.positive, 1.0);
+}
+
+}  // namespace
+
+double roc_area(const ScoredLabels& input, double max_fpr) {
+  return input.weights ? area<WeightedRow>(input, max_fpr) : area<CountedRow>(input, max_fpr);
+}
+
+double average_precision(const ScoredLabels& input) {
+  return input.weights ? mean_precision<WeightedRow>(input) : mean_precision<CountedRow>(input);
+}
+
+}  // namespace fastfit

@@ -1,0 +1,62 @@
+"""Small tables for a terminal and a notebook. Whatever a cell holds stays text."""
+
+import html
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from fastfit._validation.parameters import check_choice
+
+
+def printable(value: Any) -> str:
+    """Escape what a terminal would act on, such as a line break or a colour code."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))
+
+
+def _cell(value: Any) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else printable(value)
+
+
+class TextTable(NamedTuple):
+    title: str
+    headings: Sequence[str]  # May be empty.
+    rows: Sequence[Sequence[Any]]
+    notes: Sequence[str] = ()
+
+    def text(self) -> str:
+        rows = [[_cell(value) for value in row] for row in [self.headings, *self.rows] if row]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = [
+            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+            for row in rows
+        ]
+        return "\n".join([printable(self.title), *lines, *map(printable, self.notes)])
+
+    def html(self) -> str:
+        def tags(name: str, values: Sequence[Any]) -> str:
+            # Notebooks would typeset text between dollar signs, unless they are kept apart.
+            texts = (html.escape(_cell(value)).replace("$", "<span>$</span>") for value in values)
+            return "".join(f"<{name}>{text}</{name}>" for text in texts)
+
+        body = "".join(f"<tr>{tags('td', row)}</tr>" for row in self.rows)
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><table>{tags("caption", [self.title])}'
+            f"<tr>{tags('th', self.headings)}</tr>{body}</table>{tags('p', self.notes)}</div>"
+        )
+
+
+class ShownAsTable:
+    def _table(self) -> TextTable:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return self._table().text()
+
+    def _repr_html_(self) -> str:
+        return self._table().html()
+
+
+def to_frame(columns: dict[str, Any], backend: Any) -> Any:
+    import narwhals.stable.v2 as nw
+
+    check_choice(backend, "backend", ("pandas", "polars", "pyarrow"))
+    return nw.from_dict(columns, backend=backend).to_native()

@@ -1,0 +1,161 @@
+"""What each kind of fit contributes to its covariance, and its own statistics."""
+
+import math
+from collections.abc import Callable
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._typing import Floats
+from fastfit.metrics import (
+    mean_huber_loss,
+    mean_pinball_loss,
+    mean_squared_error,
+    r2_score,
+    residual_sum_of_squares,
+)
+from fastfit.optimize._problem import Data
+
+
+class Fit(NamedTuple):
+    """The rows' first and second loss derivatives leave out the sample weights."""
+
+    name: str
+    slopes: Floats
+    curvatures: Floats | None  # None for ones.
+    # These take the number of terms. The classical covariance is dispersion·(AᵀHA)⁻¹, where H has
+    # the curvatures if `classical_curvatures`, and otherwise ones.
+    dispersion: Callable[[int], float]
+    statistics: Callable[[int], dict[str, float]]
+    mean_loss: Callable[[Floats], float]  # Of any predictions.
+    classical_curvatures: bool = False
+
+
+def used_rows(data: Data) -> int:
+    return data.features.rows if data.weights is None else int(np.count_nonzero(data.weights))
+
+
+def least_squares(model: Any, data: Data, z: Floats) -> Fit:
+    y, weights, n = data.targets, data.weights, used_rows(data)
+    rss = residual_sum_of_squares(y, z, sample_weight=weights)
+
+    def statistics(terms: int) -> dict[str, float]:
+        if data.fit_intercept:
+            r2 = r2_score(y, z, sample_weight=weights)
+        else:
+            r2 = 1 - rss / (residual_sum_of_squares(y, 0 * z, sample_weight=weights) or math.nan)
+        log_weights = (
+            0.0 if weights is None else float(np.log(weights[weights > 0], dtype=float).sum())
+        )
+        loglik = (log_weights - n * (math.log(2 * math.pi * rss / n) + 1)) / 2 if rss else math.inf
+        return {
+            "residual_sd": math.sqrt(rss / (n - terms)),
+            "r2": r2,
+            "adjusted_r2": 1 - (1 - r2) * (n - data.fit_intercept) / (n - terms),
+        } | _criteria(loglik, terms, n)
+
+    return Fit(
+        "Least squares",
+        y - z,
+        None,
+        lambda terms: rss / (n - terms),
+        statistics,
+        lambda z: mean_squared_error(y, z, sample_weight=weights),
+    )
+
+
+def logistic(model: Any, data: Data, z: Floats) -> Fit:
+    def derivatives(z: Floats) -> Floats:
+        return core.Loss.logistic().evaluate(data.targets, z)[:, : len(z)]
+
+    def mean_loss(z: Floats) -> float:
+        return float(np.average(derivatives(z)[0], weights=data.weights))
+
+    totals = np.bincount(data.targets, data.weights)
+    null = np.full(len(z), math.log(totals[1] / totals[0]) if data.fit_intercept else 0.0)
+    deviance, null_deviance = (2 * data.total_weight() * mean_loss(scores) for scores in (z, null))
+    figures = {
+        "deviance": deviance,
+        "null_deviance": null_deviance,
+        "pseudo_r2": 1 - deviance / null_deviance,
+    }
+    _, slopes, curvatures = derivatives(z)
+    return Fit(
+        "Logistic regression",
+        slopes,
+        curvatures,
+        lambda _: 1.0,
+        lambda terms: figures | _criteria(-deviance / 2, terms, data.total_weight()),
+        mean_loss,
+        classical_curvatures=True,
+    )
+
+
+def huber(model: Any, data: Data, z: Floats) -> Fit:
+    delta, n = model.epsilon * model.scale_, used_rows(data)
+    _, slopes, curvatures = core.Loss.huber(delta).evaluate(data.targets, z)[:, : len(z)]
+    inside = np.floor(curvatures)  # For the solvers' sake, outliers have a sliver of curvature.
+    share = float(np.average(inside, weights=data.weights))
+
+    def dispersion(terms: int) -> float:  # Huber's H1, with his correction for small samples.
+        return float(
+            (1 + terms / n * (1 - share) / share) ** 2 * (slopes @ slopes) / (n - terms) / share**2
+        )
+
+    return Fit(
+        "Huber regression",
+        slopes,
+        inside,
+        dispersion,
+        lambda _: {"scale": model.scale_, "outlier_share": 1 - share},
+        lambda z: mean_huber_loss(data.targets, z, sample_weight=data.weights, delta=delta),
+    )
+
+
+def quantile(model: Any, data: Data, z: Floats) -> Fit:
+    """Take the residuals' density at zero, by a Gaussian kernel, as their curvature (Powell)."""
+    level, residuals = getattr(model, "quantile", 0.5), data.targets - z
+    width = _bandwidth(residuals if data.weights is None else residuals[data.weights > 0], level)
+    density = np.exp(-np.square((residuals / width).clip(-40, 40)) / 2) / (
+        width * math.sqrt(2 * math.pi)
+    )
+    variance = level * (1 - level)
+
+    def mean_loss(z: Floats) -> float:
+        return float(mean_pinball_loss(data.targets, z, sample_weight=data.weights, alpha=level))
+
+    return Fit(
+        f"Quantile regression at {level:g}, Hall-Sheather kernel",
+        np.full(len(z), math.sqrt(variance)),
+        density,
+        lambda _: float(variance / density.mean() ** 2),
+        lambda _: {"pinball_loss": mean_loss(z), "bandwidth": width},
+        mean_loss,
+    )
+
+
+def _bandwidth(residuals: Floats, level: float) -> float:
+    normal = NormalDist()
+    at = normal.inv_cdf(level)
+    span = (
+        normal.inv_cdf(0.975) ** 2 * 1.5 * normal.pdf(at) ** 2 / (2 * at**2 + 1) / len(residuals)
+    ) ** (1 / 3)
+    while not span < level < 1 - span:
+        span /= 2
+    lower, upper = np.quantile(residuals, [0.25, 0.75])
+    spread = min(residuals.std(ddof=1), (upper - lower) / 1.34)
+    if not spread > 1e-12 * np.abs(residuals).mean():
+        raise ValueError(
+            "Most residuals are equal, so they have no density to give standard errors."
+        )
+    return float(spread * (normal.inv_cdf(level + span) - normal.inv_cdf(level - span)))
+
+
+def _criteria(loglik: float, terms: int, n: float) -> dict[str, float]:
+    return {
+        "log_likelihood": loglik,
+        "aic": 2 * (terms - loglik),
+        "bic": terms * math.log(n) - 2 * loglik,
+    }

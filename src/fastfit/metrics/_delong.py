@@ -1,0 +1,96 @@
+"""The uncertainty of an AUC, by the method of DeLong, DeLong and Clarke-Pearson (1988)."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
+
+from fastfit import _fastfit_core as core
+from fastfit._signals import warn
+from fastfit._typing import ArrayLike
+from fastfit._validation.arrays import as_vector, to_numbers
+from fastfit._validation.finite import nan_error
+from fastfit._validation.parameters import check_real
+from fastfit.exceptions import UndefinedMetricWarning
+from fastfit.metrics._scored import check_binary
+
+
+@dataclass(frozen=True)
+class AucInterval:
+    """The result of `roc_auc_interval`: auc ± z·√variance at this `level`, cut to [0, 1]."""
+
+    auc: float
+    low: float
+    high: float
+    variance: float
+    level: float
+
+
+@dataclass(frozen=True)
+class AucTest:
+    """The result of `roc_auc_test`: statistic = (auc_a − auc_b) / √variance; two-sided `pvalue`."""
+
+    statistic: float
+    pvalue: float
+    auc_a: float
+    auc_b: float
+    variance: float
+
+
+def roc_auc_interval(
+    y_true: ArrayLike, y_score: ArrayLike, level: float = 0.95, *, pos_label: Any = None
+) -> AucInterval:
+    """Return the AUC with DeLong's variance and a normal confidence interval, in O(n log n).
+
+    Arguments are as in `roc_auc_score`. Rows must be independent.
+
+    Examples
+    --------
+    >>> roc_auc_interval([0, 0, 1, 1], [1, 3, 2, 4]).variance
+    0.125
+    """
+    level = check_real(level, "level", 0, 1, "()")
+    area, variance = check_binary(y_true, pos_label, y_score).run(core.estimate_area)
+    if (
+        not _is_informative(variance, "The scores are constant or separate the classes")
+        and variance
+    ):
+        return AucInterval(area, math.nan, math.nan, variance, level)
+    margin = -NormalDist().inv_cdf((1 - level) / 2) * math.sqrt(variance)
+    return AucInterval(area, max(area - margin, 0.0), min(area + margin, 1.0), variance, level)
+
+
+def roc_auc_test(
+    y_true: ArrayLike, score_a: ArrayLike, score_b: ArrayLike, *, pos_label: Any = None
+) -> AucTest:
+    """Test whether two scores of the same rows have the same AUC, by DeLong's paired test.
+
+    Examples
+    --------
+    >>> round(roc_auc_test([0, 0, 1, 1], [1, 2, 3, 4], [1, 3, 2, 4]).pvalue, 4)
+    0.4795
+    """
+    first = as_vector(to_numbers(score_a, "score_a"), "score_a")
+    second = as_vector(to_numbers(score_b, "score_b"), "score_b", len(first), "score_a")
+    try:
+        a, b, variance = core.compare_areas(check_binary(y_true, pos_label, first), second)
+    except core.NonFiniteError:
+        raise nan_error(
+            *((first, "score_a") if math.isnan(first.min()) else (second, "score_b"))
+        ) from None
+    if _is_informative(variance, "The two scores differ in the same way on every row"):
+        statistic = (a - b) / math.sqrt(variance)
+    else:
+        statistic = 0.0 if variance == 0 and a == b else math.nan
+    return AucTest(statistic, math.erfc(abs(statistic) / math.sqrt(2)), a, b, variance)
+
+
+def _is_informative(variance: float, cause_of_zero: str) -> bool:
+    if math.isnan(variance):
+        warn("DeLong's variance needs at least 2 rows of each class.", UndefinedMetricWarning)
+    elif variance == 0:
+        warn(
+            f"{cause_of_zero}, so DeLong's variance is 0 and shows no uncertainty.",
+            UndefinedMetricWarning,
+        )
+    return variance > 0

@@ -1,0 +1,108 @@
+"""The usual figures of a binary scorer."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from fastfit._text_table import ShownAsTable, TextTable
+from fastfit._typing import ArrayLike
+from fastfit._validation.parameters import check_real
+from fastfit.metrics._confusion import count_confusion
+from fastfit.metrics._delong import roc_auc_interval
+from fastfit.metrics._per_class import ClassCounts
+from fastfit.metrics._probability import brier_score_loss, log_loss
+from fastfit.metrics._ranking import average_precision_score, roc_auc_score
+from fastfit.metrics._scored import check_binary
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Evaluation(ShownAsTable):
+    """The result of `evaluate`. The figures from `tp` on are those of ``score >= threshold``.
+
+    `auc_low` and `auc_high` are DeLong's 95% interval, or None with weights. `log_loss` and `brier`
+    are None unless all scores lie in [0, 1].
+    """
+
+    rows: int
+    prevalence: float
+    auc: float
+    auc_low: float | None
+    auc_high: float | None
+    average_precision: float
+    log_loss: float | None
+    brier: float | None
+    threshold: float
+    tp: float
+    fp: float
+    fn: float
+    tn: float
+    accuracy: float
+    precision: float
+    recall: float
+    specificity: float
+    f1: float
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the figures by name."""
+        return dataclasses.asdict(self)
+
+    def _table(self) -> TextTable:
+        return TextTable(
+            "Binary scorer", (), [row for row in self.to_dict().items() if row[1] is not None]
+        )
+
+
+def evaluate(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    threshold: float | None = None,
+    pos_label: Any = None,
+    sample_weight: ArrayLike = None,
+) -> Evaluation:
+    """Return the ranking, probability and threshold figures of a score, which print as a table.
+
+    `threshold` is by default 0.5 if all scores lie in [0, 1], and otherwise 0. Other arguments are
+    as in `roc_auc_score`.
+
+    Examples
+    --------
+    >>> found = evaluate([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
+    >>> found.auc, found.accuracy
+    (0.75, 0.5)
+    """
+    labels, row, scores, weights = check_binary(y_true, pos_label, y_score, sample_weight)
+    y = labels == labels[row] if row >= 0 else np.zeros(len(labels), bool)
+    interval = roc_auc_interval(y, scores) if weights is None else None
+    area = interval.auc if interval else roc_auc_score(y, scores, sample_weight=weights)
+    in_range = bool(scores.min() >= 0 and scores.max() <= 1)
+    cut = (
+        0.5 * in_range
+        if threshold is None
+        else check_real(threshold, "threshold", -math.inf, ends="[]")
+    )
+    chosen = np.greater_equal(scores, cut, signature="dd->?")
+    counts = ClassCounts.of(count_confusion(y, chosen, weights), [True])
+    tp, fp, fn, tn = (int(count[0]) if weights is None else float(count[0]) for count in counts[1:])
+    return Evaluation(
+        len(y),
+        (tp + fn) / (tp + fp + fn + tn),
+        area,
+        interval.low if interval else None,
+        interval.high if interval else None,
+        average_precision_score(y, scores, sample_weight=weights),
+        log_loss(y, scores, sample_weight=weights, labels=[False, True]) if in_range else None,
+        brier_score_loss(y, scores, sample_weight=weights) if in_range else None,
+        cut,
+        tp,
+        fp,
+        fn,
+        tn,
+        (tp + tn) / (tp + fp + fn + tn),
+        *(
+            counts.score(name, "binary", "warn")
+            for name in ("precision", "recall", "specificity", "f-score")
+        ),
+    )

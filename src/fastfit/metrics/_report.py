@@ -1,0 +1,73 @@
+"""The per-class metrics as one table."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fastfit._signals import warn
+from fastfit._text_table import printable
+from fastfit._typing import ArrayLike
+from fastfit._validation.parameters import check_flag, check_integer
+from fastfit.metrics._confusion import count_confusion, list_labels
+from fastfit.metrics._per_class import ClassCounts
+
+_METRICS = ("precision", "recall", "f-score")
+_HEADINGS = ("precision", "recall", "f1-score", "support")
+
+
+def classification_report(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    labels: ArrayLike = None,
+    target_names: Sequence[str] | None = None,
+    sample_weight: ArrayLike = None,
+    digits: int = 2,
+    output_dict: bool = False,
+    zero_division: Any = "warn",
+) -> Any:
+    """Return `precision_recall_fscore_support` of each class and its averages, as text or a dict.
+
+    `target_names` replace the labels, and `digits` are the decimals of the text.
+
+    Examples
+    --------
+    >>> classification_report(["a", "a", "b"], ["a", "b", "b"], output_dict=True)["b"]["precision"]
+    0.5
+    """
+    digits = check_integer(digits, "digits", 0, 100)
+    cells = count_confusion(y_true, y_pred, sample_weight)
+    counts = ClassCounts.of(cells, cells.classes if labels is None else list_labels(labels))
+    names = [str(name) for name in (counts.labels if target_names is None else target_names)]
+    if len(names) != len(counts.labels):
+        message = f"There are {len(counts.labels)} classes, but {len(names)} target_names."
+        if labels is None:
+            raise ValueError(message)
+        warn(message, UserWarning)
+    support = counts.support if sample_weight is not None else counts.support.astype(int)
+    scores = [counts.score(metric, None, zero_division) for metric in _METRICS]
+    rows = list(zip(names, zip(*scores, support, strict=True), strict=False))
+    means = {
+        f"{average} avg": (
+            *(counts.score(m, average, zero_division, quiet=True) for m in _METRICS),
+            support.sum(),
+        )
+        for average in ("micro", "macro", "weighted")
+    }
+    if set(counts.labels) >= set(cells.classes):
+        means = {"accuracy": means.pop("micro avg")} | means
+
+    if check_flag(output_dict, "output_dict"):
+        report = {
+            name: dict(zip(_HEADINGS, map(float, row), strict=True))
+            for name, row in [*rows, *means.items()]
+        }
+        return report | ({"accuracy": means["accuracy"][0]} if "accuracy" in means else {})
+    width = max(digits, *(len(printable(name)) for name in [*names, *means]))
+
+    def line(name: str, row: Sequence[Any], blanks: int = 0) -> str:
+        texts = [""] * blanks + [f"{value:.{digits}f}" for value in row[blanks:3]] + [str(row[3])]
+        return f"{printable(name):>{width}} " + "".join(f" {text:>9}" for text in texts) + "\n"
+
+    head = " " * (width + 1) + "".join(f" {heading:>9}" for heading in _HEADINGS) + "\n"
+    foot = "".join(line(name, row, 2 * (name == "accuracy")) for name, row in means.items())
+    return "\n".join([head, "".join(line(*row) for row in rows), foot])

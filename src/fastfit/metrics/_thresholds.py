@@ -1,0 +1,127 @@
+"""What each threshold on a score would do, and the choice of one."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._text_table import ShownAsTable, TextTable, to_frame
+from fastfit._typing import ArrayLike, Floats
+from fastfit._validation.parameters import check_choice, check_real
+from fastfit.metrics._scored import check_binary, warn_of_one_class
+
+_COLUMNS = ("threshold", "tp", "fp", "fn", "tn", "precision", "recall", "specificity")
+_SHOWN_ROWS = 12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ThresholdTable(ShownAsTable):
+    """The result of `threshold_table`: a row for the rule ``score >= threshold`` at each score.
+
+    Attributes
+    ----------
+    threshold : ndarray
+        Falling.
+    tp, fp, fn, tn : ndarray
+        The weight of the true and false positives and negatives.
+    precision, recall, specificity : ndarray
+    """
+
+    threshold: Floats
+    tp: Floats
+    fp: Floats
+
+    @functools.cached_property
+    def fn(self) -> Floats:
+        return np.asarray(self.tp[-1] - self.tp)
+
+    @functools.cached_property
+    def tn(self) -> Floats:
+        return np.asarray(self.fp[-1] - self.fp)
+
+    @functools.cached_property
+    def precision(self) -> Floats:
+        return self.tp / (self.tp + self.fp)
+
+    @functools.cached_property
+    def recall(self) -> Floats:
+        return np.asarray(self.tp / (self.tp[-1] or np.nan))
+
+    @functools.cached_property
+    def specificity(self) -> Floats:
+        return np.asarray(self.tn / (self.fp[-1] or np.nan))
+
+    def best(
+        self,
+        by: str = "fbeta",
+        *,
+        beta: float = 1.0,
+        cost_ratio: float = 1.0,
+        min_recall: float = 0.9,
+    ) -> dict[str, float]:
+        """Return the best row; among equals, that of the highest threshold.
+
+        Parameters
+        ----------
+        by : {"fbeta", "youden", "cost", "recall"}
+            The greatest F-beta; the greatest recall + specificity; the least cost_ratio·fn + fp; or
+            the greatest precision at a recall of at least `min_recall`. If choosing no row costs
+            least, the threshold is infinite.
+        """
+        check_choice(by, "by", ("fbeta", "youden", "cost", "recall"))
+        positives, negatives = float(self.tp[-1]), float(self.fp[-1])
+        if not (positives and negatives):
+            raise ValueError("A threshold can be chosen only where both classes have rows.")
+        if by == "fbeta":
+            merit = self.tp / (
+                check_real(beta, "beta", 0, 1e100) ** 2 * positives + self.tp + self.fp
+            )
+        elif by == "youden":
+            merit = self.tp * negatives - self.fp * positives
+        elif by == "cost":
+            merit = check_real(cost_ratio, "cost_ratio", ends="()") * self.tp - self.fp
+            if merit.max() < 0:
+                return dict(
+                    zip(
+                        _COLUMNS,
+                        (np.inf, 0.0, 0.0, positives, negatives, np.nan, 0.0, 1.0),
+                        strict=True,
+                    )
+                )
+        else:
+            merit = np.where(
+                self.recall >= check_real(min_recall, "min_recall", 0, 1, "[]"), self.precision, -1
+            )
+        row = int(merit.argmax())
+        return {name: float(getattr(self, name)[row]) for name in _COLUMNS}
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """Return the table as a frame of ``"pandas"``, ``"polars"`` or ``"pyarrow"``."""
+        return to_frame({name: getattr(self, name) for name in _COLUMNS}, backend)
+
+    def __len__(self) -> int:
+        return len(self.threshold)
+
+    def _table(self) -> TextTable:
+        rows = np.linspace(0, len(self) - 1, min(len(self), _SHOWN_ROWS)).round().astype(int)
+        cells = [[getattr(self, name)[row] for name in _COLUMNS] for row in rows]
+        return TextTable(f"{len(rows)} of {len(self):,} thresholds", _COLUMNS, cells)
+
+
+def threshold_table(
+    y_true: ArrayLike, y_score: ArrayLike, *, pos_label: Any = None, sample_weight: ArrayLike = None
+) -> ThresholdTable:
+    """Return the counts and rates at every threshold. Arguments are as in `roc_auc_score`.
+
+    Examples
+    --------
+    >>> threshold_table([0, 1, 0, 1, 1], [0.1, 0.3, 0.4, 0.7, 0.9]).best("youden")["threshold"]
+    0.7
+    """
+    scored = check_binary(y_true, pos_label, y_score, sample_weight)
+    fp, tp, thresholds = scored.run(core.trace_curve, core.CurveKind.counts, False)
+    if not (tp[-1] and fp[-1]):
+        warn_of_one_class("Recall or specificity")
+    return ThresholdTable(thresholds[1:], tp[1:], fp[1:])

@@ -1,0 +1,15 @@
+"""Plots, with the extra ``plot``. Each draws on a matplotlib `ax`, or a new one, and returns it."""
+
+from fastfit.plot._fits import coefficient_path, convergence, cv_curve, losses, residuals
+from fastfit.plot._scores import confusion_matrix, precision_recall_curve, roc_curve
+
+__all__ = [
+    "coefficient_path",
+    "confusion_matrix",
+    "convergence",
+    "cv_curve",
+    "losses",
+    "precision_recall_curve",
+    "residuals",
+    "roc_curve",
+]

@@ -1,0 +1,135 @@
+"""Plots of fits, and of how they were reached."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fastfit._typing import ArrayLike, Floats
+from fastfit._validation.arrays import as_vector, to_numbers
+from fastfit._validation.finite import non_finite_error
+from fastfit._validation.parameters import check_integer
+from fastfit.linear_model._folds import RULES, choose
+from fastfit.optimize import MinimizeResult, Path
+from fastfit.optimize._losses import check_loss
+from fastfit.plot._axes import GUIDE, Axes, plain, prepare
+
+_NAMED_LINES = 10  # The colours in matplotlib's cycle.
+_MOST_DOTS = 5000
+
+
+def coefficient_path(path: Path, *, output: int = 0, ax: Axes | None = None) -> Axes:
+    """Draw the coefficients of `fastfit.fit_path` against alpha, naming the first ten to enter.
+
+    `output` chooses the class of a multinomial path.
+    """
+    coefs = path.coefs.reshape(len(path.alphas), -1, path.coefs.shape[-1])
+    coefs = coefs[:, check_integer(output, "output", 0, coefs.shape[1] - 1)]
+    used = np.flatnonzero(coefs.any(axis=0))
+    used = used[np.lexsort((-abs(coefs[-1, used]), (coefs[:, used] != 0).argmax(axis=0)))]
+    ax = prepare(ax, "alpha", "Coefficient")
+    ax.axhline(0, **GUIDE)
+    ax.plot(path.alphas, coefs[:, used[_NAMED_LINES:]], color="0.8", linewidth=0.7)
+    for j in used[:_NAMED_LINES]:
+        ax.plot(
+            path.alphas,
+            coefs[:, j],
+            label=plain(path.feature_names[j]) if path.feature_names else f"x{j}",
+        )
+    ax.set_xscale("log")
+    if len(used):
+        ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+    return ax
+
+
+def cv_curve(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw a cross-validated model's mean error ± one standard error, and both rules' choices."""
+    alphas, errors, name, unit = _cv_errors(model)
+    strengths = -alphas if name == "C" else alphas
+    chosen = [choose(errors, strengths, rule) for rule in RULES]
+    x, folds = alphas[chosen[0][0]], errors[chosen[0][0]]
+    order, means = np.argsort(x), folds.mean(axis=1)
+    spread = folds.std(axis=1) / max(folds.shape[1] - 1, 1) ** 0.5
+    ax = prepare(ax, name, unit)
+    ax.fill_between(
+        x[order], (means - spread)[order], (means + spread)[order], alpha=0.2, linewidth=0
+    )
+    ax.plot(x[order], means[order], marker=".")
+    for rule, (_, best), style in zip(RULES, chosen, ("--", ":"), strict=True):
+        ax.axvline(x[best], color="black", linestyle=style, label=f"{rule}: {name} = {x[best]:.3g}")
+    ax.set_xscale("log")
+    ax.legend()
+    return ax
+
+
+def convergence(
+    results: MinimizeResult | Mapping[str, MinimizeResult], *, ax: Axes | None = None
+) -> Axes:
+    """Draw the objective minus the least that any reached, for results of `fastfit.minimize`."""
+    named = results if isinstance(results, Mapping) else {results.solver: results}
+    least = min(result.history.min() for result in named.values())
+    ax = prepare(ax, "Iteration", "Objective minus the least reached")
+    for name, result in named.items():
+        excess = np.maximum(result.history - least, 1e-16 * abs(least) or 1e-32)
+        ax.plot(excess, marker="." if len(excess) < 50 else "", label=plain(name))
+    ax.set_yscale("log")
+    ax.legend(loc="upper right")
+    return ax
+
+
+def residuals(y_true: ArrayLike, y_pred: ArrayLike, *, ax: Axes | None = None) -> Axes:
+    """Draw y_true − y_pred against y_pred: as dots or, beyond 5,000 rows, as their density."""
+    y = as_vector(to_numbers(y_true, "y_true"), "y_true")
+    z = as_vector(to_numbers(y_pred, "y_pred"), "y_pred", len(y), "y_true")
+    r = np.subtract(y, z, dtype=float)
+    if not np.isfinite(r).all():
+        raise non_finite_error(y_true=y, y_pred=z)
+    ax = prepare(ax, "Predicted", "Residual")
+    if len(r) <= _MOST_DOTS:
+        ax.scatter(z, r, s=12, alpha=0.6, linewidths=0)
+    else:
+        ax.figure.colorbar(ax.hexbin(z, r, bins="log", mincnt=1, gridsize=80), ax=ax, label="Rows")
+    ax.axhline(0, **GUIDE)
+    return ax
+
+
+def losses(*, delta: float = 1.0, quantile: float = 0.75, ax: Axes | None = None) -> Axes:
+    """Draw the losses of `fastfit.minimize` against the residual y − z, or the margin."""
+    x = np.linspace(-3, 3, 601) * max(1.0, delta)
+    ax = prepare(ax, "Residual y − z; for the logistic loss, the margin", "Loss")
+    labels = {"huber": f"huber, delta = {delta:g}", "quantile": f"quantile {quantile:g}"}
+    for name in ("squared", "absolute", "huber", "quantile", "logistic"):
+        loss, _ = check_loss(name, [0, 1], 2, quantile, delta)
+        ax.plot(x, loss.core.evaluate(0 * x, -x)[0, : len(x)], label=labels.get(name, name))
+    ax.legend(loc="upper center")
+    return ax
+
+
+def _cv_errors(model: Any) -> tuple[Floats, Floats, str, str]:
+    """Return the candidates, their errors by (family, candidate, fold), and the axes' names."""
+    if hasattr(model, "mse_path_"):
+        errors = model.mse_path_.reshape(np.size(model.l1_ratio), model.alphas_.shape[-1], -1)
+        return (
+            np.broadcast_to(model.alphas_, errors.shape[:2]),
+            errors,
+            "alpha",
+            "Held-out mean squared error",
+        )
+    if hasattr(model, "Cs_"):
+        errors = -model.scores_.transpose(1, 2, 0)
+        unit = (
+            "Held-out log loss" if model.scoring == "neg_log_loss" else "Minus the held-out score"
+        )
+        return np.broadcast_to(model.Cs_, errors.shape[:2]), errors, "C", unit
+    if hasattr(model, "cv_results_") and model.scoring is None:
+        squares = model.cv_results_.reshape(len(model.cv_results_), -1, np.size(model.alphas))
+        return (
+            np.reshape(model.alphas, (1, -1)),
+            squares.mean(axis=1).T[None],
+            "alpha",
+            "Leave-one-out squared error",
+        )
+    raise ValueError(
+        "model must be a fitted LassoCV, ElasticNetCV, LogisticRegressionCV or "
+        "RidgeCV(store_cv_results=True)."
+    )

@@ -1,0 +1,109 @@
+"""Plots of a classifier's output."""
+
+from typing import Any
+
+import numpy as np
+
+from fastfit import metrics
+from fastfit._typing import ArrayLike, Floats
+from fastfit.metrics._confusion import count_confusion
+from fastfit.plot._axes import GUIDE, Axes, plain, prepare
+
+_GRID = 2000  # Finer than any picture's pixels.
+_MOST_CLASSES = 100
+_MOST_WRITTEN = 20
+
+
+def roc_curve(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    pos_label: Any = None,
+    sample_weight: ArrayLike = None,
+    label: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw `fastfit.metrics.roc_curve` and the diagonal of chance, with the AUC in the legend."""
+    fpr, tpr, _ = metrics.roc_curve(
+        y_true, y_score, pos_label=pos_label, sample_weight=sample_weight
+    )
+    if np.isnan(fpr[0] + tpr[0]):
+        raise ValueError("A ROC curve needs rows of both classes.")
+    ax = prepare(ax, "False positive rate", "True positive rate")
+    ax.plot([0, 1], [0, 1], **GUIDE)
+    ax.plot(*_thinned(fpr, tpr), label=_entry(label, "AUC", metrics.auc(fpr, tpr)))
+    return _unit_square(ax, "lower right")
+
+
+def precision_recall_curve(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    pos_label: Any = None,
+    sample_weight: ArrayLike = None,
+    label: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw `fastfit.metrics.precision_recall_curve` as steps, above the positives' share."""
+    precision, recall, _ = metrics.precision_recall_curve(
+        y_true, y_score, pos_label=pos_label, sample_weight=sample_weight
+    )
+    ax = prepare(ax, "Recall", "Precision")
+    ax.axhline(precision[0], **GUIDE)
+    entry = _entry(label, "AP", abs(float(np.diff(recall) @ precision[:-1])))
+    ax.plot(*_thinned(recall, precision), drawstyle="steps-post", label=entry)
+    return _unit_square(ax, "lower left")
+
+
+def confusion_matrix(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    labels: ArrayLike = None,
+    sample_weight: ArrayLike = None,
+    normalize: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw `fastfit.metrics.confusion_matrix` of up to 100 classes as a shaded grid."""
+    cells = count_confusion(y_true, y_pred, sample_weight).restricted(labels)
+    if len(cells.classes) > _MOST_CLASSES:
+        raise ValueError(
+            f"There are {len(cells.classes)} classes; choose up to {_MOST_CLASSES} with `labels`."
+        )
+    matrix, names = cells.dense(normalize), [plain(name) for name in cells.classes]
+    ax = prepare(ax, "Predicted", "True")
+    image = ax.imshow(matrix, cmap="Blues", vmin=0)
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if sum(map(len, names)) > 40 else {}
+    ax.set_xticks(range(len(names)), names, **slant)
+    ax.set_yticks(range(len(names)), names)
+    if len(names) > _MOST_WRITTEN:
+        ax.figure.colorbar(image, ax=ax)
+        return ax
+    for (i, j), value in np.ndenumerate(matrix):
+        text = f"{value:,}" if matrix.dtype.kind == "i" else f"{value:.3g}"
+        ax.text(
+            j,
+            i,
+            text,
+            ha="center",
+            va="center",
+            color="white" if value > matrix.max() / 2 else "black",
+        )
+    return ax
+
+
+def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Keep the points at which a curve in the unit square enters or leaves a cell of the grid."""
+    moves = np.diff(np.floor(x * _GRID) * (_GRID + 1) + np.floor(y * _GRID)) != 0
+    kept = np.append(True, moves) | np.append(moves, True)
+    return x[kept], y[kept]
+
+
+def _entry(label: str | None, figure: str, value: float) -> str:
+    return f"{figure} {value:.3f}" if label is None else f"{plain(label)} ({figure} {value:.3f})"
+
+
+def _unit_square(ax: Axes, corner: Any) -> Axes:
+    ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), aspect="equal")
+    ax.legend(loc=corner)
+    return ax
