@@ -38,6 +38,8 @@ def public_objects():
         fastfit.exceptions,
         fastfit.inference,
         fastfit.plot,
+        fastfit.io,
+        fastfit.dask,
     ):
         for name in module.__all__:
             yield f"{module.__name__}.{name}", getattr(module, name)
@@ -61,12 +63,13 @@ def test_public_names_and_signatures_are_pinned():
     assert list(public_interface()) == (FIXTURES / "interface.txt").read_text().splitlines()
 
 
-def test_docstring_examples():
+def test_docstring_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     runner = doctest.DocTestRunner()
     for name, value in public_objects():
         if callable(value):
             assert value.__doc__, name
-            scope = vars(fastfit) | vars(fastfit.metrics)
+            scope = vars(fastfit) | vars(fastfit.metrics) | {value.__name__: value}
             runner.run(doctest.DocTestParser().get_doctest(value.__doc__, scope, name, None, 0))
     assert runner.tries > 0
     assert runner.failures == 0
@@ -75,17 +78,20 @@ def test_docstring_examples():
 @pytest.mark.parametrize(
     "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.name
 )
-def test_examples_in_the_docs_run(page):
+def test_examples_in_the_docs_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     text = page.read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
     assert not re.search(r"pip install ['\"]?fastfit", text), "that name on PyPI is not ours"
 
 
+@pytest.mark.parametrize("suffix", ["pickle", "json"])
 @pytest.mark.parametrize("name", ESTIMATORS)
-def test_stored_pickles_open_whole(name):
-    stored = (FIXTURES / f"format1/{name}.pickle").read_bytes()
-    assert b"fastfit.linear_model._" not in stored
-    model, fresh = pickle.loads(stored), getattr(fastfit, name)().fit(X, y)
+def test_stored_models_open_whole(name, suffix):
+    path = FIXTURES / f"format1/{name}.{suffix}"
+    assert b"fastfit.linear_model._" not in path.read_bytes()
+    model = fastfit.load(path) if suffix == "json" else pickle.loads(path.read_bytes())
+    fresh = getattr(fastfit, name)().fit(X, y)
     assert model.get_params() == fresh.get_params()
     assert_array_equal(model.feature_names_in_, ["a", "b", "c"])
     for attribute in ("coef_", "intercept_", "rank_", "singular_", "classes_", "scale_"):

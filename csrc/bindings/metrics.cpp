@@ -33,11 +33,16 @@ py::tuple error_sums(ErrorKind kind, double parameter, const py::array& truth,
       without_gil([&] { return sum_errors({kind, parameter}, y, z, w, with_spread); });
   Vector errors;
   Vector squares;
+  Vector anchors;
+  Vector means;
+  for (const Column& column : y) anchors.push_back(column[first_weighted_row(w)]);
   for (const ErrorSums& sum : sums) {
+    means.push_back(sum.spread.mean);
     errors.push_back(sum.errors);
     squares.push_back(sum.spread.squares);
   }
-  return py::make_tuple(to_array(errors), to_array(squares), sums[0].spread.weight);
+  return py::make_tuple(to_array(errors), to_array(squares), sums[0].spread.weight,
+                        to_array(anchors), to_array(means));
 }
 
 // Numbers the values of a 1-D array of fixed-width text or of objects, in order of appearance.

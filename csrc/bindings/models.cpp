@@ -1,5 +1,5 @@
 #include "bindings/gil.hpp"
-#include "bindings/views.hpp"
+#include "bindings/source.hpp"
 #include "linalg/covariance.hpp"
 #include "linalg/svd.hpp"
 #include "model/predict.hpp"
@@ -12,17 +12,17 @@ py::dict least_squares(const py::object& x, const py::array& y, const OptionalAr
                        bool fit_intercept, const Doubles& alphas, std::optional<double> cutoff,
                        bool keep_root, std::optional<double> tol, std::optional<Index> max_iter) {
   using namespace py::literals;
-  const auto design = view_design(x);
-  const Dataset data = view_dataset(*design, y, weights, fit_intercept);
+  const auto source = view_source(x, y, weights, fit_intercept);
   LeastSquaresOptions options{copy_vector(alphas), cutoff, keep_root};
-  options.alphas.resize(data.targets.size(), options.alphas.at(0));
+  options.alphas.resize(source->data().targets.size(), options.alphas.at(0));
   options.tol = tol.value_or(options.tol);
   options.max_iter = max_iter.value_or(options.max_iter);
-  const auto result = without_gil([&] { return solve_least_squares(data, options); });
+  const auto result = without_gil([&] { return solve_least_squares(*source, options); });
   return py::dict("coef"_a = to_array(result.coef), "intercept"_a = to_array(result.intercept),
                   "passes"_a = result.passes, "shortfall"_a = result.shortfall,
                   "rank"_a = result.rank, "dependent"_a = result.dependent,
-                  "root"_a = to_array(result.root));
+                  "root"_a = to_array(result.root), "doubt"_a = result.doubt,
+                  "digest"_a = result.digest ? describe(*result.digest) : py::dict());
 }
 
 py::array_t<double> scores(const py::object& x, const Doubles& coef, const Doubles& intercept) {

@@ -3,6 +3,7 @@
 namespace fastfit {
 
 void bind_runtime(pybind11::module_& module);
+void bind_source(pybind11::module_& module);
 void bind_models(pybind11::module_& module);
 void bind_optimize(pybind11::module_& module);
 void bind_paths(pybind11::module_& module);
@@ -14,6 +15,7 @@ void bind_ranking(pybind11::module_& module);
 PYBIND11_MODULE(_fastfit_core, module) {
   module.doc() = "fastfit's compiled core. Private: arguments are validated in Python.";
   fastfit::bind_runtime(module);
+  fastfit::bind_source(module);
   fastfit::bind_models(module);
   fastfit::bind_optimize(module);
   fastfit::bind_paths(module);

@@ -2,6 +2,7 @@
 
 #include "bindings/gil.hpp"
 #include "bindings/request.hpp"
+#include "bindings/source.hpp"
 
 namespace fastfit {
 namespace {
@@ -31,22 +32,21 @@ py::dict minimize_loss(const py::object& x, const py::array& y, const OptionalAr
                        bool fit_intercept, const OptionalArray& offset, const Loss& loss,
                        const py::object& penalty, const py::object& settings,
                        const py::object& callback) {
-  const auto design = view_design(x);
-  Dataset data = view_dataset(*design, y, weights, fit_intercept);
-  if (offset) data.targets.push_back(view_column(*offset, data.rows()));
-  const ElasticNet net = read_penalty(penalty, design->cols());
-  const Request request = read_request(settings, callback, design->cols(), loss.traits.outputs);
-  return describe(without_gil([&] { return minimize(data, loss, net, request); }));
+  const auto source = view_source(x, y, weights, fit_intercept, offset);
+  const Index features = source->data().x.cols();
+  const ElasticNet net = read_penalty(penalty, features);
+  const Request request = read_request(settings, callback, features, loss.traits.outputs);
+  return describe(without_gil([&] { return minimize(*source, loss, net, request); }));
 }
 
 py::dict joint_huber(const py::object& x, const py::array& y, const OptionalArray& weights,
                      bool fit_intercept, double epsilon, double alpha, double scale,
                      const py::object& settings) {
-  const auto design = view_design(x);
-  const Dataset data = view_dataset(*design, y, weights, fit_intercept);
-  const Request request = read_request(settings, py::none(), design->cols(), 1);
+  const auto source = view_source(x, y, weights, fit_intercept);
+  const Index features = source->data().x.cols();
+  const Request request = read_request(settings, py::none(), features, 1);
   return describe(
-      without_gil([&] { return minimize_joint_huber(data, epsilon, alpha, scale, request); }));
+      without_gil([&] { return minimize_joint_huber(*source, epsilon, alpha, scale, request); }));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "bindings/gil.hpp"
 #include "bindings/request.hpp"
+#include "bindings/source.hpp"
 #include "linalg/fold_moments.hpp"
 #include "solvers/leave_one_out.hpp"
 #include "solvers/path.hpp"
@@ -17,10 +18,9 @@ py::object path(const py::object& x, const py::array& y, const OptionalArray& we
                 const py::object& settings, const py::object& callback, const FoldMoments* folds,
                 Index group) {
   using namespace py::literals;
-  const auto design = view_design(x);
-  const Index features = design->cols();
-  Dataset data = view_dataset(*design, y, weights, fit_intercept);
-  if (offset) data.targets.push_back(view_column(*offset, data.rows()));
+  const auto source = view_source(x, y, weights, fit_intercept, offset);
+  const Dataset& data = source->data();
+  const Index features = data.x.cols();
   const ElasticNet net = read_penalty(penalty, features);
   const Request request = read_request(settings, callback, features, loss.traits.outputs);
   const Grid alphas{copy_vector(std::get<0>(grid)), std::get<1>(grid), std::get<2>(grid),
@@ -29,7 +29,7 @@ py::object path(const py::object& x, const py::array& y, const OptionalArray& we
   std::optional<Path> found = without_gil([&]() -> std::optional<Path> {
     std::optional<Moments> moments = folds ? folds->without(data, group) : std::nullopt;
     if (folds && !moments) return std::nullopt;
-    Path result = fit_path(data, loss, net, alphas, request, std::move(moments));
+    Path result = fit_path(*source, loss, net, alphas, request, std::move(moments));
     for (Index k = 0; folds && group >= 0 && k < std::ssize(result.results); ++k) {
       const auto coef = std::span(result.coefs).subspan(k * features, features);
       errors.push_back(folds->mean_squared_error(data, group, coef, result.intercepts[k]));

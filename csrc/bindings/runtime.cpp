@@ -46,6 +46,7 @@ void bind_runtime(py::module_& module) {
 
   module.def("thread_count", thread_count);
   module.def("set_thread_count", set_thread_count);
+  module.def("work_alone", work_alone);
   module.def("best_instruction_set", [] { return static_cast<int>(best_instruction_set()); });
   module.def("instruction_set", [] { return static_cast<int>(kernels().instruction_set); });
   module.def("select_kernels",

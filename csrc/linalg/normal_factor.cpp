@@ -153,6 +153,10 @@ double NormalFactor::smallest_relative_to(const Vector& units) const {
   return smallest_singular_value(r_, on_basis);
 }
 
+double NormalFactor::error_from_products() const {
+  return orthogonal_ ? square(contraction_) / kSumError : contraction_;
+}
+
 Vector NormalFactor::spread(Vector on_basis) const {
   const auto& basis = columns_.basis;
   Vector u(padded(std::ssize(lengths_)));

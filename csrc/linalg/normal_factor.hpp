@@ -40,6 +40,9 @@ class NormalFactor {
   // Whether solution() is as good as contraction() says. QR's can be far worse than its own.
   bool solution_within_contraction() const { return !orthogonal_; }
 
+  // The relative error of a solution that rests on rounded cross products alone.
+  double error_from_products() const;
+
   const ColumnBasis& columns() const { return columns_; }
 
   // For a Cholesky factor with alpha = 0: a matrix with the singular values of the centred X.

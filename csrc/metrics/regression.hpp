@@ -10,7 +10,7 @@ namespace fastfit {
 // The weighted sum of squares about the mean, by Chan's merge of blocks.
 struct Spread {
   double weight = 0;
-  double mean = 0;  // Relative to an anchor that all parts share.
+  double mean = 0;  // Relative to the first value that has weight.
   double squares = 0;
 
   void merge(const Spread& other);

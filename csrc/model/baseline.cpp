@@ -6,6 +6,33 @@
 
 namespace fastfit {
 
+namespace {
+
+// Whatever scale y has.
+double target_deviation(const Dataset& data, const ColumnSummary& summary) {
+  const Index y = data.target(0);
+  const double deviation =
+      std::sqrt(summary.squares[y] / summary.weight) / summary.scaling.scale[y];
+  return deviation > 0 ? deviation : 1;
+}
+
+double checked_scale(double scale) {
+  if (scale < 1e-120 || scale > 1e120) {
+    throw std::invalid_argument("the spread of y must lie between 1e-120 and 1e120; rescale y");
+  }
+  return scale;
+}
+
+}  // namespace
+
+Baseline mean_baseline(const Dataset& data, const ColumnSummary& summary) {
+  const Index y = data.target(0);
+  const double shift = summary.scaling.shift[y];
+  return {{shift + summary.offset[y] / summary.scaling.scale[y]},
+          shift,
+          checked_scale(target_deviation(data, summary))};
+}
+
 Baseline find_baseline(const Dataset& data, const ColumnSummary& summary, const Loss& loss) {
   constexpr Index kSample = 512;
   const bool of_residual = loss.traits.of_residual;
@@ -23,16 +50,11 @@ Baseline find_baseline(const Dataset& data, const ColumnSummary& summary, const 
   baseline.y_shift = baseline.constants[0];
   for (double& value : sample) value = std::abs(value - baseline.y_shift);
   std::ranges::sort(sample);
-  // The median of the deviations that are not zero; failing that, whatever scale y has.
+  // The median of the deviations that are not zero.
   const auto zeros = std::ranges::upper_bound(sample, 0.0) - sample.begin();
-  const Index y = data.target(0);
-  const double deviation =
-      std::sqrt(summary.squares[y] / summary.weight) / summary.scaling.scale[y];
-  baseline.z_scale = zeros < std::ssize(sample) ? sample[(zeros + std::ssize(sample)) / 2]
-                                                : (deviation > 0 ? deviation : 1);
-  if (baseline.z_scale < 1e-120 || baseline.z_scale > 1e120) {
-    throw std::invalid_argument("the spread of y must lie between 1e-120 and 1e120; rescale y");
-  }
+  baseline.z_scale =
+      checked_scale(zeros < std::ssize(sample) ? sample[(zeros + std::ssize(sample)) / 2]
+                                               : target_deviation(data, summary));
   return baseline;
 }
 

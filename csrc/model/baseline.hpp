@@ -15,4 +15,7 @@ struct Baseline {
 // The dataset's targets are y and any offset. Refuses a y whose squares float64 cannot hold.
 Baseline find_baseline(const Dataset& data, const ColumnSummary& summary, const Loss& loss);
 
+// The same for the squared loss, from the summary alone.
+Baseline mean_baseline(const Dataset& data, const ColumnSummary& summary);
+
 }  // namespace fastfit

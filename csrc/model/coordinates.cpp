@@ -15,6 +15,7 @@ Coordinates::Coordinates(const Dataset& data, ColumnSummary summary, Index outpu
       outputs_(outputs),
       y_shift_(y_shift),
       has_intercept_(data.centre),
+      stiffness_(stiffness.begin(), stiffness.end()),
       inverse_unit_(data.x.cols()),
       offset_(data.x.cols()),
       unit_over_deviation_(stride(), 1.0) {

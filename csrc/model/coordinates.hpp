@@ -29,6 +29,7 @@ class Coordinates {
   const ColumnSummary& summary() const { return summary_; }
   const Scaling& scaling() const { return summary_.scaling; }
   double y_shift() const { return y_shift_; }
+  const Vector& stiffness() const { return stiffness_; }
   bool has_intercept() const { return has_intercept_; }
 
   // Zero for a constant column, whose variable stays at zero.
@@ -61,6 +62,7 @@ class Coordinates {
   Index outputs_;
   double y_shift_;
   bool has_intercept_;
+  Vector stiffness_;
   Vector inverse_unit_;
   Vector offset_;
   Vector unit_over_deviation_;

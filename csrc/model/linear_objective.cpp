@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <mutex>
 
 #include "design/products.hpp"
 #include "linalg/gram.hpp"
@@ -187,6 +188,26 @@ void LinearObjective::scan(std::span<const double> point, const RowSample& sampl
           place += block.rows;
         });
   });
+}
+
+Extremes LinearObjective::extremes(std::span<const double> point) const {
+  Extremes all;
+  std::mutex mutex;
+  scan(point, {{0, rows()}}, [&](Index, const LossBlock& block, const double* weights) {
+    Extremes part;
+    for (Index i = 0; i < block.rows; ++i) {
+      if (weights && weights[i] == 0) continue;
+      part.worst_loss = std::max(part.worst_loss, block.value[i]);
+      for (Index k = 0; k < coordinates_.outputs(); ++k) {
+        part.least_curvature =
+            std::min(part.least_curvature, block.curvature[k * block.stride + i]);
+      }
+    }
+    const std::scoped_lock lock(mutex);
+    all = {std::max(all.worst_loss, part.worst_loss),
+           std::min(all.least_curvature, part.least_curvature)};
+  });
+  return all;
 }
 
 // With several outputs, diag(p) − p·pᵀ = Σ_{k<l} p_k·p_l·(e_k − e_l)(e_k − e_l)ᵀ: one Gram matrix

@@ -14,7 +14,8 @@ double quantile_of(std::span<const double> sorted, double level) {
 class HuberLoss final : public Loss {
  public:
   explicit HuberLoss(double delta)
-      : Loss({.of_residual = true, .is_squared = std::isinf(delta)}), delta_(delta) {}
+      : Loss({.of_residual = true, .is_squared = std::isinf(delta), .huber_delta = delta}),
+        delta_(delta) {}
 
   void evaluate(const LossBlock& block) const override { kernels().huber_loss(block, delta_); }
   Vector start(std::span<const double> sorted) const override { return {quantile_of(sorted, 0.5)}; }

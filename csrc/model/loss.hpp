@@ -24,6 +24,7 @@ struct LossTraits {
   bool is_squared = false;
   bool is_cross_entropy = false;
   bool in_host = false;  // Calls the host: one thread, and large blocks.
+  std::optional<double> huber_delta = std::nullopt;
   std::optional<Pinball> pinball = std::nullopt;
 };
 

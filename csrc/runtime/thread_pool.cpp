@@ -9,6 +9,7 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #ifndef _WIN32
 #include <pthread.h>
@@ -144,6 +145,7 @@ Pool* pool = [] {
 }();
 
 std::atomic<int> thread_limit{0};
+thread_local bool works_alone = false;
 
 int available_cpus() {
 #ifdef __linux__
@@ -164,9 +166,14 @@ void set_thread_count(int count) {
   thread_limit = count;
 }
 
+bool work_alone(bool alone) {
+  return std::exchange(works_alone, alone);
+}
+
 void parallel_for(Index count, const std::function<void(Index)>& task) {
   Job job(count, task);
-  const int helpers = count > 1 ? static_cast<int>(std::min<Index>(thread_count(), count)) - 1 : 0;
+  const int helpers =
+      count > 1 && !works_alone ? static_cast<int>(std::min<Index>(thread_count(), count)) - 1 : 0;
   if (helpers == 0 || !pool->run(job, helpers)) job.drain();
   job.rethrow();
 }

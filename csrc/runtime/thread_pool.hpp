@@ -13,6 +13,9 @@ int thread_count();
 // Zero removes the limit.
 void set_thread_count(int count);
 
+// Sets whether the calling thread does all its tasks itself, and returns the last setting.
+bool work_alone(bool alone);
+
 // Calls task(0) … task(count − 1), each once, on the caller and the pool's workers. The first
 // exception stops the rest and reaches the caller. While the pool is taken, by an enclosing call or
 // by another thread, the caller does all the tasks itself.

@@ -18,21 +18,21 @@ bool suits_gram_descent(const Design& x, Index variables) {
 }
 
 CoordinateDescent::CoordinateDescent(const Dataset& data, const Coordinates& coordinates,
-                                     const Loss& loss, const Moments* moments, Vector start)
+                                     const Loss& loss, std::unique_ptr<Objective> stand_in,
+                                     Vector start)
     : coordinates_(coordinates),
       traits_(loss.traits),
       on_rows_(data, coordinates, loss),
+      stand_in_(std::move(stand_in)),
       objective_(&on_rows_),
       x_(std::move(start)) {
-  if (moments || suits_gram_descent(data.x, coordinates.size())) {
-    if (traits_.is_squared) {
+  if (stand_in_ || suits_gram_descent(data.x, coordinates.size())) {
+    if (traits_.is_squared && !stand_in_) {
       const Scaling& scaling = coordinates.scaling();
-      on_moments_ =
-          moments ? std::make_unique<QuadraticObjective>(*moments, coordinates)
-                  : std::make_unique<QuadraticObjective>(
-                        moments_from_gram(data, scaling, gram_matrix(data, scaling)), coordinates);
-      objective_ = on_moments_.get();
+      stand_in_ = std::make_unique<QuadraticObjective>(
+          moments_from_gram(data, scaling, gram_matrix(data, scaling)), coordinates);
     }
+    if (stand_in_) objective_ = stand_in_.get();
     model_ = std::make_unique<GramDescent>(*objective_);
   } else {
     model_ = std::make_unique<ColumnDescent>(data, coordinates, on_rows_);

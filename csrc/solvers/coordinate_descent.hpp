@@ -5,7 +5,6 @@
 
 #include <memory>
 
-#include "linalg/moments.hpp"
 #include "model/linear_objective.hpp"
 #include "solvers/certificate.hpp"
 #include "solvers/descent_model.hpp"
@@ -17,9 +16,9 @@ bool suits_gram_descent(const Design& x, Index variables);
 
 class CoordinateDescent {
  public:
-  // Keeps references to all but `moments`, which may be null.
+  // Keeps references to all but `stand_in`, an objective that, if given, replaces the rows.
   CoordinateDescent(const Dataset& data, const Coordinates& coordinates, const Loss& loss,
-                    const Moments* moments, Vector start);
+                    std::unique_ptr<Objective> stand_in, Vector start);
 
   Result solve(const Penalty& penalty, const Certificate& certificate, const Options& options);
 
@@ -32,7 +31,7 @@ class CoordinateDescent {
   const Coordinates& coordinates_;
   LossTraits traits_;
   LinearObjective on_rows_;
-  std::unique_ptr<Objective> on_moments_;
+  std::unique_ptr<Objective> stand_in_;
   const Objective* objective_;
   std::unique_ptr<DescentModel> model_;
   Vector x_;

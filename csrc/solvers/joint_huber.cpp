@@ -6,8 +6,6 @@
 #include <optional>
 #include <utility>
 
-#include "model/linear_objective.hpp"
-
 namespace fastfit {
 namespace {
 
@@ -28,7 +26,7 @@ double next_log_scale(const std::optional<Probe>& last, const Probe& now) {
 
 }  // namespace
 
-JointHuber fit_joint_huber(const Dataset& data, const Coordinates& coordinates, double epsilon,
+JointHuber fit_joint_huber(const Source& source, const Coordinates& coordinates, double epsilon,
                            double ridge, JointHuber start, double z_scale, const Options& options,
                            const SmoothSolver& solve) {
   JointHuber fit = std::move(start);
@@ -41,9 +39,9 @@ JointHuber fit_joint_huber(const Dataset& data, const Coordinates& coordinates, 
   double tol = std::max(options.tol, 1e-2);
   for (;;) {
     const auto loss = huber_loss(epsilon * fit.scale);
-    const LinearObjective objective(data, coordinates, *loss);
+    const auto objective = source.objective(coordinates, *loss);
     const Penalty penalty({.l2 = ridge * fit.scale, .factors = factors}, coordinates);
-    const Problem problem{objective, penalty, coordinates, loss->traits, z_scale};
+    const Problem problem{*objective, penalty, coordinates, loss->traits, z_scale};
     Options inner = options;
     inner.tol = tol;
     inner.max_iter = std::max<Index>(options.max_iter, 1000);

@@ -3,7 +3,7 @@
 // beyond.
 #pragma once
 
-#include "design/dataset.hpp"
+#include "model/source.hpp"
 #include "solvers/solver.hpp"
 
 namespace fastfit {
@@ -16,7 +16,7 @@ struct JointHuber {
 using SmoothSolver = std::function<Result(const Problem&, Vector, const Options&)>;
 
 // `ridge` is alpha over the total weight.
-JointHuber fit_joint_huber(const Dataset& data, const Coordinates& coordinates, double epsilon,
+JointHuber fit_joint_huber(const Source& source, const Coordinates& coordinates, double epsilon,
                            double ridge, JointHuber start, double z_scale, const Options& options,
                            const SmoothSolver& solve);
 

@@ -36,10 +36,16 @@ Matrix compact(Matrix root) {
 // Solves for a batch of targets. Each costly view of the data is made when first needed.
 class Ladder {
  public:
-  Ladder(const Dataset& data, const LeastSquaresOptions& options, Index first_target,
-         LeastSquaresResult& result)
-      : data_(data), options_(options), first_target_(first_target), result_(result) {
-    if (wide() || too_broad()) {
+  Ladder(const Dataset& data, const Digest* digest, const LeastSquaresOptions& options,
+         Index first_target, LeastSquaresResult& result)
+      : data_(data),
+        digest_(digest),
+        options_(options),
+        first_target_(first_target),
+        result_(result) {
+    if (digest) {
+      moments_ = digest->moments;
+    } else if (wide() || too_broad()) {
       moments_.columns = summarize_columns(data);
     } else {
       moments_ = compute_moments(data);
@@ -55,8 +61,14 @@ class Ladder {
     if (options_.cutoff && result_.rank > 0) truncate(targets, *options_.cutoff);
   }
 
+  std::optional<Digest> into_digest() {
+    constexpr Index kMostKept = 256;  // Half a megabyte of products.
+    if (digest_ || moments_.cross.cols() == 0 || data_.x.cols() > kMostKept) return std::nullopt;
+    return Digest::of(data_, std::move(moments_));
+  }
+
  private:
-  bool wide() const { return data_.rows() <= data_.x.cols(); }
+  bool wide() const { return !digest_ && data_.rows() <= data_.x.cols(); }
   // For sparse X, the limits are where a direct method takes about a second on a core or, for wide
   // X, where reducing it would hold more than 8 MB of dense rows.
   double dense_work() const {
@@ -75,7 +87,7 @@ class Ladder {
   const ColumnSummary& summary() const { return moments_.columns; }
 
   const Matrix& reduced() {
-    if (!reduced_) reduced_ = reduce_rows(data_, summary());
+    if (!reduced_) reduced_ = digest_ ? digest_->reduced_rows() : reduce_rows(data_, summary());
     return *reduced_;
   }
 
@@ -114,8 +126,16 @@ class Ladder {
   }
 
   void use(const NormalFactor& factor, const std::vector<Index>& targets, double alpha) {
-    for (const RefinedFit& refined : refine(data_, summary(), factor, alpha, targets)) {
-      store(refined.fit, refined.passes);
+    if (digest_) {
+      for (const Index target : targets)
+        store(complete_fit(data_, summary(), target, factor.solution(target)), 1);
+      // A ridge fit cannot do without the directions that the products have lost.
+      const bool lost = alpha > 0 && !factor.columns().rest.empty();
+      result_.doubt = std::max(result_.doubt, lost ? 1 : factor.error_from_products());
+    } else {
+      for (const RefinedFit& refined : refine(data_, summary(), factor, alpha, targets)) {
+        store(refined.fit, refined.passes);
+      }
     }
     result_.rank = std::ssize(factor.columns().basis);
     result_.dependent = factor.columns().dependent;
@@ -154,6 +174,7 @@ class Ladder {
   }
 
   const Dataset& data_;
+  const Digest* digest_;  // Stands in for the rows, unless it is null.
   const LeastSquaresOptions& options_;
   Index first_target_;
   LeastSquaresResult& result_;
@@ -164,7 +185,8 @@ class Ladder {
 
 }  // namespace
 
-LeastSquaresResult solve_least_squares(const Dataset& data, const LeastSquaresOptions& options) {
+LeastSquaresResult solve_least_squares(const Source& source, const LeastSquaresOptions& options) {
+  const Dataset& data = source.data();
   const Index count = std::ssize(data.targets);
   LeastSquaresResult result;
   result.coef = Matrix(data.x.cols(), count);
@@ -172,15 +194,17 @@ LeastSquaresResult solve_least_squares(const Dataset& data, const LeastSquaresOp
   result.passes.resize(count);
   // The Gram matrix also holds products of targets with each other; batches keep that waste
   // bounded.
-  for_each_block({0, count}, std::max<Index>(64, 2 * data.x.cols()), [&](Range batch) {
+  const Index batch_size = source.digest() ? count : std::max<Index>(64, 2 * data.x.cols());
+  for_each_block({0, count}, batch_size, [&](Range batch) {
     const Dataset part{data.x,
                        {data.targets.begin() + batch.begin, data.targets.begin() + batch.end},
                        data.weights,
                        data.centre};
     std::map<double, std::vector<Index>> by_alpha;
     for (Index k = 0; k < batch.size(); ++k) by_alpha[options.alphas[batch.begin + k]].push_back(k);
-    Ladder ladder(part, options, batch.begin, result);
+    Ladder ladder(part, source.digest(), options, batch.begin, result);
     for (const auto& [alpha, targets] : by_alpha) ladder.solve(targets, alpha);
+    if (batch.size() == count) result.digest = ladder.into_digest();
   });
   return result;
 }

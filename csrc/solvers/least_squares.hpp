@@ -4,8 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "design/dataset.hpp"
-#include "linalg/matrix.hpp"
+#include "model/source.hpp"
 
 namespace fastfit {
 
@@ -24,6 +23,8 @@ struct LeastSquaresResult {
   Vector intercept;
   std::vector<Index> passes;  // Solves made for each target.
   double shortfall = 0;       // The optimality of an iterative solve that ran out of iterations.
+  double doubt = 0;  // The relative error that may remain where there were no rows to refine on.
+  std::optional<Digest> digest;  // Of a narrow X, whose moments are small enough to keep.
   // These describe X, and are meaningful with alpha = 0.
   Index rank = 0;  // −1 after an iterative solve.
   std::vector<Index> dependent;
@@ -31,6 +32,6 @@ struct LeastSquaresResult {
 };
 
 // Gives the solution of least norm where there are many. Throws NonFinite.
-LeastSquaresResult solve_least_squares(const Dataset& data, const LeastSquaresOptions& options);
+LeastSquaresResult solve_least_squares(const Source& source, const LeastSquaresOptions& options);
 
 }  // namespace fastfit

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "model/baseline.hpp"
-#include "model/linear_objective.hpp"
 #include "solvers/gradient_steps.hpp"
 #include "solvers/joint_huber.hpp"
 #include "solvers/proximal.hpp"
@@ -69,9 +67,10 @@ Vector starting_point(const Coordinates& coordinates, const Baseline& baseline,
 
 }  // namespace
 
-Fit minimize(const Dataset& data, const Loss& loss, ElasticNet net, const Request& request) {
-  ColumnSummary summary = summarize_columns(data);
-  const Baseline baseline = find_baseline(data, summary, loss);
+Fit minimize(const Source& source, const Loss& loss, ElasticNet net, const Request& request) {
+  const Dataset& data = source.data();
+  ColumnSummary summary = source.summarize();
+  const Baseline baseline = source.baseline(summary, loss);
   if (net.standardize) net.scales = standard_deviations(data, summary);
   Vector stiffness = net.factors;
   for (Index j = 0; j < std::ssize(net.scales); ++j) stiffness[j] *= square(net.scales[j]);
@@ -80,8 +79,8 @@ Fit minimize(const Dataset& data, const Loss& loss, ElasticNet net, const Reques
   const Coordinates coordinates(data, std::move(summary), loss.traits.outputs, baseline.y_shift,
                                 stiffness);
   const Penalty penalty(net, coordinates);
-  const LinearObjective objective(data, coordinates, loss);
-  const Problem problem{objective, penalty, coordinates, loss.traits, baseline.z_scale};
+  const auto objective = source.objective(coordinates, loss);
+  const Problem problem{*objective, penalty, coordinates, loss.traits, baseline.z_scale};
 
   Options options = request.options;
   if (request.callback) {
@@ -101,23 +100,24 @@ Fit minimize(const Dataset& data, const Loss& loss, ElasticNet net, const Reques
           ? fit_quantile(data, coordinates, penalty, *slopes, start, baseline.z_scale, options)
           : run(request.method, problem, std::move(start), options);
   if (fit.result.stop == Stop::diverged) return fit;
-  fit.separated = loss.traits.is_cross_entropy && is_separated(problem, objective, fit.result);
+  fit.separated = loss.traits.is_cross_entropy && is_separated(problem, fit.result);
   centre_classes(problem, fit.result.x);
   fit.model = coordinates.to_model(fit.result.x);
   return fit;
 }
 
-Fit minimize_joint_huber(const Dataset& data, double epsilon, double alpha, double scale,
+Fit minimize_joint_huber(const Source& source, double epsilon, double alpha, double scale,
                          const Request& request) {
-  ColumnSummary summary = summarize_columns(data);
-  const Baseline baseline = find_baseline(data, summary, *huber_loss(epsilon));
+  const Dataset& data = source.data();
+  ColumnSummary summary = source.summarize();
+  const Baseline baseline = source.baseline(summary, *huber_loss(epsilon));
   const double ridge = alpha / summary.weight;
   const Coordinates coordinates(data, std::move(summary), 1, baseline.y_shift,
                                 Vector(data.x.cols(), ridge * baseline.z_scale));
   JointHuber start{{}, scale > 0 ? scale : baseline.z_scale};
   start.result.x = starting_point(coordinates, baseline, request);
   JointHuber found =
-      fit_joint_huber(data, coordinates, epsilon, ridge, std::move(start), baseline.z_scale,
+      fit_joint_huber(source, coordinates, epsilon, ridge, std::move(start), baseline.z_scale,
                       request.options, std::bind_front(run, request.method));
   return {coordinates.to_model(found.result.x), std::move(found.result), false, found.scale};
 }

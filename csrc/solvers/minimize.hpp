@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "model/source.hpp"
 #include "solvers/solver.hpp"
 
 namespace fastfit {
@@ -36,10 +37,10 @@ struct Request {
 
 // The dataset's targets are y and any offset. The caller has checked that the method suits the loss
 // and the penalty. Both throw NonFinite.
-Fit minimize(const Dataset& data, const Loss& loss, ElasticNet net, const Request& request);
+Fit minimize(const Source& source, const Loss& loss, ElasticNet net, const Request& request);
 
 // See joint_huber.hpp. `scale` is a starting value, or zero.
-Fit minimize_joint_huber(const Dataset& data, double epsilon, double alpha, double scale,
+Fit minimize_joint_huber(const Source& source, double epsilon, double alpha, double scale,
                          const Request& request);
 
 }  // namespace fastfit

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "model/baseline.hpp"
+#include "model/quadratic_objective.hpp"
 #include "solvers/coordinate_descent.hpp"
 #include "solvers/screening.hpp"
 #include "solvers/separation.hpp"
@@ -17,12 +17,16 @@ using Report = std::function<void(Index, Result)>;
 // Solves on all columns where they are few, and on working sets otherwise.
 class Follower {
  public:
-  Follower(const Dataset& data, const Coordinates& coordinates, const Loss& loss,
+  Follower(const Source& source, const Coordinates& coordinates, const Loss& loss,
            const ElasticNet& net, const std::optional<Moments>& moments, Vector start)
       : coordinates_(coordinates), net_(net) {
-    if (moments || coordinates.size() <= 600) {
-      whole_ = std::make_unique<CoordinateDescent>(data, coordinates, loss,
-                                                   moments ? &*moments : nullptr, std::move(start));
+    const Dataset& data = source.data();
+    std::unique_ptr<Objective> stand_in;
+    if (moments) stand_in = std::make_unique<QuadraticObjective>(*moments, coordinates);
+    if (source.digest()) stand_in = source.objective(coordinates, loss);
+    if (stand_in || coordinates.size() <= 600) {
+      whole_ = std::make_unique<CoordinateDescent>(data, coordinates, loss, std::move(stand_in),
+                                                   std::move(start));
     } else {
       screening_ = std::make_unique<Screening>(data, coordinates, loss, net, std::move(start));
     }
@@ -76,26 +80,26 @@ bool suits_moments(const Design& x, Index alphas) {
          (alphas >= 10 && x.rows() >= x.cols() && suits_gram_descent(x, x.cols() + 1));
 }
 
-Path fit_path(const Dataset& data, const Loss& loss, ElasticNet net, const Grid& grid,
+Path fit_path(const Source& source, const Loss& loss, ElasticNet net, const Grid& grid,
               const Request& request, std::optional<Moments> moments) {
+  const Dataset& data = source.data();
   const LossTraits& traits = loss.traits;
   const Index count = grid.alphas.empty() ? grid.count : std::ssize(grid.alphas);
-  if (traits.is_squared && !moments && suits_moments(data.x, count))
+  if (traits.is_squared && !moments && !source.digest() && suits_moments(data.x, count))
     moments = compute_moments(data);
-  ColumnSummary summary = moments ? moments->columns : summarize_columns(data);
-  Baseline baseline = find_baseline(data, summary, loss);
+  ColumnSummary summary = moments ? moments->columns : source.summarize();
+  const Baseline baseline =
+      traits.is_squared ? mean_baseline(data, summary) : source.baseline(summary, loss);
   if (net.standardize) net.scales = standard_deviations(data, summary);
   Certificate certificate{traits.is_squared};
   if (traits.is_squared) {
     const Index y = data.target(0);
     const double y_scale = summary.scaling.scale[y];
-    baseline.y_shift = summary.scaling.shift[y];
-    baseline.constants = {baseline.y_shift + summary.offset[y] / y_scale};
     certificate.null_objective = summary.squares[y] / summary.weight / y_scale / y_scale / 2;
   }
   const Coordinates coordinates(data, std::move(summary), traits.outputs, baseline.y_shift, {});
-  const LinearObjective objective(data, coordinates, loss);
-  certificate.strict = count == 1 || objective.pass_cost(1) < 2e5;
+  const auto objective = source.objective(coordinates, loss);
+  certificate.strict = count == 1 || objective->pass_cost(1) < 2e5;
 
   // A grid starts at the null model, whatever start was offered; so does a kinked loss's, which the
   // caller has fitted.
@@ -106,7 +110,7 @@ Path fit_path(const Dataset& data, const Loss& loss, ElasticNet net, const Grid&
   for (Index at = 0; net.positive && at < std::ssize(start); ++at) {
     if (at % coordinates.stride() < coordinates.features()) start[at] = std::max(start[at], 0.0);
   }
-  Follower follower(data, coordinates, loss, net, moments, std::move(start));
+  Follower follower(source, coordinates, loss, net, moments, std::move(start));
   moments.reset();
   if (!warm && (grid.alphas.empty() || follower.screens())) {
     Options tight;
@@ -146,8 +150,8 @@ Path fit_path(const Dataset& data, const Loss& loss, ElasticNet net, const Grid&
   follower.follow(strengths, certificate, options, [&](Index k, Result result) {
     if (traits.is_cross_entropy) {
       const Penalty penalty(net, strengths[k], coordinates);
-      const Problem problem{objective, penalty, coordinates, traits, 1};
-      if (k + 1 == count) path.separated = is_separated(problem, objective, result);
+      const Problem problem{*objective, penalty, coordinates, traits, 1};
+      if (k + 1 == count) path.separated = is_separated(problem, result);
       centre_classes(problem, result.x);
     }
     const LinearModel model = coordinates.to_model(result.x);

@@ -30,7 +30,7 @@ bool suits_moments(const Design& x, Index alphas);
 
 // `net` is the penalty at alpha = 1. With the squared loss there is no offset, and any `moments`
 // stand in for the rows. The callback sees every alpha's iterates. Throws NonFinite.
-Path fit_path(const Dataset& data, const Loss& loss, ElasticNet net, const Grid& grid,
+Path fit_path(const Source& source, const Loss& loss, ElasticNet net, const Grid& grid,
               const Request& request, std::optional<Moments> moments);
 
 }  // namespace fastfit

@@ -140,7 +140,7 @@ Matrix hessian_factor(const Problem& problem, const Vector& x, Index every) {
 Index sampling_interval(const Problem& problem) {
   const Index every =
       problem.objective.rows() / std::max<Index>(8192, 256 * problem.coordinates.stride());
-  return every >= 4 ? every : 1;
+  return every >= 4 && problem.objective.can_sample() ? every : 1;
 }
 
 Result quasi_newton(const Problem& problem, Vector start, const Options& options,

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <mutex>
 #include <numbers>
 
 #include "linalg/triangular.hpp"
@@ -10,32 +9,6 @@
 
 namespace fastfit {
 namespace {
-
-struct Extremes {
-  double worst_loss = 0;
-  double least_curvature = 1;
-};
-
-Extremes find_extremes(const Problem& problem, const LinearObjective& objective, const Vector& x) {
-  Extremes all;
-  std::mutex mutex;
-  objective.scan(x, {{0, objective.rows()}},
-                 [&](Index, const LossBlock& block, const double* weights) {
-                   Extremes part;
-                   for (Index i = 0; i < block.rows; ++i) {
-                     if (weights && weights[i] == 0) continue;
-                     part.worst_loss = std::max(part.worst_loss, block.value[i]);
-                     for (Index k = 0; k < problem.loss.outputs; ++k) {
-                       part.least_curvature =
-                           std::min(part.least_curvature, block.curvature[k * block.stride + i]);
-                     }
-                   }
-                   const std::scoped_lock lock(mutex);
-                   all = {std::max(all.worst_loss, part.worst_loss),
-                          std::min(all.least_curvature, part.least_curvature)};
-                 });
-  return all;
-}
 
 // The largest vᵀAv / vᵀRᵀRv, by power iteration. A is an upper triangle.
 double largest_ratio(const Matrix& a, const Matrix& r) {
@@ -51,7 +24,8 @@ double largest_ratio(const Matrix& a, const Matrix& r) {
 
 }  // namespace
 
-bool is_separated(const Problem& problem, const LinearObjective& objective, const Result& fit) {
+bool is_separated(const Problem& problem, const Result& fit) {
+  const Objective& objective = problem.objective;
   const Penalty& penalty = problem.penalty;
   bool any_unpenalised = false;
   bool any_penalised = false;
@@ -62,7 +36,7 @@ bool is_separated(const Problem& problem, const LinearObjective& objective, cons
   if (!any_unpenalised) return false;
 
   // If every row is on its own side, scaling the coefficients up lowers the loss for ever.
-  const Extremes extremes = find_extremes(problem, objective, fit.x);
+  const Extremes extremes = objective.extremes(fit.x);
   if (!any_penalised && extremes.worst_loss < 0.99 * std::numbers::ln2) return true;
 
   // Otherwise only some rows may be separated. Their probabilities are then near 0 or 1 and still

@@ -1,9 +1,14 @@
 """Fast, accurate linear models and metrics with a C++ core."""
 
-from fastfit import exceptions, inference, linear_model, metrics, optimize, plot
+import importlib
+from types import ModuleType
+
+from fastfit import exceptions, inference, io, linear_model, metrics, optimize, plot
 from fastfit._runtime import get_num_threads, set_num_threads, show_config
+from fastfit._stream import fit_stream
 from fastfit._version import __version__
 from fastfit.inference import summarize
+from fastfit.io import TableEncoder, load, save, score_file
 from fastfit.linear_model import (
     ElasticNet,
     ElasticNetCV,
@@ -35,19 +40,31 @@ __all__ = [
     "QuantileRegressor",
     "Ridge",
     "RidgeCV",
+    "TableEncoder",
     "__version__",
     "enet_path",
     "exceptions",
     "fit_path",
+    "fit_stream",
     "get_num_threads",
     "inference",
+    "io",
     "lasso_path",
     "linear_model",
+    "load",
     "metrics",
     "minimize",
     "optimize",
     "plot",
+    "save",
+    "score_file",
     "set_num_threads",
     "show_config",
     "summarize",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name == "dask":  # Dask takes a second to import.
+        return importlib.import_module("fastfit.dask")
+    raise AttributeError(f"module 'fastfit' has no attribute {name!r}")

@@ -1,7 +1,9 @@
 """Threads and the instruction set: chosen at import, and open to control afterwards."""
 
+import contextlib
 import os
 import platform
+from collections.abc import Iterator
 
 import threadpoolctl
 
@@ -31,6 +33,16 @@ def set_num_threads(n_threads: int | None) -> None:
 def get_num_threads() -> int:
     """Return how many threads fastfit's kernels use."""
     return core.thread_count()
+
+
+@contextlib.contextmanager
+def on_this_thread() -> Iterator[None]:
+    """Keep the caller's work off the pool, where another library runs a thread on each core."""
+    before = core.work_alone(True)
+    try:
+        yield
+    finally:
+        core.work_alone(before)
 
 
 def show_config() -> None:

@@ -1,9 +1,11 @@
 """Raises and warns with classes that scikit-learn's handlers and filters also match."""
 
+import contextlib
 import functools
 import os
 import sys
 import warnings
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 _Class = TypeVar("_Class", bound=type[Exception])
@@ -25,6 +27,16 @@ def warn(message: str, category: type[Warning]) -> None:
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, compatible(category), stacklevel=level)
+
+
+@contextlib.contextmanager
+def naming(place: str) -> Iterator[None]:
+    """Say where the input was that the block refuses."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"In {place}: {error}") from None
 
 
 @functools.cache

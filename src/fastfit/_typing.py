@@ -24,5 +24,8 @@ class CompressedRows(NamedTuple):
 # X as the core reads it: a 2-D array, a list of columns, or sparse rows.
 Design: TypeAlias = Array | list[Array] | CompressedRows
 
+# The mergeable moments of some rows, as plain state. It is never changed in place.
+Digest: TypeAlias = dict[str, Any]
+
 # Labels, a row of each of their classes, and the number that each class is to be read as.
 Coding: TypeAlias = tuple[Array, list[int], list[int]]

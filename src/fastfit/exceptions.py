@@ -5,6 +5,7 @@ both, so either can be caught or filtered.
 """
 
 __all__ = [
+    "AccuracyWarning",
     "ConvergenceWarning",
     "DataConversionWarning",
     "NotFittedError",
@@ -16,6 +17,10 @@ __all__ = [
 
 class NotFittedError(ValueError, AttributeError):
     """An estimator was used before ``fit``."""
+
+
+class AccuracyWarning(UserWarning):
+    """X is too ill-conditioned for one pass to give the digits that ``fit`` would."""
 
 
 class ConvergenceWarning(UserWarning):

@@ -111,6 +111,17 @@ def check_outputs(values: ArrayLike, name: str, rows: int | None = None, other: 
     return array
 
 
+def counts_for_nothing(sample_weight: ArrayLike, *values: ArrayLike) -> bool:
+    """Tell whether a chunk has no rows, or none with weight."""
+    if all(np.shape(part)[:1] == (0,) for part in values):
+        return True
+    return (
+        sample_weight is not None
+        and np.size(sample_weight) > 0
+        and not to_numbers(sample_weight, "sample_weight").any()
+    )
+
+
 def check_weights(values: ArrayLike, rows: int, other: str = "X") -> Array | None:
     if values is None:
         return None

@@ -1,5 +1,6 @@
 """X: an array or a data frame, and its columns' names."""
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from fastfit._validation.sparse import take_compressed_rows, to_compressed_rows
 
 # Fetching a column costs some 30 µs, which is more than copying this many of its values.
 _FEW_ROWS = 2048
+_LEAST_PART = 16 * _FEW_ROWS
 
 
 class Features(NamedTuple):
@@ -28,7 +30,7 @@ def check_features(X: ArrayLike, fitted: Sequence[Any] | None = None) -> Feature
     """View X for the core. From a frame, take the `fitted` columns by their labels."""
     if isinstance(X, Features):
         return X
-    if hasattr(type(X), "columns") and (frame := _as_frame(X)) is not None:
+    if (frame := as_frame(X)) is not None:
         return _frame_features(frame, fitted)
     sparse = hasattr(type(X), "tocsr")
     array: Any = X if sparse else to_numbers(X, "X")
@@ -42,6 +44,24 @@ def check_features(X: ArrayLike, fitted: Sequence[Any] | None = None) -> Feature
     return Features(to_compressed_rows(X) if sparse else array, rows, cols, None)
 
 
+def contiguous_parts(X: ArrayLike, labels: Sequence[Any] | None) -> list[ArrayLike]:
+    """Cut a Polars or Arrow frame between its chunks, so that no column has to be joined."""
+    if not hasattr(X, "slice") or len(X) <= _LEAST_PART:
+        return [X]
+    names = getattr(X, "column_names", X.columns)
+    column = X[labels[0] if labels is not None and labels[0] in names else names[0]]
+    lengths = (
+        column.chunk_lengths()
+        if hasattr(column, "chunk_lengths")
+        else map(len, getattr(column, "chunks", [column]))
+    )
+    cuts = [0]
+    for end in itertools.accumulate(lengths):
+        if end - cuts[-1] >= _LEAST_PART or end == len(X) > cuts[-1]:
+            cuts.append(end)
+    return [X.slice(begin, end - begin) for begin, end in itertools.pairwise(cuts)]
+
+
 def take_rows(features: Features, rows: Array) -> Design:
     """Copy some rows, for the core."""
     data = features.data
@@ -52,7 +72,7 @@ def take_rows(features: Features, rows: Array) -> Design:
 
 def rows_as_given(X: ArrayLike, rows: Array) -> ArrayLike:
     """Copy some rows in X's own type, for a user's function."""
-    if hasattr(type(X), "columns") and (frame := _as_frame(X)) is not None:
+    if (frame := as_frame(X)) is not None:
         return frame[rows.tolist()].to_native()
     return X.tocsr()[rows] if hasattr(type(X), "tocsr") else to_numbers(X, "X")[rows]
 
@@ -69,7 +89,10 @@ def _all_text(labels: Sequence[Any]) -> bool:
     return all(isinstance(label, str) for label in labels)
 
 
-def _as_frame(X: ArrayLike) -> Any:
+def as_frame(X: ArrayLike) -> Any:
+    """Return X as a narwhals frame, or None if it is no frame."""
+    if not hasattr(type(X), "columns"):
+        return None
     import narwhals.stable.v2 as nw
 
     frame = nw.from_native(X, pass_through=True)

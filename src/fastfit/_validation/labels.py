@@ -37,14 +37,14 @@ class Labels(NamedTuple):
         return core.encode_labels((self.values, self.first_rows, numbers))
 
 
-def union_of_classes(truth: Labels, prediction: Labels) -> list[Any]:
+def union_of_classes(first: Array, second: Array, owners: str) -> list[Any]:
     """Return the sorted classes of both. Python compares integers with floats exactly."""
     try:
-        return sorted({*truth.classes.tolist(), *prediction.classes.tolist()})
+        return sorted({*first.tolist(), *second.tolist()})
     except TypeError:
         raise ValueError(
-            "y_true and y_pred mix types of label, such as "
-            f"{truth.classes.tolist()[0]!r} and {prediction.classes.tolist()[0]!r}."
+            f"{owners} mix types of label, such as {first.tolist()[0]!r} and "
+            f"{second.tolist()[0]!r}."
         ) from None
 
 

@@ -1,5 +1,6 @@
 """What all linear models share: fitted columns, prediction and scoring."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ from fastfit import _fastfit_core as core
 from fastfit._signals import compatible, warn
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import as_vector, check_outputs, check_weights, to_array, to_numbers
-from fastfit._validation.features import Features, check_features
+from fastfit._validation.features import Features, as_frame, check_features, contiguous_parts
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.parameters import check_flag, check_values
 from fastfit.exceptions import DataConversionWarning, NotFittedError
@@ -17,7 +18,26 @@ from fastfit.linear_model._estimator import Estimator
 from fastfit.metrics import r2_score
 from fastfit.optimize._problem import Data
 
-_SOMETIMES_FITTED = ("feature_names_in_", "_column_labels", "rank_", "_singular", "cv_results_")
+TABLE_ATTRIBUTES = ("encoder_", "target_name_", "positive_class_", "threshold_")
+# What a fit drops of the last one, whether or not it sets them again.
+_STALE = frozenset(
+    (
+        *TABLE_ATTRIBUTES,
+        "coef_",
+        "intercept_",
+        "n_iter_",
+        "solver_",
+        "dual_gap_",
+        "rank_",
+        "outliers_",
+        "cv_results_",
+        "feature_names_in_",
+        "_column_labels",
+        "_singular",
+        "_singular_count",
+        "_moments",
+    )
+)
 
 
 class LinearModel(Estimator):
@@ -28,6 +48,11 @@ class LinearModel(Estimator):
     intercept_: Any
     n_features_in_: int
     feature_names_in_: Array
+    # What `fastfit.save` may add.
+    encoder_: Any
+    target_name_: str
+    positive_class_: Any
+    threshold_: float
 
     def __sklearn_is_fitted__(self) -> bool:
         return "coef_" in vars(self)
@@ -63,8 +88,8 @@ class LinearModel(Estimator):
         elif features.labels is not None:
             fitted["_column_labels"] = features.labels
         state = vars(self)
-        for name in _SOMETIMES_FITTED:
-            state.pop(name, None)
+        for name in _STALE.intersection(state):
+            del state[name]
         state.update(fitted)
 
     def _check_fitted(self) -> None:
@@ -73,11 +98,18 @@ class LinearModel(Estimator):
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
             )
 
+    def _fitted_labels(self) -> Any:
+        state = vars(self)
+        return state.get("feature_names_in_", state.get("_column_labels"))
+
     def _features_to_score(self, X: ArrayLike) -> Features:
         self._check_fitted()
-        state = vars(self)
-        features = check_features(X, state.get("feature_names_in_", state.get("_column_labels")))
-        expected = np.shape(self.coef_)[-1]
+        if "encoder_" in vars(self) and as_frame(X) is not None:
+            X = self.encoder_._frame_features(X)
+        return self._like_fitted(X, np.shape(self.coef_)[-1])
+
+    def _like_fitted(self, X: ArrayLike, expected: int) -> Features:
+        features = check_features(X, self._fitted_labels())
         if features.cols != expected:
             raise ValueError(
                 f"X has {features.cols} features, but {type(self).__name__} is expecting "
@@ -86,6 +118,9 @@ class LinearModel(Estimator):
         return features
 
     def _apply(self, kernel: Callable[..., Array], X: ArrayLike, *options: Any) -> Array:
+        if len(parts := contiguous_parts(X, self._fitted_labels())) > 1:
+            with contextlib.suppress(ValueError):  # Only the whole gives an error its right row.
+                return np.concatenate([self._apply(kernel, part, *options) for part in parts])
         features = self._features_to_score(X)
         try:
             return kernel(features.data, self.coef_, self.intercept_, *options)

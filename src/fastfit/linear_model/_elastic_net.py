@@ -7,21 +7,13 @@ import numpy as np
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.parameters import check_choice, check_flag
 from fastfit.linear_model._base import LinearRegressor
-from fastfit.metrics import mean_squared_error
+from fastfit.linear_model._incremental import MOST_KEPT_FEATURES, IncrementalRegressor, kept_moments
+from fastfit.optimize._digested import Digested, digest_of
 from fastfit.optimize._losses import squared_loss
 from fastfit.optimize._minimize import check_penalty, check_problem, check_start
 from fastfit.optimize._path import Grid, check_grid, follow, path_settings
 from fastfit.optimize._problem import Data, Penalty, descend, solve
 from fastfit.optimize._settings import make_settings
-
-
-def null_objective(data: Data) -> float:
-    """Return the mean squared loss of the best constant, by which gaps are made relative."""
-    centre = (
-        np.average(data.targets.astype(float), weights=data.weights) if data.fit_intercept else 0.0
-    )
-    constant = np.broadcast_to(centre, data.features.rows)
-    return float(mean_squared_error(data.targets, constant, sample_weight=data.weights)) / 2
 
 
 def gap_at(data: Data, penalty: Penalty, coef: Floats, intercept: float) -> float:
@@ -49,7 +41,7 @@ class ElasticNetBase(LinearRegressor):
         return penalty._replace(standardize=check_flag(self.standardize, "standardize"))
 
 
-class ElasticNet(ElasticNetBase):
+class ElasticNet(ElasticNetBase, IncrementalRegressor):
     """Minimises Σ s·r² / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
 
     Parameters
@@ -90,8 +82,6 @@ class ElasticNet(ElasticNetBase):
     array([1.])
     """
 
-    _multi_output = True
-
     alpha: float
     l1_ratio: float
     max_iter: int | None
@@ -123,24 +113,40 @@ class ElasticNet(ElasticNetBase):
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None, check_input: bool = True
     ) -> Self:
         """Fit to X of shape (n, features) and y of shape (n,) or (n, targets); always checked."""
-        data, loss = self._check_data(X, y, sample_weight), squared_loss()
+        return self._fit(self._check_data(X, y, sample_weight))
+
+    def _fit(self, data: Data) -> Self:
+        loss, count = squared_loss(), data.target_count
         penalty = self._penalty(self.alpha, self.l1_ratio, data.features.cols)
         settings = path_settings(self.solver, loss, penalty, self.tol, self.max_iter)
-        columns = data.targets.reshape(data.features.rows, -1).T
-        single = len(columns) == 1
+        # Uncentred moments do not give the deviations.
+        needs_rows = penalty.standardize and not data.fit_intercept
+        if isinstance(data, Digested):
+            if needs_rows:
+                raise ValueError(
+                    "standardize=True without an intercept needs all rows at once; use fit."
+                )
+        elif (
+            penalty.l1
+            and settings.solver == "cd"
+            and not needs_rows
+            and max(data.features.cols, count) <= MOST_KEPT_FEATURES
+        ):
+            data = Digested.of(digest_of(data), data.features.labels, data.targets.ndim)
+        single = count == 1
         last = self._last_fit(
-            self.warm_start, (data.features.cols,) if single else (len(columns), data.features.cols)
+            self.warm_start, (data.features.cols,) if single else (count, data.features.cols)
         )
         results, gaps = [], []
-        for k, column in enumerate(columns):
-            part = data._replace(targets=column)
+        for k in range(count):
+            part = data.target(k)
             start = last and (np.atleast_2d(last[0])[k], last[1][k])
             result = solve(part, loss, penalty, settings._replace(start=start))
             relative = result.optimality
             if settings.solver != "cd":
                 relative = gap_at(part, penalty, result.coef, result.intercept)
             results.append(result)
-            gaps.append(relative * null_objective(part))
+            gaps.append(relative * part.null_objective())
         coef, intercept = (
             np.array([r.coef for r in results]),
             np.array([r.intercept for r in results]),
@@ -151,6 +157,7 @@ class ElasticNet(ElasticNetBase):
             intercept_=self._intercept(data, intercept),
             dual_gap_=gaps[0] if single else np.array(gaps),
             n_iter_=results[0].n_iter if single else [r.n_iter for r in results],
+            **kept_moments(data),
         )
         return self
 
@@ -233,7 +240,7 @@ def enet_path(
     )
     count = 100 if n_alphas is None else n_alphas
     path = follow(data, loss, unit, check_grid(count if alphas is None else alphas, eps), settings)
-    found = (path.alphas, path.coefs.T, path.gaps * null_objective(data))
+    found = (path.alphas, path.coefs.T, path.gaps * data.null_objective())
     return (*found, path.n_iter.tolist()) if return_n_iter else found
 
 

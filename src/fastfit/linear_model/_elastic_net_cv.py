@@ -8,7 +8,7 @@ from fastfit import _fastfit_core as core
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.arrays import to_numbers
 from fastfit._validation.parameters import check_choice
-from fastfit.linear_model._elastic_net import ElasticNetBase, gap_at, null_objective
+from fastfit.linear_model._elastic_net import ElasticNetBase, gap_at
 from fastfit.linear_model._folds import (
     RULES,
     Fold,
@@ -128,7 +128,7 @@ class ElasticNetCV(ElasticNetBase):
             data.features,
             coef_=result.coef,
             intercept_=result.intercept,
-            dual_gap_=gap * null_objective(data),
+            dual_gap_=gap * data.null_objective(),
             n_iter_=result.n_iter,
             alpha_=float(alphas[r, best]),
             alphas_=alphas if len(units) > 1 and not len(grid.alphas) else alphas[0],

@@ -9,7 +9,8 @@ from fastfit import _fastfit_core as core
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import to_numbers
 from fastfit._validation.parameters import check_flag, check_integer, check_real
-from fastfit.linear_model._base import LinearRegressor
+from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
+from fastfit.optimize._digested import Digested
 from fastfit.optimize._losses import squared_loss
 from fastfit.optimize._problem import Data, Penalty, least_squares, solve
 from fastfit.optimize._settings import Settings, choose_solver, make_settings, own_solver, to_seed
@@ -17,9 +18,7 @@ from fastfit.optimize._settings import Settings, choose_solver, make_settings, o
 _SKLEARN_SOLVERS = ("svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga")
 
 
-class _LeastSquares(LinearRegressor):
-    _multi_output = True
-
+class _LeastSquares(IncrementalRegressor):
     copy_X: bool
     positive: bool
 
@@ -32,15 +31,14 @@ class _LeastSquares(LinearRegressor):
 
     def _iterate(self, data: Data, alphas: list[float], settings: Settings) -> dict[str, Any]:
         """Fit each target by one of the general solvers."""
-        columns = data.targets.reshape(data.features.rows, -1).T
         results = [
             solve(
-                data._replace(targets=y),
+                data.target(k),
                 squared_loss(),
                 Penalty(l2=alpha / data.total_weight(), positive=self.positive),
                 settings,
             )
-            for y, alpha in zip(columns, itertools.cycle(alphas))
+            for k, alpha in zip(range(data.target_count), itertools.cycle(alphas))
         ]
         return {
             "coef": np.array([result.coef for result in results]),
@@ -106,11 +104,13 @@ class LinearRegression(_LeastSquares):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
         """Fit to X of shape (n, features) and y of shape (n,) or (n, targets)."""
+        return self._fit(self._check_data(X, y, sample_weight))
+
+    def _fit(self, data: Data) -> Self:
         cutoff = None if self.tol is None else check_real(self.tol, "tol")
         if self.n_jobs is not None:
             check_integer(self.n_jobs, "n_jobs", -(2**31))
         solver = self._choose_solver("auto")
-        data = self._check_data(X, y, sample_weight)
         if solver == "normal":
             found = least_squares(data, 0.0, cutoff, keep_root=True)
         else:
@@ -122,7 +122,7 @@ class LinearRegression(_LeastSquares):
         if found["rank"] >= 0:
             count = min(data.features.rows, data.features.cols)
             fitted |= {"rank_": found["rank"], "_singular": found["root"], "_singular_count": count}
-        self._set_fitted(data.features, **fitted)
+        self._set_fitted(data.features, **fitted, **kept_moments(data, found.get("digest")))
         return self
 
     @property
@@ -200,11 +200,15 @@ class Ridge(_LeastSquares):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
         """Fit to X of shape (n, features) and y of shape (n,) or (n, targets)."""
+        return self._fit(self._check_data(X, y, sample_weight))
+
+    def _fit(self, data: Data) -> Self:
         solver = self._choose_solver(own_solver(self.solver, _SKLEARN_SOLVERS))
+        if isinstance(data, Digested):
+            solver = self._choose_solver("auto")
         max_iter = None if self.max_iter is None else check_integer(self.max_iter, "max_iter", 1)
         settings = make_settings(solver, self.tol, max_iter, seed=to_seed(self.random_state))
-        data = self._check_data(X, y, sample_weight)
-        alphas = self._check_alphas(data.targets.size // data.features.rows)
+        alphas = self._check_alphas(data.target_count)
         if solver == "normal":
             found = least_squares(data, alphas, tol=self.tol, max_iter=max_iter)
         else:
@@ -215,6 +219,7 @@ class Ridge(_LeastSquares):
             intercept_=self._intercept(data, found["intercept"]),
             n_iter_=np.array(found["passes"]),
             solver_=solver,
+            **kept_moments(data, found.get("digest")),
         )
         return self
 

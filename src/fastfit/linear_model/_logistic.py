@@ -14,11 +14,13 @@ from fastfit._validation.labels import ANY_NUMBER, check_labels
 from fastfit._validation.parameters import check_choice, check_flag, check_real
 from fastfit.linear_model._base import LinearModel
 from fastfit.metrics import accuracy_score
+from fastfit.optimize._digested import Digested
 from fastfit.optimize._losses import Loss, logistic_loss, multinomial_loss
 from fastfit.optimize._problem import Data, Penalty, solve
 from fastfit.optimize._settings import choose_solver, make_settings, own_solver, to_seed
 
 SKLEARN_SOLVERS = ("liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+_MOST_SUMMED_L1 = 2500  # Each part sends a Hessian, of 50 MB at this size.
 
 
 class LinearClassifier(LinearModel):
@@ -33,8 +35,11 @@ class LinearClassifier(LinearModel):
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: ArrayLike) -> Array:
-        """Return each row's likeliest class."""
-        positions = self._apply(core.predict_classes, X)
+        """Return each row's likeliest class, or the one that a saved ``threshold_`` gives."""
+        if "threshold_" in vars(self):
+            positions = self._decide(self.predict_proba(X))
+        else:
+            positions = self._apply(core.predict_classes, X)
         return self.classes_.take(positions)
 
     def predict_proba(self, X: ArrayLike) -> Floats:
@@ -59,6 +64,21 @@ class LinearClassifier(LinearModel):
             input_tags=InputTags(sparse=True),
         )
 
+    def _positive_position(self) -> int:
+        classes = self.classes_.tolist()
+        return int(classes.index(vars(self).get("positive_class_", classes[1])))
+
+    def _decide(self, probabilities: Floats) -> Array:
+        """Return the positions of the classes to predict."""
+        if len(self.classes_) > 2:
+            return np.asarray(probabilities.argmax(1))
+        if "threshold_" not in vars(self):
+            return (probabilities[:, 1] > probabilities[:, 0]).view(np.uint8)
+        positive = self._positive_position()
+        return np.asarray((probabilities[:, positive] >= self.threshold_) == positive).view(
+            np.uint8
+        )
+
     def _check_data(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike
     ) -> tuple[Data, Array, Loss]:
@@ -71,13 +91,7 @@ class LinearClassifier(LinearModel):
         if self.class_weight is not None:
             by_class = self._class_weights(classes, np.bincount(codes, weights))[codes]
             weights = by_class if weights is None else by_class * weights
-        present = classes if weights is None else classes[np.bincount(codes, weights) > 0]
-        if len(present) < 2:
-            raise ValueError(
-                "A classifier needs rows of at least 2 classes with positive weight, but y has "
-                f"only one class or none: {present.tolist()}."
-            )
-        loss = logistic_loss() if len(classes) == 2 else multinomial_loss(len(classes))
+        loss = loss_for(classes, None if weights is None else np.bincount(codes, weights))
         fit_intercept = check_flag(self.fit_intercept, "fit_intercept")
         return Data(features, codes, weights, fit_intercept), classes, loss
 
@@ -178,14 +192,23 @@ class LogisticRegression(LinearClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
         """Fit to X of shape (n, features) and labels y of shape (n,)."""
+        return self._fit(*self._check_data(X, y, sample_weight))
+
+    def _fit(self, data: Data, classes: Array, loss: Loss) -> Self:
         check_flag(self.dual, "dual")
         check_real(self.intercept_scaling, "intercept_scaling", ends="()")
         strength = 1 / check_real(self.C, "C", ends="(]")
         share = l1_share(self.penalty, self.l1_ratio)
-        data, classes, loss = self._check_data(X, y, sample_weight)
         alpha = 0.0 if self.penalty is None else strength / data.total_weight()
         penalty = Penalty(alpha * share, alpha * (1 - share))
         solver = own_solver(self.solver, SKLEARN_SOLVERS)
+        if isinstance(data, Digested):
+            solver, size = "auto", loss.outputs * data.features.cols
+            if penalty.l1 and size > _MOST_SUMMED_L1:
+                raise ValueError(
+                    f"An L1 fit in parts takes up to {_MOST_SUMMED_L1:,} coefficients, and this "
+                    f"has {size:,}. Use l1_ratio=0, or fit in memory."
+                )
         settings = make_settings(
             choose_solver(solver, loss.name, loss.kind, *penalty[:3]),
             self.tol,
@@ -202,6 +225,17 @@ class LogisticRegression(LinearClassifier):
             n_iter_=np.array([result.n_iter], dtype=np.int32),
         )
         return self
+
+
+def loss_for(classes: Array, totals: Array | None) -> Loss:
+    """Check the classes' total weights, and return their loss."""
+    present = classes if totals is None else classes[totals > 0]
+    if len(present) < 2:
+        raise ValueError(
+            "A classifier needs rows of at least 2 classes with positive weight, but y has "
+            f"only one class or none: {present.tolist()}."
+        )
+    return logistic_loss() if len(classes) == 2 else multinomial_loss(len(classes))
 
 
 def l1_share(penalty: Any, l1_ratio: Any) -> float:

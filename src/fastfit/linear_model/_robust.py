@@ -9,6 +9,7 @@ from fastfit import _fastfit_core as core
 from fastfit._typing import Array, ArrayLike
 from fastfit._validation.parameters import check_real
 from fastfit.linear_model._base import LinearRegressor
+from fastfit.optimize._digested import Digested
 from fastfit.optimize._losses import quantile_loss
 from fastfit.optimize._problem import Data, Penalty, solve
 from fastfit.optimize._result import report, to_result
@@ -41,6 +42,7 @@ class HuberRegressor(LinearRegressor):
     coef_ : ndarray of shape (features,)
     intercept_, scale_ : float
     outliers_ : boolean ndarray of shape (n,)
+        Absent after a streamed or distributed fit.
     n_iter_ : int
         The number of scales tried.
     n_features_in_ : int
@@ -79,9 +81,13 @@ class HuberRegressor(LinearRegressor):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
         """Fit to X of shape (n, features) and y of shape (n,)."""
+        return self._fit(self._check_data(X, y, sample_weight))
+
+    def _fit(self, data: Data) -> Self:
         epsilon, alpha = check_real(self.epsilon, "epsilon", 1), check_real(self.alpha, "alpha")
         solver = choose_solver(self.solver, "huber", "curved", 0, alpha, False)
-        data = self._check_data(X, y, sample_weight)
+        if isinstance(data, Digested):
+            solver = "auto"
         start = self._last_fit(self.warm_start, (data.features.cols,))
         max_iter = 200 if self.max_iter is None else self.max_iter
         settings = make_settings(solver, self.tol, max_iter, start=start)
@@ -89,16 +95,17 @@ class HuberRegressor(LinearRegressor):
         found = data.run(core.joint_huber, epsilon, alpha, scale, settings)
         report(found, settings)
         result = to_result(found, settings)
-        residuals = core.predict(data.features.data, result.coef, result.intercept)
-        residuals -= data.targets
-        self._set_fitted(
-            data.features,
-            coef_=result.coef,
-            intercept_=result.intercept,
-            scale_=found["scale"],
-            outliers_=np.abs(residuals, out=residuals) > epsilon * found["scale"],
-            n_iter_=result.n_iter,
-        )
+        fitted = {
+            "coef_": result.coef,
+            "intercept_": result.intercept,
+            "scale_": found["scale"],
+            "n_iter_": result.n_iter,
+        }
+        if not isinstance(data, Digested):
+            residuals = core.predict(data.features.data, result.coef, result.intercept)
+            residuals -= data.targets
+            fitted["outliers_"] = np.abs(residuals, out=residuals) > epsilon * found["scale"]
+        self._set_fitted(data.features, **fitted)
         return self
 
 

@@ -1,5 +1,10 @@
 """Metrics, with the arguments and results of ``sklearn.metrics``."""
 
+from fastfit.metrics._accumulators import (
+    ConfusionAccumulator,
+    LogLossAccumulator,
+    RegressionAccumulator,
+)
 from fastfit.metrics._classification import (
     accuracy_score,
     balanced_accuracy_score,
@@ -37,7 +42,10 @@ from fastfit.metrics._thresholds import ThresholdTable, threshold_table
 __all__ = [
     "AucInterval",
     "AucTest",
+    "ConfusionAccumulator",
     "Evaluation",
+    "LogLossAccumulator",
+    "RegressionAccumulator",
     "ThresholdTable",
     "accuracy_score",
     "auc",
@@ -72,3 +80,8 @@ __all__ = [
     "threshold_table",
     "zero_one_loss",
 ]
+
+# Pickles name a class by its module, so that must be one that stays.
+for _name in __all__:
+    if _name[0].isupper():
+        globals()[_name].__module__ = __name__

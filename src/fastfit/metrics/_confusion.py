@@ -93,7 +93,7 @@ def count_confusion(
         check_labels(truth, names[0], ANY_NUMBER)
         check_labels(prediction, names[1], ANY_NUMBER)
         raise
-    classes = union_of_classes(*found)
+    classes = union_of_classes(found[0].classes, found[1].classes, " and ".join(names))
     whole = weights is None or weights.dtype.kind in "iub"
     true, predicted = (core.encode_labels(labels.coding(classes)) for labels in found)
     return Confusion(classes, true, predicted, totals.astype(np.int64) if whole else totals)

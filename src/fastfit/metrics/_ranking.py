@@ -120,7 +120,7 @@ def _check_multiclass(
     return codes, scores, check_weights(sample_weight, len(codes), "y_true")
 
 
-def _two_classes(positive: Array, scores: Array, weights: Array | None) -> Scored:
+def two_classes(positive: Array, scores: Array, weights: Array | None) -> Scored:
     return Scored(positive, int(positive.argmax()) if positive.any() else -1, scores, weights)
 
 
@@ -136,13 +136,13 @@ def _each_against_rest(
     if average == "micro":
         positive = codes[:, None] == np.arange(count)
         return metric(
-            _two_classes(
+            two_classes(
                 positive.ravel(), scores.ravel(), None if weights is None else weights.repeat(count)
             )
         )
     shares = np.bincount(codes, weights, count) if average == "weighted" else np.ones(count)
     values = np.array(
-        [metric(_two_classes(codes == k, scores[:, k], weights)) for k in np.flatnonzero(shares)]
+        [metric(two_classes(codes == k, scores[:, k], weights)) for k in np.flatnonzero(shares)]
     )
     return values if average is None else float(np.average(values, weights=shares[shares > 0]))
 
@@ -162,7 +162,7 @@ def _each_pair(
         rows = np.append(members[a], members[b])
         values.append(
             metric(
-                _two_classes(
+                two_classes(
                     codes[rows] == a, scores[rows, a], None if weights is None else weights[rows]
                 )
             )

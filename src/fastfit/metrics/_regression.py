@@ -32,8 +32,8 @@ def mean_absolute_error(
     multioutput : {"uniform_average", "raw_values"} or array-like of shape (outputs,)
         Average the outputs' errors, return them all, or average them with these weights.
     """
-    errors, _, weight = _sums(core.ErrorKind.absolute, y_true, y_pred, sample_weight)
-    return _combine(errors / weight, multioutput)
+    errors, _, weight, *_ = sum_errors(core.ErrorKind.absolute, y_true, y_pred, sample_weight)
+    return combine_outputs(errors / weight, multioutput)
 
 
 def mean_squared_error(
@@ -44,8 +44,8 @@ def mean_squared_error(
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
     """Return Σ s·(y_true − y_pred)² / Σ s. Arguments are those of `mean_absolute_error`."""
-    errors, _, weight = _sums(core.ErrorKind.squared, y_true, y_pred, sample_weight)
-    return _combine(errors / weight, multioutput)
+    errors, _, weight, *_ = sum_errors(core.ErrorKind.squared, y_true, y_pred, sample_weight)
+    return combine_outputs(errors / weight, multioutput)
 
 
 def root_mean_squared_error(
@@ -56,8 +56,8 @@ def root_mean_squared_error(
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
     """Return the square root of each output's `mean_squared_error`, combined by `multioutput`."""
-    errors, _, weight = _sums(core.ErrorKind.squared, y_true, y_pred, sample_weight)
-    return _combine(np.sqrt(errors / weight), multioutput)
+    errors, _, weight, *_ = sum_errors(core.ErrorKind.squared, y_true, y_pred, sample_weight)
+    return combine_outputs(np.sqrt(errors / weight), multioutput)
 
 
 def residual_sum_of_squares(
@@ -68,7 +68,9 @@ def residual_sum_of_squares(
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
     """Return Σ s·(y_true − y_pred)². Arguments are those of `mean_absolute_error`."""
-    return _combine(_sums(core.ErrorKind.squared, y_true, y_pred, sample_weight)[0], multioutput)
+    return combine_outputs(
+        sum_errors(core.ErrorKind.squared, y_true, y_pred, sample_weight)[0], multioutput
+    )
 
 
 def mean_pinball_loss(
@@ -81,8 +83,8 @@ def mean_pinball_loss(
 ) -> Any:
     """Return Σ s·r·(alpha − [r < 0]) / Σ s for r = y_true − y_pred; see `mean_absolute_error`."""
     level = check_real(alpha, "alpha", 0, 1, "[]")
-    errors, _, weight = _sums(core.ErrorKind.pinball, y_true, y_pred, sample_weight, level)
-    return _combine(errors / weight, multioutput)
+    errors, _, weight, *_ = sum_errors(core.ErrorKind.pinball, y_true, y_pred, sample_weight, level)
+    return combine_outputs(errors / weight, multioutput)
 
 
 def mean_huber_loss(
@@ -98,8 +100,8 @@ def mean_huber_loss(
     Other arguments are those of `mean_absolute_error`.
     """
     limit = check_real(delta, "delta", ends="(]")
-    errors, _, weight = _sums(core.ErrorKind.huber, y_true, y_pred, sample_weight, limit)
-    return _combine(errors / weight, multioutput)
+    errors, _, weight, *_ = sum_errors(core.ErrorKind.huber, y_true, y_pred, sample_weight, limit)
+    return combine_outputs(errors / weight, multioutput)
 
 
 def median_absolute_error(
@@ -115,7 +117,7 @@ def median_absolute_error(
         truth.reshape(len(truth), -1).T, prediction.reshape(len(truth), -1).T, strict=True
     )
     try:
-        return _combine(
+        return combine_outputs(
             np.array([core.median_absolute_error(y, z, weights) for y, z in columns]), multioutput
         )
     except core.NonFiniteError:
@@ -144,10 +146,16 @@ def r2_score(
     """
     check_flag(force_finite, "force_finite")
     truth = check_outputs(y_true, "y_true")
-    errors, spread, _ = _sums(
+    errors, spread, *_ = sum_errors(
         core.ErrorKind.squared, truth, y_pred, sample_weight, with_spread=True
     )
-    if len(truth) < 2:
+    return r2_of_sums(errors, spread, len(truth), multioutput, force_finite)
+
+
+def r2_of_sums(
+    errors: Floats, spread: Floats, rows: int, multioutput: ArrayLike, force_finite: bool = True
+) -> Any:
+    if rows < 2:
         warn("R^2 score is not well-defined with less than two samples.", UndefinedMetricWarning)
         return math.nan
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
@@ -159,20 +167,21 @@ def r2_score(
         if multioutput == "variance_weighted":
             with np.errstate(invalid="ignore"):
                 return float(np.average(scores, weights=spread if spread.any() else None))
-    return _combine(scores, multioutput)
+    return combine_outputs(scores, multioutput)
 
 
 _AVERAGES = ("raw_values", "uniform_average")
 
 
-def _sums(
+def sum_errors(
     kind: core.ErrorKind,
     y_true: ArrayLike,
     y_pred: ArrayLike,
     sample_weight: ArrayLike,
     parameter: float = 0.0,
     with_spread: bool = False,
-) -> tuple[Floats, Floats, float]:
+) -> tuple[Floats, Floats, float, Floats, Floats]:
+    """Return the errors, y's squares about its mean, the weight, and that mean in two parts."""
     truth, prediction, weights = _check(y_true, y_pred, sample_weight)
     try:
         return core.sum_errors(kind, parameter, truth, prediction, weights, with_spread)
@@ -193,7 +202,7 @@ def _check(
     return truth, prediction, check_weights(sample_weight, len(truth), "y_true")
 
 
-def _combine(values: Floats, multioutput: ArrayLike) -> Any:
+def combine_outputs(values: Floats, multioutput: ArrayLike) -> Any:
     if multioutput is None or isinstance(multioutput, str):
         if check_choice(multioutput or "uniform_average", "multioutput", _AVERAGES) == "raw_values":
             return values

@@ -10,12 +10,13 @@ from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.features import Features, list_some
 from fastfit._validation.finite import non_finite_error
-from fastfit.exceptions import ConvergenceWarning, RankWarning
+from fastfit.exceptions import AccuracyWarning, ConvergenceWarning, RankWarning
 from fastfit.optimize._losses import Loss
 from fastfit.optimize._result import MinimizeResult, report, to_result
 from fastfit.optimize._settings import Settings
 
 _EQUAL_FACTORS = np.empty(0)
+_ONE_PASS_ACCURACY = 1e-8  # The bound overstates the error some tenfold, and fit promises 1e-9.
 
 
 class Data(NamedTuple):
@@ -27,6 +28,21 @@ class Data(NamedTuple):
 
     def total_weight(self) -> float:
         return self.features.rows if self.weights is None else float(self.weights.sum(dtype=float))
+
+    @property
+    def target_count(self) -> int:
+        return self.targets.shape[1] if self.targets.ndim == 2 else 1
+
+    def target(self, k: int) -> "Data":
+        return self._replace(targets=self.targets[:, k]) if self.targets.ndim == 2 else self
+
+    def null_objective(self) -> float:
+        """Return the mean squared loss of the best constant, by which gaps are made relative."""
+        other = self.targets if self.fit_intercept else np.broadcast_to(0.0, len(self.targets))
+        errors, spread, weight, *_ = core.sum_errors(
+            core.ErrorKind.squared, 0.0, self.targets, other, self.weights, True
+        )
+        return float((spread if self.fit_intercept else errors)[0]) / weight / 2
 
     def run(self, solver: Callable[..., Any], *arguments: Any) -> Any:
         """Call one of the core's solvers, and explain any value that is not finite."""
@@ -138,6 +154,13 @@ def least_squares(
             f"{found['shortfall']:.1e}. A ridge penalty makes the problem easier.",
             ConvergenceWarning,
         )
+    if found["doubt"] > _ONE_PASS_ACCURACY:
+        warn(
+            "X is too ill-conditioned for one pass over it: the coefficients may be off by a share "
+            f"of {min(found['doubt'], 1):.0e}. fit on all the rows keeps more digits, and a ridge "
+            "penalty helps.",
+            AccuracyWarning,
+        )
     features, dependent = data.features, found["dependent"]
     if dependent and not np.any(alphas):
         rows = features.rows if data.weights is None else np.count_nonzero(data.weights)
@@ -146,7 +169,9 @@ def least_squares(
             warn(
                 f"X has rank {found['rank']} with {features.cols} columns. These are linearly "
                 f"dependent or {'constant' if data.fit_intercept else 'zero'}: "
-                f"{list_some(columns)}. Their coefficients are those of least norm.",
+                f"{list_some(columns)}. Their coefficients are those of least norm."
+                + " One pass cannot tell that from dependence within 1e-6."
+                * isinstance(features.data, dict),
                 RankWarning,
             )
     return found

@@ -1,0 +1,147 @@
+"""The commands' arguments and help."""
+
+import argparse
+import dataclasses
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from fastfit._text_table import printable
+from fastfit._version import __version__
+from fastfit.io._options import MISSING, ReadOptions
+
+MODELS = ("ols", "ridge", "lasso", "elasticnet", "logistic", "huber", "quantile")
+_NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
+_DATA = "a CSV, Parquet or Arrow file, a folder of them or a quoted glob"
+_EXAMPLES = """examples:
+  fastfit fit train.csv --target Status --model logistic --positive bad --out model.json
+  fastfit score model.json new.parquet --keep id --out scores.parquet
+  fastfit evaluate model.json test.csv --plot roc.png
+  fastfit show model.json"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"fastfit: error: {printable(message)} (see '{self.prog} --help')\n")
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = _Parser(
+        "fastfit",
+        description="Fit, score and evaluate linear models on tables.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"fastfit {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, purpose, add_own in (
+        ("fit", "fit a model to a table, and save it", _add_fit),
+        ("score", "write a model's predictions for a table of any size", _add_score),
+        ("evaluate", "measure a model on a table that has its target", _add_evaluate),
+        ("show", "print a model's coefficients and columns", lambda _: None),
+    ):
+        command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        if name != "fit":
+            command.add_argument("model", help="a model file")
+        add_own(command)
+        command.add_argument("--json", action="store_true", help="print the result as JSON")
+        command.set_defaults(threads=None)
+        if name != "show":
+            _add_table(command)
+    return parser.parse_args(argv)
+
+
+def read_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {field.name: getattr(arguments, field.name) for field in dataclasses.fields(ReadOptions)}
+
+
+def shows_progress() -> bool:
+    return sys.stderr.isatty()
+
+
+def _add_fit(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("data", help=_DATA)
+    add("--target", required=True, metavar="COLUMN", help="the column to predict")
+    add("--model", required=True, choices=MODELS, help="logistic is the one for classes")
+    add("--out", required=True, metavar="FILE", help="the model file to write")
+    add("--stream", action="store_true", help="read the table again for each pass, in level memory")
+    _add_labelled(command)
+    add = command.add_argument_group("columns").add_argument
+    add("--features", **_NAMES, help="use only these (default: all but the target and the weight)")
+    add("--drop", **_NAMES, help="leave these out, such as an id")
+    add("--text", **_NAMES, help="encode these as levels, even if they hold numbers")
+    add("--max-levels", type=int, default=100, metavar="N", help="of a text column (default: 100)")
+    group = command.add_argument_group("penalty (by default the estimator's, which is printed)")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--alpha", type=float, help="its strength, for a regression")
+    add("--C", type=float, help="its inverse strength, for logistic; inf for none")
+    add(
+        "--cv",
+        type=int,
+        nargs="?",
+        const=5,
+        metavar="FOLDS",
+        help="choose it by cross-validation (default: 5 folds)",
+    )
+    group.add_argument(
+        "--l1-ratio", type=float, metavar="SHARE", help="its L1 share, for elasticnet and logistic"
+    )
+    command.add_argument(
+        "--quantile", type=float, metavar="Q", help="for the quantile model (default: 0.5)"
+    )
+
+
+def _add_score(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("data", help=_DATA + "; or a .npy array")
+    add("--out", required=True, metavar="FILE", help="a .parquet, .csv, .tsv, .arrow or .npy file")
+    add("--keep", **_NAMES, help="copy these to the output")
+    add("--no-escape", action="store_true", help="leave text that a spreadsheet would run as it is")
+    _add_decision(command)
+
+
+def _add_evaluate(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("data", help=_DATA)
+    add("--target", metavar="COLUMN", help="the true values (default: as in the fit)")
+    add("--plot", metavar="FILE", help="draw the ROC curve, confusion matrix or residuals")
+    _add_labelled(command)
+
+
+def _add_labelled(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--weight", metavar="COLUMN", help="the rows' weights")
+    _add_decision(command)
+
+
+def _add_decision(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--positive", metavar="CLASS", help="of two classes, the one whose probability is given")
+    add("--threshold", type=float, metavar="P", help="predict it from this probability up")
+
+
+def _add_table(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--strict", action="store_true", help="refuse missing cells and unseen levels"
+    )
+    command.add_argument("--threads", type=int, metavar="N", help="default: all cores")
+    add = command.add_argument_group("reading").add_argument
+    add(
+        "--separator",
+        type=lambda text: "\t" if text in ("tab", r"\t") else text,
+        metavar="CHAR",
+        help="or 'tab' (default: the header's)",
+    )
+    add("--decimal", metavar="MARK", help="'.' or ',' (default: what the first rows show)")
+    add("--encoding", default="utf-8", help="such as cp1252 or utf-16 (default: utf-8)")
+    add("--skip-rows", type=int, metavar="N", help="the lines above the header (default: found)")
+    add("--date-format", metavar="FORMAT", help="for ambiguous dates, such as %%d/%%m/%%Y")
+    add(
+        "--missing",
+        nargs="*",
+        default=MISSING,
+        metavar="TEXT",
+        help=f"what means missing (default: {' '.join(MISSING)})",
+    )
+    add("--short-rows", action="store_true", help="take absent fields at a row's end as missing")

@@ -1,0 +1,152 @@
+"""``fastfit fit``."""
+
+import argparse
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+import fastfit
+from fastfit._cli.arguments import read_options
+from fastfit._cli.columns import named_columns, words_of
+from fastfit._cli.labelled import LabelledTable, Rows, find_classes
+from fastfit._cli.report import Outcome, counted
+from fastfit._cli.show import describe
+from fastfit._text_table import printable
+from fastfit._validation.features import Features, list_some
+from fastfit._validation.parameters import check_real
+from fastfit.io._encoding import learn_columns
+from fastfit.io._options import ReadOptions
+from fastfit.io._output import check_destination
+from fastfit.io._table import Table
+from fastfit.io._table_model import check_two_classes, class_position, with_table
+
+# Each model's estimator, its cross-validated form, and the flags that it takes.
+_MODELS: dict[str, tuple[Any, Any, tuple[str, ...]]] = {
+    "ols": (fastfit.LinearRegression, None, ()),
+    "ridge": (fastfit.Ridge, fastfit.RidgeCV, ("alpha", "cv")),
+    "lasso": (fastfit.Lasso, fastfit.LassoCV, ("alpha", "cv")),
+    "elasticnet": (fastfit.ElasticNet, fastfit.ElasticNetCV, ("alpha", "cv", "l1_ratio")),
+    "logistic": (
+        fastfit.LogisticRegression,
+        fastfit.LogisticRegressionCV,
+        ("C", "cv", "l1_ratio", "positive", "threshold"),
+    ),
+    "huber": (fastfit.HuberRegressor, None, ("alpha",)),
+    "quantile": (fastfit.QuantileRegressor, None, ("alpha", "quantile")),
+}
+_FLAGS = ("alpha", "C", "cv", "l1_ratio", "quantile", "positive", "threshold")
+
+
+def run(arguments: argparse.Namespace) -> Outcome:
+    model = _estimator(arguments)
+    listed = arguments.features + arguments.drop + arguments.text
+    expected = [arguments.target, *filter(None, [arguments.weight]), *listed, *words_of(listed)]
+    table = Table(arguments.data, ReadOptions(**read_options(arguments)), expected)
+    check_destination(arguments.out, table.paths)
+    target, weight, names = _choose_columns(table, arguments)
+    classifies = arguments.model == "logistic"
+    labelled = LabelledTable(table, names, target, weight, classifies, arguments.strict)
+    parts: Iterable[Rows] = labelled if arguments.stream else list(labelled)
+    classes = find_classes(parts, target) if classifies else None
+    if classes is not None and (arguments.positive, arguments.threshold) != (None, None):
+        check_two_classes(classes.tolist())
+        if arguments.positive is not None:
+            class_position(classes.tolist(), arguments.positive)
+
+    # Without a penalty, or with next to none, a full set of levels repeats the intercept.
+    unpenalised = (
+        arguments.model in ("ols", "huber", "quantile")
+        or arguments.alpha == 0
+        or math.inf == arguments.C
+    )
+    encoder = fastfit.TableEncoder(
+        max_levels=arguments.max_levels,
+        drop_reference=unpenalised,
+        text=named_columns(table, arguments.text),
+    )
+    encoder.columns_ = learn_columns(
+        lambda: (rows.batch for rows in parts), names, **encoder.get_params()
+    )
+    feature_names = encoder.get_feature_names_out()
+
+    def batches() -> Iterator[tuple[Features, Any, Any]]:
+        for rows in parts:
+            features = encoder._features(rows.batch, labelled.tally, arguments.strict)
+            y = (
+                rows.targets.to_numpy()
+                if classes is None
+                else classes[rows.class_positions(classes.tolist())]
+            )
+            yield features._replace(labels=feature_names), y, rows.weights
+
+    if arguments.stream:
+        fastfit.fit_stream(model, batches)
+    else:
+        model.fit(*_joined(list(batches())))
+    model = with_table(model, encoder, target, arguments.positive, arguments.threshold)
+    fastfit.save(model, arguments.out)
+
+    facts, lines = describe(model)
+    used = {target, weight, *(column["name"] for column in encoder.columns_)}
+    facts |= labelled.facts() | {"left_out": [name for name in table.columns if name not in used]}
+    if "alpha" in facts["penalty"] or "C" in facts["penalty"]:
+        given = (arguments.alpha, arguments.C) != (None, None)
+        lines[0] += (
+            ""
+            if given
+            else f", by {arguments.cv}-fold cross-validation"
+            if arguments.cv
+            else ", the default penalty"
+        )
+    lines += [f"Left out: {list_some(facts['left_out'])}"] * bool(facts["left_out"])
+    done = f"Fitted {len(feature_names):,} features on {facts['rows']:,} rows, and saved {printable(arguments.out)}"
+    return facts, [*lines, *counted(facts), done]
+
+
+def _estimator(arguments: argparse.Namespace) -> Any:
+    plain, validated, accepted = _MODELS[arguments.model]
+    given = {flag: value for flag in _FLAGS if (value := getattr(arguments, flag)) is not None}
+    for flag in given:
+        if flag not in accepted:
+            takers = ", ".join(name for name, (*_, flags) in _MODELS.items() if flag in flags)
+            raise ValueError(
+                f"--{flag.replace('_', '-')} is not for {arguments.model}, but for {takers}."
+            )
+    given.pop("positive", None)
+    check_real(given.pop("threshold", 0.5), "--threshold", 0, 1, "[]")
+    if arguments.stream and ("cv" in given or arguments.model == "quantile"):
+        raise ValueError(
+            "--cv and the quantile model need the table in memory; leave out --stream."
+        )
+    if "cv" not in given:
+        return plain(**({"alpha": 0.0} | given if arguments.model == "quantile" else given))
+    if arguments.model == "ridge":
+        given["alphas"] = np.logspace(-4, 6, 41)  # Its own three are too few.
+    if arguments.model == "logistic" and "l1_ratio" in given:
+        given["l1_ratios"] = [given.pop("l1_ratio")]
+    return validated(**given)
+
+
+def _choose_columns(
+    table: Table, arguments: argparse.Namespace
+) -> tuple[str, str | None, list[str]]:
+    target, *weight = table.resolve([arguments.target, *filter(None, [arguments.weight])])
+    chosen = named_columns(table, arguments.features)
+    if target in chosen + weight:
+        raise ValueError(f"The target {target!r} cannot also be a feature or the weight.")
+    dropped = set(named_columns(table, arguments.drop))
+    # A column with no name is a saved index.
+    others = [name for name in table.columns if name and name not in (target, *weight)]
+    names = [name for name in dict.fromkeys(chosen or others) if name not in dropped]
+    if not names:
+        raise ValueError(f"{table.paths[0]} has no column left to use as a feature.")
+    return target, next(iter(weight), None), names
+
+
+def _joined(parts: list[tuple[Features, Any, Any]]) -> tuple[Features, Any, Any]:
+    features, targets, weights = zip(*parts, strict=True)
+    columns = [np.concatenate(pieces) for pieces in zip(*(f.data for f in features), strict=True)]
+    joined = features[0]._replace(data=columns, rows=len(columns[0]))
+    return joined, np.concatenate(targets), None if weights[0] is None else np.concatenate(weights)

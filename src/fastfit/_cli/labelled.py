@@ -1,0 +1,119 @@
+"""A table's rows with their targets and weights."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastfit._cli.arguments import shows_progress
+from fastfit._typing import Array
+from fastfit._validation.features import list_some
+from fastfit.io._batch import Batch, Tally
+from fastfit.io._cells import refuse_any, to_text
+from fastfit.io._encoding import read_numbers
+from fastfit.io._polars import pl
+from fastfit.io._progress import progress_bar
+from fastfit.io._score_file import counts_of
+from fastfit.io._table import Table
+from fastfit.io._table_model import class_position, plain_label
+
+_MOST_CLASSES = 100
+
+
+class Rows(NamedTuple):
+    batch: Batch
+    targets: pl.Series  # Numbers, or the classes' text.
+    weights: Array | None
+
+    def class_positions(self, classes: list[Any]) -> Array:
+        positions = {}
+        for label in self.targets.unique(maintain_order=True):
+            try:
+                positions[label] = class_position(classes, label)
+            except ValueError:
+                with self.batch.naming_cells():
+                    refuse_any(
+                        self.targets == label,
+                        self.targets,
+                        f"{{}} is not one of the model's classes: {list_some(classes)}.",
+                    )
+        return self.targets.replace_strict(positions, return_dtype=pl.Int32).to_numpy()
+
+
+class LabelledTable:
+    """Each iteration reads the table, skips the rows with no target, and starts a new `tally`."""
+
+    def __init__(
+        self,
+        table: Table,
+        features: Sequence[str],
+        target: str,
+        weight: str | None,
+        classifies: bool,
+        strict: bool,
+    ) -> None:
+        self._table, self._target, self._weight = table, target, weight
+        self._names = list(dict.fromkeys([*features, target, *filter(None, [weight])]))
+        self._classifies, self._strict = classifies, strict
+        self.tally: Tally = Counter()
+
+    def __iter__(self) -> Iterator[Rows]:
+        self.tally = Counter()
+        shown = shows_progress()
+        with progress_bar(shown, self._table.row_count() if shown else None) as advance:
+            for batch in self._table.batches(self._names):
+                if (rows := self._labelled(batch)).batch.rows:
+                    yield rows
+                advance(batch.rows)
+        if not self.tally["rows", ""]:
+            raise ValueError(
+                f"{self._table.paths[0]} has no row with a value for {self._target!r}."
+            )
+
+    def facts(self) -> dict[str, Any]:
+        """Return the counts of the last pass."""
+        rows = {"rows": self.tally["rows", ""], "unlabelled_rows": self.tally["unlabelled", ""]}
+        return rows | {what: counts_of(self.tally, what) for what in ("filled", "unseen")}
+
+    def _labelled(self, batch: Batch) -> Rows:
+        if self._classifies:
+            targets = to_text(batch.columns[self._target], batch.notation.missing)
+        else:
+            targets = _regression_targets(batch, self._target)
+        if skipped := targets.null_count():
+            with batch.naming_cells():
+                refuse_any(targets.is_null() & self._strict, targets, "the target is missing.")
+            batch, targets = batch.where(targets.is_not_null()), targets.drop_nulls()
+        self.tally.update({("rows", ""): batch.rows, ("unlabelled", ""): skipped})
+        if self._weight is None:
+            return Rows(batch, targets, None)
+        weights = read_numbers(batch, self._weight).cast(pl.Float64)
+        with batch.naming_cells():
+            refuse_any(weights.is_null(), weights, "the weight is missing.")
+            refuse_any(weights < 0, weights, "the weight {} is negative.")
+        return Rows(batch, targets, weights.to_numpy())
+
+
+def find_classes(parts: Any, target: str) -> Array:
+    """Return the sorted classes: integers or truth values if all are such, and otherwise text."""
+    texts: set[str] = set()
+    for rows in parts:
+        texts.update(rows.targets.unique().head(_MOST_CLASSES + 1))
+        if len(texts) > _MOST_CLASSES:
+            raise ValueError(
+                f"The target {target!r} has more than {_MOST_CLASSES} classes. If it is a "
+                "quantity, choose another --model."
+            )
+    labels = list(map(plain_label, texts))
+    if set(map(type, labels)) in ({int}, {bool}):
+        return np.unique(labels)
+    return np.array(sorted(texts), dtype=object)
+
+
+def _regression_targets(batch: Batch, name: str) -> pl.Series:
+    try:
+        return read_numbers(batch, name).cast(pl.Float64)
+    except ValueError as error:
+        cause, found, _ = str(error).partition(" Correct it")
+        raise ValueError(cause + " For classes, use --model logistic." * bool(found)) from None

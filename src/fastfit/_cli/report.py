@@ -1,0 +1,27 @@
+"""The lines in which the commands say what they did."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+from fastfit._text_table import printable
+
+# A command's result, for --json and for people.
+Outcome: TypeAlias = tuple[dict[str, Any], list[str]]
+
+_COUNTED = {
+    "filled": "Missing cells filled",
+    "unseen": "Cells of a level not seen in the fit",
+    "escaped": "Texts that a spreadsheet would run, given an apostrophe (see --no-escape)",
+}
+_SKIPPED = {"empty_rows": "Empty rows skipped", "unlabelled_rows": "Rows with no target skipped"}
+
+
+def counted(facts: Mapping[str, Any]) -> list[str]:
+    """Say what was done to rows and cells, if anything."""
+    lines = [f"{what}: {facts[key]:,}" for key, what in _SKIPPED.items() if facts.get(key)]
+    for key, what in _COUNTED.items():
+        if counts := facts.get(key):
+            lines.append(
+                f"{what}: " + ", ".join(f"{n:,} in {printable(name)}" for name, n in counts.items())
+            )
+    return lines

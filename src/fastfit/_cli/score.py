@@ -1,0 +1,36 @@
+"""``fastfit score``."""
+
+import argparse
+import dataclasses
+
+from fastfit._cli.arguments import read_options, shows_progress
+from fastfit._cli.columns import named_columns, words_of
+from fastfit._cli.report import Outcome, counted
+from fastfit._text_table import printable
+from fastfit.io import load, score_file
+from fastfit.io._options import ReadOptions
+from fastfit.io._output import check_destination
+from fastfit.io._predictor import Predictor
+from fastfit.io._table import Table
+
+
+def run(arguments: argparse.Namespace) -> Outcome:
+    model, options, keep = load(arguments.model), read_options(arguments), arguments.keep
+    check_destination(arguments.out, [arguments.model])
+    if words_of(keep) != keep:
+        expected = Predictor(model, False).inputs + words_of(keep)
+        keep = named_columns(Table(arguments.data, ReadOptions(**options), expected), keep)
+    report = score_file(
+        model,
+        arguments.data,
+        arguments.out,
+        keep=keep,
+        positive=arguments.positive,
+        threshold=arguments.threshold,
+        strict=arguments.strict,
+        escape_formulas=not arguments.no_escape,
+        progress=shows_progress(),
+        **options,
+    )
+    facts = dataclasses.asdict(report)
+    return facts, [f"Scored {report.rows:,} rows to {printable(arguments.out)}", *counted(facts)]

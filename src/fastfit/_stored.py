@@ -1,0 +1,59 @@
+"""Objects made of their constructor's arguments and plain, versioned state."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, Self
+
+STATE_FORMAT = 1
+
+
+def _read_defaults(cls: type) -> dict[str, Any]:
+    parameters = inspect.signature(cls).parameters.values()
+    named = (p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY))
+    return {p.name: p.default for p in sorted(named, key=lambda p: p.name)}
+
+
+defaults_of: Callable[[type], dict[str, Any]] = functools.cache(_read_defaults)
+
+
+class Stored:
+    """Parameters, text form and pickling."""
+
+    def _store_parameters(self, arguments: dict[str, Any]) -> None:
+        """Keep a constructor's arguments, given its ``locals()``, as attributes."""
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the constructor's arguments. None is an estimator, so `deep` changes nothing."""
+        return {name: getattr(self, name) for name in defaults_of(type(self))}
+
+    def set_params(self, **params: Any) -> Self:
+        """Set constructor arguments, and return the estimator. They are checked by `fit`."""
+        valid = defaults_of(type(self))
+        if unknown := [name for name in params if name not in valid]:
+            raise ValueError(
+                f"Invalid parameter {unknown[0]!r} for estimator {self!r}. "
+                f"Valid parameters are: {list(valid)}."
+            )
+        for name, value in params.items():
+            setattr(self, name, value)
+        return self
+
+    def __repr__(self) -> str:
+        defaults = defaults_of(type(self))
+        shown = {name: repr(value) for name, value in self.get_params().items()}
+        changed = (f"{name}={text}" for name, text in shown.items() if text != repr(defaults[name]))
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"format": STATE_FORMAT, "attributes": dict(vars(self))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state.get("format") != STATE_FORMAT:
+            raise ValueError(
+                f"This {type(self).__name__} was stored in format {state.get('format')!r}, but "
+                f"this version of fastfit reads format {STATE_FORMAT}. Upgrade fastfit."
+            )
+        # Parameters added since the state was stored take their defaults.
+        vars(self).update(defaults_of(type(self)) | state["attributes"])

@@ -1,0 +1,28 @@
+"""Fits, predictions and metrics on Dask arrays and data frames. It needs the extra ``dask``."""
+
+from fastfit._optional import needs_extra
+
+with needs_extra("dask"):
+    from fastfit.dask._auc import roc_auc_score
+    from fastfit.dask._metrics import (
+        confusion_matrix,
+        log_loss,
+        mean_absolute_error,
+        mean_squared_error,
+        r2_score,
+        root_mean_squared_error,
+    )
+    from fastfit.dask._models import fit, predict, predict_proba
+
+__all__ = [
+    "confusion_matrix",
+    "fit",
+    "log_loss",
+    "mean_absolute_error",
+    "mean_squared_error",
+    "predict",
+    "predict_proba",
+    "r2_score",
+    "roc_auc_score",
+    "root_mean_squared_error",
+]

@@ -1,0 +1,108 @@
+"""The metrics that have accumulators. Each returns its value, after one pass."""
+
+import copy
+import functools
+from typing import Any
+
+import numpy as np
+
+from fastfit import metrics
+from fastfit._typing import Array, ArrayLike
+from fastfit._validation.labels import ANY_NUMBER, check_labels, union_of_classes
+from fastfit.dask._partitions import Partitions
+
+
+def mean_absolute_error(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sample_weight: Any = None,
+    multioutput: ArrayLike = "uniform_average",
+) -> Any:
+    """Return Σ s·|y_true − y_pred| / Σ s, as `fastfit.metrics.mean_absolute_error` does."""
+    return _errors(y_true, y_pred, sample_weight, multioutput)["mean_absolute_error"]
+
+
+def mean_squared_error(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sample_weight: Any = None,
+    multioutput: ArrayLike = "uniform_average",
+) -> Any:
+    """Return Σ s·(y_true − y_pred)² / Σ s, as `fastfit.metrics.mean_squared_error` does."""
+    return _errors(y_true, y_pred, sample_weight, multioutput)["mean_squared_error"]
+
+
+def root_mean_squared_error(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sample_weight: Any = None,
+    multioutput: ArrayLike = "uniform_average",
+) -> Any:
+    """Return the square root of each output's `mean_squared_error`, combined by `multioutput`."""
+    return _errors(y_true, y_pred, sample_weight, multioutput)["root_mean_squared_error"]
+
+
+def r2_score(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sample_weight: Any = None,
+    multioutput: ArrayLike = "uniform_average",
+) -> Any:
+    """Return 1 − Σ s·(y_true − y_pred)² / Σ s·(y_true − mean)²."""
+    return _errors(y_true, y_pred, sample_weight, multioutput)["r2_score"]
+
+
+def log_loss(
+    y_true: Any, y_proba: Any, *, sample_weight: Any = None, labels: ArrayLike = None
+) -> float:
+    """Return the mean of −ln(the true class's probability). Finding `labels` costs a pass."""
+    if labels is None:
+        labels = Partitions(None, y_true=y_true).reduce(_classes_of, merge_classes)
+    partitions = Partitions(sample_weight, y_true=y_true, y_proba=y_proba)
+    return float(_accumulate(metrics.LogLossAccumulator(labels=labels), partitions).result())
+
+
+def confusion_matrix(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    labels: ArrayLike = None,
+    sample_weight: Any = None,
+    normalize: str | None = None,
+) -> Array:
+    """Return C, where C[i, j] is the weight of the rows of class i that are predicted as j."""
+    partitions = Partitions(sample_weight, y_true=y_true, y_pred=y_pred)
+    total = _accumulate(metrics.ConfusionAccumulator(labels=labels), partitions)
+    return np.asarray(total.result(normalize=normalize))
+
+
+def merge_classes(first: Array, second: Array) -> Array:
+    return np.array(union_of_classes(first, second, "The partitions"), dtype=object)
+
+
+def _classes_of(y: ArrayLike, *_: Any) -> Array:
+    return check_labels(y, "y_true", ANY_NUMBER).classes
+
+
+def _errors(y_true: Any, y_pred: Any, weights: Any, multioutput: ArrayLike) -> Any:
+    total = _accumulate(
+        metrics.RegressionAccumulator(), Partitions(weights, y_true=y_true, y_pred=y_pred)
+    )
+    return total.result(multioutput=multioutput)
+
+
+def _accumulate(empty: Any, partitions: Partitions) -> Any:
+    return partitions.reduce(functools.partial(_updated, empty), _merged) or empty
+
+
+# A task may be run again, so neither of these changes its arguments.
+def _updated(empty: Any, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike) -> Any:
+    return copy.copy(empty).update(y_true, y_pred, sample_weight=weights)
+
+
+def _merged(first: Any, second: Any) -> Any:
+    return copy.copy(first).merge(second)

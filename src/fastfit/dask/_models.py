@@ -1,0 +1,92 @@
+"""Fitting and predicting."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+
+from fastfit._parts import fit_parts
+from fastfit._runtime import on_this_thread
+from fastfit._signals import naming
+from fastfit._typing import Array
+from fastfit._validation.features import check_features
+from fastfit.dask._partitions import Partitions, by_rows
+from fastfit.io._table_model import with_table
+
+_Estimator = TypeVar("_Estimator")
+
+
+def fit(estimator: _Estimator, X: Any, y: Any, sample_weight: Any = None) -> _Estimator:
+    """Fit an estimator in place, as its own ``fit`` would on all the rows, and return it.
+
+    The estimators are those of `fastfit.fit_stream`. Rows stay on the workers. Logistic and Huber
+    fits take a pass an iteration, so ``persist`` the data where it fits in their memory.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> X = da.arange(6, chunks=2)[:, None]
+    >>> fit(LinearRegression(), X, 1 + 2 * X[:, 0]).coef_
+    array([2.])
+    """
+    partitions = Partitions(sample_weight, X=X, y=y)
+
+    def reduce(function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
+        return partitions.reduce(functools.partial(_on_features, function), merge)
+
+    fit_parts(estimator, reduce)
+    return estimator
+
+
+def predict(estimator: Any, X: Any) -> Any:
+    """Return ``estimator.predict(X)`` lazily: an array for an array, and a series for a frame."""
+    return _by_partition(estimator, "predict", X)
+
+
+def predict_proba(estimator: Any, X: Any) -> Any:
+    """Return ``estimator.predict_proba(X)`` lazily. A frame gets a column for each class."""
+    return _by_partition(estimator, "predict_proba", X)
+
+
+def _on_features(function: Callable[..., Any], X: Any, *others: Any) -> Any:
+    return function(check_features(X), *others)
+
+
+def _by_partition(estimator: Any, method: str, X: Any) -> Any:
+    model, X = with_table(estimator), by_rows(X, "X")  # A copy, which a later fit leaves alone.
+    vars(model).pop("outliers_", None)  # No worker needs it, and it is as long as the training set.
+    if not hasattr(model, method):
+        raise TypeError(f"{type(model).__name__} has no {method}.")
+    if X.ndim != 2:
+        raise ValueError("X must have rows and columns.")
+    nothing = getattr(model, method)(np.zeros((1, model.n_features_in_)))[:0]
+    if isinstance(X, da.Array):
+        shape: dict[str, Any] = (
+            {"drop_axis": 1} if nothing.ndim == 1 else {"chunks": (X.chunks[0], nothing.shape[1:])}
+        )
+        return X.map_blocks(_of_block, _Call(model, method, nothing), meta=nothing, **shape)
+    call = _Call(model, method, nothing)
+    return X.map_partitions(_of_frame, call, meta=_of_frame(X._meta, call))
+
+
+class _Call:
+    def __init__(self, model: Any, method: str, nothing: Array) -> None:
+        self.model, self.method, self.nothing = model, method, nothing
+
+    def on(self, X: Any, number: int) -> Array:
+        with naming(f"partition {number}"), on_this_thread():
+            return getattr(self.model, self.method)(X) if X.shape[0] else self.nothing
+
+
+def _of_block(X: Any, call: _Call, block_id: tuple[int, ...] = (0,)) -> Array:
+    return call.on(X, block_id[0])
+
+
+def _of_frame(X: Any, call: _Call, partition_info: dict[str, Any] | None = None) -> Any:
+    found = call.on(X, (partition_info or {}).get("number", 0))
+    if found.ndim == 1:
+        return pd.Series(found, X.index, object if found.dtype.kind in "OU" else None, "prediction")
+    return pd.DataFrame(found, X.index, getattr(call.model, "classes_", None))

@@ -1,0 +1,112 @@
+"""Dask collections as aligned partitions, and a pass over them."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+
+from fastfit._runtime import on_this_thread
+from fastfit._signals import naming
+from fastfit._validation.arrays import counts_for_nothing
+
+# A merge task then holds this many parts' moments at once.
+_FAN_IN = 8
+
+
+class Partitions:
+    """The first collection's partitions, each with those rows of the others and the weights."""
+
+    def __init__(self, sample_weight: Any, **collections: Any) -> None:
+        (first_name, first), *others = (*collections.items(), ("sample_weight", sample_weight))
+        first = by_rows(first, first_name)
+        blocks = [_blocks(first)]
+        for name, other in others:
+            if other is None and name == "sample_weight":
+                blocks.append([None] * len(blocks[0]))
+                continue
+            blocks.append(_blocks(_aligned(other, name, first, first_name)))
+            if len(blocks[-1]) != len(blocks[0]):
+                raise ValueError(
+                    f"{first_name} has {len(blocks[0])} partitions, but {name} has "
+                    f"{len(blocks[-1])}. Take both from one "
+                    "collection, or pass arrays whose chunk sizes are known."
+                )
+        self._parts = list(zip(*blocks, strict=True))
+
+    def __len__(self) -> int:
+        return len(self._parts)
+
+    def map(self, function: Callable[..., Any], otherwise: Any = None) -> list[Any]:
+        """Return delayed results, which are `otherwise` for a partition that counts for nothing."""
+        shared = dask.delayed(_Task(function, otherwise), traverse=False, pure=False)
+        return [shared(number, *part) for number, part in enumerate(self._parts)]
+
+    def reduce(self, function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
+        """Merge the results in a tree of fixed shape, on the workers."""
+        level = self.map(function)
+        while len(level) > 1:
+            level = [
+                dask.delayed(_merge_all)(merge, *level[at : at + _FAN_IN])
+                for at in range(0, len(level), _FAN_IN)
+            ]
+        return level[0].compute()
+
+
+class _Task:
+    def __init__(self, function: Callable[..., Any], otherwise: Any) -> None:
+        self.function, self.otherwise = function, otherwise
+        self.__name__ = "fastfit"  # Names the tasks on Dask's dashboard.
+
+    def __call__(self, number: int, *part: Any) -> Any:
+        # Dask has a thread on every core.
+        with naming(f"partition {number}"), on_this_thread():
+            return (
+                self.otherwise if counts_for_nothing(part[-1], *part[:-1]) else self.function(*part)
+            )
+
+
+def by_rows(collection: Any, name: str) -> Any:
+    """Check for a Dask array or frame, and make each partition hold whole rows."""
+    if not (
+        dask.is_dask_collection(collection)
+        and hasattr(collection, "npartitions")
+        and hasattr(collection, "ndim")
+    ):
+        raise TypeError(
+            f"{name} must be a Dask array or data frame; got {type(collection).__name__}. Data in "
+            "memory goes to fastfit's ordinary functions."
+        )
+    if not isinstance(collection, da.Array) or collection.ndim == 1:
+        return collection
+    if collection.ndim != 2:
+        raise ValueError(f"{name} must have one or two dimensions; got shape {collection.shape}.")
+    return collection.rechunk({1: -1}) if collection.numblocks[1] > 1 else collection
+
+
+def _aligned(other: Any, name: str, first: Any, first_name: str) -> Any:
+    if other is not None and isinstance(first, da.Array) and not math.isnan(first.shape[0]):
+        if not dask.is_dask_collection(other):
+            other = da.asarray(np.asarray(other))
+        if isinstance(other, da.Array) and other.ndim and not math.isnan(other.shape[0]):
+            if other.shape[0] != first.shape[0]:
+                raise ValueError(
+                    f"{first_name} has {first.shape[0]} rows, but {name} has {other.shape[0]}."
+                )
+            other = other.rechunk({0: first.chunks[0]})
+    return by_rows(other, name)
+
+
+def _blocks(collection: Any) -> Sequence[Any]:
+    blocks = collection.to_delayed()
+    return list(blocks.ravel() if isinstance(blocks, np.ndarray) else blocks)
+
+
+def _merge_all(merge: Callable[[Any, Any], Any], *results: Any) -> Any:
+    total = None
+    for result in results:
+        if result is not None:
+            total = result if total is None else merge(total, result)
+    return total

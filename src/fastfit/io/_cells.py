@@ -1,0 +1,178 @@
+"""A column's cells as numbers, days or text."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from fastfit.io._options import MISSING
+from fastfit.io._polars import pl
+
+_GROUPED = r"^[+-]?[1-9]\d{{0,2}}(?:[{group} '’\u00a0\u202f]\d{{3}})+(?:[{mark}]\d*)?$"
+# A whole number with one group mark, or else a fraction with three decimals.
+_EITHER = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_FRACTION = re.compile(
+    r"[+-]?(?:\d*|\d{1,3}(?:[., ]\d{3})+(?![.,]\d{3}$))([.,])\d+(?:[eE][+-]?\d+)?"
+)
+# These say what a cell was meant to be, whether or not it can be read.
+_NUMBER_LIKE = (
+    r"(?i)^([-+−(]?[$€£¥]? ?[-+−]?[.,]?\d[\d.,'’\s]*(e[-+−]?\d+)?[\s%$€£¥)-]*|true|false)$"
+)
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE_LIKE = (
+    rf"(?i)^(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{{4}})"
+    rf"|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([ T]\d\d?:.*)?$"
+)
+# Those that only one reading fits. 01/02/2024 is not among them.
+_DATES = (
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%d.%m.%Y",
+    "%d %B %Y",
+    "%d-%B-%Y",
+    "%B %d, %Y",
+    "%B %d %Y",
+)
+_TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z")
+_MICROSECONDS_A_DAY = 86_400e6
+
+
+class Notation(NamedTuple):
+    decimal: str | None = None  # None where nothing shows it. A plain point is then read as one,
+    doubts_points: bool = False  # unless this is set and it may also mark thousands.
+    date_format: str | None = None
+    missing: Sequence[str] = MISSING
+
+
+class CellError(ValueError):
+    """A bad cell. Whoever knows where its rows came from names the place."""
+
+    def __init__(self, column: str, row: int, problem: str) -> None:
+        super().__init__(f"Row {row}, column {column!r}: {problem}")
+        self.column, self.row, self.problem = column, row, problem
+
+
+def refuse_any(bad: pl.Series, cells: pl.Series, problem: str) -> None:
+    """Raise for the first bad cell, whose value stands for ``{}`` in `problem`."""
+    if bad.any():
+        row = bad.arg_true()[0]
+        raise CellError(cells.name, row, problem.replace("{}", f"{cells[row]!r:.60}", 1))
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """Return the mark that some cells show and none contradicts."""
+    found = (_FRACTION.fullmatch(cell.strip()) for cell in cells)
+    marks = {match[1] for match in found if match and not re.match(_EITHER, match[0])}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def to_text(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
+    """Trim the cells, and make the missing ones null."""
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
+        raise ValueError(f"Column {cells.name!r} has the type {cells.dtype}, which cannot be used.")
+    text = cells.cast(pl.String).str.strip_chars().str.normalize("NFC")
+    if cells.dtype.is_float():  # Whole numbers become floats beside a missing value.
+        text, missing = text.str.strip_suffix(".0"), ["NaN"]
+    return text.set(text.is_in(["", *missing]).fill_null(False), None)
+
+
+def count_kinds(cells: pl.Series, notation: Notation) -> tuple[int, int, int]:
+    """Count the cells that are present, and those that look like numbers and like dates."""
+    present = len(cells) - cells.null_count()
+    if _is_numeric(cells):
+        present -= int(cells.is_nan().sum()) if cells.dtype.is_float() else 0
+        return present, present, 0
+    if cells.dtype in (pl.Date, pl.Datetime):
+        return present, 0, present
+    if cells.dtype == pl.String and _all_plain_numbers(cells, notation) is not None:
+        return count_kinds(cells.cast(pl.Float64), notation)
+    text = to_text(cells, notation.missing).drop_nulls()
+    if cells.dtype != pl.String:  # A categorical column is text by its maker's choice.
+        return len(text), 0, 0
+    dates = text.str.contains(_DATE_LIKE) | _parse_dates(text, _own_format(notation)).is_not_null()
+    return len(text), int((text.str.contains(_NUMBER_LIKE) & ~dates).sum()), int(dates.sum())
+
+
+def to_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
+    """Return numbers, with null or NaN for the missing. A numeric column is not copied."""
+    if _is_numeric(cells):
+        exotic = cells.dtype in (pl.Decimal, pl.Int128, pl.UInt128, pl.Null)
+        return cells.cast(pl.Float64) if exotic else cells
+    if cells.dtype == pl.String and (plain := _all_plain_numbers(cells, notation)) is not None:
+        return plain
+    text = to_text(cells, notation.missing)
+    digits = text.str.to_lowercase().replace({"true": "1", "false": "0"}).str.replace_all("−", "-")
+    if notation.decimal is None:
+        doubtful = digits.str.contains(r"^[+-]?[\d.]*,[\d,.]+(e[+-]?\d+)?$")
+        if notation.doubts_points:
+            doubtful |= digits.str.contains(_EITHER)
+        refuse_any(
+            doubtful,
+            text,
+            "the decimal mark of {} is ambiguous. Pass --decimal ',' or --decimal '.'.",
+        )
+    mark, group = (",", ".") if notation.decimal == "," else (".", ",")
+    grouped = digits.str.contains(_GROUPED.format(group=group, mark=mark)).fill_null(False)
+    digits = digits.str.replace_all(rf"[^\d{mark}+-]", "").zip_with(grouped, digits)
+    numbers = digits.str.replace_many([group, mark], ["?", "."]).cast(pl.Float64, strict=False)
+    written = " with a decimal comma" if mark == "," else ""
+    refuse_any(
+        numbers.is_null() & text.is_not_null(),
+        text,
+        f"{{}} is not a number{written}. Correct it, or list it in --missing; a fit can also take "
+        "the column as --text.",
+    )
+    return numbers
+
+
+def to_days(cells: pl.Series, notation: Notation) -> pl.Series:
+    """Return days since 1970, in UTC where the cells have a zone."""
+    if cells.dtype in (pl.Date, pl.Datetime):
+        return cells.dt.epoch("us") / _MICROSECONDS_A_DAY
+    text = to_text(cells, notation.missing)
+    days = _parse_dates(text, _own_format(notation))
+    if days.null_count() > text.null_count():
+        # %Y would also take the 01 of 01-02-24.
+        full = text.set(~text.str.contains(r"\d{4}").fill_null(True), None)
+        full = full.str.replace(r"(\d)T(\d)", "${1} ${2}")
+        days = days.fill_null(_parse_dates(full, [d + t for d in _DATES for t in _TIMES]))
+    refuse_any(
+        days.is_null() & text.is_not_null(),
+        text,
+        "{} is not a date, or is an ambiguous one. Pass its --date-format, such as '%d/%m/%Y'.",
+    )
+    return days
+
+
+def _is_numeric(cells: pl.Series) -> bool:
+    return cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null)
+
+
+def _all_plain_numbers(cells: pl.Series, notation: Notation) -> pl.Series | None:
+    """Take the quick way, where no cell can mean anything else."""
+    if (
+        notation.decimal == ","
+        or notation.doubts_points
+        or notation.date_format
+        or tuple(notation.missing) != MISSING
+    ):
+        return None
+    numbers = cells.cast(pl.Float64, strict=False)
+    return numbers if numbers.null_count() == cells.null_count() else None
+
+
+def _own_format(notation: Notation) -> list[str]:
+    return [notation.date_format] if notation.date_format else []
+
+
+def _parse_dates(text: pl.Series, formats: list[str]) -> pl.Series:
+    days = text.clear(len(text)).cast(pl.Float64)
+    for pattern in formats:
+        if days.null_count() == text.null_count():
+            break
+        with contextlib.suppress(pl.exceptions.ComputeError):  # A format that Polars refuses.
+            found = text.str.to_datetime(pattern, time_unit="us", strict=False).dt
+            if "%Y" not in pattern or not ((found.year() < 100).any()):
+                days = days.fill_null(found.epoch("us") / _MICROSECONDS_A_DAY)
+    return days

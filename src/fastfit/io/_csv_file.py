@@ -1,0 +1,198 @@
+"""Delimited text as people save it: where its header is, and what is wrong with a bad line."""
+
+import contextlib
+import csv
+import functools
+import io
+import itertools
+import os
+import re
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from fastfit.io._batch import loose
+from fastfit.io._cells import Notation, decimal_mark
+from fastfit.io._options import ReadOptions
+from fastfit.io._polars import pl
+from fastfit.io._table_file import TableFile
+
+# A header that has several is split at the first: names have commas more often than tabs.
+_SEPARATORS = "\t;,|"
+_SAMPLE_CHARACTERS = 1 << 20
+_MOST_TITLE_LINES = 100
+_SAMPLE_ROWS = 1000
+
+
+class CsvFile(TableFile):
+    """Every column is read as text, so that ids keep their zeros."""
+
+    advice = " If the header was misread, pass --separator or --skip-rows."
+
+    def __init__(self, path: Path, options: ReadOptions, expected: Sequence[str]) -> None:
+        self.path, self.options = path, options
+        with self._open() as file:
+            sample = file.read(_SAMPLE_CHARACTERS)
+        lines = io.StringIO(sample, newline="").readlines()
+        if len(sample) == _SAMPLE_CHARACTERS:
+            lines.pop()
+        start = _header_line(lines, expected) if options.skip_rows is None else options.skip_rows
+        if not "".join(lines[start:]).strip():
+            raise ValueError(
+                f"{path} has no header in its first {_SAMPLE_CHARACTERS:,} characters."
+                if sample.strip()
+                else f"{path} is empty."
+            )
+        self._separator = options.separator or _separator_of(lines[start])
+        self._line_end = "\r" if lines[start].endswith("\r") else "\n"
+        reader = csv.reader(lines[start:], delimiter=self._separator)
+        try:
+            self.columns = [name.strip() for name in next(reader)]
+            self._first_line = start + reader.line_num
+            self._sample = list(itertools.islice(reader, _SAMPLE_ROWS))
+        except csv.Error as error:
+            raise ValueError(
+                f"{path}, line {start + reader.line_num}: {error}. Is a quote left open?"
+            ) from None
+        while self.columns and not self.columns[-1]:
+            self.columns.pop()
+        # Rows may end in separators that the header lacks.
+        self._width = max([len(self.columns), *map(len, self._sample)])
+
+    def row_count(self) -> None:
+        return None
+
+    def notation(self, positions: Sequence[int]) -> Notation:
+        options = self.options
+        cells = (row[j] for row in self._sample for j in positions if j < len(row))
+        decimal = options.decimal or decimal_mark(cells)
+        return Notation(
+            decimal,
+            decimal is None and self._separator == ";",
+            options.date_format,
+            options.missing,
+        )
+
+    def scan(self, positions: Sequence[int]) -> pl.LazyFrame:
+        """Take all columns, which is what tells an empty row from one with missing features."""
+        return pl.scan_csv(
+            self._as_utf8,
+            has_header=False,
+            schema={str(j): pl.String for j in range(self._width)},
+            separator=self._separator,
+            eol_char=self._line_end,
+            skip_lines=self._first_line,
+            missing_columns="insert",
+            raise_if_empty=False,
+            glob=False,
+        )
+
+    def filled_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
+        def blank(j: int) -> pl.Expr:
+            return (pl.col(str(j)).str.strip_chars() == "").fill_null(True)
+
+        count = len(self.columns)
+        if frame.select(blank(0).any()).item():
+            frame = frame.filter(~pl.all_horizontal(map(blank, range(self._width))))
+        if any(not frame.select(blank(j).all()).item() for j in range(count, self._width)):
+            raise self.explain(ValueError("a row has more fields than the header"))
+        if not self.options.short_rows and frame[str(count - 1)].has_nulls() and self._short_row:
+            raise self._short_row
+        return frame
+
+    def place(self, row: int) -> str:
+        with contextlib.suppress(csv.Error):
+            for line, _ in itertools.islice(self._records(), row, None):
+                return f"{self.path}, line {line}"
+        return super().place(row)
+
+    def explain(self, error: Exception) -> ValueError:
+        return self._first_bad_record() or super().explain(error)
+
+    @functools.cached_property
+    def _short_row(self) -> ValueError | None:
+        """Polars reads absent fields as empty ones, so only the lines themselves can tell."""
+        line = pl.first().str.replace_all('"[^"]*"', "")
+        short = line.str.count_matches(self._separator, literal=True) < len(self.columns) - 1
+        lines = pl.scan_lines(self._as_utf8, glob=False).slice(self._first_line)
+        doubt = lines.select((short & (pl.first().str.strip_chars() != "")).any())
+        if self._line_end == "\r" or doubt.collect(engine="streaming").item():
+            return self._first_bad_record()
+        return None
+
+    def _first_bad_record(self) -> ValueError | None:
+        count, line = len(self.columns), self._first_line
+        try:
+            for line, fields in self._records(strict=True):
+                where = f"{self.path}, line {line} has {len(fields)} fields, but the header has {count}."
+                if "".join(fields[count:]).strip() or len(fields) > self._width:
+                    return ValueError(
+                        f"{where} Quote any value that holds a {self._separator!r}.{self.advice}"
+                    )
+                if len(fields) < count and "".join(fields).strip() and not self.options.short_rows:
+                    return ValueError(
+                        f"{where} Remove it, or pass --short-rows if its last values are missing."
+                    )
+        except csv.Error as error:
+            return ValueError(
+                f"{self.path}, after line {line}: a quote is not closed, or is not at the end of "
+                f"its value ({error})."
+            )
+        return None
+
+    def _records(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+        """Give each record with its first line. This is slow, and for messages only."""
+        with self._open() as file:
+            lines = itertools.islice(file, self._first_line, None)
+            reader = csv.reader(lines, delimiter=self._separator, strict=strict)
+            before = 0
+            for fields in reader:
+                yield self._first_line + before + 1, fields
+                before = reader.line_num
+
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[io.TextIOWrapper]:
+        encoding = "utf-8-sig" if self.options.is_utf8 else self.options.encoding
+        try:
+            with open(self.path, encoding=encoding, newline="") as file:
+                yield file
+        except UnicodeError:
+            raise ValueError(
+                f"{self.path} is not {self.options.encoding} text. Pass its --encoding, such as "
+                "cp1252 or utf-16."
+            ) from None
+
+    @functools.cached_property
+    def _as_utf8(self) -> Path:
+        """Polars reads nothing else."""
+        if self.options.is_utf8:
+            return self.path
+        handle, name = tempfile.mkstemp(".csv")
+        weakref.finalize(self, os.unlink, name)
+        with open(handle, "w", encoding="utf-8", newline="") as copy, self._open() as file:
+            shutil.copyfileobj(file, copy)
+        return Path(name)
+
+
+def _header_line(lines: list[str], expected: Sequence[str]) -> int:
+    """Return the first of the lines that have the most of the expected names."""
+    wanted = set(map(loose, expected))
+
+    def likeness(number: int) -> tuple[int, int]:
+        words = {
+            loose(word.strip().strip('"')) for word in re.split(f"[{_SEPARATORS}]", lines[number])
+        } - {""}
+        return len(words & wanted), min(len(words), 2)
+
+    return max(range(min(len(lines), _MOST_TITLE_LINES + 1)), key=likeness, default=0)
+
+
+def _separator_of(header: str) -> str:
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
+    try:
+        return sniffer.sniff(re.sub('"[^"]*"|\'', "x", header), _SEPARATORS).delimiter
+    except csv.Error:  # There is one column, whose commas can only be decimal marks.
+        return "\t"

@@ -1,0 +1,138 @@
+"""From a real table to a model's features."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from fastfit._signals import compatible, warn
+from fastfit._stored import Stored
+from fastfit._typing import ArrayLike
+from fastfit._validation.features import Features, list_some
+from fastfit.exceptions import NotFittedError
+
+if TYPE_CHECKING:
+    from fastfit.io._batch import Batch, Tally
+
+
+class TableEncoder(Stored):
+    """Turns text, dates and missing values into features. It needs the extra ``io``.
+
+    A text column gets a 0/1 feature for each level, and its missing cells are a level of their own.
+    Dates count as days since 1970. A missing number or date becomes the training mean. Text that is
+    mostly numbers or dates is read as such, and any other cell in it is an error.
+
+    Parameters
+    ----------
+    max_levels : int
+        The most levels that a text column may have.
+    drop_reference : bool
+        Give each text column's commonest level no feature, as an unpenalised fit needs.
+    text : list of str
+        Columns to take as text whatever they hold, such as postal codes.
+
+    Attributes
+    ----------
+    columns_ : list of dict
+        Each column's ``name`` and ``kind``: "number" or "date" with a ``fill``, or "text" with its
+        ``levels``, commonest first. A column with no values is left out.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> table = pl.DataFrame({"age": [20, None, 40], "town": ["Ely", "Rye", "Ely"]})
+    >>> TableEncoder().fit(table).transform(table).rows(named=True)[1]
+    {'age': 30.0, 'town=Ely': 0, 'town=Rye': 1}
+    """
+
+    drop_reference: bool
+    columns_: list[dict[str, Any]]
+
+    def __init__(
+        self, *, max_levels: int = 100, drop_reference: bool = False, text: Sequence[str] = ()
+    ) -> None:
+        self._store_parameters(locals())
+
+    def fit(self, X: ArrayLike, y: ArrayLike = None) -> Self:
+        """Learn the kinds, levels and means of a pandas, Polars or Arrow frame. `y` is ignored."""
+        from fastfit.io._batch import batch_of
+        from fastfit.io._encoding import learn_columns
+
+        batch = batch_of(X)
+        self.columns_ = learn_columns(lambda: [batch], list(batch.columns), **self.get_params())
+        return self
+
+    def transform(self, X: ArrayLike) -> Any:
+        """Return a Polars frame of the features. An unseen level gets zeros, with a warning."""
+        from fastfit.io._polars import pl
+
+        features = self._frame_features(X)
+        return pl.DataFrame(dict(zip(self.get_feature_names_out(), features.data, strict=True)))
+
+    def get_feature_names_out(self, input_features: Any = None) -> list[str]:
+        """Return the features' names, such as ``"town=Ely"``. `input_features` is ignored."""
+        names: dict[str, None] = {}
+        for column in self._columns():
+            own = [column["name"]]
+            if column["kind"] == "text":
+                levels = column["levels"][int(self.drop_reference) :]
+                own = [f"{own[0]}={'(missing)' if level is None else level}" for level in levels]
+            for name in own:
+                while name in names:
+                    name += "'"
+                names[name] = None
+        return list(names)
+
+    def _columns(self) -> list[dict[str, Any]]:
+        if "columns_" not in vars(self):
+            raise compatible(NotFittedError)(
+                "This TableEncoder is not fitted yet. Call 'fit' first."
+            )
+        return self.columns_
+
+    def _features(
+        self, batch: Batch, tally: Tally, strict: bool = False, trusting: bool = False
+    ) -> Features:
+        from fastfit.io._encoding import encode_columns
+
+        arrays = encode_columns(
+            batch, self._columns(), self.drop_reference, tally, strict, trusting
+        )
+        return Features(arrays, batch.rows, len(arrays), None)
+
+    def _frame_features(self, X: ArrayLike) -> Features:
+        from fastfit.io._batch import batch_of
+
+        tally: Tally = Counter()
+        features = self._features(batch_of(X, [c["name"] for c in self._columns()]), tally)
+        if unseen := [name for (what, name), count in tally.items() if what == "unseen" and count]:
+            warn(f"Levels not seen in fit get zeros, in {list_some(unseen)}.", UserWarning)
+        return features
+
+    @classmethod
+    def _restore(cls, state: Any) -> Self:
+        """Rebuild an encoder from the attributes in a file."""
+        encoder = cls()
+        valid = isinstance(state, dict) and state.keys() == {*vars(encoder), "columns_"}
+        if not (
+            valid
+            and isinstance(state["columns_"], list)
+            and state["drop_reference"] in (False, True)
+            and all(map(_is_column, state["columns_"]))
+        ):
+            raise ValueError("encoder_ is damaged")
+        vars(encoder).update(state, drop_reference=bool(state["drop_reference"]))
+        return encoder
+
+
+def _is_column(column: Any) -> bool:
+    match column:
+        case {"name": str(), "kind": "number" | "date", "fill": float(fill)}:
+            return math.isfinite(fill)
+        case {"name": str(), "kind": "text", "levels": list(levels)}:
+            return all(isinstance(v, str | None) for v in levels) and 0 < len(set(levels)) == len(
+                levels
+            )
+    return False

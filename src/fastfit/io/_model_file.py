@@ -1,0 +1,185 @@
+"""Model files: an estimator's versioned state as JSON. docs/model-files.md gives the format."""
+
+import json
+import os
+import re
+from typing import Any
+
+import numpy as np
+
+from fastfit import linear_model
+from fastfit._signals import warn
+from fastfit._stored import STATE_FORMAT, defaults_of
+from fastfit._version import __version__
+from fastfit.io._encoder import TableEncoder
+from fastfit.io._json_values import MOST_BYTES, decode, encode
+from fastfit.io._output import PathLike, replacing
+from fastfit.io._table_model import with_table
+from fastfit.linear_model._base import TABLE_ATTRIBUTES
+from fastfit.linear_model._logistic import LinearClassifier
+
+_ESTIMATORS = {name: cls for name, cls in vars(linear_model).items() if isinstance(cls, type)}
+_FITTED_NAME = re.compile(r"[A-Za-z]\w*_|_(singular|singular_count|column_labels|moments|requests)")
+
+
+def save(
+    model: Any,
+    path: PathLike,
+    *,
+    encoder: TableEncoder | None = None,
+    target: str | None = None,
+    positive: Any = None,
+    threshold: float | None = None,
+) -> None:
+    """Write a fitted estimator as JSON, exact to the bit. The file appears whole or not at all.
+
+    Parameters
+    ----------
+    model : a fitted fastfit estimator
+        A parameter that is code, such as a splitter, is stored as its default, with a warning.
+    path : path
+    encoder : TableEncoder, optional
+        What made the model's features. The loaded model, which has it as ``encoder_``, takes raw
+        tables.
+    target : str, optional
+        The target's column, kept as ``target_name_``.
+    positive, threshold : optional
+        For two classes: the one to predict where its probability is at least the threshold. They
+        are kept as ``positive_class_`` and ``threshold_``.
+
+    Examples
+    --------
+    >>> save(Ridge(alpha=2).fit([[0], [1], [2]], [1, 3, 5]), "model.json")
+    >>> load("model.json").predict([[10]])
+    array([12.])
+    """
+    model = with_table(model, encoder, target, positive, threshold)
+    if _ESTIMATORS.get(type(model).__name__) is not type(model):
+        raise TypeError(f"Only fastfit's own estimators can be saved; got {type(model).__name__}.")
+    getattr(model, "singular_", None)  # Replaces a matrix by its singular values.
+    state = dict(vars(model))
+    if "encoder_" in state:
+        state["encoder_"] = vars(state["encoder_"])
+    parameters = {
+        name: _encode_parameter(name, state.pop(name), default)
+        for name, default in defaults_of(type(model)).items()
+    }
+    fitted = {}
+    for name in sorted(filter(_FITTED_NAME.fullmatch, state), key=lambda name: name[0] == "_"):
+        try:
+            fitted[name] = encode(state[name])
+        except TypeError as error:
+            raise TypeError(f"{name} cannot be saved: {error}.") from None
+    head = {"format": STATE_FORMAT, "fastfit": __version__, "estimator": type(model).__name__}
+    sections = [
+        *_lines(head, " "),
+        *(
+            f' "{name}": {{\n' + ",\n".join(_lines(part, "  ")) + "\n }"
+            for name, part in (("parameters", parameters), ("fitted", fitted))
+        ),
+    ]
+    content = ("{\n" + ",\n".join(sections) + "\n}\n").encode(errors="backslashreplace")
+    if len(content) > MOST_BYTES:
+        raise ValueError(
+            f"The model would take {len(content) >> 20} MiB, and a model file may have "
+            f"{MOST_BYTES >> 20}."
+        )
+    _restore(json.loads(content))  # What would not load is not written.
+    with replacing(path) as aside:
+        aside.write_bytes(content)
+
+
+def load(path: PathLike) -> Any:
+    """Return the estimator in a file from `save`; see there for an example.
+
+    No code in the file is run. A damaged file, one of a newer format or one over 256 MiB raises
+    ValueError.
+    """
+    with open(os.path.expanduser(path), "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        # A pipe has no size until it is read.
+        content = b"" if size > MOST_BYTES else file.read(size or MOST_BYTES + 1)
+    try:
+        if max(size, len(content)) > MOST_BYTES:
+            raise ValueError(f"it is larger than {MOST_BYTES >> 20} MiB")
+        return _restore(json.loads(content))
+    except RecursionError:
+        reason = "it is nested too deep"
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
+        reason = f"it is not JSON, or is cut short ({error})"
+    except (ValueError, TypeError, OverflowError) as error:
+        reason = str(error).rstrip(".")
+    raise ValueError(f"Cannot load {path} as a fastfit model: {reason}.")
+
+
+def _lines(fields: dict[str, Any], indent: str) -> list[str]:
+    return [
+        f'{indent}"{name}": {json.dumps(value, ensure_ascii=False)}'
+        for name, value in fields.items()
+    ]
+
+
+def _encode_parameter(name: str, value: Any, default: Any) -> Any:
+    try:
+        return encode(value)
+    except TypeError as error:
+        warn(
+            f"{name} is saved as {default!r}, because {error}. Predictions are the same.",
+            UserWarning,
+        )
+        return encode(default)
+
+
+def _restore(document: Any) -> Any:
+    if not isinstance(document, dict) or type(document.get("format")) is not int:
+        raise ValueError("it has no format number")
+    if document["format"] != STATE_FORMAT:
+        raise ValueError(
+            f"it has format {document['format']}, and this version reads format {STATE_FORMAT}. "
+            "Upgrade fastfit"
+        )
+    cls = _ESTIMATORS.get(str(document.get("estimator")))
+    if cls is None:
+        raise ValueError("it names no estimator that this version has")
+    parameters, fitted = (decode({"dict": document.get(name)}) for name in ("parameters", "fitted"))
+    unknown = [name for name in parameters if name not in defaults_of(cls)]
+    if unknown := unknown + [
+        name for name in fitted if not _FITTED_NAME.fullmatch(name) or hasattr(cls, name)
+    ]:
+        raise ValueError(f"a {cls.__name__} has no {unknown[0][:50]!r} in this version")
+    _check_fitted(fitted, issubclass(cls, LinearClassifier))
+    encoder, *others = (fitted.pop(name, None) for name in TABLE_ATTRIBUTES)
+    model = cls()
+    model.__setstate__({"format": document["format"], "attributes": parameters | fitted})
+    return with_table(model, None if encoder is None else TableEncoder._restore(encoder), *others)
+
+
+def _check_fitted(fitted: dict[str, Any], classifies: bool) -> None:
+    """Check all that prediction reads."""
+    coef, intercept = fitted.get("coef_"), np.asarray(fitted.get("intercept_"))
+    if not (isinstance(coef, np.ndarray) and coef.size and coef.ndim in (1 + classifies, 2)):
+        raise ValueError("coef_ is missing or has the wrong shape")
+    outputs, features = np.atleast_2d(coef).shape
+    if intercept.shape not in ((), (outputs,)):
+        raise ValueError("intercept_ does not match coef_")
+    for name, values in (("coef_", coef), ("intercept_", intercept)):
+        if values.dtype.kind not in "fi" or not np.isfinite(values).all():
+            raise ValueError(f"{name} must hold finite numbers")
+    if type(count := fitted.get("n_features_in_")) is not int or count != features:
+        raise ValueError("n_features_in_ does not match coef_")
+    sizes: dict[str, int] = {
+        name: features for name in ("feature_names_in_", "_column_labels") if name in fitted
+    }
+    if classifies or "classes_" in fitted:
+        sizes["classes_"] = classifies and outputs != 2 and max(outputs, 2)
+    for name, size in sizes.items():
+        labels = fitted.get(name)
+        fits = (
+            isinstance(labels, list)
+            if name[0] == "_"
+            else isinstance(labels, np.ndarray) and labels.ndim == 1
+        )
+        if not (fits and size and len(labels) == size == len(set(labels))):  # type: ignore[arg-type]
+            raise ValueError(f"{name} must have distinct values that match coef_")
+    if not all(isinstance(name, str) for name in fitted.get("feature_names_in_", ())):
+        raise ValueError("feature_names_in_ must hold text")

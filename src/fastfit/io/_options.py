@@ -1,0 +1,41 @@
+"""How a table is written, where the file alone may not tell."""
+
+import codecs
+import dataclasses
+from collections.abc import Sequence
+
+from fastfit._validation.parameters import check_choice, check_integer
+
+MISSING = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
+
+
+@dataclasses.dataclass(frozen=True)
+class ReadOptions:
+    """The fields are `score_file`'s arguments of the same names."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str = "utf-8"
+    skip_rows: int | None = None
+    date_format: str | None = None
+    missing: Sequence[str] = MISSING
+    short_rows: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice(self.decimal, "decimal", (None, ".", ","))
+        if self.separator is not None and (
+            len(self.separator.encode()) != 1 or self.separator in '"\r\n'
+        ):
+            raise ValueError(f"separator must be one ASCII character; got {self.separator!r}.")
+        if self.skip_rows is not None:
+            check_integer(self.skip_rows, "skip_rows", 0)
+        if isinstance(self.missing, str):
+            raise TypeError(f"missing must be a list of texts; got {self.missing!r}.")
+        try:
+            b"x".decode(self.encoding, "replace")
+        except LookupError:
+            raise ValueError(f"There is no text encoding named {self.encoding!r}.") from None
+
+    @property
+    def is_utf8(self) -> bool:
+        return codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")

@@ -1,0 +1,76 @@
+"""A model's outputs for a batch of a table."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._typing import Array, Design
+from fastfit._validation.features import list_some
+from fastfit.io._batch import Batch, Tally
+from fastfit.io._encoding import encode_columns
+
+
+class Predictor:
+    def __init__(self, model: Any, strict: bool) -> None:
+        self.model, self._strict = model, strict
+        self.classes: list[Any] = model.classes_.tolist() if hasattr(model, "classes_") else []
+        self._encoder = getattr(model, "encoder_", None)
+        names = getattr(model, "feature_names_in_", ())
+        self._columns = self._encoder.columns_ if self._encoder else _plain_numbers(names)
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns to read. A model fitted to an array has none before `take_in_order`."""
+        return [column["name"] for column in self._columns]
+
+    def take_in_order(self, names: Sequence[str]) -> None:
+        if self._columns:
+            return
+        if len(names) != self.model.n_features_in_:
+            raise ValueError(
+                f"The model has {self.model.n_features_in_} features and no names for them, so the "
+                "table must have just "
+                f"as many other columns; it has {len(names)}: {list_some(names)}."
+            )
+        self._columns = _plain_numbers(names)
+
+    def of_batch(self, batch: Batch, tally: Tally) -> Array:
+        """Return the predictions of a regressor, or the probabilities of a classifier."""
+        reference = bool(self._encoder and self._encoder.drop_reference)
+        for trusting in (True, False):
+            counts: Tally = Counter()
+            arrays = encode_columns(batch, self._columns, reference, counts, self._strict, trusting)
+            try:
+                found = self.of_features(arrays, batch.rows)
+            except core.NonFiniteError:
+                continue
+            tally.update(counts)
+            return found
+        with np.errstate(all="ignore"):
+            sizes = np.abs(np.column_stack(arrays)) @ np.abs(np.atleast_2d(self.model.coef_)).max(0)
+        raise ValueError(f"{batch.place(batch.numbers[int(sizes.argmax())])}: the score overflows.")
+
+    def of_features(self, data: Design, rows: int) -> Array:
+        coef, intercept = self.model.coef_, self.model.intercept_
+        if rows == 0:
+            return np.empty((0, len(self.classes)) if self.classes else (0, *coef.shape[:-1]))
+        if self.classes:
+            return core.predict_probabilities(data, coef, intercept, False)
+        return core.predict(data, coef, intercept)
+
+    def named(self, found: Array) -> dict[str, Array]:
+        """Return the output's columns. A classifier's predictions are positions in `classes`."""
+        if not self.classes:
+            columns = found.T if found.ndim == 2 else [found]
+            return {"prediction" + f"_{k}" * (len(columns) > 1): c for k, c in enumerate(columns)}
+        outputs = {"prediction": self.model._decide(found)}
+        if len(self.classes) == 2:
+            return outputs | {"probability": found[:, self.model._positive_position()]}
+        return outputs | {f"probability_{c}": found[:, k] for k, c in enumerate(self.classes)}
+
+
+def _plain_numbers(names: Sequence[str]) -> list[dict[str, Any]]:
+    return [{"name": name, "kind": "number"} for name in names]

@@ -1,0 +1,123 @@
+"""Scoring from file to file."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from fastfit._validation.parameters import check_flag
+from fastfit.io._options import MISSING, ReadOptions
+from fastfit.io._output import PathLike
+from fastfit.io._table_model import with_table
+
+
+@dataclasses.dataclass(frozen=True)
+class ScoreReport:
+    """What `score_file` did.
+
+    Attributes
+    ----------
+    rows : int
+        The rows written.
+    empty_rows : int
+        The rows of a CSV file that had no value at all, and were skipped.
+    filled, unseen, escaped : dict
+        By column: the missing cells, those of a level not seen in the fit, and those that got an
+        apostrophe so that a spreadsheet will not run them.
+    """
+
+    rows: int
+    empty_rows: int
+    filled: dict[str, int]
+    unseen: dict[str, int]
+    escaped: dict[str, int]
+
+
+def score_file(
+    model: Any,
+    source: PathLike,
+    destination: PathLike,
+    *,
+    keep: Sequence[str] = (),
+    positive: Any = None,
+    threshold: float | None = None,
+    strict: bool = False,
+    escape_formulas: bool = True,
+    progress: bool = False,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8",
+    skip_rows: int | None = None,
+    date_format: str | None = None,
+    missing: Sequence[str] = MISSING,
+    short_rows: bool = False,
+) -> ScoreReport:
+    """Write a model's predictions for a table of any size, in order. It needs the extra ``io``.
+
+    Features are matched by name. The output has the kept columns, ``prediction`` and, for a
+    classifier, ``probability`` or a ``probability_<class>`` for each of more than two. It appears
+    whole or not at all.
+
+    Parameters
+    ----------
+    model : a fitted fastfit estimator
+    source : path
+        A Parquet, CSV or Arrow IPC file, a folder of them or a glob; or a ``.npy`` array.
+    destination : path
+        Its suffix gives its format. ``.npy`` needs a source of that kind.
+    keep : list of str
+        Columns to copy to the output.
+    positive, threshold : optional
+        Override the model's; see `save`. By default the second class is positive.
+    strict : bool
+        Refuse the missing cells and unseen levels that a model's encoder would fill in.
+    escape_formulas : bool
+        In CSV output, put an apostrophe before text that a spreadsheet would run.
+    progress : bool
+        Show a progress bar on standard error.
+    separator, decimal, skip_rows : optional
+        Of a CSV file: what parts its fields, "." or ",", and the lines above its header.
+    encoding : str
+    date_format : str, optional
+        For dates that are ambiguous, such as ``"%d/%m/%Y"``.
+    missing : list of str
+        The texts that stand for a missing value, as an empty cell does.
+    short_rows : bool
+        Take a row with too few fields to miss its last values.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> table = pl.DataFrame({"id": ["007", "008"], "x": [1, 2]})
+    >>> table.write_csv("new.csv")
+    >>> model = LinearRegression().fit(table[["x"]], [3, 5])
+    >>> score_file(model, "new.csv", "scores.parquet", keep=["id"]).rows
+    2
+    >>> pl.read_parquet("scores.parquet").rows()
+    [('007', 3.0), ('008', 5.0)]
+    """
+    from fastfit.io._scoring import Scoring
+
+    options = ReadOptions(
+        separator,
+        decimal,
+        encoding,
+        skip_rows,
+        date_format,
+        missing,
+        check_flag(short_rows, "short_rows"),
+    )
+    scoring = Scoring(
+        with_table(model, positive=positive, threshold=threshold),
+        check_flag(strict, "strict"),
+        check_flag(escape_formulas, "escape_formulas"),
+        check_flag(progress, "progress"),
+    )
+    tally = scoring.run(
+        source, destination, [keep] if isinstance(keep, str) else list(keep), options
+    )
+    by_column = (counts_of(tally, what) for what in ("filled", "unseen", "escaped"))
+    return ScoreReport(tally["rows", ""], tally["empty", ""], *by_column)
+
+
+def counts_of(tally: dict[tuple[str, str], int], what: str) -> dict[str, int]:
+    return {name: count for (kind, name), count in sorted(tally.items()) if kind == what and count}

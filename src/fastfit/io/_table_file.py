@@ -1,0 +1,46 @@
+"""One file of a table. Columns go by position, as Polars takes some names for patterns."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from fastfit.io._cells import Notation
+from fastfit.io._options import ReadOptions
+from fastfit.io._polars import pl
+
+
+class TableFile:
+    """A Parquet or Arrow IPC file."""
+
+    advice = ""  # Ends the message about a column that is not found.
+
+    def __init__(self, path: Path, options: ReadOptions, is_parquet: bool, in_folder: bool) -> None:
+        self.path, self.options = path, options
+        scan = pl.scan_parquet if is_parquet else pl.scan_ipc
+        self._frame = scan(path, glob=False, hive_partitioning=in_folder)
+        try:
+            self.columns = self._frame.collect_schema().names()
+        except (pl.exceptions.PolarsError, OSError) as error:
+            raise self.explain(error) from None
+
+    def row_count(self) -> int | None:
+        return int(self._frame.select(pl.len()).collect().item())
+
+    def notation(self, positions: Sequence[int]) -> Notation:
+        """Return how text in these columns writes numbers and dates."""
+        return Notation(self.options.decimal, False, self.options.date_format, self.options.missing)
+
+    def scan(self, positions: Sequence[int]) -> pl.LazyFrame:
+        """Return at least these columns, named by their positions."""
+        return self._frame.select(pl.nth(j).alias(str(j)) for j in dict.fromkeys(positions))
+
+    def filled_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Check a batch of the scan, and drop what only looks like a row."""
+        return frame
+
+    def place(self, row: int) -> str:
+        return f"{self.path}, row {row + 1}"
+
+    def explain(self, error: Exception) -> ValueError:
+        """Turn a failure to read into an error that names the file."""
+        reason = str(error).partition("\n")[0]
+        return ValueError(f"Cannot read {self.path}: {reason:.200}")

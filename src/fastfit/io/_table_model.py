@@ -1,0 +1,70 @@
+"""What a model may know of the table that it was fitted to."""
+
+import copy
+from typing import Any
+
+from fastfit._validation.features import list_some
+from fastfit._validation.parameters import check_real
+from fastfit.io._encoder import TableEncoder
+from fastfit.linear_model._base import LinearModel
+
+
+def with_table(
+    model: Any,
+    encoder: TableEncoder | None = None,
+    target: str | None = None,
+    positive: Any = None,
+    threshold: float | None = None,
+) -> Any:
+    """Return a copy of a fitted model that also has those of these that are given."""
+    if not isinstance(model, LinearModel):
+        raise TypeError(f"model must be a fitted fastfit estimator; got {type(model).__name__}.")
+    model._check_fitted()
+    model = copy.copy(model)
+    if encoder is not None:
+        if not isinstance(encoder, TableEncoder):
+            raise TypeError(f"encoder must be a TableEncoder; got {type(encoder).__name__}.")
+        names = encoder.get_feature_names_out()
+        if len(names) != model.n_features_in_ or names != list(
+            getattr(model, "feature_names_in_", names)
+        ):
+            raise ValueError("The model was not fitted to the columns that the encoder makes.")
+        model.encoder_ = encoder
+    if target is not None:
+        if not isinstance(target, str):
+            raise TypeError(f"target must be a column's name; got {target!r}.")
+        model.target_name_ = target
+    if positive is not None or threshold is not None:
+        classes = model.classes_.tolist() if hasattr(model, "classes_") else []
+        check_two_classes(classes)
+        if positive is not None:
+            model.positive_class_ = classes[class_position(classes, positive)]
+        if threshold is not None:
+            model.threshold_ = check_real(threshold, "threshold", 0, 1, "[]")
+    return model
+
+
+def check_two_classes(classes: list[Any]) -> None:
+    if len(classes) != 2:
+        found = (
+            f"there are {len(classes)}: {list_some(classes)}" if classes else "this is a regression"
+        )
+        raise ValueError(f"A positive class and a threshold are for two classes, but {found}.")
+
+
+def class_position(classes: list[Any], label: Any) -> int:
+    """Find a label, which may be the text for a number or a truth value."""
+    for spelling in (label, plain_label(label), str(label)):
+        if spelling in classes:
+            return classes.index(spelling)
+    raise ValueError(f"{label!r} is not one of the classes: {list_some(classes)}.")
+
+
+def plain_label(label: Any) -> Any:
+    """Return the integer or truth value that a text spells, if it does so plainly."""
+    if not isinstance(label, str):
+        return label
+    whole = label.removesuffix(".0")
+    if whole.removeprefix("-").isdecimal() and len(whole) < 19 and str(int(whole)) == whole:
+        return int(whole)
+    return {"true": True, "false": False}.get(label.lower(), label)

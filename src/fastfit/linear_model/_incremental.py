@@ -1,0 +1,111 @@
+"""Exact fits, chunk by chunk, for the models of the squared loss."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+from fastfit._signals import warn
+from fastfit._typing import ArrayLike, Digest
+from fastfit._validation.arrays import counts_for_nothing
+from fastfit._validation.features import Features
+from fastfit.linear_model._base import TABLE_ATTRIBUTES, LinearRegressor
+from fastfit.optimize._digested import Digested, digest_of, merged
+from fastfit.optimize._problem import Data
+
+MOST_KEPT_FEATURES = 256  # As in the core's least squares: half a megabyte of moments.
+
+
+class IncrementalRegressor(LinearRegressor):
+    """Its ``_moments`` are a digest of the rows so far, with y's number of dimensions."""
+
+    _multi_output = True
+    _moments: Digest
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
+        """Add rows. The model is then that of one `fit` on all rows so far.
+
+        Only their moments are kept. The solve waits until a result is asked for, and uses the
+        parameters as they are then. It goes on from a `fit` of up to 256 features, and otherwise
+        warns that it starts afresh.
+        """
+        if counts_for_nothing(sample_weight, X, y):
+            return self
+        known = "_moments" in vars(self)
+        data = self._check_data(
+            self._like_fitted(X, self.n_features_in_) if known else X, y, sample_weight
+        )
+        moments = moments_of(data, digest_of(data))
+        if not known and self.__sklearn_is_fitted__():
+            warn(
+                "The last fit kept no moments, so partial_fit starts afresh. Pass all rows to "
+                "partial_fit, from the first.",
+                UserWarning,
+            )
+        return self._add(data.features, moments)
+
+    def merge(self, other: Self) -> Self:
+        """Add the rows that another estimator has seen, as `partial_fit` would."""
+        if not isinstance(other, IncrementalRegressor):
+            raise TypeError(f"other must be an estimator with partial_fit; got {other!r}.")
+        if any(m.__sklearn_is_fitted__() and "_moments" not in vars(m) for m in (self, other)):
+            raise ValueError("One of the fits kept no moments to merge. Fit with partial_fit.")
+        if "_moments" not in vars(other):
+            return self
+        theirs = other._digested()
+        if "_moments" in vars(self) and self._digested().features.labels != theirs.features.labels:
+            raise ValueError("The estimators were fitted to other columns, or in another order.")
+        return self._add(theirs.features, other._moments)
+
+    def set_partial_fit_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Say whether scikit-learn's metadata routing should pass `partial_fit` the weights."""
+        return self._request("partial_fit", sample_weight)
+
+    def _fit(self, data: Data) -> Self:
+        """Fit to rows or to a digest, and keep any moments."""
+        raise NotImplementedError
+
+    def _add(self, features: Features, moments: Digest) -> Self:
+        if (earlier := vars(self).get("_moments")) is not None:
+            moments = merged(earlier, moments) | {"target_ndim": earlier["target_ndim"]}
+            features = self._digested().features
+        self._set_fitted(features, _moments=moments, **self._table_attributes())
+        return self
+
+    def _table_attributes(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in TABLE_ATTRIBUTES if name in vars(self)}
+
+    def _digested(self) -> Digested:
+        labels = self._fitted_labels()
+        return Digested.of(
+            self._moments, None if labels is None else list(labels), self._moments["target_ndim"]
+        )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "coef_" in vars(self) or "_moments" in vars(self)
+
+    def _check_fitted(self) -> None:
+        super()._check_fitted()
+        if "coef_" not in vars(self):
+            if self._moments["centre"] != self.fit_intercept:
+                raise ValueError("fit_intercept has changed since the first partial_fit.")
+            table = self._table_attributes()
+            vars(self._fit(self._digested())).update(table)
+
+    if not TYPE_CHECKING:  # It would hide every misspelt attribute.
+
+        def __getattr__(self, name: str) -> Any:
+            state = vars(self)
+            if name in _SOLVED and "_moments" in state and "coef_" not in state:
+                self._check_fitted()
+            return object.__getattribute__(self, name)
+
+
+_SOLVED = ("coef_", "intercept_", "n_iter_", "rank_", "solver_", "dual_gap_")
+
+
+def moments_of(data: Data, digest: Digest) -> Digest:
+    return digest | {"target_ndim": data.targets.ndim}
+
+
+def kept_moments(data: Data, found: Digest | None = None) -> dict[str, Digest]:
+    """Return the fitted attribute that lets `partial_fit` go on, if there are moments."""
+    digest = data.digest if isinstance(data, Digested) else found
+    return {"_moments": moments_of(data, digest)} if digest else {}

@@ -1,0 +1,188 @@
+"""Metrics over chunks: `update` with each, `merge` with another's, and ask for the `result`."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._stored import Stored
+from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._validation.arrays import counts_for_nothing, to_array
+from fastfit._validation.labels import is_table
+from fastfit.metrics._confusion import Confusion, count_confusion, list_labels
+from fastfit.metrics._probability import sum_loss
+from fastfit.metrics._regression import combine_outputs, r2_of_sums, sum_errors
+
+
+class _Accumulator(Stored):
+    _sums: tuple[Any, ...] | None = None  # A plain tuple, so that pickles name no private class.
+
+    def update(
+        self, y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None
+    ) -> Self:
+        """Add a chunk, which may be empty. If it is refused, nothing changes."""
+        if counts_for_nothing(sample_weight, y_true, y_pred):
+            return self
+        return self._add(self._measure(y_true, y_pred, sample_weight))
+
+    def merge(self, other: Self) -> Self:
+        """Add all that another accumulator of the same kind and labels has seen."""
+        if type(other) is not type(self) or other._labels() != self._labels():
+            raise ValueError(f"{self!r} cannot merge with {other!r}.")
+        return self if other._sums is None else self._add(other._sums)
+
+    def _add(self, sums: tuple[Any, ...]) -> Self:
+        self._sums = tuple(sums if self._sums is None else self._join(self._sums, sums))
+        return self
+
+    def _total(self) -> tuple[Any, ...]:
+        if self._sums is None:
+            raise ValueError("There is no result before an update with rows that have weight.")
+        return self._sums
+
+    def _labels(self) -> list[Any] | None:
+        labels = vars(self).get("labels")
+        return None if labels is None else list_labels(labels)
+
+    def _measure(self, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike) -> tuple[Any, ...]:
+        raise NotImplementedError
+
+    def _join(self, first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
+        raise NotImplementedError
+
+
+class _Errors(NamedTuple):
+    rows: int
+    absolute: Floats
+    squared: Floats
+    spread: Floats
+    weight: float
+    anchor: Floats  # One of the true values,
+    mean: Floats  # and their mean's distance from it.
+
+
+class RegressionAccumulator(_Accumulator):
+    """The regression errors and R² of all chunks together.
+
+    Examples
+    --------
+    >>> errors = RegressionAccumulator().update([1, 2], [1, 3]).update([4], [2])
+    >>> errors.result()["mean_absolute_error"]
+    1.0
+    """
+
+    def result(self, *, multioutput: ArrayLike = "uniform_average") -> dict[str, Any]:
+        """Return each metric under the name of its function."""
+        sums = _Errors(*self._total())
+        errors = {
+            "mean_absolute_error": sums.absolute / sums.weight,
+            "mean_squared_error": sums.squared / sums.weight,
+            "root_mean_squared_error": np.sqrt(sums.squared / sums.weight),
+            "residual_sum_of_squares": sums.squared.copy(),
+        }
+        combined = {name: combine_outputs(values, multioutput) for name, values in errors.items()}
+        return combined | {
+            "r2_score": r2_of_sums(sums.squared, sums.spread, sums.rows, multioutput)
+        }
+
+    def _measure(self, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike) -> _Errors:
+        absolute = sum_errors(core.ErrorKind.absolute, y_true, y_pred, weights)[0]
+        others = sum_errors(core.ErrorKind.squared, y_true, y_pred, weights, with_spread=True)
+        return _Errors(len(y_true), absolute, *others)
+
+    def _join(self, first: tuple[Any, ...], second: tuple[Any, ...]) -> _Errors:
+        b, a = sorted((_Errors(*first), _Errors(*second)), key=lambda sums: sums.weight)
+        if len(a.mean) != len(b.mean):
+            raise ValueError("The chunks have different numbers of outputs.")
+        share, gap = b.weight / (a.weight + b.weight), (b.anchor - a.anchor) + (b.mean - a.mean)
+        spread = a.spread + b.spread + gap * (a.weight * share) * gap
+        return _Errors(
+            a.rows + b.rows,
+            a.absolute + b.absolute,
+            a.squared + b.squared,
+            spread,
+            a.weight + b.weight,
+            a.anchor,
+            a.mean + gap * share,
+        )
+
+
+class LogLossAccumulator(_Accumulator):
+    """The `log_loss` of all chunks together; `update` takes probabilities as ``y_pred``.
+
+    Parameters
+    ----------
+    labels : array-like, optional
+        All the classes, since a chunk may lack some. By default 0, 1, ….
+
+    Examples
+    --------
+    >>> round(LogLossAccumulator().update([1], [0.5]).update([0], [0.5]).result(), 4)
+    0.6931
+    """
+
+    labels: ArrayLike
+
+    def __init__(self, *, labels: ArrayLike = None) -> None:
+        self._store_parameters(locals())
+
+    def result(self) -> float:
+        """Return the weighted mean loss."""
+        loss, weight = self._total()
+        return float(loss / weight)
+
+    def _measure(
+        self, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike
+    ) -> tuple[float, float]:
+        given = to_array(y_pred, "y_pred")
+        numbers = np.arange(given.shape[1] if is_table(given) else 2)
+        return sum_loss(y_true, given, weights, numbers if self.labels is None else self.labels)
+
+    def _join(self, first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[float, float]:
+        return first[0] + second[0], first[1] + second[1]
+
+
+class ConfusionAccumulator(_Accumulator):
+    """The `confusion_matrix` of all chunks together.
+
+    Parameters
+    ----------
+    labels : array-like, optional
+        The classes and their order; by default all that occur, sorted.
+
+    Examples
+    --------
+    >>> counts = ConfusionAccumulator().update(["b"], ["b"]).update(["a"], ["b"])
+    >>> counts.classes, counts.result().tolist()
+    (['a', 'b'], [[0, 1], [0, 1]])
+    """
+
+    labels: ArrayLike
+
+    def __init__(self, *, labels: ArrayLike = None) -> None:
+        self._store_parameters(locals())
+
+    @property
+    def classes(self) -> list[Any]:
+        """The labels of the matrix's rows and columns."""
+        return self._labels() or list(self._total()[0])
+
+    def result(self, *, normalize: str | None = None) -> Array:
+        """Return the matrix; `normalize` is as in `confusion_matrix`."""
+        return Confusion(*self._total()).restricted(self.labels).dense(normalize)
+
+    def _measure(self, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike) -> Confusion:
+        return count_confusion(y_true, y_pred, weights)
+
+    def _join(self, first: tuple[Any, ...], second: tuple[Any, ...]) -> Confusion:
+        # Each cell stands for its rows, with their weight.
+        parts = (Confusion(*first), Confusion(*second))
+        labels = np.array(parts[0].classes + parts[1].classes, dtype=object)
+        starts = (0, len(parts[0].classes))
+        truth = np.concatenate([p.truth + at for p, at in zip(parts, starts, strict=True)])
+        prediction = np.concatenate(
+            [p.prediction + at for p, at in zip(parts, starts, strict=True)]
+        )
+        return count_confusion(
+            labels[truth], labels[prediction], np.concatenate([p.weight for p in parts])
+        )

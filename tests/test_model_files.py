@@ -1,0 +1,187 @@
+"""Model files hold every bit, and whatever else is offered as one is refused."""
+
+import copy
+import datetime
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.model_selection import KFold
+from support import ESTIMATORS
+from test_interface import FIXTURES, X, y
+
+import fastfit
+from fastfit import LinearRegression, LogisticRegression, Ridge, TableEncoder, load, save
+
+TABLE = pl.DataFrame(
+    {
+        "age": [None, *range(23)],
+        "town": ["Ély", "Rye", None] * 8,
+        "day": [datetime.date(2024, 1, 1 + k * k % 28) for k in range(24)],
+    }
+)
+
+
+def assert_identical(a, b):
+    assert type(a) is type(b)
+    if isinstance(a, dict):
+        assert a.keys() == b.keys()
+        for key in a:
+            assert_identical(a[key], b[key])
+    elif isinstance(a, np.ndarray | np.generic) and a.dtype != object:
+        assert (a.dtype, a.shape, a.tobytes()) == (b.dtype, b.shape, b.tobytes())
+    else:
+        assert repr(a) == repr(b)
+
+
+def table_model():
+    encoder = TableEncoder().fit(TABLE)
+    model = LogisticRegression().fit(encoder.transform(TABLE), np.array(["bad", "good"])[y])
+    return model, {"encoder": encoder, "target": "Status", "positive": "bad", "threshold": 0.3}
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_every_attribute_comes_back_to_the_bit(name, tmp_path):
+    model = getattr(fastfit, name)().fit(X, y)
+    save(model, tmp_path / "m.json")
+    getattr(model, "singular_", None)
+    assert_identical(vars(load(tmp_path / "m.json")), vars(model))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Ridge(alpha=np.array([1e-320, 0.1])).fit(pd.DataFrame(X.to_numpy()), np.c_[y, -y]),
+        LogisticRegression(C=np.inf, class_weight={0: 2, 1: np.float32(1)}).fit(X, y),
+        LogisticRegression().fit(X, y > 0),
+        LogisticRegression().fit(X, np.arange(24) % 3 + 2**62),
+        LogisticRegression().fit(X, pd.Series(y).map({0: "né\n", 1: "\udc80"}).astype(object)),
+        LinearRegression().partial_fit(X, y).fit(X, y).partial_fit(X, y),
+    ],
+    ids=range(6),
+)
+def test_unusual_parameters_and_classes(model, tmp_path):
+    save(model, tmp_path / "m.json")
+    loaded = load(tmp_path / "m.json")
+    assert_identical(loaded.get_params(), model.get_params())
+    assert_identical(loaded.predict(X.to_numpy()), model.predict(X.to_numpy()))
+
+
+def test_a_parameter_that_is_code_is_left_out_with_a_warning(tmp_path):
+    with pytest.warns(UserWarning, match="cv is saved as None"):
+        save(fastfit.LassoCV(cv=KFold(3)).fit(X, y), tmp_path / "m.json")
+    assert load(tmp_path / "m.json").cv is None
+
+
+@pytest.mark.parametrize("stored", ["new", "table.json", "table.pickle"])
+def test_a_model_with_its_table(stored, tmp_path):
+    model, table = table_model()
+    save(model, tmp_path / "new", **table)
+    assert not hasattr(model, "threshold_")
+    path = tmp_path / "new" if stored == "new" else FIXTURES / "format1" / stored
+    loaded = pickle.loads(path.read_bytes()) if "pickle" in stored else load(path)
+    assert (loaded.target_name_, loaded.positive_class_, loaded.threshold_) == (
+        "Status",
+        "bad",
+        0.3,
+    )
+    bad = model.predict_proba(table["encoder"].transform(TABLE))[:, 0]
+    assert_array_equal(loaded.predict(TABLE.to_pandas()) == "bad", bad >= 0.3)
+    assert not hasattr(loaded.fit(X, y), "encoder_")
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "message"),
+    [
+        (["format"], 2, "format 2.*Upgrade"),
+        (["format"], "1", "no format"),
+        (["estimator"], "os.system", "no estimator"),
+        (["parameters", "predict"], 1, "no 'predict'"),
+        (["fitted", "__class__"], 1, "no '__class__'"),
+        (["fitted", "coef_"], None, "coef_ is missing"),
+        (["fitted", "coef_", "array", "shape"], [10**12], "values for its shape"),
+        (["fitted", "coef_", "array", "values", 0], float("nan"), "finite"),
+        (["fitted", "coef_", "array", "values", 0], "1", "another type"),
+        (["fitted", "coef_", "array", "dtype"], "V8", "dtype"),
+        (["fitted", "n_features_in_"], 2, "n_features_in_"),
+        (["fitted", "classes_", "array", "values", 0], "good", "classes_"),
+        (["fitted", "threshold_"], 7, "threshold"),
+        (["fitted", "positive_class_"], "ugly", "not one of the classes"),
+        (["fitted", "encoder_", "dict", "columns_"], [], "encoder"),
+        (["parameters", "C"], json.loads("[" * 30 + "]" * 30), "nested"),
+    ],
+)
+def test_damage_is_named(path, value, message, tmp_path):
+    document = place = json.loads((FIXTURES / "format1/table.json").read_bytes())
+    for key in path[:-1]:
+        place = place[key]
+    place[path[-1]] = value
+    (tmp_path / "m.json").write_text(json.dumps(document))
+    with pytest.raises(ValueError, match=message):
+        load(tmp_path / "m.json")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "not JSON"),
+        (b'{"format": 1', "cut short"),
+        (b"[" * 10**6, "nested"),
+        (pickle.dumps(Ridge()), "not JSON"),
+    ],
+    ids=range(4),
+)
+def test_other_files_are_refused(content, message, tmp_path):
+    (tmp_path / "m.json").write_bytes(content)
+    with pytest.raises(ValueError, match=message):
+        load(tmp_path / "m.json")
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with open(tmp_path / "m.json", "wb") as file:
+        file.truncate(2**36)
+    with pytest.raises(ValueError, match="larger than 256 MiB"):
+        load(tmp_path / "m.json")
+
+
+def places(node, path=()):
+    yield path
+    if isinstance(node, dict | list):
+        for key in node if isinstance(node, dict) else range(min(len(node), 2)):
+            yield from places(node[key], (*path, key))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["table", "LinearRegression", "HuberRegressor"])
+def test_a_mutated_file_is_refused_or_works(name, tmp_path):
+    """Puts each of some hostile values at each place in the file."""
+    original = json.loads((FIXTURES / f"format1/{name}.json").read_bytes())
+    values = [None, True, -1, 0, 10**30, 1e308, "x", [], [[]], {}, {"float": "inf"}, {"tuple": []}]
+    refused = 0
+    for path in list(places(original))[1:]:
+        for value in values:
+            document = place = copy.deepcopy(original)
+            for key in path[:-1]:
+                place = place[key]
+            place[path[-1]] = value
+            (tmp_path / "m.json").write_text(json.dumps(document))
+            try:
+                model = load(tmp_path / "m.json")
+                assert len(model.predict(TABLE if name == "table" else X)) == 24
+                if name == "LinearRegression":
+                    model.partial_fit(X, y)
+            except ValueError:
+                refused += 1
+    assert refused > 100
+
+
+def test_a_failed_save_leaves_the_earlier_file(tmp_path):
+    (tmp_path / "m.json").write_text("earlier")
+    for model, options in [(Ridge(), {}), (Ridge().fit(X, y), {"threshold": 0.5})]:
+        with pytest.raises(ValueError, match=r"not fitted|two classes"):
+            save(model, tmp_path / "m.json", **options)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
