@@ -1,5 +1,6 @@
 import pytest
 
+NOTES = []  # Findings that are not ratios.
 RESULTS = {}  # Workload → contestant → (seconds, error), or None where it did not run.
 
 
@@ -8,13 +9,19 @@ def results():
     return RESULTS
 
 
+@pytest.fixture
+def note():
+    return NOTES.append
+
+
 def describe(workload, row, name):
     if row[name] is None:
         return "absent"
     seconds, error = row[name]
     ratio = f"{seconds / row['fastfit'][0]:8.2f}x" if row.get("fastfit") else ""
     verdict = "" if error <= workload.tolerance else "  not accurate"
-    return f"{1e3 * seconds:10.3f} ms {ratio}  error {error:.0e}{verdict}"
+    rate = f"  {workload.rows / seconds / 1e6:.1f} million rows/s" if workload.rows else ""
+    return f"{1e3 * seconds:10.3f} ms {ratio}  error {error:.0e}{verdict}{rate}"
 
 
 def conclude(workload, row):
@@ -36,3 +43,5 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.line(f"{workload.name}: {conclude(workload, row)}", bold=True)
         for name in row:
             terminalreporter.line(f"    {name:24}{describe(workload, row, name)}")
+    for line in NOTES:
+        terminalreporter.line(line)

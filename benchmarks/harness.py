@@ -21,6 +21,7 @@ class Workload:
     error: Callable[[Any, Any], float]  # Of (data, answer).
     tolerance: float  # A contestant beyond it is not accurate, and sets no bar.
     target: float  # For the fastest accurate peer's time over fastfit's.
+    rows: int = 0  # If given, the report has rows a second too.
 
 
 @dataclass(frozen=True)

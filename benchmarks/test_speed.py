@@ -2,6 +2,7 @@
 
 import time
 
+import batches
 import iterative
 import least_squares
 import metrics
@@ -9,9 +10,16 @@ import paths
 import pytest
 from harness import SelfTimed, data_of
 
-WORKLOADS = least_squares.WORKLOADS + iterative.WORKLOADS + paths.WORKLOADS + metrics.WORKLOADS
+WORKLOADS = (
+    least_squares.WORKLOADS
+    + iterative.WORKLOADS
+    + paths.WORKLOADS
+    + metrics.WORKLOADS
+    + batches.WORKLOADS
+)
 
 SECONDS_EACH = 2
+SECONDS_FOR_ONE_RUN = 8  # Beyond it, warming up is a small share of the first run.
 PAUSE = 0.5  # The previous library's idle workers spin for a while.
 
 
@@ -30,8 +38,8 @@ def test_speed(benchmark, results, workload, contestant):
     timed = isinstance(answer, SelfTimed)
     error = workload.error(data, answer.answer if timed else answer)
     assert not contestant.startswith("fastfit") or error <= workload.tolerance
-    if timed:
-        row[contestant] = (answer.seconds, error)
+    if timed or first > SECONDS_FOR_ONE_RUN:
+        row[contestant] = (answer.seconds if timed else first, error)
         return
     time.sleep(PAUSE)
     benchmark.group = workload.name

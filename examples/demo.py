@@ -1,29 +1,40 @@
-"""Fit, score and evaluate two real data sets, then time a larger fit beside scikit-learn."""
+"""Take real data through the four commands, then time a larger fit beside scikit-learn."""
 
+import subprocess
+import sys
 import timeit
+from pathlib import Path
 
 import numpy as np
+import polars as pl
 from sklearn import datasets, linear_model
-from sklearn.model_selection import train_test_split
 
 import fastfit
-from fastfit import metrics
 
+folder = Path("build/demo")
+folder.mkdir(parents=True, exist_ok=True)
 fastfit.show_config()
 
-X, y = datasets.load_diabetes(return_X_y=True, scaled=False)
-X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)
-predicted = fastfit.LinearRegression().fit(X_train, y_train).predict(X_test)
-print(f"\nDiabetes progression, least squares, {len(y_test)} held-out patients")
-print(f"  MAE  {metrics.mean_absolute_error(y_test, predicted):.2f}")
-print(f"  RMSE {metrics.root_mean_squared_error(y_test, predicted):.2f}")
-print(f"  R2   {metrics.r2_score(y_test, predicted):.3f}")
+# Breast Cancer Wisconsin (Diagnostic), by Wolberg, Street and Mangasarian; scikit-learn ships it.
+cancer = datasets.load_breast_cancer()
+table = pl.DataFrame(cancer.data[:, :10], list(cancer.feature_names[:10])).with_columns(
+    id=pl.int_range(pl.len()).cast(pl.String).str.zfill(5),
+    diagnosis=pl.Series(cancer.target_names[cancer.target]),
+)
+held_out = np.arange(len(table)) % 4 == 0
+table.filter(~held_out).write_csv(folder / "train.csv")
+table.filter(held_out).write_csv(folder / "test.csv")
 
-X, y = datasets.load_breast_cancer(return_X_y=True)
-X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)
-scores = fastfit.LogisticRegression().fit(X_train, y_train).predict_proba(X_test)[:, 1]
-print(f"\nBreast cancer, logistic regression, {len(y_test)} held-out tumours")
-print(f"  AUC  {metrics.roc_auc_score(y_test, scores):.4f}")
+for line in (
+    "fit train.csv --target diagnosis --model logistic --positive malignant --drop id "
+    "--out model.json",
+    "show model.json",
+    "score model.json test.csv --keep id --out scores.parquet",
+    "evaluate model.json test.csv --plot roc.png",
+):
+    print(f"\n$ fastfit {line}", flush=True)
+    subprocess.run([sys.executable, "-m", "fastfit", *line.split()], cwd=folder, check=True)
+print(f"These files are in {folder}")
 
 rng = np.random.default_rng(0)
 X = rng.standard_normal((500_000, 50))

@@ -175,9 +175,11 @@ def test_errors_take_one_line(line, status, words):
 
 
 def test_a_stray_word_is_never_taken_for_a_level(table):
-    table.astype({"radius": object}).replace({"radius": {20.57: "unknown"}}).to_csv("train.csv")
+    table.assign(radius=table.radius.astype(object).mask(table.index == 1, "unknown")).to_csv(
+        "train.csv"
+    )
     assert "train.csv, line 3, column 'radius': 'unknown' is not a number" in run(FIT, 1)
-    assert run(FIT + " --missing unknown --json")["filled"] == {"radius": 14}
+    assert run(FIT + " --missing unknown --json")["filled"] == {"radius": 13}
 
 
 @pytest.mark.usefixtures("table")

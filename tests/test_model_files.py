@@ -59,7 +59,7 @@ def test_every_attribute_comes_back_to_the_bit(name, tmp_path):
         LogisticRegression(C=np.inf, class_weight={0: 2, 1: np.float32(1)}).fit(X, y),
         LogisticRegression().fit(X, y > 0),
         LogisticRegression().fit(X, np.arange(24) % 3 + 2**62),
-        LogisticRegression().fit(X, pd.Series(y).map({0: "né\n", 1: "\udc80"}).astype(object)),
+        LogisticRegression().fit(X, np.array(["né\n", "\udc80"], object)[y]),
         LinearRegression().partial_fit(X, y).fit(X, y).partial_fit(X, y),
     ],
     ids=range(6),
@@ -174,7 +174,7 @@ def test_a_mutated_file_is_refused_or_works(name, tmp_path):
                 assert len(model.predict(TABLE if name == "table" else X)) == 24
                 if name == "LinearRegression":
                     model.partial_fit(X, y)
-            except ValueError:
+            except (ValueError, TypeError):  # A parameter is checked when it is used.
                 refused += 1
     assert refused > 100
 

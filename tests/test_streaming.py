@@ -69,7 +69,7 @@ def test_partial_fit_is_fit(rng, model, storage, targets):
 
 
 @pytest.mark.usefixtures("simd")
-@pytest.mark.parametrize("scale", [1e-150, 1, 1e150])
+@pytest.mark.parametrize("scale", [2.0**-500, 1, 2.0**500])
 def test_single_rows_with_drifting_means(rng, scale):
     i = np.arange(400)
     X = np.column_stack(

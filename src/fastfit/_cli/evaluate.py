@@ -140,10 +140,8 @@ def _more_classes(model: Any, scored: _Scored) -> _Measured:
     matrix = confusion.result()
     # Each cell stands for its rows, with their weight.
     true, predicted = np.nonzero(matrix)
-    cells, weighted = (
-        (classes[true], classes[predicted]),
-        {"sample_weight": matrix[true, predicted]},
-    )
+    cells = classes[true], classes[predicted]
+    weighted: dict[str, Any] = {"sample_weight": matrix[true, predicted]}
     figures = {
         "accuracy": metrics.accuracy_score(*cells, **weighted),
         "macro_f1": metrics.f1_score(*cells, average="macro", **weighted),

@@ -101,8 +101,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
             else ", the default penalty"
         )
     lines += [f"Left out: {list_some(facts['left_out'])}"] * bool(facts["left_out"])
-    done = f"Fitted {len(feature_names):,} features on {facts['rows']:,} rows, and saved {printable(arguments.out)}"
-    return facts, [*lines, *counted(facts), done]
+    done = f"Fitted {len(feature_names):,} features on {facts['rows']:,} rows"
+    return facts, [*lines, *counted(facts), f"{done}, and saved {printable(arguments.out)}"]
 
 
 def _estimator(arguments: argparse.Namespace) -> Any:

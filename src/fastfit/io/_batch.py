@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from fastfit._typing import ArrayLike
 from fastfit._validation.features import as_frame, list_some
-from fastfit.io._cells import CellError, Notation
+from fastfit.io._cells import CellError, Notation, named
 from fastfit.io._polars import pl
 
 # Counts by what happened and in which column.
@@ -47,7 +47,7 @@ def batch_of(X: ArrayLike, names: Sequence[str] | None = None) -> Batch:
     names = present if names is None else names
     positions = find_columns(present, names, "X")
     columns = {
-        name: frame.get_column(labels[j]).to_polars().alias(name)
+        name: named(frame.get_column(labels[j]).to_polars(), name)
         for name, j in zip(names, positions, strict=True)
     }
     return Batch(columns, pl.int_range(len(frame), eager=True), Notation(), "X, row {}".format)

@@ -53,11 +53,16 @@ class CellError(ValueError):
         self.column, self.row, self.problem = column, row, problem
 
 
+def named(cells: pl.Series, name: str) -> pl.Series:
+    """Attach a column's name, behind a mark that keeps Polars from taking it for a pattern."""
+    return cells.alias(":" + name)
+
+
 def refuse_any(bad: pl.Series, cells: pl.Series, problem: str) -> None:
     """Raise for the first bad cell, whose value stands for ``{}`` in `problem`."""
     if bad.any():
         row = bad.arg_true()[0]
-        raise CellError(cells.name, row, problem.replace("{}", f"{cells[row]!r:.60}", 1))
+        raise CellError(cells.name[1:], row, problem.replace("{}", f"{cells[row]!r:.60}", 1))
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -70,7 +75,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 def to_text(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
     """Trim the cells, and make the missing ones null."""
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
-        raise ValueError(f"Column {cells.name!r} has the type {cells.dtype}, which cannot be used.")
+        raise ValueError(f"Column {cells.name[1:]!r} has the unusable type {cells.dtype}.")
     text = cells.cast(pl.String).str.strip_chars().str.normalize("NFC")
     if cells.dtype.is_float():  # Whole numbers become floats beside a missing value.
         text, missing = text.str.strip_suffix(".0"), ["NaN"]

@@ -109,7 +109,7 @@ class CsvFile(TableFile):
         return super().place(row)
 
     def explain(self, error: Exception) -> ValueError:
-        return self._first_bad_record() or super().explain(error)
+        return self._first_bad_record() or self._stray_quote() or super().explain(error)
 
     @functools.cached_property
     def _short_row(self) -> ValueError | None:
@@ -126,7 +126,7 @@ class CsvFile(TableFile):
         count, line = len(self.columns), self._first_line
         try:
             for line, fields in self._records(strict=True):
-                where = f"{self.path}, line {line} has {len(fields)} fields, but the header has {count}."
+                where = f"{self.path}, line {line} has {len(fields)} fields, the header {count}."
                 if "".join(fields[count:]).strip() or len(fields) > self._width:
                     return ValueError(
                         f"{where} Quote any value that holds a {self._separator!r}.{self.advice}"
@@ -140,6 +140,21 @@ class CsvFile(TableFile):
                 f"{self.path}, after line {line}: a quote is not closed, or is not at the end of "
                 f"its value ({error})."
             )
+        return None
+
+    def _stray_quote(self) -> ValueError | None:
+        with self._open() as file:
+            for number, line in enumerate(file, 1):
+                bare = (field for field in line.split(self._separator) if field[:1] != '"')
+                if (
+                    number > self._first_line
+                    and line.count('"') % 2
+                    and any('"' in f for f in bare)
+                ):
+                    return ValueError(
+                        f"{self.path}, line {number} has a quote inside a value. Put the value in "
+                        "quotes, and double its own."
+                    )
         return None
 
     def _records(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:

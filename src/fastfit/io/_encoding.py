@@ -113,7 +113,9 @@ class _Mean:
             self.count += count
             self.value += (mean - self.value) * (count / self.count)
             if not math.isfinite(self.value):
-                raise ValueError(f"The values of column {values.name!r} overflow; rescale them.")
+                raise ValueError(
+                    f"The values of column {values.name[1:]!r} overflow; rescale them."
+                )
 
 
 def _find_kinds(batches: Iterable[Batch], names: list[str], text: Sequence[str]) -> dict[str, str]:

@@ -26,6 +26,10 @@ _NUMBER = r"(?i)^\s*[-+]([\d.,]*\d[.,]?(e[-+]?\d+)?%?|inf|infinity|nan)\s*$"
 _ARRAY_BATCH_BYTES = 32 << 20
 
 
+class _SinkError(OSError):
+    """Polars failed, in writing or else in reading."""
+
+
 class Scoring:
     def __init__(self, model: Any, strict: bool, escapes: bool, shows_progress: bool) -> None:
         self._predictor = Predictor(model, strict)
@@ -64,8 +68,9 @@ class Scoring:
         try:
             with self._counting(table.row_count() if self._shows_progress else None):
                 _sink(table.mapped(self._predictor.inputs, keep, score), destination)
-        except pl.exceptions.PolarsError as error:
-            raise table.explain(error) from None
+        except _SinkError:
+            table.check_readable()
+            raise
 
     def _score_arrays(self, paths: list[Path], destination: PathLike) -> None:
         arrays = [self._map_array(path) for path in paths]
@@ -178,11 +183,14 @@ def _escaped(cells: pl.Series, name: str, tally: Tally) -> pl.Series:
 def _sink(frame: pl.LazyFrame, destination: PathLike) -> None:
     kind = format_of(destination)
     with replacing(destination) as aside:
-        if kind == "csv":
-            frame.sink_csv(
-                aside, separator="\t" if Path(destination).suffix.lower() == ".tsv" else ","
-            )
-        elif kind == "ipc":
-            frame.sink_ipc(aside)
-        else:
-            frame.sink_parquet(aside)
+        try:
+            if kind == "csv":
+                frame.sink_csv(
+                    aside, separator="\t" if Path(destination).suffix.lower() == ".tsv" else ","
+                )
+            elif kind == "ipc":
+                frame.sink_ipc(aside)
+            else:
+                frame.sink_parquet(aside)
+        except pl.exceptions.PolarsError as error:
+            raise _SinkError(str(error).partition("\n")[0]) from None

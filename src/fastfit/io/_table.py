@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from fastfit.io._batch import Batch, find_columns
+from fastfit.io._cells import named
 from fastfit.io._csv_file import CsvFile
 from fastfit.io._options import ReadOptions
 from fastfit.io._output import PathLike
@@ -105,15 +106,14 @@ class Table:
             parts.append(scan.map_batches(apply, schema=schema, streamable=True))
         return pl.concat(parts)
 
-    def explain(self, error: Exception) -> Exception:
-        """Find the file behind a failure of `mapped`."""
+    def check_readable(self) -> None:
+        """Raise for the file, if any, that is behind a failure of `mapped`."""
         for file in self.files:
             try:
                 for _ in file.scan(range(len(file.columns))).collect_batches(engine="streaming"):
                     pass
             except pl.exceptions.PolarsError as own:
-                return file.explain(own)
-        return ValueError(str(error).partition("\n")[0])
+                raise file.explain(own) from None
 
 
 def _positions(file: TableFile, names: Sequence[str]) -> list[int]:
@@ -129,7 +129,7 @@ def _plan(
     def to_batch(read: pl.DataFrame) -> tuple[Batch, list[pl.Series], int]:
         frame = file.filled_rows(read)
         columns = {
-            name: frame.get_column(str(j)).alias(name)
+            name: named(frame.get_column(str(j)), name)
             for name, j in zip(names, positions, strict=True)
         }
         batch = Batch(columns, frame.get_column(_ROW), notation, file.place)

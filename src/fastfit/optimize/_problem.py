@@ -16,7 +16,7 @@ from fastfit.optimize._result import MinimizeResult, report, to_result
 from fastfit.optimize._settings import Settings
 
 _EQUAL_FACTORS = np.empty(0)
-_ONE_PASS_ACCURACY = 1e-8  # The bound overstates the error some tenfold, and fit promises 1e-9.
+_ONE_PASS_ACCURACY = 1e-9  # What fit promises.
 
 
 class Data(NamedTuple):
