@@ -133,6 +133,17 @@ def test_regressions(flags, model, tmp_path, monkeypatch):
     assert_allclose(found["r2_score"], metrics.r2_score(y, model.predict(X)))
 
 
+def test_a_stream_of_several_parquet_batches_names_its_rows(rng, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    x = rng.integers(100, size=3_500_000).astype(float)
+    pd.DataFrame({"x": x, "y": 2 * x}).to_parquet("d.parquet")
+    line = "fit d.parquet --target y --model ols --stream --out m.json"
+    found = run(line + " --json")
+    assert (found["rows"], found["coefficients"]) == (len(x), [[pytest.approx(2)]])
+    pd.DataFrame({"x": np.append(x[1:], np.inf), "y": x}).to_parquet("d.parquet")
+    assert "row 3500000, column 'x'" in run(line, 1)
+
+
 def test_three_classes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     iris = datasets.load_iris(as_frame=True)

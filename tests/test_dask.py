@@ -117,6 +117,18 @@ def test_auc_is_exact(rng, kind):
     assert_allclose(found, theirs.roc_auc_score(y, ranks, sample_weight=weights), rtol=1e-13)
 
 
+def test_columns_of_one_parquet_data_set_stay_aligned(rng, tmp_path):
+    frame = pd.DataFrame(rng.normal(size=(600, 9)), columns=list("abcdefghy"))
+    dd.from_pandas(frame, npartitions=12).to_parquet(tmp_path)
+    table, names = dd.read_parquet(tmp_path), list("abcdefgh")
+    model = fastfit.dask.fit(LinearRegression(), table[names], table.y)
+    assert_allclose(model.coef_, LinearRegression().fit(frame[names], frame.y).coef_)
+    assert_allclose(
+        fastfit.dask.r2_score(table.y, fastfit.dask.predict(model, table)),
+        model.score(frame, frame.y),
+    )
+
+
 def test_regression_metrics(rng):
     y, predicted = rng.normal(size=(2, 300))
     for name in (

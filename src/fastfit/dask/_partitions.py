@@ -100,7 +100,9 @@ def _aligned(other: Any, name: str, first: Any, first_name: str) -> Any:
 
 
 def _blocks(collection: Any) -> Sequence[Any]:
-    blocks = collection.to_delayed()
+    # Tuning joins small Parquet reads, and so would cut a narrow y otherwise than a broad X.
+    with dask.config.set({"optimization.tune.active": False}):
+        blocks = collection.to_delayed()
     return list(blocks.ravel() if isinstance(blocks, np.ndarray) else blocks)
 
 

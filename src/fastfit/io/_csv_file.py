@@ -89,6 +89,9 @@ class CsvFile(TableFile):
             glob=False,
         )
 
+    def frames(self, scan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+        return scan.collect_batches(engine="streaming")
+
     def filled_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
         def blank(j: int) -> pl.Expr:
             return (pl.col(str(j)).str.strip_chars() == "").fill_null(True)

@@ -78,7 +78,7 @@ class Table:
         for file in self.files:
             scan, to_batch = _plan(file, names, ())
             try:
-                for frame in scan.collect_batches(engine="streaming"):
+                for frame in file.frames(scan):
                     if (batch := to_batch(frame)[0]).rows:
                         yield batch
             except pl.exceptions.PolarsError as error:
@@ -110,7 +110,7 @@ class Table:
         """Raise for the file, if any, that is behind a failure of `mapped`."""
         for file in self.files:
             try:
-                for _ in file.scan(range(len(file.columns))).collect_batches(engine="streaming"):
+                for _ in file.frames(file.scan(range(len(file.columns)))):
                     pass
             except pl.exceptions.PolarsError as own:
                 raise file.explain(own) from None

@@ -1,11 +1,13 @@
 """One file of a table. Columns go by position, as Polars takes some names for patterns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fastfit.io._cells import Notation
 from fastfit.io._options import ReadOptions
 from fastfit.io._polars import pl
+
+_BATCH_CELLS = 10_000_000
 
 
 class TableFile:
@@ -32,6 +34,12 @@ class TableFile:
     def scan(self, positions: Sequence[int]) -> pl.LazyFrame:
         """Return at least these columns, named by their positions."""
         return self._frame.select(pl.nth(j).alias(str(j)) for j in dict.fromkeys(positions))
+
+    def frames(self, scan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+        """Read a scan by slices, since Polars' own batches run far ahead of a slow reader."""
+        step = _BATCH_CELLS // len(scan.collect_schema()) + 1
+        for start in range(0, self.row_count() or 0, step):
+            yield scan.slice(start, step).collect()
 
     def filled_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Check a batch of the scan, and drop what only looks like a row."""
