@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20...4.1)
 project(fastfit LANGUAGES C CXX)
 
 option(FASTFIT_WERROR "Treat compiler warnings as errors" OFF)
+option(FASTFIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -18,8 +19,19 @@ find_package(Threads REQUIRED)
 add_library(fastfit_options INTERFACE)
 target_include_directories(fastfit_options INTERFACE csrc)
 # Compensated sums break when the compiler fuses a product into a later statement's sum.
-target_compile_options(fastfit_options INTERFACE
-  -ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow $<$<BOOL:${FASTFIT_WERROR}>:-Werror>)
+if(MSVC)  # clang-cl
+  target_compile_options(fastfit_options INTERFACE
+    /clang:-ffp-contract=off /clang:-fno-math-errno /utf-8)
+else()
+  target_compile_options(fastfit_options INTERFACE
+    -ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow $<$<BOOL:${FASTFIT_WERROR}>:-Werror>)
+endif()
+
+if(FASTFIT_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(fastfit_options INTERFACE ${sanitizers} -O1 -g1)
+  target_link_options(fastfit_options INTERFACE ${sanitizers})
+endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS csrc/*.cpp)
 list(FILTER sources EXCLUDE REGEX "simd/table\\.cpp$")

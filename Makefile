@@ -5,9 +5,10 @@ export PATH := $(BIN):$(PATH)
 PIP := $(BIN)/python -m pip --quiet
 
 CXX_FILES := $(shell find csrc -name '*.cpp' -o -name '*.hpp')
+CXX_TESTS := $(wildcard tests/native/*.cpp)
 BUILD := build/dev
 
-.PHONY: demo test lint format bench build clean
+.PHONY: demo test lint format bench wheel sanitize portability build clean
 
 demo: $(VENV)/.demo build
 	$(BIN)/python examples/demo.py
@@ -22,11 +23,22 @@ lint: $(VENV)/.dev build
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES) $(CXX_TESTS)
+	tools/check_exports.sh $(BUILD)
 	find csrc -name '*.cpp' | xargs -P $$(getconf _NPROCESSORS_ONLN) -n 1 $(BIN)/clang-tidy --quiet -p $(BUILD)
 
+wheel: $(VENV)/.dev
+	$(PIP) install --group release
+	tools/wheel.sh
+
+sanitize: $(VENV)/.dev
+	tools/sanitize.sh $(ARGS)
+
+portability: wheel
+	tools/portability.sh
+
 format: $(VENV)/.dev
-	$(BIN)/clang-format -i $(CXX_FILES)
+	$(BIN)/clang-format -i $(CXX_FILES) $(CXX_TESTS)
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 

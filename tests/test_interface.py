@@ -100,6 +100,11 @@ def test_stored_models_open_whole(name, suffix):
     assert_allclose(model.predict(X[["c", "a", "b"]]), fresh.predict(X), atol=1e-7)
 
 
+def test_the_api_reference_is_current():
+    tool = runpy.run_path(str(ROOT / "tools/write_reference.py"))
+    assert tool["PAGE"].read_text("utf-8") == tool["reference"](), "run tools/write_reference.py"
+
+
 def test_state_from_a_newer_release_is_refused():
     with pytest.raises(ValueError, match="format 2"):
         fastfit.Ridge().__setstate__({"format": 2})

@@ -54,3 +54,24 @@ def test_auc_takes_at_most_ten_bytes_a_score(scores):
 def test_iterative_fits_never_copy_x(table, call):
     setup = f"X = {table}; y = X[:, 0] + rng.random(len(X)); w = X[:, 2].copy()"
     assert growth(setup, call, "0.1 * X.nbytes + 3 * 8 * len(X)") < 1
+
+
+def test_ten_thousand_fits_leak_nothing():
+    setup = """
+X = rng.random((60, 4)); y = X[:, 0] + rng.random(60); labels = y > 1
+def fits(rounds):
+    for _ in range(rounds):
+        fastfit.Ridge().fit(X, y).partial_fit(X, y).predict(X)
+        fastfit.Lasso(0.01).fit(X, y), fastfit.LADRegressor().fit(X, y)
+        fastfit.fit_stream(fastfit.LogisticRegression(), lambda: [(X, labels)])
+        fastfit.metrics.roc_curve(labels, fastfit.HuberRegressor().fit(X, y).predict(X))
+fits(200)"""
+    assert growth(setup, "fits(2000)", "10_000") < 16  # Bytes a fit: less than one allocation.
+
+
+def test_a_frame_in_chunks_is_not_joined():
+    setup = """
+import polars as pl
+X = pl.concat([pl.DataFrame(rng.random((250_000, 40))) for _ in range(4)], rechunk=False)
+model = fastfit.Ridge().fit(X[:100], X[:100, 0])"""
+    assert growth(setup, "model.predict(X)", "X.estimated_size()") < 0.1

@@ -222,6 +222,10 @@ def test_the_encoder():
         assert_frame_equal(
             encoder.transform(frame), pl.DataFrame(expected, strict=False), check_dtypes=False
         )
+    assert (
+        len(TableEncoder().fit(pl.DataFrame({"t": ["a b", "a\u00a0b"]})).get_feature_names_out())
+        == 1
+    )
     with pytest.warns(UserWarning, match="'town'"):
         encoder.transform(table.with_columns(town=pl.lit("Bath")))
     for cells, message in [

@@ -77,6 +77,7 @@ def to_text(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
         raise ValueError(f"Column {cells.name[1:]!r} has the unusable type {cells.dtype}.")
     text = cells.cast(pl.String).str.strip_chars().str.normalize("NFC")
+    text = text.str.replace_all("\u00a0", " ", literal=True)
     if cells.dtype.is_float():  # Whole numbers become floats beside a missing value.
         text, missing = text.str.strip_suffix(".0"), ["NaN"]
     return text.set(text.is_in(["", *missing]).fill_null(False), None)

@@ -1,0 +1,127 @@
+// The baseline kernels beside scalar loops, for a machine on which the Python tests cannot run.
+#include "simd/kernels.hpp"
+
+#include <cmath>
+#include <cstdio>
+#include <random>
+#include <vector>
+
+namespace fastfit {
+namespace {
+
+using Doubles = std::vector<double>;
+constexpr Index kRoom = 64;  // Of every vector, which is more than any padded size here.
+
+const Kernels& k = baseline_kernels;
+int checks = 0;
+int failures = 0;
+
+void expect(const char* what, double found, double right) {
+  ++checks;
+  if (std::abs(found - right) <= 1e-12 * (1 + std::abs(right))) return;
+  ++failures;
+  std::printf("%s: %.17g, but should be %.17g\n", what, found, right);
+}
+
+Doubles draw(Index count) {
+  static std::mt19937 random(20);
+  Doubles values(count);
+  for (double& value : values) value = std::normal_distribution<float>(0, 3)(random);
+  return values;
+}
+
+template <class T>
+void check_products(Index rows, Index cols, Type type) {
+  const Doubles x = draw(rows * cols), shift = draw(kRoom), w = draw(kRoom), d = draw(kRoom);
+  const std::vector<T> stored(x.begin(), x.end());
+  const auto at = [&](Index i, Index j) { return x[i * cols + j] - shift[j]; };
+  const RowBlock block{
+      {reinterpret_cast<const char*>(stored.data()), cols * Index{sizeof(T)}, type}, rows, cols};
+  Doubles z(kRoom), g(kRoom), packed(kRoom * kRoom), gram(kRoom * kRoom);
+  const Doubles ones(kRoom, 1.0);
+  const Strips strips{packed.data(), kRoom * kStrip, rows, cols};
+  k.multiply_rows(block, shift.data(), {w.data(), kRoom, 1}, {z.data(), kRoom, 1});
+  k.project_rows(block, shift.data(), {d.data(), kRoom, 1}, {g.data(), kRoom, 1});
+  k.pack_rows(block, {shift.data(), ones.data(), nullptr}, strips);
+  k.gram(strips, 0, cols, gram.data(), kRoom, {});
+  for (Index i = 0; i < rows; ++i) {
+    double sum = 0;
+    for (Index j = 0; j < cols; ++j) sum += at(i, j) * w[j];
+    expect("multiply_rows", z[i], sum);
+  }
+  for (Index j = 0; j < cols; ++j) {
+    double sum = 0;
+    for (Index i = 0; i < rows; ++i) sum += at(i, j) * d[i];
+    expect("project_rows", g[j], sum);
+    for (Index other = 0; other <= j; ++other) {
+      sum = 0;
+      for (Index i = 0; i < rows; ++i) sum += at(i, j) * at(i, other);
+      expect("gram", gram[j * kRoom + other], sum);
+    }
+  }
+}
+
+void check_columns(Index rows, Index cols) {
+  const Doubles x = draw(kStrip * kRoom), shift = draw(kRoom), w = draw(kRoom), d = draw(kRoom);
+  ColumnGroup group{{}, rows, cols};
+  for (Index j = 0; j < kStrip; ++j) group.columns[j] = &x[j * kRoom];
+  Doubles z(kRoom), g(kRoom), right_z(kRoom), right_g(kRoom);
+  k.multiply_columns(group, shift.data(), {w.data(), kRoom, 1}, {z.data(), kRoom, 1});
+  k.project_columns(group, shift.data(), {d.data(), kRoom, 1}, {g.data(), kRoom, 1});
+  for (Index j = 0; j < cols; ++j) {
+    for (Index i = 0; i < rows; ++i) {
+      right_z[i] += (x[j * kRoom + i] - shift[j]) * w[j];
+      right_g[j] += (x[j * kRoom + i] - shift[j]) * d[i];
+    }
+    expect("project_columns", g[j], right_g[j]);
+  }
+  for (Index i = 0; i < rows; ++i) expect("multiply_columns", z[i], right_z[i]);
+}
+
+void check_losses(Index rows) {
+  Doubles y = draw(kRoom), value(kRoom), gradient(kRoom), curvature(kRoom), p(kRoom);
+  const Doubles z = draw(kRoom);
+  for (double& label : y) label = label > 0;
+  const LossBlock block{y.data(),         z.data(), value.data(), gradient.data(),
+                        curvature.data(), rows,     kRoom};
+  k.logistic_loss(block);
+  double logs = 0, squares = 0, product = 0;
+  for (Index i = 0; i < rows; ++i) {
+    p[i] = 1 / (1 + std::exp(-z[i]));
+    expect("logistic value", value[i], std::log1p(std::exp(z[i])) - y[i] * z[i]);
+    expect("logistic gradient", gradient[i], p[i] - y[i]);
+    expect("logistic curvature", curvature[i], p[i] * (1 - p[i]));
+    logs -= std::log(p[i]);
+    squares += (y[i] - z[i]) * (y[i] - z[i]);
+    product += y[i] * z[i];
+  }
+  expect("sum_log_losses", k.sum_log_losses(p.data(), nullptr, rows, 1e-16), logs);
+  expect("sum_errors", k.sum_errors({ErrorKind::squared}, y.data(), z.data(), nullptr, rows),
+         squares);
+  expect("dot", k.dot(y.data(), z.data(), rows), product);
+  k.huber_loss(block, 1);
+  std::vector<std::uint64_t> keys(kRoom);
+  k.to_keys({reinterpret_cast<const char*>(z.data()), 8, Type::f64}, rows, keys.data());
+  for (Index i = 0; i < rows; ++i) {
+    const double size = std::abs(y[i] - z[i]);
+    expect("huber", value[i], size < 1 ? size * size / 2 : size - 0.5);
+    expect("to_keys", keys[i] < keys[0], z[i] < z[0]);
+  }
+}
+
+}  // namespace
+}  // namespace fastfit
+
+int main() {
+  using namespace fastfit;
+  for (Index rows = 1; rows <= 35; ++rows) {
+    check_losses(rows);
+    for (Index cols = 1; cols <= 27; ++cols) {
+      check_products<double>(rows, cols, Type::f64);
+      check_products<float>(rows, cols, Type::f32);
+      if (cols <= kStrip) check_columns(rows, cols);
+    }
+  }
+  std::printf("kernels: %d of %d values wrong\n", failures, checks);
+  return failures > 0;
+}

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Tries the wheel in dist/, and the sources, where they are least at home. On x86-64 Linux, it needs
+# Debian's qemu-user and g++-aarch64-linux-gnu, and micromamba for Clang and the newest Python.
+set -euo pipefail
+root=$PWD
+wheel=$(echo "$root"/dist/*.whl)
+sdist=$(echo "$root"/dist/*.tar.gz)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+echo "== The oldest NumPy and SciPy, and then a CPU without AVX"
+python -m venv oldest
+oldest/bin/pip --quiet install "$wheel" scikit-learn numpy==1.26.0 scipy==1.13.0 \
+  threadpoolctl==3.5.0 narwhals==2.0.0
+oldest/bin/python "$root/tools/check_install.py"
+env -u OPENBLAS_CORETYPE qemu-x86_64 -cpu Nehalem oldest/bin/python "$root/tools/check_install.py" |
+  tee emulated
+grep -q "instruction set: baseline" emulated
+
+echo "== The kernels on AArch64"
+aarch64-linux-gnu-g++ -std=c++20 -O2 -static -ffp-contract=off -fno-math-errno -I"$root/csrc" \
+  -DFASTFIT_TABLE=baseline_kernels "$root"/tests/native/kernels.cpp "$root"/csrc/simd/*.cpp -o kernels
+qemu-aarch64 ./kernels
+
+echo "== Clang, and the newest Python"
+micromamba create --quiet --yes --prefix "$scratch/newest" --channel conda-forge python pip clangxx
+CC=$scratch/newest/bin/clang CXX=$scratch/newest/bin/clang++ \
+  newest/bin/pip --quiet install "$sdist" scikit-learn
+newest/bin/python "$root/tools/check_install.py"

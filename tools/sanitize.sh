@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Runs the pool under ThreadSanitizer, and the tests under AddressSanitizer and
+# UndefinedBehaviorSanitizer. It needs GCC on Linux. Arguments go to pytest.
+set -euo pipefail
+folder=build/sanitize
+mkdir -p $folder
+
+g++ -std=c++20 -O1 -g -fsanitize=thread -Icsrc tests/native/pool_stress.cpp \
+  csrc/runtime/{thread_pool,interrupt}.cpp -o $folder/pool_stress
+# GCC 12's ThreadSanitizer cannot cope with the address randomisation of recent kernels.
+setarch "$(uname -m)" --addr-no-randomize $folder/pool_stress
+
+# This environment has a fastfit of its own, and borrows every other package.
+python -m venv --without-pip $folder/venv
+packages='import sysconfig; print(sysconfig.get_path("platlib"))'
+python -c "$packages" > "$($folder/venv/bin/python -c "$packages")/borrowed.pth"
+$folder/venv/bin/python -m pip --quiet install --no-build-isolation --no-deps --ignore-installed \
+  -C build-dir=$folder/core -C cmake.define.FASTFIT_SANITIZE=ON -C install.strip=false .
+
+# Python itself leaks at exit. test_memory.py checks for leaks, and is left out here with the other
+# tests that measure the process or mostly run other libraries.
+LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)" \
+  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+  $folder/venv/bin/python -m pytest -q --capture=sys -n auto \
+  --ignore=tests/test_{memory,runtime,command,dask,plot,interface}.py "$@"
