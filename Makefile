@@ -18,6 +18,7 @@ test: $(VENV)/.dev build
 
 bench: $(VENV)/.dev $(VENV)/.peers $(VENV)-adelie build
 	ADELIE_PYTHON=$(abspath $(VENV)-adelie)/bin/python $(BIN)/python -m pytest benchmarks -q -rN --benchmark-quiet $(ARGS)
+	$(if $(ARGS),,$(BIN)/python benchmarks/chart.py)
 
 lint: $(VENV)/.dev build
 	$(BIN)/ruff check .

@@ -1,3 +1,6 @@
+import json
+
+import chart
 import pytest
 
 NOTES = []  # Findings that are not ratios.
@@ -24,14 +27,19 @@ def describe(workload, row, name):
     return f"{1e3 * seconds:10.3f} ms {ratio}  error {error:.0e}{verdict}{rate}"
 
 
-def conclude(workload, row):
+def best_peer(workload, row):
+    """The fastest accurate peer, and its time over fastfit's."""
     accurate = {n: r[0] for n, r in row.items() if r and r[1] <= workload.tolerance}
     ours = accurate.pop("fastfit", None)
     accurate = {name: seconds for name, seconds in accurate.items() if "fastfit" not in name}
-    if not (ours and accurate):
+    best = min(accurate, key=accurate.get, default=None)
+    return (best, accurate[best] / ours) if ours and best else None
+
+
+def conclude(workload, row):
+    if not (found := best_peer(workload, row)):
         return "nothing accurate to compare"
-    best = min(accurate, key=accurate.get)
-    ratio = accurate[best] / ours
+    best, ratio = found
     verdict = "met" if ratio >= workload.target else "MISSED"
     return f"{ratio:.2f}x {best}; target {workload.target:.3g}x {verdict}"
 
@@ -45,3 +53,9 @@ def pytest_terminal_summary(terminalreporter):
             terminalreporter.line(f"    {name:24}{describe(workload, row, name)}")
     for line in NOTES:
         terminalreporter.line(line)
+    ratios = {
+        w.name: (*found, w.target) for w, row in RESULTS.items() if (found := best_peer(w, row))
+    }
+    if ratios:
+        earlier = json.loads(chart.RATIOS.read_text()) if chart.RATIOS.exists() else {}
+        chart.RATIOS.write_text(json.dumps(earlier | ratios))
