@@ -92,7 +92,7 @@ def test_a_dense_support_too_large_for_a_gram_matrix(rng):
 
 
 @pytest.mark.parametrize("storage", ["F", "csr"])
-@pytest.mark.parametrize("shape", [(200, 10), (4000, 150), (60, 900)])
+@pytest.mark.parametrize("shape", [(200, 10), (4000, 150), (14_000, 150), (60, 900)])
 @pytest.mark.parametrize("loss", ["logistic", "multinomial", "huber", "poisson"])
 def test_other_losses_leave_small_violations(rng, loss, shape, storage):
     X, y = draw_problem(rng, loss, *shape)

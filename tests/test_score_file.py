@@ -252,6 +252,13 @@ def test_filled_cells_and_unseen_levels_are_counted_or_refused():
         scores_of("n,t\nNaN,a\n", load("m.json"), strict=True)
 
 
+def test_a_column_may_have_a_methods_name():
+    frame = pl.DataFrame({"a": np.ones(40_000), "b": 1, "slice": 0})
+    assert_allclose(SUM.predict(frame.to_pandas()), 11)
+    with pytest.raises(TypeError, match="lazy"):
+        SUM.predict(frame.lazy())
+
+
 def test_a_frame_in_chunks(rng):
     frame = pl.concat(
         [pl.DataFrame({"a": rng.normal(size=50_000), "b": float(k)}) for k in range(4)],

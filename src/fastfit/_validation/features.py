@@ -46,7 +46,7 @@ def check_features(X: ArrayLike, fitted: Sequence[Any] | None = None) -> Feature
 
 def contiguous_parts(X: ArrayLike, labels: Sequence[Any] | None) -> list[ArrayLike]:
     """Cut a Polars or Arrow frame between its chunks, so that no column has to be joined."""
-    if not hasattr(X, "slice") or len(X) <= _LEAST_PART:
+    if not hasattr(type(X), "slice") or as_frame(X) is None or len(X) <= _LEAST_PART:
         return [X]
     names = getattr(X, "column_names", X.columns)
     column = X[labels[0] if labels is not None and labels[0] in names else names[0]]

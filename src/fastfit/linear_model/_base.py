@@ -88,9 +88,9 @@ class LinearModel(Estimator):
         elif features.labels is not None:
             fitted["_column_labels"] = features.labels
         state = vars(self)
-        for name in _STALE.intersection(state):
-            del state[name]
         state.update(fitted)
+        for name in _STALE.intersection(state).difference(fitted):
+            state.pop(name, None)
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
