@@ -174,8 +174,10 @@ def test_a_mutated_file_is_refused_or_works(name, tmp_path):
                 assert len(model.predict(TABLE if name == "table" else X)) == 24
                 if name == "LinearRegression":
                     model.partial_fit(X, y)
-            except (ValueError, TypeError):  # A parameter is checked when it is used.
+            except ValueError:
                 refused += 1
+            except TypeError:
+                assert path[0] == "parameters"  # They are checked when they are used.
     assert refused > 100
 
 

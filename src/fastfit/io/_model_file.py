@@ -17,6 +17,7 @@ from fastfit.io._output import PathLike, replacing
 from fastfit.io._table_model import with_table
 from fastfit.linear_model._base import TABLE_ATTRIBUTES
 from fastfit.linear_model._logistic import LinearClassifier
+from fastfit.optimize._digested import merged
 
 _ESTIMATORS = {name: cls for name, cls in vars(linear_model).items() if isinstance(cls, type)}
 _FITTED_NAME = re.compile(r"[A-Za-z]\w*_|_(singular|singular_count|column_labels|moments|requests)")
@@ -167,6 +168,8 @@ def _check_fitted(fitted: dict[str, Any], classifies: bool) -> None:
             raise ValueError(f"{name} must hold finite numbers")
     if type(count := fitted.get("n_features_in_")) is not int or count != features:
         raise ValueError("n_features_in_ does not match coef_")
+    if "_moments" in fitted:
+        _check_moments(fitted["_moments"], features)
     sizes: dict[str, int] = {
         name: features for name in ("feature_names_in_", "_column_labels") if name in fitted
     }
@@ -183,3 +186,13 @@ def _check_fitted(fitted: dict[str, Any], classifies: bool) -> None:
             raise ValueError(f"{name} must have distinct values that match coef_")
     if not all(isinstance(name, str) for name in fitted.get("feature_names_in_", ())):
         raise ValueError("feature_names_in_ must hold text")
+
+
+def _check_moments(moments: Any, features: int) -> None:
+    try:
+        merged(moments, moments)  # The core checks whatever it reads.
+        valid = moments["target_ndim"] in (1, 2) and moments["epsilons"].shape == (features,)
+    except (KeyError, TypeError, AttributeError, RuntimeError):
+        valid = False
+    if not valid:
+        raise ValueError("the stored moments are damaged")
