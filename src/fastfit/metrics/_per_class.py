@@ -30,10 +30,10 @@ class ClassCounts(NamedTuple):
 
     @classmethod
     def of(cls, cells: Confusion, labels: list[Any]) -> "ClassCounts":
-        at = cells.positions(labels)
-        tp, fp, fn = np.where(at >= 0, cells.margins()[:, at], 0.0)
+        at, margins = cells.positions(labels), cells.margins()
+        tp, fp, fn = np.where(at >= 0, margins[:, at], 0.0)
         if len(cells.classes) == 2:  # The other class's hits, which no subtraction has rounded.
-            tn = np.where(at >= 0, cells.margins()[0, 1 - at.clip(0)], cells.weight.sum())
+            tn = np.where(at >= 0, margins[0, 1 - at.clip(0)], cells.weight.sum())
         else:
             tn = np.maximum(cells.weight.sum() - (tp + fn) - fp, 0)
         return cls(labels, tp, fp, fn, tn)
