@@ -26,6 +26,16 @@ const char* bytes_of(const py::array& array) {
   return static_cast<const char*>(array.data());
 }
 
+std::unique_ptr<SparseDesign> view_sparse(const py::object& x) {
+  if (x.is_none()) return nullptr;
+  const auto starts = view_span<std::int64_t>(x.attr("starts"));
+  return std::make_unique<SparseDesign>(
+      std::ssize(starts) - 1, x.attr("cols").cast<Index>(),
+      SparseDesign::Arrays{starts.data(), view_span<std::int32_t>(x.attr("indices")).data(),
+                           view_span<double>(x.attr("values")).data()},
+      x.attr("epsilon").cast<double>(), view_sparse(x.attr("transposed")));
+}
+
 }  // namespace
 
 std::vector<Column> view_columns(const py::array& array, std::optional<Index> rows) {
@@ -49,13 +59,7 @@ Weights view_weights(const OptionalArray& array, Index rows) {
 }
 
 std::unique_ptr<Design> view_design(const py::object& x) {
-  if (py::isinstance<py::tuple>(x)) {
-    const auto starts = view_span<std::int64_t>(x.attr("starts"));
-    return std::make_unique<SparseDesign>(
-        std::ssize(starts) - 1, x.attr("cols").cast<Index>(), starts.data(),
-        view_span<std::int32_t>(x.attr("indices")).data(),
-        view_span<double>(x.attr("values")).data(), x.attr("epsilon").cast<double>());
-  }
+  if (py::isinstance<py::tuple>(x)) return view_sparse(x);
   if (py::isinstance<py::list>(x)) {
     std::vector<Column> columns;
     for (const py::handle item : x) {

@@ -39,8 +39,17 @@ class ColumnDesign final : public Design {
     });
   }
 
+  void summarize(Range rows, Transform transform, ColumnTotals totals) const override {
+    for_each_group(rows, {0, cols()}, [&](const ColumnGroup& group, Index at) {
+      kernels().summarize_columns(group,
+                                  {transform.shift + at, transform.scale + at, transform.row_scale},
+                                  {totals.sums + at, totals.squares + at, totals.largest + at});
+    });
+  }
+
   void multiply(Range rows, const double* shift, VectorSet<const double> w, VectorSet<double> z,
-                Ahead /*ahead*/) const override {
+                Ahead ahead) const override {
+    if (ahead != Ahead::whole && w.count == 1) return multiply_support(rows, shift, w.data, z);
     for_each_group(rows, {0, cols()}, [&](const ColumnGroup& group, Index at) {
       kernels().multiply_columns(group, shift + at, {w.data + at, w.stride, w.count}, z);
     });
@@ -64,6 +73,23 @@ class ColumnDesign final : public Design {
   }
 
  private:
+  void multiply_support(Range rows, const double* shift, const double* w,
+                        VectorSet<double> z) const {
+    alignas(64) double scratch[kStrip][kMaxBlockRows];
+    double shifts[kStrip];
+    double coef[kStrip];
+    for (Index j = 0; j < cols();) {
+      ColumnGroup group{.columns = {}, .rows = rows.size(), .cols = 0};
+      for (; j < cols() && group.cols < kStrip; ++j) {
+        if (w[j] == 0) continue;
+        group.columns[group.cols] = columns_[j].read(rows, scratch[group.cols]);
+        shifts[group.cols] = shift[j];
+        coef[group.cols++] = w[j];
+      }
+      kernels().multiply_columns(group, shifts, {coef, 0, 1}, z);
+    }
+  }
+
   // Calls visit(group, its position within `cols`) for each kStrip columns.
   template <class Visit>
   void for_each_group(Range rows, Range cols, const Visit& visit) const {

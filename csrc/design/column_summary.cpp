@@ -12,7 +12,7 @@
 namespace fastfit {
 namespace {
 
-// With kPanelRows rows, a panel of this many columns stays in the second-level cache.
+// Of a broad row, this many columns are packed at a time.
 constexpr Index kPanelColumns = 256;
 
 class ColumnSums {
@@ -21,37 +21,22 @@ class ColumnSums {
   explicit ColumnSums(Index width) : sums(padded(width)), squares(sums), largest(sums) {}
 
   void update(const Dataset& data, const Scaling& scaling, Range rows) {
-    if (const SparseDesign* sparse = data.x.sparse()) return update(data, *sparse, scaling, rows);
-    Panel panel(std::min(rows.size(), kPanelRows), std::min(data.width(), kPanelColumns));
-    double scratch[kPanelRows];
-    std::vector<Span> spans;
-    for_each_block(rows, kPanelRows, [&](Range block) {
+    double scratch[kMaxBlockRows];
+    for_each_block(rows, kMaxBlockRows, [&](Range block) {
       const double* roots = data.root_weights(block, scratch);
-      spans.clear();
-      // A block of a broader table would be gone from the cache before it was used.
-      if (block.end < rows.end && data.width() <= 8 * kPanelColumns) {
-        data.add_spans({block.end, std::min(rows.end, block.end + kPanelRows)}, spans);
+      for_each_block(block, data.x.block_rows(), [&](Range part) {
+        data.x.summarize(part,
+                         {scaling.shift.data(), scaling.scale.data(),
+                          roots ? roots + (part.begin - block.begin) : nullptr},
+                         {sums.data(), squares.data(), largest.data()});
+      });
+      double values[kMaxBlockRows];
+      for (Index j = data.ones(); j < data.width(); ++j) {
+        kernels().summarize_columns({{data.read(j, block, values)}, block.size(), 1},
+                                    {&scaling.shift[j], &scaling.scale[j], roots},
+                                    {&sums[j], &squares[j], &largest[j]});
       }
-      Prefetcher prefetcher{spans.data(), spans.data() + spans.size()};
-      for_each_block({0, data.width()}, kPanelColumns, [&](Range cols) {
-        const Strips strips = panel.view(block.size(), {0, cols.size()});
-        data.pack(block, cols, scaling, roots, strips);
-        kernels().summarize(strips, roots, &sums[cols.begin], &squares[cols.begin],
-                            &largest[cols.begin], prefetcher);
-      });
     });
-  }
-
-  void update(const Dataset& data, const SparseDesign& x, const Scaling& scaling, Range rows) {
-    for (Index i = rows.begin; i < rows.end; ++i) {
-      const double root = data.weights ? std::sqrt((*data.weights)[i]) : 1;
-      data.for_each_stored(x, i, [&](Index j, double stored) {
-        const double value = (stored - scaling.shift[j]) * root * scaling.scale[j];
-        sums[j] += value * root;
-        squares[j] += value * value;
-        largest[j] = std::max(largest[j], std::abs(value));
-      });
-    }
   }
 
   void merge(const ColumnSums& other) {

@@ -10,6 +10,12 @@ const double* Dataset::root_weights(Range rows, double* scratch) const {
   return scratch;
 }
 
+const double* Dataset::read(Index col, Range rows, double* scratch) const {
+  if (col != ones()) return targets[col - target(0)].read(rows, scratch);
+  std::fill_n(scratch, rows.size(), 1.0);
+  return scratch;
+}
+
 void Dataset::pack(Range rows, Range cols, const Scaling& scaling, const double* row_scale,
                    Strips out) const {
   if (cols.begin < x.cols()) {

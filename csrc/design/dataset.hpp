@@ -55,6 +55,9 @@ struct Dataset {
   // √weight of these rows in `scratch`, or null without weights.
   const double* root_weights(Range rows, double* scratch) const;
 
+  // These rows of the column of ones or of a target, in place or in `scratch`.
+  const double* read(Index col, Range rows, double* scratch) const;
+
   // Packs scaled columns, each row times its row_scale, which may be null.
   void pack(Range rows, Range cols, const Scaling& scaling, const double* row_scale,
             Strips out) const;

@@ -47,7 +47,11 @@ class Design {
   // `out` start at the block's corner. Lanes past the last column are left undefined.
   virtual void pack(Range rows, Range cols, Transform transform, Strips out) const = 0;
 
-  // z_k += (X[rows] − shift)·w_k. All vectors are padded.
+  // Adds the transformed rows to the totals. The transform's row_scale starts at the first of them.
+  virtual void summarize(Range rows, Transform transform, ColumnTotals totals) const = 0;
+
+  // z_k += (X[rows] − shift)·w_k. All vectors are padded. Only with Ahead::whole is every value
+  // sure to be read, so that a NaN shows: a solver's passes may skip the columns that w leaves out.
   virtual void multiply(Range rows, const double* shift, VectorSet<const double> w,
                         VectorSet<double> z, Ahead ahead) const = 0;
 

@@ -17,6 +17,7 @@ class Outline final : public Design {
   Index block_rows() const override { return kMaxBlockRows; }
 
   void pack(Range, Range, Transform, Strips) const override { refuse(); }
+  void summarize(Range, Transform, ColumnTotals) const override { refuse(); }
   void multiply(Range, const double*, VectorSet<const double>, VectorSet<double>,
                 Ahead) const override {
     refuse();

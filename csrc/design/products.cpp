@@ -4,7 +4,34 @@
 #include <bit>
 #include <numeric>
 
+#include "design/sparse_design.hpp"
+
 namespace fastfit {
+namespace {
+
+void project_by_columns(const SparseDesign& x, const double* shift, VectorSet<const double> d,
+                        VectorSet<double> g) {
+  const SparseDesign& columns = x.transposed();
+  const SparseDesign::Arrays arrays = columns.arrays();
+  Buffer<double> strip(x.rows() * kStrip);
+  for_each_block({0, d.count}, kStrip, [&](Range vectors) {
+    for_each_chunk(partition_by_cost(x.rows(), 4 * kStrip), [&](Range rows) {
+      for (Index i = rows.begin; i < rows.end; ++i) {
+        for (Index k = 0; k < kStrip; ++k)
+          strip[i * kStrip + k] =
+              k < vectors.size() ? d.data[(vectors.begin + k) * d.stride + i] : 0;
+      }
+    });
+    for_each_chunk(partition_by_cost(x.cols(), kStrip * columns.row_cost()), [&](Range cols) {
+      kernels().project_compressed(
+          {arrays.starts + cols.begin, arrays.indices, arrays.values, cols.size()},
+          shift ? shift + cols.begin : nullptr, strip.data(),
+          {g.data + vectors.begin * g.stride + cols.begin, g.stride, vectors.size()});
+    });
+  });
+}
+
+}  // namespace
 
 Partition row_chunks(const Design& x, Index outputs, Index extra) {
   const Index cost = (x.row_cost() + extra) * ceil_div(outputs, 2);
@@ -36,12 +63,7 @@ void project(const Design& x, const Vector& shift, VectorSet<const double> d, Ve
     });
   };
   const double* shifts = x.shift_argument(shift);
-  if (x.sparse() && d.count > 1) {  // Threads take vectors, so that each scatters into only one.
-    return parallel_for(d.count, [&](Index k) {
-      add_rows(x, shifts, {0, x.rows()}, {d.data + k * d.stride, 0, 1},
-               {g.data + k * g.stride, 0, 1});
-    });
-  }
+  if (x.sparse() && d.count > 1) return project_by_columns(*x.sparse(), shifts, d, g);
   if (!x.sparse() && x.cols() > std::max<Index>(x.rows(), 1024)) {  // Threads take columns.
     return for_each_chunk({x.cols(), 512}, [&](Range cols) {
       std::vector<Index> columns(cols.size());

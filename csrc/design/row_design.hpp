@@ -22,6 +22,10 @@ class RowDesign final : public Design {
     kernels().pack_rows(block(rows, cols), transform, out);
   }
 
+  void summarize(Range rows, Transform transform, ColumnTotals totals) const override {
+    kernels().summarize_rows(block(rows, {0, cols()}), transform, totals);
+  }
+
   void multiply(Range rows, const double* shift, VectorSet<const double> w, VectorSet<double> z,
                 Ahead ahead) const override {
     kernels().multiply_rows(block(rows, {0, cols()}, ahead), shift, w, z);

@@ -1,6 +1,7 @@
 #include "design/sparse_design.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <stdexcept>
 #include <string>
@@ -43,6 +44,19 @@ void SparseDesign::pack(Range rows, Range cols, Transform transform, Strips out)
   }
 }
 
+void SparseDesign::summarize(Range rows, Transform transform, ColumnTotals totals) const {
+  for (Index i = rows.begin; i < rows.end; ++i) {
+    const double row_scale = transform.row_scale ? transform.row_scale[i - rows.begin] : 1;
+    for (Index e = starts_[i]; e < starts_[i + 1]; ++e) {
+      const Index j = indices_[e];
+      const double value = (values_[e] - transform.shift[j]) * row_scale * transform.scale[j];
+      totals.sums[j] += value * row_scale;
+      totals.squares[j] += value * value;
+      totals.largest[j] = std::max(totals.largest[j], std::abs(value));
+    }
+  }
+}
+
 void SparseDesign::multiply(Range rows, const double* shift, VectorSet<const double> w,
                             VectorSet<double> z, Ahead /*ahead*/) const {
   with_shift(shift, [&](auto shifted) {
@@ -81,32 +95,51 @@ void SparseDesign::project(Range rows, const double* shift, VectorSet<const doub
   });
 }
 
+std::unique_ptr<SparseDesign> SparseDesign::allocate(Buffer<std::int64_t> starts, Index cols,
+                                                     double epsilon) {
+  Buffer<std::int32_t> indices(starts.back());
+  Buffer<double> values(starts.back());
+  auto result = std::make_unique<SparseDesign>(
+      std::ssize(starts) - 1, cols, Arrays{starts.data(), indices.data(), values.data()}, epsilon);
+  result->own_starts_ = std::move(starts);
+  result->own_indices_ = std::move(indices);
+  result->own_values_ = std::move(values);
+  return result;
+}
+
+std::unique_ptr<SparseDesign> SparseDesign::transposed_copy() const {
+  Buffer<std::int64_t> next(cols() + 1, 0);
+  for (Index e = 0; e < starts_[rows()]; ++e) ++next[indices_[e] + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  auto result = allocate(next, rows(), epsilon_);
+  for (Index i = 0; i < rows(); ++i) {
+    for (Index e = starts_[i]; e < starts_[i + 1]; ++e) {
+      const Index to = next[indices_[e]]++;
+      result->own_indices_[to] = static_cast<std::int32_t>(i);
+      result->own_values_[to] = values_[e];
+    }
+  }
+  return result;
+}
+
+const SparseDesign& SparseDesign::transposed() const {
+  const std::scoped_lock lock(transposing_);
+  if (!transposed_) transposed_ = transposed_copy();
+  return *transposed_;
+}
+
 std::unique_ptr<Design> SparseDesign::select(std::span<const Index> columns) const {
-  std::vector<std::int32_t> place(cols(), -1);
-  for (Index j = 0; j < std::ssize(columns); ++j) place[columns[j]] = static_cast<std::int32_t>(j);
-  const Partition chunks = partition_by_cost(rows(), row_cost());
-  auto part = std::make_unique<SparseDesign>(rows(), std::ssize(columns), nullptr, nullptr, nullptr,
-                                             epsilon_);
-  auto& starts = part->own_starts_ = Buffer<std::int64_t>(rows() + 1, 0);
-  for_each_chunk(chunks, [&](Range chunk) {
-    for (Index i = chunk.begin; i < chunk.end; ++i) {
-      starts[i + 1] = std::ranges::count_if(row(i).cols, [&](Index j) { return place[j] >= 0; });
-    }
-  });
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  part->own_indices_.resize(starts.back());
-  part->own_values_.resize(starts.back());
-  for_each_chunk(chunks, [&](Range chunk) {
-    // Every entry is written, and kept only by moving on, so that no branch is mispredicted.
-    for (Index e = starts_[chunk.begin], to = starts[chunk.begin]; to < starts[chunk.end]; ++e) {
-      part->own_indices_[to] = place[indices_[e]];
-      part->own_values_[to] = values_[e];
-      to += place[indices_[e]] >= 0;
-    }
-  });
-  part->starts_ = starts.data();
-  part->indices_ = part->own_indices_.data();
-  part->values_ = part->own_values_.data();
+  const SparseDesign& all = transposed();
+  Buffer<std::int64_t> starts(1, 0);
+  for (const Index j : columns) starts.push_back(starts.back() + std::ssize(all.row(j).cols));
+  auto chosen = allocate(std::move(starts), rows(), epsilon_);
+  for (Index j = 0; j < std::ssize(columns); ++j) {
+    const auto [stored, values] = all.row(columns[j]);
+    std::ranges::copy(stored, chosen->own_indices_.data() + chosen->starts_[j]);
+    std::copy_n(values, stored.size(), chosen->own_values_.data() + chosen->starts_[j]);
+  }
+  auto part = chosen->transposed_copy();
+  part->transposed_ = std::move(chosen);
   return part;
 }
 

@@ -6,7 +6,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <mutex>
 #include <span>
+#include <utility>
 
 #include "design/design.hpp"
 
@@ -19,13 +22,27 @@ class SparseDesign final : public Design {
     const double* values;
   };
 
-  SparseDesign(Index rows, Index cols, const std::int64_t* starts, const std::int32_t* indices,
-               const double* values, double epsilon)
+  // The caller owns these.
+  struct Arrays {
+    const std::int64_t* starts;
+    const std::int32_t* indices;
+    const double* values;
+  };
+
+  // `transposed` is Xᵀ, if the caller has it.
+  SparseDesign(Index rows, Index cols, Arrays arrays, double epsilon,
+               std::unique_ptr<SparseDesign> transposed = nullptr)
       : Design(rows, cols),
-        starts_(starts),
-        indices_(indices),
-        values_(values),
-        epsilon_(epsilon) {}
+        starts_(arrays.starts),
+        indices_(arrays.indices),
+        values_(arrays.values),
+        epsilon_(epsilon),
+        transposed_(std::move(transposed)) {}
+
+  Arrays arrays() const { return {starts_, indices_, values_}; }
+
+  // Xᵀ, whose rows are X's columns. Unless it was given, the first call makes a copy.
+  const SparseDesign& transposed() const;
 
   Row row(Index i) const {
     return {{indices_ + starts_[i], indices_ + starts_[i + 1]}, values_ + starts_[i]};
@@ -38,6 +55,7 @@ class SparseDesign final : public Design {
   const double* shift_argument(const Vector& shift) const override;
 
   void pack(Range rows, Range cols, Transform transform, Strips out) const override;
+  void summarize(Range rows, Transform transform, ColumnTotals totals) const override;
   void multiply(Range rows, const double* shift, VectorSet<const double> w, VectorSet<double> z,
                 Ahead ahead) const override;
   void project(Range rows, const double* shift, VectorSet<const double> d, VectorSet<double> g,
@@ -46,11 +64,17 @@ class SparseDesign final : public Design {
   void add_spans(Range /*rows*/, std::vector<Span>& /*spans*/) const override {}
 
  private:
+  // A matrix that owns its arrays, with its entries still to be written.
+  static std::unique_ptr<SparseDesign> allocate(Buffer<std::int64_t> starts, Index cols,
+                                                double epsilon);
+  std::unique_ptr<SparseDesign> transposed_copy() const;
+
   const std::int64_t* starts_;
   const std::int32_t* indices_;
   const double* values_;
   double epsilon_;
-  // A selection owns its arrays.
+  mutable std::unique_ptr<SparseDesign> transposed_;
+  mutable std::mutex transposing_;
   Buffer<std::int64_t> own_starts_;
   Buffer<std::int32_t> own_indices_;
   Buffer<double> own_values_;

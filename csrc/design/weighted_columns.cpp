@@ -1,7 +1,5 @@
 #include "design/weighted_columns.hpp"
 
-#include <numeric>
-
 #include "design/dataset.hpp"
 #include "runtime/partition.hpp"
 
@@ -10,20 +8,14 @@ namespace fastfit {
 WeightedColumns::WeightedColumns(const Design& x, Transform transform)
     : dense_(x.sparse() == nullptr), dense_rows_(x.rows()), starts_(x.cols() + 1) {
   if (const SparseDesign* sparse = x.sparse()) {
-    for (Index i = 0; i < x.rows(); ++i) {
-      for (const Index j : sparse->row(i).cols) ++starts_[j + 1];
-    }
-    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-    rows_.resize(starts_.back());
+    const auto [starts, rows, values] = sparse->transposed().arrays();
+    starts_.assign(starts, starts + x.cols() + 1);
+    rows_ = rows;
     values_.resize(starts_.back());
-    std::vector<Index> next = starts_;
-    for (Index i = 0; i < x.rows(); ++i) {
-      const auto [cols, values] = sparse->row(i);
-      for (Index e = 0; e < std::ssize(cols); ++e) {
-        const Index j = cols[e];
-        rows_[next[j]] = i;
-        values_[next[j]++] =
-            (values[e] - transform.shift[j]) * transform.row_scale[i] * transform.scale[j];
+    for (Index j = 0; j < x.cols(); ++j) {
+      for (Index e = starts[j]; e < starts[j + 1]; ++e) {
+        values_[e] =
+            (values[e] - transform.shift[j]) * transform.row_scale[rows[e]] * transform.scale[j];
       }
     }
     return;

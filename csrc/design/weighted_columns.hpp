@@ -1,6 +1,7 @@
 // A transformed copy of X, column by column, that is sparse if X is.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -12,7 +13,7 @@ class WeightedColumns {
  public:
   WeightedColumns() = default;
 
-  // The transform's row_scale covers all the rows.
+  // The transform's row_scale covers all the rows. A sparse X must outlive the copy.
   WeightedColumns(const Design& x, Transform transform);
 
   std::span<const double> values(Index j) const {
@@ -39,7 +40,7 @@ class WeightedColumns {
   bool dense_ = false;
   Index dense_rows_ = 0;
   std::vector<Index> starts_;
-  Buffer<Index> rows_;
+  const std::int32_t* rows_ = nullptr;
   Vector values_;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "simd/pack.hpp"
+#include "simd/prefetch.hpp"
 #include "simd/vector.hpp"
 
 namespace fastfit {

@@ -40,11 +40,26 @@ struct ColumnGroup {
   Index cols;
 };
 
+// Column j has entries starts[j] to starts[j + 1].
+struct CompressedColumns {
+  const std::int64_t* starts;
+  const std::int32_t* rows;
+  const double* values;
+  Index cols;
+};
+
 // Value (i, j) becomes (x − shift[j])·row_scale[i]·scale[j]. All are padded; row_scale may be null.
 struct Transform {
   const double* shift;
   const double* scale;
   const double* row_scale;
+};
+
+// Of each transformed column x: Σ row_scale·x, Σ x² and max |x|. All are padded.
+struct ColumnTotals {
+  double* sums;
+  double* squares;
+  double* largest;
 };
 
 // A block in strips of kStrip columns: (i, j) is data[j / kStrip·strip_stride + i·kStrip + j %
@@ -119,9 +134,10 @@ struct Kernels {
   void (*pack_columns)(const ColumnGroup& group, Transform transform, double* strip);
   // To column-major order, with zeros in the padding rows. `out` has room for padded columns.
   void (*unpack)(Strips strips, double* out, Index stride);
-  // Adds Σ row_scale·x and Σ x² of each column, and raises largest to max |x|.
-  void (*summarize)(Strips strips, const double* row_scale, double* sums, double* squares,
-                    double* largest, Prefetcher& prefetcher);
+
+  // summary.hpp
+  void (*summarize_rows)(RowBlock block, Transform transform, ColumnTotals totals);
+  void (*summarize_columns)(const ColumnGroup& group, Transform transform, ColumnTotals totals);
 
   // gram.hpp: gram[i·stride + j] += Σ x_i·x_j for j in [first, last) and i ≥ j, and for some i < j.
   // `first` is a multiple of kStrip.
@@ -137,6 +153,10 @@ struct Kernels {
                        VectorSet<double> g);
   void (*project_columns)(const ColumnGroup& group, const double* shift, VectorSet<const double> d,
                           VectorSet<double> g);
+  // Up to kStrip vectors d_k, as the columns of a strip. Only stored values are shifted, and only
+  // if `shift` is not null.
+  void (*project_compressed)(CompressedColumns x, const double* shift, const double* strip,
+                             VectorSet<double> g);
 
   // level1.hpp
   double (*dot)(const double* x, const double* y, Index count);

@@ -1,22 +1,10 @@
-// Moves blocks into and out of the strip layout, and summarises the columns of a packed block.
+// Moves blocks into and out of the strip layout.
 #pragma once
 
 #include "simd/vector.hpp"
 
 namespace fastfit {
 namespace {
-
-// Requests one cache line a call, so that memory is read while the arithmetic units are busy.
-FASTFIT_INLINE void advance(Prefetcher& prefetcher) {
-  if (prefetcher.at < prefetcher.end) {
-    __builtin_prefetch(prefetcher.at, 0, 2);
-    prefetcher.at += 64;
-  } else if (prefetcher.span != prefetcher.last) {
-    prefetcher.at = prefetcher.span->begin;
-    prefetcher.end = prefetcher.span->end;
-    ++prefetcher.span;
-  }
-}
 
 // Where column `col` of row 0 lies.
 FASTFIT_INLINE double* strip_column(const Strips& strips, Index col) {
@@ -32,7 +20,7 @@ FASTFIT_INLINE void pack_rows_as(RowBlock block, Transform transform, Strips out
     Vec row_scale[rows];
     FASTFIT_UNROLL
     for (int r = 0; r < rows; ++r) {
-      x[r] = reinterpret_cast<const T*>(block.first.data + (first + r) * block.first.stride);
+      x[r] = row_start<T>(block, first + r);
       row_scale[r] = broadcast(transform.row_scale ? transform.row_scale[first + r] : 1.0);
     }
     for_each_vector(block.cols, [&](auto step) {
@@ -88,31 +76,6 @@ inline void unpack(Strips strips, double* out, Index stride) {
       for (Index c = 0; c < kLanes; ++c) store(out + (first + c) * stride + row, square[c]);
     }
   }
-}
-
-inline void summarize(Strips strips, const double* row_scale, double* sums, double* squares,
-                      double* largest, Prefetcher& shared_prefetcher) {
-  Prefetcher prefetcher = shared_prefetcher;
-  for (Index first = 0; first < strips.cols; first += kLanes) {
-    const double* from = strip_column(strips, first);
-    Vec total[2] = {};
-    Vec total_square[2] = {};
-    Vec top[2] = {load(largest + first)};
-    for_each_group<2>(strips.rows, [&]<int rows>(Width<rows>, Index row) {
-      FASTFIT_UNROLL
-      for (int r = 0; r < rows; ++r) {
-        advance(prefetcher);
-        const Vec x = load(from + (row + r) * kStrip);
-        total[r] = fma(x, broadcast(row_scale ? row_scale[row + r] : 1.0), total[r]);
-        total_square[r] = fma(x, x, total_square[r]);
-        top[r] = max(abs(x), top[r]);
-      }
-    });
-    store(sums + first, load(sums + first) + (total[0] + total[1]));
-    store(squares + first, load(squares + first) + (total_square[0] + total_square[1]));
-    store(largest + first, max(top[0], top[1]));
-  }
-  shared_prefetcher = prefetcher;
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Products of a block of X, read in place, with a few vectors.
 #pragma once
 
+#include "simd/prefetch.hpp"
 #include "simd/vector.hpp"
 
 namespace fastfit {
@@ -8,49 +9,6 @@ namespace {
 
 // Vectors that share one read of the block; their accumulators fill the registers.
 constexpr int kOutputs = 3;
-
-template <class T>
-FASTFIT_INLINE const T* row_start(const RowBlock& block, Index row) {
-  return reinterpret_cast<const T*>(block.first.data + row * block.first.stride);
-}
-
-// Rows read side by side defeat the hardware prefetcher. This one runs two blocks ahead, into the
-// second-level cache, which allows twice the requests in flight that the first does.
-template <class T>
-struct RowPrefetcher {
-  const char* base;
-  Index stride;
-  int halved;
-  bool apart;  // Most of the memory between the rows is other data.
-
-  FASTFIT_INLINE explicit RowPrefetcher(const RowBlock& block)
-      : base(block.first.data),
-        stride(block.first.stride),
-        halved(block.ahead != Ahead::whole),
-        apart(stride < 0 || stride > 2 * block.cols * static_cast<Index>(sizeof(T))) {
-    base +=
-        2 * block.rows * stride + (block.ahead == Ahead::second_half ? block.rows * stride / 2 : 0);
-    if (apart) base = block.first.data + 2 * kStrip * stride;
-  }
-
-  // For one vector of each of kRows rows.
-  template <int kRows>
-  FASTFIT_INLINE void request(Index row, Index col) const {
-    if (apart) {
-      FASTFIT_UNROLL
-      for (Index r = 0; r < kRows; ++r)
-        __builtin_prefetch(base + (row + r) * stride + col * sizeof(T), 0, 2);
-      return;
-    }
-    constexpr Index kBytes = kRows * kLanes * sizeof(T);
-    const char* at =
-        base + ((row * stride + col * kRows * static_cast<Index>(sizeof(T))) >> halved);
-    FASTFIT_UNROLL
-    for (Index i = 0; i < kBytes; i += 64) {
-      if (2 * i < kBytes || !halved) __builtin_prefetch(at + i, 0, 2);
-    }
-  }
-};
 
 template <class T, int kCount>
 void multiply_rows_as(RowBlock block, const double* shift, const double* w, Index w_stride,
@@ -176,6 +134,27 @@ inline void project_columns(const ColumnGroup& group, const double* shift,
       }
     }
   });
+}
+
+// A row of the strip is one cache line, so each entry costs one scattered load for all the vectors.
+inline void project_compressed(CompressedColumns x, const double* shift, const double* strip,
+                               VectorSet<double> g) {
+  constexpr Index kVectors = kStrip / kLanes;
+  for (Index j = 0; j < x.cols; ++j) {
+    const double centre = shift ? shift[j] : 0;
+    Vec totals[kVectors] = {};
+    for (Index e = x.starts[j]; e < x.starts[j + 1]; ++e) {
+      const Vec value = broadcast(x.values[e] - centre);
+      FASTFIT_UNROLL
+      for (Index v = 0; v < kVectors; ++v) {
+        totals[v] = fma(value, load(strip + x.rows[e] * kStrip + v * kLanes), totals[v]);
+      }
+    }
+    double sums[kStrip];
+    FASTFIT_UNROLL
+    for (Index v = 0; v < kVectors; ++v) store(sums + v * kLanes, totals[v]);
+    for (Index k = 0; k < g.count; ++k) g.data[k * g.stride + j] += sums[k];
+  }
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "simd/losses.hpp"
 #include "simd/pack.hpp"
 #include "simd/products.hpp"
+#include "simd/summary.hpp"
 #include "simd/sums.hpp"
 
 namespace fastfit {
@@ -25,12 +26,14 @@ const Kernels FASTFIT_TABLE = {
     .pack_rows = pack_rows,
     .pack_columns = pack_columns,
     .unpack = unpack,
-    .summarize = summarize,
+    .summarize_rows = summarize_rows,
+    .summarize_columns = summarize_columns,
     .gram = gram,
     .multiply_rows = multiply_rows,
     .multiply_columns = multiply_columns,
     .project_rows = project_rows,
     .project_columns = project_columns,
+    .project_compressed = project_compressed,
     .dot = dot,
     .axpy = axpy,
     .reflect = reflect,

@@ -97,6 +97,11 @@ FASTFIT_INLINE Vec load_first(const T* from, Index count) {
 #endif
 }
 
+template <class T>
+FASTFIT_INLINE const T* row_start(const RowBlock& block, Index row) {
+  return reinterpret_cast<const T*>(block.first.data + row * block.first.stride);
+}
+
 // A position in an array, and how much of a vector is left there. Whole steps cost no masking.
 template <bool kWhole>
 struct Step {

@@ -66,6 +66,15 @@ class InverseHessian {
   std::deque<Pair> pairs_;  // Newest first.
 };
 
+// A Hessian of up to four times the least sample saves a pass in six on 8 to 100 columns, so it is
+// taken where it costs about half a pass or less.
+Index hessian_interval(const Problem& problem) {
+  const Index sparsest = sampling_interval(problem);
+  const double price = problem.objective.hessian_cost(1) / problem.objective.pass_cost(1);
+  return std::clamp(static_cast<Index>(std::min(price / 0.6, 1e9)), ceil_div(sparsest, 4),
+                    sparsest);
+}
+
 // Decides when a new Hessian costs less than the passes it saves.
 class HessianBudget {
  public:
@@ -73,7 +82,7 @@ class HessianBudget {
       : problem_(problem),
         always_(curvature == Curvature::hessian),
         allowed_(always_ || (curvature == Curvature::cheapest && hessian_fits(problem))),
-        every_(always_ ? problem.every : std::max(problem.every, sampling_interval(problem))),
+        every_(always_ ? problem.every : std::max(problem.every, hessian_interval(problem))),
         tol_(std::max(tol, 1e-12)) {}
 
   bool allowed() const { return allowed_; }

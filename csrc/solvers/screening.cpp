@@ -3,24 +3,34 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
-#include <ranges>
 #include <utility>
 
 #include "design/products.hpp"
 #include "solvers/coordinate_descent.hpp"
-#include "solvers/working_set.hpp"
 
 namespace fastfit {
+namespace {
+
+// The penalties that share a working set. One read of X serves about kStrip vectors before
+// arithmetic takes over.
+std::span<const Strength> first_batch(std::span<const Strength> strengths) {
+  Index count = 1;
+  while (count < std::min(kStrip, std::ssize(strengths)) &&
+         strengths[count].l1 > 0.6 * strengths[0].l1)
+    ++count;
+  return strengths.first(count);
+}
+
+}  // namespace
 
 Vector entry_levels(const Coordinates& coordinates, const Penalty& unit, const Vector& gradient) {
   Vector levels(coordinates.features());
   for (Index k = 0; k < coordinates.outputs(); ++k) {
     for (Index j = 0; j < coordinates.features(); ++j) {
-      if (!coordinates.is_free(j)) continue;
       const double g = gradient[k * coordinates.stride() + j];
-      const double level =
-          unit.l1[j] > 0 ? (unit.positive[j] ? -g : std::abs(g)) / unit.l1[j] : INFINITY;
-      levels[j] = std::max(levels[j], level);
+      const double pull = std::max(-g, unit.positive[j] ? 0 : g);
+      const double unpenalised = coordinates.inverse_unit(j) > 0 ? INFINITY : 0;
+      levels[j] = std::max(levels[j], unit.l1[j] > 0 ? pull / unit.l1[j] : unpenalised);
     }
   }
   return levels;
@@ -70,103 +80,121 @@ std::vector<Index> Screening::choose_columns(double l1, double last_l1) const {
   return columns;
 }
 
-std::vector<Screening::Trial> Screening::try_batch(std::span<const Strength> batch,
-                                                   const Certificate& certificate,
-                                                   const Options& options) {
-  const std::vector<Index> columns = choose_columns(batch.front().l1, batch.back().l1);
-  for (const Index j : columns) wanted_[j] = 1;
-  const WorkingSet set(data_, coordinates_, columns);
+// Fills `derivatives` with the rows' shares of the loss's, a column for each penalty and output.
+std::vector<Screening::Trial> Screening::solve_on(const WorkingSet& set,
+                                                  std::span<const Strength> batch,
+                                                  const Certificate& certificate,
+                                                  const Options& options,
+                                                  Matrix& derivatives) const {
   const ElasticNet shape = set.restricted(shape_);
   CoordinateDescent solver(set.data(), set.coordinates(), loss_, nullptr, set.restricted(x_));
   Options inner = options;
   inner.callback = nullptr;
-  inner.tol = 0.9 * options.tol;  // The check sums in another order.
-
-  const Index outputs = coordinates_.outputs();
+  inner.tol = 0.9 * options.tol;  // Room for the rounding of a check that sums in another order.
   std::vector<Trial> trials;
-  Matrix derivatives(padded(data_.rows()), std::ssize(batch) * outputs);
   for (const Strength strength : batch) {
     Result result = solver.solve(Penalty(shape, strength, set.coordinates()), certificate, inner);
-    const Index first = std::ssize(trials) * outputs;
-    solver.on_rows().scan(
-        result.x, {{0, data_.rows()}}, [&](Index place, const LossBlock& block, const double* w) {
-          for (Index k = 0; k < outputs; ++k) {
-            for (Index i = 0; i < block.rows; ++i) {
-              const double share = (w ? w[i] : 1) / coordinates_.summary().weight;
-              if (share > 0)
-                derivatives(place + i, first + k) = share * block.gradient[k * block.stride + i];
-            }
-          }
-        });
-    result.x = set.extended(result.x);
-    trials.push_back({std::move(result), solver.evaluation()});
+    trials.push_back({std::move(result), solver.evaluation(), {}});
   }
 
-  Matrix products(padded(coordinates_.features()), derivatives.cols());
-  project(data_.x, coordinates_.scaling().shift,
-          {derivatives.data(), derivatives.rows(), derivatives.cols()},
-          {products.data(), products.rows(), products.cols()});
-  for (Index c = 0; c < products.cols(); ++c) {
-    Vector& gradient = trials[c / outputs].loss.gradient;
-    gradient.resize(coordinates_.size());
-    coordinates_.gradient_from(products.column(c),
-                               kernels().total(&derivatives(0, c), data_.rows()),
-                               std::span(gradient).subspan(c % outputs * coordinates_.stride()));
+  const Index outputs = coordinates_.outputs();
+  const double unit_share = 1 / coordinates_.summary().weight;
+  derivatives = Matrix(padded(data_.rows()), std::ssize(batch) * outputs);
+  for (Index b = 0; b < std::ssize(batch); ++b) {
+    solver.on_rows().scan(trials[b].result.x, {{0, data_.rows()}},
+                          [&](Index place, const LossBlock& block, const double* w) {
+                            for (Index k = 0; k < outputs; ++k) {
+                              for (Index i = 0; i < block.rows; ++i) {
+                                const double share = (w ? w[i] : 1) * unit_share;
+                                if (share > 0)
+                                  derivatives(place + i, b * outputs + k) =
+                                      share * block.gradient[k * block.stride + i];
+                              }
+                            }
+                          });
   }
   return trials;
 }
 
-void Screening::follow(const std::vector<Strength>& strengths, const Certificate& certificate,
-                       const Options& options, const std::function<void(Index, Result)>& report) {
-  // One read of a dense X serves about this many vectors before arithmetic takes over.
-  constexpr Index kBatch = 6;
+// Extends the trials to all columns, in one pass over X.
+void Screening::check(std::span<const Strength> batch, const WorkingSet& set,
+                      const Matrix& derivatives, std::vector<Trial>& trials) const {
+  Matrix products(padded(coordinates_.features()), derivatives.cols());
+  project(data_.x, coordinates_.scaling().shift,
+          {derivatives.data(), derivatives.rows(), derivatives.cols()},
+          {products.data(), products.rows(), products.cols()});
+  parallel_for(std::ssize(trials), [&](Index b) {
+    Trial& trial = trials[b];
+    trial.result.x = set.extended(trial.result.x);
+    trial.loss.gradient.resize(coordinates_.size());
+    for (Index k = 0; k < coordinates_.outputs(); ++k) {
+      const Index c = b * coordinates_.outputs() + k;
+      coordinates_.gradient_from(products.column(c),
+                                 kernels().total(derivatives.column(c).data(), data_.rows()),
+                                 std::span(trial.loss.gradient).subspan(k * coordinates_.stride()));
+    }
+    const Vector levels = entry_levels(coordinates_, unit_, trial.loss.gradient);
+    for (Index j = 0; j < std::ssize(levels); ++j) {
+      if (levels[j] > batch[b].l1 && !wanted_[j]) trial.violators.push_back(j);
+    }
+  });
+}
+
+// A column that is content at zero adds nothing to the set's own measure.
+double Screening::measure(const Trial& trial, Strength strength,
+                          const Certificate& certificate) const {
+  if (trial.violators.empty()) return trial.result.optimality;
   const LinearObjective objective(data_, coordinates_, loss_);
+  const Penalty penalty(shape_, strength, coordinates_);
+  const Problem problem{objective, penalty, coordinates_, loss_.traits, 1};
+  return certificate.measure(problem, problem.add_ridge(trial.loss, trial.result.x));
+}
+
+Index Screening::follow(std::span<const Strength> strengths, const Certificate& certificate,
+                        const Options& options, Index most_columns,
+                        const std::function<void(Index, Result)>& report) {
   std::optional<Progress> progress;  // Of the penalty in hand; an iteration is a working set.
-  for (Index next = 0; next < std::ssize(strengths);) {
-    Index count = 1;
-    while (count < kBatch && next + count < std::ssize(strengths) &&
-           strengths[next + count].l1 > 0.6 * strengths[next].l1)
-      ++count;
-    std::vector<Trial> trials =
-        try_batch(std::span(strengths).subspan(next, count), certificate, options);
+  Index next = 0;
+  while (next < std::ssize(strengths)) {
+    const auto batch = first_batch(strengths.subspan(next));
+    const std::vector<Index> columns = choose_columns(batch.front().l1, batch.back().l1);
+    if (!progress && std::ssize(columns) > most_columns) break;
+    for (const Index j : columns) wanted_[j] = 1;
+    const WorkingSet set(data_, coordinates_, columns);
+    Matrix derivatives;
+    std::vector<Trial> trials = solve_on(set, batch, certificate, options, derivatives);
+    check(batch, set, derivatives, trials);
+
+    std::vector<Result> solved;
     bool failed = false;
-    const Index first = next;
-    for (Index b = 0; b < count; ++b) {
+    for (Index b = 0; b < std::ssize(batch) && !failed; ++b) {
       Trial& trial = trials[b];
-      const Strength strength = strengths[first + b];
-      if (failed) {
-        const Vector levels = entry_levels(coordinates_, unit_, trial.loss.gradient);
-        for (Index j = 0; j < std::ssize(levels); ++j) wanted_[j] |= levels[j] > strength.l1;
-        continue;
-      }
-      const Penalty penalty(shape_, strength, coordinates_);
-      const Problem problem{objective, penalty, coordinates_, loss_.traits, 1};
-      if (!progress) {
-        const double before = problem.add_ridge(loss_at_x_, x_).value + penalty.l1_value(x_);
-        progress.emplace(options).record({}, before, 1, false);
-      }
-      const Point point = problem.add_ridge(trial.loss, trial.result.x);
-      failed =
-          progress->record(point.x, trial.result.objective, certificate.measure(problem, point));
-      if (failed) {
-        // If no column outside the set is to blame, the inner solver's verdict stands.
-        const Vector levels = entry_levels(coordinates_, unit_, trial.loss.gradient);
-        failed = std::ranges::any_of(std::views::iota(Index{0}, std::ssize(levels)), [&](Index j) {
-          return !wanted_[j] && levels[j] > strength.l1;
-        });
-        if (!failed) progress->result().stop = trial.result.stop;
+      if (!progress) progress.emplace(options).record({}, trial.result.history.front(), 1, false);
+      failed = progress->record(trial.result.x, trial.result.objective,
+                                measure(trial, batch[b], certificate));
+      // If no column outside the set is to blame, the inner solver's verdict stands.
+      if (failed && trial.violators.empty()) {
+        progress->result().stop = trial.result.stop;
+        failed = false;
       }
       earlier_gradient_ = failed ? Vector() : std::move(loss_at_x_.gradient);
-      earlier_l1_ = std::exchange(l1_at_x_, strength.l1);
+      earlier_l1_ = std::exchange(l1_at_x_, batch[b].l1);
       x_ = std::move(trial.result.x);
       loss_at_x_ = std::move(trial.loss);
       if (failed) continue;
-      report(next++, std::move(progress->result()));
+      solved.push_back(std::move(progress->result()));
       progress.reset();
     }
+    parallel_for(std::ssize(solved), [&](Index b) { report(next + b, std::move(solved[b])); });
+    next += std::ssize(solved);
+
     // After a failure the set only grows, so that the search ends.
     if (!failed) std::ranges::fill(wanted_, 0);
+    for (const Trial& trial : std::span(trials).subspan(solved.size())) {
+      for (const Index j : trial.violators) wanted_[j] = 1;
+    }
   }
+  return next;
 }
 
 }  // namespace fastfit

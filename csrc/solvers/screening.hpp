@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "solvers/certificate.hpp"
+#include "solvers/working_set.hpp"
 
 namespace fastfit {
 
@@ -19,21 +20,29 @@ class Screening {
   Screening(const Dataset& data, const Coordinates& coordinates, const Loss& loss,
             const ElasticNet& shape, Vector start);
 
-  // Solves at each (l1, l2) in turn, and calls report(its position, its result).
-  void follow(const std::vector<Strength>& strengths, const Certificate& certificate,
-              const Options& options, const std::function<void(Index, Result)>& report);
+  // Solves at each (l1, l2) in turn, and calls report(its position, its result) from any thread.
+  // It stops where a working set would exceed `most_columns`, and returns how many it has solved.
+  Index follow(std::span<const Strength> strengths, const Certificate& certificate,
+               const Options& options, Index most_columns,
+               const std::function<void(Index, Result)>& report);
 
+  const Vector& point() const { return x_; }
   const Evaluation& evaluation() const { return loss_at_x_; }
 
  private:
   struct Trial {
     Result result;
-    Evaluation loss;  // With the gradient over all columns.
+    Evaluation loss;               // With the gradient over all columns.
+    std::vector<Index> violators;  // Columns outside the set that would leave zero.
   };
 
   std::vector<Index> choose_columns(double l1, double last_l1) const;
-  std::vector<Trial> try_batch(std::span<const Strength> batch, const Certificate& certificate,
-                               const Options& options);
+  std::vector<Trial> solve_on(const WorkingSet& set, std::span<const Strength> batch,
+                              const Certificate& certificate, const Options& options,
+                              Matrix& derivatives) const;
+  void check(std::span<const Strength> batch, const WorkingSet& set, const Matrix& derivatives,
+             std::vector<Trial>& trials) const;
+  double measure(const Trial& trial, Strength strength, const Certificate& certificate) const;
 
   const Dataset& data_;
   const Coordinates& coordinates_;
@@ -45,7 +54,7 @@ class Screening {
   Vector earlier_gradient_;  // At the point before x_ on the path.
   double l1_at_x_ = 0;
   double earlier_l1_ = 0;
-  std::vector<char> wanted_;  // Columns that a failed check asks for.
+  std::vector<char> wanted_;  // Columns of the set, and those that a failed check asks for.
 };
 
 }  // namespace fastfit

@@ -13,8 +13,8 @@ def to_compressed_rows(X: Any) -> CompressedRows:
     """Check X's index arrays, and convert it. Canonical float64 CSR shares its data and indices."""
     import scipy.sparse
 
-    if X.shape[1] >= 2**31:
-        raise ValueError(f"Sparse X may have at most 2**31 - 1 columns; got {X.shape[1]}.")
+    if max(X.shape) >= 2**31:
+        raise ValueError(f"Sparse X may have at most 2**31 - 1 rows or columns; got {X.shape}.")
     if X.format == "bsr":
         X.copy().check_format(full_check=True)
     if X.format not in ("csr", "csc", "coo"):
@@ -24,6 +24,7 @@ def to_compressed_rows(X: Any) -> CompressedRows:
     values = np.require(values, np.float64, ["C", "A"])
 
     # SciPy's conversions trust the indices as much as our kernels do, so the checks come first.
+    matrix: Any
     if X.format == "coo":
         matrix = scipy.sparse.coo_array((values, _coordinates(X, len(values))), X.shape).tocsr()
     else:
@@ -34,23 +35,28 @@ def to_compressed_rows(X: Any) -> CompressedRows:
         )
         canonical = core.check_compressed(starts.astype(np.int64, copy=False), indices, minor)
         kind = scipy.sparse.csr_array if X.format == "csr" else scipy.sparse.csc_array
-        matrix = kind((values, indices, starts), X.shape, copy=not canonical).tocsr()
+        matrix = kind((values, indices, starts), X.shape, copy=not canonical)
         if not canonical:
             matrix.sum_duplicates()
-    return CompressedRows(
-        matrix.indptr.astype(np.int64, copy=False),
-        matrix.indices.astype(np.int32, copy=False),
-        matrix.data,
-        X.shape[1],
-        epsilon,
+    transposed = _view(matrix.T, epsilon) if matrix.format == "csc" else None
+    return _view(matrix.tocsr(), epsilon, transposed)
+
+
+def _view(csr: Any, epsilon: float, transposed: CompressedRows | None = None) -> CompressedRows:
+    starts, indices = (
+        csr.indptr.astype(np.int64, copy=False),
+        csr.indices.astype(np.int32, copy=False),
     )
+    return CompressedRows(starts, indices, csr.data, csr.shape[1], epsilon, transposed)
 
 
 def take_compressed_rows(data: CompressedRows, rows: Array) -> CompressedRows:
     counts = data.starts[rows + 1] - data.starts[rows]
     starts = np.append(0, np.cumsum(counts))
     entries = np.repeat(data.starts[rows] - starts[:-1], counts) + np.arange(starts[-1])
-    return data._replace(starts=starts, indices=data.indices[entries], values=data.values[entries])
+    return CompressedRows(
+        starts, data.indices[entries], data.values[entries], data.cols, data.epsilon
+    )
 
 
 def _integers(array: Any, name: str, size: int) -> Array:
