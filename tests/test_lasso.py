@@ -117,6 +117,24 @@ def test_other_losses_on_a_large_sparse_support(rng, loss):
     assert assess(X, y, loss, result.coef, result.intercept, alpha=1e-4, l1_ratio=0.8)[1] < 1e-7
 
 
+@pytest.mark.usefixtures("simd")
+@pytest.mark.parametrize("loss", ["squared", "multinomial"])
+def test_a_broad_sparse_path_with_a_timestamp(rng, loss):
+    X = rng.normal(size=(200, 901)) * (rng.uniform(size=(200, 901)) < 0.03)
+    X[:, 899] = np.round(rng.normal(size=200) * 64) / 64  # Exact when shifted.
+    y = LOSSES[loss].draw(rng, X[:, 890:].sum(axis=1))
+    options = {"alphas": 40, "eps": 0.02, "tol": 1e-10, "sample_weight": rng.uniform(size=200)}
+    dense = fit_path(X, y, **options, **LOSSES[loss].options)
+    X[:, 899] += 1.7e9
+    by_rows, by_columns = (
+        fit_path(STORAGES[storage](X), y, **options, **LOSSES[loss].options)
+        for storage in ("csr", "csc")
+    )
+    assert dense.coefs[-1, ..., 899].any()
+    assert_allclose(by_rows.objectives, dense.objectives, rtol=1e-8)
+    assert_array_equal(by_rows.coefs, by_columns.coefs)
+
+
 @pytest.mark.parametrize("name", ["lasso", "enet_plain", "enet_weighted"])
 def test_diabetes_paths_with_glmnets_parameters(reference, name):
     fit = json.loads((reference / "expected.json").read_text())["diabetes"][name]

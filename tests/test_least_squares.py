@@ -64,6 +64,18 @@ def test_timestamps():
     assert_array_equal(coefficients(model), [1 - 3.4e9, 2])
 
 
+@pytest.mark.parametrize("targets", [1, 2, 3])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int16])
+def test_one_feature_in_one_pass(rng, dtype, targets):
+    X = (9000 + 300 * rng.normal(size=(30, 1))).astype(dtype)
+    Y = X * rng.normal(size=targets) + 300 * rng.normal(5, size=(30, targets))
+    rows, weights = rng.integers(0, 30, 70_001), rng.integers(0, 3, 70_001)
+    model = LinearRegression().partial_fit(X[rows], Y[rows], weights)
+    for k in range(targets):
+        expected = exact_least_squares(X, Y[:, k], np.bincount(rows, weights))
+        assert_allclose([model.intercept_[k], model.coef_[k, 0]], expected, rtol=1e-10)
+
+
 @pytest.mark.parametrize("offset", [0, 1e4, 1e9])
 @pytest.mark.parametrize("collinearity", [1, 1e-3, 1e-6])
 @pytest.mark.parametrize("alpha", [0, 1e-3])

@@ -17,9 +17,14 @@ python -c "$packages" > "$($folder/venv/bin/python -c "$packages")/borrowed.pth"
 $folder/venv/bin/python -m pip --quiet install --no-build-isolation --no-deps --ignore-installed \
   -C build-dir=$folder/core -C cmake.define.FASTFIT_SANITIZE=ON -C install.strip=false .
 
+# A build without the sanitizers would pass too.
+nm -D --undefined-only $folder/venv/lib/python*/site-packages/fastfit/_fastfit_core*.so > $folder/symbols
+grep -q __asan_report $folder/symbols
+grep -q __ubsan_handle $folder/symbols
+
 # Python itself leaks at exit. test_memory.py checks for leaks, and is left out here with the other
 # tests that measure the process or mostly run other libraries.
 LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)" \
-  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=2:quarantine_size_mb=32 \
   $folder/venv/bin/python -m pytest -q --capture=sys -n auto \
   --ignore=tests/test_{memory,runtime,command,dask,plot,interface}.py "$@"

@@ -80,6 +80,7 @@ py::tuple covariance(const py::object& x, const OptionalArray& curvatures, bool 
 }  // namespace
 
 void bind_models(py::module_& module) {
+  module.attr("most_kept_features") = kMostKeptFeatures;
   module.def("least_squares", least_squares);
   module.def("predict", scores);
   module.def("predict_probabilities", probabilities);

@@ -26,6 +26,7 @@ class ColumnDesign final : public Design {
     return ColumnDesign(std::move(columns));
   }
 
+  const Column* column(Index col) const override { return &columns_[col]; }
   double epsilon(Index col) const override { return type_epsilon(columns_[col].values.type); }
 
   // The hardware prefetcher needs runs of a page or so in each column.

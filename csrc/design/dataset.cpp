@@ -11,7 +11,8 @@ const double* Dataset::root_weights(Range rows, double* scratch) const {
 }
 
 const double* Dataset::read(Index col, Range rows, double* scratch) const {
-  if (col != ones()) return targets[col - target(0)].read(rows, scratch);
+  if (col < ones()) return x.column(col)->read(rows, scratch);
+  if (col > ones()) return targets[col - target(0)].read(rows, scratch);
   std::fill_n(scratch, rows.size(), 1.0);
   return scratch;
 }

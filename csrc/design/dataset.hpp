@@ -55,7 +55,7 @@ struct Dataset {
   // √weight of these rows in `scratch`, or null without weights.
   const double* root_weights(Range rows, double* scratch) const;
 
-  // These rows of the column of ones or of a target, in place or in `scratch`.
+  // These rows of a column, in place or in `scratch`. One of X's must be stored separately.
   const double* read(Index col, Range rows, double* scratch) const;
 
   // Packs scaled columns, each row times its row_scale, which may be null.

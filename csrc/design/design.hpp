@@ -31,6 +31,9 @@ class Design {
   // Null for a dense design.
   virtual const SparseDesign* sparse() const { return nullptr; }
 
+  // Null unless X is stored as separate columns.
+  virtual const Column* column(Index /*col*/) const { return nullptr; }
+
   // Values stored in an average row.
   virtual Index row_cost() const { return cols_; }
 

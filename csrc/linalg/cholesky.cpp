@@ -1,8 +1,8 @@
 #include "linalg/cholesky.hpp"
 
+#include <algorithm>
 #include <cmath>
 
-#include "linalg/triangular.hpp"
 #include "runtime/blas.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/partition.hpp"
@@ -17,13 +17,23 @@ constexpr Index kLapackSize = 384;
 // Small enough that no BLAS call delays an interrupt noticeably.
 constexpr Index kBlock = 512;
 
-bool cholesky_by_columns(Matrix& a) {
-  for (Index j = 0; j < a.cols(); ++j) {
-    const auto above = a.column(j).first(j);
-    solve_upper_transposed(a, above);
-    const double pivot = a(j, j) - dot(above, above);
+// A row's entries do not depend on each other, so one kernel call finds kStrip of them.
+bool cholesky_by_rows(Matrix& a) {
+  constexpr double kNoShift[kStrip] = {};
+  for (Index i = 0; i < a.cols(); ++i) {
+    const auto above = a.column(i).first(i);
+    const double pivot = a(i, i) - dot(above, above);
     if (!(pivot > 0)) return false;
-    a(j, j) = std::sqrt(pivot);
+    a(i, i) = std::sqrt(pivot);
+    for_each_block({i + 1, a.cols()}, kStrip, [&](Range cols) {
+      ColumnGroup group{{}, i, cols.size()};
+      for (Index c = 0; c < kStrip; ++c)
+        group.columns[c] = &a(0, std::min(cols.begin + c, cols.end - 1));
+      double products[kStrip] = {};
+      kernels().project_columns(group, kNoShift, {above.data(), 0, 1}, {products, 0, 1});
+      for (Index j = cols.begin; j < cols.end; ++j)
+        a(i, j) = (a(i, j) - products[j - cols.begin]) / a(i, i);
+    });
   }
   return true;
 }
@@ -56,7 +66,7 @@ bool cholesky_by_blocks(Matrix& a) {
 }  // namespace
 
 bool cholesky(Matrix& a) {
-  return a.cols() <= kLapackSize ? cholesky_by_columns(a) : cholesky_by_blocks(a);
+  return a.cols() <= kLapackSize ? cholesky_by_rows(a) : cholesky_by_blocks(a);
 }
 
 Matrix regularized_cholesky(const Matrix& a, double jitter) {

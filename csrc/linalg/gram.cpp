@@ -73,6 +73,25 @@ struct GramPass {
     });
   }
 
+  // Packing a single feature would take three times as long as its products.
+  Matrix thin() const {
+    return sum_chunks(width * kPanelRows, 8, [&](Range blocks, Matrix& gram) {
+      double scratch[kThinWidth + 1][kPanelRows];
+      ColumnGroup group{{}, 0, width};
+      const double* ones = data.read(data.ones(), {0, kPanelRows}, scratch[data.ones()]);
+      for (Index k = blocks.begin; k < blocks.end; ++k) {
+        const Range rows = sample.block(k);
+        group.rows = rows.size();
+        for (Index j = 0; j < width; ++j)
+          group.columns[j] = j == data.ones() ? ones : data.read(j, rows, scratch[j]);
+        kernels().thin_gram(
+            group,
+            {scaling.shift.data(), scaling.scale.data(), root_weights(k, scratch[kThinWidth])},
+            gram.data(), stride);
+      }
+    });
+  }
+
   Matrix narrow() const {
     // With eight blocks, clearing and merging a matrix is small beside filling it.
     return sum_chunks(stride * kPanelRows, 8, [&](Range blocks, Matrix& gram) {
@@ -140,6 +159,7 @@ Matrix gram_matrix(const Dataset& data, const Scaling& scaling, const RowSample&
   // Scattered products cost about 25 times as much as tiled ones.
   const SparseDesign* sparse = data.x.sparse();
   if (sparse && 5 * sparse->row_cost() < sparse->cols()) return pass.sparse(*sparse);
+  if (data.x.cols() == 1 && data.x.column(0) && data.width() <= kThinWidth) return pass.thin();
   return data.width() <= kNarrowWidth ? pass.narrow() : pass.broad();
 }
 

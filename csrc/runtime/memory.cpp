@@ -10,6 +10,10 @@
 #include <unistd.h>
 #endif
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 #include "runtime/errors.hpp"
 
 namespace fastfit {
@@ -42,6 +46,10 @@ void* allocate_bytes(std::size_t bytes) {
   char* memory = block + (alignment - reinterpret_cast<std::uintptr_t>(block) % alignment);
 #ifdef MADV_HUGEPAGE
   if (large) madvise(memory, bytes, MADV_HUGEPAGE);  // One page fault in place of 512.
+#endif
+#ifdef __SANITIZE_ADDRESS__
+  // What alignment leaves over would hide a short overrun.
+  ASAN_POISON_MEMORY_REGION(memory + bytes, block + alignment - memory);
 #endif
   reinterpret_cast<char**>(memory)[-1] = block;
   return memory;

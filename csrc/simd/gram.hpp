@@ -3,6 +3,7 @@
 
 #include "simd/pack.hpp"
 #include "simd/prefetch.hpp"
+#include "simd/sums.hpp"
 #include "simd/vector.hpp"
 
 namespace fastfit {
@@ -75,6 +76,27 @@ inline void gram(Strips strips, Index first, Index last, double* gram, Index str
       fitted_gram_tile(strips.cols - row, vectors, strips, row, col, gram, stride, prefetcher);
     }
   }
+}
+
+inline void thin_gram(const ColumnGroup& group, Transform transform, double* gram, Index stride) {
+  for_each_group<kThinWidth>(group.cols, [&]<int cols>(Width<cols>, Index /*first*/) {
+    Vec totals[cols][cols] = {};
+    for_each_vector(group.rows, [&](auto step) {
+      const Vec row_scale = load_weights(step, transform.row_scale);
+      Vec x[cols];
+      FASTFIT_UNROLL
+      for (int i = 0; i < cols; ++i) {
+        x[i] = (step.load(group.columns[i]) - transform.shift[i]) * row_scale * transform.scale[i];
+        FASTFIT_UNROLL
+        for (int j = 0; j <= i; ++j) totals[i][j] = fma(x[i], x[j], totals[i][j]);
+      }
+    });
+    FASTFIT_UNROLL
+    for (int i = 0; i < cols; ++i) {
+      FASTFIT_UNROLL
+      for (int j = 0; j <= i; ++j) gram[i * stride + j] += sum(totals[i][j]);
+    }
+  });
 }
 
 }  // namespace

@@ -12,6 +12,9 @@ namespace fastfit {
 // Doubles in the widest vector. "Padded" arrays have room for a whole number of these.
 constexpr Index kStrip = 8;
 
+// The products of this many columns fit in the registers.
+constexpr Index kThinWidth = 4;
+
 enum class Type : std::uint8_t { f64, f32, i64, i32, i16, i8, u64, u32, u16, u8 };
 
 // Numbers of one type, `stride` bytes apart, at any alignment.
@@ -143,6 +146,8 @@ struct Kernels {
   // `first` is a multiple of kStrip.
   void (*gram)(Strips strips, Index first, Index last, double* gram, Index stride,
                Prefetcher prefetcher);
+  // The same sums for all i ≥ j, of up to kThinWidth columns that are read in place.
+  void (*thin_gram)(const ColumnGroup& group, Transform transform, double* gram, Index stride);
 
   // products.hpp: z_k += (X − shift)·w_k, and g_k += (X − shift)ᵀ·d_k. All vectors are padded.
   void (*multiply_rows)(RowBlock block, const double* shift, VectorSet<const double> w,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "simd/prefetch.hpp"
+#include "simd/sums.hpp"
 #include "simd/vector.hpp"
 
 namespace fastfit {
@@ -55,9 +56,7 @@ inline void summarize_columns(const ColumnGroup& group, Transform transform, Col
   for_each_group<4>(group.cols, [&]<int cols>(Width<cols>, Index first) {
     LaneTotals lanes[cols];
     for_each_vector(group.rows, [&](auto step) {
-      // Zero past the last row.
-      const Vec row_scale =
-          transform.row_scale ? step.load(transform.row_scale) : step.zero_rest(broadcast(1));
+      const Vec row_scale = load_weights(step, transform.row_scale);
       FASTFIT_UNROLL
       for (int c = 0; c < cols; ++c) {
         const Vec x = step.load(group.columns[first + c]) - transform.shift[first + c];

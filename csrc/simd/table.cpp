@@ -29,6 +29,7 @@ const Kernels FASTFIT_TABLE = {
     .summarize_rows = summarize_rows,
     .summarize_columns = summarize_columns,
     .gram = gram,
+    .thin_gram = thin_gram,
     .multiply_rows = multiply_rows,
     .multiply_columns = multiply_columns,
     .project_rows = project_rows,

@@ -62,8 +62,8 @@ class Ladder {
   }
 
   std::optional<Digest> into_digest() {
-    constexpr Index kMostKept = 256;  // Half a megabyte of products.
-    if (digest_ || moments_.cross.cols() == 0 || data_.x.cols() > kMostKept) return std::nullopt;
+    if (digest_ || moments_.cross.cols() == 0 || data_.x.cols() > kMostKeptFeatures)
+      return std::nullopt;
     return Digest::of(data_, std::move(moments_));
   }
 

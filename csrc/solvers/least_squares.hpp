@@ -8,6 +8,9 @@
 
 namespace fastfit {
 
+// A fit keeps the moments of up to this many features: half a megabyte.
+constexpr Index kMostKeptFeatures = 256;
+
 struct LeastSquaresOptions {
   Vector alphas;  // One for each target.
   // With alpha = 0: also drop singular values up to this share of the largest, in X's own units.

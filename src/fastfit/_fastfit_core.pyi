@@ -7,6 +7,7 @@ from fastfit.optimize._problem import Penalty
 from fastfit.optimize._settings import Settings
 
 compiler: str
+most_kept_features: int
 
 class NonFiniteError(ValueError): ...
 class TooLargeError(MemoryError): ...

@@ -12,9 +12,8 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._typing import Array, ArrayLike, Digest, Floats
-from fastfit._validation.arrays import check_rows, check_weights
 from fastfit._validation.features import Features
-from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels, union_of_classes
+from fastfit._validation.labels import union_of_classes
 from fastfit._validation.parameters import check_flag
 from fastfit.linear_model import HuberRegressor, LogisticRegression
 from fastfit.linear_model._incremental import IncrementalRegressor
@@ -53,8 +52,7 @@ def fit_parts(estimator: Any, reduce: Reduce) -> Any:
     if not isinstance(estimator, IncrementalRegressor | LogisticRegression | HuberRegressor):
         raise TypeError(
             f"{type(estimator).__name__} cannot be fitted in parts. fastfit's LinearRegression, "
-            "Ridge, "
-            "Lasso, ElasticNet, LogisticRegression and HuberRegressor can."
+            "Ridge, Lasso, ElasticNet, LogisticRegression and HuberRegressor can."
         )
     # All that the parts need of the estimator, and nothing that it has learnt.
     reader: Any = type(estimator)()
@@ -102,7 +100,7 @@ def fit_parts(estimator: Any, reduce: Reduce) -> Any:
 
 def _survey(reader: Any, features: Features, y: ArrayLike, weights: ArrayLike) -> _Survey:
     if isinstance(reader, LogisticRegression):
-        labels, checked = _check_classes(reader, features, y, weights)
+        labels, checked = reader._check_labels(y, weights, features.rows)
         data = Data(features, labels.codes(), checked, reader.fit_intercept)
         totals = np.bincount(data.targets, checked).astype(float)
         return _Survey(
@@ -130,14 +128,6 @@ def _merge_surveys(first: _Survey, second: _Survey) -> _Survey:
     return both._replace(classes=classes, class_totals=totals)
 
 
-def _check_classes(
-    reader: Any, features: Features, y: ArrayLike, weights: ArrayLike
-) -> tuple[Labels, Array | None]:
-    labels = check_labels(reader._single_target(y), "y", ANY_NUMBER)
-    check_rows(labels.values, "y", features.rows, "X")
-    return labels, check_weights(weights, features.rows)
-
-
 def _read_classes(
     reader: Any,
     classes: list[Any],
@@ -146,7 +136,7 @@ def _read_classes(
     y: ArrayLike,
     weights: ArrayLike,
 ) -> Data:
-    labels, checked = _check_classes(reader, features, y, weights)
+    labels, checked = reader._check_labels(y, weights, features.rows)
     if not set(labels.classes.tolist()) <= set(classes):
         raise ValueError(_CHANGED)
     codes = core.encode_labels(labels.coding(classes))

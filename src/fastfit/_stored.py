@@ -22,7 +22,8 @@ class Stored:
 
     def _store_parameters(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's arguments, given its ``locals()``, as attributes."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        vars(self).update(arguments)
+        del vars(self)["self"]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the constructor's arguments. None is an estimator, so `deep` changes nothing."""

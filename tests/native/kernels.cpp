@@ -44,6 +44,9 @@ void check_products(Index rows, Index cols, Type type) {
   k.project_rows(block, shift.data(), {d.data(), kRoom, 1}, {g.data(), kRoom, 1});
   k.pack_rows(block, {shift.data(), ones.data(), nullptr}, strips);
   k.gram(strips, 0, cols, gram.data(), kRoom, {});
+  Doubles sums(kRoom), squares(kRoom), largest(kRoom);
+  k.summarize_rows(block, {shift.data(), ones.data(), nullptr},
+                   {sums.data(), squares.data(), largest.data()});
   for (Index i = 0; i < rows; ++i) {
     double sum = 0;
     for (Index j = 0; j < cols; ++j) sum += at(i, j) * w[j];
@@ -58,6 +61,7 @@ void check_products(Index rows, Index cols, Type type) {
       for (Index i = 0; i < rows; ++i) sum += at(i, j) * at(i, other);
       expect("gram", gram[j * kRoom + other], sum);
     }
+    expect("summarize_rows", squares[j], sum);
   }
 }
 
@@ -68,14 +72,39 @@ void check_columns(Index rows, Index cols) {
   Doubles z(kRoom), g(kRoom), right_z(kRoom), right_g(kRoom);
   k.multiply_columns(group, shift.data(), {w.data(), kRoom, 1}, {z.data(), kRoom, 1});
   k.project_columns(group, shift.data(), {d.data(), kRoom, 1}, {g.data(), kRoom, 1});
+  const Doubles ones(kRoom, 1.0);
+  const Transform transform{shift.data(), ones.data(), nullptr};
+  Doubles sums(kRoom), squares(kRoom), largest(kRoom), gram(kRoom);
+  k.summarize_columns(group, transform, {sums.data(), squares.data(), largest.data()});
+  if (cols <= kThinWidth) k.thin_gram(group, transform, gram.data(), kStrip);
   for (Index j = 0; j < cols; ++j) {
+    double right_squares = 0;
     for (Index i = 0; i < rows; ++i) {
+      right_squares += std::pow(x[j * kRoom + i] - shift[j], 2);
       right_z[i] += (x[j * kRoom + i] - shift[j]) * w[j];
       right_g[j] += (x[j * kRoom + i] - shift[j]) * d[i];
     }
     expect("project_columns", g[j], right_g[j]);
+    expect("summarize_columns", squares[j], right_squares);
+    if (cols <= kThinWidth) expect("thin_gram", gram[j * kStrip + j], right_squares);
   }
   for (Index i = 0; i < rows; ++i) expect("multiply_columns", z[i], right_z[i]);
+}
+
+// One column, with its entries in every second row.
+void check_compressed(Index entries) {
+  const Doubles values = draw(entries), strip = draw(2 * entries * kStrip), shift = draw(1);
+  const std::int64_t starts[] = {0, entries};
+  std::vector<std::int32_t> rows(entries);
+  for (Index e = 0; e < entries; ++e) rows[e] = static_cast<std::int32_t>(2 * e);
+  Doubles g(kStrip);
+  k.project_compressed({starts, rows.data(), values.data(), 1}, shift.data(), strip.data(),
+                       {g.data(), 1, kStrip});
+  for (Index v = 0; v < kStrip; ++v) {
+    double sum = 0;
+    for (Index e = 0; e < entries; ++e) sum += (values[e] - shift[0]) * strip[2 * e * kStrip + v];
+    expect("project_compressed", g[v], sum);
+  }
 }
 
 void check_losses(Index rows) {
@@ -116,6 +145,7 @@ int main() {
   using namespace fastfit;
   for (Index rows = 1; rows <= 35; ++rows) {
     check_losses(rows);
+    check_compressed(rows);
     for (Index cols = 1; cols <= 27; ++cols) {
       check_products<double>(rows, cols, Type::f64);
       check_products<float>(rows, cols, Type::f32);

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fastfit._typing import Array, ArrayLike, CompressedRows, Design
 from fastfit._validation.arrays import to_numbers
 from fastfit._validation.sparse import take_compressed_rows, to_compressed_rows
@@ -32,7 +34,7 @@ def check_features(X: ArrayLike, fitted: Sequence[Any] | None = None) -> Feature
         return X
     if (frame := as_frame(X)) is not None:
         return _frame_features(frame, fitted)
-    sparse = hasattr(type(X), "tocsr")
+    sparse = type(X) is not np.ndarray and hasattr(type(X), "tocsr")
     array: Any = X if sparse else to_numbers(X, "X")
     if array.ndim != 2:
         raise ValueError(
@@ -46,7 +48,12 @@ def check_features(X: ArrayLike, fitted: Sequence[Any] | None = None) -> Feature
 
 def contiguous_parts(X: ArrayLike, labels: Sequence[Any] | None) -> list[ArrayLike]:
     """Cut a Polars or Arrow frame between its chunks, so that no column has to be joined."""
-    if not hasattr(type(X), "slice") or as_frame(X) is None or len(X) <= _LEAST_PART:
+    if (
+        type(X) is np.ndarray
+        or not hasattr(type(X), "slice")
+        or as_frame(X) is None
+        or len(X) <= _LEAST_PART
+    ):
         return [X]
     names = getattr(X, "column_names", X.columns)
     column = X[labels[0] if labels is not None and labels[0] in names else names[0]]
@@ -91,7 +98,7 @@ def _all_text(labels: Sequence[Any]) -> bool:
 
 def as_frame(X: ArrayLike) -> Any:
     """Return X as a narwhals frame, or None if it is no frame."""
-    if not hasattr(type(X), "columns"):
+    if type(X) is np.ndarray or not hasattr(type(X), "columns"):
         return None
     import narwhals.stable.v2 as nw
 

@@ -4,10 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.parameters import check_choice, check_flag
 from fastfit.linear_model._base import LinearRegressor
-from fastfit.linear_model._incremental import MOST_KEPT_FEATURES, IncrementalRegressor, kept_moments
+from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
 from fastfit.optimize._digested import Digested, digest_of
 from fastfit.optimize._losses import squared_loss
 from fastfit.optimize._minimize import check_penalty, check_problem, check_start
@@ -130,7 +131,7 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
             penalty.l1
             and settings.solver == "cd"
             and not needs_rows
-            and max(data.features.cols, count) <= MOST_KEPT_FEATURES
+            and max(data.features.cols, count) <= core.most_kept_features
         ):
             data = Digested.of(digest_of(data), data.features.labels, data.targets.ndim)
         single = count == 1

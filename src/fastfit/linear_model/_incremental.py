@@ -10,8 +10,6 @@ from fastfit.linear_model._base import TABLE_ATTRIBUTES, LinearRegressor
 from fastfit.optimize._digested import Digested, digest_of, merged
 from fastfit.optimize._problem import Data
 
-MOST_KEPT_FEATURES = 256  # As in the core's least squares: half a megabyte of moments.
-
 
 class IncrementalRegressor(LinearRegressor):
     """Its ``_moments`` are a digest of the rows so far, with y's number of dimensions."""

@@ -83,6 +83,8 @@ class LinearRegression(_LeastSquares):
     array([21.])
     """
 
+    tol: float | None
+    n_jobs: int | None
     rank_: int
     _singular: Floats  # A matrix that has them, until they are asked for.
     _singular_count: int
@@ -96,11 +98,7 @@ class LinearRegression(_LeastSquares):
         n_jobs: int | None = None,
         positive: bool = False,
     ) -> None:
-        self.fit_intercept = fit_intercept
-        self.copy_X = copy_X
-        self.tol = tol
-        self.n_jobs = n_jobs
-        self.positive = positive
+        self._store_parameters(locals())
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
         """Fit to X of shape (n, features) and y of shape (n,) or (n, targets)."""
@@ -174,6 +172,11 @@ class Ridge(_LeastSquares):
     array([1.])
     """
 
+    alpha: ArrayLike
+    max_iter: int | None
+    tol: float | None
+    solver: str
+    random_state: Any
     n_iter_: Array
     solver_: str
 
@@ -189,14 +192,7 @@ class Ridge(_LeastSquares):
         positive: bool = False,
         random_state: Any = None,
     ) -> None:
-        self.alpha = alpha
-        self.fit_intercept = fit_intercept
-        self.copy_X = copy_X
-        self.max_iter = max_iter
-        self.tol = tol
-        self.solver = solver
-        self.positive = positive
-        self.random_state = random_state
+        self._store_parameters(locals())
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
         """Fit to X of shape (n, features) and y of shape (n,) or (n, targets)."""

@@ -10,7 +10,7 @@ from fastfit import _fastfit_core as core
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_rows, check_weights
 from fastfit._validation.features import check_features, list_some
-from fastfit._validation.labels import ANY_NUMBER, check_labels
+from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels
 from fastfit._validation.parameters import check_choice, check_flag, check_real
 from fastfit.linear_model._base import LinearModel
 from fastfit.metrics import accuracy_score
@@ -79,15 +79,20 @@ class LinearClassifier(LinearModel):
             np.uint8
         )
 
+    def _check_labels(
+        self, y: ArrayLike, sample_weight: ArrayLike, rows: int
+    ) -> tuple[Labels, Array | None]:
+        labels = check_labels(self._single_target(y), "y", ANY_NUMBER)
+        check_rows(labels.values, "y", rows, "X")
+        return labels, check_weights(sample_weight, rows)
+
     def _check_data(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike
     ) -> tuple[Data, Array, Loss]:
         """Return the data with class numbers and class weights, the classes, and their loss."""
         features = check_features(X)
-        labels = check_labels(self._single_target(y), "y", ANY_NUMBER)
-        check_rows(labels.values, "y", features.rows, "X")
+        labels, weights = self._check_labels(y, sample_weight, features.rows)
         classes, codes = labels.classes, labels.codes()
-        weights = check_weights(sample_weight, features.rows)
         if self.class_weight is not None:
             by_class = self._class_weights(classes, np.bincount(codes, weights))[codes]
             weights = by_class if weights is None else by_class * weights
@@ -155,6 +160,16 @@ class LogisticRegression(LinearClassifier):
     array([[0.25, 0.75]])
     """
 
+    penalty: str | None
+    C: float
+    l1_ratio: float | None
+    dual: bool
+    tol: float | None
+    intercept_scaling: float
+    random_state: Any
+    solver: str
+    max_iter: int | None
+    warm_start: bool
     n_iter_: Array
 
     def __init__(
@@ -175,20 +190,7 @@ class LogisticRegression(LinearClassifier):
         warm_start: bool = False,
         n_jobs: int | None = None,
     ) -> None:
-        self.penalty = penalty
-        self.C = C
-        self.l1_ratio = l1_ratio
-        self.dual = dual
-        self.tol = tol
-        self.fit_intercept = fit_intercept
-        self.intercept_scaling = intercept_scaling
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.solver = solver
-        self.max_iter = max_iter
-        self.verbose = verbose
-        self.warm_start = warm_start
-        self.n_jobs = n_jobs
+        self._store_parameters(locals())
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
         """Fit to X of shape (n, features) and labels y of shape (n,)."""

@@ -56,6 +56,12 @@ class HuberRegressor(LinearRegressor):
     array([2.])
     """
 
+    epsilon: float
+    max_iter: int | None
+    alpha: float
+    warm_start: bool
+    tol: float | None
+    solver: str
     scale_: float
     outliers_: Array
     n_iter_: int
@@ -71,13 +77,7 @@ class HuberRegressor(LinearRegressor):
         tol: float | None = None,
         solver: str = "auto",
     ) -> None:
-        self.epsilon = epsilon
-        self.max_iter = max_iter
-        self.alpha = alpha
-        self.warm_start = warm_start
-        self.fit_intercept = fit_intercept
-        self.tol = tol
-        self.solver = solver
+        self._store_parameters(locals())
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
         """Fit to X of shape (n, features) and y of shape (n,)."""
@@ -157,6 +157,11 @@ class QuantileRegressor(_PinballRegressor):
     array([ 4., 40.])
     """
 
+    quantile: float
+    alpha: float
+    solver: str
+    solver_options: Mapping[str, Any] | None
+
     def __init__(
         self,
         *,
@@ -166,11 +171,7 @@ class QuantileRegressor(_PinballRegressor):
         solver: str = "auto",
         solver_options: Mapping[str, Any] | None = None,
     ) -> None:
-        self.quantile = quantile
-        self.alpha = alpha
-        self.fit_intercept = fit_intercept
-        self.solver = solver
-        self.solver_options = solver_options
+        self._store_parameters(locals())
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
         """Fit to X of shape (n, features) and y of shape (n,)."""
@@ -192,9 +193,10 @@ class LADRegressor(_PinballRegressor):
     array([2.])
     """
 
+    solver: str
+
     def __init__(self, *, fit_intercept: bool = True, solver: str = "auto") -> None:
-        self.fit_intercept = fit_intercept
-        self.solver = solver
+        self._store_parameters(locals())
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
         """Fit to X of shape (n, features) and y of shape (n,)."""

@@ -1,5 +1,7 @@
 """The solvers: what each can do, its defaults, and its options."""
 
+import functools
+import itertools
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -56,17 +58,23 @@ def own_solver(solver: Any, aliases: tuple[str, ...]) -> str:
     return "auto" if name in aliases else name
 
 
+@functools.cache
+def _able_solvers(loss_kind: str, *used: bool) -> tuple[list[str], list[str]]:
+    """Return the kinds of penalty in use, and the solvers that take them and the loss."""
+    needs = list(itertools.compress(_ANY_PENALTY, used))
+    return needs, [
+        name
+        for name, able in _SOLVERS.items()
+        if loss_kind in able.losses and set(needs) <= set(able.penalties)
+    ]
+
+
 def choose_solver(
     solver: Any, loss_name: str, loss_kind: str, l1: float, l2: float, positive: bool
 ) -> str:
     """Return the solver to run. ``"auto"`` stays where the core is to pick its own curvature."""
     check_choice(solver, "solver", SOLVER_NAMES)
-    needs = [name for name, used in zip(_ANY_PENALTY, (l2, l1, positive), strict=True) if used]
-    fitting = [
-        name
-        for name, able in _SOLVERS.items()
-        if loss_kind in able.losses and set(needs) <= set(able.penalties)
-    ]
+    needs, fitting = _able_solvers(loss_kind, bool(l2), bool(l1), bool(positive))
     if solver == "auto":
         return "auto" if "lbfgs" in fitting and "normal" not in fitting else fitting[0]
     if solver not in fitting:
