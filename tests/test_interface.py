@@ -7,6 +7,7 @@ import re
 import runpy
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,6 +72,7 @@ def test_docstring_examples(tmp_path, monkeypatch):
             assert value.__doc__, name
             scope = vars(fastfit) | vars(fastfit.metrics) | {value.__name__: value}
             runner.run(doctest.DocTestParser().get_doctest(value.__doc__, scope, name, None, 0))
+    plt.close("all")
     assert runner.tries > 0
     assert runner.failures == 0
 

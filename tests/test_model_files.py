@@ -41,7 +41,7 @@ def assert_identical(a, b):
 def table_model():
     encoder = TableEncoder().fit(TABLE)
     model = LogisticRegression().fit(encoder.transform(TABLE), np.array(["bad", "good"])[y])
-    return model, {"encoder": encoder, "target": "Status", "positive": "bad", "threshold": 0.3}
+    return model, {"encoder": encoder, "target": "Status", "pos_label": "bad", "threshold": 0.3}
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)

@@ -107,7 +107,7 @@ def test_positive_class_and_threshold():
         ("n", pytest.approx(0.25)),
         ("y", pytest.approx(0.75)),
     ]
-    found = scores_of("x\n0\n1\n", model, positive="n", threshold=0.2)
+    found = scores_of("x\n0\n1\n", model, pos_label="n", threshold=0.2)
     assert found.rows() == [("n", pytest.approx(0.75)), ("n", pytest.approx(0.25))]
 
 

@@ -23,6 +23,11 @@ def set_num_threads(n_threads: int | None) -> None:
     n_threads : int or None
         ``None`` restores the default: ``FASTFIT_NUM_THREADS``, else ``OMP_NUM_THREADS``, else the
         number of CPUs that the process may run on.
+
+    Examples
+    --------
+    >>> set_num_threads(1)
+    >>> set_num_threads(None)
     """
     if n_threads is None:
         core.set_thread_count(_threads_from_environment())
@@ -31,7 +36,15 @@ def set_num_threads(n_threads: int | None) -> None:
 
 
 def get_num_threads() -> int:
-    """Return how many threads fastfit's kernels use."""
+    """Return how many threads fastfit's kernels use.
+
+    Examples
+    --------
+    >>> set_num_threads(3)
+    >>> get_num_threads()
+    3
+    >>> set_num_threads(None)
+    """
     return core.thread_count()
 
 
@@ -46,7 +59,14 @@ def on_this_thread() -> Iterator[None]:
 
 
 def show_config() -> None:
-    """Print the version, the instruction set and threads in use, and the BLAS behind SciPy."""
+    """Print the version, the instruction set and threads in use, and the BLAS behind SciPy.
+
+    Examples
+    --------
+    >>> show_config()  # doctest: +ELLIPSIS
+    fastfit ... on Python ...
+    instruction set: ...
+    """
     import scipy
 
     blas = scipy.show_config(mode="dicts")["Build Dependencies"]["blas"]

@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
         arguments.data,
         arguments.out,
         keep=keep,
-        positive=arguments.positive,
+        pos_label=arguments.positive,
         threshold=arguments.threshold,
         strict=arguments.strict,
         escape_formulas=not arguments.no_escape,

@@ -42,12 +42,28 @@ def fit(estimator: _Estimator, X: Any, y: Any, sample_weight: Any = None) -> _Es
 
 
 def predict(estimator: Any, X: Any) -> Any:
-    """Return ``estimator.predict(X)`` lazily: an array for an array, and a series for a frame."""
+    """Return ``estimator.predict(X)`` lazily: an array for an array, and a series for a frame.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> model = LinearRegression().fit([[0], [1]], [1, 3])
+    >>> predict(model, da.arange(4, chunks=2)[:, None]).compute()
+    array([1., 3., 5., 7.])
+    """
     return _by_partition(estimator, "predict", X)
 
 
 def predict_proba(estimator: Any, X: Any) -> Any:
-    """Return ``estimator.predict_proba(X)`` lazily. A frame gets a column for each class."""
+    """Return ``estimator.predict_proba(X)`` lazily. A frame gets a column for each class.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> model = LogisticRegression().fit([[-1], [1]], ["no", "yes"])
+    >>> predict_proba(model, da.zeros((1, 1))).compute()
+    array([[0.5, 0.5]])
+    """
     return _by_partition(estimator, "predict_proba", X)
 
 

@@ -29,7 +29,7 @@ def save(
     *,
     encoder: TableEncoder | None = None,
     target: str | None = None,
-    positive: Any = None,
+    pos_label: Any = None,
     threshold: float | None = None,
 ) -> None:
     """Write a fitted estimator as JSON, exact to the bit. The file appears whole or not at all.
@@ -44,7 +44,7 @@ def save(
         tables.
     target : str, optional
         The target's column, kept as ``target_name_``.
-    positive, threshold : optional
+    pos_label, threshold : optional
         For two classes: the one to predict where its probability is at least the threshold. They
         are kept as ``positive_class_`` and ``threshold_``.
 
@@ -54,7 +54,7 @@ def save(
     >>> load("model.json").predict([[10]])
     array([12.])
     """
-    model = with_table(model, encoder, target, positive, threshold)
+    model = with_table(model, encoder, target, pos_label, threshold)
     if _ESTIMATORS.get(type(model).__name__) is not type(model):
         raise TypeError(f"Only fastfit's own estimators can be saved; got {type(model).__name__}.")
     getattr(model, "singular_", None)  # Replaces a matrix by its singular values.
@@ -91,10 +91,16 @@ def save(
 
 
 def load(path: PathLike) -> Any:
-    """Return the estimator in a file from `save`; see there for an example.
+    """Return the estimator in a file from `save`.
 
     No code in the file is run. A damaged file, one of a newer format or one over 256 MiB raises
     ValueError.
+
+    Examples
+    --------
+    >>> save(Lasso(alpha=0.5).fit([[-1], [1]], [-3, 3]), "model.json")
+    >>> load("model.json")
+    Lasso(alpha=0.5)
     """
     with open(os.path.expanduser(path), "rb") as file:
         size = os.fstat(file.fileno()).st_size

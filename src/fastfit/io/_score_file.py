@@ -38,7 +38,7 @@ def score_file(
     destination: PathLike,
     *,
     keep: Sequence[str] = (),
-    positive: Any = None,
+    pos_label: Any = None,
     threshold: float | None = None,
     strict: bool = False,
     escape_formulas: bool = True,
@@ -66,7 +66,7 @@ def score_file(
         Its suffix gives its format. ``.npy`` needs a source of that kind.
     keep : list of str
         Columns to copy to the output.
-    positive, threshold : optional
+    pos_label, threshold : optional
         Override the model's; see `save`. By default the second class is positive.
     strict : bool
         Refuse the missing cells and unseen levels that a model's encoder would fill in.
@@ -107,7 +107,7 @@ def score_file(
         check_flag(short_rows, "short_rows"),
     )
     scoring = Scoring(
-        with_table(model, positive=positive, threshold=threshold),
+        with_table(model, pos_label=pos_label, threshold=threshold),
         check_flag(strict, "strict"),
         check_flag(escape_formulas, "escape_formulas"),
         check_flag(progress, "progress"),

@@ -13,7 +13,7 @@ def with_table(
     model: Any,
     encoder: TableEncoder | None = None,
     target: str | None = None,
-    positive: Any = None,
+    pos_label: Any = None,
     threshold: float | None = None,
 ) -> Any:
     """Return a copy of a fitted model that also has those of these that are given."""
@@ -34,11 +34,11 @@ def with_table(
         if not isinstance(target, str):
             raise TypeError(f"target must be a column's name; got {target!r}.")
         model.target_name_ = target
-    if positive is not None or threshold is not None:
+    if pos_label is not None or threshold is not None:
         classes = model.classes_.tolist() if hasattr(model, "classes_") else []
         check_two_classes(classes)
-        if positive is not None:
-            model.positive_class_ = classes[class_position(classes, positive)]
+        if pos_label is not None:
+            model.positive_class_ = classes[class_position(classes, pos_label)]
         if threshold is not None:
             model.threshold_ = check_real(threshold, "threshold", 0, 1, "[]")
     return model

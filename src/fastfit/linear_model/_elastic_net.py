@@ -232,6 +232,11 @@ def enet_path(
     `alphas` is a count, 100 by default, or the values; `n_alphas` is the count's older name.
     `precompute`, `Xy`, `copy_X`, `verbose`, `check_input`, `selection` and `random_state` do not
     change the result. `fastfit.fit_path` has more options.
+
+    Examples
+    --------
+    >>> enet_path([[-1], [1]], [-3, 3], alphas=[6, 2])[1]
+    array([[0., 1.]])
     """
     data, loss = check_problem(X, y, "squared", None, None, sample_weight, None, False)
     cols = data.features.cols
@@ -261,6 +266,12 @@ def lasso_path(
     positive: bool = False,
     **params: Any,
 ) -> tuple[Any, ...]:
-    """Return `enet_path`'s result for ``l1_ratio=1``; `params` are its further options."""
+    """Return `enet_path`'s result for ``l1_ratio=1``; `params` are its further options.
+
+    Examples
+    --------
+    >>> lasso_path([[-1], [1]], [-3, 3], alphas=[3, 1])[1]
+    array([[0., 2.]])
+    """
     options = dict(locals())
     return enet_path(l1_ratio=1.0, **options.pop("params"), **options)

@@ -50,6 +50,12 @@ class ElasticNetCV(ElasticNetBase):
     mse_path_ : ndarray of shape (alphas, folds), or (l1 ratios, alphas, folds)
     coef_, intercept_, dual_gap_, n_iter_, n_features_in_, feature_names_in_
         Those of the final fit on all rows.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [1, 3, 5, 7]
+    >>> ElasticNetCV(alphas=[1, 0.01], l1_ratio=[0.5, 1], cv=2).fit(X, y).l1_ratio_
+    1.0
     """
 
     l1_ratio: ArrayLike
@@ -181,6 +187,12 @@ class LassoCV(ElasticNetCV):
     """`Lasso` with the alpha that gives the least held-out squared error.
 
     It is `ElasticNetCV` with ``l1_ratio=1``, and has the same other parameters and attributes.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [1, 3, 5, 7]
+    >>> LassoCV(alphas=[1, 0.01], cv=2).fit(X, y).alpha_
+    0.01
     """
 
     l1_ratio = 1.0

@@ -64,6 +64,12 @@ class LogisticRegressionCV(LinearClassifier):
     coefs_paths_ : ndarray of shape (folds, l1 ratios, Cs, outputs, features + fit_intercept)
     classes_, coef_, intercept_, n_features_in_, feature_names_in_
         As in `LogisticRegression`.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1]] * 4, [0, 1] * 4
+    >>> LogisticRegressionCV(Cs=[0.1, 10], cv=2).fit(X, y).C_
+    10.0
     """
 
     Cs: ArrayLike

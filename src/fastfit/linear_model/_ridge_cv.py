@@ -52,6 +52,12 @@ class RidgeCV(LinearRegressor):
         If stored: weighted squared errors or, with `scoring`, predictions.
     coef_, intercept_, n_features_in_, feature_names_in_
         Those of the final fit on all rows.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3]], [1, 3, 5, 7]
+    >>> float(RidgeCV(alphas=[1, 0.01]).fit(X, y).alpha_)
+    0.01
     """
 
     _multi_output = True

@@ -22,6 +22,10 @@ def coefficient_path(path: Path, *, output: int = 0, ax: Axes | None = None) -> 
     """Draw the coefficients of `fastfit.fit_path` against alpha, naming the first ten to enter.
 
     `output` chooses the class of a multinomial path.
+
+    Examples
+    --------
+    >>> ax = coefficient_path(fit_path([[-1], [0], [1]], [-3, 0, 3]))
     """
     coefs = path.coefs.reshape(len(path.alphas), -1, path.coefs.shape[-1])
     coefs = coefs[:, check_integer(output, "output", 0, coefs.shape[1] - 1)]
@@ -43,7 +47,12 @@ def coefficient_path(path: Path, *, output: int = 0, ax: Axes | None = None) -> 
 
 
 def cv_curve(model: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw a cross-validated model's mean error ± one standard error, and both rules' choices."""
+    """Draw a cross-validated model's mean error ± one standard error, and both rules' choices.
+
+    Examples
+    --------
+    >>> ax = cv_curve(LassoCV(cv=3).fit([[-1], [0], [1]], [-3, 0, 3]))
+    """
     alphas, errors, name, unit = _cv_errors(model)
     strengths = -alphas if name == "C" else alphas
     chosen = [choose(errors, strengths, rule) for rule in RULES]
@@ -65,7 +74,12 @@ def cv_curve(model: Any, *, ax: Axes | None = None) -> Axes:
 def convergence(
     results: MinimizeResult | Mapping[str, MinimizeResult], *, ax: Axes | None = None
 ) -> Axes:
-    """Draw the objective minus the least that any reached, for results of `fastfit.minimize`."""
+    """Draw the objective minus the least that any reached, for results of `fastfit.minimize`.
+
+    Examples
+    --------
+    >>> ax = convergence(minimize([[-1], [0], [1]], [-3, 0, 3], solver="gd"))
+    """
     named = results if isinstance(results, Mapping) else {results.solver: results}
     least = min(result.history.min() for result in named.values())
     ax = prepare(ax, "Iteration", "Objective minus the least reached")
@@ -78,7 +92,12 @@ def convergence(
 
 
 def residuals(y_true: ArrayLike, y_pred: ArrayLike, *, ax: Axes | None = None) -> Axes:
-    """Draw y_true − y_pred against y_pred: as dots or, beyond 5,000 rows, as their density."""
+    """Draw y_true − y_pred against y_pred: as dots or, beyond 5,000 rows, as their density.
+
+    Examples
+    --------
+    >>> ax = residuals([1, 2, 4], [1.5, 2, 3])
+    """
     y = as_vector(to_numbers(y_true, "y_true"), "y_true")
     z = as_vector(to_numbers(y_pred, "y_pred"), "y_pred", len(y), "y_true")
     r = np.subtract(y, z, dtype=float)
@@ -94,7 +113,12 @@ def residuals(y_true: ArrayLike, y_pred: ArrayLike, *, ax: Axes | None = None) -
 
 
 def losses(*, delta: float = 1.0, quantile: float = 0.75, ax: Axes | None = None) -> Axes:
-    """Draw the losses of `fastfit.minimize` against the residual y − z, or the margin."""
+    """Draw the losses of `fastfit.minimize` against the residual y − z, or the margin.
+
+    Examples
+    --------
+    >>> ax = losses(delta=2)
+    """
     x = np.linspace(-3, 3, 601) * max(1.0, delta)
     ax = prepare(ax, "Residual y − z; for the logistic loss, the margin", "Loss")
     labels = {"huber": f"huber, delta = {delta:g}", "quantile": f"quantile {quantile:g}"}

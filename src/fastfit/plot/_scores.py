@@ -23,7 +23,13 @@ def roc_curve(
     label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw `fastfit.metrics.roc_curve` and the diagonal of chance, with the AUC in the legend."""
+    """Draw `fastfit.metrics.roc_curve` and the diagonal of chance, with the AUC in the legend.
+
+    Examples
+    --------
+    >>> ax = roc_curve([0, 0, 1, 1], [1, 3, 2, 4], label="first")
+    >>> ax = roc_curve([0, 0, 1, 1], [1, 2, 3, 4], label="second", ax=ax)
+    """
     fpr, tpr, _ = metrics.roc_curve(
         y_true, y_score, pos_label=pos_label, sample_weight=sample_weight
     )
@@ -44,7 +50,12 @@ def precision_recall_curve(
     label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw `fastfit.metrics.precision_recall_curve` as steps, above the positives' share."""
+    """Draw `fastfit.metrics.precision_recall_curve` as steps, above the positives' share.
+
+    Examples
+    --------
+    >>> ax = precision_recall_curve([0, 0, 1, 1], [1, 3, 2, 4])
+    """
     precision, recall, _ = metrics.precision_recall_curve(
         y_true, y_score, pos_label=pos_label, sample_weight=sample_weight
     )
@@ -64,7 +75,12 @@ def confusion_matrix(
     normalize: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw `fastfit.metrics.confusion_matrix` of up to 100 classes as a shaded grid."""
+    """Draw `fastfit.metrics.confusion_matrix` of up to 100 classes as a shaded grid.
+
+    Examples
+    --------
+    >>> ax = confusion_matrix(["cat", "dog", "dog"], ["cat", "cat", "dog"])
+    """
     cells = count_confusion(y_true, y_pred, sample_weight).restricted(labels)
     if len(cells.classes) > _MOST_CLASSES:
         raise ValueError(
