@@ -3,11 +3,13 @@
 import itertools
 import time
 import timeit
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import scipy.linalg
 from harness import peer
+from least_squares import numpy_cholesky
 from sklearn import linear_model
 
 import fastfit
@@ -23,10 +25,11 @@ SHAPES = [
 
 
 def seconds(call):
-    first = timeit.timeit(call, number=1)
-    return min(
-        [first, *timeit.repeat(call, number=1, repeat=min(int(0.1 / first) + (first < 0.3), 20))]
-    )
+    """The best time. Short calls repeat until another library's workers have stopped spinning."""
+    times, start = [], time.perf_counter()
+    while time.perf_counter() - start < 0.25 or (len(times) < 3 and times[0] < 1):
+        times.append(timeit.timeit(call, number=1))
+    return min(times)
 
 
 def normal_equations(X, y):
@@ -34,9 +37,19 @@ def normal_equations(X, y):
     return scipy.linalg.cho_solve(scipy.linalg.cho_factor(X.T @ X), y.astype(X.dtype) @ X)
 
 
+def accurate_normal_equations(X, y):
+    """With an intercept, and in float64. Its sums are accurate here because the means are small."""
+    return numpy_cholesky(SimpleNamespace(X=X.astype(float, copy=False), y=y, weights=None))
+
+
 def tasks(X, y):
     labels = y > 0
     ours, theirs = fastfit.Ridge().fit(X[:50], y[:50]), linear_model.Ridge().fit(X[:50], y[:50])
+    yield (
+        "OLS, beside NumPy",
+        lambda: fastfit.LinearRegression().fit(X, y),
+        lambda: accurate_normal_equations(X, y),
+    )
     yield (
         "OLS, beside bare NumPy",
         lambda: fastfit.LinearRegression().fit(X, y),
@@ -65,10 +78,9 @@ def test_sweep(note):
         y = values @ rng.standard_normal(p) / p**0.5 + rng.standard_normal(n)
         for order, dtype in itertools.product("CF"[: 1 + (p > 1)], ["float64", "float32"]):
             found = list(tasks(values.astype(dtype, order), y))
-            time.sleep(0.15)  # The peers' idle workers spin for a while.
-            ours = [seconds(call) for _, call, _ in found]
-            for (name, _, call), own in zip(found, ours, strict=True):
-                ratios.setdefault(name, {})[f"{n} x {p} {order} {dtype}"] = seconds(call) / own
+            for name, ours, theirs in found:
+                ratio = seconds(theirs) / seconds(ours)
+                ratios.setdefault(name, {})[f"{n} x {p} {order} {dtype}"] = ratio
     for name, found in ratios.items():
         lost = [f"{shape} {ratio:.2f}x" for shape, ratio in found.items() if ratio < 1]
         note(

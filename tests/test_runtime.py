@@ -1,6 +1,7 @@
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -89,6 +90,14 @@ def test_the_instruction_set_can_be_capped():
     for name in HOST_SETS:
         assert f"instruction set: {name}\n" in output_of(show, FASTFIT_SIMD=name)
     assert "FASTFIT_SIMD must be one of" in run_python(show, FASTFIT_SIMD="sse9").stderr
+
+
+@linux_only
+def test_instruction_sets_are_those_the_kernel_reports():
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    avx2 = {"avx2", "fma"} <= flags
+    avx512 = avx2 and {"avx512f", "avx512dq", "avx512vl", "avx512bw"} <= flags
+    assert len(HOST_SETS) == 1 + avx2 + avx512
 
 
 def test_import_and_a_small_fit_load_nothing_heavy():
