@@ -201,3 +201,13 @@ def test_a_terminal_gets_a_progress_bar():
     os.close(terminal)
     assert b" rows" in os.read(screen, 4096)
     os.close(screen)
+
+
+def test_a_stray_word_among_numbered_classes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("t.csv").write_text("x,y\n1,0.00\n2,1.00\n3,?\n4,0.00\n5,1.00\n")
+    fit = "fit t.csv --target y --model logistic --out m.json"
+    assert "line 4, column 'y': '?' is not a number" in run(fit, 1)
+    assert len(run(f"{fit} --text y --json")["classes"]) == 3
+    assert run(f"{fit} --missing ? --positive 0 --json")["positive"] == 0
+    assert run("evaluate m.json t.csv --missing ? --weight= --json")["rows"] == 4

@@ -205,3 +205,19 @@ def test_tasks_use_no_threads_of_ours():
             fastfit.dask.fit(fastfit.Ridge(), X, X[:, 0])
         print(len(os.listdir("/proc/self/task")) - before)"""
     assert output_of(code, FASTFIT_NUM_THREADS="4") == "0"
+
+
+def test_partitions_columns_are_matched_by_name(rng):
+    table = pd.DataFrame(rng.normal(size=(40, 2)), columns=["a", "b"])
+    X = dd.from_map(
+        lambda k: table[20 * k : 20 * k + 20].iloc[:, :: 1 - 2 * k], [0, 1], enforce_metadata=False
+    )
+    y = dd.from_pandas(table.a + 5 * table.b, 2)
+    assert_allclose(fastfit.dask.fit(fastfit.LinearRegression(), X, y).coef_, [1, 5])
+
+
+def test_each_regression_metric_stands_alone(rng):
+    y, z = rng.normal(size=(2, 20, 2)) * [1, 9]
+    lazy, how = [da.from_array(a, (7, 2)) for a in (y, z)], {"multioutput": "variance_weighted"}
+    assert_allclose(fastfit.dask.r2_score(*lazy, **how), fastfit.metrics.r2_score(y, z, **how))
+    assert fastfit.dask.mean_squared_error(da.ones(1), da.zeros(1)) == 1

@@ -88,3 +88,10 @@ def test_losses(ax):
 def test_a_missing_extra_is_named():
     code = "import sys, fastfit; sys.modules['matplotlib'] = None; fastfit.plot.losses()"
     assert "pip install '.[plot]'" in run_python(code).stderr.splitlines()[-1]
+
+
+def test_other_objects_are_refused_by_name():
+    with pytest.raises(TypeError, match="fit_path"):
+        plot.coefficient_path(fastfit.LassoCV())
+    with pytest.raises(TypeError, match="dict of them"):
+        plot.convergence([])

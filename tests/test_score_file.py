@@ -4,6 +4,7 @@ import datetime
 import decimal
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -269,3 +270,66 @@ def test_a_frame_in_chunks(rng):
         assert_allclose(SUM.predict(X), frame["a"] + 10 * frame["b"], atol=1e-12)
     with pytest.raises(ValueError, match="row 200000, column 'a'"):
         SUM.predict(frame.vstack(pl.DataFrame({"a": np.nan, "b": 0.0})))
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_a_text_column_does_not_show_the_decimal_mark(separator):
+    table = pl.DataFrame({"price": [1.0, 2, 3, 5], "choice": ["a", "1,2", "a", "b"]})
+    encoder = TableEncoder(drop_reference=True)
+    save(
+        LinearRegression().fit(encoder.fit_transform(table), table["price"]),
+        "m.json",
+        encoder=encoder,
+    )
+    text = 'price|choice\n2.500|"1,2"\n'.replace("|", separator)
+    if separator == ",":
+        assert_allclose(scores_of(text, load("m.json"))["prediction"], [2.5])
+    else:
+        with pytest.raises(ValueError, match="ambiguous"):
+            scores_of(text, load("m.json"))
+
+
+@pytest.mark.parametrize("text", ['a,b\n1.250,"1,2"\n', "a;b\n1,250;1.2\n"])
+def test_another_column_cannot_turn_the_usual_mark_into_thousands(text):
+    with pytest.raises(ValueError, match="--decimal"):
+        scores_of(text)
+
+
+def test_a_first_row_of_numbers_is_no_header():
+    nameless = LinearRegression().fit([[0, 0], [1, 0], [0, 1]], [0, 1, 10])
+    with pytest.raises(ValueError, match="line 1 holds numbers"):
+        scores_of("1,2\n3,4\n", nameless)
+    assert_allclose(scores_of("0,1\n3,4\n", nameless)["prediction"], [43])
+    assert_allclose(scores_of("2023,2024\n3,4\n", nameless, skip_rows=0)["prediction"], [43])
+    with pytest.raises(ValueError, match=r"no header after line 9\."):
+        scores_of("a,b\n3,4\n", skip_rows=9)
+
+
+def test_keys_of_hive_folders_keep_their_zeros(tmp_path):
+    for folder in ("b=1/shop=007", "b=2/shop=A%2F1", "b=3/shop=__HIVE_DEFAULT_PARTITION__"):
+        (tmp_path / "in" / folder).mkdir(parents=True)
+        pl.DataFrame({"a": [1]}).write_parquet(f"in/{folder}/part.parquet")
+    score_file(SUM, "in", "out.parquet", keep=["shop", "b"])
+    expected = pl.DataFrame(
+        {"shop": ["007", "A/1", None], "b": [1, 2, 3], "prediction": [11.0, 21, 31]}
+    )
+    assert_frame_equal(pl.read_parquet("out.parquet"), expected)
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+@pytest.mark.parametrize("dtype", [pl.Int32, pl.Float32, pl.Float64])
+def test_a_number_may_stand_for_missing(kind, dtype):
+    table = pl.DataFrame({"a": pl.Series([1, -999], dtype=dtype), "b": 0})
+    getattr(table, f"write_{kind}")(f"in.{kind}")
+    with pytest.raises(ValueError, match="'a': the value is missing"):
+        score_file(SUM, f"in.{kind}", "out.csv", missing=["-999"])
+
+
+def test_whole_numbers_are_the_same_level_however_saved():
+    encoder = TableEncoder(text="zip").fit(pl.DataFrame({"zip": ["1.0", "2"]}))
+    assert encoder.transform(pl.DataFrame({"zip": ["1", "2.0"]})).rows() == [(1, 0), (0, 1)]
+
+
+def test_a_pandas_column_of_mixed_types_names_its_word():
+    with pytest.raises(ValueError, match="row 2, column 'a': 'x' is not a number"):
+        TableEncoder().fit(pd.DataFrame({"a": [1, 2.5, "x", None, 4]}))

@@ -8,6 +8,7 @@ import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from objectives import STORAGES, draw_problem
+from sklearn.datasets import load_diabetes
 from support import nist_set
 
 import fastfit
@@ -182,3 +183,12 @@ def test_other_data_and_separation_are_refused(rng):
             summarize(model.fit(X[:200], y[:200]), X, y)
     with warnings.catch_warnings(action="ignore"), pytest.raises(ValueError, match="separation"):
         summary_of(LogisticRegression(C=math.inf), X, X[:, 0] > 0)
+
+
+def test_hubers_default_penalty_warns_where_it_matters():
+    X, y = load_diabetes(return_X_y=True)
+    model = fastfit.HuberRegressor().fit(X, y)
+    with pytest.warns(UserWarning, match="alpha=0"):
+        assert_allclose(fastfit.summarize(model, X, y).coef[1:], model.coef_)
+    with pytest.raises(ValueError, match="not the unpenalised optimum"):
+        fastfit.summarize(model, X, y[::-1])

@@ -10,6 +10,7 @@ import numpy as np
 
 from fastfit import metrics, plot
 from fastfit._cli.arguments import read_options
+from fastfit._cli.columns import target_and_weight
 from fastfit._cli.labelled import LabelledTable
 from fastfit._cli.report import Outcome, counted
 from fastfit._optional import needs_extra
@@ -34,21 +35,20 @@ def run(arguments: argparse.Namespace) -> Outcome:
     )
     if not hasattr(model, "target_name_"):
         raise ValueError("The model file does not name its target; pass --target.")
-    predictor, others = (
-        Predictor(model, arguments.strict),
-        [model.target_name_, *filter(None, [arguments.weight])],
-    )
+    predictor = Predictor(model, arguments.strict)
     if not predictor.classes and np.atleast_2d(model.coef_).shape[0] > 1:
         raise ValueError("The model has several targets, and only one can be evaluated.")
-    table = Table(arguments.data, ReadOptions(**read_options(arguments)), predictor.inputs + others)
-    others = table.resolve(others)
-    predictor.take_in_order([name for name in table.columns if name not in others])
+    expected = [*predictor.inputs, model.target_name_, *filter(None, [arguments.weight])]
+    table = Table(arguments.data, ReadOptions(**read_options(arguments)), expected)
+    target, weight = target_and_weight(table, model.target_name_, arguments.weight)
+    predictor.take_in_order(table, (target, weight))
     figure = arguments.plot and _figure(arguments.plot, [arguments.model, *table.paths])
     labelled = LabelledTable(
         table,
         predictor.inputs,
-        others[0],
-        arguments.weight and others[1],
+        predictor.text_inputs,
+        target,
+        weight,
         bool(predictor.classes),
         arguments.strict,
     )

@@ -9,7 +9,7 @@ import numpy as np
 
 import fastfit
 from fastfit._cli.arguments import read_options
-from fastfit._cli.columns import named_columns, words_of
+from fastfit._cli.columns import named_columns, target_and_weight, words_of
 from fastfit._cli.labelled import LabelledTable, Rows, find_classes
 from fastfit._cli.report import Outcome, counted
 from fastfit._cli.show import describe
@@ -45,11 +45,12 @@ def run(arguments: argparse.Namespace) -> Outcome:
     expected = [arguments.target, *filter(None, [arguments.weight]), *listed, *words_of(listed)]
     table = Table(arguments.data, ReadOptions(**read_options(arguments)), expected)
     check_destination(arguments.out, table.paths)
-    target, weight, names = _choose_columns(table, arguments)
+    target, weight = target_and_weight(table, arguments.target, arguments.weight)
+    names, text = _features(table, arguments, target, weight), named_columns(table, arguments.text)
     classifies = arguments.model == "logistic"
-    labelled = LabelledTable(table, names, target, weight, classifies, arguments.strict)
+    labelled = LabelledTable(table, names, text, target, weight, classifies, arguments.strict)
     parts: Iterable[Rows] = labelled if arguments.stream else list(labelled)
-    classes = find_classes(parts, target) if classifies else None
+    classes = find_classes(parts, target, target in text) if classifies else None
     if classes is not None and (arguments.positive, arguments.threshold) != (None, None):
         check_two_classes(classes.tolist())
         if arguments.positive is not None:
@@ -64,7 +65,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     encoder = fastfit.TableEncoder(
         max_levels=arguments.max_levels,
         drop_reference=unpenalised,
-        text=named_columns(table, arguments.text),
+        text=[name for name in text if name != target or not classifies],
     )
     encoder.columns_ = learn_columns(
         lambda: (rows.batch for rows in parts), names, **encoder.get_params()
@@ -129,20 +130,19 @@ def _estimator(arguments: argparse.Namespace) -> Any:
     return validated(**given)
 
 
-def _choose_columns(
-    table: Table, arguments: argparse.Namespace
-) -> tuple[str, str | None, list[str]]:
-    target, *weight = table.resolve([arguments.target, *filter(None, [arguments.weight])])
+def _features(
+    table: Table, arguments: argparse.Namespace, target: str, weight: str | None
+) -> list[str]:
     chosen = named_columns(table, arguments.features)
-    if target in chosen + weight:
+    if target in (*chosen, weight):
         raise ValueError(f"The target {target!r} cannot also be a feature or the weight.")
     dropped = set(named_columns(table, arguments.drop))
     # A column with no name is a saved index.
-    others = [name for name in table.columns if name and name not in (target, *weight)]
+    others = [name for name in table.columns if name and name not in (target, weight)]
     names = [name for name in dict.fromkeys(chosen or others) if name not in dropped]
     if not names:
         raise ValueError(f"{table.paths[0]} has no column left to use as a feature.")
-    return target, next(iter(weight), None), names
+    return names
 
 
 def _joined(parts: list[tuple[Features, Any, Any]]) -> tuple[Features, Any, Any]:

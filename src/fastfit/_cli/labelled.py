@@ -1,7 +1,7 @@
 """A table's rows with their targets and weights."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +9,11 @@ import numpy as np
 from fastfit._cli.arguments import shows_progress
 from fastfit._typing import Array
 from fastfit._validation.features import list_some
-from fastfit.io._batch import Batch, Tally
-from fastfit.io._cells import refuse_any, to_text
+from fastfit.io._batch import Batch, Tally, counts_of
+from fastfit.io._cells import NUMBER_ADVICE, is_number_like, refuse_any, to_text
 from fastfit.io._encoding import read_numbers
 from fastfit.io._polars import pl
 from fastfit.io._progress import progress_bar
-from fastfit.io._score_file import counts_of
 from fastfit.io._table import Table
 from fastfit.io._table_model import class_position, plain_label
 
@@ -48,6 +47,7 @@ class LabelledTable:
         self,
         table: Table,
         features: Sequence[str],
+        text: Sequence[str],
         target: str,
         weight: str | None,
         classifies: bool,
@@ -55,6 +55,7 @@ class LabelledTable:
     ) -> None:
         self._table, self._target, self._weight = table, target, weight
         self._names = list(dict.fromkeys([*features, target, *filter(None, [weight])]))
+        self._text = [*text, *[target] * classifies]
         self._classifies, self._strict = classifies, strict
         self.tally: Tally = Counter()
 
@@ -62,7 +63,7 @@ class LabelledTable:
         self.tally = Counter()
         shown = shows_progress()
         with progress_bar(shown, self._table.row_count() if shown else None) as advance:
-            for batch in self._table.batches(self._names):
+            for batch in self._table.batches(self._names, self._text):
                 if (rows := self._labelled(batch)).batch.rows:
                     yield rows
                 advance(batch.rows)
@@ -95,16 +96,29 @@ class LabelledTable:
         return Rows(batch, targets, weights.to_numpy())
 
 
-def find_classes(parts: Any, target: str) -> Array:
+def find_classes(parts: Iterable[Rows], target: str, is_text: bool) -> Array:
     """Return the sorted classes: integers or truth values if all are such, and otherwise text."""
-    texts: set[str] = set()
+    texts: Counter[str] = Counter()
     for rows in parts:
-        texts.update(rows.targets.unique().head(_MOST_CLASSES + 1))
+        texts.update(
+            dict(rows.targets.alias("class").value_counts().head(_MOST_CLASSES + 1).rows())
+        )
         if len(texts) > _MOST_CLASSES:
             raise ValueError(
                 f"The target {target!r} has more than {_MOST_CLASSES} classes. If it is a "
                 "quantity, choose another --model."
             )
+    words = [text for text in texts if not is_number_like(text)]
+    if (
+        words
+        and not is_text
+        and len(texts) - len(words) > 1
+        and 2 * sum(texts[word] for word in words) < texts.total()
+    ):
+        for rows in parts:
+            with rows.batch.naming_cells():
+                problem = f"{{}} is not a number, as the other classes are. {NUMBER_ADVICE}"
+                refuse_any(rows.targets.is_in(words), rows.targets, problem)
     labels = list(map(plain_label, texts))
     if set(map(type, labels)) in ({int}, {bool}):
         return np.unique(labels)
@@ -115,5 +129,5 @@ def _regression_targets(batch: Batch, name: str) -> pl.Series:
     try:
         return read_numbers(batch, name).cast(pl.Float64)
     except ValueError as error:
-        cause, found, _ = str(error).partition(" Correct it")
-        raise ValueError(cause + " For classes, use --model logistic." * bool(found)) from None
+        advice = "Correct it, list it in --missing or, for classes, use --model logistic."
+        raise ValueError(str(error).replace(NUMBER_ADVICE, advice)) from None

@@ -38,7 +38,7 @@ def roc_auc_score(
 ) -> float:
     """Return P(a positive outscores a negative) + ½·P(they tie), for two classes.
 
-    It reads the data twice. Arguments are as in `fastfit.metrics.roc_auc_score`.
+    It reads the data twice, and takes these of the arguments of `fastfit.metrics.roc_auc_score`.
     """
     partitions = Partitions(sample_weight, y_true=y_true, y_score=y_score)
     sample = partitions.reduce(_sample, _merge_samples)

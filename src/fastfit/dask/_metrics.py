@@ -20,7 +20,7 @@ def mean_absolute_error(
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
     """Return Σ s·|y_true − y_pred| / Σ s, as `fastfit.metrics.mean_absolute_error` does."""
-    return _errors(y_true, y_pred, sample_weight, multioutput)["mean_absolute_error"]
+    return _regression_metric("mean_absolute_error", y_true, y_pred, sample_weight, multioutput)
 
 
 def mean_squared_error(
@@ -31,7 +31,7 @@ def mean_squared_error(
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
     """Return Σ s·(y_true − y_pred)² / Σ s, as `fastfit.metrics.mean_squared_error` does."""
-    return _errors(y_true, y_pred, sample_weight, multioutput)["mean_squared_error"]
+    return _regression_metric("mean_squared_error", y_true, y_pred, sample_weight, multioutput)
 
 
 def root_mean_squared_error(
@@ -42,7 +42,7 @@ def root_mean_squared_error(
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
     """Return the square root of each output's `mean_squared_error`, combined by `multioutput`."""
-    return _errors(y_true, y_pred, sample_weight, multioutput)["root_mean_squared_error"]
+    return _regression_metric("root_mean_squared_error", y_true, y_pred, sample_weight, multioutput)
 
 
 def r2_score(
@@ -53,7 +53,7 @@ def r2_score(
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
     """Return 1 − Σ s·(y_true − y_pred)² / Σ s·(y_true − mean)²."""
-    return _errors(y_true, y_pred, sample_weight, multioutput)["r2_score"]
+    return _regression_metric("r2_score", y_true, y_pred, sample_weight, multioutput)
 
 
 def log_loss(
@@ -88,11 +88,13 @@ def _classes_of(y: ArrayLike, *_: Any) -> Array:
     return check_labels(y, "y_true", ANY_NUMBER).classes
 
 
-def _errors(y_true: Any, y_pred: Any, weights: Any, multioutput: ArrayLike) -> Any:
+def _regression_metric(
+    name: str, y_true: Any, y_pred: Any, weights: Any, multioutput: ArrayLike
+) -> Any:
     total = _accumulate(
         metrics.RegressionAccumulator(), Partitions(weights, y_true=y_true, y_pred=y_pred)
     )
-    return total.result(multioutput=multioutput)
+    return total._metric(name, multioutput)
 
 
 def _accumulate(empty: Any, partitions: Partitions) -> Any:

@@ -33,9 +33,11 @@ def fit(estimator: _Estimator, X: Any, y: Any, sample_weight: Any = None) -> _Es
     array([2.])
     """
     partitions = Partitions(sample_weight, X=X, y=y)
+    # Dask does not hold partitions to one order of columns.
+    labels = list(X.columns) if hasattr(type(X), "columns") else None
 
     def reduce(function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
-        return partitions.reduce(functools.partial(_on_features, function), merge)
+        return partitions.reduce(functools.partial(_on_features, function, labels), merge)
 
     fit_parts(estimator, reduce)
     return estimator
@@ -67,8 +69,10 @@ def predict_proba(estimator: Any, X: Any) -> Any:
     return _by_partition(estimator, "predict_proba", X)
 
 
-def _on_features(function: Callable[..., Any], X: Any, *others: Any) -> Any:
-    return function(check_features(X), *others)
+def _on_features(
+    function: Callable[..., Any], labels: list[Any] | None, X: Any, *others: Any
+) -> Any:
+    return function(check_features(X, labels), *others)
 
 
 def _by_partition(estimator: Any, method: str, X: Any) -> Any:

@@ -85,7 +85,9 @@ def summarize(
             2 * special.ndtr(-abs(statistic)),
             -special.ndtri((1 - level) / 2),
         )
-    labels = data.features.labels or [f"x{j}" for j in range(data.features.cols)]
+    labels = data.features.labels or list(
+        getattr(model, "feature_names_in_", [f"x{j}" for j in range(data.features.cols)])
+    )
     return Summary(
         ["intercept", *map(str, labels)][skip:],
         coef,
@@ -158,15 +160,30 @@ def _check_fit(
     checked = plain._check_data(features, y, sample_weight)
     data: Data = checked if isinstance(checked, Data) else checked[0]
     data = data._replace(targets=data.targets.reshape(features.rows))
-    ours, best = (m._apply(core.predict, features).ravel() for m in (model, plain))
+    ours = model._apply(core.predict, features).ravel()
     fit = family(model, data, ours)
-    # An excess of 1% of one row's loss moves the coefficients by a tenth of a standard error.
-    rounding = abs(fit.mean_loss(best * (1 + 1e-10)) - fit.mean_loss(best))
-    if fit.mean_loss(ours) > fit.mean_loss(best) * (1 + max(0.01 / features.rows, 1e-7)) + rounding:
+
+    def matches(refitted: Any) -> bool:
+        best = refitted._apply(core.predict, features).ravel()
+        # An excess of 1% of one row's loss moves the coefficients by a tenth of a standard error.
+        rounding = abs(fit.mean_loss(best * (1 + 1e-10)) - fit.mean_loss(best))
+        slack = fit.mean_loss(best) * max(0.01 / features.rows, 1e-7) + rounding
+        return abs(fit.mean_loss(ours) - fit.mean_loss(best)) <= slack
+
+    if matches(plain):
+        return data, fit
+    if family is not families.huber or not matches(
+        plain.set_params(alpha=model.alpha).fit(features, y, sample_weight)
+    ):
         raise ValueError(
             "The model is not the unpenalised optimum of this data. Pass the X, y and "
             "sample_weight that it was fitted to, with the default solver and no penalty."
         )
+    warn(
+        f"In this data's units even alpha={model.alpha} shrinks the coefficients noticeably, "
+        "which the standard errors ignore. Refit with alpha=0.",
+        UserWarning,
+    )
     return data, fit
 
 

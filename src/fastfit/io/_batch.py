@@ -1,14 +1,14 @@
 """Some rows of a table, with what is needed to read their cells and to name a bad one."""
 
 import contextlib
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from fastfit._typing import ArrayLike
-from fastfit._validation.features import as_frame, list_some
+from fastfit._validation.features import as_frame
 from fastfit.io._cells import CellError, Notation, named
+from fastfit.io._names import find_columns
 from fastfit.io._polars import pl
 
 # Counts by what happened and in which column.
@@ -47,38 +47,21 @@ def batch_of(X: ArrayLike, names: Sequence[str] | None = None) -> Batch:
     names = present if names is None else names
     positions = find_columns(present, names, "X")
     columns = {
-        name: named(frame.get_column(labels[j]).to_polars(), name)
+        name: named(_to_polars(frame.get_column(labels[j])), name)
         for name, j in zip(names, positions, strict=True)
     }
     return Batch(columns, pl.int_range(len(frame), eager=True), Notation(), "X, row {}".format)
 
 
-def loose(name: str) -> str:
-    """Return a name without the differences of case, space and Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+def counts_of(tally: Tally, what: str) -> dict[str, int]:
+    return {name: count for (kind, name), count in sorted(tally.items()) if kind == what and count}
 
 
-def find_columns(
-    present: Sequence[str], names: Sequence[str], source: str, advice: str = ""
-) -> list[int]:
-    """Find each name exactly or, failing that, loosely."""
-    exactly: dict[str, list[int]] = {}
-    loosely: dict[str, list[int]] = {}
-    for j, name in enumerate(present):
-        exactly.setdefault(name, []).append(j)
-        loosely.setdefault(loose(name), []).append(j)
-    found = {name: exactly.get(name) or loosely.get(loose(name), []) for name in names}
-    if lacking := [name for name, at in found.items() if not at]:
-        raise ValueError(
-            f"{source} has no column {list_some(lacking, 5)}. It has "
-            f"{list_some(present):.400}.{advice}"
+def _to_polars(cells: Any) -> Any:
+    try:
+        return cells.to_polars()
+    except (ValueError, TypeError):  # pandas allows a mix of types, which is read as text is.
+        pairs = zip(cells.to_list(), cells.is_null().to_list(), strict=True)
+        return pl.Series(
+            [None if missing else str(cell) for cell, missing in pairs], dtype=pl.String
         )
-    for name, at in found.items():
-        # Where both x and X are wanted, neither may stand in for the other.
-        stolen = present[at[0]] != name and present[at[0]] in found
-        if len(at) > 1 or stolen:
-            raise ValueError(
-                f"{source} has no single column for {name!r}, but "
-                f"{list_some([present[j] for j in at])}."
-            )
-    return [found[name][0] for name in names]

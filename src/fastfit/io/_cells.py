@@ -14,6 +14,7 @@ _EITHER = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _FRACTION = re.compile(
     r"[+-]?(?:\d*|\d{1,3}(?:[., ]\d{3})+(?![.,]\d{3}$))([.,])\d+(?:[eE][+-]?\d+)?"
 )
+_MISSING_CODE = re.compile(r"[+-]?[0-9]+(\.[0-9]{1,2})?")  # Such as -999, however it is stored.
 # These say what a cell was meant to be, whether or not it can be read.
 _NUMBER_LIKE = (
     r"(?i)^([-+−(]?[$€£¥]? ?[-+−]?[.,]?\d[\d.,'’\s]*(e[-+−]?\d+)?[\s%$€£¥)-]*|true|false)$"
@@ -36,6 +37,7 @@ _DATES = (
 )
 _TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z")
 _MICROSECONDS_A_DAY = 86_400e6
+NUMBER_ADVICE = "Correct it, or list it in --missing; a fit can also take the column as --text."
 
 
 class Notation(NamedTuple):
@@ -65,11 +67,28 @@ def refuse_any(bad: pl.Series, cells: pl.Series, problem: str) -> None:
         raise CellError(cells.name[1:], row, problem.replace("{}", f"{cells[row]!r:.60}", 1))
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
-    """Return the mark that some cells show and none contradicts."""
-    found = (_FRACTION.fullmatch(cell.strip()) for cell in cells)
-    marks = {match[1] for match in found if match and not re.match(_EITHER, match[0])}
-    return marks.pop() if len(marks) == 1 else None
+def is_number_like(cell: str) -> bool:
+    return re.match(_NUMBER_LIKE, cell) is not None
+
+
+def decimal_mark(columns: Iterable[list[str]], usual: str | None) -> tuple[str | None, bool]:
+    """Return the mark that columns of numbers show, and whether 1.234 stays in doubt.
+
+    `usual` is the mark that goes with the file's separator. Only a column's own cells can show that
+    it marks thousands there.
+    """
+    marks, unsettled = set(), set()
+    for cells in columns:
+        if 2 * sum(map(is_number_like, cells)) <= len(cells):
+            continue
+        found = filter(None, map(_FRACTION.fullmatch, cells))
+        own = {match[1] for match in found if not re.match(_EITHER, match[0])}
+        marks |= own
+        if not own:
+            unsettled |= {cell[-4] for cell in cells if re.match(_EITHER, cell)}
+    if len(marks) != 1:
+        return None, usual == ","
+    return (None, True) if usual in unsettled - marks else (marks.pop(), False)
 
 
 def to_text(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
@@ -79,7 +98,7 @@ def to_text(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
     text = cells.cast(pl.String).str.strip_chars().str.normalize("NFC")
     text = text.str.replace_all("\u00a0", " ", literal=True)
     if cells.dtype.is_float():  # Whole numbers become floats beside a missing value.
-        text, missing = text.str.strip_suffix(".0"), ["NaN"]
+        text, missing = text.str.strip_suffix(".0"), [*missing, "NaN"]
     return text.set(text.is_in(["", *missing]).fill_null(False), None)
 
 
@@ -102,6 +121,16 @@ def count_kinds(cells: pl.Series, notation: Notation) -> tuple[int, int, int]:
 
 def to_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
     """Return numbers, with null or NaN for the missing. A numeric column is not copied."""
+    numbers = _parse_numbers(cells, notation)
+    if not (codes := [float(text) for text in notation.missing if _MISSING_CODE.fullmatch(text)]):
+        return numbers
+    floats = numbers if numbers.dtype.is_float() else numbers.cast(pl.Float64)
+    return floats.set(
+        floats.is_in(pl.Series(codes).cast(floats.dtype).implode()).fill_null(False), None
+    )
+
+
+def _parse_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
     if _is_numeric(cells):
         exotic = cells.dtype in (pl.Decimal, pl.Int128, pl.UInt128, pl.Null)
         return cells.cast(pl.Float64) if exotic else cells
@@ -126,8 +155,7 @@ def to_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
     refuse_any(
         numbers.is_null() & text.is_not_null(),
         text,
-        f"{{}} is not a number{written}. Correct it, or list it in --missing; a fit can also take "
-        "the column as --text.",
+        f"{{}} is not a number{written}. {NUMBER_ADVICE}",
     )
     return numbers
 

@@ -13,14 +13,15 @@ import weakref
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fastfit.io._batch import loose
-from fastfit.io._cells import Notation, decimal_mark
+from fastfit.io._cells import Notation, decimal_mark, is_number_like
+from fastfit.io._names import loose
 from fastfit.io._options import ReadOptions
 from fastfit.io._polars import pl
 from fastfit.io._table_file import TableFile
 
 # A header that has several is split at the first: names have commas more often than tabs.
 _SEPARATORS = "\t;,|"
+_USUAL_MARKS = {";": ",", ",": "."}
 _SAMPLE_CHARACTERS = 1 << 20
 _MOST_TITLE_LINES = 100
 _SAMPLE_ROWS = 1000
@@ -40,8 +41,11 @@ class CsvFile(TableFile):
             lines.pop()
         start = _header_line(lines, expected) if options.skip_rows is None else options.skip_rows
         if not "".join(lines[start:]).strip():
+            within = f" in its first {_SAMPLE_CHARACTERS:,} characters" * (
+                len(sample) == _SAMPLE_CHARACTERS
+            )
             raise ValueError(
-                f"{path} has no header in its first {_SAMPLE_CHARACTERS:,} characters."
+                f"{path} has no header{f' after line {start}' * (start > 0)}{within}."
                 if sample.strip()
                 else f"{path} is empty."
             )
@@ -64,16 +68,29 @@ class CsvFile(TableFile):
     def row_count(self) -> None:
         return None
 
+    def check_header(self) -> None:
+        numbered = [str(j) for j in range(len(self.columns))]  # As pandas saves an array.
+        numbers = [name for name in self.columns if is_number_like(name)]
+        if (
+            2 * len(numbers) >= len(self.columns)
+            and numbers != numbered[: len(numbers)]
+            and self.options.skip_rows is None
+        ):
+            raise ValueError(
+                f"{self.path}, line {self._first_line} holds numbers, not names. Add a header "
+                f"line or, if that is one, pass --skip-rows {self._first_line - 1}."
+            )
+
     def notation(self, positions: Sequence[int]) -> Notation:
         options = self.options
-        cells = (row[j] for row in self._sample for j in positions if j < len(row))
-        decimal = options.decimal or decimal_mark(cells)
-        return Notation(
-            decimal,
-            decimal is None and self._separator == ";",
-            options.date_format,
-            options.missing,
-        )
+        plain = Notation(options.decimal, False, options.date_format, options.missing)
+        if options.decimal:
+            return plain
+        cells = ([row[j].strip() for row in self._sample if j < len(row)] for j in positions)
+        absent = {"", *options.missing}
+        columns = [[cell for cell in column if cell not in absent] for column in cells]
+        decimal, doubts_points = decimal_mark(columns, _USUAL_MARKS.get(self._separator))
+        return plain._replace(decimal=decimal, doubts_points=doubts_points)
 
     def scan(self, positions: Sequence[int]) -> pl.LazyFrame:
         """Take all columns, which is what tells an empty row from one with missing features."""
@@ -161,7 +178,7 @@ class CsvFile(TableFile):
         return None
 
     def _records(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-        """Give each record with its first line. This is slow, and for messages only."""
+        """Give each record with its first line. This is slow, so it waits for a doubt."""
         with self._open() as file:
             lines = itertools.islice(file, self._first_line, None)
             reader = csv.reader(lines, delimiter=self._separator, strict=strict)

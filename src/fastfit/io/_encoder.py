@@ -71,6 +71,10 @@ class TableEncoder(Stored):
         features = self._frame_features(X)
         return pl.DataFrame(dict(zip(self.get_feature_names_out(), features.data, strict=True)))
 
+    def fit_transform(self, X: ArrayLike, y: ArrayLike = None) -> Any:
+        """Return ``fit(X).transform(X)``."""
+        return self.fit(X).transform(X)
+
     def get_feature_names_out(self, input_features: Any = None) -> list[str]:
         """Return the features' names, such as ``"town=Ely"``. `input_features` is ignored."""
         names: dict[str, None] = {}
@@ -92,13 +96,11 @@ class TableEncoder(Stored):
             )
         return self.columns_
 
-    def _features(
-        self, batch: Batch, tally: Tally, strict: bool = False, trusting: bool = False
-    ) -> Features:
+    def _features(self, batch: Batch, tally: Tally, strict: bool = False) -> Features:
         from fastfit.io._encoding import encode_columns
 
         arrays = encode_columns(
-            batch, self._columns(), self.drop_reference, tally, strict, trusting
+            batch, self._columns(), self.drop_reference, tally, strict, trusting=False
         )
         return Features(arrays, batch.rows, len(arrays), None)
 

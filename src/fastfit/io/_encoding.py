@@ -1,6 +1,7 @@
 """The passes over a table behind `TableEncoder`."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -28,6 +29,7 @@ def learn_columns(
     """Return `TableEncoder.columns_`, from one pass for the kinds and one for the rest."""
     check_integer(max_levels, "max_levels", 1, _MOST_FEATURES)
     check_flag(drop_reference, "drop_reference")
+    text = [text] if isinstance(text, str) else text
     if unknown := [name for name in text if name not in names]:
         raise ValueError(f"text must list feature columns, but has {list_some(unknown)}.")
     kinds = _find_kinds(batches(), names, text)
@@ -151,7 +153,10 @@ def _level_codes(
 ) -> Array:
     known = {level: k for k, level in enumerate(levels) if level is not None}
     text = _cells.to_text(batch.columns[name], set(batch.notation.missing) - known.keys())
-    codes = text.replace_strict(known, default=-1, return_dtype=pl.Int16)
+    # A whole number is saved as 1.0 from a column that also has a gap.
+    whole = (match for level in known if (match := re.fullmatch(r"(-?[0-9]+)(\.0)?", level)))
+    spellings = {match[1] + end: known[match[0]] for match in whole for end in ("", ".0")}
+    codes = text.replace_strict(spellings | known, default=-1, return_dtype=pl.Int16)
     absent = text.is_null()
     unseen = (codes < 0) & ~absent
     if strict:

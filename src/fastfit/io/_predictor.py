@@ -8,15 +8,19 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._typing import Array, Design
-from fastfit._validation.features import list_some
 from fastfit.io._batch import Batch, Tally
 from fastfit.io._encoding import encode_columns
+from fastfit.io._table import Table
 
 
 class Predictor:
     def __init__(self, model: Any, strict: bool) -> None:
         self.model, self._strict = model, strict
-        self.classes: list[Any] = model.classes_.tolist() if hasattr(model, "classes_") else []
+        classes = getattr(model, "classes_", np.empty(0))
+        # NumPy lists nanoseconds as integers.
+        self.classes: list[Any] = (
+            classes.astype("M8[us]") if classes.dtype == "M8[ns]" else classes
+        ).tolist()
         self._encoder = getattr(model, "encoder_", None)
         names = getattr(model, "feature_names_in_", ())
         self._columns = self._encoder.columns_ if self._encoder else _plain_numbers(names)
@@ -26,14 +30,21 @@ class Predictor:
         """The columns to read. A model fitted to an array has none before `take_in_order`."""
         return [column["name"] for column in self._columns]
 
-    def take_in_order(self, names: Sequence[str]) -> None:
+    @property
+    def text_inputs(self) -> list[str]:
+        return [column["name"] for column in self._columns if column["kind"] == "text"]
+
+    def take_in_order(self, table: Table, others: Sequence[str | None]) -> None:
+        """Give a model with no names the table's columns, but for `others`."""
         if self._columns:
             return
+        table.check_headers()
+        names = [name for name in table.columns if name not in others]
         if len(names) != self.model.n_features_in_:
             raise ValueError(
                 f"The model has {self.model.n_features_in_} features and no names for them, so the "
-                "table must have just "
-                f"as many other columns; it has {len(names)}: {list_some(names)}."
+                "table must have just as many other columns; it has {len(names)}: "
+                "{list_some(names)}."
             )
         self._columns = _plain_numbers(names)
 

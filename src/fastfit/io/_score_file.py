@@ -95,6 +95,7 @@ def score_file(
     >>> pl.read_parquet("scores.parquet").rows()
     [('007', 3.0), ('008', 5.0)]
     """
+    from fastfit.io._batch import counts_of
     from fastfit.io._scoring import Scoring
 
     options = ReadOptions(
@@ -117,7 +118,3 @@ def score_file(
     )
     by_column = (counts_of(tally, what) for what in ("filled", "unseen", "escaped"))
     return ScoreReport(tally["rows", ""], tally["empty", ""], *by_column)
-
-
-def counts_of(tally: dict[tuple[str, str], int], what: str) -> dict[str, int]:
-    return {name: count for (kind, name), count in sorted(tally.items()) if kind == what and count}

@@ -14,6 +14,7 @@ from fastfit._runtime import on_this_thread
 from fastfit._typing import Array
 from fastfit._validation.arrays import to_numbers
 from fastfit.io._batch import Batch, Tally
+from fastfit.io._formulas import escaped
 from fastfit.io._options import ReadOptions
 from fastfit.io._output import PathLike, check_destination, replacing
 from fastfit.io._polars import pl
@@ -21,8 +22,6 @@ from fastfit.io._predictor import Predictor
 from fastfit.io._progress import progress_bar
 from fastfit.io._table import Table, find_files, format_of
 
-_FORMULA = r"(?s)^([\t\r]|\s*[-=+@＝＋－＠].)"
-_NUMBER = r"(?i)^\s*[-+]([\d.,]*\d[.,]?(e[-+]?\d+)?%?|inf|infinity|nan)\s*$"
 _ARRAY_BATCH_BYTES = 32 << 20
 
 
@@ -57,7 +56,7 @@ class Scoring:
 
     def _score_table(self, table: Table, keep: list[str], destination: PathLike) -> None:
         keep = list(dict.fromkeys(table.resolve(keep)))
-        self._predictor.take_in_order([name for name in table.columns if name not in keep])
+        self._predictor.take_in_order(table, keep)
 
         def score(batch: Batch, kept: list[pl.Series], empty_rows: int) -> pl.DataFrame:
             tally = Counter({("empty", ""): empty_rows})
@@ -67,7 +66,10 @@ class Scoring:
 
         try:
             with self._counting(table.row_count() if self._shows_progress else None):
-                _sink(table.mapped(self._predictor.inputs, keep, score), destination)
+                _sink(
+                    table.mapped(self._predictor.inputs, self._predictor.text_inputs, keep, score),
+                    destination,
+                )
         except _SinkError:
             table.check_readable()
             raise
@@ -146,11 +148,11 @@ class Scoring:
         columns = kept | columns
         if self._escapes:
             in_header: Tally = Counter()
-            names = _escaped(pl.Series(list(columns)), "(header)", in_header)
+            names = escaped(pl.Series(list(columns)), "(header)", in_header)
             with self._lock:
                 self._tally |= in_header  # Not summed, as it is written once.
             columns = {
-                shown: _escaped(cells, name, tally)
+                shown: escaped(cells, name, tally)
                 for shown, (name, cells) in zip(names, columns.items(), strict=True)
             }
         self._count(tally, len(found))
@@ -166,18 +168,6 @@ class Scoring:
             self._tally.update(tally)
             self._tally["rows", ""] += rows
             self._advance(rows)
-
-
-def _escaped(cells: pl.Series, name: str, tally: Tally) -> pl.Series:
-    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return cells
-    text = cells.cast(pl.String)
-    runs = text.str.contains(_FORMULA)
-    if not runs.any():
-        return text
-    runs = (runs & ~text.str.contains(_NUMBER)).fill_null(False)
-    tally["escaped", name] += int(runs.sum())
-    return ("'" + text).zip_with(runs, text)
 
 
 def _sink(frame: pl.LazyFrame, destination: PathLike) -> None:

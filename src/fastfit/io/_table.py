@@ -6,10 +6,12 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
-from fastfit.io._batch import Batch, find_columns
+from fastfit.io._batch import Batch
 from fastfit.io._cells import named
 from fastfit.io._csv_file import CsvFile
+from fastfit.io._names import find_columns
 from fastfit.io._options import ReadOptions
 from fastfit.io._output import PathLike
 from fastfit.io._polars import pl
@@ -22,6 +24,8 @@ _FORMATS = {
     ".npy": "npy",
 }
 _ROW = "row"
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_INTEGER = r"0|-?[1-9][0-9]{0,17}"
 
 
 def format_of(path: PathLike) -> str:
@@ -55,13 +59,14 @@ class Table:
     def __init__(self, source: PathLike, options: ReadOptions, expected: Sequence[str]) -> None:
         """Read the headers. The `expected` names tell a header from a title above it."""
         self.paths = find_files(source)
-        kind, in_folder = format_of(self.paths[0]), os.path.isdir(source)
+        kind = format_of(self.paths[0])
+        keys = _folder_keys(source, self.paths)
         if kind == "npy":
             raise ValueError(f"{source} is an array, and has no named columns.")
         self.files = [
             CsvFile(path, options, expected)
             if kind == "csv"
-            else TableFile(path, options, kind == "parquet", in_folder)
+            else TableFile(path, options, kind == "parquet", keys[path])
             for path in self.paths
         ]
         self.columns = self.files[0].columns
@@ -70,13 +75,19 @@ class Table:
         """Return the first file's own spelling of each name."""
         return [self.columns[j] for name in names for j in _positions(self.files[0], [name])]
 
+    def check_headers(self) -> None:
+        """Refuse a first row of data, where no expected name shows that it is no header."""
+        for file in self.files:
+            file.check_header()
+
     def row_count(self) -> int | None:
         counts = [file.row_count() for file in self.files]
         return None if None in counts else sum(filter(None, counts))
 
-    def batches(self, names: Sequence[str]) -> Iterator[Batch]:
+    def batches(self, names: Sequence[str], text: Sequence[str]) -> Iterator[Batch]:
+        """Read these columns, of which `text` are known not to hold numbers."""
         for file in self.files:
-            scan, to_batch = _plan(file, names, ())
+            scan, to_batch = _plan(file, names, text, ())
             try:
                 for frame in file.frames(scan):
                     if (batch := to_batch(frame)[0]).rows:
@@ -87,6 +98,7 @@ class Table:
     def mapped(
         self,
         names: Sequence[str],
+        text: Sequence[str],
         kept: Sequence[str],
         function: Callable[[Batch, list[pl.Series], int], pl.DataFrame],
     ) -> pl.LazyFrame:
@@ -96,7 +108,7 @@ class Table:
         """
         parts: list[pl.LazyFrame] = []
         for file in self.files:
-            scan, to_batch = _plan(file, names, kept)
+            scan, to_batch = _plan(file, names, text, kept)
             apply = functools.partial(lambda read, frame: function(*read(frame)), to_batch)
             schema = apply(pl.DataFrame(schema=scan.collect_schema())).schema
             if parts and schema != parts[0].collect_schema():
@@ -116,15 +128,41 @@ class Table:
                 raise file.explain(own) from None
 
 
+def _folder_keys(source: PathLike, paths: list[Path]) -> dict[Path, dict[str, pl.Expr]]:
+    """Read the columns that Hive's ``key=value`` folders hold. Polars would turn 007 into 7."""
+    folder = os.path.expanduser(source)
+    texts: dict[Path, dict[str, str | None]] = {path: {} for path in paths}
+    for path in paths if os.path.isdir(folder) else ():
+        for key, _, value in (
+            part.partition("=") for part in path.relative_to(folder).parent.parts if "=" in part
+        ):
+            texts[path][unquote(key)] = None if value == _HIVE_NULL else unquote(value)
+    words = {
+        key
+        for keys in texts.values()
+        for key, value in keys.items()
+        if not re.fullmatch(_INTEGER, value or "0")
+    }
+    return {
+        path: {
+            key: pl.lit(value, pl.String).cast(pl.String if key in words else pl.Int64)
+            for key, value in keys.items()
+        }
+        for path, keys in texts.items()
+    }
+
+
 def _positions(file: TableFile, names: Sequence[str]) -> list[int]:
     return find_columns(file.columns, names, str(file.path), file.advice)
 
 
 def _plan(
-    file: TableFile, names: Sequence[str], kept: Sequence[str]
+    file: TableFile, names: Sequence[str], text: Sequence[str], kept: Sequence[str]
 ) -> tuple[pl.LazyFrame, Callable[[pl.DataFrame], tuple[Batch, list[pl.Series], int]]]:
     positions, kept_positions = _positions(file, names), _positions(file, kept)
-    notation = file.notation(positions)
+    notation = file.notation(
+        [j for j, name in zip(positions, names, strict=True) if name not in text]
+    )
 
     def to_batch(read: pl.DataFrame) -> tuple[Batch, list[pl.Series], int]:
         frame = file.filled_rows(read)

@@ -15,14 +15,22 @@ class TableFile:
 
     advice = ""  # Ends the message about a column that is not found.
 
-    def __init__(self, path: Path, options: ReadOptions, is_parquet: bool, in_folder: bool) -> None:
+    def __init__(
+        self, path: Path, options: ReadOptions, is_parquet: bool, folder_keys: dict[str, pl.Expr]
+    ) -> None:
         self.path, self.options = path, options
         scan = pl.scan_parquet if is_parquet else pl.scan_ipc
-        self._frame = scan(path, glob=False, hive_partitioning=in_folder)
+        self._frame = scan(path, glob=False, hive_partitioning=False)
         try:
             self.columns = self._frame.collect_schema().names()
         except (pl.exceptions.PolarsError, OSError) as error:
             raise self.explain(error) from None
+        added = {key: value for key, value in folder_keys.items() if key not in self.columns}
+        self._frame = self._frame.with_columns(**added)
+        self.columns += added
+
+    def check_header(self) -> None:
+        """Raise if the names look like a row of data."""
 
     def row_count(self) -> int | None:
         return int(self._frame.select(pl.len()).collect().item())

@@ -1,6 +1,7 @@
 """What a model may know of the table that it was fitted to."""
 
 import copy
+import re
 from typing import Any
 
 from fastfit._validation.features import list_some
@@ -64,7 +65,7 @@ def plain_label(label: Any) -> Any:
     """Return the integer or truth value that a text spells, if it does so plainly."""
     if not isinstance(label, str):
         return label
-    whole = label.removesuffix(".0")
+    whole = re.sub(r"\.0+$", "", label)
     if whole.removeprefix("-").isdecimal() and len(whole) < 19 and str(int(whole)) == whole:
         return int(whole)
     return {"true": True, "false": False}.get(label.lower(), label)

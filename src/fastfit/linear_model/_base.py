@@ -104,11 +104,11 @@ class LinearModel(Estimator):
 
     def _features_to_score(self, X: ArrayLike) -> Features:
         self._check_fitted()
-        if "encoder_" in vars(self) and as_frame(X) is not None:
-            X = self.encoder_._frame_features(X)
         return self._like_fitted(X, np.shape(self.coef_)[-1])
 
     def _like_fitted(self, X: ArrayLike, expected: int) -> Features:
+        if "encoder_" in vars(self) and as_frame(X) is not None:
+            X = self.encoder_._frame_features(X)
         features = check_features(X, self._fitted_labels())
         if features.cols != expected:
             raise ValueError(

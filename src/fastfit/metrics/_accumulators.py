@@ -1,5 +1,6 @@
 """Metrics over chunks: `update` with each, `merge` with another's, and ask for the `result`."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -61,6 +62,14 @@ class _Errors(NamedTuple):
     mean: Floats  # and their mean's distance from it.
 
 
+_OF_SUMS: dict[str, Callable[[_Errors], Floats]] = {
+    "mean_absolute_error": lambda sums: sums.absolute / sums.weight,
+    "mean_squared_error": lambda sums: sums.squared / sums.weight,
+    "root_mean_squared_error": lambda sums: np.sqrt(sums.squared / sums.weight),
+    "residual_sum_of_squares": lambda sums: sums.squared.copy(),
+}
+
+
 class RegressionAccumulator(_Accumulator):
     """The regression errors and R² of all chunks together.
 
@@ -73,17 +82,13 @@ class RegressionAccumulator(_Accumulator):
 
     def result(self, *, multioutput: ArrayLike = "uniform_average") -> dict[str, Any]:
         """Return each metric under the name of its function."""
+        return {name: self._metric(name, multioutput) for name in (*_OF_SUMS, "r2_score")}
+
+    def _metric(self, name: str, multioutput: ArrayLike) -> Any:
         sums = _Errors(*self._total())
-        errors = {
-            "mean_absolute_error": sums.absolute / sums.weight,
-            "mean_squared_error": sums.squared / sums.weight,
-            "root_mean_squared_error": np.sqrt(sums.squared / sums.weight),
-            "residual_sum_of_squares": sums.squared.copy(),
-        }
-        combined = {name: combine_outputs(values, multioutput) for name, values in errors.items()}
-        return combined | {
-            "r2_score": r2_of_sums(sums.squared, sums.spread, sums.rows, multioutput)
-        }
+        if name == "r2_score":
+            return r2_of_sums(sums.squared, sums.spread, sums.rows, multioutput)
+        return combine_outputs(_OF_SUMS[name](sums), multioutput)
 
     def _measure(self, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike) -> _Errors:
         absolute = sum_errors(core.ErrorKind.absolute, y_true, y_pred, weights)[0]

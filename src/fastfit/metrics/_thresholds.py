@@ -55,33 +55,40 @@ class ThresholdTable(ShownAsTable):
 
     def best(
         self,
-        by: str = "fbeta",
+        by: str | None = None,
         *,
-        beta: float = 1.0,
-        cost_ratio: float = 1.0,
-        min_recall: float = 0.9,
+        beta: float | None = None,
+        cost_ratio: float | None = None,
+        min_recall: float | None = None,
     ) -> dict[str, float]:
         """Return the best row; among equals, that of the highest threshold.
 
         Parameters
         ----------
-        by : {"fbeta", "youden", "cost", "recall"}
+        by : {"fbeta", "youden", "cost", "recall"}, optional
             The greatest F-beta; the greatest recall + specificity; the least cost_ratio·fn + fp; or
             the greatest precision at a recall of at least `min_recall`. If choosing no row costs
-            least, the threshold is infinite.
+            least, the threshold is infinite. By default, the rule whose number is given, or F1.
+        beta, cost_ratio, min_recall : float, optional
+            The numbers of those rules; by default 1, 1 and 0.9.
         """
-        check_choice(by, "by", ("fbeta", "youden", "cost", "recall"))
+        numbers = {"fbeta": beta, "cost": cost_ratio, "recall": min_recall}
+        given = [rule for rule, number in numbers.items() if number is not None]
+        by = check_choice(by or next(iter(given), "fbeta"), "by", ("youden", *numbers))
+        if unused := [rule for rule in given if rule != by]:
+            raise ValueError(f"The rule is {by!r}, but a number for {unused[0]!r} was given.")
+        number = numbers[by] if given else 0.9 if by == "recall" else 1.0
         positives, negatives = float(self.tp[-1]), float(self.fp[-1])
         if not (positives and negatives):
             raise ValueError("A threshold can be chosen only where both classes have rows.")
         if by == "fbeta":
             merit = self.tp / (
-                check_real(beta, "beta", 0, 1e100) ** 2 * positives + self.tp + self.fp
+                check_real(number, "beta", 0, 1e100) ** 2 * positives + self.tp + self.fp
             )
         elif by == "youden":
             merit = self.tp * negatives - self.fp * positives
         elif by == "cost":
-            merit = check_real(cost_ratio, "cost_ratio", ends="()") * self.tp - self.fp
+            merit = check_real(number, "cost_ratio", ends="()") * self.tp - self.fp
             if merit.max() < 0:
                 return dict(
                     zip(
@@ -92,7 +99,7 @@ class ThresholdTable(ShownAsTable):
                 )
         else:
             merit = np.where(
-                self.recall >= check_real(min_recall, "min_recall", 0, 1, "[]"), self.precision, -1
+                self.recall >= check_real(number, "min_recall", 0, 1, "[]"), self.precision, -1
             )
         row = int(merit.argmax())
         return {name: float(getattr(self, name)[row]) for name in _COLUMNS}

@@ -27,6 +27,8 @@ def coefficient_path(path: Path, *, output: int = 0, ax: Axes | None = None) -> 
     --------
     >>> ax = coefficient_path(fit_path([[-1], [0], [1]], [-3, 0, 3]))
     """
+    if not isinstance(path, Path):
+        raise TypeError(f"path must be a result of fit_path; got {type(path).__name__}.")
     coefs = path.coefs.reshape(len(path.alphas), -1, path.coefs.shape[-1])
     coefs = coefs[:, check_integer(output, "output", 0, coefs.shape[1] - 1)]
     used = np.flatnonzero(coefs.any(axis=0))
@@ -80,7 +82,9 @@ def convergence(
     --------
     >>> ax = convergence(minimize([[-1], [0], [1]], [-3, 0, 3], solver="gd"))
     """
-    named = results if isinstance(results, Mapping) else {results.solver: results}
+    named = {results.solver: results} if isinstance(results, MinimizeResult) else results
+    if not (isinstance(named, Mapping) and set(map(type, named.values())) == {MinimizeResult}):
+        raise TypeError("results must be a result of minimize, or a dict of them by name.")
     least = min(result.history.min() for result in named.values())
     ax = prepare(ax, "Iteration", "Objective minus the least reached")
     for name, result in named.items():

@@ -96,7 +96,7 @@ def confusion_matrix(
         ax.figure.colorbar(image, ax=ax)
         return ax
     for (i, j), value in np.ndenumerate(matrix):
-        text = f"{value:,}" if matrix.dtype.kind == "i" else f"{value:.3g}"
+        text = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
         ax.text(
             j,
             i,

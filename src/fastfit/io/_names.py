@@ -1,0 +1,37 @@
+"""Finds a table's columns by their names."""
+
+import unicodedata
+from collections.abc import Sequence
+
+from fastfit._validation.features import list_some
+
+
+def loose(name: str) -> str:
+    """Return a name without the differences of case, space and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def find_columns(
+    present: Sequence[str], names: Sequence[str], source: str, advice: str = ""
+) -> list[int]:
+    """Find each name exactly or, failing that, loosely."""
+    exactly: dict[str, list[int]] = {}
+    loosely: dict[str, list[int]] = {}
+    for j, name in enumerate(present):
+        exactly.setdefault(name, []).append(j)
+        loosely.setdefault(loose(name), []).append(j)
+    found = {name: exactly.get(name) or loosely.get(loose(name), []) for name in names}
+    if lacking := [name for name, at in found.items() if not at]:
+        raise ValueError(
+            f"{source} has no column {list_some(lacking, 5)}. It has "
+            f"{list_some(present):.400}.{advice}"
+        )
+    for name, at in found.items():
+        # Where both x and X are wanted, neither may stand in for the other.
+        stolen = present[at[0]] != name and present[at[0]] in found
+        if len(at) > 1 or stolen:
+            raise ValueError(
+                f"{source} has no single column for {name!r}, but "
+                f"{list_some([present[j] for j in at])}."
+            )
+    return [found[name][0] for name in names]
