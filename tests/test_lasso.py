@@ -20,7 +20,7 @@ from fastfit import (
     lasso_path,
     minimize,
 )
-from fastfit.exceptions import ConvergenceWarning
+from fastfit.exceptions import ConvergenceWarning, SeparationWarning
 
 
 def relative_gap(X, y, coef, intercept, l1, l2, weights):
@@ -262,3 +262,27 @@ def test_a_paths_callback_sees_each_alpha(rng):
     seen = []
     path = fit_path(*draw_problem(rng, "squared"), alphas=[0.5, 0.1], callback=seen.append)
     assert all(any((result.coef == coef).all() for result in seen) for coef in path.coefs)
+
+
+@pytest.mark.parametrize("l1_ratio", [0.5, 1])
+def test_separation_by_an_unpenalised_column(l1_ratio):
+    X, options = [[0, 1], [0, 2], [1, 1], [1, 2]], {"l1_ratio": l1_ratio, "penalty_factor": [0, 1]}
+    with pytest.warns(SeparationWarning):
+        path = fit_path(X, [0, 0, 1, 1], loss="logistic", alphas=[0.2, 0.1], **options)
+    assert not path.converged.any()
+
+
+@pytest.mark.parametrize("loss", ["logistic", "multinomial"])
+def test_a_start_where_the_loss_is_flat(rng, loss):
+    X, y = draw_problem(rng, loss)
+    options = {"loss": loss, "alpha": 0.01, "l1_ratio": 1}
+    cold = minimize(X + 1000, y, **options)
+    assert_allclose(minimize(X + 1000, y, coef_init=cold.coef, **options).objective, cold.objective)
+
+
+@pytest.mark.parametrize("unit", [1e-160, 1e160])
+def test_the_grid_scales_with_x(rng, unit):
+    X, y = draw_problem(rng, "squared")
+    plain, scaled = fit_path(X, y, alphas=5), fit_path(X * unit, y, alphas=5)
+    assert_allclose(scaled.alphas / unit, plain.alphas)
+    assert_allclose(scaled.coefs * unit, plain.coefs, atol=1e-9)

@@ -89,7 +89,8 @@ def test_quantile_errors_on_engels_data():
     )
     # R's quantreg: summary(rq(foodexp ~ income, 0.25, engel), se = "ker").
     assert_allclose(summary_of(model, X, y).stderr, [24.1639194919, 0.0295488223199], rtol=1e-7)
-    theirs = sm.QuantReg(y, sm.add_constant(X)).fit(0.25, vcov="iid", kernel="gau", p_tol=1e-10)
+    # At 1e-10 statsmodels' reweighting can cycle in its own rounding.
+    theirs = sm.QuantReg(y, sm.add_constant(X)).fit(0.25, vcov="iid", kernel="gau", p_tol=1e-8)
     assert_allclose(summary_of(model, X, y, cov_type="classical").stderr, theirs.bse, rtol=1e-5)
 
 

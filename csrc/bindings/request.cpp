@@ -9,11 +9,12 @@ namespace fastfit {
 
 py::dict describe(const Result& result) {
   using namespace py::literals;
-  const char* const stops[] = {"running",  "converged", "max_iter",
-                               "callback", "stalled",   "diverged"};
+  const char* const stops[] = {"running", "converged", "max_iter",        "callback",
+                               "stalled", "diverged",  "nearly_dependent"};
   return py::dict("objective"_a = result.objective, "optimality"_a = result.optimality,
                   "n_iter"_a = result.iterations, "history"_a = to_array(result.history),
-                  "stop"_a = stops[static_cast<int>(result.stop)], "separated"_a = false);
+                  "stop"_a = stops[static_cast<int>(result.stop)], "separated"_a = false,
+                  "blamed"_a = result.blamed);
 }
 
 py::dict describe(const Fit& fit) {

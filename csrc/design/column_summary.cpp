@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <stdexcept>
+#include <string>
 #include <utility>
 
 #include "design/products.hpp"
@@ -14,6 +16,10 @@ namespace {
 
 // Of a broad row, this many columns are packed at a time.
 constexpr Index kPanelColumns = 256;
+
+// A sparse column that cannot be shifted loses at most a factor of n to cancellation, unless its
+// zeros have next to no weight.
+constexpr double kMostCancelled = 1e10;
 
 class ColumnSums {
  public:
@@ -134,7 +140,8 @@ bool well_scaled(const ColumnSummary& summary, Index width) {
   for (Index j = 0; j < width; ++j) {
     const double squares = summary.squares[j];
     const double cancelled = summary.offset[j] * summary.offset[j] * summary.weight;
-    const bool centred = cancelled < 100 * squares || !summary.scaling.shiftable[j];
+    const bool centred =
+        cancelled < (summary.scaling.shiftable[j] ? 100 : kMostCancelled) * squares;
     // Deviations from a shift other than zero are too large to vanish when squared.
     const bool constant = squares == 0 && cancelled == 0 && summary.scaling.shift[j] != 0;
     if (!constant && !(squares > 1e-130 && squares < 1e140 && centred)) return false;
@@ -164,6 +171,13 @@ ColumnSummary summarize_columns(const Dataset& data) {
     if (round == kRounds) {
       for (Index j = 0; j < width; ++j) {
         if (!std::isfinite(summary.squares[j])) throw NonFinite();
+        if (!scaling.shiftable[j] &&
+            std::pow(summary.offset[j], 2) * summary.weight > kMostCancelled * summary.squares[j]) {
+          throw std::invalid_argument(
+              "column " + std::to_string(j) +
+              " of sparse X is far from zero in all rows but some of negligible weight; give those "
+              "a weight of zero, or pass dense X");
+        }
         summary.squares[j] = std::max(summary.squares[j], 0.0);
       }
       return summary;

@@ -15,7 +15,7 @@ Penalty::Penalty(const ElasticNet& net, Strength strength, const Coordinates& co
       const double inverse_unit =
           coordinates.inverse_unit(j) * (net.scales.empty() ? 1 : net.scales[j]);
       alpha_units[j] = alpha * inverse_unit;
-      l1[at] = strength.l1 * net.factors[j] * inverse_unit;
+      l1[at] = std::min(strength.l1 * (net.factors[j] * inverse_unit), 1e300);
       l2[at] = strength.l2 * net.factors[j] * inverse_unit * inverse_unit;
       positive[at] = static_cast<char>(net.positive);
     }

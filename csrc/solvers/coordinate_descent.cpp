@@ -79,6 +79,7 @@ Result CoordinateDescent::solve(const Penalty& penalty, const Certificate& certi
   for (Index iteration = 0, idle = 0;; ++iteration) {
     const Point point = problem.add_ridge(loss_at_x_, x_);
     const double measure = certificate.measure(problem, point);
+    progress.result().derivative_rms = point.derivative_rms;
     const bool trusted = iteration > 0 || !exact || options.max_iter == 0;
     if (!progress.record(x_, point.value + penalty.l1_value(x_), measure, trusted)) break;
     const double violation = largest_violation(penalty, point);
@@ -100,7 +101,9 @@ Result CoordinateDescent::solve(const Penalty& penalty, const Certificate& certi
     const bool at_rounding = idle > 5 && problem.optimality(point) < 1e-7;
     if (at_rounding || (!step_towards(problem, point, target) && trusted)) {
       progress.stall();
-      if (problem.optimality(point) < 1e-7) progress.result().stop = Stop::converged;
+      // The squared loss has a true bound, which nothing overrules.
+      if (!certificate.squared && problem.optimality(point) < 1e-7)
+        progress.result().stop = Stop::converged;
       break;
     }
   }

@@ -23,6 +23,7 @@ class CoordinateDescent {
   Result solve(const Penalty& penalty, const Certificate& certificate, const Options& options);
 
   const LinearObjective& on_rows() const { return on_rows_; }
+  const Objective* stand_in() const { return stand_in_.get(); }
   const Evaluation& evaluation() const { return loss_at_x_; }
 
  private:

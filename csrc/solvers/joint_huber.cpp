@@ -6,8 +6,12 @@
 #include <optional>
 #include <utility>
 
+#include "solvers/hidden_descent.hpp"
+
 namespace fastfit {
 namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // For a fixed σ this is an ordinary Huber fit with delta = epsilon·σ, and the best σ equals the
 // root mean square of the clipped residuals. So it is a search for the root of excess(ln σ) =
@@ -20,7 +24,8 @@ struct Probe {
 // A secant step, no longer than a factor of ten, so that each fit starts close to its answer.
 double next_log_scale(const std::optional<Probe>& last, const Probe& now) {
   double slope = last ? (now.excess - last->excess) / (now.log_scale - last->log_scale) : -0.5;
-  slope = std::isfinite(slope) ? std::clamp(slope, -1.0, -1e-12) : -0.5;
+  // A clear rise is the error of a fit, and no sign that the root is far.
+  slope = std::isfinite(slope) && slope < 0.01 ? std::clamp(slope, -1.0, -1e-12) : -0.5;
   return now.log_scale + std::clamp(-now.excess / slope, -2.3, 2.3);
 }
 
@@ -34,8 +39,8 @@ JointHuber fit_joint_huber(const Source& source, const Coordinates& coordinates,
   Progress progress(options);
   progress.record(fit.result.x, 0, 1, false);
   std::optional<Probe> last;
-  double low = -std::numeric_limits<double>::infinity();
-  double high = -low;
+  double low = -kInfinity;
+  double high = kInfinity;
   double tol = std::max(options.tol, 1e-2);
   for (;;) {
     const auto loss = huber_loss(epsilon * fit.scale);
@@ -51,18 +56,30 @@ JointHuber fit_joint_huber(const Source& source, const Coordinates& coordinates,
     // Where most rows can be fitted exactly the best σ is zero. Rounding ends the way there.
     const double floor = 1e-11 * std::max(norm(fit.result.x), 1e-4 * z_scale);
     const bool vanished = now.excess < 0 && fit.scale <= floor;
-    const double error = vanished || high - low < 1e-14 ? 0 : std::min(std::abs(now.excess), 1.0);
+    // The excess falls no faster than ln σ grows. A bracket too narrow for that has met rounding,
+    // or came from a fit that stopped short, as on nearly dependent columns.
+    const bool narrow = high - low < std::abs(now.excess) / 2;
+    const bool at_rounding = narrow && std::abs(now.excess) <= 1e-6 + 1e-3 * floor / fit.scale;
+    const double error = vanished || at_rounding ? 0 : std::min(std::abs(now.excess), 1.0);
     const bool exact = tol == options.tol;
     const double optimality = fit.result.stop == Stop::converged && exact
                                   ? std::max(error, std::min(fit.result.optimality, tol))
                                   : std::max(error, fit.result.optimality);
     const double value = fit.scale + 2 * fit.result.objective / fit.scale;
-    if (!progress.record(fit.result.x, value, optimality)) break;
-    if (exact && error <= options.tol) {
-      progress.stall();
+    const bool running = progress.record(fit.result.x, value, optimality);
+    if (!running || (exact && error <= options.tol)) {
+      if (running) progress.stall();
+      progress.result().derivative_rms = fit.result.derivative_rms;
+      check_hidden_descent(problem, source.data(), !source.digest(), options.tol,
+                           progress.result());
       break;
     }
 
+    if (narrow && !at_rounding) {
+      low = -kInfinity;
+      high = kInfinity;
+      last.reset();
+    }
     // A loose fit can get the sign of a small excess wrong.
     if (error > 10 * fit.result.optimality || exact) (now.excess > 0 ? low : high) = now.log_scale;
     const double next = next_log_scale(last, now);

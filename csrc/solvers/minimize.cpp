@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "solvers/gradient_steps.hpp"
+#include "solvers/hidden_descent.hpp"
 #include "solvers/joint_huber.hpp"
 #include "solvers/proximal.hpp"
 #include "solvers/quantile.hpp"
@@ -101,6 +102,9 @@ Fit minimize(const Source& source, const Loss& loss, ElasticNet net, const Reque
           : run(request.method, problem, std::move(start), options);
   if (fit.result.stop == Stop::diverged) return fit;
   fit.separated = loss.traits.is_cross_entropy && is_separated(problem, fit.result);
+  if (slopes) fit.result.derivative_rms = std::max(slopes->above, slopes->below);
+  if (request.method != Method::none && !fit.separated)
+    check_hidden_descent(problem, data, !source.digest(), options.tol, fit.result);
   centre_classes(problem, fit.result.x);
   fit.model = coordinates.to_model(fit.result.x);
   return fit;

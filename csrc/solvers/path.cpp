@@ -6,6 +6,7 @@
 
 #include "model/quadratic_objective.hpp"
 #include "solvers/coordinate_descent.hpp"
+#include "solvers/hidden_descent.hpp"
 #include "solvers/screening.hpp"
 #include "solvers/separation.hpp"
 
@@ -38,6 +39,7 @@ class Follower {
   }
 
   bool screens() const { return screening_ != nullptr; }
+  const Objective* stand_in() const { return whole_ ? whole_->stand_in() : nullptr; }
   const Evaluation& evaluation() const {
     return whole_ ? whole_->evaluation() : screening_->evaluation();
   }
@@ -121,10 +123,16 @@ Path fit_path(const Source& source, const Loss& loss, ElasticNet net, const Grid
 
   // A grid starts at the null model, whatever start was offered; so does a kinked loss's, which the
   // caller has fitted.
-  const bool warm = request.start && (!grid.alphas.empty() || traits.pinball);
-  Vector start = coordinates.from_model(
-      warm ? *request.start
-           : LinearModel{Matrix(data.x.cols(), traits.outputs), baseline.constants});
+  bool warm = request.start && (!grid.alphas.empty() || traits.pinball);
+  Vector start =
+      coordinates.from_model({Matrix(data.x.cols(), traits.outputs), baseline.constants});
+  if (warm) {
+    Vector offered = coordinates.from_model(*request.start);
+    // A start worse than that may lie where the loss is flat, and Newton's method is lost.
+    warm = traits.is_squared || traits.pinball || request.options.max_iter == 0 ||
+           objective->evaluate(offered, 1).value <= objective->evaluate(start, 1).value;
+    if (warm) start = std::move(offered);
+  }
   for (Index at = 0; net.positive && at < std::ssize(start); ++at) {
     if (at % coordinates.stride() < coordinates.features()) start[at] = std::max(start[at], 0.0);
   }
@@ -133,7 +141,7 @@ Path fit_path(const Source& source, const Loss& loss, ElasticNet net, const Grid
   if (!warm && (grid.alphas.empty() || follower.screens())) {
     Options tight;
     tight.tol = traits.is_squared ? 1e-9 : 1e-11;
-    follower.follow({{1e150, 0}}, {certificate.squared, certificate.null_objective, true}, tight,
+    follower.follow({{1e300, 0}}, {certificate.squared, certificate.null_objective, true}, tight,
                     ignore);
   }
   const double entry = first_entry(coordinates, net, follower.evaluation());
@@ -184,6 +192,22 @@ Path fit_path(const Source& source, const Loss& loss, ElasticNet net, const Grid
   if (traits.is_cross_entropy) {
     const Penalty penalty(net, strengths.back(), coordinates);
     path.separated = is_separated({*objective, penalty, coordinates, traits, 1}, last);
+  }
+  // What a stronger penalty lets through, a weaker one does too.
+  const Objective* stand_in = follower.stand_in();
+  for (Index k = count - 1; k >= 0 && !path.separated; --k) {
+    LinearModel model{Matrix(data.x.cols(), traits.outputs), Vector(traits.outputs)};
+    std::copy_n(&path.coefs[k * model.coef.values().size()], model.coef.values().size(),
+                model.coef.data());
+    std::copy_n(&path.intercepts[k * traits.outputs], traits.outputs, model.intercept.data());
+    Result& result = path.results[k];
+    result.x = coordinates.from_model(model);
+    const Penalty penalty(net, strengths[k], coordinates);
+    check_hidden_descent(
+        {stand_in ? *stand_in : *objective, penalty, coordinates, traits, baseline.z_scale}, data,
+        !stand_in, options.tol, result);
+    result.x = Vector();
+    if (result.stop != Stop::nearly_dependent) break;
   }
   return path;
 }

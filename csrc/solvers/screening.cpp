@@ -182,6 +182,7 @@ Index Screening::follow(std::span<const Strength> strengths, const Certificate& 
       x_ = std::move(trial.result.x);
       loss_at_x_ = std::move(trial.loss);
       if (failed) continue;
+      progress->result().derivative_rms = loss_at_x_.derivative_rms;
       solved.push_back(std::move(progress->result()));
       progress.reset();
     }

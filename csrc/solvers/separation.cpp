@@ -28,16 +28,19 @@ bool is_separated(const Problem& problem, const Result& fit) {
   const Objective& objective = problem.objective;
   const Penalty& penalty = problem.penalty;
   bool any_unpenalised = false;
-  bool any_penalised = false;
+  bool uses_penalised = false;
   for (Index j = 0; j < problem.coordinates.features(); ++j) {
     if (!problem.coordinates.is_free(j)) continue;
-    (penalty.l1[j] > 0 || penalty.l2[j] > 0 ? any_penalised : any_unpenalised) = true;
+    const bool penalised = penalty.l1[j] > 0 || penalty.l2[j] > 0;
+    any_unpenalised |= !penalised;
+    for (Index at = j; penalised && at < std::ssize(fit.x); at += problem.coordinates.stride())
+      uses_penalised |= fit.x[at] != 0;
   }
   if (!any_unpenalised) return false;
 
   // If every row is on its own side, scaling the coefficients up lowers the loss for ever.
   const Extremes extremes = objective.extremes(fit.x);
-  if (!any_penalised && extremes.worst_loss < 0.99 * std::numbers::ln2) return true;
+  if (!uses_penalised && extremes.worst_loss < 0.99 * std::numbers::ln2) return true;
 
   // Otherwise only some rows may be separated. Their probabilities are then near 0 or 1 and still
   // moving: a Newton step, which vanishes at a true optimum, shrinks their curvature e-fold.

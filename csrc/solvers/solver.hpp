@@ -35,7 +35,15 @@ struct Problem {
   double noise(const Point& point) const;
 };
 
-enum class Stop : std::uint8_t { running, converged, max_iter, callback, stalled, diverged };
+enum class Stop : std::uint8_t {
+  running,
+  converged,
+  max_iter,
+  callback,
+  stalled,
+  diverged,
+  nearly_dependent
+};
 
 struct Result {
   Vector x;
@@ -44,7 +52,8 @@ struct Result {
   double derivative_rms = 0;
   Index iterations = 0;
   Stop stop = Stop::running;
-  Vector history;  // The objective at the start and after each iteration.
+  Vector history;             // The objective at the start and after each iteration.
+  std::vector<Index> blamed;  // The columns that are nearly dependent.
 };
 
 struct Options {

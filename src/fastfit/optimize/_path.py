@@ -185,7 +185,12 @@ def follow(
         coefs = found["coefs"].reshape(-1, *coefs.shape[1:])
         intercepts = found["intercepts"].reshape(-1, *shape)
         rows = [
-            (r["optimality"], r["objective"], r["n_iter"], r["stop"] == "converged")
+            (
+                r["optimality"],
+                r["objective"],
+                r["n_iter"],
+                r["stop"] == "converged" and not found["separated"],
+            )
             for r in found["results"]
         ]
     for alpha in alphas[len(rows) :]:
@@ -216,6 +221,10 @@ def report_path(found: dict[str, Any], settings: Settings) -> None:
     """Warn once, for the alpha that ended furthest from its optimum."""
     worst = max(
         found["results"],
-        key=lambda r: (r["stop"] not in ("converged", "callback"), r["optimality"]),
+        key=lambda r: (
+            r["stop"] not in ("converged", "callback"),
+            bool(r["blamed"]),
+            r["optimality"],
+        ),
     )
     report(worst | {"separated": found["separated"]}, settings)

@@ -5,6 +5,7 @@ from typing import Any
 
 from fastfit._signals import warn
 from fastfit._typing import Floats
+from fastfit._validation.features import list_some
 from fastfit.exceptions import ConvergenceWarning, SeparationWarning
 from fastfit.optimize._settings import Settings
 
@@ -74,6 +75,14 @@ def report(found: dict[str, Any], settings: Settings) -> None:
             "perfectly, so no finite coefficients are best and the size of these means nothing. "
             "Add a penalty.",
             SeparationWarning,
+        )
+    elif stop == "nearly_dependent":
+        warn(
+            f"{solver} did not converge: columns {list_some(found['blamed'])} of X (counted from "
+            "0) are so nearly dependent that it cannot follow their difference, along which the "
+            "objective still falls. Replace one by that difference, or drop it; large means also "
+            "need an intercept.",
+            ConvergenceWarning,
         )
     elif stop == "max_iter":
         advice = "Raise max_iter or tol, or use solver='auto'."

@@ -1,0 +1,85 @@
+"""A start and an end time whose difference is the signal: each fit is right, or says it is not."""
+
+import warnings
+
+import numpy as np
+import pytest
+from scipy import sparse, special
+
+import fastfit
+from fastfit.exceptions import ConvergenceWarning
+
+FITS = {
+    "lasso": {"alpha": 0.01, "l1_ratio": 1},
+    "positive": {"positive": True},
+    "lbfgs": {"solver": "lbfgs"},
+    "absolute": {"loss": "absolute"},
+    "huber": {"loss": "huber"},
+    "logistic": {"loss": "logistic", "alpha": 0.005},
+    "L1 logistic": {"loss": "logistic", "alpha": 0.005, "l1_ratio": 1},
+    "multinomial": {"loss": "multinomial", "alpha": 0.005},
+}
+
+
+def times(rng, rows, span):
+    start, duration = 1.7e9 + np.round(span * rng.uniform(size=rows)), rng.integers(0, 10, rows)
+    X = np.c_[-start, rng.normal(size=rows), start + duration]
+    return X, duration + rng.normal(size=rows)
+
+
+@pytest.mark.parametrize("rows", [200, 40_000])
+@pytest.mark.parametrize(
+    ("span", "intercept"), [(1e3, True), (1e8, True), (1e9, True), (1e5, False)]
+)
+@pytest.mark.parametrize("name", FITS)
+def test_a_fit_is_optimal_or_warns(rng, name, span, intercept, rows):
+    X, y = times(rng, rows, span)
+    options = FITS[name] | {"fit_intercept": intercept}
+    if "logistic" in name or name == "multinomial":
+        y = np.digitize(y, [3, 6] if name == "multinomial" else [4.5])
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        result = fastfit.minimize(X, y, **options)
+    assert len(caught) == (not result.converged)
+    assert all(issubclass(warning.category, ConvergenceWarning) for warning in caught)
+    assert result.converged or span != 1e3
+    # The duration alone is one way to use the columns, and pays the penalty of both.
+    duration = np.c_[X[:, 0] + X[:, 2]]
+    bound = fastfit.minimize(duration, y, penalty_factor=[2], **options).objective
+    assert not result.converged or result.objective <= bound * (1 + 1e-4)
+
+
+@pytest.mark.parametrize("model", [fastfit.Lasso(0.01), fastfit.LADRegressor()], ids=repr)
+def test_the_warning_names_the_columns(rng, model):
+    X, y = times(rng, 200, 1e5)
+    with pytest.warns(ConvergenceWarning, match="columns 0, 2 of X"):
+        model.set_params(fit_intercept=False).fit(X, y)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(("span", "intercept"), [(1e9, True), (1e5, False)])
+def test_hubers_search_for_its_scale_recovers_from_a_short_fit(seed, span, intercept):
+    X, y = times(np.random.default_rng(seed), 200, span)
+
+    def objective(X):
+        model = fastfit.HuberRegressor(fit_intercept=intercept, alpha=0).fit(X, y)
+        residuals = (y - model.predict(X)) / model.scale_
+        return model.scale_ * (1 + 2 * special.huber(model.epsilon, residuals).mean())
+
+    assert objective(X) <= objective(np.c_[X[:, :2], X[:, 0] + X[:, 2]]) * (1 + 1e-4)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("name", FITS)
+def test_exact_dependence_is_no_cause_for_it(rng, name, dtype):
+    x = rng.normal(size=300)
+    X = np.c_[x, x + 273.15, np.eye(3)[np.arange(300) % 3]].astype(dtype)
+    y = np.digitize(x + rng.normal(size=300), [0] if "logistic" in name else [-1, 1])
+    options = FITS[name] | {"alpha": 1e-14 * ("alpha" in FITS[name])}
+    assert fastfit.minimize(X, y, **options).converged
+
+
+def test_a_sparse_timestamp_that_is_missing_only_where_the_weight_is_negligible(rng):
+    X, weights = rng.normal([1.7e9, 0], size=(80, 2)), np.ones(80)
+    X[0, 0], weights[0] = 0, 1e-20
+    with pytest.raises(ValueError, match="column 0 of sparse X"):
+        fastfit.Lasso(0.01).fit(sparse.csr_array(X), X[:, 1], weights)
