@@ -34,7 +34,7 @@ def times(rng, rows, span):
 @pytest.mark.parametrize("name", FITS)
 def test_a_fit_is_optimal_or_warns(rng, name, span, intercept, rows):
     X, y = times(rng, rows, span)
-    options = FITS[name] | {"fit_intercept": intercept}
+    options = FITS[name] | {"fit_intercept": intercept, "max_iter": 300}
     if "logistic" in name or name == "multinomial":
         y = np.digitize(y, [3, 6] if name == "multinomial" else [4.5])
     with warnings.catch_warnings(record=True, action="always") as caught:
