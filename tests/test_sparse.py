@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from support import coefficients, exact_least_squares
 
-from fastfit import LinearRegression, LogisticRegression, Ridge
+from fastfit import Lasso, LinearRegression, LogisticRegression, Ridge, set_num_threads
 from fastfit.exceptions import ConvergenceWarning, RankWarning
 
 
@@ -92,6 +92,18 @@ def test_every_format_and_dtype(rng, form, dtype):
     assert_allclose(
         Ridge().fit(stored, y).predict(stored), Ridge().fit(X, y).predict(X), atol=1e-14
     )
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_columns_in_any_order_are_transposed_by_any_number_of_threads(rng, threads):
+    X = rng.normal(size=(4000, 200)) * (rng.uniform(size=(4000, 200)) < np.linspace(0, 0.6, 200))
+    X[-3:] = X[:, -2:] = 0
+    stored, y = sparse.csc_array(X[::-1]), X[:, 100] + rng.normal(size=4000)
+    stored = sparse.csc_array((stored.data, 3999 - stored.indices, stored.indptr), X.shape)
+    set_num_threads(threads)
+    model = Lasso(0.01, tol=1e-12).fit(stored, y)
+    assert_allclose(model.coef_, Lasso(0.01, tol=1e-12).fit(X, y).coef_, atol=1e-9)
+    assert_allclose(model.predict(stored), X @ model.coef_ + model.intercept_, atol=1e-13)
 
 
 def test_no_entries_at_all():

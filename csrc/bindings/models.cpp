@@ -62,6 +62,16 @@ bool check_indices(const py::array& indptr, const py::array& indices, Index cols
                                  : check(view_span<std::int64_t>(indices));
 }
 
+py::tuple transpose_sparse(const py::object& x) {
+  const auto design = view_design(x);
+  if (!design->sparse()) throw py::value_error("the core expected a sparse matrix");
+  Compressed found = without_gil([&] {
+    return transpose_compressed(design->sparse()->arrays(), design->rows(), design->cols());
+  });
+  return py::make_tuple(adopt(std::move(found.starts)), adopt(std::move(found.indices)),
+                        adopt(std::move(found.values)));
+}
+
 py::array_t<double> singular_values_of(const Doubles& array) {
   const Matrix matrix = copy_matrix(array);
   return to_array(without_gil([&] { return singular_values(matrix); }));
@@ -86,6 +96,7 @@ void bind_models(py::module_& module) {
   module.def("predict_probabilities", probabilities);
   module.def("predict_classes", classes);
   module.def("check_compressed", check_indices);
+  module.def("transpose_compressed", transpose_sparse);
   module.def("covariance", covariance);
   module.def("singular_values", singular_values_of);
 }

@@ -31,8 +31,8 @@ std::unique_ptr<SparseDesign> view_sparse(const py::object& x) {
   const auto starts = view_span<std::int64_t>(x.attr("starts"));
   return std::make_unique<SparseDesign>(
       std::ssize(starts) - 1, x.attr("cols").cast<Index>(),
-      SparseDesign::Arrays{starts.data(), view_span<std::int32_t>(x.attr("indices")).data(),
-                           view_span<double>(x.attr("values")).data()},
+      CompressedView{starts.data(), view_span<std::int32_t>(x.attr("indices")).data(),
+                     view_span<double>(x.attr("values")).data()},
       x.attr("epsilon").cast<double>(), view_sparse(x.attr("transposed")));
 }
 

@@ -12,7 +12,7 @@ namespace {
 void project_by_columns(const SparseDesign& x, const double* shift, VectorSet<const double> d,
                         VectorSet<double> g) {
   const SparseDesign& columns = x.transposed();
-  const SparseDesign::Arrays arrays = columns.arrays();
+  const CompressedView arrays = columns.arrays();
   Buffer<double> strip(x.rows() * kStrip);
   for_each_block({0, d.count}, kStrip, [&](Range vectors) {
     for_each_chunk(partition_by_cost(x.rows(), 4 * kStrip), [&](Range rows) {

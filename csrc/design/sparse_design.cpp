@@ -2,11 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <stdexcept>
-#include <string>
-
-#include "runtime/partition.hpp"
 
 namespace fastfit {
 namespace {
@@ -95,31 +90,15 @@ void SparseDesign::project(Range rows, const double* shift, VectorSet<const doub
   });
 }
 
-std::unique_ptr<SparseDesign> SparseDesign::allocate(Buffer<std::int64_t> starts, Index cols,
-                                                     double epsilon) {
-  Buffer<std::int32_t> indices(starts.back());
-  Buffer<double> values(starts.back());
-  auto result = std::make_unique<SparseDesign>(
-      std::ssize(starts) - 1, cols, Arrays{starts.data(), indices.data(), values.data()}, epsilon);
-  result->own_starts_ = std::move(starts);
-  result->own_indices_ = std::move(indices);
-  result->own_values_ = std::move(values);
+std::unique_ptr<SparseDesign> SparseDesign::owning(Compressed arrays, Index cols, double epsilon) {
+  auto result =
+      std::make_unique<SparseDesign>(std::ssize(arrays.starts) - 1, cols, arrays.view(), epsilon);
+  result->owned_ = std::move(arrays);
   return result;
 }
 
 std::unique_ptr<SparseDesign> SparseDesign::transposed_copy() const {
-  Buffer<std::int64_t> next(cols() + 1, 0);
-  for (Index e = 0; e < starts_[rows()]; ++e) ++next[indices_[e] + 1];
-  std::partial_sum(next.begin(), next.end(), next.begin());
-  auto result = allocate(next, rows(), epsilon_);
-  for (Index i = 0; i < rows(); ++i) {
-    for (Index e = starts_[i]; e < starts_[i + 1]; ++e) {
-      const Index to = next[indices_[e]]++;
-      result->own_indices_[to] = static_cast<std::int32_t>(i);
-      result->own_values_[to] = values_[e];
-    }
-  }
-  return result;
+  return owning(transpose_compressed(arrays(), rows(), cols()), rows(), epsilon_);
 }
 
 const SparseDesign& SparseDesign::transposed() const {
@@ -130,49 +109,20 @@ const SparseDesign& SparseDesign::transposed() const {
 
 std::unique_ptr<Design> SparseDesign::select(std::span<const Index> columns) const {
   const SparseDesign& all = transposed();
-  Buffer<std::int64_t> starts(1, 0);
-  for (const Index j : columns) starts.push_back(starts.back() + std::ssize(all.row(j).cols));
-  auto chosen = allocate(std::move(starts), rows(), epsilon_);
+  Compressed copy{Buffer<std::int64_t>(1, 0), {}, {}};
+  for (const Index j : columns)
+    copy.starts.push_back(copy.starts.back() + std::ssize(all.row(j).cols));
+  copy.indices.resize(copy.starts.back());
+  copy.values.resize(copy.starts.back());
   for (Index j = 0; j < std::ssize(columns); ++j) {
     const auto [stored, values] = all.row(columns[j]);
-    std::ranges::copy(stored, chosen->own_indices_.data() + chosen->starts_[j]);
-    std::copy_n(values, stored.size(), chosen->own_values_.data() + chosen->starts_[j]);
+    std::ranges::copy(stored, copy.indices.data() + copy.starts[j]);
+    std::copy_n(values, stored.size(), copy.values.data() + copy.starts[j]);
   }
+  auto chosen = owning(std::move(copy), rows(), epsilon_);
   auto part = chosen->transposed_copy();
   part->transposed_ = std::move(chosen);
   return part;
 }
-
-template <class Integer>
-bool check_compressed(std::span<const std::int64_t> starts, std::span<const Integer> indices,
-                      Index cols) {
-  if (starts.empty() || starts.front() != 0 || starts.back() > std::ssize(indices) ||
-      !std::ranges::is_sorted(starts)) {
-    throw std::invalid_argument(
-        "X is a malformed sparse matrix: indptr must rise from 0 to at most the number of entries");
-  }
-  const Index rows = std::ssize(starts) - 1;
-  const auto count_descents = [&](Range chunk) {
-    Index descents = 0;
-    for (Index i = chunk.begin; i < chunk.end; ++i) {
-      Index previous = -1;
-      for (Index e = starts[i]; e < starts[i + 1]; ++e) {
-        if (indices[e] < 0 || indices[e] >= cols) {
-          throw std::invalid_argument("X is a malformed sparse matrix: indices[" +
-                                      std::to_string(e) + "] is outside 0.." +
-                                      std::to_string(cols - 1));
-        }
-        descents += indices[e] <= previous;
-        previous = indices[e];
-      }
-    }
-    return descents;
-  };
-  return reduce_chunks(partition_by_cost(rows, starts.back() / (rows + 1) + 1), count_descents,
-                       [](Index& total, Index part) { total += part; }) == 0;
-}
-
-template bool check_compressed(std::span<const std::int64_t>, std::span<const std::int32_t>, Index);
-template bool check_compressed(std::span<const std::int64_t>, std::span<const std::int64_t>, Index);
 
 }  // namespace fastfit

@@ -11,6 +11,7 @@
 #include <span>
 #include <utility>
 
+#include "design/compressed.hpp"
 #include "design/design.hpp"
 
 namespace fastfit {
@@ -22,15 +23,8 @@ class SparseDesign final : public Design {
     const double* values;
   };
 
-  // The caller owns these.
-  struct Arrays {
-    const std::int64_t* starts;
-    const std::int32_t* indices;
-    const double* values;
-  };
-
-  // `transposed` is Xᵀ, if the caller has it.
-  SparseDesign(Index rows, Index cols, Arrays arrays, double epsilon,
+  // The caller owns the arrays. `transposed` is Xᵀ, if it has that; its rows may be unsorted.
+  SparseDesign(Index rows, Index cols, CompressedView arrays, double epsilon,
                std::unique_ptr<SparseDesign> transposed = nullptr)
       : Design(rows, cols),
         starts_(arrays.starts),
@@ -39,7 +33,7 @@ class SparseDesign final : public Design {
         epsilon_(epsilon),
         transposed_(std::move(transposed)) {}
 
-  Arrays arrays() const { return {starts_, indices_, values_}; }
+  CompressedView arrays() const { return {starts_, indices_, values_}; }
 
   // Xᵀ, whose rows are X's columns. Unless it was given, the first call makes a copy.
   const SparseDesign& transposed() const;
@@ -64,9 +58,7 @@ class SparseDesign final : public Design {
   void add_spans(Range /*rows*/, std::vector<Span>& /*spans*/) const override {}
 
  private:
-  // A matrix that owns its arrays, with its entries still to be written.
-  static std::unique_ptr<SparseDesign> allocate(Buffer<std::int64_t> starts, Index cols,
-                                                double epsilon);
+  static std::unique_ptr<SparseDesign> owning(Compressed arrays, Index cols, double epsilon);
   std::unique_ptr<SparseDesign> transposed_copy() const;
 
   const std::int64_t* starts_;
@@ -75,15 +67,7 @@ class SparseDesign final : public Design {
   double epsilon_;
   mutable std::unique_ptr<SparseDesign> transposed_;
   mutable std::mutex transposing_;
-  Buffer<std::int64_t> own_starts_;
-  Buffer<std::int32_t> own_indices_;
-  Buffer<double> own_values_;
+  Compressed owned_;
 };
-
-// Throws std::invalid_argument unless these are the rows of a matrix with `cols` columns. Returns
-// whether every row's columns ascend strictly.
-template <class Integer>
-bool check_compressed(std::span<const std::int64_t> starts, std::span<const Integer> indices,
-                      Index cols);
 
 }  // namespace fastfit

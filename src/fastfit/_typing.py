@@ -19,7 +19,7 @@ class CompressedRows(NamedTuple):
     values: Floats
     cols: int
     epsilon: float  # Of the dtype that the values came in.
-    transposed: "CompressedRows | None" = None  # CSC input, which saves the core a copy.
+    transposed: "CompressedRows | None" = None  # CSC input, sorted or not: it saves a copy.
 
 
 # X as the core reads it: a 2-D array, a list of columns, or sparse rows.

@@ -24,30 +24,30 @@ def to_compressed_rows(X: Any) -> CompressedRows:
     values = np.require(values, np.float64, ["C", "A"])
 
     # SciPy's conversions trust the indices as much as our kernels do, so the checks come first.
-    matrix: Any
+    rows, cols = X.shape
     if X.format == "coo":
         matrix = scipy.sparse.coo_array((values, _coordinates(X, len(values))), X.shape).tocsr()
-    else:
-        major, minor = X.shape if X.format == "csr" else X.shape[::-1]
-        starts, indices = (
-            _integers(X.indptr, "indptr", major + 1),
-            _integers(X.indices, "indices", len(values)),
-        )
-        canonical = core.check_compressed(starts.astype(np.int64, copy=False), indices, minor)
-        kind = scipy.sparse.csr_array if X.format == "csr" else scipy.sparse.csc_array
-        matrix = kind((values, indices, starts), X.shape, copy=not canonical)
-        if not canonical:
-            matrix.sum_duplicates()
-    transposed = _view(matrix.T, epsilon) if matrix.format == "csc" else None
-    return _view(matrix.tocsr(), epsilon, transposed)
+        return _view(matrix.indptr, matrix.indices, matrix.data, cols, epsilon)
+    major, minor = (rows, cols) if X.format == "csr" else (cols, rows)
+    starts = _integers(X.indptr, "indptr", major + 1).astype(np.int64, copy=False)
+    indices = _integers(X.indices, "indices", len(values))
+    canonical = core.check_compressed(starts, indices, minor)
+    view = _view(starts, indices, values, minor, epsilon)
+    if X.format == "csc":  # Transposing sorts the entries, so only repeated ones can remain.
+        view = CompressedRows(*core.transpose_compressed(view), cols, epsilon, view)
+        canonical = canonical or core.check_compressed(view.starts, view.indices, cols)
+    if canonical:
+        return view
+    matrix = scipy.sparse.csr_array((view.values, view.indices, view.starts), X.shape, copy=True)
+    matrix.sum_duplicates()
+    return _view(matrix.indptr, matrix.indices, matrix.data, cols, epsilon)
 
 
-def _view(csr: Any, epsilon: float, transposed: CompressedRows | None = None) -> CompressedRows:
-    starts, indices = (
-        csr.indptr.astype(np.int64, copy=False),
-        csr.indices.astype(np.int32, copy=False),
-    )
-    return CompressedRows(starts, indices, csr.data, csr.shape[1], epsilon, transposed)
+def _view(
+    starts: Array, indices: Array, values: Array, cols: int, epsilon: float
+) -> CompressedRows:
+    starts, indices = starts.astype(np.int64, copy=False), indices.astype(np.int32, copy=False)
+    return CompressedRows(starts, indices, values, cols, epsilon)
 
 
 def take_compressed_rows(data: CompressedRows, rows: Array) -> CompressedRows:
