@@ -69,6 +69,7 @@ def logistic(name, target, make, tol, second_order):
 
     contestants = {
         "fastfit": fitted(fastfit.LogisticRegression),
+        "fastfit, the peers' tol": fitted(lambda: fastfit.LogisticRegression(tol=tol)),
         "scikit-learn lbfgs": theirs("lbfgs", tol),
         f"scikit-learn {second_order}": theirs(second_order, tol),
         "scikit-learn-intelex": theirs("lbfgs", tol, "sklearnex"),

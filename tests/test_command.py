@@ -211,3 +211,16 @@ def test_a_stray_word_among_numbered_classes(tmp_path, monkeypatch):
     assert len(run(f"{fit} --text y --json")["classes"]) == 3
     assert run(f"{fit} --missing ? --positive 0 --json")["positive"] == 0
     assert run("evaluate m.json t.csv --missing ? --weight= --json")["rows"] == 4
+
+
+@pytest.mark.parametrize("flags", ["ols", "huber --stream", "logistic"])
+@pytest.mark.parametrize("last", [11, 7])
+def test_a_row_of_totals_is_pointed_out(tmp_path, flags, last):
+    rows = [f"{k},{k % 3 == 0:d}" for k in range(33)]
+    (tmp_path / "t.csv").write_text("\n".join(["x,y", *rows, f"5,{last}"]))
+    line = f"fit t.csv --target y --out m.json --model {flags}"
+    process = subprocess.run(
+        [COMMAND, *line.split()], capture_output=True, text=True, check=True, cwd=tmp_path
+    )
+    assert process.stderr.count("'y', 11, is the sum") == (last == 11)
+    assert ("totals" in process.stderr) == (last == 11)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit._cli.arguments import shows_progress
+from fastfit._cli.totals import TotalsWatch
 from fastfit._typing import Array
 from fastfit._validation.features import list_some
 from fastfit.io._batch import Batch, Tally, counts_of
@@ -60,17 +61,22 @@ class LabelledTable:
         self.tally: Tally = Counter()
 
     def __iter__(self) -> Iterator[Rows]:
+        totals = None if self.tally else TotalsWatch()  # The first pass is enough.
         self.tally = Counter()
         shown = shows_progress()
         with progress_bar(shown, self._table.row_count() if shown else None) as advance:
             for batch in self._table.batches(self._names, self._text):
                 if (rows := self._labelled(batch)).batch.rows:
+                    if totals:
+                        totals.add(rows.targets)
                     yield rows
                 advance(batch.rows)
         if not self.tally["rows", ""]:
             raise ValueError(
                 f"{self._table.paths[0]} has no row with a value for {self._target!r}."
             )
+        if totals:
+            totals.report(self._target)
 
     def facts(self) -> dict[str, Any]:
         """Return the counts of the last pass."""
