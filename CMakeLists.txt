@@ -39,12 +39,10 @@ list(FILTER sources EXCLUDE REGEX "simd/table\\.cpp$")
 pybind11_add_module(_fastfit_core NO_EXTRAS ${sources})
 target_link_libraries(_fastfit_core PRIVATE fastfit_options Threads::Threads)
 
-if(FASTFIT_SANITIZE)
-  # Instrumenting pybind11 once halves the time of the whole build.
-  file(GLOB bindings CONFIGURE_DEPENDS csrc/bindings/*.cpp)
-  set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP bindings)
-  set_target_properties(_fastfit_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-endif()
+# Compiled apart, each with pybind11, the bindings take half the time of the whole build.
+file(GLOB bindings CONFIGURE_DEPENDS csrc/bindings/*.cpp)
+set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP bindings)
+set_target_properties(_fastfit_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 function(add_kernels name)
   add_library(kernels_${name} OBJECT csrc/simd/table.cpp)
