@@ -30,6 +30,10 @@ py::object path(const py::object& x, const py::array& y, const OptionalArray& we
     std::optional<Moments> moments = folds ? folds->without(data, group) : std::nullopt;
     if (folds && !moments) return std::nullopt;
     Path result = fit_path(*source, loss, net, alphas, request, std::move(moments));
+    const auto needs_rows = [](const Result& fit) {
+      return fit.stop == Stop::nearly_dependent || fit.stop == Stop::stalled;
+    };
+    if (folds && std::ranges::any_of(result.results, needs_rows)) return std::nullopt;
     for (Index k = 0; folds && group >= 0 && k < std::ssize(result.results); ++k) {
       const auto coef = std::span(result.coefs).subspan(k * features, features);
       errors.push_back(folds->mean_squared_error(data, group, coef, result.intercepts[k]));

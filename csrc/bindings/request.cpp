@@ -14,7 +14,7 @@ py::dict describe(const Result& result) {
   return py::dict("objective"_a = result.objective, "optimality"_a = result.optimality,
                   "n_iter"_a = result.iterations, "history"_a = to_array(result.history),
                   "stop"_a = stops[static_cast<int>(result.stop)], "separated"_a = false,
-                  "blamed"_a = result.blamed);
+                  "unproven"_a = result.unproven);
 }
 
 py::dict describe(const Fit& fit) {
@@ -28,18 +28,16 @@ py::dict describe(const Fit& fit) {
 
 Request read_request(const py::object& settings, const py::object& callback, Index features,
                      Index outputs) {
-  static const std::map<std::string, Method> methods = {
-      {"none", Method::none},
-      {"cd", Method::none},  // Coordinate descent has its own entry, fit_path.
-
-      {"auto", Method::fastest},
-      {"gd", Method::gd},
-      {"sgd", Method::sgd},
-      {"newton", Method::newton},
-      {"lbfgs", Method::lbfgs},
-      {"prox", Method::prox},
-      {"subgradient", Method::subgradient},
-      {"interior", Method::interior}};
+  static const std::map<std::string, Method> methods = {{"none", Method::none},
+                                                        {"cd", Method::cd},
+                                                        {"auto", Method::fastest},
+                                                        {"gd", Method::gd},
+                                                        {"sgd", Method::sgd},
+                                                        {"newton", Method::newton},
+                                                        {"lbfgs", Method::lbfgs},
+                                                        {"prox", Method::prox},
+                                                        {"subgradient", Method::subgradient},
+                                                        {"interior", Method::interior}};
   Request request;
   request.method = methods.at(settings.attr("solver").cast<std::string>());
   Options& options = request.options;

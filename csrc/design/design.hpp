@@ -62,8 +62,14 @@ class Design {
   virtual void project(Range rows, const double* shift, VectorSet<const double> d,
                        VectorSet<double> g, Ahead ahead) const = 0;
 
-  // Some of the columns, ascending: a view where the layout allows, and otherwise a copy.
+  // Some of the columns, ascending, to be read many times: a view where the layout allows, and
+  // otherwise a copy.
   virtual std::unique_ptr<Design> select(std::span<const Index> columns) const = 0;
+
+  // The same, to be read once or twice: never a copy of a dense X.
+  virtual std::unique_ptr<Design> view(std::span<const Index> columns) const {
+    return select(columns);
+  }
 
   // Appends the memory that holds these rows, for prefetching.
   virtual void add_spans(Range rows, std::vector<Span>& spans) const = 0;

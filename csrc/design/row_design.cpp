@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "design/column_design.hpp"
 #include "runtime/partition.hpp"
 
 namespace fastfit {
@@ -31,6 +32,12 @@ std::unique_ptr<Design> RowDesign::select(std::span<const Index> columns) const 
       RowBlock{{storage.data(), count * size, first_.type}, rows(), count});
   copy->storage_ = std::move(storage);
   return copy;
+}
+
+std::unique_ptr<Design> RowDesign::view(std::span<const Index> columns) const {
+  std::vector<Column> chosen;
+  for (const Index j : columns) chosen.push_back({block({0, rows()}, {j, j + 1}).first, rows()});
+  return std::make_unique<ColumnDesign>(std::move(chosen));
 }
 
 }  // namespace fastfit

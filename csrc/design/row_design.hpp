@@ -37,6 +37,7 @@ class RowDesign final : public Design {
   }
 
   std::unique_ptr<Design> select(std::span<const Index> columns) const override;
+  std::unique_ptr<Design> view(std::span<const Index> columns) const override;
 
   void add_spans(Range rows, std::vector<Span>& spans) const override {
     const Index run = first_.stride == row_bytes() ? rows.size() : 1;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "design/row_sample.hpp"
 #include "linalg/qr.hpp"
 #include "runtime/partition.hpp"
 
@@ -34,20 +35,11 @@ Matrix reduce_rows(const Dataset& data, const ColumnSummary& summary) {
     });
     return table;
   }
-  Partition chunks = partition_by_cost(data.rows(), width, kPanelRows);
-  // A merge is serial and costs as much as width / 3 rows.
-  chunks.chunk_size = std::max(chunks.chunk_size, round_up(8 * width, kPanelRows));
-  const QrAccumulator total = reduce_chunks(chunks, [&](Range rows) {
-    QrAccumulator part(width);
-    Panel panel(kPanelRows, width);
-    Matrix block(kPanelRows + kStrip, padded(width));  // Off a power of two, for the cache's sake.
-    for_each_block(rows, kPanelRows, [&](Range part_rows) {
-      read_centred(data, summary, part_rows, {0, width}, panel, block.data(), block.rows());
-      part.update(block, part_rows.size());
-    });
-    return part;
+  const RowSample all{{0, data.rows()}};
+  return triangle_of_blocks(all.blocks(), width, [&](Index k, Panel& panel, Matrix& block) {
+    read_centred(data, summary, all.block(k), {0, width}, panel, block.data(), block.rows());
+    return all.block(k).size();
   });
-  return total.triangle();
 }
 
 Matrix unscaled_features(const Dataset& data, const ColumnSummary& summary, const Matrix& reduced) {

@@ -5,6 +5,10 @@
 
 namespace fastfit {
 
+// Below this singular value of the unit-length columns, refinement on a Cholesky factor would gain
+// under four digits a pass, and QR is quicker.
+constexpr double kLeastForCholesky = 1e-5;
+
 // Overwrites A's upper triangle with R, and ignores the lower one. Returns false where A is not
 // positive definite in floating point.
 bool cholesky(Matrix& a);

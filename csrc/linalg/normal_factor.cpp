@@ -19,10 +19,6 @@ constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 // The relative error of one of our blocked sums, with room to spare.
 constexpr double kSumError = 16 * kEpsilon;
 
-// Below this singular value of the unit-length columns, refinement on a Cholesky factor would gain
-// under four digits a pass, and QR is quicker.
-constexpr double kLeastForCholesky = 1e-5;
-
 // I + B·Bᵀ, upper triangle.
 Matrix identity_plus_gram(const Matrix& b) {
   const Matrix rows = b.transposed();

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "design/dataset.hpp"
 #include "linalg/householder.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/partition.hpp"
@@ -29,6 +28,21 @@ void QrAccumulator::update(const Matrix& rows) {
     }
     update(block, part.size());
   });
+}
+
+Matrix triangle_of_blocks(Index blocks, Index width,
+                          const std::function<Index(Index, Panel&, Matrix&)>& read) {
+  Partition chunks = partition_by_cost(blocks, width * kPanelRows);
+  // A merge is serial and costs as much as width / 3 rows.
+  chunks.chunk_size = std::max(chunks.chunk_size, ceil_div(8 * width, kPanelRows));
+  const QrAccumulator total = reduce_chunks(chunks, [&](Range chunk) {
+    QrAccumulator part(width);
+    Panel panel(kPanelRows, width);
+    Matrix block(kPanelRows + kStrip, padded(width));  // Off a power of two, for the cache's sake.
+    for (Index k = chunk.begin; k < chunk.end; ++k) part.update(block, read(k, panel, block));
+    return part;
+  });
+  return total.triangle();
 }
 
 }  // namespace fastfit

@@ -29,6 +29,31 @@ Coordinates::Coordinates(const Dataset& data, ColumnSummary summary, Index outpu
   }
 }
 
+Coordinates Coordinates::select(std::span<const Index> columns) const {
+  const Index count = std::ssize(columns);
+  const Index width = std::ssize(scaling().shiftable) - features() + count;
+  Coordinates part;
+  part.summary_ = {Scaling(width), Vector(padded(width)), Vector(width), summary_.weight};
+  for (Index j = 0; j < width; ++j) {
+    const Index from = j < count ? columns[j] : features() + j - count;
+    part.summary_.scaling.shift[j] = scaling().shift[from];
+    part.summary_.scaling.scale[j] = scaling().scale[from];
+    part.summary_.offset[j] = summary_.offset[from];
+    part.summary_.squares[j] = summary_.squares[from];
+  }
+  part.outputs_ = outputs_;
+  part.y_shift_ = y_shift_;
+  part.has_intercept_ = has_intercept_;
+  for (const Index j : columns) {
+    if (!stiffness_.empty()) part.stiffness_.push_back(stiffness_[j]);
+    part.inverse_unit_.push_back(inverse_unit_[j]);
+    part.offset_.push_back(offset_[j]);
+    part.unit_over_deviation_.push_back(unit_over_deviation_[j]);
+  }
+  part.unit_over_deviation_.push_back(1);
+  return part;
+}
+
 double Coordinates::deviation(Index j) const {
   return std::sqrt(summary_.squares[j] / summary_.weight) / scaling().scale[j];
 }
@@ -74,6 +99,22 @@ Vector Coordinates::from_model(const LinearModel& model) const {
   return point;
 }
 
+Vector Coordinates::from_other(const Coordinates& other, std::span<const double> point) const {
+  Vector result(size());
+  for (Index first = 0; first < size(); first += stride()) {
+    DoubleDouble intercept{point[first + features()]};
+    for (Index j = 0; j < features(); ++j) {
+      const double coef = point[first + j] * other.inverse_unit_[j];
+      if (is_free(j)) result[first + j] = coef / inverse_unit_[j];
+      intercept.add_product(scaling().shift[j], coef);
+      intercept.add_product(-other.scaling().shift[j], coef);
+      intercept.add_product(offset_[j] - other.offset_[j], coef);
+    }
+    if (has_intercept_) result[first + features()] = intercept.value();
+  }
+  return result;
+}
+
 void Coordinates::gradient_from(std::span<const double> products, double total,
                                 std::span<double> out) const {
   for (Index j = 0; j < features(); ++j)
@@ -93,6 +134,14 @@ void Coordinates::transform_gram(Matrix& gram) const {
       gram(i, j) =
           (gram(i, j) - offset[j] * sums[i] - offset[i] * centred_sum) * factor[i] * factor[j];
     }
+  }
+}
+
+void Coordinates::transform_rows(Matrix& rows) const {
+  const auto ones = rows.column(features());
+  for (Index j = 0; j < features(); ++j) {
+    axpy(-summary_.offset[j], ones, rows.column(j));
+    scale_by(inverse_unit_[j] / scaling().scale[j], rows.column(j));
   }
 }
 

@@ -21,6 +21,9 @@ class Coordinates {
   Coordinates(const Dataset& data, ColumnSummary summary, Index outputs, double y_shift,
               std::span<const double> stiffness);
 
+  // Those of some of the columns, ascending.
+  Coordinates select(std::span<const Index> columns) const;
+
   Index features() const { return std::ssize(inverse_unit_); }
   Index outputs() const { return outputs_; }
   Index stride() const { return features() + 1; }
@@ -45,6 +48,10 @@ class Coordinates {
   LinearModel to_model(std::span<const double> point) const;
   Vector from_model(const LinearModel& model) const;
 
+  // A point of other coordinates on the same data, with no detour through X's own units, where a
+  // large mean would round the intercept.
+  Vector from_other(const Coordinates& other, std::span<const double> point) const;
+
   // The model on X − shift and y − y_shift, as Design::multiply takes it, with padded columns.
   LinearModel to_shifted(std::span<const double> point) const;
 
@@ -54,14 +61,20 @@ class Coordinates {
   // Turns an upper Gram matrix of the scaled [X | 1] into that of the variables, in place.
   void transform_gram(Matrix& gram) const;
 
+  // Turns rows of the scaled [X | 1], or combinations of them, into those of the variables. The
+  // ones stay, with or without an intercept.
+  void transform_rows(Matrix& rows) const;
+
   // What a step along the gradient in X's own units is in these.
   Vector own_units_step(std::span<const double> gradient) const;
 
  private:
+  Coordinates() = default;
+
   ColumnSummary summary_;
-  Index outputs_;
-  double y_shift_;
-  bool has_intercept_;
+  Index outputs_ = 1;
+  double y_shift_ = 0;
+  bool has_intercept_ = false;
   Vector stiffness_;
   Vector inverse_unit_;
   Vector offset_;

@@ -21,7 +21,7 @@ class SummedObjective final : public Objective {
   bool can_sample() const override { return false; }
 
   Evaluation evaluate(std::span<const double> point, Index /*every*/) const override {
-    const Vector& means = pass(point, hessian_rides_along(), false).sums;
+    const Vector& means = pass(point, hessian_rides_along() ? Extra::hessian : Extra::nothing).sums;
     const auto gradient = means.begin() + kGradientAt;
     return {means[1], Vector(gradient, gradient + coordinates_.size()), std::sqrt(means[2])};
   }
@@ -32,14 +32,25 @@ class SummedObjective final : public Objective {
   }
 
   Matrix hessian(std::span<const double> point, Index /*every*/) const override {
-    const Index size = coordinates_.size();
-    Matrix result(size, size);
-    std::copy_n(&pass(point, true, false).sums[kGradientAt + size], size * size, result.data());
-    return result;
+    return matrix_of(pass(point, Extra::hessian), coordinates_.size(), coordinates_.size());
+  }
+
+  Matrix gradient_products(std::span<const double> point, std::span<const Index> columns,
+                           const RowSample& /*sample*/) const override {
+    const Index stride = std::ssize(columns) + 1;
+    return matrix_of(pass(point, Extra::gradient_products, columns), stride,
+                     stride * traits_.outputs);
+  }
+
+  Matrix hessian_root(std::span<const double> point, std::span<const Index> columns,
+                      double least_curvature) const override {
+    const Matrix& root = pass(point, Extra::hessian_root, columns, least_curvature).root;
+    check_shape(root.cols() == (std::ssize(columns) + 1) * traits_.outputs);
+    return root;
   }
 
   Extremes extremes(std::span<const double> point) const override {
-    const Vector& largest = pass(point, false, true).largest;
+    const Vector& largest = pass(point, Extra::extremes).largest;
     return {largest[0], -largest[1]};
   }
 
@@ -59,23 +70,36 @@ class SummedObjective final : public Objective {
   }
   bool hessian_rides_along() const { return gram_share() < 1; }
 
-  const Answer& pass(std::span<const double> point, bool hessian, bool extremes) const {
-    const bool known = std::ranges::equal(point, asked_.point) && asked_.wants_hessian >= hessian &&
-                       asked_.wants_extremes >= extremes;
+  static void check_shape(bool is_right) {
+    if (!is_right) throw std::invalid_argument("the parts' answer has the wrong shape");
+  }
+
+  Matrix matrix_of(const Answer& answer, Index rows, Index cols) const {
+    const Index first = kGradientAt + coordinates_.size();
+    check_shape(std::ssize(answer.sums) == first + rows * cols);
+    Matrix result(rows, cols);
+    std::copy_n(&answer.sums[first], rows * cols, result.data());
+    return result;
+  }
+
+  const Answer& pass(std::span<const double> point, Extra extra,
+                     std::span<const Index> columns = {}, double least_curvature = 0) const {
+    const bool known = std::ranges::equal(point, asked_.point) && columns.empty() &&
+                       (extra == Extra::nothing || extra == asked_.extra);
     if (known) return answer_;
     const Question question{traits_.outputs,
                             traits_.huber_delta,
                             coordinates_.y_shift(),
+                            coordinates_.summary(),
                             coordinates_.stiffness(),
                             {point.begin(), point.end()},
-                            hessian,
-                            extremes};
+                            extra,
+                            {columns.begin(), columns.end()},
+                            least_curvature};
     answer_ = ask_(question);
-    const Index size = coordinates_.size();
-    if (std::ssize(answer_.sums) != kGradientAt + size + (hessian ? size * size : 0) ||
-        answer_.largest.size() != 2) {
-      throw std::invalid_argument("the parts' answer has the wrong shape");
-    }
+    check_shape(std::ssize(answer_.sums) >= kGradientAt + coordinates_.size() &&
+                answer_.largest.size() == 2);
+    scale_by(1 / std::sqrt(answer_.sums[0]), answer_.root.values());
     scale_by(1 / answer_.sums[0], answer_.sums);
     asked_ = question;
     return answer_;
@@ -99,6 +123,13 @@ DigestSource::DigestSource(Digest digest, Ask ask, std::optional<Baseline> basel
       ask_(std::move(ask)),
       baseline_(std::move(baseline)) {}
 
+ColumnSummary DigestSource::summarize() const {
+  ColumnSummary summary = digest_.moments.columns;
+  // A sparse part that cannot take a shift makes it an offset, in answer().
+  std::fill_n(summary.scaling.shiftable.begin(), digest_.ones(), digest_.centre);
+  return summary;
+}
+
 Baseline DigestSource::baseline(const ColumnSummary& summary, const Loss& /*loss*/) const {
   return baseline_ ? *baseline_ : mean_baseline(data_, summary);
 }
@@ -112,7 +143,7 @@ std::unique_ptr<Objective> DigestSource::objective(const Coordinates& coordinate
 }
 
 Answer DigestSource::answer(const Dataset& part, double weight, const Question& question) const {
-  ColumnSummary summary = summarize();
+  ColumnSummary summary = question.summary;
   if (part.x.sparse()) {  // The same mean, but as an offset where this part cannot be shifted.
     const std::vector<char> shiftable = guess_scaling(part).shiftable;
     for (Index j = 0; j < part.x.cols(); ++j) {
@@ -127,17 +158,33 @@ Answer DigestSource::answer(const Dataset& part, double weight, const Question& 
                     : question.outputs == 1 ? logistic_loss()
                                             : multinomial_loss(question.outputs);
   const LinearObjective objective(part, coordinates, *loss);
-  const Evaluation found = objective.evaluate(question.point, 1);
+  const Vector& point = question.point;
+  Matrix summed;
+  Matrix root;
+  Extremes extremes;
+  switch (question.extra) {
+    case Extra::nothing:
+      break;
+    case Extra::hessian:
+      summed = objective.hessian(point, 1);
+      break;
+    case Extra::extremes:
+      extremes = objective.extremes(point);
+      break;
+    case Extra::gradient_products:
+      summed = objective.gradient_products(point, question.columns, {{0, part.rows()}});
+      break;
+    case Extra::hessian_root:
+      root = objective.hessian_root(point, question.columns, question.least_curvature);
+      break;
+  }
+  const Evaluation found = objective.evaluate(point, 1);
   Vector sums{1, found.value, square(found.derivative_rms)};
   sums.insert(sums.end(), found.gradient.begin(), found.gradient.end());
-  if (question.wants_hessian) {
-    const Matrix hessian = objective.hessian(question.point, 1);
-    sums.insert(sums.end(), hessian.values().begin(), hessian.values().end());
-  }
+  sums.insert(sums.end(), summed.values().begin(), summed.values().end());
   scale_by(weight, sums);
-  const Extremes extremes =
-      question.wants_extremes ? objective.extremes(question.point) : Extremes{};
-  return {std::move(sums), {extremes.worst_loss, -extremes.least_curvature}};
+  scale_by(std::sqrt(weight), root.values());
+  return {std::move(sums), {extremes.worst_loss, -extremes.least_curvature}, std::move(root)};
 }
 
 }  // namespace fastfit

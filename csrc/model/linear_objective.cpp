@@ -6,7 +6,6 @@
 #include <mutex>
 
 #include "design/products.hpp"
-#include "linalg/gram.hpp"
 #include "runtime/interrupt.hpp"
 
 namespace fastfit {
@@ -208,57 +207,6 @@ Extremes LinearObjective::extremes(std::span<const double> point) const {
            std::min(all.least_curvature, part.least_curvature)};
   });
   return all;
-}
-
-// With several outputs, diag(p) − p·pᵀ = Σ_{k<l} p_k·p_l·(e_k − e_l)(e_k − e_l)ᵀ: one Gram matrix
-// of positive weights for each pair of classes.
-Matrix LinearObjective::hessian(std::span<const double> point, Index every) const {
-  const Index outputs = coordinates_.outputs();
-  const Index stride = coordinates_.stride();
-  const Dataset features{data_.x, {}, std::nullopt, data_.centre};
-  const RowSample sample{{0, rows()}, every};
-  Matrix result(coordinates_.size(), coordinates_.size());
-  const auto add_block = [&](const Matrix& gram, Index k, Index l, double sign) {
-    for (Index j = 0; j < stride; ++j) {
-      axpy(sign, gram.column(j).first(j + 1), result.column(l * stride + j).subspan(k * stride));
-      for (Index i = 0; k != l && i < j; ++i)
-        result(k * stride + j, l * stride + i) += sign * gram(i, j);
-    }
-  };
-  double weight = 0;
-  // Slabs keep the curvatures within one vector of n.
-  const Index slab_blocks = std::max<Index>(512, sample.blocks() / (outputs + 2));
-  for_each_block({0, sample.blocks()}, slab_blocks, [&](Range blocks) {
-    const RowSample slab = sample.slice(blocks);
-    Matrix curvature(blocks.size() * kPanelRows, outputs);
-    Vector weights(curvature.rows());
-    scan(point, slab, [&](Index place, const LossBlock& block, const double* w) {
-      for (Index i = 0; i < block.rows; ++i) weights[place + i] = w ? w[i] : 1;
-      for (Index k = 0; k < outputs; ++k) {
-        for (Index i = 0; i < block.rows; ++i) {
-          const double h = block.curvature[k * block.stride + i];
-          curvature(place + i, k) = h > 0 && weights[place + i] > 0 ? h : 0;
-        }
-      }
-    });
-    for (const double w : weights) weight += w;
-    Vector product(curvature.rows());
-    for (Index l = outputs > 1 ? 1 : 0; l < outputs; ++l) {
-      for (Index k = 0; k < std::max<Index>(l, 1); ++k) {
-        for (Index i = 0; i < std::ssize(product); ++i) {
-          product[i] = weights[i] * curvature(i, k) * (k == l ? 1 : curvature(i, l));
-        }
-        Matrix gram = gram_matrix(features, coordinates_.scaling(), slab, product.data());
-        coordinates_.transform_gram(gram);
-        add_block(gram, k, k, 1);
-        if (k == l) continue;
-        add_block(gram, l, l, 1);
-        add_block(gram, k, l, -1);
-      }
-    }
-  });
-  if (weight > 0) scale_by(1 / weight, result.values());
-  return result;
 }
 
 // The rates are those of a Zen 4 core: 0.6 ns to read a value, and 45 multiply-adds a nanosecond.

@@ -21,6 +21,10 @@ class LinearObjective final : public Objective {
   Evaluation evaluate(std::span<const double> point, Index every) const override;
   Evaluation evaluate(std::span<const double> point, std::span<const Range> runs) const override;
   Matrix hessian(std::span<const double> point, Index every) const override;
+  Matrix gradient_products(std::span<const double> point, std::span<const Index> columns,
+                           const RowSample& sample) const override;
+  Matrix hessian_root(std::span<const double> point, std::span<const Index> columns,
+                      double least_curvature) const override;
   Extremes extremes(std::span<const double> point) const override;
   double pass_cost(Index every) const override;
   double hessian_cost(Index every) const override;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "design/column.hpp"
+
 namespace fastfit {
 namespace {
 
@@ -75,6 +77,26 @@ class MultinomialLoss final : public Loss {
   }
 };
 
+class DifferencedLoss final : public Loss {
+ public:
+  explicit DifferencedLoss(const Loss& loss) : Loss(loss.traits), loss_(loss) {}
+
+  void evaluate(const LossBlock& block) const override {
+    Vector nudged(block.z, block.z + padded(block.rows));
+    Vector gradient(nudged.size());
+    // About √eps, which balances the difference's rounding with its truncation.
+    for (double& z : nudged) z += 1e-8 * (1 + std::abs(z));
+    loss_.evaluate({block.y, nudged.data(), block.value, gradient.data(), block.curvature,
+                    block.rows, block.stride});
+    loss_.evaluate(block);
+    for (Index i = 0; i < block.rows; ++i)
+      block.curvature[i] = (gradient[i] - block.gradient[i]) / (nudged[i] - block.z[i]);
+  }
+
+ private:
+  const Loss& loss_;
+};
+
 }  // namespace
 
 std::unique_ptr<Loss> huber_loss(double delta) {
@@ -91,6 +113,10 @@ std::unique_ptr<Loss> logistic_loss() {
 
 std::unique_ptr<Loss> multinomial_loss(Index classes) {
   return std::make_unique<MultinomialLoss>(classes);
+}
+
+std::unique_ptr<Loss> with_differenced_curvature(const Loss& loss) {
+  return std::make_unique<DifferencedLoss>(loss);
 }
 
 }  // namespace fastfit

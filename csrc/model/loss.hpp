@@ -55,4 +55,8 @@ std::unique_ptr<Loss> logistic_loss();
 // ln Σ e^(z_k) − z_y, for y in 0 … classes − 1.
 std::unique_ptr<Loss> multinomial_loss(Index classes);
 
+// A smooth loss of one output that gives no second derivative, with one from differences of its
+// first. Keeps a reference.
+std::unique_ptr<Loss> with_differenced_curvature(const Loss& loss);
+
 }  // namespace fastfit

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "design/row_sample.hpp"
 #include "linalg/matrix.hpp"
 
 namespace fastfit {
@@ -37,7 +38,20 @@ class Objective {
   // The upper triangle.
   virtual Matrix hessian(std::span<const double> point, Index every) const = 0;
 
-  // Only a cross-entropy is asked, to find separation.
+  // The next two are over the variables of some columns, ascending, and the intercept, laid out as
+  // a point is. Below, a is a row in those variables, and d its loss's derivative.
+
+  // The mean of d²·a·aᵀ for each output, as upper triangles side by side.
+  virtual Matrix gradient_products(std::span<const double> point, std::span<const Index> columns,
+                                   const RowSample& sample) const = 0;
+
+  // A triangle R whose RᵀR is the Hessian of the rows with more than `least_curvature`.
+  virtual Matrix hessian_root(std::span<const double> point, std::span<const Index> columns,
+                              double least_curvature) const = 0;
+
+  // False if only moments are at hand, which have lost the digits that hessian_root() is to keep.
+  virtual bool reads_rows() const { return true; }
+
   virtual Extremes extremes(std::span<const double> /*point*/) const { return {}; }
 
   // Estimated times in nanoseconds on one core, from the shape alone, so that choices repeat.

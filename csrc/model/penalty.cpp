@@ -8,7 +8,8 @@ Penalty::Penalty(const ElasticNet& net, Strength strength, const Coordinates& co
       positive(coordinates.size()),
       alpha(strength.l1 + strength.l2),
       alpha_units(coordinates.features()),
-      has_ridge(strength.l2 > 0) {
+      has_ridge(strength.l2 > 0),
+      has_kinks(strength.l1 > 0 || net.positive) {
   for (Index k = 0; k < coordinates.outputs(); ++k) {
     for (Index j = 0; j < coordinates.features(); ++j) {
       const Index at = k * coordinates.stride() + j;

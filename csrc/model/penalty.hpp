@@ -34,6 +34,7 @@ struct Penalty {
   double alpha;        // l1 + l2, as they were given.
   Vector alpha_units;  // For each feature, a gradient of alpha in the variable's units.
   bool has_ridge;
+  bool has_kinks;
 
   // With another strength than the net's own.
   Penalty(const ElasticNet& net, Strength strength, const Coordinates& coordinates);

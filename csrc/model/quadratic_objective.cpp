@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 namespace fastfit {
 
@@ -36,6 +37,27 @@ Evaluation QuadraticObjective::evaluate(std::span<const double> point, Index /*e
   result.value = std::max(result.value + change, 0.0);
   result.derivative_rms = std::sqrt(2 * result.value);
   return result;
+}
+
+// Moments do not show which rows have the large residuals, so all count alike.
+Matrix QuadraticObjective::gradient_products(std::span<const double> point,
+                                             std::span<const Index> columns,
+                                             const RowSample& /*sample*/) const {
+  std::vector<Index> variables(columns.begin(), columns.end());
+  variables.push_back(hessian_.cols() - 1);
+  const double mean_square = square(evaluate(point, 1).derivative_rms);
+  Matrix products(std::ssize(variables), std::ssize(variables));
+  for (Index j = 0; j < products.cols(); ++j) {
+    for (Index i = 0; i <= j; ++i)
+      products(i, j) = mean_square * hessian_(variables[i], variables[j]);
+  }
+  return products;
+}
+
+Matrix QuadraticObjective::hessian_root(std::span<const double> /*point*/,
+                                        std::span<const Index> /*columns*/,
+                                        double /*least_curvature*/) const {
+  throw std::logic_error("this method needs the rows of X");
 }
 
 }  // namespace fastfit

@@ -21,6 +21,11 @@ class QuadraticObjective final : public Objective {
   Matrix hessian(std::span<const double> /*point*/, Index /*every*/) const override {
     return hessian_;
   }
+  Matrix gradient_products(std::span<const double> point, std::span<const Index> columns,
+                           const RowSample& sample) const override;
+  Matrix hessian_root(std::span<const double> point, std::span<const Index> columns,
+                      double least_curvature) const override;
+  bool reads_rows() const override { return false; }
   double pass_cost(Index /*every*/) const override { return 0.2 * square(hessian_.rows()); }
   double hessian_cost(Index every) const override { return pass_cost(every); }
 

@@ -92,12 +92,4 @@ double Certificate::violation_for(const Problem& problem, const Point& point, do
   return std::sqrt(tol) * least;
 }
 
-double largest_violation(const Penalty& penalty, const Point& point) {
-  double largest = 0;
-  for (Index j = 0; j < std::ssize(point.x); ++j) {
-    largest = std::max(largest, std::abs(penalty.violation(j, point.x[j], point.gradient[j])));
-  }
-  return largest;
-}
-
 }  // namespace fastfit

@@ -18,6 +18,4 @@ struct Certificate {
   double violation_for(const Problem& problem, const Point& point, double tol) const;
 };
 
-double largest_violation(const Penalty& penalty, const Point& point);
-
 }  // namespace fastfit

@@ -128,9 +128,12 @@ Vector ColumnDescent::minimize(const Penalty& penalty, const Point& from, bool r
             if (w && w[i] == 0) continue;
             const double share = (w ? w[i] : 1) / weight;
             const double h = block.curvature[k * block.stride + i];
-            // The floor bounds the steps where the loss is flat.
-            curvature[place + i] = share * std::max(outputs > 1 ? h * (1 - h) : h, 1e-6);
-            state.residual[place + i] = share * block.gradient[k * block.stride + i];
+            const double d = block.gradient[k * block.stride + i];
+            // The floor bounds the steps where the loss is straight. A far row where it is level
+            // must get none, or that would be all of a column's curvature.
+            const double floor = std::min(std::abs(d), 1e-6);
+            curvature[place + i] = share * std::max(outputs > 1 ? h * (1 - h) : h, floor);
+            state.residual[place + i] = share * d;
           }
         });
     if (renew || roots_.empty()) set_curvature(curvature);

@@ -80,9 +80,10 @@ Result CoordinateDescent::solve(const Penalty& penalty, const Certificate& certi
     const Point point = problem.add_ridge(loss_at_x_, x_);
     const double measure = certificate.measure(problem, point);
     progress.result().derivative_rms = point.derivative_rms;
+    progress.result().gradient = loss_at_x_.gradient;
     const bool trusted = iteration > 0 || !exact || options.max_iter == 0;
     if (!progress.record(x_, point.value + penalty.l1_value(x_), measure, trusted)) break;
-    const double violation = largest_violation(penalty, point);
+    const double violation = largest_violation(penalty, point.x, point.gradient);
     idle = violation < best ? 0 : idle + 1;
     best = std::min(best, violation);
 
@@ -101,9 +102,6 @@ Result CoordinateDescent::solve(const Penalty& penalty, const Certificate& certi
     const bool at_rounding = idle > 5 && problem.optimality(point) < 1e-7;
     if (at_rounding || (!step_towards(problem, point, target) && trusted)) {
       progress.stall();
-      // The squared loss has a true bound, which nothing overrules.
-      if (!certificate.squared && problem.optimality(point) < 1e-7)
-        progress.result().stop = Stop::converged;
       break;
     }
   }

@@ -20,6 +20,7 @@ class CoordinateDescent {
   CoordinateDescent(const Dataset& data, const Coordinates& coordinates, const Loss& loss,
                     std::unique_ptr<Objective> stand_in, Vector start);
 
+  // The result's gradient is that of the loss alone.
   Result solve(const Penalty& penalty, const Certificate& certificate, const Options& options);
 
   const LinearObjective& on_rows() const { return on_rows_; }

@@ -6,12 +6,8 @@
 #include <optional>
 #include <utility>
 
-#include "solvers/hidden_descent.hpp"
-
 namespace fastfit {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // For a fixed σ this is an ordinary Huber fit with delta = epsilon·σ, and the best σ equals the
 // root mean square of the clipped residuals. So it is a search for the root of excess(ln σ) =
@@ -29,65 +25,98 @@ double next_log_scale(const std::optional<Probe>& last, const Probe& now) {
   return now.log_scale + std::clamp(-now.excess / slope, -2.3, 2.3);
 }
 
+// The search for the root, with a bracket around it once there is one.
+class ScaleSearch {
+ public:
+  // The excess falls no faster than ln σ grows. A bracket too narrow for that has met rounding, or
+  // came from a fit that stopped short.
+  bool is_too_narrow(const Probe& now) const { return high_ - low_ < std::abs(now.excess) / 2; }
+
+  double next_scale(const Probe& now, bool sign_is_sure) {
+    if (sign_is_sure) (now.excess > 0 ? low_ : high_) = now.log_scale;
+    const double next = next_log_scale(last_, now);
+    last_ = now;
+    return std::exp(next >= low_ && next <= high_ ? next : (low_ + high_) / 2);
+  }
+
+ private:
+  std::optional<Probe> last_;
+  double low_ = -std::numeric_limits<double>::infinity();
+  double high_ = std::numeric_limits<double>::infinity();
+};
+
+// Where most rows can be fitted exactly the best σ is zero. Rounding ends the way there.
+double least_scale(const Vector& x, double z_scale) {
+  return std::max(1e-11 * std::clamp(norm(x), 1e-4 * z_scale, 100 * z_scale), 1e-14 * norm(x));
+}
+
 }  // namespace
 
-JointHuber fit_joint_huber(const Source& source, const Coordinates& coordinates, double epsilon,
-                           double ridge, JointHuber start, double z_scale, const Options& options,
-                           const SmoothSolver& solve) {
-  JointHuber fit = std::move(start);
-  const Vector factors(coordinates.features(), 1.0);
-  Progress progress(options);
-  progress.record(fit.result.x, 0, 1, false);
-  std::optional<Probe> last;
-  double low = -kInfinity;
-  double high = kInfinity;
-  double tol = std::max(options.tol, 1e-2);
+Fit fit_joint_huber(const Source& source, const Coordinates& coordinates, double epsilon,
+                    double ridge, HuberStart start, double z_scale, const Options& options,
+                    const Solver& solver) {
+  auto [x, scale] = std::move(start);
+  const ElasticNet net{.factors = Vector(coordinates.features(), 1.0)};
+  Options outer = options;
+  outer.patience = Options().patience;
+  Progress progress(outer);
+  progress.record(x, 0, 1, false);
+  ScaleSearch search;
+  Options inner = options;
+  inner.tol = std::max(options.tol, 1e-2);
+  inner.max_iter = std::max<Index>(options.max_iter, 20'000);
+  // Only the last fit is certified, until one turns out to need more than the solver.
+  bool certify_each = false;
   for (;;) {
-    const auto loss = huber_loss(epsilon * fit.scale);
-    const auto objective = source.objective(coordinates, *loss);
-    const Penalty penalty({.l2 = ridge * fit.scale, .factors = factors}, coordinates);
-    const Problem problem{*objective, penalty, coordinates, loss->traits, z_scale};
-    Options inner = options;
-    inner.tol = tol;
-    inner.max_iter = std::max<Index>(options.max_iter, 1000);
-    fit.result = solve(problem, std::move(fit.result.x), inner);
-    const Probe now{std::log(fit.scale), std::log(fit.result.derivative_rms / fit.scale)};
+    const auto loss = huber_loss(epsilon * scale);
+    const Task task{source, *loss, net, {0, ridge * scale}, z_scale};
+    const OwnedProblem at_scale(task, coordinates);
+    Result fit = solver(at_scale.problem, std::move(x), inner);
+    const bool exact = inner.tol == options.tol;
+    const double floor = least_scale(fit.x, z_scale);
+    const auto probe = [&] { return Probe{std::log(scale), std::log(fit.derivative_rms / scale)}; };
+    // How far σ is from its best, as a share of it.
+    const auto scale_error = [&] {
+      const Probe now = probe();
+      const bool vanished = now.excess < 0 && scale <= floor;
+      const bool at_rounding =
+          search.is_too_narrow(now) && std::abs(now.excess) <= 1e-6 + 1e-3 * floor / scale;
+      return vanished || at_rounding ? 0 : std::min(std::abs(now.excess), 1.0);
+    };
 
-    // Where most rows can be fitted exactly the best σ is zero. Rounding ends the way there.
-    const double floor = 1e-11 * std::max(norm(fit.result.x), 1e-4 * z_scale);
-    const bool vanished = now.excess < 0 && fit.scale <= floor;
-    // The excess falls no faster than ln σ grows. A bracket too narrow for that has met rounding,
-    // or came from a fit that stopped short, as on nearly dependent columns.
-    const bool narrow = high - low < std::abs(now.excess) / 2;
-    const bool at_rounding = narrow && std::abs(now.excess) <= 1e-6 + 1e-3 * floor / fit.scale;
-    const double error = vanished || at_rounding ? 0 : std::min(std::abs(now.excess), 1.0);
-    const bool exact = tol == options.tol;
-    const double optimality = fit.result.stop == Stop::converged && exact
-                                  ? std::max(error, std::min(fit.result.optimality, tol))
-                                  : std::max(error, fit.result.optimality);
-    const double value = fit.scale + 2 * fit.result.objective / fit.scale;
-    const bool running = progress.record(fit.result.x, value, optimality);
+    x = fit.x;
+    if (certify_each || fit.stop == Stop::stalled || (exact && scale_error() <= options.tol)) {
+      const double solvers_objective = fit.objective;
+      const Index solvers_iterations = fit.iterations;
+      Fit certified = certify(task, at_scale.problem, std::move(fit), inner, solver);
+      fit = std::move(certified.result);
+      if (fit.iterations > solvers_iterations) x = coordinates.from_model(certified.model);
+      if (!certify_each && solvers_objective - fit.objective > 1e-9 * square(scale)) {
+        certify_each = true;
+        search = {};
+      }
+    }
+
+    const Probe now = probe();
+    const double error = scale_error();
+    const double optimality = fit.stop == Stop::converged && exact
+                                  ? std::max(error, std::min(fit.optimality, inner.tol))
+                                  : std::max(error, fit.optimality);
+    const bool running = progress.record(x, scale + 2 * fit.objective / scale, optimality,
+                                         fit.stop == Stop::converged && exact);
     if (!running || (exact && error <= options.tol)) {
-      if (running) progress.stall();
-      progress.result().derivative_rms = fit.result.derivative_rms;
-      check_hidden_descent(problem, source.data(), !source.digest(), options.tol,
-                           progress.result());
-      break;
+      Result& result = progress.result();
+      if (running) result.stop = fit.stop;
+      result.unproven = std::move(fit.unproven);
+      return {coordinates.to_model(x), std::move(result), false, scale};
     }
 
-    if (narrow && !at_rounding) {
-      low = -kInfinity;
-      high = kInfinity;
-      last.reset();
-    }
+    if (search.is_too_narrow(now) && error > 0) search = {};
     // A loose fit can get the sign of a small excess wrong.
-    if (error > 10 * fit.result.optimality || exact) (now.excess > 0 ? low : high) = now.log_scale;
-    const double next = next_log_scale(last, now);
-    if (!vanished) fit.scale = std::exp(next >= low && next <= high ? next : (low + high) / 2);
-    tol = std::max(options.tol, std::min(tol, 1e-2 * error * error));
-    last = now;
+    const double next = search.next_scale(now, error > 10 * fit.optimality || exact);
+    if (now.excess >= 0 || scale > floor) scale = next;
+    inner.tol = std::max(options.tol, std::min(inner.tol, 1e-2 * error * error));
   }
-  return {std::move(progress.result()), fit.scale};
 }
 
 }  // namespace fastfit

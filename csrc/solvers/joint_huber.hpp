@@ -3,21 +3,18 @@
 // beyond.
 #pragma once
 
-#include "model/source.hpp"
-#include "solvers/solver.hpp"
+#include "solvers/certify.hpp"
 
 namespace fastfit {
 
-struct JointHuber {
-  Result result;
+struct HuberStart {
+  Vector x;
   double scale;
 };
 
-using SmoothSolver = std::function<Result(const Problem&, Vector, const Options&)>;
-
 // `ridge` is alpha over the total weight.
-JointHuber fit_joint_huber(const Source& source, const Coordinates& coordinates, double epsilon,
-                           double ridge, JointHuber start, double z_scale, const Options& options,
-                           const SmoothSolver& solve);
+Fit fit_joint_huber(const Source& source, const Coordinates& coordinates, double epsilon,
+                    double ridge, HuberStart start, double z_scale, const Options& options,
+                    const Solver& solver);
 
 }  // namespace fastfit

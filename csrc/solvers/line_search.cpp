@@ -24,13 +24,39 @@ double interpolate(const Trial& low, const Trial& high, double noise) {
   return low.step + width * (share > 0 ? std::clamp(share, 0.01, 0.9) : 0.1);
 }
 
+// The objective and its slope at a point. At a kink it is the slope that lies ahead of the start,
+// and behind any other point.
+Trial trial_at(const Penalty& penalty, const Point& point, double step, const Vector& direction) {
+  Trial trial{step, point.value, dot(point.gradient, direction)};
+  if (!penalty.has_kinks) return trial;
+  trial.value += penalty.l1_value(point.x);
+  for (Index j = 0; j < std::ssize(direction); ++j) {
+    if (direction[j] == 0) continue;
+    const double side = point.x[j] != 0 ? point.x[j] : (step == 0 ? direction[j] : -direction[j]);
+    trial.slope += std::copysign(penalty.l1[j], side) * direction[j];
+  }
+  return trial;
+}
+
+double longest_step(const Penalty& penalty, const Vector& x, const Vector& direction) {
+  double longest = INFINITY;
+  for (Index j = 0; penalty.has_kinks && j < std::ssize(x); ++j) {
+    if (!penalty.has_kink(j) || direction[j] == 0) continue;
+    const double to_kink = -x[j] / direction[j];
+    // Beyond the whole direction, a little short, so that rounding crosses no limit.
+    if (to_kink >= 1) longest = std::min(longest, std::max(0.999 * to_kink, 1.0));
+  }
+  return longest;
+}
+
 }  // namespace
 
-std::optional<Point> line_search(const Problem& problem, const Point& from,
-                                 const Vector& direction) {
-  const Trial start{0, from.value, dot(from.gradient, direction)};
+std::optional<Point> line_search(const Problem& problem, const Point& from, const Vector& direction,
+                                 double slope_left) {
+  const Trial start = trial_at(problem.penalty, from, 0, direction);
   if (!(start.slope < 0)) return std::nullopt;
   const double noise = problem.noise(from);
+  const double longest = longest_step(problem.penalty, from.x, direction);
   Trial low = start;
   std::optional<Trial> high;
   std::optional<Point> best;
@@ -40,18 +66,19 @@ std::optional<Point> line_search(const Problem& problem, const Point& from,
   for (int tries = 0; tries < 60; ++tries) {
     Point point = problem.at(moved(from.x, step, direction));
     if (point.x == from.x) break;
-    const Trial trial{step, point.value, dot(point.gradient, direction)};
+    const Trial trial = trial_at(problem.penalty, point, step, direction);
     // Near the optimum the value's fall is lost in rounding, but the slope still tells.
     const bool fell = trial.value <= start.value + 1e-4 * step * start.slope + noise;
-    if (!fell || !(trial.slope <= -0.9 * start.slope)) {
+    if (!fell || !(trial.slope <= -slope_left * start.slope)) {
       high = trial;
-    } else if (trial.slope >= 0.9 * start.slope) {
+    } else if (trial.slope >= slope_left * start.slope || step == longest) {
       return point;
     } else {
       low = trial;
       best = std::move(point);
     }
-    step = high ? interpolate(low, *high, noise) : 8 * step;
+    step = high ? interpolate(low, *high, noise)
+                : std::min(step < 1 ? std::min(8 * step, 1.0) : 8 * step, longest);
   }
   return best;
 }

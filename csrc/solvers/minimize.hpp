@@ -3,12 +3,11 @@
 
 #include <optional>
 
-#include "model/source.hpp"
-#include "solvers/solver.hpp"
+#include "solvers/task.hpp"
 
 namespace fastfit {
 
-// `fastest` is for smooth problems, and `none` only evaluates the start.
+// `fastest` is for smooth problems, `cd` is fit_path()'s, and `none` only evaluates the start.
 enum class Method : std::uint8_t {
   none,
   fastest,
@@ -16,16 +15,10 @@ enum class Method : std::uint8_t {
   sgd,
   newton,
   lbfgs,
+  cd,
   prox,
   subgradient,
   interior
-};
-
-struct Fit {
-  LinearModel model;
-  Result result;
-  bool separated = false;
-  double scale = 0;  // Of a joint Huber fit.
 };
 
 struct Request {
@@ -34,6 +27,9 @@ struct Request {
   std::optional<LinearModel> start;
   std::function<bool(const Fit&)> callback;
 };
+
+// The request's options, with its callback on points of these coordinates. Keeps references.
+Options options_in(const Coordinates& coordinates, const Request& request);
 
 // The dataset's targets are y and any offset. The caller has checked that the method suits the loss
 // and the penalty. Both throw NonFinite.

@@ -5,10 +5,9 @@
 #include <utility>
 
 #include "model/quadratic_objective.hpp"
+#include "solvers/certify.hpp"
 #include "solvers/coordinate_descent.hpp"
-#include "solvers/hidden_descent.hpp"
 #include "solvers/screening.hpp"
-#include "solvers/separation.hpp"
 
 namespace fastfit {
 namespace {
@@ -92,6 +91,70 @@ Vector geometric_alphas(const Grid& grid, double first) {
   return alphas;
 }
 
+// Coordinate descent's certificate compares a violation with the penalty, but settles for this
+// share of the rows' loss derivatives where the penalty is weaker.
+constexpr double kSettledViolation = 3e-10;
+
+// Which of a path's results the solver's own certificate is not enough for.
+class CertificateLimits {
+ public:
+  CertificateLimits(const ElasticNet& net, const Coordinates& coordinates, const LossTraits& loss,
+                    const Certificate& certificate, double tol)
+      : curvature_(loss.curvature), null_objective_(certificate.null_objective), tol_(tol) {
+    const Penalty unit(net, {1, 1}, coordinates);
+    for (Index j = 0; j < coordinates.features(); ++j) {
+      if (!coordinates.is_free(j)) continue;
+      weakest_ = {std::min(weakest_.l1, unit.l1[j]), std::min(weakest_.l2, unit.l2[j])};
+    }
+  }
+
+  // The squared loss's gap is relative to the null model, and so is the rounding of its moments. A
+  // row of totals can make that objective many powers of ten larger than the fit's.
+  bool dwarfed_by_null(const Result& result) const {
+    const double error = (result.optimality + 1e-9) * null_objective_;
+    return result.stop == Stop::converged && error > 1e4 * std::max(tol_, 1e-6) * result.objective;
+  }
+
+  bool exceeded_by(const Result& result, Strength strength) const {
+    return result.stop == Stop::stalled || dwarfed_by_null(result) ||
+           !penalty_certifies(strength.l1 * weakest_.l1 / result.derivative_rms,
+                              strength.l2 * weakest_.l2 / curvature_, kSettledViolation, 0);
+  }
+
+ private:
+  Strength weakest_{1e300, 1e300};
+  double curvature_;
+  double null_objective_;
+  double tol_;
+};
+
+// Gives a result the gradient and the derivatives of the problem's own objective.
+Result with_gradient(const Problem& problem, Result result) {
+  Point point = problem.at(result.x);
+  result.gradient = std::move(point.gradient);
+  result.derivative_rms = point.derivative_rms;
+  return result;
+}
+
+Fit certify_on_path(const Task& task, const Coordinates& coordinates, const Objective& objective,
+                    const Certificate& certificate, Result result, const Options& options) {
+  const Penalty penalty(task.net, task.strength, coordinates);
+  const Problem problem{objective, penalty, coordinates, task.loss.traits, task.z_scale};
+  const Solver solver = [&](const Problem& posed, Vector start, const Options& own) {
+    Result found;
+    Follower(task.source, posed.coordinates, task.loss, task.net, std::nullopt, 1, std::move(start))
+        .follow({task.strength}, certificate, own, [&](Index, Result r) { found = std::move(r); });
+    return with_gradient(posed, std::move(found));
+  };
+  // Moments cannot show what the rows do.
+  if (task.loss.traits.is_squared && suits_moments(task.source.data().x, 10)) {
+    result = with_gradient(problem, std::move(result));
+  } else {
+    result.gradient = problem.add_ridge({0, std::move(result.gradient)}, result.x).gradient;
+  }
+  return certify(task, problem, Solved{std::move(result), kSettledViolation}, options, solver);
+}
+
 }  // namespace
 
 // Up to 2,500 columns the moments of a tall X cost less than a path's passes over it.
@@ -104,6 +167,7 @@ Path fit_path(const Source& source, const Loss& loss, ElasticNet net, const Grid
               const Request& request, std::optional<Moments> moments) {
   const Dataset& data = source.data();
   const LossTraits& traits = loss.traits;
+  const bool of_other_rows = moments.has_value();
   const Index count = grid.alphas.empty() ? grid.count : std::ssize(grid.alphas);
   if (traits.is_squared && !moments && !source.digest() && suits_moments(data.x, count))
     moments = compute_moments(data);
@@ -140,6 +204,7 @@ Path fit_path(const Source& source, const Loss& loss, ElasticNet net, const Grid
   moments.reset();
   if (!warm && (grid.alphas.empty() || follower.screens())) {
     Options tight;
+    tight.max_iter = 100;  // More is a crawl, and a start need not be exact.
     tight.tol = traits.is_squared ? 1e-9 : 1e-11;
     follower.follow({{1e300, 0}}, {certificate.squared, certificate.null_objective, true}, tight,
                     ignore);
@@ -160,54 +225,48 @@ Path fit_path(const Source& source, const Loss& loss, ElasticNet net, const Grid
     const double alpha = entry / net.l1 * std::pow(0.5, k);
     if (alpha > 1.5 * path.alphas[0] && path.alphas[0] > 0) stones.push_back(strength(alpha));
   }
-  Options options = request.options;
-  options.tol = std::max(options.tol, 1e-3);
-  follower.follow(stones, certificate, options, ignore);
+  Options rough = request.options;
+  rough.tol = std::max(rough.tol, 1e-3);
+  follower.follow(stones, certificate, rough, ignore);
 
-  options = request.options;
-  if (request.callback) {
-    options.callback = [&](const Result& so_far) {
-      return request.callback({coordinates.to_model(so_far.x), so_far});
-    };
-  }
+  const Options options = options_in(coordinates, request);
   std::vector<Strength> strengths(count);
   std::ranges::transform(path.alphas, strengths.begin(), strength);
   path.coefs.resize(count * traits.outputs * data.x.cols());
   path.intercepts.resize(count * traits.outputs);
   path.results.resize(count);
-  Result last;
+  const auto store = [&](Index k, Fit fit) {
+    const auto coef = fit.model.coef.values();
+    std::ranges::copy(coef, &path.coefs[k * coef.size()]);
+    std::ranges::copy(fit.model.intercept, &path.intercepts[k * traits.outputs]);
+    path.results[k] = std::move(fit.result);
+  };
+  // Reports come from any thread, so the results that need more wait until the path's end.
+  const CertificateLimits limits(net, coordinates, traits, certificate, options.tol);
+  std::vector<std::optional<Result>> waiting(count);
   follower.follow(strengths, certificate, options, [&](Index k, Result result) {
-    if (traits.is_cross_entropy) {
-      const Penalty penalty(net, strengths[k], coordinates);
-      const Problem problem{*objective, penalty, coordinates, traits, 1};
-      if (k + 1 == count) last = result;
-      centre_classes(problem, result.x);
+    if (limits.exceeded_by(result, strengths[k])) {
+      waiting[k] = std::move(result);
+      return;
     }
-    const LinearModel model = coordinates.to_model(result.x);
-    std::ranges::copy(model.coef.values(), &path.coefs[k * model.coef.values().size()]);
-    std::ranges::copy(model.intercept, &path.intercepts[k * traits.outputs]);
-    result.x = Vector();
-    path.results[k] = std::move(result);
+    if (traits.outputs > 1) {
+      const Penalty penalty(net, strengths[k], coordinates);
+      centre_classes({*objective, penalty, coordinates, traits, 1}, result.x);
+    }
+    LinearModel model = coordinates.to_model(std::exchange(result.x, {}));
+    result.gradient = Vector();
+    store(k, {std::move(model), std::move(result)});
   });
-  if (traits.is_cross_entropy) {
-    const Penalty penalty(net, strengths.back(), coordinates);
-    path.separated = is_separated({*objective, penalty, coordinates, traits, 1}, last);
-  }
-  // What a stronger penalty lets through, a weaker one does too.
-  const Objective* stand_in = follower.stand_in();
-  for (Index k = count - 1; k >= 0 && !path.separated; --k) {
-    LinearModel model{Matrix(data.x.cols(), traits.outputs), Vector(traits.outputs)};
-    std::copy_n(&path.coefs[k * model.coef.values().size()], model.coef.values().size(),
-                model.coef.data());
-    std::copy_n(&path.intercepts[k * traits.outputs], traits.outputs, model.intercept.data());
-    Result& result = path.results[k];
-    result.x = coordinates.from_model(model);
-    const Penalty penalty(net, strengths[k], coordinates);
-    check_hidden_descent(
-        {stand_in ? *stand_in : *objective, penalty, coordinates, traits, baseline.z_scale}, data,
-        !stand_in, options.tol, result);
-    result.x = Vector();
-    if (result.stop != Stop::nearly_dependent) break;
+  const Objective& judge = of_other_rows ? *follower.stand_in() : *objective;
+  for (Index k = 0; k < count; ++k) {
+    std::optional<Result>& result = waiting[k];
+    if (!result) continue;
+    if (limits.dwarfed_by_null(*result) && (judge.reads_rows() || of_other_rows))
+      result->stop = Stop::stalled;
+    const Task task{source, loss, net, strengths[k], baseline.z_scale};
+    Fit fit = certify_on_path(task, coordinates, judge, certificate, std::move(*result), options);
+    path.separated |= fit.separated;
+    store(k, std::move(fit));
   }
   return path;
 }

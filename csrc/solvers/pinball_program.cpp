@@ -1,10 +1,13 @@
 #include "solvers/pinball_program.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "design/products.hpp"
 #include "linalg/gram.hpp"
+#include "linalg/normal_factor.hpp"
 
 namespace fastfit {
 
@@ -33,11 +36,13 @@ PinballProgram::PinballProgram(const Dataset& data, const Coordinates& coordinat
 }
 
 Vector PinballProgram::multiply(const Vector& x) const {
-  const LinearModel model = coordinates_.to_shifted(x);
+  const Vector kept = without_replaced(x);
+  const LinearModel model = coordinates_.to_shifted(kept);
   Vector z = fastfit::multiply(data_.x, coordinates_.scaling().shift, model.coef.values());
   z.resize(data_.rows());
   for (Index i = 0; i < data_.rows(); ++i) z[i] = above[i] > 0 ? z[i] + model.intercept[0] : 0;
-  for (const Index j : penalised_) z.push_back(x[j]);
+  for (const Index j : penalised_) z.push_back(kept[j]);
+  for (const Replacement& replaced : replacements_) axpy(x[replaced.variable], replaced.column, z);
   return z;
 }
 
@@ -46,17 +51,31 @@ Vector PinballProgram::project(const Vector& d) const {
   coordinates_.gradient_from(fastfit::project(data_.x, coordinates_.scaling().shift, d),
                              std::reduce(d.begin(), d.begin() + data_.rows()), g);
   for (Index k = 0; k < std::ssize(penalised_); ++k) g[penalised_[k]] += d[data_.rows() + k];
+  for (const Replacement& replaced : replacements_) g[replaced.variable] = dot(replaced.column, d);
   return g;
 }
 
-Matrix PinballProgram::gram(const Vector& weights) const {
+Matrix PinballProgram::gram(const Vector& weights, Index every) const {
+  const RowSample sample{{0, data_.rows()}, every};
+  Vector sampled;
+  for (Index k = 0; every > 1 && k < sample.blocks(); ++k) {
+    const Range rows = sample.block(k);
+    sampled.insert(sampled.end(), weights.begin() + rows.begin, weights.begin() + rows.end);
+  }
   Matrix sums = gram_matrix({data_.x, {}, std::nullopt, data_.centre}, coordinates_.scaling(),
-                            {{0, data_.rows()}}, weights.data());
+                            sample, (every > 1 ? sampled : weights).data());
   coordinates_.transform_gram(sums);
   Matrix result(size(), size());
   for (Index j = 0; j < size(); ++j) std::ranges::copy(sums.column(j).first(j + 1), &result(0, j));
   for (Index k = 0; k < std::ssize(penalised_); ++k) {
     result(penalised_[k], penalised_[k]) += weights[data_.rows() + k];
+  }
+  for (const Replacement& replaced : replacements_) {
+    Vector weighted = replaced.column;
+    for (Index i = 0; i < rows(); ++i) weighted[i] *= weights[i];
+    const Vector products = project(weighted);
+    for (Index j = 0; j < size(); ++j)
+      result(std::min(j, replaced.variable), std::max(j, replaced.variable)) = products[j];
   }
   return result;
 }
@@ -65,14 +84,44 @@ Vector PinballProgram::row(Index i) const {
   Vector values(size());
   if (i >= data_.rows()) {
     values[penalised_[i - data_.rows()]] = 1;
-    return values;
+  } else {
+    Vector shifted(padded(data_.x.cols()));
+    const double one[kStrip] = {1};
+    data_.x.project({i, i + 1}, coordinates_.scaling().shift.data(), {one, 0, 1},
+                    {shifted.data(), 0, 1}, Ahead::whole);
+    coordinates_.gradient_from(shifted, 1, values);
   }
-  Vector shifted(padded(data_.x.cols()));
-  const double one[kStrip] = {1};
-  data_.x.project({i, i + 1}, coordinates_.scaling().shift.data(), {one, 0, 1},
-                  {shifted.data(), 0, 1}, Ahead::whole);
-  coordinates_.gradient_from(shifted, 1, values);
+  for (const Replacement& replaced : replacements_) values[replaced.variable] = replaced.column[i];
   return values;
+}
+
+void PinballProgram::replace(Index variable, const Vector& direction) {
+  Replacement added{variable, to_original(direction), multiply(direction)};
+  std::erase_if(replacements_, [&](const Replacement& old) { return old.variable == variable; });
+  replacements_.push_back(std::move(added));
+}
+
+Vector PinballProgram::without_replaced(Vector x) const {
+  for (const Replacement& replaced : replacements_) x[replaced.variable] = 0;
+  return x;
+}
+
+Vector PinballProgram::to_original(const Vector& x) const {
+  Vector original = without_replaced(x);
+  for (const Replacement& replaced : replacements_)
+    axpy(x[replaced.variable], replaced.direction, original);
+  return original;
+}
+
+double PinballProgram::rounding(const Vector& x) const {
+  const Vector original = to_original(x);
+  const Vector noise = column_noise(data_, coordinates_.summary(), false);
+  double squares = 0;
+  for (Index j = 0; j < coordinates_.features(); ++j) {
+    const double coef = original[j] * coordinates_.inverse_unit(j);
+    squares += square(coef * noise[j] / coordinates_.scaling().scale[j]);
+  }
+  return std::sqrt(squares / coordinates_.summary().weight);
 }
 
 Vector PinballProgram::residuals(const Vector& x) const {

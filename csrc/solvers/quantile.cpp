@@ -8,6 +8,7 @@
 #include "design/row_design.hpp"
 #include "solvers/interior_point.hpp"
 #include "solvers/vertex.hpp"
+#include "solvers/weak_directions.hpp"
 
 namespace fastfit {
 namespace {
@@ -16,8 +17,30 @@ Result solve_whole(const PinballProgram& program, Vector start, double z_scale,
                    const Options& options) {
   Result result = interior_point(program, std::move(start), z_scale, options);
   if (result.stop == Stop::callback) return result;
-  result.x = move_to_vertex(program, std::move(result.x));
+  result.x = with_exact_zeros(program, move_to_vertex(program, std::move(result.x)));
   result.history.back() = result.objective = program.objective(program.residuals(result.x));
+  return result;
+}
+
+// Solves `replaced`, and gives the result in the variables of `original`, the same program before.
+Result solve_replaced(const PinballProgram& original, const PinballProgram& replaced,
+                      double z_scale, const Options& options) {
+  Options own = options;
+  if (options.callback) {
+    own.callback = [&](Result so_far) {
+      so_far.x = replaced.to_original(so_far.x);
+      return options.callback(so_far);
+    };
+  }
+  Result result = interior_point(replaced, Vector(replaced.size()), z_scale, own);
+  if (result.stop != Stop::callback) result.x = move_to_vertex(replaced, std::move(result.x));
+  const double promised = replaced.objective(replaced.residuals(result.x));
+  result.x = with_exact_zeros(original, replaced.to_original(result.x));
+  result.history.back() = result.objective = original.objective(original.residuals(result.x));
+  // The coefficients can be so large that their rounding spoils the fit.
+  const double spoilt = std::abs(result.objective - promised);
+  if (result.stop == Stop::converged && spoilt > 1e-6 * std::max(promised, 1e-4 * z_scale))
+    result.stop = Stop::nearly_dependent;
   return result;
 }
 
@@ -102,7 +125,13 @@ std::vector<signed char> guess_sides(const PinballProgram& program, const Vector
 
 Result fit_quantile(const Dataset& data, const Coordinates& coordinates, const Penalty& penalty,
                     Pinball slopes, Vector start, double z_scale, const Options& options) {
-  const PinballProgram program(data, coordinates, penalty, slopes);
+  PinballProgram program(data, coordinates, penalty, slopes);
+  std::vector<Index> nearly_dependent = replace_weak_directions(program);
+  if (!nearly_dependent.empty()) {
+    Result result = solve_replaced({data, coordinates, penalty, slopes}, program, z_scale, options);
+    if (result.stop != Stop::converged) result.unproven = std::move(nearly_dependent);
+    return result;
+  }
   const Index rows = data.rows();
   // A sample of m rows misplaces about n·√(p / m) rows, so the two costs balance near (n²p)^⅓.
   auto sample_size = static_cast<Index>(2 * std::cbrt(square(rows) * program.size()));

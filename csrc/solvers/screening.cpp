@@ -183,6 +183,7 @@ Index Screening::follow(std::span<const Strength> strengths, const Certificate& 
       loss_at_x_ = std::move(trial.loss);
       if (failed) continue;
       progress->result().derivative_rms = loss_at_x_.derivative_rms;
+      progress->result().gradient = loss_at_x_.gradient;
       solved.push_back(std::move(progress->result()));
       progress.reset();
     }

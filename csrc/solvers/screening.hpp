@@ -21,6 +21,7 @@ class Screening {
             const ElasticNet& shape, Vector start);
 
   // Solves at each (l1, l2) in turn, and calls report(its position, its result) from any thread.
+  // A result's gradient is that of the loss alone.
   // It stops where a working set would exceed `most_columns`, and returns how many it has solved.
   Index follow(std::span<const Strength> strengths, const Certificate& certificate,
                const Options& options, Index most_columns,

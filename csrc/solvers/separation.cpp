@@ -2,65 +2,62 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numbers>
 
-#include "linalg/triangular.hpp"
-#include "solvers/quasi_newton.hpp"
+#include "solvers/weighted_root.hpp"
 
 namespace fastfit {
 namespace {
 
-// The largest vᵀAv / vᵀRᵀRv, by power iteration. A is an upper triangle.
-double largest_ratio(const Matrix& a, const Matrix& r) {
-  Vector v = irregular_vector(a.cols());
-  for (int step = 0; step < 3 && norm(v) > 0; ++step) {
-    scale_by(1 / norm(v), v);
-    solve_upper(r, v);
-    v = symmetric_product(a, v);
-    solve_upper_transposed(r, v);
+bool is_penalised(const Problem& problem, Index j) {
+  return problem.penalty.l1[j] > 0 || problem.penalty.l2[j] > 0;
+}
+
+// Those with a coefficient within a tenth of the largest.
+std::vector<Index> main_columns(const Coordinates& coordinates, const Vector& x) {
+  Vector sizes(coordinates.features());
+  for (Index at = 0; at < coordinates.size(); ++at) {
+    const Index j = at % coordinates.stride();
+    if (j < coordinates.features()) sizes[j] = std::max(sizes[j], std::abs(x[at]));
   }
-  return norm(v);
+  const double largest = largest_magnitude(sizes);
+  std::vector<Index> columns;
+  for (Index j = 0; j < coordinates.features(); ++j) {
+    if (sizes[j] > 0.1 * largest) columns.push_back(j);
+  }
+  return columns;
 }
 
 }  // namespace
 
-bool is_separated(const Problem& problem, const Result& fit) {
-  const Objective& objective = problem.objective;
-  const Penalty& penalty = problem.penalty;
-  bool any_unpenalised = false;
-  bool uses_penalised = false;
-  for (Index j = 0; j < problem.coordinates.features(); ++j) {
-    if (!problem.coordinates.is_free(j)) continue;
-    const bool penalised = penalty.l1[j] > 0 || penalty.l2[j] > 0;
-    any_unpenalised |= !penalised;
-    for (Index at = j; penalised && at < std::ssize(fit.x); at += problem.coordinates.stride())
-      uses_penalised |= fit.x[at] != 0;
+std::vector<Index> unpenalised_among(const Problem& problem, std::span<const Index> columns) {
+  std::vector<Index> found;
+  std::ranges::copy_if(columns, std::back_inserter(found),
+                       [&](Index j) { return !is_penalised(problem, j); });
+  return found;
+}
+
+Separation separates_all_rows(const Problem& problem, const Vector& x, const Extremes& extremes) {
+  for (Index at = 0; at < std::ssize(x); ++at) {
+    if (x[at] != 0 && is_penalised(problem, at)) return std::nullopt;
   }
-  if (!any_unpenalised) return false;
+  if (!(extremes.worst_loss < 0.99 * std::numbers::ln2)) return std::nullopt;
+  return main_columns(problem.coordinates, x);
+}
 
-  // If every row is on its own side, scaling the coefficients up lowers the loss for ever.
-  const Extremes extremes = objective.extremes(fit.x);
-  if (!uses_penalised && extremes.worst_loss < 0.99 * std::numbers::ln2) return true;
-
-  // Otherwise only some rows may be separated. Their probabilities are then near 0 or 1 and still
-  // moving: a Newton step, which vanishes at a true optimum, shrinks their curvature e-fold.
-  const bool smooth = largest_magnitude(penalty.l1) == 0 && !penalty.positive[0];
-  if (!smooth || !hessian_fits(problem) || fit.stop == Stop::callback) return false;
-  if (extremes.least_curvature > (fit.optimality <= 1e-8 ? 1e-4 : 0.05)) return false;
-  const Point point = problem.at(quasi_newton(problem, fit.x, {}, Curvature::cheapest).x);
-  Vector step = point.gradient;
-  const Matrix factor = hessian_factor(problem, point.x, 1);
-  solve_normal(factor, step);
-  // Moving one row in n by 1 takes a standardised step of about 1 / √n.
-  const double least_step = 0.1 / std::sqrt(static_cast<double>(objective.rows()));
-  if (largest_magnitude(step) < least_step && extremes.least_curvature > 1e-9) return false;
-
-  // The Hessian at zero is blind to steps that change no probability. Against it also shows a
-  // direction that a solver has followed so far that rounding hides the step.
-  const Matrix at_zero = objective.hessian(Vector(step.size()), 1);
-  return dot(step, symmetric_product(at_zero, step)) >
-             problem.loss.curvature * square(least_step) ||
-         largest_ratio(at_zero, factor) > 1e9;
+Separation separates_some_rows(const Problem& problem, const Dataset& data, const Vector& x,
+                               std::span<const Index> columns) {
+  constexpr double kSaturated = 1e-7;  // A probability this near 0 or 1.
+  const std::vector<Index> unpenalised = unpenalised_among(problem, columns);
+  if (unpenalised.empty()) return std::nullopt;
+  const Rank of_unsaturated = WeightedRoot(problem, data, x, unpenalised, kSaturated).rank();
+  const Rank of_all = WeightedRoot(problem, data, Vector(x.size()), unpenalised).rank();
+  if (of_unsaturated.count >= of_all.count) return std::nullopt;
+  std::vector<Index> separating;
+  std::ranges::set_difference(of_unsaturated.dependent, of_all.dependent,
+                              std::back_inserter(separating));
+  return separating.empty() ? main_columns(problem.coordinates, x) : separating;
 }
 
 }  // namespace fastfit

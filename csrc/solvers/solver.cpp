@@ -54,6 +54,7 @@ bool Progress::record(const Vector& x, double objective, double optimality, bool
   result_.stop = !std::isfinite(objective)                    ? Stop::diverged
                  : may_converge && optimality <= options_.tol ? Stop::converged
                  : result_.iterations >= options_.max_iter    ? Stop::max_iter
+                 : result_.iterations >= options_.patience    ? Stop::stalled
                                                               : Stop::running;
   const bool report = options_.callback && result_.iterations > 0 && result_.stop != Stop::diverged;
   if (report && options_.callback(result_) && result_.stop != Stop::converged) {
@@ -65,6 +66,7 @@ bool Progress::record(const Vector& x, double objective, double optimality, bool
 bool Progress::record(const Problem& problem, const Point& point, bool may_converge) {
   const double objective = point.value + problem.penalty.l1_value(point.x);
   result_.derivative_rms = point.derivative_rms;
+  result_.gradient = point.gradient;
   if (!record(point.x, objective, problem.optimality(point), may_converge)) return false;
   const Index iteration = result_.iterations;
   if (iteration == 0 || objective < best_objective_ - problem.noise(point)) {
@@ -86,6 +88,36 @@ void Progress::stall() {
   constexpr double kRoundingLevel = 1e-6;
   const bool close = result_.optimality <= std::max(options_.tol, kRoundingLevel);
   result_.stop = close ? Stop::converged : Stop::stalled;
+}
+
+Options reporting_in(const Coordinates& reported, const Options& options,
+                     std::function<const Coordinates&()> own) {
+  Options changed = options;
+  changed.patience = Options().patience;
+  if (!options.callback) return changed;
+  changed.callback = [&reported, &options, own = std::move(own)](Result so_far) {
+    so_far.x = reported.from_other(own(), so_far.x);
+    return options.callback(so_far);
+  };
+  return changed;
+}
+
+double typical_curvature(const Problem& problem) {
+  return problem.loss.curvature > 0 ? problem.loss.curvature : 1 / problem.z_scale;
+}
+
+double largest_violation(const Penalty& penalty, const Vector& x, const Vector& gradient) {
+  double largest = 0;
+  for (Index j = 0; j < std::ssize(x); ++j)
+    largest = std::max(largest, std::abs(penalty.violation(j, x[j], gradient[j])));
+  return largest;
+}
+
+std::vector<Index> sorted_union(std::vector<Index> first, const std::vector<Index>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  std::ranges::sort(first);
+  first.erase(std::ranges::unique(first).begin(), first.end());
+  return first;
 }
 
 Vector moved(const Vector& x, double factor, const Vector& direction) {

@@ -3,7 +3,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "model/loss.hpp"
 #include "model/objective.hpp"
@@ -47,18 +50,21 @@ enum class Stop : std::uint8_t {
 
 struct Result {
   Vector x;
+  Vector gradient;  // Of the smooth part, at x.
   double objective = 0;
   double optimality = 0;
   double derivative_rms = 0;
   Index iterations = 0;
   Stop stop = Stop::running;
-  Vector history;             // The objective at the start and after each iteration.
-  std::vector<Index> blamed;  // The columns that are nearly dependent.
+  Vector history;               // The objective at the start and after each iteration.
+  std::vector<Index> unproven;  // Of a fit that is not converged: the columns that show it.
 };
 
 struct Options {
   double tol = 1e-8;
   Index max_iter = 1000;
+  // A solver that needs more iterations than this is crawling, and stalls so as to be relieved.
+  Index patience = std::numeric_limits<Index>::max();
   std::function<bool(const Result&)> callback;  // Returns true to stop.
   std::optional<double> learning_rate;          // In X's own units.
   double decay = 0;
@@ -71,7 +77,9 @@ struct Options {
 // Records a solver's iterates and decides when it is done.
 class Progress {
  public:
-  explicit Progress(const Options& options) : options_(options) {}
+  // Any `so_far` is another solver's result, whose history this one continues.
+  explicit Progress(const Options& options, Result so_far = {})
+      : options_(options), result_(std::move(so_far)) {}
 
   // Takes the start, and then each iterate. Returns whether to go on. A solver with doubts of its
   // own withholds `may_converge`.
@@ -93,6 +101,17 @@ class Progress {
   Index last_gain_ = 0;
 };
 
+// The options for a solver that works in other coordinates than its callback expects. `own` gives
+// them as they are at each call. Keeps references.
+Options reporting_in(const Coordinates& reported, const Options& options,
+                     std::function<const Coordinates&()> own);
+
+// The loss's typical second derivative; for a kinked loss, its slope over the spread of y.
+double typical_curvature(const Problem& problem);
+
+// The largest violation of the optimality conditions, in the variables' units.
+double largest_violation(const Penalty& penalty, const Vector& x, const Vector& gradient);
+
 // Adding the same to every class's score changes no probability. Where the penalty does not settle
 // that freedom either, the classes' values are made to sum to zero.
 void centre_classes(const Problem& problem, Vector& x);
@@ -101,5 +120,8 @@ void centre_classes(const Problem& problem, Vector& x);
 Vector moved(const Vector& x, double factor, const Vector& direction);
 
 double largest_magnitude(std::span<const double> x);
+
+// Ascending, and each once.
+std::vector<Index> sorted_union(std::vector<Index> first, const std::vector<Index>& second);
 
 }  // namespace fastfit

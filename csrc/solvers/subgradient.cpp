@@ -42,6 +42,7 @@ Result subgradient_descent(const Problem& problem, Vector start, const Options& 
     point = best;
   }
   progress.result().derivative_rms = best.derivative_rms;
+  progress.result().gradient = best.gradient;
   return std::move(progress.result());
 }
 

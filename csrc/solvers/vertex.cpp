@@ -125,10 +125,23 @@ Vector move_to_vertex(const PinballProgram& program, Vector x) {
   // Only rows that are nearly dependent can spoil the vertex.
   const double rounding = 1e-12 * (start_objective + norm(start));
   if (!(program.objective(program.residuals(x)) <= start_objective + rounding)) x = start;
-  const double negligible =
-      1e-12 * largest_magnitude(x) + 1e-14 * std::min(start_objective, norm(r));
-  for (const Index j : program.penalised()) {
-    if (std::abs(x[j]) <= negligible) x[j] = 0;
+  return x;
+}
+
+Vector with_exact_zeros(const PinballProgram& program, Vector x) {
+  if (program.penalised().empty()) return x;
+  const Vector r = program.residuals(x);
+  const double before = program.objective(r);
+  const double rounding = 1e-14 * std::min(before, norm(r));
+  // A far row can make one variable so large that the others look like its rounding.
+  for (double share = 1e-12; share > 1e-30; share *= 1e-4) {
+    const double negligible = share * largest_magnitude(x) + rounding;
+    Vector zeroed = x;
+    for (const Index j : program.penalised()) {
+      if (std::abs(x[j]) <= negligible) zeroed[j] = 0;
+    }
+    if (zeroed == x) break;
+    if (program.objective(program.residuals(zeroed)) <= before * (1 + 1e-9)) return zeroed;
   }
   return x;
 }

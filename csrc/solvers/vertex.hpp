@@ -8,4 +8,7 @@ namespace fastfit {
 
 Vector move_to_vertex(const PinballProgram& program, Vector x);
 
+// Sets the penalised variables that are only rounding to zero. No variable has been replaced.
+Vector with_exact_zeros(const PinballProgram& program, Vector x);
+
 }  // namespace fastfit

@@ -3,23 +3,6 @@
 #include <utility>
 
 namespace fastfit {
-namespace {
-
-ColumnSummary summary_of(const ColumnSummary& whole, const std::vector<Index>& columns,
-                         Index whole_features, Index width) {
-  ColumnSummary part{Scaling(width), Vector(padded(width)), Vector(width), whole.weight};
-  const Index count = std::ssize(columns);
-  for (Index j = 0; j < width; ++j) {
-    const Index from = j < count ? columns[j] : whole_features + j - count;
-    part.scaling.shift[j] = whole.scaling.shift[from];
-    part.scaling.scale[j] = whole.scaling.scale[from];
-    part.offset[j] = whole.offset[from];
-    part.squares[j] = whole.squares[from];
-  }
-  return part;
-}
-
-}  // namespace
 
 WorkingSet::WorkingSet(const Dataset& whole_data, const Coordinates& whole,
                        std::vector<Index> columns)
@@ -27,8 +10,7 @@ WorkingSet::WorkingSet(const Dataset& whole_data, const Coordinates& whole,
       columns_(std::move(columns)),
       design_(whole_data.x.select(columns_)),
       data_{*design_, whole_data.targets, whole_data.weights, whole_data.centre},
-      coordinates_(data_, summary_of(whole.summary(), columns_, whole.features(), data_.width()),
-                   whole.outputs(), whole.y_shift(), {}) {}
+      coordinates_(whole.select(columns_)) {}
 
 Index WorkingSet::place_in_whole(Index variable) const {
   const Index j = variable % coordinates_.stride();

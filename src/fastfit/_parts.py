@@ -46,6 +46,7 @@ class _Answer(NamedTuple):
     rows: int
     sums: Any
     largest: Any
+    root: Floats
 
 
 def fit_parts(estimator: Any, reduce: Reduce) -> Any:
@@ -64,14 +65,14 @@ def fit_parts(estimator: Any, reduce: Reduce) -> Any:
     if isinstance(estimator, IncrementalRegressor):
         return estimator._fit(digested())
 
-    def asking(read: Callable[..., Data]) -> Callable[[Any], tuple[Floats, Floats]]:
-        def ask(question: Any) -> tuple[Floats, Floats]:
+    def asking(read: Callable[..., Data]) -> Callable[[Any], tuple[Floats, Floats, Floats]]:
+        def ask(question: Any) -> tuple[Floats, Floats, Floats]:
             answer = reduce(
                 functools.partial(_answer, read, survey.digest, question), _merge_answers
             )
             if answer is None or answer.rows != survey.digest["rows"]:
                 raise ValueError(_CHANGED)
-            return answer.sums, answer.largest
+            return answer.sums, answer.largest, answer.root
 
         return ask
 
@@ -148,7 +149,7 @@ def _read_classes(
 def _answer(read: Callable[..., Data], digest: Digest, question: Any, *part: Any) -> _Answer:
     data = read(*part)
     if not (weight := data.total_weight()):
-        return _Answer(data.features.rows, 0.0, -np.inf)
+        return _Answer(data.features.rows, 0.0, -np.inf, np.empty(0))
     return _Answer(data.features.rows, *data.run(core.answer, weight, digest, question))
 
 
@@ -158,4 +159,5 @@ def _merge_answers(first: _Answer, second: _Answer) -> _Answer:
             first.rows + second.rows,
             first.sums + second.sums,
             np.maximum(first.largest, second.largest),
+            core.merge_roots(first.root, second.root),
         )

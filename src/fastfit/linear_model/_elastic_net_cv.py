@@ -177,7 +177,7 @@ def _fold_errors(
     if moments and (
         found := data.run(core.path, None, loss.core, unit, grid, settings, None, moments, number)
     ):
-        report_path(found, settings)
+        report_path(found, settings, data.features)
         return np.asarray(found["errors"])
     path = follow(fold.training_data(data), loss, unit, grid, settings)
     return 2 * held_out_losses(data, loss, fold.test, path.coefs, path.intercepts)

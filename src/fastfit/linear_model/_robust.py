@@ -93,7 +93,7 @@ class HuberRegressor(LinearRegressor):
         settings = make_settings(solver, self.tol, max_iter, start=start)
         scale = getattr(self, "scale_", 0.0) if start else 0.0
         found = data.run(core.joint_huber, epsilon, alpha, scale, settings)
-        report(found, settings)
+        report(found, settings, data.features)
         result = to_result(found, settings)
         fitted = {
             "coef_": result.coef,

@@ -10,7 +10,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import to_numbers
-from fastfit._validation.features import check_features
+from fastfit._validation.features import Features, check_features
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.parameters import check_flag, check_integer, check_real, check_values
 from fastfit.optimize._losses import Loss
@@ -180,7 +180,7 @@ def follow(
     if settings.solver == "cd" and (len(penalised.alphas) or not len(alphas)):
         relay = None if callback is None else lambda found: callback(to_result(found, settings))
         found = descend(data, loss, unit, penalised, settings, relay)
-        report_path(found, settings)
+        report_path(found, settings, data.features)
         alphas = alphas if len(alphas) else found["alphas"]
         coefs = found["coefs"].reshape(-1, *coefs.shape[1:])
         intercepts = found["intercepts"].reshape(-1, *shape)
@@ -217,14 +217,14 @@ def follow(
     )
 
 
-def report_path(found: dict[str, Any], settings: Settings) -> None:
+def report_path(found: dict[str, Any], settings: Settings, features: Features) -> None:
     """Warn once, for the alpha that ended furthest from its optimum."""
     worst = max(
         found["results"],
         key=lambda r: (
+            bool(r["unproven"]),
             r["stop"] not in ("converged", "callback"),
-            bool(r["blamed"]),
             r["optimality"],
         ),
     )
-    report(worst | {"separated": found["separated"]}, settings)
+    report(worst | {"separated": found["separated"]}, settings, features)

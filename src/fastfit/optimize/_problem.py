@@ -105,7 +105,7 @@ def solve(
         found["history"] = np.repeat(found["history"], 2)  # It has no starting point.
         if relay:
             relay(found)
-    report(found, settings)
+    report(found, settings, data.features)
     return to_result(found, settings)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from fastfit._signals import warn
 from fastfit._typing import Floats
-from fastfit._validation.features import list_some
+from fastfit._validation.features import Features, list_some
 from fastfit.exceptions import ConvergenceWarning, SeparationWarning
 from fastfit.optimize._settings import Settings
 
@@ -54,7 +54,15 @@ def to_result(found: dict[str, Any], settings: Settings) -> MinimizeResult:
     )
 
 
-def report(found: dict[str, Any], settings: Settings) -> None:
+def name_columns(columns: list[int], features: Features) -> str:
+    """Name columns of X by their labels or, if it has none, by their positions."""
+    word = "column" if len(columns) == 1 else "columns"
+    if features.labels:
+        return f"{word} {list_some([features.labels[j] for j in columns])}"
+    return f"{word} {list_some(columns)} of X (counted from 0)"
+
+
+def report(found: dict[str, Any], settings: Settings, features: Features) -> None:
     """Raise or warn, unless the solver converged or the callback stopped it."""
     stop, solver = found["stop"], f"Solver {settings.solver!r}"
     if stop == "diverged":
@@ -69,19 +77,22 @@ def report(found: dict[str, Any], settings: Settings) -> None:
             "or leave it unset to have the steps chosen for you."
         )
     reached = f"optimality {found['optimality']:.1e} (tol={settings.tol:g})"
+    columns = name_columns(found["unproven"], features) if found["unproven"] else ""
+    if columns:
+        reached += f", with more to gain along {columns}"
     if found["separated"]:
         warn(
-            "The data shows complete or quasi-complete separation: some rows are predicted "
-            "perfectly, so no finite coefficients are best and the size of these means nothing. "
-            "Add a penalty.",
+            f"The data shows complete or quasi-complete separation: {columns or 'the intercept'} "
+            "can predict some rows perfectly, so no finite coefficients are best and the size of "
+            "these means nothing. Add a penalty.",
             SeparationWarning,
         )
     elif stop == "nearly_dependent":
         warn(
-            f"{solver} did not converge: columns {list_some(found['blamed'])} of X (counted from "
-            "0) are so nearly dependent that it cannot follow their difference, along which the "
-            "objective still falls. Replace one by that difference, or drop it; large means also "
-            "need an intercept.",
+            f"{solver} did not converge: the objective may still fall along {columns}, but near "
+            "dependence or a far value hides that in rounding. Look for placeholder cells; replace "
+            "a column that nearly repeats another by their difference, or drop it; large means "
+            "also need an intercept.",
             ConvergenceWarning,
         )
     elif stop == "max_iter":
