@@ -56,6 +56,22 @@ def test_iterative_fits_never_copy_x(table, call):
     assert growth(setup, call, "0.1 * X.nbytes + 3 * 8 * len(X)") < 1
 
 
+@pytest.mark.parametrize("column", ["1", "X[:, 7] > 500"], ids=["constant", "0/1"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        "fastfit.LogisticRegression().fit(X, y > 1000)",
+        "fastfit.HuberRegressor().fit(X, y)",
+        "fastfit.QuantileRegressor(alpha=1e-3).fit(X, y)",
+    ],
+)
+def test_a_narrow_column_among_wide_ones_causes_no_copy(column, call):
+    setup = f"X = 1e3 * rng.random((300_000, 100)); X[:, 7] = {column}; y = X[:, 0] + 0"
+    setup += "; y += 1e3 * rng.random(len(X))"
+    # A quantile fit copies the rows near its pilot fit.
+    assert growth(setup, call, "X.nbytes") < (0.5 if "Quantile" in call else 0.1)
+
+
 def test_ten_thousand_fits_leak_nothing():
     setup = """
 X = rng.random((60, 4)); y = X[:, 0] + rng.random(60); labels = y > 1

@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "solvers/class_shift.hpp"
 #include "solvers/root_newton.hpp"
 #include "solvers/score_test.hpp"
 #include "solvers/separation.hpp"
@@ -150,6 +151,7 @@ Fit certify(const Task& task, const Problem& problem, Solved solved, const Optio
   }
   if (result.stop == Stop::callback) return to_fit(problem, std::move(result), std::nullopt);
 
+  if (result.stop == Stop::converged) shift_classes_to_least_penalty(problem, result);
   std::vector<Index> unproven;
   if (result.stop != Stop::max_iter)
     unproven = unproven_columns(task, problem, solved, options.tol);

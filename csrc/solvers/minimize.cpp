@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "solvers/certify.hpp"
+#include "solvers/far_rows.hpp"
 #include "solvers/gradient_steps.hpp"
 #include "solvers/joint_huber.hpp"
 #include "solvers/proximal.hpp"
@@ -122,14 +123,18 @@ Fit minimize(const Source& source, const Loss& loss, ElasticNet net, const Reque
   if (request.method == Method::interior && slopes) {
     Result result =
         fit_quantile(data, coordinates, penalty, *slopes, start, baseline.z_scale, options);
-    return {coordinates.to_model(result.x), std::move(result)};
+    Fit fit{coordinates.to_model(result.x), std::move(result)};
+    FarRows(source, coordinates, loss.traits).doubt(fit);
+    return fit;
   }
   const Solver solver = std::bind_front(run, request.method);
   Result result = solver(problem, std::move(start), options);
   if (result.stop == Stop::diverged) return {{}, std::move(result)};
   if (request.method == Method::none) return {coordinates.to_model(result.x), std::move(result)};
   const Task task{source, loss, net, {net.l1, net.l2}, baseline.z_scale};
-  return certify(task, problem, std::move(result), options, solver);
+  Fit fit = certify(task, problem, std::move(result), options, solver);
+  FarRows(source, coordinates, loss.traits).doubt(fit);
+  return fit;
 }
 
 Fit minimize_joint_huber(const Source& source, double epsilon, double alpha, double scale,
@@ -140,10 +145,12 @@ Fit minimize_joint_huber(const Source& source, double epsilon, double alpha, dou
   const double ridge = alpha / summary.weight;
   const Coordinates coordinates(data, std::move(summary), 1, baseline.y_shift,
                                 Vector(data.x.cols(), ridge * baseline.z_scale));
-  return fit_joint_huber(
+  Fit fit = fit_joint_huber(
       source, coordinates, epsilon, ridge,
       {starting_point(coordinates, baseline, request), scale > 0 ? scale : baseline.z_scale},
       baseline.z_scale, options_in(coordinates, request), std::bind_front(run, request.method));
+  FarRows(source, coordinates, huber_loss(epsilon)->traits).doubt(fit);
+  return fit;
 }
 
 }  // namespace fastfit

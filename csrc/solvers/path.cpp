@@ -6,7 +6,9 @@
 
 #include "model/quadratic_objective.hpp"
 #include "solvers/certify.hpp"
+#include "solvers/class_shift.hpp"
 #include "solvers/coordinate_descent.hpp"
+#include "solvers/far_rows.hpp"
 #include "solvers/screening.hpp"
 
 namespace fastfit {
@@ -235,7 +237,9 @@ Path fit_path(const Source& source, const Loss& loss, ElasticNet net, const Grid
   path.coefs.resize(count * traits.outputs * data.x.cols());
   path.intercepts.resize(count * traits.outputs);
   path.results.resize(count);
-  const auto store = [&](Index k, Fit fit) {
+  const FarRows far_rows(source, coordinates, traits);
+  const auto store = [&](Index k, Fit& fit) {
+    far_rows.doubt(fit);
     const auto coef = fit.model.coef.values();
     std::ranges::copy(coef, &path.coefs[k * coef.size()]);
     std::ranges::copy(fit.model.intercept, &path.intercepts[k * traits.outputs]);
@@ -255,7 +259,8 @@ Path fit_path(const Source& source, const Loss& loss, ElasticNet net, const Grid
     }
     LinearModel model = coordinates.to_model(std::exchange(result.x, {}));
     result.gradient = Vector();
-    store(k, {std::move(model), std::move(result)});
+    Fit fit{std::move(model), std::move(result)};
+    store(k, fit);
   });
   const Objective& judge = of_other_rows ? *follower.stand_in() : *objective;
   for (Index k = 0; k < count; ++k) {
@@ -265,8 +270,8 @@ Path fit_path(const Source& source, const Loss& loss, ElasticNet net, const Grid
       result->stop = Stop::stalled;
     const Task task{source, loss, net, strengths[k], baseline.z_scale};
     Fit fit = certify_on_path(task, coordinates, judge, certificate, std::move(*result), options);
+    store(k, fit);
     path.separated |= fit.separated;
-    store(k, std::move(fit));
   }
   return path;
 }

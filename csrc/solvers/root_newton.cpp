@@ -47,9 +47,11 @@ class RootNewton {
 
   // Finds the next step, and returns Stop::running if it is needed.
   Stop plan_step() {
-    const std::unique_ptr<WeightedRoot> root = centred_root();
-    step_ = root_step(root->matrix(), root->variables(point_.derivative_rms), problem().penalty,
-                      point_);
+    Vector x = point_.x;
+    const WeightedRoot root = centred_root(task_, fit_.in, x, columns_);
+    point_ = problem().at(std::move(x));  // The coordinates may have changed.
+    step_ =
+        root_step(root.matrix(), root.variables(point_.derivative_rms), problem().penalty, point_);
     const Vector earlier_pivots = std::exchange(pivots_, slope_pivots());
     change_ = compare_pivots(earlier_pivots, pivots_);
 
@@ -95,20 +97,6 @@ class RootNewton {
 
  private:
   const Problem& problem() const { return fit_.in->problem; }
-
-  // Each move of the centre can uncover another 14 digits of a column.
-  std::unique_ptr<WeightedRoot> centred_root() {
-    const Dataset& data = task_.source.data();
-    for (int moves = 0;; ++moves) {
-      auto root = std::make_unique<WeightedRoot>(problem(), data, point_.x, columns_);
-      if (root->is_centred() || moves == 25) return root;
-      const Coordinates& old = fit_.in->coordinates;
-      Coordinates centred(data, root->summary(), old.outputs(), old.y_shift(), old.stiffness());
-      Vector x = centred.from_other(old, point_.x);
-      fit_.in = std::make_unique<OwnedProblem>(task_, std::move(centred));
-      point_ = problem().at(std::move(x));
-    }
-  }
 
   // In X's own units, so that they compare between coordinates. An intercept has no far rows.
   Vector slope_pivots() const {
@@ -178,7 +166,7 @@ Refined root_newton(const Task& task, Refined from, std::span<const Index> colum
     if (worth_testing) {
       objective_when_tested = method.objective();
       fit.separated =
-          separates_some_rows(fit.in->problem, task.source.data(), method.point().x, columns);
+          separates_some_rows(task, fit.in->problem, method.point().x, columns);
     }
     if (result.stop == Stop::running && result.iterations >= options.max_iter)
       result.stop = Stop::max_iter;

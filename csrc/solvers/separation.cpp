@@ -46,13 +46,15 @@ Separation separates_all_rows(const Problem& problem, const Vector& x, const Ext
   return main_columns(problem.coordinates, x);
 }
 
-Separation separates_some_rows(const Problem& problem, const Dataset& data, const Vector& x,
+Separation separates_some_rows(const Task& task, const Problem& problem, const Vector& x,
                                std::span<const Index> columns) {
   constexpr double kSaturated = 1e-7;  // A probability this near 0 or 1.
   const std::vector<Index> unpenalised = unpenalised_among(problem, columns);
   if (unpenalised.empty()) return std::nullopt;
-  const Rank of_unsaturated = WeightedRoot(problem, data, x, unpenalised, kSaturated).rank();
-  const Rank of_all = WeightedRoot(problem, data, Vector(x.size()), unpenalised).rank();
+  auto centred = std::make_unique<OwnedProblem>(task, problem.coordinates);
+  Vector point = x;
+  const Rank of_unsaturated = centred_root(task, centred, point, unpenalised, kSaturated).rank();
+  const Rank of_all = WeightedRoot(problem, task.source.data(), Vector(x.size()), unpenalised).rank();
   if (of_unsaturated.count >= of_all.count) return std::nullopt;
   std::vector<Index> separating;
   std::ranges::set_difference(of_unsaturated.dependent, of_all.dependent,

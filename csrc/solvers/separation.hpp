@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "solvers/solver.hpp"
+#include "solvers/task.hpp"
 
 namespace fastfit {
 
@@ -21,7 +21,7 @@ Separation separates_all_rows(const Problem& problem, const Vector& x, const Ext
 
 // Whether some combination of the unpenalised among these columns varies only in rows that x
 // predicts all but perfectly. A row that is merely far out leaves the others to settle it.
-Separation separates_some_rows(const Problem& problem, const Dataset& data, const Vector& x,
+Separation separates_some_rows(const Task& task, const Problem& problem, const Vector& x,
                                std::span<const Index> columns);
 
 }  // namespace fastfit

@@ -132,24 +132,4 @@ double largest_magnitude(std::span<const double> x) {
   return largest;
 }
 
-void centre_classes(const Problem& problem, Vector& x) {
-  const Coordinates& coordinates = problem.coordinates;
-  if (coordinates.outputs() == 1) return;
-  for (Index j = 0; j < coordinates.features(); ++j) {
-    if (problem.penalty.l1[j] > 0 || problem.penalty.positive[j]) continue;
-    double total = 0;
-    for (Index at = j; at < coordinates.size(); at += coordinates.stride()) total += x[at];
-    for (Index at = j; at < coordinates.size(); at += coordinates.stride()) {
-      x[at] -= total / coordinates.outputs();
-    }
-  }
-  if (!coordinates.has_intercept()) return;
-  // It is the intercepts in X's own units that are to sum to zero.
-  double total = 0;
-  for (const double intercept : coordinates.to_model(x).intercept) total += intercept;
-  for (Index at = coordinates.features(); at < coordinates.size(); at += coordinates.stride()) {
-    x[at] -= total / coordinates.outputs();
-  }
-}
-
 }  // namespace fastfit

@@ -112,10 +112,6 @@ double typical_curvature(const Problem& problem);
 // The largest violation of the optimality conditions, in the variables' units.
 double largest_violation(const Penalty& penalty, const Vector& x, const Vector& gradient);
 
-// Adding the same to every class's score changes no probability. Where the penalty does not settle
-// that freedom either, the classes' values are made to sum to zero.
-void centre_classes(const Problem& problem, Vector& x);
-
 // x + factor·direction.
 Vector moved(const Vector& x, double factor, const Vector& direction);
 

@@ -113,4 +113,19 @@ Rank WeightedRoot::rank() const {
   return {std::ssize(found.basis), sorted_union(std::move(dependent), {})};
 }
 
+WeightedRoot centred_root(const Task& task, std::unique_ptr<OwnedProblem>& in, Vector& x,
+                          std::span<const Index> columns, double least_curvature) {
+  // Each move of the centre can uncover another 14 digits of a column, and a double has 308.
+  constexpr int kMostMoves = 25;
+  const Dataset& data = task.source.data();
+  for (int moves = 0;; ++moves) {
+    WeightedRoot root(in->problem, data, x, columns, least_curvature);
+    if (root.is_centred() || moves == kMostMoves) return root;
+    const Coordinates& old = in->coordinates;
+    Coordinates centred(data, root.summary(), old.outputs(), old.y_shift(), old.stiffness());
+    x = centred.from_other(old, x);
+    in = std::make_unique<OwnedProblem>(task, std::move(centred));
+  }
+}
+
 }  // namespace fastfit

@@ -2,10 +2,12 @@
 // how far it spreads among the rows that still have curvature, and how much of it is rounding.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "solvers/root_step.hpp"
+#include "solvers/task.hpp"
 
 namespace fastfit {
 
@@ -43,5 +45,9 @@ class WeightedRoot {
   ColumnSummary summary_;
   bool is_centred_ = true;
 };
+
+// The root at x, once the coordinates have been centred on its rows. Replaces `in` and x to do so.
+WeightedRoot centred_root(const Task& task, std::unique_ptr<OwnedProblem>& in, Vector& x,
+                          std::span<const Index> columns, double least_curvature = 0);
 
 }  // namespace fastfit
