@@ -1,6 +1,5 @@
 """Seeded problems with what blinds a stopping test: far rows, wild scales and near dependence."""
 
-
 from objectives import LOSSES
 
 

@@ -72,7 +72,8 @@ def test_an_approximate_solver_is_near_the_optimum_or_warns(rng, hazard, solver)
     X, y = draw_hazardous(rng, "logistic", HAZARDS[hazard])
     with warnings.catch_warnings(record=True, action="always") as caught:
         result = fastfit.minimize(X, y, loss="logistic", solver=solver)
-    assert [warning.category for warning in caught] == [ConvergenceWarning] * (not result.converged)
+    assert len(caught) == (not result.converged)
+    assert all(issubclass(warning.category, ConvergenceWarning) for warning in caught)
     if result.converged:
         assert result.objective <= least_objective(X, y, "logistic") * (1 + 1e-4)
 
@@ -86,6 +87,28 @@ def test_a_path_reaches_each_optimum(rng, hazard, loss):
         options = {"alpha": path.alphas[k], "l1_ratio": 1}
         least = least_objective(X, y, loss, **options)
         assert_optimal(Problem(X, y, loss, **options), least, path.coefs[k], path.intercepts[k])
+
+
+@pytest.mark.parametrize("hazard", [*HAZARDS, "a row of totals"])
+def test_the_lassos_that_work_from_moments(rng, hazard):
+    X, y = draw_hazardous(rng, "squared", HAZARDS.get(hazard, lambda rng, X: None))
+    if hazard == "a row of totals":
+        X[0], y[0] = X[1:].sum(axis=0) + 1e7, y[1:].sum() + 5e6
+    options = {"alpha": 0.01, "l1_ratio": 1}
+    problem, least = (
+        Problem(X, y, "squared", **options),
+        least_objective(X, y, "squared", **options),
+    )
+    for model in (fastfit.Lasso(0.01), fastfit.LassoCV(alphas=[0.01])):
+        assert_optimal(problem, least, model.fit(X, y).coef_, model.intercept_)
+    # One pass has no rows to go back to.
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        model = fastfit.Lasso(0.01).partial_fit(X[:50], y[:50]).partial_fit(X[50:], y[50:])
+        coef = model.coef_
+    if caught:
+        assert "along columns" in str(caught[0].message)
+    else:
+        assert_optimal(problem, least, coef, model.intercept_)
 
 
 @pytest.mark.parametrize("hazard", HAZARDS)

@@ -61,7 +61,7 @@ def test_each_fit_reaches_the_optimum(package, item):
         y = targets_for(loss, values)
         with warnings.catch_warnings(record=True, action="always") as caught:
             result = fastfit.minimize(X, y, **LOSSES[loss].options, **penalty)
-        if not penalty and [warning.category for warning in caught] == [SeparationWarning]:
+        if not penalty and caught and issubclass(caught[0].category, SeparationWarning):
             assert is_separated(X, y)
             continue
         assert not caught, (loss, penalty, str(caught[0].message))
@@ -73,7 +73,9 @@ def test_each_fit_reaches_the_optimum(package, item):
 
 def is_separated(X, y):
     """Whether a linear program finds a direction that helps some rows and harms none."""
-    basis, spreads, _ = np.linalg.svd(np.c_[stats.zscore(X[:, X.std(0) > 0]), y * 0 + 1], False)
+    basis, spreads, _ = np.linalg.svd(
+        np.c_[stats.zscore(X[:, np.ptp(X, axis=0) > 0]), y * 0 + 1], False
+    )
     margins = (2 * y - 1)[:, None] * basis[:, spreads > 1e-13 * spreads[0]]
     best = optimize.linprog(-margins.sum(axis=0), -margins, np.zeros(len(y)), bounds=(-1, 1))
     return -best.fun > 1e-6

@@ -12,10 +12,11 @@ namespace {
 
 // With `folds`, the fit leaves out one of their groups, or none for −1, and scores it. The result
 // is None where their moments cannot serve.
+// `known` is None, a FoldMoments, or the digest of these rows. Returns None if moments will not do.
 py::object path(const py::object& x, const py::array& y, const OptionalArray& weights,
                 bool fit_intercept, const OptionalArray& offset, const Loss& loss,
                 const py::object& penalty, const std::tuple<Doubles, Index, double, bool>& grid,
-                const py::object& settings, const py::object& callback, const FoldMoments* folds,
+                const py::object& settings, const py::object& callback, const py::object& known,
                 Index group) {
   using namespace py::literals;
   const auto source = view_source(x, y, weights, fit_intercept, offset);
@@ -25,15 +26,19 @@ py::object path(const py::object& x, const py::array& y, const OptionalArray& we
   const Request request = read_request(settings, callback, features, loss.traits.outputs);
   const Grid alphas{copy_vector(std::get<0>(grid)), std::get<1>(grid), std::get<2>(grid),
                     std::get<3>(grid)};
+  std::optional<Moments> moments;
+  if (py::isinstance<py::dict>(known)) moments = read_digest(known).moments;
+  const auto* folds = moments ? nullptr : known.cast<const FoldMoments*>();
+  const bool from_moments = !known.is_none();
   Vector errors;
   std::optional<Path> found = without_gil([&]() -> std::optional<Path> {
-    std::optional<Moments> moments = folds ? folds->without(data, group) : std::nullopt;
+    if (folds) moments = folds->without(data, group);
     if (folds && !moments) return std::nullopt;
     Path result = fit_path(*source, loss, net, alphas, request, std::move(moments));
     const auto needs_rows = [](const Result& fit) {
       return fit.stop == Stop::nearly_dependent || fit.stop == Stop::stalled;
     };
-    if (folds && std::ranges::any_of(result.results, needs_rows)) return std::nullopt;
+    if (from_moments && std::ranges::any_of(result.results, needs_rows)) return std::nullopt;
     for (Index k = 0; folds && group >= 0 && k < std::ssize(result.results); ++k) {
       const auto coef = std::span(result.coefs).subspan(k * features, features);
       errors.push_back(folds->mean_squared_error(data, group, coef, result.intercepts[k]));

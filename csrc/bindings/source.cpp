@@ -45,35 +45,6 @@ Matrix read_square(const Doubles& values) {
   return matrix;
 }
 
-// A stored digest may be damaged, so its shapes are checked.
-Digest read_digest(const py::dict& state) {
-  const auto columns = state["columns"].cast<Doubles>();
-  const auto cross = state["cross"].cast<Doubles>();
-  Digest digest{{},
-                copy_vector(state["epsilons"].cast<Doubles>()),
-                state["rows"].cast<Index>(),
-                state["merges"].cast<Index>(),
-                state["centre"].cast<bool>()};
-  const Index width = columns.size() / 4;
-  const auto finite = [](const Doubles& array) {
-    return std::all_of(array.data(), array.data() + array.size(),
-                       [](double v) { return std::isfinite(v); });
-  };
-  const double* row = columns.data();
-  if (digest.ones() == 0 || width < digest.ones() + 2 || digest.rows < 1 || digest.merges < 0 ||
-      (cross.size() != 0 && cross.size() != width * width) || !finite(columns) || !finite(cross) ||
-      !(*std::min_element(row + width, row + 2 * width) > 0) ||
-      !(row[3 * width + digest.ones()] > 0)) {
-    throw py::value_error("the stored moments are damaged");
-  }
-  digest.moments.columns = read_summary(columns, digest.ones());
-  if (cross.size() > 0) digest.moments.cross = Matrix(padded(width), padded(width));
-  for (Index j = 0; cross.size() > 0 && j < width; ++j) {
-    std::copy_n(cross.data() + j * width, j + 1, &digest.moments.cross(0, j));
-  }
-  return digest;
-}
-
 Ask asking(const py::handle& function) {
   return [function](const Question& question) {
     Answer answer;
@@ -163,6 +134,35 @@ std::pair<double, double> locate_targets(const py::object& x, const py::array& y
 }
 
 }  // namespace
+
+// A stored digest may be damaged, so its shapes are checked.
+Digest read_digest(const py::dict& state) {
+  const auto columns = state["columns"].cast<Doubles>();
+  const auto cross = state["cross"].cast<Doubles>();
+  Digest digest{{},
+                copy_vector(state["epsilons"].cast<Doubles>()),
+                state["rows"].cast<Index>(),
+                state["merges"].cast<Index>(),
+                state["centre"].cast<bool>()};
+  const Index width = columns.size() / 4;
+  const auto finite = [](const Doubles& array) {
+    return std::all_of(array.data(), array.data() + array.size(),
+                       [](double v) { return std::isfinite(v); });
+  };
+  const double* row = columns.data();
+  if (digest.ones() == 0 || width < digest.ones() + 2 || digest.rows < 1 || digest.merges < 0 ||
+      (cross.size() != 0 && cross.size() != width * width) || !finite(columns) || !finite(cross) ||
+      !(*std::min_element(row + width, row + 2 * width) > 0) ||
+      !(row[3 * width + digest.ones()] > 0)) {
+    throw py::value_error("the stored moments are damaged");
+  }
+  digest.moments.columns = read_summary(columns, digest.ones());
+  if (cross.size() > 0) digest.moments.cross = Matrix(padded(width), padded(width));
+  for (Index j = 0; cross.size() > 0 && j < width; ++j) {
+    std::copy_n(cross.data() + j * width, j + 1, &digest.moments.cross(0, j));
+  }
+  return digest;
+}
 
 std::unique_ptr<Source> view_source(const py::object& x, const py::array& y,
                                     const OptionalArray& weights, bool centre,

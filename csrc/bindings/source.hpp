@@ -12,6 +12,9 @@ std::unique_ptr<Source> view_source(const py::object& x, const py::array& y,
                                     const OptionalArray& weights, bool centre,
                                     const OptionalArray& offset = std::nullopt);
 
+// Throws ValueError if it is damaged.
+Digest read_digest(const py::dict& state);
+
 // Plain state, which pickles and model files hold.
 py::dict describe(const Digest& digest);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <random>
 #include <utility>
 
@@ -47,7 +48,9 @@ Result solve_replaced(const PinballProgram& original, const PinballProgram& repl
 // A few rows of a program, copied out in its variables, as a program of their own.
 class Excerpt {
  public:
-  explicit Excerpt(const PinballProgram& whole) : whole_(whole) {}
+  Excerpt(const PinballProgram& whole, Index most_rows) : whole_(whole) {
+    table_.reserve(most_rows * (whole.size() + 2));
+  }
 
   // Costs are the whole program's `above`.
   void add(const Vector& row, double y, double cost) {
@@ -140,21 +143,22 @@ Result fit_quantile(const Dataset& data, const Coordinates& coordinates, const P
   std::mt19937_64 random;  // NOLINT(bugprone-random-generator-seed): results must repeat.
   for (; reduce && 4 * sample_size < rows; sample_size *= 2) {
     std::vector<Index> sample(sample_size);
-    Excerpt pilot(program);
+    std::optional<Excerpt> pilot(std::in_place, program, sample_size);
     for (Index k = 0; k < sample_size; ++k) {
       const Index first = k * rows / sample_size;
       sample[k] = first + static_cast<Index>(random() % ((k + 1) * rows / sample_size - first));
-      pilot.add(sample[k], static_cast<double>(rows) / sample_size);
+      pilot->add(sample[k], static_cast<double>(rows) / sample_size);
     }
-    if (pilot.empty()) continue;
+    if (pilot->empty()) continue;
     Options rough = options;
     rough.tol = 1e-4;
-    start = pilot.solve(penalty, slopes, start, z_scale, rough, false).x;
+    start = pilot->solve(penalty, slopes, start, z_scale, rough, false).x;
+    pilot.reset();
     std::vector<signed char> sides =
         guess_sides(program, program.residuals(start), sample, rows, 3 * sample_size / 2);
 
     for (int repairs = 0; repairs < 4; ++repairs) {
-      Excerpt near(program);
+      Excerpt near(program, std::ranges::count(sides, 0) + 2);
       for (Index i = 0; i < rows; ++i) {
         if (sides[i] == 0) near.add(i);
       }

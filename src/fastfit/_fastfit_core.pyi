@@ -90,7 +90,7 @@ def path(
     grid: tuple[Floats, int, float, bool],
     settings: Settings,
     callback: Callable[[dict[str, Any]], Any] | None,
-    folds: FoldMoments | None,
+    moments: FoldMoments | Digest | None,
     group: int,
     /,
 ) -> dict[str, Any] | None: ...

@@ -122,6 +122,7 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
         settings = path_settings(self.solver, loss, penalty, self.tol, self.max_iter)
         # Uncentred moments do not give the deviations.
         needs_rows = penalty.standardize and not data.fit_intercept
+        digested = None
         if isinstance(data, Digested):
             if needs_rows:
                 raise ValueError(
@@ -133,7 +134,7 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
             and not needs_rows
             and max(data.features.cols, count) <= core.most_kept_features
         ):
-            data = Digested.of(digest_of(data), data.features.labels, data.targets.ndim)
+            digested = Digested.of(digest_of(data), data.features.labels, data.targets.ndim)
         single = count == 1
         last = self._last_fit(
             self.warm_start, (data.features.cols,) if single else (count, data.features.cols)
@@ -142,12 +143,14 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
         for k in range(count):
             part = data.target(k)
             start = last and (np.atleast_2d(last[0])[k], last[1][k])
-            result = solve(part, loss, penalty, settings._replace(start=start))
+            known = None if digested is None else digested.target(k)
+            moments = None if known is None else known.digest
+            result = solve(part, loss, penalty, settings._replace(start=start), moments=moments)
             relative = result.optimality
             if settings.solver != "cd":
                 relative = gap_at(part, penalty, result.coef, result.intercept)
             results.append(result)
-            gaps.append(relative * part.null_objective())
+            gaps.append(relative * (known or part).null_objective())
         coef, intercept = (
             np.array([r.coef for r in results]),
             np.array([r.intercept for r in results]),
@@ -158,7 +161,7 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
             intercept_=self._intercept(data, intercept),
             dual_gap_=gaps[0] if single else np.array(gaps),
             n_iter_=results[0].n_iter if single else [r.n_iter for r in results],
-            **kept_moments(data),
+            **kept_moments(digested or data),
         )
         return self
 

@@ -124,7 +124,7 @@ class ElasticNetCV(ElasticNetBase):
         r, best = choose(errors, alphas, rule)
 
         penalty = units[r].times(alphas[r, best])
-        result = solve(data, loss, penalty, settings, folds=moments)
+        result = solve(data, loss, penalty, settings, moments=moments)
         gap = (
             result.optimality
             if settings.solver == "cd"

@@ -39,7 +39,7 @@ class Digested(Data):
             self._for_core.get("weight", self.digest["columns"][_SQUARES, self.features.cols])
         )
 
-    def target(self, k: int) -> Data:
+    def target(self, k: int) -> "Digested":
         if self.targets.ndim == 1:
             return self
         digest, kept = self.digest, [*range(self.features.cols + 1), self.features.cols + 1 + k]

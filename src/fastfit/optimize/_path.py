@@ -159,7 +159,7 @@ def find_alphas(
             make_settings("interior", None, None),
         )
         settings = settings._replace(start=(null.coef, null.intercept))
-    found = descend(data, loss, unit, grid._replace(solve=False), settings, folds=folds)
+    found = descend(data, loss, unit, grid._replace(solve=False), settings, moments=folds)
     return np.asarray(found["alphas"])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._signals import warn
-from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._typing import Array, ArrayLike, Digest, Floats
 from fastfit._validation.features import Features, list_some
 from fastfit._validation.finite import non_finite_error
 from fastfit.exceptions import AccuracyWarning, ConvergenceWarning, RankWarning
@@ -73,7 +73,7 @@ def solve(
     penalty: Penalty,
     settings: Settings,
     callback: Callable[[MinimizeResult], Any] | None = None,
-    folds: core.FoldMoments | None = None,
+    moments: core.FoldMoments | Digest | None = None,
 ) -> MinimizeResult:
     relay = None if callback is None else lambda found: callback(to_result(found, settings))
     arguments = (data.offset, loss.core, penalty)
@@ -85,7 +85,7 @@ def solve(
         # With no penalty to compare them with, violations are held to the smooth solvers' standard.
         if not (penalty.l1 or penalty.l2):
             settings = settings._replace(tol=min(settings.tol, 1e-10))
-        path = descend(data, loss, penalty, (np.ones(1), 1, 0.0, True), settings, relay, folds)
+        path = descend(data, loss, penalty, (np.ones(1), 1, 0.0, True), settings, relay, moments)
         found = path["results"][0] | {
             "separated": path["separated"],
             "intercept": path["intercepts"],
@@ -116,13 +116,13 @@ def descend(
     grid: tuple[Floats, int, float, bool],
     settings: Settings,
     relay: Callable[[dict[str, Any]], Any] | None = None,
-    folds: core.FoldMoments | None = None,
+    moments: core.FoldMoments | Digest | None = None,
 ) -> dict[str, Any]:
-    """Run coordinate descent at the grid's multiples of a penalty, on any folds' sum."""
+    """Run coordinate descent at the grid's multiples of a penalty, on any moments that do."""
     if loss.kind == "squared":
         data = _without_offset(data)
     arguments = (data.offset, loss.core, unit, grid, settings, relay)
-    found: dict[str, Any] = data.run(core.path, *arguments, folds, -1) or data.run(
+    found: dict[str, Any] = data.run(core.path, *arguments, moments, -1) or data.run(
         core.path, *arguments, None, -1
     )
     return found
