@@ -12,6 +12,7 @@ from scipy import sparse
 from support import output_of, run_python
 
 import fastfit
+from fastfit._cpu_quota import cpu_quota
 
 THREADS = "import fastfit; print(fastfit.get_num_threads())"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's process interfaces")
@@ -81,7 +82,7 @@ def test_thread_counts_from_the_environment():
 @linux_only
 def test_cpu_affinity():
     allowed = os.sched_getaffinity(0)
-    assert output_of(THREADS) == str(len(allowed))
+    assert output_of(THREADS) == str(min(len(allowed), cpu_quota() or len(allowed)))
     assert output_of(f"import os; os.sched_setaffinity(0, [{min(allowed)}]); {THREADS}") == "1"
 
 
@@ -174,3 +175,24 @@ def test_work_beyond_memory_is_refused_with_its_size():
     X = np.broadcast_to(np.arange(1e6), (2_000_000, 1_000_000))
     with pytest.raises(MemoryError, match=r"\d+ GiB"):
         fastfit.Ridge().fit(X, np.ones(len(X)))
+
+
+@pytest.mark.parametrize(
+    "pretence",
+    [
+        """scipy.__config__.CONFIG["Build Dependencies"]["blas"]["cython blas ilp64"] = True""",
+        """routines = cython_blas.__pyx_capi__; routines["dgemm"] = routines["ddot"]""",
+    ],
+    ids=["declared", "another signature"],
+)
+def test_a_blas_with_other_integers_is_refused(pretence):
+    code = f"""
+        import fastfit, scipy
+        from scipy.linalg import cython_blas
+        {pretence}
+        try:
+            fastfit.RidgeCV().fit([[0], [1], [2]], [0, 1, 3])
+        except ImportError as error:
+            print(error)
+    """
+    assert "Install a SciPy with 32-bit BLAS integers" in output_of(code)

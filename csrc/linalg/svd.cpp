@@ -11,6 +11,9 @@ namespace {
 
 Svd decompose(Matrix& a, bool with_vectors) {
   const Index count = std::min(a.rows(), a.cols());
+  // LAPACK works out the size of its work array, about this, in integers that would wrap around.
+  blas_int(with_vectors ? 4 * count * count + 7 * count
+                        : 3 * count + std::max({a.rows(), a.cols(), 7 * count}));
   Svd svd{Matrix(with_vectors ? a.rows() : 1, count), Vector(count),
           Matrix(count, with_vectors ? a.cols() : 1)};
   if (count == 0) return svd;

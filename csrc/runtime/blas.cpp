@@ -29,7 +29,8 @@ const Blas& blas() {
 
 int blas_int(Index value) {
   if (value > std::numeric_limits<int>::max()) {
-    throw TooLarge("a dimension of " + std::to_string(value) + " is more than LAPACK can index");
+    throw TooLarge("this needs a matrix dimension or work array of " + std::to_string(value) +
+                   " numbers, more than LAPACK's 32-bit integers can count");
   }
   return static_cast<int>(value);
 }

@@ -26,7 +26,8 @@ void set_blas_loader(Blas (*loader)());
 // Loads the table at first need. BLAS has threads of its own: never call it from a pool task.
 const Blas& blas();
 
-// Throws TooLarge where `value` does not fit BLAS's 32-bit integers.
+// Every size that is passed to these routines goes through this. Throws TooLarge where `value` does
+// not fit their 32-bit integers.
 int blas_int(Index value);
 
 }  // namespace fastfit

@@ -1,13 +1,17 @@
 """Threads and the instruction set: chosen at import, and open to control afterwards."""
 
 import contextlib
+import importlib
 import os
 import platform
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import threadpoolctl
 
 from fastfit import _fastfit_core as core
+from fastfit._cpu_quota import cpu_quota
 from fastfit._validation.parameters import check_integer
 from fastfit._version import __version__
 
@@ -22,7 +26,7 @@ def set_num_threads(n_threads: int | None) -> None:
     ----------
     n_threads : int or None
         ``None`` restores the default: ``FASTFIT_NUM_THREADS``, else ``OMP_NUM_THREADS``, else the
-        number of CPUs that the process may run on.
+        number of CPUs that the process may run on or, if that is less, its cgroup's CPU quota.
 
     Examples
     --------
@@ -30,7 +34,7 @@ def set_num_threads(n_threads: int | None) -> None:
     >>> set_num_threads(None)
     """
     if n_threads is None:
-        core.set_thread_count(_threads_from_environment())
+        core.set_thread_count(_threads_from_environment() or _threads_from_quota())
     else:
         core.set_thread_count(check_integer(n_threads, "n_threads", 1, _MOST_THREADS))
 
@@ -69,7 +73,7 @@ def show_config() -> None:
     """
     import scipy
 
-    blas = scipy.show_config(mode="dicts")["Build Dependencies"]["blas"]
+    blas = _scipy_blas()
     available = _INSTRUCTION_SETS[: core.best_instruction_set() + 1]
     print(f"fastfit {__version__} on Python {platform.python_version()}, {platform.machine()}")
     print(f"instruction set: {_INSTRUCTION_SETS[core.instruction_set()]}")
@@ -77,6 +81,37 @@ def show_config() -> None:
     print(f"threads: {get_num_threads()}")
     print(f"compiler: {core.compiler}")
     print(f"BLAS and LAPACK: {blas['name']} {blas['version']}, from SciPy {scipy.__version__}")
+
+
+def blas_addresses() -> dict[str, int]:
+    """Return SciPy's BLAS and LAPACK routines by name. The core calls this at first need."""
+    if _scipy_blas().get("cython blas ilp64"):
+        raise ImportError(
+            "This SciPy was built with 64-bit BLAS integers (ILP64), and fastfit passes 32-bit "
+            "ones. Install a SciPy with 32-bit BLAS integers, such as the wheels on PyPI."
+        )
+    try:
+        return dict(importlib.import_module("fastfit._blas").addresses)
+    except TypeError as error:  # Cython compares each routine's signature with the one it knew.
+        raise ImportError(
+            "This SciPy's BLAS differs from the one that fastfit was built against, as one with "
+            "64-bit integers (ILP64) would. Install a SciPy with 32-bit BLAS integers, and build "
+            f"fastfit again. {error}"
+        ) from None
+
+
+def _scipy_blas() -> Mapping[str, Any]:
+    import scipy
+
+    return scipy.show_config(mode="dicts")["Build Dependencies"]["blas"]
+
+
+def _threads_from_quota() -> int:
+    """Return the limit that a CPU quota sets, or 0 if the CPUs themselves are the limit."""
+    if sys.platform != "linux":
+        return 0
+    quota = cpu_quota()
+    return quota if quota is not None and quota < len(os.sched_getaffinity(0)) else 0
 
 
 def _threads_from_environment() -> int:
