@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <utility>
 
 #include "design/column_design.hpp"
 #include "linalg/centred_table.hpp"
@@ -26,9 +28,49 @@ Index rank_of(const Vector& values, const Dataset& data) {
                        [&](double v) { return v > 1e-14 * values[0]; });
 }
 
-Spectrum tall_spectrum(const Dataset& data, const ColumnSummary& summary) {
+// The decomposition loses columns that are 1e14 times shorter than the longest. Returns the factors
+// that shrink each column to 1e8 times √alpha, where it feels 1e-16 of the penalty.
+Vector shrinking_factors(const Matrix& features, double largest_alpha) {
+  Vector lengths(features.cols());
+  double shortest = std::numeric_limits<double>::infinity();
+  for (Index j = 0; j < features.cols(); ++j) {
+    for (const double value : features.column(j)) lengths[j] = std::hypot(lengths[j], value);
+    if (lengths[j] > 0) shortest = std::min(shortest, lengths[j]);
+  }
+  const double longest = 1e8 * std::max(shortest, std::sqrt(largest_alpha));
+  Vector factors(features.cols(), 1.0);
+  for (Index j = 0; j < features.cols(); ++j) {
+    if (lengths[j] > longest) factors[j] = longest / lengths[j];
+  }
+  return factors;
+}
+
+// Shrunk columns that nearly depend on others do feel the penalty, in their difference.
+bool shrinking_changes_fit(const Svd& svd, const Vector& factors, double largest_alpha) {
+  double held_back = 0;
+  for (Index j = 0; j < std::ssize(factors); ++j) {
+    for (Index k = 0; factors[j] < 1 && k < std::ssize(svd.values); ++k)
+      held_back += square(svd.vt(k, j)) * largest_alpha / (square(svd.values[k]) + largest_alpha);
+  }
+  return held_back > 1e-9;
+}
+
+Svd decompose_scaled(Matrix features, const Vector& factors) {
+  for (Index j = 0; j < features.cols(); ++j) {
+    for (double& value : features.column(j)) value *= factors[j];
+  }
+  return singular_value_decomposition(std::move(features));
+}
+
+Spectrum tall_spectrum(const Dataset& data, const ColumnSummary& summary, double largest_alpha) {
   const Matrix reduced = reduce_rows(data, summary);
-  Svd svd = singular_value_decomposition(unscaled_features(data, summary, reduced));
+  Matrix features = unscaled_features(data, summary, reduced);
+  Vector factors = shrinking_factors(features, largest_alpha);
+  Svd svd = decompose_scaled(std::move(features), factors);
+  if (shrinking_changes_fit(svd, factors, largest_alpha)) {
+    std::ranges::fill(factors, 1.0);
+    svd = singular_value_decomposition(unscaled_features(data, summary, reduced));
+  }
   const Index rank = rank_of(svd.values, data);
   svd.values.resize(rank);
   Spectrum spectrum{svd.values, Matrix(rank, std::ssize(data.targets)),
@@ -37,7 +79,7 @@ Spectrum tall_spectrum(const Dataset& data, const ColumnSummary& summary) {
     for (Index t = 0; t < spectrum.along.cols(); ++t)
       spectrum.along(k, t) = dot(svd.u.column(k), reduced.column(data.target(t)));
     for (Index j = 0; j < data.x.cols(); ++j)
-      spectrum.vectors(j, k) = svd.vt(k, j) / svd.values[k] / summary.scaling.scale[j];
+      spectrum.vectors(j, k) = svd.vt(k, j) / svd.values[k] * factors[j] / summary.scaling.scale[j];
   }
   return spectrum;
 }
@@ -72,6 +114,28 @@ Spectrum wide_spectrum(const Dataset& data, const ColumnSummary& summary) {
   return spectrum;
 }
 
+// How many ways the rows with weight can differ, once they are centred.
+Index degrees_of_freedom(const Dataset& data) {
+  Index count = 0;
+  for (Index row = 0; row < data.rows(); ++row) count += !data.weights || (*data.weights)[row] > 0;
+  return count - (data.centre ? 1 : 0);
+}
+
+// Each value has an error of 1e-16 of the first. Tells whether that leaves under 5 digits of a
+// direction that the penalty does not hold back. `most` is the rank that the shape allows.
+bool too_spread(const Vector& values, Index most, double largest_alpha) {
+  if (values.empty() || most < 1) return false;
+  const double least = most <= std::ssize(values) ? values[most - 1] : 0;
+  return values[0] > 1e11 * std::max(least, std::sqrt(largest_alpha));
+}
+
+// Whether 1 − leverage, which is `room` at each alpha, is too small to outweigh its rounding error.
+// A row that counts as interpolated may be the only one of a rare level, and is then exact. But if
+// even the largest alpha does not loosen the fit to it, it is far from the others or far heavier.
+bool lost_in_rounding(const Vector& room, bool interpolated) {
+  return interpolated ? std::ranges::max(room) < 1e-5 : std::ranges::min(room) < 1e-7;
+}
+
 }  // namespace
 
 // Residual and 1 − leverage are each what no alpha changes plus what the penalty holds back. Summed
@@ -79,8 +143,14 @@ Spectrum wide_spectrum(const Dataset& data, const ColumnSummary& summary) {
 LeaveOneOut leave_one_out(const Dataset& data, const Vector& alphas, bool keep_residuals) {
   const ColumnSummary summary = summarize_columns(data);
   const bool wide = data.rows() <= data.x.cols();
-  const Spectrum spectrum = wide ? wide_spectrum(data, summary) : tall_spectrum(data, summary);
+  const double largest_alpha = std::ranges::max(alphas);
+  const Spectrum spectrum =
+      wide ? wide_spectrum(data, summary) : tall_spectrum(data, summary, largest_alpha);
   const Index rank = std::ssize(spectrum.values);
+  const Index freedom = degrees_of_freedom(data);
+  const bool has_residuals = !wide && rank < freedom;
+  const bool all_lost =
+      too_spread(spectrum.values, std::min(freedom, data.x.cols()), largest_alpha);
   const Index count = std::ssize(alphas);
   const Index targets = std::ssize(data.targets);
   Matrix held_back(rank, count);
@@ -117,6 +187,9 @@ LeaveOneOut leave_one_out(const Dataset& data, const Vector& alphas, bool keep_r
         Vector room(count, interpolated ? 0 : free);
         for (Index k = 0; k < rank; ++k) parts[k] = square(u[k]);
         for (Index a = 0; a < count; ++a) room[a] += dot(parts, held_back.column(a));
+        const bool is_the_mean = data.centre && weight > (1 - 1e-9) * summary.weight;
+        if (all_lost || is_the_mean || (has_residuals && lost_in_rounding(room, interpolated)))
+          std::ranges::fill(room, std::numeric_limits<double>::quiet_NaN());
         for (Index t = 0; t < targets; ++t) {
           for (Index k = 0; k < rank; ++k) parts[k] = u[k] * spectrum.along(k, t);
           const double left = interpolated ? 0

@@ -7,7 +7,8 @@
 
 namespace fastfit {
 
-// Residuals are multiplied by √weight. Column k·alphas + a is for target k and alpha a.
+// Residuals are multiplied by √weight. Column k·alphas + a is for target k and alpha a. A row for
+// which rounding spoils that quotient has NaN, and must be left out by a new fit.
 struct LeaveOneOut {
   Vector squares;    // Their sums of squares.
   Matrix residuals;  // Only if asked for.

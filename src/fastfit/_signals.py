@@ -1,6 +1,7 @@
 """Raises and warns with classes that scikit-learn's handlers and filters also match."""
 
 import contextlib
+import contextvars
 import functools
 import os
 import sys
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 
 _Class = TypeVar("_Class", bound=type[Exception])
 _PACKAGE = os.path.dirname(__file__) + os.sep
+_PART = contextvars.ContextVar("part", default="")
 
 
 def compatible(ours: _Class) -> _Class:
@@ -26,7 +28,17 @@ def warn(message: str, category: type[Warning]) -> None:
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, compatible(category), stacklevel=level)
+    warnings.warn(message + _PART.get(), compatible(category), stacklevel=level)
+
+
+@contextlib.contextmanager
+def warning_about(part: str) -> Iterator[None]:
+    """End each warning of the block with the part of the work that it is about."""
+    token = _PART.set(f" This is in {part}.")
+    try:
+        yield
+    finally:
+        _PART.reset(token)
 
 
 @contextlib.contextmanager

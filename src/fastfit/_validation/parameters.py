@@ -20,7 +20,7 @@ def check_flag(value: Any, name: str) -> bool:
 
 
 def check_integer(value: Any, name: str, low: int, high: int = 2**63 - 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
+    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
         raise TypeError(f"{name} must be an integer; got {value!r}.")
     if not low <= int(value) <= high:
         limit = f"at least {low}" if int(value) < low else f"at most {high}"
@@ -40,6 +40,16 @@ def check_real(
     if not (above and below):
         raise ValueError(f"{name} must be in {ends[0]}{low}, {high}{ends[1]}; got {value!r}.")
     return number
+
+
+def check_reals(
+    values: Any, name: str, low: float = 0, high: float = math.inf, ends: str = "[)"
+) -> list[float]:
+    """Check one or more numbers, each as `check_real` does."""
+    numbers = to_numbers(values, name).ravel().tolist()
+    if not numbers:
+        raise ValueError(f"{name} is empty.")
+    return [check_real(number, name, low, high, ends) for number in numbers]
 
 
 def check_choice(value: Any, name: str, choices: Collection[_Choice]) -> _Choice:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._signals import compatible, warn
+from fastfit._signals import compatible, warn, warning_about
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import as_vector, check_outputs, check_weights, to_array, to_numbers
 from fastfit._validation.features import Features, as_frame, check_features, contiguous_parts
@@ -57,6 +57,17 @@ class LinearModel(Estimator):
     def __sklearn_is_fitted__(self) -> bool:
         return "coef_" in vars(self)
 
+    def _check_parameters(self, outputs: int, features: int) -> Any:
+        """Check the parameters for coefficients of this shape, and return what `fit` needs.
+
+        `fit` and `load` both call it, so it refuses nothing that a saved model can have.
+        """
+        raise NotImplementedError
+
+    def _check_loaded_parameters(self) -> None:
+        check_flag(self.fit_intercept, "fit_intercept")
+        self._check_parameters(*np.atleast_2d(self.coef_).shape)
+
     def _require_target(self, y: ArrayLike) -> ArrayLike:
         if y is None:
             name = type(self).__name__
@@ -66,16 +77,18 @@ class LinearModel(Estimator):
     def _single_target(self, y: ArrayLike) -> ArrayLike:
         array = to_array(self._require_target(y), "y")
         if array.ndim == 2 and array.shape[1] == 1:
-            message = "A column-vector y was passed when a 1d array was expected; it was flattened."
-            warn(message, DataConversionWarning)
+            frame = as_frame(y)
+            column = "it" if frame is None else f"its column {frame.columns[0]!r}"
+            warn(
+                f"A column-vector y was passed when a 1d array was expected; {column} was "
+                "flattened.",
+                DataConversionWarning,
+            )
         return array
 
     def _last_fit(self, warm_start: bool, shape: tuple[int, ...]) -> tuple[Floats, Floats] | None:
         """Return the point for a warm start, if one is wanted and fits the new data's shape."""
-        if (
-            not check_flag(warm_start, "warm_start")
-            or np.shape(vars(self).get("coef_", 0)) != shape
-        ):
+        if not warm_start or np.shape(vars(self).get("coef_", 0)) != shape:
             return None
         intercept = np.broadcast_to(vars(self).get("intercept_", 0.0), shape[:-1] or (1,))
         return check_values(self.coef_, "coef_", shape), intercept
@@ -162,6 +175,11 @@ class LinearRegressor(LinearModel):
             targets = as_vector(to_numbers(self._single_target(y), "y"), "y", features.rows)
         weights = check_weights(sample_weight, features.rows)
         return Data(features, targets, weights, check_flag(self.fit_intercept, "fit_intercept"))
+
+    def _warning_about_target(self, data: Data, k: int) -> contextlib.AbstractContextManager[None]:
+        if data.target_count == 1:
+            return contextlib.nullcontext()
+        return warning_about(f"the fit to column {k} of y")
 
     def _intercept(self, data: Data, intercepts: Floats) -> Any:
         """Shape the targets' intercepts as scikit-learn does."""

@@ -14,7 +14,7 @@ from fastfit.optimize._losses import squared_loss
 from fastfit.optimize._minimize import check_penalty, check_problem, check_start
 from fastfit.optimize._path import Grid, check_grid, follow, path_settings
 from fastfit.optimize._problem import Data, Penalty, descend, solve
-from fastfit.optimize._settings import make_settings
+from fastfit.optimize._settings import Settings, make_settings
 
 
 def gap_at(data: Data, penalty: Penalty, coef: Floats, intercept: float) -> float:
@@ -116,10 +116,14 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
         """Fit to X of shape (n, features) and y of shape (n,) or (n, targets); always checked."""
         return self._fit(self._check_data(X, y, sample_weight))
 
+    def _check_parameters(self, outputs: int, features: int) -> tuple[Penalty, Settings]:
+        check_flag(self.warm_start, "warm_start")
+        penalty = self._penalty(self.alpha, self.l1_ratio, features)
+        return penalty, path_settings(self.solver, squared_loss(), penalty, self.tol, self.max_iter)
+
     def _fit(self, data: Data) -> Self:
         loss, count = squared_loss(), data.target_count
-        penalty = self._penalty(self.alpha, self.l1_ratio, data.features.cols)
-        settings = path_settings(self.solver, loss, penalty, self.tol, self.max_iter)
+        penalty, settings = self._check_parameters(count, data.features.cols)
         # Uncentred moments do not give the deviations.
         needs_rows = penalty.standardize and not data.fit_intercept
         if isinstance(data, Digested):
@@ -142,7 +146,8 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
         for k in range(count):
             part = data.target(k)
             start = last and (np.atleast_2d(last[0])[k], last[1][k])
-            result = solve(part, loss, penalty, settings._replace(start=start))
+            with self._warning_about_target(data, k):
+                result = solve(part, loss, penalty, settings._replace(start=start))
             relative = result.optimality
             if settings.solver != "cd":
                 relative = gap_at(part, penalty, result.coef, result.intercept)

@@ -5,14 +5,16 @@ from typing import Any, Self
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._signals import warning_about
 from fastfit._typing import ArrayLike, Floats
-from fastfit._validation.arrays import to_numbers
-from fastfit._validation.parameters import check_choice
+from fastfit._validation.parameters import check_choice, check_reals
 from fastfit.linear_model._elastic_net import ElasticNetBase, gap_at
+from fastfit.linear_model._estimator import GroupedEstimator
 from fastfit.linear_model._folds import (
     RULES,
     Fold,
     announce,
+    check_cv,
     check_folds,
     choose,
     disjoint_groups,
@@ -24,7 +26,7 @@ from fastfit.optimize._problem import Data, Penalty, solve
 from fastfit.optimize._settings import Settings
 
 
-class ElasticNetCV(ElasticNetBase):
+class ElasticNetCV(GroupedEstimator, ElasticNetBase):
     """`ElasticNet` with the alpha, and the L1 share, that give the least held-out squared error.
 
     Parameters
@@ -33,7 +35,7 @@ class ElasticNetCV(ElasticNetBase):
     eps, alphas
         The candidates, as in `fastfit.fit_path`.
     cv : int, splitter or list of (train, test) rows, optional
-        A number gives that many consecutive folds; the default is 5.
+        A number gives that many consecutive folds, or folds of whole groups; the default is 5.
     rule : {"min", "1se"}
         Take the least mean error, or the largest alpha within one standard error of it.
     verbose : bool
@@ -63,7 +65,6 @@ class ElasticNetCV(ElasticNetBase):
     alphas: ArrayLike
     max_iter: int | None
     tol: float
-    cv: Any
     verbose: int
     solver: str
     rule: str
@@ -103,25 +104,21 @@ class ElasticNetCV(ElasticNetBase):
         *,
         groups: ArrayLike = None,
     ) -> Self:
-        """Fit to X of shape (n, features) and y of shape (n,). `groups` goes to the splitter."""
-        rule, grid = check_choice(self.rule, "rule", RULES), check_grid(self.alphas, self.eps)
+        """Fit to X of shape (n, features) and y (n,). Each of `groups` is held out whole."""
         data, loss = self._check_data(X, y, sample_weight), squared_loss()
-        ratios = to_numbers(self.l1_ratio, "l1_ratio").ravel().tolist()
-        if not ratios:
-            raise ValueError("l1_ratio is empty.")
-        units = [self._penalty(1.0, ratio, data.features.cols) for ratio in ratios]
-        settings = path_settings(self.solver, loss, units[0], self.tol, self.max_iter)
+        ratios, units, grid, settings = self._check_parameters(1, data.features.cols)
         folds = check_folds(self.cv, X, data, groups)
         moments = self._fold_moments(data, folds, grid, settings)
 
         alphas = np.array([find_alphas(data, loss, unit, grid, moments) for unit in units])
         errors = np.empty((*alphas.shape, len(folds)))
         for done, (r, k) in enumerate(np.ndindex(len(units), len(folds)), 1):
-            errors[r, :, k] = _fold_errors(
-                data, units[r], Grid(alphas[r]), settings, folds[k], moments, k
-            )
+            with warning_about(f"fold {k} of cv"):
+                errors[r, :, k] = _fold_errors(
+                    data, units[r], Grid(alphas[r]), settings, folds[k], moments, k
+                )
             announce(self.verbose, self, done, len(units) * len(folds))
-        r, best = choose(errors, alphas, rule)
+        r, best = choose(errors, alphas, self.rule)
 
         penalty = units[r].times(alphas[r, best])
         result = solve(data, loss, penalty, settings, folds=moments)
@@ -142,6 +139,16 @@ class ElasticNetCV(ElasticNetBase):
             **({} if isinstance(self, LassoCV) else {"l1_ratio_": float(ratios[r])}),
         )
         return self
+
+    def _check_parameters(
+        self, outputs: int, features: int
+    ) -> tuple[list[float], list[Penalty], Grid, Settings]:
+        check_choice(self.rule, "rule", RULES)
+        check_cv(self.cv)
+        ratios = check_reals(self.l1_ratio, "l1_ratio", 0, 1, "[]")
+        units = [self._penalty(1.0, ratio, features) for ratio in ratios]
+        settings = path_settings(self.solver, squared_loss(), units[0], self.tol, self.max_iter)
+        return ratios, units, check_grid(self.alphas, self.eps), settings
 
     def _fold_moments(
         self, data: Data, folds: list[Fold], grid: Grid, settings: Settings

@@ -1,8 +1,11 @@
 """scikit-learn's cloning and metadata routing, without importing scikit-learn."""
 
+from numbers import Integral
 from typing import Any, Self
 
 from fastfit._stored import Stored
+
+_UNCHANGED = "$UNCHANGED$"  # As scikit-learn spells it.
 
 
 class Estimator(Stored):
@@ -35,3 +38,36 @@ class Estimator(Stored):
         if hasattr(self, "_requests"):
             copy._requests = self._requests
         return copy
+
+
+class GroupedEstimator(Estimator):
+    """An estimator whose `fit` also takes `groups`, for the folds that `cv` describes."""
+
+    cv: Any
+
+    def set_fit_request(
+        self,
+        *,
+        sample_weight: bool | str | None = _UNCHANGED,
+        groups: bool | str | None = _UNCHANGED,
+    ) -> Self:
+        """Say whether scikit-learn's metadata routing should pass these to `fit`.
+
+        By default `groups` is passed unless `cv` is a list, or a splitter that does not ask for it.
+        """
+        for key, alias in (("fit", sample_weight), ("groups", groups)):
+            if alias != _UNCHANGED:
+                self._request(key, alias)
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        """Return the requests, in the form that scikit-learn's routers read."""
+        from sklearn.utils.metadata_routing import get_routing_for_object
+
+        default: bool | str | None = True
+        if not (self.cv is None or isinstance(self.cv, Integral)):
+            default = get_routing_for_object(self.cv).split.requests.get("groups", False)
+        routing = super().get_metadata_routing()
+        alias = getattr(self, "_requests", {}).get("groups", default)
+        routing.fit.add_request(param="groups", alias=alias)
+        return routing

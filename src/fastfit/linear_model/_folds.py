@@ -1,16 +1,20 @@
 """What the cross-validated estimators share: folds, their errors, and the choice of a penalty."""
 
+import reprlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.features import take_rows
+from fastfit._validation.features import list_some, take_rows
 from fastfit._validation.parameters import check_integer
+from fastfit.exceptions import UndefinedMetricWarning
+from fastfit.linear_model._groups import check_groups, deal_groups, warn_of_split_groups
 from fastfit.optimize._losses import Loss
 from fastfit.optimize._problem import Data
 
@@ -27,22 +31,40 @@ class Fold(NamedTuple):
         return data._replace(weights=counts if data.weights is None else counts * data.weights)
 
 
+def check_cv(cv: Any) -> None:
+    """Check what does not depend on the data, and leave a generator unused."""
+    if isinstance(cv, Integral):
+        check_integer(cv, "cv", 2)
+        return
+    if isinstance(cv, list | tuple):
+        valid = all(hasattr(pair, "__iter__") and not isinstance(pair, str) for pair in cv)
+    else:
+        valid = cv is None or hasattr(cv, "split") or hasattr(cv, "__iter__")
+    if not valid or isinstance(cv, str):
+        raise TypeError(
+            f"cv must be an integer, a splitter or (train, test) pairs; got {reprlib.repr(cv)}."
+        )
+
+
 def check_folds(
     cv: Any, X: ArrayLike, data: Data, groups: ArrayLike, stratify: bool = False
 ) -> list[Fold]:
+    """Return the folds of a `cv` that `check_cv` has passed."""
     rows = data.features.rows
+    grouping = None if groups is None else check_groups(groups, rows)
     if cv is None or isinstance(cv, Integral):
-        count = 5 if cv is None else check_integer(cv, "cv", 2)
+        count = 5 if cv is None else int(cv)
         if count > rows:
             raise ValueError(f"cv={count} needs as many rows, but n_samples={rows}.")
-        numbers = _fold_numbers(data.targets if stratify else np.zeros(rows, int), count)
+        codes = data.targets if stratify else np.zeros(rows, int)
+        numbers = (
+            _fold_numbers(codes, count) if grouping is None else deal_groups(grouping, codes, count)
+        )
         pairs: Any = [(numbers != k, numbers == k) for k in range(count)]
-    elif hasattr(cv, "split") and not isinstance(cv, str):
+    elif hasattr(cv, "split"):
         pairs = cv.split(X, data.targets) if groups is None else cv.split(X, data.targets, groups)
-    elif hasattr(cv, "__iter__") and not isinstance(cv, str):
-        pairs = cv
     else:
-        raise TypeError(f"cv must be an integer, a splitter or (train, test) pairs; got {cv!r}.")
+        pairs = cv
     folds = [
         Fold(
             _check_side(train, data, f"fold {k}'s training"),
@@ -52,6 +74,8 @@ def check_folds(
     ]
     if not folds:
         raise ValueError("cv gave no folds. A generator can be used only once; pass a list.")
+    if grouping is not None:
+        warn_of_split_groups(grouping, folds)
     return folds
 
 
@@ -114,31 +138,40 @@ def held_out_losses(
     return totals / weight
 
 
+def scored_folds(errors: Floats) -> Array:
+    """Tell which folds, along the last of three axes, have a score for some candidate."""
+    return np.asarray(~np.isnan(errors).all(axis=(0, 1)))
+
+
+def warn_of_unscored_folds(errors: Floats, reason: Callable[[int], str]) -> None:
+    """Name the folds that `choose` leaves out, and what the first one's test set is like."""
+    unscored = np.flatnonzero(~scored_folds(errors)).tolist()
+    if 0 < len(unscored) < errors.shape[2]:
+        warn(
+            f"These folds of cv have no score, and the choice is made without them: "
+            f"{list_some(unscored)}. The test set of fold {unscored[0]} {reason(unscored[0])}.",
+            UndefinedMetricWarning,
+        )
+
+
 def choose(errors: Floats, strengths: Floats, rule: str) -> tuple[int, int]:
     """Return the chosen family and candidate, from errors of shape (families, candidates, folds).
 
     ``"1se"`` takes the strongest penalty of the best family that is within a standard error of it.
+    Folds with no score at all are left out.
     """
-    means = errors.mean(axis=2)
-    if np.isnan(means).all():
-        raise ValueError("Every cross-validation score is NaN; the test sets may be too small.")
+    if not (scored := scored_folds(errors)).all():
+        errors = errors[..., scored]
+    if not errors.size or np.isnan(means := errors.mean(axis=2)).all():
+        raise ValueError(
+            "Every cross-validation score is NaN. The test sets of cv may be too small for this "
+            "scoring, or lack a class."
+        )
     family, best = map(int, np.unravel_index(np.nanargmin(means), means.shape))
     if rule == "1se" and errors.shape[2] > 1:
         limit = means[family, best] + errors[family, best].std(ddof=1) / errors.shape[2] ** 0.5
         best = int(np.argmax(np.where(means[family] <= limit, strengths[family], -np.inf)))
     return family, best
-
-
-def score_with(scoring: Any, model: Any, X: ArrayLike, y: ArrayLike, weights: ArrayLike) -> float:
-    if not callable(scoring):
-        try:
-            from sklearn.metrics import get_scorer
-        except ImportError:
-            raise ImportError(f"scoring={scoring!r} needs: pip install scikit-learn") from None
-        scoring = get_scorer(scoring)
-    return float(
-        scoring(model, X, y) if weights is None else scoring(model, X, y, sample_weight=weights)
-    )
 
 
 def announce(verbose: Any, model: object, done: int, total: int) -> None:

@@ -7,8 +7,7 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.arrays import to_numbers
-from fastfit._validation.parameters import check_flag, check_integer, check_real
+from fastfit._validation.parameters import check_flag, check_integer, check_real, check_reals
 from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
 from fastfit.optimize._digested import Digested
 from fastfit.optimize._losses import squared_loss
@@ -31,15 +30,11 @@ class _LeastSquares(IncrementalRegressor):
 
     def _iterate(self, data: Data, alphas: list[float], settings: Settings) -> dict[str, Any]:
         """Fit each target by one of the general solvers."""
-        results = [
-            solve(
-                data.target(k),
-                squared_loss(),
-                Penalty(l2=alpha / data.total_weight(), positive=self.positive),
-                settings,
-            )
-            for k, alpha in zip(range(data.target_count), itertools.cycle(alphas))
-        ]
+        results = []
+        for k, alpha in zip(range(data.target_count), itertools.cycle(alphas)):
+            penalty = Penalty(l2=alpha / data.total_weight(), positive=self.positive)
+            with self._warning_about_target(data, k):
+                results.append(solve(data.target(k), squared_loss(), penalty, settings))
         return {
             "coef": np.array([result.coef for result in results]),
             "intercept": np.array([result.intercept for result in results]),
@@ -104,11 +99,14 @@ class LinearRegression(_LeastSquares):
         """Fit to X of shape (n, features) and y of shape (n,) or (n, targets)."""
         return self._fit(self._check_data(X, y, sample_weight))
 
-    def _fit(self, data: Data) -> Self:
+    def _check_parameters(self, outputs: int, features: int) -> tuple[str, float | None]:
         cutoff = None if self.tol is None else check_real(self.tol, "tol")
         if self.n_jobs is not None:
             check_integer(self.n_jobs, "n_jobs", -(2**31))
-        solver = self._choose_solver("auto")
+        return self._choose_solver("auto"), cutoff
+
+    def _fit(self, data: Data) -> Self:
+        solver, cutoff = self._check_parameters(data.target_count, data.features.cols)
         if solver == "normal":
             found = least_squares(data, 0.0, cutoff, keep_root=True)
         else:
@@ -198,15 +196,23 @@ class Ridge(_LeastSquares):
         """Fit to X of shape (n, features) and y of shape (n,) or (n, targets)."""
         return self._fit(self._check_data(X, y, sample_weight))
 
-    def _fit(self, data: Data) -> Self:
+    def _check_parameters(self, outputs: int, features: int) -> tuple[list[float], Settings]:
         solver = self._choose_solver(own_solver(self.solver, _SKLEARN_SOLVERS))
-        if isinstance(data, Digested):
-            solver = self._choose_solver("auto")
         max_iter = None if self.max_iter is None else check_integer(self.max_iter, "max_iter", 1)
         settings = make_settings(solver, self.tol, max_iter, seed=to_seed(self.random_state))
-        alphas = self._check_alphas(data.target_count)
-        if solver == "normal":
-            found = least_squares(data, alphas, tol=self.tol, max_iter=max_iter)
+        if type(self.alpha) is float or np.isscalar(self.alpha) or self.alpha is None:
+            return [check_real(self.alpha, "alpha")], settings
+        alphas = check_reals(self.alpha, "alpha")
+        if len(alphas) not in (1, outputs):
+            raise ValueError(f"alpha has {len(alphas)} values, but y has {outputs} target(s).")
+        return alphas, settings
+
+    def _fit(self, data: Data) -> Self:
+        alphas, settings = self._check_parameters(data.target_count, data.features.cols)
+        if isinstance(data, Digested):
+            settings = make_settings(self._choose_solver("auto"), self.tol, self.max_iter)
+        if settings.solver == "normal":
+            found = least_squares(data, alphas, tol=self.tol, max_iter=self.max_iter)
         else:
             found = self._iterate(data, alphas, settings)
         self._set_fitted(
@@ -214,15 +220,7 @@ class Ridge(_LeastSquares):
             coef_=found["coef"][0] if len(found["coef"]) == 1 else found["coef"],
             intercept_=self._intercept(data, found["intercept"]),
             n_iter_=np.array(found["passes"]),
-            solver_=solver,
+            solver_=settings.solver,
             **kept_moments(data, found.get("digest")),
         )
         return self
-
-    def _check_alphas(self, count: int) -> list[float]:
-        if np.isscalar(self.alpha) or self.alpha is None:
-            return [check_real(self.alpha, "alpha")]
-        alphas = to_numbers(self.alpha, "alpha").ravel().tolist()
-        if len(alphas) not in (1, count):
-            raise ValueError(f"alpha has {len(alphas)} values, but y has {count} target(s).")
-        return [check_real(alpha, "alpha") for alpha in alphas]

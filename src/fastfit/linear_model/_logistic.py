@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,16 +11,31 @@ from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_rows, check_weights
 from fastfit._validation.features import check_features, list_some
 from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels
-from fastfit._validation.parameters import check_choice, check_flag, check_real
+from fastfit._validation.parameters import check_choice, check_flag, check_integer, check_real
 from fastfit.linear_model._base import LinearModel
 from fastfit.metrics import accuracy_score
 from fastfit.optimize._digested import Digested
 from fastfit.optimize._losses import Loss, logistic_loss, multinomial_loss
 from fastfit.optimize._problem import Data, Penalty, solve
-from fastfit.optimize._settings import choose_solver, make_settings, own_solver, to_seed
+from fastfit.optimize._settings import Settings, choose_solver, make_settings, own_solver, to_seed
 
-SKLEARN_SOLVERS = ("liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+_SKLEARN_SOLVERS = ("liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 _MOST_SUMMED_L1 = 2500  # Each part sends a Hessian, of 50 MB at this size.
+
+
+class SolverOptions(NamedTuple):
+    """Checked options. The solver that runs, and so its defaults, depend on the problem."""
+
+    solver: str
+    tol: float | None
+    max_iter: int | None
+    seed: int
+
+    def settings(
+        self, loss: Loss, penalty: Penalty, start: tuple[Floats, Floats] | None = None
+    ) -> Settings:
+        solver = choose_solver(self.solver, loss.name, loss.kind, *penalty[:3])
+        return make_settings(solver, self.tol, self.max_iter, start=start, seed=self.seed)
 
 
 class LinearClassifier(LinearModel):
@@ -28,6 +43,10 @@ class LinearClassifier(LinearModel):
 
     classes_: Array
     class_weight: Any
+    solver: str
+    tol: float | None
+    max_iter: int | None
+    random_state: Any
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Return the scores: shape (n,) for the second of two classes, else (n, classes)."""
@@ -62,6 +81,19 @@ class LinearClassifier(LinearModel):
             target_tags=TargetTags(required=True),
             classifier_tags=ClassifierTags(),
             input_tags=InputTags(sparse=True),
+        )
+
+    def _check_loaded_parameters(self) -> None:
+        super()._check_loaded_parameters()
+        if self.class_weight is not None:
+            self._class_weights(self.classes_, np.ones(len(self.classes_)))
+
+    def _check_solver(self) -> SolverOptions:
+        return SolverOptions(
+            own_solver(self.solver, _SKLEARN_SOLVERS),
+            None if self.tol is None else check_real(self.tol, "tol"),
+            None if self.max_iter is None else check_integer(self.max_iter, "max_iter", 0),
+            to_seed(self.random_state),
         )
 
     def _positive_position(self) -> int:
@@ -111,7 +143,9 @@ class LinearClassifier(LinearModel):
             raise ValueError(
                 f"class_weight has {list_some(unknown)}, but the classes are {list_some(labels)}."
             )
-        return np.array([check_real(self.class_weight.get(c, 1), "class_weight") for c in labels])
+        return np.array(
+            [check_real(self.class_weight.get(c, 1), f"class_weight[{c!r}]") for c in labels]
+        )
 
 
 class LogisticRegression(LinearClassifier):
@@ -164,11 +198,7 @@ class LogisticRegression(LinearClassifier):
     C: float
     l1_ratio: float | None
     dual: bool
-    tol: float | None
     intercept_scaling: float
-    random_state: Any
-    solver: str
-    max_iter: int | None
     warm_start: bool
     n_iter_: Array
 
@@ -196,29 +226,27 @@ class LogisticRegression(LinearClassifier):
         """Fit to X of shape (n, features) and labels y of shape (n,)."""
         return self._fit(*self._check_data(X, y, sample_weight))
 
-    def _fit(self, data: Data, classes: Array, loss: Loss) -> Self:
+    def _check_parameters(self, outputs: int, features: int) -> tuple[float, float, SolverOptions]:
         check_flag(self.dual, "dual")
+        check_flag(self.warm_start, "warm_start")
         check_real(self.intercept_scaling, "intercept_scaling", ends="()")
         strength = 1 / check_real(self.C, "C", ends="(]")
         share = l1_share(self.penalty, self.l1_ratio)
-        alpha = 0.0 if self.penalty is None else strength / data.total_weight()
+        return 0.0 if self.penalty is None else strength, share, self._check_solver()
+
+    def _fit(self, data: Data, classes: Array, loss: Loss) -> Self:
+        strength, share, options = self._check_parameters(loss.outputs, data.features.cols)
+        alpha = strength / data.total_weight()
         penalty = Penalty(alpha * share, alpha * (1 - share))
-        solver = own_solver(self.solver, SKLEARN_SOLVERS)
         if isinstance(data, Digested):
-            solver, size = "auto", loss.outputs * data.features.cols
+            options, size = options._replace(solver="auto"), loss.outputs * data.features.cols
             if penalty.l1 and size > _MOST_SUMMED_L1:
                 raise ValueError(
                     f"An L1 fit in parts takes up to {_MOST_SUMMED_L1:,} coefficients, and this "
                     f"has {size:,}. Use l1_ratio=0, or fit in memory."
                 )
-        settings = make_settings(
-            choose_solver(solver, loss.name, loss.kind, *penalty[:3]),
-            self.tol,
-            self.max_iter,
-            start=self._last_fit(self.warm_start, (loss.outputs, data.features.cols)),
-            seed=to_seed(self.random_state),
-        )
-        result = solve(data, loss, penalty, settings)
+        start = self._last_fit(self.warm_start, (loss.outputs, data.features.cols))
+        result = solve(data, loss, penalty, options.settings(loss, penalty, start))
         self._set_fitted(
             data.features,
             classes_=classes,
@@ -240,10 +268,10 @@ def loss_for(classes: Array, totals: Array | None) -> Loss:
     return logistic_loss() if len(classes) == 2 else multinomial_loss(len(classes))
 
 
-def l1_share(penalty: Any, l1_ratio: Any) -> float:
+def l1_share(penalty: Any, l1_ratio: Any, name: str = "l1_ratio") -> float:
     """Return the L1 share that the older `penalty` and `l1_ratio` together ask for."""
     check_choice(penalty, "penalty", ("deprecated", "l1", "l2", "elasticnet", None))
     if l1_ratio is None and penalty != "elasticnet":
         l1_ratio = 0.0
-    share = check_real(l1_ratio, "l1_ratio", 0, 1, "[]")
+    share = check_real(l1_ratio, name, 0, 1, "[]")
     return {"l1": 1.0, "l2": 0.0}.get(penalty, share)

@@ -5,33 +5,37 @@ from typing import Any, Self
 
 import numpy as np
 
+from fastfit._signals import naming, warn, warning_about
 from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.arrays import check_weights, to_numbers
+from fastfit._validation.arrays import check_weights, to_array
 from fastfit._validation.features import list_some, rows_as_given
-from fastfit._validation.parameters import check_choice, check_flag, check_integer, check_real
+from fastfit._validation.parameters import check_choice, check_flag, check_integer, check_reals
+from fastfit.linear_model._estimator import GroupedEstimator
 from fastfit.linear_model._folds import (
     RULES,
     Fold,
     announce,
+    check_cv,
     check_folds,
     choose,
     held_out_losses,
-    score_with,
+    scored_folds,
+    warn_of_unscored_folds,
 )
 from fastfit.linear_model._logistic import (
-    SKLEARN_SOLVERS,
     LinearClassifier,
     LogisticRegression,
+    SolverOptions,
     l1_share,
 )
+from fastfit.linear_model._scorer import Scorer, check_scoring
 from fastfit.metrics import log_loss
 from fastfit.optimize._losses import Loss
 from fastfit.optimize._path import Grid, Path, follow
 from fastfit.optimize._problem import Data, Penalty
-from fastfit.optimize._settings import choose_solver, make_settings, own_solver, to_seed
 
 
-class LogisticRegressionCV(LinearClassifier):
+class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
     """`LogisticRegression` with the C, and the L1 share, that give the least held-out log loss.
 
     Parameters
@@ -40,7 +44,8 @@ class LogisticRegressionCV(LinearClassifier):
         The candidates, or how many geometric ones to take from 1e-4 to 1e4.
     l1_ratios : array-like
     cv : int, splitter or list of (train, test) rows, optional
-        A number gives that many stratified folds; the default is 5.
+        A number gives that many stratified folds, of whole groups if there are any; the default
+        is 5.
     scoring : str or callable
         A scikit-learn scorer, for the choice and for `score`. None means accuracy.
     refit : bool
@@ -74,15 +79,10 @@ class LogisticRegressionCV(LinearClassifier):
 
     Cs: ArrayLike
     l1_ratios: ArrayLike
-    cv: Any
     penalty: str | None
     scoring: Any
-    solver: str
-    tol: float | None
-    max_iter: int | None
     verbose: int
     refit: bool
-    random_state: Any
     use_legacy_attributes: bool
     rule: str
     standardize: bool
@@ -122,43 +122,46 @@ class LogisticRegressionCV(LinearClassifier):
         *,
         groups: ArrayLike = None,
     ) -> Self:
-        """Fit to X of shape (n, features) and labels y. `groups` goes to the splitter."""
-        rule, refit = check_choice(self.rule, "rule", RULES), check_flag(self.refit, "refit")
-        if check_flag(self.use_legacy_attributes, "use_legacy_attributes"):
-            raise ValueError("use_legacy_attributes=True is not supported.")
-        Cs, ratios = self._candidates()
+        """Fit to X of shape (n, features) and labels y. Each of `groups` is held out whole."""
         data, classes, loss = self._check_data(X, y, sample_weight)
+        Cs, ratios, options = self._check_parameters(loss.outputs, data.features.cols)
         # Class weights shape the fits, but the scores count rows as the user weighted them.
         scored = data._replace(weights=check_weights(sample_weight, data.features.rows))
         folds = check_folds(self.cv, X, scored, groups, stratify=True)
+        folds = [self._with_known_classes(data, classes, fold, k) for k, fold in enumerate(folds)]
+        scorer = None if self.scoring == "neg_log_loss" else self._scorer(scored.weights, classes)
 
         shape = (len(folds), len(ratios), len(Cs))
         errors, n_iter = np.empty(shape), np.empty(shape, np.int32)
         models = np.empty((*shape, loss.outputs, data.features.cols + 1))
-        rising = np.argsort(Cs, kind="stable")
+        rising, refusal = np.argsort(Cs, kind="stable"), None
         for done, (k, r) in enumerate(np.ndindex(shape[:2]), 1):
-            path = self._path(
-                _training_data(data, folds[k], k, classes), loss, Cs[rising], ratios.item(r)
-            )
+            training, test = folds[k].training_data(data), folds[k].test
+            with warning_about(place := f"fold {k} of cv"):
+                path = self._path(training, loss, Cs[rising], ratios.item(r), options)
             models[k, r, rising], n_iter[k, r, rising] = _with_intercepts(path), path.n_iter
-            errors[k, r] = self._errors(X, scored, classes, loss, folds[k], models[k, r])
+            try:
+                with naming(place), warning_about(place):
+                    errors[k, r] = _errors(scorer, X, scored, classes, loss, test, models[k, r])
+            except ValueError as error:
+                # Where a class is absent, some metrics give NaN and others raise.
+                if scorer is None or _has_class(scored, classes, test).all():
+                    raise
+                errors[k, r], refusal = np.nan, error
             announce(self.verbose, self, done, len(folds) * len(ratios))
+        if refusal is not None and np.isnan(errors).all():
+            raise refusal
 
-        strengths = np.tile(-Cs, (len(ratios), 1))
-        if refit:
-            r, c = choose(errors.transpose(1, 2, 0), strengths, rule)
-            C, ratio, model = (
-                Cs[c],
-                ratios[r],
-                _with_intercepts(self._path(data, loss, Cs[[c]], ratios[r]))[0],
-            )
+        by_candidate, strengths = errors.transpose(1, 2, 0), np.tile(-Cs, (len(ratios), 1))
+        warn_of_unscored_folds(by_candidate, lambda k: _describe(scored, classes, folds[k].test))
+        r, c = choose(by_candidate, strengths, self.rule)
+        if self.refit:
+            C, ratio = Cs[c], ratios[r]
+            model = _with_intercepts(self._path(data, loss, Cs[[c]], ratio, options))[0]
         else:
-            rs, cs = np.transpose([choose(fold[..., None], strengths, "min") for fold in errors])
-            C, ratio, model = (
-                Cs[cs].mean(),
-                ratios[rs].mean(),
-                models[range(len(folds)), rs, cs].mean(0),
-            )
+            ks = np.flatnonzero(scored_folds(by_candidate))
+            rs, cs = np.transpose([choose(errors[k, ..., None], strengths, "min") for k in ks])
+            C, ratio, model = Cs[cs].mean(), ratios[rs].mean(), models[ks, rs, cs].mean(0)
         self._set_fitted(
             data.features,
             classes_=classes,
@@ -182,61 +185,102 @@ class LogisticRegressionCV(LinearClassifier):
             return -log_loss(
                 y, self.predict_proba(X), sample_weight=sample_weight, labels=self.classes_
             )
-        return score_with(self.scoring, self, X, y, sample_weight)
+        labels = to_array(y, "y")
+        scorer = self._scorer(check_weights(sample_weight, len(labels), "y"), self.classes_)
+        rows = scorer.scored_rows(np.arange(len(labels)))
+        if len(rows) < len(labels):
+            X, y = rows_as_given(X, rows), labels[rows]
+        return scorer(self, X, y, rows)
 
-    def _candidates(self) -> tuple[Floats, Floats]:
+    def _check_parameters(
+        self, outputs: int, features: int
+    ) -> tuple[Floats, Floats, SolverOptions]:
+        check_choice(self.rule, "rule", RULES)
+        check_flag(self.refit, "refit")
+        check_flag(self.standardize, "standardize")
+        if check_flag(self.use_legacy_attributes, "use_legacy_attributes"):
+            raise ValueError("use_legacy_attributes=True is not supported.")
+        check_cv(self.cv)
+        check_scoring(self.scoring)
         if isinstance(self.Cs, Integral):
-            Cs = np.logspace(-4, 4, check_integer(self.Cs, "Cs", 1, 10**6)).tolist()
+            Cs = np.logspace(-4, 4, check_integer(self.Cs, "Cs", 1, 10**6))
         else:
-            Cs = [
-                check_real(C, "Cs", ends="(]") for C in to_numbers(self.Cs, "Cs").ravel().tolist()
-            ]
+            Cs = np.array(check_reals(self.Cs, "Cs", ends="(]"))
         check_choice(self.penalty, "penalty", ("deprecated", "l1", "l2", "elasticnet"))
         given = (
             [None]
             if self.l1_ratios is None
-            else to_numbers(self.l1_ratios, "l1_ratios").ravel().tolist()
+            else check_reals(self.l1_ratios, "l1_ratios", 0, 1, "[]")
         )
-        if not (Cs and given):
-            raise ValueError("Cs and l1_ratios must not be empty.")
-        return np.array(Cs), np.array([l1_share(self.penalty, ratio) for ratio in given])
+        ratios = np.array([l1_share(self.penalty, ratio, "l1_ratios") for ratio in given])
+        return Cs, ratios, self._check_solver()
 
-    def _path(self, data: Data, loss: Loss, Cs: Floats, ratio: float) -> Path:
-        unit = Penalty(ratio, 1 - ratio, standardize=check_flag(self.standardize, "standardize"))
-        solver = choose_solver(
-            own_solver(self.solver, SKLEARN_SOLVERS), loss.name, loss.kind, *unit[:3]
-        )
-        settings = make_settings(solver, self.tol, self.max_iter, seed=to_seed(self.random_state))
-        return follow(data, loss, unit, Grid(1 / (Cs * data.total_weight())), settings)
+    def _scorer(self, weights: Array | None, classes: Array) -> Scorer:
+        return Scorer(self.scoring or LogisticRegression.score, weights, classes)
 
-    def _errors(
-        self, X: ArrayLike, data: Data, classes: Array, loss: Loss, fold: Fold, models: Floats
-    ) -> ArrayLike:
-        if self.scoring == "neg_log_loss":
-            return held_out_losses(data, loss, fold.test, models[..., :-1], models[..., -1])
-        rows, y = rows_as_given(X, fold.test), classes[data.targets[fold.test]]
-        weights = None if data.weights is None else data.weights[fold.test]
-        errors, model = [], LogisticRegression()
-        for values in models:
-            model._set_fitted(
-                data.features, classes_=classes, coef_=values[:, :-1], intercept_=values[:, -1]
-            )
-            errors.append(
-                -score_with(self.scoring or LogisticRegression.score, model, rows, y, weights)
-            )
-        return errors
+    def _path(
+        self, data: Data, loss: Loss, Cs: Floats, ratio: float, options: SolverOptions
+    ) -> Path:
+        unit = Penalty(ratio, 1 - ratio, standardize=bool(self.standardize))
+        grid = Grid(1 / (Cs * data.total_weight()))
+        return follow(data, loss, unit, grid, options.settings(loss, unit))
 
+    def _with_known_classes(self, data: Data, classes: Array, fold: Fold, number: int) -> Fold:
+        """Drop the test rows of any class that the fold cannot learn.
 
-def _training_data(data: Data, fold: Fold, number: int, classes: Array) -> Data:
-    training = fold.training_data(data)
-    present = np.bincount(data.targets, data.weights) > 0
-    if (lost := present & (np.bincount(data.targets, training.weights) == 0)).any():
-        raise ValueError(
+        Their loss is infinite at every C, so what a solver leaves of it would decide the choice.
+        """
+        trained = _has_class(data, classes, fold.train)
+        lost = (np.bincount(data.targets, data.weights) > 0) & ~trained
+        if not lost.any():
+            return fold
+        problem = (
             f"The training set of fold {number} has no row of class "
-            f"{list_some(classes[lost].tolist())}. "
-            "Use stratified folds, and give each class at least 2 rows."
+            f"{list_some(classes[lost].tolist())}"
         )
-    return training
+        if trained.sum() < 2 or not self.refit:
+            raise ValueError(
+                f"{problem}{', which refit=False needs' * (not self.refit)}. Give cv a number of "
+                "folds, which are stratified, and each class at least 2 rows in different groups."
+            )
+        warn(f"{problem}, so that fold is scored on the other classes.", UserWarning)
+        return fold._replace(test=fold.test[~lost[data.targets[fold.test]]])
+
+
+def _has_class(data: Data, classes: Array, rows: Array) -> Array:
+    """Tell which classes have weight in these rows."""
+    weights = None if data.weights is None else data.weights[rows]
+    return np.bincount(data.targets[rows], weights, len(classes)) > 0
+
+
+def _describe(data: Data, classes: Array, rows: Array) -> str:
+    absent = classes[~_has_class(data, classes, rows)].tolist()
+    return f"has no row of class {list_some(absent)}" if absent else f"has {len(rows)} row(s)"
+
+
+def _errors(
+    scorer: Scorer | None,
+    X: ArrayLike,
+    data: Data,
+    classes: Array,
+    loss: Loss,
+    rows: Array,
+    models: Floats,
+) -> ArrayLike:
+    """Return minus each model's score on the rows or, without a scorer, its log loss."""
+    if not _has_class(data, classes, rows).any():
+        return np.nan
+    if scorer is None:
+        return held_out_losses(data, loss, rows, models[..., :-1], models[..., -1])
+    rows = scorer.scored_rows(rows)
+    held_out, y = rows_as_given(X, rows), classes[data.targets[rows]]
+    errors, model = [], LogisticRegression()
+    for values in models:
+        model._set_fitted(
+            data.features, classes_=classes, coef_=values[:, :-1], intercept_=values[:, -1]
+        )
+        errors.append(-scorer(model, held_out, y, rows))
+    return errors
 
 
 def _with_intercepts(path: Path) -> Floats:

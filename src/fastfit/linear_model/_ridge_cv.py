@@ -4,27 +4,36 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastfit import _fastfit_core as core
-from fastfit._typing import ArrayLike, Floats
-from fastfit._validation.arrays import to_numbers
+from fastfit._signals import naming, warning_about
+from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.features import rows_as_given
-from fastfit._validation.parameters import check_choice, check_flag, check_real
+from fastfit._validation.parameters import check_choice, check_flag, check_reals
 from fastfit.linear_model._base import LinearRegressor
+from fastfit.linear_model._estimator import GroupedEstimator
 from fastfit.linear_model._folds import (
     RULES,
     Fold,
     announce,
+    check_cv,
     check_folds,
     choose,
-    held_out_scores,
-    score_with,
+    scored_folds,
+    warn_of_unscored_folds,
 )
+from fastfit.linear_model._groups import check_groups
 from fastfit.linear_model._least_squares import Ridge
+from fastfit.linear_model._ridge_held_out import (
+    fit_alphas,
+    leave_one_out,
+    leave_one_out_predictions,
+    predict_rows,
+)
+from fastfit.linear_model._scorer import Scorer, check_scoring
 from fastfit.metrics import r2_score
 from fastfit.optimize._problem import Data, least_squares
 
 
-class RidgeCV(LinearRegressor):
+class RidgeCV(GroupedEstimator, LinearRegressor):
     """`Ridge` with the alpha that predicts held-out rows best; by default exactly one at a time.
 
     Parameters
@@ -64,7 +73,6 @@ class RidgeCV(LinearRegressor):
 
     alphas: ArrayLike
     scoring: Any
-    cv: Any
     gcv_mode: str | None
     store_cv_results: bool
     alpha_per_target: bool
@@ -96,28 +104,20 @@ class RidgeCV(LinearRegressor):
         *,
         groups: ArrayLike = None,
     ) -> Self:
-        """Fit to X and y of shape (n,) or (n, targets). `groups` goes to the splitter."""
-        rule = check_choice(self.rule, "rule", RULES)
-        check_choice(self.gcv_mode, "gcv_mode", (None, "auto", "svd", "eigen"))
-        for name in ("store_cv_results", "alpha_per_target"):
-            if check_flag(getattr(self, name), name) and self.cv is not None:
-                raise ValueError(f"{name}=True needs leave-one-out, so cv must be None.")
-        given = to_numbers(self.alphas, "alphas").ravel().tolist()
-        alphas = np.array(
-            [check_real(a, "alphas", ends="()" if self.cv is None else "[)") for a in given]
-        )
-        if not given:
-            raise ValueError("alphas is empty.")
+        """Fit to X and y of shape (n,) or (n, targets). Each of `groups` is held out whole."""
         data = self._check_data(X, y, sample_weight)
+        alphas = self._check_parameters(data.target_count, data.features.cols)
         if self.cv is None:
-            errors, fitted = self._leave_one_out(data, alphas, rule)
+            errors, fitted = self._leave_one_out(data, alphas, groups)
         else:
-            errors, fitted = (
-                self._cross_validate(X, data, alphas, check_folds(self.cv, X, data, groups)),
-                {},
-            )
+            folds = check_folds(self.cv, X, data, groups)
+            errors, fitted = self._cross_validate(X, data, alphas, folds), {}
 
-        best = [choose(e[None], alphas[None], rule)[1] for e in errors]
+        # A row of zero weight is no evidence on the spread of the rows' errors.
+        counted = errors
+        if self.cv is None and self.rule == "1se" and data.weights is not None:
+            counted = errors[..., data.weights > 0]
+        best = [choose(e[None], alphas[None], self.rule)[1] for e in counted]
         scores = -errors.mean(axis=2)[range(len(best)), best]
         found = least_squares(data, alphas[best])
         self._set_fitted(
@@ -130,91 +130,96 @@ class RidgeCV(LinearRegressor):
         )
         return self
 
+    def _check_parameters(self, outputs: int, features: int) -> Floats:
+        check_choice(self.rule, "rule", RULES)
+        check_choice(self.gcv_mode, "gcv_mode", (None, "auto", "svd", "eigen"))
+        check_cv(self.cv)
+        check_scoring(self.scoring)
+        for name in ("store_cv_results", "alpha_per_target"):
+            if check_flag(getattr(self, name), name) and self.cv is not None:
+                raise ValueError(f"{name}=True needs leave-one-out, so cv must be None.")
+        return np.array(check_reals(self.alphas, "alphas"))
+
     def _leave_one_out(
-        self, data: Data, alphas: Floats, rule: str
+        self, data: Data, alphas: Floats, groups: ArrayLike
     ) -> tuple[Floats, dict[str, Any]]:
         """Return errors of shape (choices, alphas, rows or 1), and any results to store."""
-        rows, y = data.features.rows, data.targets.reshape(data.features.rows, -1)
+        # A splitter is saved as cv=None, so a model file may have what these two refuse.
+        if not alphas.all():
+            raise ValueError("alphas must be positive for leave-one-out; to try 0, pass cv.")
+        if self.rule == "1se" and self.scoring is not None:
+            raise ValueError("rule='1se' with a scorer needs folds; pass cv.")
+        rows = data.features.rows
         if (rows if data.weights is None else np.count_nonzero(data.weights)) < 2:
             raise ValueError("Leave-one-out needs 2 rows with weight, but there is only 1 sample.")
-        if rule == "1se" and self.scoring is not None:
-            raise ValueError("rule='1se' with a scorer needs folds; pass cv.")
-        keep = self.store_cv_results or rule == "1se" or self.scoring is not None
-        squares, residuals = data.run(core.leave_one_out, alphas, keep)
-        residuals = residuals.reshape(y.shape[1], len(alphas), rows if keep else 0)
+        grouping = None if groups is None else check_groups(groups, rows)
+        if grouping is not None and len(grouping.names) == rows:
+            grouping = None
         if self.scoring is None:
+            keep = self.store_cv_results or self.rule == "1se"
+            squares, residuals = leave_one_out(data, alphas, grouping, keep)
             results = residuals**2
-            errors = results if keep else squares.reshape(-1, len(alphas), 1) / rows
+            errors = results if keep else squares[..., None] / rows
             if not self.alpha_per_target:
                 errors = errors.mean(axis=0, keepdims=True)
         else:
-            roots = (
-                1.0
-                if data.weights is None
-                else np.sqrt(np.where(data.weights > 0, data.weights, 1.0))
-            )
-            results = y.T[:, None] - residuals / roots
-            parts = (
-                [[t] for t in range(y.shape[1])]
-                if self.alpha_per_target
-                else [list(range(y.shape[1]))]
-            )
-            errors = np.array(
-                [
-                    [
-                        [self._error_of(results[t, a].T, y[:, t], data.weights)]
-                        for a in range(len(alphas))
-                    ]
-                    for t in parts
-                ]
-            )
-        stored = (
-            results.transpose(2, 0, 1).reshape(*data.targets.shape, len(alphas))
-            if self.store_cv_results
-            else None
-        )
-        return errors, {} if stored is None else {"cv_results_": stored}
+            results = leave_one_out_predictions(data, alphas, grouping)
+            errors = self._score_predictions(data, results)
+        if not self.store_cv_results:
+            return errors, {}
+        stored = results.transpose(2, 0, 1).reshape(*data.targets.shape, len(alphas))
+        return errors, {"cv_results_": stored}
 
-    def _error_of(self, predictions: Floats, y: ArrayLike, weights: ArrayLike) -> float:
-        """Score ready predictions, through a model that passes its input on."""
-        identity = Ridge()
-        identity.coef_, identity.intercept_ = np.eye(y.shape[1]), 0.0
-        return -score_with(self.scoring, identity, predictions, y, weights)
+    def _score_predictions(self, data: Data, predictions: Floats) -> Floats:
+        """Return minus the scores, through a model that passes its input on."""
+        scorer = Scorer(self.scoring, data.weights)
+        rows = scorer.scored_rows(np.arange(data.features.rows))
+        y = data.targets[rows]
+        if self.alpha_per_target or y.ndim == 1:
+            parts = list(zip(predictions[:, None], y.reshape(len(y), -1).T, strict=True))
+        else:
+            parts = [(predictions, y)]
+        errors, identity = np.empty((len(parts), predictions.shape[1], 1)), Ridge()
+        for k, (predicted, targets) in enumerate(parts):
+            identity.coef_ = np.ones(1) if targets.ndim == 1 else np.eye(len(predicted))
+            identity.intercept_ = 0.0
+            for a in range(predictions.shape[1]):
+                errors[k, a] = -scorer(identity, predicted[:, a, rows].T, targets, rows)
+        return errors
 
     def _cross_validate(
         self, X: ArrayLike, data: Data, alphas: Floats, folds: list[Fold]
     ) -> Floats:
-        y = data.targets.reshape(data.features.rows, -1)
+        """Return errors of shape (1, alphas, folds that have a score)."""
+        scorer = None if self.scoring is None else Scorer(self.scoring, data.weights)
         errors = np.empty((1, len(alphas), len(folds)))
         for k, fold in enumerate(folds):
-            # A copy of the targets for each alpha lets one pass over X serve them all.
-            copies = np.broadcast_to(y[:, None], (len(y), len(alphas), y.shape[1])).reshape(
-                len(y), -1
-            )
-            found = least_squares(
-                fold.training_data(data)._replace(targets=copies), alphas.repeat(y.shape[1])
-            )
-            weights = None if data.weights is None else data.weights[fold.test]
-            if self.scoring is None:
-                blocks = held_out_scores(data, fold.test, found["coef"], found["intercept"])
-                scores = np.hstack([block for _, block in blocks]).reshape(
-                    len(alphas), y.shape[1], -1
-                )
-                errors[0, :, k] = [
-                    -r2_score(y[fold.test], z.T, sample_weight=weights) for z in scores
-                ]
-            else:
-                rows, model = rows_as_given(X, fold.test), Ridge()
-                for a, part in enumerate(
-                    np.arange(len(found["coef"])).reshape(len(alphas), *data.targets.shape[1:])
-                ):
-                    model._set_fitted(
-                        data.features,
-                        coef_=found["coef"][part],
-                        intercept_=found["intercept"][part],
-                    )
-                    errors[0, a, k] = -score_with(
-                        self.scoring, model, rows, data.targets[fold.test], weights
-                    )
+            with warning_about(place := f"fold {k} of cv"):
+                coefs, intercepts = fit_alphas(fold.training_data(data), alphas)
+                with naming(place):
+                    errors[0, :, k] = _errors(scorer, X, data, fold.test, coefs, intercepts)
             announce(self.verbose, self, k + 1, len(folds))
-        return errors
+        warn_of_unscored_folds(errors, lambda k: f"has {len(folds[k].test)} row(s)")
+        return errors[..., scored_folds(errors)]
+
+
+def _errors(
+    scorer: Scorer | None, X: ArrayLike, data: Data, rows: Array, coefs: Floats, intercepts: Floats
+) -> list[float]:
+    """Return minus each alpha's score on the rows or, without a scorer, minus its R²."""
+    if scorer is None:
+        weights = None if data.weights is None else data.weights[rows]
+        return [
+            -float(r2_score(data.targets[rows], z.T, sample_weight=weights))
+            for z in predict_rows(data, rows, coefs, intercepts)
+        ]
+    rows = scorer.scored_rows(rows)
+    held_out, y, model, errors = rows_as_given(X, rows), data.targets[rows], Ridge(), []
+    for coef, intercept in zip(coefs, intercepts, strict=True):
+        model._set_fitted(
+            data.features,
+            coef_=coef[0] if y.ndim == 1 else coef,
+            intercept_=intercept[0] if y.ndim == 1 else intercept,
+        )
+        errors.append(-scorer(model, held_out, y, rows))
+    return errors

@@ -7,13 +7,13 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._typing import Array, ArrayLike
-from fastfit._validation.parameters import check_real
+from fastfit._validation.parameters import check_flag, check_integer, check_real
 from fastfit.linear_model._base import LinearRegressor
 from fastfit.optimize._digested import Digested
-from fastfit.optimize._losses import quantile_loss
+from fastfit.optimize._losses import Loss, quantile_loss
 from fastfit.optimize._problem import Data, Penalty, solve
 from fastfit.optimize._result import report, to_result
-from fastfit.optimize._settings import choose_solver, make_settings, own_solver
+from fastfit.optimize._settings import Settings, choose_solver, make_settings, own_solver
 
 _SKLEARN_SOLVERS = ("highs", "highs-ds", "highs-ipm", "interior-point", "revised simplex")
 
@@ -83,14 +83,19 @@ class HuberRegressor(LinearRegressor):
         """Fit to X of shape (n, features) and y of shape (n,)."""
         return self._fit(self._check_data(X, y, sample_weight))
 
-    def _fit(self, data: Data) -> Self:
+    def _check_parameters(self, outputs: int, features: int) -> tuple[float, float, Settings]:
+        check_flag(self.warm_start, "warm_start")
         epsilon, alpha = check_real(self.epsilon, "epsilon", 1), check_real(self.alpha, "alpha")
         solver = choose_solver(self.solver, "huber", "curved", 0, alpha, False)
-        if isinstance(data, Digested):
-            solver = "auto"
-        start = self._last_fit(self.warm_start, (data.features.cols,))
         max_iter = 200 if self.max_iter is None else self.max_iter
-        settings = make_settings(solver, self.tol, max_iter, start=start)
+        return epsilon, alpha, make_settings(solver, self.tol, max_iter)
+
+    def _fit(self, data: Data) -> Self:
+        epsilon, alpha, settings = self._check_parameters(1, data.features.cols)
+        if isinstance(data, Digested):
+            settings = make_settings("auto", self.tol, settings.max_iter)
+        if start := self._last_fit(self.warm_start, (data.features.cols,)):
+            settings = settings._replace(start=start)
         scale = getattr(self, "scale_", 0.0) if start else 0.0
         found = data.run(core.joint_huber, epsilon, alpha, scale, settings)
         report(found, settings)
@@ -110,16 +115,22 @@ class HuberRegressor(LinearRegressor):
 
 
 class _PinballRegressor(LinearRegressor):
+    solver: str
     n_iter_: int
 
-    def _fit(
-        self, data: Data, quantile: float, alpha: float, solver: str, max_iter: int | None = None
-    ) -> Self:
+    def _problem(
+        self, quantile: float, alpha: float, max_iter: int | None
+    ) -> tuple[Loss, Penalty, Settings]:
         loss = quantile_loss(quantile)
         solver = choose_solver(
-            own_solver(solver, _SKLEARN_SOLVERS), loss.name, loss.kind, alpha, 0, False
+            own_solver(self.solver, _SKLEARN_SOLVERS), loss.name, loss.kind, alpha, 0, False
         )
-        result = solve(data, loss, Penalty(l1=alpha), make_settings(solver, None, max_iter))
+        return loss, Penalty(l1=alpha), make_settings(solver, None, max_iter)
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
+        """Fit to X of shape (n, features) and y of shape (n,)."""
+        data = self._check_data(X, y, sample_weight)
+        result = solve(data, *self._check_parameters(1, data.features.cols))
         self._set_fitted(
             data.features, coef_=result.coef, intercept_=result.intercept, n_iter_=result.n_iter
         )
@@ -159,7 +170,6 @@ class QuantileRegressor(_PinballRegressor):
 
     quantile: float
     alpha: float
-    solver: str
     solver_options: Mapping[str, Any] | None
 
     def __init__(
@@ -173,13 +183,13 @@ class QuantileRegressor(_PinballRegressor):
     ) -> None:
         self._store_parameters(locals())
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
-        """Fit to X of shape (n, features) and y of shape (n,)."""
+    def _check_parameters(self, outputs: int, features: int) -> tuple[Loss, Penalty, Settings]:
         options = {} if self.solver_options is None else self.solver_options
         if not isinstance(options, Mapping):
             raise TypeError(f"solver_options must be a dict; got {options!r}.")
-        alpha, data = check_real(self.alpha, "alpha"), self._check_data(X, y, sample_weight)
-        return self._fit(data, self.quantile, alpha, self.solver, options.get("maxiter"))
+        if (max_iter := options.get("maxiter")) is not None:
+            max_iter = check_integer(max_iter, "solver_options['maxiter']", 0)
+        return self._problem(self.quantile, check_real(self.alpha, "alpha"), max_iter)
 
 
 class LADRegressor(_PinballRegressor):
@@ -193,11 +203,8 @@ class LADRegressor(_PinballRegressor):
     array([2.])
     """
 
-    solver: str
-
     def __init__(self, *, fit_intercept: bool = True, solver: str = "auto") -> None:
         self._store_parameters(locals())
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
-        """Fit to X of shape (n, features) and y of shape (n,)."""
-        return self._fit(self._check_data(X, y, sample_weight), 0.5, 0.0, self.solver)
+    def _check_parameters(self, outputs: int, features: int) -> tuple[Loss, Penalty, Settings]:
+        return self._problem(0.5, 0.0, None)

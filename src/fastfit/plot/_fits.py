@@ -9,7 +9,7 @@ from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.arrays import as_vector, to_numbers
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.parameters import check_integer
-from fastfit.linear_model._folds import RULES, choose
+from fastfit.linear_model._folds import RULES, choose, scored_folds
 from fastfit.optimize import MinimizeResult, Path
 from fastfit.optimize._losses import check_loss
 from fastfit.plot._axes import GUIDE, Axes, plain, prepare
@@ -56,6 +56,7 @@ def cv_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     >>> ax = cv_curve(LassoCV(cv=3).fit([[-1], [0], [1]], [-3, 0, 3]))
     """
     alphas, errors, name, unit = _cv_errors(model)
+    errors = errors[..., scored_folds(errors)]
     strengths = -alphas if name == "C" else alphas
     chosen = [choose(errors, strengths, rule) for rule in RULES]
     x, folds = alphas[chosen[0][0]], errors[chosen[0][0]]
