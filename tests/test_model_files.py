@@ -4,6 +4,7 @@ import copy
 import datetime
 import json
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,7 @@ TABLE = pl.DataFrame(
         "day": [datetime.date(2024, 1, 1 + k * k % 28) for k in range(24)],
     }
 )
+UNUSED_BY_CV = ("dual", "intercept_scaling")
 
 
 def assert_identical(a, b):
@@ -125,6 +127,51 @@ def test_damage_is_named(path, value, message, tmp_path):
         load(tmp_path / "m.json")
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_load_refuses_the_parameters_that_fit_does(name, tmp_path):
+    original = json.loads((FIXTURES / f"format1/{name}.json").read_bytes())
+    refused = 0
+    for key in original["parameters"]:
+        for value in ("?", -1, float("nan"), [-1]):
+            if (key, value) == ("scoring", "?"):  # Only scikit-learn knows the names.
+                continue
+            parameters = original["parameters"] | {key: value}
+            (tmp_path / "m.json").write_text(json.dumps(original | {"parameters": parameters}))
+            try:
+                getattr(fastfit, name)(**{key: value}).fit(X, y)
+            except (TypeError, ValueError) as error:
+                reason = str(error)
+            else:
+                assert key in ("verbose", "n_jobs", "precompute", "random_state", *UNUSED_BY_CV)
+                load(tmp_path / "m.json")
+                continue
+            assert key in reason
+            with pytest.raises(ValueError, match=re.escape(reason.rstrip("."))):
+                load(tmp_path / "m.json")
+            refused += 1
+    assert refused >= 8
+
+
+@pytest.mark.filterwarnings("ignore:cv is saved as None")
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda: fastfit.RidgeCV([0, 1], cv=KFold(3)).fit(X, y),
+        lambda: fastfit.RidgeCV(cv=KFold(3), scoring="r2", rule="1se").fit(X, y),
+        lambda: fastfit.LassoCV(cv=list(KFold(3).split(X))).fit(X, y),
+        lambda: LogisticRegression(class_weight={0: 1, 1: 2, 2: np.inf}).fit(X, y),
+        lambda: fastfit.fit_stream(
+            LogisticRegression(l1_ratio=1, solver="lbfgs"), lambda: [(X, y)]
+        ),
+    ],
+    ids=range(5),
+)
+def test_parameters_that_a_fit_took_are_loaded(fit, tmp_path):
+    save(model := fit(), tmp_path / "m.json")
+    assert_identical(load(tmp_path / "m.json").predict(X), model.predict(X))
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -176,8 +223,6 @@ def test_a_mutated_file_is_refused_or_works(name, tmp_path):
                     model.partial_fit(X, y)
             except ValueError:
                 refused += 1
-            except TypeError:
-                assert path[0] == "parameters"  # They are checked when they are used.
     assert refused > 100
 
 

@@ -93,8 +93,8 @@ def save(
 def load(path: PathLike) -> Any:
     """Return the estimator in a file from `save`.
 
-    No code in the file is run. A damaged file, one of a newer format or one over 256 MiB raises
-    ValueError.
+    No code in the file is run. A damaged file, one with a parameter that `fit` would refuse, one of
+    a newer format or one over 256 MiB raises ValueError.
 
     Examples
     --------
@@ -158,6 +158,7 @@ def _restore(document: Any) -> Any:
     encoder, *others = (fitted.pop(name, None) for name in TABLE_ATTRIBUTES)
     model = cls()
     model.__setstate__({"format": document["format"], "attributes": parameters | fitted})
+    model._check_loaded_parameters()
     return with_table(model, None if encoder is None else TableEncoder._restore(encoder), *others)
 
 
