@@ -49,9 +49,11 @@ def test_leave_one_out_with_an_extreme_weight(rng, shape, weight):
     assert_leaves_one_out(X, y, np.where(np.arange(len(y)) == 2, weight, 1.0))
 
 
-@pytest.mark.parametrize("shape", [(9, 3), (5, 6)])
+@pytest.mark.parametrize("shape", [(9, 3), (7, 6), (5, 6)])
 @pytest.mark.parametrize("size", [1e6, 1e10, 1e15])
-@pytest.mark.parametrize("where", [(0, 1), (slice(None), 1)], ids=["cell", "column"])
+@pytest.mark.parametrize(
+    "where", [(0, 1), (0, -1), (slice(None), 1)], ids=["cell", "last", "column"]
+)
 def test_leave_one_out_with_huge_values(rng, where, size, shape):
     X, y = rng.normal(size=shape), rng.normal(size=shape[0])
     X[where] *= size

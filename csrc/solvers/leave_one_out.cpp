@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <utility>
+#include <vector>
 
 #include "design/column_design.hpp"
 #include "linalg/centred_table.hpp"
@@ -28,18 +30,24 @@ Index rank_of(const Vector& values, const Dataset& data) {
                        [&](double v) { return v > 1e-14 * values[0]; });
 }
 
-// The decomposition loses columns that are 1e14 times shorter than the longest. Returns the factors
-// that shrink each column to 1e8 times √alpha, where it feels 1e-16 of the penalty.
-Vector shrinking_factors(const Matrix& features, double largest_alpha) {
+Vector column_lengths(const Matrix& features) {
   Vector lengths(features.cols());
-  double shortest = std::numeric_limits<double>::infinity();
   for (Index j = 0; j < features.cols(); ++j) {
     for (const double value : features.column(j)) lengths[j] = std::hypot(lengths[j], value);
-    if (lengths[j] > 0) shortest = std::min(shortest, lengths[j]);
+  }
+  return lengths;
+}
+
+// The decomposition loses columns that are 1e14 times shorter than the longest. Returns the factors
+// that shrink each column to 1e8 times √alpha, where it feels 1e-16 of the penalty.
+Vector shrinking_factors(const Vector& lengths, double largest_alpha) {
+  double shortest = std::numeric_limits<double>::infinity();
+  for (const double length : lengths) {
+    if (length > 0) shortest = std::min(shortest, length);
   }
   const double longest = 1e8 * std::max(shortest, std::sqrt(largest_alpha));
-  Vector factors(features.cols(), 1.0);
-  for (Index j = 0; j < features.cols(); ++j) {
+  Vector factors(std::ssize(lengths), 1.0);
+  for (Index j = 0; j < std::ssize(lengths); ++j) {
     if (lengths[j] > longest) factors[j] = longest / lengths[j];
   }
   return factors;
@@ -55,21 +63,31 @@ bool shrinking_changes_fit(const Svd& svd, const Vector& factors, double largest
   return held_back > 1e-9;
 }
 
-Svd decompose_scaled(Matrix features, const Vector& factors) {
-  for (Index j = 0; j < features.cols(); ++j) {
-    for (double& value : features.column(j)) value *= factors[j];
-  }
-  return singular_value_decomposition(std::move(features));
+// Decomposes the columns times their factors. LAPACK gets the longest first, as its rounding then
+// spares the short ones.
+Svd decompose_scaled(const Matrix& features, const Vector& lengths, const Vector& factors) {
+  std::vector<Index> order(features.cols());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, [&](Index a, Index b) { return lengths[a] > lengths[b]; });
+  Matrix sorted(features.rows(), features.cols());
+  for (Index j = 0; j < features.cols(); ++j)
+    axpy(factors[order[j]], features.column(order[j]), sorted.column(j));
+  Svd svd = singular_value_decomposition(std::move(sorted));
+  const Matrix sorted_vt = svd.vt;
+  for (Index j = 0; j < features.cols(); ++j)
+    std::ranges::copy(sorted_vt.column(j), svd.vt.column(order[j]).begin());
+  return svd;
 }
 
 Spectrum tall_spectrum(const Dataset& data, const ColumnSummary& summary, double largest_alpha) {
   const Matrix reduced = reduce_rows(data, summary);
-  Matrix features = unscaled_features(data, summary, reduced);
-  Vector factors = shrinking_factors(features, largest_alpha);
-  Svd svd = decompose_scaled(std::move(features), factors);
+  const Matrix features = unscaled_features(data, summary, reduced);
+  const Vector lengths = column_lengths(features);
+  Vector factors = shrinking_factors(lengths, largest_alpha);
+  Svd svd = decompose_scaled(features, lengths, factors);
   if (shrinking_changes_fit(svd, factors, largest_alpha)) {
     std::ranges::fill(factors, 1.0);
-    svd = singular_value_decomposition(unscaled_features(data, summary, reduced));
+    svd = decompose_scaled(features, lengths, factors);
   }
   const Index rank = rank_of(svd.values, data);
   svd.values.resize(rank);
@@ -136,6 +154,16 @@ bool lost_in_rounding(const Vector& room, bool interpolated) {
   return interpolated ? std::ranges::max(room) < 1e-5 : std::ranges::min(room) < 1e-7;
 }
 
+// Where the fit can interpolate, every row has little room. A far or heavy row has next to no share
+// even of the direction that the penalty holds back most, and rounding decides that share.
+bool stands_apart(const Vector& room, const Matrix& held_back) {
+  const Index last = held_back.rows() - 1;
+  for (Index a = 0; last >= 0 && a < held_back.cols(); ++a) {
+    if (room[a] < 1e-10 * held_back(last, a)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 // Residual and 1 − leverage are each what no alpha changes plus what the penalty holds back. Summed
@@ -187,8 +215,8 @@ LeaveOneOut leave_one_out(const Dataset& data, const Vector& alphas, bool keep_r
         Vector room(count, interpolated ? 0 : free);
         for (Index k = 0; k < rank; ++k) parts[k] = square(u[k]);
         for (Index a = 0; a < count; ++a) room[a] += dot(parts, held_back.column(a));
-        const bool is_the_mean = data.centre && weight > (1 - 1e-9) * summary.weight;
-        if (all_lost || is_the_mean || (has_residuals && lost_in_rounding(room, interpolated)))
+        if (all_lost ||
+            (has_residuals ? lost_in_rounding(room, interpolated) : stands_apart(room, held_back)))
           std::ranges::fill(room, std::numeric_limits<double>::quiet_NaN());
         for (Index t = 0; t < targets; ++t) {
           for (Index k = 0; k < rank; ++k) parts[k] = u[k] * spectrum.along(k, t);
