@@ -40,17 +40,24 @@ def peak_megabytes(line, folder):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs the count of shared pages")
 def test_peak_memory(tmp_path, note):
     part = block(1_000_000, 0).lazy()
+    peaks = {"fit": [], "score": []}
     for millions in (2, 6, 20):
         pl.concat([part] * millions).sink_parquet(tmp_path / "in.parquet", compression="lz4")
-        for line in (
-            "fit in.parquet --target y --model ols --stream --out m.json",
-            "score m.json in.parquet --keep y --out out.parquet",
+        for command, arguments in (
+            ("fit", "in.parquet --target y --model ols --stream --out m.json"),
+            ("score", "m.json in.parquet --keep y --out out.parquet"),
         ):
-            note(
-                f"fastfit {line.split()[0]}, {millions} million rows: "
-                f"{peak_megabytes(line, tmp_path)} MB"
-            )
+            peaks[command].append(peak_megabytes(f"{command} {arguments}", tmp_path))
+            note(f"fastfit {command}, {millions} million rows: {peaks[command][-1]} MB")
+        np.testing.assert_allclose(fastfit.load(tmp_path / "m.json").coef_, COEF, atol=5e-3)
+        scored = pl.scan_parquet(tmp_path / "out.parquet").select(pl.len()).collect().item()
+        assert scored == millions * 1_000_000
     (tmp_path / "in.parquet").unlink()
+    # Keeping even one float64 for each of the 18 million added rows would take this much.
+    one_column = (8 * 18_000_000) >> 20
+    for command, (first, *later) in peaks.items():
+        assert first > 0
+        assert max(later) - first < one_column, f"fastfit {command} grows with the rows"
 
 
 def test_more_data_than_the_workers_hold(tmp_path, note):
