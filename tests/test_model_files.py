@@ -5,6 +5,7 @@ import datetime
 import json
 import pickle
 import re
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -153,7 +154,7 @@ def test_load_refuses_the_parameters_that_fit_does(name, tmp_path):
     assert refused >= 8
 
 
-@pytest.mark.filterwarnings("ignore:cv is saved as None")
+@pytest.mark.filterwarnings("ignore:(cv|l1_ratio) is saved as")
 @pytest.mark.parametrize(
     "fit",
     [
@@ -164,8 +165,11 @@ def test_load_refuses_the_parameters_that_fit_does(name, tmp_path):
         lambda: fastfit.fit_stream(
             LogisticRegression(l1_ratio=1, solver="lbfgs"), lambda: [(X, y)]
         ),
+        lambda: fastfit.ElasticNet(l1_ratio=Fraction(0), solver="newton").fit(X, y),
+        lambda: fastfit.RidgeCV(store_cv_results=True).fit(X, y).set_params(cv=5),
+        lambda: fastfit.Ridge().fit(X, y).set_params(alpha=[1, 2]),
     ],
-    ids=range(5),
+    ids=range(8),
 )
 def test_parameters_that_a_fit_took_are_loaded(fit, tmp_path):
     save(model := fit(), tmp_path / "m.json")

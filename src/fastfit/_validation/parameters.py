@@ -13,6 +13,10 @@ from fastfit._validation.arrays import to_numbers
 _Choice = TypeVar("_Choice")
 
 
+class ConflictError(ValueError):
+    """Options are valid one by one, but do not go together."""
+
+
 def check_flag(value: Any, name: str) -> bool:
     if value is True or value is False or isinstance(value, np.bool_):
         return bool(value)

@@ -93,8 +93,8 @@ def save(
 def load(path: PathLike) -> Any:
     """Return the estimator in a file from `save`.
 
-    No code in the file is run. A damaged file, one with a parameter that `fit` would refuse, one of
-    a newer format or one over 256 MiB raises ValueError.
+    No code in the file is run. A damaged file, one with an invalid parameter, one of a newer format
+    or one over 256 MiB raises ValueError.
 
     Examples
     --------

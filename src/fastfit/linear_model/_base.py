@@ -12,7 +12,7 @@ from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import as_vector, check_outputs, check_weights, to_array, to_numbers
 from fastfit._validation.features import Features, as_frame, check_features, contiguous_parts
 from fastfit._validation.finite import non_finite_error
-from fastfit._validation.parameters import check_flag, check_values
+from fastfit._validation.parameters import ConflictError, check_flag, check_values
 from fastfit.exceptions import DataConversionWarning, NotFittedError
 from fastfit.linear_model._estimator import Estimator
 from fastfit.metrics import r2_score
@@ -66,7 +66,9 @@ class LinearModel(Estimator):
 
     def _check_loaded_parameters(self) -> None:
         check_flag(self.fit_intercept, "fit_intercept")
-        self._check_parameters(*np.atleast_2d(self.coef_).shape)
+        # Parameters can be set after a fit, and `save` puts a default for one that is code.
+        with contextlib.suppress(ConflictError):
+            self._check_parameters(*np.atleast_2d(self.coef_).shape)
 
     def _require_target(self, y: ArrayLike) -> ArrayLike:
         if y is None:

@@ -160,8 +160,8 @@ def choose(errors: Floats, strengths: Floats, rule: str) -> tuple[int, int]:
     ``"1se"`` takes the strongest penalty of the best family that is within a standard error of it.
     Folds with no score at all are left out.
     """
-    if not (scored := scored_folds(errors)).all():
-        errors = errors[..., scored]
+    if np.isnan(errors).any():
+        errors = errors[..., scored_folds(errors)]
     if not errors.size or np.isnan(means := errors.mean(axis=2)).all():
         raise ValueError(
             "Every cross-validation score is NaN. The test sets of cv may be too small for this "

@@ -7,7 +7,13 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.parameters import check_flag, check_integer, check_real, check_reals
+from fastfit._validation.parameters import (
+    ConflictError,
+    check_flag,
+    check_integer,
+    check_real,
+    check_reals,
+)
 from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
 from fastfit.optimize._digested import Digested
 from fastfit.optimize._losses import squared_loss
@@ -204,7 +210,7 @@ class Ridge(_LeastSquares):
             return [check_real(self.alpha, "alpha")], settings
         alphas = check_reals(self.alpha, "alpha")
         if len(alphas) not in (1, outputs):
-            raise ValueError(f"alpha has {len(alphas)} values, but y has {outputs} target(s).")
+            raise ConflictError(f"alpha has {len(alphas)} values, but y has {outputs} target(s).")
         return alphas, settings
 
     def _fit(self, data: Data) -> Self:

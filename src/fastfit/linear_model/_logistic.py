@@ -1,8 +1,9 @@
 """Logistic regression for two or more classes."""
 
+import dataclasses
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,7 +24,8 @@ _SKLEARN_SOLVERS = ("liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 _MOST_SUMMED_L1 = 2500  # Each part sends a Hessian, of 50 MB at this size.
 
 
-class SolverOptions(NamedTuple):
+@dataclasses.dataclass
+class SolverOptions:
     """Checked options. The solver that runs, and so its defaults, depend on the problem."""
 
     solver: str
@@ -239,7 +241,7 @@ class LogisticRegression(LinearClassifier):
         alpha = strength / data.total_weight()
         penalty = Penalty(alpha * share, alpha * (1 - share))
         if isinstance(data, Digested):
-            options, size = options._replace(solver="auto"), loss.outputs * data.features.cols
+            options.solver, size = "auto", loss.outputs * data.features.cols
             if penalty.l1 and size > _MOST_SUMMED_L1:
                 raise ValueError(
                     f"An L1 fit in parts takes up to {_MOST_SUMMED_L1:,} coefficients, and this "

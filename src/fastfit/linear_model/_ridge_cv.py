@@ -7,7 +7,7 @@ import numpy as np
 from fastfit._signals import naming, warning_about
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.features import rows_as_given
-from fastfit._validation.parameters import check_choice, check_flag, check_reals
+from fastfit._validation.parameters import ConflictError, check_choice, check_flag, check_reals
 from fastfit.linear_model._base import LinearRegressor
 from fastfit.linear_model._estimator import GroupedEstimator
 from fastfit.linear_model._folds import (
@@ -137,7 +137,7 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
         check_scoring(self.scoring)
         for name in ("store_cv_results", "alpha_per_target"):
             if check_flag(getattr(self, name), name) and self.cv is not None:
-                raise ValueError(f"{name}=True needs leave-one-out, so cv must be None.")
+                raise ConflictError(f"{name}=True needs leave-one-out, so cv must be None.")
         return np.array(check_reals(self.alphas, "alphas"))
 
     def _leave_one_out(

@@ -42,9 +42,8 @@ def leave_one_out(
     The shapes are (targets, alphas) and (targets, alphas, rows). Residuals are times √weight.
     """
     shape = (data.target_count, len(alphas))
-    y, roots = data.targets.reshape(data.features.rows, -1).T[:, None], np.sqrt(_weights(data))
     if groups is not None:
-        residuals = roots * (y - _predict_groups(data, alphas, groups))
+        residuals = _residuals(data, slice(None), _predict_groups(data, alphas, groups))
         return (residuals**2).sum(axis=2), residuals
     squares, residuals = data.run(core.leave_one_out, alphas, keep)
     residuals = residuals.reshape(*shape, data.features.rows if keep else 0)
@@ -62,7 +61,7 @@ def leave_one_out(
             AccuracyWarning,
         )
     predicted = _predict_sets(data, alphas, rows, np.arange(len(rows)) % _MOST_FITS)
-    residuals[..., rows] = roots[rows] * (y[..., rows] - predicted)
+    residuals[..., rows] = _residuals(data, rows, predicted)
     return (residuals**2).sum(axis=2), residuals
 
 
@@ -100,6 +99,11 @@ def _predict_sets(data: Data, alphas: Floats, rows: Array, sets: Array) -> Float
         models = fit_alphas(data._replace(weights=weights), alphas)
         predictions[..., sets == number] = predict_rows(data, left_out, *models).transpose(1, 0, 2)
     return predictions
+
+
+def _residuals(data: Data, rows: Array | slice, predictions: Floats) -> Floats:
+    y = data.targets.reshape(data.features.rows, -1)[rows].T[:, None]
+    return np.asarray(np.sqrt(_weights(data)[rows]) * (y - predictions))
 
 
 def _weights(data: Data) -> Floats:

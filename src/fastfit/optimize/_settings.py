@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit._typing import Floats
-from fastfit._validation.parameters import check_choice, check_integer, check_real
+from fastfit._validation.parameters import ConflictError, check_choice, check_integer, check_real
 
 
 class _Solver(NamedTuple):
@@ -81,7 +81,7 @@ def choose_solver(
         terms = ["positive=True" if need == "positive" else f"an {need} penalty" for need in needs]
         problem = f"the {loss_name} loss" + (" with " + " and ".join(terms) if terms else "")
         listed = ", ".join(map(repr, fitting))
-        raise ValueError(f"Solver {solver!r} cannot minimise {problem}. These can: {listed}.")
+        raise ConflictError(f"Solver {solver!r} cannot minimise {problem}. These can: {listed}.")
     return str(solver)
 
 
