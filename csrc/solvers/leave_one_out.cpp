@@ -2,6 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <numeric>
+#include <utility>
+#include <vector>
 
 #include "design/column_design.hpp"
 #include "linalg/centred_table.hpp"
@@ -26,9 +30,65 @@ Index rank_of(const Vector& values, const Dataset& data) {
                        [&](double v) { return v > 1e-14 * values[0]; });
 }
 
-Spectrum tall_spectrum(const Dataset& data, const ColumnSummary& summary) {
+Vector column_lengths(const Matrix& features) {
+  Vector lengths(features.cols());
+  for (Index j = 0; j < features.cols(); ++j) {
+    for (const double value : features.column(j)) lengths[j] = std::hypot(lengths[j], value);
+  }
+  return lengths;
+}
+
+// The decomposition loses columns that are 1e14 times shorter than the longest. Returns the factors
+// that shrink each column to 1e8 times √alpha, where it feels 1e-16 of the penalty.
+Vector shrinking_factors(const Vector& lengths, double largest_alpha) {
+  double shortest = std::numeric_limits<double>::infinity();
+  for (const double length : lengths) {
+    if (length > 0) shortest = std::min(shortest, length);
+  }
+  const double longest = 1e8 * std::max(shortest, std::sqrt(largest_alpha));
+  Vector factors(std::ssize(lengths), 1.0);
+  for (Index j = 0; j < std::ssize(lengths); ++j) {
+    if (lengths[j] > longest) factors[j] = longest / lengths[j];
+  }
+  return factors;
+}
+
+// Shrunk columns that nearly depend on others do feel the penalty, in their difference.
+bool shrinking_changes_fit(const Svd& svd, const Vector& factors, double largest_alpha) {
+  double held_back = 0;
+  for (Index j = 0; j < std::ssize(factors); ++j) {
+    for (Index k = 0; factors[j] < 1 && k < std::ssize(svd.values); ++k)
+      held_back += square(svd.vt(k, j)) * largest_alpha / (square(svd.values[k]) + largest_alpha);
+  }
+  return held_back > 1e-9;
+}
+
+// Decomposes the columns times their factors. LAPACK gets the longest first, as its rounding then
+// spares the short ones.
+Svd decompose_scaled(const Matrix& features, const Vector& lengths, const Vector& factors) {
+  std::vector<Index> order(features.cols());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, [&](Index a, Index b) { return lengths[a] > lengths[b]; });
+  Matrix sorted(features.rows(), features.cols());
+  for (Index j = 0; j < features.cols(); ++j)
+    axpy(factors[order[j]], features.column(order[j]), sorted.column(j));
+  Svd svd = singular_value_decomposition(std::move(sorted));
+  const Matrix sorted_vt = svd.vt;
+  for (Index j = 0; j < features.cols(); ++j)
+    std::ranges::copy(sorted_vt.column(j), svd.vt.column(order[j]).begin());
+  return svd;
+}
+
+Spectrum tall_spectrum(const Dataset& data, const ColumnSummary& summary, double largest_alpha) {
   const Matrix reduced = reduce_rows(data, summary);
-  Svd svd = singular_value_decomposition(unscaled_features(data, summary, reduced));
+  const Matrix features = unscaled_features(data, summary, reduced);
+  const Vector lengths = column_lengths(features);
+  Vector factors = shrinking_factors(lengths, largest_alpha);
+  Svd svd = decompose_scaled(features, lengths, factors);
+  if (shrinking_changes_fit(svd, factors, largest_alpha)) {
+    std::ranges::fill(factors, 1.0);
+    svd = decompose_scaled(features, lengths, factors);
+  }
   const Index rank = rank_of(svd.values, data);
   svd.values.resize(rank);
   Spectrum spectrum{svd.values, Matrix(rank, std::ssize(data.targets)),
@@ -37,7 +97,7 @@ Spectrum tall_spectrum(const Dataset& data, const ColumnSummary& summary) {
     for (Index t = 0; t < spectrum.along.cols(); ++t)
       spectrum.along(k, t) = dot(svd.u.column(k), reduced.column(data.target(t)));
     for (Index j = 0; j < data.x.cols(); ++j)
-      spectrum.vectors(j, k) = svd.vt(k, j) / svd.values[k] / summary.scaling.scale[j];
+      spectrum.vectors(j, k) = svd.vt(k, j) / svd.values[k] * factors[j] / summary.scaling.scale[j];
   }
   return spectrum;
 }
@@ -72,6 +132,38 @@ Spectrum wide_spectrum(const Dataset& data, const ColumnSummary& summary) {
   return spectrum;
 }
 
+// How many ways the rows with weight can differ, once they are centred.
+Index degrees_of_freedom(const Dataset& data) {
+  Index count = 0;
+  for (Index row = 0; row < data.rows(); ++row) count += !data.weights || (*data.weights)[row] > 0;
+  return count - (data.centre ? 1 : 0);
+}
+
+// Each value has an error of 1e-16 of the first. Tells whether that leaves under 5 digits of a
+// direction that the penalty does not hold back. `most` is the rank that the shape allows.
+bool too_spread(const Vector& values, Index most, double largest_alpha) {
+  if (values.empty() || most < 1) return false;
+  const double least = most <= std::ssize(values) ? values[most - 1] : 0;
+  return values[0] > 1e11 * std::max(least, std::sqrt(largest_alpha));
+}
+
+// Whether 1 − leverage, which is `room` at each alpha, is too small to outweigh its rounding error.
+// A row that counts as interpolated may be the only one of a rare level, and is then exact. But if
+// even the largest alpha does not loosen the fit to it, it is far from the others or far heavier.
+bool lost_in_rounding(const Vector& room, bool interpolated) {
+  return interpolated ? std::ranges::max(room) < 1e-5 : std::ranges::min(room) < 1e-7;
+}
+
+// Where the fit can interpolate, every row has little room. A far or heavy row has next to no share
+// even of the direction that the penalty holds back most, and rounding decides that share.
+bool stands_apart(const Vector& room, const Matrix& held_back) {
+  const Index last = held_back.rows() - 1;
+  for (Index a = 0; last >= 0 && a < held_back.cols(); ++a) {
+    if (room[a] < 1e-10 * held_back(last, a)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 // Residual and 1 − leverage are each what no alpha changes plus what the penalty holds back. Summed
@@ -79,8 +171,14 @@ Spectrum wide_spectrum(const Dataset& data, const ColumnSummary& summary) {
 LeaveOneOut leave_one_out(const Dataset& data, const Vector& alphas, bool keep_residuals) {
   const ColumnSummary summary = summarize_columns(data);
   const bool wide = data.rows() <= data.x.cols();
-  const Spectrum spectrum = wide ? wide_spectrum(data, summary) : tall_spectrum(data, summary);
+  const double largest_alpha = std::ranges::max(alphas);
+  const Spectrum spectrum =
+      wide ? wide_spectrum(data, summary) : tall_spectrum(data, summary, largest_alpha);
   const Index rank = std::ssize(spectrum.values);
+  const Index freedom = degrees_of_freedom(data);
+  const bool has_residuals = !wide && rank < freedom;
+  const bool all_lost =
+      too_spread(spectrum.values, std::min(freedom, data.x.cols()), largest_alpha);
   const Index count = std::ssize(alphas);
   const Index targets = std::ssize(data.targets);
   Matrix held_back(rank, count);
@@ -117,6 +215,9 @@ LeaveOneOut leave_one_out(const Dataset& data, const Vector& alphas, bool keep_r
         Vector room(count, interpolated ? 0 : free);
         for (Index k = 0; k < rank; ++k) parts[k] = square(u[k]);
         for (Index a = 0; a < count; ++a) room[a] += dot(parts, held_back.column(a));
+        if (all_lost ||
+            (has_residuals ? lost_in_rounding(room, interpolated) : stands_apart(room, held_back)))
+          std::ranges::fill(room, std::numeric_limits<double>::quiet_NaN());
         for (Index t = 0; t < targets; ++t) {
           for (Index k = 0; k < rank; ++k) parts[k] = u[k] * spectrum.along(k, t);
           const double left = interpolated ? 0

@@ -13,6 +13,10 @@ from fastfit._validation.arrays import to_numbers
 _Choice = TypeVar("_Choice")
 
 
+class ConflictError(ValueError):
+    """Options are valid one by one, but do not go together."""
+
+
 def check_flag(value: Any, name: str) -> bool:
     if value is True or value is False or isinstance(value, np.bool_):
         return bool(value)
@@ -20,7 +24,7 @@ def check_flag(value: Any, name: str) -> bool:
 
 
 def check_integer(value: Any, name: str, low: int, high: int = 2**63 - 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
+    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
         raise TypeError(f"{name} must be an integer; got {value!r}.")
     if not low <= int(value) <= high:
         limit = f"at least {low}" if int(value) < low else f"at most {high}"
@@ -40,6 +44,16 @@ def check_real(
     if not (above and below):
         raise ValueError(f"{name} must be in {ends[0]}{low}, {high}{ends[1]}; got {value!r}.")
     return number
+
+
+def check_reals(
+    values: Any, name: str, low: float = 0, high: float = math.inf, ends: str = "[)"
+) -> list[float]:
+    """Check one or more numbers, each as `check_real` does."""
+    numbers = to_numbers(values, name).ravel().tolist()
+    if not numbers:
+        raise ValueError(f"{name} is empty.")
+    return [check_real(number, name, low, high, ends) for number in numbers]
 
 
 def check_choice(value: Any, name: str, choices: Collection[_Choice]) -> _Choice:
