@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastfit._typing import Array, ArrayLike
+from fastfit._validation.columns import as_numpy
 
 _READABLE = frozenset(np.dtype(code) for code in "?bBhHiIlLqQfd")
 
@@ -31,12 +32,27 @@ def to_array(values: ArrayLike, name: str) -> Array:
         )
     if hasattr(values, "tocsr"):
         raise TypeError(f"{name} is sparse, but dense data is required; use {name}.toarray().")
-    if isinstance(values, np.ndarray) and np.any(mask := getattr(values, "mask", False)):
-        raise ValueError(f"{name} has a masked value at {position(np.argwhere(mask)[0].tolist())}.")
     try:
-        return np.asarray(values)
+        array = _from_list(values) if isinstance(values, list | tuple) else values
+        if not isinstance(array, np.ndarray):
+            return as_numpy(array)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
+    if np.any(mask := getattr(array, "mask", False)):
+        raise ValueError(f"{name} has a masked value at {position(np.argwhere(mask)[0].tolist())}.")
+    return np.asarray(array)
+
+
+def _from_list(values: Sequence[Any]) -> Array:
+    kinds = set(map(type, values))
+    if any(hasattr(kind, "mask") and issubclass(kind, np.ndarray) for kind in kinds):
+        return np.ma.stack(values)
+    array = np.asarray(values)
+    if array.dtype.kind in "US" and not kinds <= {str, bytes}:
+        cells = np.asarray(values, dtype=object)
+        if (cells != cells).any():  # Among text, NaN has become the word "nan".
+            return cells
+    return array
 
 
 def to_numbers(values: ArrayLike, name: str, column: str | None = None) -> Array:
@@ -44,7 +60,8 @@ def to_numbers(values: ArrayLike, name: str, column: str | None = None) -> Array
     array = to_array(values, name)
     dtype = array.dtype
     if dtype in _READABLE:
-        return array
+        # SciPy's loadmat spells out the machine's own byte order, and the core knows only "=".
+        return array if dtype.byteorder in "=|" else array.view(dtype.newbyteorder("="))
     if dtype.kind in "iu":
         return array.astype(dtype.newbyteorder("="))
     if dtype.kind == "f":

@@ -1,12 +1,15 @@
 """X: an array or a data frame, and its columns' names."""
 
 import itertools
+import re
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike, CompressedRows, Design
 from fastfit._validation.arrays import to_numbers
 from fastfit._validation.sparse import take_compressed_rows, to_compressed_rows
@@ -14,6 +17,8 @@ from fastfit._validation.sparse import take_compressed_rows, to_compressed_rows
 # Fetching a column costs some 30 µs, which is more than copying this many of its values.
 _FEW_ROWS = 2048
 _LEAST_PART = 16 * _FEW_ROWS
+# What an index with no name is called once pandas has written it to Arrow or Parquet, or to CSV.
+_SAVED_INDEX = re.compile(r"__index_level_\d+__|Unnamed: 0")
 
 
 class Features(NamedTuple):
@@ -32,8 +37,8 @@ def check_features(X: ArrayLike, fitted: Sequence[Any] | None = None) -> Feature
     """View X for the core. From a frame, take the `fitted` columns by their labels."""
     if isinstance(X, Features):
         return X
-    if (frame := as_frame(X)) is not None:
-        return _frame_features(frame, fitted)
+    if (present := column_labels(X)) is not None:
+        return _frame_features(X, present, fitted)
     sparse = type(X) is not np.ndarray and hasattr(type(X), "tocsr")
     array: Any = X if sparse else to_numbers(X, "X")
     if array.ndim != 2:
@@ -46,17 +51,35 @@ def check_features(X: ArrayLike, fitted: Sequence[Any] | None = None) -> Feature
     return Features(to_compressed_rows(X) if sparse else array, rows, cols, None)
 
 
+def feature_labels(X: ArrayLike, present: list[Any]) -> list[Any]:
+    """Return the labels of a frame's columns, less any index that was saved among them."""
+    if not (saved := saved_index(X, present)):
+        return present
+    warn(
+        f"X has a saved index, which is left out: {list_some(sorted(saved))}. To use it as a "
+        "feature, give it another name.",
+        UserWarning,
+    )
+    return [label for label in present if label not in saved]
+
+
+def saved_index(X: ArrayLike, present: list[Any]) -> set[str]:
+    written = getattr(X.schema, "pandas_metadata", None) if _is_arrow(X) else None
+    named = written.get("index_columns", []) if written else []
+    return {
+        label
+        for label in present
+        if isinstance(label, str) and (label in named or _SAVED_INDEX.fullmatch(label))
+    }
+
+
 def contiguous_parts(X: ArrayLike, labels: Sequence[Any] | None) -> list[ArrayLike]:
     """Cut a Polars or Arrow frame between its chunks, so that no column has to be joined."""
-    if (
-        type(X) is np.ndarray
-        or not hasattr(type(X), "slice")
-        or as_frame(X) is None
-        or len(X) <= _LEAST_PART
-    ):
+    if type(X) is np.ndarray or not hasattr(type(X), "slice"):
         return [X]
-    names = getattr(X, "column_names", X.columns)
-    column = X[labels[0] if labels is not None and labels[0] in names else names[0]]
+    if not (names := column_labels(X)) or len(X) <= _LEAST_PART:
+        return [X]
+    column = _column(X, names.index(labels[0]) if labels is not None and labels[0] in names else 0)
     lengths = (
         column.chunk_lengths()
         if hasattr(column, "chunk_lengths")
@@ -110,43 +133,77 @@ def as_frame(X: ArrayLike) -> Any:
     return nw.from_arrow(X, backend="pyarrow") if hasattr(X, "column_names") else None
 
 
-def _frame_features(frame: Any, fitted: Sequence[Any] | None) -> Features:
-    present = list(frame.columns)
-    if repeated := [label for label, count in Counter(present).items() if count > 1]:
+def column_labels(X: ArrayLike) -> list[Any] | None:
+    """Return a frame's labels, which may repeat, or None if X is no frame. No column is read."""
+    if type(X) is np.ndarray or not hasattr(type(X), "columns"):
+        return None
+    if _is_arrow(X):
+        return list(X.column_names)
+    if _is_pandas(X):
+        return list(X.columns)
+    return None if (frame := as_frame(X)) is None else list(frame.columns)
+
+
+def _is_arrow(X: ArrayLike) -> bool:
+    return type(X).__module__.startswith("pyarrow")
+
+
+def _is_pandas(X: ArrayLike) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(X, pandas.DataFrame)
+
+
+def _frame_features(X: ArrayLike, present: list[Any], fitted: Sequence[Any] | None) -> Features:
+    labels, counts = _match(X, present, fitted), Counter(present)
+    if repeated := [label for label in labels if counts[label] > 1]:
         raise ValueError(f"X has more than one column named {repeated[0]!r}.")
-    labels = _match(present, fitted)
-    _check_not_empty(len(frame), len(labels))
+    rows = len(X)
+    _check_not_empty(rows, len(labels))
     data: Design
-    if len(frame) <= _FEW_ROWS and labels == present and _is_float_table(frame):
-        data = to_numbers(frame.to_numpy(), "X")
+    if rows <= _FEW_ROWS and labels == present and _is_float_table(X):
+        data = to_numbers(X.to_numpy(), "X")
     else:
-        data = [_column(frame, label) for label in labels]
-    return Features(data, len(frame), len(labels), labels)
+        positions = {label: j for j, label in enumerate(present)}
+        data = [to_numbers(_column(X, positions[label]), "X", label) for label in labels]
+    return Features(data, rows, len(labels), labels)
 
 
-def _match(present: list[Any], fitted: Sequence[Any] | None) -> list[Any]:
+def _match(X: ArrayLike, present: list[Any], fitted: Sequence[Any] | None) -> list[Any]:
     if fitted is None:
-        return present
+        return feature_labels(X, present)
     known = set(present)
     missing = [label for label in fitted if label not in known]
     if not missing:
         return list(fitted)
-    # pandas numbers the columns of a frame made from an array; such numbers are not names.
-    if present == list(range(len(present))) or list(fitted) == list(range(len(fitted))):
-        return present
+    if are_numbered(present) or are_numbered(fitted):
+        return feature_labels(X, present)
     raise ValueError(
         f"X lacks {len(missing)} of the columns seen in fit: {list_some(missing)}. "
         f"It has {list_some(present)}."
     )
 
 
-def _is_float_table(frame: Any) -> bool:
-    dtypes = set(frame.schema.values())
-    return len(dtypes) == 1 and dtypes.pop().is_float()
+def are_numbered(labels: Sequence[Any]) -> bool:
+    """Tell whether they are 0, 1, …, as pandas labels an array's columns. Those are no names."""
+    return list(labels) == list(range(len(labels)))
 
 
-def _column(frame: Any, label: Any) -> Array:
-    return to_numbers(frame.get_column(label).to_numpy(), "X", label)
+def _is_float_table(X: ArrayLike) -> bool:
+    """Tell whether all columns have one of the float types that convert as a whole."""
+    dtypes = set(getattr(X, "dtypes", ()))
+    whole = ("float32", "float64") if _is_pandas(X) else ("Float32", "Float64")
+    return len(dtypes) == 1 and str(dtypes.pop()) in whole
+
+
+def _column(X: ArrayLike, position: int) -> ArrayLike:
+    """Return a column in its own library's type. Its position serves where labels repeat."""
+    if _is_arrow(X):
+        return X.column(position)
+    if _is_pandas(X):
+        return X.iloc[:, position]
+    if hasattr(type(X), "to_series"):  # Polars
+        return X.to_series(position)
+    return as_frame(X)[:, position].to_numpy()
 
 
 def list_some(items: Sequence[Any], most: int = 20) -> str:
