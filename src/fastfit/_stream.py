@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from fastfit._part_name import in_part
 from fastfit._parts import fit_parts
-from fastfit._signals import naming
 from fastfit._validation.arrays import counts_for_nothing
 from fastfit._validation.features import Features, check_features
+from fastfit._validation.later_parts import check_later_part
 
 _Estimator = TypeVar("_Estimator")
 
@@ -35,21 +36,33 @@ def fit_stream(
     if not callable(batches):
         raise TypeError("batches must be a function that returns a fresh iterator for each pass.")
 
+    first: Features | None = None  # Its columns, without its rows.
+
     def reduce(function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
-        total, labels = None, None
+        nonlocal first
+        total = None
         for number, batch in enumerate(batches()):
-            with naming(f"batch {number}"):
+            with in_part(f"batch {number}"):
                 if not isinstance(batch, tuple | list) or len(batch) not in (2, 3):
                     raise TypeError("A batch must be (X, y) or (X, y, weight).")
                 X, y, weights = (*batch, None)[:3]
                 if counts_for_nothing(weights, y if isinstance(X, Features) else X, y):
                     continue
-                features = check_features(X, labels)
+                features = check_features(X) if first is None else _like_first(X, first)
+                first = first or features._replace(data=[])
                 found = function(features, y, weights)
-                total, labels = (
-                    (found, features.labels) if total is None else (merge(total, found), labels)
-                )
+                total = found if total is None else merge(total, found)
         return total
 
     fit_parts(estimator, reduce)
     return estimator
+
+
+def _like_first(X: Any, first: Features) -> Features:
+    check_later_part(X, first.labels)
+    features = check_features(X, first.labels)
+    if features.cols != first.cols:
+        raise ValueError(
+            f"The batches have different numbers of features: {first.cols}, then {features.cols}."
+        )
+    return features

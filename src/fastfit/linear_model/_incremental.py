@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any, Self
 from fastfit._signals import warn
 from fastfit._typing import ArrayLike, Digest
 from fastfit._validation.arrays import counts_for_nothing
-from fastfit._validation.features import Features
+from fastfit._validation.features import Features, list_some
+from fastfit._validation.later_parts import check_later_part, column_difference
 from fastfit.linear_model._base import TABLE_ATTRIBUTES, LinearRegressor
 from fastfit.optimize._digested import Digested, digest_of, merged
 from fastfit.optimize._problem import Data
@@ -22,11 +23,13 @@ class IncrementalRegressor(LinearRegressor):
 
         Only their moments are kept. The solve waits until a result is asked for, and uses the
         parameters as they are then. It goes on from a `fit` of up to 256 features, and otherwise
-        warns that it starts afresh.
+        warns that it starts afresh. A frame must have the earlier rows' columns, and no other.
         """
         if counts_for_nothing(sample_weight, X, y):
             return self
         known = "_moments" in vars(self)
+        if known and "encoder_" not in vars(self):  # An encoder chooses its columns from a table.
+            check_later_part(X, self._fitted_labels())
         data = self._check_data(
             self._like_fitted(X, self.n_features_in_) if known else X, y, sample_weight
         )
@@ -48,8 +51,8 @@ class IncrementalRegressor(LinearRegressor):
         if "_moments" not in vars(other):
             return self
         theirs = other._digested()
-        if "_moments" in vars(self) and self._digested().features.labels != theirs.features.labels:
-            raise ValueError("The estimators were fitted to other columns, or in another order.")
+        if "_moments" in vars(self):
+            _check_mergeable(self._digested().features, theirs.features)
         return self._add(theirs.features, other._moments)
 
     def set_partial_fit_request(self, *, sample_weight: bool | str | None) -> Self:
@@ -97,6 +100,19 @@ class IncrementalRegressor(LinearRegressor):
 
 
 _SOLVED = ("coef_", "intercept_", "n_iter_", "rank_", "solver_", "dual_gap_")
+
+
+def _check_mergeable(ours: Features, theirs: Features) -> None:
+    if (ours.labels, ours.cols) == (theirs.labels, theirs.cols):
+        return
+    difference = column_difference(theirs.labels, ours.labels) or (
+        f"has {theirs.cols} features, not {ours.cols}"
+        if theirs.labels is None
+        else f"has the order {list_some(theirs.labels)}"
+    )
+    raise ValueError(
+        f"The estimators were fitted to other columns, or in another order: other {difference}."
+    )
 
 
 def moments_of(data: Data, digest: Digest) -> Digest:

@@ -1,0 +1,33 @@
+"""A later part of a fit's rows has the first part's columns. A new one could not be fitted."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fastfit._typing import ArrayLike
+from fastfit._validation.features import are_numbered, column_labels, list_some, saved_index
+
+
+def check_later_part(X: ArrayLike, first: Sequence[Any] | None) -> None:
+    """Refuse a frame with other columns than the `first` labels. An array goes by position."""
+    if (present := column_labels(X)) is None:
+        return
+    if are_numbered(present) and (first is None or not are_numbered(first)):
+        return
+    left_out = saved_index(X, present).difference(() if first is None else first)
+    if difference := column_difference([c for c in present if c not in left_out], first):
+        raise ValueError(f"X {difference}. Give every part the same columns.")
+
+
+def column_difference(labels: Sequence[Any] | None, first: Sequence[Any] | None) -> str:
+    """Say how a part's labels differ from the first's, if they do in more than their order."""
+    if first is None:
+        named = list_some(list(labels)) if labels is not None else ""
+        return named and f"has the columns {named}, but the earlier rows' columns had no names"
+    if labels is None:
+        return f"has no column names, but the earlier rows had {list_some(list(first))}"
+    own, earlier, faults = set(labels), set(first), []
+    if new := [label for label in labels if label not in earlier]:
+        faults.append(f"has columns that the earlier rows lack: {list_some(new)}")
+    if lacking := [label for label in first if label not in own]:
+        faults.append(f"lacks {len(lacking)} of the columns seen in fit: {list_some(lacking)}")
+    return ", and ".join(faults)
