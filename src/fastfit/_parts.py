@@ -128,6 +128,11 @@ def _merge_surveys(first: _Survey, second: _Survey) -> _Survey:
     return both._replace(classes=classes, class_totals=totals)
 
 
+def check_known_classes(found: Array, of_first_pass: list[Any]) -> None:
+    if not set(found.tolist()) <= set(of_first_pass):
+        raise ValueError(_CHANGED)
+
+
 def _read_classes(
     reader: Any,
     classes: list[Any],
@@ -137,8 +142,7 @@ def _read_classes(
     weights: ArrayLike,
 ) -> Data:
     labels, checked = reader._check_labels(y, weights, features.rows)
-    if not set(labels.classes.tolist()) <= set(classes):
-        raise ValueError(_CHANGED)
+    check_known_classes(labels.classes, classes)
     codes = core.encode_labels(labels.coding(classes))
     if by_class is not None:
         checked = by_class[codes] if checked is None else by_class[codes] * checked

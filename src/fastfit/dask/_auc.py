@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from fastfit import _fastfit_core as core
+from fastfit._parts import check_known_classes
 from fastfit._runtime import on_this_thread
 from fastfit._typing import Array, ArrayLike
 from fastfit._validation.finite import nan_error
@@ -51,7 +52,9 @@ def roc_auc_score(
     splitters = np.unique(_thinned(sample.scores, len(partitions)))
     nothing = _frame(np.empty(0, np.int64), sample.scores[:0], np.empty(0, bool), np.empty(0))
     rows = dd.from_delayed(
-        partitions.map(functools.partial(_rows, positive, splitters), nothing),
+        partitions.map(
+            functools.partial(_rows, truth.classes.tolist(), positive, splitters), nothing
+        ),
         meta=nothing,
         verify_meta=False,
     )
@@ -60,7 +63,8 @@ def roc_auc_score(
         dask.compute(*map(dask.delayed(_count), ranges.to_delayed()))
     ).T
     if not (positives.any() and negatives.any()):
-        warn_of_one_class("ROC AUC")
+        others = [label for label in truth.classes.tolist() if label != positive]
+        warn_of_one_class("ROC AUC", [positive] if positives.any() else others)
         return math.nan
     positives, negatives = positives / positives.sum(), negatives / negatives.sum()
     below = np.append(0.0, np.cumsum(negatives)[:-1])
@@ -94,9 +98,15 @@ def _frame(ranges: Array, scores: Array, positive: Array, weights: Array) -> pd.
 
 
 def _rows(
-    label: Any, splitters: Array, y: ArrayLike, y_score: ArrayLike, sample_weight: ArrayLike
+    classes: list[Any],
+    label: Any,
+    splitters: Array,
+    y: ArrayLike,
+    y_score: ArrayLike,
+    sample_weight: ArrayLike,
 ) -> pd.DataFrame:
     truth, scored = check_labels(y, "y_true", 2), check_binary(y, None, y_score, sample_weight)
+    check_known_classes(truth.classes, classes)
     scores, row = scored.scores.astype(splitters.dtype, copy=False), truth.row_of(label)
     positive = truth.values == truth.values[row] if row >= 0 else np.zeros(len(scores), bool)
     weights = np.ones(len(scores)) if scored.weights is None else scored.weights.astype(float)

@@ -12,7 +12,10 @@ from fastfit._parts import fit_parts
 from fastfit._runtime import on_this_thread
 from fastfit._signals import naming
 from fastfit._typing import Array
-from fastfit._validation.features import check_features
+from fastfit._validation.features import check_features, feature_labels
+from fastfit._validation.later_parts import check_later_part
+from fastfit.dask._disk_shuffle import order_warning
+from fastfit.dask._graph import map_frame
 from fastfit.dask._partitions import Partitions, by_rows
 from fastfit.io._table_model import with_table
 
@@ -34,7 +37,7 @@ def fit(estimator: _Estimator, X: Any, y: Any, sample_weight: Any = None) -> _Es
     """
     partitions = Partitions(sample_weight, X=X, y=y)
     # Dask does not hold partitions to one order of columns.
-    labels = list(X.columns) if hasattr(type(X), "columns") else None
+    labels = feature_labels(X, list(X.columns)) if hasattr(type(X), "columns") else None
 
     def reduce(function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
         return partitions.reduce(functools.partial(_on_features, function, labels), merge)
@@ -72,6 +75,7 @@ def predict_proba(estimator: Any, X: Any) -> Any:
 def _on_features(
     function: Callable[..., Any], labels: list[Any] | None, X: Any, *others: Any
 ) -> Any:
+    check_later_part(X, labels)
     return function(check_features(X, labels), *others)
 
 
@@ -83,13 +87,16 @@ def _by_partition(estimator: Any, method: str, X: Any) -> Any:
     if X.ndim != 2:
         raise ValueError("X must have rows and columns.")
     nothing = getattr(model, method)(np.zeros((1, model.n_features_in_)))[:0]
+    call = _Call(model, method, nothing)
     if isinstance(X, da.Array):
         shape: dict[str, Any] = (
             {"drop_axis": 1} if nothing.ndim == 1 else {"chunks": (X.chunks[0], nothing.shape[1:])}
         )
-        return X.map_blocks(_of_block, _Call(model, method, nothing), meta=nothing, **shape)
-    call = _Call(model, method, nothing)
-    return X.map_partitions(_of_frame, call, meta=_of_frame(X._meta, call))
+        return X.map_blocks(_of_block, call, order_warning(X), meta=nothing, **shape)
+    labels = model._fitted_labels()
+    if labels is not None and "encoder_" not in vars(model) and set(labels) < set(X.columns):
+        X = X[list(labels)]  # The other columns need not be read.
+    return map_frame(X, _of_frame, call, meta=_of_frame(X._meta, call))
 
 
 class _Call:
@@ -101,7 +108,7 @@ class _Call:
             return getattr(self.model, self.method)(X) if X.shape[0] else self.nothing
 
 
-def _of_block(X: Any, call: _Call, block_id: tuple[int, ...] = (0,)) -> Array:
+def _of_block(X: Any, call: _Call, _warning: None, block_id: tuple[int, ...] = (0,)) -> Array:
     return call.on(X, block_id[0])
 
 

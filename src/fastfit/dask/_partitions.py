@@ -6,11 +6,13 @@ from typing import Any
 
 import dask
 import dask.array as da
-import numpy as np
+from dask._task_spec import Task, TaskRef
 
+from fastfit._part_name import in_part
 from fastfit._runtime import on_this_thread
-from fastfit._signals import naming
-from fastfit._validation.arrays import counts_for_nothing
+from fastfit._validation.arrays import counts_for_nothing, to_array
+from fastfit.dask._graph import delayed_map, fused, joint_graph
+from fastfit.dask._pairing import check_indexes, indexes_to_compare
 
 # A merge task then holds this many parts' moments at once.
 _FAN_IN = 8
@@ -20,29 +22,39 @@ class Partitions:
     """The first collection's partitions, each with those rows of the others and the weights."""
 
     def __init__(self, sample_weight: Any, **collections: Any) -> None:
-        (first_name, first), *others = (*collections.items(), ("sample_weight", sample_weight))
+        (first_name, first), *others = collections.items()
+        if sample_weight is not None:
+            others.append(("sample_weight", sample_weight))
         first = by_rows(first, first_name)
-        blocks = [_blocks(first)]
-        for name, other in others:
-            if other is None and name == "sample_weight":
-                blocks.append([None] * len(blocks[0]))
-                continue
-            blocks.append(_blocks(_aligned(other, name, first, first_name)))
-            if len(blocks[-1]) != len(blocks[0]):
+        # Persisted data stays on the workers only while its collection is held.
+        self._collections = {first_name: first} | {
+            name: _aligned(other, name, first, first_name) for name, other in others
+        }
+        graph, keys = joint_graph(list(self._collections.values()))
+        for name, own in zip(self._collections, keys, strict=True):
+            if len(own) != len(keys[0]):
                 raise ValueError(
-                    f"{first_name} has {len(blocks[0])} partitions, but {name} has "
-                    f"{len(blocks[-1])}. Take both from one "
-                    "collection, or pass arrays whose chunk sizes are known."
+                    f"{first_name} has {len(keys[0])} partitions, but {name} has {len(own)}. Take "
+                    "both from one collection, or pass arrays whose chunk sizes are known."
                 )
-        self._parts = list(zip(*blocks, strict=True))
+        pairs = indexes_to_compare(graph, self._collections, keys)
+        roots = []
+        for number, part in enumerate(zip(*keys, strict=True)):
+            blocks = [*map(TaskRef, part), *[None] * (sample_weight is None)]
+            indexes = [
+                Task(None, _as_tuple, check, TaskRef(a[number]), TaskRef(b[number]))
+                for check, a, b in pairs
+            ]
+            checks = Task(None, _as_tuple, *indexes)
+            roots.append(Task(("fastfit-part", number), _paired, number, checks, *blocks))
+        self._graph, self._parts = fused(graph, roots)
 
     def __len__(self) -> int:
         return len(self._parts)
 
     def map(self, function: Callable[..., Any], otherwise: Any = None) -> list[Any]:
         """Return delayed results, which are `otherwise` for a partition that counts for nothing."""
-        shared = dask.delayed(_Task(function, otherwise), traverse=False, pure=False)
-        return [shared(number, *part) for number, part in enumerate(self._parts)]
+        return delayed_map(self._graph, _Task(function, otherwise), self._parts)
 
     def reduce(self, function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
         """Merge the results in a tree of fixed shape, on the workers."""
@@ -58,14 +70,23 @@ class Partitions:
 class _Task:
     def __init__(self, function: Callable[..., Any], otherwise: Any) -> None:
         self.function, self.otherwise = function, otherwise
-        self.__name__ = "fastfit"  # Names the tasks on Dask's dashboard.
 
-    def __call__(self, number: int, *part: Any) -> Any:
+    def __call__(self, number: int, part: tuple[Any, ...]) -> Any:
         # Dask has a thread on every core.
-        with naming(f"partition {number}"), on_this_thread():
+        with in_part(f"partition {number}"), on_this_thread():
             return (
                 self.otherwise if counts_for_nothing(part[-1], *part[:-1]) else self.function(*part)
             )
+
+
+def _as_tuple(*items: Any) -> tuple[Any, ...]:
+    return items
+
+
+def _paired(number: int, indexes: Sequence[Any], *blocks: Any) -> tuple[Any, ...]:
+    with in_part(f"partition {number}"):
+        check_indexes(indexes)
+    return blocks
 
 
 def by_rows(collection: Any, name: str) -> Any:
@@ -89,7 +110,7 @@ def by_rows(collection: Any, name: str) -> Any:
 def _aligned(other: Any, name: str, first: Any, first_name: str) -> Any:
     if other is not None and isinstance(first, da.Array) and not math.isnan(first.shape[0]):
         if not dask.is_dask_collection(other):
-            other = da.asarray(np.asarray(other))
+            other = da.asarray(to_array(other, name))
         if isinstance(other, da.Array) and other.ndim and not math.isnan(other.shape[0]):
             if other.shape[0] != first.shape[0]:
                 raise ValueError(
@@ -97,13 +118,6 @@ def _aligned(other: Any, name: str, first: Any, first_name: str) -> Any:
                 )
             other = other.rechunk({0: first.chunks[0]})
     return by_rows(other, name)
-
-
-def _blocks(collection: Any) -> Sequence[Any]:
-    # Tuning joins small Parquet reads, and so would cut a narrow y otherwise than a broad X.
-    with dask.config.set({"optimization.tune.active": False}):
-        blocks = collection.to_delayed()
-    return list(blocks.ravel() if isinstance(blocks, np.ndarray) else blocks)
 
 
 def _merge_all(merge: Callable[[Any, Any], Any], *results: Any) -> Any:

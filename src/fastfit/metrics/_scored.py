@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from fastfit import _fastfit_core as core
 from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike
@@ -92,12 +94,28 @@ def column_classes(truth: Labels, labels: ArrayLike, columns: int, name: str) ->
     return classes
 
 
-def warn_of_one_class(metric: str) -> None:
+def warn_of_one_class(metric: str, y_true: ArrayLike, sample_weight: ArrayLike = None) -> None:
+    present = list_some(classes_with_weight(y_true, sample_weight))
     warn(
-        f"Only one class is present in y_true, or has any weight. "
+        f"Only one class is present in y_true, or has any weight: {present}. "
         f"{metric} is not defined in that case.",
         UndefinedMetricWarning,
     )
+
+
+def warn_of_no_positive(outcome: str, y_true: ArrayLike, sample_weight: ArrayLike) -> None:
+    present = list_some(classes_with_weight(y_true, sample_weight))
+    warn(
+        f"No positive class found in y_true, so {outcome}. Its rows with weight are of {present}.",
+        UndefinedMetricWarning,
+    )
+
+
+def classes_with_weight(y_true: ArrayLike, sample_weight: ArrayLike) -> list[Any]:
+    """Return the classes that count. It reads the labels again, so it is for messages."""
+    truth = check_labels(y_true, "y_true", ANY_NUMBER)
+    totals = np.bincount(truth.codes(), check_weights(sample_weight, len(truth.values), "y_true"))
+    return list(truth.classes[totals > 0].tolist())
 
 
 def _too_many_classes(truth: Labels) -> ValueError:
