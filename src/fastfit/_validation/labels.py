@@ -50,6 +50,8 @@ def union_of_classes(first: Array, second: Array, owners: str) -> list[Any]:
 
 def check_labels(values: ArrayLike, name: str, most: int) -> Labels:
     """Find the classes. The search may stop once it has found more than `most`."""
+    if isinstance(values, Labels):
+        return values
     array = as_vector(to_array(values, name), name)
     if array.dtype.kind in "OUSTMm":
         labels = _encode(array, name)

@@ -10,7 +10,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit import linear_model as models
 from fastfit._signals import warn
-from fastfit._typing import ArrayLike, Floats
+from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.parameters import check_choice, check_real
 from fastfit.exceptions import RankWarning, SeparationWarning, UndefinedMetricWarning
 from fastfit.inference import _families as families
@@ -85,11 +85,8 @@ def summarize(
             2 * special.ndtr(-abs(statistic)),
             -special.ndtri((1 - level) / 2),
         )
-    labels = data.features.labels or list(
-        getattr(model, "feature_names_in_", [f"x{j}" for j in range(data.features.cols)])
-    )
     return Summary(
-        ["intercept", *map(str, labels)][skip:],
+        ["intercept", *_feature_names(model, data)][skip:],
         coef,
         stderr,
         statistic,
@@ -100,6 +97,13 @@ def summarize(
         level,
         f"{fit.name}, {cov_type} standard errors, {test} tests",
         {"rows": rows, "residual_df": rows - terms} | fit.statistics(terms),
+    )
+
+
+def _feature_names(model: Any, data: Data) -> list[str]:
+    labels = data.features.labels or getattr(model, "feature_names_in_", None)
+    return (
+        [f"x{j}" for j in range(data.features.cols)] if labels is None else list(map(str, labels))
     )
 
 
@@ -172,6 +176,7 @@ def _check_fit(
 
     if matches(plain):
         return data, fit
+    unshrunk = plain.coef_
     if family is not families.huber or not matches(
         plain.set_params(alpha=model.alpha).fit(features, y, sample_weight)
     ):
@@ -179,9 +184,10 @@ def _check_fit(
             "The model is not the unpenalised optimum of this data. Pass the X, y and "
             "sample_weight that it was fitted to, with the default solver and no penalty."
         )
+    most = _feature_names(model, data)[np.abs(model.coef_ - unshrunk).argmax()]
     warn(
-        f"In this data's units even alpha={model.alpha} shrinks the coefficients noticeably, "
-        "which the standard errors ignore. Refit with alpha=0.",
+        f"In this data's units even alpha={model.alpha} shrinks the coefficients noticeably, most "
+        f"of all that of {most!r}, which the standard errors ignore. Refit with alpha=0.",
         UserWarning,
     )
     return data, fit
@@ -191,9 +197,10 @@ def _standard_errors(data: Data, fit: families.Fit, cov_type: str) -> tuple[Floa
     """Return the errors and the aliased terms, with the intercept last, and the rank."""
     classical, weights = cov_type == "classical", 1.0 if data.weights is None else data.weights
     curvatures = None if classical and not fit.classical_curvatures else fit.curvatures
+    row_weights = data.weights if curvatures is None else curvatures * weights
     root, meat, dependent = core.covariance(
         data.features.data,
-        data.weights if curvatures is None else curvatures * weights,
+        row_weights,
         data.fit_intercept,
         None if classical else fit.slopes * weights,
         _LEVERAGE_POWERS[cov_type],
@@ -210,9 +217,18 @@ def _standard_errors(data: Data, fit: families.Fit, cov_type: str) -> tuple[Floa
             rows / (rows - terms) if cov_type == "HC1" else 1
         )
         if np.isnan(variances).any():
+            row = _leverages(data, root * size, row_weights).argmax()
             warn(
-                f"A row has leverage 1, so {cov_type} is not defined; HC1 is.",
+                f"Row {row} has leverage 1, so {cov_type} is not defined; HC1 is.",
                 UndefinedMetricWarning,
             )
     aliased = np.isin(np.arange(len(size)), dependent)
     return np.where(aliased, np.nan, size * np.sqrt(variances.clip(0))), aliased, terms
+
+
+def _leverages(data: Data, root: Floats, row_weights: Array | None) -> Floats:
+    """Return each row's weight times |root·[x, 1]|², with memory for one column at a time."""
+    squares = np.zeros(data.features.rows)
+    for term in root:
+        squares += core.predict(data.features.data, term[:-1], term[-1]) ** 2
+    return squares if row_weights is None else squares * row_weights

@@ -7,10 +7,11 @@ import numpy as np
 from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import to_array
+from fastfit._validation.features import list_some
 from fastfit._validation.labels import decode_one_hot, is_table
 from fastfit._validation.parameters import check_choice, check_flag
 from fastfit.exceptions import UndefinedMetricWarning
-from fastfit.metrics._confusion import count_confusion
+from fastfit.metrics._confusion import Confusion, count_confusion
 
 
 def accuracy_score(
@@ -41,15 +42,20 @@ def balanced_accuracy_score(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None, adjusted: bool = False
 ) -> float:
     """Return the mean recall of the K true classes; if `adjusted`, (that − 1/K) / (1 − 1/K)."""
-    hits, _, misses = count_confusion(y_true, y_pred, sample_weight).margins()
+    cells = count_confusion(y_true, y_pred, sample_weight)
+    hits, _, misses = cells.margins()
     present = hits + misses > 0
     if not present.all():
-        warn("y_pred contains classes not in y_true; they have no recall.", UserWarning)
+        absent = _listed(cells, ~present)
+        warn(f"y_pred contains classes not in y_true; they have no recall: {absent}.", UserWarning)
     score, count = float(np.mean(hits[present] / (hits + misses)[present])), int(present.sum())
     if not check_flag(adjusted, "adjusted"):
         return score
     if count == 1:
-        warn("y_true has one class, so chance cannot be adjusted for.", UndefinedMetricWarning)
+        warn(
+            f"y_true has one class, {_listed(cells, present)}, so chance cannot be adjusted for.",
+            UndefinedMetricWarning,
+        )
         return math.nan
     return (count * score - 1) / (count - 1)
 
@@ -72,9 +78,13 @@ def confusion_matrix(
     normalize : {"true", "pred", "all"}, optional
         Divide by the sums of the rows, the columns or the whole.
     """
-    matrix = count_confusion(y_true, y_pred, sample_weight).restricted(labels).dense(normalize)
+    cells = count_confusion(y_true, y_pred, sample_weight)
+    matrix = cells.restricted(labels).dense(normalize)
     if len(matrix) == 1 and labels is None:
-        warn("A single label was found; pass `labels` to get the full shape.", UserWarning)
+        warn(
+            f"A single label was found, {cells.classes[0]!r}; pass `labels` to get the full shape.",
+            UserWarning,
+        )
     return matrix
 
 
@@ -111,8 +121,9 @@ def cohen_kappa_score(
         distance, away = distance ** (1 + (weights == "quadratic")), below + above[::-1]
     if not (expected := first @ away):
         warn(
-            "y1 and y2 have at most one label between them, so kappa is not defined; it is set to "
-            f"{replace_undefined_by}.",
+            "y1 and y2 have at most one label between them "
+            f"({_listed(cells, first + second > 0) or 'none'}), so kappa is not defined; it is set "
+            f"to {replace_undefined_by}.",
             UndefinedMetricWarning,
         )
         return replace_undefined_by
@@ -123,17 +134,23 @@ def matthews_corrcoef(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None
 ) -> float:
     """Return cov(T, P) / √(var T·var P) of the one-hot true and predicted classes T and P."""
-    margins = count_confusion(y_true, y_pred, sample_weight).margins()
+    cells = count_confusion(y_true, y_pred, sample_weight)
+    margins = cells.margins()
     hits, false_alarms, misses = margins / margins[::2].sum()
     true, predicted = hits + misses, hits + false_alarms
     spread = math.sqrt(true @ _others(true)) * math.sqrt(predicted @ _others(predicted))
     if spread == 0:
+        name, shares = ("y_pred", predicted) if true @ _others(true) else ("y_true", true)
         warn(
-            "y_true or y_pred has one class, so their correlation is set to 0.",
+            f"{name} has one class, {_listed(cells, shares > 0)}, so the correlation is set to 0.",
             UndefinedMetricWarning,
         )
         return 0.0
     return float(np.clip((hits @ _others(predicted) - misses @ predicted) / spread, -1, 1))
+
+
+def _listed(cells: Confusion, chosen: Array) -> str:
+    return list_some([cells.classes[k] for k in np.flatnonzero(chosen)])
 
 
 def _others(values: Floats) -> Floats:

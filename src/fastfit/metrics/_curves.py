@@ -9,11 +9,18 @@ from fastfit import _fastfit_core as core
 from fastfit._signals import warn
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.arrays import as_vector, to_numbers
+from fastfit._validation.features import list_some
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.labels import ANY_NUMBER, check_labels
 from fastfit._validation.parameters import check_flag
 from fastfit.exceptions import UndefinedMetricWarning
-from fastfit.metrics._scored import Scored, check_scored, positive_label
+from fastfit.metrics._scored import (
+    Scored,
+    check_scored,
+    classes_with_weight,
+    positive_label,
+    warn_of_no_positive,
+)
 
 
 def roc_curve(
@@ -45,8 +52,12 @@ def roc_curve(
     fpr, tpr, thresholds = scored.run(core.trace_curve, core.CurveKind.roc, drop)
     for rates, kind, rate in ((fpr, "negative", "false"), (tpr, "positive", "true")):
         if math.isnan(rates[0]):
-            message = f"No {kind} samples in y_true, so the {rate} positive rate is not defined."
-            warn(message, UndefinedMetricWarning)
+            present = list_some(classes_with_weight(y_true, sample_weight))
+            warn(
+                f"No {kind} samples in y_true, so the {rate} positive rate is not defined. Its "
+                f"rows with weight are of {present}.",
+                UndefinedMetricWarning,
+            )
     return fpr, tpr, thresholds
 
 
@@ -68,7 +79,7 @@ def precision_recall_curve(
         core.trace_curve, core.CurveKind.precision_recall, False
     )
     if math.isnan(recall[0]):
-        warn("No positive class found in y_true, so recall is set to one.", UndefinedMetricWarning)
+        warn_of_no_positive("recall is set to one", y_true, sample_weight)
         recall[0], recall[1:] = 0, 1
     if check_flag(drop_intermediate, "drop_intermediate"):
         kept = np.ones(len(recall), bool)

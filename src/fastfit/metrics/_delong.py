@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
 
+import numpy as np
+
 from fastfit import _fastfit_core as core
 from fastfit._signals import warn
 from fastfit._typing import ArrayLike
 from fastfit._validation.arrays import as_vector, to_numbers
 from fastfit._validation.finite import nan_error
+from fastfit._validation.labels import check_labels
 from fastfit._validation.parameters import check_real
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.metrics._scored import check_binary
@@ -52,7 +55,7 @@ def roc_auc_interval(
     level = check_real(level, "level", 0, 1, "()")
     area, variance = check_binary(y_true, pos_label, y_score).run(core.estimate_area)
     if (
-        not _is_informative(variance, "The scores are constant or separate the classes")
+        not _is_informative(variance, y_true, "The scores are constant or separate the classes")
         and variance
     ):
         return AucInterval(area, math.nan, math.nan, variance, level)
@@ -78,16 +81,22 @@ def roc_auc_test(
         raise nan_error(
             *((first, "score_a") if math.isnan(first.min()) else (second, "score_b"))
         ) from None
-    if _is_informative(variance, "The two scores differ in the same way on every row"):
+    if _is_informative(variance, y_true, "score_a and score_b differ in the same way on every row"):
         statistic = (a - b) / math.sqrt(variance)
     else:
         statistic = 0.0 if variance == 0 and a == b else math.nan
     return AucTest(statistic, math.erfc(abs(statistic) / math.sqrt(2)), a, b, variance)
 
 
-def _is_informative(variance: float, cause_of_zero: str) -> bool:
+def _is_informative(variance: float, y_true: ArrayLike, cause_of_zero: str) -> bool:
     if math.isnan(variance):
-        warn("DeLong's variance needs at least 2 rows of each class.", UndefinedMetricWarning)
+        truth = check_labels(y_true, "y_true", 2)
+        counts = zip(np.bincount(truth.codes()), truth.classes.tolist(), strict=True)
+        found = " and ".join(f"{count} of {label!r}" for count, label in counts)
+        warn(
+            f"DeLong's variance needs at least 2 rows of each class, but y_true has only {found}.",
+            UndefinedMetricWarning,
+        )
     elif variance == 0:
         warn(
             f"{cause_of_zero}, so DeLong's variance is 0 and shows no uncertainty.",

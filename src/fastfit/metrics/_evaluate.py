@@ -8,6 +8,7 @@ import numpy as np
 
 from fastfit._text_table import ShownAsTable, TextTable
 from fastfit._typing import ArrayLike
+from fastfit._validation.labels import check_labels
 from fastfit._validation.parameters import check_real
 from fastfit.metrics._confusion import count_confusion
 from fastfit.metrics._delong import roc_auc_interval
@@ -73,10 +74,14 @@ def evaluate(
     >>> found.auc, found.accuracy
     (0.75, 0.5)
     """
-    labels, row, scores, weights = check_binary(y_true, pos_label, y_score, sample_weight)
+    truth = check_labels(y_true, "y_true", most=2)
+    labels, row, scores, weights = check_binary(truth, pos_label, y_score, sample_weight)
+    positive = truth.classes.tolist()[-1] if pos_label is None else pos_label
     y = labels == labels[row] if row >= 0 else np.zeros(len(labels), bool)
-    interval = roc_auc_interval(y, scores) if weights is None else None
-    area = interval.auc if interval else roc_auc_score(y, scores, sample_weight=weights)
+    # These take the true labels, for their warnings to name.
+    interval = roc_auc_interval(truth, scores, pos_label=positive) if weights is None else None
+    options = {"pos_label": positive, "sample_weight": weights}
+    area = interval.auc if interval else roc_auc_score(truth, scores, **options)
     in_range = bool(scores.min() >= 0 and scores.max() <= 1)
     cut = (
         0.5 * in_range
@@ -84,7 +89,7 @@ def evaluate(
         else check_real(threshold, "threshold", -math.inf, ends="[]")
     )
     chosen = np.greater_equal(scores, cut, signature="dd->?")
-    counts = ClassCounts.of(count_confusion(y, chosen, weights), [True])
+    counts = ClassCounts.of(count_confusion(y, chosen, weights), [True])._replace(labels=[positive])
     tp, fp, fn, tn = (int(count[0]) if weights is None else float(count[0]) for count in counts[1:])
     return Evaluation(
         len(y),
@@ -92,7 +97,7 @@ def evaluate(
         area,
         interval.low if interval else None,
         interval.high if interval else None,
-        average_precision_score(y, scores, sample_weight=weights),
+        average_precision_score(truth, scores, **options),
         log_loss(y, scores, sample_weight=weights, labels=[False, True]) if in_range else None,
         brier_score_loss(y, scores, sample_weight=weights) if in_range else None,
         cut,

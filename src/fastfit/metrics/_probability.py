@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._part_name import of_part
 from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike, Coding
 from fastfit._validation.arrays import check_outputs, check_weights, position, to_array
@@ -120,5 +121,11 @@ def _run(
         shown = "NaN" if np.isnan(value) else value
         raise ValueError(f"y_proba must lie in [0, 1], but is {shown} at {position(index)}.")
     if not sum_to_one:
-        warn("The rows of y_proba do not sum to one. Pass probabilities.", UserWarning)
+        sums = probabilities.sum(axis=1, dtype=np.float64)
+        row = int(np.abs(sums - 1).argmax())
+        warn(
+            f"The rows of y_proba do not sum to one: row {row}{of_part()} sums to {sums[row]:.9g}. "
+            "Pass probabilities.",
+            UserWarning,
+        )
     return loss, weight, all_known

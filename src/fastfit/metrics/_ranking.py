@@ -11,11 +11,18 @@ from fastfit import _fastfit_core as core
 from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike
 from fastfit._validation.arrays import check_outputs, check_weights, to_numbers
+from fastfit._validation.features import list_some
 from fastfit._validation.finite import nan_error
 from fastfit._validation.labels import ANY_NUMBER, check_labels, is_table
 from fastfit._validation.parameters import check_choice, check_real
 from fastfit.exceptions import UndefinedMetricWarning
-from fastfit.metrics._scored import Scored, check_binary, column_classes, warn_of_one_class
+from fastfit.metrics._scored import (
+    Scored,
+    check_binary,
+    column_classes,
+    warn_of_no_positive,
+    warn_of_one_class,
+)
 
 _AVERAGES = ("micro", "macro", "samples", "weighted", None)
 
@@ -59,19 +66,30 @@ def roc_auc_score(
     limit = 1.0 if max_fpr is None else check_real(max_fpr, "max_fpr", 0, 1, "(]")
 
     def area(scored: Scored) -> float:
-        if math.isnan(found := scored.run(core.roc_area, limit)):
-            warn_of_one_class("ROC AUC")
-        return found
+        return float(scored.run(core.roc_area, limit))
 
     scores = to_numbers(y_score, "y_score")
     if not is_table(scores) or scores.shape[1] == 2:
-        return area(check_binary(y_true, pos_label, scores, sample_weight))
+        if math.isnan(found := area(check_binary(y_true, pos_label, scores, sample_weight))):
+            warn_of_one_class("ROC AUC", y_true, sample_weight)
+        return found
     if multi_class == "raise":
         raise ValueError("y_score has a column a class, so multi_class must be 'ovo' or 'ovr'.")
     if limit < 1 or pos_label is not None:
         raise ValueError("max_fpr and pos_label are for two classes, but y_score is multiclass.")
     combine = _each_against_rest if multi_class == "ovr" else _each_pair
-    return combine(area, *_check_multiclass(y_true, scores, labels, sample_weight), average)
+    classes, codes, weights = _check_multiclass(y_true, scores, labels, sample_weight)
+    areas = combine(area, codes, scores, weights, average)
+    if np.isnan(areas).any():
+        if len(absent := _without_weight(classes, codes, weights)) == len(classes) - 1:
+            warn_of_one_class("ROC AUC", y_true, sample_weight)
+        else:
+            warn(
+                f"Only one class is present in the comparison of {list_some(absent)} with the "
+                "rest: y_true has no such row with weight. ROC AUC is not defined in that case.",
+                UndefinedMetricWarning,
+            )
+    return areas
 
 
 def average_precision_score(
@@ -89,35 +107,44 @@ def average_precision_score(
     check_choice(average, "average", _AVERAGES)
     scores = to_numbers(y_score, "y_score")
     if not is_table(scores) or scores.shape[1] == 2:
-        return _average_precision(check_binary(y_true, pos_label, scores, sample_weight))
+        scored = check_binary(y_true, pos_label, scores, sample_weight)
+        if math.isnan(found := scored.run(core.average_precision)):
+            warn_of_no_positive("the average precision is set to 0", y_true, sample_weight)
+            return 0.0
+        return found
     if pos_label != 1:
         raise ValueError("pos_label is for two classes, but y_score is multiclass.")
-    return _each_against_rest(
-        _average_precision, *_check_multiclass(y_true, scores, None, sample_weight), average
-    )
+    classes, codes, weights = _check_multiclass(y_true, scores, None, sample_weight)
+
+    def precision(scored: Scored) -> float:
+        if not math.isnan(found := scored.run(core.average_precision)):
+            return float(found)
+        absent = list_some(_without_weight(classes, codes, weights))
+        warn(
+            f"No positive class found in y_true for {absent}, whose rows have no weight, so the "
+            "average precision is set to 0.",
+            UndefinedMetricWarning,
+        )
+        return 0.0
+
+    return _each_against_rest(precision, codes, scores, weights, average)
 
 
-def _average_precision(scored: Scored) -> float:
-    if not math.isnan(found := scored.run(core.average_precision)):
-        return found
-    warn(
-        "No positive class found in y_true, so the average precision is set to 0.",
-        UndefinedMetricWarning,
-    )
-    return 0.0
+def _without_weight(classes: list[Any], codes: Array, weights: Array | None) -> list[Any]:
+    return [classes[k] for k in np.flatnonzero(np.bincount(codes, weights, len(classes)) == 0)]
 
 
 def _check_multiclass(
     y_true: ArrayLike, scores: Array, labels: ArrayLike, sample_weight: ArrayLike
-) -> tuple[Array, Array, Array | None]:
+) -> tuple[list[Any], Array, Array | None]:
+    """Return the columns' classes, each row's position among them, and the weights."""
     truth = check_labels(y_true, "y_true", ANY_NUMBER)
     check_outputs(scores, "y_score", len(truth.values), "y_true")
     if np.isnan(scores.min()):  # Later steps rearrange the rows, and could not name one.
         raise nan_error(scores, "y_score")
-    codes = core.encode_labels(
-        truth.coding(column_classes(truth, labels, scores.shape[1], "y_score"))
-    )
-    return codes, scores, check_weights(sample_weight, len(codes), "y_true")
+    classes = column_classes(truth, labels, scores.shape[1], "y_score")
+    codes = core.encode_labels(truth.coding(classes))
+    return classes, codes, check_weights(sample_weight, len(codes), "y_true")
 
 
 def two_classes(positive: Array, scores: Array, weights: Array | None) -> Scored:
@@ -169,6 +196,5 @@ def _each_pair(
         )
         shares.append(totals[a] + totals[b])
     if not values:
-        warn_of_one_class("ROC AUC")
         return math.nan
     return float(np.average(values, weights=shares if average == "weighted" else None))

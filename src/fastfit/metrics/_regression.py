@@ -156,7 +156,10 @@ def r2_of_sums(
     errors: Floats, spread: Floats, rows: int, multioutput: ArrayLike, force_finite: bool = True
 ) -> Any:
     if rows < 2:
-        warn("R^2 score is not well-defined with less than two samples.", UndefinedMetricWarning)
+        warn(
+            "R^2 score is not well-defined with less than two samples, and y_true has one row.",
+            UndefinedMetricWarning,
+        )
         return math.nan
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         scores = 1 - errors / spread

@@ -6,6 +6,7 @@ from typing import Any
 from fastfit._signals import warn
 from fastfit._text_table import printable
 from fastfit._typing import ArrayLike
+from fastfit._validation.features import list_some
 from fastfit._validation.parameters import check_flag, check_integer
 from fastfit.metrics._confusion import count_confusion, list_labels
 from fastfit.metrics._per_class import ClassCounts
@@ -39,7 +40,11 @@ def classification_report(
     counts = ClassCounts.of(cells, cells.classes if labels is None else list_labels(labels))
     names = [str(name) for name in (counts.labels if target_names is None else target_names)]
     if len(names) != len(counts.labels):
-        message = f"There are {len(counts.labels)} classes, but {len(names)} target_names."
+        unmatched = list_some(counts.labels[len(names) :] or names[len(counts.labels) :])
+        message = (
+            f"There are {len(counts.labels)} classes, but {len(names)} target_names. "
+            f"Left over: {unmatched}."
+        )
         if labels is None:
             raise ValueError(message)
         warn(message, UserWarning)

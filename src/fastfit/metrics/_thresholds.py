@@ -130,5 +130,5 @@ def threshold_table(
     scored = check_binary(y_true, pos_label, y_score, sample_weight)
     fp, tp, thresholds = scored.run(core.trace_curve, core.CurveKind.counts, False)
     if not (tp[-1] and fp[-1]):
-        warn_of_one_class("Recall or specificity")
+        warn_of_one_class("Recall or specificity", y_true, sample_weight)
     return ThresholdTable(thresholds[1:], tp[1:], fp[1:])
