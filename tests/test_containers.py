@@ -2,7 +2,9 @@
 
 import decimal
 
+import dask.array as da
 import dask.dataframe as dd
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -67,18 +69,19 @@ COLUMNS = {
     "polars Float16": lambda c: pl.Series(c).cast(pl.Float16),
     "polars Int128": lambda c: pl.Series(c, dtype=pl.Int128),
     "polars Decimal": lambda c: pl.Series(c).cast(pl.Decimal(30, 2)),
+    "narwhals": lambda c: nw.from_native(chunked(c), series_only=True),
     "masked": masked,
-    "list of masked cells": lambda c: list(masked(c)),
+    "dask masked": lambda c: da.from_array(masked(c), 2),
 }
 MISSING = r"(missing|NaN|masked).* row 2|row 2 is NaN"
 
 
 def frame_of(column):
-    if isinstance(column, pd.Series | pl.Series):
+    if isinstance(column, pd.Series | pl.Series | nw.Series):
         return column.rename("a").to_frame()
     if isinstance(column, pa.Array | pa.ChunkedArray):
         return pa.table({"a": column})
-    return [np.ma.stack([cell]) for cell in column] if isinstance(column, list) else column[:, None]
+    return column[:, None]
 
 
 USES = {
@@ -88,6 +91,8 @@ USES = {
     "table y": lambda c: LinearRegression().fit(X, frame_of(c)).coef_,
     "weights": lambda c: Ridge().fit(X, X[:, 0], c).coef_,
     "labels": lambda c: LogisticRegression().fit(X, c).coef_,
+    "stream": lambda c: fit_stream(Ridge(), lambda: [(frame_of(c), c, c), (X, WHOLE)]).coef_,
+    "accumulator": lambda c: metrics.ConfusionAccumulator().update(c, WHOLE).result(),
     "true labels": lambda c: metrics.roc_auc_score(c, X[:, 0]),
     "predicted labels": lambda c: metrics.accuracy_score([1, 1, 0, 0, 1], c),
     "scores": lambda c: metrics.roc_auc_score([1, 1, 0, 0, 1], c),
@@ -107,6 +112,8 @@ def test_values_are_read_and_missing_cells_refused(kind):
     "make",
     [
         lambda c: [np.nan if cell is None else cell for cell in c],
+        lambda c: [np.ma.masked if cell is None else cell for cell in c],
+        lambda c: [[np.nan if cell is None else cell] for cell in c] if None in c else c,
         lambda c: pa.chunked_array([pa.array(c).dictionary_encode()]),
         lambda c: pc.run_end_encode(pa.array(c)),
         lambda c: pd.Series(c, dtype="category"),
@@ -122,6 +129,37 @@ def test_text_labels(make):
     assert LogisticRegression().fit(X, make(labels)).classes_.tolist() == ["NA", "nan"]
     with pytest.raises(ValueError, match=MISSING):
         metrics.accuracy_score(labels, make(["NA", "nan", None, "NA", "nan"]))
+
+
+def test_a_missing_category_among_integer_targets():
+    y = pd.DataFrame({"a": pd.Categorical(GAPPED), "b": WHOLE})
+    with pytest.raises(ValueError, match=MISSING):
+        LinearRegression().fit(X, y)
+
+
+def test_a_list_of_masked_rows():
+    with pytest.raises(ValueError, match=MISSING):
+        Ridge().fit(list(masked(GAPPED)[:, None]), WHOLE)
+
+
+def test_a_missing_time():
+    times = pd.to_datetime(["2020", "2021", None, "2020", "2021"])
+    for call in (
+        lambda: LogisticRegression().fit(X, times),
+        lambda: metrics.accuracy_score(pl.from_pandas(times.to_series()), times),
+        lambda: Ridge().fit(X, [1, 2, pd.NaT, 3, 4]),
+    ):
+        with pytest.raises(ValueError, match=MISSING):
+            call()
+
+
+def test_columns_in_memory_beside_a_dask_array():
+    labels, parts = pd.Series(list("abbab")), da.from_array(X, 3)
+    found = fastfit.dask.fit(LogisticRegression(), parts, labels)
+    assert_allclose(found.coef_, LogisticRegression().fit(X, labels).coef_, rtol=1e-6)
+    for gapped in (GAPPED, chunked(GAPPED), masked(GAPPED)):
+        with pytest.raises(ValueError, match=MISSING):
+            fastfit.dask.fit(Ridge(), parts, gapped)
 
 
 def test_integers_beyond_64_bits():
@@ -163,6 +201,7 @@ def filtered(rng):
         (lambda rows: pl.from_arrow(pa.Table.from_pandas(rows)), "__index_level_0__"),
         (lambda rows: pa.Table.from_pandas(rows.rename_axis("id")), "id"),
         (lambda rows: rows.reset_index(names="Unnamed: 0"), "Unnamed: 0"),
+        (lambda rows: pl.read_csv(rows.to_csv().encode()), ""),
     ],
 )
 def test_a_saved_index_is_no_feature(filtered, save, name):
@@ -192,6 +231,14 @@ def test_a_model_that_has_a_saved_index_still_uses_it(filtered):
     model.feature_names_in_[2] = "__index_level_0__"
     assert_allclose(model.predict(saved), expected)
     assert model.partial_fit(saved, plain.k).n_features_in_ == 3
+
+
+def test_a_model_without_names_says_what_it_does_with_a_saved_index(filtered):
+    saved = filtered.reset_index(names="Unnamed: 0")
+    for columns, said in ((saved, "reads a saved index as one"), (filtered, "left out")):
+        model = Ridge().fit(columns.to_numpy(), filtered.index)
+        with pytest.warns(UserWarning, match=f"{said}: 'Unnamed: 0'"):
+            assert_allclose(model.predict(saved), model.predict(columns.to_numpy()))
 
 
 @pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "i4", "i2", "u8", "u2", "u1"])
@@ -230,9 +277,8 @@ A, AB, AC = (pd.DataFrame(np.eye(3)[:, : len(c)], columns=list(c)) for c in ("a"
         (A, pl.from_pandas(AB), "earlier rows lack: 'b'"),
         (AB, A, "lacks 1 of the columns seen in fit: 'b'"),
         (AB, pa.table(AC), "lack: 'c', and lacks 1 .*: 'b'"),
-        (AB.to_numpy(), AB, "'a', 'b', but the earlier rows' columns had no names"),
+        (A.to_numpy(), AB, "has 2 features|1, then 2|has the columns 'a', 'b'"),
         (pd.DataFrame(A.to_numpy()), pd.DataFrame(AB.to_numpy()), "earlier rows lack: 1"),
-        (pd.DataFrame(AB.to_numpy()), AB, "earlier rows lack: 'a', 'b'"),
     ],
 )
 def test_a_later_part_must_have_the_same_columns(first, later, message):
@@ -246,6 +292,15 @@ def test_a_later_part_must_have_the_same_columns(first, later, message):
         with pytest.raises(ValueError, match=message):
             call()
     assert_array_equal(model.coef_, Ridge().partial_fit(first, y).coef_)
+
+
+@pytest.mark.parametrize("unnamed", [AB.to_numpy(), pd.DataFrame(AB.to_numpy())])
+def test_parts_without_names_go_by_position(unnamed):
+    y = [0, 1, 3]
+    whole = Ridge().fit(pd.concat([AB, AB]), y + y).coef_
+    for first, later in ((unnamed, AB), (AB, unnamed)):
+        assert_allclose(Ridge().partial_fit(first, y).partial_fit(later, y).coef_, whole)
+        assert_allclose(fit_stream(Ridge(), [(first, y), (later, y)].__iter__).coef_, whole)
 
 
 def test_a_later_partition_must_have_the_same_columns():

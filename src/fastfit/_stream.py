@@ -60,7 +60,7 @@ def fit_stream(
 
 def _like_first(X: Any, first: Features) -> Features:
     check_later_part(X, first.labels)
-    features = check_features(X, first.labels)
+    features = check_features(X, first.labels, first.cols)
     if features.cols != first.cols:
         raise ValueError(
             f"The batches have different numbers of features: {first.cols}, then {features.cols}."

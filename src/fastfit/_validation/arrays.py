@@ -1,6 +1,6 @@
 """Arrays of numbers, in a form that the core reads in place wherever it can."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from fastfit._typing import Array, ArrayLike
 from fastfit._validation.columns import as_numpy
 
 _READABLE = frozenset(np.dtype(code) for code in "?bBhHiIlLqQfd")
+_FLOAT_WIDTH = np.promote_types(np.float64, "U1").itemsize
 
 # Products of two weights, and of a weight with a sum of squares, must stay within float64.
 _WEIGHT_RANGE = (1e-120, 1e120)
@@ -33,25 +34,25 @@ def to_array(values: ArrayLike, name: str) -> Array:
     if hasattr(values, "tocsr"):
         raise TypeError(f"{name} is sparse, but dense data is required; use {name}.toarray().")
     try:
-        array = _from_list(values) if isinstance(values, list | tuple) else values
-        if not isinstance(array, np.ndarray):
-            return as_numpy(array)
+        array = _from_list(values) if isinstance(values, (list, tuple)) else as_numpy(values)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
+    if type(array) is np.ndarray:
+        return array
     if np.any(mask := getattr(array, "mask", False)):
         raise ValueError(f"{name} has a masked value at {position(np.argwhere(mask)[0].tolist())}.")
     return np.asarray(array)
 
 
 def _from_list(values: Sequence[Any]) -> Array:
-    kinds = set(map(type, values))
-    if any(hasattr(kind, "mask") and issubclass(kind, np.ndarray) for kind in kinds):
-        return np.ma.stack(values)
     array = np.asarray(values)
-    if array.dtype.kind in "US" and not kinds <= {str, bytes}:
-        cells = np.asarray(values, dtype=object)
-        if (cells != cells).any():  # Among text, NaN has become the word "nan".
+    # Among text, NaN has become the word "nan". Any float makes the text at least this wide.
+    if array.itemsize >= _FLOAT_WIDTH and array.dtype.kind == "U":
+        cells = np.array([None if cell is np.ma.masked else cell for cell in values], object)
+        if any(cell is None or cell != cell for cell in cells.flat):
             return cells
+    if array.ndim > 1 and np.ma.MaskedArray in map(type, values):
+        return np.ma.stack(values)
     return array
 
 
@@ -93,7 +94,7 @@ def _objects_to_floats(cells: Array, name: str, column: str | None) -> Array:
         try:
             float(cell)
         except (TypeError, ValueError, OverflowError) as error:
-            if cell is None or type(cell).__name__ == "NAType":
+            if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
                 raise ValueError(f"{name} has a missing value (NaN) at {where}.") from None
             raise TypeError(f"{name} has a value at {where} that is no number: {error}.") from None
     raise TypeError(f"{name} must hold real numbers.")
@@ -130,13 +131,18 @@ def check_outputs(values: ArrayLike, name: str, rows: int | None = None, other: 
 
 def counts_for_nothing(sample_weight: ArrayLike, *values: ArrayLike) -> bool:
     """Tell whether a chunk has no rows, or none with weight."""
-    if all(np.shape(part)[:1] == (0,) for part in values):
+    if all(map(_has_no_rows, values)):
         return True
-    return (
-        sample_weight is not None
-        and np.size(sample_weight) > 0
-        and not to_numbers(sample_weight, "sample_weight").any()
-    )
+    if sample_weight is None:
+        return False
+    weights = to_numbers(sample_weight, "sample_weight")
+    return weights.size > 0 and not weights.any()
+
+
+def _has_no_rows(values: ArrayLike) -> bool:
+    if hasattr(values, "shape"):
+        return tuple(values.shape[:1]) == (0,)
+    return isinstance(values, Sized) and len(values) == 0
 
 
 def check_weights(values: ArrayLike, rows: int, other: str = "X") -> Array | None:

@@ -6,11 +6,12 @@ import numpy as np
 
 from fastfit._typing import Array, ArrayLike
 
+_TOO_WIDE = ("Int128", "UInt128")  # Polars' integers that NumPy lacks.
+
 
 def as_numpy(values: ArrayLike) -> Array:
-    """Convert as `np.asarray` does, but for the types that it misreads or refuses."""
-    library = type(values).__module__.partition(".")[0]
-    convert = _BY_LIBRARY.get(library, np.asarray)
+    """Convert as `np.asanyarray` does, but for the types that it misreads or refuses."""
+    convert = _BY_LIBRARY.get(_library(values), np.asanyarray)
     return convert(values)
 
 
@@ -41,7 +42,8 @@ def _from_dictionary(chunk: Any) -> Array:
 
 def _from_pandas(values: Any) -> Array:
     if getattr(values, "ndim", 1) == 2:
-        if any(map(_is_arrow, values.dtypes)):
+        # As a whole, pandas casts a missing category to the integers of the other columns.
+        if not all(isinstance(dtype, np.dtype) for dtype in values.dtypes):
             return _stacked([column for _, column in values.items()])
     elif _is_arrow(getattr(values, "dtype", None)):
         return _from_arrow(getattr(values, "array", values).__arrow_array__())
@@ -53,21 +55,41 @@ def _is_arrow(dtype: Any) -> bool:
 
 
 def _from_polars(values: Any) -> Array:
-    import polars as pl
-
-    too_wide = ("Int128", "UInt128")
-    if isinstance(values, pl.DataFrame) and any(str(dtype) in too_wide for dtype in values.dtypes):
-        return _stacked(values.get_columns())
-    if isinstance(values, pl.Series) and str(values.dtype) in too_wide:
-        narrow = values.cast(pl.Int64, strict=False)
+    if type(values).__name__ == "DataFrame":
+        # As a whole, Polars casts a date to the integers of the other columns.
+        kinds = {type(dtype).__name__ for dtype in values.dtypes}
+        is_mixed = len(kinds) > 1 or not kinds.isdisjoint(_TOO_WIDE)
+        return _stacked(values.get_columns()) if is_mixed else np.asarray(values)
+    kind = type(getattr(values, "dtype", None)).__name__
+    if kind in _TOO_WIDE:
+        narrow = values.cast(int, strict=False)
         if narrow.null_count() > values.null_count():
             return np.array(values.to_list(), object)  # Floats would merge large labels.
         values = narrow
-    return np.asarray(values)
+    return values.to_numpy() if kind.startswith(("Float", "Int", "UInt")) else np.asarray(values)
 
 
 def _stacked(columns: list[Any]) -> Array:
     return np.column_stack([as_numpy(column) for column in columns])
 
 
-_BY_LIBRARY = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}
+def _from_narwhals(values: Any) -> Array:
+    native = values.to_native()
+    return as_numpy(native) if _library(native) in _BY_LIBRARY else np.asarray(values)
+
+
+def _from_dask(values: Any) -> Array:
+    return as_numpy(values.compute())  # Its own conversion drops a mask.
+
+
+def _library(values: Any) -> str:
+    return type(values).__module__.partition(".")[0]
+
+
+_BY_LIBRARY = {
+    "dask": _from_dask,
+    "narwhals": _from_narwhals,
+    "pandas": _from_pandas,
+    "polars": _from_polars,
+    "pyarrow": _from_arrow,
+}

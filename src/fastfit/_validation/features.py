@@ -1,7 +1,6 @@
 """X: an array or a data frame, and its columns' names."""
 
 import itertools
-import re
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -12,13 +11,12 @@ import numpy as np
 from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike, CompressedRows, Design
 from fastfit._validation.arrays import to_numbers
+from fastfit._validation.saved_index import saved_index
 from fastfit._validation.sparse import take_compressed_rows, to_compressed_rows
 
 # Fetching a column costs some 30 µs, which is more than copying this many of its values.
 _FEW_ROWS = 2048
 _LEAST_PART = 16 * _FEW_ROWS
-# What an index with no name is called once pandas has written it to Arrow or Parquet, or to CSV.
-_SAVED_INDEX = re.compile(r"__index_level_\d+__|Unnamed: 0")
 
 
 class Features(NamedTuple):
@@ -33,12 +31,17 @@ class Features(NamedTuple):
         return self.labels if self.labels and _all_text(self.labels) else None
 
 
-def check_features(X: ArrayLike, fitted: Sequence[Any] | None = None) -> Features:
-    """View X for the core. From a frame, take the `fitted` columns by their labels."""
+def check_features(
+    X: ArrayLike, fitted: Sequence[Any] | None = None, expected: int | None = None
+) -> Features:
+    """View X for the core. From a frame, take the `fitted` columns by their labels.
+
+    `expected` is the number of a model's features, which matters where they go by position.
+    """
     if isinstance(X, Features):
         return X
     if (present := column_labels(X)) is not None:
-        return _frame_features(X, present, fitted)
+        return _frame_features(X, present, _match(X, present, fitted, expected))
     sparse = type(X) is not np.ndarray and hasattr(type(X), "tocsr")
     array: Any = X if sparse else to_numbers(X, "X")
     if array.ndim != 2:
@@ -56,21 +59,11 @@ def feature_labels(X: ArrayLike, present: list[Any]) -> list[Any]:
     if not (saved := saved_index(X, present)):
         return present
     warn(
-        f"X has a saved index, which is left out: {list_some(sorted(saved))}. To use it as a "
+        f"X has a saved index, which is left out: {list_some(saved)}. To use it as a "
         "feature, give it another name.",
         UserWarning,
     )
     return [label for label in present if label not in saved]
-
-
-def saved_index(X: ArrayLike, present: list[Any]) -> set[str]:
-    written = getattr(X.schema, "pandas_metadata", None) if _is_arrow(X) else None
-    named = written.get("index_columns", []) if written else []
-    return {
-        label
-        for label in present
-        if isinstance(label, str) and (label in named or _SAVED_INDEX.fullmatch(label))
-    }
 
 
 def contiguous_parts(X: ArrayLike, labels: Sequence[Any] | None) -> list[ArrayLike]:
@@ -153,8 +146,8 @@ def _is_pandas(X: ArrayLike) -> bool:
     return pandas is not None and isinstance(X, pandas.DataFrame)
 
 
-def _frame_features(X: ArrayLike, present: list[Any], fitted: Sequence[Any] | None) -> Features:
-    labels, counts = _match(X, present, fitted), Counter(present)
+def _frame_features(X: ArrayLike, present: list[Any], labels: list[Any]) -> Features:
+    counts = Counter(present)
     if repeated := [label for label in labels if counts[label] > 1]:
         raise ValueError(f"X has more than one column named {repeated[0]!r}.")
     rows = len(X)
@@ -168,19 +161,28 @@ def _frame_features(X: ArrayLike, present: list[Any], fitted: Sequence[Any] | No
     return Features(data, rows, len(labels), labels)
 
 
-def _match(X: ArrayLike, present: list[Any], fitted: Sequence[Any] | None) -> list[Any]:
-    if fitted is None:
+def _match(
+    X: ArrayLike, present: list[Any], fitted: Sequence[Any] | None, expected: int | None
+) -> list[Any]:
+    if fitted is not None:
+        known = set(present)
+        missing = [label for label in fitted if label not in known]
+        if not missing:
+            return list(fitted)
+        if not (are_numbered(present) or are_numbered(fitted)):
+            raise ValueError(
+                f"X lacks {len(missing)} of the columns seen in fit: {list_some(missing)}. "
+                f"It has {list_some(present)}."
+            )
+    if len(present) != expected:
         return feature_labels(X, present)
-    known = set(present)
-    missing = [label for label in fitted if label not in known]
-    if not missing:
-        return list(fitted)
-    if are_numbered(present) or are_numbered(fitted):
-        return feature_labels(X, present)
-    raise ValueError(
-        f"X lacks {len(missing)} of the columns seen in fit: {list_some(missing)}. "
-        f"It has {list_some(present)}."
-    )
+    if saved := saved_index(X, present):
+        warn(
+            f"The model takes its {expected} features by position, and so reads a saved index as "
+            f"one: {list_some(saved)}.",
+            UserWarning,
+        )
+    return present
 
 
 def are_numbered(labels: Sequence[Any]) -> bool:
@@ -203,7 +205,7 @@ def _column(X: ArrayLike, position: int) -> ArrayLike:
         return X.iloc[:, position]
     if hasattr(type(X), "to_series"):  # Polars
         return X.to_series(position)
-    return as_frame(X)[:, position].to_numpy()
+    return as_frame(X)[:, position]
 
 
 def list_some(items: Sequence[Any], most: int = 20) -> str:

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from fastfit._typing import ArrayLike
-from fastfit._validation.features import are_numbered, column_labels, list_some, saved_index
+from fastfit._validation.features import are_numbered, column_labels, list_some
+from fastfit._validation.saved_index import saved_index
 
 
 def check_later_part(X: ArrayLike, first: Sequence[Any] | None) -> None:
-    """Refuse a frame with other columns than the `first` labels. An array goes by position."""
-    if (present := column_labels(X)) is None:
+    """Refuse a frame with other columns than the `first`. Columns with no names go by position."""
+    if first is None or (present := column_labels(X)) is None:
         return
-    if are_numbered(present) and (first is None or not are_numbered(first)):
+    if (are_numbered(present) or are_numbered(first)) and set(present).isdisjoint(first):
         return
-    left_out = saved_index(X, present).difference(() if first is None else first)
+    left_out = set(saved_index(X, present)).difference(first)
     if difference := column_difference([c for c in present if c not in left_out], first):
         raise ValueError(f"X {difference}. Give every part the same columns.")
 

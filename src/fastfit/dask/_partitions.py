@@ -110,7 +110,8 @@ def by_rows(collection: Any, name: str) -> Any:
 def _aligned(other: Any, name: str, first: Any, first_name: str) -> Any:
     if other is not None and isinstance(first, da.Array) and not math.isnan(first.shape[0]):
         if not dask.is_dask_collection(other):
-            other = da.asarray(to_array(other, name))
+            array = to_array(other, name)
+            other = da.from_array(array, -1 if array.dtype.hasobject else "auto")
         if isinstance(other, da.Array) and other.ndim and not math.isnan(other.shape[0]):
             if other.shape[0] != first.shape[0]:
                 raise ValueError(

@@ -109,7 +109,7 @@ class LinearModel(Estimator):
     def _like_fitted(self, X: ArrayLike, expected: int) -> Features:
         if "encoder_" in vars(self) and as_frame(X) is not None:
             X = self.encoder_._frame_features(X)
-        features = check_features(X, self._fitted_labels())
+        features = check_features(X, self._fitted_labels(), expected)
         if features.cols != expected:
             raise ValueError(
                 f"X has {features.cols} features, but {type(self).__name__} is expecting "
