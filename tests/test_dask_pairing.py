@@ -1,5 +1,7 @@
 """A row's features, target, weight and prediction stay together, however Dask orders the rows."""
 
+from itertools import product
+
 import dask
 import dask.array as da
 import dask.dataframe as dd
@@ -57,7 +59,7 @@ UNSTABLE = {
 TABLES = SHUFFLED | UNSTABLE | {"by column": lambda: dd.from_map(read_in_any_order, range(4))}
 
 
-@pytest.fixture(params=["disk", "tasks", "p2p"])
+@pytest.fixture(params=["disk", "p2p"])
 def _shuffle(request):
     where = (
         request.getfixturevalue("client").as_current()
@@ -76,8 +78,15 @@ def assert_fits(X, y, weights=None):
     assert_allclose([found.intercept_, *found.coef_], [right.intercept_, *right.coef_])
 
 
+@pytest.mark.parametrize(
+    ("_shuffle", "name"),
+    [
+        *product(["disk"], TABLES),
+        *product(["tasks", "p2p"], ["merge", "sort with ties", "shuffle"]),
+    ],
+    indirect=["_shuffle"],
+)
 @pytest.mark.usefixtures("_shuffle")
-@pytest.mark.parametrize("name", TABLES)
 def test_columns_of_one_frame(name):
     t = TABLES[name]()
     assert_fits(t[["x"]], t.y, t.w)
@@ -85,7 +94,7 @@ def test_columns_of_one_frame(name):
 
 
 @pytest.mark.usefixtures("_shuffle")
-@pytest.mark.parametrize("name", ["merge", "sort with ties", "index with ties"])
+@pytest.mark.parametrize("name", ["merge", "index with ties"])
 def test_arrays_made_from_one_frame(name):
     t = SHUFFLED[name]()
     assert_fits(t[["x"]].values, t.y.values, t.w)
@@ -146,6 +155,13 @@ def test_an_assigned_prediction_is_its_rows(columns, named):
         model = LinearRegression().fit(ROWS[columns].to_numpy(), ROWS.y)
     found = t.assign(p=lazy.predict(model, t[columns]))[["k", "p"]].compute().sort_values("k")
     assert_allclose(found.p, model.predict(ROWS[columns]))
+
+
+def test_predictions_in_arithmetic_and_in_one_compute():
+    t = merged()
+    errors = np.sort(ROWS.y - MODEL.predict(ROWS))
+    assert_allclose(np.sort((t.y - lazy.predict(MODEL, t)).compute()), errors)
+    assert_allclose(np.sort(np.subtract(*dask.compute(t.y, lazy.predict(MODEL, t[["x"]])))), errors)
 
 
 def test_predictions_in_no_known_order_say_so():

@@ -1,5 +1,6 @@
 """Arrays of numbers, in a form that the core reads in place wherever it can."""
 
+import sys
 from collections.abc import Sequence, Sized
 from typing import Any
 
@@ -51,7 +52,8 @@ def _from_list(values: Sequence[Any]) -> Array:
         cells = np.array([None if cell is np.ma.masked else cell for cell in values], object)
         if any(cell is None or cell != cell for cell in cells.flat):
             return cells
-    if array.ndim > 1 and np.ma.MaskedArray in map(type, values):
+    # NumPy loads its masked arrays at first use, which takes longer than a small fit.
+    if array.ndim > 1 and "numpy.ma" in sys.modules and np.ma.MaskedArray in map(type, values):
         return np.ma.stack(values)
     return array
 

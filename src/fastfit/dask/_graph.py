@@ -24,7 +24,7 @@ from dask._task_spec import (
 from dask.core import flatten
 from dask.dataframe.dask_expr import new_collection
 from dask.dataframe.dask_expr._expr import Elemwise, Expr, Filter, MapPartitions
-from dask.dataframe.dask_expr.io.io import FromArray, FromPandas
+from dask.dataframe.dask_expr.io.io import FromArray, FromGraph, FromPandas
 from dask.dataframe.dask_expr.io.parquet import ReadParquet
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
@@ -66,6 +66,12 @@ def map_frame(frame: Any, *arguments: Any, **options: Any) -> Any:
     return new_collection(
         _MapAllColumns(*frame.map_partitions(*arguments, **options).expr.operands)
     )
+
+
+def reading_only(frame: Any, columns: list[Any]) -> Any:
+    """Return a frame whose other columns are not read or computed, and so cannot fail."""
+    in_memory = isinstance(frame.expr, FromPandas | FromGraph)
+    return frame[columns] if not in_memory and set(columns) < set(frame.columns) else frame
 
 
 def joint_graph(collections: Sequence[Any]) -> tuple[Graph, list[list[Key]]]:

@@ -15,7 +15,7 @@ from fastfit._typing import Array
 from fastfit._validation.features import check_features, feature_labels
 from fastfit._validation.later_parts import check_later_part
 from fastfit.dask._disk_shuffle import order_warning
-from fastfit.dask._graph import map_frame
+from fastfit.dask._graph import map_frame, reading_only
 from fastfit.dask._partitions import Partitions, by_rows
 from fastfit.io._table_model import with_table
 
@@ -94,8 +94,8 @@ def _by_partition(estimator: Any, method: str, X: Any) -> Any:
         )
         return X.map_blocks(_of_block, call, order_warning(X), meta=nothing, **shape)
     labels = model._fitted_labels()
-    if labels is not None and "encoder_" not in vars(model) and set(labels) < set(X.columns):
-        X = X[list(labels)]  # The other columns need not be read.
+    if labels is not None and "encoder_" not in vars(model):
+        X = reading_only(X, list(labels))
     return map_frame(X, _of_frame, call, meta=_of_frame(X._meta, call))
 
 

@@ -64,13 +64,10 @@ def roc_auc_score(
     check_choice(average, "average", _AVERAGES)
     check_choice(multi_class, "multi_class", ("raise", "ovr", "ovo"))
     limit = 1.0 if max_fpr is None else check_real(max_fpr, "max_fpr", 0, 1, "(]")
-
-    def area(scored: Scored) -> float:
-        return float(scored.run(core.roc_area, limit))
-
     scores = to_numbers(y_score, "y_score")
     if not is_table(scores) or scores.shape[1] == 2:
-        if math.isnan(found := area(check_binary(y_true, pos_label, scores, sample_weight))):
+        scored = check_binary(y_true, pos_label, scores, sample_weight)
+        if math.isnan(found := scored.run(core.roc_area, limit)):
             warn_of_one_class("ROC AUC", y_true, sample_weight)
         return found
     if multi_class == "raise":
@@ -79,7 +76,7 @@ def roc_auc_score(
         raise ValueError("max_fpr and pos_label are for two classes, but y_score is multiclass.")
     combine = _each_against_rest if multi_class == "ovr" else _each_pair
     classes, codes, weights = _check_multiclass(y_true, scores, labels, sample_weight)
-    areas = combine(area, codes, scores, weights, average)
+    areas = combine(lambda scored: scored.run(core.roc_area, 1.0), codes, scores, weights, average)
     if np.isnan(areas).any():
         if len(absent := _without_weight(classes, codes, weights)) == len(classes) - 1:
             warn_of_one_class("ROC AUC", y_true, sample_weight)
