@@ -1,13 +1,16 @@
 """Arrays of numbers, in a form that the core reads in place wherever it can."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import numpy as np
 
 from fastfit._typing import Array, ArrayLike
+from fastfit._validation.columns import as_numpy
 
 _READABLE = frozenset(np.dtype(code) for code in "?bBhHiIlLqQfd")
+_FLOAT_WIDTH = np.promote_types(np.float64, "U1").itemsize
 
 # Products of two weights, and of a weight with a sum of squares, must stay within float64.
 _WEIGHT_RANGE = (1e-120, 1e120)
@@ -31,12 +34,28 @@ def to_array(values: ArrayLike, name: str) -> Array:
         )
     if hasattr(values, "tocsr"):
         raise TypeError(f"{name} is sparse, but dense data is required; use {name}.toarray().")
-    if isinstance(values, np.ndarray) and np.any(mask := getattr(values, "mask", False)):
-        raise ValueError(f"{name} has a masked value at {position(np.argwhere(mask)[0].tolist())}.")
     try:
-        return np.asarray(values)
+        array = _from_list(values) if isinstance(values, (list, tuple)) else as_numpy(values)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
+    if type(array) is np.ndarray:
+        return array
+    if np.any(mask := getattr(array, "mask", False)):
+        raise ValueError(f"{name} has a masked value at {position(np.argwhere(mask)[0].tolist())}.")
+    return np.asarray(array)
+
+
+def _from_list(values: Sequence[Any]) -> Array:
+    array = np.asarray(values)
+    # Among text, NaN has become the word "nan". Any float makes the text at least this wide.
+    if array.itemsize >= _FLOAT_WIDTH and array.dtype.kind == "U":
+        cells = np.array([None if cell is np.ma.masked else cell for cell in values], object)
+        if any(cell is None or cell != cell for cell in cells.flat):
+            return cells
+    # NumPy loads its masked arrays at first use, which takes longer than a small fit.
+    if array.ndim > 1 and "numpy.ma" in sys.modules and np.ma.MaskedArray in map(type, values):
+        return np.ma.stack(values)
+    return array
 
 
 def to_numbers(values: ArrayLike, name: str, column: str | None = None) -> Array:
@@ -44,7 +63,8 @@ def to_numbers(values: ArrayLike, name: str, column: str | None = None) -> Array
     array = to_array(values, name)
     dtype = array.dtype
     if dtype in _READABLE:
-        return array
+        # SciPy's loadmat spells out the machine's own byte order, and the core knows only "=".
+        return array if dtype.byteorder in "=|" else array.view(dtype.newbyteorder("="))
     if dtype.kind in "iu":
         return array.astype(dtype.newbyteorder("="))
     if dtype.kind == "f":
@@ -76,7 +96,7 @@ def _objects_to_floats(cells: Array, name: str, column: str | None) -> Array:
         try:
             float(cell)
         except (TypeError, ValueError, OverflowError) as error:
-            if cell is None or type(cell).__name__ == "NAType":
+            if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
                 raise ValueError(f"{name} has a missing value (NaN) at {where}.") from None
             raise TypeError(f"{name} has a value at {where} that is no number: {error}.") from None
     raise TypeError(f"{name} must hold real numbers.")
@@ -113,13 +133,18 @@ def check_outputs(values: ArrayLike, name: str, rows: int | None = None, other: 
 
 def counts_for_nothing(sample_weight: ArrayLike, *values: ArrayLike) -> bool:
     """Tell whether a chunk has no rows, or none with weight."""
-    if all(np.shape(part)[:1] == (0,) for part in values):
+    if all(map(_has_no_rows, values)):
         return True
-    return (
-        sample_weight is not None
-        and np.size(sample_weight) > 0
-        and not to_numbers(sample_weight, "sample_weight").any()
-    )
+    if sample_weight is None:
+        return False
+    weights = to_numbers(sample_weight, "sample_weight")
+    return weights.size > 0 and not weights.any()
+
+
+def _has_no_rows(values: ArrayLike) -> bool:
+    if hasattr(values, "shape"):
+        return tuple(values.shape[:1]) == (0,)
+    return isinstance(values, Sized) and len(values) == 0
 
 
 def check_weights(values: ArrayLike, rows: int, other: str = "X") -> Array | None:
