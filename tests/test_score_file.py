@@ -144,15 +144,15 @@ def test_files_as_people_save_them(text, options):
         ("a,b\n1,2\nnan,2\n", "line 3, column 'a': the value is missing"),
         ("a,b\n1,-inf\n", "line 2, column 'b': '-inf' is infinite"),
         ("a,b\n1,2\n1,1e308\n", "line 3: the score overflows"),
-        ("a;b\n1.234;2\n", "line 2.*'1.234' is ambiguous.*--decimal"),
-        ('a,b\n"1,234",2\n', "'1,234' is ambiguous.*--decimal"),
+        ("a;b\n1.234;2\n", "line 2.*'1.234' is ambiguous.*decimal="),
+        ('a,b\n"1,234",2\n', "'1,234' is ambiguous.*decimal="),
         ("a,b\n1,2\n1,2,3\n", "line 3 has 3 fields"),
         ("a,b\n" + "1,2\n" * 2000 + "1,2,3\n", "line 2002 has 3 fields"),
-        ("a,b,c\n1,2,3\n1,2\n", "line 3 has 2 fields.*--short-rows"),
+        ("a,b,c\n1,2,3\n1,2\n", "line 3 has 2 fields.*short_rows=True"),
         ('a,b\n1,2\n1,"2\n3,4\n', "after line 2: a quote"),
         ('a,b,c\n1,2,5" nail\n3,4,x\n', "line 2.*quote"),
-        (b"a,b,c\n1,2,\xe9\n", "--encoding"),
-        (b"a,b,c\n" + b"1,2,x\n" * 300_000 + b"1,2,\xe9\n", "--encoding"),
+        (b"a,b,c\n1,2,\xe9\n", "`encoding`"),
+        (b"a,b,c\n" + b"1,2,x\n" * 300_000 + b"1,2,\xe9\n", "`encoding`"),
         ("a,c\n1,2\n", "no column 'b'. It has 'a', 'c'"),
         ("a,b,b\n1,2,3\n", "no single column for 'b'"),
         ("", "empty"),
@@ -232,8 +232,8 @@ def test_the_encoder():
     for cells, message in [
         (["1", "2", "n.a."], "row 2, column 'x': 'n.a.' is not a number"),
         (["$1", "$2"], "is not a number"),
-        (["01/02/2024"], "--date-format"),
-        ([f"id{k}" for k in range(101)], "more than 100 levels.*--drop"),
+        (["01/02/2024"], "`date_format`"),
+        ([f"id{k}" for k in range(101)], "more than 100 levels.*`max_levels`"),
     ]:
         with pytest.raises(ValueError, match=message):
             TableEncoder().fit(pl.DataFrame({"x": cells}))
@@ -291,7 +291,7 @@ def test_a_text_column_does_not_show_the_decimal_mark(separator):
 
 @pytest.mark.parametrize("text", ['a,b\n1.250,"1,2"\n', "a;b\n1,250;1.2\n"])
 def test_another_column_cannot_turn_the_usual_mark_into_thousands(text):
-    with pytest.raises(ValueError, match="--decimal"):
+    with pytest.raises(ValueError, match="decimal="):
         scores_of(text)
 
 

@@ -1,5 +1,7 @@
 """The ``fastfit`` command."""
 
+import argparse
+import functools
 import importlib
 import json
 import math
@@ -11,16 +13,22 @@ from collections.abc import Sequence
 from typing import Any
 
 from fastfit._cli.arguments import parse
+from fastfit._cli.flags import with_flags
+from fastfit._cli.report import complain
 from fastfit._runtime import set_num_threads
-from fastfit._text_table import printable
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     arguments = parse(argv)
-    warnings.showwarning = lambda message, *_, **__: _complain("warning", message)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that no partial file is left.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that no partial file is left.
+    return _run(arguments)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    warn_once = functools.cache(lambda message: complain("warning", with_flags(message, arguments)))
+    warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
     try:
         if arguments.threads is not None:
             set_num_threads(arguments.threads)
@@ -33,17 +41,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Exit would flush again.
         return 1
     except KeyboardInterrupt:
-        _complain("error", "interrupted")
+        complain("error", "interrupted")
         return 130
-    except (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError) as error:
-        named = isinstance(error, OSError) and error.filename
-        _complain("error", f"{error.filename}: {error.strerror}." if named else error)  # type: ignore[union-attr]
+    except MemoryError as error:
+        complain("error", str(error))
+        return 1
+    except (ValueError, TypeError, OSError, ModuleNotFoundError) as error:
+        message = str(error)
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}."
+        complain("error", with_flags(message, arguments))
         return 1
     return 0
-
-
-def _complain(kind: str, message: object) -> None:
-    print(f"fastfit: {kind}: {printable(message)}", file=sys.stderr)
 
 
 def _strict(value: Any) -> Any:

@@ -17,11 +17,12 @@ from fastfit._optional import needs_extra
 from fastfit._text_table import TextTable, printable
 from fastfit._typing import Array
 from fastfit.io import load
+from fastfit.io._listing import list_table
 from fastfit.io._options import ReadOptions
 from fastfit.io._output import check_destination, replacing
 from fastfit.io._predictor import Predictor
 from fastfit.io._table import Table
-from fastfit.io._table_model import with_table
+from fastfit.io._table_model import class_texts, with_table
 
 # True values or class positions, predictions or probabilities, and weights.
 _Scored: TypeAlias = Iterable[tuple[Array, Array, Array | None]]
@@ -39,7 +40,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     if not predictor.classes and np.atleast_2d(model.coef_).shape[0] > 1:
         raise ValueError("The model has several targets, and only one can be evaluated.")
     expected = [*predictor.inputs, model.target_name_, *filter(None, [arguments.weight])]
-    table = Table(arguments.data, ReadOptions(**read_options(arguments)), expected)
+    table = Table(list_table(arguments.data), ReadOptions(**read_options(arguments)), expected)
     target, weight = target_and_weight(table, model.target_name_, arguments.weight)
     predictor.take_in_order(table, (target, weight))
     figure = arguments.plot and _figure(arguments.plot, [arguments.model, *table.paths])
@@ -51,12 +52,13 @@ def run(arguments: argparse.Namespace) -> Outcome:
         weight,
         bool(predictor.classes),
         arguments.strict,
+        class_texts(model.classes_) if predictor.classes else None,
     )
 
     def scored() -> Iterator[tuple[Array, Array, Array | None]]:
         for rows in labelled:
             truth = (
-                rows.class_positions(predictor.classes)
+                rows.class_positions(model.classes_)
                 if predictor.classes
                 else rows.targets.to_numpy()
             )

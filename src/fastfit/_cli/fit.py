@@ -13,14 +13,16 @@ from fastfit._cli.columns import named_columns, target_and_weight, words_of
 from fastfit._cli.labelled import LabelledTable, Rows, find_classes
 from fastfit._cli.report import Outcome, counted
 from fastfit._cli.show import describe
+from fastfit._signals import warn
 from fastfit._text_table import printable
 from fastfit._validation.features import Features, list_some
 from fastfit._validation.parameters import check_real
 from fastfit.io._encoding import learn_columns
+from fastfit.io._listing import list_table
 from fastfit.io._options import ReadOptions
 from fastfit.io._output import check_destination
 from fastfit.io._table import Table
-from fastfit.io._table_model import check_two_classes, class_position, with_table
+from fastfit.io._table_model import check_two_classes, positive_position, with_table
 
 # Each model's estimator, its cross-validated form, and the flags that it takes.
 _MODELS: dict[str, tuple[Any, Any, tuple[str, ...]]] = {
@@ -37,13 +39,15 @@ _MODELS: dict[str, tuple[Any, Any, tuple[str, ...]]] = {
     "quantile": (fastfit.QuantileRegressor, None, ("alpha", "quantile")),
 }
 _FLAGS = ("alpha", "C", "cv", "l1_ratio", "quantile", "positive", "threshold")
+# What pandas and Polars call an index that is made a column. A real feature may be called so too.
+_RESET_INDEXES = ("index", "level_0")
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
     model = _estimator(arguments)
     listed = arguments.features + arguments.drop + arguments.text
     expected = [arguments.target, *filter(None, [arguments.weight]), *listed, *words_of(listed)]
-    table = Table(arguments.data, ReadOptions(**read_options(arguments)), expected)
+    table = Table(list_table(arguments.data), ReadOptions(**read_options(arguments)), expected)
     check_destination(arguments.out, table.paths)
     target, weight = target_and_weight(table, arguments.target, arguments.weight)
     names, text = _features(table, arguments, target, weight), named_columns(table, arguments.text)
@@ -54,7 +58,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     if classes is not None and (arguments.positive, arguments.threshold) != (None, None):
         check_two_classes(classes.tolist())
         if arguments.positive is not None:
-            class_position(classes.tolist(), arguments.positive)
+            positive_position(classes, arguments.positive)
 
     # Without a penalty, or with next to none, a full set of levels repeats the intercept.
     unpenalised = (
@@ -78,7 +82,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
             y = (
                 rows.targets.to_numpy()
                 if classes is None
-                else classes[rows.class_positions(classes.tolist())]
+                else classes[rows.class_positions(classes)]
             )
             yield features._replace(labels=feature_names), y, rows.weights
 
@@ -101,7 +105,10 @@ def run(arguments: argparse.Namespace) -> Outcome:
             if arguments.cv
             else ", the default penalty"
         )
-    lines += [f"Left out: {list_some(facts['left_out'])}"] * bool(facts["left_out"])
+    if facts["left_out"]:
+        indexes = [name for name in facts["left_out"] if name in table.indexes]
+        why = f" (a saved index is no feature: {list_some(indexes)})" if indexes else ""
+        lines.append(f"Left out: {list_some(facts['left_out'])}{why}")
     done = f"Fitted {len(feature_names):,} features on {facts['rows']:,} rows"
     return facts, [*lines, *counted(facts), f"{done}, and saved {printable(arguments.out)}"]
 
@@ -137,9 +144,23 @@ def _features(
     if target in (*chosen, weight):
         raise ValueError(f"The target {target!r} cannot also be a feature or the weight.")
     dropped = set(named_columns(table, arguments.drop))
-    # A column with no name is a saved index.
-    others = [name for name in table.columns if name and name not in (target, weight)]
-    names = [name for name in dict.fromkeys(chosen or others) if name not in dropped]
+    if not chosen:
+        others = [name for name in table.columns if name not in (target, weight)]
+        indexes = set(table.indexes).difference(named_columns(table, arguments.text))
+        chosen = [name for name in others if name not in indexes]
+        for name in _RESET_INDEXES:
+            if name in chosen and name not in dropped:
+                warn(
+                    f"Column {name!r} is taken as a feature. If it is a saved index, leave it out "
+                    "with --drop.",
+                    UserWarning,
+                )
+    names = [name for name in dict.fromkeys(chosen) if name not in dropped]
+    if later := [name for name in names if name in table.later_columns]:
+        raise ValueError(
+            f"{table.later_columns[later[0]]} has the column {later[0]!r}, which {table.paths[0]} "
+            "lacks. Add it there, or leave it out with --drop."
+        )
     if not names:
         raise ValueError(f"{table.paths[0]} has no column left to use as a feature.")
     return names

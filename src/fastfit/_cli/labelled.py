@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit._cli.arguments import shows_progress
-from fastfit._cli.totals import TotalsWatch
 from fastfit._typing import Array
 from fastfit._validation.features import list_some
 from fastfit.io._batch import Batch, Tally, counts_of
 from fastfit.io._cells import NUMBER_ADVICE, is_number_like, refuse_any, to_text
-from fastfit.io._encoding import read_numbers
+from fastfit.io._encoding import count_levels, read_numbers
+from fastfit.io._levels import LevelCounts
 from fastfit.io._polars import pl
 from fastfit.io._progress import progress_bar
 from fastfit.io._table import Table
-from fastfit.io._table_model import class_position, plain_label
+from fastfit.io._table_model import class_positions, plain_label
+from fastfit.io._totals import TotalsWatch
 
 _MOST_CLASSES = 100
 
@@ -26,18 +27,14 @@ class Rows(NamedTuple):
     targets: pl.Series  # Numbers, or the classes' text.
     weights: Array | None
 
-    def class_positions(self, classes: list[Any]) -> Array:
-        positions = {}
-        for label in self.targets.unique(maintain_order=True):
-            try:
-                positions[label] = class_position(classes, label)
-            except ValueError:
-                with self.batch.naming_cells():
-                    refuse_any(
-                        self.targets == label,
-                        self.targets,
-                        f"{{}} is not one of the model's classes: {list_some(classes)}.",
-                    )
+    def class_positions(self, classes: Array) -> Array:
+        positions = class_positions(classes, self.targets.unique())
+        with self.batch.naming_cells():
+            refuse_any(
+                ~self.targets.is_in(list(positions) or [""]),
+                self.targets,
+                f"{{}} is not one of the model's classes: {list_some(classes.tolist())}.",
+            )
         return self.targets.replace_strict(positions, return_dtype=pl.Int32).to_numpy()
 
 
@@ -53,30 +50,33 @@ class LabelledTable:
         weight: str | None,
         classifies: bool,
         strict: bool,
+        classes: Sequence[str] | None = None,
     ) -> None:
+        """`classes` are those of a fitted model. None of them is ever read as missing."""
+        self._classes = classes
         self._table, self._target, self._weight = table, target, weight
         self._names = list(dict.fromkeys([*features, target, *filter(None, [weight])]))
         self._text = [*text, *[target] * classifies]
+        self._summed = [target, *(name for name in features if name not in text)]
         self._classifies, self._strict = classifies, strict
         self.tally: Tally = Counter()
 
     def __iter__(self) -> Iterator[Rows]:
-        totals = None if self.tally else TotalsWatch()  # The first pass is enough.
+        # The first pass is enough.
+        totals = None if self.tally else TotalsWatch(self._table, self._summed, self._text)
         self.tally = Counter()
         shown = shows_progress()
         with progress_bar(shown, self._table.row_count() if shown else None) as advance:
             for batch in self._table.batches(self._names, self._text):
                 if (rows := self._labelled(batch)).batch.rows:
-                    if totals:
-                        totals.add(rows.targets)
+                    if totals and rows.batch.numbers[-1] == batch.numbers[-1]:
+                        totals.add(batch)
                     yield rows
                 advance(batch.rows)
         if not self.tally["rows", ""]:
-            raise ValueError(
-                f"{self._table.paths[0]} has no row with a value for {self._target!r}."
-            )
+            raise ValueError(f"{self._table.source} has no row with a value for {self._target!r}.")
         if totals:
-            totals.report(self._target)
+            totals.report()
 
     def facts(self) -> dict[str, Any]:
         """Return the counts of the last pass."""
@@ -85,7 +85,11 @@ class LabelledTable:
 
     def _labelled(self, batch: Batch) -> Rows:
         if self._classifies:
-            targets = to_text(batch.columns[self._target], batch.notation.missing)
+            notation, known = batch.notation, self._classes
+            missing = (
+                notation.missing_levels if known is None else set(notation.missing) - set(known)
+            )
+            targets = to_text(batch.columns[self._target], missing)
         else:
             targets = _regression_targets(batch, self._target)
         if skipped := targets.null_count():
@@ -104,16 +108,14 @@ class LabelledTable:
 
 def find_classes(parts: Iterable[Rows], target: str, is_text: bool) -> Array:
     """Return the sorted classes: integers or truth values if all are such, and otherwise text."""
-    texts: Counter[str] = Counter()
+    seen = LevelCounts()
     for rows in parts:
-        texts.update(
-            dict(rows.targets.alias("class").value_counts().head(_MOST_CLASSES + 1).rows())
-        )
-        if len(texts) > _MOST_CLASSES:
+        if not count_levels(seen, rows.targets, rows.batch.source, _MOST_CLASSES):
             raise ValueError(
                 f"The target {target!r} has more than {_MOST_CLASSES} classes. If it is a "
                 "quantity, choose another --model."
             )
+    texts = Counter({text: count for text, count in seen.merged().items() if text})
     words = [text for text in texts if not is_number_like(text)]
     if (
         words

@@ -1,5 +1,6 @@
 """The lines in which the commands say what they did."""
 
+import sys
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -14,6 +15,10 @@ _COUNTED = {
     "escaped": "Texts that a spreadsheet would run, given an apostrophe (see --no-escape)",
 }
 _SKIPPED = {"empty_rows": "Empty rows skipped", "unlabelled_rows": "Rows with no target skipped"}
+
+
+def complain(kind: str, message: str) -> None:
+    print(f"fastfit: {kind}: {printable(message)}", file=sys.stderr, flush=True)
 
 
 def counted(facts: Mapping[str, Any]) -> list[str]:

@@ -8,6 +8,7 @@ from fastfit._cli.columns import named_columns, words_of
 from fastfit._cli.report import Outcome, counted
 from fastfit._text_table import printable
 from fastfit.io import load, score_file
+from fastfit.io._listing import list_table
 from fastfit.io._options import ReadOptions
 from fastfit.io._output import check_destination
 from fastfit.io._predictor import Predictor
@@ -19,7 +20,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
     check_destination(arguments.out, [arguments.model])
     if words_of(keep) != keep:
         expected = Predictor(model, False).inputs + words_of(keep)
-        keep = named_columns(Table(arguments.data, ReadOptions(**options), expected), keep)
+        table = Table(list_table(arguments.data, arguments.out), ReadOptions(**options), expected)
+        keep = named_columns(table, keep)
     report = score_file(
         model,
         arguments.data,

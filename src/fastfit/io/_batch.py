@@ -19,6 +19,7 @@ class Batch(NamedTuple):
     columns: dict[str, pl.Series]
     numbers: pl.Series  # Of the rows, in their file.
     notation: Notation
+    source: str  # Names the file or frame.
     place: Callable[[int], str]  # Names a row, by its number.
 
     @property
@@ -38,30 +39,41 @@ class Batch(NamedTuple):
             raise ValueError(f"{place}, column {error.column!r}: {error.problem}") from None
 
 
-def batch_of(X: ArrayLike, names: Sequence[str] | None = None) -> Batch:
-    """View some or all columns of a pandas, Polars or Arrow frame."""
+def frame_of(X: ArrayLike) -> Any:
     if (frame := as_frame(X)) is None:
         raise TypeError(f"X must be a data frame; got {type(X).__name__}.")
+    return frame
+
+
+def batch_of(X: ArrayLike, names: Sequence[str]) -> Batch:
+    """View some columns of a pandas, Polars or Arrow frame."""
+    frame = frame_of(X)
     labels = frame.columns
     present = [str(label) for label in labels]
-    names = present if names is None else names
     positions = find_columns(present, names, "X")
     columns = {
-        name: named(_to_polars(frame.get_column(labels[j])), name)
+        name: named(_to_polars(frame.get_column(labels[j]), name), name)
         for name, j in zip(names, positions, strict=True)
     }
-    return Batch(columns, pl.int_range(len(frame), eager=True), Notation(), "X, row {}".format)
+    numbers = pl.int_range(len(frame), eager=True)
+    return Batch(columns, numbers, Notation(), "X", "X, row {}".format)
 
 
 def counts_of(tally: Tally, what: str) -> dict[str, int]:
     return {name: count for (kind, name), count in sorted(tally.items()) if kind == what and count}
 
 
-def _to_polars(cells: Any) -> Any:
+def _to_polars(cells: Any, name: str) -> Any:
+    if cells.implementation.is_polars():
+        return cells.to_native()
+    from fastfit.io._arrow_types import for_computing, pa, to_polars
+
     try:
-        return cells.to_polars()
-    except (ValueError, TypeError):  # pandas allows a mix of types, which is read as text is.
+        array = cells.to_native() if cells.implementation.is_pyarrow() else cells.to_arrow()
+    except (ValueError, TypeError, OverflowError, NotImplementedError):
+        # pandas allows a mix of types, which is read as text is.
         pairs = zip(cells.to_list(), cells.is_null().to_list(), strict=True)
         return pl.Series(
             [None if missing else str(cell) for cell, missing in pairs], dtype=pl.String
         )
+    return for_computing(to_polars(array, pa.field(name, array.type)), array.type)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from fastfit.io._options import MISSING
+from fastfit.io._pandas_types import is_period, period_starts, without_extension
 from fastfit.io._polars import pl
 
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}(?:[{group} '’\u00a0\u202f]\d{{3}})+(?:[{mark}]\d*)?$"
@@ -37,7 +38,9 @@ _DATES = (
 )
 _TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z")
 _MICROSECONDS_A_DAY = 86_400e6
-NUMBER_ADVICE = "Correct it, or list it in --missing; a fit can also take the column as --text."
+NUMBER_ADVICE = (
+    "Correct it or, for a file, list it in `missing`; a fit can also take the column as `text`."
+)
 
 
 class Notation(NamedTuple):
@@ -45,6 +48,12 @@ class Notation(NamedTuple):
     doubts_points: bool = False  # unless this is set and it may also mark thousands.
     date_format: str | None = None
     missing: Sequence[str] = MISSING
+    has_nulls: bool = True  # All but CSV can mark a cell as missing without writing text in it.
+
+    @property
+    def missing_levels(self) -> Sequence[str]:
+        """The texts that mean missing in a column of levels, where NA may be Namibia."""
+        return () if self.has_nulls and tuple(self.missing) == MISSING else self.missing
 
 
 class CellError(ValueError):
@@ -93,6 +102,7 @@ def decimal_mark(columns: Iterable[list[str]], usual: str | None) -> tuple[str |
 
 def to_text(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
     """Trim the cells, and make the missing ones null."""
+    cells = without_extension(cells)
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
         raise ValueError(f"Column {cells.name[1:]!r} has the unusable type {cells.dtype}.")
     text = cells.cast(pl.String).str.strip_chars().str.normalize("NFC")
@@ -102,26 +112,29 @@ def to_text(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
     return text.set(text.is_in(["", *missing]).fill_null(False), None)
 
 
-def count_kinds(cells: pl.Series, notation: Notation) -> tuple[int, int, int]:
-    """Count the cells that are present, and those that look like numbers and like dates."""
+def count_kinds(cells: pl.Series, notation: Notation) -> tuple[int, int, int, int]:
+    """Count the cells that could be levels, that are surely present, numbers, and dates."""
+    cells = period_starts(cells) if is_period(cells) else without_extension(cells)
     present = len(cells) - cells.null_count()
     if _is_numeric(cells):
         present -= int(cells.is_nan().sum()) if cells.dtype.is_float() else 0
-        return present, present, 0
+        return present, present, present, 0
     if cells.dtype in (pl.Date, pl.Datetime):
-        return present, 0, present
+        return present, present, 0, present
     if cells.dtype == pl.String and _all_plain_numbers(cells, notation) is not None:
         return count_kinds(cells.cast(pl.Float64), notation)
-    text = to_text(cells, notation.missing).drop_nulls()
+    levels = to_text(cells, notation.missing_levels).drop_nulls()
     if cells.dtype != pl.String:  # A categorical column is text by its maker's choice.
-        return len(text), 0, 0
+        return len(levels), len(levels), 0, 0
+    text = levels.filter(~levels.is_in(list(notation.missing) or [""]))
     dates = text.str.contains(_DATE_LIKE) | _parse_dates(text, _own_format(notation)).is_not_null()
-    return len(text), int((text.str.contains(_NUMBER_LIKE) & ~dates).sum()), int(dates.sum())
+    numbers = text.str.contains(_NUMBER_LIKE) & ~dates
+    return len(levels), len(text), int(numbers.sum()), int(dates.sum())
 
 
 def to_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
     """Return numbers, with null or NaN for the missing. A numeric column is not copied."""
-    numbers = _parse_numbers(cells, notation)
+    numbers = _parse_numbers(without_extension(cells), notation)
     if not (codes := [float(text) for text in notation.missing if _MISSING_CODE.fullmatch(text)]):
         return numbers
     floats = numbers if numbers.dtype.is_float() else numbers.cast(pl.Float64)
@@ -132,7 +145,7 @@ def to_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
 
 def _parse_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
     if _is_numeric(cells):
-        exotic = cells.dtype in (pl.Decimal, pl.Int128, pl.UInt128, pl.Null)
+        exotic = cells.dtype in (pl.Float16, pl.Decimal, pl.Int128, pl.UInt128, pl.Null)
         return cells.cast(pl.Float64) if exotic else cells
     if cells.dtype == pl.String and (plain := _all_plain_numbers(cells, notation)) is not None:
         return plain
@@ -145,7 +158,7 @@ def _parse_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
         refuse_any(
             doubtful,
             text,
-            "the decimal mark of {} is ambiguous. Pass --decimal ',' or --decimal '.'.",
+            "the decimal mark of {} is ambiguous. For a file, pass `decimal=','` or `decimal='.'`.",
         )
     mark, group = (",", ".") if notation.decimal == "," else (".", ",")
     grouped = digits.str.contains(_GROUPED.format(group=group, mark=mark)).fill_null(False)
@@ -162,6 +175,7 @@ def _parse_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
 
 def to_days(cells: pl.Series, notation: Notation) -> pl.Series:
     """Return days since 1970, in UTC where the cells have a zone."""
+    cells = period_starts(cells) if is_period(cells) else cells
     if cells.dtype in (pl.Date, pl.Datetime):
         return cells.dt.epoch("us") / _MICROSECONDS_A_DAY
     text = to_text(cells, notation.missing)
@@ -169,12 +183,14 @@ def to_days(cells: pl.Series, notation: Notation) -> pl.Series:
     if days.null_count() > text.null_count():
         # %Y would also take the 01 of 01-02-24.
         full = text.set(~text.str.contains(r"\d{4}").fill_null(True), None)
+        full = full.str.replace(r"^(\d{4}-\d\d)$", "${1}-01")  # A month, as pandas saves one.
         full = full.str.replace(r"(\d)T(\d)", "${1} ${2}")
         days = days.fill_null(_parse_dates(full, [d + t for d in _DATES for t in _TIMES]))
     refuse_any(
         days.is_null() & text.is_not_null(),
         text,
-        "{} is not a date, or is an ambiguous one. Pass its --date-format, such as '%d/%m/%Y'.",
+        "{} is not a date, or is an ambiguous one. Correct it or, for a file, pass its "
+        "`date_format`, such as '%d/%m/%Y'.",
     )
     return days
 

@@ -5,85 +5,88 @@ import csv
 import functools
 import io
 import itertools
-import os
 import re
-import shutil
-import tempfile
-import weakref
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fastfit.io._cells import Notation, decimal_mark, is_number_like
+from fastfit.io._csv_text import SAMPLE_CHARACTERS, CsvText, Records
 from fastfit.io._names import loose
 from fastfit.io._options import ReadOptions
 from fastfit.io._polars import pl
-from fastfit.io._table_file import TableFile
+from fastfit.io._table_file import ROW, TableFile
 
 # A header that has several is split at the first: names have commas more often than tabs.
 _SEPARATORS = "\t;,|"
 _USUAL_MARKS = {";": ",", ",": "."}
-_SAMPLE_CHARACTERS = 1 << 20
 _MOST_TITLE_LINES = 100
+_MOST_HEADER_LINES = 100
 _SAMPLE_ROWS = 1000
+_OPEN_QUOTE = re.compile(rf'(?:^|[{_SEPARATORS}])"(?:[^"]|"")*\Z')
 
 
 class CsvFile(TableFile):
     """Every column is read as text, so that ids keep their zeros."""
 
-    advice = " If the header was misread, pass --separator or --skip-rows."
+    advice = " If the header was misread, pass `separator` or `skip_rows`."
 
-    def __init__(self, path: Path, options: ReadOptions, expected: Sequence[str]) -> None:
-        self.path, self.options = path, options
-        with self._open() as file:
-            sample = file.read(_SAMPLE_CHARACTERS)
-        lines = io.StringIO(sample, newline="").readlines()
-        if len(sample) == _SAMPLE_CHARACTERS:
+    def __init__(
+        self, path: Path, options: ReadOptions, keys: dict[str, pl.Series], expected: Sequence[str]
+    ) -> None:
+        super().__init__(path, options, keys)
+        self._text = CsvText(path, options)
+        with self._text.open() as file:
+            sample = file.read(SAMPLE_CHARACTERS)
+        lines = io.TextIOWrapper(
+            io.BytesIO(sample.encode()), "utf-8", newline=self._text.line_end
+        ).readlines()
+        if len(sample) == SAMPLE_CHARACTERS:
             lines.pop()
         start = _header_line(lines, expected) if options.skip_rows is None else options.skip_rows
         if not "".join(lines[start:]).strip():
-            within = f" in its first {_SAMPLE_CHARACTERS:,} characters" * (
-                len(sample) == _SAMPLE_CHARACTERS
+            within = f" in its first {SAMPLE_CHARACTERS:,} characters" * (
+                len(sample) == SAMPLE_CHARACTERS
             )
             raise ValueError(
                 f"{path} has no header{f' after line {start}' * (start > 0)}{within}."
                 if sample.strip()
                 else f"{path} is empty."
             )
-        self._separator = options.separator or _separator_of(lines[start])
-        self._line_end = "\r" if lines[start].endswith("\r") else "\n"
-        reader = csv.reader(lines[start:], delimiter=self._separator)
+        self._separator = options.separator or _separator_of(_whole_record(lines, start))
+        reader = Records(lines[start:], self._separator)
         try:
-            self.columns = [name.strip() for name in next(reader)]
-            self._first_line = start + reader.line_num
+            self.names = reader.names()
+            self._first_line = start + reader.lines_read
             self._sample = list(itertools.islice(reader, _SAMPLE_ROWS))
         except csv.Error as error:
             raise ValueError(
-                f"{path}, line {start + reader.line_num}: {error}. Is a quote left open?"
+                f"{path}, line {start + reader.lines_read}: {error}. Is a quote left open?"
             ) from None
-        while self.columns and not self.columns[-1]:
-            self.columns.pop()
+        while self.names and not self.names[-1]:
+            self.names.pop()
         # Rows may end in separators that the header lacks.
-        self._width = max([len(self.columns), *map(len, self._sample)])
+        self._width = max([len(self.names), *map(len, self._sample)])
 
     def row_count(self) -> None:
         return None
 
-    def check_header(self) -> None:
-        numbered = [str(j) for j in range(len(self.columns))]  # As pandas saves an array.
-        numbers = [name for name in self.columns if is_number_like(name)]
+    def header_problem(self) -> str | None:
+        numbered = [str(j) for j in range(len(self.names))]  # As pandas saves an array.
+        numbers = [name for name in self.names if is_number_like(name)]
         if (
-            2 * len(numbers) >= len(self.columns)
+            2 * len(numbers) >= len(self.names)
             and numbers != numbered[: len(numbers)]
             and self.options.skip_rows is None
         ):
-            raise ValueError(
+            return (
                 f"{self.path}, line {self._first_line} holds numbers, not names. Add a header "
-                f"line or, if that is one, pass --skip-rows {self._first_line - 1}."
+                f"line or, if that is one, pass `skip_rows={self._first_line - 1}`."
             )
+        return None
 
     def notation(self, positions: Sequence[int]) -> Notation:
         options = self.options
-        plain = Notation(options.decimal, False, options.date_format, options.missing)
+        plain = super().notation(positions)._replace(has_nulls=False)
         if options.decimal:
             return plain
         cells = ([row[j].strip() for row in self._sample if j < len(row)] for j in positions)
@@ -94,29 +97,50 @@ class CsvFile(TableFile):
 
     def scan(self, positions: Sequence[int]) -> pl.LazyFrame:
         """Take all columns, which is what tells an empty row from one with missing features."""
+        path, added_lines = self._text.for_polars
         return pl.scan_csv(
-            self._as_utf8,
+            path,
             has_header=False,
             schema={str(j): pl.String for j in range(self._width)},
             separator=self._separator,
-            eol_char=self._line_end,
-            skip_lines=self._first_line,
+            eol_char=self._text.line_end,
+            skip_lines=added_lines + self._first_line,
             missing_columns="insert",
             raise_if_empty=False,
             glob=False,
-        )
+        ).with_row_index(ROW)
 
-    def frames(self, scan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-        return scan.collect_batches(engine="streaming")
+    def frames(self, positions: Sequence[int]) -> Iterator[pl.DataFrame]:
+        done = 0
+        while True:
+            try:
+                for frame in self.scan(positions).collect_batches(engine="streaming"):
+                    if len(frame) and (end := frame[ROW][-1] + 1) > done:
+                        yield frame.tail(end - done)
+                        done = end
+                return
+            except pl.exceptions.PolarsError:
+                if not self.recover():
+                    raise
+
+    def recover(self) -> bool:
+        """Make room for separators that end rows below the sample."""
+        before, count = self._width, len(self.names)
+        with contextlib.suppress(csv.Error):
+            for _, fields in self._records():
+                if "".join(fields[count:]).strip():
+                    return False
+                self._width = max(self._width, len(fields))
+        return self._width > before
 
     def filled_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
         def blank(j: int) -> pl.Expr:
             return (pl.col(str(j)).str.strip_chars() == "").fill_null(True)
 
-        count = len(self.columns)
+        count, width = len(self.names), frame.width - 1
         if frame.select(blank(0).any()).item():
-            frame = frame.filter(~pl.all_horizontal(map(blank, range(self._width))))
-        if any(not frame.select(blank(j).all()).item() for j in range(count, self._width)):
+            frame = frame.filter(~pl.all_horizontal(map(blank, range(width))))
+        if any(not frame.select(blank(j).all()).item() for j in range(count, width)):
             raise self.explain(ValueError("a row has more fields than the header"))
         if not self.options.short_rows and frame[str(count - 1)].has_nulls() and self._short_row:
             raise self._short_row
@@ -135,25 +159,27 @@ class CsvFile(TableFile):
     def _short_row(self) -> ValueError | None:
         """Polars reads absent fields as empty ones, so only the lines themselves can tell."""
         line = pl.first().str.replace_all('"[^"]*"', "")
-        short = line.str.count_matches(self._separator, literal=True) < len(self.columns) - 1
-        lines = pl.scan_lines(self._as_utf8, glob=False).slice(self._first_line)
+        short = line.str.count_matches(self._separator, literal=True) < len(self.names) - 1
+        path, added_lines = self._text.for_polars
+        lines = pl.scan_lines(path, glob=False).slice(added_lines + self._first_line)
         doubt = lines.select((short & (pl.first().str.strip_chars() != "")).any())
-        if self._line_end == "\r" or doubt.collect(engine="streaming").item():
+        if self._text.line_end == "\r" or doubt.collect(engine="streaming").item():
             return self._first_bad_record()
         return None
 
     def _first_bad_record(self) -> ValueError | None:
-        count, line = len(self.columns), self._first_line
+        count, line = len(self.names), self._first_line
         try:
             for line, fields in self._records(strict=True):
                 where = f"{self.path}, line {line} has {len(fields)} fields, the header {count}."
-                if "".join(fields[count:]).strip() or len(fields) > self._width:
+                if "".join(fields[count:]).strip():
                     return ValueError(
                         f"{where} Quote any value that holds a {self._separator!r}.{self.advice}"
                     )
                 if len(fields) < count and "".join(fields).strip() and not self.options.short_rows:
                     return ValueError(
-                        f"{where} Remove it, or pass --short-rows if its last values are missing."
+                        f"{where} Remove it, or pass `short_rows=True` if its last values are "
+                        "missing."
                     )
         except csv.Error as error:
             return ValueError(
@@ -163,7 +189,7 @@ class CsvFile(TableFile):
         return None
 
     def _stray_quote(self) -> ValueError | None:
-        with self._open() as file:
+        with self._text.open() as file:
             for number, line in enumerate(file, 1):
                 bare = (field for field in line.split(self._separator) if field[:1] != '"')
                 if (
@@ -179,36 +205,23 @@ class CsvFile(TableFile):
 
     def _records(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
         """Give each record with its first line. This is slow, so it waits for a doubt."""
-        with self._open() as file:
+        with self._text.open() as file:
             lines = itertools.islice(file, self._first_line, None)
-            reader = csv.reader(lines, delimiter=self._separator, strict=strict)
+            reader = Records(lines, self._separator, strict)
             before = 0
             for fields in reader:
                 yield self._first_line + before + 1, fields
-                before = reader.line_num
+                before = reader.lines_read
 
-    @contextlib.contextmanager
-    def _open(self) -> Iterator[io.TextIOWrapper]:
-        encoding = "utf-8-sig" if self.options.is_utf8 else self.options.encoding
-        try:
-            with open(self.path, encoding=encoding, newline="") as file:
-                yield file
-        except UnicodeError:
-            raise ValueError(
-                f"{self.path} is not {self.options.encoding} text. Pass its --encoding, such as "
-                "cp1252 or utf-16."
-            ) from None
 
-    @functools.cached_property
-    def _as_utf8(self) -> Path:
-        """Polars reads nothing else."""
-        if self.options.is_utf8:
-            return self.path
-        handle, name = tempfile.mkstemp(".csv")
-        weakref.finalize(self, os.unlink, name)
-        with open(handle, "w", encoding="utf-8", newline="") as copy, self._open() as file:
-            shutil.copyfileobj(file, copy)
-        return Path(name)
+def _whole_record(lines: list[str], start: int) -> str:
+    """Return a line, with those that a quoted value runs on into."""
+    record = ""
+    for line in lines[start : start + _MOST_HEADER_LINES]:
+        record += line
+        if not (record.count('"') % 2 and _OPEN_QUOTE.search(record)):
+            return record
+    return lines[start]
 
 
 def _header_line(lines: list[str], expected: Sequence[str]) -> int:
@@ -216,9 +229,8 @@ def _header_line(lines: list[str], expected: Sequence[str]) -> int:
     wanted = set(map(loose, expected))
 
     def likeness(number: int) -> tuple[int, int]:
-        words = {
-            loose(word.strip().strip('"')) for word in re.split(f"[{_SEPARATORS}]", lines[number])
-        } - {""}
+        fields = re.split(f"[{_SEPARATORS}]", _whole_record(lines, number))
+        words = {loose(field.strip().strip('"')) for field in fields} - {""}
         return len(words & wanted), min(len(words), 2)
 
     return max(range(min(len(lines), _MOST_TITLE_LINES + 1)), key=likeness, default=0)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import math
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
@@ -11,7 +13,9 @@ from fastfit._signals import compatible, warn
 from fastfit._stored import Stored
 from fastfit._typing import ArrayLike
 from fastfit._validation.features import Features, list_some
+from fastfit._validation.parameters import check_choice
 from fastfit.exceptions import NotFittedError
+from fastfit.io._saved_index import marked_as_index, saved_indexes, without_indexes
 
 if TYPE_CHECKING:
     from fastfit.io._batch import Batch, Tally
@@ -22,7 +26,8 @@ class TableEncoder(Stored):
 
     A text column gets a 0/1 feature for each level, and its missing cells are a level of their own.
     Dates count as days since 1970. A missing number or date becomes the training mean. Text that is
-    mostly numbers or dates is read as such, and any other cell in it is an error.
+    mostly numbers or dates is read as such, and any other cell in it is an error. A saved
+    index, such as ``Unnamed: 0``, is left out with a warning.
 
     Parameters
     ----------
@@ -37,7 +42,8 @@ class TableEncoder(Stored):
     ----------
     columns_ : list of dict
         Each column's ``name`` and ``kind``: "number" or "date" with a ``fill``, or "text" with its
-        ``levels``, commonest first. A column with no values is left out.
+        ``levels``, commonest first. A column with no values is left out. ``verbatim`` says that the
+        level None stands for no text such as ``NA``.
 
     Examples
     --------
@@ -57,10 +63,14 @@ class TableEncoder(Stored):
 
     def fit(self, X: ArrayLike, y: ArrayLike = None) -> Self:
         """Learn the kinds, levels and means of a pandas, Polars or Arrow frame. `y` is ignored."""
-        from fastfit.io._batch import batch_of
+        from fastfit.io._batch import batch_of, frame_of
         from fastfit.io._encoding import learn_columns
 
-        batch = batch_of(X)
+        names = list(map(str, frame_of(X).columns))
+        marked = marked_as_index(X.schema) if hasattr(type(X), "column_names") else []
+        asked = [self.text] if isinstance(self.text, str) else self.text
+        indexes = set(saved_indexes(names, marked)).difference(asked)
+        batch = batch_of(X, without_indexes(names, indexes, "X"))
         self.columns_ = learn_columns(lambda: [batch], list(batch.columns), **self.get_params())
         return self
 
@@ -69,7 +79,12 @@ class TableEncoder(Stored):
         from fastfit.io._polars import pl
 
         features = self._frame_features(X)
-        return pl.DataFrame(dict(zip(self.get_feature_names_out(), features.data, strict=True)))
+        columns = dict(zip(self.get_feature_names_out(), features.data, strict=True))
+        if self._output_library() != "pandas":
+            return pl.DataFrame(columns)
+        import pandas as pd
+
+        return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
 
     def fit_transform(self, X: ArrayLike, y: ArrayLike = None) -> Any:
         """Return ``fit(X).transform(X)``."""
@@ -88,6 +103,36 @@ class TableEncoder(Stored):
                     name += "'"
                 names[name] = None
         return list(names)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Have `transform` return a "pandas" frame, or a "polars" one as by "default"."""
+        if check_choice(transform, "transform", (None, "default", "pandas", "polars")):
+            self._sklearn_output_config = {"transform": transform}  # The name that clone copies.
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
+
+        return Tags(
+            estimator_type=None,
+            target_tags=TargetTags(required=False),
+            transformer_tags=TransformerTags(preserves_dtype=[]),
+            input_tags=InputTags(allow_nan=True, categorical=True, string=True),
+        )
+
+    def _output_library(self) -> str | None:
+        if hasattr(self, "_sklearn_output_config"):
+            return self._sklearn_output_config["transform"]
+        sklearn = sys.modules.get("sklearn")
+        return sklearn.get_config()["transform_output"] if sklearn else None
+
+    def _for_model(self) -> Self:
+        """Return the encoder without the choice of `set_output`, which no model file holds."""
+        if not hasattr(self, "_sklearn_output_config"):
+            return self
+        plain = copy.copy(self)
+        del plain._sklearn_output_config
+        return plain
 
     def _columns(self) -> list[dict[str, Any]]:
         if "columns_" not in vars(self):

@@ -1,8 +1,6 @@
 """The passes over a table behind `TableEncoder`."""
 
 import math
-import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -13,9 +11,11 @@ from fastfit._validation.features import list_some
 from fastfit._validation.parameters import check_flag, check_integer
 from fastfit.io import _cells
 from fastfit.io._batch import Batch, Tally
+from fastfit.io._levels import RESPELLED, LevelCounts, commonest_first, match_levels
 from fastfit.io._polars import pl
 
 _READERS = {"number": _cells.to_numbers, "date": _cells.to_days}
+_MOST_SPELLINGS = 8  # Of a level, on average. It spares a column of ids the search for them.
 _MOST_FEATURES = 20_000  # Their Gram matrix takes 3 GB.
 
 
@@ -33,34 +33,45 @@ def learn_columns(
     if unknown := [name for name in text if name not in names]:
         raise ValueError(f"text must list feature columns, but has {list_some(unknown)}.")
     kinds = _find_kinds(batches(), names, text)
-    levels: dict[str, Counter[str | None]] = {n: Counter() for n in kinds if kinds[n] == "text"}
-    means = {name: _Mean() for name in kinds if name not in levels}
+    counts = {name: LevelCounts() for name in kinds if kinds[name] == "text"}
+    means = {name: _Mean() for name in kinds if name not in counts}
+    verbatim = True
     for batch in batches():
+        verbatim &= not batch.notation.missing_levels and batch.notation.has_nulls
         with batch.naming_cells():
             for name, mean in means.items():
                 mean.update(_read(batch, name, kinds[name]))
-        for name, seen in levels.items():
-            cells = _cells.to_text(batch.columns[name], batch.notation.missing)
-            seen.update(dict(cells.alias("level").value_counts().head(max_levels + 1).rows()))
-            if len(seen) > max_levels:
+        for name, seen in counts.items():
+            cells = _cells.to_text(batch.columns[name], batch.notation.missing_levels)
+            if not count_levels(seen, cells, batch.source, max_levels):
                 raise ValueError(
                     f"Column {name!r} is text with more than {max_levels} levels, such as "
-                    f"{cells.drop_nulls()[0]!r:.60}. "
-                    "Leave it out with --drop, or raise --max-levels."
+                    f"{next(iter(cells.drop_nulls()), None)!r:.60}. "
+                    "Leave it out with `drop`, or raise `max_levels`."
                 )
+    levels = {name: commonest_first(seen.merged()) for name, seen in counts.items()}
     if (count := sum(len(seen) - drop_reference for seen in levels.values())) > _MOST_FEATURES:
         raise ValueError(
             f"The text columns would make {count:,} features, and {_MOST_FEATURES:,} is the most. "
-            "Leave some out with --drop."
+            "Leave some out with `drop`."
         )
     if not count and not means:
         raise ValueError("The table has no column with values to use as a feature.")
-    learnt = {name: {"fill": mean.value} for name, mean in means.items()}
-    ordered = {name: {"levels": _commonest_first(seen)} for name, seen in levels.items()}
-    return [
-        {"name": name, "kind": kind, **(learnt.get(name) or ordered[name])}
-        for name, kind in kinds.items()
-    ]
+    learnt: dict[str, dict[str, Any]] = {name: {"fill": mean.value} for name, mean in means.items()}
+    for name, found in levels.items():
+        learnt[name] = {"levels": found}
+        if verbatim and None in found:
+            learnt[name]["verbatim"] = True
+    return [{"name": name, "kind": kind, **learnt[name]} for name, kind in kinds.items()]
+
+
+def count_levels(seen: LevelCounts, cells: pl.Series, source: str, most: int) -> bool:
+    """Add a batch's text to the counts, and return whether there are at most so many levels."""
+    counts = cells.alias("level").value_counts()
+    if len(counts) > _MOST_SPELLINGS * most:
+        return False
+    seen.update(dict(counts.rows()), source)
+    return seen.spellings <= most or len(seen.merged()) <= most
 
 
 def encode_columns(
@@ -81,7 +92,7 @@ def encode_columns(
         for column in columns:
             name = column["name"]
             if column["kind"] == "text":
-                codes = _level_codes(batch, name, column["levels"], tally, strict)
+                codes = _level_codes(batch, column, tally, strict)
                 arrays += [
                     (codes == k).view(np.uint8)
                     for k in range(drop_reference, len(column["levels"]))
@@ -121,7 +132,7 @@ class _Mean:
 
 
 def _find_kinds(batches: Iterable[Batch], names: list[str], text: Sequence[str]) -> dict[str, str]:
-    counts = np.zeros((len(names), 3), np.int64)
+    counts = np.zeros((len(names), 4), np.int64)
     for batch in batches:
         counts += [_cells.count_kinds(batch.columns[name], batch.notation) for name in names]
     return {
@@ -130,13 +141,9 @@ def _find_kinds(batches: Iterable[Batch], names: list[str], text: Sequence[str])
         else "number"
         if numbers > dates
         else "date"
-        for name, (present, numbers, dates) in zip(names, counts.tolist(), strict=True)
-        if present
+        for name, (filled, present, numbers, dates) in zip(names, counts.tolist(), strict=True)
+        if filled
     }
-
-
-def _commonest_first(seen: Counter[str | None]) -> list[str | None]:
-    return sorted(seen, key=lambda level: (-seen[level], level or ""))
 
 
 def _read(batch: Batch, name: str, kind: str, trusting: bool = False) -> pl.Series:
@@ -148,16 +155,19 @@ def _read(batch: Batch, name: str, kind: str, trusting: bool = False) -> pl.Seri
     return values.fill_nan(None)
 
 
-def _level_codes(
-    batch: Batch, name: str, levels: list[str | None], tally: Tally, strict: bool
-) -> Array:
+def _level_codes(batch: Batch, column: dict[str, Any], tally: Tally, strict: bool) -> Array:
+    name, levels, notation = column["name"], column["levels"], batch.notation
     known = {level: k for k, level in enumerate(levels) if level is not None}
-    text = _cells.to_text(batch.columns[name], set(batch.notation.missing) - known.keys())
-    # A whole number is saved as 1.0 from a column that also has a gap.
-    whole = (match for level in known if (match := re.fullmatch(r"(-?[0-9]+)(\.0)?", level)))
-    spellings = {match[1] + end: known[match[0]] for match in whole for end in ("", ".0")}
-    codes = text.replace_strict(spellings | known, default=-1, return_dtype=pl.Int16)
+    # Where the fit may have counted NA among the missing, that is where it goes on belonging.
+    as_fitted = None in levels and not column.get("verbatim")
+    missing = notation.missing if as_fitted else notation.missing_levels
+    text = _cells.to_text(batch.columns[name], set(missing) - known.keys())
+    codes = text.replace_strict(known, default=-1, return_dtype=pl.Int16)
     absent = text.is_null()
+    if len(others := text.filter((codes < 0) & ~absent)):
+        others = others.unique()
+        if respelled := match_levels(others.filter(others.str.contains(RESPELLED)), levels):
+            codes = text.replace_strict(known | respelled, default=-1, return_dtype=pl.Int16)
     unseen = (codes < 0) & ~absent
     if strict:
         _cells.refuse_any(absent, text, "the value is missing.")

@@ -34,7 +34,9 @@ class ReadOptions:
         try:
             b"x".decode(self.encoding, "replace")
         except LookupError:
-            raise ValueError(f"There is no text encoding named {self.encoding!r}.") from None
+            raise ValueError(
+                f"encoding must name a text encoding; got {self.encoding!r}."
+            ) from None
 
     @property
     def is_utf8(self) -> bool:

@@ -1,14 +1,19 @@
-"""Files that appear whole or not at all."""
+"""Files that appear whole or not at all, and temporary ones."""
 
 import contextlib
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+# Each is told of a temporary file before it is made, so as to remove it if this process is killed.
+temporary_file_watchers: list[Callable[[Path], object]] = []
 
 
 def check_destination(path: PathLike, sources: Iterable[PathLike] = ()) -> Path:
@@ -28,7 +33,7 @@ def check_destination(path: PathLike, sources: Iterable[PathLike] = ()) -> Path:
 def replacing(path: PathLike) -> Iterator[Path]:
     """Give a hidden file beside `path`, which takes its place if the block succeeds."""
     target = check_destination(path)
-    aside = target.with_name(f".fastfit-{secrets.token_hex(8)}.tmp")
+    aside = _temporary_name(target.parent, ".tmp")
     try:
         with open(aside, "xb") as file:
             if target.exists():
@@ -42,3 +47,18 @@ def replacing(path: PathLike) -> Iterator[Path]:
         raise type(error)(f"Cannot write {path}: {error.strerror or error}") from None
     finally:
         aside.unlink(missing_ok=True)
+
+
+def scratch_file(owner: object, suffix: str) -> Path:
+    """Make an empty, private file that lasts as long as `owner`."""
+    path = _temporary_name(Path(tempfile.gettempdir()), suffix)
+    path.touch(0o600, exist_ok=False)
+    weakref.finalize(owner, path.unlink, missing_ok=True)
+    return path
+
+
+def _temporary_name(folder: Path, suffix: str) -> Path:
+    path = folder / f".fastfit-{secrets.token_hex(8)}{suffix}"
+    for watcher in temporary_file_watchers:
+        watcher(path)
+    return path

@@ -8,8 +8,10 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._typing import Array, Design
+from fastfit._validation.features import list_some
 from fastfit.io._batch import Batch, Tally
 from fastfit.io._encoding import encode_columns
+from fastfit.io._saved_index import without_indexes
 from fastfit.io._table import Table
 
 
@@ -34,17 +36,22 @@ class Predictor:
     def text_inputs(self) -> list[str]:
         return [column["name"] for column in self._columns if column["kind"] == "text"]
 
+    @property
+    def number_inputs(self) -> list[str]:
+        return [column["name"] for column in self._columns if column["kind"] == "number"]
+
     def take_in_order(self, table: Table, others: Sequence[str | None]) -> None:
         """Give a model with no names the table's columns, but for `others`."""
         if self._columns:
             return
         table.check_headers()
         names = [name for name in table.columns if name not in others]
+        names = without_indexes(names, table.indexes, table.source)
         if len(names) != self.model.n_features_in_:
             raise ValueError(
-                f"The model has {self.model.n_features_in_} features and no names for them, so the "
-                "table must have just as many other columns; it has {len(names)}: "
-                "{list_some(names)}."
+                f"The model has {self.model.n_features_in_} features and no names for them, so "
+                f"{table.source} must have just as many other columns; it has {len(names)}: "
+                f"{list_some(names)}."
             )
         self._columns = _plain_numbers(names)
 

@@ -14,19 +14,19 @@ from fastfit._runtime import on_this_thread
 from fastfit._typing import Array
 from fastfit._validation.arrays import to_numbers
 from fastfit.io._batch import Batch, Tally
+from fastfit.io._formats import output_format
 from fastfit.io._formulas import escaped
+from fastfit.io._listing import list_table
 from fastfit.io._options import ReadOptions
-from fastfit.io._output import PathLike, check_destination, replacing
+from fastfit.io._output import PathLike, check_destination
 from fastfit.io._polars import pl
 from fastfit.io._predictor import Predictor
 from fastfit.io._progress import progress_bar
-from fastfit.io._table import Table, find_files, format_of
+from fastfit.io._table import Table
+from fastfit.io._totals import TotalsWatch
+from fastfit.io._writers import SinkError, for_csv, write_array, write_table
 
 _ARRAY_BATCH_BYTES = 32 << 20
-
-
-class _SinkError(OSError):
-    """Polars failed, in writing or else in reading."""
 
 
 class Scoring:
@@ -39,40 +39,49 @@ class Scoring:
     def run(
         self, source: PathLike, destination: PathLike, keep: list[str], options: ReadOptions
     ) -> Tally:
-        paths, kind = find_files(source), format_of(destination)
-        check_destination(destination, paths)
+        kind, listing = output_format(destination), list_table(source, destination)
+        check_destination(destination, listing.files)
         self._escapes &= kind == "csv"
-        if format_of(paths[0]) == "npy":
+        if listing.format == "npy":
             if keep:
-                raise ValueError(f"{source} is an array, and has no named columns to keep.")
-            self._score_arrays(paths, destination)
+                raise ValueError(f"{source} is an array, and has no named columns to `keep`.")
+            self._score_arrays(list(listing.files), destination)
         elif kind == "npy":
-            raise ValueError("Scores can go to a .npy file only from one.")
+            raise ValueError(f"Scores can go to {destination} only from a .npy file.")
         else:
-            self._score_table(
-                Table(source, options, self._predictor.inputs + keep), keep, destination
-            )
+            table = Table(listing, options, self._predictor.inputs + keep)
+            self._score_table(table, list(dict.fromkeys(table.resolve(keep))), destination)
         return self._tally
 
     def _score_table(self, table: Table, keep: list[str], destination: PathLike) -> None:
-        keep = list(dict.fromkeys(table.resolve(keep)))
-        self._predictor.take_in_order(table, keep)
+        predictor = self._predictor
+        predictor.take_in_order(table, keep)
+        # A row of totals may sum the target alone. Its column has no say in anything else.
+        target = getattr(predictor.model, "target_name_", None)
+        watched = [target] if target and table.can_read([*predictor.inputs, target]) else []
+        names, text = predictor.inputs + watched, predictor.text_inputs + watched
+        totals = TotalsWatch(table, watched + predictor.number_inputs, text)
+        foreign, is_csv = table.foreign_types(keep), output_format(destination) == "csv"
 
-        def score(batch: Batch, kept: list[pl.Series], empty_rows: int) -> pl.DataFrame:
+        def score(batch: Batch, kept: dict[str, pl.Series], empty_rows: int) -> pl.DataFrame:
             tally = Counter({("empty", ""): empty_rows})
             with on_this_thread():  # Polars has a thread on every core.
-                found = self._predictor.of_batch(batch, tally)
-            return self._output(dict(zip(keep, kept, strict=True)), found, tally)
+                found = predictor.of_batch(batch, tally)
+            totals.add(batch)
+            if is_csv:
+                kept = {name: for_csv(kept[name], name, foreign.get(name)) for name in kept}
+            return self._output(kept, found, tally)
 
-        try:
-            with self._counting(table.row_count() if self._shows_progress else None):
-                _sink(
-                    table.mapped(self._predictor.inputs, self._predictor.text_inputs, keep, score),
-                    destination,
-                )
-        except _SinkError:
-            table.check_readable()
-            raise
+        while True:
+            try:
+                with self._counting(table.row_count() if self._shows_progress else None):
+                    write_table(table.mapped(names, text, keep, score), destination, foreign)
+                break
+            except SinkError:
+                if not table.recover(names + keep):
+                    raise
+                self._tally = Counter()
+        totals.report()
 
     def _score_arrays(self, paths: list[Path], destination: PathLike) -> None:
         arrays = [self._map_array(path) for path in paths]
@@ -86,14 +95,14 @@ class Scoring:
 
         nothing = self._predictor.of_features([], 0)
         with self._counting(rows):
-            if format_of(destination) == "npy":
+            if output_format(destination) == "npy":
                 self._write_array(nothing, scores(), rows, destination)
                 return
             frames = pl.io.plugins.register_io_source(
                 lambda *_: (self._output({}, found, Counter()) for found in scores()),
                 schema=self._output({}, nothing, Counter()).schema,
             )
-            _sink(frames, destination)
+            write_table(frames, destination, {})
 
     def _map_array(self, path: Path) -> Array:
         try:
@@ -121,23 +130,26 @@ class Scoring:
         self, nothing: Array, scores: Iterator[Array], rows: int, destination: PathLike
     ) -> None:
         """Write a regressor's predictions, or a classifier's columns as records."""
+        classes = np.array(self._predictor.classes)
+        if classes.dtype == object:  # Dates, whose bytes would be addresses.
+            stored = self._predictor.model.classes_
+            classes = stored.astype(str) if stored.dtype == object else stored
 
         def records(found: Array) -> Array:
             if not self._predictor.classes:
                 return found
             columns = self._predictor.named(found)
-            columns["prediction"] = np.array(self._predictor.classes)[columns["prediction"]]
+            columns["prediction"] = classes[columns["prediction"]]
             return np.rec.fromarrays(
                 list(columns.values()), [(n, c.dtype) for n, c in columns.items()]
             )
 
-        header = np.lib.format.header_data_from_array_1_0(records(nothing))
-        header["shape"] = (rows, *header["shape"][1:])
-        with replacing(destination) as aside, open(aside, "wb") as file:
-            np.lib.format.write_array_header_2_0(file, header)
+        def counted() -> Iterator[Array]:
             for found in scores:
-                file.write(records(found).tobytes())
+                yield records(found)
                 self._count(Counter(), len(found))
+
+        write_array(records(nothing), counted(), rows, destination)
 
     def _output(self, kept: dict[str, pl.Series], found: Array, tally: Tally) -> pl.DataFrame:
         columns = {name: pl.Series(values) for name, values in self._predictor.named(found).items()}
@@ -168,19 +180,3 @@ class Scoring:
             self._tally.update(tally)
             self._tally["rows", ""] += rows
             self._advance(rows)
-
-
-def _sink(frame: pl.LazyFrame, destination: PathLike) -> None:
-    kind = format_of(destination)
-    with replacing(destination) as aside:
-        try:
-            if kind == "csv":
-                frame.sink_csv(
-                    aside, separator="\t" if Path(destination).suffix.lower() == ".tsv" else ","
-                )
-            elif kind == "ipc":
-                frame.sink_ipc(aside)
-            else:
-                frame.sink_parquet(aside)
-        except pl.exceptions.PolarsError as error:
-            raise _SinkError(str(error).partition("\n")[0]) from None

@@ -1,176 +1,193 @@
 """A file, folder or glob as one table that is read in batches."""
 
+import contextlib
 import functools
-import glob
-import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from urllib.parse import unquote
+from typing import Any, NamedTuple, TypeAlias
 
 from fastfit.io._batch import Batch
 from fastfit.io._cells import named
 from fastfit.io._csv_file import CsvFile
-from fastfit.io._names import find_columns
+from fastfit.io._kept import common_type, widened
+from fastfit.io._listing import Listing
+from fastfit.io._names import find_columns, loose
 from fastfit.io._options import ReadOptions
-from fastfit.io._output import PathLike
 from fastfit.io._polars import pl
-from fastfit.io._table_file import TableFile
+from fastfit.io._saved_index import saved_indexes
+from fastfit.io._table_file import ROW, TableFile
 
-_FORMATS = {
-    **dict.fromkeys((".csv", ".tsv", ".txt"), "csv"),
-    **dict.fromkeys((".parquet", ".pq"), "parquet"),
-    **dict.fromkeys((".arrow", ".ipc", ".feather"), "ipc"),
-    ".npy": "npy",
-}
-_ROW = "row"
-_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _INTEGER = r"0|-?[1-9][0-9]{0,17}"
-
-
-def format_of(path: PathLike) -> str:
-    if found := _FORMATS.get(Path(path).suffix.lower()):
-        return found
-    raise ValueError(f"{path} must end in one of {', '.join(_FORMATS)}, which gives its format.")
-
-
-def find_files(source: PathLike) -> list[Path]:
-    """List the files, with part-2 before part-10. A name that exists is never a pattern."""
-    name = os.path.expanduser(source)
-    if os.path.isfile(name):
-        return [Path(name)]
-    if os.path.isdir(name):
-        found = [
-            Path(name, path)
-            for path in glob.glob("**/*", root_dir=name, recursive=True)
-            if Path(path).suffix.lower() in _FORMATS
-            and not any(part[0] == "_" for part in Path(path).parts)
-        ]
-    else:
-        found = list(map(Path, glob.glob(name, recursive=True)))
-    if not (files := [path for path in found if path.is_file()]):
-        raise FileNotFoundError(f"No table was found at {source}.")
-    if len(formats := sorted(set(map(format_of, files)))) > 1:
-        raise ValueError(f"{source} mixes {' and '.join(formats)} files; choose some with a glob.")
-    return sorted(files, key=lambda path: re.sub(r"\d+", lambda m: m[0].zfill(20), str(path)))
+# Takes a batch, its kept columns, and the count of empty rows skipped.
+_Mapping: TypeAlias = Callable[[Batch, dict[str, pl.Series], int], pl.DataFrame]
 
 
 class Table:
-    def __init__(self, source: PathLike, options: ReadOptions, expected: Sequence[str]) -> None:
+    def __init__(self, listing: Listing, options: ReadOptions, expected: Sequence[str]) -> None:
         """Read the headers. The `expected` names tell a header from a title above it."""
-        self.paths = find_files(source)
-        kind = format_of(self.paths[0])
-        keys = _folder_keys(source, self.paths)
-        if kind == "npy":
-            raise ValueError(f"{source} is an array, and has no named columns.")
-        self.files = [
-            CsvFile(path, options, expected)
-            if kind == "csv"
-            else TableFile(path, options, kind == "parquet", keys[path])
-            for path in self.paths
-        ]
-        self.columns = self.files[0].columns
+        self.source, self.paths = listing.source, list(listing.files)
+        keys = _typed_keys(listing)
+        self.files: list[TableFile]
+        if listing.format == "npy":
+            raise ValueError(f"{listing.source} is an array, and has no named columns.")
+        if listing.format == "csv":
+            self.files = [CsvFile(path, options, keys[path], expected) for path in self.paths]
+        else:
+            from fastfit.io._typed_file import TypedFile  # PyArrow is slow to import.
+
+            self.files = [TypedFile(path, options, keys[path]) for path in self.paths]
+        # The columns that the first file lacks, each with the file that first has it.
+        self.later_columns = _later_columns(self.files)
+        self.columns = [*self.files[0].columns, *self.later_columns]
+        marked = {name for file in self.files for name in file.index_names}
+        self.indexes = saved_indexes(self.columns, marked)
 
     def resolve(self, names: Sequence[str]) -> list[str]:
-        """Return the first file's own spelling of each name."""
-        return [self.columns[j] for name in names for j in _positions(self.files[0], [name])]
+        """Return the table's own spelling of each name."""
+        source = self.source if self.later_columns else self.paths[0]
+        find = functools.partial(
+            find_columns, self.columns, source=str(source), advice=self.files[0].advice
+        )
+        return [self.columns[j] for name in names for j in find([name])]
+
+    def can_read(self, names: Sequence[str]) -> bool:
+        """Tell whether every file has these columns, in types that can be read."""
+        with contextlib.suppress(ValueError):
+            for file in self.files:
+                file.scan(_positions(file, names))
+            return True
+        return False
 
     def check_headers(self) -> None:
         """Refuse a first row of data, where no expected name shows that it is no header."""
         for file in self.files:
-            file.check_header()
+            if problem := file.header_problem():
+                raise ValueError(problem)
 
     def row_count(self) -> int | None:
         counts = [file.row_count() for file in self.files]
         return None if None in counts else sum(filter(None, counts))
 
-    def batches(self, names: Sequence[str], text: Sequence[str]) -> Iterator[Batch]:
-        """Read these columns, of which `text` are known not to hold numbers."""
-        for file in self.files:
-            scan, to_batch = _plan(file, names, text, ())
-            try:
-                for frame in file.frames(scan):
-                    if (batch := to_batch(frame)[0]).rows:
-                        yield batch
-            except pl.exceptions.PolarsError as error:
-                raise file.explain(error) from None
+    def foreign_types(self, names: Sequence[str]) -> dict[str, Any]:
+        """Return the Arrow types that Polars lacks, of the columns where all files agree."""
+        stored = [map(file.foreign_type, _positions(file, names)) for file in self.files]
+        return {
+            name: types[0]
+            for name, *types in zip(names, *stored, strict=True)
+            if types[0] is not None and all(other == types[0] for other in types)
+        }
+
+    def batches(
+        self, names: Sequence[str], text: Sequence[str], files: Sequence[TableFile] | None = None
+    ) -> Iterator[Batch]:
+        """Read these columns, of which `text` are not to show how numbers are written."""
+        for file in files or self.files:
+            plan = _Plan(file, names, text, ())
+            for frame in _frames(file, plan.positions):
+                if (batch := plan.split(frame).batch).rows:
+                    yield batch
 
     def mapped(
-        self,
-        names: Sequence[str],
-        text: Sequence[str],
-        kept: Sequence[str],
-        function: Callable[[Batch, list[pl.Series], int], pl.DataFrame],
+        self, names: Sequence[str], text: Sequence[str], kept: Sequence[str], function: _Mapping
     ) -> pl.LazyFrame:
-        """Return function(batch, kept columns, empty rows skipped) over all rows, in order.
+        """Return `function` of all batches, in order.
 
         It is called from several threads, and first on no rows, for its schema.
         """
-        parts: list[pl.LazyFrame] = []
-        for file in self.files:
-            scan, to_batch = _plan(file, names, text, kept)
-            apply = functools.partial(lambda read, frame: function(*read(frame)), to_batch)
-            schema = apply(pl.DataFrame(schema=scan.collect_schema())).schema
-            if parts and schema != parts[0].collect_schema():
-                raise ValueError(
-                    f"The kept columns have other types in {file.path} than in {self.paths[0]}."
-                )
-            parts.append(scan.map_batches(apply, schema=schema, streamable=True))
-        return pl.concat(parts)
-
-    def check_readable(self) -> None:
-        """Raise for the file, if any, that is behind a failure of `mapped`."""
-        for file in self.files:
-            try:
-                for _ in file.frames(file.scan(range(len(file.columns)))):
-                    pass
-            except pl.exceptions.PolarsError as own:
-                raise file.explain(own) from None
-
-
-def _folder_keys(source: PathLike, paths: list[Path]) -> dict[Path, dict[str, pl.Expr]]:
-    """Read the columns that Hive's ``key=value`` folders hold. Polars would turn 007 into 7."""
-    folder = os.path.expanduser(source)
-    texts: dict[Path, dict[str, str | None]] = {path: {} for path in paths}
-    for path in paths if os.path.isdir(folder) else ():
-        for key, _, value in (
-            part.partition("=") for part in path.relative_to(folder).parent.parts if "=" in part
-        ):
-            texts[path][unquote(key)] = None if value == _HIVE_NULL else unquote(value)
-    words = {
-        key
-        for keys in texts.values()
-        for key, value in keys.items()
-        if not re.fullmatch(_INTEGER, value or "0")
-    }
-    return {
-        path: {
-            key: pl.lit(value, pl.String).cast(pl.String if key in words else pl.Int64)
-            for key, value in keys.items()
+        plans = [_Plan(file, names, text, kept) for file in self.files]
+        scans = [plan.file.scan(plan.positions) for plan in plans]
+        empty = {
+            plan.file.path: plan.split(pl.DataFrame(schema=scan.collect_schema()))
+            for plan, scan in zip(plans, scans, strict=True)
         }
-        for path, keys in texts.items()
-    }
+        types = {
+            name: common_type(name, {path: rows.kept[name].dtype for path, rows in empty.items()})
+            for name in kept
+        }
+
+        def apply(rows: _Rows) -> pl.DataFrame:
+            same = {name: widened(rows.kept[name], types[name], name, rows.batch) for name in kept}
+            return function(rows.batch, same, rows.skipped)
+
+        def part(plan: _Plan, scan: pl.LazyFrame) -> pl.LazyFrame:
+            schema = apply(empty[plan.file.path]).schema
+            return scan.map_batches(
+                lambda frame: apply(plan.split(frame)), schema=schema, streamable=True
+            )
+
+        return pl.concat(map(part, plans, scans))
+
+    def recover(self, names: Sequence[str]) -> bool:
+        """After `mapped` failed, return whether to try again, or raise for a file at fault."""
+        if [file for file in self.files if file.recover()]:
+            return True
+        for file in self.files:
+            for _ in _frames(file, _positions(file, names)):
+                pass
+        return False
+
+
+class _Rows(NamedTuple):
+    batch: Batch
+    kept: dict[str, pl.Series]
+    skipped: int  # Rows that were empty.
+
+
+class _Plan:
+    """Where one file has the wanted columns, and how it writes them."""
+
+    def __init__(
+        self, file: TableFile, names: Sequence[str], text: Sequence[str], kept: Sequence[str]
+    ) -> None:
+        self.file = file
+        self._used = dict(zip(names, _positions(file, names), strict=True))
+        self._kept = dict(zip(kept, _positions(file, kept), strict=True))
+        self.positions = [*self._used.values(), *self._kept.values()]
+        self._notation = file.notation([j for name, j in self._used.items() if name not in text])
+
+    def split(self, read: pl.DataFrame) -> _Rows:
+        file = self.file
+        frame = file.filled_rows(read)
+        columns = {name: named(file.cells(frame, j), name) for name, j in self._used.items()}
+        batch = Batch(columns, frame.get_column(ROW), self._notation, str(file.path), file.place)
+        kept = {name: file.kept_cells(frame, j) for name, j in self._kept.items()}
+        return _Rows(batch, kept, len(read) - len(frame))
+
+
+def _frames(file: TableFile, positions: Sequence[int]) -> Iterator[pl.DataFrame]:
+    try:
+        yield from file.frames(positions)
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise file.explain(error) from None
 
 
 def _positions(file: TableFile, names: Sequence[str]) -> list[int]:
     return find_columns(file.columns, names, str(file.path), file.advice)
 
 
-def _plan(
-    file: TableFile, names: Sequence[str], text: Sequence[str], kept: Sequence[str]
-) -> tuple[pl.LazyFrame, Callable[[pl.DataFrame], tuple[Batch, list[pl.Series], int]]]:
-    positions, kept_positions = _positions(file, names), _positions(file, kept)
-    notation = file.notation(
-        [j for j, name in zip(positions, names, strict=True) if name not in text]
-    )
+def _later_columns(files: Sequence[TableFile]) -> dict[str, Path]:
+    known, later = set(files[0].columns), {}
+    for file in files[1:]:
+        respelled = set(map(loose, known.difference(file.columns)))
+        new = [name for name in file.columns if name not in known and loose(name) not in respelled]
+        later |= dict.fromkeys(new, file.path)
+        known.update(new)
+    return later
 
-    def to_batch(read: pl.DataFrame) -> tuple[Batch, list[pl.Series], int]:
-        frame = file.filled_rows(read)
-        columns = {
-            name: named(frame.get_column(str(j)), name)
-            for name, j in zip(names, positions, strict=True)
+
+def _typed_keys(listing: Listing) -> dict[Path, dict[str, pl.Series]]:
+    """Make integers of the keys that are such in every folder. Polars would turn 007 into 7."""
+    words = {
+        key
+        for keys in listing.files.values()
+        for key, value in keys.items()
+        if not re.fullmatch(_INTEGER, "0" if value is None else value)
+    }
+    return {
+        path: {
+            key: pl.Series([value], dtype=pl.String).cast(pl.String if key in words else pl.Int64)
+            for key, value in keys.items()
         }
-        batch = Batch(columns, frame.get_column(_ROW), notation, file.place)
-        return batch, [frame.get_column(str(j)) for j in kept_positions], len(read) - len(frame)
-
-    return file.scan(positions + kept_positions).with_row_index(_ROW), to_batch
+        for path, keys in listing.files.items()
+    }

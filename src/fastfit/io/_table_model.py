@@ -2,11 +2,15 @@
 
 import copy
 import re
+import unicodedata
+from collections.abc import Iterable
 from typing import Any
 
+from fastfit._typing import Array
 from fastfit._validation.features import list_some
 from fastfit._validation.parameters import check_real
 from fastfit.io._encoder import TableEncoder
+from fastfit.io._levels import match_levels
 from fastfit.linear_model._base import LinearModel
 
 
@@ -30,7 +34,7 @@ def with_table(
             getattr(model, "feature_names_in_", names)
         ):
             raise ValueError("The model was not fitted to the columns that the encoder makes.")
-        model.encoder_ = encoder
+        model.encoder_ = encoder._for_model()
     if target is not None:
         if not isinstance(target, str):
             raise TypeError(f"target must be a column's name; got {target!r}.")
@@ -39,7 +43,7 @@ def with_table(
         classes = model.classes_.tolist() if hasattr(model, "classes_") else []
         check_two_classes(classes)
         if pos_label is not None:
-            model.positive_class_ = classes[class_position(classes, pos_label)]
+            model.positive_class_ = classes[positive_position(model.classes_, pos_label)]
         if threshold is not None:
             model.threshold_ = check_real(threshold, "threshold", 0, 1, "[]")
     return model
@@ -50,15 +54,28 @@ def check_two_classes(classes: list[Any]) -> None:
         found = (
             f"there are {len(classes)}: {list_some(classes)}" if classes else "this is a regression"
         )
-        raise ValueError(f"A positive class and a threshold are for two classes, but {found}.")
+        raise ValueError(f"`pos_label` and `threshold` are for two classes, but {found}.")
 
 
-def class_position(classes: list[Any], label: Any) -> int:
-    """Find a label, which may be the text for a number or a truth value."""
-    for spelling in (label, plain_label(label), str(label)):
-        if spelling in classes:
-            return classes.index(spelling)
-    raise ValueError(f"{label!r} is not one of the classes: {list_some(classes)}.")
+def positive_position(classes: Array, label: Any) -> int:
+    listed = classes.tolist()
+    if label in listed:
+        return int(listed.index(label))
+    for position in class_positions(classes, [str(label)]).values():
+        return position
+    raise ValueError(f"`pos_label` {label!r} is not one of the classes: {list_some(listed)}.")
+
+
+def class_positions(classes: Array, texts: Iterable[str]) -> dict[str, int]:
+    """Find the texts that are classes, however those were spelled or typed."""
+    return match_levels(texts, class_texts(classes))
+
+
+def class_texts(classes: Array) -> list[str]:
+    """Return the classes as the cells of a table would give them."""
+    texts = (unicodedata.normalize("NFC", str(label).strip()) for label in classes)
+    plain = [text.replace("\u00a0", " ") for text in texts]
+    return plain if len(set(plain)) == len(plain) else list(map(str, classes))
 
 
 def plain_label(label: Any) -> Any:

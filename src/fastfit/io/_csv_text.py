@@ -1,0 +1,99 @@
+"""The lines and records of delimited text, cut where Polars cuts them."""
+
+import contextlib
+import csv
+import functools
+import io
+import lzma
+import re
+import threading
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from fastfit.io._formats import compression_of, open_bytes
+from fastfit.io._options import ReadOptions
+from fastfit.io._output import scratch_file
+from fastfit.io._table_file import unreadable
+
+SAMPLE_CHARACTERS = 1 << 20
+_MOST_FIELD_CHARACTERS = 100_000_000  # So that a quote left open does not fill the memory.
+_FIELD_LIMIT_LOCK = threading.Lock()
+# To the module csv any carriage return ends a line. It is given this noncharacter for the others.
+_INNER_RETURN, _STAND_IN = re.compile(r"\r(?=[^\r\n])|\r(?=\r+[^\r\n])"), "\uffff"
+
+
+class CsvText:
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self._path, self._options = path, options
+        self.line_end = "\n"
+        with self.open() as file:
+            sample = file.read(SAMPLE_CHARACTERS)
+        unquoted = re.sub('"[^"]*"', "", sample).replace("\r\r\n", "\n").replace("\r\n", "\n")
+        if unquoted.count("\r") > unquoted.count("\n"):
+            self.line_end = "\r"
+        self._needs_copy = (
+            not options.is_utf8
+            or compression_of(path) not in ("", ".gz", ".zst")
+            or sample.startswith("x^")  # Polars takes these two bytes for the start of zlib data.
+            or "\r\r\n" in sample
+        )
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[io.TextIOWrapper]:
+        encoding = "utf-8-sig" if self._options.is_utf8 else self._options.encoding
+        with open_bytes(self._path) as raw:
+            try:
+                yield io.TextIOWrapper(raw, encoding, newline=self.line_end)
+            except UnicodeError:
+                raise ValueError(
+                    f"{self._path} is not {self._options.encoding} text. Pass its `encoding`, such "
+                    "as cp1252 or utf-16."
+                ) from None
+            except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+                raise unreadable(self._path, error) from None
+
+    @functools.cached_property
+    def for_polars(self) -> tuple[Path, int]:
+        """A file that Polars reads rightly, and how many lines it has above this one's first."""
+        if not self._needs_copy:
+            return self._path, 0
+        path = scratch_file(self, ".csv")
+        with open(path, "w", encoding="utf-8", newline="") as copy:
+            copy.write(self.line_end)  # Whatever follows, it is not taken for compressed.
+            for lines in self._blocks():
+                # Python's csv module writes this on Windows, to a file opened as text.
+                copy.write(lines.replace("\r\r\n", "\r\n"))
+        return path, 1
+
+    def _blocks(self) -> Iterator[str]:
+        with self.open() as file:
+            while lines := file.read(SAMPLE_CHARACTERS) + file.readline():
+                yield lines
+
+
+class Records:
+    """Gives the fields of each record, as ``csv.reader`` does."""
+
+    def __init__(self, lines: Iterable[str], separator: str, strict: bool = False) -> None:
+        masked = (_INNER_RETURN.sub(_STAND_IN, line) for line in lines)
+        self._reader = csv.reader(masked, delimiter=separator, strict=strict)
+
+    @property
+    def lines_read(self) -> int:
+        return self._reader.line_num
+
+    def __iter__(self) -> "Records":
+        return self
+
+    def __next__(self) -> list[str]:
+        with _FIELD_LIMIT_LOCK:  # The limit is the whole process's.
+            before = csv.field_size_limit(_MOST_FIELD_CHARACTERS)
+            try:
+                return next(self._reader)
+            finally:
+                csv.field_size_limit(before)
+
+    def names(self) -> list[str]:
+        """Read the next record as a header."""
+        return [name.replace(_STAND_IN, "\r").strip() for name in next(self)]

@@ -1,0 +1,190 @@
+"""Which files are the table. A folder is the glob of all that is in it, so one rule serves both."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+import numpy as np
+
+from fastfit._signals import warn
+from fastfit._validation.features import list_some
+from fastfit.io._formats import input_format, input_suffixes, without_compression
+from fastfit.io._output import PathLike
+
+# In these tables a log says which files are current, and the others stay on disk.
+_LOGS = {
+    "_delta_log": "a Delta Lake table",
+    ".hoodie": "a Hudi table",
+    "metadata/*.metadata.json*": "an Iceberg table",
+    "snapshot/snapshot-[0-9]*": "a Paimon table",
+    "_spark_metadata": "the output of a Spark stream",
+}
+_NO_DATA = re.compile(
+    r"(?i)(readme|licen[cs]e)(\.txt)?|.*\.(crc|md|rst|pdf|png|jpg|svg|py|ipynb|r|sh|toml|ya?ml)"
+)
+_LAST_OF_SCORES = re.compile(r"(?s)(.*\0)?prediction(_\d+|\0probability.*)?")
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+class Listing(NamedTuple):
+    source: PathLike
+    format: str
+    # Each file, in order, with the values of the ``key=value`` folders that lead to it.
+    files: dict[Path, dict[str, str | None]]
+
+
+def list_table(source: PathLike, destination: PathLike | None = None) -> Listing:
+    """List the files, with part-2 before part-10, and warn of any data that is left out.
+
+    A name that exists is never a pattern. Earlier scores at `destination` need no warning.
+    """
+    name = Path(os.path.expanduser(source))
+    if name.is_file():
+        if not (kind := input_format(name)):
+            raise ValueError(f"{name} must end in one of {input_suffixes()}.")
+        return Listing(source, kind, {name: {}})
+
+    root, pattern = _split_pattern(name)
+    found = dict(_matches(root, pattern, False, ())) if root.is_dir() else {}
+    paths = sorted(found, key=lambda path: re.sub(r"\d+", lambda m: m[0].zfill(20), str(path)))
+    paths = [path for path in paths if not _NO_DATA.fullmatch(path.name)]
+    hidden = [path for path in paths if found[path] and input_format(path)]
+    unreadable = [path for path in paths if not found[path] and not input_format(path)]
+    paths = [path for path in paths if not found[path] and input_format(path)]
+    _refuse_logged_tables(paths)
+    files, repeated = _once_each(paths, root)
+    scores = _earlier_scores(list(files))
+    files = {path: keys for path, keys in files.items() if path not in scores}
+    if destination is not None:
+        replaced = os.path.realpath(os.path.expanduser(destination))
+        scores = [path for path in scores if os.path.realpath(path) != replaced]
+
+    left_out = [
+        f"Left out of {source}, as {reason}: {list_some(list(map(str, some)), 5)}."
+        for reason, some in (
+            ("a name that starts with '_' or '.' marks what is no part of a table", hidden),
+            ("the suffix is not that of a format that is read", unreadable),
+            ("the same file is read under another name", repeated),
+            ("the last columns are scores, which the other files lack", scores),
+        )
+        if some
+    ]
+    if not files:
+        raise FileNotFoundError(" ".join([f"No table was found at {source}.", *left_out]))
+    kind = _one_format(source, list(files))
+    for message in left_out:
+        warn(message, UserWarning)
+    return Listing(source, kind, files)
+
+
+def _split_pattern(name: Path) -> tuple[Path, Sequence[str]]:
+    """Return the folder that a pattern starts from, and the pattern's parts below it."""
+    for root in (name, *name.parents):
+        if root.is_dir():
+            return root, name.relative_to(root).parts
+    return name, ()
+
+
+def _matches(
+    path: Path, pattern: Sequence[str], hidden: bool, above: tuple[str, ...]
+) -> Iterator[tuple[Path, bool]]:
+    """Give each file that matches or is in a folder that does, and whether it is hidden.
+
+    The module glob passes over hidden names, and folders that it cannot open, without a word.
+    """
+    if not path.is_dir():
+        if not pattern:
+            yield path, hidden
+        return
+    if (real := os.path.realpath(path)) in above:  # A link back to a folder that holds it.
+        return
+    part, *rest = pattern or ["*"]
+    if part == "**":
+        yield from _matches(path, rest, hidden, above)
+        if not rest:
+            return
+        rest = list(pattern)
+    if part == "..":
+        yield from _matches(path / part, rest, hidden, ())
+        return
+    for name in fnmatch.filter(os.listdir(path), part):
+        # As in Spark and Hive, a key may start with an underscore. A pattern may ask for the mark.
+        marked = name[0] == "." or (name[0] == "_" and "=" not in name)
+        hides = hidden or (marked and part[0] != name[0])
+        try:
+            yield from _matches(path / name, rest, hides, (*above, real))
+        except OSError:
+            if not hides:
+                raise
+
+
+def _refuse_logged_tables(paths: list[Path]) -> None:
+    folders = {Path(os.path.abspath(path)).parent for path in paths}
+    folders |= {folder.resolve() for folder in folders}
+    for folder in sorted(folders.union(*(folder.parents for folder in folders))):
+        for pattern, what in _LOGS.items():
+            if log := next(folder.glob(pattern), None):
+                raise ValueError(
+                    f"{folder} is {what}: only its log, {log.relative_to(folder)}, tells which "
+                    "files hold its current rows. Export those to Parquet first."
+                )
+
+
+def _once_each(
+    paths: list[Path], root: Path
+) -> tuple[dict[Path, dict[str, str | None]], list[Path]]:
+    """Return the files with their keys, and the further names of those that have several."""
+    files, repeated, seen = {}, [], set()
+    for path in paths:
+        pairs = (part.split("=", 1) for part in path.relative_to(root).parent.parts if "=" in part)
+        keys = {unquote(k): None if v == _HIVE_NULL else unquote(v) for k, v in pairs}
+        status = path.stat()
+        # Under other keys, the same bytes are other rows. Some file systems number no files.
+        identity = (status.st_dev, status.st_ino or path.resolve(), *keys.items())
+        if identity in seen:
+            repeated.append(path)
+        else:
+            seen.add(identity)
+            files[path] = keys
+    return files, repeated
+
+
+def _earlier_scores(paths: list[Path]) -> list[Path]:
+    """Find what scoring a folder into itself has left there."""
+    scores = [path for path in paths if len(paths) > 1 and _ends_in_scores(path)]
+    return scores if len(scores) < len(paths) else []
+
+
+def _ends_in_scores(path: Path) -> bool:
+    kind = input_format(path)
+    try:
+        if kind == "npy":
+            return np.lib.format.open_memmap(path, "r").ndim == 1
+        if kind == "csv":
+            with open(path, encoding="utf-8", errors="replace") as file:
+                names = re.split(r'"?[,\t]"?', file.readline(1 << 20).rstrip("\n"))
+        else:
+            from fastfit.io._typed_readers import reader_of
+
+            names = reader_of(path).names
+    except (ValueError, EOFError):  # Reading it as part of the table will tell what is wrong.
+        return False
+    return _LAST_OF_SCORES.fullmatch("\0".join(names)) is not None
+
+
+def _one_format(source: PathLike, paths: list[Path]) -> str:
+    examples = {input_format(path) or "": str(path) for path in reversed(paths)}
+    if len(examples) > 1:
+        raise ValueError(
+            f"{source} mixes {' and '.join(sorted(examples))} files, such as "
+            f"{list_some(sorted(examples.values()))}; choose some with a glob."
+        )
+    unpacked: dict[Path, Path] = {}
+    for path in paths:
+        if (other := unpacked.setdefault(without_compression(path), path)) != path:
+            raise ValueError(f"{other} and {path} may hold the same rows; choose one with a glob.")
+    return next(iter(examples))

@@ -1,0 +1,99 @@
+"""A Parquet or Arrow IPC file. Polars, which is faster, reads what it can, and PyArrow the rest."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from fastfit.io._arrow_types import carrier_of, for_computing, pa, polars_opens, to_polars
+from fastfit.io._options import ReadOptions
+from fastfit.io._polars import pl
+from fastfit.io._saved_index import marked_as_index
+from fastfit.io._table_file import ROW, TableFile
+from fastfit.io._typed_readers import reader_of
+
+_BATCH_CELLS = 10_000_000
+
+
+class TypedFile(TableFile):
+    def __init__(self, path: Path, options: ReadOptions, keys: dict[str, pl.Series]) -> None:
+        super().__init__(path, options, keys)
+        self._reader = reader_of(path)
+        self._schema, self.names = self._reader.schema, self._reader.names
+        self.index_names = marked_as_index(self._schema)
+
+    def row_count(self) -> int | None:
+        if not self._polars_opens:
+            return None
+        return int(self._reader.by_polars().select(pl.len()).collect().item())
+
+    def scan(self, positions: Sequence[int]) -> pl.LazyFrame:
+        positions = self._own(positions)
+        if self._polars_reads(positions):
+            columns = (pl.nth(j).alias(str(j)) for j in positions)
+            return self._reader.by_polars().select(columns).with_row_index(ROW)
+        schema = self._reader.read_schema(self._unit(positions))
+        fields = [schema.field(j) for j in positions]
+        nothing = [pa.nulls(0, field.type) for field in fields]
+        return pl.io.plugins.register_io_source(
+            lambda *_: self._arrow_frames(positions),
+            schema=self._frame(nothing, fields, positions, 0).schema,
+        )
+
+    def frames(self, positions: Sequence[int]) -> Iterator[pl.DataFrame]:
+        """Read by slices, since Polars' own batches run far ahead of a slow reader."""
+        scan, positions = self.scan(positions), self._own(positions)
+        if not self._polars_reads(positions):
+            yield from self._arrow_frames(positions)
+            return
+        step = _BATCH_CELLS // (len(positions) + 1) + 1
+        for start in range(0, self.row_count() or 0, step):
+            yield scan.slice(start, step).collect()
+
+    def cells(self, frame: pl.DataFrame, position: int) -> pl.Series:
+        cells, stored = self.kept_cells(frame, position), self.foreign_type(position)
+        return cells if stored is None else for_computing(cells, stored)
+
+    def foreign_type(self, position: int) -> Any:
+        return self._foreign_types.get(position)
+
+    @functools.cached_property
+    def _foreign_types(self) -> dict[int, Any]:
+        types = () if self._schema is None else self._schema.types
+        return {j: stored for j, stored in enumerate(types) if carrier_of(stored) != stored}
+
+    @functools.cached_property
+    def _polars_opens(self) -> bool:
+        return self._schema is None or (
+            self._reader.has_footer
+            and len(set(self.names)) == len(self.names)
+            and all(map(polars_opens, self._schema.types))
+        )
+
+    def _own(self, positions: Sequence[int]) -> list[int]:
+        """Leave out the folders' keys. Some column must be read, to give the rows."""
+        return sorted({j for j in positions if j < len(self.names)}) or [0]
+
+    def _polars_reads(self, positions: list[int]) -> bool:
+        return self._schema is None or (
+            self._polars_opens
+            and self._foreign_types.keys().isdisjoint(positions)
+            and self._unit(positions) == "ns"
+        )
+
+    def _unit(self, positions: list[int]) -> str:
+        """Return the unit for INT96 timestamps. Nanoseconds reach only from 1677 to 2262."""
+        return "ns" if all(map(self._reader.fits_nanoseconds, positions)) else "us"
+
+    def _arrow_frames(self, positions: list[int]) -> Iterator[pl.DataFrame]:
+        start = 0
+        for batch in self._reader.by_arrow(positions, self._unit(positions)):
+            yield self._frame(batch.columns, batch.schema, positions, start)
+            start += len(batch)
+
+    def _frame(self, arrays: Any, fields: Any, positions: list[int], start: int) -> pl.DataFrame:
+        try:
+            columns = dict(zip(map(str, positions), map(to_polars, arrays, fields), strict=True))
+        except ValueError as error:
+            raise self.explain(error) from None
+        return pl.DataFrame(columns).with_row_index(ROW, start)
