@@ -6,7 +6,6 @@ import importlib
 import json
 import math
 import os
-import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -15,6 +14,7 @@ from typing import Any
 from fastfit._cli.arguments import parse
 from fastfit._cli.flags import with_flags
 from fastfit._cli.report import complain
+from fastfit._cli.supervisor import out_of_memory, supervised
 from fastfit._runtime import set_num_threads
 
 
@@ -22,8 +22,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     arguments = parse(argv)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that no partial file is left.
-    return _run(arguments)
+    command = functools.partial(_run, arguments)
+    # A program that calls this function keeps its own process and signals.
+    return supervised(command) if argv is None else command()
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -44,7 +45,7 @@ def _run(arguments: argparse.Namespace) -> int:
         complain("error", "interrupted")
         return 130
     except MemoryError as error:
-        complain("error", str(error))
+        complain("error", out_of_memory(str(error)))
         return 1
     except (ValueError, TypeError, OSError, ModuleNotFoundError) as error:
         message = str(error)

@@ -1,0 +1,128 @@
+"""Runs a command in a child process, so that it can be stopped at once and cleared up after.
+
+Python's signal handlers wait while Polars works, and Rust aborts when memory runs out. The child's
+descriptor 2 is a pipe to the parent. It carries what native code prints and, between zero bytes,
+the name of each temporary file and at last the exit status.
+"""
+
+import contextlib
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+
+from fastfit._cli.report import complain
+from fastfit.io._output import temporary_file_watchers
+
+
+def supervised(command: Callable[[], int]) -> int:
+    """Return the exit status of `command`."""
+    if not hasattr(os, "fork") or "polars" in sys.modules:  # Its threads do not survive a fork.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        return command()
+    stopping = {signal.SIGINT, signal.SIGTERM}
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
+        stopping.add(signal.SIGHUP)
+    # They stay blocked in the child, so a signal to the whole group is handled once.
+    signal.pthread_sigmask(signal.SIG_BLOCK, stopping)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it were ignored, there would be no status.
+    reports, child_reports = os.pipe()
+    lifeline, parent_lifeline = os.pipe()
+    if (child := os.fork()) == 0:
+        os.close(reports)
+        os.close(parent_lifeline)
+        _work(command, child_reports, lifeline)
+    os.close(child_reports)
+    os.close(lifeline)
+    return _supervise(child, reports, stopping)
+
+
+def out_of_memory(detail: str) -> str:
+    limit = _memory_limit()
+    within = f" under the limit of {limit >> 20:,} MiB (ulimit)" if limit else ""
+    return f"ran out of memory{within}. {detail:.200}".strip()
+
+
+def _work(command: Callable[[], int], reports: int, lifeline: int) -> None:
+    """Run the command, and end the process."""
+    temporary: list[Path] = []
+
+    def end_with_parent() -> None:
+        os.read(lifeline, 1)
+        _remove(temporary)
+        os._exit(1)
+
+    try:
+        if sys.stderr is not None:
+            sys.stderr = open(os.dup(2), "w", 1, sys.stderr.encoding, "backslashreplace")  # noqa: SIM115
+        os.dup2(reports, 2)
+        temporary_file_watchers.extend([temporary.append, _report])
+        threading.Thread(target=end_with_parent, daemon=True).start()
+        _report(str(command()))
+    except BaseException:
+        os.write(2, traceback.format_exc().encode(errors="backslashreplace"))
+    finally:
+        os._exit(0)
+
+
+def _report(fact: str | Path) -> None:
+    os.write(2, b"\0" + os.fsencode(fact) + b"\0")
+
+
+def _supervise(child: int, reports: int, stopping: set[signal.Signals]) -> int:
+    received: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        os.kill(child, signal.SIGKILL)
+
+    for number in stopping:
+        signal.signal(number, stop)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, stopping)
+    with open(reports, "rb") as pipe:
+        pieces = pipe.read().split(b"\0")
+    for number in stopping:  # Once it is waited for, the child's id may be another's.
+        signal.signal(number, signal.SIG_IGN)
+    ending = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+    facts = [os.fsdecode(piece) for piece in pieces[1::2]]
+    status = int(facts.pop()) if facts and facts[-1].isdecimal() else None
+    _remove(list(map(Path, facts)))
+    printed = b"".join(pieces[::2]).decode(errors="replace")
+    with contextlib.suppress(OSError):  # After SIGHUP there may be no terminal to write to.
+        if status == 0 or not (status or received or _memory_limit()):
+            print(printed, end="", file=sys.stderr)
+        if status is None:
+            if sys.stderr.isatty():
+                print("\r\033[K", end="", file=sys.stderr)  # Erases the progress bar.
+            complain("error", "interrupted" if received else _cause(ending, printed))
+    if status is not None:
+        return status
+    return 128 + received[0] if received else 1
+
+
+def _cause(ending: int, printed: str) -> str:
+    if _memory_limit():
+        lines = [line for line in printed.splitlines() if line and not line.startswith("note:")]
+        return out_of_memory(lines[-1] if lines else "")
+    if ending == -signal.SIGKILL:
+        return "killed, as by the system when memory runs out."
+    return f"stopped by {signal.Signals(-ending).name}." if ending < 0 else "stopped by a fault."
+
+
+def _memory_limit() -> int | None:
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    return min((limit for limit in limits if limit != resource.RLIM_INFINITY), default=None)
+
+
+def _remove(paths: list[Path]) -> None:
+    for path in paths:
+        with contextlib.suppress(OSError):
+            path.unlink()
