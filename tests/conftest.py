@@ -37,6 +37,11 @@ def _default_threads():
 
 
 @pytest.fixture
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
 def rng():
     return np.random.default_rng(20)
 

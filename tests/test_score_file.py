@@ -10,27 +10,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from polars.testing import assert_frame_equal
 from support import run_python
+from table_support import FORMATS, SUM, scores_of, write
 
 from fastfit import LinearRegression, LogisticRegression, TableEncoder, load, save, score_file
 
-FORMATS = {"csv": "csv", "parquet": "parquet", "arrow": "ipc"}
-SUM = LinearRegression().fit(pl.DataFrame({"a": [0, 1, 0], "b": [0, 0, 1]}), [0, 1, 10])
-
-
-@pytest.fixture(autouse=True)
-def _in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def write(name, content):
-    with open(name, "wb") as file:
-        file.write(content.encode() if isinstance(content, str) else content)
-
-
-def scores_of(text, model=SUM, **options):
-    write("in.csv", text)
-    score_file(model, "in.csv", "out.parquet", **options)
-    return pl.read_parquet("out.parquet")
+pytestmark = pytest.mark.usefixtures("_in_a_folder")
 
 
 @pytest.mark.parametrize("source", FORMATS)

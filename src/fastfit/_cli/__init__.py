@@ -1,6 +1,7 @@
 """The ``fastfit`` command."""
 
 import argparse
+import errno
 import functools
 import importlib
 import json
@@ -30,6 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(arguments: argparse.Namespace) -> int:
     warn_once = functools.cache(lambda message: complain("warning", with_flags(message, arguments)))
     warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
+    # PyArrow's own allocator reserves a gigabyte of addresses, which ulimit -v counts.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         if arguments.threads is not None:
             set_num_threads(arguments.threads)
@@ -45,12 +48,14 @@ def _run(arguments: argparse.Namespace) -> int:
         complain("error", "interrupted")
         return 130
     except MemoryError as error:
-        complain("error", out_of_memory(str(error)))
+        complain("error", f"{out_of_memory()} {error}".strip())
         return 1
     except (ValueError, TypeError, OSError, ModuleNotFoundError) as error:
         message = str(error)
         if isinstance(error, OSError) and error.filename:
             message = f"{error.filename}: {error.strerror}."
+        if isinstance(error, OSError) and os.strerror(errno.ENOMEM) in message:
+            message = out_of_memory()
         complain("error", with_flags(message, arguments))
         return 1
     return 0

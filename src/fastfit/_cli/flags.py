@@ -1,13 +1,14 @@
 """Rewrites the library's messages, which name Python's keywords, to name the command's flags.
 
-A message names a keyword as `skip_rows` or `skip_rows=2`, or starts "skip_rows must".
+A message names a keyword as `skip_rows` or `skip_rows=2`, or starts with it: "cv must", "cv=9 needs".
 """
 
 import argparse
 import re
 
 _KEYWORD = re.compile(
-    r"(?<![^ (])`(?P<quoted>\w+)(?:=(?P<value>[^`]+))?`|(?:^|(?<=: ))(?P<bare>\w+)(?= must )"
+    r"(?<![^ (])`(?P<quoted>\w+(?:=[^`]+)?)`"
+    r"|(?:^|(?<=: ))(?P<bare>\w+(?= must )|\w+=[\d.]+(?= )|[a-z]+_\w+(?= ))"
 )
 # A flag is its keyword with hyphens, but for these.
 _RENAMED = {
@@ -21,11 +22,10 @@ _OF_FIT = ("text",)  # Advice may be to fit again.
 
 def with_flags(message: str, arguments: argparse.Namespace) -> str:
     def flag(match: re.Match[str]) -> str:
-        keyword = match["quoted"] or match["bare"]
+        keyword, _, value = (match["quoted"] or match["bare"]).partition("=")
         name = _RENAMED.get(keyword, keyword)
         if name not in arguments and name not in _OF_FIT:
             return match[0]
-        value = "" if match["value"] in (None, "True") else f" {match['value']}"
-        return f"--{name.replace('_', '-')}{value}"
+        return f"--{name.replace('_', '-')}" + f" {value}" * (value not in ("", "True"))
 
     return _KEYWORD.sub(flag, message)

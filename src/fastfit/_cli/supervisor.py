@@ -7,6 +7,7 @@ the name of each temporary file and at last the exit status.
 
 import contextlib
 import os
+import re
 import signal
 import sys
 import threading
@@ -16,6 +17,9 @@ from pathlib import Path
 
 from fastfit._cli.report import complain
 from fastfit.io._output import temporary_file_watchers
+
+# What native code prints when it gets no memory. It may then hang, or try again for ever.
+_STARVED = re.compile(rb"memory allocation of|thread creation failed|panicked at")
 
 
 def supervised(command: Callable[[], int]) -> int:
@@ -40,10 +44,10 @@ def supervised(command: Callable[[], int]) -> int:
     return _supervise(child, reports, stopping)
 
 
-def out_of_memory(detail: str) -> str:
+def out_of_memory() -> str:
     limit = _memory_limit()
     within = f" under the limit of {limit >> 20:,} MiB (ulimit)" if limit else ""
-    return f"ran out of memory{within}. {detail:.200}".strip()
+    return f"ran out of memory{within}."
 
 
 def _work(command: Callable[[], int], reports: int, lifeline: int) -> None:
@@ -82,8 +86,12 @@ def _supervise(child: int, reports: int, stopping: set[signal.Signals]) -> int:
     for number in stopping:
         signal.signal(number, stop)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, stopping)
-    with open(reports, "rb") as pipe:
-        pieces = pipe.read().split(b"\0")
+    sent = b""
+    while more := os.read(reports, 1 << 16):
+        sent += more
+        if _memory_limit() and _STARVED.search(sent):
+            os.kill(child, signal.SIGKILL)
+    pieces = sent.split(b"\0")
     for number in stopping:  # Once it is waited for, the child's id may be another's.
         signal.signal(number, signal.SIG_IGN)
     ending = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
@@ -106,8 +114,9 @@ def _supervise(child: int, reports: int, stopping: set[signal.Signals]) -> int:
 
 def _cause(ending: int, printed: str) -> str:
     if _memory_limit():
-        lines = [line for line in printed.splitlines() if line and not line.startswith("note:")]
-        return out_of_memory(lines[-1] if lines else "")
+        # Any failure may come of it, in words of its own. Those of Python's are worth showing.
+        last = printed.strip().rpartition("\n")[2] if printed.startswith("Traceback") else ""
+        return f"{out_of_memory()} {last:.200}".strip()
     if ending == -signal.SIGKILL:
         return "killed, as by the system when memory runs out."
     return f"stopped by {signal.Signals(-ending).name}." if ending < 0 else "stopped by a fault."
