@@ -13,11 +13,11 @@ from fastfit._cli.columns import named_columns, target_and_weight, words_of
 from fastfit._cli.labelled import LabelledTable, Rows, find_classes
 from fastfit._cli.report import Outcome, counted
 from fastfit._cli.show import describe
-from fastfit._signals import warn
 from fastfit._text_table import printable
 from fastfit._validation.features import Features, list_some
 from fastfit._validation.parameters import check_real
-from fastfit.io._encoding import learn_columns
+from fastfit.io._batch import Batch
+from fastfit.io._encoding import learn_columns, warn_of_row_numbers
 from fastfit.io._listing import list_table
 from fastfit.io._options import ReadOptions
 from fastfit.io._output import check_destination
@@ -39,8 +39,6 @@ _MODELS: dict[str, tuple[Any, Any, tuple[str, ...]]] = {
     "quantile": (fastfit.QuantileRegressor, None, ("alpha", "quantile")),
 }
 _FLAGS = ("alpha", "C", "cv", "l1_ratio", "quantile", "positive", "threshold")
-# What pandas and Polars call an index that is made a column. A real feature may be called so too.
-_RESET_INDEXES = ("index", "level_0")
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
@@ -71,9 +69,15 @@ def run(arguments: argparse.Namespace) -> Outcome:
         drop_reference=unpenalised,
         text=[name for name in text if name != target or not classifies],
     )
-    encoder.columns_ = learn_columns(
-        lambda: (rows.batch for rows in parts), names, **encoder.get_params()
-    )
+    unasked = [] if arguments.features else [name for name in names if name not in text]
+
+    def cells() -> Iterator[Batch]:
+        for rows in parts:
+            warn_of_row_numbers(rows.batch, unasked)
+            unasked.clear()  # One batch is enough.
+            yield rows.batch
+
+    encoder.columns_ = learn_columns(cells, names, **encoder.get_params())
     feature_names = encoder.get_feature_names_out()
 
     def batches() -> Iterator[tuple[Features, Any, Any]]:
@@ -148,13 +152,6 @@ def _features(
         others = [name for name in table.columns if name not in (target, weight)]
         indexes = set(table.indexes).difference(named_columns(table, arguments.text))
         chosen = [name for name in others if name not in indexes]
-        for name in _RESET_INDEXES:
-            if name in chosen and name not in dropped:
-                warn(
-                    f"Column {name!r} is taken as a feature. If it is a saved index, leave it out "
-                    "with --drop.",
-                    UserWarning,
-                )
     names = [name for name in dict.fromkeys(chosen) if name not in dropped]
     if later := [name for name in names if name in table.later_columns]:
         raise ValueError(

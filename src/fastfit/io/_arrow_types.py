@@ -1,5 +1,6 @@
 """Arrow's types that Polars lacks. Their values go through Polars in another type, unchanged."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -17,10 +18,9 @@ def carrier_of(stored: Any) -> Any:
     return _with_leaves(stored, _carrier_of_leaf)
 
 
+@functools.lru_cache
 def polars_opens(stored: Any) -> bool:
     """Tell whether Polars can open a file with such a column, if only to read the others."""
-    if pa.types.is_integer(stored) or pa.types.is_floating(stored):
-        return True
     # Only the values of a wide decimal make Polars panic, and here they would.
     probe = _with_leaves(stored, lambda leaf: pa.null() if pa.types.is_decimal256(leaf) else leaf)
     try:

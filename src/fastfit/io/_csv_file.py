@@ -120,10 +120,11 @@ class CsvFile(TableFile):
                         done = end
                 return
             except pl.exceptions.PolarsError:
-                if not self.recover():
+                if not self._widen():
                     raise
+                self.corrections += 1
 
-    def recover(self) -> bool:
+    def _widen(self) -> bool:
         """Make room for separators that end rows below the sample."""
         before, count = self._width, len(self.names)
         with contextlib.suppress(csv.Error):

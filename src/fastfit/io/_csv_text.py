@@ -18,6 +18,7 @@ from fastfit.io._table_file import unreadable
 
 SAMPLE_CHARACTERS = 1 << 20
 _MOST_FIELD_CHARACTERS = 100_000_000  # So that a quote left open does not fill the memory.
+_ZLIB_STARTS = (b"x^", b"x\x01", b"x\xda")  # Polars takes such text for compressed data.
 _FIELD_LIMIT_LOCK = threading.Lock()
 # To the module csv any carriage return ends a line. It is given this noncharacter for the others.
 _INNER_RETURN, _STAND_IN = re.compile(r"\r(?=[^\r\n])|\r(?=\r+[^\r\n])"), "\uffff"
@@ -29,14 +30,17 @@ class CsvText:
         self.line_end = "\n"
         with self.open() as file:
             sample = file.read(SAMPLE_CHARACTERS)
-        unquoted = re.sub('"[^"]*"', "", sample).replace("\r\r\n", "\n").replace("\r\n", "\n")
+        unquoted = re.sub('"[^"]*"', "x", sample)
+        # Python's csv module writes this on Windows, to a file opened as text.
+        self._doubles_returns = "\r\r\n" in unquoted
+        unquoted = unquoted.replace("\r\r\n", "\n").replace("\r\n", "\n")
         if unquoted.count("\r") > unquoted.count("\n"):
             self.line_end = "\r"
         self._needs_copy = (
             not options.is_utf8
             or compression_of(path) not in ("", ".gz", ".zst")
-            or sample.startswith("x^")  # Polars takes these two bytes for the start of zlib data.
-            or "\r\r\n" in sample
+            or sample[:2].encode().startswith(_ZLIB_STARTS)
+            or self._doubles_returns
         )
 
     @contextlib.contextmanager
@@ -62,8 +66,7 @@ class CsvText:
         with open(path, "w", encoding="utf-8", newline="") as copy:
             copy.write(self.line_end)  # Whatever follows, it is not taken for compressed.
             for lines in self._blocks():
-                # Python's csv module writes this on Windows, to a file opened as text.
-                copy.write(lines.replace("\r\r\n", "\r\n"))
+                copy.write(lines.replace("\r\r\n", "\r\n") if self._doubles_returns else lines)
         return path, 1
 
     def _blocks(self) -> Iterator[str]:

@@ -54,6 +54,7 @@ class TableEncoder(Stored):
     """
 
     drop_reference: bool
+    text: Sequence[str]
     columns_: list[dict[str, Any]]
 
     def __init__(
@@ -64,13 +65,14 @@ class TableEncoder(Stored):
     def fit(self, X: ArrayLike, y: ArrayLike = None) -> Self:
         """Learn the kinds, levels and means of a pandas, Polars or Arrow frame. `y` is ignored."""
         from fastfit.io._batch import batch_of, frame_of
-        from fastfit.io._encoding import learn_columns
+        from fastfit.io._encoding import learn_columns, warn_of_row_numbers
 
         names = list(map(str, frame_of(X).columns))
         marked = marked_as_index(X.schema) if hasattr(type(X), "column_names") else []
         asked = [self.text] if isinstance(self.text, str) else self.text
         indexes = set(saved_indexes(names, marked)).difference(asked)
         batch = batch_of(X, without_indexes(names, indexes, "X"))
+        warn_of_row_numbers(batch, [name for name in batch.columns if name not in asked])
         self.columns_ = learn_columns(lambda: [batch], list(batch.columns), **self.get_params())
         return self
 

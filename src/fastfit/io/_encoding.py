@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from fastfit._signals import warn
 from fastfit._typing import Array
 from fastfit._validation.features import list_some
 from fastfit._validation.parameters import check_flag, check_integer
 from fastfit.io import _cells
 from fastfit.io._batch import Batch, Tally
 from fastfit.io._levels import RESPELLED, LevelCounts, commonest_first, match_levels
+from fastfit.io._options import MISSING
 from fastfit.io._polars import pl
+from fastfit.io._saved_index import RESET_INDEXES
 
 _READERS = {"number": _cells.to_numbers, "date": _cells.to_days}
 _MOST_SPELLINGS = 8  # Of a level, on average. It spares a column of ids the search for them.
@@ -35,6 +38,7 @@ def learn_columns(
     kinds = _find_kinds(batches(), names, text)
     counts = {name: LevelCounts() for name in kinds if kinds[name] == "text"}
     means = {name: _Mean() for name in kinds if name not in counts}
+    gaps: dict[str, set[str]] = {name: set() for name in counts}
     verbatim = True
     for batch in batches():
         verbatim &= not batch.notation.missing_levels and batch.notation.has_nulls
@@ -43,12 +47,21 @@ def learn_columns(
                 mean.update(_read(batch, name, kinds[name]))
         for name, seen in counts.items():
             cells = _cells.to_text(batch.columns[name], batch.notation.missing_levels)
+            if cells.has_nulls() and batch.notation.missing_levels == MISSING:
+                spelled = _cells.to_text(batch.columns[name].filter(cells.is_null()).unique(), ())
+                gaps[name].update(spelled.fill_null(""))
             if not count_levels(seen, cells, batch.source, max_levels):
                 raise ValueError(
                     f"Column {name!r} is text with more than {max_levels} levels, such as "
                     f"{next(iter(cells.drop_nulls()), None)!r:.60}. "
                     "Leave it out with `drop`, or raise `max_levels`."
                 )
+    if doubtful := [name for name, spellings in gaps.items() if {"", "NA"} <= spellings]:
+        warn(
+            f"Both 'NA' and empty cells are read as missing in {list_some(doubtful)}. If 'NA' is a "
+            "value, pass `missing` without it.",
+            UserWarning,
+        )
     levels = {name: commonest_first(seen.merged()) for name, seen in counts.items()}
     if (count := sum(len(seen) - drop_reference for seen in levels.values())) > _MOST_FEATURES:
         raise ValueError(
@@ -63,6 +76,20 @@ def learn_columns(
         if verbatim and None in found:
             learnt[name]["verbatim"] = True
     return [{"name": name, "kind": kind, **learnt[name]} for name, kind in kinds.items()]
+
+
+def warn_of_row_numbers(batch: Batch, names: Sequence[str]) -> None:
+    """Point out a column that looks like an index by both its name and its values."""
+    for name in filter(RESET_INDEXES.fullmatch, names):
+        cells = batch.columns[name]
+        if cells.dtype == pl.String:
+            cells = cells.cast(pl.Int64, strict=False)
+        if cells.dtype.is_integer() and not cells.has_nulls() and cells.is_unique().all():
+            warn(
+                f"Column {name!r} of {batch.source} is taken as a feature. If it is a saved index, "
+                "leave it out with `drop`.",
+                UserWarning,
+            )
 
 
 def count_levels(seen: LevelCounts, cells: pl.Series, source: str, most: int) -> bool:

@@ -11,8 +11,9 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 _NUMBER = r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+][0-9]{1,3})?"
 _TIME = r"[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?"
 _DATE = r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}([ T][0-9]{2}:.*)?"
+_INTERVAL = r"([(\[])([^,]+), ([^,]+)([)\]])"  # From pandas.cut. Its ends become floats by a gap.
 # Any other text is only ever the same as itself.
-RESPELLED = rf"^({_NUMBER}|-?[0-9]+(\.0)?|{_TIME}|{_DATE}|(?i:true|false))$"
+RESPELLED = rf"^({_NUMBER}|-?[0-9]+(\.0)?|{_TIME}|{_DATE}|{_INTERVAL}|(?i:true|false))$"
 
 
 def match_levels(texts: Iterable[str], levels: Sequence[str | None]) -> dict[str, int]:
@@ -81,6 +82,8 @@ def _meaning(text: str) -> Hashable:
         return decimal.Decimal(text)
     if text.lower() in ("true", "false"):
         return text.lower()
+    if interval := re.fullmatch(_INTERVAL, text):
+        return tuple(map(_meaning, interval.groups()))
     with contextlib.suppress(ValueError, OverflowError):
         if re.fullmatch(_TIME, text):
             return datetime.time.fromisoformat(text)

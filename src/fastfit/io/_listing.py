@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 from urllib.parse import unquote
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from fastfit._signals import warn
 from fastfit._validation.features import list_some
 from fastfit.io._formats import input_format, input_suffixes, without_compression
+from fastfit.io._names import loose
 from fastfit.io._output import PathLike
 
 # In these tables a log says which files are current, and the others stay on disk.
@@ -24,17 +25,26 @@ _LOGS = {
     "_spark_metadata": "the output of a Spark stream",
 }
 _NO_DATA = re.compile(
-    r"(?i)(readme|licen[cs]e)(\.txt)?|.*\.(crc|md|rst|pdf|png|jpg|svg|py|ipynb|r|sh|toml|ya?ml)"
+    r"(?i)(readme|licen[cs]e)(\.txt)?|\._.*|thumbs\.db|desktop\.ini"
+    r"|.*\.(crc|md|rst|pdf|png|jpg|svg|py|ipynb|r|sh|toml|ya?ml)"
 )
 _LAST_OF_SCORES = re.compile(r"(?s)(.*\0)?prediction(_\d+|\0probability.*)?")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+Keys: TypeAlias = dict[str, str | None]  # From the names of ``key=value`` folders.
 
 
 class Listing(NamedTuple):
     source: PathLike
     format: str
-    # Each file, in order, with the values of the ``key=value`` folders that lead to it.
-    files: dict[Path, dict[str, str | None]]
+    files: dict[Path, Keys]  # In order, each with the keys that lead to it from the source.
+    outer_keys: Keys  # Those in the source's own path, which all files share.
+
+    def keys_with(self, names: Sequence[str]) -> dict[Path, Keys]:
+        """Return each file's keys. An outer key is a column only if it is among `names`."""
+        asked = set(map(loose, names))
+        outer = {key: value for key, value in self.outer_keys.items() if loose(key) in asked}
+        return {path: outer | keys for path, keys in self.files.items()}
 
 
 def list_table(source: PathLike, destination: PathLike | None = None) -> Listing:
@@ -46,7 +56,7 @@ def list_table(source: PathLike, destination: PathLike | None = None) -> Listing
     if name.is_file():
         if not (kind := input_format(name)):
             raise ValueError(f"{name} must end in one of {input_suffixes()}.")
-        return Listing(source, kind, {name: {}})
+        return Listing(source, kind, {name: {}}, _keys_of(name.parent))
 
     root, pattern = _split_pattern(name)
     found = dict(_matches(root, pattern, False, ())) if root.is_dir() else {}
@@ -56,7 +66,11 @@ def list_table(source: PathLike, destination: PathLike | None = None) -> Listing
     unreadable = [path for path in paths if not found[path] and not input_format(path)]
     paths = [path for path in paths if not found[path] and input_format(path)]
     _refuse_logged_tables(paths)
+    # Spark writes one for a partition with no rows.
+    empty = [path for path in paths if input_format(path) == "csv" and not path.stat().st_size]
     files, repeated = _once_each(paths, root)
+    for path in empty:
+        files.pop(path, None)
     scores = _earlier_scores(list(files))
     files = {path: keys for path, keys in files.items() if path not in scores}
     if destination is not None:
@@ -68,6 +82,7 @@ def list_table(source: PathLike, destination: PathLike | None = None) -> Listing
         for reason, some in (
             ("a name that starts with '_' or '.' marks what is no part of a table", hidden),
             ("the suffix is not that of a format that is read", unreadable),
+            ("the file is empty", empty),
             ("the same file is read under another name", repeated),
             ("the last columns are scores, which the other files lack", scores),
         )
@@ -78,7 +93,7 @@ def list_table(source: PathLike, destination: PathLike | None = None) -> Listing
     kind = _one_format(source, list(files))
     for message in left_out:
         warn(message, UserWarning)
-    return Listing(source, kind, files)
+    return Listing(source, kind, files, _keys_of(root))
 
 
 def _split_pattern(name: Path) -> tuple[Path, Sequence[str]]:
@@ -134,15 +149,16 @@ def _refuse_logged_tables(paths: list[Path]) -> None:
                 )
 
 
-def _once_each(
-    paths: list[Path], root: Path
-) -> tuple[dict[Path, dict[str, str | None]], list[Path]]:
+def _keys_of(folder: Path) -> Keys:
+    pairs = (part.split("=", 1) for part in folder.parts if "=" in part)
+    return {unquote(key): None if value == _HIVE_NULL else unquote(value) for key, value in pairs}
+
+
+def _once_each(paths: list[Path], root: Path) -> tuple[dict[Path, Keys], list[Path]]:
     """Return the files with their keys, and the further names of those that have several."""
     files, repeated, seen = {}, [], set()
     for path in paths:
-        pairs = (part.split("=", 1) for part in path.relative_to(root).parent.parts if "=" in part)
-        keys = {unquote(k): None if v == _HIVE_NULL else unquote(v) for k, v in pairs}
-        status = path.stat()
+        keys, status = _keys_of(path.relative_to(root).parent), path.stat()
         # Under other keys, the same bytes are other rows. Some file systems number no files.
         identity = (status.st_dev, status.st_ino or path.resolve(), *keys.items())
         if identity in seen:

@@ -5,7 +5,7 @@ from typing import Any
 
 from fastfit.io._polars import pl
 
-_BRACKETS = {"right": "(]", "left": "[)", "both": "[]", "neither": "()"}
+_BRACKETS = {"right": ("(", "]"), "left": ("[", ")"), "both": ("[", "]"), "neither": ("(", ")")}
 
 
 def is_period(cells: pl.Series) -> bool:

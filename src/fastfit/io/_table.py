@@ -11,7 +11,7 @@ from fastfit.io._batch import Batch
 from fastfit.io._cells import named
 from fastfit.io._csv_file import CsvFile
 from fastfit.io._kept import common_type, widened
-from fastfit.io._listing import Listing
+from fastfit.io._listing import Keys, Listing
 from fastfit.io._names import find_columns, loose
 from fastfit.io._options import ReadOptions
 from fastfit.io._polars import pl
@@ -27,7 +27,7 @@ class Table:
     def __init__(self, listing: Listing, options: ReadOptions, expected: Sequence[str]) -> None:
         """Read the headers. The `expected` names tell a header from a title above it."""
         self.source, self.paths = listing.source, list(listing.files)
-        keys = _typed_keys(listing)
+        keys = _typed_keys(listing.keys_with(expected))
         self.files: list[TableFile]
         if listing.format == "npy":
             raise ValueError(f"{listing.source} is an array, and has no named columns.")
@@ -120,12 +120,11 @@ class Table:
 
     def recover(self, names: Sequence[str]) -> bool:
         """After `mapped` failed, return whether to try again, or raise for a file at fault."""
-        if [file for file in self.files if file.recover()]:
-            return True
+        before = [file.corrections for file in self.files]
         for file in self.files:
             for _ in _frames(file, _positions(file, names)):
                 pass
-        return False
+        return [file.corrections for file in self.files] != before
 
 
 class _Rows(NamedTuple):
@@ -167,7 +166,8 @@ def _positions(file: TableFile, names: Sequence[str]) -> list[int]:
 
 
 def _later_columns(files: Sequence[TableFile]) -> dict[str, Path]:
-    known, later = set(files[0].columns), {}
+    known = set(files[0].columns)
+    later: dict[str, Path] = {}
     for file in files[1:]:
         respelled = set(map(loose, known.difference(file.columns)))
         new = [name for name in file.columns if name not in known and loose(name) not in respelled]
@@ -176,11 +176,11 @@ def _later_columns(files: Sequence[TableFile]) -> dict[str, Path]:
     return later
 
 
-def _typed_keys(listing: Listing) -> dict[Path, dict[str, pl.Series]]:
+def _typed_keys(texts: dict[Path, Keys]) -> dict[Path, dict[str, pl.Series]]:
     """Make integers of the keys that are such in every folder. Polars would turn 007 into 7."""
     words = {
         key
-        for keys in listing.files.values()
+        for keys in texts.values()
         for key, value in keys.items()
         if not re.fullmatch(_INTEGER, "0" if value is None else value)
     }
@@ -189,5 +189,5 @@ def _typed_keys(listing: Listing) -> dict[Path, dict[str, pl.Series]]:
             key: pl.Series([value], dtype=pl.String).cast(pl.String if key in words else pl.Int64)
             for key, value in keys.items()
         }
-        for path, keys in listing.files.items()
+        for path, keys in texts.items()
     }

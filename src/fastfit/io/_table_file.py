@@ -16,6 +16,7 @@ class TableFile(abc.ABC):
     advice = ""  # Ends the message about a column that is not found.
     names: list[str]  # Of the columns that the file itself holds.
     index_names: Sequence[str] = ()  # Those that its writer marked as an index.
+    corrections = 0  # How often `frames` has found that `scan` had to change.
 
     def __init__(self, path: Path, options: ReadOptions, keys: dict[str, pl.Series]) -> None:
         """Each of `keys` has the one value that the file's folder gives to all its rows."""
@@ -62,10 +63,6 @@ class TableFile(abc.ABC):
     def filled_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Check a batch of the scan, and drop what only looks like a row."""
         return frame
-
-    def recover(self) -> bool:
-        """After a failure to read, return whether a new scan may do better."""
-        return False
 
     def place(self, row: int) -> str:
         return f"{self.path}, row {row + 1}"

@@ -78,7 +78,7 @@ class TypedFile(TableFile):
         return self._schema is None or (
             self._polars_opens
             and self._foreign_types.keys().isdisjoint(positions)
-            and self._unit(positions) == "ns"
+            and not any(map(self._reader.polars_misreads, positions))
         )
 
     def _unit(self, positions: list[int]) -> str:

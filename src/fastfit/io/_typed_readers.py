@@ -23,7 +23,8 @@ class Reader(abc.ABC):
         try:
             self.schema = self.read_schema("ns")
             self.names: list[str] = self.schema.names
-        except (pa.ArrowException, OSError):  # Only Polars has integers of 128 bits.
+        except (pa.ArrowException, OSError, TypeError):
+            # PyArrow lacks integers of 128 bits, and fails on pandas' categories of intervals.
             self.schema = None
             with self._naming_file():
                 self.names = self.by_polars().collect_schema().names()
@@ -37,6 +38,10 @@ class Reader(abc.ABC):
     @abc.abstractmethod
     def by_arrow(self, positions: list[int], unit: str) -> Iterator[Any]:
         """Give record batches of these columns, whose positions ascend."""
+
+    @abc.abstractmethod
+    def polars_misreads(self, position: int) -> bool:
+        """Tell whether Polars, which opens the file, may get this column wrong."""
 
     def fits_nanoseconds(self, position: int) -> bool:
         return True
@@ -78,6 +83,13 @@ class _IpcReader(Reader):
             else:
                 yield from pa.ipc.open_stream(file, options=options)
 
+    def polars_misreads(self, position: int) -> bool:
+        """Under a missing category pandas leaves the code -1, which Polars refuses."""
+        stored = self.schema.field(position).type
+        return bool(
+            pa.types.is_dictionary(stored) and pa.types.is_signed_integer(stored.index_type)
+        )
+
 
 class _ParquetReader(Reader):
     def __init__(self, path: Path) -> None:
@@ -96,6 +108,12 @@ class _ParquetReader(Reader):
         with self._naming_file(), self._open(unit) as file:
             for batch in file.iter_batches(columns=names):
                 yield batch.select(names)  # The name a.b also finds the field b of a column a.
+
+    def polars_misreads(self, position: int) -> bool:
+        """It wraps an INT96 timestamp that is out of range, and adds a time to a date64."""
+        if pa.types.is_date(self.schema.field(position).type):
+            return self.by_polars().collect_schema().dtypes()[position] != pl.Date
+        return not self.fits_nanoseconds(position)
 
     def fits_nanoseconds(self, position: int) -> bool:
         """Read an INT96 column in both units, since a time out of range raises no error."""

@@ -36,6 +36,10 @@ def write_table(frame: pl.LazyFrame, destination: PathLike, foreign: dict[str, A
                 frame.sink_parquet(aside)
         except pl.exceptions.PolarsError as error:
             raise SinkError(str(error).partition("\n")[0]) from None
+        except OSError as error:
+            if error.errno or "os error" in str(error):
+                raise
+            raise SinkError(error) from None  # Not the system's, but a decompressor's.
 
 
 def for_csv(cells: pl.Series, name: str, foreign: Any) -> pl.Series:
@@ -47,7 +51,7 @@ def for_csv(cells: pl.Series, name: str, foreign: Any) -> pl.Series:
     if foreign is not None and cells.dtype == pl.Datetime and foreign.tz[0] in "+-":
         offset = foreign.tz.replace(":", "")
         local = cells.dt.offset_by(f"{offset[:3]}h{offset[3:] or 0}m".lstrip("+"))
-        return local.dt.to_string("%Y-%m-%dT%H:%M:%S%.f") + foreign.tz
+        return local.dt.to_string("%Y-%m-%dT%H:%M:%S%.f" + foreign.tz)
     if cells.dtype == pl.Duration:
         return cells.dt.to_string("iso")
     if cells.dtype.is_nested() or cells.dtype == pl.Binary:
