@@ -17,6 +17,7 @@ from fastfit._optional import needs_extra
 from fastfit._text_table import TextTable, printable
 from fastfit._typing import Array
 from fastfit.io import load
+from fastfit.io._doubts import warn_of_lookalikes
 from fastfit.io._listing import list_table
 from fastfit.io._options import ReadOptions
 from fastfit.io._output import check_destination, replacing
@@ -66,6 +67,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
 
     measure = {0: _regression, 2: _two_classes}.get(len(predictor.classes), _more_classes)
     figures, text, draw = measure(model, scored())
+    warn_of_lookalikes(labelled.tally, table.source)
     if figure:
         draw(figure.add_subplot())
         with replacing(arguments.plot) as aside:

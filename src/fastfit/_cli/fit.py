@@ -17,7 +17,8 @@ from fastfit._text_table import printable
 from fastfit._validation.features import Features, list_some
 from fastfit._validation.parameters import check_real
 from fastfit.io._batch import Batch
-from fastfit.io._encoding import learn_columns, warn_of_row_numbers
+from fastfit.io._doubts import warn_of_row_numbers
+from fastfit.io._encoding import learn_columns
 from fastfit.io._listing import list_table
 from fastfit.io._options import ReadOptions
 from fastfit.io._output import check_destination

@@ -1,6 +1,7 @@
 """Rewrites the library's messages, which name Python's keywords, to name the command's flags.
 
-A message names a keyword as `skip_rows` or `skip_rows=2`, or starts with it: "cv must", "cv=9 needs".
+A message names a keyword as `skip_rows` or `skip_rows=2`, or starts with it, as in "cv must",
+"cv=9 needs" and "sample_weight is".
 """
 
 import argparse

@@ -11,6 +11,7 @@ from fastfit._typing import Array
 from fastfit._validation.features import list_some
 from fastfit.io._batch import Batch, Tally, counts_of
 from fastfit.io._cells import NUMBER_ADVICE, is_number_like, refuse_any, to_text
+from fastfit.io._doubts import warn_of_levels
 from fastfit.io._encoding import count_levels, read_numbers
 from fastfit.io._levels import LevelCounts
 from fastfit.io._polars import pl
@@ -116,6 +117,8 @@ def find_classes(parts: Iterable[Rows], target: str, is_text: bool) -> Array:
                 "quantity, choose another --model."
             )
     texts = Counter({text: count for text, count in seen.merged().items() if text})
+    if not is_text:
+        warn_of_levels(target, list(texts))
     words = [text for text in texts if not is_number_like(text)]
     if (
         words

@@ -65,7 +65,8 @@ class TableEncoder(Stored):
     def fit(self, X: ArrayLike, y: ArrayLike = None) -> Self:
         """Learn the kinds, levels and means of a pandas, Polars or Arrow frame. `y` is ignored."""
         from fastfit.io._batch import batch_of, frame_of
-        from fastfit.io._encoding import learn_columns, warn_of_row_numbers
+        from fastfit.io._doubts import warn_of_row_numbers
+        from fastfit.io._encoding import learn_columns
 
         names = list(map(str, frame_of(X).columns))
         marked = marked_as_index(X.schema) if hasattr(type(X), "column_names") else []

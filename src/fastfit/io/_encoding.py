@@ -12,10 +12,10 @@ from fastfit._validation.features import list_some
 from fastfit._validation.parameters import check_flag, check_integer
 from fastfit.io import _cells
 from fastfit.io._batch import Batch, Tally
+from fastfit.io._doubts import note_lookalikes, warn_of_levels
 from fastfit.io._levels import RESPELLED, LevelCounts, commonest_first, match_levels
 from fastfit.io._options import MISSING
 from fastfit.io._polars import pl
-from fastfit.io._saved_index import RESET_INDEXES
 
 _READERS = {"number": _cells.to_numbers, "date": _cells.to_days}
 _MOST_SPELLINGS = 8  # Of a level, on average. It spares a column of ids the search for them.
@@ -73,23 +73,11 @@ def learn_columns(
     learnt: dict[str, dict[str, Any]] = {name: {"fill": mean.value} for name, mean in means.items()}
     for name, found in levels.items():
         learnt[name] = {"levels": found}
+        if name not in text:
+            warn_of_levels(name, found)
         if verbatim and None in found:
             learnt[name]["verbatim"] = True
     return [{"name": name, "kind": kind, **learnt[name]} for name, kind in kinds.items()]
-
-
-def warn_of_row_numbers(batch: Batch, names: Sequence[str]) -> None:
-    """Point out a column that looks like an index by both its name and its values."""
-    for name in filter(RESET_INDEXES.fullmatch, names):
-        cells = batch.columns[name]
-        if cells.dtype == pl.String:
-            cells = cells.cast(pl.Int64, strict=False)
-        if cells.dtype.is_integer() and not cells.has_nulls() and cells.is_unique().all():
-            warn(
-                f"Column {name!r} of {batch.source} is taken as a feature. If it is a saved index, "
-                "leave it out with `drop`.",
-                UserWarning,
-            )
 
 
 def count_levels(seen: LevelCounts, cells: pl.Series, source: str, most: int) -> bool:
@@ -192,9 +180,11 @@ def _level_codes(batch: Batch, column: dict[str, Any], tally: Tally, strict: boo
     codes = text.replace_strict(known, default=-1, return_dtype=pl.Int16)
     absent = text.is_null()
     if len(others := text.filter((codes < 0) & ~absent)):
-        others = others.unique()
+        others = others.unique(maintain_order=True)
         if respelled := match_levels(others.filter(others.str.contains(RESPELLED)), levels):
             codes = text.replace_strict(known | respelled, default=-1, return_dtype=pl.Int16)
+            others = others.filter(~others.is_in(list(respelled)))
+        note_lookalikes(name, others, list(known), tally)
     unseen = (codes < 0) & ~absent
     if strict:
         _cells.refuse_any(absent, text, "the value is missing.")

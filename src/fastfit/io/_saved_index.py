@@ -12,8 +12,6 @@ _NAMES = re.compile(
     r"\s*|Unnamed: \d+(\.\d+|_level_\d+)*|__index_level_\d+__|__null_dask_index__"
     r"|\.\.\.\d+|row\.?names"
 )
-# What pandas and Polars call an index that is made a column. A real feature may be called so too.
-RESET_INDEXES = re.compile(r"index|level_0|row_nr")
 
 
 def marked_as_index(schema: Any) -> list[str]:

@@ -61,7 +61,8 @@ def score_file(
     ----------
     model : a fitted fastfit estimator
     source : path
-        A Parquet, CSV or Arrow IPC file, a folder of them or a glob; or a ``.npy`` array.
+        A Parquet, CSV or Arrow IPC file, a folder of them or a glob; or a ``.npy`` array. CSV may
+        be compressed. A warning names any data file that is left out.
     destination : path
         Its suffix gives its format. ``.npy`` needs a source of that kind.
     keep : list of str

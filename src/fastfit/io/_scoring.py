@@ -14,6 +14,7 @@ from fastfit._runtime import on_this_thread
 from fastfit._typing import Array
 from fastfit._validation.arrays import to_numbers
 from fastfit.io._batch import Batch, Tally
+from fastfit.io._doubts import warn_of_lookalikes
 from fastfit.io._formats import output_format
 from fastfit.io._formulas import escaped
 from fastfit.io._listing import list_table
@@ -82,6 +83,7 @@ class Scoring:
                     raise
                 self._tally = Counter()
         totals.report()
+        warn_of_lookalikes(self._tally, table.source)
 
     def _score_arrays(self, paths: list[Path], destination: PathLike) -> None:
         arrays = [self._map_array(path) for path in paths]

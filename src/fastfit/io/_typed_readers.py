@@ -110,7 +110,7 @@ class _ParquetReader(Reader):
                 yield batch.select(names)  # The name a.b also finds the field b of a column a.
 
     def polars_misreads(self, position: int) -> bool:
-        """It wraps an INT96 timestamp that is out of range, and adds a time to a date64."""
+        """Polars wraps an INT96 timestamp that is out of range, and adds a time to a date64."""
         if pa.types.is_date(self.schema.field(position).type):
             return self.by_polars().collect_schema().dtypes()[position] != pl.Date
         return not self.fits_nanoseconds(position)
