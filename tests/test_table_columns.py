@@ -135,7 +135,10 @@ def test_a_column_that_is_not_used_cannot_fail(name, capfd):
         assert predictions(name, load("sum.json")) == [1, 12]
         assert command(f"fit {name} --target b --drop z --model ols --out m.json")[0]["rows"] == 2
         assert encoder.transform(table)["a"].to_list() == [1, 2]
-    write_arrow(name, pa.table([[0], [0], [1], [2]], names=["z", "z", "a", "b"]))
+    table = pa.table([[0], [0], [1], [2]], names=["z", "z", "a", "b"])
+    for frame in (table, table.to_pandas()):
+        assert encoder.transform(frame).rows() == [(1,)]
+    write_arrow(name, table)
     assert predictions(name) == [21]
     assert capfd.readouterr().err == ""
 

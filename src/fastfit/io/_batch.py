@@ -47,7 +47,7 @@ def frame_of(X: ArrayLike) -> Any:
 
 def batch_of(X: ArrayLike, names: Sequence[str]) -> Batch:
     """View some columns of a pandas, Polars or Arrow frame."""
-    frame = frame_of(X)
+    frame = frame_of(_without_other_repeats(X, names))
     labels = frame.columns
     present = [str(label) for label in labels]
     positions = find_columns(present, names, "X")
@@ -61,6 +61,18 @@ def batch_of(X: ArrayLike, names: Sequence[str]) -> Batch:
 
 def counts_of(tally: Tally, what: str) -> dict[str, int]:
     return {name: count for (kind, name), count in sorted(tally.items()) if kind == what and count}
+
+
+def _without_other_repeats(X: Any, names: Sequence[str]) -> Any:
+    """Where a pandas or Arrow frame repeats a label, which narwhals refuses, take only `names`."""
+    is_arrow = hasattr(type(X), "column_names")
+    if not (is_arrow or (hasattr(type(X), "iloc") and hasattr(type(X), "columns"))):
+        return X
+    present = list(map(str, X.column_names if is_arrow else X.columns))
+    if len(set(present)) == len(present):
+        return X
+    positions = find_columns(present, names, "X")
+    return X.select(positions) if is_arrow else X.iloc[:, positions]
 
 
 def _to_polars(cells: Any, name: str) -> Any:
