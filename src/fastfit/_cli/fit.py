@@ -16,11 +16,14 @@ from fastfit._cli.show import describe
 from fastfit._text_table import printable
 from fastfit._validation.features import Features, list_some
 from fastfit._validation.parameters import check_real
+from fastfit.io._batch import Batch
+from fastfit.io._doubts import warn_of_row_numbers
 from fastfit.io._encoding import learn_columns
+from fastfit.io._listing import list_table
 from fastfit.io._options import ReadOptions
 from fastfit.io._output import check_destination
 from fastfit.io._table import Table
-from fastfit.io._table_model import check_two_classes, class_position, with_table
+from fastfit.io._table_model import check_two_classes, positive_position, with_table
 
 # Each model's estimator, its cross-validated form, and the flags that it takes.
 _MODELS: dict[str, tuple[Any, Any, tuple[str, ...]]] = {
@@ -43,7 +46,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     model = _estimator(arguments)
     listed = arguments.features + arguments.drop + arguments.text
     expected = [arguments.target, *filter(None, [arguments.weight]), *listed, *words_of(listed)]
-    table = Table(arguments.data, ReadOptions(**read_options(arguments)), expected)
+    table = Table(list_table(arguments.data), ReadOptions(**read_options(arguments)), expected)
     check_destination(arguments.out, table.paths)
     target, weight = target_and_weight(table, arguments.target, arguments.weight)
     names, text = _features(table, arguments, target, weight), named_columns(table, arguments.text)
@@ -54,7 +57,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     if classes is not None and (arguments.positive, arguments.threshold) != (None, None):
         check_two_classes(classes.tolist())
         if arguments.positive is not None:
-            class_position(classes.tolist(), arguments.positive)
+            positive_position(classes, arguments.positive)
 
     # Without a penalty, or with next to none, a full set of levels repeats the intercept.
     unpenalised = (
@@ -67,9 +70,15 @@ def run(arguments: argparse.Namespace) -> Outcome:
         drop_reference=unpenalised,
         text=[name for name in text if name != target or not classifies],
     )
-    encoder.columns_ = learn_columns(
-        lambda: (rows.batch for rows in parts), names, **encoder.get_params()
-    )
+    unasked = [] if arguments.features else [name for name in names if name not in text]
+
+    def cells() -> Iterator[Batch]:
+        for rows in parts:
+            warn_of_row_numbers(rows.batch, unasked)
+            unasked.clear()  # One batch is enough.
+            yield rows.batch
+
+    encoder.columns_ = learn_columns(cells, names, **encoder.get_params())
     feature_names = encoder.get_feature_names_out()
 
     def batches() -> Iterator[tuple[Features, Any, Any]]:
@@ -78,7 +87,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
             y = (
                 rows.targets.to_numpy()
                 if classes is None
-                else classes[rows.class_positions(classes.tolist())]
+                else classes[rows.class_positions(classes)]
             )
             yield features._replace(labels=feature_names), y, rows.weights
 
@@ -101,7 +110,10 @@ def run(arguments: argparse.Namespace) -> Outcome:
             if arguments.cv
             else ", the default penalty"
         )
-    lines += [f"Left out: {list_some(facts['left_out'])}"] * bool(facts["left_out"])
+    if facts["left_out"]:
+        indexes = [name for name in facts["left_out"] if name in table.indexes]
+        why = f" (a saved index is no feature: {list_some(indexes)})" if indexes else ""
+        lines.append(f"Left out: {list_some(facts['left_out'])}{why}")
     done = f"Fitted {len(feature_names):,} features on {facts['rows']:,} rows"
     return facts, [*lines, *counted(facts), f"{done}, and saved {printable(arguments.out)}"]
 
@@ -137,9 +149,16 @@ def _features(
     if target in (*chosen, weight):
         raise ValueError(f"The target {target!r} cannot also be a feature or the weight.")
     dropped = set(named_columns(table, arguments.drop))
-    # A column with no name is a saved index.
-    others = [name for name in table.columns if name and name not in (target, weight)]
-    names = [name for name in dict.fromkeys(chosen or others) if name not in dropped]
+    if not chosen:
+        others = [name for name in table.columns if name not in (target, weight)]
+        indexes = set(table.indexes).difference(named_columns(table, arguments.text))
+        chosen = [name for name in others if name not in indexes]
+    names = [name for name in dict.fromkeys(chosen) if name not in dropped]
+    if later := [name for name in names if name in table.later_columns]:
+        raise ValueError(
+            f"{table.later_columns[later[0]]} has the column {later[0]!r}, which {table.paths[0]} "
+            "lacks. Add it there, or leave it out with --drop."
+        )
     if not names:
         raise ValueError(f"{table.paths[0]} has no column left to use as a feature.")
     return names
