@@ -11,7 +11,7 @@ import numpy as np
 from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike, CompressedRows, Design
 from fastfit._validation.arrays import to_numbers
-from fastfit._validation.saved_index import saved_index
+from fastfit._validation.saved_index import saved_indexes_of_frame
 from fastfit._validation.sparse import take_compressed_rows, to_compressed_rows
 
 # Fetching a column costs some 30 µs, which is more than copying this many of its values.
@@ -56,7 +56,7 @@ def check_features(
 
 def feature_labels(X: ArrayLike, present: list[Any]) -> list[Any]:
     """Return the labels of a frame's columns, less any index that was saved among them."""
-    if not (saved := saved_index(X, present)):
+    if not (saved := saved_indexes_of_frame(X, present)):
         return present
     warn(
         f"X has a saved index, which is left out: {list_some(saved)}. To use it as a "
@@ -176,7 +176,7 @@ def _match(
             )
     if len(present) != expected:
         return feature_labels(X, present)
-    if saved := saved_index(X, present):
+    if saved := saved_indexes_of_frame(X, present):
         warn(
             f"The model takes its {expected} features by position, and so reads a saved index as "
             f"one: {list_some(saved)}.",

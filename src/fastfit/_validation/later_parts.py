@@ -5,7 +5,7 @@ from typing import Any
 
 from fastfit._typing import ArrayLike
 from fastfit._validation.features import are_numbered, column_labels, list_some
-from fastfit._validation.saved_index import saved_index
+from fastfit._validation.saved_index import saved_indexes_of_frame
 
 
 def check_later_part(X: ArrayLike, first: Sequence[Any] | None) -> None:
@@ -14,7 +14,7 @@ def check_later_part(X: ArrayLike, first: Sequence[Any] | None) -> None:
         return
     if (are_numbered(present) or are_numbered(first)) and set(present).isdisjoint(first):
         return
-    left_out = set(saved_index(X, present)).difference(first)
+    left_out = set(saved_indexes_of_frame(X, present)).difference(first)
     if difference := column_difference([c for c in present if c not in left_out], first):
         raise ValueError(f"X {difference}. Give every part the same columns.")
 

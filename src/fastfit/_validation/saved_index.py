@@ -1,6 +1,7 @@
-"""Columns that hold the labels of a frame's rows, and so are no features."""
+"""Columns that hold the labels of a table's rows, and so are no features."""
 
 import re
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from fastfit._typing import ArrayLike
@@ -12,12 +13,20 @@ _NAMES = re.compile(
 )
 
 
-def saved_index(X: ArrayLike, labels: list[Any]) -> list[str]:
-    """Return those of X's labels that name an index, or that pandas marked as one for Arrow."""
+def marked_as_index(schema: Any) -> list[str]:
+    """Return the columns of an Arrow schema that were a pandas frame's index."""
+    try:
+        return [name for name in schema.pandas_metadata["index_columns"] if isinstance(name, str)]
+    except (AttributeError, KeyError, TypeError, ValueError):  # Not written by pandas.
+        return []
+
+
+def saved_indexes(labels: Sequence[Any], marked: Collection[str]) -> list[str]:
+    """Return the labels that are `marked`, or that have the name of an index."""
+    names = (label for label in labels if isinstance(label, str))
+    return [name for name in names if name in marked or _NAMES.fullmatch(name)]
+
+
+def saved_indexes_of_frame(X: ArrayLike, labels: Sequence[Any]) -> list[str]:
     is_arrow = type(X).__module__.startswith("pyarrow")
-    marked = (X.schema.pandas_metadata or {}).get("index_columns", []) if is_arrow else []
-    return [
-        label
-        for label in labels
-        if isinstance(label, str) and (label in marked or _NAMES.fullmatch(label))
-    ]
+    return saved_indexes(labels, marked_as_index(X.schema) if is_arrow else [])

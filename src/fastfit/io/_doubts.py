@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from fastfit._signals import warn
+from fastfit._validation.features import list_some
 from fastfit.io._batch import Batch, Tally, counts_of
 from fastfit.io._polars import pl
 
@@ -13,6 +14,15 @@ _RESET_INDEXES = ("index", "level_0", "row_nr")
 _MEASUREMENT = re.compile(r"[-+]?\d+(?:[.,]\d+)*\s?([^\d\s.,]\S{0,9})")
 _LEAST_MEASUREMENTS = 5  # Fewer are likely to be choices, such as "36 months" and "60 months".
 _LEAST_WORD = 3  # In a shorter code, such as the genotype Aa, case has a meaning.
+
+
+def without_indexes(names: Sequence[str], indexes: Collection[str], source: object) -> list[str]:
+    if found := [name for name in names if name in indexes]:
+        warn(
+            f"Left out of {source}, as a saved index is no feature: {list_some(found)}.",
+            UserWarning,
+        )
+    return [name for name in names if name not in indexes]
 
 
 def warn_of_row_numbers(batch: Batch, names: Sequence[str]) -> None:

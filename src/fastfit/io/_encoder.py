@@ -14,8 +14,8 @@ from fastfit._stored import Stored
 from fastfit._typing import ArrayLike
 from fastfit._validation.features import Features, list_some
 from fastfit._validation.parameters import check_choice
+from fastfit._validation.saved_index import saved_indexes_of_frame
 from fastfit.exceptions import NotFittedError
-from fastfit.io._saved_index import marked_as_index, saved_indexes, without_indexes
 
 if TYPE_CHECKING:
     from fastfit.io._batch import Batch, Tally
@@ -65,13 +65,12 @@ class TableEncoder(Stored):
     def fit(self, X: ArrayLike, y: ArrayLike = None) -> Self:
         """Learn the kinds, levels and means of a pandas, Polars or Arrow frame. `y` is ignored."""
         from fastfit.io._batch import batch_of, frame_of
-        from fastfit.io._doubts import warn_of_row_numbers
+        from fastfit.io._doubts import warn_of_row_numbers, without_indexes
         from fastfit.io._encoding import learn_columns
 
         names = list(map(str, frame_of(X).columns))
-        marked = marked_as_index(X.schema) if hasattr(type(X), "column_names") else []
         asked = [self.text] if isinstance(self.text, str) else self.text
-        indexes = set(saved_indexes(names, marked)).difference(asked)
+        indexes = set(saved_indexes_of_frame(X, names)).difference(asked)
         batch = batch_of(X, without_indexes(names, indexes, "X"))
         warn_of_row_numbers(batch, [name for name in batch.columns if name not in asked])
         self.columns_ = learn_columns(lambda: [batch], list(batch.columns), **self.get_params())

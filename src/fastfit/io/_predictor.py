@@ -10,8 +10,8 @@ from fastfit import _fastfit_core as core
 from fastfit._typing import Array, Design
 from fastfit._validation.features import list_some
 from fastfit.io._batch import Batch, Tally
+from fastfit.io._doubts import without_indexes
 from fastfit.io._encoding import encode_columns
-from fastfit.io._saved_index import without_indexes
 from fastfit.io._table import Table
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+from fastfit._validation.saved_index import saved_indexes
 from fastfit.io._batch import Batch
 from fastfit.io._cells import named
 from fastfit.io._csv_file import CsvFile
@@ -15,7 +16,6 @@ from fastfit.io._listing import Keys, Listing
 from fastfit.io._names import find_columns, loose
 from fastfit.io._options import ReadOptions
 from fastfit.io._polars import pl
-from fastfit.io._saved_index import saved_indexes
 from fastfit.io._table_file import ROW, TableFile
 
 _INTEGER = r"0|-?[1-9][0-9]{0,17}"

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from fastfit._validation.saved_index import marked_as_index
 from fastfit.io._arrow_types import carrier_of, for_computing, pa, polars_opens, to_polars
 from fastfit.io._options import ReadOptions
 from fastfit.io._polars import pl
-from fastfit.io._saved_index import marked_as_index
 from fastfit.io._table_file import ROW, TableFile
 from fastfit.io._typed_readers import reader_of
 
