@@ -188,11 +188,13 @@ def test_unused_columns_cannot_fail_a_prediction():
         assert_allclose(model.predict(frame)[:2], [5, 7])
 
 
-def test_an_unused_column_is_not_read_by_dask(tmp_path):
-    (tmp_path / "0.csv").write_text("a,note\n2,1\n")
-    (tmp_path / "1.csv").write_text("a,note\n3,late\n")
+def test_an_unused_column_is_not_computed_by_dask():
+    table = dd.from_dict({"a": [2, 3], "note": ["1", "late"]}, npartitions=2)
+    table = table.assign(number=table.note.astype(int))
+    with pytest.raises(ValueError, match="late"):
+        table.compute()
     model = LinearRegression().fit(pd.DataFrame({"a": [0, 1]}), [1, 3])
-    assert_allclose(fastfit.dask.predict(model, dd.read_csv(tmp_path / "*.csv")).compute(), [5, 7])
+    assert_allclose(fastfit.dask.predict(model, table).compute(), [5, 7])
 
 
 @pytest.fixture

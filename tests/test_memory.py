@@ -81,7 +81,7 @@ def fits(rounds):
         fastfit.Lasso(0.01).fit(X, y), fastfit.LADRegressor().fit(X, y)
         fastfit.fit_stream(fastfit.LogisticRegression(), lambda: [(X, labels)])
         fastfit.metrics.roc_curve(labels, fastfit.HuberRegressor().fit(X, y).predict(X))
-fits(200)"""
+fits(2000)  # Python keeps up to 2,000 freed tuples of each size."""
     assert growth(setup, "fits(2000)", "10_000") < 16  # Bytes a fit: less than one allocation.
 
 
