@@ -10,9 +10,8 @@
 namespace fastfit {
 namespace {
 
-// With `folds`, the fit leaves out one of their groups, or none for −1, and scores it. The result
-// is None where their moments cannot serve.
-// `known` is None, a FoldMoments, or the digest of these rows. Returns None if moments will not do.
+// `known` is None, the digest of these rows, or a FoldMoments, of which the fit leaves out one
+// group (or none for −1) and scores it. Returns None if the moments will not do.
 py::object path(const py::object& x, const py::array& y, const OptionalArray& weights,
                 bool fit_intercept, const OptionalArray& offset, const Loss& loss,
                 const py::object& penalty, const std::tuple<Doubles, Index, double, bool>& grid,

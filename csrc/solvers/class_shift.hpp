@@ -6,8 +6,8 @@
 
 namespace fastfit {
 
-// Takes the shifts that lower an L1 penalty. No curvature bounds what they gain, so a small gradient
-// does not show that it is little. The result has its gradient.
+// Takes the shifts that lower an L1 penalty. No curvature bounds what they gain, so a small
+// gradient does not show that it is little. The result has its gradient.
 void shift_classes_to_least_penalty(const Problem& problem, Result& result);
 
 // Where the penalty does not settle the shift either, the classes' values are made to sum to zero.

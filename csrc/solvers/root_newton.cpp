@@ -165,8 +165,7 @@ Refined root_newton(const Task& task, Refined from, std::span<const Index> colum
                                (method.only_saturated_rows_move() || result.stop != Stop::running);
     if (worth_testing) {
       objective_when_tested = method.objective();
-      fit.separated =
-          separates_some_rows(task, fit.in->problem, method.point().x, columns);
+      fit.separated = separates_some_rows(task, fit.in->problem, method.point().x, columns);
     }
     if (result.stop == Stop::running && result.iterations >= options.max_iter)
       result.stop = Stop::max_iter;

@@ -117,11 +117,12 @@ ScoreTest test_on(const RowSample& sample, const Problem& problem, const Result&
   return test;
 }
 
-// Two samples clear most data. No row is in both, so none can stand in for those left out.
+// Two samples clear most data. No row is in both, so none can stand in for those left out. With
+// four rows a column, a sample's statistic is about a third too large, which errs on the safe side.
 bool passes_on_samples(const Problem& problem, const Result& fit, std::span<const Index> columns,
                        const Vector& noise) {
   const Index rows = problem.objective.rows();
-  const Index every = rows / std::max<Index>(2048, 16 * std::ssize(columns));
+  const Index every = rows / std::max<Index>(2048, 4 * std::ssize(columns));
   if (every < 4 || !problem.objective.can_sample()) return false;
   return std::ranges::all_of(std::array{Index{0}, every / 2 * kPanelRows}, [&](Index first) {
     const ScoreTest test = test_on({{first, rows}, every}, problem, fit, columns, noise);

@@ -54,7 +54,8 @@ Separation separates_some_rows(const Task& task, const Problem& problem, const V
   auto centred = std::make_unique<OwnedProblem>(task, problem.coordinates);
   Vector point = x;
   const Rank of_unsaturated = centred_root(task, centred, point, unpenalised, kSaturated).rank();
-  const Rank of_all = WeightedRoot(problem, task.source.data(), Vector(x.size()), unpenalised).rank();
+  const Rank of_all =
+      WeightedRoot(problem, task.source.data(), Vector(x.size()), unpenalised).rank();
   if (of_unsaturated.count >= of_all.count) return std::nullopt;
   std::vector<Index> separating;
   std::ranges::set_difference(of_unsaturated.dependent, of_all.dependent,

@@ -25,12 +25,14 @@ Vector row_weights(const PinballProgram& program) {
   return weights;
 }
 
+// Whether every free slope has a penalty that keeps it from being weak.
 bool penalty_lengthens_all(const PinballProgram& program) {
-  Index weak = program.is_free(program.size() - 1) ? -1 : 0;  // An intercept alone is no danger.
-  for (Index j = 0; j < program.size(); ++j) weak += program.is_free(j);
+  Index free_slopes = 0;
+  for (Index j = 0; j + 1 < program.size(); ++j) free_slopes += program.is_free(j);
+  Index held_slopes = 0;
   for (Index i = program.data_rows(); i < program.rows(); ++i)
-    weak -= program.above[i] >= kSafeLength;
-  return weak <= 0;
+    held_slopes += program.above[i] >= kSafeLength;
+  return held_slopes >= free_slopes;
 }
 
 // More rows can only lengthen a direction, so a sample can show that there is no weak one.
