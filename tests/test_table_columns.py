@@ -298,3 +298,32 @@ def test_a_kept_period_is_still_one():
     frame.to_parquet("t.parquet")
     score_file(SUM, "t.parquet", "out.parquet", keep=["z"])
     assert pd.read_parquet("out.parquet").z.equals(frame.z)
+
+
+@pytest.mark.parametrize("source", ["p", "p/*/*.csv"])
+def test_a_model_with_no_names_takes_keys_only_if_it_needs_them(source):
+    write("p/k=3/part.csv", "a\n2\n")
+    one = LinearRegression().fit([[0], [1]], [0, 1])
+    two = LinearRegression().fit([[0, 0], [1, 0], [0, 1]], [0, 1, 10])
+    assert predictions(source, one) == [2]
+    assert predictions(source, two) == [32]
+
+
+def test_columns_that_share_a_name_can_be_dropped():
+    write("in.csv", "a,note,note,Id,y\n0,p,q,7,1\n1,q,r,5,3\n")
+    found, _ = command("fit in.csv --target y --model ols --drop note,id --out m.json")
+    assert_allclose(found["coefficients"], [[2]])
+
+
+def test_only_the_command_advises_a_flag_to_leave_a_column_out():
+    write("in.csv", "t,y\np,1\nq,2\n")
+    _, said = command("fit in.csv --target y --model ols --max-levels 1 --out m.json", 1)
+    assert "Leave it out with --drop, or raise --max-levels." in said
+    with pytest.raises(ValueError, match="Leave it out, or raise `max_levels`"):
+        TableEncoder(max_levels=1).fit(pl.read_csv("in.csv"))
+
+
+def test_a_target_of_one_class_is_named():
+    write("in.csv", "a,status\n1,good\n2,good\n")
+    _, said = command("fit in.csv --target status --model logistic --out m.json", 1)
+    assert "'status' has only one class, 'good'" in said

@@ -196,3 +196,25 @@ def test_totals_in_a_long_file_that_is_not_the_last():
     write("p/1.csv", "id,a,b\n" + "x,1,0\n" * 300_000 + "Total,300000,0\n")
     write("p/2.csv", "id,a,b\nx,1,0\n")
     assert "p/1.csv, line 300002" in command("score m.json p --out s.parquet")[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("b.csv.gz", gzip.compress(b"a,b,prediction\n2,0,9\n", mtime=0)),
+        ("b.csv", "a;b;prediction\n2;0;9\n"),
+        ("b.csv", '\ufeff"prediction","a","b"\r\n9,2,0\r\n'),
+    ],
+    ids=["compressed", "semicolons", "reordered"],
+)
+def test_a_table_that_has_a_column_called_prediction_is_read_whole(name, content):
+    write("p/a.csv", "a,b,prediction\n1,0,9\n")
+    write(f"p/{name}", content)
+    assert predictions("p") == [1, 2]
+
+
+def test_earlier_scores_that_were_compressed_are_left_out():
+    write("p/a.csv", "a,b\n1,0\n")
+    write("p/scores.csv.gz", gzip.compress(b"a,b,prediction\n1,0,1\n"))
+    with pytest.warns(UserWarning, match="scores.csv.gz"):
+        assert predictions("p") == [1]

@@ -9,7 +9,7 @@ import numpy as np
 
 import fastfit
 from fastfit._cli.arguments import read_options
-from fastfit._cli.columns import named_columns, target_and_weight, words_of
+from fastfit._cli.columns import dropped_columns, named_columns, target_and_weight, words_of
 from fastfit._cli.labelled import LabelledTable, Rows, find_classes
 from fastfit._cli.report import Outcome, counted
 from fastfit._cli.show import describe
@@ -148,7 +148,7 @@ def _features(
     chosen = named_columns(table, arguments.features)
     if target in (*chosen, weight):
         raise ValueError(f"The target {target!r} cannot also be a feature or the weight.")
-    dropped = set(named_columns(table, arguments.drop))
+    dropped = dropped_columns(table, arguments.drop)
     if not chosen:
         others = [name for name in table.columns if name not in (target, weight)]
         indexes = set(table.indexes).difference(named_columns(table, arguments.text))

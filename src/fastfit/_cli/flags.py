@@ -19,6 +19,7 @@ _RENAMED = {
     "sample_weight": "weight",
 }
 _OF_FIT = ("text",)  # Advice may be to fit again.
+_LEAVING_OUT = re.compile(r"[Ll]eave (it|some) out(?=[,.])")  # For this Python has no keyword.
 
 
 def with_flags(message: str, arguments: argparse.Namespace) -> str:
@@ -29,4 +30,6 @@ def with_flags(message: str, arguments: argparse.Namespace) -> str:
             return match[0]
         return f"--{name.replace('_', '-')}" + f" {value}" * (value not in ("", "True"))
 
+    if "drop" in arguments:
+        message = _LEAVING_OUT.sub(r"\g<0> with --drop", message)
     return _KEYWORD.sub(flag, message)

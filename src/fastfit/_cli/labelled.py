@@ -117,6 +117,8 @@ def find_classes(parts: Iterable[Rows], target: str, is_text: bool) -> Array:
                 "quantity, choose another --model."
             )
     texts = Counter({text: count for text, count in seen.merged().items() if text})
+    if len(texts) == 1:
+        raise ValueError(f"The target {target!r} has only one class, {list_some(list(texts))}.")
     if not is_text:
         warn_of_levels(target, list(texts))
     words = [text for text in texts if not is_number_like(text)]

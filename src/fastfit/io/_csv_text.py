@@ -4,14 +4,12 @@ import contextlib
 import csv
 import functools
 import io
-import lzma
 import re
 import threading
-import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from fastfit.io._formats import compression_of, open_bytes
+from fastfit.io._formats import READ_ERRORS, compression_of, open_bytes
 from fastfit.io._options import ReadOptions
 from fastfit.io._output import scratch_file
 from fastfit.io._table_file import unreadable
@@ -54,7 +52,7 @@ class CsvText:
                     f"{self._path} is not {self._options.encoding} text. Pass its `encoding`, such "
                     "as cp1252 or utf-16."
                 ) from None
-            except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            except READ_ERRORS as error:
                 raise unreadable(self._path, error) from None
 
     @functools.cached_property

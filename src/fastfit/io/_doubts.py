@@ -34,7 +34,7 @@ def warn_of_row_numbers(batch: Batch, names: Sequence[str]) -> None:
         if cells.dtype.is_integer() and not cells.has_nulls() and cells.is_unique().all():
             warn(
                 f"Column {name!r} of {batch.source} is taken as a feature. If it is a saved index, "
-                "leave it out with `drop`.",
+                "leave it out.",
                 UserWarning,
             )
 

@@ -54,7 +54,7 @@ def learn_columns(
                 raise ValueError(
                     f"Column {name!r} is text with more than {max_levels} levels, such as "
                     f"{next(iter(cells.drop_nulls()), None)!r:.60}. "
-                    "Leave it out with `drop`, or raise `max_levels`."
+                    "Leave it out, or raise `max_levels`."
                 )
     if doubtful := [name for name, spellings in gaps.items() if {"", "NA"} <= spellings]:
         warn(
@@ -66,7 +66,7 @@ def learn_columns(
     if (count := sum(len(seen) - drop_reference for seen in levels.values())) > _MOST_FEATURES:
         raise ValueError(
             f"The text columns would make {count:,} features, and {_MOST_FEATURES:,} is the most. "
-            "Leave some out with `drop`."
+            "Leave some out."
         )
     if not count and not means:
         raise ValueError("The table has no column with values to use as a feature.")

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ _WRITTEN = {
     ".npy": "npy",
 }
 _READ = _WRITTEN | {".arrows": "ipc"}
+READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError)  # Of a file from `open_bytes`.
 
 
 def _open_zstd(path: Path, mode: str) -> Any:

@@ -1,6 +1,7 @@
 """Which files are the table. A folder is the glob of all that is in it, so one rule serves both."""
 
 import fnmatch
+import io
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -12,7 +13,13 @@ import numpy as np
 
 from fastfit._signals import warn
 from fastfit._validation.features import list_some
-from fastfit.io._formats import input_format, input_suffixes, without_compression
+from fastfit.io._formats import (
+    READ_ERRORS,
+    input_format,
+    input_suffixes,
+    open_bytes,
+    without_compression,
+)
 from fastfit.io._names import loose
 from fastfit.io._output import PathLike
 
@@ -171,25 +178,29 @@ def _once_each(paths: list[Path], root: Path) -> tuple[dict[Path, Keys], list[Pa
 
 def _earlier_scores(paths: list[Path]) -> list[Path]:
     """Find what scoring a folder into itself has left there."""
-    scores = [path for path in paths if len(paths) > 1 and _ends_in_scores(path)]
-    return scores if len(scores) < len(paths) else []
+    headers = {path: _first_names(path) for path in paths if len(paths) > 1}
+    scores = {
+        path for path, names in headers.items() if _LAST_OF_SCORES.fullmatch("\0".join(names))
+    }
+    # The table itself may have such a column, and its files may order their columns differently.
+    others = {frozenset(names) for path, names in headers.items() if path not in scores}
+    return [p for p in paths if others and p in scores and frozenset(headers[p]) not in others]
 
 
-def _ends_in_scores(path: Path) -> bool:
+def _first_names(path: Path) -> list[str]:
+    """Return the names of the columns, at a glance. An array of one dimension is of scores."""
     kind = input_format(path)
     try:
         if kind == "npy":
-            return np.lib.format.open_memmap(path, "r").ndim == 1
+            return ["prediction"] * (np.lib.format.open_memmap(path, "r").ndim == 1)
         if kind == "csv":
-            with open(path, encoding="utf-8", errors="replace") as file:
-                names = re.split(r'"?[,\t]"?', file.readline(1 << 20).rstrip("\n"))
-        else:
-            from fastfit.io._typed_readers import reader_of
+            with io.TextIOWrapper(open_bytes(path), "utf-8-sig", "replace") as file:
+                return [name.strip('"\n ') for name in re.split("[,\t;|]", file.readline(1 << 20))]
+        from fastfit.io._typed_readers import reader_of
 
-            names = reader_of(path).names
-    except (ValueError, EOFError):  # Reading it as part of the table will tell what is wrong.
-        return False
-    return _LAST_OF_SCORES.fullmatch("\0".join(names)) is not None
+        return reader_of(path).names
+    except (ValueError, *READ_ERRORS):  # Reading it with the table will tell what is wrong.
+        return []
 
 
 def _one_format(source: PathLike, paths: list[Path]) -> str:

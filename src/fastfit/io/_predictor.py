@@ -47,6 +47,9 @@ class Predictor:
         table.check_headers()
         names = [name for name in table.columns if name not in others]
         names = without_indexes(names, table.indexes, table.source)
+        own = [name for name in names if any(name in file.names for file in table.files)]
+        if len(own) == self.model.n_features_in_:  # The keys of folders are then no features.
+            names = own
         if len(names) != self.model.n_features_in_:
             raise ValueError(
                 f"The model has {self.model.n_features_in_} features and no names for them, so "
