@@ -316,3 +316,22 @@ def test_a_later_partition_must_have_the_same_columns():
     parts = dd.from_map(lambda k: (A, AB)[k], [0, 1], enforce_metadata=False)
     with pytest.raises(ValueError, match=r"partition 1: .*earlier rows lack: 'b'"):
         fastfit.dask.fit(Ridge(), parts, parts.a)
+
+
+def test_a_later_part_must_keep_the_order_of_the_targets(tmp_path):
+    X = pd.DataFrame({"x": [0.0, 1, 2]})
+    y = pd.DataFrame({"u": X.x, "v": -X.x})
+    moved, message = y[["v", "u"]], "y has the columns 'v', 'u', but the earlier rows had 'u', 'v'"
+    model = LinearRegression().partial_fit(X, y).partial_fit(X, y.to_numpy())
+    assert_allclose(model.coef_, [[1], [-1]])
+    fastfit.save(model, tmp_path / "model.json")
+    with pytest.raises(ValueError, match=message):
+        fastfit.load(tmp_path / "model.json").partial_fit(X, moved)
+    with pytest.raises(ValueError, match=message):
+        model.merge(LinearRegression().partial_fit(X, moved))
+    with pytest.raises(ValueError, match=f"In batch 1: {message}"):
+        fit_stream(LinearRegression(), lambda: [(X, y), (X, moved)])
+    lazy_X = dd.from_map(lambda _: X, range(2))
+    lazy_y = dd.from_map(lambda k: [y, moved][k], range(2), meta=y[:0], enforce_metadata=False)
+    with pytest.raises(ValueError, match=f"In partition 1: {message}"):
+        fastfit.dask.fit(LinearRegression(), lazy_X, lazy_y)

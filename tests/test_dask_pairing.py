@@ -14,7 +14,7 @@ from sklearn import metrics as theirs
 from test_dask import client  # noqa: F401
 
 import fastfit.dask as lazy
-from fastfit import LinearRegression, LogisticRegression
+from fastfit import LinearRegression, LogisticRegression, metrics
 
 K = np.arange(80)
 NOISE = np.random.default_rng(0).normal(size=80)
@@ -265,3 +265,20 @@ def test_each_partition_is_read_once_and_only_for_the_columns_in_use():
     t = dd.from_map(read, range(4), meta=ROWS[:0])
     lazy.mean_squared_error(t.y, lazy.predict(MODEL, t))
     assert asked == [["x", "y"]] * 4
+
+
+def test_ordinary_functions_refuse_rows_whose_order_varies():
+    t = merged()
+    with dask.config.set({"dataframe.shuffle.method": "disk"}):
+        with pytest.raises(ValueError, match="y_true comes from a merge, sort or shuffle"):
+            metrics.r2_score(t.y, lazy.predict(MODEL, t))
+        with pytest.raises(ValueError, match="X comes from a merge, sort or shuffle"):
+            LinearRegression().fit(t[["x"]].values, t.y.values)
+        with pytest.raises(ValueError, match="y comes from a merge, sort or shuffle"):
+            LinearRegression().fit(t[["x"]].compute(), t.y)
+
+
+@pytest.mark.parametrize("make", [table, lambda: table().sort_values("y"), merged().persist])
+def test_ordinary_functions_take_rows_whose_order_is_fixed(make):
+    t = make()
+    assert_allclose(LinearRegression().fit(t[["x"]].values, t.y).coef_, MODEL.coef_)

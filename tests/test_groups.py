@@ -143,3 +143,21 @@ def test_outer_groups_do_not_reach_a_splitter_that_cannot_use_them(table):
     with sklearn.config_context(enable_metadata_routing=True):
         found = cross_validate(inner, X, y, cv=GroupKFold(2), params={"groups": groups})
     assert_array_equal(found["test_score"], expected["test_score"])
+
+
+@pytest.mark.parametrize("model", [MODELS[0], MODELS[3]], ids=["lasso", "logistic"])
+def test_by_default_few_groups_get_a_fold_each(model, rng):
+    X = rng.normal(size=(60, 2))
+    y, groups = (X[:, 0] + rng.normal(size=60) > 0) * 1, np.arange(60) % 4
+    with sklearn.config_context(enable_metadata_routing=True):
+        found, expected = (
+            cross_validate(m, X, y, cv=LeaveOneGroupOut(), params={"groups": groups})["test_score"]
+            for m in (model, with_cv(model, LeaveOneGroupOut()))
+        )
+    assert_allclose(found, expected)
+
+
+def test_groups_that_are_fractions_in_an_object_column(rng):
+    X, y, groups = rng.normal(size=(30, 2)), rng.normal(size=30), np.arange(30) % 6
+    found = LassoCV(alphas=3).fit(X, y, groups=(groups + 0.5).astype(object))
+    assert_array_equal(found.mse_path_, LassoCV(alphas=3).fit(X, y, groups=groups).mse_path_)

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 from fastfit._part_name import in_part
 from fastfit._parts import fit_parts
 from fastfit._validation.arrays import counts_for_nothing
-from fastfit._validation.features import Features, check_features
-from fastfit._validation.later_parts import check_later_part
+from fastfit._validation.features import Features, check_features, column_labels
+from fastfit._validation.later_parts import check_later_part, check_target_order
 
 _Estimator = TypeVar("_Estimator")
 
@@ -37,9 +37,10 @@ def fit_stream(
         raise TypeError("batches must be a function that returns a fresh iterator for each pass.")
 
     first: Features | None = None  # Its columns, without its rows.
+    targets: list[Any] | None = None
 
     def reduce(function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
-        nonlocal first
+        nonlocal first, targets
         total = None
         for number, batch in enumerate(batches()):
             with in_part(f"batch {number}"):
@@ -50,6 +51,8 @@ def fit_stream(
                     continue
                 features = check_features(X) if first is None else _like_first(X, first)
                 first = first or features._replace(data=[])
+                check_target_order(column_labels(y), targets)
+                targets = targets or column_labels(y)
                 found = function(features, y, weights)
                 total = found if total is None else merge(total, found)
         return total

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastfit._typing import Array, ArrayLike
-from fastfit._validation.columns import as_numpy
+from fastfit._validation.columns import as_numpy, is_lazy_dask
 
 _READABLE = frozenset(np.dtype(code) for code in "?bBhHiIlLqQfd")
 _FLOAT_WIDTH = np.promote_types(np.float64, "U1").itemsize
@@ -34,6 +34,11 @@ def to_array(values: ArrayLike, name: str) -> Array:
         )
     if hasattr(values, "tocsr"):
         raise TypeError(f"{name} is sparse, but dense data is required; use {name}.toarray().")
+    # Only Dask's frames have shuffles, and its arrays work without the packages that those need.
+    if "dask.dataframe" in sys.modules and is_lazy_dask(values):
+        from fastfit.dask._pairing import check_fixed_order
+
+        check_fixed_order(values, name)
     try:
         array = _from_list(values) if isinstance(values, (list, tuple)) else as_numpy(values)
     except ValueError as error:

@@ -15,6 +15,11 @@ def as_numpy(values: ArrayLike) -> Array:
     return convert(values)
 
 
+def is_lazy_dask(values: ArrayLike) -> bool:
+    """Tell whether they are rows that Dask has yet to compute."""
+    return _library(values) == "dask" and all(hasattr(type(values), a) for a in ("ndim", "shape"))
+
+
 def _from_arrow(values: Any) -> Array:
     import pyarrow as pa  # type: ignore[import-untyped]
 

@@ -19,6 +19,17 @@ def check_later_part(X: ArrayLike, first: Sequence[Any] | None) -> None:
         raise ValueError(f"X {difference}. Give every part the same columns.")
 
 
+def check_target_order(labels: Sequence[Any] | None, first: Sequence[Any] | None) -> None:
+    """Refuse a y whose columns have moved, as targets go by position."""
+    if labels is None or first is None:
+        return
+    if any(own != earlier and own in first for own, earlier in zip(labels, first, strict=False)):
+        raise ValueError(
+            f"y has the columns {list_some(labels)}, but the earlier rows had {list_some(first)}. "
+            "Give every part's y the same order."
+        )
+
+
 def column_difference(labels: Sequence[Any] | None, first: Sequence[Any] | None) -> str:
     """Say how a part's labels differ from the first's, if they do in more than their order."""
     if first is None:

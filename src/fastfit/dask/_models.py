@@ -12,8 +12,8 @@ from fastfit._parts import fit_parts
 from fastfit._runtime import on_this_thread
 from fastfit._signals import naming
 from fastfit._typing import Array
-from fastfit._validation.features import check_features, feature_labels
-from fastfit._validation.later_parts import check_later_part
+from fastfit._validation.features import check_features, column_labels, feature_labels
+from fastfit._validation.later_parts import check_later_part, check_target_order
 from fastfit.dask._disk_shuffle import order_warning
 from fastfit.dask._graph import map_frame, reading_only
 from fastfit.dask._partitions import Partitions, by_rows
@@ -38,9 +38,10 @@ def fit(estimator: _Estimator, X: Any, y: Any, sample_weight: Any = None) -> _Es
     partitions = Partitions(sample_weight, X=X, y=y)
     # Dask does not hold partitions to one order of columns.
     labels = feature_labels(X, list(X.columns)) if hasattr(type(X), "columns") else None
+    targets = list(y.columns) if hasattr(type(y), "columns") and y.ndim == 2 else None
 
     def reduce(function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
-        return partitions.reduce(functools.partial(_on_features, function, labels), merge)
+        return partitions.reduce(functools.partial(_on_features, function, labels, targets), merge)
 
     fit_parts(estimator, reduce)
     return estimator
@@ -73,10 +74,16 @@ def predict_proba(estimator: Any, X: Any) -> Any:
 
 
 def _on_features(
-    function: Callable[..., Any], labels: list[Any] | None, X: Any, *others: Any
+    function: Callable[..., Any],
+    labels: list[Any] | None,
+    targets: list[Any] | None,
+    X: Any,
+    y: Any,
+    weights: Any,
 ) -> Any:
     check_later_part(X, labels)
-    return function(check_features(X, labels), *others)
+    check_target_order(column_labels(y), targets)
+    return function(check_features(X, labels), y, weights)
 
 
 def _by_partition(estimator: Any, method: str, X: Any) -> Any:

@@ -19,7 +19,7 @@ from dask.utils import get_default_shuffle_method
 
 from fastfit._typing import Array
 from fastfit.dask._disk_shuffle import with_reversed_shuffles
-from fastfit.dask._graph import Graph, Key, delayed_map
+from fastfit.dask._graph import Graph, Key, delayed_map, joint_graph
 from fastfit.dask._origin import Origin, origin_of
 
 _LABELS_SENT = 16  # Partitions that are numbered alike share nearly all their labels.
@@ -76,6 +76,17 @@ def check_indexes(pairs: Sequence[tuple[IndexCheck, Any, Any]]) -> None:
             )
 
 
+def check_fixed_order(collection: Any, name: str) -> None:
+    """Refuse a collection that is to be computed alone, if each run orders its rows anew."""
+    graph, (keys,) = joint_graph([collection])
+    if not _has_fixed_order(graph, origin_of(graph, keys, not isinstance(collection, da.Array))):
+        raise ValueError(
+            f"{name} comes from a merge, sort or shuffle in Dask, which orders the rows anew in "
+            "each run, so they cannot be paired with others. Use the functions of fastfit.dask, "
+            "or call t = t.compute() before taking columns from the frame."
+        )
+
+
 def _may_be_shuffled_apart(first: Origin, second: Origin) -> bool:
     """Tell whether both may be stored results of disk shuffles."""
     if first.stored & second.stored or not (first.stored and second.stored):
@@ -91,11 +102,15 @@ def _repeats_stored_order(graph: Graph, lazy: Origin, other: Origin) -> bool:
     """Tell whether `other` can be an earlier run of `lazy`'s shuffles, and all runs agree."""
     if other.shuffles or not other.stored or other.stored & lazy.stored:
         return False
-    if not lazy.has_disk_shuffle:
+    return _has_fixed_order(graph, lazy)
+
+
+def _has_fixed_order(graph: Graph, origin: Origin) -> bool:
+    if not origin.has_disk_shuffle:
         return True
     # After a sort by a unique key, say, it does not matter which thread wrote first.
     forward, backward = (
-        _of_each(lambda part: tokenize(np.asarray(part)), run, lazy.keys)
+        _of_each(lambda part: tokenize(np.asarray(part)), run, origin.keys)
         for run in (graph, with_reversed_shuffles(graph))
     )
     return forward == backward

@@ -14,7 +14,7 @@ from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.features import list_some, take_rows
 from fastfit._validation.parameters import check_integer
 from fastfit.exceptions import UndefinedMetricWarning
-from fastfit.linear_model._groups import check_groups, deal_groups, warn_of_split_groups
+from fastfit.linear_model._groups import Groups, check_groups, deal_groups, warn_of_split_groups
 from fastfit.optimize._losses import Loss
 from fastfit.optimize._problem import Data
 
@@ -53,7 +53,7 @@ def check_folds(
     rows = data.features.rows
     grouping = None if groups is None else check_groups(groups, rows)
     if cv is None or isinstance(cv, Integral):
-        count = 5 if cv is None else int(cv)
+        count = _default_count(grouping) if cv is None else int(cv)
         if count > rows:
             raise ValueError(f"cv={count} needs as many rows, but n_samples={rows}.")
         codes = data.targets if stratify else np.zeros(rows, int)
@@ -77,6 +77,11 @@ def check_folds(
     if grouping is not None:
         warn_of_split_groups(grouping, folds)
     return folds
+
+
+def _default_count(groups: Groups | None) -> int:
+    """Return 5, or fewer for few groups, such as an outer cross-validation may leave."""
+    return 5 if groups is None else min(5, max(2, len(groups.names)))
 
 
 def _fold_numbers(codes: Array, count: int) -> Array:

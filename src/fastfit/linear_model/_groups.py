@@ -21,6 +21,8 @@ class Groups(NamedTuple):
 
 def check_groups(groups: ArrayLike, rows: int) -> Groups:
     values = as_vector(to_array(groups, "groups"), "groups", rows)
+    if values.dtype == object and all(isinstance(value, float) for value in values):
+        values = values.astype(float)
     if values.dtype.kind != "f":
         labels = check_labels(values, "groups", ANY_NUMBER)
         return Groups(labels.classes, labels.codes().astype(np.intp))

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any, Self
 from fastfit._signals import warn
 from fastfit._typing import ArrayLike, Digest
 from fastfit._validation.arrays import counts_for_nothing
-from fastfit._validation.features import Features, list_some
-from fastfit._validation.later_parts import check_later_part, column_difference
+from fastfit._validation.features import Features, column_labels, list_some
+from fastfit._validation.later_parts import check_later_part, check_target_order, column_difference
 from fastfit.linear_model._base import TABLE_ATTRIBUTES, LinearRegressor
 from fastfit.optimize._digested import Digested, digest_of, merged
 from fastfit.optimize._problem import Data
 
 
 class IncrementalRegressor(LinearRegressor):
-    """Its ``_moments`` are a digest of the rows so far, with y's number of dimensions."""
+    """Its ``_moments`` are a digest of the rows so far, with y's dimensions and any names."""
 
     _multi_output = True
     _moments: Digest
@@ -34,6 +34,8 @@ class IncrementalRegressor(LinearRegressor):
             self._like_fitted(X, self.n_features_in_) if known else X, y, sample_weight
         )
         moments = moments_of(data, digest_of(data))
+        if labels := column_labels(y):
+            moments["target_names"] = list(map(str, labels))  # Text, which a model file can hold.
         if not known and self.__sklearn_is_fitted__():
             warn(
                 "The last fit kept no moments, so partial_fit starts afresh. Pass all rows to "
@@ -65,7 +67,9 @@ class IncrementalRegressor(LinearRegressor):
 
     def _add(self, features: Features, moments: Digest) -> Self:
         if (earlier := vars(self).get("_moments")) is not None:
-            moments = merged(earlier, moments) | {"target_ndim": earlier["target_ndim"]}
+            check_target_order(moments.get("target_names"), earlier.get("target_names"))
+            of_targets = {k: v for k, v in (moments | earlier).items() if k in _OF_TARGETS}
+            moments = merged(earlier, moments) | of_targets
             features = self._digested().features
         self._set_fitted(features, _moments=moments, **self._table_attributes())
         return self
@@ -99,6 +103,7 @@ class IncrementalRegressor(LinearRegressor):
             return object.__getattribute__(self, name)
 
 
+_OF_TARGETS = ("target_ndim", "target_names")
 _SOLVED = ("coef_", "intercept_", "n_iter_", "rank_", "solver_", "dual_gap_")
 
 
