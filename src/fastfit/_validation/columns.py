@@ -21,7 +21,7 @@ def is_lazy_dask(values: ArrayLike) -> bool:
 
 
 def _from_arrow(values: Any) -> Array:
-    import pyarrow as pa  # type: ignore[import-untyped]
+    import pyarrow as pa
 
     if isinstance(values, pa.Table | pa.RecordBatch) and values.num_columns:
         return _stacked(values.columns)
@@ -29,7 +29,7 @@ def _from_arrow(values: Any) -> Array:
         return np.asarray(values)
     # Arrow converts an encoded column without its nulls, so a missing cell takes another's value.
     if pa.types.is_run_end_encoded(values.type):
-        import pyarrow.compute as pc  # type: ignore[import-untyped]
+        import pyarrow.compute as pc
 
         return _from_arrow(pc.run_end_decode(values))
     if pa.types.is_dictionary(values.type):
