@@ -1,7 +1,7 @@
 """Lists of columns on a command line, parted by spaces or by commas."""
 
-from fastfit.io._names import loose
-from fastfit.io._table import Table
+from fastfit.io._columns.names import loose
+from fastfit.io._reading.table import Table
 
 
 def words_of(names: list[str]) -> list[str]:

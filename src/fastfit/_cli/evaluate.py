@@ -17,13 +17,13 @@ from fastfit._optional import needs_extra
 from fastfit._text_table import TextTable, printable
 from fastfit._typing import Array
 from fastfit.io import load
-from fastfit.io._doubts import warn_of_lookalikes
-from fastfit.io._listing import list_table
-from fastfit.io._options import ReadOptions
+from fastfit.io._encoding.column_warnings import warn_of_lookalikes
+from fastfit.io._model_file.table_model import class_texts, with_table
 from fastfit.io._output import check_destination, replacing
-from fastfit.io._predictor import Predictor
-from fastfit.io._table import Table
-from fastfit.io._table_model import class_texts, with_table
+from fastfit.io._reading.listing import list_table
+from fastfit.io._reading.options import ReadOptions
+from fastfit.io._reading.table import Table
+from fastfit.io._scoring.predictor import Predictor
 
 # True values or class positions, predictions or probabilities, and weights.
 _Scored: TypeAlias = Iterable[tuple[Array, Array, Array | None]]

@@ -16,14 +16,14 @@ from fastfit._cli.show import describe
 from fastfit._text_table import printable
 from fastfit._validation.features import Features, list_some
 from fastfit._validation.parameters import check_real
-from fastfit.io._batch import Batch
-from fastfit.io._doubts import warn_of_row_numbers
-from fastfit.io._encoding import learn_columns
-from fastfit.io._listing import list_table
-from fastfit.io._options import ReadOptions
+from fastfit.io._columns.batch import Batch
+from fastfit.io._encoding.column_warnings import warn_of_row_numbers
+from fastfit.io._encoding.passes import learn_columns
+from fastfit.io._model_file.table_model import check_two_classes, positive_position, with_table
 from fastfit.io._output import check_destination
-from fastfit.io._table import Table
-from fastfit.io._table_model import check_two_classes, positive_position, with_table
+from fastfit.io._reading.listing import list_table
+from fastfit.io._reading.options import ReadOptions
+from fastfit.io._reading.table import Table
 
 # Each model's estimator, its cross-validated form, and the flags that it takes.
 _MODELS: dict[str, tuple[Any, Any, tuple[str, ...]]] = {

@@ -9,16 +9,16 @@ import numpy as np
 from fastfit._cli.arguments import shows_progress
 from fastfit._typing import Array
 from fastfit._validation.features import list_some
-from fastfit.io._batch import Batch, Tally, counts_of
-from fastfit.io._cells import NUMBER_ADVICE, is_number_like, refuse_any, to_text
-from fastfit.io._doubts import warn_of_levels
-from fastfit.io._encoding import count_levels, read_numbers
-from fastfit.io._levels import LevelCounts
+from fastfit.io._columns.batch import Batch, Tally, counts_of
+from fastfit.io._columns.cells import NUMBER_ADVICE, is_number_like, refuse_any, to_text
+from fastfit.io._encoding.column_warnings import warn_of_levels
+from fastfit.io._encoding.levels import LevelCounts
+from fastfit.io._encoding.passes import count_levels, read_numbers
+from fastfit.io._model_file.table_model import class_positions, plain_label
 from fastfit.io._polars import pl
-from fastfit.io._progress import progress_bar
-from fastfit.io._table import Table
-from fastfit.io._table_model import class_positions, plain_label
-from fastfit.io._totals import TotalsWatch
+from fastfit.io._reading.progress import progress_bar
+from fastfit.io._reading.table import Table
+from fastfit.io._reading.totals_row import TotalsWatch
 
 _MOST_CLASSES = 100
 

@@ -8,11 +8,11 @@ from fastfit._cli.columns import named_columns, words_of
 from fastfit._cli.report import Outcome, counted
 from fastfit._text_table import printable
 from fastfit.io import load, score_file
-from fastfit.io._listing import list_table
-from fastfit.io._options import ReadOptions
 from fastfit.io._output import check_destination
-from fastfit.io._predictor import Predictor
-from fastfit.io._table import Table
+from fastfit.io._reading.listing import list_table
+from fastfit.io._reading.options import ReadOptions
+from fastfit.io._reading.table import Table
+from fastfit.io._scoring.predictor import Predictor
 
 
 def run(arguments: argparse.Namespace) -> Outcome:

@@ -17,7 +17,7 @@ from fastfit._validation.later_parts import check_later_part, check_target_order
 from fastfit.dask._disk_shuffle import order_warning
 from fastfit.dask._graph import map_frame, reading_only
 from fastfit.dask._partitions import Partitions, by_rows
-from fastfit.io._table_model import with_table
+from fastfit.io._model_file.table_model import with_table
 
 _Estimator = TypeVar("_Estimator")
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from fastfit._validation.parameters import check_flag
-from fastfit.io._options import MISSING, ReadOptions
+from fastfit.io._model_file.table_model import with_table
 from fastfit.io._output import PathLike
-from fastfit.io._table_model import with_table
+from fastfit.io._reading.options import MISSING, ReadOptions
 
 
 @dataclasses.dataclass(frozen=True)
@@ -96,8 +96,8 @@ def score_file(
     >>> pl.read_parquet("scores.parquet").rows()
     [('007', 3.0), ('008', 5.0)]
     """
-    from fastfit.io._batch import counts_of
-    from fastfit.io._scoring import Scoring
+    from fastfit.io._columns.batch import counts_of
+    from fastfit.io._scoring.table_route import Scoring
 
     options = ReadOptions(
         separator,

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from fastfit._validation.saved_index import marked_as_index
-from fastfit.io._arrow_types import carrier_of, for_computing, pa, polars_opens, to_polars
-from fastfit.io._options import ReadOptions
+from fastfit.io._columns.arrow_types import carrier_of, for_computing, pa, polars_opens, to_polars
 from fastfit.io._polars import pl
-from fastfit.io._table_file import ROW, TableFile
-from fastfit.io._typed_readers import reader_of
+from fastfit.io._reading.options import ReadOptions
+from fastfit.io._reading.table_file import ROW, TableFile
+from fastfit.io._reading.typed_readers import reader_of
 
 _BATCH_CELLS = 10_000_000
 

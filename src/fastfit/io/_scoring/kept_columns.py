@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fastfit.io._batch import Batch
+from fastfit.io._columns.batch import Batch
 from fastfit.io._polars import pl
 
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from fastfit._typing import ArrayLike
 from fastfit._validation.features import as_frame
-from fastfit.io._cells import CellError, Notation, named
-from fastfit.io._names import find_columns
+from fastfit.io._columns.cells import CellError, Notation, named
+from fastfit.io._columns.names import find_columns
 from fastfit.io._polars import pl
 
 # Counts by what happened and in which column.
@@ -78,7 +78,7 @@ def _without_other_repeats(X: Any, names: Sequence[str]) -> Any:
 def _to_polars(cells: Any, name: str) -> Any:
     if cells.implementation.is_polars():
         return cells.to_native()
-    from fastfit.io._arrow_types import for_computing, pa, to_polars
+    from fastfit.io._columns.arrow_types import for_computing, pa, to_polars
 
     try:
         array = cells.to_native() if cells.implementation.is_pyarrow() else cells.to_arrow()

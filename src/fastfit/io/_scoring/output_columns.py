@@ -1,6 +1,6 @@
 """Keeps a spreadsheet from running users' text."""
 
-from fastfit.io._batch import Tally
+from fastfit.io._columns.batch import Tally
 from fastfit.io._polars import pl
 
 _FORMULA = r"(?s)^([\t\r]|\s*[-=+@＝＋－＠].)"

@@ -11,10 +11,10 @@ from fastfit import linear_model
 from fastfit._signals import warn
 from fastfit._stored import STATE_FORMAT, defaults_of
 from fastfit._version import __version__
-from fastfit.io._encoder import TableEncoder
-from fastfit.io._json_values import MOST_BYTES, decode, encode
+from fastfit.io._encoding.encoder import TableEncoder
+from fastfit.io._model_file.json_values import MOST_BYTES, decode, encode
+from fastfit.io._model_file.table_model import with_table
 from fastfit.io._output import PathLike, replacing
-from fastfit.io._table_model import with_table
 from fastfit.linear_model._base import TABLE_ATTRIBUTES
 from fastfit.linear_model._logistic import LinearClassifier
 from fastfit.optimize._digested import merged

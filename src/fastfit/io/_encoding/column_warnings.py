@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 from fastfit._signals import warn
 from fastfit._validation.features import list_some
-from fastfit.io._batch import Batch, Tally, counts_of
+from fastfit.io._columns.batch import Batch, Tally, counts_of
 from fastfit.io._polars import pl
 
 # What pandas and Polars call an index that is made a column. A real feature may be called so too.

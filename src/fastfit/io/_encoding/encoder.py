@@ -18,7 +18,7 @@ from fastfit._validation.saved_index import saved_indexes_of_frame
 from fastfit.exceptions import NotFittedError
 
 if TYPE_CHECKING:
-    from fastfit.io._batch import Batch, Tally
+    from fastfit.io._columns.batch import Batch, Tally
 
 
 class TableEncoder(Stored):
@@ -64,9 +64,9 @@ class TableEncoder(Stored):
 
     def fit(self, X: ArrayLike, y: ArrayLike = None) -> Self:
         """Learn the kinds, levels and means of a pandas, Polars or Arrow frame. `y` is ignored."""
-        from fastfit.io._batch import batch_of, frame_of
-        from fastfit.io._doubts import warn_of_row_numbers, without_indexes
-        from fastfit.io._encoding import learn_columns
+        from fastfit.io._columns.batch import batch_of, frame_of
+        from fastfit.io._encoding.column_warnings import warn_of_row_numbers, without_indexes
+        from fastfit.io._encoding.passes import learn_columns
 
         names = list(map(str, frame_of(X).columns))
         asked = [self.text] if isinstance(self.text, str) else self.text
@@ -144,7 +144,7 @@ class TableEncoder(Stored):
         return self.columns_
 
     def _features(self, batch: Batch, tally: Tally, strict: bool = False) -> Features:
-        from fastfit.io._encoding import encode_columns
+        from fastfit.io._encoding.passes import encode_columns
 
         arrays = encode_columns(
             batch, self._columns(), self.drop_reference, tally, strict, trusting=False
@@ -152,7 +152,7 @@ class TableEncoder(Stored):
         return Features(arrays, batch.rows, len(arrays), None)
 
     def _frame_features(self, X: ArrayLike) -> Features:
-        from fastfit.io._batch import batch_of
+        from fastfit.io._columns.batch import batch_of
 
         tally: Tally = Counter()
         features = self._features(batch_of(X, [c["name"] for c in self._columns()]), tally)

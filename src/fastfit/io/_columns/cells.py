@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from fastfit.io._options import MISSING
-from fastfit.io._pandas_types import is_period, period_starts, without_extension
+from fastfit.io._columns.pandas_types import is_period, period_starts, without_extension
 from fastfit.io._polars import pl
+from fastfit.io._reading.options import MISSING
 
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}(?:[{group} '’\u00a0\u202f]\d{{3}})+(?:[{mark}]\d*)?$"
 # A whole number with one group mark, or else a fraction with three decimals.

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from fastfit._validation.saved_index import saved_indexes
-from fastfit.io._batch import Batch
-from fastfit.io._cells import named
-from fastfit.io._csv_file import CsvFile
-from fastfit.io._kept import common_type, widened
-from fastfit.io._listing import Keys, Listing
-from fastfit.io._names import find_columns, loose
-from fastfit.io._options import ReadOptions
+from fastfit.io._columns.batch import Batch
+from fastfit.io._columns.cells import named
+from fastfit.io._columns.names import find_columns, loose
 from fastfit.io._polars import pl
-from fastfit.io._table_file import ROW, TableFile
+from fastfit.io._reading.csv_file import CsvFile
+from fastfit.io._reading.listing import Keys, Listing
+from fastfit.io._reading.options import ReadOptions
+from fastfit.io._reading.table_file import ROW, TableFile
+from fastfit.io._scoring.kept_columns import common_type, widened
 
 _INTEGER = r"0|-?[1-9][0-9]{0,17}"
 # Takes a batch, its kept columns, and the count of empty rows skipped.
@@ -34,7 +34,7 @@ class Table:
         if listing.format == "csv":
             self.files = [CsvFile(path, options, keys[path], expected) for path in self.paths]
         else:
-            from fastfit.io._typed_file import TypedFile  # PyArrow is slow to import.
+            from fastfit.io._reading.typed_file import TypedFile  # PyArrow is slow to import.
 
             self.files = [TypedFile(path, options, keys[path]) for path in self.paths]
         # The columns that the first file lacks, each with the file that first has it.

@@ -9,10 +9,10 @@ import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from fastfit.io._formats import READ_ERRORS, compression_of, open_bytes
-from fastfit.io._options import ReadOptions
 from fastfit.io._output import scratch_file
-from fastfit.io._table_file import unreadable
+from fastfit.io._reading.formats import READ_ERRORS, compression_of, open_bytes
+from fastfit.io._reading.options import ReadOptions
+from fastfit.io._reading.table_file import unreadable
 
 SAMPLE_CHARACTERS = 1 << 20
 _MOST_FIELD_CHARACTERS = 100_000_000  # So that a quote left open does not fill the memory.

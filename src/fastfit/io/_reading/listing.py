@@ -13,15 +13,15 @@ import numpy as np
 
 from fastfit._signals import warn
 from fastfit._validation.features import list_some
-from fastfit.io._formats import (
+from fastfit.io._columns.names import loose
+from fastfit.io._output import PathLike
+from fastfit.io._reading.formats import (
     READ_ERRORS,
     input_format,
     input_suffixes,
     open_bytes,
     without_compression,
 )
-from fastfit.io._names import loose
-from fastfit.io._output import PathLike
 
 # In these tables a log says which files are current, and the others stay on disk.
 _LOGS = {
@@ -196,7 +196,7 @@ def _first_names(path: Path) -> list[str]:
         if kind == "csv":
             with io.TextIOWrapper(open_bytes(path), "utf-8-sig", "replace") as file:
                 return [name.strip('"\n ') for name in re.split("[,\t;|]", file.readline(1 << 20))]
-        from fastfit.io._typed_readers import reader_of
+        from fastfit.io._reading.typed_readers import reader_of
 
         return reader_of(path).names
     except (ValueError, *READ_ERRORS):  # Reading it with the table will tell what is wrong.

@@ -9,10 +9,10 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._typing import Array, Design
 from fastfit._validation.features import list_some
-from fastfit.io._batch import Batch, Tally
-from fastfit.io._doubts import without_indexes
-from fastfit.io._encoding import encode_columns
-from fastfit.io._table import Table
+from fastfit.io._columns.batch import Batch, Tally
+from fastfit.io._encoding.column_warnings import without_indexes
+from fastfit.io._encoding.passes import encode_columns
+from fastfit.io._reading.table import Table
 
 
 class Predictor:

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from fastfit.io._arrow_types import pa
-from fastfit.io._formats import input_format
+from fastfit.io._columns.arrow_types import pa
 from fastfit.io._polars import pl
-from fastfit.io._table_file import unreadable
+from fastfit.io._reading.formats import input_format
+from fastfit.io._reading.table_file import unreadable
 
 
 class Reader(abc.ABC):

@@ -10,12 +10,12 @@ from fastfit._signals import warn
 from fastfit._typing import Array
 from fastfit._validation.features import list_some
 from fastfit._validation.parameters import check_flag, check_integer
-from fastfit.io import _cells
-from fastfit.io._batch import Batch, Tally
-from fastfit.io._doubts import note_lookalikes, warn_of_levels
-from fastfit.io._levels import RESPELLED, LevelCounts, commonest_first, match_levels
-from fastfit.io._options import MISSING
+from fastfit.io._columns import cells as _cells
+from fastfit.io._columns.batch import Batch, Tally
+from fastfit.io._encoding.column_warnings import note_lookalikes, warn_of_levels
+from fastfit.io._encoding.levels import RESPELLED, LevelCounts, commonest_first, match_levels
 from fastfit.io._polars import pl
+from fastfit.io._reading.options import MISSING
 
 _READERS = {"number": _cells.to_numbers, "date": _cells.to_days}
 _MOST_SPELLINGS = 8  # Of a level, on average. It spares a column of ids the search for them.

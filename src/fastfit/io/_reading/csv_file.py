@@ -9,12 +9,12 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fastfit.io._cells import Notation, decimal_mark, is_number_like
-from fastfit.io._csv_text import SAMPLE_CHARACTERS, CsvText, Records
-from fastfit.io._names import loose
-from fastfit.io._options import ReadOptions
+from fastfit.io._columns.cells import Notation, decimal_mark, is_number_like
+from fastfit.io._columns.names import loose
 from fastfit.io._polars import pl
-from fastfit.io._table_file import ROW, TableFile
+from fastfit.io._reading.csv_text import SAMPLE_CHARACTERS, CsvText, Records
+from fastfit.io._reading.options import ReadOptions
+from fastfit.io._reading.table_file import ROW, TableFile
 
 # A header that has several is split at the first: names have commas more often than tabs.
 _SEPARATORS = "\t;,|"

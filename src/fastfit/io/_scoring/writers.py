@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from fastfit._typing import Array
-from fastfit.io._cells import named
-from fastfit.io._formats import output_format
+from fastfit.io._columns.cells import named
+from fastfit.io._columns.pandas_types import without_extension
 from fastfit.io._output import PathLike, replacing
-from fastfit.io._pandas_types import without_extension
 from fastfit.io._polars import pl
+from fastfit.io._reading.formats import output_format
 
 
 class SinkError(OSError):
@@ -79,7 +79,7 @@ def write_array(nothing: Array, parts: Iterable[Array], rows: int, destination: 
 def _write_by_arrow(frame: pl.LazyFrame, path: Path, kind: str, foreign: dict[str, Any]) -> None:
     import pyarrow.parquet as pq
 
-    from fastfit.io._arrow_types import from_carrier, pa
+    from fastfit.io._columns.arrow_types import from_carrier, pa
 
     def restored(batch: pl.DataFrame) -> Any:
         if kind == "ipc":  # Its file format allows a column only one dictionary.

@@ -13,19 +13,19 @@ from fastfit import _fastfit_core as core
 from fastfit._runtime import on_this_thread
 from fastfit._typing import Array
 from fastfit._validation.arrays import to_numbers
-from fastfit.io._batch import Batch, Tally
-from fastfit.io._doubts import warn_of_lookalikes
-from fastfit.io._formats import output_format
-from fastfit.io._formulas import escaped
-from fastfit.io._listing import list_table
-from fastfit.io._options import ReadOptions
+from fastfit.io._columns.batch import Batch, Tally
+from fastfit.io._encoding.column_warnings import warn_of_lookalikes
 from fastfit.io._output import PathLike, check_destination
 from fastfit.io._polars import pl
-from fastfit.io._predictor import Predictor
-from fastfit.io._progress import progress_bar
-from fastfit.io._table import Table
-from fastfit.io._totals import TotalsWatch
-from fastfit.io._writers import SinkError, for_csv, write_array, write_table
+from fastfit.io._reading.formats import output_format
+from fastfit.io._reading.listing import list_table
+from fastfit.io._reading.options import ReadOptions
+from fastfit.io._reading.progress import progress_bar
+from fastfit.io._reading.table import Table
+from fastfit.io._reading.totals_row import TotalsWatch
+from fastfit.io._scoring.output_columns import escaped
+from fastfit.io._scoring.predictor import Predictor
+from fastfit.io._scoring.writers import SinkError, for_csv, write_array, write_table
 
 _ARRAY_BATCH_BYTES = 32 << 20
 

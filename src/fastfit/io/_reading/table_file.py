@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from fastfit.io._cells import Notation
-from fastfit.io._options import ReadOptions
+from fastfit.io._columns.cells import Notation
 from fastfit.io._polars import pl
+from fastfit.io._reading.options import ReadOptions
 
 ROW = "row"  # The column of a scan that numbers its rows.
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from fastfit._signals import warn
 from fastfit._typing import Array
-from fastfit.io._batch import Batch
-from fastfit.io._cells import Notation, to_numbers
+from fastfit.io._columns.batch import Batch
+from fastfit.io._columns.cells import Notation, to_numbers
 from fastfit.io._polars import pl
-from fastfit.io._table import Table
+from fastfit.io._reading.table import Table
 
 _GLANCE_ROWS = 64  # An ordinary last value is seldom twice the largest of so many.
 

@@ -9,8 +9,8 @@ from typing import Any
 from fastfit._typing import Array
 from fastfit._validation.features import list_some
 from fastfit._validation.parameters import check_real
-from fastfit.io._encoder import TableEncoder
-from fastfit.io._levels import match_levels
+from fastfit.io._encoding.encoder import TableEncoder
+from fastfit.io._encoding.levels import match_levels
 from fastfit.linear_model._base import LinearModel
 
 

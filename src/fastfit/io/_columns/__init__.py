@@ -1,0 +1,1 @@
+"""Columns in memory, which reading gives and encoding takes."""
