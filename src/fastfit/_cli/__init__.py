@@ -14,7 +14,7 @@ from typing import Any
 
 from fastfit._cli.arguments import parse
 from fastfit._cli.flags import with_flags
-from fastfit._cli.report import complain
+from fastfit._cli.report import print_diagnostic
 from fastfit._cli.supervisor import out_of_memory, supervised
 from fastfit._runtime import set_num_threads
 
@@ -29,7 +29,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    warn_once = functools.cache(lambda message: complain("warning", with_flags(message, arguments)))
+    @functools.cache
+    def warn_once(message: str) -> None:
+        print_diagnostic("warning", with_flags(message, arguments))
+
     warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
     # PyArrow's own allocator reserves a gigabyte of addresses, which ulimit -v counts.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
@@ -38,17 +41,16 @@ def _run(arguments: argparse.Namespace) -> int:
             set_num_threads(arguments.threads)
             os.environ["POLARS_MAX_THREADS"] = str(arguments.threads)
         facts, lines = importlib.import_module(f"{__name__}.{arguments.command}").run(arguments)
-        print(
-            json.dumps(_strict(facts), indent=1) if arguments.json else "\n".join(lines), flush=True
-        )
+        text = json.dumps(_for_json(facts), indent=1) if arguments.json else "\n".join(lines)
+        print(text, flush=True)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Exit would flush again.
         return 1
     except KeyboardInterrupt:
-        complain("error", "interrupted")
+        print_diagnostic("error", "interrupted")
         return 130
     except MemoryError as error:
-        complain("error", f"{out_of_memory()} {error}".strip())
+        print_diagnostic("error", f"{out_of_memory()} {error}".strip())
         return 1
     except (ValueError, TypeError, OSError, ModuleNotFoundError) as error:
         message = str(error)
@@ -56,19 +58,19 @@ def _run(arguments: argparse.Namespace) -> int:
             message = f"{error.filename}: {error.strerror}."
         if isinstance(error, OSError) and os.strerror(errno.ENOMEM) in message:
             message = out_of_memory()
-        complain("error", with_flags(message, arguments))
+        print_diagnostic("error", with_flags(message, arguments))
         return 1
     return 0
 
 
-def _strict(value: Any) -> Any:
+def _for_json(value: Any) -> Any:
     """Return plain data, with None for the numbers that JSON lacks."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):
-        return {str(key): _strict(item) for key, item in value.items()}
+        return {str(key): _for_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_strict(item) for item in value]
+        return [_for_json(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return None
     return value if isinstance(value, str | int | float | None) else str(value)

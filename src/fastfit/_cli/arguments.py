@@ -8,7 +8,8 @@ from typing import Any, NoReturn
 
 from fastfit._text_table import printable
 from fastfit._version import __version__
-from fastfit.io._reading.options import MISSING, ReadOptions
+from fastfit.io._columns.notation import MISSING
+from fastfit.io._reading.options import ReadOptions
 
 MODELS = ("ols", "ridge", "lasso", "elasticnet", "logistic", "huber", "quantile")
 _NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 import fastfit
-from fastfit._cli.arguments import read_options
-from fastfit._cli.columns import dropped_columns, named_columns, target_and_weight, words_of
-from fastfit._cli.labelled import LabelledTable, Rows, find_classes
-from fastfit._cli.report import Outcome, counted
+from fastfit._cli import columns
+from fastfit._cli.labelled import LabelledTable, Rows, find_classes, joined
+from fastfit._cli.report import Outcome, count_lines
 from fastfit._cli.show import describe
 from fastfit._text_table import printable
 from fastfit._validation.features import Features, list_some
@@ -21,8 +20,6 @@ from fastfit.io._encoding.column_warnings import warn_of_row_numbers
 from fastfit.io._encoding.passes import learn_columns
 from fastfit.io._model_file.table_model import check_two_classes, positive_position, with_table
 from fastfit.io._output import check_destination
-from fastfit.io._reading.listing import list_table
-from fastfit.io._reading.options import ReadOptions
 from fastfit.io._reading.table import Table
 
 # Each model's estimator, its cross-validated form, and the flags that it takes.
@@ -45,11 +42,13 @@ _FLAGS = ("alpha", "C", "cv", "l1_ratio", "quantile", "positive", "threshold")
 def run(arguments: argparse.Namespace) -> Outcome:
     model = _estimator(arguments)
     listed = arguments.features + arguments.drop + arguments.text
-    expected = [arguments.target, *filter(None, [arguments.weight]), *listed, *words_of(listed)]
-    table = Table(list_table(arguments.data), ReadOptions(**read_options(arguments)), expected)
+    listed += columns.split_at_commas(listed)
+    expected = [arguments.target, *filter(None, [arguments.weight]), *listed]
+    table = columns.open_table(arguments, expected)
     check_destination(arguments.out, table.paths)
-    target, weight = target_and_weight(table, arguments.target, arguments.weight)
-    names, text = _features(table, arguments, target, weight), named_columns(table, arguments.text)
+    target, weight = columns.target_and_weight(table, arguments.target, arguments.weight)
+    names = _features(table, arguments, target, weight)
+    text = columns.named_columns(table, arguments.text)
     classifies = arguments.model == "logistic"
     labelled = LabelledTable(table, names, text, target, weight, classifies, arguments.strict)
     parts: Iterable[Rows] = labelled if arguments.stream else list(labelled)
@@ -70,12 +69,12 @@ def run(arguments: argparse.Namespace) -> Outcome:
         drop_reference=unpenalised,
         text=[name for name in text if name != target or not classifies],
     )
-    unasked = [] if arguments.features else [name for name in names if name not in text]
+    default_features = [] if arguments.features else [name for name in names if name not in text]
 
     def cells() -> Iterator[Batch]:
         for rows in parts:
-            warn_of_row_numbers(rows.batch, unasked)
-            unasked.clear()  # One batch is enough.
+            warn_of_row_numbers(rows.batch, default_features)
+            default_features.clear()  # One batch is enough.
             yield rows.batch
 
     encoder.columns_ = learn_columns(cells, names, **encoder.get_params())
@@ -83,58 +82,53 @@ def run(arguments: argparse.Namespace) -> Outcome:
 
     def batches() -> Iterator[tuple[Features, Any, Any]]:
         for rows in parts:
-            features = encoder._features(rows.batch, labelled.tally, arguments.strict)
-            y = (
-                rows.targets.to_numpy()
-                if classes is None
-                else classes[rows.class_positions(classes)]
-            )
+            features = encoder._features(rows.batch, labelled.counts, arguments.strict)
+            if classes is None:
+                y = rows.targets.to_numpy()
+            else:
+                y = classes[rows.class_positions(classes)]
             yield features._replace(labels=feature_names), y, rows.weights
 
     if arguments.stream:
         fastfit.fit_stream(model, batches)
     else:
-        model.fit(*_joined(list(batches())))
+        model.fit(*_one_batch(list(batches())))
     model = with_table(model, encoder, target, arguments.positive, arguments.threshold)
     fastfit.save(model, arguments.out)
 
     facts, lines = describe(model)
     used = {target, weight, *(column["name"] for column in encoder.columns_)}
     facts |= labelled.facts() | {"left_out": [name for name in table.columns if name not in used]}
-    if "alpha" in facts["penalty"] or "C" in facts["penalty"]:
-        given = (arguments.alpha, arguments.C) != (None, None)
-        lines[0] += (
-            ""
-            if given
-            else f", by {arguments.cv}-fold cross-validation"
-            if arguments.cv
-            else ", the default penalty"
-        )
+    has_strength = "alpha" in facts["penalty"] or "C" in facts["penalty"]
+    if has_strength and arguments.alpha is None and arguments.C is None:
+        folds = arguments.cv
+        lines[0] += f", by {folds}-fold cross-validation" if folds else ", the default penalty"
     if facts["left_out"]:
         indexes = [name for name in facts["left_out"] if name in table.indexes]
         why = f" (a saved index is no feature: {list_some(indexes)})" if indexes else ""
         lines.append(f"Left out: {list_some(facts['left_out'])}{why}")
     done = f"Fitted {len(feature_names):,} features on {facts['rows']:,} rows"
-    return facts, [*lines, *counted(facts), f"{done}, and saved {printable(arguments.out)}"]
+    return facts, [*lines, *count_lines(facts), f"{done}, and saved {printable(arguments.out)}"]
 
 
 def _estimator(arguments: argparse.Namespace) -> Any:
     plain, validated, accepted = _MODELS[arguments.model]
-    given = {flag: value for flag in _FLAGS if (value := getattr(arguments, flag)) is not None}
+    given = {flag: vars(arguments)[flag] for flag in _FLAGS if vars(arguments)[flag] is not None}
     for flag in given:
         if flag not in accepted:
-            takers = ", ".join(name for name, (*_, flags) in _MODELS.items() if flag in flags)
-            raise ValueError(
-                f"--{flag.replace('_', '-')} is not for {arguments.model}, but for {takers}."
-            )
+            models = ", ".join(name for name, (*_, flags) in _MODELS.items() if flag in flags)
+            option = "--" + flag.replace("_", "-")
+            raise ValueError(f"{option} is not for {arguments.model}, but for {models}.")
     given.pop("positive", None)
     check_real(given.pop("threshold", 0.5), "--threshold", 0, 1, "[]")
     if arguments.stream and ("cv" in given or arguments.model == "quantile"):
         raise ValueError(
             "--cv and the quantile model need the table in memory; leave out --stream."
         )
+    if arguments.model == "quantile":
+        given.setdefault("alpha", 0.0)
     if "cv" not in given:
-        return plain(**({"alpha": 0.0} | given if arguments.model == "quantile" else given))
+        return plain(**given)
     if arguments.model == "ridge":
         given["alphas"] = np.logspace(-4, 6, 41)  # Its own three are too few.
     if arguments.model == "logistic" and "l1_ratio" in given:
@@ -145,13 +139,13 @@ def _estimator(arguments: argparse.Namespace) -> Any:
 def _features(
     table: Table, arguments: argparse.Namespace, target: str, weight: str | None
 ) -> list[str]:
-    chosen = named_columns(table, arguments.features)
+    chosen = columns.named_columns(table, arguments.features)
     if target in (*chosen, weight):
         raise ValueError(f"The target {target!r} cannot also be a feature or the weight.")
-    dropped = dropped_columns(table, arguments.drop)
+    dropped = columns.dropped_columns(table, arguments.drop)
     if not chosen:
         others = [name for name in table.columns if name not in (target, weight)]
-        indexes = set(table.indexes).difference(named_columns(table, arguments.text))
+        indexes = set(table.indexes).difference(columns.named_columns(table, arguments.text))
         chosen = [name for name in others if name not in indexes]
     names = [name for name in dict.fromkeys(chosen) if name not in dropped]
     if later := [name for name in names if name in table.later_columns]:
@@ -164,8 +158,8 @@ def _features(
     return names
 
 
-def _joined(parts: list[tuple[Features, Any, Any]]) -> tuple[Features, Any, Any]:
+def _one_batch(parts: list[tuple[Features, Any, Any]]) -> tuple[Features, Any, Any]:
     features, targets, weights = zip(*parts, strict=True)
-    columns = [np.concatenate(pieces) for pieces in zip(*(f.data for f in features), strict=True)]
-    joined = features[0]._replace(data=columns, rows=len(columns[0]))
-    return joined, np.concatenate(targets), None if weights[0] is None else np.concatenate(weights)
+    data = list(map(joined, zip(*(part.data for part in features), strict=True)))
+    X = features[0]._replace(data=data, rows=len(data[0]))
+    return X, joined(targets), joined(weights)

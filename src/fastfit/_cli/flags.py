@@ -28,7 +28,8 @@ def with_flags(message: str, arguments: argparse.Namespace) -> str:
         name = _RENAMED.get(keyword, keyword)
         if name not in arguments and name not in _OF_FIT:
             return match[0]
-        return f"--{name.replace('_', '-')}" + f" {value}" * (value not in ("", "True"))
+        option = "--" + name.replace("_", "-")
+        return option if value in ("", "True") else f"{option} {value}"
 
     if "drop" in arguments:
         message = _LEAVING_OUT.sub(r"\g<0> with --drop", message)

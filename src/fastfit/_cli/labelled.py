@@ -9,8 +9,9 @@ import numpy as np
 from fastfit._cli.arguments import shows_progress
 from fastfit._typing import Array
 from fastfit._validation.features import list_some
-from fastfit.io._columns.batch import Batch, Tally, counts_of
+from fastfit.io._columns.batch import Batch
 from fastfit.io._columns.cells import NUMBER_ADVICE, is_number_like, refuse_any, to_text
+from fastfit.io._columns.counts import Counts, sorted_nonzero
 from fastfit.io._encoding.column_warnings import warn_of_levels
 from fastfit.io._encoding.levels import LevelCounts
 from fastfit.io._encoding.passes import count_levels, read_numbers
@@ -18,7 +19,7 @@ from fastfit.io._model_file.table_model import class_positions, plain_label
 from fastfit.io._polars import pl
 from fastfit.io._reading.progress import progress_bar
 from fastfit.io._reading.table import Table
-from fastfit.io._reading.totals_row import TotalsWatch
+from fastfit.io._reading.totals_row import TotalsRowCheck
 
 _MOST_CLASSES = 100
 
@@ -30,17 +31,14 @@ class Rows(NamedTuple):
 
     def class_positions(self, classes: Array) -> Array:
         positions = class_positions(classes, self.targets.unique())
+        problem = f"{{}} is not one of the model's classes: {list_some(classes.tolist())}."
         with self.batch.naming_cells():
-            refuse_any(
-                ~self.targets.is_in(list(positions) or [""]),
-                self.targets,
-                f"{{}} is not one of the model's classes: {list_some(classes.tolist())}.",
-            )
+            refuse_any(~self.targets.is_in(list(positions) or [""]), self.targets, problem)
         return self.targets.replace_strict(positions, return_dtype=pl.Int32).to_numpy()
 
 
 class LabelledTable:
-    """Each iteration reads the table, skips the rows with no target, and starts a new `tally`."""
+    """Each iteration reads the table, skips the rows with no target, and starts new `counts`."""
 
     def __init__(
         self,
@@ -57,47 +55,50 @@ class LabelledTable:
         self._classes = classes
         self._table, self._target, self._weight = table, target, weight
         self._names = list(dict.fromkeys([*features, target, *filter(None, [weight])]))
-        self._text = [*text, *[target] * classifies]
+        self._text = [*text, target] if classifies else text
         self._summed = [target, *(name for name in features if name not in text)]
         self._classifies, self._strict = classifies, strict
-        self.tally: Tally = Counter()
+        self.counts = Counts()
 
     def __iter__(self) -> Iterator[Rows]:
         # The first pass is enough.
-        totals = None if self.tally else TotalsWatch(self._table, self._summed, self._text)
-        self.tally = Counter()
+        totals = None if self.counts.rows else TotalsRowCheck(self._table, self._summed, self._text)
+        self.counts = Counts()
         shown = shows_progress()
         with progress_bar(shown, self._table.row_count() if shown else None) as advance:
             for batch in self._table.batches(self._names, self._text):
-                if (rows := self._labelled(batch)).batch.rows:
+                rows = self._labelled(batch)
+                if rows.batch.rows:
                     if totals and rows.batch.numbers[-1] == batch.numbers[-1]:
                         totals.add(batch)
                     yield rows
                 advance(batch.rows)
-        if not self.tally["rows", ""]:
+        if not self.counts.rows:
             raise ValueError(f"{self._table.source} has no row with a value for {self._target!r}.")
         if totals:
             totals.report()
 
     def facts(self) -> dict[str, Any]:
         """Return the counts of the last pass."""
-        rows = {"rows": self.tally["rows", ""], "unlabelled_rows": self.tally["unlabelled", ""]}
-        return rows | {what: counts_of(self.tally, what) for what in ("filled", "unseen")}
+        counts = self.counts
+        rows = {"rows": counts.rows, "unlabelled_rows": counts.unlabelled_rows}
+        cells = {"filled": sorted_nonzero(counts.filled), "unseen": sorted_nonzero(counts.unseen)}
+        return {**rows, **cells}
 
     def _labelled(self, batch: Batch) -> Rows:
-        if self._classifies:
-            notation, known = batch.notation, self._classes
-            missing = (
-                notation.missing_levels if known is None else set(notation.missing) - set(known)
-            )
-            targets = to_text(batch.columns[self._target], missing)
+        cells, notation = batch.columns[self._target], batch.notation
+        if self._classifies and self._classes is not None:
+            targets = to_text(cells, set(notation.missing) - set(self._classes))
+        elif self._classifies:
+            targets = to_text(cells, notation.missing_levels)
         else:
             targets = _regression_targets(batch, self._target)
         if skipped := targets.null_count():
             with batch.naming_cells():
                 refuse_any(targets.is_null() & self._strict, targets, "the target is missing.")
             batch, targets = batch.where(targets.is_not_null()), targets.drop_nulls()
-        self.tally.update({("rows", ""): batch.rows, ("unlabelled", ""): skipped})
+        self.counts.rows += batch.rows
+        self.counts.unlabelled_rows += skipped
         if self._weight is None:
             return Rows(batch, targets, None)
         weights = read_numbers(batch, self._weight).cast(pl.Float64)
@@ -122,12 +123,8 @@ def find_classes(parts: Iterable[Rows], target: str, is_text: bool) -> Array:
     if not is_text:
         warn_of_levels(target, list(texts))
     words = [text for text in texts if not is_number_like(text)]
-    if (
-        words
-        and not is_text
-        and len(texts) - len(words) > 1
-        and 2 * sum(texts[word] for word in words) < texts.total()
-    ):
+    words_are_rare = 2 * sum(texts[word] for word in words) < texts.total()
+    if words and words_are_rare and len(texts) - len(words) > 1 and not is_text:
         for rows in parts:
             with rows.batch.naming_cells():
                 problem = f"{{}} is not a number, as the other classes are. {NUMBER_ADVICE}"
@@ -136,6 +133,11 @@ def find_classes(parts: Iterable[Rows], target: str, is_text: bool) -> Array:
     if set(map(type, labels)) in ({int}, {bool}):
         return np.unique(labels)
     return np.array(sorted(texts), dtype=object)
+
+
+def joined(parts: Sequence[Any]) -> Any:
+    """Concatenate the batches' arrays, or return None for weights that were not asked for."""
+    return None if parts[0] is None else np.concatenate(parts)
 
 
 def _regression_targets(batch: Batch, name: str) -> pl.Series:

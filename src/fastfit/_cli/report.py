@@ -17,16 +17,15 @@ _COUNTED = {
 _SKIPPED = {"empty_rows": "Empty rows skipped", "unlabelled_rows": "Rows with no target skipped"}
 
 
-def complain(kind: str, message: str) -> None:
+def print_diagnostic(kind: str, message: str) -> None:
     print(f"fastfit: {kind}: {printable(message)}", file=sys.stderr, flush=True)
 
 
-def counted(facts: Mapping[str, Any]) -> list[str]:
+def count_lines(facts: Mapping[str, Any]) -> list[str]:
     """Say what was done to rows and cells, if anything."""
     lines = [f"{what}: {facts[key]:,}" for key, what in _SKIPPED.items() if facts.get(key)]
     for key, what in _COUNTED.items():
         if counts := facts.get(key):
-            lines.append(
-                f"{what}: " + ", ".join(f"{n:,} in {printable(name)}" for name, n in counts.items())
-            )
+            by_column = ", ".join(f"{n:,} in {printable(name)}" for name, n in counts.items())
+            lines.append(f"{what}: {by_column}")
     return lines

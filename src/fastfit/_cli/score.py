@@ -4,24 +4,20 @@ import argparse
 import dataclasses
 
 from fastfit._cli.arguments import read_options, shows_progress
-from fastfit._cli.columns import named_columns, words_of
-from fastfit._cli.report import Outcome, counted
+from fastfit._cli.columns import named_columns, open_table, split_at_commas
+from fastfit._cli.report import Outcome, count_lines
 from fastfit._text_table import printable
 from fastfit.io import load, score_file
 from fastfit.io._output import check_destination
-from fastfit.io._reading.listing import list_table
-from fastfit.io._reading.options import ReadOptions
-from fastfit.io._reading.table import Table
 from fastfit.io._scoring.predictor import Predictor
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
     model, options, keep = load(arguments.model), read_options(arguments), arguments.keep
     check_destination(arguments.out, [arguments.model])
-    if words_of(keep) != keep:
-        expected = Predictor(model, False).inputs + words_of(keep)
-        table = Table(list_table(arguments.data, arguments.out), ReadOptions(**options), expected)
-        keep = named_columns(table, keep)
+    if split_at_commas(keep) != keep:
+        expected = Predictor(model, False).inputs + split_at_commas(keep)
+        keep = named_columns(open_table(arguments, expected, arguments.out), keep)
     report = score_file(
         model,
         arguments.data,
@@ -35,4 +31,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
         **options,
     )
     facts = dataclasses.asdict(report)
-    return facts, [f"Scored {report.rows:,} rows to {printable(arguments.out)}", *counted(facts)]
+    return facts, [
+        f"Scored {report.rows:,} rows to {printable(arguments.out)}",
+        *count_lines(facts),
+    ]

@@ -21,8 +21,10 @@ def run(arguments: argparse.Namespace) -> Outcome:
         headings = [facts["positive"]] if "positive" in facts else facts["classes"]
         title = "Coefficients of the log-odds"
     else:
-        headings, title = range(len(weights)) if len(weights) > 1 else [], "Coefficients"
-    return facts, [*lines, "", TextTable(title, ["", *headings] if headings else [], rows).text()]
+        headings = range(len(weights)) if len(weights) > 1 else []
+        title = "Coefficients"
+    table = TextTable(title, ["", *headings] if headings else [], rows)
+    return facts, [*lines, "", table.text()]
 
 
 def describe(model: Any) -> Outcome:
@@ -31,11 +33,11 @@ def describe(model: Any) -> Outcome:
     coef = np.atleast_2d(model.coef_)
     names = encoder.get_feature_names_out() if encoder else state.get("feature_names_in_")
     # A cross-validated estimator has its chosen penalty as a fitted attribute.
-    penalty = {
-        name: value
-        for name in ("alpha", "C", "l1_ratio", "quantile")
-        if (value := state.get(name + "_", state.get(name))) is not None
-    }
+    penalty = {}
+    for name in ("alpha", "C", "l1_ratio", "quantile"):
+        value = state.get(name + "_", state.get(name))
+        if value is not None:
+            penalty[name] = value
     facts = {
         "estimator": type(model).__name__,
         "parameters": model.get_params(),
@@ -58,13 +60,15 @@ def describe(model: Any) -> Outcome:
         lines.append(f"Classes: {list_some(classes)}")
         if len(classes) == 2:
             position = model._positive_position()
-            facts |= {"positive": classes[position], "threshold": state.get("threshold_", 0.5)}
+            positive, threshold = classes[position], state.get("threshold_", 0.5)
+            facts |= {"positive": positive, "threshold": threshold}
+            sign = 1 if position == 1 else -1
             for name in ("coefficients", "intercepts"):
-                facts[name] = facts[name] * (2 * position - 1) + 0.0
-            lines.append(
-                f"Positive class: {classes[position]!r}, at threshold {facts['threshold']:g}"
-            )
-    return facts, list(map(printable, lines + (_encoding(encoder) if encoder else [])))
+                facts[name] = sign * facts[name] + 0.0  # The sum makes 0.0 of -0.0.
+            lines.append(f"Positive class: {positive!r}, at threshold {threshold:g}")
+    if encoder:
+        lines += _encoding(encoder)
+    return facts, list(map(printable, lines))
 
 
 def _encoding(encoder: Any) -> list[str]:
@@ -73,7 +77,8 @@ def _encoding(encoder: Any) -> list[str]:
         if names := [column["name"] for column in encoder.columns_ if column["kind"] == kind]:
             lines.append(f"{what}, with the mean where missing: {list_some(names)}")
     for column in encoder.columns_:
-        if levels := ["(missing)" if v is None else v for v in column.get("levels", ())]:
-            reference = f", against {levels[0]!r}" * encoder.drop_reference
+        levels = ["(missing)" if level is None else level for level in column.get("levels", ())]
+        if levels:
+            reference = f", against {levels[0]!r}" if encoder.drop_reference else ""
             lines.append(f"Text {column['name']!r}, one-hot{reference}: {list_some(levels, 8)}")
     return lines

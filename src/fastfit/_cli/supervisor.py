@@ -15,11 +15,11 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from fastfit._cli.report import complain
+from fastfit._cli.report import print_diagnostic
 from fastfit.io._output import temporary_file_watchers
 
 # What native code prints when it gets no memory. It may then hang, or try again for ever.
-_STARVED = re.compile(rb"memory allocation of|thread creation failed|panicked at")
+_ALLOCATION_FAILURE = re.compile(rb"memory allocation of|thread creation failed|panicked at")
 
 
 def supervised(command: Callable[[], int]) -> int:
@@ -34,13 +34,13 @@ def supervised(command: Callable[[], int]) -> int:
     signal.pthread_sigmask(signal.SIG_BLOCK, stopping)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it were ignored, there would be no status.
     reports, child_reports = os.pipe()
-    lifeline, parent_lifeline = os.pipe()
+    parent_exit, held_by_parent = os.pipe()  # Never written: a read ends when the parent does.
     if (child := os.fork()) == 0:
         os.close(reports)
-        os.close(parent_lifeline)
-        _work(command, child_reports, lifeline)
+        os.close(held_by_parent)
+        _run_child(command, child_reports, parent_exit)
     os.close(child_reports)
-    os.close(lifeline)
+    os.close(parent_exit)
     return _supervise(child, reports, stopping)
 
 
@@ -50,12 +50,12 @@ def out_of_memory() -> str:
     return f"ran out of memory{within}."
 
 
-def _work(command: Callable[[], int], reports: int, lifeline: int) -> None:
+def _run_child(command: Callable[[], int], reports: int, parent_exit: int) -> None:
     """Run the command, and end the process."""
     temporary: list[Path] = []
 
     def end_with_parent() -> None:
-        os.read(lifeline, 1)
+        os.read(parent_exit, 1)
         _remove(temporary)
         os._exit(1)
 
@@ -72,8 +72,8 @@ def _work(command: Callable[[], int], reports: int, lifeline: int) -> None:
         os._exit(0)
 
 
-def _report(fact: str | Path) -> None:
-    os.write(2, b"\0" + os.fsencode(fact) + b"\0")
+def _report(message: str | Path) -> None:
+    os.write(2, b"\0" + os.fsencode(message) + b"\0")
 
 
 def _supervise(child: int, reports: int, stopping: set[signal.Signals]) -> int:
@@ -89,16 +89,16 @@ def _supervise(child: int, reports: int, stopping: set[signal.Signals]) -> int:
     sent = b""
     while more := os.read(reports, 1 << 16):
         sent += more
-        if _memory_limit() and _STARVED.search(sent):
+        if _memory_limit() and _ALLOCATION_FAILURE.search(sent):
             os.kill(child, signal.SIGKILL)
     pieces = sent.split(b"\0")
     for number in stopping:  # Once it is waited for, the child's id may be another's.
         signal.signal(number, signal.SIG_IGN)
-    ending = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    exit_code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
-    facts = [os.fsdecode(piece) for piece in pieces[1::2]]
-    status = int(facts.pop()) if facts and facts[-1].isdecimal() else None
-    _remove(list(map(Path, facts)))
+    messages = [os.fsdecode(piece) for piece in pieces[1::2]]
+    status = int(messages.pop()) if messages and messages[-1].isdecimal() else None
+    _remove(list(map(Path, messages)))
     printed = b"".join(pieces[::2]).decode(errors="replace")
     with contextlib.suppress(OSError):  # After SIGHUP there may be no terminal to write to.
         if status == 0 or not (status or received or _memory_limit()):
@@ -106,20 +106,22 @@ def _supervise(child: int, reports: int, stopping: set[signal.Signals]) -> int:
         if status is None:
             if sys.stderr.isatty():
                 print("\r\033[K", end="", file=sys.stderr)  # Erases the progress bar.
-            complain("error", "interrupted" if received else _cause(ending, printed))
+            print_diagnostic("error", "interrupted" if received else _cause(exit_code, printed))
     if status is not None:
         return status
     return 128 + received[0] if received else 1
 
 
-def _cause(ending: int, printed: str) -> str:
+def _cause(exit_code: int, printed: str) -> str:
     if _memory_limit():
         # Any failure may come of it, in words of its own. Those of Python's are worth showing.
         last = printed.strip().rpartition("\n")[2] if printed.startswith("Traceback") else ""
         return f"{out_of_memory()} {last:.200}".strip()
-    if ending == -signal.SIGKILL:
+    if exit_code == -signal.SIGKILL:
         return "killed, as by the system when memory runs out."
-    return f"stopped by {signal.Signals(-ending).name}." if ending < 0 else "stopped by a fault."
+    return (
+        f"stopped by {signal.Signals(-exit_code).name}." if exit_code < 0 else "stopped by a fault."
+    )
 
 
 def _memory_limit() -> int | None:

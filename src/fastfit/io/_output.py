@@ -33,20 +33,20 @@ def check_destination(path: PathLike, sources: Iterable[PathLike] = ()) -> Path:
 def replacing(path: PathLike) -> Iterator[Path]:
     """Give a hidden file beside `path`, which takes its place if the block succeeds."""
     target = check_destination(path)
-    aside = _temporary_name(target.parent, ".tmp")
+    temporary = _temporary_name(target.parent, ".tmp")
     try:
-        with open(aside, "xb") as file:
+        with open(temporary, "xb") as file:
             if target.exists():
-                shutil.copymode(target, aside)
-            yield aside
+                shutil.copymode(target, temporary)
+            yield temporary
             os.fsync(file.fileno())
-        os.replace(aside, target)
+        os.replace(temporary, target)
     except OSError as error:
-        if error.filename not in (None, str(aside)):
+        if error.filename not in (None, str(temporary)):
             raise
         raise type(error)(f"Cannot write {path}: {error.strerror or error}") from None
     finally:
-        aside.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def scratch_file(owner: object, suffix: str) -> Path:

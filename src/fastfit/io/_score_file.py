@@ -1,13 +1,15 @@
-"""Scoring from file to file."""
+"""Scoring from file to file. Pickles of a `ScoreReport` name this module."""
 
 import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
 from fastfit._validation.parameters import check_flag
+from fastfit.io._columns.counts import sorted_nonzero
+from fastfit.io._columns.notation import MISSING
 from fastfit.io._model_file.table_model import with_table
-from fastfit.io._output import PathLike
-from fastfit.io._reading.options import MISSING, ReadOptions
+from fastfit.io._output import PathLike, check_destination
+from fastfit.io._reading.options import ReadOptions
 
 
 @dataclasses.dataclass(frozen=True)
@@ -96,26 +98,32 @@ def score_file(
     >>> pl.read_parquet("scores.parquet").rows()
     [('007', 3.0), ('008', 5.0)]
     """
-    from fastfit.io._columns.batch import counts_of
-    from fastfit.io._scoring.table_route import Scoring
+    from fastfit.io._reading.listing import list_table
+    from fastfit.io._reading.table import Table
+    from fastfit.io._scoring.array_route import score_arrays
+    from fastfit.io._scoring.predictor import Predictor
+    from fastfit.io._scoring.table_route import score_table
+    from fastfit.io._scoring.writers import Destination
 
-    options = ReadOptions(
-        separator,
-        decimal,
-        encoding,
-        skip_rows,
-        date_format,
-        missing,
-        check_flag(short_rows, "short_rows"),
-    )
-    scoring = Scoring(
-        with_table(model, pos_label=pos_label, threshold=threshold),
-        check_flag(strict, "strict"),
-        check_flag(escape_formulas, "escape_formulas"),
-        check_flag(progress, "progress"),
-    )
-    tally = scoring.run(
-        source, destination, [keep] if isinstance(keep, str) else list(keep), options
-    )
-    by_column = (counts_of(tally, what) for what in ("filled", "unseen", "escaped"))
-    return ScoreReport(tally["rows", ""], tally["empty", ""], *by_column)
+    short_rows = check_flag(short_rows, "short_rows")
+    options = ReadOptions(separator, decimal, encoding, skip_rows, date_format, missing, short_rows)
+    model = with_table(model, pos_label=pos_label, threshold=threshold)
+    predictor = Predictor(model, check_flag(strict, "strict"))
+    escape_formulas = check_flag(escape_formulas, "escape_formulas")
+    progress = check_flag(progress, "progress")
+    keep = [keep] if isinstance(keep, str) else list(keep)
+    output = Destination(destination, escape_formulas)
+
+    listing = list_table(source, destination)
+    check_destination(destination, listing.files)
+    if listing.format == "npy":
+        if keep:
+            raise ValueError(f"{source} is an array, and has no named columns to `keep`.")
+        counts = score_arrays(predictor, list(listing.files), output, progress)
+    elif output.format == "npy":
+        raise ValueError(f"Scores can go to {destination} only from a .npy file.")
+    else:
+        table = Table(listing, options, predictor.inputs + keep)
+        counts = score_table(predictor, table, keep, output, progress)
+    by_column = map(sorted_nonzero, (counts.filled, counts.unseen, counts.escaped))
+    return ScoreReport(counts.rows, counts.empty_rows, *by_column)

@@ -10,12 +10,19 @@ from fastfit.io._polars import pl
 with needs_extra("io"):
     import pyarrow as pa
 
-__all__ = ["carrier_of", "for_computing", "from_carrier", "pa", "polars_opens", "to_polars"]
+__all__ = [
+    "pa",
+    "polars_opens",
+    "to_polars",
+    "to_stored_type",
+    "type_for_polars",
+    "wide_decimals_as_floats",
+]
 
 
-def carrier_of(stored: Any) -> Any:
+def type_for_polars(stored: Any) -> Any:
     """Return the type in which Polars holds values of this one. Mostly that is the same."""
-    return _with_leaves(stored, _carrier_of_leaf)
+    return _with_leaves(stored, _leaf_for_polars)
 
 
 @functools.lru_cache
@@ -32,27 +39,27 @@ def polars_opens(stored: Any) -> bool:
 
 def to_polars(cells: Any, field: Any) -> pl.Series:
     """Convert an array. Its field has the name and, if pandas is not loaded, pandas' own type."""
-    carrier = carrier_of(field.type)
-    if not polars_opens(carrier):
+    held_type = type_for_polars(field.type)
+    if not polars_opens(held_type):
         raise ValueError(f"Column {field.name!r} has the unusable type {field.type}.")
-    if carrier != field.type:
-        cells, field = cells.cast(carrier), pa.field("", carrier)
+    if held_type != field.type:
+        cells, field = cells.cast(held_type), pa.field("", held_type)
     table = pa.table([cells], schema=pa.schema([field.with_name("cells")]))
     return pl.DataFrame(table).to_series()
 
 
-def for_computing(cells: pl.Series, stored: Any) -> pl.Series:
-    """Make numbers of those that are carried as text."""
+def wide_decimals_as_floats(cells: pl.Series, stored: Any) -> pl.Series:
+    """Make numbers of those that Polars holds as text."""
     is_text = pa.types.is_decimal256(stored) and cells.dtype == pl.String
     return cells.cast(pl.Float64) if is_text else cells
 
 
-def from_carrier(cells: pl.Series, stored: Any) -> Any:
+def to_stored_type(cells: pl.Series, stored: Any) -> Any:
     array = cells.to_arrow(compat_level=pl.CompatLevel.oldest())
     return array.cast(getattr(stored, "storage_type", stored)).cast(stored)
 
 
-def _carrier_of_leaf(leaf: Any) -> Any:
+def _leaf_for_polars(leaf: Any) -> Any:
     if pa.types.is_timestamp(leaf) and leaf.tz and (leaf.tz[0] in "+-" or not polars_opens(leaf)):
         return pa.timestamp(leaf.unit, "UTC")
     if pa.types.is_decimal256(leaf):

@@ -1,18 +1,15 @@
 """Some rows of a table, with what is needed to read their cells and to name a bad one."""
 
 import contextlib
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from fastfit._typing import ArrayLike
 from fastfit._validation.features import as_frame
-from fastfit.io._columns.cells import CellError, Notation, named
+from fastfit.io._columns.cells import CellError, named
 from fastfit.io._columns.names import find_columns
+from fastfit.io._columns.notation import Notation
 from fastfit.io._polars import pl
-
-# Counts by what happened and in which column.
-Tally: TypeAlias = Counter[tuple[str, str]]
 
 
 class Batch(NamedTuple):
@@ -59,14 +56,11 @@ def batch_of(X: ArrayLike, names: Sequence[str]) -> Batch:
     return Batch(columns, numbers, Notation(), "X", "X, row {}".format)
 
 
-def counts_of(tally: Tally, what: str) -> dict[str, int]:
-    return {name: count for (kind, name), count in sorted(tally.items()) if kind == what and count}
-
-
 def _without_other_repeats(X: Any, names: Sequence[str]) -> Any:
     """Where a pandas or Arrow frame repeats a label, which narwhals refuses, take only `names`."""
     is_arrow = hasattr(type(X), "column_names")
-    if not (is_arrow or (hasattr(type(X), "iloc") and hasattr(type(X), "columns"))):
+    is_pandas = hasattr(type(X), "iloc") and hasattr(type(X), "columns")
+    if not (is_arrow or is_pandas):
         return X
     present = list(map(str, X.column_names if is_arrow else X.columns))
     if len(set(present)) == len(present):
@@ -78,14 +72,13 @@ def _without_other_repeats(X: Any, names: Sequence[str]) -> Any:
 def _to_polars(cells: Any, name: str) -> Any:
     if cells.implementation.is_polars():
         return cells.to_native()
-    from fastfit.io._columns.arrow_types import for_computing, pa, to_polars
+    from fastfit.io._columns.arrow_types import pa, to_polars, wide_decimals_as_floats
 
     try:
         array = cells.to_native() if cells.implementation.is_pyarrow() else cells.to_arrow()
     except (ValueError, TypeError, OverflowError, NotImplementedError):
         # pandas allows a mix of types, which is read as text is.
         pairs = zip(cells.to_list(), cells.is_null().to_list(), strict=True)
-        return pl.Series(
-            [None if missing else str(cell) for cell, missing in pairs], dtype=pl.String
-        )
-    return for_computing(to_polars(array, pa.field(name, array.type)), array.type)
+        texts = [None if missing else str(cell) for cell, missing in pairs]
+        return pl.Series(texts, dtype=pl.String)
+    return wide_decimals_as_floats(to_polars(array, pa.field(name, array.type)), array.type)

@@ -2,16 +2,15 @@
 
 import contextlib
 import re
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
 
+from fastfit.io._columns.notation import MISSING, Notation
 from fastfit.io._columns.pandas_types import is_period, period_starts, without_extension
 from fastfit.io._polars import pl
-from fastfit.io._reading.options import MISSING
 
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}(?:[{group} '’\u00a0\u202f]\d{{3}})+(?:[{mark}]\d*)?$"
 # A whole number with one group mark, or else a fraction with three decimals.
-_EITHER = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_AMBIGUOUS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _FRACTION = re.compile(
     r"[+-]?(?:\d*|\d{1,3}(?:[., ]\d{3})+(?![.,]\d{3}$))([.,])\d+(?:[eE][+-]?\d+)?"
 )
@@ -43,19 +42,6 @@ NUMBER_ADVICE = (
 )
 
 
-class Notation(NamedTuple):
-    decimal: str | None = None  # None where nothing shows it. A plain point is then read as one,
-    doubts_points: bool = False  # unless this is set and it may also mark thousands.
-    date_format: str | None = None
-    missing: Sequence[str] = MISSING
-    has_nulls: bool = True  # All but CSV can mark a cell as missing without writing text in it.
-
-    @property
-    def missing_levels(self) -> Sequence[str]:
-        """The texts that mean missing in a column of levels, where NA may be Namibia."""
-        return () if self.has_nulls and tuple(self.missing) == MISSING else self.missing
-
-
 class CellError(ValueError):
     """A bad cell. Whoever knows where its rows came from names the place."""
 
@@ -81,7 +67,7 @@ def is_number_like(cell: str) -> bool:
 
 
 def decimal_mark(columns: Iterable[list[str]], usual: str | None) -> tuple[str | None, bool]:
-    """Return the mark that columns of numbers show, and whether 1.234 stays in doubt.
+    """Return the mark that columns of numbers show, and whether 1.234 stays ambiguous.
 
     `usual` is the mark that goes with the file's separator. Only a column's own cells can show that
     it marks thousands there.
@@ -91,13 +77,15 @@ def decimal_mark(columns: Iterable[list[str]], usual: str | None) -> tuple[str |
         if 2 * sum(map(is_number_like, cells)) <= len(cells):
             continue
         found = filter(None, map(_FRACTION.fullmatch, cells))
-        own = {match[1] for match in found if not re.match(_EITHER, match[0])}
+        own = {match[1] for match in found if not re.match(_AMBIGUOUS, match[0])}
         marks |= own
         if not own:
-            unsettled |= {cell[-4] for cell in cells if re.match(_EITHER, cell)}
+            unsettled |= {cell[-4] for cell in cells if re.match(_AMBIGUOUS, cell)}
     if len(marks) != 1:
         return None, usual == ","
-    return (None, True) if usual in unsettled - marks else (marks.pop(), False)
+    if usual in unsettled - marks:
+        return None, True
+    return marks.pop(), False
 
 
 def to_text(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
@@ -121,8 +109,9 @@ def count_kinds(cells: pl.Series, notation: Notation) -> tuple[int, int, int, in
         return present, present, present, 0
     if cells.dtype in (pl.Date, pl.Datetime):
         return present, present, 0, present
-    if cells.dtype == pl.String and _all_plain_numbers(cells, notation) is not None:
-        return count_kinds(cells.cast(pl.Float64), notation)
+    plain = _all_plain_numbers(cells, notation)
+    if plain is not None:
+        return count_kinds(plain, notation)
     levels = to_text(cells, notation.missing_levels).drop_nulls()
     if cells.dtype != pl.String:  # A categorical column is text by its maker's choice.
         return len(levels), len(levels), 0, 0
@@ -135,41 +124,36 @@ def count_kinds(cells: pl.Series, notation: Notation) -> tuple[int, int, int, in
 def to_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
     """Return numbers, with null or NaN for the missing. A numeric column is not copied."""
     numbers = _parse_numbers(without_extension(cells), notation)
-    if not (codes := [float(text) for text in notation.missing if _MISSING_CODE.fullmatch(text)]):
+    codes = [float(text) for text in notation.missing if _MISSING_CODE.fullmatch(text)]
+    if not codes:
         return numbers
     floats = numbers if numbers.dtype.is_float() else numbers.cast(pl.Float64)
-    return floats.set(
-        floats.is_in(pl.Series(codes).cast(floats.dtype).implode()).fill_null(False), None
-    )
+    is_code = floats.is_in(pl.Series(codes).cast(floats.dtype).implode())
+    return floats.set(is_code.fill_null(False), None)
 
 
 def _parse_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
     if _is_numeric(cells):
-        exotic = cells.dtype in (pl.Float16, pl.Decimal, pl.Int128, pl.UInt128, pl.Null)
-        return cells.cast(pl.Float64) if exotic else cells
-    if cells.dtype == pl.String and (plain := _all_plain_numbers(cells, notation)) is not None:
+        needs_cast = cells.dtype in (pl.Float16, pl.Decimal, pl.Int128, pl.UInt128, pl.Null)
+        return cells.cast(pl.Float64) if needs_cast else cells
+    plain = _all_plain_numbers(cells, notation)
+    if plain is not None:
         return plain
     text = to_text(cells, notation.missing)
     digits = text.str.to_lowercase().replace({"true": "1", "false": "0"}).str.replace_all("−", "-")
     if notation.decimal is None:
-        doubtful = digits.str.contains(r"^[+-]?[\d.]*,[\d,.]+(e[+-]?\d+)?$")
-        if notation.doubts_points:
-            doubtful |= digits.str.contains(_EITHER)
-        refuse_any(
-            doubtful,
-            text,
-            "the decimal mark of {} is ambiguous. For a file, pass `decimal=','` or `decimal='.'`.",
-        )
+        ambiguous = digits.str.contains(r"^[+-]?[\d.]*,[\d,.]+(e[+-]?\d+)?$")
+        if notation.ambiguous_point:
+            ambiguous |= digits.str.contains(_AMBIGUOUS)
+        advice = "For a file, pass `decimal=','` or `decimal='.'`."
+        refuse_any(ambiguous, text, f"the decimal mark of {{}} is ambiguous. {advice}")
     mark, group = (",", ".") if notation.decimal == "," else (".", ",")
     grouped = digits.str.contains(_GROUPED.format(group=group, mark=mark)).fill_null(False)
     digits = digits.str.replace_all(rf"[^\d{mark}+-]", "").zip_with(grouped, digits)
     numbers = digits.str.replace_many([group, mark], ["?", "."]).cast(pl.Float64, strict=False)
     written = " with a decimal comma" if mark == "," else ""
-    refuse_any(
-        numbers.is_null() & text.is_not_null(),
-        text,
-        f"{{}} is not a number{written}. {NUMBER_ADVICE}",
-    )
+    unread = numbers.is_null() & text.is_not_null()
+    refuse_any(unread, text, f"{{}} is not a number{written}. {NUMBER_ADVICE}")
     return numbers
 
 
@@ -201,12 +185,9 @@ def _is_numeric(cells: pl.Series) -> bool:
 
 def _all_plain_numbers(cells: pl.Series, notation: Notation) -> pl.Series | None:
     """Take the quick way, where no cell can mean anything else."""
-    if (
-        notation.decimal == ","
-        or notation.doubts_points
-        or notation.date_format
-        or tuple(notation.missing) != MISSING
-    ):
+    point_is_decimal = notation.decimal != "," and not notation.ambiguous_point
+    has_options = notation.date_format or tuple(notation.missing) != MISSING
+    if cells.dtype != pl.String or has_options or not point_is_decimal:
         return None
     numbers = cells.cast(pl.Float64, strict=False)
     return numbers if numbers.null_count() == cells.null_count() else None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fastfit._validation.features import list_some
 
 
-def loose(name: str) -> str:
+def normal_name(name: str) -> str:
     """Return a name without the differences of case, space and Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
@@ -19,19 +19,19 @@ def find_columns(
     loosely: dict[str, list[int]] = {}
     for j, name in enumerate(present):
         exactly.setdefault(name, []).append(j)
-        loosely.setdefault(loose(name), []).append(j)
-    found = {name: exactly.get(name) or loosely.get(loose(name), []) for name in names}
-    if lacking := [name for name, at in found.items() if not at]:
+        loosely.setdefault(normal_name(name), []).append(j)
+    found = {name: exactly.get(name) or loosely.get(normal_name(name), []) for name in names}
+    if lacking := [name for name, positions in found.items() if not positions]:
         raise ValueError(
             f"{source} has no column {list_some(lacking, 5)}. It has "
             f"{list_some(present):.400}.{advice}"
         )
-    for name, at in found.items():
+    for name, positions in found.items():
         # Where both x and X are wanted, neither may stand in for the other.
-        stolen = present[at[0]] != name and present[at[0]] in found
-        if len(at) > 1 or stolen:
+        is_wanted_too = present[positions[0]] != name and present[positions[0]] in found
+        if len(positions) > 1 or is_wanted_too:
             raise ValueError(
                 f"{source} has no single column for {name!r}, but "
-                f"{list_some([present[j] for j in at])}."
+                f"{list_some([present[j] for j in positions])}."
             )
     return [found[name][0] for name in names]

@@ -6,7 +6,8 @@ from collections.abc import Collection, Sequence
 
 from fastfit._signals import warn
 from fastfit._validation.features import list_some
-from fastfit.io._columns.batch import Batch, Tally, counts_of
+from fastfit.io._columns.batch import Batch
+from fastfit.io._columns.counts import Counts
 from fastfit.io._polars import pl
 
 # What pandas and Polars call an index that is made a column. A real feature may be called so too.
@@ -18,10 +19,8 @@ _LEAST_WORD = 3  # In a shorter code, such as the genotype Aa, case has a meanin
 
 def without_indexes(names: Sequence[str], indexes: Collection[str], source: object) -> list[str]:
     if found := [name for name in names if name in indexes]:
-        warn(
-            f"Left out of {source}, as a saved index is no feature: {list_some(found)}.",
-            UserWarning,
-        )
+        message = f"Left out of {source}, as a saved index is no feature: {list_some(found)}."
+        warn(message, UserWarning)
     return [name for name in names if name not in indexes]
 
 
@@ -49,26 +48,24 @@ def warn_of_levels(name: str, levels: Sequence[str | None]) -> None:
             pair = f"{first[form]!r:.60} and {text!r:.60}"
             warn(f"In column {name!r}, {pair} are taken as two levels. {advice}", UserWarning)
             break
-    units = Counter(match[1] for text in texts if (match := _MEASUREMENT.fullmatch(text)))
+    units = Counter(match[1] for match in map(_MEASUREMENT.fullmatch, texts) if match)
     for unit, count in units.most_common(1):
         if count >= _LEAST_MEASUREMENTS and 2 * count > len(texts):
-            warn(
-                f"Column {name!r} is taken as text, as its numbers end in {unit!r}. {advice}",
-                UserWarning,
-            )
+            problem = f"Column {name!r} is taken as text, as its numbers end in {unit!r}."
+            warn(f"{problem} {advice}", UserWarning)
 
 
-def note_lookalikes(name: str, unseen: pl.Series, levels: Sequence[str], tally: Tally) -> None:
+def note_lookalikes(name: str, unseen: pl.Series, levels: Sequence[str], counts: Counts) -> None:
     """Note the first of the unseen texts that looks like a level, for `warn_of_lookalikes`."""
     known = pl.Series(levels, dtype=pl.String)
     forms, known_forms = _plain_forms(unseen), _plain_forms(known)
     for row in forms.is_in(known_forms.implode()).arg_true().head(1):
         level = levels[known_forms.to_list().index(forms[row])]
-        tally["lookalike", f"column {name!r}, {unseen[row]!r:.60} is not {level!r:.60}"] += 1
+        counts.lookalikes[f"column {name!r}, {unseen[row]!r:.60} is not {level!r:.60}"] += 1
 
 
-def warn_of_lookalikes(tally: Tally, source: object) -> None:
-    for found in list(counts_of(tally, "lookalike"))[:5]:
+def warn_of_lookalikes(counts: Counts, source: object) -> None:
+    for found in sorted(counts.lookalikes)[:5]:
         warn(f"In {source}, {found}: it is a level not seen in the fit.", UserWarning)
 
 

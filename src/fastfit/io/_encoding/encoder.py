@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import math
 import sys
-from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -16,9 +15,10 @@ from fastfit._validation.features import Features, list_some
 from fastfit._validation.parameters import check_choice
 from fastfit._validation.saved_index import saved_indexes_of_frame
 from fastfit.exceptions import NotFittedError
+from fastfit.io._columns.counts import Counts
 
 if TYPE_CHECKING:
-    from fastfit.io._columns.batch import Batch, Tally
+    from fastfit.io._columns.batch import Batch
 
 
 class TableEncoder(Stored):
@@ -143,20 +143,18 @@ class TableEncoder(Stored):
             )
         return self.columns_
 
-    def _features(self, batch: Batch, tally: Tally, strict: bool = False) -> Features:
+    def _features(self, batch: Batch, counts: Counts, strict: bool = False) -> Features:
         from fastfit.io._encoding.passes import encode_columns
 
-        arrays = encode_columns(
-            batch, self._columns(), self.drop_reference, tally, strict, trusting=False
-        )
+        arrays = encode_columns(batch, self._columns(), self.drop_reference, counts, strict)
         return Features(arrays, batch.rows, len(arrays), None)
 
     def _frame_features(self, X: ArrayLike) -> Features:
         from fastfit.io._columns.batch import batch_of
 
-        tally: Tally = Counter()
-        features = self._features(batch_of(X, [c["name"] for c in self._columns()]), tally)
-        if unseen := [name for (what, name), count in tally.items() if what == "unseen" and count]:
+        counts = Counts()
+        features = self._features(batch_of(X, [c["name"] for c in self._columns()]), counts)
+        if unseen := [name for name, count in counts.unseen.items() if count]:
             warn(f"Levels not seen in fit get zeros, in {list_some(unseen)}.", UserWarning)
         return features
 
@@ -181,7 +179,6 @@ def _is_column(column: Any) -> bool:
         case {"name": str(), "kind": "number" | "date", "fill": float(fill)}:
             return math.isfinite(fill)
         case {"name": str(), "kind": "text", "levels": list(levels)}:
-            return all(isinstance(v, str | None) for v in levels) and 0 < len(set(levels)) == len(
-                levels
-            )
+            are_texts = all(isinstance(level, str | None) for level in levels)
+            return are_texts and 0 < len(set(levels)) == len(levels)
     return False

@@ -35,8 +35,10 @@ def match_levels(texts: Iterable[str], levels: Sequence[str | None]) -> dict[str
         spellings = [text, whole[1], whole[1] + ".0"] if whole else [text]
         if known := [exact[spelling] for spelling in spellings if spelling in exact]:
             found[text] = known[0]
-        elif len(same := meanings.get(_meaning(text), [])) == 1:
-            found[text] = same[0]
+            continue
+        same_meaning = meanings.get(_meaning(text), [])
+        if len(same_meaning) == 1:
+            found[text] = same_meaning[0]
     return found
 
 
@@ -55,7 +57,8 @@ class LevelCounts:
     def update(self, counts: Mapping[str | None, int], source: str) -> None:
         self._counts.update(counts)
         for text in filter(None, counts):
-            if isinstance(meaning := _meaning(text), decimal.Decimal):
+            meaning = _meaning(text)
+            if isinstance(meaning, decimal.Decimal):
                 # One writer spells a number one way. With 1.1 and 1.10, it is writing codes.
                 spelling = text.removesuffix(".0")
                 first = self._numbers.setdefault((source, meaning), spelling)

@@ -10,14 +10,15 @@ from fastfit._signals import warn
 from fastfit._typing import Array
 from fastfit._validation.features import list_some
 from fastfit._validation.parameters import check_flag, check_integer
-from fastfit.io._columns import cells as _cells
-from fastfit.io._columns.batch import Batch, Tally
+from fastfit.io._columns.batch import Batch
+from fastfit.io._columns.cells import count_kinds, refuse_any, to_days, to_numbers, to_text
+from fastfit.io._columns.counts import Counts
+from fastfit.io._columns.notation import MISSING
 from fastfit.io._encoding.column_warnings import note_lookalikes, warn_of_levels
 from fastfit.io._encoding.levels import RESPELLED, LevelCounts, commonest_first, match_levels
 from fastfit.io._polars import pl
-from fastfit.io._reading.options import MISSING
 
-_READERS = {"number": _cells.to_numbers, "date": _cells.to_days}
+_READERS = {"number": to_numbers, "date": to_days}
 _MOST_SPELLINGS = 8  # Of a level, on average. It spares a column of ids the search for them.
 _MOST_FEATURES = 20_000  # Their Gram matrix takes 3 GB.
 
@@ -38,7 +39,7 @@ def learn_columns(
     kinds = _find_kinds(batches(), names, text)
     counts = {name: LevelCounts() for name in kinds if kinds[name] == "text"}
     means = {name: _Mean() for name in kinds if name not in counts}
-    gaps: dict[str, set[str]] = {name: set() for name in counts}
+    missing_spellings: dict[str, set[str]] = {name: set() for name in counts}
     verbatim = True
     for batch in batches():
         verbatim &= not batch.notation.missing_levels and batch.notation.has_nulls
@@ -46,24 +47,25 @@ def learn_columns(
             for name, mean in means.items():
                 mean.update(_read(batch, name, kinds[name]))
         for name, seen in counts.items():
-            cells = _cells.to_text(batch.columns[name], batch.notation.missing_levels)
+            cells = to_text(batch.columns[name], batch.notation.missing_levels)
             if cells.has_nulls() and batch.notation.missing_levels == MISSING:
-                spelled = _cells.to_text(batch.columns[name].filter(cells.is_null()).unique(), ())
-                gaps[name].update(spelled.fill_null(""))
+                spelled = to_text(batch.columns[name].filter(cells.is_null()).unique(), ())
+                missing_spellings[name].update(spelled.fill_null(""))
             if not count_levels(seen, cells, batch.source, max_levels):
                 raise ValueError(
                     f"Column {name!r} is text with more than {max_levels} levels, such as "
                     f"{next(iter(cells.drop_nulls()), None)!r:.60}. "
                     "Leave it out, or raise `max_levels`."
                 )
-    if doubtful := [name for name, spellings in gaps.items() if {"", "NA"} <= spellings]:
+    if ambiguous := [name for name, texts in missing_spellings.items() if {"", "NA"} <= texts]:
         warn(
-            f"Both 'NA' and empty cells are read as missing in {list_some(doubtful)}. If 'NA' is a "
-            "value, pass `missing` without it.",
+            f"Both 'NA' and empty cells are read as missing in {list_some(ambiguous)}. If 'NA' is "
+            "a value, pass `missing` without it.",
             UserWarning,
         )
     levels = {name: commonest_first(seen.merged()) for name, seen in counts.items()}
-    if (count := sum(len(seen) - drop_reference for seen in levels.values())) > _MOST_FEATURES:
+    count = sum(len(seen) - drop_reference for seen in levels.values())
+    if count > _MOST_FEATURES:
         raise ValueError(
             f"The text columns would make {count:,} features, and {_MOST_FEATURES:,} is the most. "
             "Leave some out."
@@ -93,31 +95,29 @@ def encode_columns(
     batch: Batch,
     columns: list[dict[str, Any]],
     drop_reference: bool,
-    tally: Tally,
+    counts: Counts,
     strict: bool,
-    trusting: bool,
+    check_finite: bool = True,
 ) -> list[Array]:
     """Return the features, in place where they can be.
 
-    A column without a fill may miss nothing. `trusting` leaves NaN and infinity for the kernel to
-    notice, which saves a pass.
+    A column without a fill may miss nothing. Without `check_finite`, NaN and infinity are left
+    for the kernel to notice, which saves a pass.
     """
     arrays: list[Array] = []
     with batch.naming_cells():
         for column in columns:
             name = column["name"]
             if column["kind"] == "text":
-                codes = _level_codes(batch, column, tally, strict)
-                arrays += [
-                    (codes == k).view(np.uint8)
-                    for k in range(drop_reference, len(column["levels"]))
-                ]
+                codes = _level_codes(batch, column, counts, strict)
+                for level in range(drop_reference, len(column["levels"])):
+                    arrays.append((codes == level).view(np.uint8))
                 continue
-            values = _read(batch, name, column["kind"], trusting)
-            if gaps := values.null_count():
+            values = _read(batch, name, column["kind"], check_finite)
+            if missing := values.null_count():
                 if strict or "fill" not in column:
-                    _cells.refuse_any(values.is_null(), values, "the value is missing.")
-                tally["filled", name] += gaps
+                    refuse_any(values.is_null(), values, "the value is missing.")
+                counts.filled[name] += missing
                 values = values.cast(pl.Float64).fill_null(column["fill"])
             arrays.append(values.to_numpy())
     return arrays
@@ -141,54 +141,54 @@ class _Mean:
             self.count += count
             self.value += (mean - self.value) * (count / self.count)
             if not math.isfinite(self.value):
-                raise ValueError(
-                    f"The values of column {values.name[1:]!r} overflow; rescale them."
-                )
+                name = values.name[1:]
+                raise ValueError(f"The values of column {name!r} overflow; rescale them.")
 
 
 def _find_kinds(batches: Iterable[Batch], names: list[str], text: Sequence[str]) -> dict[str, str]:
     counts = np.zeros((len(names), 4), np.int64)
     for batch in batches:
-        counts += [_cells.count_kinds(batch.columns[name], batch.notation) for name in names]
-    return {
-        name: "text"
-        if name in text or 2 * max(numbers, dates) <= present
-        else "number"
-        if numbers > dates
-        else "date"
-        for name, (filled, present, numbers, dates) in zip(names, counts.tolist(), strict=True)
-        if filled
-    }
+        counts += [count_kinds(batch.columns[name], batch.notation) for name in names]
+    kinds = {}
+    for name, (filled, present, numbers, dates) in zip(names, counts.tolist(), strict=True):
+        if not filled:
+            continue
+        if name in text or 2 * max(numbers, dates) <= present:
+            kinds[name] = "text"
+        else:
+            kinds[name] = "number" if numbers > dates else "date"
+    return kinds
 
 
-def _read(batch: Batch, name: str, kind: str, trusting: bool = False) -> pl.Series:
+def _read(batch: Batch, name: str, kind: str, check_finite: bool = True) -> pl.Series:
     cells = batch.columns[name]
     values = _READERS[kind](cells, batch.notation)
-    if trusting or not values.dtype.is_float() or math.isfinite(values.sum()):
+    if not check_finite or not values.dtype.is_float() or math.isfinite(values.sum()):
         return values
-    _cells.refuse_any(values.is_infinite(), cells, "{} is infinite.")
+    refuse_any(values.is_infinite(), cells, "{} is infinite.")
     return values.fill_nan(None)
 
 
-def _level_codes(batch: Batch, column: dict[str, Any], tally: Tally, strict: bool) -> Array:
+def _level_codes(batch: Batch, column: dict[str, Any], counts: Counts, strict: bool) -> Array:
     name, levels, notation = column["name"], column["levels"], batch.notation
     known = {level: k for k, level in enumerate(levels) if level is not None}
     # Where the fit may have counted NA among the missing, that is where it goes on belonging.
     as_fitted = None in levels and not column.get("verbatim")
     missing = notation.missing if as_fitted else notation.missing_levels
-    text = _cells.to_text(batch.columns[name], set(missing) - known.keys())
+    text = to_text(batch.columns[name], set(missing) - known.keys())
     codes = text.replace_strict(known, default=-1, return_dtype=pl.Int16)
     absent = text.is_null()
-    if len(others := text.filter((codes < 0) & ~absent)):
+    others = text.filter((codes < 0) & ~absent)
+    if len(others):
         others = others.unique(maintain_order=True)
         if respelled := match_levels(others.filter(others.str.contains(RESPELLED)), levels):
             codes = text.replace_strict(known | respelled, default=-1, return_dtype=pl.Int16)
             others = others.filter(~others.is_in(list(respelled)))
-        note_lookalikes(name, others, list(known), tally)
+        note_lookalikes(name, others, list(known), counts)
     unseen = (codes < 0) & ~absent
     if strict:
-        _cells.refuse_any(absent, text, "the value is missing.")
-        _cells.refuse_any(unseen, text, "the level {} was not seen in the fit.")
-    tally["filled", name] += text.null_count()
-    tally["unseen", name] += int(unseen.sum())
+        refuse_any(absent, text, "the value is missing.")
+        refuse_any(unseen, text, "the level {} was not seen in the fit.")
+    counts.filled[name] += text.null_count()
+    counts.unseen[name] += int(unseen.sum())
     return codes.set(absent, levels.index(None) if None in levels else -1).to_numpy()

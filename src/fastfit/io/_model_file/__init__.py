@@ -72,13 +72,10 @@ def save(
         except TypeError as error:
             raise TypeError(f"{name} cannot be saved: {error}.") from None
     head = {"format": STATE_FORMAT, "fastfit": __version__, "estimator": type(model).__name__}
-    sections = [
-        *_lines(head, " "),
-        *(
-            f' "{name}": {{\n' + ",\n".join(_lines(part, "  ")) + "\n }"
-            for name, part in (("parameters", parameters), ("fitted", fitted))
-        ),
-    ]
+    sections = _lines(head, " ")
+    for name, fields in (("parameters", parameters), ("fitted", fitted)):
+        body = ",\n".join(_lines(fields, "  "))
+        sections.append(f' "{name}": {{\n{body}\n }}')
     content = ("{\n" + ",\n".join(sections) + "\n}\n").encode(errors="backslashreplace")
     if len(content) > MOST_BYTES:
         raise ValueError(
@@ -86,8 +83,8 @@ def save(
             f"{MOST_BYTES >> 20}."
         )
     _restore(json.loads(content))  # What would not load is not written.
-    with replacing(path) as aside:
-        aside.write_bytes(content)
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
 
 
 def load(path: PathLike) -> Any:
@@ -130,10 +127,8 @@ def _encode_parameter(name: str, value: Any, default: Any) -> Any:
     try:
         return encode(value)
     except TypeError as error:
-        warn(
-            f"{name} is saved as {default!r}, because {error}. Predictions are the same.",
-            UserWarning,
-        )
+        message = f"{name} is saved as {default!r}, because {error}. Predictions are the same."
+        warn(message, UserWarning)
         return encode(default)
 
 
@@ -150,9 +145,8 @@ def _restore(document: Any) -> Any:
         raise ValueError("it names no estimator that this version has")
     parameters, fitted = (decode({"dict": document.get(name)}) for name in ("parameters", "fitted"))
     unknown = [name for name in parameters if name not in defaults_of(cls)]
-    if unknown := unknown + [
-        name for name in fitted if not _FITTED_NAME.fullmatch(name) or hasattr(cls, name)
-    ]:
+    unknown += [name for name in fitted if not _FITTED_NAME.fullmatch(name) or hasattr(cls, name)]
+    if unknown:
         raise ValueError(f"a {cls.__name__} has no {unknown[0][:50]!r} in this version")
     _check_fitted(fitted, issubclass(cls, LinearClassifier))
     encoder, *others = (fitted.pop(name, None) for name in TABLE_ATTRIBUTES)
@@ -165,7 +159,8 @@ def _restore(document: Any) -> Any:
 def _check_fitted(fitted: dict[str, Any], classifies: bool) -> None:
     """Check all that prediction reads."""
     coef, intercept = fitted.get("coef_"), np.asarray(fitted.get("intercept_"))
-    if not (isinstance(coef, np.ndarray) and coef.size and coef.ndim in (1 + classifies, 2)):
+    dimensions = (2,) if classifies else (1, 2)
+    if not (isinstance(coef, np.ndarray) and coef.size and coef.ndim in dimensions):
         raise ValueError("coef_ is missing or has the wrong shape")
     outputs, features = np.atleast_2d(coef).shape
     if intercept.shape not in ((), (outputs,)):
@@ -173,23 +168,21 @@ def _check_fitted(fitted: dict[str, Any], classifies: bool) -> None:
     for name, values in (("coef_", coef), ("intercept_", intercept)):
         if values.dtype.kind not in "fi" or not np.isfinite(values).all():
             raise ValueError(f"{name} must hold finite numbers")
-    if type(count := fitted.get("n_features_in_")) is not int or count != features:
+    count = fitted.get("n_features_in_")
+    if type(count) is not int or count != features:
         raise ValueError("n_features_in_ does not match coef_")
     if "_moments" in fitted:
         _check_moments(fitted["_moments"], features)
-    sizes: dict[str, int] = {
-        name: features for name in ("feature_names_in_", "_column_labels") if name in fitted
-    }
+    names = ["feature_names_in_", "_column_labels"]
+    sizes = {name: features for name in names if name in fitted}
     if classifies or "classes_" in fitted:
-        sizes["classes_"] = classifies and outputs != 2 and max(outputs, 2)
+        # Two classes have one row of coefficients. No labels match a size of 0.
+        sizes["classes_"] = max(outputs, 2) if classifies and outputs != 2 else 0
     for name, size in sizes.items():
-        labels = fitted.get(name)
-        fits = (
-            isinstance(labels, list)
-            if name[0] == "_"
-            else isinstance(labels, np.ndarray) and labels.ndim == 1
-        )
-        if not (fits and size and len(labels) == size == len(set(labels))):  # type: ignore[arg-type]
+        labels: Any = fitted.get(name)
+        is_vector = isinstance(labels, np.ndarray) and labels.ndim == 1
+        has_type = isinstance(labels, list) if name == "_column_labels" else is_vector
+        if not (has_type and size and len(labels) == size == len(set(labels))):
             raise ValueError(f"{name} must have distinct values that match coef_")
     if not all(isinstance(name, str) for name in fitted.get("feature_names_in_", ())):
         raise ValueError("feature_names_in_ must hold text")

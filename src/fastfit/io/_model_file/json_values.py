@@ -66,7 +66,7 @@ def decode(value: Any, depth: int = 0) -> Any:
 
 def _encode_array(array: Array) -> dict[str, Any]:
     kind = array.dtype.kind
-    name = "str" if kind == "U" else "object" if kind == "T" else array.dtype.name
+    name = {"U": "str", "T": "object"}.get(kind, array.dtype.name)
     if not _DTYPES.fullmatch(name):
         raise TypeError(f"an array of {array.dtype} cannot be stored")
     values: Any
@@ -84,14 +84,12 @@ def _encode_array(array: Array) -> dict[str, Any]:
 
 
 def _decode_array(fields: dict[str, Any], depth: int) -> Array:
-    name, shape, values = fields.get("dtype"), fields.get("shape"), fields.get("values")
+    name, values = fields.get("dtype"), fields.get("values")
+    shape: Any = fields.get("shape")
     if not (isinstance(name, str) and _DTYPES.fullmatch(name)):
         raise ValueError("an array has no known dtype")
-    if (
-        not isinstance(shape, list)
-        or len(shape) > 8
-        or any(type(n) is not int or n < 0 for n in shape)
-    ):
+    is_short_list = isinstance(shape, list) and len(shape) <= 8
+    if not is_short_list or any(type(n) is not int or n < 0 for n in shape):
         raise ValueError("an array has no valid shape")
     dtype, size = np.dtype(name), math.prod(shape)
     if dtype.kind == "b" and isinstance(values, str) and len(values) == (size + 7) // 8 * 2:

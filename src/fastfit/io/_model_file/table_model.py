@@ -30,9 +30,8 @@ def with_table(
         if not isinstance(encoder, TableEncoder):
             raise TypeError(f"encoder must be a TableEncoder; got {type(encoder).__name__}.")
         names = encoder.get_feature_names_out()
-        if len(names) != model.n_features_in_ or names != list(
-            getattr(model, "feature_names_in_", names)
-        ):
+        fitted_names = list(getattr(model, "feature_names_in_", names))
+        if len(names) != model.n_features_in_ or names != fitted_names:
             raise ValueError("The model was not fitted to the columns that the encoder makes.")
         model.encoder_ = encoder._for_model()
     if target is not None:
@@ -51,9 +50,8 @@ def with_table(
 
 def check_two_classes(classes: list[Any]) -> None:
     if len(classes) != 2:
-        found = (
-            f"there are {len(classes)}: {list_some(classes)}" if classes else "this is a regression"
-        )
+        listed = f"there are {len(classes)}: {list_some(classes)}"
+        found = listed if classes else "this is a regression"
         raise ValueError(f"`pos_label` and `threshold` are for two classes, but {found}.")
 
 

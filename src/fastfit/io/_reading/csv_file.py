@@ -9,8 +9,9 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fastfit.io._columns.cells import Notation, decimal_mark, is_number_like
-from fastfit.io._columns.names import loose
+from fastfit.io._columns.cells import decimal_mark, is_number_like
+from fastfit.io._columns.names import normal_name
+from fastfit.io._columns.notation import Notation
 from fastfit.io._polars import pl
 from fastfit.io._reading.csv_text import SAMPLE_CHARACTERS, CsvText, Records
 from fastfit.io._reading.options import ReadOptions
@@ -37,21 +38,18 @@ class CsvFile(TableFile):
         self._text = CsvText(path, options)
         with self._text.open() as file:
             sample = file.read(SAMPLE_CHARACTERS)
-        lines = io.TextIOWrapper(
-            io.BytesIO(sample.encode()), "utf-8", newline=self._text.line_end
-        ).readlines()
-        if len(sample) == SAMPLE_CHARACTERS:
+        encoded = io.BytesIO(sample.encode())
+        lines = io.TextIOWrapper(encoded, "utf-8", newline=self._text.line_end).readlines()
+        is_cut = len(sample) == SAMPLE_CHARACTERS
+        if is_cut:
             lines.pop()
         start = _header_line(lines, expected) if options.skip_rows is None else options.skip_rows
+        if not sample.strip():
+            raise ValueError(f"{path} is empty.")
         if not "".join(lines[start:]).strip():
-            within = f" in its first {SAMPLE_CHARACTERS:,} characters" * (
-                len(sample) == SAMPLE_CHARACTERS
-            )
-            raise ValueError(
-                f"{path} has no header{f' after line {start}' * (start > 0)}{within}."
-                if sample.strip()
-                else f"{path} is empty."
-            )
+            after = f" after line {start}" if start else ""
+            within = f" in its first {SAMPLE_CHARACTERS:,} characters" if is_cut else ""
+            raise ValueError(f"{path} has no header{after}{within}.")
         self._separator = options.separator or _separator_of(_whole_record(lines, start))
         reader = Records(lines[start:], self._separator)
         try:
@@ -67,17 +65,11 @@ class CsvFile(TableFile):
         # Rows may end in separators that the header lacks.
         self._width = max([len(self.names), *map(len, self._sample)])
 
-    def row_count(self) -> None:
-        return None
-
     def header_problem(self) -> str | None:
         numbered = [str(j) for j in range(len(self.names))]  # As pandas saves an array.
         numbers = [name for name in self.names if is_number_like(name)]
-        if (
-            2 * len(numbers) >= len(self.names)
-            and numbers != numbered[: len(numbers)]
-            and self.options.skip_rows is None
-        ):
+        holds_data = 2 * len(numbers) >= len(self.names) and numbers != numbered[: len(numbers)]
+        if holds_data and self.options.skip_rows is None:
             return (
                 f"{self.path}, line {self._first_line} holds numbers, not names. Add a header "
                 f"line or, if that is one, pass `skip_rows={self._first_line - 1}`."
@@ -85,15 +77,16 @@ class CsvFile(TableFile):
         return None
 
     def notation(self, positions: Sequence[int]) -> Notation:
-        options = self.options
         plain = super().notation(positions)._replace(has_nulls=False)
-        if options.decimal:
+        if self.options.decimal:
             return plain
-        cells = ([row[j].strip() for row in self._sample if j < len(row)] for j in positions)
-        absent = {"", *options.missing}
-        columns = [[cell for cell in column if cell not in absent] for column in cells]
-        decimal, doubts_points = decimal_mark(columns, _USUAL_MARKS.get(self._separator))
-        return plain._replace(decimal=decimal, doubts_points=doubts_points)
+        absent = {"", *self.options.missing}
+        columns = []
+        for j in positions:
+            cells = (row[j].strip() for row in self._sample if j < len(row))
+            columns.append([cell for cell in cells if cell not in absent])
+        decimal, ambiguous_point = decimal_mark(columns, _USUAL_MARKS.get(self._separator))
+        return plain._replace(decimal=decimal, ambiguous_point=ambiguous_point)
 
     def scan(self, positions: Sequence[int]) -> pl.LazyFrame:
         """Take all columns, which is what tells an empty row from one with missing features."""
@@ -115,14 +108,15 @@ class CsvFile(TableFile):
         while True:
             try:
                 for frame in self.scan(positions).collect_batches(engine="streaming"):
-                    if len(frame) and (end := frame[ROW][-1] + 1) > done:
+                    end = frame[ROW][-1] + 1 if len(frame) else 0
+                    if end > done:
                         yield frame.tail(end - done)
                         done = end
                 return
             except pl.exceptions.PolarsError:
                 if not self._widen():
                     raise
-                self.corrections += 1
+                self.scan_corrections += 1
 
     def _widen(self) -> bool:
         """Make room for separators that end rows below the sample."""
@@ -134,7 +128,7 @@ class CsvFile(TableFile):
                 self._width = max(self._width, len(fields))
         return self._width > before
 
-    def filled_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def nonempty_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
         def blank(j: int) -> pl.Expr:
             return (pl.col(str(j)).str.strip_chars() == "").fill_null(True)
 
@@ -163,8 +157,8 @@ class CsvFile(TableFile):
         short = line.str.count_matches(self._separator, literal=True) < len(self.names) - 1
         path, added_lines = self._text.for_polars
         lines = pl.scan_lines(path, glob=False).slice(added_lines + self._first_line)
-        doubt = lines.select((short & (pl.first().str.strip_chars() != "")).any())
-        if self._text.line_end == "\r" or doubt.collect(engine="streaming").item():
+        any_short = lines.select((short & (pl.first().str.strip_chars() != "")).any())
+        if self._text.line_end == "\r" or any_short.collect(engine="streaming").item():
             return self._first_bad_record()
         return None
 
@@ -192,12 +186,10 @@ class CsvFile(TableFile):
     def _stray_quote(self) -> ValueError | None:
         with self._text.open() as file:
             for number, line in enumerate(file, 1):
-                bare = (field for field in line.split(self._separator) if field[:1] != '"')
-                if (
-                    number > self._first_line
-                    and line.count('"') % 2
-                    and any('"' in f for f in bare)
-                ):
+                if number <= self._first_line or line.count('"') % 2 == 0:
+                    continue
+                unquoted = (field for field in line.split(self._separator) if field[:1] != '"')
+                if any('"' in field for field in unquoted):
                     return ValueError(
                         f"{self.path}, line {number} has a quote inside a value. Put the value in "
                         "quotes, and double its own."
@@ -205,7 +197,7 @@ class CsvFile(TableFile):
         return None
 
     def _records(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-        """Give each record with its first line. This is slow, so it waits for a doubt."""
+        """Give each record with its first line. This is slow, so it is for finding a fault."""
         with self._text.open() as file:
             lines = itertools.islice(file, self._first_line, None)
             reader = Records(lines, self._separator, strict)
@@ -227,11 +219,11 @@ def _whole_record(lines: list[str], start: int) -> str:
 
 def _header_line(lines: list[str], expected: Sequence[str]) -> int:
     """Return the first of the lines that have the most of the expected names."""
-    wanted = set(map(loose, expected))
+    wanted = set(map(normal_name, expected))
 
     def likeness(number: int) -> tuple[int, int]:
         fields = re.split(f"[{_SEPARATORS}]", _whole_record(lines, number))
-        words = {loose(field.strip().strip('"')) for field in fields} - {""}
+        words = {normal_name(field.strip().strip('"')) for field in fields} - {""}
         return len(words & wanted), min(len(words), 2)
 
     return max(range(min(len(lines), _MOST_TITLE_LINES + 1)), key=likeness, default=0)

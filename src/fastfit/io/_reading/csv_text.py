@@ -19,7 +19,7 @@ _MOST_FIELD_CHARACTERS = 100_000_000  # So that a quote left open does not fill 
 _ZLIB_STARTS = (b"x^", b"x\x01", b"x\xda")  # Polars takes such text for compressed data.
 _FIELD_LIMIT_LOCK = threading.Lock()
 # To the module csv any carriage return ends a line. It is given this noncharacter for the others.
-_INNER_RETURN, _STAND_IN = re.compile(r"\r(?=[^\r\n])|\r(?=\r+[^\r\n])"), "\uffff"
+_INNER_RETURN, _PLACEHOLDER = re.compile(r"\r(?=[^\r\n])|\r(?=\r+[^\r\n])"), "\uffff"
 
 
 class CsvText:
@@ -77,7 +77,7 @@ class Records:
     """Gives the fields of each record, as ``csv.reader`` does."""
 
     def __init__(self, lines: Iterable[str], separator: str, strict: bool = False) -> None:
-        masked = (_INNER_RETURN.sub(_STAND_IN, line) for line in lines)
+        masked = (_INNER_RETURN.sub(_PLACEHOLDER, line) for line in lines)
         self._reader = csv.reader(masked, delimiter=separator, strict=strict)
 
     @property
@@ -97,4 +97,4 @@ class Records:
 
     def names(self) -> list[str]:
         """Read the next record as a header."""
-        return [name.replace(_STAND_IN, "\r").strip() for name in next(self)]
+        return [name.replace(_PLACEHOLDER, "\r").strip() for name in next(self)]

@@ -13,15 +13,10 @@ import numpy as np
 
 from fastfit._signals import warn
 from fastfit._validation.features import list_some
-from fastfit.io._columns.names import loose
+from fastfit.io._columns.names import normal_name
 from fastfit.io._output import PathLike
-from fastfit.io._reading.formats import (
-    READ_ERRORS,
-    input_format,
-    input_suffixes,
-    open_bytes,
-    without_compression,
-)
+from fastfit.io._reading import formats
+from fastfit.io._reading.formats import input_format
 
 # In these tables a log says which files are current, and the others stay on disk.
 _LOGS = {
@@ -49,8 +44,8 @@ class Listing(NamedTuple):
 
     def keys_with(self, names: Sequence[str]) -> dict[Path, Keys]:
         """Return each file's keys. An outer key is a column only if it is among `names`."""
-        asked = set(map(loose, names))
-        outer = {key: value for key, value in self.outer_keys.items() if loose(key) in asked}
+        asked = set(map(normal_name, names))
+        outer = {key: value for key, value in self.outer_keys.items() if normal_name(key) in asked}
         return {path: outer | keys for path, keys in self.files.items()}
 
 
@@ -62,16 +57,15 @@ def list_table(source: PathLike, destination: PathLike | None = None) -> Listing
     name = Path(os.path.expanduser(source))
     if name.is_file():
         if not (kind := input_format(name)):
-            raise ValueError(f"{name} must end in one of {input_suffixes()}.")
+            raise ValueError(f"{name} must end in one of {formats.input_suffixes()}.")
         return Listing(source, kind, {name: {}}, _keys_of(name.parent))
 
     root, pattern = _split_pattern(name)
-    found = dict(_matches(root, pattern, False, ())) if root.is_dir() else {}
-    paths = sorted(found, key=lambda path: re.sub(r"\d+", lambda m: m[0].zfill(20), str(path)))
-    paths = [path for path in paths if not _NO_DATA.fullmatch(path.name)]
-    hidden = [path for path in paths if found[path] and input_format(path)]
-    unreadable = [path for path in paths if not found[path] and not input_format(path)]
-    paths = [path for path in paths if not found[path] and input_format(path)]
+    is_hidden = dict(_matches(root, pattern, False, ())) if root.is_dir() else {}
+    paths = sorted((p for p in is_hidden if not _NO_DATA.fullmatch(p.name)), key=_natural_order)
+    hidden = [path for path in paths if is_hidden[path] and input_format(path)]
+    unreadable = [path for path in paths if not is_hidden[path] and not input_format(path)]
+    paths = [path for path in paths if not is_hidden[path] and input_format(path)]
     _refuse_logged_tables(paths)
     # Spark writes one for a partition with no rows.
     empty = [path for path in paths if input_format(path) == "csv" and not path.stat().st_size]
@@ -84,15 +78,16 @@ def list_table(source: PathLike, destination: PathLike | None = None) -> Listing
         replaced = os.path.realpath(os.path.expanduser(destination))
         scores = [path for path in scores if os.path.realpath(path) != replaced]
 
+    reasons = {
+        "a name that starts with '_' or '.' marks what is no part of a table": hidden,
+        "the suffix is not that of a format that is read": unreadable,
+        "the file is empty": empty,
+        "the same file is read under another name": repeated,
+        "the last columns are scores, which the other files lack": scores,
+    }
     left_out = [
         f"Left out of {source}, as {reason}: {list_some(list(map(str, some)), 5)}."
-        for reason, some in (
-            ("a name that starts with '_' or '.' marks what is no part of a table", hidden),
-            ("the suffix is not that of a format that is read", unreadable),
-            ("the file is empty", empty),
-            ("the same file is read under another name", repeated),
-            ("the last columns are scores, which the other files lack", scores),
-        )
+        for reason, some in reasons.items()
         if some
     ]
     if not files:
@@ -101,6 +96,10 @@ def list_table(source: PathLike, destination: PathLike | None = None) -> Listing
     for message in left_out:
         warn(message, UserWarning)
     return Listing(source, kind, files, _keys_of(root))
+
+
+def _natural_order(path: Path) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path))
 
 
 def _split_pattern(name: Path) -> tuple[Path, Sequence[str]]:
@@ -178,28 +177,28 @@ def _once_each(paths: list[Path], root: Path) -> tuple[dict[Path, Keys], list[Pa
 
 def _earlier_scores(paths: list[Path]) -> list[Path]:
     """Find what scoring a folder into itself has left there."""
-    headers = {path: _first_names(path) for path in paths if len(paths) > 1}
-    scores = {
-        path for path, names in headers.items() if _LAST_OF_SCORES.fullmatch("\0".join(names))
-    }
+    if len(paths) < 2:
+        return []
+    headers = {path: _first_names(path) for path in paths}
+    scores = {path for path in paths if _LAST_OF_SCORES.fullmatch("\0".join(headers[path]))}
     # The table itself may have such a column, and its files may order their columns differently.
     others = {frozenset(names) for path, names in headers.items() if path not in scores}
     return [p for p in paths if others and p in scores and frozenset(headers[p]) not in others]
 
 
 def _first_names(path: Path) -> list[str]:
-    """Return the names of the columns, at a glance. An array of one dimension is of scores."""
+    """Return the names of the columns, roughly. An array of one dimension is of scores."""
     kind = input_format(path)
     try:
         if kind == "npy":
-            return ["prediction"] * (np.lib.format.open_memmap(path, "r").ndim == 1)
+            return ["prediction"] if np.lib.format.open_memmap(path, "r").ndim == 1 else []
         if kind == "csv":
-            with io.TextIOWrapper(open_bytes(path), "utf-8-sig", "replace") as file:
+            with io.TextIOWrapper(formats.open_bytes(path), "utf-8-sig", "replace") as file:
                 return [name.strip('"\n ') for name in re.split("[,\t;|]", file.readline(1 << 20))]
         from fastfit.io._reading.typed_readers import reader_of
 
         return reader_of(path).names
-    except (ValueError, *READ_ERRORS):  # Reading it with the table will tell what is wrong.
+    except (ValueError, *formats.READ_ERRORS):  # Reading it with the table will tell what is wrong.
         return []
 
 
@@ -212,6 +211,7 @@ def _one_format(source: PathLike, paths: list[Path]) -> str:
         )
     unpacked: dict[Path, Path] = {}
     for path in paths:
-        if (other := unpacked.setdefault(without_compression(path), path)) != path:
+        other = unpacked.setdefault(formats.without_compression(path), path)
+        if other != path:
             raise ValueError(f"{other} and {path} may hold the same rows; choose one with a glob.")
     return next(iter(examples))

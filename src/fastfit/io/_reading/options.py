@@ -5,8 +5,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from fastfit._validation.parameters import check_choice, check_integer
-
-MISSING = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
+from fastfit.io._columns.notation import MISSING
 
 
 @dataclasses.dataclass(frozen=True)

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from fastfit.io._columns.cells import Notation
+from fastfit.io._columns.names import find_columns
+from fastfit.io._columns.notation import Notation
 from fastfit.io._polars import pl
 from fastfit.io._reading.options import ReadOptions
 
@@ -16,7 +17,7 @@ class TableFile(abc.ABC):
     advice = ""  # Ends the message about a column that is not found.
     names: list[str]  # Of the columns that the file itself holds.
     index_names: Sequence[str] = ()  # Those that its writer marked as an index.
-    corrections = 0  # How often `frames` has found that `scan` had to change.
+    scan_corrections = 0  # How often `frames` has found that `scan` had to change.
 
     def __init__(self, path: Path, options: ReadOptions, keys: dict[str, pl.Series]) -> None:
         """Each of `keys` has the one value that the file's folder gives to all its rows."""
@@ -26,9 +27,12 @@ class TableFile(abc.ABC):
     def columns(self) -> list[str]:
         return self.names + [key for key in self._keys if key not in self.names]
 
-    @abc.abstractmethod
+    def positions(self, names: Sequence[str]) -> list[int]:
+        return find_columns(self.columns, names, str(self.path), self.advice)
+
     def row_count(self) -> int | None:
         """Return None if that would take a pass."""
+        return None
 
     @abc.abstractmethod
     def scan(self, positions: Sequence[int]) -> pl.LazyFrame:
@@ -48,7 +52,7 @@ class TableFile(abc.ABC):
         """Return the same column, to compute with."""
         return self.kept_cells(frame, position)
 
-    def foreign_type(self, position: int) -> Any:
+    def arrow_only_type(self, position: int) -> Any:
         """Return the column's Arrow type, if Polars has none like it."""
         return None
 
@@ -60,7 +64,7 @@ class TableFile(abc.ABC):
         """Return how text in these columns writes numbers and dates."""
         return Notation(self.options.decimal, False, self.options.date_format, self.options.missing)
 
-    def filled_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def nonempty_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Check a batch of the scan, and drop what only looks like a row."""
         return frame
 

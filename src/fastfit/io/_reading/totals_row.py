@@ -1,7 +1,6 @@
 """Notices a spreadsheet's closing row of totals, which would outweigh every other in a fit."""
 
 import math
-import threading
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -9,34 +8,33 @@ import numpy as np
 from fastfit._signals import warn
 from fastfit._typing import Array
 from fastfit.io._columns.batch import Batch
-from fastfit.io._columns.cells import Notation, to_numbers
+from fastfit.io._columns.cells import to_numbers
+from fastfit.io._columns.notation import Notation
 from fastfit.io._polars import pl
 from fastfit.io._reading.table import Table
 
-_GLANCE_ROWS = 64  # An ordinary last value is seldom twice the largest of so many.
+_TAIL_ROWS = 64  # An ordinary last value is seldom twice the largest of so many.
 
 
-class TotalsWatch:
+class TotalsRowCheck:
     """Looks at each file's last batch. Only a last value that stands out has its column summed."""
 
     def __init__(self, table: Table, names: Sequence[str], text: Sequence[str]) -> None:
-        """Watch `names`, in this order. The table is read with `text` as its batches were."""
+        """Check `names`, in this order. The table is read with `text` as its batches were."""
         self._table, self._names, self._text = table, names, text
-        self._lock = threading.Lock()
         self._latest: Batch | None = None
-        self._read: list[str] = []
+        self._read_names: list[str] = []
         # By file: the last row seen, and its values that stand out.
         self._last_rows: dict[str, tuple[int, dict[str, float]]] = {}
 
     def add(self, batch: Batch) -> None:
-        """Take the batches in any order, from any thread."""
+        """Take the batches in any order."""
         if not batch.rows:
             return
-        with self._lock:
-            if self._latest is not None and self._latest.source != batch.source:
-                self._close_latest()
-            if self._latest is None or batch.numbers[-1] > self._latest.numbers[-1]:
-                self._latest = batch
+        if self._latest is not None and self._latest.source != batch.source:
+            self._close_latest()
+        if self._latest is None or batch.numbers[-1] > self._latest.numbers[-1]:
+            self._latest = batch
 
     def report(self) -> None:
         self._close_latest()
@@ -46,7 +44,9 @@ class TotalsWatch:
             # The last file's total may be that of them all.
             scopes = [[file], files] if file is files[-1] and len(files) > 1 else [[file]]
             for name, last in values.items():
-                passes = (self._table.batches(self._read, self._text, some) for some in scopes)
+                passes = (
+                    self._table.batches(self._read_names, self._text, some) for some in scopes
+                )
                 if any(_is_total(batches, name, last) for batches in passes):
                     warn(
                         f"{file.place(row)}: the last row's {name!r}, {last:.12g}, is the sum of "
@@ -60,16 +60,17 @@ class TotalsWatch:
         batch, self._latest = self._latest, None
         if batch is None or batch.numbers[-1] < self._last_rows.get(batch.source, (0,))[0]:
             return
-        self._read = list(batch.columns)  # Together they show the decimal mark.
-        values = {
-            name: _outstanding_last(batch.columns[name], batch.notation) for name in self._names
-        }
-        self._last_rows[batch.source] = batch.numbers[-1], {n: v for n, v in values.items() if v}
+        self._read_names = list(batch.columns)  # Together they show the decimal mark.
+        outstanding = {}
+        for name in self._names:
+            if value := _outstanding_last(batch.columns[name], batch.notation):
+                outstanding[name] = value
+        self._last_rows[batch.source] = batch.numbers[-1], outstanding
 
 
 def _outstanding_last(cells: pl.Series, notation: Notation) -> float:
     """Return the last value if it is over twice the size of any other, and otherwise 0."""
-    for some in (cells.tail(_GLANCE_ROWS), cells):
+    for some in (cells.tail(_TAIL_ROWS), cells):
         values = _numbers(some, notation)
         if not abs(values[-1]) / 2 > abs(values[:-1]).max(initial=0):
             return 0.0

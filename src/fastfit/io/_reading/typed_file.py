@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from fastfit._validation.saved_index import marked_as_index
-from fastfit.io._columns.arrow_types import carrier_of, for_computing, pa, polars_opens, to_polars
+from fastfit.io._columns import arrow_types
+from fastfit.io._columns.arrow_types import pa, polars_opens, to_polars, type_for_polars
 from fastfit.io._polars import pl
 from fastfit.io._reading.options import ReadOptions
 from fastfit.io._reading.table_file import ROW, TableFile
@@ -34,10 +35,10 @@ class TypedFile(TableFile):
             return self._reader.by_polars().select(columns).with_row_index(ROW)
         schema = self._reader.read_schema(self._unit(positions))
         fields = [schema.field(j) for j in positions]
-        nothing = [pa.nulls(0, field.type) for field in fields]
+        empty = [pa.nulls(0, field.type) for field in fields]
         return pl.io.plugins.register_io_source(
             lambda *_: self._arrow_frames(positions),
-            schema=self._frame(nothing, fields, positions, 0).schema,
+            schema=self._frame(empty, fields, positions, 0).schema,
         )
 
     def frames(self, positions: Sequence[int]) -> Iterator[pl.DataFrame]:
@@ -51,16 +52,16 @@ class TypedFile(TableFile):
             yield scan.slice(start, step).collect()
 
     def cells(self, frame: pl.DataFrame, position: int) -> pl.Series:
-        cells, stored = self.kept_cells(frame, position), self.foreign_type(position)
-        return cells if stored is None else for_computing(cells, stored)
+        cells, stored = self.kept_cells(frame, position), self.arrow_only_type(position)
+        return cells if stored is None else arrow_types.wide_decimals_as_floats(cells, stored)
 
-    def foreign_type(self, position: int) -> Any:
-        return self._foreign_types.get(position)
+    def arrow_only_type(self, position: int) -> Any:
+        return self._arrow_only_types.get(position)
 
     @functools.cached_property
-    def _foreign_types(self) -> dict[int, Any]:
+    def _arrow_only_types(self) -> dict[int, Any]:
         types = () if self._schema is None else self._schema.types
-        return {j: stored for j, stored in enumerate(types) if carrier_of(stored) != stored}
+        return {j: stored for j, stored in enumerate(types) if type_for_polars(stored) != stored}
 
     @functools.cached_property
     def _polars_opens(self) -> bool:
@@ -77,7 +78,7 @@ class TypedFile(TableFile):
     def _polars_reads(self, positions: list[int]) -> bool:
         return self._schema is None or (
             self._polars_opens
-            and self._foreign_types.keys().isdisjoint(positions)
+            and self._arrow_only_types.keys().isdisjoint(positions)
             and not any(map(self._reader.polars_misreads, positions))
         )
 

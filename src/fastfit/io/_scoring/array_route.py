@@ -1,0 +1,70 @@
+"""Scores ``.npy`` arrays, which are mapped into memory and hold the features as they are."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._typing import Array
+from fastfit._validation.arrays import to_numbers
+from fastfit.io._columns.counts import Counts
+from fastfit.io._polars import pl
+from fastfit.io._reading.progress import progress_bar
+from fastfit.io._scoring.output_columns import OutputColumns, output_array
+from fastfit.io._scoring.predictor import Predictor
+from fastfit.io._scoring.writers import Destination, write_array, write_table
+
+_BATCH_BYTES = 32 << 20
+
+
+def score_arrays(
+    predictor: Predictor, paths: list[Path], destination: Destination, progress: bool
+) -> Counts:
+    arrays = {path: _map_array(path, predictor.model.n_features_in_) for path in paths}
+    counts = Counts(rows=sum(map(len, arrays.values())))
+
+    def batch_scores() -> Iterator[Array]:
+        for path, array in arrays.items():
+            step = _BATCH_BYTES // (8 * array.shape[1]) + 1
+            for start in range(0, len(array), step):
+                block = array[start : start + step]
+                yield _predict(predictor, block, path, start)
+                advance(len(block))
+
+    no_scores = predictor.predict([], 0)
+    with progress_bar(progress, counts.rows) as advance:
+        if destination.format == "npy":
+            parts = (output_array(predictor, scores) for scores in batch_scores())
+            write_array(output_array(predictor, no_scores), parts, counts.rows, destination.path)
+        else:
+            output = OutputColumns(predictor, [], destination.escapes)
+            frames = pl.io.plugins.register_io_source(
+                lambda *_: (output.frame({}, scores, counts) for scores in batch_scores()),
+                schema=output.frame({}, no_scores, counts).schema,
+            )
+            write_table(frames, destination, {})
+    return counts
+
+
+def _map_array(path: Path, features: int) -> Array:
+    try:
+        array = np.lib.format.open_memmap(path, "r")
+    except (ValueError, EOFError) as error:
+        raise ValueError(f"Cannot read {path}: {error}") from None
+    if array.shape[1:] != (features,) or array.dtype.kind not in "biuf":
+        raise ValueError(
+            f"{path} must hold numbers in {features} columns, but has shape {array.shape} and "
+            f"dtype {array.dtype}."
+        )
+    return array
+
+
+def _predict(predictor: Predictor, block: Array, path: Path, start: int) -> Array:
+    try:
+        return predictor.predict(to_numbers(block, str(path)), len(block))
+    except core.NonFiniteError:
+        row, column = np.unravel_index(np.abs(block).argmax(), block.shape)
+        raise ValueError(
+            f"{path}[{start + row}, {column}] is {block[row, column]}, which cannot be scored."
+        ) from None
