@@ -312,6 +312,25 @@ def test_parts_without_names_go_by_position(unnamed):
         assert_allclose(fit_stream(Ridge(), [(first, y), (later, y)].__iter__).coef_, whole)
 
 
+@pytest.mark.parametrize("unnamed", [AB.to_numpy(), pd.DataFrame(AB.to_numpy())])
+@pytest.mark.parametrize("other", [AB[["b", "a"]], AC])
+def test_frames_that_go_by_position_must_agree(unnamed, other, tmp_path):
+    y, message = [0, 1, 3], "X has the columns '.', '.', but earlier rows had 'a', 'b'"
+    parts = [(X, y) for X in (unnamed, AB, unnamed, AB, other)]
+    with pytest.raises(ValueError, match=f"In batch 4: {message}"):
+        fit_stream(Ridge(), lambda: parts)
+    model = Ridge()
+    for part in parts[:4]:
+        model.partial_fit(*part)
+    assert_allclose(model.coef_, Ridge().fit(pd.concat([AB] * 4), y * 4).coef_)
+    fastfit.save(model, tmp_path / "model.json")
+    for earlier in (model, fastfit.load(tmp_path / "model.json")):
+        with pytest.raises(ValueError, match=message):
+            earlier.partial_fit(other, y)
+    with pytest.raises(ValueError, match=message):
+        model.merge(Ridge().partial_fit(unnamed, y).partial_fit(other, y))
+
+
 def test_a_later_partition_must_have_the_same_columns():
     parts = dd.from_map(lambda k: (A, AB)[k], [0, 1], enforce_metadata=False)
     with pytest.raises(ValueError, match=r"partition 1: .*earlier rows lack: 'b'"):

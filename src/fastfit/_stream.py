@@ -7,7 +7,12 @@ from fastfit._part_name import in_part
 from fastfit._parts import fit_parts
 from fastfit._validation.arrays import counts_for_nothing
 from fastfit._validation.features import Features, check_features, column_labels
-from fastfit._validation.later_parts import check_later_part, check_target_order
+from fastfit._validation.later_parts import (
+    check_later_part,
+    check_same_names,
+    check_target_order,
+    names_of,
+)
 
 _Estimator = TypeVar("_Estimator")
 
@@ -37,10 +42,11 @@ def fit_stream(
         raise TypeError("batches must be a function that returns a fresh iterator for each pass.")
 
     first: Features | None = None  # Its columns, without its rows.
+    names: list[str] | None = None  # Of the first frame that went by position.
     targets: list[Any] | None = None
 
     def reduce(function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
-        nonlocal first, targets
+        nonlocal first, names, targets
         total = None
         for number, batch in enumerate(batches()):
             with in_part(f"batch {number}"):
@@ -51,6 +57,9 @@ def fit_stream(
                     continue
                 features = check_features(X) if first is None else _like_first(X, first)
                 first = first or features._replace(data=[])
+                if features.labels != first.labels:
+                    check_same_names(names_of(features.labels), names)
+                    names = names or names_of(features.labels)
                 check_target_order(column_labels(y), targets)
                 targets = targets or column_labels(y)
                 found = function(features, y, weights)

@@ -19,6 +19,20 @@ def check_later_part(X: ArrayLike, first: Sequence[Any] | None) -> None:
         raise ValueError(f"X {difference}. Give every part the same columns.")
 
 
+def names_of(labels: Sequence[Any] | None) -> list[str] | None:
+    """Return the labels as text, or None if they are no names."""
+    return None if labels is None or are_numbered(labels) else list(map(str, labels))
+
+
+def check_same_names(names: list[str] | None, earlier: list[str] | None) -> None:
+    """Refuse frames that disagree, where a first part with no names makes all go by position."""
+    if names and earlier and names != earlier:
+        raise ValueError(
+            f"X has the columns {list_some(names)}, but earlier rows had {list_some(earlier)}. The "
+            "first part had no names, so columns go by position: give every frame the same order."
+        )
+
+
 def check_target_order(labels: Sequence[Any] | None, first: Sequence[Any] | None) -> None:
     """Refuse a y whose columns have moved, as targets go by position."""
     if labels is None or first is None:

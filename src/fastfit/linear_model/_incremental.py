@@ -6,7 +6,13 @@ from fastfit._signals import warn
 from fastfit._typing import ArrayLike, Digest
 from fastfit._validation.arrays import counts_for_nothing
 from fastfit._validation.features import Features, column_labels, list_some
-from fastfit._validation.later_parts import check_later_part, check_target_order, column_difference
+from fastfit._validation.later_parts import (
+    check_later_part,
+    check_same_names,
+    check_target_order,
+    column_difference,
+    names_of,
+)
 from fastfit.linear_model._base import TABLE_ATTRIBUTES, LinearRegressor
 from fastfit.optimize._digested import Digested, digest_of, merged
 from fastfit.optimize._problem import Data
@@ -36,6 +42,9 @@ class IncrementalRegressor(LinearRegressor):
         moments = moments_of(data, digest_of(data))
         if labels := column_labels(y):
             moments["target_names"] = list(map(str, labels))  # Text, which a model file can hold.
+        by_position = known and "feature_names_in_" not in vars(self)
+        if by_position and (names := names_of(data.features.labels)):
+            moments["column_names"] = names
         if not known and self.__sklearn_is_fitted__():
             warn(
                 "The last fit kept no moments, so partial_fit starts afresh. Pass all rows to "
@@ -68,8 +77,9 @@ class IncrementalRegressor(LinearRegressor):
     def _add(self, features: Features, moments: Digest) -> Self:
         if (earlier := vars(self).get("_moments")) is not None:
             check_target_order(moments.get("target_names"), earlier.get("target_names"))
-            of_targets = {k: v for k, v in (moments | earlier).items() if k in _OF_TARGETS}
-            moments = merged(earlier, moments) | of_targets
+            check_same_names(moments.get("column_names"), earlier.get("column_names"))
+            described = {k: v for k, v in (moments | earlier).items() if k in _DESCRIPTIONS}
+            moments = merged(earlier, moments) | described
             features = self._digested().features
         self._set_fitted(features, _moments=moments, **self._table_attributes())
         return self
@@ -103,7 +113,7 @@ class IncrementalRegressor(LinearRegressor):
             return object.__getattribute__(self, name)
 
 
-_OF_TARGETS = ("target_ndim", "target_names")
+_DESCRIPTIONS = ("target_ndim", "target_names", "column_names")
 _SOLVED = ("coef_", "intercept_", "n_iter_", "rank_", "solver_", "dual_gap_")
 
 
