@@ -5,23 +5,22 @@ from typing import Any, Self
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._signals import warning_about
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.parameters import check_choice, check_reals
+from fastfit.linear_model._cross_validation import RULES, CrossValidation
 from fastfit.linear_model._elastic_net import ElasticNetBase, gap_at
 from fastfit.linear_model._estimator import GroupedEstimator
-from fastfit.linear_model._folds import (
-    RULES,
-    Fold,
-    announce,
-    check_cv,
-    check_folds,
-    choose,
-    disjoint_groups,
-    held_out_losses,
-)
+from fastfit.linear_model._folds import Fold, check_cv, disjoint_sets, held_out_losses
 from fastfit.optimize._losses import squared_loss
-from fastfit.optimize._path import Grid, check_grid, find_alphas, follow, path_settings, report_path
+from fastfit.optimize._path import (
+    Grid,
+    Path,
+    check_grid,
+    find_alphas,
+    follow,
+    path_settings,
+    report_path,
+)
 from fastfit.optimize._problem import Data, Penalty, solve
 from fastfit.optimize._settings import Settings
 
@@ -60,14 +59,14 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
     1.0
     """
 
+    _chooses_l1_ratio = True
+
     l1_ratio: ArrayLike
     eps: float
     alphas: ArrayLike
     max_iter: int | None
     tol: float
-    verbose: int
     solver: str
-    rule: str
     alpha_: float
     alphas_: Floats
     mse_path_: Floats
@@ -107,26 +106,25 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
         """Fit to X of shape (n, features) and y (n,). Each of `groups` is held out whole."""
         data, loss = self._check_data(X, y, sample_weight), squared_loss()
         ratios, units, grid, settings = self._check_parameters(1, data.features.cols)
-        folds = check_folds(self.cv, X, data, groups)
-        moments = self._fold_moments(data, folds, grid, settings)
-
+        cv = CrossValidation(self, X, data, groups)
+        moments = self._fold_moments(data, cv.folds, grid, settings)
         alphas = np.array([find_alphas(data, loss, unit, grid, moments) for unit in units])
-        errors = np.empty((*alphas.shape, len(folds)))
-        for done, (r, k) in enumerate(np.ndindex(len(units), len(folds)), 1):
-            with warning_about(f"fold {k} of cv"):
-                errors[r, :, k] = _fold_errors(
-                    data, units[r], Grid(alphas[r]), settings, folds[k], moments, k
-                )
-            announce(self.verbose, self, done, len(units) * len(folds))
-        r, best = choose(errors, alphas, self.rule)
 
+        def fit_fold(fold: Fold, r: int) -> Path:
+            return follow(fold.training_data(data), loss, units[r], Grid(alphas[r]), settings)
+
+        def score_fold(fold: Fold, path: Path) -> Floats:
+            return 2 * held_out_losses(data, loss, fold.test, path.coefs, path.intercepts)
+
+        def from_moments(fold: Fold, r: int) -> Floats | None:
+            return _errors_from_moments(data, units[r], Grid(alphas[r]), settings, moments, fold)
+
+        errors, r, best = cv.run(alphas, fit_fold, score_fold, from_moments if moments else None)
         penalty = units[r].times(alphas[r, best])
         result = solve(data, loss, penalty, settings, moments=moments)
-        gap = (
-            result.optimality
-            if settings.solver == "cd"
-            else gap_at(data, penalty, result.coef, result.intercept)
-        )
+        gap = result.optimality
+        if settings.solver != "cd":
+            gap = gap_at(data, penalty, result.coef, result.intercept)
         self._set_fitted(
             data.features,
             coef_=result.coef,
@@ -136,7 +134,7 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
             alpha_=float(alphas[r, best]),
             alphas_=alphas if len(units) > 1 and not len(grid.alphas) else alphas[0],
             mse_path_=errors.squeeze(),
-            **({} if isinstance(self, LassoCV) else {"l1_ratio_": float(ratios[r])}),
+            **({"l1_ratio_": float(ratios[r])} if self._chooses_l1_ratio else {}),
         )
         return self
 
@@ -153,41 +151,29 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
     def _fold_moments(
         self, data: Data, folds: list[Fold], grid: Grid, settings: Settings
     ) -> core.FoldMoments | None:
+        """Return the test sets' moments, if every fold can be fitted and scored from them."""
         # Uncentred moments do not give the deviations, and the matrices must be small beside X.
-        if (
-            settings.solver != "cd"
-            or 0 in grid.alphas
-            or (self.standardize and not data.fit_intercept)
-        ):
+        needs_rows = self.standardize and not data.fit_intercept
+        if needs_rows or settings.solver != "cd" or 0 in grid.alphas:
             return None
-        groups = disjoint_groups(folds, data.features.rows)
-        if groups is None or len(groups) * data.features.cols**2 > max(
-            2**24, data.features.rows * data.features.cols // 10
-        ):
+        rows, cols = data.features.rows, data.features.cols
+        sets = disjoint_sets(folds, rows)
+        if sets is None or len(sets) * cols**2 > max(2**24, rows * cols // 10):
             return None
-        moments: core.FoldMoments | None = data.run(
-            core.fold_moments, groups, grid.size * len(folds)
-        )
+        moments: core.FoldMoments | None = data.run(core.fold_moments, sets, grid.size * len(folds))
         return moments
 
 
-def _fold_errors(
-    data: Data,
-    unit: Penalty,
-    grid: Grid,
-    settings: Settings,
-    fold: Fold,
-    moments: core.FoldMoments | None,
-    number: int,
-) -> Floats:
+def _errors_from_moments(
+    data: Data, unit: Penalty, grid: Grid, settings: Settings, moments: Any, fold: Fold
+) -> Floats | None:
+    """Return a fold's mean squared errors, or None if the core needs its rows."""
     loss = squared_loss()
-    if moments and (
-        found := data.run(core.path, None, loss.core, unit, grid, settings, None, moments, number)
-    ):
-        report_path(found, settings, data.features)
-        return np.asarray(found["errors"])
-    path = follow(fold.training_data(data), loss, unit, grid, settings)
-    return 2 * held_out_losses(data, loss, fold.test, path.coefs, path.intercepts)
+    path = data.run(core.path, None, loss.core, unit, grid, settings, None, moments, fold.number)
+    if not path:
+        return None
+    report_path(path, settings, data.features)
+    return np.asarray(path["errors"])
 
 
 class LassoCV(ElasticNetCV):
@@ -202,6 +188,7 @@ class LassoCV(ElasticNetCV):
     0.01
     """
 
+    _chooses_l1_ratio = False
     l1_ratio = 1.0
 
     def __init__(

@@ -26,9 +26,10 @@ class Estimator(Stored):
         from sklearn.utils.metadata_routing import MetadataRequest
 
         routing = MetadataRequest(owner=type(self).__name__)
-        for method in ("fit", "score", *["partial_fit"] * hasattr(self, "partial_fit")):
-            alias = getattr(self, "_requests", {}).get(method)
-            getattr(routing, method).add_request(param="sample_weight", alias=alias)
+        for method in ("fit", "score", "partial_fit"):
+            if hasattr(self, method):
+                alias = getattr(self, "_requests", {}).get(method)
+                getattr(routing, method).add_request(param="sample_weight", alias=alias)
         return routing
 
     def __sklearn_clone__(self) -> Self:
@@ -44,6 +45,8 @@ class GroupedEstimator(Estimator):
     """An estimator whose `fit` also takes `groups`, for the folds that `cv` describes."""
 
     cv: Any
+    rule: str
+    verbose: int
 
     def set_fit_request(
         self,

@@ -1,27 +1,23 @@
-"""What the cross-validated estimators share: folds, their errors, and the choice of a penalty."""
+"""The folds that a `cv` parameter describes, and predictions for their test rows."""
 
 import reprlib
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.features import list_some, take_rows
+from fastfit._validation.features import take_rows
 from fastfit._validation.parameters import check_integer
-from fastfit.exceptions import UndefinedMetricWarning
-from fastfit.linear_model._groups import Groups, check_groups, deal_groups, warn_of_split_groups
+from fastfit.linear_model._groups import Groups, assign_groups, check_groups, warn_of_split_groups
 from fastfit.optimize._losses import Loss
 from fastfit.optimize._problem import Data
 
-RULES = ("min", "1se")
-
 
 class Fold(NamedTuple):
+    number: int
     train: Array
     test: Array
 
@@ -46,32 +42,18 @@ def check_cv(cv: Any) -> None:
         )
 
 
-def check_folds(
-    cv: Any, X: ArrayLike, data: Data, groups: ArrayLike, stratify: bool = False
-) -> list[Fold]:
+def make_folds(cv: Any, X: ArrayLike, data: Data, groups: ArrayLike, stratify: bool) -> list[Fold]:
     """Return the folds of a `cv` that `check_cv` has passed."""
-    rows = data.features.rows
-    grouping = None if groups is None else check_groups(groups, rows)
+    grouping = None if groups is None else check_groups(groups, data.features.rows)
+    pairs: Any = cv
     if cv is None or isinstance(cv, Integral):
-        count = _default_count(grouping) if cv is None else int(cv)
-        if count > rows:
-            raise ValueError(f"cv={count} needs as many rows, but n_samples={rows}.")
-        codes = data.targets if stratify else np.zeros(rows, int)
-        numbers = (
-            _fold_numbers(codes, count) if grouping is None else deal_groups(grouping, codes, count)
-        )
-        pairs: Any = [(numbers != k, numbers == k) for k in range(count)]
+        pairs = _split(cv, data, grouping, stratify)
     elif hasattr(cv, "split"):
         pairs = cv.split(X, data.targets) if groups is None else cv.split(X, data.targets, groups)
-    else:
-        pairs = cv
-    folds = [
-        Fold(
-            _check_side(train, data, f"fold {k}'s training"),
-            _check_side(test, data, f"fold {k}'s test"),
-        )
-        for k, (train, test) in enumerate(pairs)
-    ]
+    folds = []
+    for k, (train, test) in enumerate(pairs):
+        train_rows = _check_rows(train, data, f"fold {k}'s training")
+        folds.append(Fold(k, train_rows, _check_rows(test, data, f"fold {k}'s test")))
     if not folds:
         raise ValueError("cv gave no folds. A generator can be used only once; pass a list.")
     if grouping is not None:
@@ -79,43 +61,61 @@ def check_folds(
     return folds
 
 
-def _default_count(groups: Groups | None) -> int:
-    """Return 5, or fewer for few groups, such as an outer cross-validation may leave."""
-    return 5 if groups is None else min(5, max(2, len(groups.names)))
+def _split(cv: Any, data: Data, groups: Groups | None, stratify: bool) -> list[tuple[Array, Array]]:
+    rows, count = data.features.rows, 5 if cv is None else int(cv)
+    if cv is None and groups is not None:  # An outer cross-validation may leave few groups.
+        count = min(count, max(2, len(groups.names)))
+    if count > rows:
+        raise ValueError(f"cv={count} needs as many rows, but n_samples={rows}.")
+    codes = data.targets if stratify else np.zeros(rows, int)
+    numbers = _assign_rows(codes, count) if groups is None else assign_groups(groups, codes, count)
+    return [(numbers != k, numbers == k) for k in range(count)]
 
 
-def _fold_numbers(codes: Array, count: int) -> Array:
-    """Deal the rows as unshuffled StratifiedKFold does, which for one class is KFold."""
-    numbers, dealt = np.empty(len(codes), np.int32), 0
+def _assign_rows(codes: Array, count: int) -> Array:
+    """Return each row's fold, as unshuffled StratifiedKFold does, which for one class is KFold."""
+    numbers, assigned = np.empty(len(codes), np.int32), 0
     members = [np.flatnonzero(codes == code) for code in np.flatnonzero(np.bincount(codes))]
     for rows in sorted(members, key=lambda rows: rows[0]):
-        sizes = len(rows) // count + ((np.arange(count) - dealt) % count < len(rows) % count)
-        numbers[rows] = np.repeat(np.arange(count), sizes)
-        dealt += len(rows)
+        size, left_over = divmod(len(rows), count)
+        gets_one_more = (np.arange(count) - assigned) % count < left_over
+        numbers[rows] = np.arange(count).repeat(size + gets_one_more)
+        assigned += len(rows)
     return numbers
 
 
-def _check_side(given: ArrayLike, data: Data, name: str) -> Array:
+def _check_rows(given: ArrayLike, data: Data, name: str) -> Array:
+    """Return a training or test set as sorted row numbers."""
     rows, indices = data.features.rows, np.asarray(given)
     if indices.dtype == bool and indices.shape == (rows,):
-        indices = np.flatnonzero(indices)
+        indices = indices.nonzero()[0]
+    elif indices.ndim == 1 and indices.dtype.kind in "iu":
+        indices = np.sort(indices)
     if not indices.size or indices.ndim != 1 or indices.dtype.kind not in "iu":
         raise ValueError(f"cv: {name} set must be a non-empty list of row numbers.")
-    if indices.min() < 0 or indices.max() >= rows:
+    if indices[0] < 0 or indices[-1] >= rows:
         raise ValueError(f"cv: {name} set has a row outside 0..{rows - 1}.")
     if data.weights is not None and not data.weights[indices].any():
         raise ValueError(f"cv: {name} set has only rows of zero weight.")
-    return np.sort(indices.astype(np.intp, copy=False))
+    return indices.astype(np.intp, copy=False)
 
 
-def disjoint_groups(folds: list[Fold], rows: int) -> list[Array] | None:
+def has_class(data: Data, classes: Array, rows: Array) -> Array:
+    """Tell which classes have weight in these rows."""
+    weights = None if data.weights is None else data.weights[rows]
+    return np.bincount(data.targets[rows], weights, len(classes)) > 0
+
+
+def disjoint_sets(folds: list[Fold], rows: int) -> list[Array] | None:
     """Return the test sets and then any other rows, if each fold trains on all that it leaves."""
-    tested = np.bincount(np.concatenate([fold.test for fold in folds]), minlength=rows)
-    if tested.max() > 1 or not all(
-        (np.bincount(np.concatenate(f), minlength=rows) == 1).all() for f in folds
-    ):
+    sets = [fold.test for fold in folds]
+    tested = np.bincount(np.concatenate(sets), minlength=rows)
+    if tested.max() > 1:
         return None
-    return [fold.test for fold in folds] + [np.flatnonzero(tested == 0)] * int(tested.min() == 0)
+    for fold in folds:
+        if (np.bincount(np.concatenate([fold.train, fold.test]), minlength=rows) != 1).any():
+            return None
+    return sets if tested.all() else [*sets, np.flatnonzero(tested == 0)]
 
 
 def held_out_scores(
@@ -133,52 +133,15 @@ def held_out_losses(
     data: Data, loss: Loss, rows: Array, coefs: Floats, intercepts: Floats
 ) -> Floats:
     """Return each model's weighted mean loss on the rows."""
+    if data.weights is not None:
+        rows = rows[data.weights[rows] > 0]  # The others' losses may be infinite.
     totals, weight = np.zeros(len(coefs)), 0.0
     for block, scores in held_out_scores(data, rows, coefs, intercepts):
         weights = np.ones(len(block)) if data.weights is None else data.weights[block].astype(float)
-        y, used = data.targets[block], weights > 0
+        y, losses = data.targets[block], np.empty((len(coefs), len(block)))
         for k, z in enumerate(scores.reshape(len(coefs), -1, len(block))):
-            totals[k] += (loss.core.evaluate(y, z)[0, : len(block)][used] * weights[used]).sum()
+            losses[k] = loss.core.evaluate(y, z)[0, : len(block)]
+        losses *= weights
+        totals += losses.sum(axis=1)
         weight += weights.sum()
     return totals / weight
-
-
-def scored_folds(errors: Floats) -> Array:
-    """Tell which folds, along the last of three axes, have a score for some candidate."""
-    return np.asarray(~np.isnan(errors).all(axis=(0, 1)))
-
-
-def warn_of_unscored_folds(errors: Floats, reason: Callable[[int], str]) -> None:
-    """Name the folds that `choose` leaves out, and what the first one's test set is like."""
-    unscored = np.flatnonzero(~scored_folds(errors)).tolist()
-    if 0 < len(unscored) < errors.shape[2]:
-        warn(
-            f"These folds of cv have no score, and the choice is made without them: "
-            f"{list_some(unscored)}. The test set of fold {unscored[0]} {reason(unscored[0])}.",
-            UndefinedMetricWarning,
-        )
-
-
-def choose(errors: Floats, strengths: Floats, rule: str) -> tuple[int, int]:
-    """Return the chosen family and candidate, from errors of shape (families, candidates, folds).
-
-    ``"1se"`` takes the strongest penalty of the best family that is within a standard error of it.
-    Folds with no score at all are left out.
-    """
-    if np.isnan(errors).any():
-        errors = errors[..., scored_folds(errors)]
-    if not errors.size or np.isnan(means := errors.mean(axis=2)).all():
-        raise ValueError(
-            "Every cross-validation score is NaN. The test sets of cv may be too small for this "
-            "scoring, or lack a class."
-        )
-    family, best = map(int, np.unravel_index(np.nanargmin(means), means.shape))
-    if rule == "1se" and errors.shape[2] > 1:
-        limit = means[family, best] + errors[family, best].std(ddof=1) / errors.shape[2] ** 0.5
-        best = int(np.argmax(np.where(means[family] <= limit, strengths[family], -np.inf)))
-    return family, best
-
-
-def announce(verbose: Any, model: object, done: int, total: int) -> None:
-    if verbose:
-        print(f"{type(model).__name__}: {done} of {total} fits done", file=sys.stderr, flush=True)

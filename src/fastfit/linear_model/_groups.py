@@ -15,9 +15,6 @@ class Groups(NamedTuple):
     names: Array  # Sorted.
     of_rows: Array  # Each row's position in them.
 
-    def name_at(self, row: int) -> object:
-        return self.names[[self.of_rows[row]]].tolist()[0]
-
 
 def check_groups(groups: ArrayLike, rows: int) -> Groups:
     values = as_vector(to_array(groups, "groups"), "groups", rows)
@@ -32,7 +29,7 @@ def check_groups(groups: ArrayLike, rows: int) -> Groups:
     return Groups(*np.unique(values, return_inverse=True))
 
 
-def deal_groups(groups: Groups, classes: Array, count: int) -> Array:
+def assign_groups(groups: Groups, classes: Array, count: int) -> Array:
     """Return each row's fold, so that groups stay whole and each class is spread evenly.
 
     The groups that hold most of a class go first, each to the fold that has least of its classes,
@@ -41,34 +38,34 @@ def deal_groups(groups: Groups, classes: Array, count: int) -> Array:
     if len(groups.names) < count:
         raise ValueError(f"cv={count} needs as many groups, but groups has {len(groups.names)}.")
     totals = np.bincount(classes)
-    members = np.bincount(
-        groups.of_rows * len(totals) + classes.astype(np.intp),
-        minlength=len(groups.names) * len(totals),
-    ).reshape(-1, len(totals))
+    cells = groups.of_rows * len(totals) + classes.astype(np.intp)
+    members = np.bincount(cells, minlength=len(groups.names) * len(totals)).reshape(-1, len(totals))
     # A fold's overlap with a group is the sum over the classes of the product of their shares.
     per_row = members / totals.astype(float) ** 2
     sizes = members.sum(axis=1).tolist()
-    dealt, fold_sizes = np.zeros((count, len(totals))), [0] * count
+    fold_classes, fold_sizes = np.zeros((count, len(totals))), [0] * count
     folds = np.empty(len(members), np.int32)
     for group in np.argsort((members * per_row).sum(axis=1), kind="stable")[::-1].tolist():
-        overlaps = (dealt @ per_row[group]).tolist()
+        overlaps = (fold_classes @ per_row[group]).tolist()
         *_, fold = min(zip(overlaps, fold_sizes, range(count), strict=True))
         folds[group] = fold
-        dealt[fold] += members[group]
+        fold_classes[fold] += members[group]
         fold_sizes[fold] += sizes[group]
     return folds[groups.of_rows]
 
 
-def warn_of_split_groups(groups: Groups, folds: Iterable[tuple[Array, Array]]) -> None:
+def warn_of_split_groups(groups: Groups, folds: Iterable[tuple[int, Array, Array]]) -> None:
     """Name the first group that the user's own folds split, as a splitter may mean to."""
-    for k, (train, test) in enumerate(folds):
+    for number, train, test in folds:
         trained = np.zeros(len(groups.names), bool)
         trained[groups.of_rows[train]] = True
-        if (shared := trained[groups.of_rows[test]]).any():
+        split = groups.of_rows[test][trained[groups.of_rows[test]]]
+        if len(split):
+            name = groups.names[split[:1]].tolist()[0]
             warn(
-                f"cv puts group {groups.name_at(test[shared.argmax()])!r} of groups on both sides "
-                f"of fold {k}, so the scores may be too good. Give cv a number of folds, or a "
-                "splitter for groups such as GroupKFold.",
+                f"cv puts group {name!r} of groups on both sides of fold {number}, so the scores "
+                "may be too good. Give cv a number of folds, or a splitter for groups such as "
+                "GroupKFold.",
                 UserWarning,
             )
             return

@@ -5,23 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastfit._signals import naming, warn, warning_about
+from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_weights, to_array
-from fastfit._validation.features import list_some, rows_as_given
+from fastfit._validation.features import Features, list_some, rows_as_given
 from fastfit._validation.parameters import check_choice, check_flag, check_integer, check_reals
+from fastfit.linear_model._cross_validation import RULES, CrossValidation, choose, scored_folds
 from fastfit.linear_model._estimator import GroupedEstimator
-from fastfit.linear_model._folds import (
-    RULES,
-    Fold,
-    announce,
-    check_cv,
-    check_folds,
-    choose,
-    held_out_losses,
-    scored_folds,
-    warn_of_unscored_folds,
-)
+from fastfit.linear_model._folds import Fold, check_cv, has_class, held_out_losses
 from fastfit.linear_model._logistic import (
     LinearClassifier,
     LogisticRegression,
@@ -81,10 +72,8 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
     l1_ratios: ArrayLike
     penalty: str | None
     scoring: Any
-    verbose: int
     refit: bool
     use_legacy_attributes: bool
-    rule: str
     standardize: bool
     C_: float
     scores_: Floats
@@ -127,40 +116,36 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
         Cs, ratios, options = self._check_parameters(loss.outputs, data.features.cols)
         # Class weights shape the fits, but the scores count rows as the user weighted them.
         scored = data._replace(weights=check_weights(sample_weight, data.features.rows))
-        folds = check_folds(self.cv, X, scored, groups, stratify=True)
-        folds = [self._with_known_classes(data, classes, fold, k) for k, fold in enumerate(folds)]
+        cv = CrossValidation(self, X, scored, groups, classes)
+        cv.folds = [self._with_known_classes(data, classes, fold) for fold in cv.folds]
         scorer = None if self.scoring == "neg_log_loss" else self._scorer(scored.weights, classes)
 
-        shape = (len(folds), len(ratios), len(Cs))
-        errors, n_iter = np.empty(shape), np.empty(shape, np.int32)
+        shape = (len(cv.folds), len(ratios), len(Cs))
         models = np.empty((*shape, loss.outputs, data.features.cols + 1))
-        rising, refusal = np.argsort(Cs, kind="stable"), None
-        for done, (k, r) in enumerate(np.ndindex(shape[:2]), 1):
-            training, test = folds[k].training_data(data), folds[k].test
-            with warning_about(place := f"fold {k} of cv"):
-                path = self._path(training, loss, Cs[rising], ratios.item(r), options)
-            models[k, r, rising], n_iter[k, r, rising] = _with_intercepts(path), path.n_iter
-            try:
-                with naming(place), warning_about(place):
-                    errors[k, r] = _errors(scorer, X, scored, classes, loss, test, models[k, r])
-            except ValueError as error:
-                # Where a class is absent, some metrics give NaN and others raise.
-                if scorer is None or _has_class(scored, classes, test).all():
-                    raise
-                errors[k, r], refusal = np.nan, error
-            announce(self.verbose, self, done, len(folds) * len(ratios))
-        if refusal is not None and np.isnan(errors).all():
-            raise refusal
+        n_iter, rising = np.empty(shape, np.int32), np.argsort(Cs, kind="stable")
 
-        by_candidate, strengths = errors.transpose(1, 2, 0), np.tile(-Cs, (len(ratios), 1))
-        warn_of_unscored_folds(by_candidate, lambda k: _describe(scored, classes, folds[k].test))
-        r, c = choose(by_candidate, strengths, self.rule)
+        def fit_fold(fold: Fold, r: int) -> Floats:
+            path = self._path(fold.training_data(data), loss, Cs[rising], ratios.item(r), options)
+            models[fold.number, r, rising] = _with_intercepts(path)
+            n_iter[fold.number, r, rising] = path.n_iter
+            return models[fold.number, r, :]
+
+        def score_fold(fold: Fold, fits: Floats) -> ArrayLike:
+            if not has_class(scored, classes, fold.test).any():
+                return np.nan
+            if scorer is None:
+                return held_out_losses(scored, loss, fold.test, fits[..., :-1], fits[..., -1])
+            estimators = (_as_estimator(data.features, classes, values) for values in fits)
+            return scorer.errors(estimators, X, data.targets, fold.test)
+
+        strengths = np.tile(-Cs, (len(ratios), 1))
+        errors, r, c = cv.run(strengths, fit_fold, score_fold)
         if self.refit:
             C, ratio = Cs[c], ratios[r]
             model = _with_intercepts(self._path(data, loss, Cs[[c]], ratio, options))[0]
         else:
-            ks = np.flatnonzero(scored_folds(by_candidate))
-            rs, cs = np.transpose([choose(errors[k, ..., None], strengths, "min") for k in ks])
+            ks = np.flatnonzero(scored_folds(errors))
+            rs, cs = np.transpose([choose(errors[..., [k]], strengths, "min") for k in ks])
             C, ratio, model = Cs[cs].mean(), ratios[rs].mean(), models[ks, rs, cs].mean(0)
         self._set_fitted(
             data.features,
@@ -171,7 +156,7 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
             l1_ratio_=float(ratio),
             Cs_=Cs,
             l1_ratios_=ratios,
-            scores_=-errors,
+            scores_=-errors.transpose(2, 0, 1).copy(),
             n_iter_=n_iter,
             coefs_paths_=models if data.fit_intercept else models[..., :-1],
         )
@@ -207,11 +192,9 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
         else:
             Cs = np.array(check_reals(self.Cs, "Cs", ends="(]"))
         check_choice(self.penalty, "penalty", ("deprecated", "l1", "l2", "elasticnet"))
-        given = (
-            [None]
-            if self.l1_ratios is None
-            else check_reals(self.l1_ratios, "l1_ratios", 0, 1, "[]")
-        )
+        given: list[Any] = [None]
+        if self.l1_ratios is not None:
+            given = check_reals(self.l1_ratios, "l1_ratios", 0, 1, "[]")
         ratios = np.array([l1_share(self.penalty, ratio, "l1_ratios") for ratio in given])
         return Cs, ratios, self._check_solver()
 
@@ -225,62 +208,32 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
         grid = Grid(1 / (Cs * data.total_weight()))
         return follow(data, loss, unit, grid, options.settings(loss, unit))
 
-    def _with_known_classes(self, data: Data, classes: Array, fold: Fold, number: int) -> Fold:
+    def _with_known_classes(self, data: Data, classes: Array, fold: Fold) -> Fold:
         """Drop the test rows of any class that the fold cannot learn.
 
         Their loss is infinite at every C, so what a solver leaves of it would decide the choice.
         """
-        trained = _has_class(data, classes, fold.train)
-        lost = (np.bincount(data.targets, data.weights) > 0) & ~trained
-        if not lost.any():
+        trained = has_class(data, classes, fold.train)
+        untrained = (np.bincount(data.targets, data.weights) > 0) & ~trained
+        if not untrained.any():
             return fold
-        problem = (
-            f"The training set of fold {number} has no row of class "
-            f"{list_some(classes[lost].tolist())}"
-        )
+        listed = list_some(classes[untrained].tolist())
+        problem = f"The training set of fold {fold.number} has no row of class {listed}"
+        if not self.refit:
+            problem += ", which refit=False needs"
         if trained.sum() < 2 or not self.refit:
             raise ValueError(
-                f"{problem}{', which refit=False needs' * (not self.refit)}. Give cv a number of "
-                "folds, which are stratified, and each class at least 2 rows in different groups."
+                f"{problem}. Give cv a number of folds, which are stratified, and each class at "
+                "least 2 rows in different groups."
             )
         warn(f"{problem}, so that fold is scored on the other classes.", UserWarning)
-        return fold._replace(test=fold.test[~lost[data.targets[fold.test]]])
+        return fold._replace(test=fold.test[~untrained[data.targets[fold.test]]])
 
 
-def _has_class(data: Data, classes: Array, rows: Array) -> Array:
-    """Tell which classes have weight in these rows."""
-    weights = None if data.weights is None else data.weights[rows]
-    return np.bincount(data.targets[rows], weights, len(classes)) > 0
-
-
-def _describe(data: Data, classes: Array, rows: Array) -> str:
-    absent = classes[~_has_class(data, classes, rows)].tolist()
-    return f"has no row of class {list_some(absent)}" if absent else f"has {len(rows)} row(s)"
-
-
-def _errors(
-    scorer: Scorer | None,
-    X: ArrayLike,
-    data: Data,
-    classes: Array,
-    loss: Loss,
-    rows: Array,
-    models: Floats,
-) -> ArrayLike:
-    """Return minus each model's score on the rows or, without a scorer, its log loss."""
-    if not _has_class(data, classes, rows).any():
-        return np.nan
-    if scorer is None:
-        return held_out_losses(data, loss, rows, models[..., :-1], models[..., -1])
-    rows = scorer.scored_rows(rows)
-    held_out, y = rows_as_given(X, rows), classes[data.targets[rows]]
-    errors, model = [], LogisticRegression()
-    for values in models:
-        model._set_fitted(
-            data.features, classes_=classes, coef_=values[:, :-1], intercept_=values[:, -1]
-        )
-        errors.append(-scorer(model, held_out, y, rows))
-    return errors
+def _as_estimator(features: Features, classes: Array, values: Floats) -> LogisticRegression:
+    model = LogisticRegression()
+    model._set_fitted(features, classes_=classes, coef_=values[:, :-1], intercept_=values[:, -1])
+    return model
 
 
 def _with_intercepts(path: Path) -> Floats:

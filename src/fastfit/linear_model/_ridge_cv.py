@@ -4,22 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastfit._signals import naming, warning_about
-from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.features import rows_as_given
+from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.parameters import ConflictError, check_choice, check_flag, check_reals
 from fastfit.linear_model._base import LinearRegressor
+from fastfit.linear_model._cross_validation import RULES, CrossValidation, choose, scored_folds
 from fastfit.linear_model._estimator import GroupedEstimator
-from fastfit.linear_model._folds import (
-    RULES,
-    Fold,
-    announce,
-    check_cv,
-    check_folds,
-    choose,
-    scored_folds,
-    warn_of_unscored_folds,
-)
+from fastfit.linear_model._folds import Fold, check_cv
 from fastfit.linear_model._groups import check_groups
 from fastfit.linear_model._least_squares import Ridge
 from fastfit.linear_model._ridge_held_out import (
@@ -76,8 +66,6 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
     gcv_mode: str | None
     store_cv_results: bool
     alpha_per_target: bool
-    rule: str
-    verbose: int
     alpha_: Any
     best_score_: Any
 
@@ -108,25 +96,24 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
         data = self._check_data(X, y, sample_weight)
         alphas = self._check_parameters(data.target_count, data.features.cols)
         if self.cv is None:
-            errors, fitted = self._leave_one_out(data, alphas, groups)
+            errors, stored = self._leave_one_out(data, alphas, groups)
+            # A row of zero weight is no evidence on the spread of the rows' errors.
+            counted = errors
+            if self.rule == "1se" and data.weights is not None:
+                counted = errors[..., data.weights > 0]
+            best = [choose(own[None], alphas[None], self.rule)[1] for own in counted]
         else:
-            folds = check_folds(self.cv, X, data, groups)
-            errors, fitted = self._cross_validate(X, data, alphas, folds), {}
-
-        # A row of zero weight is no evidence on the spread of the rows' errors.
-        counted = errors
-        if self.cv is None and self.rule == "1se" and data.weights is not None:
-            counted = errors[..., data.weights > 0]
-        best = [choose(e[None], alphas[None], self.rule)[1] for e in counted]
-        scores = -errors.mean(axis=2)[range(len(best)), best]
-        found = least_squares(data, alphas[best])
+            errors, _, chosen = self._cross_validate(X, data, alphas, groups)
+            errors, best, stored = errors[..., scored_folds(errors)], [chosen], {}
+        scores = np.array([-errors[k, a].sum() for k, a in enumerate(best)]) / errors.shape[2]
+        solution = least_squares(data, alphas[best])
         self._set_fitted(
             data.features,
-            coef_=found["coef"][0] if len(found["coef"]) == 1 else found["coef"],
-            intercept_=self._intercept(data, found["intercept"]),
+            coef_=solution["coef"][0] if len(solution["coef"]) == 1 else solution["coef"],
+            intercept_=self._intercept(data, solution["intercept"]),
             alpha_=alphas[best] if len(best) > 1 else float(alphas[best[0]]),
             best_score_=scores if len(best) > 1 else float(scores[0]),
-            **fitted,
+            **stored,
         )
         return self
 
@@ -143,7 +130,7 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
     def _leave_one_out(
         self, data: Data, alphas: Floats, groups: ArrayLike
     ) -> tuple[Floats, dict[str, Any]]:
-        """Return errors of shape (choices, alphas, rows or 1), and any results to store."""
+        """Return all folds' errors at once, as (choices, alphas, rows or 1), and what to store."""
         # A splitter is saved as cv=None, so a model file may have what these two refuse.
         if not alphas.all():
             raise ValueError("alphas must be positive for leave-one-out; to try 0, pass cv.")
@@ -160,7 +147,7 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
             squares, residuals = leave_one_out(data, alphas, grouping, keep)
             results = residuals**2
             errors = results if keep else squares[..., None] / rows
-            if not self.alpha_per_target:
+            if len(errors) > 1 and not self.alpha_per_target:
                 errors = errors.mean(axis=0, keepdims=True)
         else:
             results = leave_one_out_predictions(data, alphas, grouping)
@@ -188,38 +175,29 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
         return errors
 
     def _cross_validate(
-        self, X: ArrayLike, data: Data, alphas: Floats, folds: list[Fold]
-    ) -> Floats:
-        """Return errors of shape (1, alphas, folds that have a score)."""
+        self, X: ArrayLike, data: Data, alphas: Floats, groups: ArrayLike
+    ) -> tuple[Floats, int, int]:
+        cv = CrossValidation(self, X, data, groups)
         scorer = None if self.scoring is None else Scorer(self.scoring, data.weights)
-        errors = np.empty((1, len(alphas), len(folds)))
-        for k, fold in enumerate(folds):
-            with warning_about(place := f"fold {k} of cv"):
-                coefs, intercepts = fit_alphas(fold.training_data(data), alphas)
-                with naming(place):
-                    errors[0, :, k] = _errors(scorer, X, data, fold.test, coefs, intercepts)
-            announce(self.verbose, self, k + 1, len(folds))
-        warn_of_unscored_folds(errors, lambda k: f"has {len(folds[k].test)} row(s)")
-        return errors[..., scored_folds(errors)]
+
+        def fit_fold(fold: Fold, _: int) -> tuple[Floats, Floats]:
+            return fit_alphas(fold.training_data(data), alphas)
+
+        def score_fold(fold: Fold, fits: tuple[Floats, Floats]) -> list[float]:
+            if scorer is not None:
+                estimators = (_as_estimator(data, *fit) for fit in zip(*fits, strict=True))
+                return scorer.errors(estimators, X, data.targets, fold.test)
+            y = data.targets[fold.test]
+            weights = None if data.weights is None else data.weights[fold.test]
+            predictions = predict_rows(data, fold.test, *fits)
+            return [-r2_score(y, z.T, sample_weight=weights) for z in predictions]
+
+        return cv.run(alphas[None], fit_fold, score_fold)
 
 
-def _errors(
-    scorer: Scorer | None, X: ArrayLike, data: Data, rows: Array, coefs: Floats, intercepts: Floats
-) -> list[float]:
-    """Return minus each alpha's score on the rows or, without a scorer, minus its R²."""
-    if scorer is None:
-        weights = None if data.weights is None else data.weights[rows]
-        return [
-            -float(r2_score(data.targets[rows], z.T, sample_weight=weights))
-            for z in predict_rows(data, rows, coefs, intercepts)
-        ]
-    rows = scorer.scored_rows(rows)
-    held_out, y, model, errors = rows_as_given(X, rows), data.targets[rows], Ridge(), []
-    for coef, intercept in zip(coefs, intercepts, strict=True):
-        model._set_fitted(
-            data.features,
-            coef_=coef[0] if y.ndim == 1 else coef,
-            intercept_=intercept[0] if y.ndim == 1 else intercept,
-        )
-        errors.append(-scorer(model, held_out, y, rows))
-    return errors
+def _as_estimator(data: Data, coef: Floats, intercept: Floats) -> Ridge:
+    if data.targets.ndim == 1:
+        coef, intercept = coef[0], intercept[0]
+    model = Ridge()
+    model._set_fitted(data.features, coef_=coef, intercept_=intercept)
+    return model

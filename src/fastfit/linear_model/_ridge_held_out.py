@@ -8,7 +8,7 @@ from fastfit._typing import Array, Floats
 from fastfit._validation.features import list_some
 from fastfit.exceptions import AccuracyWarning
 from fastfit.linear_model._folds import held_out_scores
-from fastfit.linear_model._groups import Groups, deal_groups
+from fastfit.linear_model._groups import Groups, assign_groups
 from fastfit.optimize._problem import Data, least_squares
 
 # A row with this share of the largest weight and of the least alpha has a leverage under 1e-6 up
@@ -24,8 +24,8 @@ def fit_alphas(data: Data, alphas: Floats) -> tuple[Floats, Floats]:
     shape = (len(alphas), y.shape[1])
     # A copy of the targets for each alpha lets one pass over X serve them all.
     copies = np.broadcast_to(y[:, None], (len(y), *shape)).reshape(len(y), -1)
-    found = least_squares(data._replace(targets=copies), alphas.repeat(y.shape[1]))
-    return found["coef"].reshape(*shape, -1), found["intercept"].reshape(shape)
+    solution = least_squares(data._replace(targets=copies), alphas.repeat(y.shape[1]))
+    return solution["coef"].reshape(*shape, -1), solution["intercept"].reshape(shape)
 
 
 def predict_rows(data: Data, rows: Array, coefs: Floats, intercepts: Floats) -> Floats:
@@ -84,7 +84,7 @@ def _predict_groups(data: Data, alphas: Floats, groups: Groups) -> Floats:
     """Predict each row by a fit without its group."""
     sets = groups.of_rows
     if len(groups.names) > _MOST_FITS:
-        sets = deal_groups(groups, np.zeros(len(sets), int), _MOST_FITS)
+        sets = assign_groups(groups, np.zeros(len(sets), int), _MOST_FITS)
     if np.ptp(sets[_weights(data) > 0]) == 0:
         raise ValueError("Leaving a group out needs 2 groups with weight, but groups has 1.")
     return _predict_sets(data, alphas, np.arange(len(sets)), sets)

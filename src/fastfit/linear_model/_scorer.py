@@ -2,13 +2,14 @@
 
 import copy
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike
+from fastfit._validation.features import rows_as_given
 
 
 def check_scoring(scoring: Any) -> None:
@@ -24,7 +25,7 @@ class Scorer:
         self._scorer = scoring if callable(scoring) else _named_scorer(scoring)
         if classes is not None:
             self._scorer = _with_classes(self._scorer, classes)
-        self._weights = weights
+        self._weights, self._classes = weights, classes
         self._takes_weights = _takes_weights(self._scorer)
         if weights is not None and not self._takes_weights and np.ptp(weights[weights > 0] * 1.0):
             warn(
@@ -44,6 +45,13 @@ class Scorer:
         if self._weights is None or not self._takes_weights:
             return float(self._scorer(model, X, y))
         return float(self._scorer(model, X, y, sample_weight=self._weights[rows]))
+
+    def errors(self, models: Iterable[Any], X: ArrayLike, y: Array, rows: Array) -> list[float]:
+        """Return minus each model's score on these rows of X and y, which has classes as codes."""
+        rows = self.scored_rows(rows)
+        held_out = rows_as_given(X, rows)
+        targets = y[rows] if self._classes is None else self._classes[y[rows]]
+        return [-self(model, held_out, targets, rows) for model in models]
 
 
 def _named_scorer(name: str) -> Any:

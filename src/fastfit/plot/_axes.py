@@ -13,7 +13,7 @@ else:
 GUIDE: dict[str, Any] = {"color": "0.6", "linewidth": 1, "linestyle": "--", "zorder": 1}
 
 
-def prepare(ax: Axes | None, x_label: str, y_label: str) -> Axes:
+def labelled_axes(ax: Axes | None, x_label: str, y_label: str) -> Axes:
     if ax is None:
         with needs_extra("plot"):
             from matplotlib import pyplot
@@ -23,7 +23,7 @@ def prepare(ax: Axes | None, x_label: str, y_label: str) -> Axes:
     return ax
 
 
-def plain(text: Any) -> str:
+def as_literal(text: Any) -> str:
     """Keep matplotlib from reading text as mathematics, or hiding it for its first underscore."""
     escaped = printable(text).replace("$", r"\$")
     return " " + escaped if escaped.startswith("_") else escaped

@@ -9,10 +9,10 @@ from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.arrays import as_vector, to_numbers
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.parameters import check_integer
-from fastfit.linear_model._folds import RULES, choose, scored_folds
+from fastfit.linear_model._cross_validation import RULES, choose, scored_folds
 from fastfit.optimize import MinimizeResult, Path
 from fastfit.optimize._losses import check_loss
-from fastfit.plot._axes import GUIDE, Axes, plain, prepare
+from fastfit.plot._axes import GUIDE, Axes, as_literal, labelled_axes
 
 _NAMED_LINES = 10  # The colours in matplotlib's cycle.
 _MOST_DOTS = 5000
@@ -32,16 +32,14 @@ def coefficient_path(path: Path, *, output: int = 0, ax: Axes | None = None) -> 
     coefs = path.coefs.reshape(len(path.alphas), -1, path.coefs.shape[-1])
     coefs = coefs[:, check_integer(output, "output", 0, coefs.shape[1] - 1)]
     used = np.flatnonzero(coefs.any(axis=0))
-    used = used[np.lexsort((-abs(coefs[-1, used]), (coefs[:, used] != 0).argmax(axis=0)))]
-    ax = prepare(ax, "alpha", "Coefficient")
+    entry_steps = (coefs[:, used] != 0).argmax(axis=0)
+    used = used[np.lexsort((-abs(coefs[-1, used]), entry_steps))]
+    ax = labelled_axes(ax, "alpha", "Coefficient")
     ax.axhline(0, **GUIDE)
     ax.plot(path.alphas, coefs[:, used[_NAMED_LINES:]], color="0.8", linewidth=0.7)
     for j in used[:_NAMED_LINES]:
-        ax.plot(
-            path.alphas,
-            coefs[:, j],
-            label=plain(path.feature_names[j]) if path.feature_names else f"x{j}",
-        )
+        label = as_literal(path.feature_names[j]) if path.feature_names else f"x{j}"
+        ax.plot(path.alphas, coefs[:, j], label=label)
     ax.set_xscale("log")
     if len(used):
         ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
@@ -55,17 +53,18 @@ def cv_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     --------
     >>> ax = cv_curve(LassoCV(cv=3).fit([[-1], [0], [1]], [-3, 0, 3]))
     """
-    alphas, errors, name, unit = _cv_errors(model)
+    candidates, errors, name, unit = _cv_errors(model)
+    candidates = np.broadcast_to(candidates, errors.shape[:2])
     errors = errors[..., scored_folds(errors)]
-    strengths = -alphas if name == "C" else alphas
+    strengths = -candidates if name == "C" else candidates
     chosen = [choose(errors, strengths, rule) for rule in RULES]
-    x, folds = alphas[chosen[0][0]], errors[chosen[0][0]]
+    path, _ = chosen[0]
+    x, folds = candidates[path], errors[path]
     order, means = np.argsort(x), folds.mean(axis=1)
     spread = folds.std(axis=1) / max(folds.shape[1] - 1, 1) ** 0.5
-    ax = prepare(ax, name, unit)
-    ax.fill_between(
-        x[order], (means - spread)[order], (means + spread)[order], alpha=0.2, linewidth=0
-    )
+    ax = labelled_axes(ax, name, unit)
+    low, high = means - spread, means + spread
+    ax.fill_between(x[order], low[order], high[order], alpha=0.2, linewidth=0)
     ax.plot(x[order], means[order], marker=".")
     for rule, (_, best), style in zip(RULES, chosen, ("--", ":"), strict=True):
         ax.axvline(x[best], color="black", linestyle=style, label=f"{rule}: {name} = {x[best]:.3g}")
@@ -87,10 +86,10 @@ def convergence(
     if not (isinstance(named, Mapping) and set(map(type, named.values())) == {MinimizeResult}):
         raise TypeError("results must be a result of minimize, or a dict of them by name.")
     least = min(result.history.min() for result in named.values())
-    ax = prepare(ax, "Iteration", "Objective minus the least reached")
+    ax = labelled_axes(ax, "Iteration", "Objective minus the least reached")
     for name, result in named.items():
         excess = np.maximum(result.history - least, 1e-16 * abs(least) or 1e-32)
-        ax.plot(excess, marker="." if len(excess) < 50 else "", label=plain(name))
+        ax.plot(excess, marker="." if len(excess) < 50 else "", label=as_literal(name))
     ax.set_yscale("log")
     ax.legend(loc="upper right")
     return ax
@@ -108,7 +107,7 @@ def residuals(y_true: ArrayLike, y_pred: ArrayLike, *, ax: Axes | None = None) -
     r = np.subtract(y, z, dtype=float)
     if not np.isfinite(r).all():
         raise non_finite_error(y_true=y, y_pred=z)
-    ax = prepare(ax, "Predicted", "Residual")
+    ax = labelled_axes(ax, "Predicted", "Residual")
     if len(r) <= _MOST_DOTS:
         ax.scatter(z, r, s=12, alpha=0.6, linewidths=0)
     else:
@@ -125,7 +124,7 @@ def losses(*, delta: float = 1.0, quantile: float = 0.75, ax: Axes | None = None
     >>> ax = losses(delta=2)
     """
     x = np.linspace(-3, 3, 601) * max(1.0, delta)
-    ax = prepare(ax, "Residual y − z; for the logistic loss, the margin", "Loss")
+    ax = labelled_axes(ax, "Residual y − z; for the logistic loss, the margin", "Loss")
     labels = {"huber": f"huber, delta = {delta:g}", "quantile": f"quantile {quantile:g}"}
     for name in ("squared", "absolute", "huber", "quantile", "logistic"):
         loss, _ = check_loss(name, [0, 1], 2, quantile, delta)
@@ -135,29 +134,18 @@ def losses(*, delta: float = 1.0, quantile: float = 0.75, ax: Axes | None = None
 
 
 def _cv_errors(model: Any) -> tuple[Floats, Floats, str, str]:
-    """Return the candidates, their errors by (family, candidate, fold), and the axes' names."""
+    """Return the candidates, their errors by (path, candidate, fold), and the axes' names."""
     if hasattr(model, "mse_path_"):
         errors = model.mse_path_.reshape(np.size(model.l1_ratio), model.alphas_.shape[-1], -1)
-        return (
-            np.broadcast_to(model.alphas_, errors.shape[:2]),
-            errors,
-            "alpha",
-            "Held-out mean squared error",
-        )
+        return model.alphas_, errors, "alpha", "Held-out mean squared error"
     if hasattr(model, "Cs_"):
-        errors = -model.scores_.transpose(1, 2, 0)
-        unit = (
-            "Held-out log loss" if model.scoring == "neg_log_loss" else "Minus the held-out score"
-        )
-        return np.broadcast_to(model.Cs_, errors.shape[:2]), errors, "C", unit
+        is_log_loss = model.scoring == "neg_log_loss"
+        unit = "Held-out log loss" if is_log_loss else "Minus the held-out score"
+        return model.Cs_, -model.scores_.transpose(1, 2, 0), "C", unit
     if hasattr(model, "cv_results_") and model.scoring is None:
-        squares = model.cv_results_.reshape(len(model.cv_results_), -1, np.size(model.alphas))
-        return (
-            np.reshape(model.alphas, (1, -1)),
-            squares.mean(axis=1).T[None],
-            "alpha",
-            "Leave-one-out squared error",
-        )
+        alphas = np.ravel(model.alphas)
+        squares = model.cv_results_.reshape(len(model.cv_results_), -1, len(alphas))
+        return alphas, squares.mean(axis=1).T[None], "alpha", "Leave-one-out squared error"
     raise ValueError(
         "model must be a fitted LassoCV, ElasticNetCV, LogisticRegressionCV or "
         "RidgeCV(store_cv_results=True)."

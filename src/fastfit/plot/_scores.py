@@ -7,7 +7,7 @@ import numpy as np
 from fastfit import metrics
 from fastfit._typing import ArrayLike, Floats
 from fastfit.metrics._confusion import count_confusion
-from fastfit.plot._axes import GUIDE, Axes, plain, prepare
+from fastfit.plot._axes import GUIDE, Axes, as_literal, labelled_axes
 
 _GRID = 2000  # Finer than any picture's pixels.
 _MOST_CLASSES = 100
@@ -35,9 +35,9 @@ def roc_curve(
     )
     if np.isnan(fpr[0] + tpr[0]):
         raise ValueError("A ROC curve needs rows of both classes.")
-    ax = prepare(ax, "False positive rate", "True positive rate")
+    ax = labelled_axes(ax, "False positive rate", "True positive rate")
     ax.plot([0, 1], [0, 1], **GUIDE)
-    ax.plot(*_thinned(fpr, tpr), label=_entry(label, "AUC", metrics.auc(fpr, tpr)))
+    ax.plot(*_thinned(fpr, tpr), label=_legend_entry(label, "AUC", metrics.auc(fpr, tpr)))
     return _unit_square(ax, "lower right")
 
 
@@ -59,9 +59,9 @@ def precision_recall_curve(
     precision, recall, _ = metrics.precision_recall_curve(
         y_true, y_score, pos_label=pos_label, sample_weight=sample_weight
     )
-    ax = prepare(ax, "Recall", "Precision")
+    ax = labelled_axes(ax, "Recall", "Precision")
     ax.axhline(precision[0], **GUIDE)
-    entry = _entry(label, "AP", abs(float(np.diff(recall) @ precision[:-1])))
+    entry = _legend_entry(label, "AP", abs(float(np.diff(recall) @ precision[:-1])))
     ax.plot(*_thinned(recall, precision), drawstyle="steps-post", label=entry)
     return _unit_square(ax, "lower left")
 
@@ -86,8 +86,8 @@ def confusion_matrix(
         raise ValueError(
             f"There are {len(cells.classes)} classes; choose up to {_MOST_CLASSES} with `labels`."
         )
-    matrix, names = cells.dense(normalize), [plain(name) for name in cells.classes]
-    ax = prepare(ax, "Predicted", "True")
+    matrix, names = cells.dense(normalize), [as_literal(name) for name in cells.classes]
+    ax = labelled_axes(ax, "Predicted", "True")
     image = ax.imshow(matrix, cmap="Blues", vmin=0)
     slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if sum(map(len, names)) > 40 else {}
     ax.set_xticks(range(len(names)), names, **slant)
@@ -97,14 +97,8 @@ def confusion_matrix(
         return ax
     for (i, j), value in np.ndenumerate(matrix):
         text = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-        ax.text(
-            j,
-            i,
-            text,
-            ha="center",
-            va="center",
-            color="white" if value > matrix.max() / 2 else "black",
-        )
+        color = "white" if value > matrix.max() / 2 else "black"
+        ax.text(j, i, text, ha="center", va="center", color=color)
     return ax
 
 
@@ -115,8 +109,10 @@ def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     return x[kept], y[kept]
 
 
-def _entry(label: str | None, figure: str, value: float) -> str:
-    return f"{figure} {value:.3f}" if label is None else f"{plain(label)} ({figure} {value:.3f})"
+def _legend_entry(label: str | None, figure: str, value: float) -> str:
+    return (
+        f"{figure} {value:.3f}" if label is None else f"{as_literal(label)} ({figure} {value:.3f})"
+    )
 
 
 def _unit_square(ax: Axes, corner: Any) -> Axes:

@@ -1,0 +1,127 @@
+"""The cross-validation that every CV estimator runs, and the choice of a penalty by its errors.
+
+Candidates come in paths: the strengths of one kind of penalty, such as one L1 share, which are
+fitted together. Errors have the shape (paths, candidates, folds), and less is better.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from fastfit._signals import naming, warn, warning_about
+from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._validation.features import list_some
+from fastfit.exceptions import UndefinedMetricWarning
+from fastfit.linear_model._estimator import GroupedEstimator
+from fastfit.linear_model._folds import Fold, has_class, make_folds
+from fastfit.optimize._problem import Data
+
+RULES = ("min", "1se")
+_Models = TypeVar("_Models")
+
+
+class CrossValidation:
+    """An estimator's folds of `data`. With `classes`, the targets are positions in them."""
+
+    def __init__(
+        self,
+        estimator: GroupedEstimator,
+        X: ArrayLike,
+        data: Data,
+        groups: ArrayLike,
+        classes: Array | None = None,
+    ) -> None:
+        self._estimator, self._data, self._classes = estimator, data, classes
+        self.folds = make_folds(estimator.cv, X, data, groups, stratify=classes is not None)
+
+    def run(
+        self,
+        strengths: Floats,
+        fit: Callable[[Fold, int], _Models],
+        score: Callable[[Fold, _Models], ArrayLike],
+        shortcut: Callable[[Fold, int], Floats | None] | None = None,
+    ) -> tuple[Floats, int, int]:
+        """Return all errors, and the chosen path and candidate.
+
+        `strengths` has the shape (paths, candidates). `fit` fits a path on a fold's training rows,
+        and `score` gives those models' errors on its test rows, or NaN. A `shortcut` stands in for
+        both, unless it returns None.
+        """
+        errors = np.full((*strengths.shape, len(self.folds)), np.nan)
+        paths, scoring_error = len(strengths), None
+        for fold in self.folds:
+            place = f"fold {fold.number} of cv"
+            for path in range(paths):
+                with warning_about(place):
+                    if shortcut is not None and (direct := shortcut(fold, path)) is not None:
+                        errors[path, :, fold.number] = direct
+                    else:
+                        models = fit(fold, path)
+                        try:
+                            with naming(place):
+                                errors[path, :, fold.number] = score(fold, models)
+                        except ValueError as error:
+                            # Where a class is absent, some metrics give NaN and others raise.
+                            if not self._absent_classes(fold):
+                                raise
+                            scoring_error = error
+                self._print_progress(fold.number * paths + path + 1, len(self.folds) * paths)
+        if scoring_error is not None and np.isnan(errors).all():
+            raise scoring_error
+        self._warn_of_unscored_folds(errors)
+        return errors, *choose(errors, strengths, self._estimator.rule)
+
+    def _absent_classes(self, fold: Fold) -> list[object]:
+        if self._classes is None:
+            return []
+        return list(self._classes[~has_class(self._data, self._classes, fold.test)].tolist())
+
+    def _print_progress(self, done: int, total: int) -> None:
+        if self._estimator.verbose:
+            name = type(self._estimator).__name__
+            print(f"{name}: {done} of {total} fits done", file=sys.stderr, flush=True)
+
+    def _warn_of_unscored_folds(self, errors: Floats) -> None:
+        scored = scored_folds(errors)
+        if scored.all() or not scored.any():
+            return
+        unscored = np.flatnonzero(~scored).tolist()
+        first = self.folds[unscored[0]]
+        absent = self._absent_classes(first)
+        has = f"no row of class {list_some(absent)}" if absent else f"{len(first.test)} row(s)"
+        warn(
+            "These folds of cv have no score, and the choice is made without them: "
+            f"{list_some(unscored)}. The test set of fold {first.number} has {has}.",
+            UndefinedMetricWarning,
+        )
+
+
+def scored_folds(errors: Floats) -> Array:
+    """Tell which folds have a score for some candidate."""
+    return np.asarray(~np.isnan(errors).all(axis=(0, 1)))
+
+
+def choose(errors: Floats, strengths: Floats, rule: str) -> tuple[int, int]:
+    """Return the chosen path and candidate. Folds with no score at all are left out.
+
+    ``"1se"`` takes the strongest penalty of the best path that is within a standard error of it.
+    """
+    means = errors.sum(axis=2) / errors.shape[2]
+    least = means.argmin()
+    if np.isnan(means.flat[least]):  # argmin stops at a NaN.
+        errors = errors[..., scored_folds(errors)]
+        if not errors.size or np.isnan(errors.mean(axis=2)).all():
+            raise ValueError(
+                "Every cross-validation score is NaN. The test sets of cv may be too small for "
+                "this scoring, or lack a class."
+            )
+        means = errors.mean(axis=2)
+        least = np.nanargmin(means)
+    path, best = divmod(int(least), means.shape[1])
+    folds = errors.shape[2]
+    if rule == "1se" and folds > 1:
+        limit = means[path, best] + errors[path, best].std(ddof=1) / folds**0.5
+        best = int(np.argmax(np.where(means[path] <= limit, strengths[path], -np.inf)))
+    return path, best
