@@ -56,9 +56,8 @@ def _joined(ours: type[Exception], theirs: type[Exception]) -> type:
     def reduce(self: Exception) -> tuple[Any, ...]:
         return _rebuild, (ours, self.args)
 
-    return type(
-        ours.__name__, (ours, theirs), {"__module__": ours.__module__, "__reduce__": reduce}
-    )
+    attributes = {"__module__": ours.__module__, "__reduce__": reduce}
+    return type(ours.__name__, (ours, theirs), attributes)
 
 
 def _rebuild(ours: type[Exception], args: tuple[Any, ...]) -> Exception:

@@ -62,8 +62,8 @@ def fit_stream(
                     names = names or names_of(features.labels)
                 check_target_order(column_labels(y), targets)
                 targets = targets or column_labels(y)
-                found = function(features, y, weights)
-                total = found if total is None else merge(total, found)
+                result = function(features, y, weights)
+                total = result if total is None else merge(total, result)
         return total
 
     fit_parts(estimator, reduce)

@@ -23,12 +23,12 @@ class TextTable(NamedTuple):
     notes: Sequence[str] = ()
 
     def text(self) -> str:
-        rows = [[_cell(value) for value in row] for row in [self.headings, *self.rows] if row]
+        rows = [list(map(_cell, row)) for row in [self.headings, *self.rows] if row]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = [
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
-            for row in rows
-        ]
+        lines = []
+        for name, *values in rows:
+            cells = [name.ljust(widths[0]), *map(str.rjust, values, widths[1:])]
+            lines.append("  ".join(cells).rstrip())
         return "\n".join([printable(self.title), *lines, *map(printable, self.notes)])
 
     def html(self) -> str:

@@ -28,7 +28,8 @@ class Features(NamedTuple):
     @property
     def names(self) -> list[str] | None:
         """The labels, if all are text."""
-        return self.labels if self.labels and _all_text(self.labels) else None
+        all_text = self.labels and all(isinstance(label, str) for label in self.labels)
+        return self.labels if all_text else None
 
 
 def check_features(
@@ -41,7 +42,7 @@ def check_features(
     if isinstance(X, Features):
         return X
     if (present := column_labels(X)) is not None:
-        return _frame_features(X, present, _match(X, present, fitted, expected))
+        return _frame_features(X, present, _choose_columns(X, present, fitted, expected))
     sparse = type(X) is not np.ndarray and hasattr(type(X), "tocsr")
     array: Any = X if sparse else to_numbers(X, "X")
     if array.ndim != 2:
@@ -73,14 +74,13 @@ def contiguous_parts(X: ArrayLike, labels: Sequence[Any] | None) -> list[ArrayLi
     if not (names := column_labels(X)) or len(X) <= _LEAST_PART:
         return [X]
     column = _column(X, names.index(labels[0]) if labels is not None and labels[0] in names else 0)
-    lengths = (
-        column.chunk_lengths()
-        if hasattr(column, "chunk_lengths")
-        else map(len, getattr(column, "chunks", [column]))
-    )
+    if hasattr(column, "chunk_lengths"):  # Polars
+        lengths = column.chunk_lengths()
+    else:
+        lengths = map(len, getattr(column, "chunks", [column]))
     cuts = [0]
     for end in itertools.accumulate(lengths):
-        if end - cuts[-1] >= _LEAST_PART or end == len(X) > cuts[-1]:
+        if end - cuts[-1] >= _LEAST_PART or (end == len(X) and end > cuts[-1]):
             cuts.append(end)
     return [X.slice(begin, end - begin) for begin, end in itertools.pairwise(cuts)]
 
@@ -106,10 +106,6 @@ def _check_not_empty(rows: int, cols: int) -> None:
             f"X is empty: found 0 {'sample' if rows == 0 else 'feature'}(s) "
             f"(shape={(rows, cols)}) while a minimum of 1 is required."
         )
-
-
-def _all_text(labels: Sequence[Any]) -> bool:
-    return all(isinstance(label, str) for label in labels)
 
 
 def as_frame(X: ArrayLike) -> Any:
@@ -161,7 +157,7 @@ def _frame_features(X: ArrayLike, present: list[Any], labels: list[Any]) -> Feat
     return Features(data, rows, len(labels), labels)
 
 
-def _match(
+def _choose_columns(
     X: ArrayLike, present: list[Any], fitted: Sequence[Any] | None, expected: int | None
 ) -> list[Any]:
     if fitted is not None:

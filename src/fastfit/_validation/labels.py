@@ -54,7 +54,7 @@ def check_labels(values: ArrayLike, name: str, most: int) -> Labels:
         return values
     array = as_vector(to_array(values, name), name)
     if array.dtype.kind in "OUSTMm":
-        labels = _encode(array, name)
+        labels = _encode_objects(array, name)
         if all(isinstance(label, float) for label in labels.classes):
             return check_labels(array.astype(np.float64), name, most)
         return labels
@@ -103,7 +103,7 @@ def is_table(array: Array) -> bool:
     return array.ndim == 2 and array.shape[1] > 1
 
 
-def _encode(array: Array, name: str) -> Labels:
+def _encode_objects(array: Array, name: str) -> Labels:
     try:
         codes, rows = core.number_values(array.astype(object) if array.dtype.kind == "T" else array)
     except TypeError as error:

@@ -47,10 +47,11 @@ def check_target_order(labels: Sequence[Any] | None, first: Sequence[Any] | None
 def column_difference(labels: Sequence[Any] | None, first: Sequence[Any] | None) -> str:
     """Say how a part's labels differ from the first's, if they do in more than their order."""
     if first is None:
-        named = list_some(list(labels)) if labels is not None else ""
-        return named and f"has the columns {named}, but the earlier rows' columns had no names"
+        if not labels:
+            return ""
+        return f"has the columns {list_some(labels)}, but the earlier rows' columns had no names"
     if labels is None:
-        return f"has no column names, but the earlier rows had {list_some(list(first))}"
+        return f"has no column names, but the earlier rows had {list_some(first)}"
     own, earlier, faults = set(labels), set(first), []
     if new := [label for label in labels if label not in earlier]:
         faults.append(f"has columns that the earlier rows lack: {list_some(new)}")

@@ -54,9 +54,8 @@ def take_compressed_rows(data: CompressedRows, rows: Array) -> CompressedRows:
     counts = data.starts[rows + 1] - data.starts[rows]
     starts = np.append(0, np.cumsum(counts))
     entries = np.repeat(data.starts[rows] - starts[:-1], counts) + np.arange(starts[-1])
-    return CompressedRows(
-        starts, data.indices[entries], data.values[entries], data.cols, data.epsilon
-    )
+    indices, values = data.indices[entries], data.values[entries]
+    return CompressedRows(starts, indices, values, data.cols, data.epsilon)
 
 
 def _integers(array: Any, name: str, size: int) -> Array:

@@ -25,7 +25,7 @@ from fastfit.dask._partitions import Partitions
 from fastfit.metrics._ranking import two_classes
 from fastfit.metrics._scored import check_binary, positive_label, warn_of_one_class
 
-_SAMPLE = 4096  # Scores that any one task sends on, however many partitions it speaks for.
+_SAMPLE = 4096  # Scores that any one task sends on, however many partitions it covers.
 
 
 class _Sample(NamedTuple):
@@ -50,18 +50,12 @@ def roc_auc_score(
     positive = truth.classes.tolist()[-1] if pos_label is None else positive_label(truth, pos_label)
 
     splitters = np.unique(_thinned(sample.scores, len(partitions)))
-    nothing = _frame(np.empty(0, np.int64), sample.scores[:0], np.empty(0, bool), np.empty(0))
-    rows = dd.from_delayed(
-        partitions.map(
-            functools.partial(_rows, truth.classes.tolist(), positive, splitters), nothing
-        ),
-        meta=nothing,
-        verify_meta=False,
-    )
+    empty = _frame(np.empty(0, np.int64), sample.scores[:0], np.empty(0, bool), np.empty(0))
+    to_rows = functools.partial(_rows_by_range, truth.classes.tolist(), positive, splitters)
+    rows = dd.from_delayed(partitions.map(to_rows, empty), meta=empty, verify_meta=False)
     ranges = rows.set_index("range", divisions=list(range(len(splitters) + 2)))
-    positives, negatives, within = np.array(
-        dask.compute(*map(dask.delayed(_count), ranges.to_delayed()))
-    ).T
+    counts = dask.compute(*map(dask.delayed(_count), ranges.to_delayed()))
+    positives, negatives, within = np.array(counts).T
     if not (positives.any() and negatives.any()):
         others = [label for label in truth.classes.tolist() if label != positive]
         warn_of_one_class("ROC AUC", [positive] if positives.any() else others)
@@ -75,9 +69,8 @@ def _sample(y: ArrayLike, y_score: ArrayLike, weights: ArrayLike) -> _Sample:
     scores = check_binary(y, None, y_score, weights).scores
     if scores.dtype.kind == "f" and np.isnan(scores.min()):
         raise nan_error(scores, "y_score")
-    return _Sample(
-        check_labels(y, "y_true", 2).classes, np.sort(_thinned(scores, _SAMPLE)), len(scores)
-    )
+    classes = check_labels(y, "y_true", 2).classes
+    return _Sample(classes, np.sort(_thinned(scores, _SAMPLE)), len(scores))
 
 
 def _thinned(values: Array, count: int) -> Array:
@@ -87,17 +80,17 @@ def _thinned(values: Array, count: int) -> Array:
 
 def _merge_samples(first: _Sample, second: _Sample) -> _Sample:
     rows = first.rows + second.rows
-    scores = np.concatenate(
-        [_thinned(part.scores, math.ceil(_SAMPLE * part.rows / rows)) for part in (first, second)]
+    kept = [_thinned(s.scores, math.ceil(_SAMPLE * s.rows / rows)) for s in (first, second)]
+    return _Sample(
+        merge_classes(first.classes, second.classes), np.sort(np.concatenate(kept)), rows
     )
-    return _Sample(merge_classes(first.classes, second.classes), np.sort(scores), rows)
 
 
 def _frame(ranges: Array, scores: Array, positive: Array, weights: Array) -> pd.DataFrame:
     return pd.DataFrame({"range": ranges, "score": scores, "positive": positive, "weight": weights})
 
 
-def _rows(
+def _rows_by_range(
     classes: list[Any],
     label: Any,
     splitters: Array,
@@ -128,8 +121,5 @@ def _count(rows: pd.DataFrame) -> tuple[float, float, float]:
     if not (positives and negatives):
         return positives, negatives, 0.0
     with on_this_thread():
-        return (
-            positives,
-            negatives,
-            two_classes(positive, rows["score"].to_numpy(), weights).run(core.roc_area, 1.0),
-        )
+        area = two_classes(positive, rows["score"].to_numpy(), weights).run(core.roc_area, 1.0)
+    return positives, negatives, area

@@ -63,9 +63,8 @@ class _MapAllColumns(_NeedsAllColumns, MapPartitions):  # type: ignore[misc]
 
 def map_frame(frame: Any, *arguments: Any, **options: Any) -> Any:
     """Return ``frame.map_partitions(...)``, which Dask will not give a shuffle of its own."""
-    return new_collection(
-        _MapAllColumns(*frame.map_partitions(*arguments, **options).expr.operands)
-    )
+    mapped = frame.map_partitions(*arguments, **options)
+    return new_collection(_MapAllColumns(*mapped.expr.operands))
 
 
 def reading_only(frame: Any, columns: list[Any]) -> Any:
@@ -103,11 +102,12 @@ def _optimized(frames: list[Any]) -> list[Any]:
 def _simplified(plan: Any) -> Any:
     """Simplify a plan, unless that makes two of a step that may not give the same rows twice."""
     simple = plan.simplify()
-    before, after = (
-        Counter(type(step) for step in p.walk() if not isinstance(step, _REPEATABLE))
-        for p in (plan, simple)
-    )
+    before, after = _unrepeatable_steps(plan), _unrepeatable_steps(simple)
     return plan if any(after[kind] > count for kind, count in before.items()) else simple
+
+
+def _unrepeatable_steps(plan: Any) -> Counter[type]:
+    return Counter(type(step) for step in plan.walk() if not isinstance(step, _REPEATABLE))
 
 
 def _unfused(graph: Graph) -> Graph:

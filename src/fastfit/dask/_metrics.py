@@ -91,10 +91,8 @@ def _classes_of(y: ArrayLike, *_: Any) -> Array:
 def _regression_metric(
     name: str, y_true: Any, y_pred: Any, weights: Any, multioutput: ArrayLike
 ) -> Any:
-    total = _accumulate(
-        metrics.RegressionAccumulator(), Partitions(weights, y_true=y_true, y_pred=y_pred)
-    )
-    return total._metric(name, multioutput)
+    partitions = Partitions(weights, y_true=y_true, y_pred=y_pred)
+    return _accumulate(metrics.RegressionAccumulator(), partitions)._metric(name, multioutput)
 
 
 def _accumulate(empty: Any, partitions: Partitions) -> Any:

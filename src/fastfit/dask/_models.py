@@ -41,7 +41,8 @@ def fit(estimator: _Estimator, X: Any, y: Any, sample_weight: Any = None) -> _Es
     targets = list(y.columns) if hasattr(type(y), "columns") and y.ndim == 2 else None
 
     def reduce(function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
-        return partitions.reduce(functools.partial(_on_features, function, labels, targets), merge)
+        checked = functools.partial(_with_checked_columns, function, labels, targets)
+        return partitions.reduce(checked, merge)
 
     fit_parts(estimator, reduce)
     return estimator
@@ -73,7 +74,7 @@ def predict_proba(estimator: Any, X: Any) -> Any:
     return _by_partition(estimator, "predict_proba", X)
 
 
-def _on_features(
+def _with_checked_columns(
     function: Callable[..., Any],
     labels: list[Any] | None,
     targets: list[Any] | None,
@@ -93,34 +94,39 @@ def _by_partition(estimator: Any, method: str, X: Any) -> Any:
         raise TypeError(f"{type(model).__name__} has no {method}.")
     if X.ndim != 2:
         raise ValueError("X must have rows and columns.")
-    nothing = getattr(model, method)(np.zeros((1, model.n_features_in_)))[:0]
-    call = _Call(model, method, nothing)
+    empty = getattr(model, method)(np.zeros((1, model.n_features_in_)))[:0]
+    predictor = _Predictor(model, method, empty)
     if isinstance(X, da.Array):
-        shape: dict[str, Any] = (
-            {"drop_axis": 1} if nothing.ndim == 1 else {"chunks": (X.chunks[0], nothing.shape[1:])}
-        )
-        return X.map_blocks(_of_block, call, order_warning(X), meta=nothing, **shape)
+        shape: dict[str, Any] = {"drop_axis": 1}
+        if empty.ndim == 2:
+            shape = {"chunks": (X.chunks[0], empty.shape[1:])}
+        return X.map_blocks(_predict_block, predictor, order_warning(X), meta=empty, **shape)
     labels = model._fitted_labels()
     if labels is not None and "encoder_" not in vars(model):
         X = reading_only(X, list(labels))
-    return map_frame(X, _of_frame, call, meta=_of_frame(X._meta, call))
+    return map_frame(X, _predict_frame, predictor, meta=_predict_frame(X._meta, predictor))
 
 
-class _Call:
-    def __init__(self, model: Any, method: str, nothing: Array) -> None:
-        self.model, self.method, self.nothing = model, method, nothing
+class _Predictor:
+    def __init__(self, model: Any, method: str, empty: Array) -> None:
+        self.model, self.method, self.empty = model, method, empty
 
-    def on(self, X: Any, number: int) -> Array:
+    def predict(self, X: Any, number: int) -> Array:
         with naming(f"partition {number}"), on_this_thread():
-            return getattr(self.model, self.method)(X) if X.shape[0] else self.nothing
+            return getattr(self.model, self.method)(X) if X.shape[0] else self.empty
 
 
-def _of_block(X: Any, call: _Call, _warning: None, block_id: tuple[int, ...] = (0,)) -> Array:
-    return call.on(X, block_id[0])
+def _predict_block(
+    X: Any, predictor: _Predictor, _warning: None, block_id: tuple[int, ...] = (0,)
+) -> Array:
+    return predictor.predict(X, block_id[0])
 
 
-def _of_frame(X: Any, call: _Call, partition_info: dict[str, Any] | None = None) -> Any:
-    found = call.on(X, (partition_info or {}).get("number", 0))
-    if found.ndim == 1:
-        return pd.Series(found, X.index, object if found.dtype.kind in "OU" else None, "prediction")
-    return pd.DataFrame(found, X.index, getattr(call.model, "classes_", None))
+def _predict_frame(
+    X: Any, predictor: _Predictor, partition_info: dict[str, Any] | None = None
+) -> Any:
+    predictions = predictor.predict(X, (partition_info or {}).get("number", 0))
+    if predictions.ndim == 1:
+        dtype = object if predictions.dtype.kind in "OU" else None
+        return pd.Series(predictions, X.index, dtype, "prediction")
+    return pd.DataFrame(predictions, X.index, getattr(predictor.model, "classes_", None))

@@ -13,7 +13,16 @@ _SHUFFLES = ("diskshuffle", "hashjoinp2p", "p2pshuffle", "simpleshuffle", "tasks
 _SOURCES = ("array", "fromarray", "frompandas", "read")
 # Its names for steps that keep the rows and their index. It calls many others "operation".
 _PLAIN_STEPS = {
-    *("_of_frame", "_to_string_dtype", "assign", "astype", "dropna", "fillna", "getitem", "values"),
+    *(
+        "_predict_frame",
+        "_to_string_dtype",
+        "assign",
+        "astype",
+        "dropna",
+        "fillna",
+        "getitem",
+        "values",
+    ),
     *("add", "sub", "mul", "truediv", "pow", "neg"),
     *("eq", "ne", "lt", "le", "gt", "ge", "and_", "or_", "invert", "isin"),
 }
@@ -79,12 +88,12 @@ def _row_sources(graph: Graph, inputs: set[Key]) -> set[Key]:
     """Leave out the inputs that all partitions get, such as a column's mean."""
     if len(inputs) < 2:
         return inputs
-    parted = {
+    partitioned = {
         key
         for key in inputs
         if isinstance(key, tuple) and (any(key[1:]) or (key[0], 1, *key[2:]) in graph)
     }
-    return parted or inputs
+    return partitioned or inputs
 
 
 def _steps(name: str) -> list[str]:

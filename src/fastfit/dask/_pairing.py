@@ -1,8 +1,8 @@
 """Whether the rows of several collections can be paired by their position.
 
 Columns of one frame share one run of each shuffle. An array made from a frame has its plan fixed
-already, and so has shuffles of its own, but like shuffles give the same order. The doubt is with
-unlike ones, and with stored results of a disk shuffle. It takes a pass over the data to lift it.
+already, and so has shuffles of its own, but like shuffles give the same order. The order may differ
+after unlike ones, and in stored results of a disk shuffle. Checking it takes a pass over the data.
 """
 
 import itertools
@@ -47,19 +47,19 @@ def indexes_to_compare(
     for (a, first), (b, second) in itertools.combinations(origins.items(), 2):
         indexed = bool(first.indexed and second.indexed)
         if first.shuffle_kinds == second.shuffle_kinds:
-            doubted = not first.shuffles and _may_be_shuffled_apart(first, second)
+            may_differ = not first.shuffles and _may_be_shuffled_apart(first, second)
         else:
             lazy, other = (first, second) if first.shuffles else (second, first)
-            doubted = not _repeats_stored_order(graph, lazy, other)
-            if not doubted and lazy.has_disk_shuffle and other.has_unknown_past:
+            may_differ = not _repeats_stored_order(graph, lazy, other)
+            if not may_differ and lazy.has_disk_shuffle and other.has_unknown_past:
                 continue  # The rows agree, but a merge before the sort has numbered them anew.
-        if doubted and not (indexed and _has_unique_index(graph, first)):
+        if may_differ and not (indexed and _has_unique_index(graph, first)):
             raise ValueError(
                 f"The rows of {a} and {b} cannot be paired: they were shuffled or persisted apart, "
                 f"and no index tells their rows apart. {_REMEDY}"
             )
         if indexed:
-            check = IndexCheck(f"{a} and {b}", doubted or first.shuffles != second.shuffles)
+            check = IndexCheck(f"{a} and {b}", may_differ or first.shuffles != second.shuffles)
             pairs.append((check, first.indexed, second.indexed))
     return pairs
 
@@ -110,18 +110,20 @@ def _has_fixed_order(graph: Graph, origin: Origin) -> bool:
         return True
     # After a sort by a unique key, say, it does not matter which thread wrote first.
     forward, backward = (
-        _of_each(lambda part: tokenize(np.asarray(part)), run, origin.keys)
+        _map_partitions(lambda part: tokenize(np.asarray(part)), run, origin.keys)
         for run in (graph, with_reversed_shuffles(graph))
     )
     return forward == backward
 
 
 def _has_unique_index(graph: Graph, origin: Origin) -> bool:
-    labels = np.concatenate(_of_each(_some_labels, graph, origin.indexed))
+    labels = np.concatenate(_map_partitions(_some_labels, graph, origin.indexed))
     return len(np.unique(labels)) == len(labels)
 
 
-def _of_each(function: Callable[[Any], Any], graph: Graph, keys: list[Key]) -> tuple[Any, ...]:
+def _map_partitions(
+    function: Callable[[Any], Any], graph: Graph, keys: list[Key]
+) -> tuple[Any, ...]:
     results = delayed_map(graph, lambda _, part: function(part), list(map(TaskRef, keys)))
     return tuple(dask.compute(*results))
 

@@ -40,7 +40,9 @@ class Partitions:
         pairs = indexes_to_compare(graph, self._collections, keys)
         roots = []
         for number, part in enumerate(zip(*keys, strict=True)):
-            blocks = [*map(TaskRef, part), *[None] * (sample_weight is None)]
+            blocks = [TaskRef(key) for key in part]
+            if sample_weight is None:
+                blocks.append(None)
             indexes = [
                 Task(None, _as_tuple, check, TaskRef(a[number]), TaskRef(b[number]))
                 for check, a, b in pairs
@@ -74,9 +76,9 @@ class _Task:
     def __call__(self, number: int, part: tuple[Any, ...]) -> Any:
         # Dask has a thread on every core.
         with in_part(f"partition {number}"), on_this_thread():
-            return (
-                self.otherwise if counts_for_nothing(part[-1], *part[:-1]) else self.function(*part)
-            )
+            if counts_for_nothing(part[-1], *part[:-1]):
+                return self.otherwise
+            return self.function(*part)
 
 
 def _as_tuple(*items: Any) -> tuple[Any, ...]:
@@ -91,11 +93,8 @@ def _paired(number: int, indexes: Sequence[Any], *blocks: Any) -> tuple[Any, ...
 
 def by_rows(collection: Any, name: str) -> Any:
     """Check for a Dask array or frame, and make each partition hold whole rows."""
-    if not (
-        dask.is_dask_collection(collection)
-        and hasattr(collection, "npartitions")
-        and hasattr(collection, "ndim")
-    ):
+    has_rows = hasattr(collection, "npartitions") and hasattr(collection, "ndim")
+    if not (has_rows and dask.is_dask_collection(collection)):
         raise TypeError(
             f"{name} must be a Dask array or data frame; got {type(collection).__name__}. Data in "
             "memory goes to fastfit's ordinary functions."

@@ -31,6 +31,9 @@ class Fit(NamedTuple):
     statistics: Callable[[int], dict[str, float]]
     mean_loss: Callable[[Floats], float]  # Of any predictions.
     classical_curvatures: bool = False
+    test: str = "z"  # Or "t".
+    default_cov_type: str = "classical"
+    has_classical_errors: bool = True
 
 
 def used_rows(data: Data) -> int:
@@ -46,15 +49,15 @@ def least_squares(model: Any, data: Data, z: Floats) -> Fit:
             r2 = r2_score(y, z, sample_weight=weights)
         else:
             r2 = 1 - rss / (residual_sum_of_squares(y, 0 * z, sample_weight=weights) or math.nan)
-        log_weights = (
-            0.0 if weights is None else float(np.log(weights[weights > 0], dtype=float).sum())
-        )
+        log_weights = 0.0
+        if weights is not None:
+            log_weights = float(np.log(weights[weights > 0], dtype=float).sum())
         loglik = (log_weights - n * (math.log(2 * math.pi * rss / n) + 1)) / 2 if rss else math.inf
         return {
             "residual_sd": math.sqrt(rss / (n - terms)),
             "r2": r2,
             "adjusted_r2": 1 - (1 - r2) * (n - data.fit_intercept) / (n - terms),
-        } | _criteria(loglik, terms, n)
+        } | _information_criteria(loglik, terms, n)
 
     return Fit(
         "Least squares",
@@ -63,6 +66,7 @@ def least_squares(model: Any, data: Data, z: Floats) -> Fit:
         lambda terms: rss / (n - terms),
         statistics,
         lambda z: mean_squared_error(y, z, sample_weight=weights),
+        test="t",
     )
 
 
@@ -76,7 +80,7 @@ def logistic(model: Any, data: Data, z: Floats) -> Fit:
     totals = np.bincount(data.targets, data.weights)
     null = np.full(len(z), math.log(totals[1] / totals[0]) if data.fit_intercept else 0.0)
     deviance, null_deviance = (2 * data.total_weight() * mean_loss(scores) for scores in (z, null))
-    figures = {
+    deviances = {
         "deviance": deviance,
         "null_deviance": null_deviance,
         "pseudo_r2": 1 - deviance / null_deviance,
@@ -87,7 +91,7 @@ def logistic(model: Any, data: Data, z: Floats) -> Fit:
         slopes,
         curvatures,
         lambda _: 1.0,
-        lambda terms: figures | _criteria(-deviance / 2, terms, data.total_weight()),
+        lambda terms: deviances | _information_criteria(-deviance / 2, terms, data.total_weight()),
         mean_loss,
         classical_curvatures=True,
     )
@@ -100,9 +104,8 @@ def huber(model: Any, data: Data, z: Floats) -> Fit:
     share = float(np.average(inside, weights=data.weights))
 
     def dispersion(terms: int) -> float:  # Huber's H1, with his correction for small samples.
-        return float(
-            (1 + terms / n * (1 - share) / share) ** 2 * (slopes @ slopes) / (n - terms) / share**2
-        )
+        correction = 1 + terms / n * (1 - share) / share
+        return float(correction**2 * (slopes @ slopes) / (n - terms) / share**2)
 
     return Fit(
         "Huber regression",
@@ -111,6 +114,8 @@ def huber(model: Any, data: Data, z: Floats) -> Fit:
         dispersion,
         lambda _: {"scale": model.scale_, "outlier_share": 1 - share},
         lambda z: mean_huber_loss(data.targets, z, sample_weight=data.weights, delta=delta),
+        default_cov_type="classical" if data.weights is None else "HC0",
+        has_classical_errors=data.weights is None,
     )
 
 
@@ -118,9 +123,8 @@ def quantile(model: Any, data: Data, z: Floats) -> Fit:
     """Take the residuals' density at zero, by a Gaussian kernel, as their curvature (Powell)."""
     level, residuals = getattr(model, "quantile", 0.5), data.targets - z
     width = _bandwidth(residuals if data.weights is None else residuals[data.weights > 0], level)
-    density = np.exp(-np.square((residuals / width).clip(-40, 40)) / 2) / (
-        width * math.sqrt(2 * math.pi)
-    )
+    standardised = (residuals / width).clip(-40, 40)
+    density = np.exp(-np.square(standardised) / 2) / (width * math.sqrt(2 * math.pi))
     variance = level * (1 - level)
 
     def mean_loss(z: Floats) -> float:
@@ -133,15 +137,16 @@ def quantile(model: Any, data: Data, z: Floats) -> Fit:
         lambda _: float(variance / density.mean() ** 2),
         lambda _: {"pinball_loss": mean_loss(z), "bandwidth": width},
         mean_loss,
+        test="t",
+        default_cov_type="HC0",
+        has_classical_errors=data.weights is None,
     )
 
 
 def _bandwidth(residuals: Floats, level: float) -> float:
     normal = NormalDist()
-    at = normal.inv_cdf(level)
-    span = (
-        normal.inv_cdf(0.975) ** 2 * 1.5 * normal.pdf(at) ** 2 / (2 * at**2 + 1) / len(residuals)
-    ) ** (1 / 3)
+    z, critical = normal.inv_cdf(level), normal.inv_cdf(0.975)
+    span = (critical**2 * 1.5 * normal.pdf(z) ** 2 / (2 * z**2 + 1) / len(residuals)) ** (1 / 3)
     while not span < level < 1 - span:
         span /= 2
     lower, upper = np.quantile(residuals, [0.25, 0.75])
@@ -153,7 +158,7 @@ def _bandwidth(residuals: Floats, level: float) -> float:
     return float(spread * (normal.inv_cdf(level + span) - normal.inv_cdf(level - span)))
 
 
-def _criteria(loglik: float, terms: int, n: float) -> dict[str, float]:
+def _information_criteria(loglik: float, terms: int, n: float) -> dict[str, float]:
     return {
         "log_likelihood": loglik,
         "aic": 2 * (terms - loglik),

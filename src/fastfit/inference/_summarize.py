@@ -55,16 +55,11 @@ def summarize(
 
     check_choice(cov_type, "cov_type", ("auto", *_LEVERAGE_POWERS))
     level = check_real(level, "level", 0, 1, "()")
-    family, plain = _family_of(model)
-    data, fit = _check_fit(model, family, plain, X, y, sample_weight)
-    robust = family in (families.huber, families.quantile)
+    family, reference = _family_of(model)
+    data, fit = _check_fit(model, family, reference, X, y, sample_weight)
     if cov_type == "auto":
-        cov_type = (
-            "HC0"
-            if family is families.quantile or (robust and data.weights is not None)
-            else "classical"
-        )
-    if robust and data.weights is not None and cov_type == "classical":
+        cov_type = fit.default_cov_type
+    if cov_type == "classical" and not fit.has_classical_errors:
         raise ValueError("A weighted Huber or quantile fit has no classical errors; use 'HC0'.")
     stderr, aliased, terms = _standard_errors(data, fit, cov_type)
 
@@ -73,38 +68,32 @@ def summarize(
     stderr, aliased = np.roll(stderr, 1)[skip:], np.roll(aliased, 1)[skip:]
     with np.errstate(divide="ignore", invalid="ignore"):
         statistic = coef / stderr
-    if family in (families.least_squares, families.quantile):
-        test, pvalue, reach = (
-            "t",
-            2 * special.stdtr(rows - terms, -abs(statistic)),
-            -special.stdtrit(rows - terms, (1 - level) / 2),
-        )
+    if fit.test == "t":
+        pvalue = 2 * special.stdtr(rows - terms, -abs(statistic))
+        critical = -special.stdtrit(rows - terms, (1 - level) / 2)
     else:
-        test, pvalue, reach = (
-            "z",
-            2 * special.ndtr(-abs(statistic)),
-            -special.ndtri((1 - level) / 2),
-        )
+        pvalue = 2 * special.ndtr(-abs(statistic))
+        critical = -special.ndtri((1 - level) / 2)
     return Summary(
         ["intercept", *_feature_names(model, data)][skip:],
         coef,
         stderr,
         statistic,
         pvalue,
-        coef - reach * stderr,
-        coef + reach * stderr,
+        coef - critical * stderr,
+        coef + critical * stderr,
         aliased,
         level,
-        f"{fit.name}, {cov_type} standard errors, {test} tests",
+        f"{fit.name}, {cov_type} standard errors, {fit.test} tests",
         {"rows": rows, "residual_df": rows - terms} | fit.statistics(terms),
     )
 
 
 def _feature_names(model: Any, data: Data) -> list[str]:
     labels = data.features.labels or getattr(model, "feature_names_in_", None)
-    return (
-        [f"x{j}" for j in range(data.features.cols)] if labels is None else list(map(str, labels))
-    )
+    if labels is None:
+        return [f"x{j}" for j in range(data.features.cols)]
+    return list(map(str, labels))
 
 
 def _family_of(model: Any) -> tuple[_Family, Any]:
@@ -113,29 +102,22 @@ def _family_of(model: Any) -> tuple[_Family, Any]:
         raise TypeError(f"model must be a fitted fastfit estimator; got {type(model).__name__}.")
     model._check_fitted()
     name, options = type(model).__name__, model.get_params()
-    same: dict[str, Any] = {"fit_intercept": model.fit_intercept}
-    found: tuple[_Family, Any]
+    family: _Family
+    reference: LinearModel
     if isinstance(model, models.HuberRegressor):
-        penalised, remedy = model.alpha > 1e-4, "alpha=0"
-        found = families.huber, models.HuberRegressor(epsilon=model.epsilon, alpha=0, **same)
+        family, penalised, remedy = families.huber, model.alpha > 1e-4, "alpha=0"
+        reference = models.HuberRegressor(epsilon=model.epsilon, alpha=0)
     elif isinstance(model, models.QuantileRegressor | models.LADRegressor):
-        penalised, remedy = options.get("alpha", 0) > 0, "alpha=0"
-        found = (
-            families.quantile,
-            models.QuantileRegressor(quantile=options.get("quantile", 0.5), alpha=0, **same),
-        )
+        family, penalised, remedy = families.quantile, options.get("alpha", 0) > 0, "alpha=0"
+        reference = models.QuantileRegressor(quantile=options.get("quantile", 0.5), alpha=0)
     elif hasattr(model, "classes_"):
+        family, remedy = families.logistic, "LogisticRegression(C=math.inf)"
         penalised = options["penalty"] is not None and options.get("C") != math.inf
-        remedy, found = (
-            "LogisticRegression(C=math.inf)",
-            (families.logistic, models.LogisticRegression(C=math.inf, **same)),
-        )
+        reference = models.LogisticRegression(C=math.inf)
     else:
-        penalised, remedy = (
-            "cv" in options or bool(np.any(options.get("alpha", 0))),
-            "LinearRegression",
-        )
-        found = families.least_squares, models.LinearRegression(**same)
+        family, remedy = families.least_squares, "LinearRegression"
+        penalised = "cv" in options or bool(np.any(options.get("alpha", 0)))
+        reference = models.LinearRegression()
     if penalised:
         raise ValueError(
             f"This {name} is penalised. Shrinking biases the coefficients, so standard errors and "
@@ -145,49 +127,56 @@ def _family_of(model: Any) -> tuple[_Family, Any]:
         raise ValueError("Standard errors do not hold for a fit with positive or class_weight.")
     if np.size(model.coef_) != model.n_features_in_:
         raise ValueError("A summary is for one target or two classes; fit each one apart.")
-    return found
+    return family, reference.set_params(fit_intercept=model.fit_intercept)
 
 
 def _check_fit(
-    model: Any, family: _Family, plain: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike
+    model: Any,
+    family: _Family,
+    reference: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    sample_weight: ArrayLike,
 ) -> tuple[Data, families.Fit]:
     """Check, by fitting again, that the model is the unpenalised optimum of this data."""
     features = model._features_to_score(X)
     with warnings.catch_warnings(action="ignore", category=RankWarning):
         warnings.simplefilter("error", SeparationWarning)
         try:
-            plain.fit(features, y, sample_weight)
+            reference.fit(features, y, sample_weight)
         except SeparationWarning:
             raise ValueError(
                 "The data shows separation, so no finite standard errors exist."
             ) from None
-    checked = plain._check_data(features, y, sample_weight)
+    checked = reference._check_data(features, y, sample_weight)
     data: Data = checked if isinstance(checked, Data) else checked[0]
     data = data._replace(targets=data.targets.reshape(features.rows))
-    ours = model._apply(core.predict, features).ravel()
-    fit = family(model, data, ours)
+    scores = model._apply(core.predict, features).ravel()
+    fit = family(model, data, scores)
 
     def matches(refitted: Any) -> bool:
         best = refitted._apply(core.predict, features).ravel()
         # An excess of 1% of one row's loss moves the coefficients by a tenth of a standard error.
         rounding = abs(fit.mean_loss(best * (1 + 1e-10)) - fit.mean_loss(best))
         slack = fit.mean_loss(best) * max(0.01 / features.rows, 1e-7) + rounding
-        return abs(fit.mean_loss(ours) - fit.mean_loss(best)) <= slack
+        return abs(fit.mean_loss(scores) - fit.mean_loss(best)) <= slack
 
-    if matches(plain):
+    if matches(reference):
         return data, fit
-    unshrunk = plain.coef_
-    if family is not families.huber or not matches(
-        plain.set_params(alpha=model.alpha).fit(features, y, sample_weight)
-    ):
+    unshrunk = reference.coef_
+    # Only an alpha that `_family_of` lets pass as negligible is left to explain the difference.
+    alpha = getattr(model, "alpha", 0)
+    if np.any(alpha):
+        reference.set_params(alpha=alpha).fit(features, y, sample_weight)
+    if not matches(reference):
         raise ValueError(
             "The model is not the unpenalised optimum of this data. Pass the X, y and "
             "sample_weight that it was fitted to, with the default solver and no penalty."
         )
-    most = _feature_names(model, data)[np.abs(model.coef_ - unshrunk).argmax()]
+    most_shrunk = _feature_names(model, data)[np.abs(model.coef_ - unshrunk).argmax()]
     warn(
         f"In this data's units even alpha={model.alpha} shrinks the coefficients noticeably, most "
-        f"of all that of {most!r}, which the standard errors ignore. Refit with alpha=0.",
+        f"of all that of {most_shrunk!r}, which the standard errors ignore. Refit with alpha=0.",
         UserWarning,
     )
     return data, fit
@@ -213,9 +202,9 @@ def _standard_errors(data: Data, fit: families.Fit, cov_type: str) -> tuple[Floa
     if classical:
         variances = fit.dispersion(terms) * (root * root).sum(axis=0)
     else:
-        variances = (root * (meat @ root)).sum(axis=0) * (
-            rows / (rows - terms) if cov_type == "HC1" else 1
-        )
+        variances = (root * (meat @ root)).sum(axis=0)
+        if cov_type == "HC1":
+            variances *= rows / (rows - terms)
         if np.isnan(variances).any():
             row = _leverages(data, root * size, row_weights).argmax()
             warn(

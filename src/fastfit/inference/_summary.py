@@ -46,16 +46,15 @@ class Summary(ShownAsTable):
 
     def _table(self) -> TextTable:
         tail = 50 * (1 - self.level)
-        rows = [
-            [name, self.coef[j], "aliased", *[""] * 4]
-            if self.aliased[j]
-            else [name, *(getattr(self, column)[j] for column in _COLUMNS)]
-            for j, name in enumerate(self.names)
-        ]
+        rows = []
+        for j, name in enumerate(self.names):
+            cells = [getattr(self, column)[j] for column in _COLUMNS]
+            if self.aliased[j]:
+                cells[1:] = ["aliased", "", "", "", ""]
+            rows.append([name, *cells])
         notes = [
             f"{name}: {value:.6g}" if isinstance(value, float) else f"{name}: {value}"
             for name, value in self.statistics.items()
         ]
-        return TextTable(
-            self.method, ("", *_COLUMNS[:4], f"{tail:.6g}%", f"{100 - tail:.6g}%"), rows, notes
-        )
+        headings = ("", *_COLUMNS[:4], f"{tail:.6g}%", f"{100 - tail:.6g}%")
+        return TextTable(self.method, headings, rows, notes)

@@ -58,7 +58,7 @@ class _Errors(NamedTuple):
     squared: Floats
     spread: Floats
     weight: float
-    anchor: Floats  # One of the true values,
+    reference: Floats  # One of the true values,
     mean: Floats  # and their mean's distance from it.
 
 
@@ -99,7 +99,8 @@ class RegressionAccumulator(_Accumulator):
         b, a = sorted((_Errors(*first), _Errors(*second)), key=lambda sums: sums.weight)
         if len(a.mean) != len(b.mean):
             raise ValueError("The chunks have different numbers of outputs.")
-        share, gap = b.weight / (a.weight + b.weight), (b.anchor - a.anchor) + (b.mean - a.mean)
+        share = b.weight / (a.weight + b.weight)
+        gap = (b.reference - a.reference) + (b.mean - a.mean)
         spread = a.spread + b.spread + gap * (a.weight * share) * gap
         return _Errors(
             a.rows + b.rows,
@@ -107,7 +108,7 @@ class RegressionAccumulator(_Accumulator):
             a.squared + b.squared,
             spread,
             a.weight + b.weight,
-            a.anchor,
+            a.reference,
             a.mean + gap * share,
         )
 
@@ -181,13 +182,8 @@ class ConfusionAccumulator(_Accumulator):
 
     def _join(self, first: tuple[Any, ...], second: tuple[Any, ...]) -> Confusion:
         # Each cell stands for its rows, with their weight.
-        parts = (Confusion(*first), Confusion(*second))
-        labels = np.array(parts[0].classes + parts[1].classes, dtype=object)
-        starts = (0, len(parts[0].classes))
-        truth = np.concatenate([p.truth + at for p, at in zip(parts, starts, strict=True)])
-        prediction = np.concatenate(
-            [p.prediction + at for p, at in zip(parts, starts, strict=True)]
-        )
-        return count_confusion(
-            labels[truth], labels[prediction], np.concatenate([p.weight for p in parts])
-        )
+        a, b = Confusion(*first), Confusion(*second)
+        labels = np.array(a.classes + b.classes, dtype=object)
+        truth = labels[np.append(a.truth, b.truth + len(a.classes))]
+        prediction = labels[np.append(a.prediction, b.prediction + len(a.classes))]
+        return count_confusion(truth, prediction, np.append(a.weight, b.weight))

@@ -43,12 +43,12 @@ def balanced_accuracy_score(
 ) -> float:
     """Return the mean recall of the K true classes; if `adjusted`, (that − 1/K) / (1 − 1/K)."""
     cells = count_confusion(y_true, y_pred, sample_weight)
-    hits, _, misses = cells.margins()
-    present = hits + misses > 0
+    tp, _, fn = cells.margins()
+    present = tp + fn > 0
     if not present.all():
         absent = _listed(cells, ~present)
         warn(f"y_pred contains classes not in y_true; they have no recall: {absent}.", UserWarning)
-    score, count = float(np.mean(hits[present] / (hits + misses)[present])), int(present.sum())
+    score, count = float(np.mean(tp[present] / (tp + fn)[present])), int(present.sum())
     if not check_flag(adjusted, "adjusted"):
         return score
     if count == 1:
@@ -110,16 +110,18 @@ def cohen_kappa_score(
     """
     check_choice(weights, "weights", (None, "linear", "quadratic"))
     cells = count_confusion(y1, y2, sample_weight, ("y1", "y2")).restricted(labels, "y1")
-    hits, false_alarms, misses = cells.margins()
-    first, second = hits + misses, hits + false_alarms
+    tp, fp, fn = cells.margins()
+    first, second = tp + fn, tp + fp
     distance = np.abs(cells.truth - cells.prediction).astype(float)
     # Running sums give each class's distance from all others without a square matrix.
     if weights is None:
-        distance, away = distance > 0, _others(second)
+        distance, from_others = distance > 0, _sums_of_others(second)
     else:
-        below, above = (_distance_sums(s, weights == "quadratic") for s in (second, second[::-1]))
-        distance, away = distance ** (1 + (weights == "quadratic")), below + above[::-1]
-    if not (expected := first @ away):
+        squared = weights == "quadratic"
+        distance = distance**2 if squared else distance
+        from_others = _distance_sums(second, squared) + _distance_sums(second[::-1], squared)[::-1]
+    expected = first @ from_others
+    if not expected:
         warn(
             "y1 and y2 have at most one label between them "
             f"({_listed(cells, first + second > 0) or 'none'}), so kappa is not defined; it is set "
@@ -136,24 +138,25 @@ def matthews_corrcoef(
     """Return cov(T, P) / √(var T·var P) of the one-hot true and predicted classes T and P."""
     cells = count_confusion(y_true, y_pred, sample_weight)
     margins = cells.margins()
-    hits, false_alarms, misses = margins / margins[::2].sum()
-    true, predicted = hits + misses, hits + false_alarms
-    spread = math.sqrt(true @ _others(true)) * math.sqrt(predicted @ _others(predicted))
+    tp, fp, fn = margins / margins[::2].sum()
+    true, predicted = tp + fn, tp + fp
+    true_variance, not_predicted = true @ _sums_of_others(true), _sums_of_others(predicted)
+    spread = math.sqrt(true_variance) * math.sqrt(predicted @ not_predicted)
     if spread == 0:
-        name, shares = ("y_pred", predicted) if true @ _others(true) else ("y_true", true)
+        name, shares = ("y_pred", predicted) if true_variance else ("y_true", true)
         warn(
             f"{name} has one class, {_listed(cells, shares > 0)}, so the correlation is set to 0.",
             UndefinedMetricWarning,
         )
         return 0.0
-    return float(np.clip((hits @ _others(predicted) - misses @ predicted) / spread, -1, 1))
+    return float(np.clip((tp @ not_predicted - fn @ predicted) / spread, -1, 1))
 
 
 def _listed(cells: Confusion, chosen: Array) -> str:
     return list_some([cells.classes[k] for k in np.flatnonzero(chosen)])
 
 
-def _others(values: Floats) -> Floats:
+def _sums_of_others(values: Floats) -> Floats:
     """Return the sum of all values but each one. Subtracting it would lose a rare class."""
     return _sums_before(values) + _sums_before(values[::-1])[::-1]
 
@@ -176,5 +179,5 @@ def _right_and_wrong(
         if truth.shape[1] != prediction.shape[1]:
             raise ValueError(f"y_true has shape {truth.shape}, but y_pred has {prediction.shape}.")
         truth, prediction = decode_one_hot(truth, "y_true"), decode_one_hot(prediction, "y_pred")
-    hits, _, misses = count_confusion(truth, prediction, sample_weight).margins()
-    return float(hits.sum()), float(misses.sum())
+    tp, _, fn = count_confusion(truth, prediction, sample_weight).margins()
+    return float(tp.sum()), float(fn.sum())

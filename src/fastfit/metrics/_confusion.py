@@ -76,7 +76,8 @@ def count_confusion(
     sample_weight: ArrayLike,
     names: tuple[str, str] = ("y_true", "y_pred"),
 ) -> Confusion:
-    (truth, y), (prediction, z) = comparable(y_true, names[0]), comparable(y_pred, names[1])
+    truth, y = comparable(y_true, names[0])
+    prediction, z = comparable(y_pred, names[1])
     check_rows(z, names[1], len(y), names[0])
     weights = check_weights(sample_weight, len(y), names[0])
     try:
@@ -85,15 +86,14 @@ def count_confusion(
             if numbers.dtype.kind == "f":
                 check_labels(numbers[:256], name, ANY_NUMBER)
         rows, totals = core.count_label_pairs(y, z, weights)
-        found = [
-            check_labels(a[rows], n, ANY_NUMBER)
-            for a, n in zip((truth, prediction), names, strict=True)
-        ]
+        true = check_labels(truth[rows], names[0], ANY_NUMBER)
+        predicted = check_labels(prediction[rows], names[1], ANY_NUMBER)
     except ValueError:  # The whole arrays give the message its right row.
         check_labels(truth, names[0], ANY_NUMBER)
         check_labels(prediction, names[1], ANY_NUMBER)
         raise
-    classes = union_of_classes(found[0].classes, found[1].classes, " and ".join(names))
-    whole = weights is None or weights.dtype.kind in "iub"
-    true, predicted = (core.encode_labels(labels.coding(classes)) for labels in found)
-    return Confusion(classes, true, predicted, totals.astype(np.int64) if whole else totals)
+    classes = union_of_classes(true.classes, predicted.classes, " and ".join(names))
+    if weights is None or weights.dtype.kind in "iub":
+        totals = totals.astype(np.int64)
+    true_codes = core.encode_labels(true.coding(classes))
+    return Confusion(classes, true_codes, core.encode_labels(predicted.coding(classes)), totals)

@@ -9,7 +9,6 @@ from fastfit import _fastfit_core as core
 from fastfit._signals import warn
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.arrays import as_vector, to_numbers
-from fastfit._validation.features import list_some
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.labels import ANY_NUMBER, check_labels
 from fastfit._validation.parameters import check_flag
@@ -17,7 +16,7 @@ from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.metrics._scored import (
     Scored,
     check_scored,
-    classes_with_weight,
+    list_weighted_classes,
     positive_label,
     warn_of_no_positive,
 )
@@ -52,7 +51,7 @@ def roc_curve(
     fpr, tpr, thresholds = scored.run(core.trace_curve, core.CurveKind.roc, drop)
     for rates, kind, rate in ((fpr, "negative", "false"), (tpr, "positive", "true")):
         if math.isnan(rates[0]):
-            present = list_some(classes_with_weight(y_true, sample_weight))
+            present = list_weighted_classes(y_true, sample_weight)
             warn(
                 f"No {kind} samples in y_true, so the {rate} positive rate is not defined. Its "
                 f"rows with weight are of {present}.",

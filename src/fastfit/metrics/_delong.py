@@ -54,10 +54,8 @@ def roc_auc_interval(
     """
     level = check_real(level, "level", 0, 1, "()")
     area, variance = check_binary(y_true, pos_label, y_score).run(core.estimate_area)
-    if (
-        not _is_informative(variance, y_true, "The scores are constant or separate the classes")
-        and variance
-    ):
+    _warn_of_variance(variance, y_true, "The scores are constant or separate the classes")
+    if math.isnan(variance):
         return AucInterval(area, math.nan, math.nan, variance, level)
     margin = -NormalDist().inv_cdf((1 - level) / 2) * math.sqrt(variance)
     return AucInterval(area, max(area - margin, 0.0), min(area + margin, 1.0), variance, level)
@@ -78,23 +76,24 @@ def roc_auc_test(
     try:
         a, b, variance = core.compare_areas(check_binary(y_true, pos_label, first), second)
     except core.NonFiniteError:
-        raise nan_error(
-            *((first, "score_a") if math.isnan(first.min()) else (second, "score_b"))
-        ) from None
-    if _is_informative(variance, y_true, "score_a and score_b differ in the same way on every row"):
+        if math.isnan(first.min()):
+            raise nan_error(first, "score_a") from None
+        raise nan_error(second, "score_b") from None
+    _warn_of_variance(variance, y_true, "score_a and score_b differ in the same way on every row")
+    if variance > 0:
         statistic = (a - b) / math.sqrt(variance)
     else:
         statistic = 0.0 if variance == 0 and a == b else math.nan
     return AucTest(statistic, math.erfc(abs(statistic) / math.sqrt(2)), a, b, variance)
 
 
-def _is_informative(variance: float, y_true: ArrayLike, cause_of_zero: str) -> bool:
+def _warn_of_variance(variance: float, y_true: ArrayLike, cause_of_zero: str) -> None:
     if math.isnan(variance):
         truth = check_labels(y_true, "y_true", 2)
         counts = zip(np.bincount(truth.codes()), truth.classes.tolist(), strict=True)
-        found = " and ".join(f"{count} of {label!r}" for count, label in counts)
+        sizes = " and ".join(f"{count} of {label!r}" for count, label in counts)
         warn(
-            f"DeLong's variance needs at least 2 rows of each class, but y_true has only {found}.",
+            f"DeLong's variance needs at least 2 rows of each class, but y_true has only {sizes}.",
             UndefinedMetricWarning,
         )
     elif variance == 0:
@@ -102,4 +101,3 @@ def _is_informative(variance: float, y_true: ArrayLike, cause_of_zero: str) -> b
             f"{cause_of_zero}, so DeLong's variance is 0 and shows no uncertainty.",
             UndefinedMetricWarning,
         )
-    return variance > 0

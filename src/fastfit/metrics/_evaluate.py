@@ -50,9 +50,8 @@ class Evaluation(ShownAsTable):
         return dataclasses.asdict(self)
 
     def _table(self) -> TextTable:
-        return TextTable(
-            "Binary scorer", (), [row for row in self.to_dict().items() if row[1] is not None]
-        )
+        rows = [(name, value) for name, value in self.to_dict().items() if value is not None]
+        return TextTable("Binary scorer", (), rows)
 
 
 def evaluate(
@@ -70,8 +69,8 @@ def evaluate(
 
     Examples
     --------
-    >>> found = evaluate([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
-    >>> found.auc, found.accuracy
+    >>> result = evaluate([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
+    >>> result.auc, result.accuracy
     (0.75, 0.5)
     """
     truth = check_labels(y_true, "y_true", most=2)
@@ -83,12 +82,10 @@ def evaluate(
     options = {"pos_label": positive, "sample_weight": weights}
     area = interval.auc if interval else roc_auc_score(truth, scores, **options)
     in_range = bool(scores.min() >= 0 and scores.max() <= 1)
-    cut = (
-        0.5 * in_range
-        if threshold is None
-        else check_real(threshold, "threshold", -math.inf, ends="[]")
-    )
-    chosen = np.greater_equal(scores, cut, signature="dd->?")
+    if threshold is None:
+        threshold = 0.5 if in_range else 0.0
+    threshold = check_real(threshold, "threshold", -math.inf, ends="[]")
+    chosen = np.greater_equal(scores, threshold, signature="dd->?")
     counts = ClassCounts.of(count_confusion(y, chosen, weights), [True])._replace(labels=[positive])
     tp, fp, fn, tn = (int(count[0]) if weights is None else float(count[0]) for count in counts[1:])
     return Evaluation(
@@ -100,14 +97,14 @@ def evaluate(
         average_precision_score(truth, scores, **options),
         log_loss(y, scores, sample_weight=weights, labels=[False, True]) if in_range else None,
         brier_score_loss(y, scores, sample_weight=weights) if in_range else None,
-        cut,
+        threshold,
         tp,
         fp,
         fn,
         tn,
         (tp + tn) / (tp + fp + fn + tn),
-        *(
-            counts.score(name, "binary", "warn")
-            for name in ("precision", "recall", "specificity", "f-score")
-        ),
+        counts.score("precision", "binary", "warn"),
+        counts.score("recall", "binary", "warn"),
+        counts.score("specificity", "binary", "warn"),
+        counts.score("f-score", "binary", "warn"),
     )

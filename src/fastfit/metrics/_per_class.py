@@ -32,7 +32,7 @@ class ClassCounts(NamedTuple):
     def of(cls, cells: Confusion, labels: list[Any]) -> "ClassCounts":
         at, margins = cells.positions(labels), cells.margins()
         tp, fp, fn = np.where(at >= 0, margins[:, at], 0.0)
-        if len(cells.classes) == 2:  # The other class's hits, which no subtraction has rounded.
+        if len(cells.classes) == 2:  # The other class's tp, which no subtraction has rounded.
             tn = np.where(at >= 0, margins[0, 1 - at.clip(0)], cells.weight.sum())
         else:
             tn = np.maximum(cells.weight.sum() - (tp + fn) - fp, 0)
@@ -62,13 +62,8 @@ class ClassCounts(NamedTuple):
         defined = good + bad > 0
         values = np.divide(good, good + bad, out=np.full(len(good), fill), where=defined)
         if zero_division == "warn" and not quiet and not defined.all():
-            lacking = [
-                label
-                for label, fine in zip(
-                    self.labels, np.resize(defined, len(self.labels)), strict=True
-                )
-                if not fine
-            ]
+            undefined = np.broadcast_to(~defined, len(self.labels))  # "micro" has one for all.
+            lacking = [self.labels[k] for k in np.flatnonzero(undefined)]
             warn(
                 f"{metric.capitalize()} is ill-defined and being set to 0.0 for "
                 f"{list_some(lacking, 5)}, with no {_LACKS[metric]}. "

@@ -76,10 +76,11 @@ def brier_score_loss(
             pos_label = greatest
         row = truth.row_of(positive_label(truth, pos_label))
         coding = (truth.values, truth.first_rows, [int(r == row) for r in truth.first_rows])
-        loss, weight, _ = _run(coding, given, sample_weight, True)
+        loss, weight, _ = _sum_coded(coding, given, sample_weight, True)
     if scale_by_half == "auto":
         scale_by_half = not is_table(given) or given.shape[1] == 2
-    return loss / weight / (1 + check_flag(scale_by_half, "scale_by_half"))
+    mean = loss / weight
+    return mean / 2 if check_flag(scale_by_half, "scale_by_half") else mean
 
 
 def sum_loss(
@@ -95,18 +96,18 @@ def sum_loss(
     if is_table(target):
         target, labels = decode_one_hot(target, "y_true"), np.arange(target.shape[1])
 
-    def attempt(truth: Labels) -> tuple[float, float, bool]:
+    def sum_for(truth: Labels) -> tuple[float, float, bool]:
         classes = column_classes(truth, labels, columns, "y_proba")
-        return _run(truth.coding(classes), given, sample_weight, squared)
+        return _sum_coded(truth.coding(classes), given, sample_weight, squared)
 
     # The search stops once it has a label for each column; the pass then shows if there are more.
-    loss, weight, all_known = attempt(check_labels(target, "y_true", columns - 1))
+    loss, weight, all_known = sum_for(check_labels(target, "y_true", columns - 1))
     if not all_known:
-        loss, weight, _ = attempt(check_labels(target, "y_true", ANY_NUMBER))
+        loss, weight, _ = sum_for(check_labels(target, "y_true", ANY_NUMBER))
     return loss, weight
 
 
-def _run(
+def _sum_coded(
     coding: Coding, given: Array, sample_weight: ArrayLike, squared: bool
 ) -> tuple[float, float, bool]:
     probabilities = check_outputs(given, "y_proba", len(coding[0]), "y_true")

@@ -67,9 +67,10 @@ def roc_auc_score(
     scores = to_numbers(y_score, "y_score")
     if not is_table(scores) or scores.shape[1] == 2:
         scored = check_binary(y_true, pos_label, scores, sample_weight)
-        if math.isnan(found := scored.run(core.roc_area, limit)):
+        area = scored.run(core.roc_area, limit)
+        if math.isnan(area):
             warn_of_one_class("ROC AUC", y_true, sample_weight)
-        return found
+        return area
     if multi_class == "raise":
         raise ValueError("y_score has a column a class, so multi_class must be 'ovo' or 'ovr'.")
     if limit < 1 or pos_label is not None:
@@ -78,7 +79,8 @@ def roc_auc_score(
     classes, codes, weights = _check_multiclass(y_true, scores, labels, sample_weight)
     areas = combine(lambda scored: scored.run(core.roc_area, 1.0), codes, scores, weights, average)
     if np.isnan(areas).any():
-        if len(absent := _without_weight(classes, codes, weights)) == len(classes) - 1:
+        absent = _without_weight(classes, codes, weights)
+        if len(absent) == len(classes) - 1:
             warn_of_one_class("ROC AUC", y_true, sample_weight)
         else:
             warn(
@@ -105,17 +107,19 @@ def average_precision_score(
     scores = to_numbers(y_score, "y_score")
     if not is_table(scores) or scores.shape[1] == 2:
         scored = check_binary(y_true, pos_label, scores, sample_weight)
-        if math.isnan(found := scored.run(core.average_precision)):
+        area = scored.run(core.average_precision)
+        if math.isnan(area):
             warn_of_no_positive("the average precision is set to 0", y_true, sample_weight)
             return 0.0
-        return found
+        return area
     if pos_label != 1:
         raise ValueError("pos_label is for two classes, but y_score is multiclass.")
     classes, codes, weights = _check_multiclass(y_true, scores, None, sample_weight)
 
     def precision(scored: Scored) -> float:
-        if not math.isnan(found := scored.run(core.average_precision)):
-            return float(found)
+        area = scored.run(core.average_precision)
+        if not math.isnan(area):
+            return float(area)
         absent = list_some(_without_weight(classes, codes, weights))
         warn(
             f"No positive class found in y_true for {absent}, whose rows have no weight, so the "
@@ -159,11 +163,8 @@ def _each_against_rest(
     count = scores.shape[1]
     if average == "micro":
         positive = codes[:, None] == np.arange(count)
-        return metric(
-            two_classes(
-                positive.ravel(), scores.ravel(), None if weights is None else weights.repeat(count)
-            )
-        )
+        repeated = None if weights is None else weights.repeat(count)
+        return metric(two_classes(positive.ravel(), scores.ravel(), repeated))
     shares = np.bincount(codes, weights, count) if average == "weighted" else np.ones(count)
     values = np.array(
         [metric(two_classes(codes == k, scores[:, k], weights)) for k in np.flatnonzero(shares)]
@@ -184,13 +185,8 @@ def _each_pair(
     values, shares = [], []
     for a, b in itertools.permutations(members, 2):
         rows = np.append(members[a], members[b])
-        values.append(
-            metric(
-                two_classes(
-                    codes[rows] == a, scores[rows, a], None if weights is None else weights[rows]
-                )
-            )
-        )
+        pair_weights = None if weights is None else weights[rows]
+        values.append(metric(two_classes(codes[rows] == a, scores[rows, a], pair_weights)))
         shares.append(totals[a] + totals[b])
     if not values:
         return math.nan

@@ -13,6 +13,8 @@ from fastfit._validation.finite import non_finite_error
 from fastfit._validation.parameters import check_choice, check_flag, check_real
 from fastfit.exceptions import UndefinedMetricWarning
 
+_AVERAGES = ("raw_values", "uniform_average")
+
 
 def mean_absolute_error(
     y_true: ArrayLike,
@@ -68,9 +70,8 @@ def residual_sum_of_squares(
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
     """Return Σ s·(y_true − y_pred)². Arguments are those of `mean_absolute_error`."""
-    return combine_outputs(
-        sum_errors(core.ErrorKind.squared, y_true, y_pred, sample_weight)[0], multioutput
-    )
+    errors, *_ = sum_errors(core.ErrorKind.squared, y_true, y_pred, sample_weight)
+    return combine_outputs(errors, multioutput)
 
 
 def mean_pinball_loss(
@@ -113,15 +114,12 @@ def median_absolute_error(
 ) -> Any:
     """Return the weighted median of |y_true − y_pred|; see `mean_absolute_error`."""
     truth, prediction, weights = _check(y_true, y_pred, sample_weight)
-    columns = zip(
-        truth.reshape(len(truth), -1).T, prediction.reshape(len(truth), -1).T, strict=True
-    )
+    ys, zs = truth.reshape(len(truth), -1).T, prediction.reshape(len(truth), -1).T
     try:
-        return combine_outputs(
-            np.array([core.median_absolute_error(y, z, weights) for y, z in columns]), multioutput
-        )
+        medians = [core.median_absolute_error(y, z, weights) for y, z in zip(ys, zs, strict=True)]
     except core.NonFiniteError:
         raise non_finite_error(y_true=truth, y_pred=prediction) from None
+    return combine_outputs(np.array(medians), multioutput)
 
 
 def r2_score(
@@ -171,9 +169,6 @@ def r2_of_sums(
             with np.errstate(invalid="ignore"):
                 return float(np.average(scores, weights=spread if spread.any() else None))
     return combine_outputs(scores, multioutput)
-
-
-_AVERAGES = ("raw_values", "uniform_average")
 
 
 def sum_errors(

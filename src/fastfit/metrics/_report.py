@@ -51,28 +51,29 @@ def classification_report(
     support = counts.support if sample_weight is not None else counts.support.astype(int)
     scores = [counts.score(metric, None, zero_division) for metric in _METRICS]
     rows = list(zip(names, zip(*scores, support, strict=True), strict=False))
-    means = {
-        f"{average} avg": (
-            *(counts.score(m, average, zero_division, quiet=True) for m in _METRICS),
-            support.sum(),
-        )
-        for average in ("micro", "macro", "weighted")
-    }
+    means = {}
+    for average in ("micro", "macro", "weighted"):
+        averaged = [counts.score(metric, average, zero_division, quiet=True) for metric in _METRICS]
+        means[f"{average} avg"] = (*averaged, support.sum())
     if set(counts.labels) >= set(cells.classes):
         means = {"accuracy": means.pop("micro avg")} | means
 
     if check_flag(output_dict, "output_dict"):
-        report = {
-            name: dict(zip(_HEADINGS, map(float, row), strict=True))
-            for name, row in [*rows, *means.items()]
-        }
-        return report | ({"accuracy": means["accuracy"][0]} if "accuracy" in means else {})
+        report: dict[str, Any] = {}
+        for name, row in [*rows, *means.items()]:
+            report[name] = dict(zip(_HEADINGS, map(float, row), strict=True))
+        if "accuracy" in means:
+            report["accuracy"] = means["accuracy"][0]
+        return report
     width = max(digits, *(len(printable(name)) for name in [*names, *means]))
 
-    def line(name: str, row: Sequence[Any], blanks: int = 0) -> str:
-        texts = [""] * blanks + [f"{value:.{digits}f}" for value in row[blanks:3]] + [str(row[3])]
+    def line(name: str, texts: Sequence[str]) -> str:
         return f"{printable(name):>{width}} " + "".join(f" {text:>9}" for text in texts) + "\n"
 
-    head = " " * (width + 1) + "".join(f" {heading:>9}" for heading in _HEADINGS) + "\n"
-    foot = "".join(line(name, row, 2 * (name == "accuracy")) for name, row in means.items())
-    return "\n".join([head, "".join(line(*row) for row in rows), foot])
+    def formatted(row: Sequence[Any]) -> list[str]:
+        return [f"{value:.{digits}f}" for value in row[:3]] + [str(row[3])]
+
+    body, foot = "".join(line(name, formatted(row)) for name, row in rows), ""
+    for name, row in means.items():
+        foot += line(name, ["", "", *formatted(row)[2:]] if name == "accuracy" else formatted(row))
+    return "\n".join([line("", _HEADINGS), body, foot])

@@ -36,13 +36,9 @@ def check_scored(
     truth: Labels, pos_label: Any, y_score: ArrayLike, sample_weight: ArrayLike
 ) -> Scored:
     """Without a `pos_label`, the greater of two labels is positive."""
-    if pos_label is None and len(truth.classes) > 2:
-        raise _too_many_classes(truth)
-    row = (
-        truth.first_rows[-1]
-        if pos_label is None
-        else truth.row_of(positive_label(truth, pos_label))
-    )
+    row = truth.first_rows[-1]
+    if pos_label is not None:
+        row = truth.row_of(positive_label(truth, pos_label))
     rows = len(truth.values)
     scores = as_vector(to_numbers(y_score, "y_score"), "y_score", rows, "y_true")
     return Scored(truth.values, row, scores, check_weights(sample_weight, rows, "y_true"))
@@ -95,7 +91,7 @@ def column_classes(truth: Labels, labels: ArrayLike, columns: int, name: str) ->
 
 
 def warn_of_one_class(metric: str, y_true: ArrayLike, sample_weight: ArrayLike = None) -> None:
-    present = list_some(classes_with_weight(y_true, sample_weight))
+    present = list_weighted_classes(y_true, sample_weight)
     warn(
         f"Only one class is present in y_true, or has any weight: {present}. "
         f"{metric} is not defined in that case.",
@@ -104,20 +100,20 @@ def warn_of_one_class(metric: str, y_true: ArrayLike, sample_weight: ArrayLike =
 
 
 def warn_of_no_positive(outcome: str, y_true: ArrayLike, sample_weight: ArrayLike) -> None:
-    present = list_some(classes_with_weight(y_true, sample_weight))
+    present = list_weighted_classes(y_true, sample_weight)
     warn(
         f"No positive class found in y_true, so {outcome}. Its rows with weight are of {present}.",
         UndefinedMetricWarning,
     )
 
 
-def classes_with_weight(y_true: ArrayLike, sample_weight: ArrayLike) -> list[Any]:
-    """Return the classes that count. It reads the labels again, so it is for messages."""
+def list_weighted_classes(y_true: ArrayLike, sample_weight: ArrayLike) -> str:
+    """List the classes that count. It reads the labels again, so it is for messages."""
     truth = check_labels(y_true, "y_true", ANY_NUMBER)
     totals = np.bincount(truth.codes(), check_weights(sample_weight, len(truth.values), "y_true"))
-    return list(truth.classes[totals > 0].tolist())
+    return list_some(truth.classes[totals > 0].tolist())
 
 
 def _too_many_classes(truth: Labels) -> ValueError:
-    found = list_some(truth.classes.tolist(), 5)
-    return ValueError(f"y_true must have two classes, but is multiclass: it has {found}.")
+    listed = list_some(truth.classes.tolist(), 5)
+    return ValueError(f"y_true must have two classes, but is multiclass: it has {listed}.")

@@ -77,30 +77,24 @@ class ThresholdTable(ShownAsTable):
         by = check_choice(by or next(iter(given), "fbeta"), "by", ("youden", *numbers))
         if unused := [rule for rule in given if rule != by]:
             raise ValueError(f"The rule is {by!r}, but a number for {unused[0]!r} was given.")
-        number = numbers[by] if given else 0.9 if by == "recall" else 1.0
+        default = 0.9 if by == "recall" else 1.0
+        number = numbers[by] if given else default
         positives, negatives = float(self.tp[-1]), float(self.fp[-1])
         if not (positives and negatives):
             raise ValueError("A threshold can be chosen only where both classes have rows.")
         if by == "fbeta":
-            merit = self.tp / (
-                check_real(number, "beta", 0, 1e100) ** 2 * positives + self.tp + self.fp
-            )
+            beta = check_real(number, "beta", 0, 1e100)
+            merit = self.tp / (beta**2 * positives + self.tp + self.fp)
         elif by == "youden":
             merit = self.tp * negatives - self.fp * positives
         elif by == "cost":
             merit = check_real(number, "cost_ratio", ends="()") * self.tp - self.fp
             if merit.max() < 0:
-                return dict(
-                    zip(
-                        _COLUMNS,
-                        (np.inf, 0.0, 0.0, positives, negatives, np.nan, 0.0, 1.0),
-                        strict=True,
-                    )
-                )
+                none_chosen = (np.inf, 0.0, 0.0, positives, negatives, np.nan, 0.0, 1.0)
+                return dict(zip(_COLUMNS, none_chosen, strict=True))
         else:
-            merit = np.where(
-                self.recall >= check_real(number, "min_recall", 0, 1, "[]"), self.precision, -1
-            )
+            min_recall = check_real(number, "min_recall", 0, 1, "[]")
+            merit = np.where(self.recall >= min_recall, self.precision, -1)
         row = int(merit.argmax())
         return {name: float(getattr(self, name)[row]) for name in _COLUMNS}
 
