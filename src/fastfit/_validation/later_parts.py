@@ -19,6 +19,20 @@ def check_later_part(X: ArrayLike, first: Sequence[Any] | None) -> None:
         raise ValueError(f"X {difference}. Give every part the same columns.")
 
 
+def names_of(labels: Sequence[Any] | None) -> list[str] | None:
+    """Return the labels as text, or None if they are no names."""
+    return None if labels is None or are_numbered(labels) else list(map(str, labels))
+
+
+def check_same_names(names: list[str] | None, earlier: list[str] | None) -> None:
+    """Refuse frames that disagree, where a first part with no names makes all go by position."""
+    if names and earlier and names != earlier:
+        raise ValueError(
+            f"X has the columns {list_some(names)}, but earlier rows had {list_some(earlier)}. The "
+            "first part had no names, so columns go by position: give every frame the same order."
+        )
+
+
 def check_target_order(labels: Sequence[Any] | None, first: Sequence[Any] | None) -> None:
     """Refuse a y whose columns have moved, as targets go by position."""
     if labels is None or first is None:
@@ -33,10 +47,11 @@ def check_target_order(labels: Sequence[Any] | None, first: Sequence[Any] | None
 def column_difference(labels: Sequence[Any] | None, first: Sequence[Any] | None) -> str:
     """Say how a part's labels differ from the first's, if they do in more than their order."""
     if first is None:
-        named = list_some(list(labels)) if labels is not None else ""
-        return named and f"has the columns {named}, but the earlier rows' columns had no names"
+        if not labels:
+            return ""
+        return f"has the columns {list_some(labels)}, but the earlier rows' columns had no names"
     if labels is None:
-        return f"has no column names, but the earlier rows had {list_some(list(first))}"
+        return f"has no column names, but the earlier rows had {list_some(first)}"
     own, earlier, faults = set(labels), set(first), []
     if new := [label for label in labels if label not in earlier]:
         faults.append(f"has columns that the earlier rows lack: {list_some(new)}")
