@@ -1,55 +1,73 @@
+#include "bindings/digests.hpp"
 #include "bindings/gil.hpp"
 #include "bindings/source.hpp"
-#include "linalg/covariance.hpp"
 #include "linalg/svd.hpp"
 #include "model/predict.hpp"
-#include "solvers/least_squares.hpp"
+#include "moments/covariance.hpp"
+#include "solvers/least_squares/least_squares.hpp"
+#include "solvers/least_squares/leave_one_out.hpp"
 
 namespace fastfit {
 namespace {
 
-py::dict least_squares(const py::object& x, const py::array& y, const OptionalArray& weights,
-                       bool fit_intercept, const Doubles& alphas, std::optional<double> cutoff,
-                       bool keep_root, std::optional<double> tol, std::optional<Index> max_iter) {
-  using namespace py::literals;
-  const auto source = view_source(x, y, weights, fit_intercept);
+LeastSquaresResult least_squares(const BoundSource& source, const Doubles& alphas,
+                                 std::optional<double> cutoff, bool keep_root,
+                                 std::optional<double> tol, std::optional<Index> max_iter) {
   LeastSquaresOptions options{copy_vector(alphas), cutoff, keep_root};
-  options.alphas.resize(source->data().targets.size(), options.alphas.at(0));
+  options.alphas.resize(source->shape().target_count(), options.alphas.at(0));
   options.tol = tol.value_or(options.tol);
   options.max_iter = max_iter.value_or(options.max_iter);
-  const auto result = without_gil([&] { return solve_least_squares(*source, options); });
-  return py::dict("coef"_a = to_array(result.coef), "intercept"_a = to_array(result.intercept),
-                  "passes"_a = result.passes, "shortfall"_a = result.shortfall,
-                  "rank"_a = result.rank, "dependent"_a = result.dependent,
-                  "root"_a = to_array(result.root), "doubt"_a = result.doubt,
-                  "digest"_a = result.digest ? describe(*result.digest) : py::dict());
+  return without_gil([&] { return solve_least_squares(*source, options); });
 }
 
-py::array_t<double> scores(const py::object& x, const Doubles& coef, const Doubles& intercept) {
+void bind_least_squares(py::module_& module) {
+  using Found = LeastSquaresResult;
+  py::class_<Found>(module, "LeastSquares")
+      .def_property_readonly("coef", [](const Found& found) { return to_array(found.coef); })
+      .def_property_readonly("intercept",
+                             [](const Found& found) { return to_array(found.intercept); })
+      .def_property_readonly("root", [](const Found& found) { return to_array(found.root); })
+      .def_property_readonly("digest",
+                             [](const Found& found) -> py::object {
+                               return found.digest ? py::object(digest_state(*found.digest))
+                                                   : py::none();
+                             })
+      .def_readonly("passes", &Found::passes)
+      .def_readonly("shortfall", &Found::shortfall)
+      .def_readonly("error_bound", &Found::error_bound)
+      .def_readonly("rank", &Found::rank)
+      .def_readonly("dependent", &Found::dependent);
+  module.def("least_squares", least_squares);
+}
+
+py::tuple ridge_leave_one_out(const BoundSource& source, const Doubles& alphas,
+                              bool keep_residuals) {
+  const Vector values = copy_vector(alphas);
+  const LeaveOneOut found =
+      without_gil([&] { return leave_one_out(source->required_rows(), values, keep_residuals); });
+  return py::make_tuple(to_array(found.squares), to_array(found.residuals));
+}
+
+py::array_t<double> means(const py::object& x, const Doubles& coef, const Doubles& intercept,
+                          const Family& family, const OptionalArray& offset, bool logarithms) {
   const auto design = view_design(x);
   const LinearModel model = copy_model(coef, intercept, design->cols());
-  auto out = coef.ndim() == 1 ? py::array_t<double>(design->rows())
-                              : py::array_t<double>({design->rows(), model.coef.cols()});
-  run_without_gil([&, values = out.mutable_data()] { predict(*design, model, values); });
+  const Prediction prediction{*design, model, family, view_weights(offset, design->rows())};
+  auto out = coef.ndim() == 1 && prediction.width() == 1
+                 ? py::array_t<double>(design->rows())
+                 : py::array_t<double>({design->rows(), prediction.width()});
+  run_without_gil(
+      [&, values = out.mutable_data()] { predict_means(prediction, logarithms, values); });
   return out;
 }
 
-py::array_t<double> probabilities(const py::object& x, const Doubles& coef,
-                                  const Doubles& intercept, bool logarithms) {
+py::array_t<Index> classes(const py::object& x, const Doubles& coef, const Doubles& intercept,
+                           const Family& family, const OptionalArray& offset) {
   const auto design = view_design(x);
   const LinearModel model = copy_model(coef, intercept, design->cols());
-  py::array_t<double> out({design->rows(), std::max<Index>(model.coef.cols(), 2)});
-  run_without_gil([&, values = out.mutable_data()] {
-    predict_probabilities(*design, model, logarithms, values);
-  });
-  return out;
-}
-
-py::array_t<Index> classes(const py::object& x, const Doubles& coef, const Doubles& intercept) {
-  const auto design = view_design(x);
-  const LinearModel model = copy_model(coef, intercept, design->cols());
+  const Prediction prediction{*design, model, family, view_weights(offset, design->rows())};
   py::array_t<Index> out(design->rows());
-  run_without_gil([&, values = out.mutable_data()] { predict_classes(*design, model, values); });
+  run_without_gil([&, values = out.mutable_data()] { predict_classes(prediction, values); });
   return out;
 }
 
@@ -63,11 +81,9 @@ bool check_indices(const py::array& indptr, const py::array& indices, Index cols
 }
 
 py::tuple transpose_sparse(const py::object& x) {
-  const auto design = view_design(x);
-  if (!design->sparse()) throw py::value_error("the core expected a sparse matrix");
-  Compressed found = without_gil([&] {
-    return transpose_compressed(design->sparse()->arrays(), design->rows(), design->cols());
-  });
+  const auto design = view_sparse(x);
+  Compressed found = without_gil(
+      [&] { return transpose_compressed(design->arrays(), design->rows(), design->cols()); });
   return py::make_tuple(adopt(std::move(found.starts)), adopt(std::move(found.indices)),
                         adopt(std::move(found.values)));
 }
@@ -91,9 +107,9 @@ py::tuple covariance(const py::object& x, const OptionalArray& curvatures, bool 
 
 void bind_models(py::module_& module) {
   module.attr("most_kept_features") = kMostKeptFeatures;
-  module.def("least_squares", least_squares);
-  module.def("predict", scores);
-  module.def("predict_probabilities", probabilities);
+  bind_least_squares(module);
+  module.def("leave_one_out", ridge_leave_one_out);
+  module.def("predict_means", means);
   module.def("predict_classes", classes);
   module.def("check_compressed", check_indices);
   module.def("transpose_compressed", transpose_sparse);

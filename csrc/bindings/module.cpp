@@ -3,10 +3,11 @@
 namespace fastfit {
 
 void bind_runtime(pybind11::module_& module);
+void bind_families(pybind11::module_& module);
 void bind_source(pybind11::module_& module);
 void bind_models(pybind11::module_& module);
-void bind_optimize(pybind11::module_& module);
-void bind_paths(pybind11::module_& module);
+void bind_solvers(pybind11::module_& module);
+void bind_digests(pybind11::module_& module);
 void bind_metrics(pybind11::module_& module);
 void bind_ranking(pybind11::module_& module);
 
@@ -15,10 +16,11 @@ void bind_ranking(pybind11::module_& module);
 PYBIND11_MODULE(_fastfit_core, module) {
   module.doc() = "fastfit's compiled core. Private: arguments are validated in Python.";
   fastfit::bind_runtime(module);
+  fastfit::bind_families(module);
   fastfit::bind_source(module);
   fastfit::bind_models(module);
-  fastfit::bind_optimize(module);
-  fastfit::bind_paths(module);
+  fastfit::bind_solvers(module);
+  fastfit::bind_digests(module);
   fastfit::bind_metrics(module);
   fastfit::bind_ranking(module);
 }

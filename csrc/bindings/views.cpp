@@ -26,16 +26,6 @@ const char* bytes_of(const py::array& array) {
   return static_cast<const char*>(array.data());
 }
 
-std::unique_ptr<SparseDesign> view_sparse(const py::object& x) {
-  if (x.is_none()) return nullptr;
-  const auto starts = view_span<std::int64_t>(x.attr("starts"));
-  return std::make_unique<SparseDesign>(
-      std::ssize(starts) - 1, x.attr("cols").cast<Index>(),
-      CompressedView{starts.data(), view_span<std::int32_t>(x.attr("indices")).data(),
-                     view_span<double>(x.attr("values")).data()},
-      x.attr("epsilon").cast<double>(), view_sparse(x.attr("transposed")));
-}
-
 }  // namespace
 
 std::vector<Column> view_columns(const py::array& array, std::optional<Index> rows) {
@@ -56,6 +46,16 @@ Column view_column(const py::array& array, std::optional<Index> size) {
 
 Weights view_weights(const OptionalArray& array, Index rows) {
   return array ? Weights(view_column(*array, rows)) : std::nullopt;
+}
+
+std::unique_ptr<SparseDesign> view_sparse(const py::object& x) {
+  if (x.is_none()) return nullptr;
+  const auto starts = view_span<std::int64_t>(x.attr("starts"));
+  return std::make_unique<SparseDesign>(
+      std::ssize(starts) - 1, x.attr("cols").cast<Index>(),
+      CompressedView{starts.data(), view_span<std::int32_t>(x.attr("indices")).data(),
+                     view_span<double>(x.attr("values")).data()},
+      x.attr("epsilon").cast<double>(), view_sparse(x.attr("transposed")));
 }
 
 std::unique_ptr<Design> view_design(const py::object& x) {
@@ -80,11 +80,6 @@ std::unique_ptr<Design> view_design(const py::object& x) {
         RowBlock{{bytes_of(array), array.strides(0), type}, array.shape(0), array.shape(1)});
   }
   return std::make_unique<ColumnDesign>(view_columns(array));
-}
-
-Dataset view_dataset(const Design& x, const py::array& y, const OptionalArray& weights,
-                     bool centre) {
-  return {x, view_columns(y, x.rows()), view_weights(weights, x.rows()), centre};
 }
 
 Vector copy_vector(const Doubles& array) {

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "design/dataset.hpp"
+#include "design/sparse_design.hpp"
 #include "model/coordinates.hpp"
 
 namespace fastfit {
@@ -28,12 +28,11 @@ std::vector<Column> view_columns(const py::array& array, std::optional<Index> ro
 
 Weights view_weights(const OptionalArray& array, Index rows);
 
-// A 2-D array, a list of 1-D arrays, or a fastfit._typing.CompressedRows whose indices were
-// checked.
-std::unique_ptr<Design> view_design(const py::object& x);
+// A fastfit._typing.CompressedRows whose indices were checked. None gives null.
+std::unique_ptr<SparseDesign> view_sparse(const py::object& x);
 
-Dataset view_dataset(const Design& x, const py::array& y, const OptionalArray& weights,
-                     bool centre);
+// That, a 2-D array, or a list of 1-D arrays.
+std::unique_ptr<Design> view_design(const py::object& x);
 
 // A contiguous array of exactly this type.
 template <class T>

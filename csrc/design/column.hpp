@@ -5,14 +5,9 @@
 #include <limits>
 #include <optional>
 
-#include "runtime/index.hpp"
-#include "simd/kernels.hpp"
+#include "linalg/matrix.hpp"
 
 namespace fastfit {
-
-constexpr Index padded(Index count) {
-  return round_up(count, kStrip);
-}
 
 constexpr Index type_size(Type type) {
   constexpr Index kSizes[] = {8, 4, 8, 4, 2, 1, 8, 4, 2, 1};

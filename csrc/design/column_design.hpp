@@ -5,8 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "design/design.hpp"
-#include "runtime/partition.hpp"
+#include "design/gram.hpp"
 
 namespace fastfit {
 
@@ -26,7 +25,6 @@ class ColumnDesign final : public Design {
     return ColumnDesign(std::move(columns));
   }
 
-  const Column* column(Index col) const override { return &columns_[col]; }
   double epsilon(Index col) const override { return type_epsilon(columns_[col].values.type); }
 
   // The hardware prefetcher needs runs of a page or so in each column.
@@ -60,6 +58,27 @@ class ColumnDesign final : public Design {
                Ahead /*ahead*/) const override {
     for_each_group(rows, {0, cols()}, [&](const ColumnGroup& group, Index at) {
       kernels().project_columns(group, shift + at, d, {g.data + at, g.stride, g.count});
+    });
+  }
+
+  // Packing a single feature would take three times as long as its products.
+  Matrix gram(const GramPass& pass) const override {
+    if (cols() > 1 || pass.width > kThinWidth || pass.listed) return packed_gram(pass);
+    const Transform scaling{pass.scaling.shift.data(), pass.scaling.scale.data(), nullptr};
+    return pass.sum_chunks(pass.width * kPanelRows, 8, [&](Range blocks, Matrix& sums) {
+      double scratch[kThinWidth][kPanelRows];
+      ColumnGroup group{{}, 0, pass.width};
+      group.columns[1] = pass.data.read_beside_x(1, {0, kPanelRows}, scratch[1]);  // The ones.
+      for (Index k = blocks.begin; k < blocks.end; ++k) {
+        pass.for_each_run(k, [&](Range rows, const double* roots) {
+          group.rows = rows.size();
+          group.columns[0] = columns_[0].read(rows, scratch[0]);
+          for (Index j = 2; j < pass.width; ++j)
+            group.columns[j] = pass.data.read_beside_x(j, rows, scratch[j]);
+          kernels().thin_gram(group, {scaling.shift, scaling.scale, roots}, sums.data(),
+                              pass.stride);
+        });
+      }
     });
   }
 

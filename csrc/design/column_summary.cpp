@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 #include <stdexcept>
 #include <string>
 #include <utility>
 
-#include "design/products.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/partition.hpp"
 
@@ -38,7 +36,7 @@ class ColumnSums {
       });
       double values[kMaxBlockRows];
       for (Index j = data.ones(); j < data.width(); ++j) {
-        kernels().summarize_columns({{data.read(j, block, values)}, block.size(), 1},
+        kernels().summarize_columns({{data.read_beside_x(j, block, values)}, block.size(), 1},
                                     {&scaling.shift[j], &scaling.scale[j], roots},
                                     {&sums[j], &squares[j], &largest[j]});
       }
@@ -58,23 +56,11 @@ class ColumnSums {
   Vector largest;
 };
 
-// Of a sparse X, only the columns stored in every row that has weight can be shifted.
 std::vector<char> shiftable_columns(const Dataset& data) {
-  std::vector<char> shiftable(data.width(), static_cast<char>(data.centre));
+  if (!data.centre) return std::vector<char>(data.width());
+  std::vector<char> shiftable = data.x.shiftable_columns(data.weights);
+  shiftable.resize(data.width(), 1);
   shiftable[data.ones()] = 0;
-  const SparseDesign* x = data.x.sparse();
-  if (x == nullptr || !data.centre) return shiftable;
-  const Index first = first_weighted_row(data.weights);
-  std::vector<std::int32_t> full(x->row(first).cols.begin(), x->row(first).cols.end());
-  std::vector<std::int32_t> common;
-  for (Index i = first + 1; i < data.rows() && !full.empty(); ++i) {
-    if (data.weights && (*data.weights)[i] == 0) continue;
-    common.clear();
-    std::ranges::set_intersection(full, x->row(i).cols, std::back_inserter(common));
-    full.swap(common);
-  }
-  std::fill_n(shiftable.begin(), x->cols(), 0);
-  for (const Index j : full) shiftable[j] = 1;
   return shiftable;
 }
 
@@ -124,12 +110,12 @@ Scaling guess_scaling(const Dataset& data) {
   return scaling;
 }
 
-ColumnSummary summary_from_sums(const Dataset& data, Scaling scaling, const Vector& sums,
+ColumnSummary summary_from_sums(const Shape& shape, Scaling scaling, const Vector& sums,
                                 const Vector& squares) {
-  ColumnSummary summary{std::move(scaling), Vector(padded(data.width())), squares,
-                        squares[data.ones()]};
-  for (Index j = 0; data.centre && j < data.width(); ++j) {
-    if (j == data.ones()) continue;
+  ColumnSummary summary{std::move(scaling), Vector(padded(shape.width())), squares,
+                        squares[shape.ones()]};
+  for (Index j = 0; shape.centre && j < shape.width(); ++j) {
+    if (j == shape.ones()) continue;
     summary.offset[j] = sums[j] / summary.weight;
     summary.squares[j] -= summary.offset[j] * sums[j];
   }
@@ -152,7 +138,7 @@ bool well_scaled(const ColumnSummary& summary, Index width) {
 ColumnSummary summarize_columns(const Dataset& data) {
   const Index width = data.width();
   Scaling scaling = guess_scaling(data);
-  Partition chunks = row_chunks(data.x, 1, width - data.x.cols());
+  Partition chunks = data.x.row_chunks(1, width - data.x.cols());
   chunks.chunk_size = round_up(chunks.chunk_size, kPanelRows);
   // One round repairs the scale and one the shift; the rest are for weights of absurd spread.
   constexpr int kRounds = 4;
@@ -184,19 +170,6 @@ ColumnSummary summarize_columns(const Dataset& data) {
     }
     improve(scaling, data, seen);
   }
-}
-
-Vector standard_deviations(const Dataset& data, const ColumnSummary& summary) {
-  if (!data.centre) {
-    const Dataset centred{data.x, {}, data.weights, true};
-    return standard_deviations(centred, summarize_columns(centred));
-  }
-  Vector deviations(data.x.cols(), 1.0);
-  for (Index j = 0; j < data.x.cols(); ++j) {
-    if (summary.squares[j] > 0)
-      deviations[j] = std::sqrt(summary.squares[j] / summary.weight) / summary.scaling.scale[j];
-  }
-  return deviations;
 }
 
 }  // namespace fastfit

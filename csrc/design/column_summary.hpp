@@ -1,6 +1,8 @@
 // Where each column of a dataset lies and how far it spreads: what implicit centring needs.
 #pragma once
 
+#include <cmath>
+
 #include "design/dataset.hpp"
 
 namespace fastfit {
@@ -14,6 +16,11 @@ struct ColumnSummary {
   Vector squares;  // Σ weight·(scaled value − offset)².
   double weight = 0;
 
+  // In the column's own units.
+  double deviation(Index col) const {
+    return std::sqrt(squares[col] / weight) / scaling.scale[col];
+  }
+
   // The mean in scaled but unshifted units.
   double scaled_mean(Index col) const {
     return scaling.shift[col] * scaling.scale[col] + offset[col];
@@ -24,7 +31,7 @@ struct ColumnSummary {
 Scaling guess_scaling(const Dataset& data);
 
 // The summary, from Σ weight·x and Σ weight·x² of the scaled columns.
-ColumnSummary summary_from_sums(const Dataset& data, Scaling scaling, const Vector& sums,
+ColumnSummary summary_from_sums(const Shape& shape, Scaling scaling, const Vector& sums,
                                 const Vector& squares);
 
 // Whether the scaling was close enough that the sums lost no more than two digits to cancellation,
@@ -33,9 +40,5 @@ bool well_scaled(const ColumnSummary& summary, Index width);
 
 // An accurate summary, as a rule in one pass. Throws NonFinite.
 ColumnSummary summarize_columns(const Dataset& data);
-
-// X's weighted population deviations about its means, whether or not the dataset is centred. A
-// constant column gets 1.
-Vector standard_deviations(const Dataset& data, const ColumnSummary& summary);
 
 }  // namespace fastfit

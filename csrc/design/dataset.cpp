@@ -1,8 +1,25 @@
 #include "design/dataset.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace fastfit {
+namespace {
+
+Vector epsilons_of(const Design& x) {
+  Vector epsilons(x.cols());
+  for (Index j = 0; j < x.cols(); ++j) epsilons[j] = x.epsilon(j);
+  return epsilons;
+}
+
+}  // namespace
+
+Dataset::Dataset(const Design& design, std::vector<Column> columns, Weights row_weights,
+                 bool has_intercept)
+    : Shape(design.rows(), epsilons_of(design), std::ssize(columns), has_intercept),
+      x(design),
+      targets(std::move(columns)),
+      weights(row_weights) {}
 
 const double* Dataset::root_weights(Range rows, double* scratch) const {
   if (!weights) return nullptr;
@@ -10,8 +27,7 @@ const double* Dataset::root_weights(Range rows, double* scratch) const {
   return scratch;
 }
 
-const double* Dataset::read(Index col, Range rows, double* scratch) const {
-  if (col < ones()) return x.column(col)->read(rows, scratch);
+const double* Dataset::read_beside_x(Index col, Range rows, double* scratch) const {
   if (col > ones()) return targets[col - target(0)].read(rows, scratch);
   std::fill_n(scratch, rows.size(), 1.0);
   return scratch;

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "design/sparse_design.hpp"
-#include "runtime/memory.hpp"
+#include "design/design.hpp"
+#include "design/shape.hpp"
 
 namespace fastfit {
 
@@ -41,37 +41,26 @@ class Panel {
   Vector data_;
 };
 
-struct Dataset {
+struct Dataset : Shape {
+  // Keeps a reference to the design.
+  Dataset(const Design& design, std::vector<Column> columns, Weights row_weights,
+          bool has_intercept);
+
   const Design& x;
   std::vector<Column> targets;
   Weights weights;
-  bool centre;  // Whether the model has an intercept, so that columns may be shifted.
-
-  Index rows() const { return x.rows(); }
-  Index ones() const { return x.cols(); }
-  Index target(Index k) const { return x.cols() + 1 + k; }
-  Index width() const { return target(std::ssize(targets)); }
 
   // √weight of these rows in `scratch`, or null without weights.
   const double* root_weights(Range rows, double* scratch) const;
 
-  // These rows of a column, in place or in `scratch`. One of X's must be stored separately.
-  const double* read(Index col, Range rows, double* scratch) const;
+  // These rows of the ones or of a target, in place or in `scratch`.
+  const double* read_beside_x(Index col, Range rows, double* scratch) const;
 
   // Packs scaled columns, each row times its row_scale, which may be null.
   void pack(Range rows, Range cols, const Scaling& scaling, const double* row_scale,
             Strips out) const;
 
   void add_spans(Range rows, std::vector<Span>& spans) const;
-
-  // Calls visit(column, value) over one row of a table whose X is `sparse`.
-  template <class Visit>
-  void for_each_stored(const SparseDesign& sparse, Index row, const Visit& visit) const {
-    const auto [cols, values] = sparse.row(row);
-    for (Index e = 0; e < std::ssize(cols); ++e) visit(cols[e], values[e]);
-    visit(ones(), 1.0);
-    for (Index k = 0; k < std::ssize(targets); ++k) visit(target(k), targets[k][row]);
-  }
 };
 
 }  // namespace fastfit

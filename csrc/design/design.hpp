@@ -2,12 +2,14 @@
 // memory.
 #pragma once
 
+#include <limits>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "design/column.hpp"
-#include "runtime/memory.hpp"
+#include "design/weighted_columns.hpp"
+#include "runtime/partition.hpp"
 
 namespace fastfit {
 
@@ -18,8 +20,21 @@ inline double& cell(const Strips& strips, Index row, Index col) {
   return strips.data[col / kStrip * strips.strip_stride + row * kStrip + col % kStrip];
 }
 
-class SparseDesign;
+// What a method may spend that handles every cell of X, stored or not. Storage that holds every
+// cell anyway sets no limit.
+struct CellLimits {
+  static constexpr double kNone = std::numeric_limits<double>::infinity();
 
+  double gram_columns = kNone;
+  double row_product_work = kNone;  // Multiply-adds, for the products of all pairs of rows.
+  double qr_work = kNone;           // Multiply-adds, for a QR factor of the columns.
+  double whole_copy = kNone;        // Cells, in a copy of all of X.
+  double sample_copy = kNone;       // Cells of an X from which samples of rows are copied.
+};
+
+struct GramPass;
+
+// A storage must define the pure methods. The others have defaults that suit dense storage.
 class Design {
  public:
   Design(Index rows, Index cols) : rows_(rows), cols_(cols) {}
@@ -28,14 +43,23 @@ class Design {
   Index rows() const { return rows_; }
   Index cols() const { return cols_; }
 
-  // Null for a dense design.
-  virtual const SparseDesign* sparse() const { return nullptr; }
-
-  // Null unless X is stored as separate columns.
-  virtual const Column* column(Index /*col*/) const { return nullptr; }
-
   // Values stored in an average row.
   virtual Index row_cost() const { return cols_; }
+
+  // Nanoseconds a row on one core: for multiply() and project() together, and for gram().
+  virtual double product_time(Index outputs) const;
+  double gram_time() const;
+
+  virtual CellLimits cell_limits() const { return {}; }
+
+  // Chunks for a pass that sums a vector as long as a row for each output: enough rows that merging
+  // them is cheap. `extra` is the other work on a row and output, in values read.
+  Partition row_chunks(Index outputs = 1, Index extra = 2) const;
+
+  // For each column, whether a shift may be taken off it in the rows that have weight.
+  virtual std::vector<char> shiftable_columns(const Weights& /*weights*/) const {
+    return std::vector<char>(cols_, 1);
+  }
 
   // What to pass to multiply() and project() for this shift; find it once a pass.
   virtual const double* shift_argument(const Vector& shift) const { return shift.data(); }
@@ -62,6 +86,16 @@ class Design {
   virtual void project(Range rows, const double* shift, VectorSet<const double> d,
                        VectorSet<double> g, Ahead ahead) const = 0;
 
+  // project() over all rows, on all threads.
+  virtual void project_all(const double* shift, VectorSet<const double> d,
+                           VectorSet<double> g) const;
+
+  // What gram_matrix() returns, for a pass whose dataset has this X.
+  virtual Matrix gram(const GramPass& pass) const;
+
+  // The transform's row_scale covers all the rows. The design must outlive the result.
+  virtual WeightedColumns weighted_columns(Transform transform) const;
+
   // Some of the columns, ascending, to be read many times: a view where the layout allows, and
   // otherwise a copy.
   virtual std::unique_ptr<Design> select(std::span<const Index> columns) const = 0;
@@ -73,6 +107,13 @@ class Design {
 
   // Appends the memory that holds these rows, for prefetching.
   virtual void add_spans(Range rows, std::vector<Span>& spans) const = 0;
+
+ protected:
+  // Each chunk of rows sums vectors of its own.
+  void project_by_rows(const double* shift, VectorSet<const double> d, VectorSet<double> g) const;
+
+  // A chunk of rows stores at least this many times the values of the vector that it sums.
+  virtual Index least_chunk_ratio() const { return 64; }
 
  private:
   Index rows_;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
+
+#include "design/gram.hpp"
 
 namespace fastfit {
 namespace {
@@ -17,6 +20,30 @@ void with_shift(const double* shift, const Visit& visit) {
 }
 
 }  // namespace
+
+// A direct method then takes about a second on a core, or holds 8 MB of dense rows.
+CellLimits SparseDesign::cell_limits() const {
+  return {.gram_columns = 2048,
+          .row_product_work = 2e9,
+          .qr_work = 1e10,
+          .whole_copy = 1e6,
+          .sample_copy = 0};
+}
+
+std::vector<char> SparseDesign::shiftable_columns(const Weights& weights) const {
+  const Index first = first_weighted_row(weights);
+  std::vector<std::int32_t> full(row(first).cols.begin(), row(first).cols.end());
+  std::vector<std::int32_t> common;
+  for (Index i = first + 1; i < rows() && !full.empty(); ++i) {
+    if (weights && (*weights)[i] == 0) continue;
+    common.clear();
+    std::ranges::set_intersection(full, row(i).cols, std::back_inserter(common));
+    full.swap(common);
+  }
+  std::vector<char> shiftable(cols());
+  for (const Index j : full) shiftable[j] = 1;
+  return shiftable;
+}
 
 const double* SparseDesign::shift_argument(const Vector& shift) const {
   const bool any =
@@ -88,6 +115,74 @@ void SparseDesign::project(Range rows, const double* shift, VectorSet<const doub
       }
     }
   });
+}
+
+// Several vectors are gathered by columns, as one strip.
+void SparseDesign::project_all(const double* shift, VectorSet<const double> d,
+                               VectorSet<double> g) const {
+  if (d.count == 1) return project_by_rows(shift, d, g);
+  const SparseDesign& columns = transposed();
+  const CompressedView stored = columns.arrays();
+  Buffer<double> strip(rows() * kStrip);
+  for_each_block({0, d.count}, kStrip, [&](Range vectors) {
+    for_each_chunk(partition_by_cost(rows(), 4 * kStrip), [&](Range chunk) {
+      for (Index i = chunk.begin; i < chunk.end; ++i) {
+        for (Index k = 0; k < kStrip; ++k)
+          strip[i * kStrip + k] =
+              k < vectors.size() ? d.data[(vectors.begin + k) * d.stride + i] : 0;
+      }
+    });
+    for_each_chunk(partition_by_cost(cols(), kStrip * columns.row_cost()), [&](Range chunk) {
+      kernels().project_compressed(
+          {stored.starts + chunk.begin, stored.indices, stored.values, chunk.size()},
+          shift ? shift + chunk.begin : nullptr, strip.data(),
+          {g.data + vectors.begin * g.stride + chunk.begin, g.stride, vectors.size()});
+    });
+  });
+}
+
+Matrix SparseDesign::gram(const GramPass& pass) const {
+  // Scattered products cost about 25 times as much as tiled ones.
+  if (5 * row_cost() >= cols()) return packed_gram(pass);
+  const Dataset& data = pass.data;
+  const Index block_cost = row_cost() * row_cost() * kPanelRows;
+  const auto add_blocks = [&](Range blocks, Matrix& sums) {
+    std::vector<Index> places;
+    Vector values;
+    const auto add_row = [&](Index i, double root) {
+      const auto append = [&](Index j, double value) {
+        places.push_back(j);
+        values.push_back((value - pass.scaling.shift[j]) * root * pass.scaling.scale[j]);
+      };
+      places.clear();
+      values.clear();
+      for (Index e = starts_[i]; e < starts_[i + 1]; ++e) append(indices_[e], values_[e]);
+      append(data.ones(), 1.0);
+      for (Index k = 0; k < data.target_count(); ++k) append(data.target(k), data.targets[k][i]);
+      for (Index b = 0; b < std::ssize(places); ++b) {
+        double* column = &sums(0, places[b]);
+        for (Index a = 0; a <= b; ++a) column[places[a]] += values[a] * values[b];
+      }
+    };
+    for (Index k = blocks.begin; k < blocks.end; ++k) {
+      pass.for_each_run(k, [&](Range run, const double* roots) {
+        for (Index i = run.begin; i < run.end; ++i) add_row(i, roots ? roots[i - run.begin] : 1);
+      });
+    }
+  };
+  return pass.sum_chunks(block_cost, 2 * pass.stride * pass.stride / block_cost, add_blocks);
+}
+
+WeightedColumns SparseDesign::weighted_columns(Transform transform) const {
+  const auto [starts, rows, stored] = transposed().arrays();
+  Vector values(starts[cols()]);
+  for (Index j = 0; j < cols(); ++j) {
+    for (Index e = starts[j]; e < starts[j + 1]; ++e) {
+      values[e] =
+          (stored[e] - transform.shift[j]) * transform.row_scale[rows[e]] * transform.scale[j];
+    }
+  }
+  return {{starts, starts + cols() + 1}, std::move(values), 0, rows};
 }
 
 std::unique_ptr<SparseDesign> SparseDesign::owning(Compressed arrays, Index cols, double epsilon) {

@@ -42,8 +42,10 @@ class SparseDesign final : public Design {
     return {{indices_ + starts_[i], indices_ + starts_[i + 1]}, values_ + starts_[i]};
   }
 
-  const SparseDesign* sparse() const override { return this; }
   Index row_cost() const override { return starts_[rows()] / rows() + 1; }
+  double product_time(Index outputs) const override { return 1.5 * outputs * row_cost(); }
+  CellLimits cell_limits() const override;
+  std::vector<char> shiftable_columns(const Weights& weights) const override;
   double epsilon(Index /*col*/) const override { return epsilon_; }
   Index block_rows() const override { return kMaxBlockRows; }
   const double* shift_argument(const Vector& shift) const override;
@@ -54,10 +56,15 @@ class SparseDesign final : public Design {
                 Ahead ahead) const override;
   void project(Range rows, const double* shift, VectorSet<const double> d, VectorSet<double> g,
                Ahead ahead) const override;
+  void project_all(const double* shift, VectorSet<const double> d,
+                   VectorSet<double> g) const override;
+  Matrix gram(const GramPass& pass) const override;
+  WeightedColumns weighted_columns(Transform transform) const override;
   std::unique_ptr<Design> select(std::span<const Index> columns) const override;
   void add_spans(Range /*rows*/, std::vector<Span>& /*spans*/) const override {}
 
  private:
+  Index least_chunk_ratio() const override { return 4; }
   static std::unique_ptr<SparseDesign> owning(Compressed arrays, Index cols, double epsilon);
   std::unique_ptr<SparseDesign> transposed_copy() const;
 

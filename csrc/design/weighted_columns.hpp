@@ -1,11 +1,12 @@
-// A transformed copy of X, column by column, that is sparse if X is.
+// A transformed copy of the values that X stores, column by column.
 #pragma once
 
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
-#include "design/design.hpp"
+#include "linalg/matrix.hpp"
 
 namespace fastfit {
 
@@ -13,15 +14,21 @@ class WeightedColumns {
  public:
   WeightedColumns() = default;
 
-  // The transform's row_scale covers all the rows. A sparse X must outlive the copy.
-  WeightedColumns(const Design& x, Transform transform);
+  // Column j's values lie from starts[j] on. It has one for each of `dense_rows` rows or,
+  // if that is zero, for the rows that `rows` lists beside the values. `rows` is not owned.
+  WeightedColumns(std::vector<Index> starts, Vector values, Index dense_rows,
+                  const std::int32_t* rows)
+      : dense_rows_(dense_rows),
+        starts_(std::move(starts)),
+        rows_(rows),
+        values_(std::move(values)) {}
 
   std::span<const double> values(Index j) const {
     return {values_.data() + starts_[j], values_.data() + starts_[j + 1]};
   }
 
   double dot(Index j, const double* v) const {
-    if (dense_) return kernels().dot(&values_[starts_[j]], v, dense_rows_);
+    if (dense_rows_ > 0) return kernels().dot(&values_[starts_[j]], v, dense_rows_);
     double totals[2] = {};
     Index e = starts_[j];
     for (; e + 1 < starts_[j + 1]; e += 2) {
@@ -32,12 +39,11 @@ class WeightedColumns {
   }
 
   void add_to(Index j, double factor, double* v) const {
-    if (dense_) return kernels().axpy(factor, &values_[starts_[j]], v, dense_rows_);
+    if (dense_rows_ > 0) return kernels().axpy(factor, &values_[starts_[j]], v, dense_rows_);
     for (Index e = starts_[j]; e < starts_[j + 1]; ++e) v[rows_[e]] += factor * values_[e];
   }
 
  private:
-  bool dense_ = false;
   Index dense_rows_ = 0;
   std::vector<Index> starts_;
   const std::int32_t* rows_ = nullptr;

@@ -11,6 +11,11 @@
 
 namespace fastfit {
 
+// The length of a vector that kernels may read and write in whole strips.
+constexpr Index padded(Index count) {
+  return round_up(count, kStrip);
+}
+
 class Matrix {
  public:
   Matrix() = default;

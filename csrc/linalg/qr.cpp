@@ -21,28 +21,14 @@ void QrAccumulator::update(Matrix& block, Index rows) {
 }
 
 void QrAccumulator::update(const Matrix& rows) {
-  Matrix block(std::min(padded(rows.rows()), kPanelRows), rows.cols());
-  for_each_block({0, rows.rows()}, kPanelRows, [&](Range part) {
+  constexpr Index kBlockRows = 128;
+  Matrix block(std::min(padded(rows.rows()), kBlockRows), rows.cols());
+  for_each_block({0, rows.rows()}, kBlockRows, [&](Range part) {
     for (Index j = 0; j < rows.cols(); ++j) {
       std::ranges::copy(rows.column(j).subspan(part.begin, part.size()), &block(0, j));
     }
     update(block, part.size());
   });
-}
-
-Matrix triangle_of_blocks(Index blocks, Index width,
-                          const std::function<Index(Index, Panel&, Matrix&)>& read) {
-  Partition chunks = partition_by_cost(blocks, width * kPanelRows);
-  // A merge is serial and costs as much as width / 3 rows.
-  chunks.chunk_size = std::max(chunks.chunk_size, ceil_div(8 * width, kPanelRows));
-  const QrAccumulator total = reduce_chunks(chunks, [&](Range chunk) {
-    QrAccumulator part(width);
-    Panel panel(kPanelRows, width);
-    Matrix block(kPanelRows + kStrip, padded(width));  // Off a power of two, for the cache's sake.
-    for (Index k = chunk.begin; k < chunk.end; ++k) part.update(block, read(k, panel, block));
-    return part;
-  });
-  return total.triangle();
 }
 
 }  // namespace fastfit

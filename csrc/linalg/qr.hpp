@@ -1,9 +1,6 @@
 // The triangle R of A = QR, built from blocks of A's rows. Q is never formed.
 #pragma once
 
-#include <functional>
-
-#include "design/dataset.hpp"
 #include "linalg/matrix.hpp"
 
 namespace fastfit {
@@ -26,10 +23,5 @@ class QrAccumulator {
  private:
   Matrix transposed_;  // A reflection changes one row of R, so rows are kept adjacent.
 };
-
-// The triangle of a tall matrix, on all threads. read(k, scratch, block) writes the k-th block of
-// at most kPanelRows rows, and returns how many it has.
-Matrix triangle_of_blocks(Index blocks, Index width,
-                          const std::function<Index(Index, Panel&, Matrix&)>& read);
 
 }  // namespace fastfit

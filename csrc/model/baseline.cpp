@@ -9,10 +9,8 @@ namespace fastfit {
 namespace {
 
 // Whatever scale y has.
-double target_deviation(const Dataset& data, const ColumnSummary& summary) {
-  const Index y = data.target(0);
-  const double deviation =
-      std::sqrt(summary.squares[y] / summary.weight) / summary.scaling.scale[y];
+double target_deviation(const Shape& shape, const ColumnSummary& summary) {
+  const double deviation = summary.deviation(shape.target(0));
   return deviation > 0 ? deviation : 1;
 }
 
@@ -25,36 +23,40 @@ double checked_scale(double scale) {
 
 }  // namespace
 
-Baseline mean_baseline(const Dataset& data, const ColumnSummary& summary) {
-  const Index y = data.target(0);
+Baseline mean_baseline(const Shape& shape, const ColumnSummary& summary) {
+  const Index y = shape.target(0);
   const double shift = summary.scaling.shift[y];
-  return {{shift + summary.offset[y] / summary.scaling.scale[y]},
-          shift,
-          checked_scale(target_deviation(data, summary))};
+  const double scale = checked_scale(target_deviation(shape, summary));
+  const double mean = shift + summary.offset[y] / summary.scaling.scale[y];
+  return {{{mean}, 1}, shift, scale};
 }
 
-Baseline find_baseline(const Dataset& data, const ColumnSummary& summary, const Loss& loss) {
+Baseline find_baseline(const Dataset& data, const ColumnSummary& summary, const Family& family) {
   constexpr Index kSample = 512;
-  const bool of_residual = loss.traits.of_residual;
+  const bool of_residual = family.traits.of_residual;
   const Index first = first_weighted_row(data.weights);
-  Vector sample;
+  const bool has_offsets = data.target_count() > 1;
+  TargetSample sample;
   for (Index i = first; i < data.rows(); i += ((data.rows() - first) / kSample) | 1) {
     if (data.weights && (*data.weights)[i] == 0) continue;
-    const double offset = of_residual && data.targets.size() > 1 ? data.targets[1][i] : 0;
-    sample.push_back(data.targets[0][i] - offset);
+    const double offset = has_offsets ? data.targets[1][i] : 0;
+    sample.sorted.push_back(data.targets[0][i] - (of_residual ? offset : 0));
+    if (has_offsets && !of_residual) sample.offsets.push_back(offset);
   }
-  std::ranges::sort(sample);
-  Baseline baseline{data.centre ? loss.start(sample) : Vector(loss.traits.outputs)};
+  std::ranges::sort(sample.sorted);
+  Baseline baseline{family.start(sample)};
+  if (!data.centre) std::ranges::fill(baseline.start.constants, 0.0);
   if (!of_residual) return baseline;
 
-  baseline.y_shift = baseline.constants[0];
-  for (double& value : sample) value = std::abs(value - baseline.y_shift);
-  std::ranges::sort(sample);
+  baseline.y_shift = baseline.start.constants[0];
+  Vector& deviations = sample.sorted;
+  for (double& value : deviations) value = std::abs(value - baseline.y_shift);
+  std::ranges::sort(deviations);
   // The median of the deviations that are not zero.
-  const auto zeros = std::ranges::upper_bound(sample, 0.0) - sample.begin();
-  baseline.z_scale =
-      checked_scale(zeros < std::ssize(sample) ? sample[(zeros + std::ssize(sample)) / 2]
-                                               : target_deviation(data, summary));
+  const Index count = std::ssize(deviations);
+  const Index zeros = std::ranges::upper_bound(deviations, 0.0) - deviations.begin();
+  baseline.z_scale = checked_scale(zeros < count ? deviations[(zeros + count) / 2]
+                                                 : target_deviation(data, summary));
   return baseline;
 }
 

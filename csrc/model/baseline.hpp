@@ -2,20 +2,20 @@
 #pragma once
 
 #include "design/column_summary.hpp"
-#include "model/loss.hpp"
+#include "model/family.hpp"
 
 namespace fastfit {
 
 struct Baseline {
-  Vector constants;    // One for each output.
+  Start start;
   double y_shift = 0;  // Taken off y, so that residuals keep their digits far from zero.
   double z_scale = 1;  // The size of a large change in the predictions.
 };
 
 // The dataset's targets are y and any offset. Refuses a y whose squares float64 cannot hold.
-Baseline find_baseline(const Dataset& data, const ColumnSummary& summary, const Loss& loss);
+Baseline find_baseline(const Dataset& data, const ColumnSummary& summary, const Family& family);
 
 // The same for the squared loss, from the summary alone.
-Baseline mean_baseline(const Dataset& data, const ColumnSummary& summary);
+Baseline mean_baseline(const Shape& shape, const ColumnSummary& summary);
 
 }  // namespace fastfit

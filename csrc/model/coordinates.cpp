@@ -2,24 +2,26 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 #include <utility>
 
 #include "linalg/double_double.hpp"
-#include "linalg/normal_factor.hpp"
+#include "moments/normal_factor.hpp"
 
 namespace fastfit {
 
-Coordinates::Coordinates(const Dataset& data, ColumnSummary summary, Index outputs, double y_shift,
-                         std::span<const double> stiffness)
+Coordinates::Coordinates(const Shape& shape, ColumnSummary summary, Index outputs, double y_shift,
+                         PenaltyUnits units)
     : summary_(std::move(summary)),
       outputs_(outputs),
       y_shift_(y_shift),
-      has_intercept_(data.centre),
-      stiffness_(stiffness.begin(), stiffness.end()),
-      inverse_unit_(data.x.cols()),
-      offset_(data.x.cols()),
+      has_intercept_(shape.centre),
+      units_(std::move(units)),
+      inverse_unit_(shape.features()),
+      offset_(shape.features()),
       unit_over_deviation_(stride(), 1.0) {
-  const Vector noise = column_noise(data, summary_, true);
+  const Vector& stiffness = units_.stiffness;
+  const Vector noise = column_noise(shape, summary_, true);
   for (Index j = 0; j < features(); ++j) {
     offset_[j] = summary_.offset[j] / scaling().scale[j];
     if (std::sqrt(summary_.squares[j]) <= noise[j]) continue;
@@ -45,17 +47,14 @@ Coordinates Coordinates::select(std::span<const Index> columns) const {
   part.y_shift_ = y_shift_;
   part.has_intercept_ = has_intercept_;
   for (const Index j : columns) {
-    if (!stiffness_.empty()) part.stiffness_.push_back(stiffness_[j]);
+    part.columns_.push_back(original_column(j));
+    if (!units_.scales.empty()) part.units_.scales.push_back(units_.scales[j]);
     part.inverse_unit_.push_back(inverse_unit_[j]);
     part.offset_.push_back(offset_[j]);
     part.unit_over_deviation_.push_back(unit_over_deviation_[j]);
   }
   part.unit_over_deviation_.push_back(1);
   return part;
-}
-
-double Coordinates::deviation(Index j) const {
-  return std::sqrt(summary_.squares[j] / summary_.weight) / scaling().scale[j];
 }
 
 LinearModel Coordinates::to_shifted(std::span<const double> point) const {
@@ -85,6 +84,8 @@ LinearModel Coordinates::to_model(std::span<const double> point) const {
 }
 
 Vector Coordinates::from_model(const LinearModel& model) const {
+  if (model.coef.rows() != features() || model.coef.cols() != outputs_)
+    throw std::invalid_argument("the start has the wrong shape");
   Vector point(size());
   for (Index k = 0; k < outputs_; ++k) {
     DoubleDouble intercept{model.intercept[k]};

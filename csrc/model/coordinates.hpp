@@ -14,14 +14,20 @@ struct LinearModel {
   Vector intercept;
 };
 
+// What the penalty asks of the coordinates. Each has an entry for every feature, or is empty.
+struct PenaltyUnits {
+  // A column's unit is √(variance + stiffness): a ridge penalty counts as spread, so that every
+  // variable has about the same curvature.
+  Vector stiffness;
+  Vector scales = {};  // The penalty is on scale·coefficient.
+};
+
 class Coordinates {
  public:
-  // A column's unit is √(variance + stiffness[j]): a ridge penalty counts as spread, so that every
-  // variable has about the same curvature. Stiffness may be empty.
-  Coordinates(const Dataset& data, ColumnSummary summary, Index outputs, double y_shift,
-              std::span<const double> stiffness);
+  Coordinates(const Shape& shape, ColumnSummary summary, Index outputs, double y_shift,
+              PenaltyUnits units = {});
 
-  // Those of some of the columns, ascending.
+  // Those of some of the columns, ascending. Their units() have no stiffness.
   Coordinates select(std::span<const Index> columns) const;
 
   Index features() const { return std::ssize(inverse_unit_); }
@@ -32,12 +38,18 @@ class Coordinates {
   const ColumnSummary& summary() const { return summary_; }
   const Scaling& scaling() const { return summary_.scaling; }
   double y_shift() const { return y_shift_; }
-  const Vector& stiffness() const { return stiffness_; }
+  const PenaltyUnits& units() const { return units_; }
   bool has_intercept() const { return has_intercept_; }
 
   // Zero for a constant column, whose variable stays at zero.
   double inverse_unit(Index j) const { return inverse_unit_[j]; }
-  double deviation(Index j) const;
+  double deviation(Index j) const { return summary_.deviation(j); }
+  // The variable times this is what the penalty is on.
+  double penalty_unit(Index j) const {
+    return inverse_unit_[j] * (units_.scales.empty() ? 1 : units_.scales[j]);
+  }
+  // The feature's position in X, before any select().
+  Index original_column(Index j) const { return columns_.empty() ? j : columns_[j]; }
   // Above 1 where stiffness is most of the unit, up to a limit that rounding allows to be met.
   double unit_over_deviation(Index j) const { return unit_over_deviation_[j]; }
   // The column's mean less its shift.
@@ -75,7 +87,8 @@ class Coordinates {
   Index outputs_ = 1;
   double y_shift_ = 0;
   bool has_intercept_ = false;
-  Vector stiffness_;
+  PenaltyUnits units_;
+  std::vector<Index> columns_;
   Vector inverse_unit_;
   Vector offset_;
   Vector unit_over_deviation_;

@@ -1,62 +1,67 @@
-// Data known by its digest. For the squared loss that is enough. Other losses are summed over parts
-// that are streamed or on other machines: the host asks each for answer() and adds the results up.
+// Data known by its digest. For a quadratic loss that is enough; others need passes over its parts.
 #pragma once
 
-#include <functional>
+#include <algorithm>
 #include <optional>
+#include <utility>
 
-#include "design/outline.hpp"
+#include "model/part_sums.hpp"
+#include "model/quadratic_objective.hpp"
 #include "model/source.hpp"
 
 namespace fastfit {
 
-// What a pass finds, beside the value and the gradient. Each is a method of Objective.
-enum class Extra : std::uint8_t { nothing, hessian, extremes, gradient_products, hessian_root };
-
-// With the digest, all that a part needs to know for one pass.
-struct Question {
-  Index outputs;
-  std::optional<double> huber_delta;  // Otherwise the loss is a cross-entropy.
-  double y_shift;
-  ColumnSummary summary;  // Of the point's coordinates, which a solver may have moved.
-  Vector stiffness;
-  Vector point;
-  Extra extra;
-  std::vector<Index> columns;
-  double least_curvature;
-};
-
-struct Answer {
-  // To be added over parts: the weight, and times that the value, the mean squared derivative, the
-  // gradient and any Hessian or products.
-  Vector sums;
-  Vector largest;  // To be maximised over parts: the worst loss, and minus the least curvature.
-  Matrix root;     // To be merged by QR: any root of the Hessian, times √weight.
-};
-
-using Ask = std::function<Answer(const Question&)>;
-
-class DigestSource final : public Source {
+class DigestSource : public Source {
  public:
-  // Without `ask` and a baseline, the digest has cross products and the loss is squared.
-  explicit DigestSource(Digest digest, Ask ask = {}, std::optional<Baseline> baseline = {});
+  explicit DigestSource(Digest digest) : digest_(std::move(digest)), shape_(digest_.shape()) {}
 
-  const Dataset& data() const override { return data_; }
+  const Shape& shape() const override { return shape_; }
   const Digest* digest() const override { return &digest_; }
-  ColumnSummary summarize() const override;
-  Baseline baseline(const ColumnSummary& summary, const Loss& loss) const override;
-  std::unique_ptr<Objective> objective(const Coordinates& coordinates,
-                                       const Loss& loss) const override;
 
-  // `part` is some of the digested rows, and has this total weight.
-  Answer answer(const Dataset& part, double weight, const Question& question) const;
+  ColumnSummary summarize() const override {
+    ColumnSummary summary = digest_.moments.columns;
+    // A part that cannot take a shift makes it an offset, in sum_part().
+    std::fill_n(summary.scaling.shiftable.begin(), digest_.ones(), digest_.centre);
+    return summary;
+  }
+
+  Baseline baseline(const ColumnSummary& summary, const Family& /*family*/) const override {
+    return mean_baseline(shape_, summary);
+  }
+
+  std::unique_ptr<Objective> objective(const Coordinates& coordinates,
+                                       const Family& family) const override {
+    if (!family.traits.is_quadratic) throw std::invalid_argument("this loss needs the rows of X");
+    return std::make_unique<QuadraticObjective>(digest_.moments, coordinates);
+  }
 
  private:
   Digest digest_;
-  Outline outline_;
-  Dataset data_;
-  Ask ask_;
-  std::optional<Baseline> baseline_;
+  Shape shape_;
+};
+
+// Its digest needs no cross products. The constants and y's scales come from the host's first pass.
+class PartsSource final : public DigestSource {
+ public:
+  PartsSource(Digest digest, RunPass run_pass, Baseline baseline)
+      : DigestSource(std::move(digest)),
+        run_pass_(std::move(run_pass)),
+        baseline_(std::move(baseline)) {}
+
+  Baseline baseline(const ColumnSummary& /*summary*/, const Family& family) const override {
+    Baseline found = baseline_;
+    found.start.curvature = family.traits.curvature;
+    return found;
+  }
+
+  std::unique_ptr<Objective> objective(const Coordinates& coordinates,
+                                       const Family& family) const override {
+    return summed_objective(run_pass_, shape().rows(), coordinates, family);
+  }
+
+ private:
+  RunPass run_pass_;
+  Baseline baseline_;
 };
 
 }  // namespace fastfit

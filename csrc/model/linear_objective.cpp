@@ -5,7 +5,6 @@
 #include <limits>
 #include <mutex>
 
-#include "design/products.hpp"
 #include "runtime/interrupt.hpp"
 
 namespace fastfit {
@@ -30,7 +29,7 @@ class LinearObjective::Pass {
         model_(model),
         outputs_(model.coef.cols()),
         capacity_(
-            std::min(rows, objective.loss_.traits.in_host ? kHostRows : data_.x.block_rows())),
+            std::min(rows, objective.family_.traits.in_host ? kHostRows : data_.x.block_rows())),
         storage_(padded(capacity_) + kStrip, 4 + 3 * outputs_) {}
 
   template <class Use>
@@ -51,7 +50,7 @@ class LinearObjective::Pass {
                           .curvature = &storage_(0, kPredictions + 2 * outputs_),
                           .rows = filled_,
                           .stride = storage_.rows()};
-    objective_.loss_.evaluate(block);
+    objective_.family_.evaluate(block);
     use(block, data_.weights ? &storage_(0, kWeights) : nullptr, runs_);
     runs_.clear();
     filled_ = 0;
@@ -118,17 +117,15 @@ class LinearObjective::Pass {
 };
 
 LinearObjective::LinearObjective(const Dataset& data, const Coordinates& coordinates,
-                                 const Loss& loss)
-    : data_(data),
-      coordinates_(coordinates),
-      loss_(loss),
+                                 const Family& family)
+    : Objective(coordinates),
+      data_(data),
+      family_(family),
       shift_(data.x.shift_argument(coordinates.scaling().shift)) {}
 
 Partition LinearObjective::chunks(const RowSample& sample) const {
-  if (loss_.traits.in_host) return {sample.blocks(), sample.blocks()};
-  // A cross-entropy costs as much as reading a dozen values.
-  const Index extra = loss_.traits.is_cross_entropy ? 12 : 4;
-  const Index rows = row_chunks(data_.x, loss_.traits.outputs, extra).chunk_size;
+  if (family_.traits.in_host) return {sample.blocks(), sample.blocks()};
+  const Index rows = data_.x.row_chunks(family_.traits.outputs, family_.traits.cost).chunk_size;
   return {sample.blocks(), ceil_div(rows, kPanelRows)};
 }
 
@@ -157,12 +154,12 @@ Evaluation LinearObjective::evaluate(std::span<const double> point, Index every)
   return finish(sums, sums.totals[2]);
 }
 
-Evaluation LinearObjective::evaluate(std::span<const double> point,
-                                     std::span<const Range> runs) const {
+Evaluation LinearObjective::evaluate_batch(std::span<const double> point,
+                                           std::span<const Range> runs) const {
   const LinearModel model = coordinates_.to_shifted(point);
   Index count = 0;
   for (const Range run : runs) count += run.size();
-  const Index run_cost = loss_.traits.in_host ? 0 : runs[0].size() * data_.x.row_cost();
+  const Index run_cost = family_.traits.in_host ? 0 : runs[0].size() * data_.x.row_cost();
   const Sums sums = reduce_chunks(
       partition_by_cost(std::ssize(runs), run_cost, run_cost ? 1 : count), [&](Range chunk) {
         Pass pass(*this, model, count);
@@ -203,17 +200,15 @@ Extremes LinearObjective::extremes(std::span<const double> point) const {
       }
     }
     const std::scoped_lock lock(mutex);
-    all = {std::max(all.worst_loss, part.worst_loss),
-           std::min(all.least_curvature, part.least_curvature)};
+    all.merge(part);
   });
   return all;
 }
 
-// The rates are those of a Zen 4 core: 0.6 ns to read a value, and 45 multiply-adds a nanosecond.
 double LinearObjective::pass_cost(Index every) const {
-  const auto outputs = static_cast<double>(coordinates_.outputs());
-  const double per_value = data_.x.sparse() ? 1.5 * outputs : 0.45 + 0.15 * outputs;
-  const double per_row = per_value * data_.x.row_cost() + (loss_.traits.in_host ? 30 : 4) * outputs;
+  const Index outputs = coordinates_.outputs();
+  const double loss_time = family_.traits.in_host ? 30 : 4;
+  const double per_row = data_.x.product_time(outputs) + loss_time * outputs;
   return per_row * rows() / every + 20.0 * coordinates_.size() + 1000;
 }
 
@@ -221,10 +216,8 @@ double LinearObjective::hessian_cost(Index every) const {
   const auto outputs = static_cast<double>(coordinates_.outputs());
   const auto size = static_cast<double>(coordinates_.size());
   const auto width = static_cast<double>(padded(coordinates_.stride()));
-  const double scattered = 0.6 * square(data_.x.row_cost() + 4.0);
-  const double per_row = std::min(scattered, 0.5 * width + width * width / 45) + 3;
   const double grams = std::max(1.0, outputs * (outputs - 1) / 2);
-  return pass_cost(every) + grams * (per_row * rows() / every + 4 * width * width) +
+  return pass_cost(every) + grams * (data_.x.gram_time() * rows() / every + 4 * width * width) +
          size * size * (size / 100 + 8);
 }
 

@@ -6,7 +6,7 @@
 
 #include "design/row_sample.hpp"
 #include "model/coordinates.hpp"
-#include "model/loss.hpp"
+#include "model/family.hpp"
 #include "model/objective.hpp"
 #include "runtime/partition.hpp"
 
@@ -15,11 +15,12 @@ namespace fastfit {
 // Keeps references. The dataset's targets are y and then, if there is one, the offset.
 class LinearObjective final : public Objective {
  public:
-  LinearObjective(const Dataset& data, const Coordinates& coordinates, const Loss& loss);
+  LinearObjective(const Dataset& data, const Coordinates& coordinates, const Family& family);
 
   Index rows() const override { return data_.rows(); }
   Evaluation evaluate(std::span<const double> point, Index every) const override;
-  Evaluation evaluate(std::span<const double> point, std::span<const Range> runs) const override;
+  Evaluation evaluate_batch(std::span<const double> point,
+                            std::span<const Range> runs) const override;
   Matrix hessian(std::span<const double> point, Index every) const override;
   Matrix gradient_products(std::span<const double> point, std::span<const Index> columns,
                            const RowSample& sample) const override;
@@ -42,8 +43,7 @@ class LinearObjective final : public Objective {
   Evaluation finish(const Sums& sums, double weight) const;
 
   const Dataset& data_;
-  const Coordinates& coordinates_;
-  const Loss& loss_;
+  const Family& family_;
   const double* shift_;
 };
 

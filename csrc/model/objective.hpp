@@ -1,10 +1,12 @@
 // The weighted mean loss as a function of a point: all that a solver knows of the data.
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "design/row_sample.hpp"
-#include "linalg/matrix.hpp"
+#include "model/coordinates.hpp"
+#include "model/curvature.hpp"
 
 namespace fastfit {
 
@@ -18,11 +20,18 @@ struct Evaluation {
 struct Extremes {
   double worst_loss = 0;
   double least_curvature = 1;
+
+  void merge(const Extremes& other) {
+    worst_loss = std::max(worst_loss, other.worst_loss);
+    least_curvature = std::min(least_curvature, other.least_curvature);
+  }
 };
 
 // With `every` > 1, a method uses about one row in that many.
 class Objective {
  public:
+  // Keeps a reference.
+  explicit Objective(const Coordinates& coordinates) : coordinates_(coordinates) {}
   virtual ~Objective() = default;
 
   virtual Index rows() const = 0;
@@ -33,10 +42,17 @@ class Objective {
   virtual Evaluation evaluate(std::span<const double> point, Index every) const = 0;
 
   // On a mini-batch. The result is an unbiased estimate of the whole.
-  virtual Evaluation evaluate(std::span<const double> point, std::span<const Range> runs) const = 0;
+  virtual Evaluation evaluate_batch(std::span<const double> point,
+                                    std::span<const Range> /*runs*/) const {
+    return evaluate(point, 1);
+  }
 
   // The upper triangle.
   virtual Matrix hessian(std::span<const double> point, Index every) const = 0;
+
+  // The Hessian with `ridge` on its diagonal, in the form that suits the data: by default, dense.
+  virtual std::unique_ptr<Curvature> curvature(std::span<const double> point, Index every,
+                                               std::span<const double> ridge) const;
 
   // The next two are over the variables of some columns, ascending, and the intercept, laid out as
   // a point is. Below, a is a row in those variables, and d its loss's derivative.
@@ -57,6 +73,9 @@ class Objective {
   // Estimated times in nanoseconds on one core, from the shape alone, so that choices repeat.
   virtual double pass_cost(Index every) const = 0;
   virtual double hessian_cost(Index every) const = 0;
+
+ protected:
+  const Coordinates& coordinates_;
 };
 
 }  // namespace fastfit

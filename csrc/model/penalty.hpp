@@ -1,61 +1,73 @@
-// The elastic net, Σ l1·|x| + ½·l2·x², with optional limits x ≥ 0.
+// A penalty on a point's variables: ½·Σ ridge·x², plus a convex term for each block of variables,
+// which may have kinks or limits. Blocks do not overlap. Each kind is a file in penalties/.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
+#include <memory>
 #include <span>
-#include <vector>
+#include <utility>
 
 #include "model/coordinates.hpp"
 
 namespace fastfit {
 
-// On the coefficients in X's own units.
-struct ElasticNet {
-  double l1 = 0;
-  double l2 = 0;
-  Vector factors;  // One for each feature; both terms are multiplied by it.
-  bool positive = false;
-  bool standardize = false;  // Asks for the columns' standard deviations as scales.
-  Vector scales = {};        // If there are any, the penalty is on scale·coefficient.
+class SeparablePenalty;
+
+class Penalty {
+ public:
+  explicit Penalty(Vector ridge) : ridge_(std::move(ridge)) {}
+  virtual ~Penalty() = default;
+
+  // The penalty's second derivative in each variable. Solvers count that part as smooth.
+  const Vector& ridge() const { return ridge_; }
+
+  // The next methods take whole points, and read and write the variables of these blocks.
+  virtual Range all_blocks() const = 0;
+
+  // The blocks' terms, at a point within the limits.
+  virtual double block_value(Range blocks, std::span<const double> x) const = 0;
+
+  // Moves x to the minimiser of ½‖v − x‖² + step·term(v). A step of zero only enforces the limits.
+  virtual void prox(Range blocks, double step, std::span<double> x) const = 0;
+
+  // Adds to the smooth part's gradient the subgradient that takes it nearest zero.
+  virtual void add_subgradient(Range blocks, std::span<const double> x,
+                               std::span<double> gradient) const = 0;
+
+  // Whether the penalty grows without bound with this variable.
+  virtual bool grows_with(Index j) const = 0;
+
+  // Null unless every block is one variable with a kink at zero, as some solvers need.
+  virtual const SeparablePenalty* separable() const { return nullptr; }
+
+  double kinked_value(std::span<const double> x) const { return block_value(all_blocks(), x); }
+
+  // Of the optimality conditions: all zero at the optimum.
+  Vector violations(std::span<const double> x, Vector gradient) const {
+    add_subgradient(all_blocks(), x, gradient);
+    return gradient;
+  }
+
+ protected:
+  Vector ridge_;
 };
 
+// The multipliers of the blocks' terms and of the ridge.
 struct Strength {
   double l1;
   double l2;
+
+  Strength times(double alpha) const { return {alpha * l1, alpha * l2}; }
 };
 
-// The same on a point's variables.
-struct Penalty {
-  Vector l1;
-  Vector l2;
-  std::vector<char> positive;
+// A penalty as the user states it, on the coefficients in X's own units.
+class PenaltyForm {
+ public:
+  virtual ~PenaltyForm() = default;
 
-  double alpha;        // l1 + l2, as they were given.
-  Vector alpha_units;  // For each feature, a gradient of alpha in the variable's units.
-  bool has_ridge;
-  bool has_kinks;
+  virtual std::unique_ptr<Penalty> at(Strength strength, const Coordinates& coordinates) const = 0;
 
-  // With another strength than the net's own.
-  Penalty(const ElasticNet& net, Strength strength, const Coordinates& coordinates);
-  Penalty(const ElasticNet& net, const Coordinates& coordinates)
-      : Penalty(net, {net.l1, net.l2}, coordinates) {}
-
-  bool has_kink(Index j) const { return l1[j] > 0 || positive[j]; }
-
-  double l1_value(std::span<const double> x) const;
-
-  // The minimiser of ½(x − value)² + step·l1·|x| within the limit.
-  double prox(Index j, double value, double step) const {
-    const double threshold = step * l1[j];
-    return value > threshold || positive[j] ? std::max(value - threshold, 0.0)
-                                            : std::min(value + threshold, 0.0);
-  }
-
-  // The subgradient nearest zero, given the gradient of all the smooth terms: zero at the optimum.
-  double violation(Index j, double x, double gradient) const {
-    return x == 0 ? -prox(j, -gradient, 1) : gradient + std::copysign(l1[j], x);
-  }
+  // The ridge on a column of X at l2 = 1.
+  virtual double ridge_factor(Index column) const = 0;
 };
 
 }  // namespace fastfit

@@ -1,19 +1,26 @@
 // Scores rows with a fitted linear model, each in one fused and threaded pass. All throw NonFinite.
-// For a classifier, one output stands for two classes, with a score of zero for the first.
 #pragma once
 
 #include "design/design.hpp"
 #include "model/coordinates.hpp"
+#include "model/family.hpp"
 
 namespace fastfit {
 
-// X·coef + intercept, in row-major order.
-void predict(const Design& x, const LinearModel& model, double* out);
+// The scores are z = X·coef + intercept + offset, after any that the family implies.
+struct Prediction {
+  const Design& x;
+  const LinearModel& model;
+  const Family& family;
+  std::optional<Column> offset = std::nullopt;
 
-// The softmax of each row's scores, or its logarithm, in row-major order.
-void predict_probabilities(const Design& x, const LinearModel& model, bool logarithms, double* out);
+  Index width() const { return family.implied_scores() + model.coef.cols(); }
+};
 
-// The first class with the highest score.
-void predict_classes(const Design& x, const LinearModel& model, Index* out);
+// The family's inverse link of z, or its logarithm: width() values a row, in row-major order.
+void predict_means(const Prediction& prediction, bool logarithms, double* out);
+
+// The first position of each row's highest score.
+void predict_classes(const Prediction& prediction, Index* out);
 
 }  // namespace fastfit

@@ -7,7 +7,7 @@
 namespace fastfit {
 
 QuadraticObjective::QuadraticObjective(const Moments& moments, const Coordinates& coordinates)
-    : hessian_(coordinates.size(), coordinates.size()) {
+    : Objective(coordinates), hessian_(coordinates.size(), coordinates.size()) {
   const ColumnSummary& columns = moments.columns;
   const Index features = coordinates.features();
   const Index y = features + 1;

@@ -1,9 +1,9 @@
 // The squared loss from its moments: an objective that never reads the rows again.
 #pragma once
 
-#include "linalg/moments.hpp"
 #include "model/coordinates.hpp"
 #include "model/objective.hpp"
+#include "moments/moments.hpp"
 
 namespace fastfit {
 
@@ -14,10 +14,6 @@ class QuadraticObjective final : public Objective {
 
   Index rows() const override { return 1; }
   Evaluation evaluate(std::span<const double> point, Index every) const override;
-  Evaluation evaluate(std::span<const double> point,
-                      std::span<const Range> /*runs*/) const override {
-    return evaluate(point, 1);
-  }
   Matrix hessian(std::span<const double> /*point*/, Index /*every*/) const override {
     return hessian_;
   }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <memory>
+#include <stdexcept>
 
-#include "linalg/digest.hpp"
 #include "model/baseline.hpp"
 #include "model/linear_objective.hpp"
+#include "moments/digest.hpp"
 
 namespace fastfit {
 
@@ -13,18 +14,23 @@ class Source {
  public:
   virtual ~Source() = default;
 
-  // Its X may be an outline.
-  virtual const Dataset& data() const = 0;
+  virtual const Shape& shape() const = 0;
 
-  // Null where the rows are at hand.
+  // A source has one of these two.
+  virtual const Dataset* rows() const { return nullptr; }
   virtual const Digest* digest() const { return nullptr; }
 
+  const Dataset& required_rows() const {
+    if (rows() == nullptr) throw std::invalid_argument("this method needs the rows of X");
+    return *rows();
+  }
+
   virtual ColumnSummary summarize() const = 0;
-  virtual Baseline baseline(const ColumnSummary& summary, const Loss& loss) const = 0;
+  virtual Baseline baseline(const ColumnSummary& summary, const Family& family) const = 0;
 
   // The result keeps references to its arguments, and to the source.
   virtual std::unique_ptr<Objective> objective(const Coordinates& coordinates,
-                                               const Loss& loss) const = 0;
+                                               const Family& family) const = 0;
 };
 
 class RowSource final : public Source {
@@ -32,14 +38,15 @@ class RowSource final : public Source {
   // `x` is the dataset's.
   RowSource(std::unique_ptr<Design> x, Dataset data) : x_(std::move(x)), data_(std::move(data)) {}
 
-  const Dataset& data() const override { return data_; }
+  const Shape& shape() const override { return data_; }
+  const Dataset* rows() const override { return &data_; }
   ColumnSummary summarize() const override { return summarize_columns(data_); }
-  Baseline baseline(const ColumnSummary& summary, const Loss& loss) const override {
-    return find_baseline(data_, summary, loss);
+  Baseline baseline(const ColumnSummary& summary, const Family& family) const override {
+    return find_baseline(data_, summary, family);
   }
   std::unique_ptr<Objective> objective(const Coordinates& coordinates,
-                                       const Loss& loss) const override {
-    return std::make_unique<LinearObjective>(data_, coordinates, loss);
+                                       const Family& family) const override {
+    return std::make_unique<LinearObjective>(data_, coordinates, family);
   }
 
  private:

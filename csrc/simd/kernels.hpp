@@ -176,7 +176,7 @@ struct Kernels {
                             const double* coef_low, const double* y, const double* weights,
                             double* sums);
 
-  // losses.hpp; the formulas are in model/loss.hpp.
+  // losses.hpp; the formulas are in model/families/.
   void (*huber_loss)(const LossBlock& block, double delta);
   void (*pinball_loss)(const LossBlock& block, double above, double below);
   void (*logistic_loss)(const LossBlock& block);

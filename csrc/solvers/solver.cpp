@@ -12,9 +12,9 @@ Point Problem::add_ridge(Evaluation evaluation, Vector x) const {
   Point point{std::move(evaluation), std::move(x)};
   double ridge = 0;
   for (Index j = 0; j < std::ssize(point.x); ++j) {
-    const double pull = penalty.l2[j] * point.x[j];
-    point.gradient[j] += pull;
-    ridge += pull * point.x[j];
+    const double slope = (penalty.ridge()[j] + damping) * point.x[j];
+    point.gradient[j] += slope;
+    ridge += slope * point.x[j];
   }
   point.value += ridge / 2;
   return point;
@@ -26,11 +26,11 @@ Point Problem::at(Vector x) const {
 }
 
 double Problem::optimality(const Point& point) const {
+  const Vector violations = penalty.violations(point.x, point.gradient);
   double largest = 0;
-  for (Index k = 0; k < coordinates.outputs(); ++k) {
+  for (Index first = 0; first < coordinates.size(); first += coordinates.stride()) {
     for (Index j = 0; j < coordinates.stride(); ++j) {
-      const Index at = k * coordinates.stride() + j;
-      const double violation = std::abs(penalty.violation(at, point.x[at], point.gradient[at]));
+      const double violation = std::abs(violations[first + j]);
       largest = std::max(largest, violation * coordinates.unit_over_deviation(j));
     }
   }
@@ -54,7 +54,7 @@ bool Progress::record(const Vector& x, double objective, double optimality, bool
   result_.stop = !std::isfinite(objective)                    ? Stop::diverged
                  : may_converge && optimality <= options_.tol ? Stop::converged
                  : result_.iterations >= options_.max_iter    ? Stop::max_iter
-                 : result_.iterations >= options_.patience    ? Stop::stalled
+                 : result_.iterations >= options_.stall_after ? Stop::stalled
                                                               : Stop::running;
   const bool report = options_.callback && result_.iterations > 0 && result_.stop != Stop::diverged;
   if (report && options_.callback(result_) && result_.stop != Stop::converged) {
@@ -64,7 +64,7 @@ bool Progress::record(const Vector& x, double objective, double optimality, bool
 }
 
 bool Progress::record(const Problem& problem, const Point& point, bool may_converge) {
-  const double objective = point.value + problem.penalty.l1_value(point.x);
+  const double objective = problem.total(point);
   result_.derivative_rms = point.derivative_rms;
   result_.gradient = point.gradient;
   if (!record(point.x, objective, problem.optimality(point), may_converge)) return false;
@@ -77,7 +77,7 @@ bool Progress::record(const Problem& problem, const Point& point, bool may_conve
     best_optimality_ = result_.optimality;
     last_gain_ = iteration;
   }
-  // A slow method shows its gains slowly, so patience grows with the iterations spent.
+  // A slow method shows its gains slowly, so the wait grows with the iterations spent.
   if (iteration - last_gain_ > std::max<Index>(20, iteration / 2) && !options_.learning_rate)
     stall();
   return result_.stop == Stop::running;
@@ -93,7 +93,7 @@ void Progress::stall() {
 Options reporting_in(const Coordinates& reported, const Options& options,
                      std::function<const Coordinates&()> own) {
   Options changed = options;
-  changed.patience = Options().patience;
+  changed.stall_after = Options().stall_after;
   if (!options.callback) return changed;
   changed.callback = [&reported, &options, own = std::move(own)](Result so_far) {
     so_far.x = reported.from_other(own(), so_far.x);
@@ -102,15 +102,8 @@ Options reporting_in(const Coordinates& reported, const Options& options,
   return changed;
 }
 
-double typical_curvature(const Problem& problem) {
-  return problem.loss.curvature > 0 ? problem.loss.curvature : 1 / problem.z_scale;
-}
-
-double largest_violation(const Penalty& penalty, const Vector& x, const Vector& gradient) {
-  double largest = 0;
-  for (Index j = 0; j < std::ssize(x); ++j)
-    largest = std::max(largest, std::abs(penalty.violation(j, x[j], gradient[j])));
-  return largest;
+double typical_curvature(const LossTraits& loss, double z_scale) {
+  return loss.curvature > 0 ? loss.curvature : 1 / z_scale;
 }
 
 std::vector<Index> sorted_union(std::vector<Index> first, const std::vector<Index>& second) {

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "model/loss.hpp"
+#include "model/family.hpp"
 #include "model/objective.hpp"
-#include "model/penalty.hpp"
+#include "model/separable_penalty.hpp"
 
 namespace fastfit {
 
@@ -24,11 +24,15 @@ struct Problem {
   const Penalty& penalty;
   const Coordinates& coordinates;
   LossTraits loss;
-  double z_scale;   // The size of a large change in the predictions.
-  Index every = 1;  // Above one, the problem is that of a sample of the rows.
+  double z_scale;      // The size of a large change in the predictions.
+  Index every = 1;     // Above one, the problem is that of a sample of the rows.
+  double damping = 0;  // Added to the ridge of every variable.
 
   Point at(Vector x) const;
   Point add_ridge(Evaluation evaluation, Vector x) const;
+
+  // With the penalty's kinked terms.
+  double total(const Point& point) const { return point.value + penalty.kinked_value(point.x); }
 
   // The largest violation of the optimality conditions, as a correlation between a column and the
   // rows' loss derivatives. It has no units, and is at most about 1.
@@ -58,15 +62,16 @@ struct Result {
   Stop stop = Stop::running;
   Vector history;               // The objective at the start and after each iteration.
   std::vector<Index> unproven;  // Of a fit that is not converged: the columns that show it.
+  bool separated = false;       // The loss has no minimum.
 };
 
 struct Options {
   double tol = 1e-8;
   Index max_iter = 1000;
-  // A solver that needs more iterations than this is crawling, and stalls so as to be relieved.
-  Index patience = std::numeric_limits<Index>::max();
-  std::function<bool(const Result&)> callback;  // Returns true to stop.
-  std::optional<double> learning_rate;          // In X's own units.
+  // A solver that needs more iterations than this stalls, so that another can take over.
+  Index stall_after = std::numeric_limits<Index>::max();
+  std::function<bool(const Result&)> callback = nullptr;  // Returns true to stop.
+  std::optional<double> learning_rate = std::nullopt;     // In X's own units.
   double decay = 0;
   double momentum = 0.9;
   Index batch_size = 32;
@@ -81,7 +86,7 @@ class Progress {
   explicit Progress(const Options& options, Result so_far = {})
       : options_(options), result_(std::move(so_far)) {}
 
-  // Takes the start, and then each iterate. Returns whether to go on. A solver with doubts of its
+  // Takes the start, and then each iterate. Returns whether to go on. A solver with a test of its
   // own withholds `may_converge`.
   bool record(const Vector& x, double objective, double optimality, bool may_converge = true);
 
@@ -107,10 +112,7 @@ Options reporting_in(const Coordinates& reported, const Options& options,
                      std::function<const Coordinates&()> own);
 
 // The loss's typical second derivative; for a kinked loss, its slope over the spread of y.
-double typical_curvature(const Problem& problem);
-
-// The largest violation of the optimality conditions, in the variables' units.
-double largest_violation(const Penalty& penalty, const Vector& x, const Vector& gradient);
+double typical_curvature(const LossTraits& loss, double z_scale);
 
 // x + factor·direction.
 Vector moved(const Vector& x, double factor, const Vector& direction);

@@ -1,10 +1,8 @@
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
-from fastfit._typing import Array, ArrayLike, Coding, Design, Digest, Floats
+from fastfit._typing import Array, ArrayLike, Coding, CompressedRows, Design, Digest, Floats
 from fastfit.metrics._scored import Scored
-from fastfit.optimize._problem import Penalty
-from fastfit.optimize._settings import Settings
 
 compiler: str
 most_kept_features: int
@@ -23,20 +21,117 @@ class CurveKind:
     precision_recall: ClassVar[CurveKind]
     counts: ClassVar[CurveKind]
 
-class FoldMoments: ...
+class Family:
+    name: str
+    outputs: int
+    is_quadratic: bool
+    has_curvature: bool
+    is_smooth: bool
+    takes_zero_or_one: bool
+    least_target: float
+    def __init__(self, name: str, parameters: dict[str, float], /) -> None: ...
+    @staticmethod
+    def of_function(loss: Callable[[Floats, Floats], Floats], has_curvature: bool, /) -> Family: ...
+    # z has a row for each output. The result has padded rows of values, gradients and curvatures.
+    def evaluate(self, y: Array, z: Floats, /) -> Floats: ...
+    def total_deviance(self, y: Array, z: Floats, weights: Array, /) -> float: ...
 
-class Loss:
+class PenaltyForm:
     @staticmethod
-    def huber(delta: float, /) -> Loss: ...
+    def elastic_net(factors: Floats, positive: bool, /) -> PenaltyForm: ...
+
+class Source:
     @staticmethod
-    def pinball(above: float, below: float, /) -> Loss: ...
+    def of_rows(
+        x: Design, y: Array, weights: Array | None, fit_intercept: bool, offset: Array | None, /
+    ) -> Source: ...
     @staticmethod
-    def logistic() -> Loss: ...
+    def of_digest(digest: Digest, /) -> Source: ...
     @staticmethod
-    def multinomial(classes: int, /) -> Loss: ...
-    @staticmethod
-    def python(function: Callable[[Floats, Floats], Floats], has_curvature: bool, /) -> Loss: ...
-    def evaluate(self, y: Floats, z: Floats, /) -> Floats: ...
+    def of_parts(
+        digest: Digest,
+        run_pass: Callable[[PassRequest], PassSums],
+        constants: ArrayLike,
+        y_shift: float,
+        z_scale: float,
+        /,
+    ) -> Source: ...
+
+class PassRequest: ...
+
+class PassSums:
+    def merged(self, other: PassSums, /) -> PassSums: ...
+
+class Moments:
+    def __init__(self, digest: Digest, /) -> None: ...
+
+class FoldMoments:
+    def without(self, group: int, /) -> Moments | None: ...
+    def mean_squared_errors(self, group: int, coefs: Floats, intercepts: Floats, /) -> Floats: ...
+
+class Options:
+    def __init__(
+        self,
+        tol: float,
+        max_iter: int,
+        learning_rate: float | None,
+        decay: float,
+        momentum: float,
+        batch_size: int,
+        seed: int,
+        accelerate: bool,
+        /,
+    ) -> None: ...
+
+class Request:
+    def __init__(
+        self,
+        solver: str,
+        options: Options,
+        l1: float,
+        l2: float,
+        standardize: bool,
+        start: tuple[Floats, ArrayLike] | None,
+        callback: Callable[[Fit], Any] | None,
+        /,
+    ) -> None: ...
+
+class Grid:
+    def __init__(self, alphas: Floats, count: int, eps: float, /) -> None: ...
+
+class Outcome:
+    objective: float
+    optimality: float
+    n_iter: int
+    history: Floats
+    stop: Literal[
+        "running", "converged", "max_iter", "callback", "stalled", "diverged", "nearly_dependent"
+    ]
+    separated: bool
+    unproven: list[int]
+
+class Fit:
+    coef: Floats  # Outputs × features.
+    intercept: Floats
+    outcome: Outcome
+    scale: float
+
+class Path:
+    alphas: Floats
+    coefs: Floats  # Alphas × outputs × features.
+    intercepts: Floats
+    outcomes: list[Outcome]
+
+class LeastSquares:
+    coef: Floats  # Targets × features.
+    intercept: Floats
+    passes: list[int]
+    shortfall: float
+    error_bound: float
+    rank: int
+    dependent: list[int]
+    root: Floats
+    digest: Digest | None
 
 def thread_count() -> int: ...
 def set_thread_count(count: int, /) -> None: ...
@@ -44,99 +139,61 @@ def work_alone(alone: bool, /) -> bool: ...
 def best_instruction_set() -> int: ...
 def instruction_set() -> int: ...
 def select_kernels(cap: int, /) -> None: ...
+def family_parameters() -> dict[str, list[str]]: ...
 def least_squares(
-    x: Design,
-    y: Array,
-    weights: Array | None,
-    fit_intercept: bool,
+    source: Source,
     alphas: ArrayLike,
     cutoff: float | None,
     keep_root: bool,
     tol: float | None,
     max_iter: int | None,
     /,
-) -> dict[str, Any]: ...
-def minimize(
-    x: Design,
-    y: Array,
-    weights: Array | None,
-    fit_intercept: bool,
-    offset: Array | None,
-    loss: Loss,
-    penalty: Penalty,
-    settings: Settings,
-    callback: Callable[[dict[str, Any]], Any] | None,
+) -> LeastSquares: ...
+def fit_path(
+    source: Source,
+    family: Family,
+    penalty: PenaltyForm,
+    request: Request,
+    grid: Grid,
+    moments: Moments | None,
     /,
-) -> dict[str, Any]: ...
-def joint_huber(
-    x: Design,
-    y: Array,
-    weights: Array | None,
-    fit_intercept: bool,
-    epsilon: float,
-    alpha: float,
-    scale: float,
-    settings: Settings,
+) -> Path: ...
+def find_alphas(
+    source: Source,
+    family: Family,
+    penalty: PenaltyForm,
+    request: Request,
+    grid: Grid,
+    moments: Moments | None,
     /,
-) -> dict[str, Any]: ...
-def path(
-    x: Design,
-    y: Array,
-    weights: Array | None,
-    fit_intercept: bool,
-    offset: Array | None,
-    loss: Loss,
-    penalty: Penalty,
-    grid: tuple[Floats, int, float, bool],
-    settings: Settings,
-    callback: Callable[[dict[str, Any]], Any] | None,
-    moments: FoldMoments | Digest | None,
-    group: int,
-    /,
-) -> dict[str, Any] | None: ...
+) -> Floats: ...
+def fit_joint_huber(
+    source: Source, epsilon: float, alpha: float, scale: float, request: Request, /
+) -> Fit: ...
 def fold_moments(
-    x: Design,
-    y: Array,
-    weights: Array | None,
-    fit_intercept: bool,
-    groups: list[Array],
-    alphas: int,
-    /,
+    source: Source, family: Family, groups: list[Array], strengths: int, /
 ) -> FoldMoments | None: ...
 def leave_one_out(
-    x: Design,
-    y: Array,
-    weights: Array | None,
-    fit_intercept: bool,
-    alphas: Floats,
-    keep_residuals: bool,
-    /,
+    source: Source, alphas: Floats, keep_residuals: bool, /
 ) -> tuple[Floats, Floats]: ...
-def digest_rows(
-    x: Design, y: Array, weights: Array | None, centre: bool, with_cross: bool, /
-) -> Digest: ...
+def digest_rows(source: Source, with_cross: bool, /) -> Digest: ...
 def merge_digests(first: Digest, second: Digest, /) -> Digest: ...
-def locate_targets(
-    x: Design, y: Array, weights: Array | None, centre: bool, digest: Digest, /
-) -> tuple[float, float]: ...
-def answer(
-    x: Design,
-    y: Array,
-    weights: Array | None,
-    centre: bool,
-    weight: float,
-    digest: Digest,
-    question: Any,
-    /,
-) -> tuple[Floats, Floats, Floats]: ...
-def merge_roots(first: Floats, second: Floats, /) -> Floats: ...
-def transpose_compressed(x: Design, /) -> tuple[Array, Array, Floats]: ...
+def locate_targets(source: Source, digest: Digest, /) -> tuple[float, float]: ...
+def sum_part(part: Source, weight: float, request: PassRequest, /) -> PassSums: ...
+def transpose_compressed(x: CompressedRows, /) -> tuple[Array, Array, Floats]: ...
 def check_compressed(starts: Array, indices: Array, cols: int, /) -> bool: ...
-def predict_probabilities(
-    x: Design, coef: ArrayLike, intercept: ArrayLike, logarithms: bool, /
+def predict_means(
+    x: Design,
+    coef: ArrayLike,
+    intercept: ArrayLike,
+    family: Family,
+    offset: Array | None,
+    logarithms: bool,
+    /,
 ) -> Floats: ...
-def predict_classes(x: Design, coef: ArrayLike, intercept: ArrayLike, /) -> Array: ...
-def predict(x: Design, coef: ArrayLike, intercept: ArrayLike, /) -> Floats: ...
+def predict_classes(
+    x: Design, coef: ArrayLike, intercept: ArrayLike, family: Family, offset: Array | None, /
+) -> Array: ...
 def singular_values(matrix: Floats, /) -> Floats: ...
 def sum_errors(
     kind: ErrorKind,

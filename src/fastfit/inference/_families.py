@@ -16,7 +16,8 @@ from fastfit.metrics import (
     r2_score,
     residual_sum_of_squares,
 )
-from fastfit.optimize._problem import Data
+from fastfit.optimize._data import Data
+from fastfit.optimize._families import cross_entropy
 
 
 class Fit(NamedTuple):
@@ -36,12 +37,8 @@ class Fit(NamedTuple):
     has_classical_errors: bool = True
 
 
-def used_rows(data: Data) -> int:
-    return data.features.rows if data.weights is None else int(np.count_nonzero(data.weights))
-
-
 def least_squares(model: Any, data: Data, z: Floats) -> Fit:
-    y, weights, n = data.targets, data.weights, used_rows(data)
+    y, weights, n = data.targets, data.weights, data.weighted_rows()
     rss = residual_sum_of_squares(y, z, sample_weight=weights)
 
     def statistics(terms: int) -> dict[str, float]:
@@ -72,7 +69,7 @@ def least_squares(model: Any, data: Data, z: Floats) -> Fit:
 
 def logistic(model: Any, data: Data, z: Floats) -> Fit:
     def derivatives(z: Floats) -> Floats:
-        return core.Loss.logistic().evaluate(data.targets, z)[:, : len(z)]
+        return cross_entropy(1).evaluate(data.targets, z)[:, : len(z)]
 
     def mean_loss(z: Floats) -> float:
         return float(np.average(derivatives(z)[0], weights=data.weights))
@@ -98,8 +95,10 @@ def logistic(model: Any, data: Data, z: Floats) -> Fit:
 
 
 def huber(model: Any, data: Data, z: Floats) -> Fit:
-    delta, n = model.epsilon * model.scale_, used_rows(data)
-    _, slopes, curvatures = core.Loss.huber(delta).evaluate(data.targets, z)[:, : len(z)]
+    delta, n = model.epsilon * model.scale_, data.weighted_rows()
+    _, slopes, curvatures = core.Family("huber", {"delta": delta}).evaluate(data.targets, z)[
+        :, : len(z)
+    ]
     inside = np.floor(curvatures)  # For the solvers' sake, outliers have a sliver of curvature.
     share = float(np.average(inside, weights=data.weights))
 

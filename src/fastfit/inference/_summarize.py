@@ -16,7 +16,8 @@ from fastfit.exceptions import RankWarning, SeparationWarning, UndefinedMetricWa
 from fastfit.inference import _families as families
 from fastfit.inference._summary import Summary
 from fastfit.linear_model._base import LinearModel
-from fastfit.optimize._problem import Data
+from fastfit.optimize._data import Data
+from fastfit.optimize._families import linear_scores
 
 _LEVERAGE_POWERS = {"classical": 0, "HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
 _Family = Callable[[Any, Data, Floats], families.Fit]
@@ -63,7 +64,7 @@ def summarize(
         raise ValueError("A weighted Huber or quantile fit has no classical errors; use 'HC0'.")
     stderr, aliased, terms = _standard_errors(data, fit, cov_type)
 
-    skip, rows = int(not data.fit_intercept), families.used_rows(data)
+    skip, rows = int(not data.fit_intercept), data.weighted_rows()
     coef = np.append(model.intercept_, model.coef_)[skip:]
     stderr, aliased = np.roll(stderr, 1)[skip:], np.roll(aliased, 1)[skip:]
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -151,11 +152,11 @@ def _check_fit(
     checked = reference._check_data(features, y, sample_weight)
     data: Data = checked if isinstance(checked, Data) else checked[0]
     data = data._replace(targets=data.targets.reshape(features.rows))
-    scores = model._apply(core.predict, features).ravel()
+    scores = model._apply(model._scores, features).ravel()
     fit = family(model, data, scores)
 
     def matches(refitted: Any) -> bool:
-        best = refitted._apply(core.predict, features).ravel()
+        best = refitted._apply(refitted._scores, features).ravel()
         # An excess of 1% of one row's loss moves the coefficients by a tenth of a standard error.
         rounding = abs(fit.mean_loss(best * (1 + 1e-10)) - fit.mean_loss(best))
         slack = fit.mean_loss(best) * max(0.01 / features.rows, 1e-7) + rounding
@@ -194,7 +195,7 @@ def _standard_errors(data: Data, fit: families.Fit, cov_type: str) -> tuple[Floa
         None if classical else fit.slopes * weights,
         _LEVERAGE_POWERS[cov_type],
     )
-    terms, rows = len(root), families.used_rows(data)
+    terms, rows = len(root), data.weighted_rows()
     if rows <= terms:
         raise ValueError(f"{rows} rows leave nothing to estimate the errors of {terms} terms from.")
     size = np.abs(root).max(axis=0, initial=1e-300)  # Squares of the root itself could overflow.
@@ -219,5 +220,5 @@ def _leverages(data: Data, root: Floats, row_weights: Array | None) -> Floats:
     """Return each row's weight times |root·[x, 1]|², with memory for one column at a time."""
     squares = np.zeros(data.features.rows)
     for term in root:
-        squares += core.predict(data.features.data, term[:-1], term[-1]) ** 2
+        squares += linear_scores(data.features.data, term[:-1], term[-1]) ** 2
     return squares if row_weights is None else squares * row_weights

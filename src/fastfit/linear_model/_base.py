@@ -2,13 +2,13 @@
 
 import contextlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._signals import compatible, warn, warning_about
-from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._typing import Array, ArrayLike, Design, Floats
 from fastfit._validation.arrays import as_vector, check_outputs, check_weights, to_array, to_numbers
 from fastfit._validation.features import Features, as_frame, check_features, contiguous_parts
 from fastfit._validation.finite import non_finite_error
@@ -16,7 +16,9 @@ from fastfit._validation.parameters import ConflictError, check_flag, check_valu
 from fastfit.exceptions import DataConversionWarning, NotFittedError
 from fastfit.linear_model._estimator import Estimator
 from fastfit.metrics import r2_score
-from fastfit.optimize._problem import Data
+from fastfit.optimize._data import Data
+from fastfit.optimize._digested import AnyData
+from fastfit.optimize._families import SQUARED, linear_scores
 
 TABLE_ATTRIBUTES = ("encoder_", "target_name_", "positive_class_", "threshold_")
 # What a fit drops of the last one, whether or not it sets them again.
@@ -132,13 +134,35 @@ class LinearModel(Estimator):
             )
         return features
 
-    def _apply(self, kernel: Callable[..., Array], X: ArrayLike, *options: Any) -> Array:
-        if len(parts := contiguous_parts(X, self._fitted_labels())) > 1:
+    def _part_reader(self) -> Self:
+        """Return all that a stream's parts need of the estimator, and nothing it has learnt."""
+        reader = type(self)()
+        reader.fit_intercept = check_flag(self.fit_intercept, "fit_intercept")
+        return reader
+
+    def _family(self) -> core.Family:
+        """Return a family with the fitted model's link."""
+        return SQUARED
+
+    def _means(
+        self, design: Design, offset: Array | None = None, logarithms: bool = False
+    ) -> Floats:
+        """Predict through the link: a regressor's targets, or a classifier's probabilities."""
+        family = self._family()
+        return core.predict_means(design, self.coef_, self.intercept_, family, offset, logarithms)
+
+    def _scores(self, design: Design) -> Floats:
+        return linear_scores(design, self.coef_, self.intercept_)
+
+    def _apply(self, predict: Callable[[Design], Array], X: ArrayLike) -> Array:
+        """Check X, and predict for it by one of those methods."""
+        parts = contiguous_parts(X, self._fitted_labels())
+        if len(parts) > 1:
             with contextlib.suppress(ValueError):  # Only the whole gives an error its right row.
-                return np.concatenate([self._apply(kernel, part, *options) for part in parts])
+                return np.concatenate([self._apply(predict, part) for part in parts])
         features = self._features_to_score(X)
         try:
-            return kernel(features.data, self.coef_, self.intercept_, *options)
+            return predict(features.data)
         except core.NonFiniteError:
             raise non_finite_error(X=features, coef_=np.asarray(self.coef_)) from None
 
@@ -153,7 +177,7 @@ class LinearRegressor(LinearModel):
 
         A frame's columns are matched to the fitted ones by name, and others are ignored.
         """
-        return self._apply(core.predict, X)
+        return self._apply(self._means, X)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> float:
         """Return the R² of the predictions for X; see `fastfit.metrics.r2_score`."""
@@ -178,13 +202,15 @@ class LinearRegressor(LinearModel):
         weights = check_weights(sample_weight, features.rows)
         return Data(features, targets, weights, check_flag(self.fit_intercept, "fit_intercept"))
 
-    def _warning_about_target(self, data: Data, k: int) -> contextlib.AbstractContextManager[None]:
+    def _warning_about_target(
+        self, data: AnyData, k: int
+    ) -> contextlib.AbstractContextManager[None]:
         if data.target_count == 1:
             return contextlib.nullcontext()
         return warning_about(f"the fit to column {k} of y")
 
-    def _intercept(self, data: Data, intercepts: Floats) -> Any:
+    def _intercept(self, data: AnyData, intercepts: Floats) -> Any:
         """Shape the targets' intercepts as scikit-learn does."""
         if not data.fit_intercept:
             return 0.0
-        return intercepts[0] if data.targets.ndim == 1 else intercepts
+        return intercepts[0] if data.target_ndim == 1 else intercepts

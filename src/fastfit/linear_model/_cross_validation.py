@@ -16,7 +16,7 @@ from fastfit._validation.features import list_some
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.linear_model._estimator import GroupedEstimator
 from fastfit.linear_model._folds import Fold, has_class, make_folds
-from fastfit.optimize._problem import Data
+from fastfit.optimize._data import Data
 
 RULES = ("min", "1se")
 _Models = TypeVar("_Models")

@@ -9,19 +9,19 @@ from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.parameters import check_choice, check_flag
 from fastfit.linear_model._base import LinearRegressor
 from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
-from fastfit.optimize._digested import Digested, digest_of
-from fastfit.optimize._losses import squared_loss
-from fastfit.optimize._minimize import check_penalty, check_problem, check_start
-from fastfit.optimize._path import Grid, check_grid, follow, path_settings
-from fastfit.optimize._problem import Data, Penalty, descend, solve
+from fastfit.optimize._digested import AnyData, Digested, digest_of
+from fastfit.optimize._driver import ALPHA_OF_ONE, run_path, solve
+from fastfit.optimize._families import SQUARED
+from fastfit.optimize._minimize import check_problem, check_start
+from fastfit.optimize._path import check_grid, path_settings, solve_path
+from fastfit.optimize._penalty import Penalty, check_penalty
 from fastfit.optimize._settings import Settings, make_settings
 
 
-def gap_at(data: Data, penalty: Penalty, coef: Floats, intercept: float) -> float:
+def gap_at(data: AnyData, penalty: Penalty, coef: Floats, intercept: float) -> float:
     """Return the relative duality gap at a point that another solver found."""
     settings = make_settings("cd", None, 0, start=(coef, intercept))
-    found = descend(data, squared_loss(), penalty, Grid(np.ones(1)), settings)
-    return float(found["results"][0]["optimality"])
+    return run_path(data, SQUARED, penalty, ALPHA_OF_ONE, settings).outcomes[0].optimality
 
 
 class ElasticNetBase(LinearRegressor):
@@ -119,47 +119,30 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
     def _check_parameters(self, outputs: int, features: int) -> tuple[Penalty, Settings]:
         check_flag(self.warm_start, "warm_start")
         penalty = self._penalty(self.alpha, self.l1_ratio, features)
-        return penalty, path_settings(self.solver, squared_loss(), penalty, self.tol, self.max_iter)
+        return penalty, path_settings(self.solver, SQUARED, penalty, self.tol, self.max_iter)
 
-    def _fit(self, data: Data) -> Self:
-        loss, count = squared_loss(), data.target_count
-        penalty, settings = self._check_parameters(count, data.features.cols)
-        # Uncentred moments do not give the deviations.
-        needs_rows = penalty.standardize and not data.fit_intercept
-        digested = None
-        if isinstance(data, Digested):
-            if needs_rows:
-                raise ValueError(
-                    "standardize=True without an intercept needs all rows at once; use fit."
-                )
-        elif (
-            penalty.l1
-            and settings.solver == "cd"
-            and not needs_rows
-            and max(data.features.cols, count) <= core.most_kept_features
-        ):
-            digested = Digested.of(digest_of(data), data.features.labels, data.targets.ndim)
+    def _fit(self, data: AnyData) -> Self:
+        count, cols = data.target_count, data.features.cols
+        penalty, settings = self._check_parameters(count, cols)
+        digested = self._digest(data, penalty, settings)
         single = count == 1
-        last = self._last_fit(
-            self.warm_start, (data.features.cols,) if single else (count, data.features.cols)
-        )
+        last = self._last_fit(self.warm_start, (cols,) if single else (count, cols))
         results, gaps = [], []
         for k in range(count):
             part = data.target(k)
-            start = last and (np.atleast_2d(last[0])[k], last[1][k])
+            if last is not None:
+                settings = settings._replace(start=(np.atleast_2d(last[0])[k], last[1][k]))
             known = None if digested is None else digested.target(k)
-            moments = None if known is None else known.digest
+            moments = None if known is None else core.Moments(known.digest)
             with self._warning_about_target(data, k):
-                result = solve(part, loss, penalty, settings._replace(start=start), moments=moments)
+                result = solve(part, SQUARED, penalty, settings, moments=moments)
             relative = result.optimality
             if settings.solver != "cd":
                 relative = gap_at(part, penalty, result.coef, result.intercept)
             results.append(result)
             gaps.append(relative * (known or part).null_objective())
-        coef, intercept = (
-            np.array([r.coef for r in results]),
-            np.array([r.intercept for r in results]),
-        )
+        coef = np.array([result.coef for result in results])
+        intercept = np.array([result.intercept for result in results])
         self._set_fitted(
             data.features,
             coef_=coef[0] if single else coef,
@@ -169,6 +152,21 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
             **kept_moments(digested or data),
         )
         return self
+
+    def _digest(self, data: AnyData, penalty: Penalty, settings: Settings) -> Digested | None:
+        """Return the rows' moments, where the fit can use them and they are few enough to keep."""
+        # Uncentred moments do not give the deviations.
+        needs_rows = penalty.standardize and not data.fit_intercept
+        if isinstance(data, Digested):
+            if needs_rows:
+                raise ValueError(
+                    "standardize=True without an intercept needs all rows at once; use fit."
+                )
+            return None
+        is_narrow = max(data.features.cols, data.target_count) <= core.most_kept_features
+        if needs_rows or not (is_narrow and penalty.l1 and settings.solver == "cd"):
+            return None
+        return Digested(digest_of(data), data.features.labels, data.target_ndim)
 
     @property
     def sparse_coef_(self) -> Any:
@@ -246,14 +244,16 @@ def enet_path(
     >>> enet_path([[-1], [1]], [-3, 3], alphas=[6, 2])[1]
     array([[0., 1.]])
     """
-    data, loss = check_problem(X, y, "squared", None, None, sample_weight, None, False)
+    data, family = check_problem(X, y, "squared", None, None, sample_weight, None, False)
     cols = data.features.cols
     unit = check_penalty(1.0, l1_ratio, positive, None, cols)
-    settings = path_settings("cd", loss, unit, tol, max_iter)._replace(
+    settings = path_settings("cd", family, unit, tol, max_iter)._replace(
         start=check_start(coef_init, None, 1, cols)
     )
     count = 100 if n_alphas is None else n_alphas
-    path = follow(data, loss, unit, check_grid(count if alphas is None else alphas, eps), settings)
+    path = solve_path(
+        data, family, unit, check_grid(count if alphas is None else alphas, eps), settings
+    )
     found = (path.alphas, path.coefs.T, path.gaps * data.null_objective())
     return (*found, path.n_iter.tolist()) if return_n_iter else found
 

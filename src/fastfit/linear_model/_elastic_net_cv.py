@@ -10,18 +10,13 @@ from fastfit._validation.parameters import check_choice, check_reals
 from fastfit.linear_model._cross_validation import RULES, CrossValidation
 from fastfit.linear_model._elastic_net import ElasticNetBase, gap_at
 from fastfit.linear_model._estimator import GroupedEstimator
-from fastfit.linear_model._folds import Fold, check_cv, disjoint_sets, held_out_losses
-from fastfit.optimize._losses import squared_loss
-from fastfit.optimize._path import (
-    Grid,
-    Path,
-    check_grid,
-    find_alphas,
-    follow,
-    path_settings,
-    report_path,
-)
-from fastfit.optimize._problem import Data, Penalty, solve
+from fastfit.linear_model._folds import Fold, check_cv, disjoint_sets, held_out_deviances
+from fastfit.optimize._data import Data
+from fastfit.optimize._driver import Grid, find_alphas, needs_rows, run_path, solve
+from fastfit.optimize._families import SQUARED
+from fastfit.optimize._path import Path, check_grid, path_settings, solve_path
+from fastfit.optimize._penalty import Penalty
+from fastfit.optimize._result import report
 from fastfit.optimize._settings import Settings
 
 
@@ -104,24 +99,27 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
         groups: ArrayLike = None,
     ) -> Self:
         """Fit to X of shape (n, features) and y (n,). Each of `groups` is held out whole."""
-        data, loss = self._check_data(X, y, sample_weight), squared_loss()
+        data = self._check_data(X, y, sample_weight)
         ratios, units, grid, settings = self._check_parameters(1, data.features.cols)
         cv = CrossValidation(self, X, data, groups)
         moments = self._fold_moments(data, cv.folds, grid, settings)
-        alphas = np.array([find_alphas(data, loss, unit, grid, moments) for unit in units])
+        of_all_rows = moments.without(-1) if moments else None
+        alphas = np.array([find_alphas(data, SQUARED, unit, grid, of_all_rows) for unit in units])
 
         def fit_fold(fold: Fold, r: int) -> Path:
-            return follow(fold.training_data(data), loss, units[r], Grid(alphas[r]), settings)
+            return solve_path(
+                fold.training_data(data), SQUARED, units[r], Grid(alphas[r]), settings
+            )
 
         def score_fold(fold: Fold, path: Path) -> Floats:
-            return 2 * held_out_losses(data, loss, fold.test, path.coefs, path.intercepts)
+            return held_out_deviances(data, SQUARED, fold.test, path.coefs, path.intercepts)
 
         def from_moments(fold: Fold, r: int) -> Floats | None:
             return _errors_from_moments(data, units[r], Grid(alphas[r]), settings, moments, fold)
 
-        errors, r, best = cv.run(alphas, fit_fold, score_fold, from_moments if moments else None)
+        errors, r, best = cv.run(alphas, fit_fold, score_fold, from_moments)
         penalty = units[r].times(alphas[r, best])
-        result = solve(data, loss, penalty, settings, moments=moments)
+        result = solve(data, SQUARED, penalty, settings, moments=of_all_rows)
         gap = result.optimality
         if settings.solver != "cd":
             gap = gap_at(data, penalty, result.coef, result.intercept)
@@ -145,35 +143,38 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
         check_cv(self.cv)
         ratios = check_reals(self.l1_ratio, "l1_ratio", 0, 1, "[]")
         units = [self._penalty(1.0, ratio, features) for ratio in ratios]
-        settings = path_settings(self.solver, squared_loss(), units[0], self.tol, self.max_iter)
+        settings = path_settings(self.solver, SQUARED, units[0], self.tol, self.max_iter)
         return ratios, units, check_grid(self.alphas, self.eps), settings
 
     def _fold_moments(
         self, data: Data, folds: list[Fold], grid: Grid, settings: Settings
     ) -> core.FoldMoments | None:
         """Return the test sets' moments, if every fold can be fitted and scored from them."""
-        # Uncentred moments do not give the deviations, and the matrices must be small beside X.
-        needs_rows = self.standardize and not data.fit_intercept
-        if needs_rows or settings.solver != "cd" or 0 in grid.alphas:
+        lacks_deviations = self.standardize and not data.fit_intercept  # Its moments are uncentred.
+        if lacks_deviations or settings.solver != "cd" or 0 in grid.alphas:
             return None
-        rows, cols = data.features.rows, data.features.cols
-        sets = disjoint_sets(folds, rows)
-        if sets is None or len(sets) * cols**2 > max(2**24, rows * cols // 10):
+        sets = disjoint_sets(folds, data.features.rows)
+        if sets is None:
             return None
-        moments: core.FoldMoments | None = data.run(core.fold_moments, sets, grid.size * len(folds))
-        return moments
+        return data.run(core.fold_moments, SQUARED, sets, grid.size * len(folds))
 
 
 def _errors_from_moments(
-    data: Data, unit: Penalty, grid: Grid, settings: Settings, moments: Any, fold: Fold
+    data: Data,
+    unit: Penalty,
+    grid: Grid,
+    settings: Settings,
+    moments: core.FoldMoments | None,
+    fold: Fold,
 ) -> Floats | None:
-    """Return a fold's mean squared errors, or None if the core needs its rows."""
-    loss = squared_loss()
-    path = data.run(core.path, None, loss.core, unit, grid, settings, None, moments, fold.number)
-    if not path:
+    """Return a fold's mean squared errors, or None if that takes its rows."""
+    if moments is None or (training := moments.without(fold.number)) is None:
         return None
-    report_path(path, settings, data.features)
-    return np.asarray(path["errors"])
+    path = run_path(data, SQUARED, unit, grid, settings, moments=training)
+    if needs_rows(path):
+        return None
+    report(path.outcomes, settings, data.features)
+    return moments.mean_squared_errors(fold.number, path.coefs[:, 0], path.intercepts)
 
 
 class LassoCV(ElasticNetCV):

@@ -12,8 +12,8 @@ from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.features import take_rows
 from fastfit._validation.parameters import check_integer
 from fastfit.linear_model._groups import Groups, assign_groups, check_groups, warn_of_split_groups
-from fastfit.optimize._losses import Loss
-from fastfit.optimize._problem import Data
+from fastfit.optimize._data import Data
+from fastfit.optimize._families import linear_scores
 
 
 class Fold(NamedTuple):
@@ -126,22 +126,18 @@ def held_out_scores(
     step = max(64, 2**20 // (data.features.cols + len(coefs)))
     for start in range(0, len(rows), step):
         block = rows[start : start + step]
-        yield block, core.predict(take_rows(data.features, block), coefs, intercepts).T
+        yield block, linear_scores(take_rows(data.features, block), coefs, intercepts).T
 
 
-def held_out_losses(
-    data: Data, loss: Loss, rows: Array, coefs: Floats, intercepts: Floats
+def held_out_deviances(
+    data: Data, family: core.Family, rows: Array, coefs: Floats, intercepts: Floats
 ) -> Floats:
-    """Return each model's weighted mean loss on the rows."""
-    if data.weights is not None:
-        rows = rows[data.weights[rows] > 0]  # The others' losses may be infinite.
+    """Return each model's weighted mean deviance on the rows."""
     totals, weight = np.zeros(len(coefs)), 0.0
     for block, scores in held_out_scores(data, rows, coefs, intercepts):
         weights = np.ones(len(block)) if data.weights is None else data.weights[block].astype(float)
-        y, losses = data.targets[block], np.empty((len(coefs), len(block)))
-        for k, z in enumerate(scores.reshape(len(coefs), -1, len(block))):
-            losses[k] = loss.core.evaluate(y, z)[0, : len(block)]
-        losses *= weights
-        totals += losses.sum(axis=1)
+        y = data.targets[block].astype(float)
+        by_model = np.ascontiguousarray(scores).reshape(len(coefs), -1, len(block))
+        totals += [family.total_deviance(y, z, weights) for z in by_model]
         weight += weights.sum()
     return totals / weight

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Self
 
+from fastfit._parts import FirstPass, Parts
 from fastfit._signals import warn
 from fastfit._typing import ArrayLike, Digest
 from fastfit._validation.arrays import counts_for_nothing
@@ -14,8 +15,7 @@ from fastfit._validation.later_parts import (
     names_of,
 )
 from fastfit.linear_model._base import TABLE_ATTRIBUTES, LinearRegressor
-from fastfit.optimize._digested import Digested, digest_of, merged
-from fastfit.optimize._problem import Data
+from fastfit.optimize._digested import AnyData, Digested, digest_of, merged
 
 
 class IncrementalRegressor(LinearRegressor):
@@ -70,7 +70,14 @@ class IncrementalRegressor(LinearRegressor):
         """Say whether scikit-learn's metadata routing should pass `partial_fit` the weights."""
         return self._request("partial_fit", sample_weight)
 
-    def _fit(self, data: Data) -> Self:
+    def _fit_parts(self, parts: Parts) -> None:
+        self._fit(parts.first_pass(self._part_reader()._summarize_part).digested)
+
+    def _summarize_part(self, features: Features, y: ArrayLike, weights: ArrayLike) -> FirstPass:
+        data = self._check_data(features, y, weights)
+        return FirstPass(Digested(digest_of(data), features.labels, data.target_ndim))
+
+    def _fit(self, data: AnyData) -> Self:
         """Fit to rows or to a digest, and keep any moments."""
         raise NotImplementedError
 
@@ -89,7 +96,7 @@ class IncrementalRegressor(LinearRegressor):
 
     def _digested(self) -> Digested:
         labels = self._fitted_labels()
-        return Digested.of(
+        return Digested(
             self._moments, None if labels is None else list(labels), self._moments["target_ndim"]
         )
 
@@ -130,11 +137,11 @@ def _check_mergeable(ours: Features, theirs: Features) -> None:
     )
 
 
-def moments_of(data: Data, digest: Digest) -> Digest:
-    return digest | {"target_ndim": data.targets.ndim}
+def moments_of(data: AnyData, digest: Digest) -> Digest:
+    return digest | {"target_ndim": data.target_ndim}
 
 
-def kept_moments(data: Data, found: Digest | None = None) -> dict[str, Digest]:
+def kept_moments(data: AnyData, found: Digest | None = None) -> dict[str, Digest]:
     """Return the fitted attribute that lets `partial_fit` go on, if there are moments."""
     digest = data.digest if isinstance(data, Digested) else found
     return {"_moments": moments_of(data, digest)} if digest else {}

@@ -1,7 +1,7 @@
 """Ordinary least squares and ridge regression."""
 
 import itertools
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,12 +15,23 @@ from fastfit._validation.parameters import (
     check_reals,
 )
 from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
-from fastfit.optimize._digested import Digested
-from fastfit.optimize._losses import squared_loss
-from fastfit.optimize._problem import Data, Penalty, least_squares, solve
+from fastfit.optimize._digested import AnyData, Digested
+from fastfit.optimize._driver import solve
+from fastfit.optimize._families import SQUARED
+from fastfit.optimize._normal_equations import least_squares
+from fastfit.optimize._penalty import Penalty
 from fastfit.optimize._settings import Settings, choose_solver, make_settings, own_solver, to_seed
 
 _SKLEARN_SOLVERS = ("svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga")
+
+
+class _Iterated(NamedTuple):
+    """The fields of the core's `LeastSquares` that the general solvers can give."""
+
+    coef: Floats
+    intercept: Floats
+    passes: list[int]
+    digest: None = None
 
 
 class _LeastSquares(IncrementalRegressor):
@@ -32,21 +43,20 @@ class _LeastSquares(IncrementalRegressor):
         positive = check_flag(self.positive, "positive")
         if positive and solver == "lbfgs":  # scikit-learn's only solver for positive coefficients.
             solver = "auto"
-        return choose_solver(solver, "squared", "squared", 0, 0, positive)
+        return choose_solver(solver, SQUARED, Penalty(positive=positive))
 
-    def _iterate(self, data: Data, alphas: list[float], settings: Settings) -> dict[str, Any]:
+    def _iterate(self, data: AnyData, alphas: list[float], settings: Settings) -> _Iterated:
         """Fit each target by one of the general solvers."""
         results = []
         for k, alpha in zip(range(data.target_count), itertools.cycle(alphas)):
             penalty = Penalty(l2=alpha / data.total_weight(), positive=self.positive)
             with self._warning_about_target(data, k):
-                results.append(solve(data.target(k), squared_loss(), penalty, settings))
-        return {
-            "coef": np.array([result.coef for result in results]),
-            "intercept": np.array([result.intercept for result in results]),
-            "passes": [result.n_iter for result in results],
-            "rank": -1,
-        }
+                results.append(solve(data.target(k), SQUARED, penalty, settings))
+        return _Iterated(
+            np.array([result.coef for result in results]),
+            np.array([result.intercept for result in results]),
+            [result.n_iter for result in results],
+        )
 
 
 class LinearRegression(_LeastSquares):
@@ -111,20 +121,28 @@ class LinearRegression(_LeastSquares):
             check_integer(self.n_jobs, "n_jobs", -(2**31))
         return self._choose_solver("auto"), cutoff
 
-    def _fit(self, data: Data) -> Self:
+    def _fit(self, data: AnyData) -> Self:
         solver, cutoff = self._check_parameters(data.target_count, data.features.cols)
+        solution: core.LeastSquares | _Iterated
+        fitted: dict[str, Any] = {}
         if solver == "normal":
-            found = least_squares(data, 0.0, cutoff, keep_root=True)
+            solution = least_squares(data, 0.0, cutoff, keep_root=True)
+            if solution.rank >= 0:
+                count = min(data.features.rows, data.features.cols)
+                fitted = {
+                    "rank_": solution.rank,
+                    "_singular": solution.root,
+                    "_singular_count": count,
+                }
         else:
-            found = self._iterate(data, [0.0], make_settings(solver, None, None))
-        fitted = {
-            "coef_": found["coef"][0] if data.targets.ndim == 1 else found["coef"],
-            "intercept_": self._intercept(data, found["intercept"]),
-        }
-        if found["rank"] >= 0:
-            count = min(data.features.rows, data.features.cols)
-            fitted |= {"rank_": found["rank"], "_singular": found["root"], "_singular_count": count}
-        self._set_fitted(data.features, **fitted, **kept_moments(data, found.get("digest")))
+            solution = self._iterate(data, [0.0], make_settings(solver, None, None))
+        self._set_fitted(
+            data.features,
+            coef_=solution.coef[0] if data.target_ndim == 1 else solution.coef,
+            intercept_=self._intercept(data, solution.intercept),
+            **fitted,
+            **kept_moments(data, solution.digest),
+        )
         return self
 
     @property
@@ -213,20 +231,21 @@ class Ridge(_LeastSquares):
             raise ConflictError(f"alpha has {len(alphas)} values, but y has {outputs} target(s).")
         return alphas, settings
 
-    def _fit(self, data: Data) -> Self:
+    def _fit(self, data: AnyData) -> Self:
         alphas, settings = self._check_parameters(data.target_count, data.features.cols)
         if isinstance(data, Digested):
             settings = make_settings(self._choose_solver("auto"), self.tol, self.max_iter)
+        solution: core.LeastSquares | _Iterated
         if settings.solver == "normal":
-            found = least_squares(data, alphas, tol=self.tol, max_iter=self.max_iter)
+            solution = least_squares(data, alphas, tol=self.tol, max_iter=self.max_iter)
         else:
-            found = self._iterate(data, alphas, settings)
+            solution = self._iterate(data, alphas, settings)
         self._set_fitted(
             data.features,
-            coef_=found["coef"][0] if len(found["coef"]) == 1 else found["coef"],
-            intercept_=self._intercept(data, found["intercept"]),
-            n_iter_=np.array(found["passes"]),
+            coef_=solution.coef[0] if data.target_count == 1 else solution.coef,
+            intercept_=self._intercept(data, solution.intercept),
+            n_iter_=np.array(solution.passes),
             solver_=settings.solver,
-            **kept_moments(data, found.get("digest")),
+            **kept_moments(data, solution.digest),
         )
         return self

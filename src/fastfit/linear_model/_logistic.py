@@ -1,153 +1,33 @@
 """Logistic regression for two or more classes."""
 
-import dataclasses
-import math
-from collections.abc import Mapping
-from typing import Any, Self
+import functools
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._parts import FirstPass, Parts, check_known_classes
 from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.arrays import check_rows, check_weights
-from fastfit._validation.features import check_features, list_some
-from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels
-from fastfit._validation.parameters import check_choice, check_flag, check_integer, check_real
-from fastfit.linear_model._base import LinearModel
-from fastfit.metrics import accuracy_score
-from fastfit.optimize._digested import Digested
-from fastfit.optimize._losses import Loss, logistic_loss, multinomial_loss
-from fastfit.optimize._problem import Data, Penalty, solve
-from fastfit.optimize._settings import Settings, choose_solver, make_settings, own_solver, to_seed
+from fastfit._validation.features import Features
+from fastfit._validation.labels import union_of_classes
+from fastfit._validation.parameters import check_choice, check_flag, check_real
+from fastfit.linear_model._classifier import LinearClassifier, SolverOptions, family_for
+from fastfit.optimize._data import Data
+from fastfit.optimize._digested import AnyData, Digested, digest_of
+from fastfit.optimize._driver import solve
+from fastfit.optimize._penalty import Penalty
 
-_SKLEARN_SOLVERS = ("liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 _MOST_SUMMED_L1 = 2500  # Each part sends a Hessian, of 50 MB at this size.
 
 
-@dataclasses.dataclass
-class SolverOptions:
-    """Checked options. The solver that runs, and so its defaults, depend on the problem."""
+class _ClassTotals(NamedTuple):
+    classes: Array
+    totals: Array
 
-    solver: str
-    tol: float | None
-    max_iter: int | None
-    seed: int
-
-    def settings(
-        self, loss: Loss, penalty: Penalty, start: tuple[Floats, Floats] | None = None
-    ) -> Settings:
-        solver = choose_solver(self.solver, loss.name, loss.kind, *penalty[:3])
-        return make_settings(solver, self.tol, self.max_iter, start=start, seed=self.seed)
-
-
-class LinearClassifier(LinearModel):
-    """A softmax over linear scores. For two classes, the first one's score is zero."""
-
-    classes_: Array
-    class_weight: Any
-    solver: str
-    tol: float | None
-    max_iter: int | None
-    random_state: Any
-
-    def decision_function(self, X: ArrayLike) -> Floats:
-        """Return the scores: shape (n,) for the second of two classes, else (n, classes)."""
-        scores = self._apply(core.predict, X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
-
-    def predict(self, X: ArrayLike) -> Array:
-        """Return each row's likeliest class, or the one that a saved ``threshold_`` gives."""
-        if "threshold_" in vars(self):
-            positions = self._decide(self.predict_proba(X))
-        else:
-            positions = self._apply(core.predict_classes, X)
-        return self.classes_.take(positions)
-
-    def predict_proba(self, X: ArrayLike) -> Floats:
-        """Return the probabilities, with a column for each of ``classes_``."""
-        return self._apply(core.predict_probabilities, X, False)
-
-    def predict_log_proba(self, X: ArrayLike) -> Floats:
-        """Return the probabilities' logarithms, finite however small the probability."""
-        return self._apply(core.predict_probabilities, X, True)
-
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> float:
-        """Return the accuracy of the predictions for X."""
-        return accuracy_score(y, self.predict(X), sample_weight=sample_weight)
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
-
-        return Tags(
-            estimator_type="classifier",
-            target_tags=TargetTags(required=True),
-            classifier_tags=ClassifierTags(),
-            input_tags=InputTags(sparse=True),
-        )
-
-    def _check_loaded_parameters(self) -> None:
-        super()._check_loaded_parameters()
-        if self.class_weight is not None:
-            self._class_weights(self.classes_, np.ones(len(self.classes_)))
-
-    def _check_solver(self) -> SolverOptions:
-        return SolverOptions(
-            own_solver(self.solver, _SKLEARN_SOLVERS),
-            None if self.tol is None else check_real(self.tol, "tol"),
-            None if self.max_iter is None else check_integer(self.max_iter, "max_iter", 0),
-            to_seed(self.random_state),
-        )
-
-    def _positive_position(self) -> int:
-        classes = self.classes_.tolist()
-        return int(classes.index(vars(self).get("positive_class_", classes[1])))
-
-    def _decide(self, probabilities: Floats) -> Array:
-        """Return the positions of the classes to predict."""
-        if len(self.classes_) > 2:
-            return np.asarray(probabilities.argmax(1))
-        if "threshold_" not in vars(self):
-            return (probabilities[:, 1] > probabilities[:, 0]).view(np.uint8)
-        positive = self._positive_position()
-        return np.asarray((probabilities[:, positive] >= self.threshold_) == positive).view(
-            np.uint8
-        )
-
-    def _check_labels(
-        self, y: ArrayLike, sample_weight: ArrayLike, rows: int
-    ) -> tuple[Labels, Array | None]:
-        labels = check_labels(self._single_target(y), "y", ANY_NUMBER)
-        check_rows(labels.values, "y", rows, "X")
-        return labels, check_weights(sample_weight, rows)
-
-    def _check_data(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike
-    ) -> tuple[Data, Array, Loss]:
-        """Return the data with class numbers and class weights, the classes, and their loss."""
-        features = check_features(X)
-        labels, weights = self._check_labels(y, sample_weight, features.rows)
-        classes, codes = labels.classes, labels.codes()
-        if self.class_weight is not None:
-            by_class = self._class_weights(classes, np.bincount(codes, weights))[codes]
-            weights = by_class if weights is None else by_class * weights
-        loss = loss_for(classes, None if weights is None else np.bincount(codes, weights))
-        fit_intercept = check_flag(self.fit_intercept, "fit_intercept")
-        return Data(features, codes, weights, fit_intercept), classes, loss
-
-    def _class_weights(self, classes: Array, totals: Array) -> Floats:
-        if not isinstance(self.class_weight, Mapping):
-            check_choice(self.class_weight, "class_weight", ("balanced", None))
-            return np.array([totals.sum() / len(totals) / (total or math.inf) for total in totals])
-        labels = classes.tolist()
-        # A fold may lack a class, so unknown keys are an error only if they leave one unweighted.
-        unknown = [label for label in self.class_weight if label not in labels]
-        if unknown and len(self.class_weight) - len(unknown) < len(labels):
-            raise ValueError(
-                f"class_weight has {list_some(unknown)}, but the classes are {list_some(labels)}."
-            )
-        return np.array(
-            [check_real(self.class_weight.get(c, 1), f"class_weight[{c!r}]") for c in labels]
-        )
+    def merged(self, other: "_ClassTotals") -> "_ClassTotals":
+        union_of_classes(self.classes, other.classes, "The parts")
+        classes, positions = np.unique(np.append(self.classes, other.classes), return_inverse=True)
+        return _ClassTotals(classes, np.bincount(positions, np.append(self.totals, other.totals)))
 
 
 class LogisticRegression(LinearClassifier):
@@ -236,19 +116,54 @@ class LogisticRegression(LinearClassifier):
         share = l1_share(self.penalty, self.l1_ratio)
         return 0.0 if self.penalty is None else strength, share, self._check_solver()
 
-    def _fit(self, data: Data, classes: Array, loss: Loss) -> Self:
-        strength, share, options = self._check_parameters(loss.outputs, data.features.cols)
+    def _fit_parts(self, parts: Parts) -> None:
+        reader = self._part_reader()
+        digested, (classes, totals) = parts.first_pass(reader._summarize_part)
+        by_class = None
+        if self.class_weight is not None:
+            by_class = self._class_weights(classes, totals)
+            totals = totals * by_class
+        family = family_for(classes, totals)
+        logs = np.log(np.maximum(totals / totals.sum(), 1e-12)) * self.fit_intercept
+        constants = np.diff(logs) if len(classes) == 2 else logs - logs.mean()
+        read = functools.partial(reader._read_part, classes.tolist(), by_class)
+        data = parts.with_passes(digested._replace(weight=totals.sum()), read, constants)
+        self._fit(data, classes, family)
+
+    def _summarize_part(self, features: Features, y: ArrayLike, weights: ArrayLike) -> FirstPass:
+        labels, checked = self._check_labels(y, weights, features.rows)
+        data = Data(features, labels.codes(), checked, self.fit_intercept)
+        totals = _ClassTotals(labels.classes, np.bincount(data.targets, checked).astype(float))
+        return FirstPass(Digested(digest_of(data, with_cross=False), features.labels, 1), totals)
+
+    def _read_part(
+        self,
+        classes: list[Any],
+        by_class: Floats | None,
+        features: Features,
+        y: ArrayLike,
+        weights: ArrayLike,
+    ) -> Data:
+        labels, checked = self._check_labels(y, weights, features.rows)
+        check_known_classes(labels.classes, classes)
+        codes = core.encode_labels(labels.coding(classes))
+        if by_class is not None:
+            checked = by_class[codes] if checked is None else by_class[codes] * checked
+        return Data(features, codes, checked, self.fit_intercept)
+
+    def _fit(self, data: AnyData, classes: Array, family: core.Family) -> Self:
+        strength, share, options = self._check_parameters(family.outputs, data.features.cols)
         alpha = strength / data.total_weight()
         penalty = Penalty(alpha * share, alpha * (1 - share))
         if isinstance(data, Digested):
-            options.solver, size = "auto", loss.outputs * data.features.cols
+            options.solver, size = "auto", family.outputs * data.features.cols
             if penalty.l1 and size > _MOST_SUMMED_L1:
                 raise ValueError(
                     f"An L1 fit in parts takes up to {_MOST_SUMMED_L1:,} coefficients, and this "
                     f"has {size:,}. Use l1_ratio=0, or fit in memory."
                 )
-        start = self._last_fit(self.warm_start, (loss.outputs, data.features.cols))
-        result = solve(data, loss, penalty, options.settings(loss, penalty, start))
+        start = self._last_fit(self.warm_start, (family.outputs, data.features.cols))
+        result = solve(data, family, penalty, options.settings(family, penalty, start))
         self._set_fitted(
             data.features,
             classes_=classes,
@@ -257,17 +172,6 @@ class LogisticRegression(LinearClassifier):
             n_iter_=np.array([result.n_iter], dtype=np.int32),
         )
         return self
-
-
-def loss_for(classes: Array, totals: Array | None) -> Loss:
-    """Check the classes' total weights, and return their loss."""
-    present = classes if totals is None else classes[totals > 0]
-    if len(present) < 2:
-        raise ValueError(
-            "A classifier needs rows of at least 2 classes with positive weight, but y has "
-            f"only one class or none: {present.tolist()}."
-        )
-    return logistic_loss() if len(classes) == 2 else multinomial_loss(len(classes))
 
 
 def l1_share(penalty: Any, l1_ratio: Any, name: str = "l1_ratio") -> float:

@@ -5,25 +5,23 @@ from typing import Any, Self
 
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_weights, to_array
 from fastfit._validation.features import Features, list_some, rows_as_given
 from fastfit._validation.parameters import check_choice, check_flag, check_integer, check_reals
+from fastfit.linear_model._classifier import LinearClassifier, SolverOptions
 from fastfit.linear_model._cross_validation import RULES, CrossValidation, choose, scored_folds
 from fastfit.linear_model._estimator import GroupedEstimator
-from fastfit.linear_model._folds import Fold, check_cv, has_class, held_out_losses
-from fastfit.linear_model._logistic import (
-    LinearClassifier,
-    LogisticRegression,
-    SolverOptions,
-    l1_share,
-)
+from fastfit.linear_model._folds import Fold, check_cv, has_class, held_out_deviances
+from fastfit.linear_model._logistic import LogisticRegression, l1_share
 from fastfit.linear_model._scorer import Scorer, check_scoring
 from fastfit.metrics import log_loss
-from fastfit.optimize._losses import Loss
-from fastfit.optimize._path import Grid, Path, follow
-from fastfit.optimize._problem import Data, Penalty
+from fastfit.optimize._data import Data
+from fastfit.optimize._driver import Grid
+from fastfit.optimize._path import Path, solve_path
+from fastfit.optimize._penalty import Penalty
 
 
 class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
@@ -112,8 +110,8 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
         groups: ArrayLike = None,
     ) -> Self:
         """Fit to X of shape (n, features) and labels y. Each of `groups` is held out whole."""
-        data, classes, loss = self._check_data(X, y, sample_weight)
-        Cs, ratios, options = self._check_parameters(loss.outputs, data.features.cols)
+        data, classes, family = self._check_data(X, y, sample_weight)
+        Cs, ratios, options = self._check_parameters(family.outputs, data.features.cols)
         # Class weights shape the fits, but the scores count rows as the user weighted them.
         scored = data._replace(weights=check_weights(sample_weight, data.features.rows))
         cv = CrossValidation(self, X, scored, groups, classes)
@@ -121,11 +119,11 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
         scorer = None if self.scoring == "neg_log_loss" else self._scorer(scored.weights, classes)
 
         shape = (len(cv.folds), len(ratios), len(Cs))
-        models = np.empty((*shape, loss.outputs, data.features.cols + 1))
+        models = np.empty((*shape, family.outputs, data.features.cols + 1))
         n_iter, rising = np.empty(shape, np.int32), np.argsort(Cs, kind="stable")
 
         def fit_fold(fold: Fold, r: int) -> Floats:
-            path = self._path(fold.training_data(data), loss, Cs[rising], ratios.item(r), options)
+            path = self._path(fold.training_data(data), family, Cs[rising], ratios.item(r), options)
             models[fold.number, r, rising] = _with_intercepts(path)
             n_iter[fold.number, r, rising] = path.n_iter
             return models[fold.number, r, :]
@@ -134,7 +132,8 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
             if not has_class(scored, classes, fold.test).any():
                 return np.nan
             if scorer is None:
-                return held_out_losses(scored, loss, fold.test, fits[..., :-1], fits[..., -1])
+                coefs, intercepts = fits[..., :-1], fits[..., -1]
+                return held_out_deviances(scored, family, fold.test, coefs, intercepts) / 2
             estimators = (_as_estimator(data.features, classes, values) for values in fits)
             return scorer.errors(estimators, X, data.targets, fold.test)
 
@@ -142,7 +141,7 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
         errors, r, c = cv.run(strengths, fit_fold, score_fold)
         if self.refit:
             C, ratio = Cs[c], ratios[r]
-            model = _with_intercepts(self._path(data, loss, Cs[[c]], ratio, options))[0]
+            model = _with_intercepts(self._path(data, family, Cs[[c]], ratio, options))[0]
         else:
             ks = np.flatnonzero(scored_folds(errors))
             rs, cs = np.transpose([choose(errors[..., [k]], strengths, "min") for k in ks])
@@ -202,11 +201,11 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
         return Scorer(self.scoring or LogisticRegression.score, weights, classes)
 
     def _path(
-        self, data: Data, loss: Loss, Cs: Floats, ratio: float, options: SolverOptions
+        self, data: Data, family: core.Family, Cs: Floats, ratio: float, options: SolverOptions
     ) -> Path:
         unit = Penalty(ratio, 1 - ratio, standardize=bool(self.standardize))
         grid = Grid(1 / (Cs * data.total_weight()))
-        return follow(data, loss, unit, grid, options.settings(loss, unit))
+        return solve_path(data, family, unit, grid, options.settings(family, unit))
 
     def _with_known_classes(self, data: Data, classes: Array, fold: Fold) -> Fold:
         """Drop the test rows of any class that the fold cannot learn.

@@ -20,7 +20,8 @@ from fastfit.linear_model._ridge_held_out import (
 )
 from fastfit.linear_model._scorer import Scorer, check_scoring
 from fastfit.metrics import r2_score
-from fastfit.optimize._problem import Data, least_squares
+from fastfit.optimize._data import Data
+from fastfit.optimize._normal_equations import least_squares
 
 
 class RidgeCV(GroupedEstimator, LinearRegressor):
@@ -109,8 +110,8 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
         solution = least_squares(data, alphas[best])
         self._set_fitted(
             data.features,
-            coef_=solution["coef"][0] if len(solution["coef"]) == 1 else solution["coef"],
-            intercept_=self._intercept(data, solution["intercept"]),
+            coef_=solution.coef[0] if len(solution.coef) == 1 else solution.coef,
+            intercept_=self._intercept(data, solution.intercept),
             alpha_=alphas[best] if len(best) > 1 else float(alphas[best[0]]),
             best_score_=scores if len(best) > 1 else float(scores[0]),
             **stored,
@@ -196,7 +197,7 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
 
 
 def _as_estimator(data: Data, coef: Floats, intercept: Floats) -> Ridge:
-    if data.targets.ndim == 1:
+    if data.target_ndim == 1:
         coef, intercept = coef[0], intercept[0]
     model = Ridge()
     model._set_fitted(data.features, coef_=coef, intercept_=intercept)

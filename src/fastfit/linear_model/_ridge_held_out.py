@@ -9,7 +9,8 @@ from fastfit._validation.features import list_some
 from fastfit.exceptions import AccuracyWarning
 from fastfit.linear_model._folds import held_out_scores
 from fastfit.linear_model._groups import Groups, assign_groups
-from fastfit.optimize._problem import Data, least_squares
+from fastfit.optimize._data import Data
+from fastfit.optimize._normal_equations import least_squares
 
 # A row with this share of the largest weight and of the least alpha has a leverage under 1e-6 up
 # to a length of 1e5, so the fit with it is the fit without it.
@@ -25,7 +26,7 @@ def fit_alphas(data: Data, alphas: Floats) -> tuple[Floats, Floats]:
     # A copy of the targets for each alpha lets one pass over X serve them all.
     copies = np.broadcast_to(y[:, None], (len(y), *shape)).reshape(len(y), -1)
     solution = least_squares(data._replace(targets=copies), alphas.repeat(y.shape[1]))
-    return solution["coef"].reshape(*shape, -1), solution["intercept"].reshape(shape)
+    return solution.coef.reshape(*shape, -1), solution.intercept.reshape(shape)
 
 
 def predict_rows(data: Data, rows: Array, coefs: Floats, intercepts: Floats) -> Floats:

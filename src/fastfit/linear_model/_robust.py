@@ -1,21 +1,36 @@
 """Regressions that outliers in y do not dominate: Huber, quantile and median."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._parts import FirstPass, Parts
 from fastfit._typing import Array, ArrayLike
+from fastfit._validation.features import Features
 from fastfit._validation.parameters import check_flag, check_integer, check_real
 from fastfit.linear_model._base import LinearRegressor
-from fastfit.optimize._digested import Digested
-from fastfit.optimize._losses import Loss, quantile_loss
-from fastfit.optimize._problem import Data, Penalty, solve
+from fastfit.optimize._digested import AnyData, Digested, digest_of
+from fastfit.optimize._driver import solve
+from fastfit.optimize._families import linear_scores, named_family
+from fastfit.optimize._penalty import Penalty
 from fastfit.optimize._result import report, to_result
 from fastfit.optimize._settings import Settings, choose_solver, make_settings, own_solver
 
 _SKLEARN_SOLVERS = ("highs", "highs-ds", "highs-ipm", "interior-point", "revised simplex")
+
+
+class _Location(NamedTuple):
+    """The median of y in a part, and a typical distance from it."""
+
+    rows: int
+    median: float
+    spread: float
+
+    def merged(self, other: "_Location") -> "_Location":
+        # The largest part's median is as good a centre as the whole's, and needs no rows.
+        return other if other.rows > self.rows else self
 
 
 class HuberRegressor(LinearRegressor):
@@ -86,30 +101,41 @@ class HuberRegressor(LinearRegressor):
     def _check_parameters(self, outputs: int, features: int) -> tuple[float, float, Settings]:
         check_flag(self.warm_start, "warm_start")
         epsilon, alpha = check_real(self.epsilon, "epsilon", 1), check_real(self.alpha, "alpha")
-        solver = choose_solver(self.solver, "huber", "curved", 0, alpha, False)
+        solver = choose_solver(self.solver, named_family("huber", delta=epsilon), Penalty(l2=alpha))
         max_iter = 200 if self.max_iter is None else self.max_iter
         return epsilon, alpha, make_settings(solver, self.tol, max_iter)
 
-    def _fit(self, data: Data) -> Self:
+    def _fit_parts(self, parts: Parts) -> None:
+        reader = self._part_reader()
+        digested, (_, median, spread) = parts.first_pass(reader._summarize_part)
+        self._fit(parts.with_passes(digested, reader._check_data, [median], median, spread))
+
+    def _summarize_part(self, features: Features, y: ArrayLike, weights: ArrayLike) -> FirstPass:
+        data = self._check_data(features, y, weights)
+        digest = digest_of(data, with_cross=False)
+        location = _Location(features.rows, *data.run(core.locate_targets, digest))
+        return FirstPass(Digested(digest, features.labels, 1), location)
+
+    def _fit(self, data: AnyData) -> Self:
         epsilon, alpha, settings = self._check_parameters(1, data.features.cols)
         if isinstance(data, Digested):
             settings = make_settings("auto", self.tol, settings.max_iter)
         if start := self._last_fit(self.warm_start, (data.features.cols,)):
             settings = settings._replace(start=start)
         scale = getattr(self, "scale_", 0.0) if start else 0.0
-        found = data.run(core.joint_huber, epsilon, alpha, scale, settings)
-        report(found, settings, data.features)
-        result = to_result(found, settings)
+        fit = data.run(core.fit_joint_huber, epsilon, alpha, scale, settings.request(Penalty()))
+        report([fit.outcome], settings, data.features)
+        result = to_result(fit.coef, fit.intercept, fit.outcome, settings.solver)
         fitted = {
             "coef_": result.coef,
             "intercept_": result.intercept,
-            "scale_": found["scale"],
+            "scale_": fit.scale,
             "n_iter_": result.n_iter,
         }
         if not isinstance(data, Digested):
-            residuals = core.predict(data.features.data, result.coef, result.intercept)
+            residuals = linear_scores(data.features.data, result.coef, result.intercept)
             residuals -= data.targets
-            fitted["outliers_"] = np.abs(residuals, out=residuals) > epsilon * found["scale"]
+            fitted["outliers_"] = np.abs(residuals, out=residuals) > epsilon * fit.scale
         self._set_fitted(data.features, **fitted)
         return self
 
@@ -120,12 +146,10 @@ class _PinballRegressor(LinearRegressor):
 
     def _problem(
         self, quantile: float, alpha: float, max_iter: int | None
-    ) -> tuple[Loss, Penalty, Settings]:
-        loss = quantile_loss(quantile)
-        solver = choose_solver(
-            own_solver(self.solver, _SKLEARN_SOLVERS), loss.name, loss.kind, alpha, 0, False
-        )
-        return loss, Penalty(l1=alpha), make_settings(solver, None, max_iter)
+    ) -> tuple[core.Family, Penalty, Settings]:
+        family, penalty = named_family("quantile", quantile=quantile), Penalty(l1=alpha)
+        solver = choose_solver(own_solver(self.solver, _SKLEARN_SOLVERS), family, penalty)
+        return family, penalty, make_settings(solver, None, max_iter)
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
         """Fit to X of shape (n, features) and y of shape (n,)."""
@@ -183,7 +207,9 @@ class QuantileRegressor(_PinballRegressor):
     ) -> None:
         self._store_parameters(locals())
 
-    def _check_parameters(self, outputs: int, features: int) -> tuple[Loss, Penalty, Settings]:
+    def _check_parameters(
+        self, outputs: int, features: int
+    ) -> tuple[core.Family, Penalty, Settings]:
         options = {} if self.solver_options is None else self.solver_options
         if not isinstance(options, Mapping):
             raise TypeError(f"solver_options must be a dict; got {options!r}.")
@@ -206,5 +232,7 @@ class LADRegressor(_PinballRegressor):
     def __init__(self, *, fit_intercept: bool = True, solver: str = "auto") -> None:
         self._store_parameters(locals())
 
-    def _check_parameters(self, outputs: int, features: int) -> tuple[Loss, Penalty, Settings]:
+    def _check_parameters(
+        self, outputs: int, features: int
+    ) -> tuple[core.Family, Penalty, Settings]:
         return self._problem(0.5, 0.0, None)

@@ -1,65 +1,80 @@
 """Data that the solvers know by its moments, in place of its rows."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Concatenate, NamedTuple, TypeAlias
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._typing import Digest
 from fastfit._validation.features import Features
-from fastfit.optimize._problem import Data
+from fastfit.optimize._data import Arguments, Data, Result
 
 _SCALE, _SQUARES = 1, 3  # Rows of a digest's "columns".
 _OVERFLOW = "The values of X and y make the result overflow float64; rescale them."
 
 
-class Digested(Data):
-    """Its `features.data` is what the core takes for X, and `targets` has a shape but no rows."""
+class Digested(NamedTuple):
+    """It has `Data`'s methods."""
 
-    @classmethod
-    def of(
-        cls, digest: Digest, labels: list[Any] | None, target_ndim: int, **passes: Any
-    ) -> "Digested":
-        """Wrap a digest. `passes` are the further keys that other losses than the squared need."""
-        cols = len(digest["epsilons"])
-        source: Any = {"digest": digest, **passes}
-        targets = np.empty((0, digest["columns"].shape[1] - cols - 1)[:target_ndim])
-        return cls(Features(source, digest["rows"], cols, labels), targets, None, digest["centre"])
+    digest: Digest
+    labels: list[Any] | None
+    target_ndim: int
+    # For a loss that needs passes over the parts, which may weight them otherwise than the digest.
+    parts: core.Source | None = None
+    weight: float | None = None
 
     @property
-    def digest(self) -> Digest:
-        return self._for_core["digest"]  # type: ignore[no-any-return]
+    def features(self) -> Features:
+        """The shape and labels of X, with no columns of data."""
+        return Features([], self.digest["rows"], len(self.digest["epsilons"]), self.labels)
 
     @property
-    def _for_core(self) -> Any:
-        return self.features.data
+    def fit_intercept(self) -> bool:
+        return bool(self.digest["centre"])
+
+    @property
+    def target_count(self) -> int:
+        return int(self.digest["columns"].shape[1]) - self.features.cols - 1
 
     def total_weight(self) -> float:
-        return float(
-            self._for_core.get("weight", self.digest["columns"][_SQUARES, self.features.cols])
-        )
+        return self.weight or float(self.digest["columns"][_SQUARES, self.features.cols])
+
+    def weighted_rows(self) -> int:
+        return self.features.rows
 
     def target(self, k: int) -> "Digested":
-        if self.targets.ndim == 1:
+        if self.target_ndim == 1:
             return self
-        digest, kept = self.digest, [*range(self.features.cols + 1), self.features.cols + 1 + k]
-        part = {"columns": digest["columns"][:, kept], "cross": digest["cross"][np.ix_(kept, kept)]}
-        return self.of(digest | part, self.features.labels, 1)
+        ones = self.features.cols
+        kept = [*range(ones + 1), ones + 1 + k]
+        columns, cross = self.digest["columns"][:, kept], self.digest["cross"][np.ix_(kept, kept)]
+        return Digested(self.digest | {"columns": columns, "cross": cross}, self.labels, 1)
 
     def null_objective(self) -> float:
         scale, squares = self.digest["columns"][[_SCALE, _SQUARES], -1]
         return float(squares / self.total_weight() / scale / scale / 2)
 
-    def run(self, solver: Any, *arguments: Any) -> Any:
+    def without_offset(self) -> "Digested":
+        return self
+
+    def run(
+        self,
+        function: Callable[Concatenate[core.Source, Arguments], Result],
+        *arguments: Arguments.args,
+        **options: Arguments.kwargs,
+    ) -> Result:
         try:
-            return solver(self._for_core, self.targets, None, self.fit_intercept, *arguments)
+            return function(self.parts or core.Source.of_digest(self.digest), *arguments, **options)
         except core.NonFiniteError:
             raise ValueError(_OVERFLOW) from None
 
 
+AnyData: TypeAlias = Data | Digested
+
+
 def digest_of(data: Data, with_cross: bool = True) -> Digest:
-    digest: Digest = data.run(core.digest_rows, with_cross)
-    return digest
+    return data.run(core.digest_rows, with_cross)
 
 
 def merged(first: Digest, second: Digest) -> Digest:

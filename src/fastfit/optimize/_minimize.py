@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.arrays import as_vector, check_weights, to_numbers
 from fastfit._validation.features import check_features
 from fastfit._validation.parameters import check_flag, check_integer, check_real, check_values
-from fastfit.optimize._losses import Loss, check_loss
-from fastfit.optimize._problem import Data, Penalty, solve
+from fastfit.optimize._data import Data
+from fastfit.optimize._driver import solve
+from fastfit.optimize._families import check_family
+from fastfit.optimize._penalty import check_penalty
 from fastfit.optimize._result import MinimizeResult
 from fastfit.optimize._settings import choose_solver, make_settings, to_seed
 
@@ -95,13 +98,13 @@ def minimize(
     >>> round(result.intercept, 12), result.coef.round(12)
     (1.0, array([2.]))
     """
-    data, checked = check_problem(X, y, loss, quantile, delta, sample_weight, offset, fit_intercept)
+    data, family = check_problem(X, y, loss, quantile, delta, sample_weight, offset, fit_intercept)
     penalty = check_penalty(alpha, l1_ratio, positive, penalty_factor, data.features.cols)
     penalty = penalty._replace(l2=penalty.l2 + check_real(weight_decay, "weight_decay"))
     if learning_rate is not None:
         learning_rate = check_real(learning_rate, "learning_rate", ends="()")
         solver = "gd" if solver == "auto" else solver
-    solver = choose_solver(solver, checked.name, checked.kind, *penalty[:3])
+    solver = choose_solver(solver, family, penalty)
     if learning_rate is not None and solver not in ("gd", "sgd", "subgradient"):
         raise ValueError(
             f"Solver {solver!r} has no learning_rate; 'gd', 'sgd' and 'subgradient' do."
@@ -110,7 +113,7 @@ def minimize(
         solver,
         tol,
         max_iter,
-        start=check_start(coef_init, intercept_init, checked.outputs, data.features.cols),
+        start=check_start(coef_init, intercept_init, family.outputs, data.features.cols),
         learning_rate=learning_rate,
         decay=check_real(learning_rate_decay, "learning_rate_decay"),
         momentum=check_real(momentum, "momentum", 0, 1),
@@ -118,7 +121,7 @@ def minimize(
         seed=to_seed(random_state),
         accelerate=check_flag(accelerate, "accelerate"),
     )
-    return solve(data, checked, penalty, settings, check_callback(callback))
+    return solve(data, family, penalty, settings, check_callback(callback))
 
 
 def check_callback(callback: Any) -> Any:
@@ -136,26 +139,16 @@ def check_problem(
     sample_weight: ArrayLike,
     offset: ArrayLike,
     fit_intercept: Any,
-) -> tuple[Data, Loss]:
+) -> tuple[Data, core.Family]:
     features = check_features(X)
-    checked, targets = check_loss(loss, y, features.rows, quantile, delta)
+    family, targets = check_family(loss, y, features.rows, quantile=quantile, delta=delta)
     if offset is not None:
-        if checked.outputs > 1:
-            raise ValueError("offset is not supported with the multinomial loss.")
+        if family.outputs > 1:
+            raise ValueError(f"offset is not supported with the {family.name} loss.")
         offset = as_vector(to_numbers(offset, "offset"), "offset", features.rows)
     weights = check_weights(sample_weight, features.rows)
     data = Data(features, targets, weights, check_flag(fit_intercept, "fit_intercept"), offset)
-    return data, checked
-
-
-def check_penalty(
-    alpha: Any, l1_ratio: Any, positive: Any, factors: ArrayLike, cols: int
-) -> Penalty:
-    strength, share = check_real(alpha, "alpha"), check_real(l1_ratio, "l1_ratio", 0, 1, "[]")
-    penalty = Penalty(strength * share, strength * (1 - share), check_flag(positive, "positive"))
-    if factors is None:
-        return penalty
-    return penalty._replace(factors=check_values(factors, "penalty_factor", (cols,), least=0))
+    return data, family
 
 
 def check_start(
@@ -164,11 +157,9 @@ def check_start(
     if coef is None and intercept is None:
         return None
     shape = (outputs,) if outputs > 1 else ()
+    coef = np.zeros((*shape, cols)) if coef is None else coef
+    intercept = np.zeros(shape) if intercept is None else intercept
     return (
-        np.zeros((*shape, cols))
-        if coef is None
-        else check_values(coef, "coef_init", (*shape, cols)),
-        np.zeros(outputs)
-        if intercept is None
-        else check_values(intercept, "intercept_init", shape),
+        check_values(coef, "coef_init", (*shape, cols)),
+        check_values(intercept, "intercept_init", shape),
     )

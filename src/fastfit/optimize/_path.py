@@ -3,20 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import to_numbers
-from fastfit._validation.features import Features, check_features
+from fastfit._validation.features import check_features
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.parameters import check_flag, check_integer, check_real, check_values
-from fastfit.optimize._losses import Loss
-from fastfit.optimize._minimize import check_callback, check_penalty, check_problem, check_start
-from fastfit.optimize._problem import Data, Penalty, descend, solve
-from fastfit.optimize._result import MinimizeResult, report, to_result
+from fastfit.optimize._data import Data
+from fastfit.optimize._driver import Callback, Grid, find_alphas, run_path, solve
+from fastfit.optimize._families import linear_scores
+from fastfit.optimize._minimize import check_callback, check_problem, check_start
+from fastfit.optimize._penalty import Penalty, check_penalty
+from fastfit.optimize._result import MinimizeResult, has_converged, report
 from fastfit.optimize._settings import Settings, choose_solver, make_settings
 
 
@@ -53,19 +55,10 @@ class Path:
         if features.cols != cols:
             raise ValueError(f"X has {features.cols} features, but the path has {cols}.")
         try:
-            scores = core.predict(features.data, self.coefs.reshape(-1, cols), self.intercepts)
+            scores = linear_scores(features.data, self.coefs.reshape(-1, cols), self.intercepts)
         except core.NonFiniteError:
             raise non_finite_error(X=features) from None
         return scores.reshape(features.rows, *self.intercepts.shape)
-
-
-class Grid(NamedTuple):
-    """Descending alphas or, if there are none, a count and a range. The core reads this tuple."""
-
-    alphas: Floats
-    size: int = 0
-    eps: float = 0.0
-    solve: bool = True
 
 
 def check_grid(alphas: ArrayLike, eps: Any) -> Grid:
@@ -127,104 +120,58 @@ def fit_path(
            [1.5],
            [3. ]])
     """
-    data, checked = check_problem(X, y, loss, quantile, delta, sample_weight, offset, fit_intercept)
+    data, family = check_problem(X, y, loss, quantile, delta, sample_weight, offset, fit_intercept)
     unit = check_penalty(1.0, l1_ratio, positive, penalty_factor, data.features.cols)
     unit = unit._replace(standardize=check_flag(standardize, "standardize"))
-    start = check_start(coef_init, intercept_init, checked.outputs, data.features.cols)
-    settings = path_settings(solver, checked, unit, tol, max_iter)._replace(start=start)
-    return follow(data, checked, unit, check_grid(alphas, eps), settings, check_callback(callback))
-
-
-def path_settings(solver: Any, loss: Loss, unit: Penalty, tol: Any, max_iter: Any) -> Settings:
-    # Coordinate descent keeps its model from one alpha to the next, so it serves ridge paths too.
-    prefers_cd = solver == "auto" and loss.kind in ("squared", "curved")
-    return make_settings(
-        choose_solver("cd" if prefers_cd else solver, loss.name, loss.kind, *unit[:3]),
-        tol,
-        max_iter,
+    start = check_start(coef_init, intercept_init, family.outputs, data.features.cols)
+    settings = path_settings(solver, family, unit, tol, max_iter)._replace(start=start)
+    return solve_path(
+        data, family, unit, check_grid(alphas, eps), settings, check_callback(callback)
     )
 
 
-def find_alphas(
-    data: Data, loss: Loss, unit: Penalty, grid: Grid, folds: core.FoldMoments | None = None
-) -> Floats:
-    if len(grid.alphas):
-        return grid.alphas
-    settings = make_settings("cd", None, None)
-    if loss.kind == "kinked":  # The core's own null fit needs a smooth loss.
-        null = solve(
-            data,
-            loss,
-            unit._replace(l1=1e100, l2=0.0, positive=False),
-            make_settings("interior", None, None),
-        )
-        settings = settings._replace(start=(null.coef, null.intercept))
-    found = descend(data, loss, unit, grid._replace(solve=False), settings, moments=folds)
-    return np.asarray(found["alphas"])
+def path_settings(
+    solver: Any, family: core.Family, unit: Penalty, tol: Any, max_iter: Any
+) -> Settings:
+    # Coordinate descent keeps its model from one alpha to the next, so it serves ridge paths too.
+    if solver == "auto" and family.has_curvature:
+        solver = "cd"
+    return make_settings(choose_solver(solver, family, unit), tol, max_iter)
 
 
-def follow(
+def solve_path(
     data: Data,
-    loss: Loss,
+    family: core.Family,
     unit: Penalty,
     grid: Grid,
     settings: Settings,
-    callback: Callable[[MinimizeResult], Any] | None = None,
+    callback: Callback = None,
 ) -> Path:
     """Fit the path of `unit`, the penalty at alpha = 1."""
-    shape = (loss.outputs,) if loss.outputs > 1 else ()
-    alphas = grid.alphas if settings.solver == "cd" else find_alphas(data, loss, unit, grid)
-    coefs, intercepts, rows = np.empty((0, *shape, data.features.cols)), np.empty((0, *shape)), []
-    # An alpha of zero leaves a smooth problem, which other solvers do exactly.
-    penalised = grid._replace(alphas=alphas[alphas > 0])
-    if settings.solver == "cd" and (len(penalised.alphas) or not len(alphas)):
-        relay = None if callback is None else lambda found: callback(to_result(found, settings))
-        found = descend(data, loss, unit, penalised, settings, relay)
-        report_path(found, settings, data.features)
-        alphas = alphas if len(alphas) else found["alphas"]
-        coefs = found["coefs"].reshape(-1, *coefs.shape[1:])
-        intercepts = found["intercepts"].reshape(-1, *shape)
-        rows = [
-            (
-                r["optimality"],
-                r["objective"],
-                r["n_iter"],
-                r["stop"] == "converged" and not found["separated"],
-            )
-            for r in found["results"]
-        ]
-    for alpha in alphas[len(rows) :]:
-        if rows:
+    if settings.solver != "cd":
+        grid = Grid(find_alphas(data, family, unit, grid))
+    # The normal equations take one alpha at a time. So does an alpha of zero, which leaves a smooth
+    # problem that other solvers than coordinate descent do exactly.
+    alone = (grid.alphas == 0) | (settings.solver == "normal")
+    shape = (family.outputs,) if family.outputs > 1 else ()
+    alphas, figures = np.empty(0), []
+    coefs, intercepts = np.empty((0, *shape, data.features.cols)), np.empty((0, *shape))
+    if not len(alone) or not alone.all():
+        together = grid._replace(alphas=grid.alphas[~alone])
+        path = run_path(data, family, unit, together, settings, callback)
+        report(path.outcomes, settings, data.features)
+        alphas = path.alphas
+        coefs = path.coefs.reshape(-1, *shape, data.features.cols)
+        intercepts = path.intercepts.reshape(-1, *shape)
+        figures = [(o.optimality, o.objective, o.n_iter, has_converged(o)) for o in path.outcomes]
+    for alpha in grid.alphas[alone]:
+        if figures:
             settings = settings._replace(start=(coefs[-1], intercepts[-1]))
-        result = solve(data, loss, unit.times(alpha), settings, callback)
-        coefs, intercepts = (
-            np.append(coefs, [result.coef], 0),
-            np.append(intercepts, [result.intercept], 0),
-        )
-        rows.append((result.optimality, result.objective, result.n_iter, result.converged))
-    gaps, objectives, n_iter, converged = map(np.array, zip(*rows, strict=True))
-    features = data.features
-    return Path(
-        np.array(alphas),
-        coefs,
-        intercepts,
-        gaps,
-        objectives,
-        n_iter,
-        converged,
-        features.names,
-        features.labels,
-    )
-
-
-def report_path(found: dict[str, Any], settings: Settings, features: Features) -> None:
-    """Warn once, for the alpha that ended furthest from its optimum."""
-    worst = max(
-        found["results"],
-        key=lambda r: (
-            bool(r["unproven"]),
-            r["stop"] not in ("converged", "callback"),
-            r["optimality"],
-        ),
-    )
-    report(worst | {"separated": found["separated"]}, settings, features)
+        result = solve(data, family, unit.times(alpha), settings, callback)
+        alphas = np.append(alphas, alpha)
+        coefs = np.append(coefs, [result.coef], 0)
+        intercepts = np.append(intercepts, [result.intercept], 0)
+        figures.append((result.optimality, result.objective, result.n_iter, result.converged))
+    gaps, objectives, n_iter, converged = map(np.array, zip(*figures, strict=True))
+    names, labels = data.features.names, data.features.labels
+    return Path(alphas, coefs, intercepts, gaps, objectives, n_iter, converged, names, labels)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from fastfit import _fastfit_core as core
 from fastfit._signals import warn
 from fastfit._typing import Floats
 from fastfit._validation.features import Features, list_some
@@ -40,18 +41,25 @@ class MinimizeResult:
     solver: str
 
 
-def to_result(found: dict[str, Any], settings: Settings) -> MinimizeResult:
-    single = len(found["coef"]) == 1
+def to_result(
+    coef: Floats, intercept: Floats, outcome: core.Outcome, solver: str
+) -> MinimizeResult:
+    """Make the result from the core's, which has a row of `coef` for each output."""
+    single = len(coef) == 1
     return MinimizeResult(
-        coef=found["coef"][0] if single else found["coef"],
-        intercept=float(found["intercept"][0]) if single else found["intercept"],
-        objective=found["objective"],
-        n_iter=found["n_iter"],
-        converged=found["stop"] == "converged" and not found["separated"],
-        optimality=found["optimality"],
-        history=found["history"],
-        solver=settings.solver,
+        coef=coef[0] if single else coef,
+        intercept=float(intercept[0]) if single else intercept,
+        objective=outcome.objective,
+        n_iter=outcome.n_iter,
+        converged=has_converged(outcome),
+        optimality=outcome.optimality,
+        history=outcome.history,
+        solver=solver,
     )
+
+
+def has_converged(outcome: core.Outcome) -> bool:
+    return outcome.stop == "converged" and not outcome.separated
 
 
 def name_columns(columns: list[int], features: Features) -> str:
@@ -62,25 +70,30 @@ def name_columns(columns: list[int], features: Features) -> str:
     return f"{word} {list_some(columns)} of X (counted from 0)"
 
 
-def report(found: dict[str, Any], settings: Settings, features: Features) -> None:
-    """Raise or warn, unless the solver converged or the callback stopped it."""
-    stop, solver = found["stop"], f"Solver {settings.solver!r}"
+def report(outcomes: list[core.Outcome], settings: Settings, features: Features) -> None:
+    """Raise or warn once, for the worst of a path's fits, unless all ended as they should."""
+    failed = [o for o in outcomes if o.separated or o.stop not in ("converged", "callback")]
+    if not failed:
+        return
+    diverged = [o for o in failed if o.stop == "diverged"]
+    worst = max(diverged[:1] or failed, key=lambda o: (o.separated, bool(o.unproven), o.optimality))
+    stop, solver = worst.stop, f"Solver {settings.solver!r}"
     if stop == "diverged":
-        if settings.learning_rate is None or found["n_iter"] == 0:
+        if settings.learning_rate is None or worst.n_iter == 0:
             raise ValueError(
                 "The objective is not finite at the starting point: check the loss, the starting "
                 "values and the size of y."
             )
         raise ValueError(
             f"{solver} diverged with learning_rate={settings.learning_rate}: the objective went "
-            f"from {found['history'][0]:.3g} to {found['objective']:.3g}. Lower the learning rate, "
+            f"from {worst.history[0]:.3g} to {worst.objective:.3g}. Lower the learning rate, "
             "or leave it unset to have the steps chosen for you."
         )
-    reached = f"optimality {found['optimality']:.1e} (tol={settings.tol:g})"
-    columns = name_columns(found["unproven"], features) if found["unproven"] else ""
+    reached = f"optimality {worst.optimality:.1e} (tol={settings.tol:g})"
+    columns = name_columns(worst.unproven, features) if worst.unproven else ""
     if columns:
         reached += f", with more to gain along {columns}"
-    if found["separated"]:
+    if worst.separated:
         warn(
             f"The data shows complete or quasi-complete separation: {columns or 'the intercept'} "
             "can predict some rows perfectly, so no finite coefficients are best and the size of "

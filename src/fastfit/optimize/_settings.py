@@ -2,13 +2,16 @@
 
 import functools
 import itertools
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit._typing import Floats
 from fastfit._validation.parameters import ConflictError, check_choice, check_integer, check_real
+from fastfit.optimize._penalty import Penalty
 
 
 class _Solver(NamedTuple):
@@ -18,13 +21,13 @@ class _Solver(NamedTuple):
     max_iter: int
 
 
-_CURVED = ("squared", "curved")
+_CURVED = ("quadratic", "curved")
 _SMOOTH = (*_CURVED, "gradient only")
 _ANY_PENALTY = ("L2", "L1", "positive")
 
 # In the order that "auto" prefers them where the problem is not smooth.
 _SOLVERS = {
-    "normal": _Solver(("squared",), ("L2",), 1e-8, 100),
+    "normal": _Solver(("quadratic",), ("L2",), 1e-8, 100),
     "gd": _Solver(_SMOOTH, ("L2",), 1e-8, 20_000),
     "sgd": _Solver(_SMOOTH, ("L2",), 1e-3, 1000),
     "newton": _Solver(_CURVED, ("L2",), 1e-8, 1000),
@@ -38,8 +41,6 @@ SOLVER_NAMES = ("auto", *_SOLVERS)
 
 
 class Settings(NamedTuple):
-    """The core reads these by name."""
-
     solver: str
     tol: float
     max_iter: int
@@ -50,6 +51,24 @@ class Settings(NamedTuple):
     batch_size: int = 32
     seed: int = 0
     accelerate: bool = True
+
+    def request(
+        self, unit: Penalty, callback: Callable[[core.Fit], Any] | None = None
+    ) -> core.Request:
+        """Return these for the core, with the penalty at alpha = 1."""
+        options = core.Options(
+            self.tol,
+            self.max_iter,
+            self.learning_rate,
+            self.decay,
+            self.momentum,
+            self.batch_size,
+            self.seed,
+            self.accelerate,
+        )
+        return core.Request(
+            self.solver, options, unit.l1, unit.l2, unit.standardize, self.start, callback
+        )
 
 
 def own_solver(solver: Any, aliases: tuple[str, ...]) -> str:
@@ -69,17 +88,25 @@ def _able_solvers(loss_kind: str, *used: bool) -> tuple[list[str], list[str]]:
     ]
 
 
-def choose_solver(
-    solver: Any, loss_name: str, loss_kind: str, l1: float, l2: float, positive: bool
-) -> str:
+def _kind_of(family: core.Family) -> str:
+    if family.has_curvature:
+        return "quadratic" if family.is_quadratic else "curved"
+    return "gradient only" if family.is_smooth else "kinked"
+
+
+def choose_solver(solver: Any, family: core.Family, penalty: Penalty) -> str:
     """Return the solver to run. ``"auto"`` stays where the core is to pick its own curvature."""
     check_choice(solver, "solver", SOLVER_NAMES)
-    needs, fitting = _able_solvers(loss_kind, bool(l2), bool(l1), bool(positive))
+    needs, fitting = _able_solvers(
+        _kind_of(family), bool(penalty.l2), bool(penalty.l1), bool(penalty.positive)
+    )
     if solver == "auto":
         return "auto" if "lbfgs" in fitting and "normal" not in fitting else fitting[0]
     if solver not in fitting:
         terms = ["positive=True" if need == "positive" else f"an {need} penalty" for need in needs]
-        problem = f"the {loss_name} loss" + (" with " + " and ".join(terms) if terms else "")
+        problem = f"the {family.name} loss"
+        if terms:
+            problem += " with " + " and ".join(terms)
         listed = ", ".join(map(repr, fitting))
         raise ConflictError(f"Solver {solver!r} cannot minimise {problem}. These can: {listed}.")
     return str(solver)

@@ -11,7 +11,7 @@ from fastfit._validation.finite import non_finite_error
 from fastfit._validation.parameters import check_integer
 from fastfit.linear_model._cross_validation import RULES, choose, scored_folds
 from fastfit.optimize import MinimizeResult, Path
-from fastfit.optimize._losses import check_loss
+from fastfit.optimize._families import named_family
 from fastfit.plot._axes import GUIDE, Axes, as_literal, labelled_axes
 
 _NAMED_LINES = 10  # The colours in matplotlib's cycle.
@@ -127,8 +127,8 @@ def losses(*, delta: float = 1.0, quantile: float = 0.75, ax: Axes | None = None
     ax = labelled_axes(ax, "Residual y − z; for the logistic loss, the margin", "Loss")
     labels = {"huber": f"huber, delta = {delta:g}", "quantile": f"quantile {quantile:g}"}
     for name in ("squared", "absolute", "huber", "quantile", "logistic"):
-        loss, _ = check_loss(name, [0, 1], 2, quantile, delta)
-        ax.plot(x, loss.core.evaluate(0 * x, -x)[0, : len(x)], label=labels.get(name, name))
+        family = named_family(name, quantile=quantile, delta=delta)
+        ax.plot(x, family.evaluate(0 * x, -x)[0, : len(x)], label=labels.get(name, name))
     ax.legend(loc="upper center")
     return ax
 

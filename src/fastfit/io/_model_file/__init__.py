@@ -16,7 +16,7 @@ from fastfit.io._model_file.json_values import MOST_BYTES, decode, encode
 from fastfit.io._model_file.table_model import with_table
 from fastfit.io._output import PathLike, replacing
 from fastfit.linear_model._base import TABLE_ATTRIBUTES
-from fastfit.linear_model._logistic import LinearClassifier
+from fastfit.linear_model._classifier import LinearClassifier
 from fastfit.optimize._digested import merged
 
 _ESTIMATORS = {name: cls for name, cls in vars(linear_model).items() if isinstance(cls, type)}

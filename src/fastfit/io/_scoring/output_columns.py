@@ -19,6 +19,12 @@ class OutputColumns:
             raise ValueError(f"Cannot keep {clashes[0]!r}: the scores take that name.")
         header, self.escaped_names = self._escape_formulas(pl.Series(keep + score_names))
         self._header = header.to_list()
+        if len(set(self._header)) < len(header):
+            name = header.filter(header.is_duplicated())[0]
+            raise ValueError(
+                f"Two kept columns would be named {name!r}, once the one that looks like a formula "
+                "has its apostrophe. Keep one of them, or write Parquet."
+            )
 
     def frame(self, kept: dict[str, pl.Series], scores: Array, counts: Counts) -> pl.DataFrame:
         columns = dict(kept)

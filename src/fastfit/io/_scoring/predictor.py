@@ -72,12 +72,10 @@ class Predictor:
 
     def predict(self, data: Design, rows: int) -> Array:
         """Return the predictions of a regressor, or the probabilities of a classifier."""
-        coef, intercept = self.model.coef_, self.model.intercept_
-        if rows == 0:
-            return np.empty((0, len(self.classes)) if self.classes else (0, *coef.shape[:-1]))
-        if self.classes:
-            return core.predict_probabilities(data, coef, intercept, False)
-        return core.predict(data, coef, intercept)
+        if rows > 0:
+            return np.asarray(self.model._means(data))
+        outputs = (len(self.classes),) if self.classes else self.model.coef_.shape[:-1]
+        return np.empty((0, *outputs))
 
 
 def _plain_numbers(names: Sequence[str]) -> list[dict[str, Any]]:

@@ -1,0 +1,169 @@
+#include <map>
+#include <string>
+
+#include "bindings/digests.hpp"
+#include "bindings/gil.hpp"
+#include "bindings/source.hpp"
+#include "model/penalties/elastic_net.hpp"
+#include "moments/fold_moments.hpp"
+#include "solvers/driver.hpp"
+
+namespace fastfit {
+namespace {
+
+using ModelArrays = std::pair<Doubles, Doubles>;
+
+Request make_request(const std::string& solver, const Options& options, double l1, double l2,
+                     bool standardize, const std::optional<ModelArrays>& start,
+                     const std::optional<py::function>& callback) {
+  static const std::map<std::string, Method> methods = {{"none", Method::none},
+                                                        {"cd", Method::cd},
+                                                        {"auto", Method::fastest},
+                                                        {"gd", Method::gd},
+                                                        {"sgd", Method::sgd},
+                                                        {"newton", Method::newton},
+                                                        {"lbfgs", Method::lbfgs},
+                                                        {"prox", Method::prox},
+                                                        {"subgradient", Method::subgradient},
+                                                        {"interior", Method::interior}};
+  Request request{methods.at(solver), options, {l1, l2}, standardize, std::nullopt, nullptr};
+  if (start) {
+    const auto& [coef, intercept] = *start;
+    request.start = copy_model(coef, intercept, coef.shape(coef.ndim() - 1));
+  }
+  if (callback) {
+    request.callback = [function = *callback](const Fit& fit) {
+      bool stop = false;
+      run_with_gil([&] { stop = py::bool_(function(Fit(fit))); });
+      return stop;
+    };
+  }
+  return request;
+}
+
+Options make_options(double tol, Index max_iter, std::optional<double> learning_rate, double decay,
+                     double momentum, Index batch_size, std::uint64_t seed, bool accelerate) {
+  return {.tol = tol,
+          .max_iter = max_iter,
+          .learning_rate = learning_rate,
+          .decay = decay,
+          .momentum = momentum,
+          .batch_size = batch_size,
+          .seed = seed,
+          .accelerate = accelerate};
+}
+
+const char* stop_name(const Result& result) {
+  const char* const names[] = {"running", "converged", "max_iter",        "callback",
+                               "stalled", "diverged",  "nearly_dependent"};
+  return names[static_cast<int>(result.stop)];
+}
+
+// The arrays are made once, and the coefficients are not copied.
+struct BoundPath {
+  py::array alphas;
+  py::array coefs;
+  py::array intercepts;
+  py::list outcomes;
+};
+
+BoundPath path(const BoundSource& source, const Family& family, const PenaltyForm& penalty,
+               const Request& request, const Grid& grid, std::optional<Moments> moments) {
+  Path found = without_gil([&] {
+    Setup setup(*source, family, penalty, request, grid.size(), std::move(moments));
+    return fit_path(setup, grid);
+  });
+  const Index outputs = family.traits.outputs;
+  return {to_array(found.alphas),
+          adopt(std::move(found.coefs)).reshape({grid.size(), outputs, source->shape().features()}),
+          to_array(found.intercepts).reshape({grid.size(), outputs}),
+          py::cast(std::move(found.results))};
+}
+
+py::array_t<double> alphas(const BoundSource& source, const Family& family,
+                           const PenaltyForm& penalty, const Request& request, const Grid& grid,
+                           std::optional<Moments> moments) {
+  return to_array(without_gil([&] {
+    Setup setup(*source, family, penalty, request, grid.size(), std::move(moments));
+    return find_alphas(setup, grid);
+  }));
+}
+
+// Null where the plan is to fit each fold on its rows.
+std::unique_ptr<FoldMoments> fold_moments(const BoundSource& source, const Family& family,
+                                          const py::list& groups, Index strengths) {
+  const Dataset& data = source->required_rows();
+  if (!suits_fold_moments({data, &data.x, family.traits, strengths}, std::ssize(groups)))
+    return nullptr;
+  std::vector<std::span<const Index>> lists;
+  for (const py::handle group : groups) {
+    lists.push_back(view_span<Index>(group));
+    const auto is_outside = [&](Index row) { return row < 0 || row >= data.rows(); };
+    if (std::ranges::any_of(lists.back(), is_outside))
+      throw py::value_error("a fold's row is out of range");
+  }
+  return without_gil([&] { return std::make_unique<FoldMoments>(data, lists); });
+}
+
+py::array_t<double> fold_errors(const FoldMoments& folds, Index group, const Doubles& coefs,
+                                const Doubles& intercepts) {
+  const Matrix models = copy_matrix(coefs);
+  Vector errors = copy_vector(intercepts);
+  if (std::ssize(errors) != models.cols()) throw py::value_error("each model needs an intercept");
+  for (Index k = 0; k < models.cols(); ++k)
+    errors[k] = folds.mean_squared_error(group, models.column(k), errors[k]);
+  return to_array(errors);
+}
+
+void bind_results(py::module_& module) {
+  py::class_<Result>(module, "Outcome")
+      .def_readonly("objective", &Result::objective)
+      .def_readonly("optimality", &Result::optimality)
+      .def_readonly("n_iter", &Result::iterations)
+      .def_readonly("separated", &Result::separated)
+      .def_readonly("unproven", &Result::unproven)
+      .def_property_readonly("stop", stop_name)
+      .def_property_readonly("history", [](const Result& r) { return to_array(r.history); });
+  py::class_<Fit>(module, "Fit")
+      .def_property_readonly("coef", [](const Fit& fit) { return to_array(fit.model.coef); })
+      .def_property_readonly("intercept",
+                             [](const Fit& fit) { return to_array(fit.model.intercept); })
+      .def_readonly("outcome", &Fit::result)
+      .def_readonly("scale", &Fit::scale);
+  py::class_<BoundPath>(module, "Path")
+      .def_readonly("alphas", &BoundPath::alphas)
+      .def_readonly("coefs", &BoundPath::coefs)
+      .def_readonly("intercepts", &BoundPath::intercepts)
+      .def_readonly("outcomes", &BoundPath::outcomes);
+}
+
+}  // namespace
+
+void bind_solvers(py::module_& module) {
+  bind_results(module);
+  py::class_<Options>(module, "Options").def(py::init(&make_options));
+  py::class_<Request>(module, "Request").def(py::init(&make_request));
+  py::class_<Grid>(module, "Grid").def(py::init([](const Doubles& given, Index count, double eps) {
+    return Grid{copy_vector(given), count, eps};
+  }));
+  py::class_<PenaltyForm>(module, "PenaltyForm")
+      .def_static("elastic_net",
+                  [](const Doubles& factors, bool positive) -> std::unique_ptr<PenaltyForm> {
+                    return std::make_unique<ElasticNet>(copy_vector(factors), positive);
+                  });
+  py::class_<Moments>(module, "Moments").def(py::init([](const py::dict& digest) {
+    return read_digest(digest).moments;
+  }));
+  py::class_<FoldMoments>(module, "FoldMoments")
+      .def("without", &FoldMoments::without)
+      .def("mean_squared_errors", fold_errors);
+  module.def("fold_moments", fold_moments);
+  module.def("fit_path", path);
+  module.def("find_alphas", alphas);
+  module.def("fit_joint_huber", [](const BoundSource& source, double epsilon, double alpha,
+                                   double scale, const Request& request) {
+    return without_gil([&] { return fit_joint_huber(*source, epsilon, alpha, scale, request); });
+  });
+}
+
+}  // namespace fastfit

@@ -1,0 +1,21 @@
+#include "model/objective.hpp"
+
+namespace fastfit {
+
+std::unique_ptr<Curvature> Objective::curvature(std::span<const double> point, Index every,
+                                                std::span<const double> ridge) const {
+  Matrix upper = hessian(point, every);
+  const Index size = upper.cols();
+  double typical = 0;
+  for (Index j = 0; j < size; ++j) typical += upper(j, j) / size;
+  for (Index j = 0; j < size; ++j) {
+    // A column that the sample all but missed gets a typical curvature, and so a step of sane size.
+    const double expected =
+        typical / square(coordinates_.unit_over_deviation(j % coordinates_.stride()));
+    if (every > 1 && upper(j, j) < 1e-3 * expected) upper(j, j) = expected;
+    upper(j, j) += ridge[j];
+  }
+  return std::make_unique<DenseCurvature>(std::move(upper));
+}
+
+}  // namespace fastfit

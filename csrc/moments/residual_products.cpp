@@ -1,0 +1,73 @@
+#include "moments/residual_products.hpp"
+
+#include <algorithm>
+
+#include "linalg/double_double.hpp"
+#include "runtime/partition.hpp"
+
+namespace fastfit {
+namespace {
+
+using Sums = std::vector<DoubleDouble>;
+
+Sums sum_chunk(const Dataset& data, const Scaling& unshifted,
+               const std::vector<const ScaledFit*>& fits, Range chunk) {
+  const Index cols = data.ones() + 1;
+  const Index capacity = std::min(padded(chunk.size()), kPanelRows);
+  Panel panel(capacity, data.width());
+  Matrix block(capacity + kStrip, padded(data.width()));
+  Matrix lanes(2 * kStrip, cols * std::ssize(fits));
+  for_each_block(chunk, kPanelRows, [&](Range rows) {
+    double weights[kPanelRows] = {};
+    double counted[kPanelRows] = {};
+    for (Index i = 0; i < rows.size(); ++i) weights[i] = 1;
+    if (data.weights) kernels().to_doubles(data.weights->from(rows.begin), rows.size(), weights);
+    for (Index i = 0; i < rows.size(); ++i) counted[i] = weights[i] > 0 ? 1 : 0;
+    const Strips strips = panel.view(rows.size(), {0, data.width()});
+    data.pack(rows, {0, data.width()}, unshifted, counted, strips);
+    kernels().unpack(strips, block.data(), block.rows());
+    for (Index k = 0; k < std::ssize(fits); ++k) {
+      kernels().residual_products({block.data(), block.rows(), cols}, padded(rows.size()),
+                                  fits[k]->coef.data(), fits[k]->low.data(),
+                                  &block(0, data.target(fits[k]->target)), weights,
+                                  &lanes(0, k * cols));
+    }
+  });
+  Sums sums(lanes.cols());
+  for (Index j = 0; j < lanes.cols(); ++j) {
+    for (Index lane = 0; lane < kStrip; ++lane)
+      sums[j].merge({lanes(lane, j), lanes(kStrip + lane, j)});
+  }
+  return sums;
+}
+
+}  // namespace
+
+std::vector<Vector> residual_products(const Dataset& data, const ColumnSummary& summary,
+                                      const std::vector<const ScaledFit*>& fits) {
+  // Subtracting a shift would round; it comes off the sums instead.
+  Scaling unshifted = summary.scaling;
+  std::ranges::fill(unshifted.shift, 0.0);
+  const Index cols = data.ones() + 1;
+  const Sums sums = reduce_chunks(
+      partition_by_cost(data.rows(), 2 * cols * std::ssize(fits), 4 * kPanelRows),
+      [&](Range chunk) { return sum_chunk(data, unshifted, fits, chunk); },
+      [](Sums& total, const Sums& part) {
+        for (Index j = 0; j < std::ssize(total); ++j) total[j].merge(part[j]);
+      });
+  std::vector<Vector> results(fits.size(), Vector(cols));
+  for (Index k = 0; k < std::ssize(fits); ++k) {
+    const DoubleDouble total = sums[k * cols + data.ones()];
+    for (Index j = 0; j < cols; ++j) {
+      DoubleDouble product = sums[k * cols + j];
+      const double shift = summary.scaling.shift[j] * summary.scaling.scale[j];
+      product.add_product(-shift, total.high);
+      product.add_product(-shift, total.low);
+      product.add_product(-summary.offset[j], total.value());
+      results[k][j] = product.value();
+    }
+  }
+  return results;
+}
+
+}  // namespace fastfit

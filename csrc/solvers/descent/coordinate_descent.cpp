@@ -1,0 +1,114 @@
+#include "solvers/descent/coordinate_descent.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "design/gram.hpp"
+#include "model/quadratic_objective.hpp"
+#include "solvers/descent/column_descent.hpp"
+#include "solvers/descent/gram_descent.hpp"
+#include "solvers/plan.hpp"
+
+namespace fastfit {
+
+CoordinateDescent::CoordinateDescent(std::unique_ptr<Objective> objective,
+                                     const Coordinates& coordinates, const LossTraits& loss,
+                                     Vector start)
+    : coordinates_(coordinates),
+      traits_(loss),
+      objective_(std::move(objective)),
+      model_(std::make_unique<GramDescent>(*objective_)),
+      x_(std::move(start)),
+      loss_at_x_(objective_->evaluate(x_, 1)) {}
+
+CoordinateDescent::CoordinateDescent(const Dataset& data, const Coordinates& coordinates,
+                                     const Task& task, Vector start)
+    : coordinates_(coordinates), traits_(task.loss), x_(std::move(start)) {
+  const bool stores_hessian = plan_for({data, &data.x, traits_}).stores_hessian;
+  if (stores_hessian && traits_.is_quadratic) {
+    const Scaling& scaling = coordinates.scaling();
+    objective_ = std::make_unique<QuadraticObjective>(
+        moments_from_gram(data, scaling, gram_matrix(data, scaling)), coordinates);
+  } else {
+    objective_ = std::make_unique<LinearObjective>(data, coordinates, task.family);
+  }
+  if (stores_hessian) {
+    model_ = std::make_unique<GramDescent>(*objective_);
+  } else {
+    model_ = std::make_unique<ColumnDescent>(data, coordinates, task.family);
+  }
+  loss_at_x_ = objective_->evaluate(x_, 1);
+}
+
+// Backtracks until the objective falls by a share of what the model's linear part promises.
+bool CoordinateDescent::step_towards(const Problem& problem, const Point& from,
+                                     const Vector& target) {
+  const Vector direction = moved(target, -1, from.x);
+  const double l1 = problem.penalty.kinked_value(from.x);
+  const double promised = dot(from.gradient, direction) + problem.penalty.kinked_value(target) - l1;
+  double step = 1;
+  for (int tries = 0; tries < 40; ++tries, step /= 3) {
+    Vector x = tries == 0 ? target : moved(from.x, step, direction);
+    if (x == from.x) return false;
+    Evaluation loss = objective_->evaluate(x, 1);
+    const double change =
+        problem.add_ridge(loss, x).value + problem.penalty.kinked_value(x) - from.value - l1;
+    if (!traits_.is_quadratic && !(change <= 0.01 * step * promised + problem.noise(from))) {
+      wasted_passes_ += 2;
+      continue;
+    }
+    if (!traits_.is_quadratic)
+      model_->learn(moved(x, -1, x_), moved(loss.gradient, -1, loss_at_x_.gradient));
+    x_ = std::move(x);
+    loss_at_x_ = std::move(loss);
+    return true;
+  }
+  return false;
+}
+
+Result CoordinateDescent::solve(const Penalty& any_penalty, const Certificate& certificate,
+                                const Options& options) {
+  const SeparablePenalty& penalty = require_separable(any_penalty);
+  const Problem problem{*objective_, penalty, coordinates_, traits_, 1};
+  // A direct solve of an exact model goes to rounding level, and is made even from a good start.
+  const bool exact = traits_.is_quadratic && model_->is_direct();
+  const double rounding = 1e-15 * (std::sqrt(2 * certificate.null_objective) + norm(x_));
+  const bool cheap = model_->renewal_passes() == 0 || objective_->hessian_cost(1) < 2e6;
+  Progress progress(options);
+  double tightening = 1;
+  double best = INFINITY;
+  for (Index iteration = 0, idle = 0;; ++iteration) {
+    const Point point = problem.add_ridge(loss_at_x_, x_);
+    const double measure = certificate.measure(problem, point);
+    progress.result().derivative_rms = point.derivative_rms;
+    progress.result().gradient = loss_at_x_.gradient;
+    const bool trusted = iteration > 0 || !exact || options.max_iter == 0;
+    if (!progress.record(x_, problem.total(point), measure, trusted)) break;
+    const double violation = largest_magnitude(penalty.violations(point.x, point.gradient));
+    idle = violation < best ? 0 : idle + 1;
+    best = std::min(best, violation);
+
+    // Two steps a penalty are usual with a fresh model; more are put down to its age.
+    wasted_passes_ += iteration >= 2 ? 1 : 0;
+    const bool renew =
+        !traits_.is_quadratic && (cheap || wasted_passes_ > model_->renewal_passes() / 2);
+    if (renew) wasted_passes_ = 0;
+    const double needed = certificate.violation_for(problem, point, options.tol);
+    const double accuracy = exact ? 4 * rounding
+                            : traits_.is_quadratic
+                                ? std::max(tightening * std::min(needed, violation / 2), rounding)
+                                : violation * (model_->is_direct() ? 1e-4 : 0.05);
+    tightening /= 3;
+    const Vector target =
+        model_->minimize(penalty, point, renew, accuracy, std::min<Index>(options.max_iter, 1000));
+    const bool at_rounding = idle > 5 && problem.optimality(point) < 1e-7;
+    if (at_rounding || (!step_towards(problem, point, target) && trusted)) {
+      progress.stall();
+      break;
+    }
+  }
+  return std::move(progress.result());
+}
+
+}  // namespace fastfit

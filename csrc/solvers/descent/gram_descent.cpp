@@ -1,0 +1,184 @@
+#include "solvers/descent/gram_descent.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <tuple>
+#include <utility>
+
+#include "linalg/triangular.hpp"
+#include "runtime/interrupt.hpp"
+
+namespace fastfit {
+
+bool GramDescent::in_support(Index j) const {
+  return hessian_(j, j) > 0 && (x_[j] != 0 || !penalty_->has_kink(j));
+}
+
+double GramDescent::slope(Index j) const {
+  return gradient_[j] + std::copysign(penalty_->l1()[j], x_[j]);
+}
+
+void GramDescent::move(Index j, double value) {
+  const double change = value - x_[j];
+  if (change == 0) return;
+  axpy(change, hessian_.column(j), gradient_);
+  gradient_[j] += change * penalty_->ridge()[j];
+  x_[j] = value;
+}
+
+// Returns the largest violation that it met, and adds its multiply-adds to `work`.
+double GramDescent::sweep(double accuracy, double& work) {
+  double largest = 0;
+  for (Index j = 0; j < std::ssize(x_); ++j) {
+    const double violation = std::abs(penalty_->violation(j, x_[j], gradient_[j]));
+    const double curvature = hessian_(j, j) + penalty_->ridge()[j];
+    if (violation <= accuracy || !(curvature > 0)) continue;
+    largest = std::max(largest, violation);
+    move(j, penalty_->shrunk(j, x_[j] - gradient_[j] / curvature, 1 / curvature));
+    work += std::ssize(x_);
+  }
+  work += 30.0 * std::ssize(x_);
+  return largest;
+}
+
+double GramDescent::factoring_work() const {
+  double support = 0;
+  double changes = 0;
+  for (Index j = 0; j < std::ssize(x_); ++j) {
+    support += in_support(j);
+    changes += in_support(j) != static_cast<bool>(is_factored_[j]);
+  }
+  return changes * support * (support / 4 + 50);
+}
+
+void GramDescent::forget_factor() {
+  factor_.clear();
+  factored_.clear();
+  is_factored_.assign(hessian_.cols(), 0);
+}
+
+void GramDescent::drop(Index position) {
+  is_factored_[factored_[position]] = 0;
+  factored_.erase(factored_.begin() + position);
+  factor_.remove(position);
+}
+
+// A variable that depends on the factored ones cannot join them. The objective is then linear along
+// the dependency, so the point slides downhill until one of them, or the variable itself, is zero.
+void GramDescent::include(Index j) {
+  while (in_support(j)) {
+    const Index size = factor_.size();
+    Vector direction(size);
+    for (Index i = 0; i < size; ++i) direction[i] = hessian_(factored_[i], j);
+    solve_upper_transposed(factor_.r(), direction);
+    const double diagonal = hessian_(j, j) + penalty_->ridge()[j];
+    const double pivot = diagonal - dot(direction, direction);
+    if (pivot > 1e-12 * diagonal) {
+      factor_.append(direction, pivot);
+      factored_.push_back(j);
+      is_factored_[j] = 1;
+      return;
+    }
+    solve_upper(factor_.r(), direction);
+    direction.push_back(-1);
+    const auto variable = [&](Index i) { return i < size ? factored_[i] : j; };
+    double rate = 0;
+    for (Index i = 0; i <= size; ++i) rate += direction[i] * slope(variable(i));
+    if (std::abs(rate) <= 1e-15 * norm(direction) * norm(x_) * diagonal)
+      return;  // Level: j just stays.
+    scale_by(rate > 0 ? -1 : 1, direction);
+    double step = std::abs(rate) / (1e-12 * diagonal);
+    Index first = -1;
+    for (Index i = 0; i <= size; ++i) {
+      const double reach = -x_[variable(i)] / direction[i];
+      if (penalty_->has_kink(variable(i)) && reach > 0 && reach < step)
+        std::tie(step, first) = std::pair(reach, i);
+    }
+    if (first < 0) return;
+    for (Index i = 0; i <= size; ++i)
+      move(variable(i), i == first ? 0 : x_[variable(i)] + step * direction[i]);
+    for (Index i = size - 1; i >= 0; --i) {
+      if (!in_support(factored_[i])) drop(i);
+    }
+  }
+}
+
+// Heads for the minimum with the present signs. Each variable that reaches zero on the way leaves.
+void GramDescent::newton_on_support() {
+  for (Index i = factor_.size() - 1; i >= 0; --i) {
+    if (!in_support(factored_[i])) drop(i);
+  }
+  for (Index j = 0; j < std::ssize(x_); ++j) {
+    if (!is_factored_[j]) include(j);
+    if (j % 64 == 0) check_interrupt();
+  }
+  const std::vector<Index> moving = factored_;
+  Vector target = x_;
+  Vector slopes;
+  for (const Index j : factored_) slopes.push_back(slope(j));
+  for (;;) {
+    Vector uphill = slopes;
+    solve_normal(factor_.r(), uphill);
+    double step = 1;
+    Index first = -1;
+    for (Index i = 0; i < factor_.size(); ++i) {
+      const Index j = factored_[i];
+      if (!penalty_->has_kink(j) || uphill[i] * x_[j] <= 0) continue;
+      const double reach = std::max(target[j] / uphill[i], 0.0);
+      if (reach < step) std::tie(step, first) = std::pair(reach, i);
+    }
+    for (Index i = 0; i < factor_.size(); ++i) target[factored_[i]] -= step * uphill[i];
+    if (first < 0) break;
+    target[factored_[first]] = 0;
+    drop(first);
+    slopes.erase(slopes.begin() + first);
+    scale_by(1 - step, slopes);
+    check_interrupt();
+  }
+  for (const Index j : moving) move(j, penalty_->shrunk(j, target[j], 0));
+}
+
+Vector GramDescent::minimize(const SeparablePenalty& penalty, const Point& from, bool renew,
+                             double accuracy, Index rounds) {
+  if (renew || hessian_.cols() == 0) {
+    hessian_ = objective_.hessian(from.x, 1);
+    mirror_upper(hessian_);
+    forget_factor();
+  }
+  if (factored_ridge_ != penalty.ridge()) forget_factor();
+  factored_ridge_ = penalty.ridge();
+  penalty_ = &penalty;
+  x_ = from.x;
+  gradient_ = from.gradient;
+  double work = 1e6;  // Up to a tenth of a millisecond, an exact step is always worth it.
+  double last = std::numeric_limits<double>::infinity();
+  for (Index round = 0; round < rounds; ++round) {
+    const bool exact = work >= factoring_work();
+    if (exact) newton_on_support();
+    const Vector before = x_;
+    const double largest = sweep(accuracy, work);
+    // After an exact step, a sweep that changes no sign and gains nothing has met rounding.
+    const bool same_support =
+        std::ranges::equal(before, x_, [](double a, double b) { return (a == 0) == (b == 0); });
+    if (largest == 0 || (exact && same_support && largest >= last)) break;
+    last = largest;
+    check_interrupt();
+  }
+  return std::move(x_);
+}
+
+// The BFGS update. A path keeps moving one way, so it is just what the next steps need.
+void GramDescent::learn(const Vector& step, const Vector& change) {
+  const Vector predicted = symmetric_product(hessian_, step);
+  const double found = dot(step, change);
+  const double expected = dot(step, predicted);
+  if (!(found > 0.01 * expected && expected > 0)) return;
+  for (Index j = 0; j < hessian_.cols(); ++j) {
+    axpy(change[j] / found, change, hessian_.column(j));
+    axpy(-predicted[j] / expected, predicted, hessian_.column(j));
+  }
+  forget_factor();
+}
+
+}  // namespace fastfit

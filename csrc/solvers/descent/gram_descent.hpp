@@ -1,0 +1,46 @@
+// Coordinate descent on a stored Hessian. Sweeps find the support; once they have cost as much as a
+// factorisation would, Newton steps on the support finish the work, whatever the conditioning.
+#pragma once
+
+#include <vector>
+
+#include "linalg/updated_cholesky.hpp"
+#include "solvers/descent/descent_model.hpp"
+
+namespace fastfit {
+
+class GramDescent final : public DescentModel {
+ public:
+  explicit GramDescent(const Objective& objective) : objective_(objective) {}
+
+  Vector minimize(const SeparablePenalty& penalty, const Point& from, bool renew, double accuracy,
+                  Index rounds) override;
+  void learn(const Vector& step, const Vector& change) override;
+  double renewal_passes() const override {
+    return objective_.hessian_cost(1) / objective_.pass_cost(1);
+  }
+  bool is_direct() const override { return true; }
+
+ private:
+  bool in_support(Index j) const;
+  double slope(Index j) const;
+  void move(Index j, double value);
+  double sweep(double accuracy, double& work);
+  double factoring_work() const;
+  void forget_factor();
+  void drop(Index position);
+  void include(Index j);
+  void newton_on_support();
+
+  const Objective& objective_;
+  Matrix hessian_;  // Of the loss alone; both triangles.
+  const SeparablePenalty* penalty_ = nullptr;
+  Vector x_;
+  Vector gradient_;  // Of the model and the ridge term, at x_.
+  UpdatedCholesky factor_;
+  Vector factored_ridge_;
+  std::vector<Index> factored_;
+  std::vector<char> is_factored_;
+};
+
+}  // namespace fastfit

@@ -1,0 +1,186 @@
+#include "solvers/diagnostics/certify.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "solvers/diagnostics/class_shift.hpp"
+#include "solvers/diagnostics/root_newton.hpp"
+#include "solvers/diagnostics/score_test.hpp"
+#include "solvers/diagnostics/separation.hpp"
+
+namespace fastfit {
+namespace {
+
+constexpr Index kMostVariables = 2500;  // A step of root_newton() then takes some seconds.
+
+template <class Keep>
+std::vector<Index> free_columns(const Coordinates& coordinates, const Keep& keep) {
+  std::vector<Index> columns;
+  for (Index j = 0; j < coordinates.features(); ++j) {
+    if (coordinates.is_free(j) && keep(j)) columns.push_back(j);
+  }
+  return columns;
+}
+
+std::vector<Index> free_columns(const Coordinates& coordinates) {
+  return free_columns(coordinates, [](Index) { return true; });
+}
+
+double relative_violation(const Problem& problem, const Result& fit) {
+  // A gradient is no more exact than this, whatever it shows.
+  constexpr double kLeastViolation = 1e-13;
+  return largest_magnitude(problem.penalty.violations(fit.x, fit.gradient)) / fit.derivative_rms +
+         kLeastViolation;
+}
+
+// The columns along which the objective may still fall.
+std::vector<Index> unproven_columns(const Task& task, const Problem& problem, const Solved& solved,
+                                    double tol) {
+  const Result& fit = solved.result;
+  const Penalty& penalty = problem.penalty;
+  const std::vector<Index> weakly_penalised = free_columns(problem.coordinates, [&](Index j) {
+    const double l1 = penalty.separable() ? penalty.separable()->l1()[j] : 0;
+    return !penalty_certifies(l1 / fit.derivative_rms,
+                              penalty.ridge()[j] / typical_curvature(problem.loss, problem.z_scale),
+                              solved.violation, tol);
+  });
+  if (weakly_penalised.empty()) return {};
+  ScoreTest test = score_test(problem, task.source.shape(), fit, weakly_penalised);
+  // A loss of the residual has a derivative in every row that it does not fit.
+  const bool may_hide_rows = !test.dependent.empty() && !problem.loss.of_residual;
+  if (may_hide_rows && problem.objective.extremes(fit.x).least_curvature < 1e-9)
+    return sorted_union(std::move(test.failed), test.dependent);
+  return std::move(test.failed);
+}
+
+// All columns if they are few. Otherwise the unproven ones, with those in use if there is room.
+std::vector<Index> columns_to_refine(const Coordinates& coordinates, const Vector& x,
+                                     std::vector<Index> unproven) {
+  if (coordinates.size() <= kFewForRootNewton) return free_columns(coordinates);
+  const Index most = std::max<Index>(kMostVariables / coordinates.outputs() - 1, 0);
+  const std::vector<Index> in_use = free_columns(coordinates, [&](Index j) {
+    for (Index at = j; at < coordinates.size(); at += coordinates.stride()) {
+      if (x[at] != 0) return true;
+    }
+    return false;
+  });
+  std::vector<Index> both = sorted_union(unproven, in_use);
+  if (std::ssize(both) <= most) return both;
+  unproven.resize(std::min(std::ssize(unproven), most));
+  return unproven;
+}
+
+// Goes on from a result with another solver's, as one history.
+Result continued(Result earlier, Result later) {
+  earlier.history.insert(earlier.history.end(), later.history.begin() + 1, later.history.end());
+  later.history = std::move(earlier.history);
+  later.iterations += earlier.iterations;
+  return later;
+}
+
+// Takes turns between root_newton() and the solver, until the columns that the first leaves out
+// need no more of the second.
+Refined refine(const Task& task, const Problem& problem, Result result, std::vector<Index> unproven,
+               const Options& options, const Solver& solver) {
+  constexpr int kMostTurns = 20;
+  const Coordinates& reported = problem.coordinates;
+  Refined fit{std::make_unique<OwnedProblem>(task, reported), std::move(result)};
+  for (int turn = 0; turn < kMostTurns; ++turn) {
+    const double before = fit.result.objective;
+    const std::vector<Index> columns =
+        columns_to_refine(fit.owned->coordinates, fit.result.x, unproven);
+    if (columns.empty()) break;
+    fit = root_newton(task, std::move(fit), columns, options, reported);
+    const bool took_all = columns == free_columns(fit.owned->coordinates);
+    const bool confirmed = turn > 0 && std::ranges::includes(columns, unproven) &&
+                           before - fit.result.objective <= 1e-9 * std::abs(before);
+    if (took_all || confirmed || fit.separated || fit.result.stop != Stop::converged) return fit;
+
+    Options rest = reporting_in(reported, options,
+                                [&]() -> const Coordinates& { return fit.owned->coordinates; });
+    rest.max_iter -= fit.result.iterations;
+    Result later = solver(fit.owned->problem, fit.result.x, rest);
+    fit.result = continued(std::move(fit.result), std::move(later));
+    if (fit.result.stop != Stop::converged) return fit;
+    const Solved solved{fit.result, relative_violation(fit.owned->problem, fit.result)};
+    unproven = unproven_columns(task, fit.owned->problem, solved, options.tol);
+    if (unproven.empty()) return fit;
+  }
+  fit.result.stop = Stop::stalled;
+  return fit;
+}
+
+// The fit stays where the caller's limits left it; the search only tells whether it is separated.
+Separation search_separation(const Task& task, const Problem& problem, const Result& result,
+                             const std::vector<Index>& unpenalised) {
+  const std::vector<Index> columns = columns_to_refine(problem.coordinates, result.x, unpenalised);
+  if (columns.empty()) return std::nullopt;
+  Options search;
+  search.max_iter += result.iterations;
+  Refined from{std::make_unique<OwnedProblem>(task, problem.coordinates), result};
+  return root_newton(task, std::move(from), columns, search, problem.coordinates).separated;
+}
+
+Fit to_fit(const Problem& problem, Result result, const Separation& separated) {
+  centre_classes(problem.coordinates, problem.penalty, result.x);
+  if (separated) result.unproven = *separated;
+  result.separated = separated.has_value();
+  return {problem.coordinates.to_model(result.x), std::move(result)};
+}
+
+}  // namespace
+
+// An L1 penalty that is 10⁴ times the violation leaves an excess of about 1e-8. A ridge leaves at
+// most violation² / ridge.
+bool penalty_certifies(double l1_over_rms, double ridge, double violation, double tol) {
+  return l1_over_rms >= 1e4 * violation || square(violation) <= ridge * std::max(1e-9, tol / 10);
+}
+
+Fit certify(const Task& task, const Problem& problem, Solved solved, const Options& options,
+            const Solver& solver) {
+  Result& result = solved.result;
+  std::vector<Index> unpenalised;
+  if (problem.loss.saturates)
+    unpenalised = unpenalised_among(problem, free_columns(problem.coordinates));
+  Extremes extremes;
+  if (!unpenalised.empty()) {
+    extremes = problem.objective.extremes(result.x);
+    if (const Separation separated = separates_all_rows(problem, result.x, extremes))
+      return to_fit(problem, std::move(result), separated);
+  }
+  if (result.stop == Stop::callback) return to_fit(problem, std::move(result), std::nullopt);
+
+  if (result.stop == Stop::converged) shift_classes_to_least_penalty(problem, result);
+  std::vector<Index> unproven;
+  if (result.stop != Stop::max_iter)
+    unproven = unproven_columns(task, problem, solved, options.tol);
+  const bool unfinished = !unproven.empty() || result.stop == Stop::stalled;
+  const bool can_refine =
+      problem.objective.reads_rows() && problem.loss.curvature > 0 && problem.penalty.separable();
+  if (unfinished && can_refine) {
+    std::unique_ptr<Family> differenced;
+    if (!task.loss.has_curvature) differenced = with_differenced_curvature(task.family);
+    const Task curved = task.with(differenced ? *differenced : task.family);
+    Refined refined = refine(curved, problem, std::move(result), unproven, options, solver);
+    if (refined.result.stop != Stop::converged) refined.result.unproven = std::move(unproven);
+    return to_fit(refined.owned->problem, std::move(refined.result), refined.separated);
+  }
+  if (!unproven.empty()) result.stop = Stop::nearly_dependent;
+  result.unproven = std::move(unproven);
+  // The score test finds the separated rows of a tight fit, while they still have a derivative.
+  const bool may_be_separated =
+      can_refine && extremes.least_curvature < (result.optimality <= 1e-8 ? 1e-9 : 0.05);
+  const Separation separated =
+      may_be_separated ? search_separation(task, problem, result, unpenalised) : std::nullopt;
+  return to_fit(problem, std::move(result), separated);
+}
+
+Fit certify(const Task& task, const Problem& problem, Result result, const Options& options,
+            const Solver& solver) {
+  const double violation = relative_violation(problem, result);
+  return certify(task, problem, Solved{std::move(result), violation}, options, solver);
+}
+
+}  // namespace fastfit

@@ -1,0 +1,67 @@
+#include "solvers/diagnostics/class_shift.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace fastfit {
+namespace {
+
+// The c nearest zero that minimises Σ l1·|w − c| + l2/2·(w − c)², for ascending w.
+double best_shift(const Vector& w, double l1, double l2) {
+  const Index count = std::ssize(w);
+  const double total = std::reduce(w.begin(), w.end());
+  if (l2 == 0) return std::clamp(0.0, w[(count - 1) / 2], w[count / 2]);
+  for (Index below = 0;; ++below) {
+    // Where the slope would vanish with this many coefficients below c.
+    const double root = (total - l1 / l2 * static_cast<double>(2 * below - count)) / count;
+    if (below == count || root <= w[below]) return below > 0 ? std::max(root, w[below - 1]) : root;
+  }
+}
+
+}  // namespace
+
+void shift_classes_to_least_penalty(const Problem& problem, Result& result) {
+  const Coordinates& coordinates = problem.coordinates;
+  if (coordinates.outputs() == 1 || !problem.penalty.separable()) return;
+  const SeparablePenalty& penalty = *problem.penalty.separable();
+  for (Index j = 0; j < coordinates.features(); ++j) {
+    if (penalty.l1()[j] == 0) continue;
+    Vector w;
+    for (Index at = j; at < coordinates.size(); at += coordinates.stride())
+      w.push_back(result.x[at]);
+    std::ranges::sort(w);
+    const double shift =
+        penalty.is_positive(j) ? w[0] : best_shift(w, penalty.l1()[j], penalty.ridge()[j]);
+    for (Index at = j; shift != 0 && at < coordinates.size(); at += coordinates.stride()) {
+      const double old = result.x[at];
+      const double now = result.x[at] = old - shift;
+      result.gradient[at] -= penalty.ridge()[j] * shift;
+      result.objective += penalty.l1()[j] * (std::abs(now) - std::abs(old)) +
+                          penalty.ridge()[j] / 2 * (square(now) - square(old));
+    }
+  }
+  result.history.back() = result.objective;
+}
+
+void centre_classes(const Coordinates& coordinates, const Penalty& any_penalty, Vector& x) {
+  if (coordinates.outputs() == 1) return;
+  const SeparablePenalty* penalty = any_penalty.separable();
+  for (Index j = 0; penalty && j < coordinates.features(); ++j) {
+    if (penalty->has_kink(j)) continue;
+    double total = 0;
+    for (Index at = j; at < coordinates.size(); at += coordinates.stride()) total += x[at];
+    for (Index at = j; at < coordinates.size(); at += coordinates.stride()) {
+      x[at] -= total / coordinates.outputs();
+    }
+  }
+  if (!coordinates.has_intercept()) return;
+  // It is the intercepts in X's own units that are to sum to zero.
+  double total = 0;
+  for (const double intercept : coordinates.to_model(x).intercept) total += intercept;
+  for (Index at = coordinates.features(); at < coordinates.size(); at += coordinates.stride()) {
+    x[at] -= total / coordinates.outputs();
+  }
+}
+
+}  // namespace fastfit

@@ -1,0 +1,61 @@
+#include "solvers/diagnostics/separation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+
+#include "solvers/diagnostics/weighted_root.hpp"
+
+namespace fastfit {
+namespace {
+
+// Those with a coefficient within a tenth of the largest.
+std::vector<Index> main_columns(const Coordinates& coordinates, const Vector& x) {
+  Vector sizes(coordinates.features());
+  for (Index at = 0; at < coordinates.size(); ++at) {
+    const Index j = at % coordinates.stride();
+    if (j < coordinates.features()) sizes[j] = std::max(sizes[j], std::abs(x[at]));
+  }
+  const double largest = largest_magnitude(sizes);
+  std::vector<Index> columns;
+  for (Index j = 0; j < coordinates.features(); ++j) {
+    if (sizes[j] > 0.1 * largest) columns.push_back(j);
+  }
+  return columns;
+}
+
+}  // namespace
+
+std::vector<Index> unpenalised_among(const Problem& problem, std::span<const Index> columns) {
+  std::vector<Index> found;
+  std::ranges::copy_if(columns, std::back_inserter(found),
+                       [&](Index j) { return !problem.penalty.grows_with(j); });
+  return found;
+}
+
+Separation separates_all_rows(const Problem& problem, const Vector& x, const Extremes& extremes) {
+  for (Index at = 0; at < std::ssize(x); ++at) {
+    if (x[at] != 0 && problem.penalty.grows_with(at)) return std::nullopt;
+  }
+  if (!(extremes.worst_loss < problem.loss.separated_loss)) return std::nullopt;
+  return main_columns(problem.coordinates, x);
+}
+
+Separation separates_some_rows(const Task& task, const Problem& problem, const Vector& x,
+                               std::span<const Index> columns) {
+  constexpr double kSaturated = 1e-7;  // A probability this near 0 or 1.
+  const std::vector<Index> unpenalised = unpenalised_among(problem, columns);
+  if (unpenalised.empty()) return std::nullopt;
+  auto centred = std::make_unique<OwnedProblem>(task, problem.coordinates);
+  Vector point = x;
+  const Rank of_unsaturated = centred_root(task, centred, point, unpenalised, kSaturated).rank();
+  const Rank of_all =
+      WeightedRoot(problem, task.source.shape(), Vector(x.size()), unpenalised).rank();
+  if (of_unsaturated.count >= of_all.count) return std::nullopt;
+  std::vector<Index> separating;
+  std::ranges::set_difference(of_unsaturated.dependent, of_all.dependent,
+                              std::back_inserter(separating));
+  return separating.empty() ? main_columns(problem.coordinates, x) : separating;
+}
+
+}  // namespace fastfit

@@ -1,0 +1,76 @@
+#include "solvers/plan.hpp"
+
+#include <algorithm>
+
+namespace fastfit {
+namespace {
+
+constexpr Index kFewVariables = 600;  // Their Hessian is always worth storing.
+constexpr Index kMostSweptVariables = 2500;
+constexpr Index kMostFactoredVariables = 6000;
+constexpr Index kLongPath = 10;
+
+// A sweep costs a multiply-add for each entry of the Hessian, or a scattered load, at 20 times
+// that, for each stored value of X.
+bool hessian_sweeps_faster(const Design& x, Index variables) {
+  return variables <= kFewVariables ||
+         (variables <= kMostSweptVariables && x.row_cost() * 20 > x.cols());
+}
+
+// The moments of a tall X cost less than a long path's passes over it.
+bool moments_are_cheaper(const Design& x, Index strengths) {
+  return x.cols() < kFewVariables ||
+         (strengths >= kLongPath && x.rows() >= x.cols() && hessian_sweeps_faster(x, x.cols() + 1));
+}
+
+Index most_working_columns(const Workload& workload, const Design& x, Index variables) {
+  if (variables > kFewVariables) return x.cols();
+  // Most of a long path has a small support. Working sets then save reading an X that is out of
+  // cache: 1.7 times faster for the logistic path of 20,000 × 500.
+  const bool long_and_large =
+      workload.strengths >= kLongPath && workload.has_l1 && x.rows() * x.row_cost() > 2'000'000;
+  // Each working set needs a new Hessian, while the whole keeps one. Changing over at half the
+  // columns is 1.3 times faster than never, and than at a third, on the same path.
+  return long_and_large && variables > 100 ? x.cols() / 2 : 0;
+}
+
+}  // namespace
+
+Plan plan_for(const Workload& workload) {
+  const LossTraits& loss = workload.loss;
+  const Index variables = loss.outputs * (workload.shape.features() + 1);
+  Plan plan{.least_squares = LeastSquaresMethod::gram,
+            .allows_qr = true,
+            .allows_hessian = loss.has_curvature && variables <= kMostFactoredVariables,
+            .from_moments = loss.is_quadratic,
+            .stores_hessian = true,
+            .most_working_columns = 0,
+            .reduces_rows = false};
+  if (workload.x == nullptr) return plan;
+
+  const Design& x = *workload.x;
+  const CellLimits limits = x.cell_limits();
+  const double cells = static_cast<double>(x.rows()) * x.cols();
+  const double direct_work = cells * std::min(x.rows(), x.cols());
+  const bool wide = x.rows() <= x.cols();
+  if (wide ? direct_work > limits.row_product_work : x.cols() > limits.gram_columns) {
+    plan.least_squares = LeastSquaresMethod::iterations;
+  } else if (wide) {
+    plan.least_squares = LeastSquaresMethod::row_products;
+  }
+  plan.allows_qr = wide ? cells <= limits.whole_copy : direct_work <= limits.qr_work;
+  plan.from_moments = loss.is_quadratic && moments_are_cheaper(x, workload.strengths);
+  plan.stores_hessian = hessian_sweeps_faster(x, variables);
+  plan.most_working_columns = most_working_columns(workload, x, variables);
+  plan.reduces_rows = cells <= limits.sample_copy;
+  return plan;
+}
+
+// The groups' matrices must be small beside X.
+bool suits_fold_moments(const Workload& workload, Index groups) {
+  const Design& x = *workload.x;
+  const Index most_values = std::max<Index>(1 << 24, x.rows() * x.row_cost() / 10);
+  return plan_for(workload).from_moments && groups * x.cols() * x.cols() <= most_values;
+}
+
+}  // namespace fastfit

@@ -1,0 +1,42 @@
+// The one place that chooses how a fit is done, from its shape and from what its design says that
+// things cost. No clock is read, so choices repeat. Each solver reads the fields that concern it.
+#pragma once
+
+#include "design/dataset.hpp"
+#include "model/family.hpp"
+
+namespace fastfit {
+
+struct Workload {
+  const Shape& shape;
+  const Design* x;  // Null if the rows are not at hand.
+  LossTraits loss;
+  Index strengths = 1;  // How many penalties are to be solved in a row.
+  bool has_l1 = false;
+};
+
+enum class LeastSquaresMethod : std::uint8_t { gram, row_products, iterations };
+
+struct Plan {
+  // The normal equations: the first method to try, and whether QR or iterations follow a failure.
+  LeastSquaresMethod least_squares;
+  bool allows_qr;
+
+  // Smooth problems: whether a Hessian may be stored and factored.
+  bool allows_hessian;
+
+  // Coordinate descent.
+  bool from_moments;           // Moments replace the rows.
+  bool stores_hessian;         // Sweeps run on the Hessian, and not on the columns.
+  Index most_working_columns;  // Beyond this, all columns are taken; zero for no working sets.
+
+  // The linear program: whether to solve for the rows near a pilot fit.
+  bool reduces_rows;
+};
+
+Plan plan_for(const Workload& workload);
+
+// Whether a cross-validation should keep moments for each of so many groups of rows.
+bool suits_fold_moments(const Workload& workload, Index groups);
+
+}  // namespace fastfit

@@ -1,0 +1,62 @@
+// Quantile regression as a linear program on residuals r = y − A·x:
+// minimise Σ above·max(r, 0) + below·max(−r, 0). A has the data's rows, in a point's variables, and
+// then a row e_j with y = 0 for each variable that has an L1 penalty.
+#pragma once
+
+#include <vector>
+
+#include "model/coordinates.hpp"
+#include "model/family.hpp"
+
+namespace fastfit {
+
+// Keeps references. The dataset's targets are y and any offset; costs sum to a mean loss.
+class PinballProgram {
+ public:
+  PinballProgram(const Dataset& data, const Coordinates& coordinates, const Vector& l1,
+                 Pinball slopes);
+
+  Index rows() const { return std::ssize(y); }
+  Index data_rows() const { return data_.rows(); }
+  Index size() const { return coordinates_.size(); }
+  bool is_free(Index j) const { return coordinates_.is_free(j); }
+  const std::vector<Index>& penalised() const { return penalised_; }
+
+  Vector multiply(const Vector& x) const;  // Zero in rows without cost.
+  Vector project(const Vector& d) const;
+  // `every` is a RowSample's, and must be 1 once a variable has been replaced.
+  Matrix gram(const Vector& weights, Index every = 1) const;
+  Vector row(Index i) const;
+
+  Vector residuals(const Vector& x) const;
+  double objective(const Vector& residuals) const;
+
+  // From now on the variable stands for a move along `direction`, in which it takes part.
+  void replace(Index variable, const Vector& direction);
+
+  // A point in the variables as they were before any replacement.
+  Vector to_original(const Vector& x) const;
+
+  // The rms of what the rounding of X adds to multiply(x).
+  double rounding(const Vector& x) const;
+
+  Vector y;
+  Vector above;
+  Vector below;
+
+ private:
+  struct Replacement {
+    Index variable;
+    Vector direction;  // In the original variables.
+    Vector column;     // Of A.
+  };
+
+  Vector without_replaced(Vector x) const;
+
+  const Dataset& data_;
+  const Coordinates& coordinates_;
+  std::vector<Index> penalised_;
+  std::vector<Replacement> replacements_;
+};
+
+}  // namespace fastfit

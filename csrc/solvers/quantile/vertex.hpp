@@ -1,0 +1,14 @@
+// From any point of a pinball program to a vertex that is no worse: one that fits as many rows
+// exactly as there are independent variables.
+#pragma once
+
+#include "solvers/quantile/pinball_program.hpp"
+
+namespace fastfit {
+
+Vector move_to_vertex(const PinballProgram& program, Vector x);
+
+// Sets the penalised variables that are only rounding to zero. No variable has been replaced.
+Vector with_exact_zeros(const PinballProgram& program, Vector x);
+
+}  // namespace fastfit

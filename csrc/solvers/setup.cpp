@@ -1,0 +1,98 @@
+#include "solvers/setup.hpp"
+
+#include <utility>
+
+#include "solvers/diagnostics/certify.hpp"
+
+namespace fastfit {
+namespace {
+
+bool is_quadratic_descent(const Family& family, const Request& request) {
+  return request.method == Method::cd && family.traits.is_quadratic;
+}
+
+LossTraits with_curvature(LossTraits traits, double curvature) {
+  traits.curvature = curvature;
+  return traits;
+}
+
+// About the columns' means, whether or not the model has an intercept. A constant column gets 1.
+Vector standard_deviations(const Source& source, const ColumnSummary& summary) {
+  std::optional<ColumnSummary> recentred;
+  if (!source.shape().centre) {
+    const Dataset& data = source.required_rows();
+    recentred = summarize_columns({data.x, {}, data.weights, true});
+  }
+  const ColumnSummary& centred = recentred ? *recentred : summary;
+  Vector deviations(source.shape().features());
+  for (Index j = 0; j < std::ssize(deviations); ++j)
+    deviations[j] = centred.squares[j] > 0 ? centred.deviation(j) : 1;
+  return deviations;
+}
+
+// The methods with a Hessian double their digits with each late step, so one that needs a hundred
+// is making no such progress. The others get a quarter or more of their default limit.
+Index iterations_before_stalling(const Request& request) {
+  switch (request.method) {
+    case Method::fastest:
+    case Method::newton:
+    case Method::cd:
+      return 100;
+    case Method::lbfgs:
+      return 5000;
+    case Method::gd:
+    case Method::prox:
+      if (!request.options.learning_rate) return 12'500;
+      [[fallthrough]];
+    default:
+      return request.options.stall_after;
+  }
+}
+
+}  // namespace
+
+Setup::Setup(const Source& source, const Family& family, const PenaltyForm& penalty,
+             const Request& asked, Index strengths, std::optional<Moments> given)
+    : request(asked),
+      plan(plan_for({source.shape(), source.rows() ? &source.rows()->x : nullptr, family.traits,
+                     strengths, asked.unit.l1 > 0})),
+      moments_were_given(given.has_value()),
+      moments(!given && source.rows() && plan.from_moments && asked.method == Method::cd
+                  ? compute_moments(*source.rows())
+                  : std::move(given)),
+      summary(moments ? moments->columns : source.summarize()),
+      baseline(is_quadratic_descent(family, asked) ? mean_baseline(source.shape(), summary)
+                                                   : source.baseline(summary, family)),
+      task{source,  family,     with_curvature(family.traits, baseline.start.curvature),
+           penalty, asked.unit, baseline.z_scale},
+      deviations_(asked.standardize ? standard_deviations(source, summary) : Vector()) {}
+
+Coordinates Setup::coordinates(double l2) const {
+  const Shape& shape = task.source.shape();
+  Vector stiffness(l2 > 0 ? shape.features() : 0);
+  for (Index j = 0; j < std::ssize(stiffness); ++j)
+    stiffness[j] =
+        task.penalty.ridge_factor(j) * (deviations_.empty() ? 1 : square(deviations_[j]));
+  scale_by(l2 / typical_curvature(task.loss, task.z_scale), stiffness);
+  return {shape, summary, task.loss.outputs, baseline.y_shift, {std::move(stiffness), deviations_}};
+}
+
+Options Setup::options_in(const Coordinates& coordinates) const {
+  Options options = request.options;
+  if (coordinates.size() <= kFewForRootNewton)
+    options.stall_after = iterations_before_stalling(request);
+  if (request.callback) {
+    options.callback = [&](const Result& so_far) {
+      return request.callback({coordinates.to_model(so_far.x), so_far});
+    };
+  }
+  return options;
+}
+
+LinearModel Setup::null_model() const {
+  const Index outputs = task.loss.outputs;
+  return {Matrix(task.source.shape().features(), outputs),
+          request.options.learning_rate ? Vector(outputs) : baseline.start.constants};
+}
+
+}  // namespace fastfit

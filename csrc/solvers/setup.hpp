@@ -1,0 +1,63 @@
+// What a fit is asked to do, and what it learns of the data before any solver runs.
+#pragma once
+
+#include <optional>
+
+#include "solvers/plan.hpp"
+#include "solvers/task.hpp"
+
+namespace fastfit {
+
+// `fastest` is for smooth problems, and `none` only evaluates the start.
+enum class Method : std::uint8_t {
+  none,
+  fastest,
+  gd,
+  sgd,
+  newton,
+  lbfgs,
+  cd,
+  prox,
+  subgradient,
+  interior
+};
+
+// The caller has checked that the method suits the loss and the penalty.
+struct Request {
+  Method method = Method::fastest;
+  Options options;
+  Strength unit{0, 0};       // The penalty's at alpha = 1.
+  bool standardize = false;  // The penalty is on each coefficient times its column's deviation.
+  std::optional<LinearModel> start;
+  std::function<bool(const Fit&)> callback;
+};
+
+class Setup {
+ public:
+  // Keeps references. The dataset's targets are y and any offset. Any `given` moments replace its
+  // rows in coordinate descent, which takes no offset with a quadratic loss. Throws NonFinite.
+  Setup(const Source& source, const Family& family, const PenaltyForm& penalty,
+        const Request& asked, Index strengths, std::optional<Moments> given = std::nullopt);
+
+  // In which a ridge of this strength counts as spread.
+  Coordinates coordinates(double l2) const;
+
+  // The request's options, with its callback on points of these coordinates. Keeps a reference.
+  Options options_in(const Coordinates& coordinates) const;
+
+  // The best constants, or zeros where the user's own learning rate asks for the textbook's start.
+  LinearModel null_model() const;
+
+  const Request& request;
+  const Plan plan;
+  const bool moments_were_given;
+  std::optional<Moments> moments;
+  const ColumnSummary summary;
+  const Baseline baseline;
+  const Task task;  // At alpha = 1.
+
+ private:
+  Vector deviations_;  // Empty unless the penalty is standardised.
+};
+
+}  // namespace fastfit

@@ -1,0 +1,88 @@
+#include "solvers/smooth/line_search.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace fastfit {
+namespace {
+
+struct Trial {
+  double step;
+  double value;
+  double slope;
+};
+
+// The secant of the slopes is exact for a parabola, and the crossing of the tangents for a kink.
+double interpolate(const Trial& low, const Trial& high, double noise) {
+  const double width = high.step - low.step;
+  const double turn = high.slope - low.slope;
+  double share = -low.slope / turn;
+  if (turn * width > 100 * noise) {
+    share = std::min(share, (high.slope - (high.value - low.value) / width) / turn);
+  }
+  return low.step + width * (share > 0 ? std::clamp(share, 0.01, 0.9) : 0.1);
+}
+
+// The objective and its slope at a point. At a kink it is the slope that lies ahead of the start,
+// and behind any other point.
+Trial trial_at(const SeparablePenalty& penalty, const Point& point, double step,
+               const Vector& direction) {
+  Trial trial{step, point.value, dot(point.gradient, direction)};
+  if (!penalty.has_kinks()) return trial;
+  trial.value += penalty.kinked_value(point.x);
+  for (Index j = 0; j < std::ssize(direction); ++j) {
+    if (direction[j] == 0) continue;
+    const double side = point.x[j] != 0 ? point.x[j] : (step == 0 ? direction[j] : -direction[j]);
+    trial.slope += std::copysign(penalty.l1()[j], side) * direction[j];
+  }
+  return trial;
+}
+
+double longest_step(const SeparablePenalty& penalty, const Vector& x, const Vector& direction) {
+  double longest = INFINITY;
+  for (Index j = 0; penalty.has_kinks() && j < std::ssize(x); ++j) {
+    if (!penalty.has_kink(j) || direction[j] == 0) continue;
+    const double to_kink = -x[j] / direction[j];
+    // Beyond the whole direction, a little short, so that rounding crosses no limit.
+    if (to_kink >= 1) longest = std::min(longest, std::max(0.999 * to_kink, 1.0));
+  }
+  return longest;
+}
+
+}  // namespace
+
+std::optional<Point> line_search(const Problem& problem, const Point& from, const Vector& direction,
+                                 double slope_left) {
+  const SeparablePenalty& penalty = require_separable(problem.penalty);
+  const Trial start = trial_at(penalty, from, 0, direction);
+  if (!(start.slope < 0)) return std::nullopt;
+  const double noise = problem.noise(from);
+  const double longest = longest_step(penalty, from.x, direction);
+  Trial low = start;
+  std::optional<Trial> high;
+  std::optional<Point> best;
+  // A nearly singular Hessian can point absurdly far.
+  const double reach = 100 * (problem.z_scale + largest_magnitude(from.x));
+  double step = std::min(1.0, reach / largest_magnitude(direction));
+  for (int tries = 0; tries < 60; ++tries) {
+    Point point = problem.at(moved(from.x, step, direction));
+    if (point.x == from.x) break;
+    const Trial trial = trial_at(penalty, point, step, direction);
+    // Near the optimum the value's fall is lost in rounding, but the slope still tells.
+    const bool fell = trial.value <= start.value + 1e-4 * step * start.slope + noise;
+    if (!fell || !(trial.slope <= -slope_left * start.slope)) {
+      high = trial;
+    } else if (trial.slope >= slope_left * start.slope || step == longest) {
+      return point;
+    } else {
+      low = trial;
+      best = std::move(point);
+    }
+    step = high ? interpolate(low, *high, noise)
+                : std::min(step < 1 ? std::min(8 * step, 1.0) : 8 * step, longest);
+  }
+  return best;
+}
+
+}  // namespace fastfit

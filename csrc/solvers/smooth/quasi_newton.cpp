@@ -1,0 +1,194 @@
+#include "solvers/smooth/quasi_newton.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <utility>
+
+#include "solvers/smooth/line_search.hpp"
+
+namespace fastfit {
+namespace {
+
+// The inverse Hessian as L-BFGS builds it, from a multiple of some curvature and the recent steps.
+class InverseHessian {
+ public:
+  InverseHessian(Index memory, double scale) : memory_(memory), scale_(scale) {}
+
+  bool has_hessian() const { return has_hessian_; }
+  bool has_steps() const { return !pairs_.empty(); }
+  void forget_steps() { pairs_.clear(); }
+
+  void reset(std::unique_ptr<Curvature> hessian) {
+    base_ = std::move(hessian);
+    has_hessian_ = true;
+    scale_ = 1;
+    pairs_.clear();
+  }
+
+  void update(const Point& from, const Point& to) {
+    Pair pair{moved(to.x, -1, from.x), moved(to.gradient, -1, from.gradient), 0};
+    pair.product = dot(pair.step, pair.change);
+    if (!(pair.product > 0)) return;
+    Vector solved = pair.change;
+    base_->solve(solved);
+    scale_ = pair.product / dot(pair.change, solved);
+    pairs_.push_front(std::move(pair));
+    if (std::ssize(pairs_) > memory_) pairs_.pop_back();
+  }
+
+  Vector direction(Vector d) const {
+    scale_by(-1, d);
+    Vector shares(pairs_.size());
+    for (Index i = 0; i < std::ssize(pairs_); ++i) {
+      shares[i] = dot(pairs_[i].step, d) / pairs_[i].product;
+      axpy(-shares[i], pairs_[i].change, d);
+    }
+    base_->solve(d);
+    scale_by(scale_, d);
+    for (Index i = std::ssize(pairs_) - 1; i >= 0; --i) {
+      axpy(shares[i] - dot(pairs_[i].change, d) / pairs_[i].product, pairs_[i].step, d);
+    }
+    return d;
+  }
+
+ private:
+  struct Pair {
+    Vector step;
+    Vector change;
+    double product;
+  };
+
+  Index memory_;
+  double scale_;
+  std::unique_ptr<Curvature> base_ = std::make_unique<ScalarCurvature>(1);
+  bool has_hessian_ = false;
+  std::deque<Pair> pairs_;  // Newest first.
+};
+
+// One row in how many is enough to estimate the optimum and the Hessian; 1 for small problems.
+// With 256 rows a feature, a sample's Hessian is off by about 1/16, and each pass gains a digit.
+Index sampling_interval(const Problem& problem) {
+  const Index every =
+      problem.objective.rows() / std::max<Index>(8192, 256 * problem.coordinates.stride());
+  return every >= 4 && problem.objective.can_sample() ? every : 1;
+}
+
+// A Hessian of up to four times the least sample saves a pass in six on 8 to 100 columns, so it is
+// taken where it costs about half a pass or less.
+Index hessian_interval(const Problem& problem) {
+  const Index sparsest = sampling_interval(problem);
+  const double passes = problem.objective.hessian_cost(1) / problem.objective.pass_cost(1);
+  return std::clamp(static_cast<Index>(std::min(passes / 0.6, 1e9)), ceil_div(sparsest, 4),
+                    sparsest);
+}
+
+// Decides when a new Hessian costs less than the passes it saves.
+class HessianSchedule {
+ public:
+  HessianSchedule(const Problem& problem, CurvatureSource source, double tol)
+      : problem_(problem),
+        always_(source == CurvatureSource::hessian),
+        allowed_(always_ || source == CurvatureSource::cheapest),
+        every_(always_ ? problem.every : std::max(problem.every, hessian_interval(problem))),
+        tol_(std::max(tol, 1e-12)) {}
+
+  bool allowed() const { return allowed_; }
+
+  bool is_due(double optimality) {
+    if (!allowed_) return false;
+    const double passes =
+        problem_.objective.hessian_cost(every_) / problem_.objective.pass_cost(problem_.every);
+    recent_.push_back(std::log(std::max(optimality, tol_) / tol_));
+    ++age_;
+    if (always_ || (is_small() && passes < 10) || (!has_made_one_ && passes < 4)) return true;
+    if (age_ < passes / 4) return false;
+    const Index span = std::min<Index>(std::ssize(recent_) - 1, 5);
+    const double gain = span > 0 ? (recent_.end()[-1 - span] - recent_.back()) / span : 0;
+    return recent_.back() > gain * (passes + 7);
+  }
+
+  // Each sample is larger than the last, since a rare column or class may be what was missing.
+  std::unique_ptr<Curvature> new_hessian(const Vector& x) {
+    const Index every = every_;
+    every_ = std::max(problem_.every, every_ / 4);
+    recent_.erase(recent_.begin(), recent_.end() - 1);
+    age_ = 0;
+    has_made_one_ = true;
+    Vector ridge = problem_.penalty.ridge();
+    for (double& entry : ridge) entry += problem_.damping;
+    return problem_.objective.curvature(x, every, ridge);
+  }
+
+  // Under a millisecond a Hessian.
+  bool is_small() const { return problem_.objective.hessian_cost(problem_.every) < 1e6; }
+
+ private:
+  const Problem& problem_;
+  bool always_;
+  bool allowed_;
+  Index every_;
+  double tol_;
+  Vector recent_;  // How far the optimality was from tol, in e-folds, since the last Hessian.
+  Index age_ = 0;
+  bool has_made_one_ = false;
+};
+
+}  // namespace
+
+Vector start_from_sample(CurvatureSource source, const Problem& problem, Vector start) {
+  Problem sample = problem;
+  sample.every = sampling_interval(problem);
+  if (sample.every == 1) return start;
+  // A ridge worth one row keeps the optimum finite where the sample is separated.
+  sample.damping = problem.loss.curvature * sample.every / problem.objective.rows();
+  Options rough;
+  rough.tol = 1e-3;
+  rough.max_iter = 30;
+  return quasi_newton(source, sample, std::move(start), rough).x;
+}
+
+Result quasi_newton(CurvatureSource source, const Problem& problem, Vector start,
+                    const Options& options) {
+  constexpr Index kMemory = 10;
+  InverseHessian inverse(source == CurvatureSource::last_step ? 0 : kMemory,
+                         1 / problem.loss.curvature);
+  HessianSchedule schedule(problem, source, options.tol);
+  Progress progress(options);
+  Point point = problem.at(std::move(start));
+  // Where a step is nearly free, one more after tol is met takes the result to the last digits.
+  bool took_last_step = !schedule.allowed() || !schedule.is_small();
+  for (;;) {
+    const double optimality = problem.optimality(point);
+    const bool within_tol = optimality <= options.tol;
+    const bool renew = schedule.is_due(optimality);
+    if (renew && !(within_tol && took_last_step && inverse.has_hessian()))
+      inverse.reset(schedule.new_hessian(point.x));
+    Vector direction = inverse.direction(point.gradient);
+    // A small gradient can hide a large gain where X is ill-conditioned; the Newton decrement
+    // cannot.
+    const double decrement = inverse.has_hessian() ? -dot(point.gradient, direction) : 0;
+    const bool settled =
+        decrement <= 0.1 * options.tol * std::abs(point.value) + problem.noise(point) ||
+        point.derivative_rms < 1e-9 * problem.loss.curvature * norm(point.x);
+    const bool last = std::ssize(progress.result().history) >= options.max_iter;
+    if (!progress.record(problem, point, last || (settled && took_last_step))) break;
+    took_last_step |= within_tol;
+
+    std::optional<Point> next = line_search(problem, point, direction);
+    if (!next && (inverse.has_steps() || inverse.has_hessian())) {
+      inverse.forget_steps();
+      direction = moved(Vector(direction.size()), -1 / problem.loss.curvature, point.gradient);
+      if (!within_tol) next = line_search(problem, point, direction);
+    }
+    if (!next) {
+      progress.stall();
+      break;
+    }
+    inverse.update(point, *next);
+    point = std::move(*next);
+  }
+  return std::move(progress.result());
+}
+
+}  // namespace fastfit

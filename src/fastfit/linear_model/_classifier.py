@@ -1,0 +1,167 @@
+"""What the classifiers share: labels, class weights, and predictions through the softmax."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._typing import Array, ArrayLike, Design, Floats
+from fastfit._validation.arrays import check_rows, check_weights
+from fastfit._validation.features import check_features, list_some
+from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels
+from fastfit._validation.parameters import check_choice, check_flag, check_integer, check_real
+from fastfit.linear_model._base import LinearModel
+from fastfit.metrics import accuracy_score
+from fastfit.optimize._data import Data
+from fastfit.optimize._families import cross_entropy
+from fastfit.optimize._penalty import Penalty
+from fastfit.optimize._settings import Settings, choose_solver, make_settings, own_solver, to_seed
+
+_SKLEARN_SOLVERS = ("liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+
+
+@dataclasses.dataclass
+class SolverOptions:
+    """Checked options. The solver that runs, and so its defaults, depend on the problem."""
+
+    solver: str
+    tol: float | None
+    max_iter: int | None
+    seed: int
+
+    def settings(
+        self, family: core.Family, penalty: Penalty, start: tuple[Floats, Floats] | None = None
+    ) -> Settings:
+        solver = choose_solver(self.solver, family, penalty)
+        return make_settings(solver, self.tol, self.max_iter, start=start, seed=self.seed)
+
+
+class LinearClassifier(LinearModel):
+    """A softmax over linear scores. For two classes, the first one's score is zero."""
+
+    classes_: Array
+    class_weight: Any
+    solver: str
+    tol: float | None
+    max_iter: int | None
+    random_state: Any
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Return the scores: shape (n,) for the second of two classes, else (n, classes)."""
+        scores = self._apply(self._scores, X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: ArrayLike) -> Array:
+        """Return each row's likeliest class, or the one that a saved ``threshold_`` gives."""
+        if "threshold_" in vars(self):
+            positions = self._decide(self.predict_proba(X))
+        else:
+            positions = self._apply(self._likeliest, X)
+        return self.classes_.take(positions)
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Return the probabilities, with a column for each of ``classes_``."""
+        return self._apply(self._means, X)
+
+    def predict_log_proba(self, X: ArrayLike) -> Floats:
+        """Return the probabilities' logarithms, finite however small the probability."""
+        return self._apply(functools.partial(self._means, logarithms=True), X)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> float:
+        """Return the accuracy of the predictions for X."""
+        return accuracy_score(y, self.predict(X), sample_weight=sample_weight)
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="classifier",
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags(),
+            input_tags=InputTags(sparse=True),
+        )
+
+    def _check_loaded_parameters(self) -> None:
+        super()._check_loaded_parameters()
+        if self.class_weight is not None:
+            self._class_weights(self.classes_, np.ones(len(self.classes_)))
+
+    def _family(self) -> core.Family:
+        shape = np.shape(self.coef_)
+        return cross_entropy(shape[0] if len(shape) == 2 else 1)
+
+    def _likeliest(self, design: Design, offset: Array | None = None) -> Array:
+        return core.predict_classes(design, self.coef_, self.intercept_, self._family(), offset)
+
+    def _check_solver(self) -> SolverOptions:
+        return SolverOptions(
+            own_solver(self.solver, _SKLEARN_SOLVERS),
+            None if self.tol is None else check_real(self.tol, "tol"),
+            None if self.max_iter is None else check_integer(self.max_iter, "max_iter", 0),
+            to_seed(self.random_state),
+        )
+
+    def _positive_position(self) -> int:
+        classes = self.classes_.tolist()
+        return int(classes.index(vars(self).get("positive_class_", classes[1])))
+
+    def _decide(self, probabilities: Floats) -> Array:
+        """Return the positions of the classes to predict."""
+        if len(self.classes_) > 2:
+            return np.asarray(probabilities.argmax(1))
+        if "threshold_" not in vars(self):
+            return (probabilities[:, 1] > probabilities[:, 0]).view(np.uint8)
+        positive = self._positive_position()
+        is_positive = probabilities[:, positive] >= self.threshold_
+        return (is_positive if positive == 1 else ~is_positive).view(np.uint8)
+
+    def _check_labels(
+        self, y: ArrayLike, sample_weight: ArrayLike, rows: int
+    ) -> tuple[Labels, Array | None]:
+        labels = check_labels(self._single_target(y), "y", ANY_NUMBER)
+        check_rows(labels.values, "y", rows, "X")
+        return labels, check_weights(sample_weight, rows)
+
+    def _check_data(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike
+    ) -> tuple[Data, Array, core.Family]:
+        """Return the data with class numbers and class weights, the classes, and their family."""
+        features = check_features(X)
+        labels, weights = self._check_labels(y, sample_weight, features.rows)
+        classes, codes = labels.classes, labels.codes()
+        if self.class_weight is not None:
+            by_class = self._class_weights(classes, np.bincount(codes, weights))[codes]
+            weights = by_class if weights is None else by_class * weights
+        family = family_for(classes, None if weights is None else np.bincount(codes, weights))
+        fit_intercept = check_flag(self.fit_intercept, "fit_intercept")
+        return Data(features, codes, weights, fit_intercept), classes, family
+
+    def _class_weights(self, classes: Array, totals: Array) -> Floats:
+        if not isinstance(self.class_weight, Mapping):
+            check_choice(self.class_weight, "class_weight", ("balanced", None))
+            return np.array([totals.sum() / len(totals) / (total or math.inf) for total in totals])
+        labels = classes.tolist()
+        # A fold may lack a class, so unknown keys are an error only if they leave one unweighted.
+        unknown = [label for label in self.class_weight if label not in labels]
+        if unknown and len(self.class_weight) - len(unknown) < len(labels):
+            raise ValueError(
+                f"class_weight has {list_some(unknown)}, but the classes are {list_some(labels)}."
+            )
+        return np.array(
+            [check_real(self.class_weight.get(c, 1), f"class_weight[{c!r}]") for c in labels]
+        )
+
+
+def family_for(classes: Array, totals: Array | None) -> core.Family:
+    """Check the classes' total weights, and return their family."""
+    present = classes if totals is None else classes[totals > 0]
+    if len(present) < 2:
+        raise ValueError(
+            "A classifier needs rows of at least 2 classes with positive weight, but y has "
+            f"only one class or none: {present.tolist()}."
+        )
+    return cross_entropy(1 if len(classes) == 2 else len(classes))

@@ -1,0 +1,55 @@
+"""Least squares by the core's direct methods, and the warnings that go with it."""
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._signals import warn
+from fastfit._typing import ArrayLike
+from fastfit._validation.features import list_some
+from fastfit.exceptions import AccuracyWarning, ConvergenceWarning, RankWarning
+from fastfit.optimize._digested import AnyData, Digested
+
+_ONE_PASS_ACCURACY = 1e-9  # What fit promises.
+
+
+def least_squares(
+    data: AnyData,
+    alphas: ArrayLike,
+    cutoff: float | None = None,
+    keep_root: bool = False,
+    tol: float | None = None,
+    max_iter: int | None = None,
+) -> core.LeastSquares:
+    """Minimise Σ s·r² + alpha·‖w‖² for each target."""
+    solution = data.run(core.least_squares, alphas, cutoff, keep_root, tol, max_iter)
+    if solution.shortfall:
+        warn(
+            "Iterative least squares did not converge within max_iter; it reached optimality "
+            f"{solution.shortfall:.1e}. A ridge penalty makes the problem easier.",
+            ConvergenceWarning,
+        )
+    if solution.error_bound > _ONE_PASS_ACCURACY:
+        warn(
+            "X is too ill-conditioned for one pass over it: the coefficients may be off by a share "
+            f"of {min(solution.error_bound, 1):.0e}. fit on all the rows keeps more digits, and a "
+            "ridge penalty helps.",
+            AccuracyWarning,
+        )
+    if solution.dependent and not np.any(alphas):
+        _warn_of_rank(data, solution.rank, solution.dependent)
+    return solution
+
+
+def _warn_of_rank(data: AnyData, rank: int, dependent: list[int]) -> None:
+    features = data.features
+    if data.weighted_rows() - data.fit_intercept < features.cols:  # Then dependence is no news.
+        return
+    columns = [features.labels[j] for j in dependent] if features.labels else dependent
+    message = (
+        f"X has rank {rank} with {features.cols} columns. These are linearly dependent or "
+        f"{'constant' if data.fit_intercept else 'zero'}: {list_some(columns)}. Their "
+        "coefficients are those of least norm."
+    )
+    if isinstance(data, Digested):
+        message += " One pass cannot tell that from dependence within 1e-6."
+    warn(message, RankWarning)
