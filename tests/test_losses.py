@@ -6,7 +6,10 @@ import pytest
 from numpy.testing import assert_allclose
 from objectives import LOSSES, assess, draw_problem
 from scipy.optimize import minimize_scalar
+from scipy.special import expit
+from sklearn import metrics
 
+from fastfit import _fastfit_core as core
 from fastfit import minimize
 
 pytestmark = pytest.mark.usefixtures("simd")
@@ -86,3 +89,23 @@ def test_cross_entropies_keep_every_digit_at_any_margin(label):
     assert_allclose(found[:2], [value, slope], rtol=1e-15)
     found = evaluate(LOSSES["multinomial"], y, np.c_[0 * z, z, np.full(len(z), -1e308)])
     assert_allclose([found[0], found[1][:, 1]], [value, slope], rtol=1e-15)
+
+
+def test_an_unknown_name_makes_no_family():
+    with pytest.raises(ValueError, match="no loss is named 'probit'"):
+        core.Family("probit", {})
+
+
+def test_deviances_are_scikit_learns(rng):
+    y, z, weights = rng.integers(0, 2, 50), rng.normal(size=50), rng.integers(0, 3, 50)
+    squared, logistic = (LOSSES[name].compiled for name in ("squared", "logistic"))
+    assert_allclose(squared.total_deviance(y, z, weights), weights @ (y - z) ** 2)
+    right = 2 * metrics.log_loss(y, expit(z), sample_weight=weights, normalize=False)
+    assert_allclose(logistic.total_deviance(y, z, weights), right)
+
+
+def test_a_prediction_adds_the_offset_before_the_link(rng):
+    X, coef, offset = rng.normal(size=(700, 3)), rng.normal(size=3), rng.normal(size=700)
+    family, z = LOSSES["logistic"].compiled, X @ coef + 0.5 + offset
+    assert_allclose(core.predict_means(X, coef, 0.5, family, offset, False)[:, 1], expit(z))
+    assert_allclose(core.predict_classes(X, coef, 0.5, family, offset), z > 0)

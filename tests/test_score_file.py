@@ -317,3 +317,10 @@ def test_whole_numbers_are_the_same_level_however_saved():
 def test_a_pandas_column_of_mixed_types_names_its_word():
     with pytest.raises(ValueError, match="row 2, column 'a': 'x' is not a number"):
         TableEncoder().fit(pd.DataFrame({"a": [1, 2.5, "x", None, 4]}))
+
+
+def test_kept_names_that_escaping_would_make_equal_are_refused(tmp_path):
+    pl.DataFrame({"x": [1.0], "=id": ["a"], "'=id": ["b"]}).write_parquet(tmp_path / "q.parquet")
+    model = LinearRegression().fit(pl.DataFrame({"x": [0, 1]}), [1, 3])
+    with pytest.raises(ValueError, match="Two kept columns would be named"):
+        score_file(model, tmp_path / "q.parquet", tmp_path / "o.csv", keep=["=id", "'=id"])

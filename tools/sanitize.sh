@@ -22,6 +22,11 @@ nm -D --undefined-only $folder/venv/lib/python*/site-packages/fastfit/_fastfit_c
 grep -q __asan_report $folder/symbols
 grep -q __ubsan_handle $folder/symbols
 
+# The core's interfaces, as a new part would use them.
+g++ -std=c++20 -O1 -fsanitize=address,undefined -pthread -Icsrc tests/native/extension.cpp \
+  $(find $folder/core -name '*.cpp.o' -not -path '*/Unity/*') -o $folder/extension
+ASAN_OPTIONS=detect_leaks=0 $folder/extension
+
 # Python itself leaks at exit. test_memory.py checks for leaks, and is left out here with the other
 # tests that measure the process or mostly run other libraries, and with the dense twins of one slow
 # sparse test.

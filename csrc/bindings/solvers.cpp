@@ -1,4 +1,3 @@
-#include <map>
 #include <string>
 
 #include "bindings/digests.hpp"
@@ -16,17 +15,7 @@ using ModelArrays = std::pair<Doubles, Doubles>;
 Request make_request(const std::string& solver, const Options& options, double l1, double l2,
                      bool standardize, const std::optional<ModelArrays>& start,
                      const std::optional<py::function>& callback) {
-  static const std::map<std::string, Method> methods = {{"none", Method::none},
-                                                        {"cd", Method::cd},
-                                                        {"auto", Method::fastest},
-                                                        {"gd", Method::gd},
-                                                        {"sgd", Method::sgd},
-                                                        {"newton", Method::newton},
-                                                        {"lbfgs", Method::lbfgs},
-                                                        {"prox", Method::prox},
-                                                        {"subgradient", Method::subgradient},
-                                                        {"interior", Method::interior}};
-  Request request{methods.at(solver), options, {l1, l2}, standardize, std::nullopt, nullptr};
+  Request request{solver, options, {l1, l2}, standardize, std::nullopt, nullptr};
   if (start) {
     const auto& [coef, intercept] = *start;
     request.start = copy_model(coef, intercept, coef.shape(coef.ndim() - 1));

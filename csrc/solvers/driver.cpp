@@ -8,69 +8,26 @@
 #include "model/penalties/elastic_net.hpp"
 #include "solvers/descent/descent_path.hpp"
 #include "solvers/diagnostics/far_rows.hpp"
-#include "solvers/quantile/quantile.hpp"
-#include "solvers/quantile/subgradient.hpp"
-#include "solvers/smooth/gradient_steps.hpp"
 #include "solvers/smooth/joint_huber.hpp"
-#include "solvers/smooth/proximal.hpp"
-#include "solvers/smooth/quasi_newton.hpp"
 
 namespace fastfit {
 namespace {
 
-Result evaluate_only(const Problem& problem, Vector start, const Options& options) {
-  Progress progress(options);
-  progress.record(problem, problem.at(std::move(start)));
-  return std::move(progress.result());
-}
-
-CurvatureSource cheapest_curvature(const Plan& plan) {
-  return plan.allows_hessian ? CurvatureSource::cheapest : CurvatureSource::recent_steps;
-}
-
-Solver solver_of(const Setup& setup) {
-  switch (setup.request.method) {
-    case Method::fastest:
-      return std::bind_front(quasi_newton, cheapest_curvature(setup.plan));
-    case Method::newton:
-      return std::bind_front(quasi_newton, CurvatureSource::hessian);
-    case Method::lbfgs:
-      return std::bind_front(quasi_newton, CurvatureSource::recent_steps);
-    case Method::gd:
-      if (setup.request.options.learning_rate) return fixed_rate_descent;
-      return std::bind_front(quasi_newton, CurvatureSource::last_step);
-    case Method::sgd:
-      return stochastic_descent;
-    case Method::prox:
-      return proximal_gradient;
-    case Method::subgradient:
-      return subgradient_descent;
-    case Method::interior:
-      return std::bind_front(fit_quantile, std::cref(setup.task.source.required_rows()),
-                             setup.plan.reduces_rows);
-    default:
-      return evaluate_only;
-  }
-}
-
 // For the methods that keep nothing from one strength to the next but the model.
 Fit solve_once(const Setup& setup, Strength strength, const std::optional<LinearModel>& given) {
-  const Method method = setup.request.method;
+  const Method& method = setup.method;
   const Task task = setup.task.at(strength);
   const OwnedProblem owned(task, setup.coordinates(strength.l2));
   const Problem& problem = owned.problem;
   Vector start = owned.coordinates.from_model(given ? *given : setup.null_model());
   problem.penalty.prox(problem.penalty.all_blocks(), 0, start);
-  if (method == Method::fastest && !given)
-    start = start_from_sample(cheapest_curvature(setup.plan), problem, std::move(start));
+  if (method.improve_start && !given) start = method.improve_start(problem, std::move(start));
 
   const Options options = setup.options_in(owned.coordinates);
-  const Solver solver = solver_of(setup);
-  Result result = solver(problem, std::move(start), options);
-  // The linear program's duality gap is a certificate already.
-  if (method == Method::none || method == Method::interior || result.stop == Stop::diverged)
+  Result result = method.solver(problem, std::move(start), options);
+  if (!method.needs_certifying || result.stop == Stop::diverged)
     return {owned.coordinates.to_model(result.x), std::move(result)};
-  return certify(task, problem, std::move(result), options, solver);
+  return certify(task, problem, std::move(result), options, method.solver);
 }
 
 // Without an L1 term no alpha zeroes the coefficients; like glmnet, this pretends to a small one.
@@ -100,7 +57,7 @@ Path fit_path(Setup& setup, const Grid& grid) {
     path.results[k] = std::move(fit.result);
   };
 
-  if (request.method == Method::cd) {
+  if (setup.is_descent()) {
     DescentPath descent(setup, grid.size(), grid.alphas.empty());
     if (grid.alphas.empty())
       path.alphas = geometric_alphas(grid, descent.entry_level(), request.unit);
@@ -132,7 +89,7 @@ Fit fit_joint_huber(const Source& source, double epsilon, double alpha, double s
   Vector start = coordinates.from_model(request.start ? *request.start : setup.null_model());
   Fit fit = search_huber_scale(task, coordinates, epsilon, std::move(start),
                                scale > 0 ? scale : task.z_scale, setup.options_in(coordinates),
-                               solver_of(setup));
+                               setup.method.solver);
   FarRows(task, setup.summary).review(fit);
   return fit;
 }

@@ -7,9 +7,8 @@
 namespace fastfit {
 
 struct Grid {
-  Vector alphas;  // Descending. If empty: `count` geometric ones from the least that zeroes the
-  Index count =
-      0;  // penalised coefficients, down to `eps` times that. Only Method::cd finds those.
+  Vector alphas;    // Descending. If empty: `count` geometric ones from the least that zeroes the
+  Index count = 0;  // penalised coefficients, down to `eps` times that. Only "cd" finds those.
   double eps = 0;
 
   Index size() const { return alphas.empty() ? count : std::ssize(alphas); }

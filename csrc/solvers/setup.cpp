@@ -7,10 +7,6 @@
 namespace fastfit {
 namespace {
 
-bool is_quadratic_descent(const Family& family, const Request& request) {
-  return request.method == Method::cd && family.traits.is_quadratic;
-}
-
 LossTraits with_curvature(LossTraits traits, double curvature) {
   traits.curvature = curvature;
   return traits;
@@ -30,25 +26,6 @@ Vector standard_deviations(const Source& source, const ColumnSummary& summary) {
   return deviations;
 }
 
-// The methods with a Hessian double their digits with each late step, so one that needs a hundred
-// is making no such progress. The others get a quarter or more of their default limit.
-Index iterations_before_stalling(const Request& request) {
-  switch (request.method) {
-    case Method::fastest:
-    case Method::newton:
-    case Method::cd:
-      return 100;
-    case Method::lbfgs:
-      return 5000;
-    case Method::gd:
-    case Method::prox:
-      if (!request.options.learning_rate) return 12'500;
-      [[fallthrough]];
-    default:
-      return request.options.stall_after;
-  }
-}
-
 }  // namespace
 
 Setup::Setup(const Source& source, const Family& family, const PenaltyForm& penalty,
@@ -56,13 +33,14 @@ Setup::Setup(const Source& source, const Family& family, const PenaltyForm& pena
     : request(asked),
       plan(plan_for({source.shape(), source.rows() ? &source.rows()->x : nullptr, family.traits,
                      strengths, asked.unit.l1 > 0})),
+      method(make_method(asked.method, source, plan, asked.options)),
       moments_were_given(given.has_value()),
-      moments(!given && source.rows() && plan.from_moments && asked.method == Method::cd
+      moments(!given && source.rows() && plan.from_moments && is_descent()
                   ? compute_moments(*source.rows())
                   : std::move(given)),
       summary(moments ? moments->columns : source.summarize()),
-      baseline(is_quadratic_descent(family, asked) ? mean_baseline(source.shape(), summary)
-                                                   : source.baseline(summary, family)),
+      baseline(is_descent() && family.traits.is_quadratic ? mean_baseline(source.shape(), summary)
+                                                          : source.baseline(summary, family)),
       task{source,  family,     with_curvature(family.traits, baseline.start.curvature),
            penalty, asked.unit, baseline.z_scale},
       deviations_(asked.standardize ? standard_deviations(source, summary) : Vector()) {}
@@ -79,8 +57,7 @@ Coordinates Setup::coordinates(double l2) const {
 
 Options Setup::options_in(const Coordinates& coordinates) const {
   Options options = request.options;
-  if (coordinates.size() <= kFewForRootNewton)
-    options.stall_after = iterations_before_stalling(request);
+  if (coordinates.size() <= kFewForRootNewton) options.stall_after = method.stall_after;
   if (request.callback) {
     options.callback = [&](const Result& so_far) {
       return request.callback({coordinates.to_model(so_far.x), so_far});

@@ -3,28 +3,13 @@
 
 #include <optional>
 
-#include "solvers/plan.hpp"
-#include "solvers/task.hpp"
+#include "solvers/methods.hpp"
 
 namespace fastfit {
 
-// `fastest` is for smooth problems, and `none` only evaluates the start.
-enum class Method : std::uint8_t {
-  none,
-  fastest,
-  gd,
-  sgd,
-  newton,
-  lbfgs,
-  cd,
-  prox,
-  subgradient,
-  interior
-};
-
 // The caller has checked that the method suits the loss and the penalty.
 struct Request {
-  Method method = Method::fastest;
+  std::string method = "auto";
   Options options;
   Strength unit{0, 0};       // The penalty's at alpha = 1.
   bool standardize = false;  // The penalty is on each coefficient times its column's deviation.
@@ -48,8 +33,11 @@ class Setup {
   // The best constants, or zeros where the user's own learning rate asks for the textbook's start.
   LinearModel null_model() const;
 
+  bool is_descent() const { return !method.solver; }
+
   const Request& request;
   const Plan plan;
+  const Method method;
   const bool moments_were_given;
   std::optional<Moments> moments;
   const ColumnSummary summary;

@@ -79,6 +79,8 @@ struct Options {
   bool accelerate = true;
 };
 
+using Solver = std::function<Result(const Problem&, Vector start, const Options&)>;
+
 // Records a solver's iterates and decides when it is done.
 class Progress {
  public:

@@ -2,16 +2,12 @@
 // score_test.hpp), so its result is tested again, and where that fails, root_newton() finishes it.
 #pragma once
 
-#include <functional>
-
 #include "solvers/task.hpp"
 
 namespace fastfit {
 
 // Up to this many variables, root_newton() takes them all at once for little more than a Hessian.
 constexpr Index kFewForRootNewton = 600;
-
-using Solver = std::function<Result(const Problem&, Vector start, const Options&)>;
 
 // Whether a variable's penalty is enough to bound the objective's excess, given the largest
 // violation over the rms of the rows' loss derivatives. `ridge` is over the loss's curvature.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <utility>
 
 #include "linalg/cholesky.hpp"
@@ -187,10 +188,14 @@ class ActiveSet {
 
 RootStep root_step(const Matrix& root, std::vector<StepVariable> variables,
                    const SeparablePenalty& penalty, const Point& from) {
-  const auto at_kinks = std::ranges::stable_partition(variables, [&](const StepVariable& variable) {
-    return from.x[variable.place] != 0 || !penalty.has_kink(variable.place);
-  });
-  const Index active = at_kinks.begin() - variables.begin();
+  const auto is_at_kink = [&](const StepVariable& variable) {
+    return from.x[variable.place] == 0 && penalty.has_kink(variable.place);
+  };
+  std::vector<StepVariable> at_kinks;
+  std::ranges::copy_if(variables, std::back_inserter(at_kinks), is_at_kink);
+  std::erase_if(variables, is_at_kink);
+  const Index active = std::ssize(variables);
+  variables.insert(variables.end(), at_kinks.begin(), at_kinks.end());
   Matrix triangle = ordered_triangle(root, variables, penalty);
   RootStep step{{}, 0, Vector(from.x.size())};
   for (Index i = 0; i < active; ++i) step.pivots[variables[i].place] = std::abs(triangle(i, i));

@@ -68,7 +68,7 @@ bool shrinking_changes_fit(const Svd& svd, const Vector& factors, double largest
 Svd decompose_scaled(const Matrix& features, const Vector& lengths, const Vector& factors) {
   std::vector<Index> order(features.cols());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, [&](Index a, Index b) { return lengths[a] > lengths[b]; });
+  std::ranges::sort(order, {}, [&](Index j) { return std::pair(-lengths[j], j); });
   Matrix sorted(features.rows(), features.cols());
   for (Index j = 0; j < features.cols(); ++j)
     axpy(factors[order[j]], features.column(order[j]), sorted.column(j));

@@ -134,7 +134,7 @@ Vector with_exact_zeros(const PinballProgram& program, Vector x) {
   const double before = program.objective(r);
   const double rounding = 1e-14 * std::min(before, norm(r));
   // A far row can make one variable so large that the others look like its rounding.
-  for (double share = 1e-12; share > 1e-30; share *= 1e-4) {
+  for (const double share : {1e-12, 1e-16, 1e-20, 1e-24, 1e-28}) {
     const double negligible = share * largest_magnitude(x) + rounding;
     Vector zeroed = x;
     for (const Index j : program.penalised()) {

@@ -1,0 +1,47 @@
+#include "solvers/methods.hpp"
+
+#include "solvers/quantile/quantile.hpp"
+#include "solvers/quantile/subgradient.hpp"
+#include "solvers/smooth/gradient_steps.hpp"
+#include "solvers/smooth/proximal.hpp"
+#include "solvers/smooth/quasi_newton.hpp"
+
+namespace fastfit {
+namespace {
+
+Result evaluate_only(const Problem& problem, Vector start, const Options& options) {
+  Progress progress(options);
+  progress.record(problem, problem.at(std::move(start)));
+  return std::move(progress.result());
+}
+
+}  // namespace
+
+// The methods with a Hessian double their digits with each late step, so one that needs a hundred
+// is making no such progress. The others get a quarter or more of their default limit.
+Method make_method(const std::string& name, const Source& source, const Plan& plan,
+                   const Options& options) {
+  using enum CurvatureSource;
+  if (name == "auto") {
+    const CurvatureSource best = plan.allows_hessian ? cheapest : recent_steps;
+    return {std::bind_front(quasi_newton, best), 100, true,
+            std::bind_front(start_from_sample, best)};
+  }
+  if (name == "cd") return {nullptr, 100};
+  if (name == "newton") return {std::bind_front(quasi_newton, hessian), 100};
+  if (name == "lbfgs") return {std::bind_front(quasi_newton, recent_steps), 5000};
+  if (name == "gd" && options.learning_rate) return {fixed_rate_descent};
+  if (name == "gd") return {std::bind_front(quasi_newton, last_step), 12'500};
+  if (name == "sgd") return {stochastic_descent};
+  if (name == "prox") return {proximal_gradient, 12'500};
+  if (name == "subgradient") return {subgradient_descent};
+  if (name == "none") return {.solver = evaluate_only, .needs_certifying = false};
+  if (name == "interior") {  // Its duality gap is a certificate already.
+    return {.solver =
+                std::bind_front(fit_quantile, std::cref(source.required_rows()), plan.reduces_rows),
+            .needs_certifying = false};
+  }
+  throw std::invalid_argument("no solver is named '" + name + "'");
+}
+
+}  // namespace fastfit
