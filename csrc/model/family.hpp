@@ -23,7 +23,8 @@ struct Pinball {
 struct LossTraits {
   Index outputs = 1;     // Scores a row.
   double curvature = 1;  // The typical second derivative; zero for a piecewise linear loss.
-  Index cost = 4;        // Of a row, in values of X read.
+  double size = 1;  // On the data in hand, over what the family states. The set-up fills it in.
+  Index cost = 4;   // Of a row, in values of X read.
   bool has_curvature = true;
   bool of_residual = false;      // Depends on y − z alone, so y may be shifted.
   bool is_quadratic = false;     // ½(y − z)², which moments determine.

@@ -19,7 +19,7 @@ struct Evaluation {
 // Over the rows that have weight.
 struct Extremes {
   double worst_loss = 0;
-  double least_curvature = 1;
+  double least_curvature = INFINITY;
 
   void merge(const Extremes& other) {
     worst_loss = std::max(worst_loss, other.worst_loss);

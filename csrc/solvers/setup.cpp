@@ -8,6 +8,7 @@ namespace fastfit {
 namespace {
 
 LossTraits with_curvature(LossTraits traits, double curvature) {
+  if (curvature > 0) traits.size = curvature / traits.curvature;
   traits.curvature = curvature;
   return traits;
 }

@@ -49,7 +49,7 @@ std::vector<Index> unproven_columns(const Task& task, const Problem& problem, co
   ScoreTest test = score_test(problem, task.source.shape(), fit, weakly_penalised);
   // A loss of the residual has a derivative in every row that it does not fit.
   const bool may_hide_rows = !test.dependent.empty() && !problem.loss.of_residual;
-  if (may_hide_rows && problem.objective.extremes(fit.x).least_curvature < 1e-9)
+  if (may_hide_rows && problem.objective.extremes(fit.x).least_curvature < 1e-9 * problem.loss.size)
     return sorted_union(std::move(test.failed), test.dependent);
   return std::move(test.failed);
 }
@@ -169,8 +169,8 @@ Fit certify(const Task& task, const Problem& problem, Solved solved, const Optio
   if (!unproven.empty()) result.stop = Stop::nearly_dependent;
   result.unproven = std::move(unproven);
   // The score test finds the separated rows of a tight fit, while they still have a derivative.
-  const bool may_be_separated =
-      can_refine && extremes.least_curvature < (result.optimality <= 1e-8 ? 1e-9 : 0.05);
+  const double saturated = (result.optimality <= 1e-8 ? 1e-9 : 0.05) * problem.loss.size;
+  const bool may_be_separated = can_refine && extremes.least_curvature < saturated;
   const Separation separated =
       may_be_separated ? search_separation(task, problem, result, unpenalised) : std::nullopt;
   return to_fit(problem, std::move(result), separated);

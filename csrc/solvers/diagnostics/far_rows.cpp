@@ -47,7 +47,7 @@ Vector tiny_steps(const Design& x, const ColumnSummary& summary) {
 }  // namespace
 
 FarRows::FarRows(const Task& task, const ColumnSummary& summary)
-    : data_(task.source.rows()), family_(task.family) {
+    : data_(task.source.rows()), family_(task.family), loss_size_(task.loss.size) {
   if (data_ == nullptr) return;
   const Design& x = data_->x;
   const Vector steps = tiny_steps(x, summary);
@@ -70,7 +70,7 @@ FarRows::FarRows(const Task& task, const ColumnSummary& summary)
   std::erase_if(cells_, [&](const Cell& far) { return far_variables[far.row] < 2; });
 }
 
-// With several outputs, the second largest probability stands for it.
+// Over the loss's size. With several outputs, the second largest probability stands for it.
 double FarRows::curvature(Index row, const LinearModel& model) const {
   const Index outputs = model.coef.cols();
   const Vector x = row_of(data_->x, row, Vector(padded(data_->features())));
@@ -83,7 +83,7 @@ double FarRows::curvature(Index row, const LinearModel& model) const {
   Vector curvatures(outputs);
   for (Index k = 0; k < outputs; ++k) curvatures[k] = found(0, 1 + outputs + k);
   std::ranges::sort(curvatures, std::greater());
-  return curvatures[outputs > 1 ? 1 : 0];
+  return curvatures[outputs > 1 ? 1 : 0] / loss_size_;
 }
 
 void FarRows::review(Fit& fit) const {

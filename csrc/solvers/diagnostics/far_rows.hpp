@@ -29,6 +29,7 @@ class FarRows {
 
   const Dataset* data_;
   const Family& family_;
+  double loss_size_;
   std::vector<Cell> cells_;
 };
 

@@ -69,7 +69,7 @@ class RootNewton {
 
   // Whether the rows that are still moving have nothing left to give.
   bool only_saturated_rows_move() const {
-    return change_.fell && step_.gain * problem().objective.rows() <= 1e-9;
+    return change_.fell && step_.gain * problem().objective.rows() <= 1e-9 * task_.loss.size;
   }
 
   // Returns Stop::running if it moved.
@@ -160,7 +160,7 @@ Refined root_newton(const Task& task, Refined from, std::span<const Index> colum
     result.stop = method.plan_step();
     // The answer changes only once a far row has let the others move.
     const bool worth_testing = task.loss.saturates &&
-                               method.objective() < objective_when_tested - 1e-9 &&
+                               method.objective() < objective_when_tested - 1e-9 * task.loss.size &&
                                (method.only_saturated_rows_move() || result.stop != Stop::running);
     if (worth_testing) {
       objective_when_tested = method.objective();

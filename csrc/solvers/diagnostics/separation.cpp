@@ -43,12 +43,12 @@ Separation separates_all_rows(const Problem& problem, const Vector& x, const Ext
 
 Separation separates_some_rows(const Task& task, const Problem& problem, const Vector& x,
                                std::span<const Index> columns) {
-  constexpr double kSaturated = 1e-7;  // A probability this near 0 or 1.
+  const double saturated = 1e-7 * problem.loss.size;  // As of a probability this near 0 or 1.
   const std::vector<Index> unpenalised = unpenalised_among(problem, columns);
   if (unpenalised.empty()) return std::nullopt;
   auto centred = std::make_unique<OwnedProblem>(task, problem.coordinates);
   Vector point = x;
-  const Rank of_unsaturated = centred_root(task, centred, point, unpenalised, kSaturated).rank();
+  const Rank of_unsaturated = centred_root(task, centred, point, unpenalised, saturated).rank();
   const Rank of_all =
       WeightedRoot(problem, task.source.shape(), Vector(x.size()), unpenalised).rank();
   if (of_unsaturated.count >= of_all.count) return std::nullopt;

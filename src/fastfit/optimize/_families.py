@@ -55,12 +55,21 @@ def check_family(
     family = named_family(loss, **parameters)
     if family.takes_zero_or_one:
         return family, _check_classes(loss, y, rows, zero_or_one=True).codes()
-    targets = as_vector(to_numbers(y, "y"), "y", rows)
+    return family, as_vector(to_numbers(y, "y"), "y", rows)
+
+
+def check_domain(family: core.Family, targets: Array, weights: Array | None) -> None:
     least = family.least_target
-    if least > -math.inf and targets.min() < least:
+    if least == -math.inf:
+        return
+    if targets.min() < least:
         row = int(np.argmax(targets < least))
-        raise ValueError(f"The {loss} loss needs y ≥ {least:g}; row {row} is {targets[row]}.")
-    return family, targets
+        raise ValueError(
+            f"The {family.name} loss needs y ≥ {least:g}; row {row} is {targets[row]}."
+        )
+    counted = targets if weights is None else targets[weights > 0]
+    if counted.max() == least:
+        raise ValueError(f"The {family.name} loss has no minimum, as y is {least:g} in every row.")
 
 
 def _check_classes(loss: str, y: ArrayLike, rows: int, zero_or_one: bool) -> Labels:

@@ -12,7 +12,7 @@ from fastfit._validation.features import check_features
 from fastfit._validation.parameters import check_flag, check_integer, check_real, check_values
 from fastfit.optimize._data import Data
 from fastfit.optimize._driver import solve
-from fastfit.optimize._families import check_family
+from fastfit.optimize._families import check_domain, check_family
 from fastfit.optimize._penalty import check_penalty
 from fastfit.optimize._result import MinimizeResult
 from fastfit.optimize._settings import choose_solver, make_settings, to_seed
@@ -147,6 +147,7 @@ def check_problem(
             raise ValueError(f"offset is not supported with the {family.name} loss.")
         offset = as_vector(to_numbers(offset, "offset"), "offset", features.rows)
     weights = check_weights(sample_weight, features.rows)
+    check_domain(family, targets, weights)
     data = Data(features, targets, weights, check_flag(fit_intercept, "fit_intercept"), offset)
     return data, family
 
