@@ -69,6 +69,8 @@ void bind_families(py::module_& module) {
       .def_property_readonly("takes_zero_or_one",
                              [](const Family& f) { return f.domain.zero_or_one; })
       .def_property_readonly("least_target", [](const Family& f) { return f.domain.least; })
+      .def_property_readonly("excludes_least",
+                             [](const Family& f) { return f.domain.excludes_least; })
       .def("evaluate", evaluate)
       .def("total_deviance", deviance);
   module.def("family_parameters", family_parameters);

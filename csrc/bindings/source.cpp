@@ -47,21 +47,22 @@ using RequestState = std::tuple<std::string, FamilyName::Parameters, Index, doub
                                 Doubles, Doubles, int, std::vector<Index>, double>;
 
 RequestState request_state(const PassRequest& request) {
-  return {request.family.name,     request.family.parameters,       request.rows,
-          request.y_shift,         summary_rows(request.summary),   to_array(request.stiffness),
-          to_array(request.point), static_cast<int>(request.extra), request.columns,
-          request.least_curvature};
+  return {
+      request.family.name,     request.family.parameters,       request.rows,
+      request.y_shift,         summary_rows(request.summary),   to_array(request.ridge_variance),
+      to_array(request.point), static_cast<int>(request.extra), request.columns,
+      request.least_curvature};
 }
 
 PassRequest read_request(const RequestState& state) {
-  const auto& [name, parameters, rows, y_shift, summary, stiffness, point, extra, columns, least] =
-      state;
+  const auto& [name, parameters, rows, y_shift, summary, ridge_variance, point, extra, columns,
+               least] = state;
   const Index ones = summary.size() / 4 - 2;  // Parts have one target.
   return {{name, parameters},
           rows,
           y_shift,
           read_summary(summary, ones),
-          copy_vector(stiffness),
+          copy_vector(ridge_variance),
           copy_vector(point),
           static_cast<Extra>(extra),
           columns,

@@ -84,7 +84,7 @@ void improve(Scaling& scaling, const Dataset& data, const ColumnSums& seen) {
 
 Scaling guess_scaling(const Dataset& data) {
   const Index width = data.width();
-  const Index anchor = first_weighted_row(data.weights);
+  const Index first = first_weighted_row(data.weights);
   Scaling scaling(width);
   scaling.shiftable = shiftable_columns(data);
   if (data.centre) {
@@ -92,7 +92,7 @@ Scaling guess_scaling(const Dataset& data) {
     Panel panel(1, std::min(width, kPanelColumns));
     for_each_block({0, width}, kPanelColumns, [&](Range cols) {
       const Strips strips = panel.view(1, {0, cols.size()});
-      data.pack({anchor, anchor + 1}, cols, scaling, nullptr, strips);
+      data.pack({first, first + 1}, cols, scaling, nullptr, strips);
       for (Index j = 0; j < cols.size(); ++j) {
         first_row[cols.begin + j] = scaling.shiftable[cols.begin + j] ? cell(strips, 0, j) : 0;
       }
@@ -102,8 +102,8 @@ Scaling guess_scaling(const Dataset& data) {
   // Runs spread over the rows, so that sorted or drifting data is guessed as well as shuffled data.
   constexpr Index kRuns = 4;
   ColumnSums sample(width);
-  const Index spacing = std::max(kStrip, (data.rows() - anchor) / kRuns);
-  for (Index row = anchor; row < data.rows(); row += spacing) {
+  const Index spacing = std::max(kStrip, (data.rows() - first) / kRuns);
+  for (Index row = first; row < data.rows(); row += spacing) {
     sample.update(data, scaling, {row, std::min(data.rows(), row + kStrip)});
   }
   improve(scaling, data, sample);

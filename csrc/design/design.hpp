@@ -29,7 +29,7 @@ struct CellLimits {
   double row_product_work = kNone;  // Multiply-adds, for the products of all pairs of rows.
   double qr_work = kNone;           // Multiply-adds, for a QR factor of the columns.
   double whole_copy = kNone;        // Cells, in a copy of all of X.
-  double sample_copy = kNone;       // Cells of an X from which samples of rows are copied.
+  double row_subsets = kNone;  // Cells of an X whose subsets of rows get dense copies or moments.
 };
 
 struct GramPass;

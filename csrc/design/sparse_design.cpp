@@ -27,7 +27,7 @@ CellLimits SparseDesign::cell_limits() const {
           .row_product_work = 2e9,
           .qr_work = 1e10,
           .whole_copy = 1e6,
-          .sample_copy = 0};
+          .row_subsets = 0};
 }
 
 std::vector<char> SparseDesign::shiftable_columns(const Weights& weights) const {

@@ -20,13 +20,14 @@ Coordinates::Coordinates(const Shape& shape, ColumnSummary summary, Index output
       inverse_unit_(shape.features()),
       offset_(shape.features()),
       unit_over_deviation_(stride(), 1.0) {
-  const Vector& stiffness = units_.stiffness;
+  const Vector& ridge_variance = units_.ridge_variance;
   const Vector noise = column_noise(shape, summary_, true);
   for (Index j = 0; j < features(); ++j) {
     offset_[j] = summary_.offset[j] / scaling().scale[j];
     if (std::sqrt(summary_.squares[j]) <= noise[j]) continue;
     inverse_unit_[j] =
-        1 / (stiffness.empty() ? deviation(j) : std::hypot(deviation(j), std::sqrt(stiffness[j])));
+        1 / (ridge_variance.empty() ? deviation(j)
+                                    : std::hypot(deviation(j), std::sqrt(ridge_variance[j])));
     unit_over_deviation_[j] = std::min(1 / (inverse_unit_[j] * deviation(j)), 1e4);
   }
 }

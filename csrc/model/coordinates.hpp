@@ -16,9 +16,9 @@ struct LinearModel {
 
 // What the penalty asks of the coordinates. Each has an entry for every feature, or is empty.
 struct PenaltyUnits {
-  // A column's unit is √(variance + stiffness): a ridge penalty counts as spread, so that every
-  // variable has about the same curvature.
-  Vector stiffness;
+  // A column's unit is √(variance + ridge_variance): a ridge penalty counts as spread, so that
+  // every variable has about the same curvature.
+  Vector ridge_variance;
   Vector scales = {};  // The penalty is on scale·coefficient.
 };
 
@@ -27,7 +27,7 @@ class Coordinates {
   Coordinates(const Shape& shape, ColumnSummary summary, Index outputs, double y_shift,
               PenaltyUnits units = {});
 
-  // Those of some of the columns, ascending. Their units() have no stiffness.
+  // Those of some of the columns, ascending. Their units() have no ridge_variance.
   Coordinates select(std::span<const Index> columns) const;
 
   Index features() const { return std::ssize(inverse_unit_); }
@@ -50,7 +50,7 @@ class Coordinates {
   }
   // The feature's position in X, before any select().
   Index original_column(Index j) const { return columns_.empty() ? j : columns_[j]; }
-  // Above 1 where stiffness is most of the unit, up to a limit that rounding allows to be met.
+  // Above 1 where the ridge is most of the unit, up to a limit that rounding allows to be met.
   double unit_over_deviation(Index j) const { return unit_over_deviation_[j]; }
   // The column's mean less its shift.
   double offset(Index j) const { return offset_[j]; }

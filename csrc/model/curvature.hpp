@@ -2,7 +2,6 @@
 #pragma once
 
 #include <span>
-#include <utility>
 
 #include "linalg/cholesky.hpp"
 #include "linalg/triangular.hpp"
@@ -36,20 +35,22 @@ class ScalarCurvature final : public Curvature {
   double value_;
 };
 
-// Holds the upper triangle, and from the first solve() its Cholesky factor too.
+// Held as its Cholesky factor R.
 class DenseCurvature final : public Curvature {
  public:
-  explicit DenseCurvature(Matrix upper) : upper_(std::move(upper)) {}
+  explicit DenseCurvature(const Matrix& upper) : r_(regularized_cholesky(upper, 1e-13)) {}
 
-  Vector multiply(std::span<const double> v) const override { return symmetric_product(upper_, v); }
-  void solve(std::span<double> v) const override {
-    if (factor_.cols() == 0) factor_ = regularized_cholesky(upper_, 1e-13);
-    solve_normal(factor_, v);
+  Vector multiply(std::span<const double> v) const override {
+    Vector image(v.size());
+    for (Index j = 0; j < r_.cols(); ++j) axpy(v[j], r_.column(j).first(j + 1), image);
+    Vector product(v.size());
+    for (Index j = 0; j < r_.cols(); ++j) product[j] = dot(r_.column(j).first(j + 1), image);
+    return product;
   }
+  void solve(std::span<double> v) const override { solve_normal(r_, v); }
 
  private:
-  Matrix upper_;
-  mutable Matrix factor_;
+  Matrix r_;
 };
 
 }  // namespace fastfit

@@ -12,15 +12,15 @@ class Differenced final : public Family {
   explicit Differenced(const Family& family) : Family(family.traits), family_(family) {}
 
   void evaluate(const LossBlock& block) const override {
-    Vector nudged(block.z, block.z + padded(block.rows));
-    Vector gradient(nudged.size());
+    Vector moved_z(block.z, block.z + padded(block.rows));
+    Vector gradient(moved_z.size());
     // About √eps, which balances the difference's rounding with its truncation.
-    for (double& z : nudged) z += 1e-8 * (1 + std::abs(z));
-    family_.evaluate({block.y, nudged.data(), block.value, gradient.data(), block.curvature,
+    for (double& z : moved_z) z += 1e-8 * (1 + std::abs(z));
+    family_.evaluate({block.y, moved_z.data(), block.value, gradient.data(), block.curvature,
                       block.rows, block.stride});
     family_.evaluate(block);
     for (Index i = 0; i < block.rows; ++i)
-      block.curvature[i] = (gradient[i] - block.gradient[i]) / (nudged[i] - block.z[i]);
+      block.curvature[i] = (gradient[i] - block.gradient[i]) / (moved_z[i] - block.z[i]);
   }
 
  private:

@@ -42,6 +42,7 @@ struct LossTraits {
 struct Domain {
   bool zero_or_one = false;
   double least = -std::numeric_limits<double>::infinity();
+  bool excludes_least = false;
 };
 
 // Some rows that have weight. A loss of the residual gets y − offset, and no offsets.

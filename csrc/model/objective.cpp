@@ -15,7 +15,7 @@ std::unique_ptr<Curvature> Objective::curvature(std::span<const double> point, I
     if (every > 1 && upper(j, j) < 1e-3 * expected) upper(j, j) = expected;
     upper(j, j) += ridge[j];
   }
-  return std::make_unique<DenseCurvature>(std::move(upper));
+  return std::make_unique<DenseCurvature>(upper);
 }
 
 }  // namespace fastfit

@@ -90,7 +90,7 @@ class SummedObjective final : public Objective {
                               rows_,
                               coordinates_.y_shift(),
                               coordinates_.summary(),
-                              coordinates_.units().stiffness,
+                              coordinates_.units().ridge_variance,
                               {point.begin(), point.end()},
                               extra,
                               {columns.begin(), columns.end()},
@@ -149,7 +149,7 @@ PassSums sum_part(const Dataset& part, double weight, const PassRequest& request
   }
   const Shape whole(request.rows, part.epsilons(), part.target_count(), part.centre);
   const Coordinates coordinates(whole, std::move(summary), outputs, request.y_shift,
-                                {request.stiffness});
+                                {request.ridge_variance});
   const LinearObjective objective(part, coordinates, *family);
   const Vector& point = request.point;
   Matrix summed;

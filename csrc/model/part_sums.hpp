@@ -18,7 +18,7 @@ struct PassRequest {
   Index rows = 0;  // Of all parts.
   double y_shift = 0;
   ColumnSummary summary;  // Of the point's coordinates, which a solver may have moved.
-  Vector stiffness;
+  Vector ridge_variance;
   Vector point;
   Extra extra = Extra::nothing;
   std::vector<Index> columns;

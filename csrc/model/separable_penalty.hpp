@@ -66,7 +66,7 @@ class SeparablePenalty final : public Penalty {
 
 inline const SeparablePenalty& require_separable(const Penalty& penalty) {
   if (const SeparablePenalty* separable = penalty.separable()) return *separable;
-  throw std::invalid_argument("this solver needs a penalty on single coefficients");
+  throw std::invalid_argument("this solver takes only L1, L2 and positive penalties; use 'prox'");
 }
 
 }  // namespace fastfit

@@ -26,7 +26,7 @@ FoldMoments::FoldMoments(const Dataset& data, const std::vector<std::span<const 
     for (const auto rows : groups) grams_.push_back(gram_matrix(data, scaling, rows));
     return moments_from_gram(data, scaling, sum_without(grams_, -1));
   };
-  with_sound_scaling(data, sum_groups);
+  with_checked_scaling(data, sum_groups);
 }
 
 std::optional<Moments> FoldMoments::without(Index group) const {

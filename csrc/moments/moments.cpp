@@ -23,7 +23,8 @@ Moments moments_from_gram(const Shape& shape, const Scaling& scaling, Matrix cro
   return {std::move(columns), std::move(cross)};
 }
 
-Moments with_sound_scaling(const Dataset& data, const std::function<Moments(const Scaling&)>& sum) {
+Moments with_checked_scaling(const Dataset& data,
+                             const std::function<Moments(const Scaling&)>& sum) {
   Moments moments = sum(guess_scaling(data));
   if (well_scaled(moments.columns, data.width())) return moments;
   const Scaling scaling = summarize_columns(data).scaling;
@@ -35,7 +36,7 @@ Moments with_sound_scaling(const Dataset& data, const std::function<Moments(cons
 }
 
 Moments compute_moments(const Dataset& data) {
-  return with_sound_scaling(data, [&](const Scaling& scaling) {
+  return with_checked_scaling(data, [&](const Scaling& scaling) {
     return moments_from_gram(data, scaling, gram_matrix(data, scaling));
   });
 }

@@ -17,7 +17,8 @@ struct Moments {
 Moments moments_from_gram(const Shape& shape, const Scaling& scaling, Matrix cross);
 
 // Sums under a guessed scaling, and again under an exact one if the guess proves poor.
-Moments with_sound_scaling(const Dataset& data, const std::function<Moments(const Scaling&)>& sum);
+Moments with_checked_scaling(const Dataset& data,
+                             const std::function<Moments(const Scaling&)>& sum);
 
 // One pass, unless the guessed scaling proves poor. Throws NonFinite.
 Moments compute_moments(const Dataset& data);

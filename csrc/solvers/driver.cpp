@@ -19,6 +19,7 @@ Fit solve_once(const Setup& setup, Strength strength, const std::optional<Linear
   const Task task = setup.task.at(strength);
   const OwnedProblem owned(task, setup.coordinates(strength.l2));
   const Problem& problem = owned.problem;
+  if (!method.takes_any_penalty) require_separable(problem.penalty);
   Vector start = owned.coordinates.from_model(given ? *given : setup.null_model());
   problem.penalty.prox(problem.penalty.all_blocks(), 0, start);
   if (method.improve_start && !given) start = method.improve_start(problem, std::move(start));
@@ -49,7 +50,7 @@ Path fit_path(Setup& setup, const Grid& grid) {
             std::vector<Result>(grid.size())};
   const FarRows far_rows(setup.task, setup.summary);
   const auto store = [&](Index k, Fit fit) {
-    far_rows.review(fit);
+    far_rows.mark_unproven(fit);
     std::ranges::copy(fit.model.coef.values(), &path.coefs[k * model_size]);
     std::ranges::copy(fit.model.intercept, &path.intercepts[k * outputs]);
     fit.result.x = Vector();
@@ -68,8 +69,10 @@ Path fit_path(Setup& setup, const Grid& grid) {
   std::optional<LinearModel> start = request.start;
   for (Index k = 0; k < grid.size(); ++k) {
     Fit fit = solve_once(setup, request.unit.times(grid.alphas[k]), start);
+    const bool diverged = fit.result.stop == Stop::diverged;
     if (k + 1 < grid.size()) start = fit.model;
     store(k, std::move(fit));
+    if (diverged) break;
   }
   return path;
 }
@@ -90,7 +93,7 @@ Fit fit_joint_huber(const Source& source, double epsilon, double alpha, double s
   Fit fit = search_huber_scale(task, coordinates, epsilon, std::move(start),
                                scale > 0 ? scale : task.z_scale, setup.options_in(coordinates),
                                setup.method.solver);
-  FarRows(task, setup.summary).review(fit);
+  FarRows(task, setup.summary).mark_unproven(fit);
   return fit;
 }
 

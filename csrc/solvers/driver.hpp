@@ -21,7 +21,8 @@ struct Path {
   std::vector<Result> results;  // Without their points.
 };
 
-// Each alpha starts from the last one's fit, and the callback sees every alpha's iterates.
+// Each alpha starts from the last one's fit, and the callback sees every alpha's iterates. After a
+// fit that diverged, the rest of the path is undefined.
 Path fit_path(Setup& setup, const Grid& grid);
 
 // The alphas that fit_path() would take.

@@ -24,8 +24,9 @@ Method make_method(const std::string& name, const Source& source, const Plan& pl
   using enum CurvatureSource;
   if (name == "auto") {
     const CurvatureSource best = plan.allows_hessian ? cheapest : recent_steps;
-    return {std::bind_front(quasi_newton, best), 100, true,
-            std::bind_front(start_from_sample, best)};
+    return {.solver = std::bind_front(quasi_newton, best),
+            .stall_after = 100,
+            .improve_start = std::bind_front(start_from_sample, best)};
   }
   if (name == "cd") return {nullptr, 100};
   if (name == "newton") return {std::bind_front(quasi_newton, hessian), 100};
@@ -33,12 +34,13 @@ Method make_method(const std::string& name, const Source& source, const Plan& pl
   if (name == "gd" && options.learning_rate) return {fixed_rate_descent};
   if (name == "gd") return {std::bind_front(quasi_newton, last_step), 12'500};
   if (name == "sgd") return {stochastic_descent};
-  if (name == "prox") return {proximal_gradient, 12'500};
+  if (name == "prox")
+    return {.solver = proximal_gradient, .stall_after = 12'500, .takes_any_penalty = true};
   if (name == "subgradient") return {subgradient_descent};
   if (name == "none") return {.solver = evaluate_only, .needs_certifying = false};
   if (name == "interior") {  // Its duality gap is a certificate already.
-    return {.solver =
-                std::bind_front(fit_quantile, std::cref(source.required_rows()), plan.reduces_rows),
+    return {.solver = std::bind_front(fit_quantile, std::cref(source.required_rows()),
+                                      plan.takes_row_subsets),
             .needs_certifying = false};
   }
   throw std::invalid_argument("no solver is named '" + name + "'");

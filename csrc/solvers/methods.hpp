@@ -13,6 +13,7 @@ struct Method {
   // Beyond so many iterations, root_newton() takes over a problem of few variables.
   Index stall_after = std::numeric_limits<Index>::max();
   bool needs_certifying = true;
+  bool takes_any_penalty = false;  // Otherwise the driver refuses all but a SeparablePenalty.
   std::function<Vector(const Problem&, Vector)> improve_start = nullptr;
 };
 

@@ -45,7 +45,7 @@ Plan plan_for(const Workload& workload) {
             .from_moments = loss.is_quadratic,
             .stores_hessian = true,
             .most_working_columns = 0,
-            .reduces_rows = false};
+            .takes_row_subsets = false};
   if (workload.x == nullptr) return plan;
 
   const Design& x = *workload.x;
@@ -62,15 +62,16 @@ Plan plan_for(const Workload& workload) {
   plan.from_moments = loss.is_quadratic && moments_are_cheaper(x, workload.strengths);
   plan.stores_hessian = hessian_sweeps_faster(x, variables);
   plan.most_working_columns = most_working_columns(workload, x, variables);
-  plan.reduces_rows = cells <= limits.sample_copy;
+  plan.takes_row_subsets = cells <= limits.row_subsets;
   return plan;
 }
 
 // The groups' matrices must be small beside X.
 bool suits_fold_moments(const Workload& workload, Index groups) {
-  const Design& x = *workload.x;
-  const Index most_values = std::max<Index>(1 << 24, x.rows() * x.row_cost() / 10);
-  return plan_for(workload).from_moments && groups * x.cols() * x.cols() <= most_values;
+  const Plan plan = plan_for(workload);
+  const Index cols = workload.shape.features();
+  const Index most_values = std::max<Index>(1 << 24, workload.shape.rows() * cols / 10);
+  return plan.from_moments && plan.takes_row_subsets && groups * cols * cols <= most_values;
 }
 
 }  // namespace fastfit

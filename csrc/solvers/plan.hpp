@@ -30,8 +30,8 @@ struct Plan {
   bool stores_hessian;         // Sweeps run on the Hessian, and not on the columns.
   Index most_working_columns;  // Beyond this, all columns are taken; zero for no working sets.
 
-  // The linear program: whether to solve for the rows near a pilot fit.
-  bool reduces_rows;
+  // Whether the rows near a pilot fit may be copied out, and folds may have moments of their own.
+  bool takes_row_subsets;
 };
 
 Plan plan_for(const Workload& workload);

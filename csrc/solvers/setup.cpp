@@ -7,6 +7,12 @@
 namespace fastfit {
 namespace {
 
+Workload workload_of(const Source& source, const LossTraits& loss, const Request& request,
+                     Index strengths) {
+  const Design* x = source.rows() ? &source.rows()->x : nullptr;
+  return {source.shape(), x, loss, strengths, request.unit.l1 > 0};
+}
+
 LossTraits with_curvature(LossTraits traits, double curvature) {
   if (curvature > 0) traits.size = curvature / traits.curvature;
   traits.curvature = curvature;
@@ -32,8 +38,7 @@ Vector standard_deviations(const Source& source, const ColumnSummary& summary) {
 Setup::Setup(const Source& source, const Family& family, const PenaltyForm& penalty,
              const Request& asked, Index strengths, std::optional<Moments> given)
     : request(asked),
-      plan(plan_for({source.shape(), source.rows() ? &source.rows()->x : nullptr, family.traits,
-                     strengths, asked.unit.l1 > 0})),
+      plan(plan_for(workload_of(source, family.traits, asked, strengths))),
       method(make_method(asked.method, source, plan, asked.options)),
       moments_were_given(given.has_value()),
       moments(!given && source.rows() && plan.from_moments && is_descent()
@@ -46,14 +51,22 @@ Setup::Setup(const Source& source, const Family& family, const PenaltyForm& pena
            penalty, asked.unit, baseline.z_scale},
       deviations_(asked.standardize ? standard_deviations(source, summary) : Vector()) {}
 
+Plan Setup::plan_of_path(Index strengths) const {
+  return plan_for(workload_of(task.source, task.loss, request, strengths));
+}
+
 Coordinates Setup::coordinates(double l2) const {
   const Shape& shape = task.source.shape();
-  Vector stiffness(l2 > 0 ? shape.features() : 0);
-  for (Index j = 0; j < std::ssize(stiffness); ++j)
-    stiffness[j] =
+  Vector ridge_variance(l2 > 0 ? shape.features() : 0);
+  for (Index j = 0; j < std::ssize(ridge_variance); ++j)
+    ridge_variance[j] =
         task.penalty.ridge_factor(j) * (deviations_.empty() ? 1 : square(deviations_[j]));
-  scale_by(l2 / typical_curvature(task.loss, task.z_scale), stiffness);
-  return {shape, summary, task.loss.outputs, baseline.y_shift, {std::move(stiffness), deviations_}};
+  scale_by(l2 / typical_curvature(task.loss, task.z_scale), ridge_variance);
+  return {shape,
+          summary,
+          task.loss.outputs,
+          baseline.y_shift,
+          {std::move(ridge_variance), deviations_}};
 }
 
 Options Setup::options_in(const Coordinates& coordinates) const {

@@ -24,6 +24,8 @@ class Setup {
   Setup(const Source& source, const Family& family, const PenaltyForm& penalty,
         const Request& asked, Index strengths, std::optional<Moments> given = std::nullopt);
 
+  Plan plan_of_path(Index strengths) const;
+
   // In which a ridge of this strength counts as spread.
   Coordinates coordinates(double l2) const;
 

@@ -29,6 +29,7 @@ class Family:
     is_smooth: bool
     takes_zero_or_one: bool
     least_target: float
+    excludes_least: bool
     def __init__(self, name: str, parameters: dict[str, float], /) -> None: ...
     @staticmethod
     def of_function(loss: Callable[[Floats, Floats], Floats], has_curvature: bool, /) -> Family: ...

@@ -1,6 +1,6 @@
 """Type aliases."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, NotRequired, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -25,8 +25,21 @@ class CompressedRows(NamedTuple):
 # X as the core reads it: a 2-D array, a list of columns, or sparse rows.
 Design: TypeAlias = Array | list[Array] | CompressedRows
 
-# The mergeable moments of some rows, as plain state. It is never changed in place.
-Digest: TypeAlias = dict[str, Any]
+
+class Digest(TypedDict):
+    """The mergeable moments of some rows, as plain state. It is never changed in place."""
+
+    rows: int
+    merges: int
+    centre: bool
+    epsilons: Floats
+    columns: Floats  # Rows of shifts, scales, offsets and squares, over [X | 1 | targets].
+    cross: Floats
+    # What an estimator adds.
+    target_ndim: NotRequired[int]
+    target_names: NotRequired[list[str]]
+    column_names: NotRequired[list[str]]
+
 
 # Labels, a row of each of their classes, and the number that each class is to be read as.
 Coding: TypeAlias = tuple[Array, list[int], list[int]]

@@ -103,6 +103,17 @@ void check_new_penalty() {
     expect("an intercept", path.intercepts[k], 7);
     expect("converged", path.results[k].stop == Stop::converged, 1);
   }
+  for (const char* method : {"auto", "cd", "gd", "lbfgs", "newton", "none", "sgd", "subgradient"}) {
+    request.method = method;
+    Setup other(source, *family, penalty, request, 1);
+    bool refused = false;
+    try {
+      fit_path(other, {{1}});
+    } catch (const std::invalid_argument&) {
+      refused = true;
+    }
+    expect(method, refused, 1);
+  }
 }
 
 // `product` is the matrix times (1, 2).

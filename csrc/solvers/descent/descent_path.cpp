@@ -91,7 +91,7 @@ double DescentPath::entry_level() const {
 }
 
 // Working sets stay small only if alpha falls by steps, so rough fits lead from the null model.
-void DescentPath::approach(double alpha) {
+void DescentPath::solve_alphas_above(double alpha) {
   const Strength unit = task_.strength;
   if (has_warm_start_ || !solver_->uses_working_sets() || unit.l1 == 0 || alpha == 0) return;
   const double first = entry_level() / unit.l1;
@@ -126,8 +126,8 @@ Fit DescentPath::certified(Strength strength, Result result, const Options& opti
   }
   const Solver solver = [&](const Problem& posed, Vector start, const Options& own) {
     Result found;
-    DescentSolver(task, posed.coordinates, setup_.plan.most_working_columns, std::nullopt,
-                  std::move(start))
+    DescentSolver(task, posed.coordinates, setup_.plan_of_path(1).most_working_columns,
+                  std::nullopt, std::move(start))
         .solve({strength}, certificate_, own, [&](Index, Result r) { found = std::move(r); });
     return with_gradient(posed, std::move(found));
   };
@@ -135,7 +135,7 @@ Fit DescentPath::certified(Strength strength, Result result, const Options& opti
 }
 
 void DescentPath::solve(const Vector& alphas, const ReportFit& report) {
-  approach(alphas[0]);
+  solve_alphas_above(alphas[0]);
   std::vector<Strength> strengths;
   for (const double alpha : alphas) strengths.push_back(task_.strength.times(alpha));
   const Options options = setup_.options_in(coordinates_);

@@ -19,7 +19,7 @@ class DescentPath {
 
  private:
   std::optional<Vector> offered_start(bool from_null_model) const;
-  void approach(double alpha);
+  void solve_alphas_above(double alpha);
   bool is_small_beside_null(const Result& result) const;
   Fit certified(Strength strength, Result result, const Options& options) const;
 

@@ -26,7 +26,7 @@ Vector row_of(const Design& x, Index i, const Vector& no_shift) {
 Vector tiny_steps(const Design& x, const ColumnSummary& summary) {
   const Index samples = std::min(kSampledRows, x.rows());
   const Vector no_shift(padded(x.cols()));
-  std::vector<int> votes(x.cols());
+  std::vector<int> tiny_over_large(x.cols());
   Vector steps(x.cols());
   Vector last;
   for (Index k = 0; k < samples; ++k) {
@@ -35,12 +35,12 @@ Vector tiny_steps(const Design& x, const ColumnSummary& summary) {
       if (row[j] == last[j] || !(summary.squares[j] > 0)) continue;
       const double step = std::abs(row[j] - last[j]);
       const bool tiny = step < kTinyStep * summary.deviation(j);
-      votes[j] += tiny ? 1 : -1;
+      tiny_over_large[j] += tiny ? 1 : -1;
       if (tiny) steps[j] = std::max(steps[j], step);
     }
     last = std::move(row);
   }
-  for (Index j = 0; j < x.cols(); ++j) steps[j] *= votes[j] > 0;
+  for (Index j = 0; j < x.cols(); ++j) steps[j] *= tiny_over_large[j] > 0;
   return steps;
 }
 
@@ -86,7 +86,7 @@ double FarRows::curvature(Index row, const LinearModel& model) const {
   return curvatures[outputs > 1 ? 1 : 0] / loss_size_;
 }
 
-void FarRows::review(Fit& fit) const {
+void FarRows::mark_unproven(Fit& fit) const {
   if (fit.result.stop != Stop::converged && !fit.result.separated) return;
   std::vector<Index> columns;
   for (const Cell& far : cells_) {

@@ -16,7 +16,7 @@ class FarRows {
   FarRows(const Task& task, const ColumnSummary& summary);
 
   // Takes back a fit's claim to have converged or to be separated, if there is such a row.
-  void review(Fit& fit) const;
+  void mark_unproven(Fit& fit) const;
 
  private:
   struct Cell {

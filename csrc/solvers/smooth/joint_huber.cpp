@@ -14,13 +14,13 @@ namespace {
 // For a fixed σ this is an ordinary Huber fit with delta = epsilon·σ, and the best σ equals the
 // root mean square of the clipped residuals. So it is a search for the root of excess(ln σ) =
 // ln(rms / σ), which falls as σ grows.
-struct Probe {
+struct ScaleTrial {
   double log_scale;
   double excess;
 };
 
 // A secant step, no longer than a factor of ten, so that each fit starts close to its answer.
-double next_log_scale(const std::optional<Probe>& last, const Probe& now) {
+double next_log_scale(const std::optional<ScaleTrial>& last, const ScaleTrial& now) {
   double slope = last ? (now.excess - last->excess) / (now.log_scale - last->log_scale) : -0.5;
   // A clear rise is the error of a fit, and no sign that the root is far.
   slope = std::isfinite(slope) && slope < 0.01 ? std::clamp(slope, -1.0, -1e-12) : -0.5;
@@ -32,9 +32,11 @@ class ScaleSearch {
  public:
   // The excess falls no faster than ln σ grows. A bracket too narrow for that has met rounding, or
   // came from a fit that stopped short.
-  bool is_too_narrow(const Probe& now) const { return high_ - low_ < std::abs(now.excess) / 2; }
+  bool is_too_narrow(const ScaleTrial& now) const {
+    return high_ - low_ < std::abs(now.excess) / 2;
+  }
 
-  double next_scale(const Probe& now, bool sign_is_sure) {
+  double next_scale(const ScaleTrial& now, bool sign_is_sure) {
     if (sign_is_sure) (now.excess > 0 ? low_ : high_) = now.log_scale;
     const double next = next_log_scale(last_, now);
     last_ = now;
@@ -42,7 +44,7 @@ class ScaleSearch {
   }
 
  private:
-  std::optional<Probe> last_;
+  std::optional<ScaleTrial> last_;
   double low_ = -std::numeric_limits<double>::infinity();
   double high_ = std::numeric_limits<double>::infinity();
 };
@@ -73,10 +75,12 @@ Fit search_huber_scale(const Task& unscaled, const Coordinates& coordinates, dou
     Result fit = solver(at_scale.problem, std::move(x), inner);
     const bool exact = inner.tol == options.tol;
     const double floor = least_scale(fit.x, task.z_scale);
-    const auto probe = [&] { return Probe{std::log(scale), std::log(fit.derivative_rms / scale)}; };
+    const auto trial = [&] {
+      return ScaleTrial{std::log(scale), std::log(fit.derivative_rms / scale)};
+    };
     // How far σ is from its best, as a share of it.
     const auto scale_error = [&] {
-      const Probe now = probe();
+      const ScaleTrial now = trial();
       const bool vanished = now.excess < 0 && scale <= floor;
       const bool at_rounding =
           search.is_too_narrow(now) && std::abs(now.excess) <= 1e-6 + 1e-3 * floor / scale;
@@ -96,7 +100,7 @@ Fit search_huber_scale(const Task& unscaled, const Coordinates& coordinates, dou
       }
     }
 
-    const Probe now = probe();
+    const ScaleTrial now = trial();
     const double error = scale_error();
     const double optimality = fit.stop == Stop::converged && exact
                                   ? std::max(error, std::min(fit.optimality, inner.tol))

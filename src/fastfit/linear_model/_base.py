@@ -121,7 +121,7 @@ class LinearModel(Estimator):
 
     def _features_to_score(self, X: ArrayLike) -> Features:
         self._check_fitted()
-        return self._like_fitted(X, np.shape(self.coef_)[-1])
+        return self._like_fitted(X, np.asarray(self.coef_).shape[-1])
 
     def _like_fitted(self, X: ArrayLike, expected: int) -> Features:
         if "encoder_" in vars(self) and as_frame(X) is not None:

@@ -85,7 +85,7 @@ class IncrementalRegressor(LinearRegressor):
         if (earlier := vars(self).get("_moments")) is not None:
             check_target_order(moments.get("target_names"), earlier.get("target_names"))
             check_same_names(moments.get("column_names"), earlier.get("column_names"))
-            described = {k: v for k, v in (moments | earlier).items() if k in _DESCRIPTIONS}
+            described: Any = {k: v for k, v in (moments | earlier).items() if k in _DESCRIPTIONS}
             moments = merged(earlier, moments) | described
             features = self._digested().features
         self._set_fitted(features, _moments=moments, **self._table_attributes())

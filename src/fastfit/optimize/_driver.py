@@ -41,8 +41,10 @@ def run_path(
     """Fit the grid's multiples of a penalty, with no warnings. Any `moments` replace the rows."""
     if family.is_quadratic and settings.solver == "cd":
         data = data.without_offset()
-    relay = None if callback is None else functools.partial(_call_back, callback, settings.solver)
-    request = settings.request(unit, relay)
+    on_iterate = (
+        None if callback is None else functools.partial(_call_back, callback, settings.solver)
+    )
+    request = settings.request(unit, on_iterate)
     return data.run(core.fit_path, family, unit.form(), request, core.Grid(*grid), moments)
 
 

@@ -12,9 +12,10 @@ from fastfit._validation.arrays import as_vector, check_rows, to_numbers
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels
 from fastfit._validation.parameters import check_choice, check_real
+from fastfit.optimize._data import Data
 
 _PARAMETERS = core.family_parameters()
-_UPPER_LIMITS = {"quantile": 1.0, "delta": math.inf}
+_UPPER_LIMITS = {"quantile": 1}  # Every parameter is positive.
 
 SQUARED = core.Family("squared", {})
 
@@ -58,17 +59,18 @@ def check_family(
     return family, as_vector(to_numbers(y, "y"), "y", rows)
 
 
-def check_domain(family: core.Family, targets: Array, weights: Array | None) -> None:
-    least = family.least_target
+def check_domain(family: core.Family, data: Data) -> None:
+    least, targets, weights = family.least_target, data.targets, data.weights
     if least == -math.inf:
         return
-    if targets.min() < least:
-        row = int(np.argmax(targets < least))
+    outside = targets <= least if family.excludes_least else targets < least
+    if outside.any():
+        row, sign = int(outside.argmax()), ">" if family.excludes_least else "≥"
         raise ValueError(
-            f"The {family.name} loss needs y ≥ {least:g}; row {row} is {targets[row]}."
+            f"The {family.name} loss needs y {sign} {least:g}; row {row} is {targets[row]}."
         )
     counted = targets if weights is None else targets[weights > 0]
-    if counted.max() == least:
+    if data.fit_intercept and counted.max() == least:
         raise ValueError(f"The {family.name} loss has no minimum, as y is {least:g} in every row.")
 
 

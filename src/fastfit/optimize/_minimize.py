@@ -147,8 +147,8 @@ def check_problem(
             raise ValueError(f"offset is not supported with the {family.name} loss.")
         offset = as_vector(to_numbers(offset, "offset"), "offset", features.rows)
     weights = check_weights(sample_weight, features.rows)
-    check_domain(family, targets, weights)
     data = Data(features, targets, weights, check_flag(fit_intercept, "fit_intercept"), offset)
+    check_domain(family, data)
     return data, family
 
 

@@ -71,29 +71,35 @@ def name_columns(columns: list[int], features: Features) -> str:
 
 
 def report(outcomes: list[core.Outcome], settings: Settings, features: Features) -> None:
-    """Raise or warn once, for the worst of a path's fits, unless all ended as they should."""
+    """Raise for a fit that diverged. Warn once of separation, and once of the worst other fit."""
     failed = [o for o in outcomes if o.separated or o.stop not in ("converged", "callback")]
     if not failed:
         return
     diverged = [o for o in failed if o.stop == "diverged"]
-    worst = max(diverged[:1] or failed, key=lambda o: (o.separated, bool(o.unproven), o.optimality))
-    stop, solver = worst.stop, f"Solver {settings.solver!r}"
+    separated = [o for o in failed if o.separated]
+    for alike in (diverged, separated, [o for o in failed if not o.separated]):
+        if alike:
+            _report(max(alike, key=lambda o: (bool(o.unproven), o.optimality)), settings, features)
+
+
+def _report(outcome: core.Outcome, settings: Settings, features: Features) -> None:
+    stop, solver = outcome.stop, f"Solver {settings.solver!r}"
     if stop == "diverged":
-        if settings.learning_rate is None or worst.n_iter == 0:
+        if settings.learning_rate is None or outcome.n_iter == 0:
             raise ValueError(
                 "The objective is not finite at the starting point: check the loss, the starting "
                 "values and the size of y."
             )
         raise ValueError(
             f"{solver} diverged with learning_rate={settings.learning_rate}: the objective went "
-            f"from {worst.history[0]:.3g} to {worst.objective:.3g}. Lower the learning rate, "
+            f"from {outcome.history[0]:.3g} to {outcome.objective:.3g}. Lower the learning rate, "
             "or leave it unset to have the steps chosen for you."
         )
-    reached = f"optimality {worst.optimality:.1e} (tol={settings.tol:g})"
-    columns = name_columns(worst.unproven, features) if worst.unproven else ""
+    reached = f"optimality {outcome.optimality:.1e} (tol={settings.tol:g})"
+    columns = name_columns(outcome.unproven, features) if outcome.unproven else ""
     if columns:
         reached += f", with more to gain along {columns}"
-    if worst.separated:
+    if outcome.separated:
         warn(
             f"The data shows complete or quasi-complete separation: {columns or 'the intercept'} "
             "can predict some rows perfectly, so no finite coefficients are best and the size of "
