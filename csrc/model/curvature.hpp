@@ -19,22 +19,6 @@ class Curvature {
   virtual void solve(std::span<double> v) const = 0;
 };
 
-// A multiple of the identity.
-class ScalarCurvature final : public Curvature {
- public:
-  explicit ScalarCurvature(double value) : value_(value) {}
-
-  Vector multiply(std::span<const double> v) const override {
-    Vector product(v.begin(), v.end());
-    scale_by(value_, product);
-    return product;
-  }
-  void solve(std::span<double> v) const override { scale_by(1 / value_, v); }
-
- private:
-  double value_;
-};
-
 // Held as its Cholesky factor R.
 class DenseCurvature final : public Curvature {
  public:

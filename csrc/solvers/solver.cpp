@@ -26,14 +26,20 @@ Point Problem::at(Vector x) const {
 }
 
 double Problem::optimality(const Point& point) const {
-  const Vector violations = penalty.violations(point.x, point.gradient);
-  double largest = 0;
+  // On a broad sparse X this is the largest serial step. So a smooth penalty costs no copy, and
+  // there are several maxima that do not wait for each other.
+  const bool is_smooth = penalty.all_blocks().size() == 0;
+  const Vector of_kinks = is_smooth ? Vector() : penalty.violations(point.x, point.gradient);
+  const Vector& violations = is_smooth ? point.gradient : of_kinks;
+  double maxima[kStrip] = {};
   for (Index first = 0; first < coordinates.size(); first += coordinates.stride()) {
     for (Index j = 0; j < coordinates.stride(); ++j) {
+      double& maximum = maxima[j & (kStrip - 1)];
       const double violation = std::abs(violations[first + j]);
-      largest = std::max(largest, violation * coordinates.unit_over_deviation(j));
+      maximum = std::max(maximum, violation * coordinates.unit_over_deviation(j));
     }
   }
+  const double largest = largest_magnitude(maxima);
   // In a perfect fit the derivatives are rounding errors of the predictions, and correlate at
   // random.
   const double floor = 1e-6 * loss.curvature * norm(point.x);

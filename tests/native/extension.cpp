@@ -137,7 +137,6 @@ int main() {
   Matrix upper(2, 2);
   std::ranges::copy(Vector{4, 0, 1, 3}, upper.data());
   check_curvature(DenseCurvature(upper), {6, 7});
-  check_curvature(ScalarCurvature(5), {5, 10});
   std::printf("extension: %d values wrong\n", failures);
   return failures > 0;
 }

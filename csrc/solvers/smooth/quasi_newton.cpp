@@ -15,13 +15,12 @@ class InverseHessian {
  public:
   InverseHessian(Index memory, double scale) : memory_(memory), scale_(scale) {}
 
-  bool has_hessian() const { return has_hessian_; }
+  bool has_hessian() const { return hessian_ != nullptr; }
   bool has_steps() const { return !pairs_.empty(); }
   void forget_steps() { pairs_.clear(); }
 
   void reset(std::unique_ptr<Curvature> hessian) {
-    base_ = std::move(hessian);
-    has_hessian_ = true;
+    hessian_ = std::move(hessian);
     scale_ = 1;
     pairs_.clear();
   }
@@ -30,9 +29,9 @@ class InverseHessian {
     Pair pair{moved(to.x, -1, from.x), moved(to.gradient, -1, from.gradient), 0};
     pair.product = dot(pair.step, pair.change);
     if (!(pair.product > 0)) return;
-    Vector solved = pair.change;
-    base_->solve(solved);
-    scale_ = pair.product / dot(pair.change, solved);
+    Vector solved;
+    if (hessian_) hessian_->solve(solved = pair.change);
+    scale_ = pair.product / dot(pair.change, hessian_ ? solved : pair.change);
     pairs_.push_front(std::move(pair));
     if (std::ssize(pairs_) > memory_) pairs_.pop_back();
   }
@@ -44,7 +43,7 @@ class InverseHessian {
       shares[i] = dot(pairs_[i].step, d) / pairs_[i].product;
       axpy(-shares[i], pairs_[i].change, d);
     }
-    base_->solve(d);
+    if (hessian_) hessian_->solve(d);
     scale_by(scale_, d);
     for (Index i = std::ssize(pairs_) - 1; i >= 0; --i) {
       axpy(shares[i] - dot(pairs_[i].change, d) / pairs_[i].product, pairs_[i].step, d);
@@ -61,9 +60,8 @@ class InverseHessian {
 
   Index memory_;
   double scale_;
-  std::unique_ptr<Curvature> base_ = std::make_unique<ScalarCurvature>(1);
-  bool has_hessian_ = false;
-  std::deque<Pair> pairs_;  // Newest first.
+  std::unique_ptr<Curvature> hessian_;  // Null for the identity.
+  std::deque<Pair> pairs_;              // Newest first.
 };
 
 // One row in how many is enough to estimate the optimum and the Hessian; 1 for small problems.
