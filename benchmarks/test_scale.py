@@ -1,5 +1,6 @@
 """Data that does not fit: the peak memory of the commands, and a cluster that is short of it."""
 
+import contextlib
 import subprocess
 import sys
 import time
@@ -24,14 +25,15 @@ def block(rows, seed):
 
 
 def peak_megabytes(line, folder):
-    """Of private memory, which leaves out the pages of mapped files."""
+    """Of the command and its child, in private memory: without the pages of mapped files."""
     process = psutil.Popen(
         [sys.executable, "-m", "fastfit", *line.split()], cwd=folder, stdout=subprocess.DEVNULL
     )
     peak = 0
     while process.poll() is None:
-        memory = process.memory_info()
-        peak = max(peak, memory.rss - memory.shared)
+        with contextlib.suppress(psutil.NoSuchProcess):
+            used = [each.memory_info() for each in (process, *process.children())]
+            peak = max(peak, sum(memory.rss - memory.shared for memory in used))
         time.sleep(0.005)
     assert process.returncode == 0
     return peak >> 20
@@ -56,7 +58,7 @@ def test_peak_memory(tmp_path, note):
     # Keeping even one float64 for each of the 18 million added rows would take this much.
     one_column = (8 * 18_000_000) >> 20
     for command, (first, *later) in peaks.items():
-        assert first > 0
+        assert first > 50, "the process that holds Polars and a batch was not measured"
         assert max(later) - first < one_column, f"fastfit {command} grows with the rows"
 
 
