@@ -216,3 +216,13 @@ def test_accumulators_are_scikit_learns_metrics(rng):
     assert_array_equal(counts.result(), theirs.confusion_matrix(labels, guesses), strict=True)
     with pytest.raises(ValueError, match="cannot merge"):
         loss.merge(metrics.LogLossAccumulator())
+
+
+def test_moments_at_an_odd_address_are_read():
+    def at_odd_address(array):
+        return np.frombuffer(b" " + array.tobytes(), offset=1).reshape(array.shape)
+
+    model = fastfit.LinearRegression().partial_fit([[0], [1]], [1, 3])
+    for name in ("epsilons", "columns", "cross"):
+        model._moments[name] = at_odd_address(model._moments[name])
+    assert_allclose(model.partial_fit([[2]], [5]).coef_, [2])

@@ -18,7 +18,9 @@ namespace fastfit {
 namespace py = pybind11;
 
 using OptionalArray = std::optional<py::array>;
-using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
+// An array that was unpickled may lie at any address, and is then copied.
+constexpr int kAligned = 0x0100;  // NPY_ARRAY_ALIGNED
+using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast | kAligned>;
 
 // A 1-D array, of `size` values if that is given.
 Column view_column(const py::array& array, std::optional<Index> size = std::nullopt);
