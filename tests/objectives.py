@@ -90,6 +90,13 @@ LOSSES = {
         lambda y, z: np.exp(z) - y,
         lambda rng, z: rng.poisson(np.exp(z / 2)),
     ),
+    "compiled poisson": Case(
+        {"loss": "poisson"},
+        lambda y, z: np.exp(z) - y * z,
+        lambda y, z: np.exp(z) - y,
+        lambda rng, z: rng.poisson(np.exp(z / 2)),
+        core.Family("poisson", {}),
+    ),
     "log-cosh": Case(
         {"loss": LogCosh()},
         lambda y, z: np.logaddexp(z - y, y - z),

@@ -84,6 +84,7 @@ class Problem:
             "squared": lambda: np.ones(len(z)),
             "logistic": lambda: expit(z) * expit(-z),
             "poisson": lambda: np.exp(z),
+            "compiled poisson": lambda: np.exp(z),
             "log-cosh": lambda: 4 * expit(2 * r) * expit(-2 * r) + share / (1 + abs(r)),
             "huber": lambda: np.where(abs(r) < 0.7, 1, share * 0.7 / np.maximum(abs(r), 0.7)),
             "absolute": lambda: width**2 / np.hypot(r, width) ** 3,

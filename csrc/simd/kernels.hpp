@@ -180,6 +180,7 @@ struct Kernels {
   void (*huber_loss)(const LossBlock& block, double delta);
   void (*pinball_loss)(const LossBlock& block, double above, double below);
   void (*logistic_loss)(const LossBlock& block);
+  void (*poisson_loss)(const LossBlock& block);
   void (*multinomial_loss)(const LossBlock& block, Index classes);
   // The softmax over z's vectors, or its logarithm, laid out like z. All are padded.
   void (*probabilities)(VectorSet<const double> z, Index rows, bool logarithms, double* out);

@@ -54,6 +54,14 @@ inline void logistic_loss(const LossBlock& block) {
   });
 }
 
+inline void poisson_loss(const LossBlock& block) {
+  apply_loss(block, [](Vec y, Vec z) {
+    const Vec at_most_one = exp_negative(-abs(z));
+    const Vec mean = z > 0 ? 1 / at_most_one : at_most_one;
+    return Derivatives{fma(-y, z, mean), mean - y, mean};
+  });
+}
+
 // The top score, and the sum of exp(z − top) over the other classes, which a sum with the top one's
 // 1 would round away.
 struct Softmax {

@@ -42,6 +42,7 @@ const Kernels FASTFIT_TABLE = {
     .huber_loss = huber_loss,
     .pinball_loss = pinball_loss,
     .logistic_loss = logistic_loss,
+    .poisson_loss = poisson_loss,
     .multinomial_loss = multinomial_loss,
     .probabilities = probabilities,
     .weigh_losses = weigh_losses,

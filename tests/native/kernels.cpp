@@ -128,6 +128,8 @@ void check_losses(Index rows) {
   expect("sum_errors", k.sum_errors({ErrorKind::squared}, y.data(), z.data(), nullptr, rows),
          squares);
   expect("dot", k.dot(y.data(), z.data(), rows), product);
+  k.poisson_loss(block);
+  for (Index i = 0; i < rows; ++i) expect("poisson", value[i], std::exp(z[i]) - y[i] * z[i]);
   k.huber_loss(block, 1);
   std::vector<std::uint64_t> keys(kRoom);
   k.to_keys({reinterpret_cast<const char*>(z.data()), 8, Type::f64}, rows, keys.data());

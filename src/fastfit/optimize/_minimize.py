@@ -57,9 +57,9 @@ def minimize(
         0 or 1 for the logistic loss. Any labels for the multinomial; the rows of ``coef`` follow
         their sorted order.
     loss : str or object
-        ``"squared"``, ``"absolute"``, ``"quantile"``, ``"huber"``, ``"logistic"`` or
-        ``"multinomial"``; or an object whose ``evaluate(y, z)`` returns, for a block of rows, each
-        row's value, its derivative in z and, optionally, its second derivative.
+        ``"squared"``, ``"absolute"``, ``"quantile"``, ``"huber"``, ``"logistic"``,
+        ``"multinomial"`` or ``"poisson"``; or an object whose ``evaluate(y, z)`` returns, for a
+        block of rows, each row's value, its derivative in z and, optionally, its second derivative.
     alpha, l1_ratio : float
         The penalty's strength, and its L1 share.
     solver : str
