@@ -22,8 +22,16 @@ class CompressedRows(NamedTuple):
     transposed: "CompressedRows | None" = None  # CSC input, sorted or not: it saves a copy.
 
 
-# X as the core reads it: a 2-D array, a list of columns, or sparse rows.
-Design: TypeAlias = Array | list[Array] | CompressedRows
+class Factor(NamedTuple):
+    """A category as codes. It stands for a column of X for each level, and is never expanded."""
+
+    codes: Array  # Contiguous int32: each row's level, or -1 where the row is in none.
+    levels: int  # At least one.
+    values: Floats | None = None  # Contiguous: what a row holds in its level, if that is not 1.
+
+
+# X as the core reads it: a 2-D array, a list of columns and factors, or sparse rows.
+Design: TypeAlias = Array | list[Array | Factor] | CompressedRows
 
 
 class Digest(TypedDict):

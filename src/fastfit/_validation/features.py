@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit._signals import warn
-from fastfit._typing import Array, ArrayLike, CompressedRows, Design
+from fastfit._typing import Array, ArrayLike, CompressedRows, Design, Factor
 from fastfit._validation.arrays import to_numbers
 from fastfit._validation.saved_index import saved_indexes_of_frame
 from fastfit._validation.sparse import take_compressed_rows, to_compressed_rows
@@ -90,7 +90,13 @@ def take_rows(features: Features, rows: Array) -> Design:
     data = features.data
     if isinstance(data, CompressedRows):
         return take_compressed_rows(data, rows)
-    return [column[rows] for column in data] if isinstance(data, list) else data[rows]
+    return [_take(part, rows) for part in data] if isinstance(data, list) else data[rows]
+
+
+def _take(part: Array | Factor, rows: Array) -> Array | Factor:
+    if not isinstance(part, Factor):
+        return part[rows]
+    return Factor(part.codes[rows], part.levels, None if part.values is None else part.values[rows])
 
 
 def rows_as_given(X: ArrayLike, rows: Array) -> ArrayLike:

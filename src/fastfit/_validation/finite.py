@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit._typing import Array, ArrayLike, CompressedRows
+from fastfit._typing import Array, ArrayLike, CompressedRows, Factor
 from fastfit._validation.arrays import position
 from fastfit._validation.features import Features
 
@@ -45,9 +45,15 @@ def _first_in_design(data: ArrayLike) -> _Cell | None:
     if not isinstance(data, list):
         return _first_in_array(data)
     cells = []
-    for j, column in enumerate(data):
-        if cell := _first_in_array(column):
-            cells.append(_Cell([cell.place[0], j], cell.value))
+    first = 0
+    for part in data:
+        is_factor = isinstance(part, Factor)
+        values = part.values if is_factor else part
+        if values is not None and (cell := _first_in_array(values)):
+            row = cell.place[0]
+            level = max(int(part.codes[row]), 0) if is_factor else 0
+            cells.append(_Cell([row, first + level], cell.value))
+        first += part.levels if is_factor else 1
     return min(cells, default=None)
 
 
