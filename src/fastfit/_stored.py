@@ -26,24 +26,35 @@ class Stored:
         del vars(self)["self"]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the constructor's arguments. None is an estimator, so `deep` changes nothing."""
-        return {name: getattr(self, name) for name in defaults_of(type(self))}
+        """Return the constructor's arguments and, if `deep`, an encoder's as ``encoder__text``."""
+        params = {name: getattr(self, name) for name in defaults_of(type(self))}
+        for name, value in list(params.items()):
+            if deep and isinstance(value, Stored):
+                params |= {f"{name}__{key}": inner for key, inner in value.get_params().items()}
+        return params
 
     def set_params(self, **params: Any) -> Self:
         """Set constructor arguments, and return the estimator. They are checked by `fit`."""
         valid = defaults_of(type(self))
-        if unknown := [name for name in params if name not in valid]:
+        if unknown := [name for name in params if name.partition("__")[0] not in valid]:
             raise ValueError(
                 f"Invalid parameter {unknown[0]!r} for estimator {self!r}. "
                 f"Valid parameters are: {list(valid)}."
             )
-        for name, value in params.items():
-            setattr(self, name, value)
+        for key in sorted(params):  # An object comes before its own parameters.
+            name, nested, inner = key.partition("__")
+            if not nested:
+                setattr(self, name, params[key])
+            elif isinstance(owner := getattr(self, name), Stored):
+                owner.set_params(**{inner: params[key]})
+            else:
+                advice = " Pass encoder=TableEncoder() first." if name == "encoder" else ""
+                raise ValueError(f"Cannot set {key!r}, as {name} is {owner!r}.{advice}")
         return self
 
     def __repr__(self) -> str:
         defaults = defaults_of(type(self))
-        shown = {name: repr(value) for name, value in self.get_params().items()}
+        shown = {name: repr(value) for name, value in self.get_params(deep=False).items()}
         changed = (f"{name}={text}" for name, text in shown.items() if text != repr(defaults[name]))
         return f"{type(self).__name__}({', '.join(changed)})"
 

@@ -23,11 +23,14 @@ class Features(NamedTuple):
     data: Design
     rows: int
     cols: int
-    labels: list[Any] | None  # A frame's column labels; pandas allows any hashable.
+    labels: Sequence[Any] | None  # A frame's column labels; pandas allows any hashable.
+    encoder: Any = None  # The fitted `TableEncoder` that made them, which a model is to keep.
 
     @property
-    def names(self) -> list[str] | None:
+    def names(self) -> Sequence[str] | None:
         """The labels, if all are text."""
+        if self.encoder is not None:  # Its names are made only when they are read.
+            return self.labels
         all_text = self.labels and all(isinstance(label, str) for label in self.labels)
         return self.labels if all_text else None
 

@@ -1,5 +1,6 @@
 """Finds the cell behind a sum that the core reported as not finite."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ def nan_error(values: Array, name: str) -> ValueError:
     return _error(name, _Cell(np.argwhere(np.isnan(values))[0].tolist(), np.nan), None)
 
 
-def _error(name: str, cell: _Cell, labels: list[Any] | None) -> ValueError:
+def _error(name: str, cell: _Cell, labels: Sequence[Any] | None) -> ValueError:
     kind = "NaN (a missing value)" if np.isnan(cell.value) else "infinity"
     return ValueError(f"{name} contains {kind} at {position(cell.place, labels)}.")
 

@@ -35,7 +35,8 @@ class Estimator(Stored):
     def __sklearn_clone__(self) -> Self:
         from sklearn.base import clone
 
-        copy = type(self)(**{k: clone(v, safe=False) for k, v in self.get_params().items()})
+        params = self.get_params(deep=False)
+        copy = type(self)(**{name: clone(value, safe=False) for name, value in params.items()})
         if hasattr(self, "_requests"):
             copy._requests = self._requests
         return copy

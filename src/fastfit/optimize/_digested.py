@@ -1,6 +1,6 @@
 """Data that the solvers know by its moments, in place of its rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Concatenate, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,7 +18,7 @@ class Digested(NamedTuple):
     """It has `Data`'s methods."""
 
     digest: Digest
-    labels: list[Any] | None
+    labels: Sequence[Any] | None
     target_ndim: int
     # For a loss that needs passes over the parts, which may weight them otherwise than the digest.
     parts: core.Source | None = None

@@ -1,6 +1,6 @@
 """Fits along a falling sequence of alphas."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
@@ -46,8 +46,8 @@ class Path:
     objectives: Floats = field(repr=False)
     n_iter: Array = field(repr=False)
     converged: Array = field(repr=False)
-    feature_names: list[str] | None = field(repr=False)
-    _labels: list[Any] | None = field(repr=False)
+    feature_names: Sequence[str] | None = field(repr=False)
+    _labels: Sequence[Any] | None = field(repr=False)
 
     def predict(self, X: ArrayLike) -> Floats:
         """Return X·w + b at each alpha: shape (n, k), or (n, k, classes). No offset is added."""
