@@ -5,6 +5,7 @@
 
 #include "design/column_design.hpp"
 #include "design/row_design.hpp"
+#include "design/stacked_design.hpp"
 
 namespace fastfit {
 namespace {
@@ -24,6 +25,36 @@ Type type_of(const py::array& array) {
 
 const char* bytes_of(const py::array& array) {
   return static_cast<const char*>(array.data());
+}
+
+void add_factor(const py::handle& factor, Stack& stack) {
+  const auto codes = view_span<std::int32_t>(factor.attr("codes"));
+  const auto levels = factor.attr("levels").cast<std::int32_t>();
+  const py::object given = factor.attr("values");
+  const auto values = given.is_none() ? std::span<const double>() : view_span<double>(given);
+  if (levels < 1 || std::ssize(codes) != stack.rows ||
+      (!given.is_none() && values.size() != codes.size()))
+    throw py::value_error("the core was given a factor of the wrong shape");
+  check_codes(codes, levels);
+  stack.add(codes.data(), values.data(), levels);
+}
+
+std::unique_ptr<Design> view_parts(const py::list& parts) {
+  if (parts.empty()) throw py::value_error("the core was given no columns");
+  const py::object first = parts[0];
+  Stack stack{
+      static_cast<Index>(py::len(py::isinstance<py::tuple>(first) ? first.attr("codes") : first))};
+  if (stack.rows == 0) throw py::value_error("the core was given no rows");
+  for (const py::handle part : parts) {
+    if (py::isinstance<py::tuple>(part)) {
+      add_factor(part, stack);
+    } else if (py::isinstance<py::array>(part)) {
+      stack.add(view_column(py::reinterpret_borrow<py::array>(part), stack.rows));
+    } else {
+      throw py::type_error("the core expected arrays and factors");
+    }
+  }
+  return design_of(std::move(stack));
 }
 
 }  // namespace
@@ -60,17 +91,7 @@ std::unique_ptr<SparseDesign> view_sparse(const py::object& x) {
 
 std::unique_ptr<Design> view_design(const py::object& x) {
   if (py::isinstance<py::tuple>(x)) return view_sparse(x);
-  if (py::isinstance<py::list>(x)) {
-    std::vector<Column> columns;
-    for (const py::handle item : x) {
-      if (!py::isinstance<py::array>(item)) throw py::type_error("the core expected arrays");
-      columns.push_back(
-          view_column(py::reinterpret_borrow<py::array>(item),
-                      columns.empty() ? std::nullopt : std::optional(columns[0].size)));
-    }
-    if (columns.empty()) throw py::value_error("the core was given no columns");
-    return std::make_unique<ColumnDesign>(std::move(columns));
-  }
+  if (py::isinstance<py::list>(x)) return view_parts(py::reinterpret_borrow<py::list>(x));
   if (!py::isinstance<py::array>(x)) throw py::type_error("the core expected an array");
   const auto array = py::reinterpret_borrow<py::array>(x);
   const Type type = type_of(array);

@@ -33,7 +33,7 @@ Weights view_weights(const OptionalArray& array, Index rows);
 // A fastfit._typing.CompressedRows whose indices were checked. None gives null.
 std::unique_ptr<SparseDesign> view_sparse(const py::object& x);
 
-// That, a 2-D array, or a list of 1-D arrays.
+// That, a 2-D array, or a list of 1-D arrays and fastfit._typing.Factor.
 std::unique_ptr<Design> view_design(const py::object& x);
 
 // A contiguous array of exactly this type.

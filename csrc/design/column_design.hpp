@@ -46,18 +46,19 @@ class ColumnDesign final : public Design {
     });
   }
 
-  void multiply(Range rows, const double* shift, VectorSet<const double> w, VectorSet<double> z,
+  void multiply(Range rows, Shift shift, VectorSet<const double> w, VectorSet<double> z,
                 Ahead ahead) const override {
-    if (ahead != Ahead::whole && w.count == 1) return multiply_support(rows, shift, w.data, z);
+    if (ahead != Ahead::whole && w.count == 1)
+      return multiply_support(rows, shift.values, w.data, z);
     for_each_group(rows, {0, cols()}, [&](const ColumnGroup& group, Index at) {
-      kernels().multiply_columns(group, shift + at, {w.data + at, w.stride, w.count}, z);
+      kernels().multiply_columns(group, shift.values + at, {w.data + at, w.stride, w.count}, z);
     });
   }
 
-  void project(Range rows, const double* shift, VectorSet<const double> d, VectorSet<double> g,
+  void project(Range rows, Shift shift, VectorSet<const double> d, VectorSet<double> g,
                Ahead /*ahead*/) const override {
     for_each_group(rows, {0, cols()}, [&](const ColumnGroup& group, Index at) {
-      kernels().project_columns(group, shift + at, d, {g.data + at, g.stride, g.count});
+      kernels().project_columns(group, shift.values + at, d, {g.data + at, g.stride, g.count});
     });
   }
 

@@ -6,11 +6,12 @@
 #include <utility>
 
 #include "design/gram.hpp"
+#include "design/sparse_gram.hpp"
 
 namespace fastfit {
 namespace {
 
-void project_chunk(const Design& x, const double* shift, Range chunk, VectorSet<const double> d,
+void project_chunk(const Design& x, Shift shift, Range chunk, VectorSet<const double> d,
                    VectorSet<double> g) {
   for_each_block(chunk, x.block_rows(), [&](Range rows) {
     x.project(rows, shift, {d.data + rows.begin, d.stride, d.count}, g, Ahead::whole);
@@ -39,8 +40,7 @@ Partition Design::row_chunks(Index outputs, Index extra) const {
   return {rows_, round_up(ceil_div(rows_, count), block_rows())};
 }
 
-void Design::project_by_rows(const double* shift, VectorSet<const double> d,
-                             VectorSet<double> g) const {
+void Design::project_by_rows(Shift shift, VectorSet<const double> d, VectorSet<double> g) const {
   const Index stride = padded(cols_);
   const auto sum_chunk = [&](Range chunk) {
     Vector sums(stride * d.count);
@@ -54,19 +54,28 @@ void Design::project_by_rows(const double* shift, VectorSet<const double> d,
     kernels().axpy(1, &sums[k * stride], g.data + k * g.stride, cols_);
 }
 
-void Design::project_all(const double* shift, VectorSet<const double> d,
-                         VectorSet<double> g) const {
+void Design::project_all(Shift shift, VectorSet<const double> d, VectorSet<double> g) const {
   if (cols_ <= std::max<Index>(rows_, 1024)) return project_by_rows(shift, d, g);
   for_each_chunk({cols_, 512}, [&](Range cols) {  // Threads take columns.
     std::vector<Index> columns(cols.size());
     std::iota(columns.begin(), columns.end(), cols.begin);
-    project_chunk(*select(columns), shift + cols.begin, {0, rows_}, d,
+    project_chunk(*select(columns), {shift.values + cols.begin}, {0, rows_}, d,
                   {g.data + cols.begin, g.stride, g.count});
   });
 }
 
 Matrix Design::gram(const GramPass& pass) const {
   return packed_gram(pass);
+}
+
+SparseGram Design::sparse_gram(const Scaling& scaling, const Vector& weights) const {
+  auto pattern = std::make_shared<GramPattern>();
+  pattern->columns.resize(cols_ + 1);
+  std::iota(pattern->columns.begin(), pattern->columns.end(), 0);
+  pattern->corner = pattern->diagonal_from = cols_ + 1;
+  pattern->starts.assign(1, 0);
+  Matrix all = gram_matrix({*this, {}, std::nullopt, true}, scaling, {{0, rows_}}, weights.data());
+  return {std::move(pattern), std::move(all), {}, {}};
 }
 
 WeightedColumns Design::weighted_columns(Transform transform) const {

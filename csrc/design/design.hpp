@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "design/column.hpp"
+#include "design/factor.hpp"
 #include "design/weighted_columns.hpp"
 #include "runtime/partition.hpp"
 
@@ -32,7 +33,16 @@ struct CellLimits {
   double row_subsets = kNone;  // Cells of an X whose subsets of rows get dense copies or moments.
 };
 
+// What is taken off each column. Columns with unstored zeros seldom have a shift, and looking it up
+// would slow their products.
+struct Shift {
+  const double* values;
+  bool of_sparse_columns = true;  // Otherwise theirs are all zero.
+};
+
 struct GramPass;
+struct Scaling;
+struct SparseGram;
 
 // A storage must define the pure methods. The others have defaults that suit dense storage.
 class Design {
@@ -48,7 +58,7 @@ class Design {
 
   // Nanoseconds a row on one core: for multiply() and project() together, and for gram().
   virtual double product_time(Index outputs) const;
-  double gram_time() const;
+  virtual double gram_time() const;
 
   virtual CellLimits cell_limits() const { return {}; }
 
@@ -62,7 +72,7 @@ class Design {
   }
 
   // What to pass to multiply() and project() for this shift; find it once a pass.
-  virtual const double* shift_argument(const Vector& shift) const { return shift.data(); }
+  virtual Shift shift_argument(const Vector& shift) const { return {shift.data()}; }
 
   // The relative precision in which a column is stored.
   virtual double epsilon(Index col) const = 0;
@@ -79,19 +89,28 @@ class Design {
 
   // z_k += (X[rows] − shift)·w_k. All vectors are padded. Only with Ahead::whole is every value
   // sure to be read, so that a NaN shows: a solver's passes may skip the columns that w leaves out.
-  virtual void multiply(Range rows, const double* shift, VectorSet<const double> w,
-                        VectorSet<double> z, Ahead ahead) const = 0;
+  virtual void multiply(Range rows, Shift shift, VectorSet<const double> w, VectorSet<double> z,
+                        Ahead ahead) const = 0;
 
   // g_k += (X[rows] − shift)ᵀ·d_k. All vectors are padded.
-  virtual void project(Range rows, const double* shift, VectorSet<const double> d,
-                       VectorSet<double> g, Ahead ahead) const = 0;
+  virtual void project(Range rows, Shift shift, VectorSet<const double> d, VectorSet<double> g,
+                       Ahead ahead) const = 0;
 
   // project() over all rows, on all threads.
-  virtual void project_all(const double* shift, VectorSet<const double> d,
-                           VectorSet<double> g) const;
+  virtual void project_all(Shift shift, VectorSet<const double> d, VectorSet<double> g) const;
 
   // What gram_matrix() returns, for a pass whose dataset has this X.
   virtual Matrix gram(const GramPass& pass) const;
+
+  // The runs of columns that are known to share no row.
+  virtual std::span<const Factor> factors() const { return {}; }
+
+  // A copy that stores such runs as factors, if X mostly consists of them, and otherwise null.
+  virtual std::unique_ptr<Design> with_factors() const { return nullptr; }
+
+  // The Gram matrix of the scaled [X | 1] with a weight for each row, less the zeros between
+  // levels. The design must outlive it.
+  virtual SparseGram sparse_gram(const Scaling& scaling, const Vector& weights) const;
 
   // The transform's row_scale covers all the rows. The design must outlive the result.
   virtual WeightedColumns weighted_columns(Transform transform) const;
@@ -110,7 +129,7 @@ class Design {
 
  protected:
   // Each chunk of rows sums vectors of its own.
-  void project_by_rows(const double* shift, VectorSet<const double> d, VectorSet<double> g) const;
+  void project_by_rows(Shift shift, VectorSet<const double> d, VectorSet<double> g) const;
 
   // A chunk of rows stores at least this many times the values of the vector that it sums.
   virtual Index least_chunk_ratio() const { return 64; }

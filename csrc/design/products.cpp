@@ -5,7 +5,7 @@
 namespace fastfit {
 
 Vector multiply(const Design& x, const Vector& shift, std::span<const double> w) {
-  const double* shifts = x.shift_argument(shift);
+  const Shift shifts = x.shift_argument(shift);
   Vector z(padded(x.rows()));
   for_each_chunk(x.row_chunks(), [&](Range chunk) {
     for_each_block(chunk, x.block_rows(), [&](Range rows) {

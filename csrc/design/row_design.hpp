@@ -26,14 +26,14 @@ class RowDesign final : public Design {
     kernels().summarize_rows(block(rows, {0, cols()}), transform, totals);
   }
 
-  void multiply(Range rows, const double* shift, VectorSet<const double> w, VectorSet<double> z,
+  void multiply(Range rows, Shift shift, VectorSet<const double> w, VectorSet<double> z,
                 Ahead ahead) const override {
-    kernels().multiply_rows(block(rows, {0, cols()}, ahead), shift, w, z);
+    kernels().multiply_rows(block(rows, {0, cols()}, ahead), shift.values, w, z);
   }
 
-  void project(Range rows, const double* shift, VectorSet<const double> d, VectorSet<double> g,
+  void project(Range rows, Shift shift, VectorSet<const double> d, VectorSet<double> g,
                Ahead ahead) const override {
-    kernels().project_rows(block(rows, {0, cols()}, ahead), shift, d, g);
+    kernels().project_rows(block(rows, {0, cols()}, ahead), shift.values, d, g);
   }
 
   std::unique_ptr<Design> select(std::span<const Index> columns) const override;

@@ -11,11 +11,11 @@ namespace {
 
 // These loops wait on scattered loads, which vector gathers do not make any quicker.
 template <class Visit>
-void with_shift(const double* shift, const Visit& visit) {
-  if (shift == nullptr) {
+void with_shift(Shift shift, const Visit& visit) {
+  if (!shift.of_sparse_columns) {
     visit([](double value, Index /*col*/) { return value; });
   } else {
-    visit([shift](double value, Index col) { return value - shift[col]; });
+    visit([shift](double value, Index col) { return value - shift.values[col]; });
   }
 }
 
@@ -45,10 +45,10 @@ std::vector<char> SparseDesign::shiftable_columns(const Weights& weights) const 
   return shiftable;
 }
 
-const double* SparseDesign::shift_argument(const Vector& shift) const {
+Shift SparseDesign::shift_argument(const Vector& shift) const {
   const bool any =
       std::any_of(shift.begin(), shift.begin() + cols(), [](double s) { return s != 0; });
-  return any ? shift.data() : nullptr;
+  return {shift.data(), any};
 }
 
 void SparseDesign::pack(Range rows, Range cols, Transform transform, Strips out) const {
@@ -79,8 +79,8 @@ void SparseDesign::summarize(Range rows, Transform transform, ColumnTotals total
   }
 }
 
-void SparseDesign::multiply(Range rows, const double* shift, VectorSet<const double> w,
-                            VectorSet<double> z, Ahead /*ahead*/) const {
+void SparseDesign::multiply(Range rows, Shift shift, VectorSet<const double> w, VectorSet<double> z,
+                            Ahead /*ahead*/) const {
   with_shift(shift, [&](auto shifted) {
     for (Index k = 0; k < w.count; ++k) {
       const double* coef = w.data + k * w.stride;
@@ -100,8 +100,8 @@ void SparseDesign::multiply(Range rows, const double* shift, VectorSet<const dou
   });
 }
 
-void SparseDesign::project(Range rows, const double* shift, VectorSet<const double> d,
-                           VectorSet<double> g, Ahead /*ahead*/) const {
+void SparseDesign::project(Range rows, Shift shift, VectorSet<const double> d, VectorSet<double> g,
+                           Ahead /*ahead*/) const {
   with_shift(shift, [&](auto shifted) {
     for (Index k = 0; k < d.count; ++k) {
       double* sums = g.data + k * g.stride;
@@ -118,8 +118,7 @@ void SparseDesign::project(Range rows, const double* shift, VectorSet<const doub
 }
 
 // Several vectors are gathered by columns, as one strip.
-void SparseDesign::project_all(const double* shift, VectorSet<const double> d,
-                               VectorSet<double> g) const {
+void SparseDesign::project_all(Shift shift, VectorSet<const double> d, VectorSet<double> g) const {
   if (d.count == 1) return project_by_rows(shift, d, g);
   const SparseDesign& columns = transposed();
   const CompressedView stored = columns.arrays();
@@ -135,7 +134,7 @@ void SparseDesign::project_all(const double* shift, VectorSet<const double> d,
     for_each_chunk(partition_by_cost(cols(), kStrip * columns.row_cost()), [&](Range chunk) {
       kernels().project_compressed(
           {stored.starts + chunk.begin, stored.indices, stored.values, chunk.size()},
-          shift ? shift + chunk.begin : nullptr, strip.data(),
+          shift.of_sparse_columns ? shift.values + chunk.begin : nullptr, strip.data(),
           {g.data + vectors.begin * g.stride + chunk.begin, g.stride, vectors.size()});
     });
   });

@@ -48,16 +48,15 @@ class SparseDesign final : public Design {
   std::vector<char> shiftable_columns(const Weights& weights) const override;
   double epsilon(Index /*col*/) const override { return epsilon_; }
   Index block_rows() const override { return kMaxBlockRows; }
-  const double* shift_argument(const Vector& shift) const override;
+  Shift shift_argument(const Vector& shift) const override;
 
   void pack(Range rows, Range cols, Transform transform, Strips out) const override;
   void summarize(Range rows, Transform transform, ColumnTotals totals) const override;
-  void multiply(Range rows, const double* shift, VectorSet<const double> w, VectorSet<double> z,
+  void multiply(Range rows, Shift shift, VectorSet<const double> w, VectorSet<double> z,
                 Ahead ahead) const override;
-  void project(Range rows, const double* shift, VectorSet<const double> d, VectorSet<double> g,
+  void project(Range rows, Shift shift, VectorSet<const double> d, VectorSet<double> g,
                Ahead ahead) const override;
-  void project_all(const double* shift, VectorSet<const double> d,
-                   VectorSet<double> g) const override;
+  void project_all(Shift shift, VectorSet<const double> d, VectorSet<double> g) const override;
   Matrix gram(const GramPass& pass) const override;
   WeightedColumns weighted_columns(Transform transform) const override;
   std::unique_ptr<Design> select(std::span<const Index> columns) const override;

@@ -44,7 +44,7 @@ class LinearObjective final : public Objective {
 
   const Dataset& data_;
   const Family& family_;
-  const double* shift_;
+  Shift shift_;
 };
 
 }  // namespace fastfit

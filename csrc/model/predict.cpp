@@ -17,7 +17,7 @@ void for_each_scores(const Prediction& prediction, const Use& use) {
   constexpr Index kRows = 256;
   const Index outputs = model.coef.cols();
   const Vector zeros(padded(std::max(x.cols(), kMaxBlockRows)));
-  const double* shift = x.shift_argument(zeros);
+  const Shift shift = x.shift_argument(zeros);
   // Broad rows come in small blocks; several of those share one call of `use`.
   const Index block_rows = std::max(kRows / x.block_rows(), Index{1}) * x.block_rows();
   for_each_chunk(x.row_chunks(outputs, 4), [&](Range chunk) {

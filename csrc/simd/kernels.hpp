@@ -51,6 +51,16 @@ struct CompressedColumns {
   Index cols;
 };
 
+// Some rows of a factor. Row i holds values[i], or 1 if that is null, in column first + codes[i].
+// With a code of −1 it holds nothing.
+struct LevelBlock {
+  const std::int32_t* codes;
+  const double* values;
+  Index first;
+  Index levels;
+  Index rows;
+};
+
 // Value (i, j) becomes (x − shift[j])·row_scale[i]·scale[j]. All are padded; row_scale may be null.
 struct Transform {
   const double* shift;
@@ -162,6 +172,19 @@ struct Kernels {
   // if `shift` is not null.
   void (*project_compressed)(CompressedColumns x, const double* shift, const double* strip,
                              VectorSet<double> g);
+
+  // levels.hpp. The factors of one call have the same rows, and z is padded.
+  void (*multiply_levels)(const LevelBlock& factor, const double* w, double* z);
+  void (*project_levels)(const LevelBlock* factors, Index count, const double* d, double* g);
+  // The transform and the totals are by column of X.
+  void (*summarize_levels)(const LevelBlock& factor, Transform transform, ColumnTotals totals);
+  // table[column of `outer`·stride + column of a factor] += weight·both values. Weights may be
+  // null.
+  void (*cross_levels)(const LevelBlock* factors, Index count, const LevelBlock& outer,
+                       const double* weights, double* table, Index stride);
+  // Adds row_scale·value·row to the sums of the row's level, which lie `stride` apart from level 0.
+  void (*sum_by_level)(const LevelBlock& factor, Strips rows, const double* row_scale, double* sums,
+                       Index stride);
 
   // level1.hpp
   double (*dot)(const double* x, const double* y, Index count);

@@ -8,6 +8,7 @@
 #include "simd/kernels.hpp"
 #include "simd/keys.hpp"
 #include "simd/level1.hpp"
+#include "simd/levels.hpp"
 #include "simd/losses.hpp"
 #include "simd/pack.hpp"
 #include "simd/products.hpp"
@@ -35,6 +36,11 @@ const Kernels FASTFIT_TABLE = {
     .project_rows = project_rows,
     .project_columns = project_columns,
     .project_compressed = project_compressed,
+    .multiply_levels = multiply_levels,
+    .project_levels = project_levels,
+    .summarize_levels = summarize_levels,
+    .cross_levels = cross_levels,
+    .sum_by_level = sum_by_level,
     .dot = dot,
     .axpy = axpy,
     .reflect = reflect,

@@ -17,7 +17,7 @@ constexpr Index kSampledRows = 12;
 Vector row_of(const Design& x, Index i, const Vector& no_shift) {
   const double one[kStrip] = {1};
   Vector row = no_shift;
-  x.project({i, i + 1}, no_shift.data(), {one, 0, 1}, {row.data(), 0, 1}, Ahead::whole);
+  x.project({i, i + 1}, {no_shift.data(), false}, {one, 0, 1}, {row.data(), 0, 1}, Ahead::whole);
   return row;
 }
 

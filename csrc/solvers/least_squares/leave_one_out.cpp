@@ -201,7 +201,7 @@ LeaveOneOut leave_one_out(const Dataset& data, const Vector& alphas, bool keep_r
       Matrix turned(kPanelRows, wide ? 0 : rank);
       if (!wide && rank > 0) {
         ColumnDesign::over(block.data(), kPanelRows, data.x.cols())
-            .multiply({0, rows.size()}, zeros.data(),
+            .multiply({0, rows.size()}, {zeros.data()},
                       {spectrum.vectors.data(), data.x.cols(), rank},
                       {turned.data(), kPanelRows, rank}, Ahead::whole);
       }

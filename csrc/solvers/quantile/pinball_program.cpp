@@ -87,7 +87,7 @@ Vector PinballProgram::row(Index i) const {
   } else {
     Vector shifted(padded(data_.x.cols()));
     const double one[kStrip] = {1};
-    data_.x.project({i, i + 1}, coordinates_.scaling().shift.data(), {one, 0, 1},
+    data_.x.project({i, i + 1}, {coordinates_.scaling().shift.data()}, {one, 0, 1},
                     {shifted.data(), 0, 1}, Ahead::whole);
     coordinates_.gradient_from(shifted, 1, values);
   }
