@@ -14,10 +14,10 @@ MAY_IMPORT = {
     "_columns": {"_polars"},
     "_reading": {"_polars", "_output", "_columns"},
     "_encoding": {"_polars", "_columns"},
-    "_model_file": {"_output", "_encoding"},
+    "_model_file": {"_output"},
     "_scoring": {"_polars", "_output", "_columns", "_reading", "_encoding"},
     "_score_file": {"_output", "_columns", "_reading", "_model_file", "_scoring"},
-    "__init__": {"_encoding", "_model_file", "_score_file"},
+    "__init__": {"_model_file", "_score_file"},
 }
 
 

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Self
 
-STATE_FORMAT = 1
+FORMATS = (1, 2)  # State is stored in the first that can hold it, so that more versions read it.
 
 
 def _read_defaults(cls: type) -> dict[str, Any]:
@@ -19,6 +19,8 @@ defaults_of: Callable[[type], dict[str, Any]] = functools.cache(_read_defaults)
 
 class Stored:
     """Parameters, text form and pickling."""
+
+    _SINCE_FORMAT_2: tuple[str, ...] = ()  # Parameters that format 1 can only leave at the default.
 
     def _store_parameters(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's arguments, given its ``locals()``, as attributes."""
@@ -58,14 +60,32 @@ class Stored:
         changed = (f"{name}={text}" for name, text in shown.items() if text != repr(defaults[name]))
         return f"{type(self).__name__}({', '.join(changed)})"
 
+    def _state_format(self) -> int:
+        """Return the first format that holds this object, and those inside it."""
+        defaults, state = defaults_of(type(self)), vars(self)
+        if any(repr(state[name]) != repr(defaults[name]) for name in self._newer_parameters()):
+            return 2
+        return max((v._state_format() for v in state.values() if isinstance(v, Stored)), default=1)
+
+    def _newer_parameters(self) -> list[str]:
+        return [
+            name
+            for name in self._SINCE_FORMAT_2
+            if name in vars(self).keys() & defaults_of(type(self))
+        ]
+
+    def _stored_attributes(self) -> dict[str, Any]:
+        unknown = self._newer_parameters() if self._state_format() == 1 else ()
+        return {name: value for name, value in vars(self).items() if name not in unknown}
+
     def __getstate__(self) -> dict[str, Any]:
-        return {"format": STATE_FORMAT, "attributes": dict(vars(self))}
+        return {"format": self._state_format(), "attributes": self._stored_attributes()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.get("format") != STATE_FORMAT:
+        if state.get("format") not in FORMATS:
             raise ValueError(
                 f"This {type(self).__name__} was stored in format {state.get('format')!r}, but "
-                f"this version of fastfit reads format {STATE_FORMAT}. Upgrade fastfit."
+                f"this version of fastfit reads formats up to {FORMATS[-1]}. Upgrade fastfit."
             )
         # Parameters added since the state was stored take their defaults.
         vars(self).update(defaults_of(type(self)) | state["attributes"])

@@ -3,7 +3,7 @@
 import argparse
 
 from fastfit._cli.arguments import read_options
-from fastfit.io._columns.names import normal_name
+from fastfit._encoding.column_names import normal_name
 from fastfit.io._reading.listing import list_table
 from fastfit.io._reading.options import ReadOptions
 from fastfit.io._reading.table import Table

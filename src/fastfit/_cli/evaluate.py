@@ -16,7 +16,7 @@ from fastfit._optional import needs_extra
 from fastfit._text_table import TextTable, printable
 from fastfit._typing import Array
 from fastfit.io import load
-from fastfit.io._encoding.column_warnings import warn_of_lookalikes
+from fastfit.io._encoding.batch_cells import warn_of_lookalikes
 from fastfit.io._model_file.table_model import class_texts, with_table
 from fastfit.io._output import check_destination, replacing
 from fastfit.io._scoring.predictor import Predictor

@@ -2,7 +2,7 @@
 
 import argparse
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,12 @@ from fastfit._cli.labelled import LabelledTable, Rows, find_classes, joined
 from fastfit._cli.report import Outcome, count_lines
 from fastfit._cli.show import describe
 from fastfit._text_table import printable
+from fastfit._typing import Array, Factor
 from fastfit._validation.features import Features, list_some
 from fastfit._validation.parameters import check_real
 from fastfit.io._columns.batch import Batch
-from fastfit.io._encoding.column_warnings import warn_of_row_numbers
-from fastfit.io._encoding.passes import learn_columns
+from fastfit.io._encoding.batch_cells import BatchCells
+from fastfit.io._encoding.passes import fit_batches, warn_of_indexes
 from fastfit.io._model_file.table_model import check_two_classes, positive_position, with_table
 from fastfit.io._output import check_destination
 from fastfit.io._reading.table import Table
@@ -73,21 +74,21 @@ def run(arguments: argparse.Namespace) -> Outcome:
 
     def cells() -> Iterator[Batch]:
         for rows in parts:
-            warn_of_row_numbers(rows.batch, default_features)
+            warn_of_indexes(rows.batch, default_features)
             default_features.clear()  # One batch is enough.
             yield rows.batch
 
-    encoder.columns_ = learn_columns(cells, names, **encoder.get_params())
-    feature_names = encoder.get_feature_names_out()
+    fit_batches(encoder, cells, names)
+    layout = encoder._layout()
 
     def batches() -> Iterator[tuple[Features, Any, Any]]:
         for rows in parts:
-            features = encoder._features(rows.batch, labelled.counts, arguments.strict)
+            features = layout.encode(BatchCells(rows.batch, labelled.counts, arguments.strict))
             if classes is None:
                 y = rows.targets.to_numpy()
             else:
                 y = classes[rows.class_positions(classes)]
-            yield features._replace(labels=feature_names), y, rows.weights
+            yield features, y, rows.weights
 
     if arguments.stream:
         fastfit.fit_stream(model, batches)
@@ -107,7 +108,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
         indexes = [name for name in facts["left_out"] if name in table.indexes]
         why = f" (a saved index is no feature: {list_some(indexes)})" if indexes else ""
         lines.append(f"Left out: {list_some(facts['left_out'])}{why}")
-    done = f"Fitted {len(feature_names):,} features on {facts['rows']:,} rows"
+    done = f"Fitted {layout.size:,} features on {facts['rows']:,} rows"
     return facts, [*lines, *count_lines(facts), f"{done}, and saved {printable(arguments.out)}"]
 
 
@@ -160,6 +161,13 @@ def _features(
 
 def _one_batch(parts: list[tuple[Features, Any, Any]]) -> tuple[Features, Any, Any]:
     features, targets, weights = zip(*parts, strict=True)
-    data = list(map(joined, zip(*(part.data for part in features), strict=True)))
-    X = features[0]._replace(data=data, rows=len(data[0]))
+    data = list(map(_joined_part, zip(*(part.data for part in features), strict=True)))
+    X = features[0]._replace(data=data, rows=sum(part.rows for part in features))
     return X, joined(targets), joined(weights)
+
+
+def _joined_part(pieces: Sequence[Any]) -> Array | Factor:
+    if not isinstance(pieces[0], Factor):
+        return np.concatenate(pieces)
+    codes, _, values = zip(*pieces, strict=True)
+    return Factor(joined(codes), pieces[0].levels, joined(values))

@@ -1,20 +1,22 @@
 """A table's rows with their targets and weights."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastfit._cli.arguments import shows_progress
+from fastfit._encoding.cells import summed
+from fastfit._encoding.column_warnings import warn_of_levels
+from fastfit._encoding.spelling import commonest_first, merge_spellings, spells_codes
 from fastfit._typing import Array
 from fastfit._validation.features import list_some
 from fastfit.io._columns.batch import Batch
 from fastfit.io._columns.cells import NUMBER_ADVICE, is_number_like, refuse_any, to_text
 from fastfit.io._columns.counts import Counts, sorted_nonzero
-from fastfit.io._encoding.column_warnings import warn_of_levels
-from fastfit.io._encoding.levels import LevelCounts
-from fastfit.io._encoding.passes import count_levels, read_numbers
+from fastfit.io._encoding.batch_cells import read_numbers
+from fastfit.io._encoding.passes import MOST_SPELLINGS
 from fastfit.io._model_file.table_model import class_positions, plain_label
 from fastfit.io._polars import pl
 from fastfit.io._reading.progress import progress_bar
@@ -110,14 +112,7 @@ class LabelledTable:
 
 def find_classes(parts: Iterable[Rows], target: str, is_text: bool) -> Array:
     """Return the sorted classes: integers or truth values if all are such, and otherwise text."""
-    seen = LevelCounts()
-    for rows in parts:
-        if not count_levels(seen, rows.targets, rows.batch.source, _MOST_CLASSES):
-            raise ValueError(
-                f"The target {target!r} has more than {_MOST_CLASSES} classes. If it is a "
-                "quantity, choose another --model."
-            )
-    texts = Counter({text: count for text, count in seen.merged().items() if text})
+    texts = _count_classes(parts, target)
     if len(texts) == 1:
         raise ValueError(f"The target {target!r} has only one class, {list_some(list(texts))}.")
     if not is_text:
@@ -133,6 +128,27 @@ def find_classes(parts: Iterable[Rows], target: str, is_text: bool) -> Array:
     if set(map(type, labels)) in ({int}, {bool}):
         return np.unique(labels)
     return np.array(sorted(texts), dtype=object)
+
+
+def _count_classes(parts: Iterable[Rows], target: str) -> Counter[str]:
+    """Return the rows of each class, under its commonest spelling."""
+    seen: Counter[str] = Counter()
+    by_file: defaultdict[str, set[str]] = defaultdict(set)
+    for rows in parts:
+        found = dict(rows.targets.alias("class").value_counts().rows())
+        seen.update(found)
+        by_file[rows.batch.source].update(found)
+        if len(seen) > MOST_SPELLINGS * _MOST_CLASSES:
+            break
+    texts, counts = list(seen), np.array(list(seen.values()))
+    are_codes = any(spells_codes(list(own)) for own in by_file.values())
+    counts = summed(merge_spellings(texts, counts, are_codes), counts, len(texts))
+    if np.count_nonzero(counts) > _MOST_CLASSES or len(seen) > MOST_SPELLINGS * _MOST_CLASSES:
+        raise ValueError(
+            f"The target {target!r} has more than {_MOST_CLASSES} classes. If it is a "
+            "quantity, choose another --model."
+        )
+    return Counter({texts[k]: int(counts[k]) for k in commonest_first(texts, counts) if counts[k]})
 
 
 def joined(parts: Sequence[Any]) -> Any:

@@ -76,7 +76,9 @@ def contiguous_parts(X: ArrayLike, labels: Sequence[Any] | None) -> list[ArrayLi
         return [X]
     if not (names := column_labels(X)) or len(X) <= _LEAST_PART:
         return [X]
-    column = _column(X, names.index(labels[0]) if labels is not None and labels[0] in names else 0)
+    column = column_at(
+        X, names.index(labels[0]) if labels is not None and labels[0] in names else 0
+    )
     if hasattr(column, "chunk_lengths"):  # Polars
         lengths = column.chunk_lengths()
     else:
@@ -135,18 +137,18 @@ def column_labels(X: ArrayLike) -> list[Any] | None:
     """Return a frame's labels, which may repeat, or None if X is no frame. No column is read."""
     if type(X) is np.ndarray or not hasattr(type(X), "columns"):
         return None
-    if _is_arrow(X):
+    if is_arrow(X):
         return list(X.column_names)
-    if _is_pandas(X):
+    if is_pandas(X):
         return list(X.columns)
     return None if (frame := as_frame(X)) is None else list(frame.columns)
 
 
-def _is_arrow(X: ArrayLike) -> bool:
+def is_arrow(X: ArrayLike) -> bool:
     return type(X).__module__.startswith("pyarrow")
 
 
-def _is_pandas(X: ArrayLike) -> bool:
+def is_pandas(X: ArrayLike) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(X, pandas.DataFrame)
 
@@ -162,7 +164,7 @@ def _frame_features(X: ArrayLike, present: list[Any], labels: list[Any]) -> Feat
         data = to_numbers(X.to_numpy(), "X")
     else:
         positions = {label: j for j, label in enumerate(present)}
-        data = [to_numbers(_column(X, positions[label]), "X", label) for label in labels]
+        data = [to_numbers(column_at(X, positions[label]), "X", label) for label in labels]
     return Features(data, rows, len(labels), labels)
 
 
@@ -198,15 +200,15 @@ def are_numbered(labels: Sequence[Any]) -> bool:
 def _is_float_table(X: ArrayLike) -> bool:
     """Tell whether all columns have one of the float types that convert as a whole."""
     dtypes = set(getattr(X, "dtypes", ()))
-    whole = ("float32", "float64") if _is_pandas(X) else ("Float32", "Float64")
+    whole = ("float32", "float64") if is_pandas(X) else ("Float32", "Float64")
     return len(dtypes) == 1 and str(dtypes.pop()) in whole
 
 
-def _column(X: ArrayLike, position: int) -> ArrayLike:
+def column_at(X: ArrayLike, position: int) -> ArrayLike:
     """Return a column in its own library's type. Its position serves where labels repeat."""
-    if _is_arrow(X):
+    if is_arrow(X):
         return X.column(position)
-    if _is_pandas(X):
+    if is_pandas(X):
         return X.iloc[:, position]
     if hasattr(type(X), "to_series"):  # Polars
         return X.to_series(position)

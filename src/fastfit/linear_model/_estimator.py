@@ -9,6 +9,8 @@ _UNCHANGED = "$UNCHANGED$"  # As scikit-learn spells it.
 
 
 class Estimator(Stored):
+    _SINCE_FORMAT_2 = ("encoder",)
+
     def set_fit_request(self, *, sample_weight: bool | str | None) -> Self:
         """Say whether scikit-learn's metadata routing should pass `sample_weight` to `fit`."""
         return self._request("fit", sample_weight)

@@ -1,13 +1,11 @@
 """Some rows of a table, with what is needed to read their cells and to name a bad one."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from fastfit._typing import ArrayLike
-from fastfit._validation.features import as_frame
 from fastfit.io._columns.cells import CellError, named
-from fastfit.io._columns.names import find_columns
 from fastfit.io._columns.notation import Notation
 from fastfit.io._polars import pl
 
@@ -36,37 +34,18 @@ class Batch(NamedTuple):
             raise ValueError(f"{place}, column {error.column!r}: {error.problem}") from None
 
 
-def frame_of(X: ArrayLike) -> Any:
-    if (frame := as_frame(X)) is None:
-        raise TypeError(f"X must be a data frame; got {type(X).__name__}.")
-    return frame
+def batch_of(column: ArrayLike, name: str) -> Batch:
+    """View a column of a pandas, Polars or Arrow frame."""
+    import narwhals.stable.v2 as nw
 
+    is_chunk = type(column).__module__.startswith("pyarrow") and not hasattr(column, "chunks")
+    if is_chunk:  # Of a record batch. narwhals takes only a table's columns.
+        from fastfit.io._columns.arrow_types import pa
 
-def batch_of(X: ArrayLike, names: Sequence[str]) -> Batch:
-    """View some columns of a pandas, Polars or Arrow frame."""
-    frame = frame_of(_without_other_repeats(X, names))
-    labels = frame.columns
-    present = [str(label) for label in labels]
-    positions = find_columns(present, names, "X")
-    columns = {
-        name: named(_to_polars(frame.get_column(labels[j]), name), name)
-        for name, j in zip(names, positions, strict=True)
-    }
-    numbers = pl.int_range(len(frame), eager=True)
-    return Batch(columns, numbers, Notation(), "X", "X, row {}".format)
-
-
-def _without_other_repeats(X: Any, names: Sequence[str]) -> Any:
-    """Where a pandas or Arrow frame repeats a label, which narwhals refuses, take only `names`."""
-    is_arrow = hasattr(type(X), "column_names")
-    is_pandas = hasattr(type(X), "iloc") and hasattr(type(X), "columns")
-    if not (is_arrow or is_pandas):
-        return X
-    present = list(map(str, X.column_names if is_arrow else X.columns))
-    if len(set(present)) == len(present):
-        return X
-    positions = find_columns(present, names, "X")
-    return X.select(positions) if is_arrow else X.iloc[:, positions]
+        column = pa.chunked_array([column])
+    cells = named(_to_polars(nw.from_native(column, series_only=True), name), name)
+    numbers = pl.int_range(len(cells), eager=True)
+    return Batch({name: cells}, numbers, Notation(), "X", "X, row {}".format)
 
 
 def _to_polars(cells: Any, name: str) -> Any:

@@ -4,6 +4,7 @@ import contextlib
 import re
 from collections.abc import Iterable
 
+from fastfit._typing import Array
 from fastfit.io._columns.notation import MISSING, Notation
 from fastfit.io._columns.pandas_types import is_period, period_starts, without_extension
 from fastfit.io._polars import pl
@@ -100,25 +101,42 @@ def to_text(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
     return text.set(text.is_in(["", *missing]).fill_null(False), None)
 
 
-def count_kinds(cells: pl.Series, notation: Notation) -> tuple[int, int, int, int]:
-    """Count the cells that could be levels, that are surely present, numbers, and dates."""
+def count_kinds(
+    cells: pl.Series, notation: Notation, weights: Array | None = None
+) -> tuple[int, ...]:
+    """Count the cells that could be levels, that are surely present, numbers, and dates.
+
+    `weights` are the numbers of rows that the cells stand for.
+    """
+
+    def count(chosen: pl.Series) -> int:
+        chosen = chosen.fill_null(False)
+        return int(chosen.sum() if weights is None else weights[chosen.to_numpy()].sum())
+
     cells = period_starts(cells) if is_period(cells) else without_extension(cells)
-    present = len(cells) - cells.null_count()
     if _is_numeric(cells):
-        present -= int(cells.is_nan().sum()) if cells.dtype.is_float() else 0
+        present = count(cells.is_not_nan() if cells.dtype.is_float() else cells.is_not_null())
         return present, present, present, 0
     if cells.dtype in (pl.Date, pl.Datetime):
+        present = count(cells.is_not_null())
         return present, present, 0, present
     plain = _all_plain_numbers(cells, notation)
     if plain is not None:
-        return count_kinds(plain, notation)
-    levels = to_text(cells, notation.missing_levels).drop_nulls()
+        return count_kinds(plain, notation, weights)
+    levels = to_text(cells, notation.missing_levels)
+    filled = count(levels.is_not_null())
     if cells.dtype != pl.String:  # A categorical column is text by its maker's choice.
-        return len(levels), len(levels), 0, 0
-    text = levels.filter(~levels.is_in(list(notation.missing) or [""]))
+        return filled, filled, 0, 0
+    text = to_text(levels, notation.missing)
     dates = text.str.contains(_DATE_LIKE) | _parse_dates(text, _own_format(notation)).is_not_null()
     numbers = text.str.contains(_NUMBER_LIKE) & ~dates
-    return len(levels), len(text), int(numbers.sum()), int(dates.sum())
+    return filled, count(text.is_not_null()), count(numbers), count(dates)
+
+
+def kind_by_counts(present: int, numbers: int, dates: int) -> str:
+    if 2 * max(numbers, dates) <= present:
+        return "text"
+    return "number" if numbers > dates else "date"
 
 
 def to_numbers(cells: pl.Series, notation: Notation) -> pl.Series:

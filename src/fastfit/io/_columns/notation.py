@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-MISSING = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
+from fastfit._encoding.spelling import MISSING
+
+__all__ = ["MISSING", "Notation"]
 
 
 class Notation(NamedTuple):

@@ -1,1 +1,1 @@
-"""From batches of columns to a model's features. It knows nothing of files."""
+"""The encoder's way into batches of columns. It knows nothing of files."""

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from fastfit import linear_model
+from fastfit._encoding import TableEncoder
 from fastfit._signals import warn
-from fastfit._stored import STATE_FORMAT, defaults_of
+from fastfit._stored import FORMATS, defaults_of
 from fastfit._version import __version__
-from fastfit.io._encoding.encoder import TableEncoder
 from fastfit.io._model_file.json_values import MOST_BYTES, decode, encode
 from fastfit.io._model_file.table_model import with_table
 from fastfit.io._output import PathLike, replacing
@@ -58,12 +58,19 @@ def save(
     if _ESTIMATORS.get(type(model).__name__) is not type(model):
         raise TypeError(f"Only fastfit's own estimators can be saved; got {type(model).__name__}.")
     getattr(model, "singular_", None)  # Replaces a matrix by its singular values.
-    state = dict(vars(model))
+    state, state_format = model._stored_attributes(), model._state_format()
     if "encoder_" in state:
-        state["encoder_"] = vars(state["encoder_"])
+        # The encoder gives the names, but a reader of format 1 looks for them here.
+        state.pop("feature_names_in_", None)
+        if state_format == 1 and hasattr(model, "feature_names_in_"):
+            state["feature_names_in_"] = model.feature_names_in_
+    for name in ("encoder", "encoder_"):
+        if isinstance(state.get(name), TableEncoder):
+            state[name] = state[name]._for_model()._stored_attributes()
     parameters = {
         name: _encode_parameter(name, state.pop(name), default)
         for name, default in defaults_of(type(model)).items()
+        if name in state
     }
     fitted = {}
     for name in sorted(filter(_FITTED_NAME.fullmatch, state), key=lambda name: name[0] == "_"):
@@ -71,7 +78,7 @@ def save(
             fitted[name] = encode(state[name])
         except TypeError as error:
             raise TypeError(f"{name} cannot be saved: {error}.") from None
-    head = {"format": STATE_FORMAT, "fastfit": __version__, "estimator": type(model).__name__}
+    head = {"format": state_format, "fastfit": __version__, "estimator": type(model).__name__}
     sections = _lines(head, " ")
     for name, fields in (("parameters", parameters), ("fitted", fitted)):
         body = ",\n".join(_lines(fields, "  "))
@@ -135,10 +142,10 @@ def _encode_parameter(name: str, value: Any, default: Any) -> Any:
 def _restore(document: Any) -> Any:
     if not isinstance(document, dict) or type(document.get("format")) is not int:
         raise ValueError("it has no format number")
-    if document["format"] != STATE_FORMAT:
+    if document["format"] not in FORMATS:
         raise ValueError(
-            f"it has format {document['format']}, and this version reads format {STATE_FORMAT}. "
-            "Upgrade fastfit"
+            f"it has format {document['format']}, and this version reads formats up to "
+            f"{FORMATS[-1]}. Upgrade fastfit"
         )
     cls = _ESTIMATORS.get(str(document.get("estimator")))
     if cls is None:
@@ -150,6 +157,8 @@ def _restore(document: Any) -> Any:
         raise ValueError(f"a {cls.__name__} has no {unknown[0][:50]!r} in this version")
     _check_fitted(fitted, issubclass(cls, LinearClassifier))
     encoder, *others = (fitted.pop(name, None) for name in TABLE_ATTRIBUTES)
+    if parameters.get("encoder") is not None:
+        parameters["encoder"] = TableEncoder._restore(parameters["encoder"], "encoder")
     model = cls()
     model.__setstate__({"format": document["format"], "attributes": parameters | fitted})
     model._check_loaded_parameters()

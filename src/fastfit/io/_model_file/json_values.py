@@ -27,6 +27,8 @@ def encode(value: Any) -> Any:
         return {"float": repr(value)}
     if value is None or isinstance(value, bool | int | float | str):
         return value
+    if isinstance(value, list) and set(map(type, value)) <= {str, type(None)}:
+        return value  # There may be a million levels.
     if isinstance(value, list | range):
         return [encode(item) for item in value]
     if isinstance(value, tuple):
@@ -45,6 +47,8 @@ def decode(value: Any, depth: int = 0) -> Any:
     if depth > _MOST_DEPTH:
         raise ValueError(f"it is nested more than {_MOST_DEPTH} deep")
     if isinstance(value, list):
+        if set(map(type, value)).isdisjoint((list, dict)):
+            return value
         return [decode(item, depth + 1) for item in value]
     if not isinstance(value, dict):
         return value

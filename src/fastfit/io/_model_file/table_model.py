@@ -6,11 +6,13 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
+from fastfit._encoding import TableEncoder
+from fastfit._encoding.spelling import LevelIndex
 from fastfit._typing import Array
 from fastfit._validation.features import list_some
 from fastfit._validation.parameters import check_real
-from fastfit.io._encoding.encoder import TableEncoder
-from fastfit.io._encoding.levels import match_levels
 from fastfit.linear_model._base import LinearModel
 
 
@@ -29,9 +31,11 @@ def with_table(
     if encoder is not None:
         if not isinstance(encoder, TableEncoder):
             raise TypeError(f"encoder must be a TableEncoder; got {type(encoder).__name__}.")
-        names = encoder.get_feature_names_out()
-        fitted_names = list(getattr(model, "feature_names_in_", names))
-        if len(names) != model.n_features_in_ or names != fitted_names:
+        names = encoder._labels()
+        fitted_names = model._fitted_labels() if "_column_labels" not in vars(model) else None
+        if len(names) != model.n_features_in_ or (
+            fitted_names is not None and names != _listed(fitted_names)
+        ):
             raise ValueError("The model was not fitted to the columns that the encoder makes.")
         model.encoder_ = encoder._for_model()
     if target is not None:
@@ -46,6 +50,10 @@ def with_table(
         if threshold is not None:
             model.threshold_ = check_real(threshold, "threshold", 0, 1, "[]")
     return model
+
+
+def _listed(names: Any) -> Any:
+    return names.tolist() if isinstance(names, np.ndarray) else names
 
 
 def check_two_classes(classes: list[Any]) -> None:
@@ -66,7 +74,8 @@ def positive_position(classes: Array, label: Any) -> int:
 
 def class_positions(classes: Array, texts: Iterable[str]) -> dict[str, int]:
     """Find the texts that are classes, however those were spelled or typed."""
-    return match_levels(texts, class_texts(classes))
+    index = LevelIndex(class_texts(classes))
+    return {text: position for text in texts if (position := index.find(text)) >= 0}
 
 
 def class_texts(classes: Array) -> list[str]:

@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from fastfit._encoding.column_names import normal_name
 from fastfit.io._columns.cells import decimal_mark, is_number_like
-from fastfit.io._columns.names import normal_name
 from fastfit.io._columns.notation import Notation
 from fastfit.io._polars import pl
 from fastfit.io._reading.csv_text import SAMPLE_CHARACTERS, CsvText, Records

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from fastfit._encoding.column_names import find_columns, normal_name
 from fastfit._validation.saved_index import saved_indexes
 from fastfit.io._columns.batch import Batch
 from fastfit.io._columns.cells import named
-from fastfit.io._columns.names import find_columns, normal_name
 from fastfit.io._polars import pl
 from fastfit.io._reading.csv_file import CsvFile
 from fastfit.io._reading.listing import Keys, Listing

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from fastfit.io._columns.names import find_columns
+from fastfit._encoding.column_names import find_columns
 from fastfit.io._columns.notation import Notation
 from fastfit.io._polars import pl
 from fastfit.io._reading.options import ReadOptions

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._encoding.column_warnings import without_indexes
+from fastfit._encoding.layout import Layout
+from fastfit._encoding.output import sparse_rows
 from fastfit._typing import Array, Design
 from fastfit._validation.features import list_some
 from fastfit.io._columns.batch import Batch
 from fastfit.io._columns.counts import Counts
-from fastfit.io._encoding.column_warnings import without_indexes
-from fastfit.io._encoding.passes import encode_columns
+from fastfit.io._encoding.batch_cells import BatchCells
 from fastfit.io._reading.table import Table
 
 
@@ -23,20 +25,18 @@ class Predictor:
             classes = classes.astype("M8[us]")
         self.classes: list[Any] = classes.tolist()
         encoder = getattr(model, "encoder_", None)
-        names = getattr(model, "feature_names_in_", ())
-        self._drop_reference = bool(encoder and encoder.drop_reference)
-        self._set_columns(encoder.columns_ if encoder else _plain_numbers(names))
+        names = () if encoder else getattr(model, "feature_names_in_", ())
+        self._set_layout(encoder._layout() if encoder else _plain_numbers(names))
 
-    def _set_columns(self, columns: list[dict[str, Any]]) -> None:
-        self._columns = columns
+    def _set_layout(self, layout: Layout) -> None:
+        self._layout = layout
         # The columns to read. A model fitted to an array has none before `match_unnamed_features`.
-        self.inputs = [column["name"] for column in columns]
-        self.text_inputs = [column["name"] for column in columns if column["kind"] == "text"]
-        self.number_inputs = [column["name"] for column in columns if column["kind"] == "number"]
+        self.inputs, self.text_inputs = layout.inputs, layout.text_inputs
+        self.number_inputs = [c["name"] for c in layout.columns if c["kind"] == "number"]
 
     def match_unnamed_features(self, table: Table, others: Sequence[str | None]) -> None:
         """Give a model with no names the table's columns in order, but for `others`."""
-        if self._columns:
+        if self.inputs:
             return
         table.check_headers()
         names = [name for name in table.columns if name not in others]
@@ -50,24 +50,23 @@ class Predictor:
                 f"{table.source} must have just as many other columns; it has {len(names)}: "
                 f"{list_some(names)}."
             )
-        self._set_columns(_plain_numbers(names))
+        self._set_layout(_plain_numbers(names))
 
     def encode_and_predict(self, batch: Batch, counts: Counts) -> Array:
         # The kernel notices NaN and infinity, so only then does encoding take a pass to find them.
         for check_finite in (False, True):
             attempt = Counts()
-            features = encode_columns(
-                batch, self._columns, self._drop_reference, attempt, self._strict, check_finite
-            )
+            cells = BatchCells(batch, attempt, self._strict, check_finite)
+            features = self._layout.encode(cells)
             try:
-                scores = self.predict(features, batch.rows)
+                scores = self.predict(features.data, batch.rows)
             except core.NonFiniteError:
                 continue
             counts.add(attempt)
             return scores
         largest_weights = np.abs(np.atleast_2d(self.model.coef_)).max(0)
         with np.errstate(all="ignore"):
-            sizes = np.abs(np.column_stack(features)) @ largest_weights
+            sizes = abs(sparse_rows(features)) @ largest_weights
         raise ValueError(f"{batch.place(batch.numbers[int(sizes.argmax())])}: the score overflows.")
 
     def predict(self, data: Design, rows: int) -> Array:
@@ -78,5 +77,5 @@ class Predictor:
         return np.empty((0, *outputs))
 
 
-def _plain_numbers(names: Sequence[str]) -> list[dict[str, Any]]:
-    return [{"name": name, "kind": "number"} for name in names]
+def _plain_numbers(names: Sequence[str]) -> Layout:
+    return Layout([{"name": name, "kind": "number"} for name in names])

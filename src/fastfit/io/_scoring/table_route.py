@@ -5,7 +5,7 @@ import threading
 
 from fastfit._runtime import on_this_thread
 from fastfit.io._columns.counts import Counts
-from fastfit.io._encoding.column_warnings import warn_of_lookalikes
+from fastfit.io._encoding.batch_cells import warn_of_lookalikes
 from fastfit.io._polars import pl
 from fastfit.io._reading.progress import progress_bar
 from fastfit.io._reading.table import BatchReader, Table

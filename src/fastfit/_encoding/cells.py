@@ -1,0 +1,89 @@
+"""Some rows of a table, as the encoder reads them."""
+
+import abc
+import itertools
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastfit._encoding.libraries import Dictionary
+from fastfit._encoding.spelling import Level, LevelIndex, numbered, spell_all, tidied
+from fastfit._typing import Array
+
+# In place of a level's position.
+UNSEEN, ABSENT = -1, -2
+
+
+class Coded(NamedTuple):
+    """A column's distinct texts, and the way from its rows to them."""
+
+    texts: list[Level]
+    counts: Array
+    codes: Array  # Each row's entry of `entries`. The last, -1, is for a null.
+    entries: Array  # Positions in `texts`.
+
+    @classmethod
+    def of(cls, dictionary: Dictionary, tidy: bool = False) -> "Coded":
+        counts = np.bincount(np.add(dictionary.codes, 1, dtype=np.intp), minlength=1)
+        used = np.flatnonzero(counts) - 1
+        has_null = bool(counts[0])
+        texts = [None] * has_null + spell_all(dictionary.values(used[has_null:]))
+        positions, texts = numbered(tidied(texts) if tidy else texts)
+        entries = np.zeros(dictionary.size + 1, np.int32)
+        entries[used] = positions
+        return cls(texts, summed(positions, counts[used + 1]), dictionary.codes, entries)
+
+    def by_row(self, by_text: Array) -> Array:
+        """Spread a number for each text over the rows."""
+        if len(self.entries) > len(self.codes):  # A few rows of a column with many categories.
+            return by_text.astype(np.int32).take(self.entries.take(self.codes))
+        return by_text.astype(np.int32).take(self.entries).take(self.codes)
+
+
+class Cells(abc.ABC):
+    """A frame, or a batch of a file."""
+
+    rows: int
+
+    @abc.abstractmethod
+    def numbers(self, name: str, kind: str) -> tuple[Array, Array | None]:
+        """Return numbers or days, in place if they can be, and a mask if some are missing."""
+
+    @abc.abstractmethod
+    def coded(self, name: str) -> Coded:
+        """Return a column's texts, as a fit takes them."""
+
+    @abc.abstractmethod
+    def positions(self, name: str, index: LevelIndex, verbatim: bool) -> Array:
+        """Return each row's position in the index, or `UNSEEN` or `ABSENT`, as int32.
+
+        Unless `verbatim`, a text such as NA is absent even where the table has nulls.
+        """
+
+    @abc.abstractmethod
+    def report_missing(self, name: str, rows: Array, outcome: str) -> None:
+        """Count or refuse these cells, which are "filled", get "zero", or must be "refused"."""
+
+    @abc.abstractmethod
+    def report_unseen(self, names: Sequence[str], rows: Array) -> None:
+        """Count or refuse the unseen levels of a column, or pairs of levels of two."""
+
+
+def summed(groups: Array, counts: Array, size: int = 0) -> Array:
+    return np.bincount(groups, counts, size).astype(np.int64)
+
+
+def find_texts(
+    texts: Sequence[Level], index: LevelIndex, missing: Collection[str], tidy: bool
+) -> Array:
+    """Return the positions of distinct texts, as `Cells.positions` does."""
+    found = np.fromiter(map(index.exact.get, texts, itertools.repeat(UNSEEN)), np.int32, len(texts))
+    others = np.flatnonzero(found == UNSEEN)
+    unknown = [texts[k] for k in others.tolist()]
+    absent = {None, *(text for text in missing if text not in index.exact)}
+    found[others] = [
+        ABSENT if text in absent else index.find(str(text))
+        for text in (tidied(unknown) if tidy else unknown)
+    ]
+    return found

@@ -1,0 +1,292 @@
+"""From a real table to a model's features."""
+
+import copy
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from fastfit._encoding.cells import Coded
+from fastfit._encoding.column_warnings import RESET_INDEXES, warn_of_row_numbers, without_indexes
+from fastfit._encoding.frame_cells import FrameCells, frame_names
+from fastfit._encoding.layout import Layout
+from fastfit._encoding.learning import Learnt, learn, with_text_read
+from fastfit._encoding.options import check_options
+from fastfit._encoding.output import dense_columns, sparse_rows
+from fastfit._encoding.stored_state import is_fitted_state
+from fastfit._encoding.tally import Tally, Totals, tally_cells
+from fastfit._encoding.terms import level_count
+from fastfit._optional import needs_extra
+from fastfit._signals import compatible, warn
+from fastfit._stored import Stored, defaults_of
+from fastfit._typing import ArrayLike
+from fastfit._validation.features import Features, is_pandas, list_some
+from fastfit._validation.parameters import check_choice
+from fastfit._validation.saved_index import saved_indexes_of_frame
+from fastfit.exceptions import NotFittedError
+
+_MOST_LEVELS_IN_FORMAT_1 = 20_000
+_PRIVATE_STATE = ("_automatic", "_no_intercept", "_interactions")
+
+
+class TableEncoder(Stored):
+    """Turns a frame's text, categories, dates and missing values into features.
+
+    Give it to an estimator as ``encoder=``, or use it as a step of a pipeline. A text or
+    categorical column gets a feature for each level, and its missing cells are a level of their
+    own. Dates count as days since 1970. A missing number or date becomes the training mean. Text
+    that is mostly numbers or dates is read as such, and any other cell in it is an error. A saved
+    index, such as ``Unnamed: 0``, is left out with a warning. Reading dates, or numbers from text,
+    needs the extra ``io``.
+
+    Parameters
+    ----------
+    max_levels : int or None
+        The most levels that a column may have, after pooling. None is no limit.
+    drop_reference : bool
+        Give each column's reference level no feature. A fit with no penalty does so by itself.
+    text : list of str
+        Columns to take as levels whatever they hold, such as postal codes.
+    interactions : list of pairs of str
+        Pairs of columns whose products are features too: ``a=x:b=y`` for each pair of levels that
+        is seen, ``a=x:n`` for levels and a number, and ``n:m`` for two numbers.
+    min_frequency : int or float, optional
+        Pool the levels with fewer rows than this, or than this share if it is a float below 1,
+        into the one feature ``column=(rare)``.
+    reference : dict, optional
+        The reference level by column. By default it is the commonest.
+    sparse_output : bool
+        Have `transform` return a CSR matrix.
+
+    Attributes
+    ----------
+    columns_ : list of dict
+        Each column's ``name`` and ``kind``: "number" or "date" with a ``fill``, or "text" with its
+        ``levels``, the reference first and then the commonest, and any that are pooled as ``rare``.
+        A column with no values is left out. ``verbatim`` says that the level None stands for no
+        text such as ``NA``.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> table = pl.DataFrame({"age": [20, None, 40], "town": ["Ely", "Rye", "Ely"]})
+    >>> TableEncoder().fit(table).transform(table).rows(named=True)[1]
+    {'age': 30.0, 'town=Ely': 0, 'town=Rye': 1}
+    >>> encoder = TableEncoder(interactions=[("age", "town")], drop_reference=True)
+    >>> encoder.fit(table).get_feature_names_out()
+    ['age', 'town=Rye', 'age:town=Rye']
+    """
+
+    __module__ = "fastfit.io"  # Pickles name a class by its module.
+    _SINCE_FORMAT_2 = ("interactions", "min_frequency", "reference", "sparse_output")
+
+    drop_reference: bool
+    sparse_output: bool
+    columns_: list[dict[str, Any]]
+    _automatic = False  # An estimator's own, which takes values as they are and fills in nothing.
+    _no_intercept = False
+    _interactions: Sequence[dict[str, Any]] = ()
+
+    def __init__(
+        self,
+        *,
+        max_levels: int | None = 100,
+        drop_reference: bool = False,
+        text: Sequence[str] = (),
+        interactions: Sequence[tuple[str, str]] = (),
+        min_frequency: float | None = None,
+        reference: Mapping[str, Any] | None = None,
+        sparse_output: bool = False,
+    ) -> None:
+        self._store_parameters(locals())
+
+    def fit(self, X: ArrayLike, y: ArrayLike = None) -> Self:
+        """Learn the kinds, levels and means of a pandas, Polars or Arrow frame. `y` is ignored."""
+        cells, totals, _ = self._read(X)
+        self._learn(totals, cells)
+        return self
+
+    def transform(self, X: ArrayLike) -> Any:
+        """Return the features as a Polars frame, or as `sparse_output` or `set_output` asks.
+
+        An unseen level gets zeros, with a warning.
+        """
+        return self._output(self._frame_features(X), X)
+
+    def fit_transform(self, X: ArrayLike, y: ArrayLike = None) -> Any:
+        """Return ``fit(X).transform(X)``."""
+        return self._output(self._fit_features(X), X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> list[str]:
+        """Return the features' names, such as ``"town=Ely"``. `input_features` is ignored."""
+        return list(self._labels())
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Have `transform` return a "pandas" frame, or a "polars" one as by "default"."""
+        if check_choice(transform, "transform", (None, "default", "pandas", "polars")):
+            self._sklearn_output_config = {"transform": transform}  # The name that clone copies.
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
+
+        return Tags(
+            estimator_type=None,
+            target_tags=TargetTags(required=False),
+            transformer_tags=TransformerTags(preserves_dtype=[]),
+            input_tags=InputTags(allow_nan=True, categorical=True, string=True),
+        )
+
+    @classmethod
+    def _for_fit(
+        cls, given: "TableEncoder | None", *, penalised: bool, fit_intercept: bool
+    ) -> "TableEncoder":
+        """Return the unfitted encoder for one fit. With none given, that is the automatic one."""
+        if given is None:
+            encoder: TableEncoder = cls(max_levels=None)
+            encoder._automatic = True
+        elif isinstance(given, TableEncoder):
+            encoder = cls(**copy.deepcopy(given.get_params()))
+            check_options(encoder)
+        else:
+            raise TypeError(f"encoder must be a TableEncoder or None; got {given!r:.60}.")
+        if not penalised:
+            encoder.drop_reference = True
+            if not fit_intercept:
+                encoder._no_intercept = True
+        return encoder
+
+    def _fit_features(self, X: ArrayLike) -> Features:
+        """Learn and encode, finding each column's codes once."""
+        cells, totals, coded = self._read(X)
+        learnt = self._learn(totals, cells)
+        levels = {name: coded.pop(name).by_row(found) for name, found in learnt.levels.items()}
+        return self._layout().encode(cells, levels)
+
+    def _frame_features(self, X: ArrayLike, strict: bool = False) -> Features:
+        layout = self._layout()
+        cells = FrameCells(X, layout.inputs, self._automatic, strict)
+        cells.read_ahead(layout.text_inputs)
+        features = layout.encode(cells)
+        if unseen := list(cells.unseen):
+            warn(f"Levels not seen in fit get zeros, in {list_some(unseen)}.", UserWarning)
+        return features
+
+    def _part_features(self, X: ArrayLike) -> Features:
+        """Encode some rows of a fit, in which an unseen level is an error."""
+        return self._frame_features(X, strict=True)
+
+    def _labels(self) -> Sequence[str]:
+        """Return the features' names, which are made only if they are read."""
+        return self._layout().labels()
+
+    def _tally(self, X: ArrayLike) -> Tally:
+        return Tally(self._read(X)[1])
+
+    def _fit_tally(self, tally: Tally) -> Self:
+        self._learn(tally.totals())
+        return self
+
+    def _read(self, X: ArrayLike) -> tuple[FrameCells, Totals, dict[str, Coded]]:
+        options, names = check_options(self), frame_names(X)
+        indexes = set(saved_indexes_of_frame(X, names)).difference(options.text)
+        names = without_indexes(names, indexes, "X")
+        options.check_names(names)
+        cells = FrameCells(X, names, self._automatic)
+        kinds = {name: "text" if name in options.text else cells.kind(name) for name in names}
+        for name in RESET_INDEXES:
+            if kinds.get(name) == "number" and not self._automatic:
+                warn_of_row_numbers(name, cells.numbers(name, "number")[0], "X")
+        declared = options.text + [name for name in names if cells.storage[name] != "text"]
+        cells.read_ahead(names)
+        return cells, *tally_cells(
+            cells, kinds, declared, options.interactions, not self._automatic
+        )
+
+    def _learn(self, totals: Totals, cells: FrameCells | None = None) -> Learnt:
+        if not totals.rows:
+            raise ValueError("X is empty: found 0 sample(s) while a minimum of 1 is required.")
+        if not self._automatic:
+            totals = with_text_read(totals, cells)
+        return self._adopt(learn(totals, check_options(self)))
+
+    def _adopt(self, learnt: Learnt) -> Learnt:
+        layout = Layout(*learnt[:2], self.drop_reference, not self._no_intercept)
+        if not layout.size:
+            why = " A column of one level has none, as that is its reference." * bool(learnt.levels)
+            raise ValueError(f"The table has no column with values to use as a feature.{why}")
+        self.columns_, self._cached_layout = learnt.columns, layout
+        vars(self).pop("_interactions", None)
+        if learnt.interactions:
+            self._interactions = learnt.interactions
+        return learnt
+
+    def _layout(self) -> Layout:
+        if "columns_" not in vars(self):
+            raise compatible(NotFittedError)(
+                "This TableEncoder is not fitted yet. Call 'fit' first."
+            )
+        last: Layout | None = vars(self).get("_cached_layout")
+        if last and last.columns is self.columns_ and last.drop_reference == self.drop_reference:
+            return last
+        self._cached_layout = Layout(
+            self.columns_, self._interactions, self.drop_reference, not self._no_intercept
+        )
+        return self._cached_layout
+
+    def _output(self, features: Features, X: ArrayLike) -> Any:
+        library = self._output_library()
+        if self.sparse_output:
+            if library in ("pandas", "polars"):
+                raise ValueError(f"A {library} frame cannot hold what `sparse_output=True` gives.")
+            return sparse_rows(features)
+        if library == "pandas":
+            import pandas as pd
+
+            return pd.DataFrame(dense_columns(features), index=X.index if is_pandas(X) else None)
+        with needs_extra("io"):
+            import polars as pl
+
+        return pl.DataFrame(dense_columns(features))
+
+    def _output_library(self) -> str | None:
+        if hasattr(self, "_sklearn_output_config"):
+            return self._sklearn_output_config["transform"]
+        sklearn = sys.modules.get("sklearn")
+        return sklearn.get_config()["transform_output"] if sklearn else None
+
+    def _for_model(self) -> Self:
+        """Return the encoder without the choice of `set_output`, which no model file holds."""
+        if not hasattr(self, "_sklearn_output_config"):
+            return self
+        plain = copy.copy(self)
+        del plain._sklearn_output_config
+        return plain
+
+    def _stored_attributes(self) -> dict[str, Any]:
+        attributes = super()._stored_attributes()
+        attributes.pop("_cached_layout", None)
+        return attributes
+
+    def _state_format(self) -> int:
+        texts = [column for column in vars(self).get("columns_", ()) if column["kind"] == "text"]
+        levels = sum(level_count(column) - bool(self.drop_reference) for column in texts)
+        is_pooled = any("rare" in column for column in texts)
+        if levels > _MOST_LEVELS_IN_FORMAT_1 or is_pooled or vars(self).keys() & _PRIVATE_STATE:
+            return 2
+        return super()._state_format()
+
+    @classmethod
+    def _restore(cls, state: Any, name: str = "encoder_") -> Self:
+        """Rebuild an encoder from the attributes in a file. A parameter need not be fitted."""
+        required = set(defaults_of(cls)).difference(cls._SINCE_FORMAT_2)
+        known = {*defaults_of(cls), *_PRIVATE_STATE, "columns_"}
+        if not (isinstance(state, dict) and required <= state.keys() <= known):
+            raise ValueError(f"{name} is damaged")
+        encoder = cls()
+        vars(encoder).update(state)
+        flags = encoder.drop_reference, encoder._automatic, encoder._no_intercept
+        fitted = state.get("columns_", None if name == "encoder_" else []), encoder._interactions
+        if not (all(f in (False, True) for f in flags) and is_fitted_state(*fitted, flags[1])):
+            raise ValueError(f"{name} is damaged")
+        encoder.drop_reference = bool(encoder.drop_reference)
+        return encoder

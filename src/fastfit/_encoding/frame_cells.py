@@ -1,0 +1,158 @@
+"""The columns of a pandas, Polars or Arrow frame."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fastfit._encoding.cells import Cells, Coded, find_texts
+from fastfit._encoding.column_names import find_columns
+from fastfit._encoding.libraries import Arrow, Dictionary, Library, Pandas, Polars
+from fastfit._encoding.spelling import MISSING, LevelIndex
+from fastfit._runtime import get_num_threads
+from fastfit._typing import Array, ArrayLike
+from fastfit._validation.arrays import to_numbers
+from fastfit._validation.columns import as_numpy
+from fastfit._validation.features import as_frame, column_at, column_labels, is_arrow, is_pandas
+
+# Starting threads takes some 0.2 ms, and hashing this many short texts ten times that.
+_LEAST_ROWS_FOR_THREADS = 100_000
+
+
+def has_levels(X: ArrayLike) -> bool:
+    """Tell whether X is a frame with a text or categorical column."""
+    native = _native(X)
+    return native is not None and native[1].has_levels(native[0])
+
+
+def frame_names(X: ArrayLike) -> list[str]:
+    if (labels := column_labels(X)) is None:
+        raise TypeError(f"X must be a data frame; got {type(X).__name__}.")
+    return list(map(str, labels))
+
+
+class FrameCells(Cells):
+    """Some columns of a frame.
+
+    If `automatic`, values are taken as they are. Otherwise text is tidied, and is read as numbers
+    or dates where those are asked for. If `strict`, an unseen level is refused.
+    """
+
+    def __init__(
+        self, X: ArrayLike, names: Sequence[str], automatic: bool, strict: bool = False
+    ) -> None:
+        positions = find_columns(frame_names(X), names, "X")
+        frame, self._library = _native(X)  # type: ignore[misc]
+        self._frame, self._automatic, self._strict = frame, automatic, strict
+        self._columns = {n: column_at(frame, j) for n, j in zip(names, positions, strict=True)}
+        self.storage = {name: self._library.storage(cells) for name, cells in self._columns.items()}
+        self.rows = len(frame)
+        self.unseen: dict[str, None] = {}  # The names of columns, in order.
+        self._dictionaries: dict[str, Dictionary] = {}
+
+    def read_ahead(self, names: Sequence[str]) -> None:
+        """Find the codes of several text columns at once. Arrow and Polars release the GIL."""
+        names = [name for name in names if self.storage[name] == "text"]
+        threads = min(get_num_threads(), len(names))
+        if threads > 1 and self.rows >= _LEAST_ROWS_FOR_THREADS:
+            from concurrent.futures import ThreadPoolExecutor
+
+            with ThreadPoolExecutor(threads) as pool:
+                self._dictionaries = dict(
+                    zip(names, pool.map(self._dictionary, names), strict=True)
+                )
+
+    def kind(self, name: str) -> str:
+        """Return "number", "date" or "text". What the texts themselves hold is judged later."""
+        storage = self.storage[name]
+        if storage in ("text", "category"):
+            return "text"
+        if storage == "number" or self._automatic:
+            return "number"
+        return str(self.by_polars(name).kind(name))
+
+    def numbers(self, name: str, kind: str) -> tuple[Array, Array | None]:
+        cells, storage = self._columns[name], self.storage[name]
+        if not self._automatic and (storage, kind) != ("number", "number"):
+            return self.by_polars(name).numbers(name, kind)  # type: ignore[no-any-return]
+        if storage == "date":
+            raise TypeError(
+                f"Column {name!r} of X holds dates. Convert them, or fit with "
+                "`encoder=TableEncoder()`, which counts them in days."
+            )
+        values = as_numpy(cells)
+        if values.dtype == object:
+            values = np.where(self._library.nulls(cells), math.nan, values)
+        values = to_numbers(values, "X", name)
+        with np.errstate(all="ignore"):
+            if values.dtype.kind != "f" or math.isfinite(values.sum()):
+                return values, None
+        for row in np.flatnonzero(np.isinf(values))[:1]:
+            raise ValueError(f"X contains infinity at row {row}, column {name!r}.")
+        gaps = np.isnan(values)
+        return values, gaps if gaps.any() else None
+
+    def coded(self, name: str) -> Coded:
+        return Coded.of(self._dictionary(name), tidy=not self._automatic)
+
+    def positions(self, name: str, index: LevelIndex, verbatim: bool) -> Array:
+        coded = Coded.of(self._dictionary(name))
+        missing = () if verbatim else MISSING
+        return coded.by_row(find_texts(coded.texts, index, missing, tidy=not self._automatic))
+
+    def report_missing(self, name: str, rows: Array, outcome: str) -> None:
+        if outcome == "refused":
+            raise ValueError(
+                f"X contains NaN (a missing value) at row {rows.argmax()}, column {name!r}. Fill "
+                "it, or fit with `encoder=TableEncoder()`, which puts the column's mean there."
+            )
+        if outcome == "zero":
+            self.report_unseen([name], rows)
+
+    def report_unseen(self, names: Sequence[str], rows: Array) -> None:
+        name, row = ":".join(names), int(rows.argmax())
+        self.unseen[name] = None
+        if self._strict:
+            levels = ":".join(f"{self._text_at(column, row)!r:.60}" for column in names)
+            raise ValueError(
+                f"X has a new level at row {row}, column {name!r}: {levels}. The levels were "
+                "fixed by the rows that the encoder learnt from."
+            )
+
+    def by_polars(self, name: str) -> Any:
+        """Return one column as a batch, whose readers know numbers and dates as text."""
+        from fastfit.io._columns.batch import batch_of
+        from fastfit.io._encoding.batch_cells import BatchCells
+
+        return BatchCells(batch_of(self._columns[name], name))
+
+    def _dictionary(self, name: str) -> Dictionary:
+        if name in self._dictionaries:
+            return self._dictionaries.pop(name)
+        if self.storage[name] in ("date", "other") and not self._automatic:
+            return Polars.dictionary(self.by_polars(name).text(name))
+        try:
+            return self._library.dictionary(self._columns[name])
+        except (TypeError, NotImplementedError) as error:
+            raise TypeError(f"Column {name!r} of X cannot be read as levels: {error}.") from None
+
+    def _text_at(self, name: str, row: int) -> str | None:
+        coded = self.coded(name)
+        return coded.texts[coded.entries[coded.codes[row]]]  # type: ignore[no-any-return]
+
+
+def _native(X: ArrayLike) -> tuple[Any, Library] | None:
+    """Return a frame in one of the three libraries, and that library; or None if X is no frame."""
+    if type(X) is np.ndarray or not hasattr(type(X), "columns"):
+        return None
+    if is_pandas(X):
+        return X, Pandas
+    if is_arrow(X):
+        return X, Arrow
+    if (frame := as_frame(X)) is None:
+        return None
+    native = frame.to_native()
+    if frame.implementation.is_polars():
+        return native, Polars
+    return _native(native if is_pandas(native) else frame.to_arrow())

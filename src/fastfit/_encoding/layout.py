@@ -1,0 +1,128 @@
+"""What follows from a fitted encoder's state: its features, their names, and its look-ups."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from fastfit._encoding.cells import ABSENT, UNSEEN, Cells
+from fastfit._encoding.spelling import LevelIndex
+from fastfit._encoding.terms import CellTerm, LevelTerm, NumberTerm, Term
+from fastfit._typing import Array
+from fastfit._validation.features import Features
+
+
+class Layout:
+    """It is made at first need, and is kept out of pickles and files."""
+
+    def __init__(
+        self,
+        columns: list[dict[str, Any]],
+        interactions: Sequence[dict[str, Any]] = (),
+        drop_reference: bool = False,
+        has_intercept: bool = True,
+    ) -> None:
+        self.columns, self.drop_reference = columns, drop_reference
+        self._texts = {column["name"]: column for column in columns if column["kind"] == "text"}
+        # Without an intercept, all the levels of the first category take its place.
+        first = [] if has_intercept else list(self._texts)[:1]
+        self.with_reference = [n for n in self._texts if drop_reference and n not in first]
+        self._terms = [self._term([column["name"]]) for column in columns]
+        self._terms += [self._term(pair["columns"], pair.get("cells")) for pair in interactions]
+        self.size = sum(term.size for term in self._terms)
+        self._indexes: dict[str, LevelIndex] = {}
+
+    @property
+    def inputs(self) -> list[str]:
+        return [column["name"] for column in self.columns]
+
+    @property
+    def text_inputs(self) -> list[str]:
+        return list(self._texts)
+
+    def encode(self, cells: Cells, levels: dict[str, Array] | None = None) -> Features:
+        """`levels` has each row's level for the columns where a fit has just found them."""
+        inputs = dict(levels or {})
+        for column in self.columns:
+            if column["name"] not in inputs:
+                read = self._levels if column["kind"] == "text" else _filled_numbers
+                inputs[column["name"]] = read(cells, column)
+        parts = [term.encode(inputs, cells) for term in self._terms]
+        data = [part for part, term in zip(parts, self._terms, strict=True) if term.size]
+        return Features(data, cells.rows, self.size, self.labels())
+
+    def labels(self) -> "FeatureNames":
+        return FeatureNames(self._terms, self.size)
+
+    def _term(self, names: Sequence[str], cells: Array | None = None) -> Term:
+        texts = [self._texts[name] for name in names if name in self._texts]
+        if not texts:
+            return NumberTerm(*names)
+        if cells is not None:
+            return CellTerm(texts, cells, self.drop_reference)
+        drops = names[0] in self.with_reference if len(names) == 1 else self.drop_reference
+        return LevelTerm(texts[0], drops, *names)
+
+    def _levels(self, cells: Cells, column: dict[str, Any]) -> Array:
+        name = column["name"]
+        if name not in self._indexes:
+            self._indexes[name] = LevelIndex(column["levels"] + column.get("rare", []))
+        index = self._indexes[name]
+        # Where the fit may have counted NA among the missing, that is where it goes on belonging.
+        codes = cells.positions(name, index, index.missing < 0 or bool(column.get("verbatim")))
+        if codes.min(initial=0) < 0:
+            absent, unseen = codes == ABSENT, codes == UNSEEN
+            if absent.any():
+                cells.report_missing(name, absent, "zero" if index.missing < 0 else "filled")
+                codes = np.where(absent, index.missing, codes)
+            if unseen.any():
+                cells.report_unseen([name], unseen)
+        return np.minimum(codes, len(column["levels"])) if "rare" in column else codes
+
+
+class FeatureNames(Sequence[str]):
+    """A list that is made when it is first read, since a million names take a second."""
+
+    def __init__(self, terms: list[Term], size: int) -> None:
+        self._terms, self._size = terms, size
+
+    @functools.cached_property
+    def _list(self) -> list[str]:
+        return _names(self._terms)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, position: Any) -> Any:
+        return self._list[position]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._list)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, FeatureNames):
+            return other._terms is self._terms or other._list == self._list
+        return self._list == other
+
+    __hash__ = None  # type: ignore[assignment]
+
+
+def _names(terms: list[Term]) -> list[str]:
+    names = [name for term in terms for name in term.names()]
+    if len(set(names)) == len(names):
+        return names
+    distinct: dict[str, None] = {}
+    for name in names:
+        while name in distinct:
+            name += "'"
+        distinct[name] = None
+    return list(distinct)
+
+
+def _filled_numbers(cells: Cells, column: dict[str, Any]) -> Array:
+    values, gaps = cells.numbers(column["name"], column["kind"])
+    if gaps is None:
+        return values
+    cells.report_missing(column["name"], gaps, "filled" if "fill" in column else "refused")
+    return np.where(gaps, np.float64(column["fill"]), values)

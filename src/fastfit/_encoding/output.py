@@ -1,0 +1,48 @@
+"""Features as columns that other libraries can take, for `TableEncoder.transform`."""
+
+from typing import Any
+
+import numpy as np
+
+from fastfit._typing import Array, Factor
+from fastfit._validation.features import Features
+
+_MOST_DENSE_LEVELS = 20_000  # Their Gram matrix takes 3 GB.
+
+
+def dense_columns(features: Features) -> dict[str, Array]:
+    levels = sum(part.levels for part in features.data if isinstance(part, Factor))
+    if levels > _MOST_DENSE_LEVELS:
+        raise ValueError(
+            f"The text columns would make {levels:,} features, and {_MOST_DENSE_LEVELS:,} is the "
+            "most for a frame. Pass `sparse_output=True`, or give the table itself to an estimator."
+        )
+    columns = []
+    for part in features.data:
+        if not isinstance(part, Factor):
+            columns.append(part)
+            continue
+        for level in range(part.levels):
+            rows = part.codes == level
+            has_ones = part.values is None
+            columns.append(rows.view(np.uint8) if has_ones else np.where(rows, part.values, 0.0))
+    return dict(zip(features.labels or (), columns, strict=True))
+
+
+def sparse_rows(features: Features) -> Any:
+    from scipy.sparse import csr_matrix
+
+    shape = features.rows, len(features.data)
+    indices, values = np.empty(shape, np.int32), np.empty(shape)
+    first = 0
+    for j, part in enumerate(features.data):
+        if isinstance(part, Factor):
+            indices[:, j] = first + part.codes
+            values[:, j] = np.where(part.codes < 0, 0, 1 if part.values is None else part.values)
+            first += part.levels
+        else:
+            indices[:, j], values[:, j] = first, part
+            first += 1
+    stored = values != 0
+    starts = np.concatenate([[0], np.cumsum(stored.sum(axis=1))])
+    return csr_matrix((values[stored], indices[stored], starts), (features.rows, features.cols))

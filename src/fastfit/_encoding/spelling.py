@@ -1,0 +1,183 @@
+"""A level or class is held as text. These rules say when two texts are the same one."""
+
+import contextlib
+import datetime
+import decimal
+import functools
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fastfit._typing import Array
+
+Level: TypeAlias = str | None  # None is the level of the missing cells.
+
+MISSING = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
+
+# No leading zero and no bare exponent, since 007 and 2E1 are codes.
+_NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+][0-9]{1,3})?"
+_INTEGER = r"0|-?[1-9][0-9]*"
+_TIME = r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?"
+_DATE = r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}(?:[ T][0-9]{2}:[^\0\n]*)?"
+_INTERVAL = r"[(\[][^,\0]+, [^,\0]+[)\]]"  # From pandas.cut. Its ends become floats by a gap.
+# Any other text is its own meaning.
+_RESPELLED = rf"(?!(?:{_INTEGER})\0)(?:{_NUMBER}|{_TIME}|{_DATE}|{_INTERVAL}|(?i:true|false))"
+# Unicode's white space. `str.strip` by itself would also take four control characters.
+_SPACES = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+
+
+def spell(value: Any) -> Level:
+    """Return a value as a level."""
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    if isinstance(value, float | np.floating):  # Whole numbers become floats beside a gap.
+        return None if value != value else str(value + 0).removesuffix(".0")
+    return None if value is None else str(value)
+
+
+def spell_all(values: Sequence[Any]) -> list[Level]:
+    types = set(map(type, values))
+    if types <= {str, type(None)}:
+        return list(values)
+    return list(map(str if types == {int} else spell, values))
+
+
+def tidied(texts: Iterable[Level]) -> list[Level]:
+    """Trim the texts, give them one Unicode form, and make the empty ones missing."""
+    normalize = unicodedata.normalize
+    return [
+        (text and normalize("NFC", text.strip(_SPACES)).replace("\xa0", " ")) or None
+        for text in texts
+    ]
+
+
+def matching(pattern: str, texts: Sequence[Level]) -> list[int]:
+    """Return the positions of the texts that match as a whole, from one search of them all."""
+    joined = "\0".join(["", *filter(None, texts), ""])
+    found = set(re.findall(rf"\0({pattern})(?=\0)", joined))
+    return [k for k, text in enumerate(texts) if text in found] if found else []
+
+
+def numbered(values: Sequence[Any]) -> tuple[Array, list[Any]]:
+    """Return each value's position among the distinct values, and those."""
+    distinct = dict.fromkeys(values)
+    if len(distinct) == len(values):
+        return np.arange(len(values)), list(values)
+    positions = dict(zip(distinct, range(len(distinct)), strict=True))
+    return np.fromiter(map(positions.__getitem__, values), np.intp, len(values)), list(distinct)
+
+
+def commonest_first(texts: Sequence[Level], counts: Array) -> Array:
+    """Return the order of distinct levels. Ties go by their text, with the missing level first."""
+    missing = [texts.index(None)] if None in texts else []
+    present = list(range(len(texts)))
+    for k in missing:
+        del present[k]
+    present.sort(key=texts.__getitem__)  # type: ignore[arg-type]
+    by_text = np.array(missing + present, np.intp)
+    return by_text[np.argsort(-counts[by_text], kind="stable")]
+
+
+def spells_codes(texts: Sequence[Level]) -> bool:
+    """Tell whether one writer's texts have a number twice, as 1.1 and 1.10, and so are codes."""
+    respelled = _respelled(texts)
+    present = set(texts) if respelled else set()
+    for meaning, positions in respelled.items():
+        spellings = {str(texts[k]).removesuffix(".0") for k in positions}
+        if _is_number(meaning) and len(spellings | ({meaning} & present)) > 1:
+            return True
+    return False
+
+
+def merge_spellings(texts: Sequence[Level], counts: Array, are_codes: bool) -> Array:
+    """Return for each distinct text the position of the commonest one that means the same."""
+    leaders = np.arange(len(texts))
+    respelled = _respelled(texts)
+    exact = {text: k for k, text in enumerate(texts) if text in respelled} if respelled else {}
+    for meaning, positions in respelled.items():
+        group = positions + ([exact[meaning]] if meaning in exact else [])
+        if len(group) > 1 and not (are_codes and _is_number(meaning)):
+            leaders[group] = min(group, key=lambda k: (-counts[k], texts[k]))
+    return leaders
+
+
+class LevelIndex:
+    """Finds levels by their spelling or, failing that, by what they mean."""
+
+    def __init__(self, levels: Sequence[Level]) -> None:
+        self.levels = levels
+        self.missing = levels.index(None) if None in levels else -1
+
+    @functools.cached_property
+    def exact(self) -> dict[Any, int]:
+        positions = dict(zip(self.levels, range(len(self.levels)), strict=True))
+        positions.pop(None, None)
+        return positions
+
+    def find(self, text: str) -> int:
+        """Return the position of the one level that is spelled so or means the same, or -1."""
+        # A whole number is saved as 1.0 from a column that also has a gap.
+        whole = re.fullmatch(r"(-?[0-9]+)(\.0)?", text)
+        for spelling in [text, whole[1], whole[1] + ".0"] if whole else [text]:
+            if spelling in self.exact:
+                return self.exact[spelling]
+        meaning = _meaning(text)
+        found = self._with_meaning(self._stand_ins.get(meaning, meaning))
+        return found[0] if len(found) == 1 else -1
+
+    def _with_meaning(self, meaning: Hashable) -> list[int]:
+        plain = [self.exact[meaning]] if meaning in self.exact else []
+        return self._respelled.get(meaning, []) + plain
+
+    @functools.cached_property
+    def _respelled(self) -> dict[Hashable, list[int]]:
+        return _respelled(self.levels)
+
+    @functools.cached_property
+    def _stand_ins(self) -> dict[Hashable, Hashable]:
+        """Some writers have no truth values, and save 0 and 1."""
+        truths, bits = ("false", "true"), ("0", "1")
+        for these, those in ((truths, bits), (bits, truths)):
+            if sum(len(self._with_meaning(meaning)) for meaning in these) == len(self.exact):
+                return dict(zip(those, these, strict=True))
+        return {}
+
+
+def _respelled(texts: Sequence[Level]) -> dict[Hashable, list[int]]:
+    """Group by meaning the positions of the texts that are not their own meaning."""
+    groups = defaultdict(list)
+    for k in matching(_RESPELLED, texts):
+        if (meaning := _meaning(str(texts[k]))) != texts[k]:
+            groups[meaning].append(k)
+    return dict(groups)
+
+
+def _is_number(meaning: Hashable) -> bool:
+    if isinstance(meaning, str):
+        return re.fullmatch(_INTEGER, meaning) is not None
+    return isinstance(meaning, decimal.Decimal)
+
+
+def _meaning(text: str) -> Hashable:
+    """Return for an integer its plain spelling, so that a column of ids needs no conversion."""
+    if re.fullmatch(_NUMBER, text):
+        number = decimal.Decimal(text)
+        whole = number.to_integral_value()
+        return number if number != whole else f"{whole:f}" if whole else "0"
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    if re.fullmatch(_INTERVAL, text):
+        return text[0], *map(_meaning, text[1:-1].split(", ")), text[-1]
+    with contextlib.suppress(ValueError, OverflowError):
+        if re.fullmatch(_TIME, text):
+            return datetime.time.fromisoformat(text)
+        if re.fullmatch(_DATE, text):
+            moment = datetime.datetime.fromisoformat(text.replace("/", "-").replace(" UTC", "Z"))
+            return moment.replace(tzinfo=None) - (moment.utcoffset() or datetime.timedelta())
+    return text

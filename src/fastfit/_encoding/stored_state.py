@@ -1,0 +1,51 @@
+"""Checks of what a model file holds of an encoder."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastfit._encoding.tally import pair_keys
+from fastfit._encoding.terms import level_count
+
+
+def is_fitted_state(columns: Any, interactions: Any, automatic: bool) -> bool:
+    if not (isinstance(columns, list) and all(_is_column(c, automatic) for c in columns)):
+        return False
+    by_name = {column["name"]: column for column in columns}
+    if len(by_name) < len(columns) or not isinstance(interactions, list | tuple):
+        return False
+    return all(_is_interaction(pair, by_name) for pair in interactions)
+
+
+def _is_column(column: Any, automatic: bool) -> bool:
+    match column:
+        case {"name": str(), "kind": "number" | "date", "fill": float(fill)}:
+            return math.isfinite(fill)
+        case {"name": str(), "kind": "number"}:
+            return automatic and "fill" not in column
+        case {"name": str(), "kind": "text", "levels": list(levels)}:
+            if "rare" in column:
+                if not (isinstance(column["rare"], list) and column["rare"]):
+                    return False
+                levels = levels + column["rare"]
+            are_texts = set(map(type, levels)) <= {str, type(None)}
+            return are_texts and 0 < len(set(levels)) == len(levels)
+    return False
+
+
+def _is_interaction(pair: Any, columns: dict[str, Any]) -> bool:
+    match pair:
+        case {"columns": [str(first), str(second)]} if first in columns and second in columns:
+            if columns[first]["kind"] != "text" or columns[second]["kind"] != "text":
+                return "cells" not in pair
+            sizes = level_count(columns[first]), level_count(columns[second])
+            return first != second and _are_cells(pair.get("cells"), sizes)
+    return False
+
+
+def _are_cells(cells: Any, sizes: tuple[int, int]) -> bool:
+    if not (isinstance(cells, np.ndarray) and cells.dtype == np.int32 and cells.shape[1:] == (2,)):
+        return False
+    are_levels = cells.size > 0 and ((cells >= 0) & (cells < sizes)).all()
+    return bool(are_levels and (np.diff(pair_keys(*cells.T)) > 0).all())
