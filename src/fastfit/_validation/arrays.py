@@ -15,6 +15,10 @@ _FLOAT_WIDTH = np.promote_types(np.float64, "U1").itemsize
 # Products of two weights, and of a weight with a sum of squares, must stay within float64.
 _WEIGHT_RANGE = (1e-120, 1e120)
 
+MISSING_NUMBER_ADVICE = (
+    " Drop or fill such rows, or fit with encoder=TableEncoder(), which fills in the mean."
+)
+
 
 def position(index: Sequence[int], columns: Sequence[Any] | None = None) -> str:
     """Name a cell by its row and, if it has one, its column."""
@@ -102,7 +106,8 @@ def _objects_to_floats(cells: Array, name: str, column: str | None) -> Array:
             float(cell)
         except (TypeError, ValueError, OverflowError) as error:
             if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
-                raise ValueError(f"{name} has a missing value (NaN) at {where}.") from None
+                advice = "" if column is None else MISSING_NUMBER_ADVICE
+                raise ValueError(f"{name} has a missing value (NaN) at {where}.{advice}") from None
             raise TypeError(f"{name} has a value at {where} that is no number: {error}.") from None
     raise TypeError(f"{name} must hold real numbers.")
 

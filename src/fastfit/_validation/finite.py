@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit._typing import Array, ArrayLike, CompressedRows, Factor
-from fastfit._validation.arrays import position
+from fastfit._validation.arrays import MISSING_NUMBER_ADVICE, position
 from fastfit._validation.features import Features
 
 _BLOCK_VALUES = 1 << 20
@@ -34,7 +34,8 @@ def nan_error(values: Array, name: str) -> ValueError:
 
 def _error(name: str, cell: _Cell, labels: Sequence[Any] | None) -> ValueError:
     kind = "NaN (a missing value)" if np.isnan(cell.value) else "infinity"
-    return ValueError(f"{name} contains {kind} at {position(cell.place, labels)}.")
+    advice = MISSING_NUMBER_ADVICE if labels and np.isnan(cell.value) else ""
+    return ValueError(f"{name} contains {kind} at {position(cell.place, labels)}.{advice}")
 
 
 def _first_in_design(data: ArrayLike) -> _Cell | None:

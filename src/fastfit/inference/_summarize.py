@@ -9,6 +9,7 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit import linear_model as models
+from fastfit._column_names import describe_size
 from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.parameters import check_choice, check_real
@@ -20,6 +21,8 @@ from fastfit.optimize._data import Data
 from fastfit.optimize._families import linear_scores
 
 _LEVERAGE_POWERS = {"classical": 0, "HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
+# The covariance is a dense matrix, whose factor takes time by the cube of this.
+_MOST_ENCODED_FEATURES = 3000
 _Family = Callable[[Any, Data, Floats], families.Fit]
 
 
@@ -106,7 +109,7 @@ def _family_of(model: Any) -> tuple[_Family, Any]:
     family: _Family
     reference: LinearModel
     if isinstance(model, models.HuberRegressor):
-        family, penalised, remedy = families.huber, model.alpha > 1e-4, "alpha=0"
+        family, penalised, remedy = families.huber, model._is_penalised(), "alpha=0"
         reference = models.HuberRegressor(epsilon=model.epsilon, alpha=0)
     elif isinstance(model, models.QuantileRegressor | models.LADRegressor):
         family, penalised, remedy = families.quantile, options.get("alpha", 0) > 0, "alpha=0"
@@ -128,6 +131,12 @@ def _family_of(model: Any) -> tuple[_Family, Any]:
         raise ValueError("Standard errors do not hold for a fit with positive or class_weight.")
     if np.size(model.coef_) != model.n_features_in_:
         raise ValueError("A summary is for one target or two classes; fit each one apart.")
+    if "encoder_" in vars(model) and model.n_features_in_ > _MOST_ENCODED_FEATURES:
+        raise ValueError(
+            f"summarize takes up to {_MOST_ENCODED_FEATURES:,} features, but this model has "
+            f"{describe_size(model.encoder_)}. Pool rare levels with "
+            "encoder=TableEncoder(min_frequency=...), or leave the column out."
+        )
     return family, reference.set_params(fit_intercept=model.fit_intercept)
 
 

@@ -2,15 +2,17 @@
 
 import contextlib
 from collections.abc import Callable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._encoding import TableEncoder
+from fastfit._model_input import Encoding, check_encoder, features_like_fitted
 from fastfit._signals import compatible, warn, warning_about
 from fastfit._typing import Array, ArrayLike, Design, Floats
 from fastfit._validation.arrays import as_vector, check_outputs, check_weights, to_array, to_numbers
-from fastfit._validation.features import Features, as_frame, check_features, contiguous_parts
+from fastfit._validation.features import Features, as_frame, contiguous_parts
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.parameters import ConflictError, check_flag, check_values
 from fastfit.exceptions import DataConversionWarning, NotFittedError
@@ -34,6 +36,7 @@ _STALE = frozenset(
         "outliers_",
         "cv_results_",
         "feature_names_in_",
+        "_feature_names",
         "_column_labels",
         "_singular",
         "_singular_count",
@@ -46,18 +49,41 @@ class LinearModel(Estimator):
     """A model whose scores are ``X @ coef_.T + intercept_``."""
 
     fit_intercept: bool
+    encoder: TableEncoder | None
     coef_: Floats
     intercept_: Any
     n_features_in_: int
     feature_names_in_: Array
+    encoder_: TableEncoder
     # What `fastfit.save` may add.
-    encoder_: Any
     target_name_: str
     positive_class_: Any
     threshold_: float
 
     def __sklearn_is_fitted__(self) -> bool:
         return "coef_" in vars(self)
+
+    if not TYPE_CHECKING:  # It would hide every misspelt attribute.
+
+        def __getattr__(self, name: str) -> Any:
+            state = vars(self)
+            if name != "feature_names_in_" or "encoder_" not in state:
+                return object.__getattribute__(self, name)
+            if "_feature_names" not in state:  # There may be a million, so they wait for a reader.
+                state["_feature_names"] = np.array(self.encoder_.get_feature_names_out(), object)
+            return state["_feature_names"]
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        state["attributes"].pop("_feature_names", None)
+        return state
+
+    def _is_penalised(self) -> bool:
+        """Tell whether a category keeps all its levels. The parameters are not yet checked."""
+        raise NotImplementedError
+
+    def _encoding(self) -> Encoding:
+        return Encoding(self.encoder, self._is_penalised, self.fit_intercept)
 
     def _check_parameters(self, outputs: int, features: int) -> Any:
         """Check the parameters for coefficients of this shape, and return what `fit` needs.
@@ -68,6 +94,7 @@ class LinearModel(Estimator):
 
     def _check_loaded_parameters(self) -> None:
         check_flag(self.fit_intercept, "fit_intercept")
+        check_encoder(self.encoder)
         # Parameters can be set after a fit, and `save` puts a default for one that is code.
         with contextlib.suppress(ConflictError):
             self._check_parameters(*np.atleast_2d(self.coef_).shape)
@@ -90,17 +117,25 @@ class LinearModel(Estimator):
             )
         return array
 
-    def _last_fit(self, warm_start: bool, shape: tuple[int, ...]) -> tuple[Floats, Floats] | None:
-        """Return the point for a warm start, if one is wanted and fits the new data's shape."""
+    def _last_fit(
+        self, warm_start: bool, features: Features, outputs: tuple[int, ...]
+    ) -> tuple[Floats, Floats] | None:
+        """Return the point for a warm start, if one is wanted and has the new data's features."""
+        shape = (*outputs, features.cols)
         if not warm_start or np.shape(vars(self).get("coef_", 0)) != shape:
             return None
+        is_encoded = features.encoder is not None or "encoder_" in vars(self)
+        if is_encoded and features.labels and features.labels != self._fitted_labels():
+            return None  # Other rows give other levels, or another order of them.
         intercept = np.broadcast_to(vars(self).get("intercept_", 0.0), shape[:-1] or (1,))
         return check_values(self.coef_, "coef_", shape), intercept
 
     def _set_fitted(self, features: Features, **fitted: Any) -> None:
         """Replace the fitted state. It comes last in `fit`, so that a failure changes nothing."""
         fitted["n_features_in_"] = features.cols
-        if features.names is not None:
+        if features.encoder is not None:
+            fitted["encoder_"] = features.encoder
+        elif features.names is not None:
             fitted["feature_names_in_"] = np.array(features.names, dtype=object)
         elif features.labels is not None:
             fitted["_column_labels"] = features.labels
@@ -124,9 +159,8 @@ class LinearModel(Estimator):
         return self._like_fitted(X, np.asarray(self.coef_).shape[-1])
 
     def _like_fitted(self, X: ArrayLike, expected: int) -> Features:
-        if "encoder_" in vars(self) and as_frame(X) is not None:
-            X = self.encoder_._frame_features(X)
-        features = check_features(X, self._fitted_labels(), expected)
+        encoder = vars(self).get("encoder_")
+        features = features_like_fitted(X, encoder, self._fitted_labels(), expected)
         if features.cols != expected:
             raise ValueError(
                 f"X has {features.cols} features, but {type(self).__name__} is expecting "
@@ -156,7 +190,8 @@ class LinearModel(Estimator):
 
     def _apply(self, predict: Callable[[Design], Array], X: ArrayLike) -> Array:
         """Check X, and predict for it by one of those methods."""
-        parts = contiguous_parts(X, self._fitted_labels())
+        # An encoder takes the frame whole, so that it looks its levels up once and warns once.
+        parts = [X] if "encoder_" in vars(self) else contiguous_parts(X, self._fitted_labels())
         if len(parts) > 1:
             with contextlib.suppress(ValueError):  # Only the whole gives an error its right row.
                 return np.concatenate([self._apply(predict, part) for part in parts])
@@ -194,7 +229,7 @@ class LinearRegressor(LinearModel):
         )
 
     def _check_data(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike) -> Data:
-        features = check_features(X)
+        features = self._encoding().features(X)
         if self._multi_output:
             targets = check_outputs(self._require_target(y), "y", features.rows)
         else:

@@ -11,7 +11,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._typing import Array, ArrayLike, Design, Floats
 from fastfit._validation.arrays import check_rows, check_weights
-from fastfit._validation.features import check_features, list_some
+from fastfit._validation.features import list_some
 from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels
 from fastfit._validation.parameters import check_choice, check_flag, check_integer, check_real
 from fastfit.linear_model._base import LinearModel
@@ -130,7 +130,7 @@ class LinearClassifier(LinearModel):
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike
     ) -> tuple[Data, Array, core.Family]:
         """Return the data with class numbers and class weights, the classes, and their family."""
-        features = check_features(X)
+        features = self._encoding().features(X)
         labels, weights = self._check_labels(y, sample_weight, features.rows)
         classes, codes = labels.classes, labels.codes()
         if self.class_weight is not None:

@@ -5,11 +5,13 @@ from typing import Any, Self
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._encoding import TableEncoder
+from fastfit._model_input import Encoding, any_differs
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.parameters import check_choice, check_flag
 from fastfit.linear_model._base import LinearRegressor
 from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
-from fastfit.optimize._digested import AnyData, Digested, digest_of
+from fastfit.optimize._digested import AnyData, Digested
 from fastfit.optimize._driver import ALPHA_OF_ONE, run_path, solve
 from fastfit.optimize._families import SQUARED
 from fastfit.optimize._minimize import check_problem, check_start
@@ -65,6 +67,8 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
         Penalise each coefficient times its column's weighted standard deviation, as glmnet does.
     precompute, copy_X, random_state, selection
         Accepted for scikit-learn's sake; the solution does not depend on them.
+    encoder : TableEncoder, optional
+        How a frame becomes features. By default text and categorical columns are read as levels.
 
     Attributes
     ----------
@@ -75,7 +79,9 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
     n_iter_ : int or list of int
     n_features_in_ : int
     feature_names_in_ : ndarray of str
-        Present after a fit on a frame with named columns.
+        Present after a fit on a frame with named columns. A level is named ``column=level``.
+    encoder_ : TableEncoder
+        Present after a fit on a frame with levels, or with an `encoder`.
 
     Examples
     --------
@@ -107,6 +113,7 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
         solver: str = "auto",
         penalty_factor: ArrayLike = None,
         standardize: bool = False,
+        encoder: TableEncoder | None = None,
     ) -> None:
         self._store_parameters(locals())
 
@@ -115,6 +122,9 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
     ) -> Self:
         """Fit to X of shape (n, features) and y of shape (n,) or (n, targets); always checked."""
         return self._fit(self._check_data(X, y, sample_weight))
+
+    def _is_penalised(self) -> bool:
+        return any_differs(self.alpha, 0) or any_differs(self.positive, 0)
 
     def _check_parameters(self, outputs: int, features: int) -> tuple[Penalty, Settings]:
         check_flag(self.warm_start, "warm_start")
@@ -126,7 +136,7 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
         penalty, settings = self._check_parameters(count, cols)
         digested = self._digest(data, penalty, settings)
         single = count == 1
-        last = self._last_fit(self.warm_start, (cols,) if single else (count, cols))
+        last = self._last_fit(self.warm_start, data.features, () if single else (count,))
         results, gaps = [], []
         for k in range(count):
             part = data.target(k)
@@ -166,7 +176,7 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
         is_narrow = max(data.features.cols, data.target_count) <= core.most_kept_features
         if needs_rows or not (is_narrow and penalty.l1 and settings.solver == "cd"):
             return None
-        return Digested(digest_of(data), data.features.labels, data.target_ndim)
+        return Digested.of(data)
 
     @property
     def sparse_coef_(self) -> Any:
@@ -206,6 +216,7 @@ class Lasso(ElasticNet):
         solver: str = "auto",
         penalty_factor: ArrayLike = None,
         standardize: bool = False,
+        encoder: TableEncoder | None = None,
     ) -> None:
         self._store_parameters(locals())
 
@@ -237,14 +248,16 @@ def enet_path(
     ``coefs`` has shape (features, alphas), and `return_n_iter` adds a list of iteration counts.
     `alphas` is a count, 100 by default, or the values; `n_alphas` is the count's older name.
     `precompute`, `Xy`, `copy_X`, `verbose`, `check_input`, `selection` and `random_state` do not
-    change the result. `fastfit.fit_path` has more options.
+    change the result. `fastfit.fit_path` has more options, and names the features of a frame with
+    levels.
 
     Examples
     --------
     >>> enet_path([[-1], [1]], [-3, 3], alphas=[6, 2])[1]
     array([[0., 1.]])
     """
-    data, family = check_problem(X, y, "squared", None, None, sample_weight, None, False)
+    encoding = Encoding(None, lambda: any_differs(alphas, 0) or any_differs(positive, 0), False)
+    data, family = check_problem(X, y, "squared", None, None, sample_weight, None, encoding)
     cols = data.features.cols
     unit = check_penalty(1.0, l1_ratio, positive, None, cols)
     settings = path_settings("cd", family, unit, tol, max_iter)._replace(

@@ -5,6 +5,8 @@ from typing import Any, Self
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._encoding import TableEncoder
+from fastfit._model_input import any_differs
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.parameters import check_choice, check_reals
 from fastfit.linear_model._cross_validation import RULES, CrossValidation
@@ -44,7 +46,7 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
     alpha_, l1_ratio_ : float
     alphas_ : ndarray of shape (alphas,), or (l1 ratios, alphas) for several automatic grids
     mse_path_ : ndarray of shape (alphas, folds), or (l1 ratios, alphas, folds)
-    coef_, intercept_, dual_gap_, n_iter_, n_features_in_, feature_names_in_
+    coef_, intercept_, dual_gap_, n_iter_, n_features_in_, feature_names_in_, encoder_
         Those of the final fit on all rows.
 
     Examples
@@ -87,6 +89,7 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
         penalty_factor: ArrayLike = None,
         standardize: bool = False,
         rule: str = "min",
+        encoder: TableEncoder | None = None,
     ) -> None:
         self._store_parameters(locals())
 
@@ -135,6 +138,9 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
             **({"l1_ratio_": float(ratios[r])} if self._chooses_l1_ratio else {}),
         )
         return self
+
+    def _is_penalised(self) -> bool:
+        return any_differs(self.alphas, 0) or any_differs(self.positive, 0)
 
     def _check_parameters(
         self, outputs: int, features: int
@@ -212,5 +218,6 @@ class LassoCV(ElasticNetCV):
         penalty_factor: ArrayLike = None,
         standardize: bool = False,
         rule: str = "min",
+        encoder: TableEncoder | None = None,
     ) -> None:
         self._store_parameters(locals())

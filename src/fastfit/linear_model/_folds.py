@@ -123,7 +123,10 @@ def held_out_scores(
 ) -> Iterator[tuple[Array, Floats]]:
     """Yield blocks of the rows with every model's scores, a row of them for each output."""
     coefs = coefs.reshape(-1, data.features.cols)
-    step = max(64, 2**20 // (data.features.cols + len(coefs)))
+    design = data.features.data
+    width = len(design) if isinstance(design, list) else data.features.cols
+    # Each block reads all the coefficients, so it must not be small beside them.
+    step = max(64, max(2**20, coefs.size) // (width + len(coefs)))
     for start in range(0, len(rows), step):
         block = rows[start : start + step]
         yield block, linear_scores(take_rows(data.features, block), coefs, intercepts).T

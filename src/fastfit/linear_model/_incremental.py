@@ -117,7 +117,7 @@ class IncrementalRegressor(LinearRegressor):
             state = vars(self)
             if name in _SOLVED and "_moments" in state and "coef_" not in state:
                 self._check_fitted()
-            return object.__getattribute__(self, name)
+            return super().__getattr__(name)
 
 
 _DESCRIPTIONS = ("target_ndim", "target_names", "column_names")

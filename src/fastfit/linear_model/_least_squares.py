@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._encoding import TableEncoder
+from fastfit._model_input import any_differs
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.parameters import (
     ConflictError,
@@ -37,6 +39,10 @@ class _Iterated(NamedTuple):
 class _LeastSquares(IncrementalRegressor):
     copy_X: bool
     positive: bool
+
+    def _is_penalised(self) -> bool:
+        # With a reference level, a sign limit would keep all other levels above that one.
+        return any_differs(getattr(self, "alpha", 0), 0) or any_differs(self.positive, 0)
 
     def _choose_solver(self, solver: str) -> str:
         check_flag(self.copy_X, "copy_X")
@@ -76,6 +82,8 @@ class LinearRegression(_LeastSquares):
         does. By default only what is lost in the rounding of X is discarded, whatever its units.
     positive : bool
         Keep every coefficient at or above zero.
+    encoder : TableEncoder, optional
+        How a frame becomes features. By default text and categorical columns are read as levels.
 
     Attributes
     ----------
@@ -83,10 +91,12 @@ class LinearRegression(_LeastSquares):
     intercept_ : float or ndarray of shape (targets,)
     rank_ : int
         The rank of the centred X. Absent, like ``singular_``, after an iterative fit: one with
-        `positive`, or on a large sparse X.
+        `positive`, or on a large sparse X. A fit of many levels may lack either.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
-        Present after a fit on a frame with named columns.
+        Present after a fit on a frame with named columns. A level is named ``column=level``.
+    encoder_ : TableEncoder
+        Present after a fit on a frame with levels, or with an `encoder`.
 
     Examples
     --------
@@ -108,6 +118,7 @@ class LinearRegression(_LeastSquares):
         tol: float | None = None,
         n_jobs: int | None = None,
         positive: bool = False,
+        encoder: TableEncoder | None = None,
     ) -> None:
         self._store_parameters(locals())
 
@@ -128,12 +139,10 @@ class LinearRegression(_LeastSquares):
         if solver == "normal":
             solution = least_squares(data, 0.0, cutoff, keep_root=True)
             if solution.rank >= 0:
-                count = min(data.features.rows, data.features.cols)
-                fitted = {
-                    "rank_": solution.rank,
-                    "_singular": solution.root,
-                    "_singular_count": count,
-                }
+                fitted["rank_"] = solution.rank
+            if solution.root.size or solution.rank == 0:
+                fitted["_singular"] = solution.root
+                fitted["_singular_count"] = min(data.features.rows, data.features.cols)
         else:
             solution = self._iterate(data, [0.0], make_settings(solver, None, None))
         self._set_fitted(
@@ -149,8 +158,8 @@ class LinearRegression(_LeastSquares):
     def singular_(self) -> Floats:
         """The singular values of the centred and weighted X, computed when first read."""
         self._check_fitted()
-        if "rank_" not in vars(self):
-            raise AttributeError("An iterative fit has no singular_.")
+        if "_singular" not in vars(self):
+            raise AttributeError("An iterative fit, or one of many levels, has no singular_.")
         known = self._singular
         if known.ndim == 2:
             values = core.singular_values(known)[: self._singular_count]
@@ -176,6 +185,8 @@ class Ridge(_LeastSquares):
         Accepted for scikit-learn's sake. X is never written to.
     positive : bool
         Keep every coefficient at or above zero.
+    encoder : TableEncoder, optional
+        How a frame becomes features. By default text and categorical columns are read as levels.
 
     Attributes
     ----------
@@ -186,7 +197,9 @@ class Ridge(_LeastSquares):
     solver_ : str
     n_features_in_ : int
     feature_names_in_ : ndarray of str
-        Present after a fit on a frame with named columns.
+        Present after a fit on a frame with named columns. A level is named ``column=level``.
+    encoder_ : TableEncoder
+        Present after a fit on a frame with levels, or with an `encoder`.
 
     Examples
     --------
@@ -213,6 +226,7 @@ class Ridge(_LeastSquares):
         solver: str = "auto",
         positive: bool = False,
         random_state: Any = None,
+        encoder: TableEncoder | None = None,
     ) -> None:
         self._store_parameters(locals())
 

@@ -1,12 +1,15 @@
 """Logistic regression for two or more classes."""
 
 import functools
+import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._parts import FirstPass, Parts, check_known_classes
+from fastfit._encoding import TableEncoder
+from fastfit._model_input import any_differs
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.features import Features
 from fastfit._validation.labels import union_of_classes
@@ -58,6 +61,8 @@ class LogisticRegression(LinearClassifier):
         Start from the last fit.
     dual, intercept_scaling, verbose, n_jobs
         Accepted for scikit-learn's sake; the solution does not depend on them.
+    encoder : TableEncoder, optional
+        How a frame becomes features. By default text and categorical columns are read as levels.
 
     Attributes
     ----------
@@ -67,7 +72,9 @@ class LogisticRegression(LinearClassifier):
     n_iter_ : ndarray of shape (1,)
     n_features_in_ : int
     feature_names_in_ : ndarray of str
-        Present after a fit on a frame with named columns.
+        Present after a fit on a frame with named columns. A level is named ``column=level``.
+    encoder_ : TableEncoder
+        Present after a fit on a frame with levels, or with an `encoder`.
 
     Examples
     --------
@@ -101,12 +108,16 @@ class LogisticRegression(LinearClassifier):
         verbose: int = 0,
         warm_start: bool = False,
         n_jobs: int | None = None,
+        encoder: TableEncoder | None = None,
     ) -> None:
         self._store_parameters(locals())
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
         """Fit to X of shape (n, features) and labels y of shape (n,)."""
         return self._fit(*self._check_data(X, y, sample_weight))
+
+    def _is_penalised(self) -> bool:
+        return self.penalty is not None and any_differs(self.C, math.inf)
 
     def _check_parameters(self, outputs: int, features: int) -> tuple[float, float, SolverOptions]:
         check_flag(self.dual, "dual")
@@ -162,7 +173,7 @@ class LogisticRegression(LinearClassifier):
                     f"An L1 fit in parts takes up to {_MOST_SUMMED_L1:,} coefficients, and this "
                     f"has {size:,}. Use l1_ratio=0, or fit in memory."
                 )
-        start = self._last_fit(self.warm_start, (family.outputs, data.features.cols))
+        start = self._last_fit(self.warm_start, data.features, (family.outputs,))
         result = solve(data, family, penalty, options.settings(family, penalty, start))
         self._set_fitted(
             data.features,

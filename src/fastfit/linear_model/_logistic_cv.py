@@ -1,5 +1,6 @@
 """Logistic regression with its penalty chosen by cross-validation."""
 
+import math
 from numbers import Integral
 from typing import Any, Self
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._signals import warn
+from fastfit._encoding import TableEncoder
+from fastfit._model_input import any_differs
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_weights, to_array
 from fastfit._validation.features import Features, list_some, rows_as_given
@@ -56,7 +59,7 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
     Cs_, l1_ratios_ : ndarray
     scores_, n_iter_ : ndarray of shape (folds, l1 ratios, Cs)
     coefs_paths_ : ndarray of shape (folds, l1 ratios, Cs, outputs, features + fit_intercept)
-    classes_, coef_, intercept_, n_features_in_, feature_names_in_
+    classes_, coef_, intercept_, n_features_in_, feature_names_in_, encoder_
         As in `LogisticRegression`.
 
     Examples
@@ -98,6 +101,7 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
         use_legacy_attributes: bool = False,
         rule: str = "min",
         standardize: bool = False,
+        encoder: TableEncoder | None = None,
     ) -> None:
         self._store_parameters(locals())
 
@@ -175,6 +179,9 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
         if len(rows) < len(labels):
             X, y = rows_as_given(X, rows), labels[rows]
         return scorer(self, X, y, rows)
+
+    def _is_penalised(self) -> bool:
+        return any_differs(self.Cs, math.inf)
 
     def _check_parameters(
         self, outputs: int, features: int

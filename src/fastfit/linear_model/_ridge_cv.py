@@ -4,6 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from fastfit._encoding import TableEncoder
+from fastfit._model_input import any_differs
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.parameters import ConflictError, check_choice, check_flag, check_reals
 from fastfit.linear_model._base import LinearRegressor
@@ -44,13 +46,15 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
         Take the best mean, or the largest alpha within one standard error of it.
     verbose : bool
         Print the folds' progress to standard error.
+    encoder : TableEncoder, optional
+        How a frame becomes features. By default text and categorical columns are read as levels.
 
     Attributes
     ----------
     alpha_, best_score_ : float, or ndarray of shape (targets,)
     cv_results_ : ndarray of shape (n, alphas) or (n, targets, alphas)
         If stored: weighted squared errors or, with `scoring`, predictions.
-    coef_, intercept_, n_features_in_, feature_names_in_
+    coef_, intercept_, n_features_in_, feature_names_in_, encoder_
         Those of the final fit on all rows.
 
     Examples
@@ -82,6 +86,7 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
         alpha_per_target: bool = False,
         rule: str = "min",
         verbose: int = 0,
+        encoder: TableEncoder | None = None,
     ) -> None:
         self._store_parameters(locals())
 
@@ -117,6 +122,9 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
             **stored,
         )
         return self
+
+    def _is_penalised(self) -> bool:
+        return any_differs(self.alphas, 0)
 
     def _check_parameters(self, outputs: int, features: int) -> Floats:
         check_choice(self.rule, "rule", RULES)

@@ -7,6 +7,8 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._parts import FirstPass, Parts
+from fastfit._encoding import TableEncoder
+from fastfit._model_input import any_differs
 from fastfit._typing import Array, ArrayLike
 from fastfit._validation.features import Features
 from fastfit._validation.parameters import check_flag, check_integer, check_real
@@ -19,6 +21,7 @@ from fastfit.optimize._result import report, to_result
 from fastfit.optimize._settings import Settings, choose_solver, make_settings, own_solver
 
 _SKLEARN_SOLVERS = ("highs", "highs-ds", "highs-ipm", "interior-point", "revised simplex")
+_NEGLIGIBLE_ALPHA = 1e-4  # Huber's default, which counts as no penalty.
 
 
 class _Location(NamedTuple):
@@ -51,6 +54,8 @@ class HuberRegressor(LinearRegressor):
     fit_intercept : bool
     solver : str
         One of `fastfit.minimize`'s, for the fit at each σ.
+    encoder : TableEncoder, optional
+        How a frame becomes features. By default text and categorical columns are read as levels.
 
     Attributes
     ----------
@@ -62,7 +67,9 @@ class HuberRegressor(LinearRegressor):
         The number of scales tried.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
-        Present after a fit on a frame with named columns.
+        Present after a fit on a frame with named columns. A level is named ``column=level``.
+    encoder_ : TableEncoder
+        Present after a fit on a frame with levels, or with an `encoder`.
 
     Examples
     --------
@@ -91,12 +98,16 @@ class HuberRegressor(LinearRegressor):
         fit_intercept: bool = True,
         tol: float | None = None,
         solver: str = "auto",
+        encoder: TableEncoder | None = None,
     ) -> None:
         self._store_parameters(locals())
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
         """Fit to X of shape (n, features) and y of shape (n,)."""
         return self._fit(self._check_data(X, y, sample_weight))
+
+    def _is_penalised(self) -> bool:
+        return check_real(self.alpha, "alpha") > _NEGLIGIBLE_ALPHA
 
     def _check_parameters(self, outputs: int, features: int) -> tuple[float, float, Settings]:
         check_flag(self.warm_start, "warm_start")
@@ -120,7 +131,7 @@ class HuberRegressor(LinearRegressor):
         epsilon, alpha, settings = self._check_parameters(1, data.features.cols)
         if isinstance(data, Digested):
             settings = make_settings("auto", self.tol, settings.max_iter)
-        if start := self._last_fit(self.warm_start, (data.features.cols,)):
+        if start := self._last_fit(self.warm_start, data.features, ()):
             settings = settings._replace(start=start)
         scale = getattr(self, "scale_", 0.0) if start else 0.0
         fit = data.run(core.fit_joint_huber, epsilon, alpha, scale, settings.request(Penalty()))
@@ -143,6 +154,9 @@ class HuberRegressor(LinearRegressor):
 class _PinballRegressor(LinearRegressor):
     solver: str
     n_iter_: int
+
+    def _is_penalised(self) -> bool:
+        return any_differs(getattr(self, "alpha", 0), 0)
 
     def _problem(
         self, quantile: float, alpha: float, max_iter: int | None
@@ -175,6 +189,8 @@ class QuantileRegressor(_PinballRegressor):
         scikit-learn's names mean ``"auto"``.
     solver_options : dict, optional
         ``"maxiter"`` limits the iterations; other keys are ignored.
+    encoder : TableEncoder, optional
+        How a frame becomes features. By default text and categorical columns are read as levels.
 
     Attributes
     ----------
@@ -183,7 +199,9 @@ class QuantileRegressor(_PinballRegressor):
     n_iter_ : int
     n_features_in_ : int
     feature_names_in_ : ndarray of str
-        Present after a fit on a frame with named columns.
+        Present after a fit on a frame with named columns. A level is named ``column=level``.
+    encoder_ : TableEncoder
+        Present after a fit on a frame with levels, or with an `encoder`.
 
     Examples
     --------
@@ -204,6 +222,7 @@ class QuantileRegressor(_PinballRegressor):
         fit_intercept: bool = True,
         solver: str = "auto",
         solver_options: Mapping[str, Any] | None = None,
+        encoder: TableEncoder | None = None,
     ) -> None:
         self._store_parameters(locals())
 
@@ -229,7 +248,7 @@ class LADRegressor(_PinballRegressor):
     array([2.])
     """
 
-    def __init__(self, *, fit_intercept: bool = True, solver: str = "auto") -> None:
+    def __init__(self, *, fit_intercept: bool = True, solver: str = "auto", encoder: TableEncoder | None = None) -> None:
         self._store_parameters(locals())
 
     def _check_parameters(

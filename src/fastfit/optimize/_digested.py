@@ -23,11 +23,18 @@ class Digested(NamedTuple):
     # For a loss that needs passes over the parts, which may weight them otherwise than the digest.
     parts: core.Source | None = None
     weight: float | None = None
+    encoder: Any = None
+
+    @classmethod
+    def of(cls, data: Data) -> "Digested":
+        features = data.features
+        return cls(digest_of(data), features.labels, data.target_ndim, encoder=features.encoder)
 
     @property
     def features(self) -> Features:
         """The shape and labels of X, with no columns of data."""
-        return Features([], self.digest["rows"], len(self.digest["epsilons"]), self.labels)
+        rows, cols = self.digest["rows"], len(self.digest["epsilons"])
+        return Features([], rows, cols, self.labels, self.encoder)
 
     @property
     def fit_intercept(self) -> bool:
@@ -49,7 +56,8 @@ class Digested(NamedTuple):
         ones = self.features.cols
         kept = [*range(ones + 1), ones + 1 + k]
         columns, cross = self.digest["columns"][:, kept], self.digest["cross"][np.ix_(kept, kept)]
-        return Digested(self.digest | {"columns": columns, "cross": cross}, self.labels, 1)
+        digest = self.digest | {"columns": columns, "cross": cross}
+        return self._replace(digest=digest, target_ndim=1)
 
     def null_objective(self) -> float:
         scale, squares = self.digest["columns"][[_SCALE, _SQUARES], -1]

@@ -1,14 +1,16 @@
 """The public entry to the solvers."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._encoding import TableEncoder
+from fastfit._model_input import Encoding, any_differs
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.arrays import as_vector, check_weights, to_numbers
-from fastfit._validation.features import check_features
 from fastfit._validation.parameters import check_flag, check_integer, check_real, check_values
 from fastfit.optimize._data import Data
 from fastfit.optimize._driver import solve
@@ -45,6 +47,7 @@ def minimize(
     weight_decay: float = 0.0,
     random_state: Any = None,
     accelerate: bool = True,
+    encoder: TableEncoder | None = None,
 ) -> MinimizeResult:
     """Minimise the weighted mean loss + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
 
@@ -52,7 +55,7 @@ def minimize(
 
     Parameters
     ----------
-    X : array-like or sparse matrix of shape (n, features)
+    X : array-like, frame or sparse matrix of shape (n, features)
     y : array-like of shape (n,)
         0 or 1 for the logistic loss. Any labels for the multinomial; the rows of ``coef`` follow
         their sorted order.
@@ -91,6 +94,9 @@ def minimize(
         Adds weight_decay/2·‖w‖² to the objective, with the penalty factors.
     accelerate : bool
         For ``"prox"``: FISTA, or plain ISTA.
+    encoder : TableEncoder, optional
+        How a frame becomes features. By default text and categorical columns are read as levels.
+        `penalty_factor` and `coef_init` have an entry for each feature.
 
     Examples
     --------
@@ -98,7 +104,9 @@ def minimize(
     >>> round(result.intercept, 12), result.coef.round(12)
     (1.0, array([2.]))
     """
-    data, family = check_problem(X, y, loss, quantile, delta, sample_weight, offset, fit_intercept)
+    strengths = (alpha, weight_decay, positive)
+    encoding = Encoding(encoder, lambda: any_differs(strengths, 0), fit_intercept)
+    data, family = check_problem(X, y, loss, quantile, delta, sample_weight, offset, encoding)
     penalty = check_penalty(alpha, l1_ratio, positive, penalty_factor, data.features.cols)
     penalty = penalty._replace(l2=penalty.l2 + check_real(weight_decay, "weight_decay"))
     if learning_rate is not None:
@@ -121,7 +129,9 @@ def minimize(
         seed=to_seed(random_state),
         accelerate=check_flag(accelerate, "accelerate"),
     )
-    return solve(data, family, penalty, settings, check_callback(callback))
+    result = solve(data, family, penalty, settings, check_callback(callback))
+    features = data.features
+    return dataclasses.replace(result, feature_names=features.names, encoder=features.encoder)
 
 
 def check_callback(callback: Any) -> Any:
@@ -138,16 +148,17 @@ def check_problem(
     delta: Any,
     sample_weight: ArrayLike,
     offset: ArrayLike,
-    fit_intercept: Any,
+    encoding: Encoding,
 ) -> tuple[Data, core.Family]:
-    features = check_features(X)
+    features = encoding.features(X)
     family, targets = check_family(loss, y, features.rows, quantile=quantile, delta=delta)
     if offset is not None:
         if family.outputs > 1:
             raise ValueError(f"offset is not supported with the {family.name} loss.")
         offset = as_vector(to_numbers(offset, "offset"), "offset", features.rows)
     weights = check_weights(sample_weight, features.rows)
-    data = Data(features, targets, weights, check_flag(fit_intercept, "fit_intercept"), offset)
+    fit_intercept = check_flag(encoding.fit_intercept, "fit_intercept")
+    data = Data(features, targets, weights, fit_intercept, offset)
     check_domain(family, data)
     return data, family
 

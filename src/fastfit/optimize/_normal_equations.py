@@ -3,9 +3,9 @@
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._column_names import describe_size, list_features
 from fastfit._signals import warn
 from fastfit._typing import ArrayLike
-from fastfit._validation.features import list_some
 from fastfit.exceptions import AccuracyWarning, ConvergenceWarning, RankWarning
 from fastfit.optimize._digested import AnyData, Digested
 
@@ -35,20 +35,30 @@ def least_squares(
             "ridge penalty helps.",
             AccuracyWarning,
         )
-    if solution.dependent and not np.any(alphas):
-        _warn_of_rank(data, solution.rank, solution.dependent)
+    dependent = solution.dependent
+    if (dependent or data.features.encoder is not None) and not np.any(alphas):
+        _warn_of_rank(data, solution.rank, dependent)
     return solution
 
 
 def _warn_of_rank(data: AnyData, rank: int, dependent: list[int]) -> None:
     features = data.features
-    if data.weighted_rows() - data.fit_intercept < features.cols:  # Then dependence is no news.
+    if (rows := data.weighted_rows()) - data.fit_intercept < features.cols:
+        # The shape of an array shows this, but a frame's does not show how many levels it has.
+        if features.encoder is not None:
+            warn(
+                f"X has {describe_size(features.encoder)}, but only {rows:,} rows with weight to "
+                "determine them. The coefficients are those of least norm. Add a penalty.",
+                RankWarning,
+            )
         return
-    columns = [features.labels[j] for j in dependent] if features.labels else dependent
+    if not dependent:
+        return
+    size = f"rank {rank}" if rank >= 0 else "less than full rank"
     message = (
-        f"X has rank {rank} with {features.cols} columns. These are linearly dependent or "
-        f"{'constant' if data.fit_intercept else 'zero'}: {list_some(columns)}. Their "
-        "coefficients are those of least norm."
+        f"X has {size} with {features.cols} columns. These are linearly dependent or "
+        f"{'constant' if data.fit_intercept else 'zero'}: {list_features(dependent, features)}. "
+        "Their coefficients are those of least norm."
     )
     if isinstance(data, Digested):
         message += " One pass cannot tell that from dependence within 1e-6."

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._encoding import TableEncoder
+from fastfit._model_input import Encoding, any_differs, features_like_fitted
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import to_numbers
-from fastfit._validation.features import check_features
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.parameters import check_flag, check_integer, check_real, check_values
 from fastfit.optimize._data import Data
@@ -36,7 +37,10 @@ class Path:
     gaps : ndarray of shape (k,)
         What ``tol`` bounds: for the squared loss, the duality gap over the null model's objective.
     objectives, n_iter, converged : ndarray of shape (k,)
-    feature_names : list of str, or None
+    feature_names : sequence of str, or None
+        Those of a frame. A level is named ``column=level``.
+    encoder : TableEncoder or None
+        What made the features of a frame with levels.
     """
 
     alphas: Floats
@@ -48,10 +52,12 @@ class Path:
     converged: Array = field(repr=False)
     feature_names: Sequence[str] | None = field(repr=False)
     _labels: Sequence[Any] | None = field(repr=False)
+    encoder: TableEncoder | None = field(default=None, repr=False)
 
     def predict(self, X: ArrayLike) -> Floats:
         """Return X·w + b at each alpha: shape (n, k), or (n, k, classes). No offset is added."""
-        features, cols = check_features(X, self._labels), self.coefs.shape[-1]
+        features = features_like_fitted(X, self.encoder, self._labels, None)
+        cols = self.coefs.shape[-1]
         if features.cols != cols:
             raise ValueError(f"X has {features.cols} features, but the path has {cols}.")
         try:
@@ -93,6 +99,7 @@ def fit_path(
     callback: Callable[[MinimizeResult], Any] | None = None,
     quantile: float = 0.5,
     delta: float = 1.0,
+    encoder: TableEncoder | None = None,
 ) -> Path:
     """Minimise `minimize`'s objective at each of a sequence of alphas, with warm starts.
 
@@ -120,7 +127,10 @@ def fit_path(
            [1.5],
            [3. ]])
     """
-    data, family = check_problem(X, y, loss, quantile, delta, sample_weight, offset, fit_intercept)
+    encoding = Encoding(
+        encoder, lambda: any_differs(alphas, 0) or any_differs(positive, 0), fit_intercept
+    )
+    data, family = check_problem(X, y, loss, quantile, delta, sample_weight, offset, encoding)
     unit = check_penalty(1.0, l1_ratio, positive, penalty_factor, data.features.cols)
     unit = unit._replace(standardize=check_flag(standardize, "standardize"))
     start = check_start(coef_init, intercept_init, family.outputs, data.features.cols)
@@ -173,5 +183,5 @@ def solve_path(
         intercepts = np.append(intercepts, [result.intercept], 0)
         figures.append((result.optimality, result.objective, result.n_iter, result.converged))
     gaps, objectives, n_iter, converged = map(np.array, zip(*figures, strict=True))
-    names, labels = data.features.names, data.features.labels
-    return Path(alphas, coefs, intercepts, gaps, objectives, n_iter, converged, names, labels)
+    columns = (data.features.names, data.features.labels, data.features.encoder)
+    return Path(alphas, coefs, intercepts, gaps, objectives, n_iter, converged, *columns)

@@ -1,12 +1,15 @@
 """What a solver found, and the warnings that go with it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from fastfit import _fastfit_core as core
+from fastfit._column_names import name_columns
+from fastfit._encoding import TableEncoder
 from fastfit._signals import warn
 from fastfit._typing import Floats
-from fastfit._validation.features import Features, list_some
+from fastfit._validation.features import Features
 from fastfit.exceptions import ConvergenceWarning, SeparationWarning
 from fastfit.optimize._settings import Settings
 
@@ -29,6 +32,10 @@ class MinimizeResult:
     history : ndarray of shape (n_iter + 1,)
         The objective at the start and after each iteration.
     solver : str
+    feature_names : sequence of str, or None
+        Those of a frame. A level is named ``column=level``.
+    encoder : TableEncoder or None
+        What made the features of a frame with levels.
     """
 
     coef: Floats
@@ -39,6 +46,8 @@ class MinimizeResult:
     optimality: float
     history: Floats = field(repr=False)
     solver: str
+    feature_names: Sequence[str] | None = field(default=None, repr=False)
+    encoder: TableEncoder | None = field(default=None, repr=False)
 
 
 def to_result(
@@ -60,14 +69,6 @@ def to_result(
 
 def has_converged(outcome: core.Outcome) -> bool:
     return outcome.stop == "converged" and not outcome.separated
-
-
-def name_columns(columns: list[int], features: Features) -> str:
-    """Name columns of X by their labels or, if it has none, by their positions."""
-    word = "column" if len(columns) == 1 else "columns"
-    if features.labels:
-        return f"{word} {list_some([features.labels[j] for j in columns])}"
-    return f"{word} {list_some(columns)} of X (counted from 0)"
 
 
 def report(outcomes: list[core.Outcome], settings: Settings, features: Features) -> None:

@@ -1,0 +1,52 @@
+"""Names features in messages, which stay short however many levels there are."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fastfit._validation.features import Features, list_some
+
+_MOST_LEVELS = 5  # Of one category, that are named one by one.
+_MOST_NAMES = 20
+
+
+def list_features(columns: Sequence[int], features: Features) -> str:
+    """List features by their labels or positions, and many levels by their category."""
+    labels = features.labels
+    if not labels:
+        return list_some(columns)
+    if features.encoder is None:
+        return list_some([labels[j] for j in columns])
+    positions, end = np.sort(columns), 0
+    names: list[str] = []
+    for term, size in term_sizes(features.encoder):
+        begin, end = end, end + size
+        own = positions[slice(*positions.searchsorted([begin, end]))]
+        if len(own) > _MOST_LEVELS:
+            names.append(f"{len(own):,} levels of {term!r} (such as {labels[own.item(0)]!r})")
+        else:
+            names += [repr(labels[j]) for j in own.tolist()]
+    more = " and more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(names[:_MOST_NAMES]) + more
+
+
+def name_columns(columns: Sequence[int], features: Features) -> str:
+    """Name columns of X by their labels or, if it has none, by their positions."""
+    listed = list_features(columns, features)
+    if features.encoder is not None:
+        return listed
+    word = "column" if len(columns) == 1 else "columns"
+    return f"{word} {listed}" if features.labels else f"{word} {listed} of X (counted from 0)"
+
+
+def describe_size(encoder: Any) -> str:
+    """Say how many features an encoder makes, and which category makes most."""
+    sizes = term_sizes(encoder)
+    term, most = max(sizes, key=lambda pair: pair[1])
+    return f"{sum(size for _, size in sizes):,} features, {most:,} of them from {term!r}"
+
+
+def count_levels(encoder: Any) -> int:
+    """Count the features of the categories that have more than one."""
+    return 0 if encoder is None else sum(size for _, size in term_sizes(encoder) if size > 1)

@@ -1,0 +1,64 @@
+"""X as a model's features. Every fit and prediction decides here whether a frame is encoded."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastfit._encoding import TableEncoder, has_levels
+from fastfit._typing import ArrayLike
+from fastfit._validation.features import Features, check_features, column_labels
+from fastfit._validation.parameters import check_flag
+
+
+class Encoding(NamedTuple):
+    """What decides how a fit encodes a frame. Only `encoder` is read for X of numbers alone."""
+
+    encoder: Any  # The user's argument.
+    is_penalised: Callable[[], bool]
+    fit_intercept: Any
+
+    def applies_to(self, X: ArrayLike) -> bool:
+        if isinstance(X, Features):
+            return False
+        if self.encoder is None:
+            return type(X) is not np.ndarray and has_levels(X)
+        check_encoder(self.encoder)
+        if column_labels(X) is None:
+            raise TypeError(
+                f"encoder needs X to be a pandas, Polars or Arrow frame; got {type(X).__name__}. "
+                "Pass a frame, or leave encoder=None."
+            )
+        return True
+
+    def new_encoder(self) -> TableEncoder:
+        fit_intercept = check_flag(self.fit_intercept, "fit_intercept")
+        return TableEncoder._for_fit(
+            self.encoder, penalised=self.is_penalised(), fit_intercept=fit_intercept
+        )
+
+    def features(self, X: ArrayLike) -> Features:
+        """Return the features to fit, with any encoder that has learnt them."""
+        if not self.applies_to(X):
+            return check_features(X)
+        encoder = self.new_encoder()
+        return encoder._fit_features(X)._replace(encoder=encoder)
+
+
+def check_encoder(encoder: Any) -> None:
+    if not (encoder is None or isinstance(encoder, TableEncoder)):
+        raise TypeError(f"encoder must be a TableEncoder or None; got {encoder!r}.")
+
+
+def any_differs(values: Any, neutral: float) -> bool:
+    """Tell whether some of a penalty's values, which are checked later, are not the neutral one."""
+    return bool((np.asarray(values, dtype=object) != neutral).any())
+
+
+def features_like_fitted(
+    X: ArrayLike, encoder: TableEncoder | None, labels: Sequence[Any] | None, expected: int | None
+) -> Features:
+    """Return the features of an earlier fit. What is no frame holds them already, in order."""
+    if encoder is not None and column_labels(X) is not None:
+        return encoder._frame_features(X)._replace(encoder=encoder)
+    return check_features(X, labels, expected)
