@@ -1,7 +1,8 @@
 """Fits to data that comes in parts, whether from a stream or from a cluster.
 
 An estimator's ``_fit_parts`` says what it needs of them. The first pass digests each part, and for
-a quadratic loss that is all. For the others the core then asks for one pass at each point.
+a quadratic loss that is all. For the others, and where levels are too many for their cross
+products, the core then asks for one pass at each point.
 """
 
 import functools
@@ -9,6 +10,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from fastfit import _fastfit_core as core
+from fastfit._column_names import count_levels, describe_size
+from fastfit._encoding import TableEncoder
 from fastfit._typing import Array, ArrayLike, Digest
 from fastfit._validation.features import Features
 from fastfit.optimize._data import Data
@@ -17,6 +20,7 @@ from fastfit.optimize._digested import Digested, merged
 _Result = TypeVar("_Result")
 _ReadPart = Callable[[Features, ArrayLike, ArrayLike], Data]
 _CHANGED = "The data changed between passes. Each pass must give the same rows, from the start."
+MOST_CROSSED_LEVELS = 1500  # Their cross products take 18 MB, which each part makes and sends.
 
 
 class Reduce(Protocol):
@@ -40,16 +44,25 @@ class FirstPass(NamedTuple):
 class Parts:
     """The functions that its methods take go to the workers, so they must pickle."""
 
-    def __init__(self, reduce: Reduce) -> None:
-        self._reduce = reduce
+    def __init__(self, reduce: Reduce, encoder: TableEncoder | None) -> None:
+        self._reduce, self._encoder = reduce, encoder
+        self.has_many_levels = count_levels(encoder) > MOST_CROSSED_LEVELS
+
+    def check_few_levels(self, task: str) -> None:
+        check_few_levels(self._encoder, f"{task} in parts", "fit in memory")
 
     def first_pass(
         self, summarize: Callable[[Features, ArrayLike, ArrayLike], FirstPass]
     ) -> FirstPass:
+        if self._encoder is not None:
+            summarize = functools.partial(_without_names, summarize)
         first = self._reduce(summarize, FirstPass.merged)
         if first is None:
             raise ValueError("The data has no rows, or none with weight.")
-        return first
+        if self._encoder is None:
+            return first
+        named = first.digested._replace(labels=self._encoder._labels(), encoder=self._encoder)
+        return first._replace(digested=named)
 
     def with_passes(
         self,
@@ -62,7 +75,7 @@ class Parts:
         """Return data whose objective is summed over the parts. The fit starts at `constants`."""
         run_pass = functools.partial(self._run_pass, read, digested.digest)
         source = core.Source.of_parts(digested.digest, run_pass, constants, y_shift, z_scale)
-        return digested._replace(parts=source)
+        return digested._replace(parts=source, solver="lbfgs" if self.has_many_levels else "auto")
 
     def _run_pass(
         self, read: _ReadPart, digest: Digest, request: core.PassRequest
@@ -73,18 +86,33 @@ class Parts:
         return total.sums
 
 
-def fit_parts(estimator: Any, reduce: Reduce) -> None:
+def check_fits_in_parts(estimator: Any) -> None:
     if isinstance(estimator, type) or not hasattr(estimator, "_fit_parts"):
         raise TypeError(
             f"{type(estimator).__name__} cannot be fitted in parts. fastfit's LinearRegression, "
             "Ridge, Lasso, ElasticNet, LogisticRegression and HuberRegressor can."
         )
-    estimator._fit_parts(Parts(reduce))
+
+
+def check_few_levels(encoder: TableEncoder | None, task: str, remedy: str) -> None:
+    """Refuse a task that needs the cross products of too many levels."""
+    if count_levels(encoder) > MOST_CROSSED_LEVELS:
+        raise ValueError(
+            f"{task} takes up to {MOST_CROSSED_LEVELS:,} levels, but X has "
+            f"{describe_size(encoder)}. Pool rare levels with "
+            f"encoder=TableEncoder(min_frequency=...), or {remedy}."
+        )
 
 
 def check_known_classes(found: Array, of_first_pass: list[Any]) -> None:
     if not set(found.tolist()) <= set(of_first_pass):
         raise ValueError(_CHANGED)
+
+
+def _without_names(summarize: Callable[..., FirstPass], *part: Any) -> FirstPass:
+    """Keep a worker from sending all the levels back."""
+    first = summarize(*part)
+    return first._replace(digested=first.digested._replace(labels=None))
 
 
 class _PartSums(NamedTuple):

@@ -1,17 +1,23 @@
 """Fits to data that is read again for each pass."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, TypeVar
 
+from fastfit._encoding import TableEncoder
+from fastfit._model_input import Encoding
+from fastfit._part_levels import learn_encoder
 from fastfit._part_name import in_part
-from fastfit._parts import fit_parts
-from fastfit._validation.arrays import counts_for_nothing
-from fastfit._validation.features import Features, check_features, column_labels
+from fastfit._parts import Parts, check_fits_in_parts
+from fastfit._validation.arrays import counts_for_nothing, has_no_weight
+from fastfit._validation.features import Features, as_frame, check_features, column_labels
 from fastfit._validation.later_parts import (
     check_later_part,
     check_same_names,
     check_target_order,
     names_of,
+    own_labels,
 )
 
 _Estimator = TypeVar("_Estimator")
@@ -26,7 +32,7 @@ def fit_stream(
     ----------
     estimator : LinearRegression, Ridge, Lasso, ElasticNet, LogisticRegression or HuberRegressor
         It is fitted in place, and returned. The first four take one pass, and the others one an
-        iteration, whatever their ``solver``.
+        iteration, whatever their ``solver``. Frames with levels take one pass more, to find those.
     batches : callable
         Returns a fresh iterator of ``(X, y)`` or ``(X, y, weight)``, with the same rows each time.
 
@@ -41,33 +47,101 @@ def fit_stream(
     if not callable(batches):
         raise TypeError("batches must be a function that returns a fresh iterator for each pass.")
 
-    first: Features | None = None  # Its columns, without its rows.
-    names: list[str] | None = None  # Of the first frame that went by position.
-    targets: list[Any] | None = None
+    check_fits_in_parts(estimator)
+    stream = _Stream(batches)
+    encoder = stream.find_levels(estimator._encoding())
+    estimator._fit_parts(Parts(stream.reduce, encoder))
+    return estimator
 
-    def reduce(function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
-        nonlocal first, names, targets
-        total = None
-        for number, batch in enumerate(batches()):
-            with in_part(f"batch {number}"):
-                if not isinstance(batch, tuple | list) or len(batch) not in (2, 3):
-                    raise TypeError("A batch must be (X, y) or (X, y, weight).")
-                X, y, weights = (*batch, None)[:3]
-                if counts_for_nothing(weights, y if isinstance(X, Features) else X, y):
-                    continue
-                features = check_features(X) if first is None else _like_first(X, first)
-                first = first or features._replace(data=[])
-                if features.labels != first.labels:
-                    check_same_names(names_of(features.labels), names)
-                    names = names or names_of(features.labels)
-                check_target_order(column_labels(y), targets)
-                targets = targets or column_labels(y)
-                result = function(features, y, weights)
-                total = result if total is None else merge(total, result)
+
+class _Batch(NamedTuple):
+    name: str
+    X: Any
+    y: Any
+    weights: Any
+
+
+class _Stream:
+    def __init__(self, batches: Callable[[], Iterable[tuple[Any, ...]]]) -> None:
+        self._batches = batches
+        # The first pass is begun here, since an iterator that works only once is enough for some.
+        self._begun: Iterator[_Batch] | None = _with_rows(batches())
+        self._ahead = list(itertools.islice(self._begun, 1))
+        self._encoder: TableEncoder | None = None
+        self._first: Features | None = None  # Its columns, without its rows.
+        self._names: list[str] | None = None  # Of the first frame that went by position.
+        self._targets: list[Any] | None = None
+
+    def find_levels(self, encoding: Encoding) -> TableEncoder | None:
+        """Learn the encoder in a pass of its own, if the first batch calls for one."""
+        if not self._ahead:
+            return None
+        with in_part(self._ahead[0].name):
+            if not (encoding.applies_to(self._ahead[0].X) or _has_empty_column(self._ahead[0].X)):
+                return None
+            labels = own_labels(self._ahead[0].X)
+        self._encoder = learn_encoder(encoding, labels, self._reduce_frames)
+        return self._encoder
+
+    def reduce(self, function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
+        return self._run_pass(functools.partial(self._on_features, function), merge)
+
+    def _reduce_frames(self, function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
+        return self._run_pass(lambda batch: function(batch.X), merge)
+
+    def _run_pass(self, function: Callable[[_Batch], Any], merge: Callable[[Any, Any], Any]) -> Any:
+        total, name = None, ""
+        for batch in self._next_pass():
+            with in_part(name := batch.name):
+                if (result := function(batch)) is not None:
+                    total = result if total is None else merge(total, result)
+        if not name and self._encoder is not None:
+            raise ValueError(
+                "batches gave no rows the second time. A frame's levels take a pass of their own, "
+                "so batches must return a fresh iterator each time. partial_fit needs one pass."
+            )
         return total
 
-    fit_parts(estimator, reduce)
-    return estimator
+    def _next_pass(self) -> Iterator[_Batch]:
+        begun, self._begun = self._begun, None
+        if self._ahead:
+            yield self._ahead.pop()
+        yield from begun or _with_rows(self._batches())
+
+    def _on_features(self, function: Callable[..., Any], batch: _Batch) -> Any:
+        if has_no_weight(batch.weights):
+            return None
+        features = (
+            self._encoder._part_features(batch.X) if self._encoder else self._numbers(batch.X)
+        )
+        check_target_order(column_labels(batch.y), self._targets)
+        self._targets = self._targets or column_labels(batch.y)
+        return function(features, batch.y, batch.weights)
+
+    def _numbers(self, X: Any) -> Features:
+        features = check_features(X) if self._first is None else _like_first(X, self._first)
+        self._first = self._first or features._replace(data=[])
+        if features.labels != self._first.labels:
+            check_same_names(names_of(features.labels), self._names)
+            self._names = self._names or names_of(features.labels)
+        return features
+
+
+def _with_rows(batches: Iterable[tuple[Any, ...]]) -> Iterator[_Batch]:
+    for number, batch in enumerate(batches):
+        with in_part(name := f"batch {number}"):
+            if not isinstance(batch, tuple | list) or len(batch) not in (2, 3):
+                raise TypeError("A batch must be (X, y) or (X, y, weight).")
+        X, y, weights = (*batch, None)[:3]
+        if not counts_for_nothing(None, y if isinstance(X, Features) else X, y):
+            yield _Batch(name, X, y, weights)
+
+
+def _has_empty_column(X: Any) -> bool:
+    """Tell whether a column has only nulls. Readers give it any type, though it may be text."""
+    if (labels := column_labels(X)) is None or len(set(labels)) < len(labels):
+        return False
+    return len(X) > 0 and len(X) in as_frame(X).null_count().row(0)
 
 
 def _like_first(X: Any, first: Features) -> Features:

@@ -143,8 +143,10 @@ def check_outputs(values: ArrayLike, name: str, rows: int | None = None, other: 
 
 def counts_for_nothing(sample_weight: ArrayLike, *values: ArrayLike) -> bool:
     """Tell whether a chunk has no rows, or none with weight."""
-    if all(map(_has_no_rows, values)):
-        return True
+    return all(map(_has_no_rows, values)) or has_no_weight(sample_weight)
+
+
+def has_no_weight(sample_weight: ArrayLike) -> bool:
     if sample_weight is None:
         return False
     weights = to_numbers(sample_weight, "sample_weight")

@@ -19,6 +19,13 @@ def check_later_part(X: ArrayLike, first: Sequence[Any] | None) -> None:
         raise ValueError(f"X {difference}. Give every part the same columns.")
 
 
+def own_labels(X: ArrayLike) -> list[Any]:
+    """Return a frame's labels without any saved index, of which its encoder warns."""
+    present = column_labels(X) or []
+    saved = saved_indexes_of_frame(X, present)
+    return [label for label in present if label not in saved]
+
+
 def names_of(labels: Sequence[Any] | None) -> list[str] | None:
     """Return the labels as text, or None if they are no names."""
     return None if labels is None or are_numbered(labels) else list(map(str, labels))

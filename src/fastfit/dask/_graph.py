@@ -160,12 +160,16 @@ def _can_move(graph: Graph, key: Key, number: int) -> bool:
     )
 
 
-def delayed_map(graph: Graph, function: Callable[..., Any], inputs: Sequence[Any]) -> list[Any]:
-    """Return function(number, input) for each of a graph's results. The function is sent once."""
+def delayed_map(
+    graph: Graph, function: Callable[..., Any], inputs: Sequence[Any], common: Sequence[Any] = ()
+) -> list[Any]:
+    """Return function(number, input, *common) for each input. The function is sent once."""
     token = uuid.uuid4().hex
     name, shared = f"fastfit-{token}", f"fastfit-function-{token}"
     tasks = {
-        (name, number): Task((name, number), operator.call, TaskRef(shared), number, argument)
+        (name, number): Task(
+            (name, number), operator.call, TaskRef(shared), number, argument, *common
+        )
         for number, argument in enumerate(inputs)
     }
     whole = HighLevelGraph.from_collections(

@@ -8,12 +8,14 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 
-from fastfit._parts import fit_parts
+from fastfit._encoding import TableEncoder
+from fastfit._part_levels import learn_encoder
+from fastfit._parts import Parts, check_fits_in_parts
 from fastfit._runtime import on_this_thread
 from fastfit._signals import naming
 from fastfit._typing import Array
 from fastfit._validation.features import check_features, column_labels, feature_labels
-from fastfit._validation.later_parts import check_later_part, check_target_order
+from fastfit._validation.later_parts import check_later_part, check_target_order, own_labels
 from fastfit.dask._disk_shuffle import order_warning
 from fastfit.dask._graph import map_frame, reading_only
 from fastfit.dask._partitions import Partitions, by_rows
@@ -27,6 +29,7 @@ def fit(estimator: _Estimator, X: Any, y: Any, sample_weight: Any = None) -> _Es
 
     The estimators are those of `fastfit.fit_stream`. Rows stay on the workers. Logistic and Huber
     fits take a pass an iteration, so ``persist`` the data where it fits in their memory.
+    A frame with text or categorical columns takes one pass more, to find its levels.
 
     Examples
     --------
@@ -36,15 +39,20 @@ def fit(estimator: _Estimator, X: Any, y: Any, sample_weight: Any = None) -> _Es
     array([2.])
     """
     partitions = Partitions(sample_weight, X=X, y=y)
-    # Dask does not hold partitions to one order of columns.
-    labels = feature_labels(X, list(X.columns)) if hasattr(type(X), "columns") else None
+    check_fits_in_parts(estimator)
+    encoder = _find_levels(estimator, X)
+    labels = None
+    if encoder is not None:
+        partitions.share(encoder)
+    elif hasattr(type(X), "columns"):  # Dask does not hold partitions to one order of columns.
+        labels = feature_labels(X, list(X.columns))
     targets = list(y.columns) if hasattr(type(y), "columns") and y.ndim == 2 else None
 
     def reduce(function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
         checked = functools.partial(_with_checked_columns, function, labels, targets)
         return partitions.reduce(checked, merge)
 
-    fit_parts(estimator, reduce)
+    estimator._fit_parts(Parts(reduce, encoder))
     return estimator
 
 
@@ -74,6 +82,21 @@ def predict_proba(estimator: Any, X: Any) -> Any:
     return _by_partition(estimator, "predict_proba", X)
 
 
+def _find_levels(estimator: Any, X: Any) -> TableEncoder | None:
+    encoding, sample = estimator._encoding(), getattr(X, "_meta_nonempty", X._meta)
+    if not encoding.applies_to(sample):
+        return None
+
+    def reduce(function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
+        return Partitions(None, X=X).reduce(functools.partial(_without_weights, function), merge)
+
+    return learn_encoder(encoding, own_labels(sample), reduce)
+
+
+def _without_weights(function: Callable[..., Any], X: Any, _weights: None) -> Any:
+    return function(X)
+
+
 def _with_checked_columns(
     function: Callable[..., Any],
     labels: list[Any] | None,
@@ -81,10 +104,12 @@ def _with_checked_columns(
     X: Any,
     y: Any,
     weights: Any,
+    encoder: TableEncoder | None = None,
 ) -> Any:
     check_later_part(X, labels)
     check_target_order(column_labels(y), targets)
-    return function(check_features(X, labels), y, weights)
+    features = check_features(X, labels) if encoder is None else encoder._part_features(X)
+    return function(features, y, weights)
 
 
 def _by_partition(estimator: Any, method: str, X: Any) -> Any:

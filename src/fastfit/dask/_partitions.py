@@ -50,13 +50,20 @@ class Partitions:
             checks = Task(None, _as_tuple, *indexes)
             roots.append(Task(("fastfit-part", number), _paired, number, checks, *blocks))
         self._graph, self._parts = fused(graph, roots)
+        self._shared: list[Any] = []
 
     def __len__(self) -> int:
         return len(self._parts)
 
+    def share(self, value: Any) -> None:
+        """Send a value to the workers once, and pass it last to the function of each later pass."""
+        self._shared.append(dask.delayed(value, traverse=False).persist())
+        self._graph.update(self._shared[-1].__dask_graph__())
+
     def map(self, function: Callable[..., Any], otherwise: Any = None) -> list[Any]:
         """Return delayed results, which are `otherwise` for a partition that counts for nothing."""
-        return delayed_map(self._graph, _Task(function, otherwise), self._parts)
+        shared = [TaskRef(value.key) for value in self._shared]
+        return delayed_map(self._graph, _Task(function, otherwise), self._parts, shared)
 
     def reduce(self, function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
         """Merge the results in a tree of fixed shape, on the workers."""
@@ -73,12 +80,12 @@ class _Task:
     def __init__(self, function: Callable[..., Any], otherwise: Any) -> None:
         self.function, self.otherwise = function, otherwise
 
-    def __call__(self, number: int, part: tuple[Any, ...]) -> Any:
+    def __call__(self, number: int, part: tuple[Any, ...], *shared: Any) -> Any:
         # Dask has a thread on every core.
         with in_part(f"partition {number}"), on_this_thread():
             if counts_for_nothing(part[-1], *part[:-1]):
                 return self.otherwise
-            return self.function(*part)
+            return self.function(*part, *shared)
 
 
 def _as_tuple(*items: Any) -> tuple[Any, ...]:

@@ -152,6 +152,8 @@ class LinearModel(Estimator):
 
     def _fitted_labels(self) -> Any:
         state = vars(self)
+        if "encoder_" in state:
+            return self.encoder_._labels()
         return state.get("feature_names_in_", state.get("_column_labels"))
 
     def _features_to_score(self, X: ArrayLike) -> Features:

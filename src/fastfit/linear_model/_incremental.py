@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Self
 
-from fastfit._parts import FirstPass, Parts
+from fastfit._parts import FirstPass, Parts, check_few_levels
 from fastfit._signals import warn
 from fastfit._typing import ArrayLike, Digest
 from fastfit._validation.arrays import counts_for_nothing
@@ -30,19 +30,18 @@ class IncrementalRegressor(LinearRegressor):
         Only their moments are kept. The solve waits until a result is asked for, and uses the
         parameters as they are then. It goes on from a `fit` of up to 256 features, and otherwise
         warns that it starts afresh. A frame must have the earlier rows' columns, and no other.
+        The first rows fix the levels: a new one is refused by name, and the model stays as it was.
         """
         if counts_for_nothing(sample_weight, X, y):
             return self
         known = "_moments" in vars(self)
-        if known and "encoder_" not in vars(self):  # An encoder chooses its columns from a table.
-            check_later_part(X, self._fitted_labels())
-        data = self._check_data(
-            self._like_fitted(X, self.n_features_in_) if known else X, y, sample_weight
-        )
+        data = self._check_data(self._later_features(X) if known else X, y, sample_weight)
+        if not known:
+            check_few_levels(data.features.encoder, "partial_fit", "use fit or fit_stream")
         moments = moments_of(data, digest_of(data))
         if labels := column_labels(y):
             moments["target_names"] = list(map(str, labels))  # Text, which a model file can hold.
-        by_position = known and "feature_names_in_" not in vars(self)
+        by_position = known and vars(self).keys().isdisjoint(("feature_names_in_", "encoder_"))
         if by_position and (names := names_of(data.features.labels)):
             moments["column_names"] = names
         if not known and self.__sklearn_is_fitted__():
@@ -70,35 +69,47 @@ class IncrementalRegressor(LinearRegressor):
         """Say whether scikit-learn's metadata routing should pass `partial_fit` the weights."""
         return self._request("partial_fit", sample_weight)
 
+    def _later_features(self, X: ArrayLike) -> Features:
+        if "encoder_" not in vars(self):  # An encoder chooses its columns from a table.
+            check_later_part(X, self._fitted_labels())
+        elif column_labels(X) is not None:
+            return self.encoder_._part_features(X)
+        return self._like_fitted(X, self.n_features_in_)
+
     def _fit_parts(self, parts: Parts) -> None:
+        parts.check_few_levels(type(self).__name__)
         self._fit(parts.first_pass(self._part_reader()._summarize_part).digested)
 
-    def _summarize_part(self, features: Features, y: ArrayLike, weights: ArrayLike) -> FirstPass:
+    def _summarize_part(
+        self, features: Features, y: ArrayLike, weights: ArrayLike, with_cross: bool = True
+    ) -> FirstPass:
         data = self._check_data(features, y, weights)
-        return FirstPass(Digested(digest_of(data), features.labels, data.target_ndim))
+        return FirstPass(Digested(digest_of(data, with_cross), features.labels, data.target_ndim))
 
     def _fit(self, data: AnyData) -> Self:
         """Fit to rows or to a digest, and keep any moments."""
         raise NotImplementedError
 
     def _add(self, features: Features, moments: Digest) -> Self:
-        if (earlier := vars(self).get("_moments")) is not None:
+        table = self._table_attributes()
+        if (earlier := vars(self).get("_moments")) is None:
+            table.pop("encoder_", None)
+        else:
             check_target_order(moments.get("target_names"), earlier.get("target_names"))
             check_same_names(moments.get("column_names"), earlier.get("column_names"))
             described: Any = {k: v for k, v in (moments | earlier).items() if k in _DESCRIPTIONS}
             moments = merged(earlier, moments) | described
             features = self._digested().features
-        self._set_fitted(features, _moments=moments, **self._table_attributes())
+        self._set_fitted(features, _moments=moments, **table)
         return self
 
     def _table_attributes(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in TABLE_ATTRIBUTES if name in vars(self)}
 
     def _digested(self) -> Digested:
-        labels = self._fitted_labels()
-        return Digested(
-            self._moments, None if labels is None else list(labels), self._moments["target_ndim"]
-        )
+        labels, ndim = self._fitted_labels(), self._moments["target_ndim"]
+        labels = None if labels is None else list(labels)
+        return Digested(self._moments, labels, ndim, encoder=vars(self).get("encoder_"))
 
     def __sklearn_is_fitted__(self) -> bool:
         return "coef_" in vars(self) or "_moments" in vars(self)
@@ -144,4 +155,4 @@ def moments_of(data: AnyData, digest: Digest) -> Digest:
 def kept_moments(data: AnyData, found: Digest | None = None) -> dict[str, Digest]:
     """Return the fitted attribute that lets `partial_fit` go on, if there are moments."""
     digest = data.digest if isinstance(data, Digested) else found
-    return {"_moments": moments_of(data, digest)} if digest else {}
+    return {"_moments": moments_of(data, digest)} if digest and digest["cross"].size else {}

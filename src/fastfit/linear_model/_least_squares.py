@@ -1,5 +1,6 @@
 """Ordinary least squares and ridge regression."""
 
+import functools
 import itertools
 from typing import Any, NamedTuple, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._encoding import TableEncoder
 from fastfit._model_input import any_differs
+from fastfit._parts import Parts
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.parameters import (
     ConflictError,
@@ -23,6 +25,7 @@ from fastfit.optimize._families import SQUARED
 from fastfit.optimize._normal_equations import least_squares
 from fastfit.optimize._penalty import Penalty
 from fastfit.optimize._settings import Settings, choose_solver, make_settings, own_solver, to_seed
+from fastfit.optimize._squares_by_passes import warn_if_undetermined, with_target_passes
 
 _SKLEARN_SOLVERS = ("svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga")
 
@@ -51,6 +54,21 @@ class _LeastSquares(IncrementalRegressor):
             solver = "auto"
         return choose_solver(solver, SQUARED, Penalty(positive=positive))
 
+    def _fit_parts(self, parts: Parts) -> None:
+        if not parts.has_many_levels:
+            super()._fit_parts(parts)
+            return
+        if check_flag(self.positive, "positive"):
+            parts.check_few_levels("A fit with positive=True")
+        reader = self._part_reader()
+        first = parts.first_pass(functools.partial(reader._summarize_part, with_cross=False))
+        self._fit(with_target_passes(parts, first.digested, reader._check_data))
+
+    def _solver_for(self, data: AnyData, chosen: str) -> str:
+        if not isinstance(data, Digested):
+            return chosen
+        return data.target(0).solver if data.by_target else self._choose_solver("auto")
+
     def _iterate(self, data: AnyData, alphas: list[float], settings: Settings) -> _Iterated:
         """Fit each target by one of the general solvers."""
         results = []
@@ -58,6 +76,8 @@ class _LeastSquares(IncrementalRegressor):
             penalty = Penalty(l2=alpha / data.total_weight(), positive=self.positive)
             with self._warning_about_target(data, k):
                 results.append(solve(data.target(k), SQUARED, penalty, settings))
+        if isinstance(data, Digested) and data.by_target and not any(alphas):
+            warn_if_undetermined(data.by_target[0], results[0], settings)
         return _Iterated(
             np.array([result.coef for result in results]),
             np.array([result.intercept for result in results]),
@@ -136,7 +156,7 @@ class LinearRegression(_LeastSquares):
         solver, cutoff = self._check_parameters(data.target_count, data.features.cols)
         solution: core.LeastSquares | _Iterated
         fitted: dict[str, Any] = {}
-        if solver == "normal":
+        if (solver := self._solver_for(data, solver)) == "normal":
             solution = least_squares(data, 0.0, cutoff, keep_root=True)
             if solution.rank >= 0:
                 fitted["rank_"] = solution.rank
@@ -248,7 +268,7 @@ class Ridge(_LeastSquares):
     def _fit(self, data: AnyData) -> Self:
         alphas, settings = self._check_parameters(data.target_count, data.features.cols)
         if isinstance(data, Digested):
-            settings = make_settings(self._choose_solver("auto"), self.tol, self.max_iter)
+            settings = make_settings(self._solver_for(data, "auto"), self.tol, self.max_iter)
         solution: core.LeastSquares | _Iterated
         if settings.solver == "normal":
             solution = least_squares(data, alphas, tol=self.tol, max_iter=self.max_iter)

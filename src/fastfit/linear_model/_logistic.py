@@ -128,6 +128,9 @@ class LogisticRegression(LinearClassifier):
         return 0.0 if self.penalty is None else strength, share, self._check_solver()
 
     def _fit_parts(self, parts: Parts) -> None:
+        strength, share, _ = self._check_parameters(1, 1)
+        if strength and share:
+            parts.check_few_levels("An L1 fit")
         reader = self._part_reader()
         digested, (classes, totals) = parts.first_pass(reader._summarize_part)
         by_class = None
@@ -167,7 +170,7 @@ class LogisticRegression(LinearClassifier):
         alpha = strength / data.total_weight()
         penalty = Penalty(alpha * share, alpha * (1 - share))
         if isinstance(data, Digested):
-            options.solver, size = "auto", family.outputs * data.features.cols
+            options.solver, size = data.solver, family.outputs * data.features.cols
             if penalty.l1 and size > _MOST_SUMMED_L1:
                 raise ValueError(
                     f"An L1 fit in parts takes up to {_MOST_SUMMED_L1:,} coefficients, and this "

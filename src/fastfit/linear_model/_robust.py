@@ -130,7 +130,7 @@ class HuberRegressor(LinearRegressor):
     def _fit(self, data: AnyData) -> Self:
         epsilon, alpha, settings = self._check_parameters(1, data.features.cols)
         if isinstance(data, Digested):
-            settings = make_settings("auto", self.tol, settings.max_iter)
+            settings = make_settings(data.solver, self.tol, settings.max_iter)
         if start := self._last_fit(self.warm_start, data.features, ()):
             settings = settings._replace(start=start)
         scale = getattr(self, "scale_", 0.0) if start else 0.0
@@ -248,7 +248,13 @@ class LADRegressor(_PinballRegressor):
     array([2.])
     """
 
-    def __init__(self, *, fit_intercept: bool = True, solver: str = "auto", encoder: TableEncoder | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        fit_intercept: bool = True,
+        solver: str = "auto",
+        encoder: TableEncoder | None = None,
+    ) -> None:
         self._store_parameters(locals())
 
     def _check_parameters(

@@ -6,7 +6,7 @@ from typing import Any, Concatenate, NamedTuple, TypeAlias
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._typing import Digest
+from fastfit._typing import Digest, Floats
 from fastfit._validation.features import Features
 from fastfit.optimize._data import Arguments, Data, Result
 
@@ -23,6 +23,10 @@ class Digested(NamedTuple):
     # For a loss that needs passes over the parts, which may weight them otherwise than the digest.
     parts: core.Source | None = None
     weight: float | None = None
+    solver: str = "auto"  # For those passes. With many levels, it is one that needs no Hessian.
+    by_target: tuple[
+        "Digested", ...
+    ] = ()  # For the squared loss by passes, which fit one at a time.
     encoder: Any = None
 
     @classmethod
@@ -51,13 +55,22 @@ class Digested(NamedTuple):
         return self.features.rows
 
     def target(self, k: int) -> "Digested":
+        if self.by_target:
+            return self.by_target[k]
         if self.target_ndim == 1:
             return self
         ones = self.features.cols
-        kept = [*range(ones + 1), ones + 1 + k]
-        columns, cross = self.digest["columns"][:, kept], self.digest["cross"][np.ix_(kept, kept)]
+        kept = np.append(np.arange(ones + 1), ones + 1 + k)
+        columns, cross = self.digest["columns"][:, kept], self.digest["cross"]
+        if cross.size:
+            cross = cross[np.ix_(kept, kept)]
         digest = self.digest | {"columns": columns, "cross": cross}
         return self._replace(digest=digest, target_ndim=1)
+
+    def means_and_deviations(self) -> tuple[Floats, Floats]:
+        """Return those of [X | 1 | targets], taking the means as zero without an intercept."""
+        shifts, scales, offsets, squares = self.digest["columns"]
+        return shifts + offsets / scales, np.sqrt(squares.clip(0) / self.total_weight()) / scales
 
     def null_objective(self) -> float:
         scale, squares = self.digest["columns"][[_SCALE, _SQUARES], -1]
