@@ -11,7 +11,7 @@ from fastfit._part_levels import learn_encoder
 from fastfit._part_name import in_part
 from fastfit._parts import Parts, check_fits_in_parts
 from fastfit._validation.arrays import counts_for_nothing, has_no_weight
-from fastfit._validation.features import Features, as_frame, check_features, column_labels
+from fastfit._validation.features import Features, check_features, column_labels, has_empty_column
 from fastfit._validation.later_parts import (
     check_later_part,
     check_same_names,
@@ -68,6 +68,7 @@ class _Stream:
         self._begun: Iterator[_Batch] | None = _with_rows(batches())
         self._ahead = list(itertools.islice(self._begun, 1))
         self._encoder: TableEncoder | None = None
+        self._has_tallied = False
         self._first: Features | None = None  # Its columns, without its rows.
         self._names: list[str] | None = None  # Of the first frame that went by position.
         self._targets: list[Any] | None = None
@@ -76,10 +77,9 @@ class _Stream:
         """Learn the encoder in a pass of its own, if the first batch calls for one."""
         if not self._ahead:
             return None
-        with in_part(self._ahead[0].name):
-            if not (encoding.applies_to(self._ahead[0].X) or _has_empty_column(self._ahead[0].X)):
-                return None
-            labels = own_labels(self._ahead[0].X)
+        if (labels := _labels_to_encode(self._ahead[0], encoding)) is None:
+            return None
+        self._has_tallied = True
         self._encoder = learn_encoder(encoding, labels, self._reduce_frames)
         return self._encoder
 
@@ -95,7 +95,7 @@ class _Stream:
             with in_part(name := batch.name):
                 if (result := function(batch)) is not None:
                     total = result if total is None else merge(total, result)
-        if not name and self._encoder is not None:
+        if not name and self._has_tallied:
             raise ValueError(
                 "batches gave no rows the second time. A frame's levels take a pass of their own, "
                 "so batches must return a fresh iterator each time. partial_fit needs one pass."
@@ -137,11 +137,11 @@ def _with_rows(batches: Iterable[tuple[Any, ...]]) -> Iterator[_Batch]:
             yield _Batch(name, X, y, weights)
 
 
-def _has_empty_column(X: Any) -> bool:
-    """Tell whether a column has only nulls. Readers give it any type, though it may be text."""
-    if (labels := column_labels(X)) is None or len(set(labels)) < len(labels):
-        return False
-    return len(X) > 0 and len(X) in as_frame(X).null_count().row(0)
+def _labels_to_encode(first: _Batch, encoding: Encoding) -> list[Any] | None:
+    with in_part(first.name):
+        # Readers give a column with no values any type, though later batches may hold text.
+        may_hide_text = has_empty_column(first.X) and not has_no_weight(first.weights)
+        return own_labels(first.X) if encoding.applies_to(first.X) or may_hide_text else None
 
 
 def _like_first(X: Any, first: Features) -> Features:

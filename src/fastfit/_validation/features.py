@@ -144,6 +144,17 @@ def column_labels(X: ArrayLike) -> list[Any] | None:
     return None if (frame := as_frame(X)) is None else list(frame.columns)
 
 
+def has_empty_column(X: ArrayLike) -> bool:
+    """Tell whether X is a frame in which some column has no values."""
+    if is_pandas(X):
+        return bool((X.count() == 0).any())
+    if column_labels(X) is None:
+        return False
+    if is_arrow(X):
+        return any(column.null_count == len(X) for column in X.columns)
+    return len(X) in as_frame(X).null_count().row(0)
+
+
 def is_arrow(X: ArrayLike) -> bool:
     return type(X).__module__.startswith("pyarrow")
 
