@@ -189,7 +189,7 @@ def test_only_a_frame_with_levels_or_an_encoder_leaves_an_encoder(rng, name):
     model = getattr(fastfit, name)()
     y, numbers = targets_for(model, y), X[["age", "visits"]]
     assert isinstance(model.fit(X, y).encoder_, TableEncoder)
-    assert "town=t1" in model.feature_names_in_
+    assert "size=small" in model.feature_names_in_
     assert not hasattr(model.fit(numbers, y), "encoder_")
     assert model.feature_names_in_.tolist() == ["age", "visits"]
     assert not hasattr(model.fit(X, y).fit(numbers.to_numpy(), y), "feature_names_in_")

@@ -20,7 +20,7 @@ def list_features(columns: Sequence[int], features: Features) -> str:
         return list_some([labels[j] for j in columns])
     positions, end = np.sort(columns), 0
     names: list[str] = []
-    for term, size in term_sizes(features.encoder):
+    for term, size in features.encoder._layout().term_sizes():
         begin, end = end, end + size
         own = positions[slice(*positions.searchsorted([begin, end]))]
         if len(own) > _MOST_LEVELS:
@@ -42,11 +42,12 @@ def name_columns(columns: Sequence[int], features: Features) -> str:
 
 def describe_size(encoder: Any) -> str:
     """Say how many features an encoder makes, and which category makes most."""
-    sizes = term_sizes(encoder)
+    sizes = encoder._layout().term_sizes()
     term, most = max(sizes, key=lambda pair: pair[1])
     return f"{sum(size for _, size in sizes):,} features, {most:,} of them from {term!r}"
 
 
 def count_levels(encoder: Any) -> int:
     """Count the features of the categories that have more than one."""
-    return 0 if encoder is None else sum(size for _, size in term_sizes(encoder) if size > 1)
+    sizes = [] if encoder is None else encoder._layout().term_sizes()
+    return sum(size for _, size in sizes if size > 1)

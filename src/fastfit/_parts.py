@@ -61,7 +61,9 @@ class Parts:
             raise ValueError("The data has no rows, or none with weight.")
         if self._encoder is None:
             return first
-        named = first.digested._replace(labels=self._encoder._labels(), encoder=self._encoder)
+        named = first.digested._replace(
+            labels=self._encoder._layout().labels(), encoder=self._encoder
+        )
         return first._replace(digested=named)
 
     def with_passes(

@@ -20,7 +20,7 @@ from fastfit._validation.later_parts import (
     own_labels,
 )
 
-_Estimator = TypeVar("_Estimator")
+_Estimator = TypeVar("_Estimator", bound=Any)
 
 
 def fit_stream(

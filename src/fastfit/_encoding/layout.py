@@ -28,6 +28,7 @@ class Layout:
         # Without an intercept, all the levels of the first category take its place.
         first = [] if has_intercept else list(self._texts)[:1]
         self.with_reference = [n for n in self._texts if drop_reference and n not in first]
+        self._interactions = interactions
         self._terms = [self._term([column["name"]]) for column in columns]
         self._terms += [self._term(pair["columns"], pair.get("cells")) for pair in interactions]
         self.size = sum(term.size for term in self._terms)
@@ -54,6 +55,21 @@ class Layout:
 
     def labels(self) -> "FeatureNames":
         return FeatureNames(self._terms, self.size)
+
+    def term_sizes(self) -> list[tuple[str, int]]:
+        """Return each column and each interaction, with the number of its features."""
+        names = self.inputs + [":".join(pair["columns"]) for pair in self._interactions]
+        return [(name, term.size) for name, term in zip(names, self._terms, strict=True)]
+
+    def has_features_of(self, other: "Layout") -> bool:
+        """Tell whether the features and their order are the same, without making their names."""
+        columns = zip(self.columns, other.columns, strict=False)
+        pairs = zip(self._interactions, other._interactions, strict=False)
+        return (
+            self.term_sizes() == other.term_sizes()
+            and all(a.get("levels") == b.get("levels") for a, b in columns)
+            and all(np.array_equal(a.get("cells", ()), b.get("cells", ())) for a, b in pairs)
+        )
 
     def _term(self, names: Sequence[str], cells: Array | None = None) -> Term:
         texts = [self._texts[name] for name in names if name in self._texts]

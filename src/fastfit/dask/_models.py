@@ -21,7 +21,7 @@ from fastfit.dask._graph import map_frame, reading_only
 from fastfit.dask._partitions import Partitions, by_rows
 from fastfit.io._model_file.table_model import with_table
 
-_Estimator = TypeVar("_Estimator")
+_Estimator = TypeVar("_Estimator", bound=Any)
 
 
 def fit(estimator: _Estimator, X: Any, y: Any, sample_weight: Any = None) -> _Estimator:

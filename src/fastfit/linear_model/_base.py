@@ -73,10 +73,10 @@ class LinearModel(Estimator):
                 state["_feature_names"] = np.array(self.encoder_.get_feature_names_out(), object)
             return state["_feature_names"]
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        state["attributes"].pop("_feature_names", None)
-        return state
+    def _stored_attributes(self) -> dict[str, Any]:
+        attributes = super()._stored_attributes()
+        attributes.pop("_feature_names", None)
+        return attributes
 
     def _is_penalised(self) -> bool:
         """Tell whether a category keeps all its levels. The parameters are not yet checked."""
@@ -124,8 +124,8 @@ class LinearModel(Estimator):
         shape = (*outputs, features.cols)
         if not warm_start or np.shape(vars(self).get("coef_", 0)) != shape:
             return None
-        is_encoded = features.encoder is not None or "encoder_" in vars(self)
-        if is_encoded and features.labels and features.labels != self._fitted_labels():
+        last, new = vars(self).get("encoder_"), features.encoder
+        if new is not None and not (last and new._layout().has_features_of(last._layout())):
             return None  # Other rows give other levels, or another order of them.
         intercept = np.broadcast_to(vars(self).get("intercept_", 0.0), shape[:-1] or (1,))
         return check_values(self.coef_, "coef_", shape), intercept
@@ -153,7 +153,7 @@ class LinearModel(Estimator):
     def _fitted_labels(self) -> Any:
         state = vars(self)
         if "encoder_" in state:
-            return self.encoder_._labels()
+            return self.encoder_._layout().labels()
         return state.get("feature_names_in_", state.get("_column_labels"))
 
     def _features_to_score(self, X: ArrayLike) -> Features:

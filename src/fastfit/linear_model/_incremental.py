@@ -6,15 +6,15 @@ from fastfit._parts import FirstPass, Parts, check_few_levels
 from fastfit._signals import warn
 from fastfit._typing import ArrayLike, Digest
 from fastfit._validation.arrays import counts_for_nothing
-from fastfit._validation.features import Features, column_labels, list_some
+from fastfit._validation.features import Features, column_labels
 from fastfit._validation.later_parts import (
     check_later_part,
     check_same_names,
     check_target_order,
-    column_difference,
     names_of,
 )
 from fastfit.linear_model._base import TABLE_ATTRIBUTES, LinearRegressor
+from fastfit.linear_model._merging import in_our_order
 from fastfit.optimize._digested import AnyData, Digested, digest_of, merged
 
 
@@ -60,19 +60,22 @@ class IncrementalRegressor(LinearRegressor):
             raise ValueError("One of the fits kept no moments to merge. Fit with partial_fit.")
         if "_moments" not in vars(other):
             return self
-        theirs = other._digested()
+        theirs, moments = other._digested().features, other._moments
         if "_moments" in vars(self):
-            _check_mergeable(self._digested().features, theirs.features)
-        return self._add(theirs.features, other._moments)
+            moments = in_our_order(self._digested().features, theirs, moments)
+        return self._add(theirs, moments)
 
     def set_partial_fit_request(self, *, sample_weight: bool | str | None) -> Self:
         """Say whether scikit-learn's metadata routing should pass `partial_fit` the weights."""
         return self._request("partial_fit", sample_weight)
 
     def _later_features(self, X: ArrayLike) -> Features:
-        if "encoder_" not in vars(self):  # An encoder chooses its columns from a table.
+        if "encoder_" not in vars(self):
             check_later_part(X, self._fitted_labels())
-        elif column_labels(X) is not None:
+        elif (labels := column_labels(X)) is not None:
+            if self.encoder_._automatic:  # Any other chooses its columns from a table.
+                by_name = {str(label): label for label in labels}
+                check_later_part(X, [by_name.get(n, n) for n in self.encoder_._layout().inputs])
             return self.encoder_._part_features(X)
         return self._like_fitted(X, self.n_features_in_)
 
@@ -133,19 +136,6 @@ class IncrementalRegressor(LinearRegressor):
 
 _DESCRIPTIONS = ("target_ndim", "target_names", "column_names")
 _SOLVED = ("coef_", "intercept_", "n_iter_", "rank_", "solver_", "dual_gap_")
-
-
-def _check_mergeable(ours: Features, theirs: Features) -> None:
-    if (ours.labels, ours.cols) == (theirs.labels, theirs.cols):
-        return
-    difference = column_difference(theirs.labels, ours.labels) or (
-        f"has {theirs.cols} features, not {ours.cols}"
-        if theirs.labels is None
-        else f"has the order {list_some(theirs.labels)}"
-    )
-    raise ValueError(
-        f"The estimators were fitted to other columns, or in another order: other {difference}."
-    )
 
 
 def moments_of(data: AnyData, digest: Digest) -> Digest:

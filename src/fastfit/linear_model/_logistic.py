@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._parts import FirstPass, Parts, check_known_classes
 from fastfit._encoding import TableEncoder
 from fastfit._model_input import any_differs
+from fastfit._parts import FirstPass, Parts, check_known_classes
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.features import Features
 from fastfit._validation.labels import union_of_classes

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._signals import warn
 from fastfit._encoding import TableEncoder
 from fastfit._model_input import any_differs
+from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_weights, to_array
 from fastfit._validation.features import Features, list_some, rows_as_given

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._parts import FirstPass, Parts
 from fastfit._encoding import TableEncoder
 from fastfit._model_input import any_differs
+from fastfit._parts import FirstPass, Parts
 from fastfit._typing import Array, ArrayLike
 from fastfit._validation.features import Features
 from fastfit._validation.parameters import check_flag, check_integer, check_real

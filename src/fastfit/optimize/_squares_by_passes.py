@@ -40,7 +40,7 @@ def _read_target(read: Callable[..., Data], k: int, *part: Any) -> Data:
 
 
 def warn_if_undetermined(data: Digested, fit: MinimizeResult, settings: Settings) -> None:
-    """Passes give no rank. Fit again from another start, and name the coefficients that differ."""
+    """Fit again from another start, and name the coefficients that differ. Passes give no rank."""
     cols = data.features.cols
     means, deviations = data.means_and_deviations()
     is_constant = deviations[:cols] == 0
