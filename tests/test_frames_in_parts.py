@@ -46,7 +46,7 @@ def cut(X, y, weights=None, parts=4):
     batches = []
     for rows in map(slice, ends, ends[1:]):
         part = X[rows].copy()
-        part["size"] = pd.Categorical(part["size"], list(part["size"].unique()))
+        part["size"] = pd.Categorical(part["size"].astype(str), list(part["size"].unique()))
         batches.append((part, y[rows], None if weights is None else weights[rows]))
     return batches
 
@@ -54,7 +54,7 @@ def cut(X, y, weights=None, parts=4):
 def as_dask(batches):
     parts = [X.assign(y=y, w=1.0 if w is None else w) for X, y, w in batches]
     meta = dd.utils.clear_known_categories(parts[-1][:0])
-    return dd.from_map(parts.__getitem__, range(len(parts)), meta=meta, enforce_metadata=False)
+    return dd.from_map(lambda k: parts[k], range(len(parts)), meta=meta, enforce_metadata=False)
 
 
 def by_stream(model, batches):

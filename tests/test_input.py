@@ -119,7 +119,7 @@ GOOD = {"X": [[1.0, 2.0], [2.0, 1.0], [4.0, 4.0]], "y": [1.0, 2.0, 3.0]}
         ({"X": np.ones((3, 2), complex)}, "Complex data not supported: X"),
         ({"X": np.ones((3, 2), "datetime64[s]")}, "X must hold real numbers"),
         ({"X": np.ma.masked_equal(GOOD["X"], 4)}, "masked value at row 2, column 0"),
-        ({"X": pd.DataFrame({"a": [1, 2, 3], "b": list("xyz")})}, "text at row 0, column 'b'"),
+        ({"X": pd.DataFrame({"a": [1, np.inf, 3], "b": list("xyz")})}, "row 1, column 'a'"),
         ({"X": pd.DataFrame({"a": pd.array([1, None, 3], "Int64")})}, "NaN.* row 1, column 'a'"),
         ({"X": pd.DataFrame({"a": pd.array([1, None, 0], "boolean")})}, "NaN.* row 1, column 'a'"),
         ({"X": pl.DataFrame({"a": [1, 2, None]})}, "NaN.* row 2, column 'a'"),
