@@ -128,7 +128,7 @@ def test_an_encoder_fills_in_the_mean_of_all_parts(rng, fit):
     batches = [(X[:100], y[:100], None), (X[100:], y[100:], None)]
     found = fit(Ridge(encoder=TableEncoder()), batches)
     assert_allclose(found.coef_, sk.Ridge().fit(X.fillna(X.mean()), y).coef_)
-    with pytest.raises(ValueError, match=r"0: .*row 0, column 'age'.*encoder=TableEncoder\(\)"):
+    with pytest.raises(ValueError, match=r"\d: .*row \d, column 'age'.*encoder=TableEncoder\(\)"):
         fit(Ridge(), batches)
 
 
@@ -189,19 +189,38 @@ def test_many_levels_make_no_square_matrix(rng):
 def test_many_dependent_levels_are_named(rng):
     X, y = make_table(rng, 20_000, 2000)
     X["county"] = X.town.str[-1] + " shire"
-    with pytest.warns(
-        RankWarning, match=r"zero|constant: [\d,]+ levels of 'town'.*'county"
-    ) as caught:
+    with pytest.warns(RankWarning, match=r"nearly so: [\d,]+ levels of 'town'.*'county") as caught:
         found = by_stream(LinearRegression(), cut(X, y, parts=2))
     assert "'size" not in str(caught[0].message)
     expected = LinearRegression().fit(X.drop(columns="county"), y)
     assert_allclose(found.predict(X), expected.predict(X), atol=1e-5)
 
 
+@pytest.mark.parametrize("slope", [0, 2])
+def test_an_exact_fit_of_many_levels_converges(rng, slope):
+    X, _ = make_table(rng, 10_000, 1600)
+    y = 3 + slope * (X.age + X.town.str[-1].astype(int)).to_numpy()
+    assert_allclose(by_stream(LinearRegression(), [(X, y)]).predict(X), y, atol=1e-7)
+
+
+def test_huber_takes_many_levels_and_a_level_of_no_weight_is_named(rng):
+    X, y = make_table(rng, 10_000, 1600)
+    model = fastfit.HuberRegressor(alpha=1)
+    assert_same_fit(by_stream(model, [(X, y)]), clone(model).fit(X, y), atol=1e-5)
+    with pytest.warns(RankWarning, match=r"nearly so: 'town=t7'\."):
+        by_stream(LinearRegression(), [(X, y, X.town != "t7")])
+
+
 def test_what_needs_the_products_of_many_levels_is_refused(rng):
     X, y = make_table(rng, 20_000, 2000)
     message = "takes up to 1,500 levels.* of them from 'town'.*min_frequency"
-    for model in (fastfit.Lasso(), Ridge(positive=True), LogisticRegression(l1_ratio=1)):
+    for model in (
+        fastfit.Lasso(),
+        Ridge(positive=True),
+        LogisticRegression(l1_ratio=1),
+        LogisticRegression(None),
+        fastfit.HuberRegressor(alpha=0),
+    ):
         with pytest.raises(ValueError, match=message):
             by_stream(model, [(X, y > 0)])
     with pytest.raises(ValueError, match=f"partial_fit {message}"):

@@ -25,7 +25,7 @@ from fastfit.optimize._families import SQUARED
 from fastfit.optimize._normal_equations import least_squares
 from fastfit.optimize._penalty import Penalty
 from fastfit.optimize._settings import Settings, choose_solver, make_settings, own_solver, to_seed
-from fastfit.optimize._squares_by_passes import warn_if_undetermined, with_target_passes
+from fastfit.optimize._squares_by_passes import solve_unpenalised, with_target_passes
 
 _SKLEARN_SOLVERS = ("svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga")
 
@@ -75,9 +75,10 @@ class _LeastSquares(IncrementalRegressor):
         for k, alpha in zip(range(data.target_count), itertools.cycle(alphas)):
             penalty = Penalty(l2=alpha / data.total_weight(), positive=self.positive)
             with self._warning_about_target(data, k):
-                results.append(solve(data.target(k), SQUARED, penalty, settings))
-        if isinstance(data, Digested) and data.by_target and not any(alphas):
-            warn_if_undetermined(data.by_target[0], results[0], settings)
+                if isinstance(data, Digested) and data.by_target and not alpha:
+                    results.append(solve_unpenalised(data.by_target[k], settings, k == 0))
+                else:
+                    results.append(solve(data.target(k), SQUARED, penalty, settings))
         return _Iterated(
             np.array([result.coef for result in results]),
             np.array([result.intercept for result in results]),

@@ -129,8 +129,8 @@ class LogisticRegression(LinearClassifier):
 
     def _fit_parts(self, parts: Parts) -> None:
         strength, share, _ = self._check_parameters(1, 1)
-        if strength and share:
-            parts.check_few_levels("An L1 fit")
+        if share or not strength:  # The search for separation takes cross products too.
+            parts.check_few_levels("An L1 fit" if strength else "A logistic fit with no penalty")
         reader = self._part_reader()
         digested, (classes, totals) = parts.first_pass(reader._summarize_part)
         by_class = None

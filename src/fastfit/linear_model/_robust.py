@@ -117,6 +117,8 @@ class HuberRegressor(LinearRegressor):
         return epsilon, alpha, make_settings(solver, self.tol, max_iter)
 
     def _fit_parts(self, parts: Parts) -> None:
+        if not check_real(self.alpha, "alpha"):  # Its test would take cross products.
+            parts.check_few_levels("A Huber fit with alpha=0")
         reader = self._part_reader()
         digested, (_, median, spread) = parts.first_pass(reader._summarize_part)
         self._fit(parts.with_passes(digested, reader._check_data, [median], median, spread))
