@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, wait
+from frame_support import make_table
 from numpy.testing import assert_allclose, assert_array_equal
 from objectives import draw_problem
 from sklearn import metrics as theirs
@@ -69,6 +70,32 @@ def test_fit_and_predict_are_those_in_memory(rng, model, loss):
     found = fastfit.dask.fit(clone(model), uneven(X), da.from_array(y, 77), weights)
     assert_allclose(found.coef_, model.fit(X, y, weights).coef_, atol=1e-6)
     assert_allclose(fastfit.dask.predict(found, uneven(X)).compute(), found.predict(X))
+
+
+@pytest.mark.usefixtures("_scheduler")
+def test_the_levels_of_a_frame_are_sent_once(rng, monkeypatch):
+    X, y = make_table(rng)
+    table = dd.from_pandas(X.assign(y=y > 0).sort_values("town", ignore_index=True), 4)
+    table["size"] = table["size"].astype(str).astype("category")
+    assert not table["size"].cat.known
+    sent, state_of = [], fastfit.TableEncoder.__getstate__
+
+    def counted(encoder):
+        sent.append(hasattr(encoder, "columns_"))
+        return state_of(encoder)
+
+    monkeypatch.setattr(fastfit.TableEncoder, "__getstate__", counted)
+    counts = []
+    for tol in (1e-1, 1e-8):
+        sent.clear()
+        found = fastfit.dask.fit(LogisticRegression(tol=tol), table[list(X)], table.y)
+        counts.append((sum(sent), found.n_iter_[0]))
+    assert counts[0][0] == counts[1][0]
+    assert counts[0][1] < counts[1][1]
+    expected = LogisticRegression().fit(X, y > 0)
+    assert_array_equal(found.feature_names_in_, expected.feature_names_in_)
+    assert_allclose(found.coef_, expected.coef_, atol=1e-6)
+    assert_array_equal(fastfit.dask.predict(found, table).compute(), found.predict(table.compute()))
 
 
 @pytest.mark.usefixtures("_scheduler")

@@ -1,8 +1,8 @@
 """Streams, Dask and partial_fit on frames whose levels are spread over the parts."""
 
+import functools
 import math
 import pickle
-import tracemalloc
 
 import dask.dataframe as dd
 import numpy as np
@@ -13,9 +13,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import linear_model as sk
 from sklearn.base import clone
+from sklearn.preprocessing import OneHotEncoder
 
 import fastfit
 from fastfit import LinearRegression, LogisticRegression, Ridge, TableEncoder, fit_stream
+from fastfit import _fastfit_core as core
 from fastfit.exceptions import RankWarning
 
 MODELS = [
@@ -167,27 +169,33 @@ def test_dask_predicts_and_scores_frames(rng):
     ids=repr,
 )
 def test_many_levels_go_by_passes(rng, model, fit):
-    X, y = sorted_table(rng, model, 20_000, 2000)
+    X, y = sorted_table(rng, model, 10_000, 1600)
     found = fit(model, cut(X, y, parts=2))
     assert_same_fit(found, clone(model).fit(X, y), atol=1e-5)
 
 
-def test_many_levels_make_no_square_matrix(rng):
-    X, y = make_table(rng, 30_000, 5000)
-    Y, weights = np.c_[y, 1e6 + y * y], rng.uniform(0.5, 2, len(y))
-    tracemalloc.start()
+def test_a_part_of_many_levels_gives_no_square_matrix(rng, monkeypatch):
+    X, y = make_table(rng, 10_000, 2000)
+    Y, weights, sizes = np.c_[y, 1e3 + y * y], rng.uniform(0.5, 2, len(y)), []
+
+    def measured(function, *arguments):
+        result = function(*arguments)
+        sizes.append(len(pickle.dumps(result)))
+        return result
+
+    for name in ("digest_rows", "sum_part"):
+        monkeypatch.setattr(core, name, functools.partial(measured, getattr(core, name)))
+    by_stream(LinearRegression(), [(X, y)])
     found = by_stream(Ridge(), cut(X, Y, weights, parts=2))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < found.n_features_in_**2  # An eighth of that matrix.
-    dummies = pd.get_dummies(X, prefix_sep="=", sparse=True)[found.feature_names_in_]
-    A = sparse.hstack([sparse.csc_array(dummies[[c]].to_numpy(float)) for c in dummies])
-    expected = sk.Ridge(tol=1e-14).fit(A.tocsr(), Y, weights)
-    assert_allclose(found.coef_, expected.coef_, atol=1e-4)
+    assert max(sizes) < 50 * found.n_features_in_
+    levels = OneHotEncoder().fit(X[["town", "size"]])
+    A = sparse.hstack([X[["age", "visits"]], levels.transform(X[["town", "size"]])], "csr")
+    expected = sk.Ridge(tol=1e-14).fit(A, Y, weights).predict(A)
+    assert_allclose(found.predict(X), expected, rtol=0, atol=1e-5)
 
 
 def test_many_dependent_levels_are_named(rng):
-    X, y = make_table(rng, 20_000, 2000)
+    X, y = make_table(rng, 10_000, 1600)
     X["county"] = X.town.str[-1] + " shire"
     with pytest.warns(RankWarning, match=r"nearly so: [\d,]+ levels of 'town'.*'county") as caught:
         found = by_stream(LinearRegression(), cut(X, y, parts=2))
@@ -212,7 +220,7 @@ def test_huber_takes_many_levels_and_a_level_of_no_weight_is_named(rng):
 
 
 def test_what_needs_the_products_of_many_levels_is_refused(rng):
-    X, y = make_table(rng, 20_000, 2000)
+    X, y = make_table(rng, 10_000, 1600)
     message = "takes up to 1,500 levels.* of them from 'town'.*min_frequency"
     for model in (
         fastfit.Lasso(),

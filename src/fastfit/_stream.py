@@ -73,10 +73,12 @@ class _Stream:
         self._names: list[str] | None = None  # Of the first frame that went by position.
         self._targets: list[Any] | None = None
 
-    def find_levels(self, encoding: Encoding) -> TableEncoder | None:
-        """Learn the encoder in a pass of its own, if the first batch calls for one."""
+    def find_levels(self, encoding: Encoding) -> Any:
+        """Return any encoder, learnt in a pass of its own if the first batch calls for one."""
         if not self._ahead:
             return None
+        if isinstance(self._ahead[0].X, Features):  # The command encodes its own batches.
+            return self._ahead[0].X.encoder
         if (labels := _labels_to_encode(self._ahead[0], encoding)) is None:
             return None
         self._has_tallied = True

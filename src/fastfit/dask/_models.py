@@ -126,8 +126,9 @@ def _by_partition(estimator: Any, method: str, X: Any) -> Any:
         if empty.ndim == 2:
             shape = {"chunks": (X.chunks[0], empty.shape[1:])}
         return X.map_blocks(_predict_block, predictor, order_warning(X), meta=empty, **shape)
-    labels = model._fitted_labels()
-    if labels is not None and "encoder_" not in vars(model):
+    encoder = vars(model).get("encoder_")
+    labels = model._fitted_labels() if encoder is None else encoder._layout().inputs
+    if labels is not None:
         X = reading_only(X, list(labels))
     return map_frame(X, _predict_frame, predictor, meta=_predict_frame(X._meta, predictor))
 
