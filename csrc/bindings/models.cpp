@@ -17,7 +17,7 @@ LeastSquaresResult least_squares(const BoundSource& source, const Doubles& alpha
   options.alphas.resize(source->shape().target_count(), options.alphas.at(0));
   options.tol = tol.value_or(options.tol);
   options.max_iter = max_iter.value_or(options.max_iter);
-  return without_gil([&] { return solve_least_squares(*source, options); });
+  return without_gil([&] { return solve_least_squares(*SourceForFit(*source), options); });
 }
 
 void bind_least_squares(py::module_& module) {
@@ -43,8 +43,9 @@ void bind_least_squares(py::module_& module) {
 py::tuple ridge_leave_one_out(const BoundSource& source, const Doubles& alphas,
                               bool keep_residuals) {
   const Vector values = copy_vector(alphas);
-  const LeaveOneOut found =
-      without_gil([&] { return leave_one_out(source->required_rows(), values, keep_residuals); });
+  const LeaveOneOut found = without_gil([&] {
+    return leave_one_out((*SourceForFit(*source)).required_rows(), values, keep_residuals);
+  });
   return py::make_tuple(to_array(found.squares), to_array(found.residuals));
 }
 

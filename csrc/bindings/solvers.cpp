@@ -59,7 +59,8 @@ struct BoundPath {
 BoundPath path(const BoundSource& source, const Family& family, const PenaltyForm& penalty,
                const Request& request, const Grid& grid, std::optional<Moments> moments) {
   Path found = without_gil([&] {
-    Setup setup(*source, family, penalty, request, grid.size(), std::move(moments));
+    const SourceForFit stored(*source);
+    Setup setup(*stored, family, penalty, request, grid.size(), std::move(moments));
     return fit_path(setup, grid);
   });
   const Index outputs = family.traits.outputs;
@@ -151,7 +152,8 @@ void bind_solvers(py::module_& module) {
   module.def("find_alphas", alphas);
   module.def("fit_joint_huber", [](const BoundSource& source, double epsilon, double alpha,
                                    double scale, const Request& request) {
-    return without_gil([&] { return fit_joint_huber(*source, epsilon, alpha, scale, request); });
+    return without_gil(
+        [&] { return fit_joint_huber(*SourceForFit(*source), epsilon, alpha, scale, request); });
   });
 }
 

@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "design/gram.hpp"
+#include "design/one_hot.hpp"
 
 namespace fastfit {
 namespace {
@@ -170,6 +171,10 @@ Matrix SparseDesign::gram(const GramPass& pass) const {
     }
   };
   return pass.sum_chunks(block_cost, 2 * pass.stride * pass.stride / block_cost, add_blocks);
+}
+
+std::unique_ptr<Design> SparseDesign::with_factors() const {
+  return factors_of_sparse(*this);
 }
 
 WeightedColumns SparseDesign::weighted_columns(Transform transform) const {

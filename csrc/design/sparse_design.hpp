@@ -58,6 +58,7 @@ class SparseDesign final : public Design {
                Ahead ahead) const override;
   void project_all(Shift shift, VectorSet<const double> d, VectorSet<double> g) const override;
   Matrix gram(const GramPass& pass) const override;
+  std::unique_ptr<Design> with_factors() const override;
   WeightedColumns weighted_columns(Transform transform) const override;
   std::unique_ptr<Design> select(std::span<const Index> columns) const override;
   void add_spans(Range /*rows*/, std::vector<Span>& /*spans*/) const override {}

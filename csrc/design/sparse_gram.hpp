@@ -20,7 +20,7 @@ struct GramPattern {
   Index corner;
   Index diagonal_from;  // The columns from this position on share no row.
   // The list of position corner + k lies from starts[k] on, and its positions ascend.
-  std::vector<Index> starts;
+  std::vector<std::int64_t> starts;
   Buffer<std::int32_t> positions;
 
   Index size() const { return std::ssize(columns); }

@@ -84,7 +84,7 @@ void SparseGramPass::find_lists(Index f) {
   const auto& [starts, rows] = large.rows;
   const Index width = std::ssize(factors_) - 1;
   const Partition chunks = chunks_of(f);
-  std::vector<Index>& ends = pattern_->starts;
+  std::vector<std::int64_t>& ends = pattern_->starts;
   const Index first = std::ssize(ends);
   ends.resize(first + large.factor.levels);
   std::vector<std::vector<std::int32_t>> lists(chunks.count());

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 #include <stdexcept>
 #include <utility>
@@ -74,7 +73,7 @@ void for_each_group(std::span<const Factor> factors, Range rows, Shift shift, co
 
 StackedDesign::StackedDesign(Stack parts)
     : Design(parts.rows, parts.cols), parts_(std::move(parts)) {
-  if (std::max(rows(), cols()) >= std::numeric_limits<std::int32_t>::max() - 2)
+  if (std::max(rows(), cols()) > kMostStacked)
     throw std::invalid_argument("a table with categories must have under 2**31 rows and features");
 }
 

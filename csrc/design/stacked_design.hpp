@@ -10,6 +10,9 @@
 
 namespace fastfit {
 
+// Rows and columns are counted in 32 bits.
+constexpr Index kMostStacked = (Index{1} << 31) - 4;
+
 // A column of numbers, with its position in X.
 struct NumberColumn {
   Column column;

@@ -22,7 +22,8 @@ class Curvature {
 // Held as its Cholesky factor R.
 class DenseCurvature final : public Curvature {
  public:
-  explicit DenseCurvature(const Matrix& upper) : r_(regularized_cholesky(upper, 1e-13)) {}
+  explicit DenseCurvature(const Matrix& upper, double jitter = 1e-13)
+      : r_(regularized_cholesky(upper, jitter)) {}
 
   Vector multiply(std::span<const double> v) const override {
     Vector image(v.size());

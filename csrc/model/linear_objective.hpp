@@ -22,6 +22,9 @@ class LinearObjective final : public Objective {
   Evaluation evaluate_batch(std::span<const double> point,
                             std::span<const Range> runs) const override;
   Matrix hessian(std::span<const double> point, Index every) const override;
+  std::unique_ptr<Curvature> curvature(std::span<const double> point, Index every,
+                                       std::span<const double> ridge,
+                                       std::span<const double> gradient) const override;
   Matrix gradient_products(std::span<const double> point, std::span<const Index> columns,
                            const RowSample& sample) const override;
   Matrix hessian_root(std::span<const double> point, std::span<const Index> columns,
@@ -29,6 +32,7 @@ class LinearObjective final : public Objective {
   Extremes extremes(std::span<const double> point) const override;
   double pass_cost(Index every) const override;
   double hessian_cost(Index every) const override;
+  CurvatureCost curvature_cost(Index every) const override;
 
   // Calls visit(place, block, weights) from any thread, with the unweighted losses of the sample's
   // rows from position `place` on. Weights may be null.
@@ -40,6 +44,9 @@ class LinearObjective final : public Objective {
   struct Sums;
 
   Partition chunks(const RowSample& sample) const;
+  double level_curvature_cost() const;
+  bool eliminates_levels(Index every) const;
+  Vector level_reaches(std::span<const double> point) const;
   Evaluation finish(const Sums& sums, double weight) const;
 
   const Dataset& data_;

@@ -3,7 +3,8 @@
 namespace fastfit {
 
 std::unique_ptr<Curvature> Objective::curvature(std::span<const double> point, Index every,
-                                                std::span<const double> ridge) const {
+                                                std::span<const double> ridge,
+                                                std::span<const double> /*gradient*/) const {
   Matrix upper = hessian(point, every);
   const Index size = upper.cols();
   double typical = 0;

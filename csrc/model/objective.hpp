@@ -27,6 +27,12 @@ struct Extremes {
   }
 };
 
+// In nanoseconds on one core.
+struct CurvatureCost {
+  double to_make;
+  bool only_fresh = false;  // Using an old one again would save little.
+};
+
 // With `every` > 1, a method uses about one row in that many.
 class Objective {
  public:
@@ -51,8 +57,10 @@ class Objective {
   virtual Matrix hessian(std::span<const double> point, Index every) const = 0;
 
   // The Hessian with `ridge` on its diagonal, in the form that suits the data: by default, dense.
+  // `gradient` is the whole problem's, by which a form may bound its steps.
   virtual std::unique_ptr<Curvature> curvature(std::span<const double> point, Index every,
-                                               std::span<const double> ridge) const;
+                                               std::span<const double> ridge,
+                                               std::span<const double> gradient) const;
 
   // The next two are over the variables of some columns, ascending, and the intercept, laid out as
   // a point is. Below, a is a row in those variables, and d its loss's derivative.
@@ -73,6 +81,7 @@ class Objective {
   // Estimated times in nanoseconds on one core, from the shape alone, so that choices repeat.
   virtual double pass_cost(Index every) const = 0;
   virtual double hessian_cost(Index every) const = 0;
+  virtual CurvatureCost curvature_cost(Index every) const { return {hessian_cost(every)}; }
 
  protected:
   const Coordinates& coordinates_;

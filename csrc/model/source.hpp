@@ -54,4 +54,22 @@ class RowSource final : public Source {
   Dataset data_;
 };
 
+// A source in the storage that suits many passes over it. Keeps a reference.
+class SourceForFit {
+ public:
+  explicit SourceForFit(const Source& given) : given_(given) {
+    const Dataset* rows = given.rows();
+    if (std::unique_ptr<Design> x = rows ? rows->x.with_factors() : nullptr) {
+      Dataset data(*x, rows->targets, rows->weights, rows->centre);
+      copy_ = std::make_unique<RowSource>(std::move(x), std::move(data));
+    }
+  }
+
+  const Source& operator*() const { return copy_ ? *copy_ : given_; }
+
+ private:
+  const Source& given_;
+  std::unique_ptr<Source> copy_;
+};
+
 }  // namespace fastfit

@@ -207,6 +207,9 @@ struct Kernels {
   void (*multinomial_loss)(const LossBlock& block, Index classes);
   // The softmax over z's vectors, or its logarithm, laid out like z. All are padded.
   void (*probabilities)(VectorSet<const double> z, Index rows, bool logarithms, double* out);
+  // Multiplies each row's z by weight·(diag(p) − p·pᵀ). Both are padded; weights may be null.
+  void (*class_curvature_product)(VectorSet<const double> p, const double* weights, Index rows,
+                                  VectorSet<double> z);
   // Weights the gradients d in place. Adds to sums: Σ weight·value, Σ weight·d², Σ weight, and then
   // Σ weight·d for each output.
   void (*weigh_losses)(const LossBlock& block, Index outputs, const double* weights, double* sums);

@@ -117,6 +117,20 @@ inline void probabilities(VectorSet<const double> z, Index rows, bool logarithms
   }
 }
 
+inline void class_curvature_product(VectorSet<const double> p, const double* weights, Index rows,
+                                    VectorSet<double> z) {
+  for_each_vector(rows, [&](auto step) {
+    Vec mean = {};
+    for (Index k = 0; k < z.count; ++k)
+      mean = fma(step.load(p.data + k * p.stride), step.load(z.data + k * z.stride), mean);
+    const Vec weight = weights ? step.load(weights) : broadcast(1);
+    for (Index k = 0; k < z.count; ++k) {
+      double* own = z.data + k * z.stride;
+      store(own + step.at, (step.load(own) - mean) * step.load(p.data + k * p.stride) * weight);
+    }
+  });
+}
+
 // Selecting by the weight, not multiplying, lets a row of zero weight have an infinite loss.
 inline void weigh_losses(const LossBlock& block, Index outputs, const double* weights,
                          double* sums) {

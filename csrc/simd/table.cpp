@@ -51,6 +51,7 @@ const Kernels FASTFIT_TABLE = {
     .poisson_loss = poisson_loss,
     .multinomial_loss = multinomial_loss,
     .probabilities = probabilities,
+    .class_curvature_product = class_curvature_product,
     .weigh_losses = weigh_losses,
     .mark_equal = mark_equal,
     .weigh_pair = weigh_pair,

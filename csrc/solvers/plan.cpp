@@ -9,6 +9,7 @@ constexpr Index kFewVariables = 600;  // Their Hessian is always worth storing.
 constexpr Index kMostSweptVariables = 2500;
 constexpr Index kMostFactoredVariables = 6000;
 constexpr Index kLongPath = 10;
+constexpr double kFewProducts = 3e7;  // A QR factor of that many takes some milliseconds.
 
 // A sweep costs a multiply-add for each entry of the Hessian, or a scattered load, at 20 times
 // that, for each stored value of X.
@@ -41,11 +42,13 @@ Plan plan_for(const Workload& workload) {
   const Index variables = loss.outputs * (workload.shape.features() + 1);
   Plan plan{.least_squares = LeastSquaresMethod::gram,
             .allows_qr = true,
+            .has_many_levels = false,
             .allows_hessian = loss.has_curvature && variables <= kMostFactoredVariables,
             .from_moments = loss.is_quadratic,
             .stores_hessian = true,
             .most_working_columns = 0,
-            .takes_row_subsets = false};
+            .takes_row_subsets = false,
+            .finds_vertex = true};
   if (workload.x == nullptr) return plan;
 
   const Design& x = *workload.x;
@@ -63,6 +66,14 @@ Plan plan_for(const Workload& workload) {
   plan.stores_hessian = hessian_sweeps_faster(x, variables);
   plan.most_working_columns = most_working_columns(workload, x, variables);
   plan.takes_row_subsets = cells <= limits.row_subsets;
+
+  Index levels = 0;
+  for (const Factor& factor : x.factors()) levels += factor.levels;
+  const Index numbers = x.cols() - levels;
+  plan.has_many_levels =
+      levels > numbers && x.rows() * square(static_cast<double>(variables)) > kFewProducts;
+  plan.allows_hessian |= loss.has_curvature && levels > 0 && numbers < kMostFactoredVariables;
+  plan.finds_vertex = !plan.has_many_levels || variables <= kFewVariables;
   return plan;
 }
 

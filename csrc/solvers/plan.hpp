@@ -22,6 +22,10 @@ struct Plan {
   LeastSquaresMethod least_squares;
   bool allows_qr;
 
+  // Whether X has too many levels of factors for methods that handle them as dense columns. Least
+  // squares then tries elimination first, and a fit's tests leave the levels to Newton's method.
+  bool has_many_levels;
+
   // Smooth problems: whether a Hessian may be stored and factored.
   bool allows_hessian;
 
@@ -32,6 +36,9 @@ struct Plan {
 
   // Whether the rows near a pilot fit may be copied out, and folds may have moments of their own.
   bool takes_row_subsets;
+
+  // Whether a linear program may have dense equations, and end on a vertex.
+  bool finds_vertex;
 };
 
 Plan plan_for(const Workload& workload);

@@ -5,9 +5,11 @@
 #include <utility>
 
 #include "solvers/diagnostics/class_shift.hpp"
+#include "solvers/diagnostics/level_separation.hpp"
 #include "solvers/diagnostics/root_newton.hpp"
 #include "solvers/diagnostics/score_test.hpp"
 #include "solvers/diagnostics/separation.hpp"
+#include "solvers/plan.hpp"
 
 namespace fastfit {
 namespace {
@@ -27,6 +29,22 @@ std::vector<Index> free_columns(const Coordinates& coordinates) {
   return free_columns(coordinates, [](Index) { return true; });
 }
 
+bool has_many_levels(const Task& task) {
+  const Dataset* rows = task.source.rows();
+  return rows && plan_for({*rows, &rows->x, task.loss}).has_many_levels;
+}
+
+// The free columns that the dense methods take. Many indicators are left out: they have no far
+// cell, and Newton's method sees any dependence among them.
+template <class Keep>
+std::vector<Index> tested_columns(const Task& task, const Coordinates& coordinates,
+                                  const Keep& keep) {
+  const auto factors =
+      has_many_levels(task) ? task.source.rows()->x.factors() : std::span<const Factor>();
+  const std::vector<char> left_out = indicator_columns(factors, coordinates.features());
+  return free_columns(coordinates, [&](Index j) { return !left_out[j] && keep(j); });
+}
+
 double relative_violation(const Problem& problem, const Result& fit) {
   // A gradient is no more exact than this, whatever it shows.
   constexpr double kLeastViolation = 1e-13;
@@ -39,12 +57,14 @@ std::vector<Index> unproven_columns(const Task& task, const Problem& problem, co
                                     double tol) {
   const Result& fit = solved.result;
   const Penalty& penalty = problem.penalty;
-  const std::vector<Index> weakly_penalised = free_columns(problem.coordinates, [&](Index j) {
-    const double l1 = penalty.separable() ? penalty.separable()->l1()[j] : 0;
-    return !penalty_certifies(l1 / fit.derivative_rms,
-                              penalty.ridge()[j] / typical_curvature(problem.loss, problem.z_scale),
-                              solved.violation, tol);
-  });
+  const std::vector<Index> weakly_penalised =
+      tested_columns(task, problem.coordinates, [&](Index j) {
+        const double l1 = penalty.separable() ? penalty.separable()->l1()[j] : 0;
+        return !penalty_certifies(
+            l1 / fit.derivative_rms,
+            penalty.ridge()[j] / typical_curvature(problem.loss, problem.z_scale), solved.violation,
+            tol);
+      });
   if (weakly_penalised.empty()) return {};
   ScoreTest test = score_test(problem, task.source.shape(), fit, weakly_penalised);
   // A loss of the residual has a derivative in every row that it does not fit.
@@ -55,11 +75,12 @@ std::vector<Index> unproven_columns(const Task& task, const Problem& problem, co
 }
 
 // All columns if they are few. Otherwise the unproven ones, with those in use if there is room.
-std::vector<Index> columns_to_refine(const Coordinates& coordinates, const Vector& x,
-                                     std::vector<Index> unproven) {
-  if (coordinates.size() <= kFewForRootNewton) return free_columns(coordinates);
+std::vector<Index> columns_to_refine(const Task& task, const Coordinates& coordinates,
+                                     const Vector& x, std::vector<Index> unproven) {
+  if (coordinates.size() <= kFewForRootNewton)
+    return tested_columns(task, coordinates, [](Index) { return true; });
   const Index most = std::max<Index>(kMostVariables / coordinates.outputs() - 1, 0);
-  const std::vector<Index> in_use = free_columns(coordinates, [&](Index j) {
+  const std::vector<Index> in_use = tested_columns(task, coordinates, [&](Index j) {
     for (Index at = j; at < coordinates.size(); at += coordinates.stride()) {
       if (x[at] != 0) return true;
     }
@@ -89,7 +110,7 @@ Refined refine(const Task& task, const Problem& problem, Result result, std::vec
   for (int turn = 0; turn < kMostTurns; ++turn) {
     const double before = fit.result.objective;
     const std::vector<Index> columns =
-        columns_to_refine(fit.owned->coordinates, fit.result.x, unproven);
+        columns_to_refine(task, fit.owned->coordinates, fit.result.x, unproven);
     if (columns.empty()) break;
     fit = root_newton(task, std::move(fit), columns, options, reported);
     const bool took_all = columns == free_columns(fit.owned->coordinates);
@@ -114,7 +135,8 @@ Refined refine(const Task& task, const Problem& problem, Result result, std::vec
 // The fit stays where the caller's limits left it; the search only tells whether it is separated.
 Separation search_separation(const Task& task, const Problem& problem, const Result& result,
                              const std::vector<Index>& unpenalised) {
-  const std::vector<Index> columns = columns_to_refine(problem.coordinates, result.x, unpenalised);
+  const std::vector<Index> columns =
+      columns_to_refine(task, problem.coordinates, result.x, unpenalised);
   if (columns.empty()) return std::nullopt;
   Options search;
   search.max_iter += result.iterations;
@@ -151,6 +173,12 @@ Fit certify(const Task& task, const Problem& problem, Solved solved, const Optio
   }
   if (result.stop == Stop::callback) return to_fit(problem, std::move(result), std::nullopt);
 
+  const bool by_levels = !unpenalised.empty() && has_many_levels(task);
+  if (by_levels && task.loss.has_curvature) {
+    if (const Separation separated =
+            find_separating_levels(problem, result, unpenalised, task.source.rows()->x))
+      return to_fit(problem, std::move(result), separated);
+  }
   if (result.stop == Stop::converged) shift_classes_to_least_penalty(problem, result);
   std::vector<Index> unproven;
   if (result.stop != Stop::max_iter)
@@ -170,7 +198,7 @@ Fit certify(const Task& task, const Problem& problem, Solved solved, const Optio
   result.unproven = std::move(unproven);
   // The score test finds the separated rows of a tight fit, while they still have a derivative.
   const double saturated = (result.optimality <= 1e-8 ? 1e-9 : 0.05) * problem.loss.size;
-  const bool may_be_separated = can_refine && extremes.least_curvature < saturated;
+  const bool may_be_separated = can_refine && !by_levels && extremes.least_curvature < saturated;
   const Separation separated =
       may_be_separated ? search_separation(task, problem, result, unpenalised) : std::nullopt;
   return to_fit(problem, std::move(result), separated);

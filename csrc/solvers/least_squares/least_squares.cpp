@@ -13,6 +13,7 @@
 #include "runtime/partition.hpp"
 #include "solvers/least_squares/conjugate_gradient.hpp"
 #include "solvers/least_squares/dual_least_squares.hpp"
+#include "solvers/least_squares/level_least_squares.hpp"
 #include "solvers/least_squares/refinement.hpp"
 #include "solvers/plan.hpp"
 
@@ -49,7 +50,9 @@ class BatchSolver {
         result_(result) {
     if (digest) {
       moments_ = digest->moments;
-    } else if (plan_.least_squares == LeastSquaresMethod::gram) {
+    } else if (plan_.least_squares == LeastSquaresMethod::gram &&
+               (!plan_.has_many_levels || options.keep_root ||
+                shape.features() <= kMostKeptFeatures)) {
       moments_ = compute_moments(*rows);
     } else {
       moments_.columns = summarize_columns(*rows);
@@ -57,6 +60,7 @@ class BatchSolver {
   }
 
   void solve(const std::vector<Index>& targets, double alpha) {
+    if (plan_.has_many_levels && !options_.cutoff && try_elimination(targets, alpha)) return;
     if (plan_.least_squares == LeastSquaresMethod::iterations) return iterate(targets, alpha);
     const bool solved = plan_.least_squares == LeastSquaresMethod::gram
                             ? try_cholesky(targets, alpha)
@@ -85,10 +89,31 @@ class BatchSolver {
   }
 
   bool try_cholesky(const std::vector<Index>& targets, double alpha) {
+    if (moments_.cross.cols() == 0) moments_ = compute_moments(*rows_);
     const auto factor = NormalFactor::from_moments(shape_, moments_, alpha);
     if (!factor) return false;
     use(*factor, targets, alpha);
     if (wants_root()) result_.root = factor->unscaled_triangle();
+    return true;
+  }
+
+  bool try_elimination(const std::vector<Index>& targets, double alpha) {
+    if (!equations_) equations_.emplace(*rows_, summary());
+    equations_->set_alpha(alpha);
+    LevelLeastSquares solver(*equations_);
+    result_.dependent = solver.dependent_columns();
+    if (!solver.found_all_directions()) return false;
+    for (const Index target : targets) {
+      auto [slopes, steps, shortfall] = solver.solve(target);
+      if (shortfall > 0 && plan_.allows_qr) return false;
+      result_.shortfall = std::max(result_.shortfall, shortfall);
+      slopes.resize(shape_.features());
+      store(complete_fit(shape_, summary(), target, std::move(slopes)), steps);
+    }
+    result_.rank = solver.rank();
+    if (wants_root() && moments_.cross.cols() > 0)
+      result_.root =
+          unscaled_features(shape_, summary(), Digest::of(shape_, moments_).reduced_rows());
     return true;
   }
 
@@ -176,6 +201,7 @@ class BatchSolver {
   Moments moments_;  // Without the cross products where X is wide.
   std::optional<Matrix> reduced_;
   std::optional<DualLeastSquares> dual_;
+  std::optional<LevelEquations> equations_;
 };
 
 }  // namespace

@@ -13,6 +13,8 @@
 #include "moments/centred_table.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/partition.hpp"
+#include "solvers/least_squares/level_leave_one_out.hpp"
+#include "solvers/plan.hpp"
 
 namespace fastfit {
 namespace {
@@ -169,6 +171,8 @@ bool stands_apart(const Vector& room, const Matrix& held_back) {
 // Residual and 1 − leverage are each what no alpha changes plus what the penalty holds back. Summed
 // that way they keep their digits when the fit all but interpolates.
 LeaveOneOut leave_one_out(const Dataset& data, const Vector& alphas, bool keep_residuals) {
+  if (plan_for({data, &data.x, {}}).has_many_levels)
+    return leave_one_out_by_levels(data, alphas, keep_residuals);
   const ColumnSummary summary = summarize_columns(data);
   const bool wide = data.rows() <= data.x.cols();
   const double largest_alpha = std::ranges::max(alphas);

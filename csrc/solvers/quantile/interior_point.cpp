@@ -5,8 +5,6 @@
 #include <numeric>
 #include <utility>
 
-#include "linalg/cholesky.hpp"
-#include "linalg/triangular.hpp"
 #include "runtime/partition.hpp"
 
 namespace fastfit {
@@ -48,14 +46,14 @@ class InteriorPoint {
 
   void iterate() {
     for_each_row([&](Index i) { q_[i] = 1 / (under_[i] / low_[i] + over_[i] / high_[i]); });
-    const Matrix factor = regularized_cholesky(program_.gram(q_), 1e-14);
+    const auto equations = program_.normal_equations(q_, 1e-14);
     Step step{Vector(r_.size()), Vector(r_.size()), Vector(r_.size())};
-    solve(factor, 0, step);
+    solve(*equations, 0, step);
     const double before = gap();
     const double after =
         dot(moved(low_, step.dual, step.low), moved(under_, step.primal, step.under)) +
         dot(moved(high_, -step.dual, step.low), moved(over_, step.primal, step.over));
-    solve(factor, std::pow(after / before, 3) * before / count_, step);
+    solve(*equations, std::pow(after / before, 3) * before / count_, step);
     axpy(step.dual, step.low, low_);
     axpy(-step.dual, step.low, high_);
     axpy(step.primal, step.under, under_);
@@ -87,7 +85,7 @@ class InteriorPoint {
 
   // The Newton step towards products of `target`, corrected by the second-order terms of the step
   // that `step` holds on entry.
-  void solve(const Matrix& factor, double target, Step& step) {
+  void solve(const Curvature& equations, double target, Step& step) {
     for_each_row([&](Index i) {
       step.under[i] = (target - step.low[i] * step.under[i]) / low_[i];
       step.over[i] = (target + step.low[i] * step.over[i]) / high_[i];
@@ -95,7 +93,7 @@ class InteriorPoint {
       rhs_[i] = step.low[i] + (low_[i] - program_.below[i]);
     });
     step.x = program_.project(rhs_);
-    solve_normal(factor, step.x);
+    equations.solve(step.x);
     step.fitted = program_.multiply(step.x);
     using Rates = std::pair<double, double>;  // The fastest relative falls, dual and primal.
     const auto finish_rows = [&](Range chunk) {

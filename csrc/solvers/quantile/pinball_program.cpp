@@ -7,13 +7,18 @@
 
 #include "design/gram.hpp"
 #include "design/products.hpp"
+#include "model/level_curvature.hpp"
 #include "moments/normal_factor.hpp"
 
 namespace fastfit {
 
 PinballProgram::PinballProgram(const Dataset& data, const Coordinates& coordinates,
-                               const Vector& l1, Pinball slopes)
-    : y(data.rows()), above(data.rows(), 1.0), data_(data), coordinates_(coordinates) {
+                               const Vector& l1, Pinball slopes, bool is_dense)
+    : y(data.rows()),
+      above(data.rows(), 1.0),
+      data_(data),
+      coordinates_(coordinates),
+      is_dense_(is_dense) {
   const Index count = data.rows();
   Vector offsets(count);
   kernels().to_doubles(data.targets[0].values, count, y.data());
@@ -78,6 +83,19 @@ Matrix PinballProgram::gram(const Vector& weights, Index every) const {
       result(std::min(j, replaced.variable), std::max(j, replaced.variable)) = products[j];
   }
   return result;
+}
+
+std::unique_ptr<Curvature> PinballProgram::normal_equations(const Vector& weights,
+                                                            double jitter) const {
+  if (is_dense_) return std::make_unique<DenseCurvature>(gram(weights), jitter);
+  // What a solve leaves stays in the dual point as infeasibility, until the next one.
+  constexpr double kTolerance = 1e-8;
+  Vector ridge(size());
+  for (Index k = 0; k < std::ssize(penalised_); ++k)
+    ridge[penalised_[k]] = weights[data_.rows() + k];
+  return std::make_unique<LevelCurvature>(coordinates_,
+                                          data_.x.sparse_gram(coordinates_.scaling(), weights),
+                                          ridge, LevelCurvature::Accuracy{jitter, kTolerance});
 }
 
 Vector PinballProgram::row(Index i) const {

@@ -3,22 +3,26 @@
 // then a row e_j with y = 0 for each variable that has an L1 penalty.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "model/coordinates.hpp"
+#include "model/curvature.hpp"
 #include "model/family.hpp"
 
 namespace fastfit {
 
-// Keeps references. The dataset's targets are y and any offset; costs sum to a mean loss.
+// Keeps references. The dataset's targets are y and any offset; costs sum to a mean loss. Unless
+// the program `is_dense`, nothing may be square in its size: no gram() and no replace().
 class PinballProgram {
  public:
   PinballProgram(const Dataset& data, const Coordinates& coordinates, const Vector& l1,
-                 Pinball slopes);
+                 Pinball slopes, bool is_dense = true);
 
   Index rows() const { return std::ssize(y); }
   Index data_rows() const { return data_.rows(); }
   Index size() const { return coordinates_.size(); }
+  bool is_dense() const { return is_dense_; }
   bool is_free(Index j) const { return coordinates_.is_free(j); }
   const std::vector<Index>& penalised() const { return penalised_; }
 
@@ -26,6 +30,8 @@ class PinballProgram {
   Vector project(const Vector& d) const;
   // `every` is a RowSample's, and must be 1 once a variable has been replaced.
   Matrix gram(const Vector& weights, Index every = 1) const;
+  // That matrix with its diagonal raised by the share `jitter`, to solve with.
+  std::unique_ptr<Curvature> normal_equations(const Vector& weights, double jitter) const;
   Vector row(Index i) const;
 
   Vector residuals(const Vector& x) const;
@@ -55,6 +61,7 @@ class PinballProgram {
 
   const Dataset& data_;
   const Coordinates& coordinates_;
+  bool is_dense_;
   std::vector<Index> penalised_;
   std::vector<Replacement> replacements_;
 };

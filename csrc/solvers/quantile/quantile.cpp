@@ -18,7 +18,9 @@ Result solve_whole(const PinballProgram& program, Vector start, double z_scale,
                    const Options& options) {
   Result result = interior_point(program, std::move(start), z_scale, options);
   if (result.stop == Stop::callback) return result;
-  result.x = with_exact_zeros(program, move_to_vertex(program, std::move(result.x)));
+  result.x = program.is_dense()
+                 ? with_exact_zeros(program, move_to_vertex(program, std::move(result.x)))
+                 : without_negligible(program, std::move(result.x));
   result.history.back() = result.objective = program.objective(program.residuals(result.x));
   return result;
 }
@@ -125,17 +127,20 @@ std::vector<signed char> guess_sides(const PinballProgram& program, const Vector
 
 }  // namespace
 
-Result fit_quantile(const Dataset& data, bool reduces_rows, const Problem& problem, Vector start,
+Result fit_quantile(const Dataset& data, const Plan& plan, const Problem& problem, Vector start,
                     const Options& options) {
   if (!problem.loss.pinball) throw std::invalid_argument("this loss is no linear program");
   const Pinball slopes = *problem.loss.pinball;
   const Vector& l1 = require_separable(problem.penalty).l1();
   const Coordinates& coordinates = problem.coordinates;
   const double z_scale = problem.z_scale;
-  PinballProgram program(data, coordinates, l1, slopes);
+  PinballProgram program(data, coordinates, l1, slopes, plan.finds_vertex);
   std::vector<Index> nearly_dependent = replace_weak_directions(program);
   if (!nearly_dependent.empty()) {
-    Result result = solve_replaced({data, coordinates, l1, slopes}, program, z_scale, options);
+    Result result = program.is_dense()
+                        ? solve_replaced({data, coordinates, l1, slopes}, program, z_scale, options)
+                        : solve_whole(program, std::move(start), z_scale, options);
+    if (!program.is_dense() && result.stop == Stop::converged) result.stop = Stop::nearly_dependent;
     if (result.stop != Stop::converged) result.unproven = std::move(nearly_dependent);
     return result;
   }
@@ -143,7 +148,7 @@ Result fit_quantile(const Dataset& data, bool reduces_rows, const Problem& probl
   // A sample of m rows misplaces about n·√(p / m) rows, so the two costs balance near (n²p)^⅓.
   auto sample_size = static_cast<Index>(2 * std::cbrt(square(rows) * program.size()));
   // A callback is to see the iterates of the problem that it was given.
-  const bool reduce = reduces_rows && !options.callback;
+  const bool reduce = plan.takes_row_subsets && !options.callback;
   std::mt19937_64 random;  // NOLINT(bugprone-random-generator-seed): results must repeat.
   for (; reduce && 4 * sample_size < rows; sample_size *= 2) {
     std::vector<Index> sample(sample_size);

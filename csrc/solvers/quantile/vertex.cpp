@@ -146,4 +146,16 @@ Vector with_exact_zeros(const PinballProgram& program, Vector x) {
   return x;
 }
 
+Vector without_negligible(const PinballProgram& program, Vector x) {
+  const double before = program.objective(program.residuals(x));
+  for (const double share : {1e-6, 1e-7, 1e-8, 1e-9, 1e-10}) {
+    Vector zeroed = x;
+    for (const Index j : program.penalised()) {
+      if (std::abs(x[j]) <= share * before) zeroed[j] = 0;
+    }
+    if (program.objective(program.residuals(zeroed)) <= before * (1 + 1e-9)) return zeroed;
+  }
+  return x;
+}
+
 }  // namespace fastfit

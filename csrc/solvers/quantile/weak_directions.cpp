@@ -48,7 +48,7 @@ class DirectionSearch {
   DirectionSearch(const PinballProgram& program, const Vector& weights)
       : program_(program),
         weights_(weights),
-        factor_(regularized_cholesky(program.gram(weights), kJitter)) {}
+        equations_(program.normal_equations(weights, kJitter)) {}
 
   // Of unit length, if there is one.
   std::optional<Vector> find() const {
@@ -79,7 +79,7 @@ class DirectionSearch {
     Vector image = program_.multiply(v);
     for (Index i = 0; i < program_.rows(); ++i) image[i] *= weights_[i];
     Vector part = program_.project(image);
-    solve_normal(factor_, part);
+    equations_->solve(part);
     return part;
   }
 
@@ -104,7 +104,7 @@ class DirectionSearch {
 
   const PinballProgram& program_;
   const Vector& weights_;
-  Matrix factor_;
+  std::unique_ptr<Curvature> equations_;
 };
 
 }  // namespace
@@ -112,7 +112,7 @@ class DirectionSearch {
 std::vector<Index> replace_weak_directions(PinballProgram& program) {
   if (penalty_lengthens_all(program)) return {};
   const Vector weights = row_weights(program);
-  if (sample_is_independent(program, weights)) return {};
+  if (program.is_dense() && sample_is_independent(program, weights)) return {};
   std::vector<Index> involved;
   for (Index round = 0; round < std::min(program.size(), program.data_rows()); ++round) {
     const std::optional<Vector> direction = DirectionSearch(program, weights).find();
@@ -122,6 +122,7 @@ std::vector<Index> replace_weak_directions(PinballProgram& program) {
     for (Index j = 0; j + 1 < program.size(); ++j) {
       if (std::abs(original[j]) >= 0.01 * largest) involved.push_back(j);
     }
+    if (!program.is_dense()) break;
     const auto size_of = [](double entry) { return std::abs(entry); };
     program.replace(std::ranges::max_element(*direction, {}, size_of) - direction->begin(),
                     *direction);

@@ -7,7 +7,8 @@
 
 namespace fastfit {
 
-// Returns the original variables that take part in the directions, ascending.
+// Returns the original variables that take part in the directions, ascending. A program that is not
+// dense is left as it is, with the variables of the first.
 std::vector<Index> replace_weak_directions(PinballProgram& program);
 
 }  // namespace fastfit

@@ -29,9 +29,7 @@ class InverseHessian {
     Pair pair{moved(to.x, -1, from.x), moved(to.gradient, -1, from.gradient), 0};
     pair.product = dot(pair.step, pair.change);
     if (!(pair.product > 0)) return;
-    Vector solved;
-    if (hessian_) hessian_->solve(solved = pair.change);
-    scale_ = pair.product / dot(pair.change, hessian_ ? solved : pair.change);
+    if (!hessian_) scale_ = pair.product / dot(pair.change, pair.change);
     pairs_.push_front(std::move(pair));
     if (std::ssize(pairs_) > memory_) pairs_.pop_back();
   }
@@ -44,7 +42,7 @@ class InverseHessian {
       axpy(-shares[i], pairs_[i].change, d);
     }
     if (hessian_) hessian_->solve(d);
-    scale_by(scale_, d);
+    scale_by(hessian_ && has_steps() ? hessian_scale() : scale_, d);
     for (Index i = std::ssize(pairs_) - 1; i >= 0; --i) {
       axpy(shares[i] - dot(pairs_[i].change, d) / pairs_[i].product, pairs_[i].step, d);
     }
@@ -57,6 +55,14 @@ class InverseHessian {
     Vector change;
     double product;
   };
+
+  // Found only when it is needed: the next step may well get a new Hessian.
+  double hessian_scale() const {
+    const Pair& newest = pairs_.front();
+    Vector solved = newest.change;
+    hessian_->solve(solved);
+    return newest.product / dot(newest.change, solved);
+  }
 
   Index memory_;
   double scale_;
@@ -76,7 +82,8 @@ Index sampling_interval(const Problem& problem) {
 // taken where it costs about half a pass or less.
 Index hessian_interval(const Problem& problem) {
   const Index sparsest = sampling_interval(problem);
-  const double passes = problem.objective.hessian_cost(1) / problem.objective.pass_cost(1);
+  const double passes =
+      problem.objective.curvature_cost(1).to_make / problem.objective.pass_cost(1);
   return std::clamp(static_cast<Index>(std::min(passes / 0.6, 1e9)), ceil_div(sparsest, 4),
                     sparsest);
 }
@@ -95,11 +102,12 @@ class HessianSchedule {
 
   bool is_due(double optimality) {
     if (!allowed_) return false;
-    const double passes =
-        problem_.objective.hessian_cost(every_) / problem_.objective.pass_cost(problem_.every);
+    const CurvatureCost cost = problem_.objective.curvature_cost(every_);
+    const double passes = cost.to_make / problem_.objective.pass_cost(problem_.every);
     recent_.push_back(std::log(std::max(optimality, tol_) / tol_));
     ++age_;
-    if (always_ || (is_small() && passes < 10) || (!has_made_one_ && passes < 4)) return true;
+    if (always_ || cost.only_fresh) return true;
+    if ((is_small() && passes < 10) || (!has_made_one_ && passes < 4)) return true;
     if (age_ < passes / 4) return false;
     const Index span = std::min<Index>(std::ssize(recent_) - 1, 5);
     const double gain = span > 0 ? (recent_.end()[-1 - span] - recent_.back()) / span : 0;
@@ -107,7 +115,7 @@ class HessianSchedule {
   }
 
   // Each sample is larger than the last, since a rare column or class may be what was missing.
-  std::unique_ptr<Curvature> new_hessian(const Vector& x) {
+  std::unique_ptr<Curvature> new_hessian(const Point& point) {
     const Index every = every_;
     every_ = std::max(problem_.every, every_ / 4);
     recent_.erase(recent_.begin(), recent_.end() - 1);
@@ -115,11 +123,11 @@ class HessianSchedule {
     has_made_one_ = true;
     Vector ridge = problem_.penalty.ridge();
     for (double& entry : ridge) entry += problem_.damping;
-    return problem_.objective.curvature(x, every, ridge);
+    return problem_.objective.curvature(point.x, every, ridge, point.gradient);
   }
 
   // Under a millisecond a Hessian.
-  bool is_small() const { return problem_.objective.hessian_cost(problem_.every) < 1e6; }
+  bool is_small() const { return problem_.objective.curvature_cost(problem_.every).to_make < 1e6; }
 
  private:
   const Problem& problem_;
@@ -160,8 +168,10 @@ Result quasi_newton(CurvatureSource source, const Problem& problem, Vector start
     const double optimality = problem.optimality(point);
     const bool within_tol = optimality <= options.tol;
     const bool renew = schedule.is_due(optimality);
-    if (renew && !(within_tol && took_last_step && inverse.has_hessian()))
-      inverse.reset(schedule.new_hessian(point.x));
+    if (renew && !(within_tol && took_last_step && inverse.has_hessian())) {
+      inverse.reset(nullptr);  // So that two are never held at once.
+      inverse.reset(schedule.new_hessian(point));
+    }
     Vector direction = inverse.direction(point.gradient);
     // A small gradient can hide a large gain where X is ill-conditioned; the Newton decrement
     // cannot.

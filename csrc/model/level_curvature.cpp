@@ -1,0 +1,138 @@
+#include "model/level_curvature.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "linalg/preconditioned_cg.hpp"
+
+namespace fastfit {
+namespace {
+
+// The scaled column's coefficient for a variable of one.
+double per_variable(const Coordinates& coordinates, Index j) {
+  return coordinates.inverse_unit(j) / coordinates.scaling().scale[j];
+}
+
+Vector ridge_by_column(const Coordinates& coordinates, std::span<const double> ridge) {
+  Vector found(coordinates.stride(), INFINITY);
+  for (Index j = 0; j < coordinates.features(); ++j) {
+    if (coordinates.is_free(j)) found[j] = ridge[j] / square(per_variable(coordinates, j));
+  }
+  if (coordinates.has_intercept()) found.back() = ridge[coordinates.features()];
+  return found;
+}
+
+}  // namespace
+
+LevelCurvature::LevelCurvature(const Coordinates& coordinates, SparseGram gram,
+                               std::span<const double> ridge, Accuracy accuracy)
+    : coordinates_(coordinates),
+      solver_(std::move(gram), ridge_by_column(coordinates, ridge), accuracy.jitter),
+      tolerance_(accuracy.tolerance) {}
+
+Vector LevelCurvature::multiply(std::span<const double> v) const {
+  const Vector& offset = coordinates_.summary().offset;
+  Vector scaled(v.begin(), v.end());
+  for (Index j = 0; j < coordinates_.features(); ++j) {
+    scaled[j] *= per_variable(coordinates_, j);
+    scaled.back() -= offset[j] * scaled[j];
+  }
+  Vector product = solver_.multiply(scaled);
+  for (Index j = 0; j < coordinates_.features(); ++j)
+    product[j] = (product[j] - offset[j] * product.back()) * per_variable(coordinates_, j);
+  return product;
+}
+
+void LevelCurvature::solve(std::span<double> v) const {
+  const Vector& offset = coordinates_.summary().offset;
+  for (Index j = 0; j < coordinates_.features(); ++j)
+    v[j] =
+        coordinates_.is_free(j) ? v[j] / per_variable(coordinates_, j) + offset[j] * v.back() : 0;
+  solver_.solve(v, tolerance_);
+  v.back() += dot(v.first(coordinates_.features()), offset);
+  for (Index j = 0; j < coordinates_.features(); ++j)
+    v[j] = coordinates_.is_free(j) ? v[j] / per_variable(coordinates_, j) : 0;
+}
+
+ClassCurvature::ClassCurvature(const Dataset& data, const Coordinates& coordinates,
+                               Matrix probabilities, Vector ridge,
+                               std::vector<std::unique_ptr<Curvature>> of_classes)
+    : data_(data),
+      coordinates_(coordinates),
+      probabilities_(std::move(probabilities)),
+      ridge_(std::move(ridge)),
+      of_classes_(std::move(of_classes)) {}
+
+Vector ClassCurvature::multiply(std::span<const double> v) const {
+  const Design& x = data_.x;
+  const Index classes = coordinates_.outputs();
+  const LinearModel model = coordinates_.to_shifted(v);
+  const Shift shift = x.shift_argument(coordinates_.scaling().shift);
+  const Index totals_at = model.coef.rows();
+  const auto sum_chunk = [&](Range chunk) {
+    Matrix sums(totals_at + kStrip, classes);
+    Matrix z(kMaxBlockRows + kStrip, classes);
+    for_each_block(chunk, x.block_rows(), [&](Range rows) {
+      for (Index k = 0; k < classes; ++k) std::ranges::fill(z.column(k), model.intercept[k]);
+      x.multiply(rows, shift, {model.coef.data(), model.coef.rows(), classes},
+                 {z.data(), z.rows(), classes}, Ahead::first_half);
+      double scratch[kMaxBlockRows];
+      kernels().class_curvature_product(
+          {&probabilities_.column(0)[rows.begin], probabilities_.rows(), classes},
+          read_weights(data_.weights, rows, scratch), rows.size(), {z.data(), z.rows(), classes});
+      for (Index k = 0; k < classes; ++k)
+        sums(totals_at, k) += kernels().total(&z(0, k), rows.size());
+      x.project(rows, shift, {z.data(), z.rows(), classes}, {sums.data(), sums.rows(), classes},
+                Ahead::second_half);
+    });
+    return sums;
+  };
+  const Matrix sums = reduce_chunks(
+      x.row_chunks(classes), sum_chunk,
+      [](Matrix& total, const Matrix& part) { axpy(1, part.values(), total.values()); });
+  Vector product(v.size());
+  for (Index k = 0; k < classes; ++k) {
+    coordinates_.gradient_from(sums.column(k), sums(totals_at, k),
+                               std::span(product).subspan(k * coordinates_.stride()));
+  }
+  for (Index at = 0; at < std::ssize(v); ++at)
+    product[at] = product[at] / coordinates_.summary().weight + ridge_[at] * v[at];
+  return product;
+}
+
+// A move that all classes share changes no probability. So only the ridge resists it, and the
+// classes' blocks are for the rest.
+Vector ClassCurvature::precondition(Vector v) const {
+  const Index stride = coordinates_.stride();
+  const Index classes = coordinates_.outputs();
+  const auto own = [&](auto& all, Index k) { return std::span(all).subspan(k * stride, stride); };
+  const auto mean_of = [&](const Vector& all) {
+    Vector mean(stride);
+    for (Index k = 0; k < classes; ++k) axpy(1.0 / classes, own(all, k), mean);
+    return mean;
+  };
+  const Vector shared = mean_of(v);
+  for (Index k = 0; k < classes; ++k) {
+    axpy(-1, shared, own(v, k));
+    of_classes_[k]->solve(own(v, k));
+  }
+  Vector change = mean_of(v);
+  const Vector ridge = mean_of(ridge_);
+  // Under a far weaker ridge, the shared part of a gradient would be only its rounding.
+  for (Index j = 0; j < stride; ++j)
+    change[j] = (ridge[j] > 1e-12 ? shared[j] / ridge[j] : 0) - change[j];
+  for (Index k = 0; k < classes; ++k) axpy(1, change, own(v, k));
+  return v;
+}
+
+void ClassCurvature::solve(std::span<double> v) const {
+  // Each step of Newton's method then gains up to 1.5 digits.
+  constexpr CgLimits kLimits{.tolerance = 0.03, .most_steps = 200};
+  const CgResult found = preconditioned_cg([&](const Vector& d) { return multiply(d); },
+                                           [&](const Vector& r) { return precondition(r); },
+                                           Vector(v.begin(), v.end()), kLimits);
+  std::ranges::copy(found.x, v.begin());
+}
+
+}  // namespace fastfit

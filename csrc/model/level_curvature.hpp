@@ -1,0 +1,58 @@
+// Hessians of a design with factors, with no matrix the size of the levels.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "model/coordinates.hpp"
+#include "model/curvature.hpp"
+#include "moments/schur_solver.hpp"
+
+namespace fastfit {
+
+// The weighted Gram matrix of one output's variables, plus a ridge. It is kept uncentred, where it
+// is sparse, and vectors are converted on their way in and out.
+class LevelCurvature final : public Curvature {
+ public:
+  struct Accuracy {
+    double jitter;  // As SchurSolver takes them.
+    double tolerance;
+  };
+
+  // `gram` is of the coordinates' scaled columns. Keeps a reference to the coordinates.
+  LevelCurvature(const Coordinates& coordinates, SparseGram gram, std::span<const double> ridge,
+                 Accuracy accuracy);
+
+  Vector multiply(std::span<const double> v) const override;
+  void solve(std::span<double> v) const override;
+
+ private:
+  const Coordinates& coordinates_;
+  mutable SchurSolver solver_;
+  double tolerance_;
+};
+
+// The Hessian of several classes, whose rows have the second derivative diag(p) − p·pᵀ. It is
+// multiplied from the rows, and solved by conjugate gradients with each class's own block as the
+// preconditioner.
+class ClassCurvature final : public Curvature {
+ public:
+  // `probabilities` has a padded column for each class, zero in rows without weight. Keeps
+  // references to the first two.
+  ClassCurvature(const Dataset& data, const Coordinates& coordinates, Matrix probabilities,
+                 Vector ridge, std::vector<std::unique_ptr<Curvature>> of_classes);
+
+  Vector multiply(std::span<const double> v) const override;
+  void solve(std::span<double> v) const override;
+
+ private:
+  Vector precondition(Vector v) const;
+
+  const Dataset& data_;
+  const Coordinates& coordinates_;
+  Matrix probabilities_;
+  Vector ridge_;
+  std::vector<std::unique_ptr<Curvature>> of_classes_;
+};
+
+}  // namespace fastfit

@@ -1,0 +1,71 @@
+// Solves with a SparseGram plus a ridge. With D the diagonal block of the largest factor,
+//
+//   | C  Bᵀ |   leaves the Schur complement S = C − Bᵀ·D⁻¹·B on the other columns.
+//   | B  D  |
+//
+// S is factored if that is cheap. Otherwise conjugate gradients solve it, until they have cost as
+// much as a factor would: few steps do where levels are well connected, and many are needed where
+// they are not.
+#pragma once
+
+#include <span>
+
+#include "design/sparse_gram.hpp"
+#include "runtime/partition.hpp"
+
+namespace fastfit {
+
+// The most columns of S that are ever factored: 300 MB, and some seconds.
+constexpr Index kMostSchurColumns = 6000;
+
+// All vectors are by column of [X | 1].
+class SchurSolver {
+ public:
+  // A column with an infinite ridge, or with a zero on the diagonal, is held at zero. The others'
+  // diagonal is raised by the share `jitter`, except in D, so that dependent columns do no harm.
+  SchurSolver(SparseGram gram, std::span<const double> ridge, double jitter);
+
+  Vector multiply(std::span<const double> v) const;
+
+  // `tolerance` is the relative error that iterations may leave, in the matrix's own norm.
+  void solve(std::span<double> v, double tolerance);
+
+  bool is_factored() const { return factor_.cols() == pattern_.diagonal_from; }
+
+  // Returns false if S has too many columns.
+  bool factor_whole();
+
+ private:
+  friend class Leverages;
+
+  Range eliminated() const { return {pattern_.diagonal_from, pattern_.size()}; }
+  Partition chunks_of(Range positions) const;
+  double list_product(Index position, std::span<const double> v) const;
+  template <class Factor>
+  void add_lists(Range positions, const Factor& factor_of, Vector& sums) const;
+
+  Vector multiply_leading(const Vector& v) const;
+  Vector multiply_complement(const Vector& v) const;
+  Vector precondition(Vector v) const;
+  Vector solve_complement(const Vector& v, double tolerance, double outside);
+
+  struct Costs {
+    double by_lists;
+    double by_tiles;
+  };
+  Costs elimination_costs(Index size) const;
+  Matrix dense_complement(Index size) const;
+  void factor(Index size);
+
+  Vector by_position(std::span<const double> v) const;
+  void to_columns(const Vector& by_position, std::span<double> v) const;
+
+  SparseGram gram_;  // With the ridge on its diagonal, all of which is in gram_.diagonal.
+  const GramPattern& pattern_;
+  double jitter_;
+  Vector inverse_;  // Of S's diagonal past the corner, and then of D's. Zero for a held column.
+  Matrix factor_;   // Cholesky's, of the corner of S or of all of it.
+  Index steps_left_ = 0;  // Before a whole factor pays.
+};
+
+}  // namespace fastfit

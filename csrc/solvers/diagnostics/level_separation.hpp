@@ -1,0 +1,14 @@
+// Separation among more levels than a QR factor can take, as by a level with only one class. Where
+// a minimum exists, Newton's step vanishes with the gradient. Along a separating direction the loss
+// falls like an exponential, so every step has the same length, however small the gradient is.
+#pragma once
+
+#include "solvers/diagnostics/separation.hpp"
+
+namespace fastfit {
+
+// Returns those of the unpenalised columns that keep moving. The result has its gradient.
+Separation find_separating_levels(const Problem& problem, const Result& result,
+                                  std::span<const Index> unpenalised, const Design& x);
+
+}  // namespace fastfit
