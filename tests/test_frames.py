@@ -240,6 +240,8 @@ def test_columns_go_by_name_and_levels_by_value(rng):
     expected = one_hot(other, model.feature_names_in_) @ model.coef_ + model.intercept_
     for convert in LIBRARIES.values():
         assert_allclose(model.predict(convert(other)), expected)
+    with pytest.raises(ValueError, match="X is empty"):
+        model.predict(X[:0])
 
 
 def test_a_chunked_frame_warns_once_and_counts_rows_from_its_start(rng):
@@ -380,4 +382,6 @@ def test_minimize_takes_factors_and_starts_by_feature(rng):
     assert_allclose(found.coef, expected[:-1])
     with pytest.raises(ValueError, match=r"penalty_factor must have shape \(12,\)"):
         fastfit.minimize(X, y, alpha=0.1, penalty_factor=[1] * 4)
+    with pytest.raises(TypeError, match="alpha must be a real number"):
+        fastfit.minimize(X, y, alpha=np.ones(3))
     assert fastfit.minimize(X[["age"]], y).encoder is None

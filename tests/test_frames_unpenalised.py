@@ -104,6 +104,17 @@ def test_dependent_categories_get_the_fit_of_least_norm_and_a_short_warning(rng,
     assert_allclose(model.coef_, expected, atol=1e-7)
 
 
+def test_a_message_names_a_feature_as_the_model_does(rng):
+    X, y = make_table(rng)
+    X.loc[:70, "town"] = None
+    pairs = [("town", "size"), ("town", "age"), ("age", "size"), ("age", "visits")]
+    model = fastfit.Ridge(encoder=TableEncoder(interactions=pairs, min_frequency=50)).fit(X, y)
+    assert {"town=(rare)", "town=(missing)"} <= set(model.feature_names_in_)
+    for encoder in (model.encoder_, model.encoder.set_params(drop_reference=True).fit(X)):
+        names = encoder.get_feature_names_out()
+        assert list(map(encoder._layout().name_of, range(len(names)))) == names
+
+
 def test_a_summary_marks_aliased_levels(rng):
     X, y = make_table(rng)
     nested = with_dependence(X, "nested")

@@ -18,15 +18,16 @@ def list_features(columns: Sequence[int], features: Features) -> str:
         return list_some(columns)
     if features.encoder is None:
         return list_some([labels[j] for j in columns])
-    positions, end = np.sort(columns), 0
+    layout, positions, end = features.encoder._layout(), np.sort(columns), 0
     names: list[str] = []
-    for term, size in features.encoder._layout().term_sizes():
+    for term, size in layout.term_sizes():
         begin, end = end, end + size
         own = positions[slice(*positions.searchsorted([begin, end]))]
         if len(own) > _MOST_LEVELS:
-            names.append(f"{len(own):,} levels of {term!r} (such as {labels[own.item(0)]!r})")
+            first = layout.name_of(own.item(0))
+            names.append(f"{len(own):,} levels of {term!r} (such as {first!r:.80})")
         else:
-            names += [repr(labels[j]) for j in own.tolist()]
+            names += [f"{layout.name_of(j)!r:.80}" for j in own.tolist()]
     more = " and more" if len(names) > _MOST_NAMES else ""
     return ", ".join(names[:_MOST_NAMES]) + more
 
@@ -48,6 +49,6 @@ def describe_size(encoder: Any) -> str:
 
 
 def count_levels(encoder: Any) -> int:
-    """Count the features of the categories that have more than one."""
+    """Count the features of the categories, but for any that has only one."""
     sizes = [] if encoder is None else encoder._layout().term_sizes()
     return sum(size for _, size in sizes if size > 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastfit._encoding import TableEncoder, has_levels
 from fastfit._typing import ArrayLike
-from fastfit._validation.features import Features, check_features, column_labels
+from fastfit._validation.features import Features, check_features, check_not_empty, column_labels
 from fastfit._validation.parameters import check_flag
 
 
@@ -50,15 +50,19 @@ def check_encoder(encoder: Any) -> None:
         raise TypeError(f"encoder must be a TableEncoder or None; got {encoder!r}.")
 
 
-def any_differs(values: Any, neutral: float) -> bool:
-    """Tell whether some of a penalty's values, which are checked later, are not the neutral one."""
-    return bool((np.asarray(values, dtype=object) != neutral).any())
+def any_differs(*arguments: Any, neutral: float = 0) -> bool:
+    """Tell whether a penalty's arguments, which are checked later, are not all neutral.
+
+    A sign limit is among them: beside a reference level, it would keep all others above that one.
+    """
+    return any((np.asarray(values, dtype=object) != neutral).any() for values in arguments)
 
 
 def features_like_fitted(
     X: ArrayLike, encoder: TableEncoder | None, labels: Sequence[Any] | None, expected: int | None
 ) -> Features:
     """Return the features of an earlier fit. What is no frame holds them already, in order."""
-    if encoder is not None and column_labels(X) is not None:
+    if encoder is not None and (present := column_labels(X)) is not None:
+        check_not_empty(len(X), len(present))
         return encoder._frame_features(X)._replace(encoder=encoder)
     return check_features(X, labels, expected)

@@ -88,7 +88,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
                 y = rows.targets.to_numpy()
             else:
                 y = classes[rows.class_positions(classes)]
-            yield features, y, rows.weights
+            yield features._replace(encoder=encoder), y, rows.weights
 
     if arguments.stream:
         fastfit.fit_stream(model, batches)

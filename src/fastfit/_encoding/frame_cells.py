@@ -14,7 +14,14 @@ from fastfit._runtime import get_num_threads
 from fastfit._typing import Array, ArrayLike
 from fastfit._validation.arrays import to_numbers
 from fastfit._validation.columns import as_numpy
-from fastfit._validation.features import as_frame, column_at, column_labels, is_arrow, is_pandas
+from fastfit._validation.features import (
+    as_frame,
+    column_at,
+    column_labels,
+    is_arrow,
+    is_pandas,
+    is_polars,
+)
 
 # Starting threads takes some 0.2 ms, and hashing this many short texts ten times that.
 _LEAST_ROWS_FOR_THREADS = 100_000
@@ -148,11 +155,11 @@ def _native(X: ArrayLike) -> tuple[Any, Library] | None:
         return None
     if is_pandas(X):
         return X, Pandas
+    if is_polars(X):
+        return X, Polars
     if is_arrow(X):
         return X, Arrow
     if (frame := as_frame(X)) is None:
         return None
     native = frame.to_native()
-    if frame.implementation.is_polars():
-        return native, Polars
-    return _native(native if is_pandas(native) else frame.to_arrow())
+    return _native(native if is_pandas(native) or is_polars(native) else frame.to_arrow())

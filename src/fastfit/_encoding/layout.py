@@ -61,6 +61,14 @@ class Layout:
         names = self.inputs + [":".join(pair["columns"]) for pair in self._interactions]
         return [(name, term.size) for name, term in zip(names, self._terms, strict=True)]
 
+    def name_of(self, feature: int) -> str:
+        """Return one name for a message, without making the others."""
+        for term in self._terms:
+            if feature < term.size:
+                break
+            feature -= term.size
+        return term.name(feature)
+
     def has_features_of(self, other: "Layout") -> bool:
         """Tell whether the features and their order are the same, without making their names."""
         columns = zip(self.columns, other.columns, strict=False)
@@ -115,6 +123,9 @@ class FeatureNames(Sequence[str]):
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._list)
+
+    def __repr__(self) -> str:
+        return repr(self._list)
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, FeatureNames):

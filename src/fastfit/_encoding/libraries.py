@@ -109,7 +109,10 @@ class Polars:
 class Arrow:
     @staticmethod
     def has_levels(frame: Any) -> bool:
-        return any(Arrow.storage_of_type(t) in ("text", "category") for t in frame.schema.types)
+        import pyarrow as pa
+
+        others = (stored for stored in frame.schema.types if not pa.types.is_primitive(stored))
+        return any(Arrow.storage_of_type(stored) in ("text", "category") for stored in others)
 
     @staticmethod
     def storage(cells: Any) -> Storage:

@@ -27,6 +27,9 @@ class NumberTerm:
     def names(self) -> list[str]:
         return [":".join(self._names)]
 
+    def name(self, feature: int) -> str:
+        return self.names()[feature]
+
     def encode(self, inputs: dict[str, Array], cells: Cells) -> Array:
         if len(self._names) == 1:
             return inputs[self._names[0]]
@@ -49,6 +52,10 @@ class LevelTerm:
         if first == self._column["name"]:
             return [f"{name}:{second}" for name in names]
         return [f"{first}:{name}" for name in names]
+
+    def name(self, feature: int) -> str:
+        level = _level_name(self._column, feature + self._first)
+        return ":".join(level if name == self._column["name"] else name for name in self._names)
 
     def encode(self, inputs: dict[str, Array], cells: Cells) -> Factor:
         codes, values = inputs[self._column["name"]], None
@@ -76,6 +83,10 @@ class CellTerm:
             f"{first[i]}:{second[j]}"
             for i, j in zip(*self._cells[self._kept].T.tolist(), strict=True)
         ]
+
+    def name(self, feature: int) -> str:
+        cell = self._cells[np.flatnonzero(self._kept)[feature]]
+        return ":".join(map(_level_name, self._columns, cell))
 
     def encode(self, inputs: dict[str, Array], cells: Cells) -> Factor:
         names = [column["name"] for column in self._columns]
@@ -120,6 +131,11 @@ def shown_levels(column: dict[str, Any]) -> list[str]:
 def level_names(column: dict[str, Any]) -> list[str]:
     prefix = column["name"] + "="
     return [prefix + level for level in shown_levels(column)]
+
+
+def _level_name(column: dict[str, Any], level: int) -> str:
+    # Past the last level is the pool of the rare ones.
+    return level_names(column | {"levels": column["levels"][level : level + 1]})[0]
 
 
 def _implied_cells(cells: Array, shape: tuple[int, int]) -> Array:

@@ -54,7 +54,7 @@ def check_features(
             "with X.reshape(-1, 1) if it is one feature, or X.reshape(1, -1) if it is one row."
         )
     rows, cols = array.shape
-    _check_not_empty(rows, cols)
+    check_not_empty(rows, cols)
     return Features(to_compressed_rows(X) if sparse else array, rows, cols, None)
 
 
@@ -111,7 +111,7 @@ def rows_as_given(X: ArrayLike, rows: Array) -> ArrayLike:
     return X.tocsr()[rows] if hasattr(type(X), "tocsr") else to_numbers(X, "X")[rows]
 
 
-def _check_not_empty(rows: int, cols: int) -> None:
+def check_not_empty(rows: int, cols: int) -> None:
     if rows == 0 or cols == 0:
         raise ValueError(
             f"X is empty: found 0 {'sample' if rows == 0 else 'feature'}(s) "
@@ -140,6 +140,8 @@ def column_labels(X: ArrayLike) -> list[Any] | None:
     if is_arrow(X):
         return list(X.column_names)
     if is_pandas(X):
+        return list(X.columns.tolist())
+    if is_polars(X):
         return list(X.columns)
     return None if (frame := as_frame(X)) is None else list(frame.columns)
 
@@ -164,12 +166,17 @@ def is_pandas(X: ArrayLike) -> bool:
     return pandas is not None and isinstance(X, pandas.DataFrame)
 
 
+def is_polars(X: ArrayLike) -> bool:
+    polars = sys.modules.get("polars")
+    return polars is not None and isinstance(X, polars.DataFrame)
+
+
 def _frame_features(X: ArrayLike, present: list[Any], labels: list[Any]) -> Features:
     counts = Counter(present)
     if repeated := [label for label in labels if counts[label] > 1]:
         raise ValueError(f"X has more than one column named {repeated[0]!r}.")
     rows = len(X)
-    _check_not_empty(rows, len(labels))
+    check_not_empty(rows, len(labels))
     data: Design
     if rows <= _FEW_ROWS and labels == present and _is_float_table(X):
         data = to_numbers(X.to_numpy(), "X")

@@ -124,7 +124,7 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
         return self._fit(self._check_data(X, y, sample_weight))
 
     def _is_penalised(self) -> bool:
-        return any_differs(self.alpha, 0) or any_differs(self.positive, 0)
+        return any_differs(self.alpha, self.positive)
 
     def _check_parameters(self, outputs: int, features: int) -> tuple[Penalty, Settings]:
         check_flag(self.warm_start, "warm_start")
@@ -256,7 +256,7 @@ def enet_path(
     >>> enet_path([[-1], [1]], [-3, 3], alphas=[6, 2])[1]
     array([[0., 1.]])
     """
-    encoding = Encoding(None, lambda: any_differs(alphas, 0) or any_differs(positive, 0), False)
+    encoding = Encoding(None, lambda: any_differs(alphas, positive), False)
     data, family = check_problem(X, y, "squared", None, None, sample_weight, None, encoding)
     cols = data.features.cols
     unit = check_penalty(1.0, l1_ratio, positive, None, cols)

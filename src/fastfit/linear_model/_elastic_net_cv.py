@@ -140,7 +140,7 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
         return self
 
     def _is_penalised(self) -> bool:
-        return any_differs(self.alphas, 0) or any_differs(self.positive, 0)
+        return any_differs(self.alphas, self.positive)
 
     def _check_parameters(
         self, outputs: int, features: int

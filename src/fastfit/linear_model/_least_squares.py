@@ -44,8 +44,7 @@ class _LeastSquares(IncrementalRegressor):
     positive: bool
 
     def _is_penalised(self) -> bool:
-        # With a reference level, a sign limit would keep all other levels above that one.
-        return any_differs(getattr(self, "alpha", 0), 0) or any_differs(self.positive, 0)
+        return any_differs(getattr(self, "alpha", 0), self.positive)
 
     def _choose_solver(self, solver: str) -> str:
         check_flag(self.copy_X, "copy_X")

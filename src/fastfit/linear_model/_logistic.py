@@ -117,7 +117,7 @@ class LogisticRegression(LinearClassifier):
         return self._fit(*self._check_data(X, y, sample_weight))
 
     def _is_penalised(self) -> bool:
-        return self.penalty is not None and any_differs(self.C, math.inf)
+        return self.penalty is not None and any_differs(self.C, neutral=math.inf)
 
     def _check_parameters(self, outputs: int, features: int) -> tuple[float, float, SolverOptions]:
         check_flag(self.dual, "dual")

@@ -181,7 +181,7 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
         return scorer(self, X, y, rows)
 
     def _is_penalised(self) -> bool:
-        return any_differs(self.Cs, math.inf)
+        return any_differs(self.Cs, neutral=math.inf)
 
     def _check_parameters(
         self, outputs: int, features: int

@@ -124,7 +124,7 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
         return self
 
     def _is_penalised(self) -> bool:
-        return any_differs(self.alphas, 0)
+        return any_differs(self.alphas)
 
     def _check_parameters(self, outputs: int, features: int) -> Floats:
         check_choice(self.rule, "rule", RULES)

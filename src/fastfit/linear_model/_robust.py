@@ -158,7 +158,7 @@ class _PinballRegressor(LinearRegressor):
     n_iter_: int
 
     def _is_penalised(self) -> bool:
-        return any_differs(getattr(self, "alpha", 0), 0)
+        return any_differs(getattr(self, "alpha", 0))
 
     def _problem(
         self, quantile: float, alpha: float, max_iter: int | None

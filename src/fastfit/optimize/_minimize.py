@@ -104,8 +104,7 @@ def minimize(
     >>> round(result.intercept, 12), result.coef.round(12)
     (1.0, array([2.]))
     """
-    strengths = (alpha, weight_decay, positive)
-    encoding = Encoding(encoder, lambda: any_differs(strengths, 0), fit_intercept)
+    encoding = Encoding(encoder, lambda: any_differs(alpha, weight_decay, positive), fit_intercept)
     data, family = check_problem(X, y, loss, quantile, delta, sample_weight, offset, encoding)
     penalty = check_penalty(alpha, l1_ratio, positive, penalty_factor, data.features.cols)
     penalty = penalty._replace(l2=penalty.l2 + check_real(weight_decay, "weight_decay"))

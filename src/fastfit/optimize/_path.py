@@ -127,9 +127,7 @@ def fit_path(
            [1.5],
            [3. ]])
     """
-    encoding = Encoding(
-        encoder, lambda: any_differs(alphas, 0) or any_differs(positive, 0), fit_intercept
-    )
+    encoding = Encoding(encoder, lambda: any_differs(alphas, positive), fit_intercept)
     data, family = check_problem(X, y, loss, quantile, delta, sample_weight, offset, encoding)
     unit = check_penalty(1.0, l1_ratio, positive, penalty_factor, data.features.cols)
     unit = unit._replace(standardize=check_flag(standardize, "standardize"))
