@@ -40,7 +40,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         ("fit", "fit a model to a table, and save it", _add_fit),
         ("score", "write a model's predictions for a table of any size", _add_score),
         ("evaluate", "measure a model on a table that has its target", _add_evaluate),
-        ("show", "print a model's coefficients and columns", lambda _: None),
+        ("show", "print a model's coefficients and columns", _add_show),
     ):
         command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
         if name != "fit":
@@ -73,7 +73,23 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
     add("--features", **_NAMES, help="use only these (default: all but the target and the weight)")
     add("--drop", **_NAMES, help="leave these out, such as an id")
     add("--text", **_NAMES, help="encode these as levels, even if they hold numbers")
-    add("--max-levels", type=int, default=100, metavar="N", help="of a text column (default: 100)")
+    add("--max-levels", type=int, metavar="N", help="refuse a column with more (default: no limit)")
+    add(
+        "--min-frequency",
+        type=_count_or_share,
+        metavar="N",
+        help="pool the levels with fewer rows than this count, or share below 1",
+    )
+    add(
+        "--interactions",
+        **_NAMES | {"metavar": "A:B"},
+        help="add the products of these pairs of columns",
+    )
+    add(
+        "--reference",
+        **_NAMES | {"metavar": "COLUMN=LEVEL"},
+        help="the level with no feature, if there is no penalty (default: the commonest)",
+    )
     group = command.add_argument_group("penalty (by default the estimator's, which is printed)")
     add = group.add_mutually_exclusive_group().add_argument
     add("--alpha", type=float, help="its strength, for a regression")
@@ -94,6 +110,13 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
     )
 
 
+def _count_or_share(text: str) -> float:
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a count nor a share") from None
+
+
 def _add_score(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("data", help=_DATA + "; or a .npy array")
@@ -109,6 +132,10 @@ def _add_evaluate(command: argparse.ArgumentParser) -> None:
     add("--target", metavar="COLUMN", help="the true values (default: as in the fit)")
     add("--plot", metavar="FILE", help="draw the ROC curve, confusion matrix or residuals")
     _add_labelled(command)
+
+
+def _add_show(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--all", action="store_true", help="list every level, however many")
 
 
 def _add_labelled(command: argparse.ArgumentParser) -> None:

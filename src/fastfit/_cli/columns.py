@@ -4,6 +4,7 @@ import argparse
 
 from fastfit._cli.arguments import read_options
 from fastfit._encoding.column_names import normal_name
+from fastfit._validation.features import list_some
 from fastfit.io._reading.listing import list_table
 from fastfit.io._reading.options import ReadOptions
 from fastfit.io._reading.table import Table
@@ -29,9 +30,46 @@ def dropped_columns(table: Table, names: list[str]) -> set[str]:
     return words.intersection(table.columns).union(respelled)
 
 
+def named_pairs(table: Table, words: list[str]) -> list[tuple[str, str]]:
+    """Read each A:B of --interactions. A name may itself have a colon or a comma."""
+    pairs = []
+    for word in words:
+        for pair in [word] if _cuts(table, word, ":", both=True) else split_at_commas([word]):
+            if len(cuts := _cuts(table, pair, ":", both=True)) != 1:
+                raise ValueError(
+                    f"--interactions takes two columns as A:B, but {pair!r} is not one such pair. "
+                    f"The table has {list_some(table.columns):.400}."
+                )
+            first, second = table.resolve(cuts[0])
+            pairs.append((first, second))
+    return pairs
+
+
+def named_levels(table: Table, words: list[str]) -> dict[str, str]:
+    """Read each COLUMN=LEVEL of --reference."""
+    levels: dict[str, str] = {}
+    for word in words:
+        if not (cuts := _cuts(table, word, "=", both=False)):
+            raise ValueError(
+                f"--reference takes COLUMN=LEVEL, but {word!r} does not start so. The table has "
+                f"{list_some(table.columns):.400}."
+            )
+        name, level = cuts[-1]
+        if levels.setdefault(table.resolve([name])[0], level) != level:
+            raise ValueError(f"--reference gives column {name!r} two levels.")
+    return levels
+
+
 def target_and_weight(table: Table, target: str, weight: str | None) -> tuple[str, str | None]:
     target = table.resolve([target])[0]
     return target, (table.resolve([weight])[0] if weight else None)
+
+
+def _cuts(table: Table, word: str, mark: str, both: bool) -> list[tuple[str, str]]:
+    """Return the ways to cut a word at a mark, so that a column is before it or on both sides."""
+    known = set(map(normal_name, table.columns))
+    cuts = [(word[:k], word[k + 1 :]) for k, character in enumerate(word) if character == mark]
+    return [cut for cut in cuts if known.issuperset(map(normal_name, cut if both else cut[:1]))]
 
 
 def _single_names(table: Table, names: list[str]) -> list[str]:

@@ -1,7 +1,6 @@
 """``fastfit fit``."""
 
 import argparse
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ from fastfit._cli import columns
 from fastfit._cli.labelled import LabelledTable, Rows, find_classes, joined
 from fastfit._cli.report import Outcome, count_lines
 from fastfit._cli.show import describe
+from fastfit._encoding.options import check_options
 from fastfit._text_table import printable
 from fastfit._typing import Array, Factor
 from fastfit._validation.features import Features, list_some
@@ -51,6 +51,17 @@ def run(arguments: argparse.Namespace) -> Outcome:
     names = _features(table, arguments, target, weight)
     text = columns.named_columns(table, arguments.text)
     classifies = arguments.model == "logistic"
+    encoder = fastfit.TableEncoder(
+        max_levels=arguments.max_levels,
+        drop_reference=not model._is_penalised(),
+        text=[name for name in text if name != target or not classifies],
+        interactions=columns.named_pairs(table, arguments.interactions) or (),
+        min_frequency=arguments.min_frequency,
+        reference=columns.named_levels(table, arguments.reference) or None,
+    )
+    check_options(encoder).check_names(names)
+    if encoder.reference and not encoder.drop_reference:
+        raise ValueError("--reference is for a fit with no penalty; this one keeps every level.")
     labelled = LabelledTable(table, names, text, target, weight, classifies, arguments.strict)
     parts: Iterable[Rows] = labelled if arguments.stream else list(labelled)
     classes = find_classes(parts, target, target in text) if classifies else None
@@ -59,17 +70,6 @@ def run(arguments: argparse.Namespace) -> Outcome:
         if arguments.positive is not None:
             positive_position(classes, arguments.positive)
 
-    # Without a penalty, or with next to none, a full set of levels repeats the intercept.
-    unpenalised = (
-        arguments.model in ("ols", "huber", "quantile")
-        or arguments.alpha == 0
-        or math.inf == arguments.C
-    )
-    encoder = fastfit.TableEncoder(
-        max_levels=arguments.max_levels,
-        drop_reference=unpenalised,
-        text=[name for name in text if name != target or not classifies],
-    )
     default_features = [] if arguments.features else [name for name in names if name not in text]
 
     def cells() -> Iterator[Batch]:
@@ -97,7 +97,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     model = with_table(model, encoder, target, arguments.positive, arguments.threshold)
     fastfit.save(model, arguments.out)
 
-    facts, lines = describe(model)
+    facts, lines = describe(model, arguments.json)
     used = {target, weight, *(column["name"] for column in encoder.columns_)}
     facts |= labelled.facts() | {"left_out": [name for name in table.columns if name not in used]}
     has_strength = "alpha" in facts["penalty"] or "C" in facts["penalty"]

@@ -29,6 +29,8 @@ def with_flags(message: str, arguments: argparse.Namespace) -> str:
         if name not in arguments and name not in _OF_FIT:
             return match[0]
         option = "--" + name.replace("_", "-")
+        if value == "None":
+            return f"Omitting {option}"
         return option if value in ("", "True") else f"{option} {value}"
 
     if "drop" in arguments:

@@ -6,9 +6,13 @@ from typing import Any
 import numpy as np
 
 from fastfit._cli.report import Outcome
+from fastfit._encoding.terms import shown_levels
 from fastfit._text_table import TextTable, printable
 from fastfit._validation.features import list_some
 from fastfit.io import load
+
+# A term with more features than this shows only its first few.
+_MOST_FEATURES, _FIRST_FEATURES = 100, 20
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
@@ -16,7 +20,14 @@ def run(arguments: argparse.Namespace) -> Outcome:
     facts, lines = describe(model)
     names = ["(intercept)", *facts["features"]]
     weights = np.column_stack([facts["intercepts"], facts["coefficients"]]).astype(float)
-    rows = [[name, *values] for name, values in zip(names, weights.T.tolist(), strict=True)]
+    rows: list[list[Any]] = []
+    start = 0
+    for size in [1, *_term_sizes(model)]:
+        shown = size if arguments.all or size <= _MOST_FEATURES else _FIRST_FEATURES
+        rows += ([names[j], *weights[:, j].tolist()] for j in range(start, start + shown))
+        if shown < size:
+            rows.append([f"... and {size - shown:,} more (see --all)", *[""] * len(weights)])
+        start += size
     if "classes" in facts:
         headings = [facts["positive"]] if "positive" in facts else facts["classes"]
         title = "Coefficients of the log-odds"
@@ -27,11 +38,11 @@ def run(arguments: argparse.Namespace) -> Outcome:
     return facts, [*lines, "", table.text()]
 
 
-def describe(model: Any) -> Outcome:
+def describe(model: Any, with_names: bool = True) -> Outcome:
     """Give all but the table of coefficients. For two classes, those are the positive one's."""
     state, encoder = vars(model), getattr(model, "encoder_", None)
     coef = np.atleast_2d(model.coef_)
-    names = encoder.get_feature_names_out() if encoder else state.get("feature_names_in_")
+    names = getattr(model, "feature_names_in_", None) if with_names else ()
     # A cross-validated estimator has its chosen penalty as a fitted attribute.
     penalty = {}
     for name in ("alpha", "C", "l1_ratio", "quantile"):
@@ -40,7 +51,7 @@ def describe(model: Any) -> Outcome:
             penalty[name] = value
     facts = {
         "estimator": type(model).__name__,
-        "parameters": model.get_params(),
+        "parameters": _parameters(model),
         "penalty": penalty,
         "target": state.get("target_name_"),
         "columns": encoder.columns_ if encoder else None,
@@ -71,14 +82,31 @@ def describe(model: Any) -> Outcome:
     return facts, list(map(printable, lines))
 
 
+def _parameters(model: Any) -> dict[str, Any]:
+    parameters: dict[str, Any] = model.get_params(deep=False)
+    if encoder := parameters.pop("encoder", None):
+        parameters["encoder"] = encoder.get_params()
+    return parameters
+
+
+def _term_sizes(model: Any) -> list[int]:
+    if "encoder_" not in vars(model):
+        return [1] * model.n_features_in_
+    return [size for _, size in model.encoder_._layout().term_sizes()]
+
+
 def _encoding(encoder: Any) -> list[str]:
     lines = []
+    filling = "" if encoder._automatic else ", with the mean where missing"
     for kind, what in (("number", "Numbers"), ("date", "Dates, as days since 1970")):
         if names := [column["name"] for column in encoder.columns_ if column["kind"] == kind]:
-            lines.append(f"{what}, with the mean where missing: {list_some(names)}")
+            lines.append(f"{what}{filling}: {list_some(names)}")
     for column in encoder.columns_:
-        levels = ["(missing)" if level is None else level for level in column.get("levels", ())]
-        if levels:
-            reference = f", against {levels[0]!r}" if encoder.drop_reference else ""
-            lines.append(f"Text {column['name']!r}, one-hot{reference}: {list_some(levels, 8)}")
+        if column["kind"] == "text":
+            name, levels = column["name"], shown_levels(column)
+            against = f", against {levels[0]!r}" if name in encoder._layout().with_reference else ""
+            pooled = f", with {len(column['rare']):,} pooled as rare" if "rare" in column else ""
+            lines.append(f"Text {name!r}, one-hot{against}{pooled}: {list_some(levels, 8)}")
+    if pairs := [":".join(pair["columns"]) for pair in encoder._interactions]:
+        lines.append(f"Interactions: {list_some(pairs)}")
     return lines

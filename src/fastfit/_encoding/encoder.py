@@ -80,6 +80,7 @@ class TableEncoder(Stored):
     _SINCE_FORMAT_2 = ("interactions", "min_frequency", "reference", "sparse_output")
 
     drop_reference: bool
+    reference: Mapping[str, Any] | None
     sparse_output: bool
     columns_: list[dict[str, Any]]
     _automatic = False  # An estimator's own, which takes values as they are and fills in nothing.

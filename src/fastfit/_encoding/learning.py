@@ -79,7 +79,7 @@ def too_many_levels(name: str, texts: list[Level], most: int) -> ValueError:
     return ValueError(
         f"Column {name!r} is text with more than {most} levels, such as "
         f"{next(filter(None, texts), None)!r:.60}. Leave it out, or raise `max_levels`. "
-        "There is no limit with `max_levels=None`, and `min_frequency` pools the rare levels."
+        "`max_levels=None` lifts the limit, and `min_frequency` pools the rare levels."
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit._typing import Array
 
 Storage: TypeAlias = Literal["number", "text", "category", "date", "other"]
@@ -62,6 +63,12 @@ class Pandas:
             codes, values = cells.array.codes, cells.dtype.categories
         elif isinstance(cells.array, pd.arrays.ArrowExtensionArray):
             return Arrow.dictionary(cells.array.__arrow_array__())
+        elif cells.dtype == object or isinstance(cells.dtype, pd.StringDtype):
+            # Unlike pandas, the core knows an object that it has met by its address.
+            objects = np.asarray(cells.array, object)
+            codes, rows = core.number_values(objects)
+            values = objects[rows]
+            values[pd.isna(values)] = None
         else:
             codes, values = pd.factorize(cells.array)
         return Dictionary(codes, len(values), lambda used: _listed(values.take(used)))

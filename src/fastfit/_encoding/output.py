@@ -24,8 +24,10 @@ def dense_columns(features: Features) -> dict[str, Array]:
             continue
         for level in range(part.levels):
             rows = part.codes == level
-            has_ones = part.values is None
-            columns.append(rows.view(np.uint8) if has_ones else np.where(rows, part.values, 0.0))
+            if part.values is None:
+                columns.append(rows.view(np.uint8))
+            else:
+                columns.append(np.where(rows, part.values, 0.0))
     return dict(zip(features.labels or (), columns, strict=True))
 
 

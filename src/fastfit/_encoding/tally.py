@@ -119,7 +119,10 @@ def distinct_pairs(first: Array, second: Array) -> Array:
 
 
 def pair_keys(first: Array, second: Array) -> Array:
-    return (first.astype(np.int64) << 32) + second
+    keys = first.astype(np.int64)
+    keys <<= 32
+    keys += second
+    return keys
 
 
 def _added(parts: Sequence[Totals]) -> Totals:

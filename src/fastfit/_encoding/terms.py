@@ -34,7 +34,7 @@ class NumberTerm:
         if len(self._names) == 1:
             return inputs[self._names[0]]
         with np.errstate(all="ignore"):  # What overflows is reported later, as infinity.
-            return np.multiply(*(inputs[name] for name in self._names), dtype=np.float64)  # type: ignore[no-any-return]
+            return np.multiply(*(inputs[name] for name in self._names), dtype=np.float64)
 
 
 class LevelTerm:
@@ -63,7 +63,7 @@ class LevelTerm:
             codes = codes - 1
             np.maximum(codes, -1, out=codes)
         for name in set(self._names) - {self._column["name"]}:
-            values = np.require(inputs[name], np.float64, "CA")
+            values = np.require(inputs[name], np.float64, ["C", "A"])
         return Factor(codes, self.size, values)
 
 
@@ -79,10 +79,8 @@ class CellTerm:
 
     def names(self) -> list[str]:
         first, second = map(level_names, self._columns)
-        return [
-            f"{first[i]}:{second[j]}"
-            for i, j in zip(*self._cells[self._kept].T.tolist(), strict=True)
-        ]
+        rows, columns = self._cells[self._kept].T.tolist()
+        return [f"{first[i]}:{second[j]}" for i, j in zip(rows, columns, strict=True)]
 
     def name(self, feature: int) -> str:
         cell = self._cells[np.flatnonzero(self._kept)[feature]]
@@ -119,7 +117,7 @@ Term: TypeAlias = NumberTerm | LevelTerm | CellTerm
 
 
 def level_count(column: dict[str, Any]) -> int:
-    """The pool of the rare levels counts as one, and comes last."""
+    """Count the pool of the rare levels, which comes last, as one."""
     return len(column["levels"]) + ("rare" in column)
 
 

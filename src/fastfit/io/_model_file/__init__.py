@@ -55,7 +55,7 @@ def save(
     array([12.])
     """
     model = with_table(model, encoder, target, pos_label, threshold)
-    if _ESTIMATORS.get(type(model).__name__) is not type(model):
+    if type(model) not in _ESTIMATORS.values():
         raise TypeError(f"Only fastfit's own estimators can be saved; got {type(model).__name__}.")
     getattr(model, "singular_", None)  # Replaces a matrix by its singular values.
     state, state_format = model._stored_attributes(), model._state_format()
