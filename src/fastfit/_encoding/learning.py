@@ -13,7 +13,6 @@ from fastfit._encoding.spelling import (
     commonest_first,
     matching,
     merge_spellings,
-    spells_codes,
 )
 from fastfit._encoding.tally import ColumnTally, Pair, Totals, distinct_pairs, tally_numbers
 from fastfit._typing import Array
@@ -90,8 +89,7 @@ def _learn_levels(
     texts, counts = tally.texts, tally.counts
     leaders = np.arange(len(texts))
     if not options.automatic:
-        are_codes = spells_codes(texts) if tally.are_codes is None else tally.are_codes
-        leaders = merge_spellings(texts, counts, are_codes)
+        leaders = merge_spellings(texts, counts, tally.are_codes)
         counts = summed(leaders, counts, len(texts))
     rows, least = int(counts.sum()), options.min_frequency
     kept = int(np.count_nonzero(counts >= max(1, least * rows if least < 1 else least)))
@@ -99,7 +97,7 @@ def _learn_levels(
     if options.max_levels is not None and kept + (kept < found) > options.max_levels:
         raise too_many_levels(name, texts, options.max_levels)
     order = commonest_first(texts, counts)[:found]
-    levels: list[Level] = np.array(texts, object)[order].tolist()
+    levels: list[Level] = np.fromiter(texts, object, len(texts))[order].tolist()
     if not tally.declared:
         if kept == found:
             warn_of_ids(name, found, tally.present, options.automatic)

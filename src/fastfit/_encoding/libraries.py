@@ -12,6 +12,8 @@ from fastfit._typing import Array
 
 Storage: TypeAlias = Literal["number", "text", "category", "date", "other"]
 
+_FEW_ROWS = 256  # Listing their values is quicker than the millisecond that Polars' steps take.
+
 
 class Dictionary(NamedTuple):
     """A column as codes. Some may be unused, and two may stand for one value."""
@@ -100,6 +102,8 @@ class Polars:
     def dictionary(cells: Any) -> Dictionary:
         import polars as pl
 
+        if len(cells) <= _FEW_ROWS:
+            return Dictionary(np.arange(len(cells)), len(cells), lambda _: _listed(cells))
         coded = cells
         if cells.dtype not in (pl.Categorical, pl.Enum):
             # Categories of its own, as the shared ones would keep every text.
@@ -178,9 +182,9 @@ def _listed(values: Any) -> Sequence[Any]:
     is_arrow = hasattr(values, "to_pylist")
     if str(values.type if is_arrow else values.dtype).lower() in ("float", "float32"):
         return list(np.asarray(values, np.float32))
-    if is_arrow:
-        return values.to_pylist()  # type: ignore[no-any-return]
-    return values.to_list() if hasattr(values, "to_list") else values.tolist()  # type: ignore[no-any-return]
+    method = "to_pylist" if is_arrow else "to_list" if hasattr(values, "to_list") else "tolist"
+    listed: list[Any] = getattr(values, method)()
+    return listed
 
 
 def _rows_of(codes: Array, size: int) -> Array:

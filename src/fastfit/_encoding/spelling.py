@@ -7,7 +7,7 @@ import functools
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -48,8 +48,11 @@ def spell_all(values: Sequence[Any]) -> list[Level]:
     return list(map(str if types == {int} else spell, values))
 
 
-def tidied(texts: Iterable[Level]) -> list[Level]:
+def tidied(texts: list[Level]) -> list[Level]:
     """Trim the texts, give them one Unicode form, and make the empty ones missing."""
+    joined = "".join(filter(None, texts))
+    if joined.isascii() and not any(space in joined for space in _SPACES) and "" not in texts:
+        return texts
     normalize = unicodedata.normalize
     return [
         (text and normalize("NFC", text.strip(_SPACES)).replace("\xa0", " ")) or None
@@ -64,11 +67,12 @@ def matching(pattern: str, texts: Sequence[Level]) -> list[int]:
     return [k for k, text in enumerate(texts) if text in found] if found else []
 
 
-def numbered(values: Sequence[Any]) -> tuple[Array, list[Any]]:
+def numbered(values: list[Any]) -> tuple[Array, list[Any]]:
     """Return each value's position among the distinct values, and those."""
+    # Mostly all are distinct, which their hashes show in a fifth of a dictionary's memory.
+    if np.diff(np.sort(np.fromiter(map(hash, values), np.int64, len(values)))).all():
+        return np.arange(len(values)), values
     distinct = dict.fromkeys(values)
-    if len(distinct) == len(values):
-        return np.arange(len(values)), list(values)
     positions = dict(zip(distinct, range(len(distinct)), strict=True))
     return np.fromiter(map(positions.__getitem__, values), np.intp, len(values)), list(distinct)
 
@@ -86,23 +90,19 @@ def commonest_first(texts: Sequence[Level], counts: Array) -> Array:
 
 def spells_codes(texts: Sequence[Level]) -> bool:
     """Tell whether one writer's texts have a number twice, as 1.1 and 1.10, and so are codes."""
-    respelled = _respelled(texts)
-    present = set(texts) if respelled else set()
-    for meaning, positions in respelled.items():
-        spellings = {str(texts[k]).removesuffix(".0") for k in positions}
-        if _is_number(meaning) and len(spellings | ({meaning} & present)) > 1:
-            return True
-    return False
+    return _has_number_twice(texts, _synonyms(texts))
 
 
-def merge_spellings(texts: Sequence[Level], counts: Array, are_codes: bool) -> Array:
-    """Return for each distinct text the position of the commonest one that means the same."""
-    leaders = np.arange(len(texts))
-    respelled = _respelled(texts)
-    exact = {text: k for k, text in enumerate(texts) if text in respelled} if respelled else {}
-    for meaning, positions in respelled.items():
-        group = positions + ([exact[meaning]] if meaning in exact else [])
-        if len(group) > 1 and not (are_codes and _is_number(meaning)):
+def merge_spellings(texts: Sequence[Level], counts: Array, are_codes: bool | None) -> Array:
+    """Return for each distinct text the position of the commonest one that means the same.
+
+    `are_codes` is what `spells_codes` found for any of their writers, or None if they have one.
+    """
+    leaders, synonyms = np.arange(len(texts)), _synonyms(texts)
+    if are_codes is None:
+        are_codes = _has_number_twice(texts, synonyms)
+    for meaning, group in synonyms.items():
+        if not (are_codes and _is_number(meaning)):
             leaders[group] = min(group, key=lambda k: (-counts[k], texts[k]))
     return leaders
 
@@ -156,6 +156,20 @@ def _respelled(texts: Sequence[Level]) -> dict[Hashable, list[int]]:
         if (meaning := _meaning(str(texts[k]))) != texts[k]:
             groups[meaning].append(k)
     return dict(groups)
+
+
+def _synonyms(texts: Sequence[Level]) -> dict[Hashable, list[int]]:
+    """Group by meaning the positions of the texts that share theirs with another."""
+    groups = _respelled(texts)
+    for k, text in enumerate(texts if groups else ()):
+        if text in groups:
+            groups[text].append(k)
+    return {meaning: group for meaning, group in groups.items() if len(group) > 1}
+
+
+def _has_number_twice(texts: Sequence[Level], synonyms: dict[Hashable, list[int]]) -> bool:
+    groups = (group for meaning, group in synonyms.items() if _is_number(meaning))
+    return any(len({str(texts[k]).removesuffix(".0") for k in group}) > 1 for group in groups)
 
 
 def _is_number(meaning: Hashable) -> bool:
