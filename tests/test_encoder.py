@@ -283,8 +283,11 @@ def test_parts_must_agree_on_a_columns_kind():
 
 ALONE = """
 import sys
-for name in {"pandas", "polars", "pyarrow"} - {sys.argv[1]}:
-    sys.modules[name] = None
+class Absent:
+    def find_spec(self, name, *_):
+        if name in {"pandas", "polars", "pyarrow"} - {sys.argv[1]}:
+            raise ModuleNotFoundError(name=name)
+sys.meta_path.insert(0, Absent())
 library = __import__(sys.argv[1])
 import pickle, numpy as np, fastfit
 

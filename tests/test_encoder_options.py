@@ -112,10 +112,10 @@ def test_a_penalised_fit_drops_a_reference_only_if_asked_and_refits_its_encoder(
 
 def test_only_a_dense_output_limits_the_features():
     X = pd.DataFrame({"z": pd.Categorical(range(20_001))})
-    with pytest.raises(ValueError, match="more than 100 levels.*`max_levels=None`"):
+    with pytest.raises(ValueError, match=r"more than 100 levels.*`max_levels=None`"):
         TableEncoder().fit(X)
     encoder = TableEncoder(max_levels=None).fit(X)
-    with pytest.raises(ValueError, match="20,001 features.*`sparse_output=True`"):
+    with pytest.raises(ValueError, match=r"20,001 features.*`sparse_output=True`"):
         encoder.transform(X)
     assert encoder.set_params(sparse_output=True).transform(X).nnz == 20_001
 

@@ -12,7 +12,8 @@ from fastfit.io._columns.notation import MISSING
 from fastfit.io._reading.options import ReadOptions
 
 MODELS = ("ols", "ridge", "lasso", "elasticnet", "logistic", "huber", "quantile")
-_NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "COLUMN"}
+_LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+_NAMES: dict[str, Any] = {**_LIST, "metavar": "COLUMN"}
 _DATA = "a CSV, Parquet or Arrow file, a folder of them or a quoted glob"
 _EXAMPLES = """examples:
   fastfit fit train.csv --target Status --model logistic --positive bad --out model.json
@@ -82,12 +83,14 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
     )
     add(
         "--interactions",
-        **_NAMES | {"metavar": "A:B"},
+        **_LIST,
+        metavar="A:B",
         help="add the products of these pairs of columns",
     )
     add(
         "--reference",
-        **_NAMES | {"metavar": "COLUMN=LEVEL"},
+        **_LIST,
+        metavar="COLUMN=LEVEL",
         help="the level with no feature, if there is no penalty (default: the commonest)",
     )
     group = command.add_argument_group("penalty (by default the estimator's, which is printed)")

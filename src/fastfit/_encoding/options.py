@@ -1,6 +1,6 @@
 """An encoder's parameters, checked."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -36,7 +36,7 @@ def check_options(encoder: Any) -> Options:
     check_flag(encoder.drop_reference, "drop_reference")
     check_flag(encoder.sparse_output, "sparse_output")
     most, text, reference = encoder.max_levels, encoder.text, encoder.reference
-    if not isinstance(text, Iterable):
+    if not isinstance(text, Collection):
         raise TypeError(f"text must be a list of columns; got {text!r}.")
     if not isinstance(reference, Mapping | None):
         raise TypeError(f"reference must be a dict from columns to levels; got {reference!r:.60}.")

@@ -3,12 +3,15 @@
 import json
 import os
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from fastfit import linear_model
 from fastfit._encoding import TableEncoder
+from fastfit._encoding.options import check_options
+from fastfit._encoding.spelling import spell
 from fastfit._signals import warn
 from fastfit._stored import FORMATS, defaults_of
 from fastfit._version import __version__
@@ -66,7 +69,7 @@ def save(
             state["feature_names_in_"] = model.feature_names_in_
     for name in ("encoder", "encoder_"):
         if isinstance(state.get(name), TableEncoder):
-            state[name] = state[name]._for_model()._stored_attributes()
+            state[name] = _encoder_state(state[name])
     parameters = {
         name: _encode_parameter(name, state.pop(name), default)
         for name, default in defaults_of(type(model)).items()
@@ -130,6 +133,16 @@ def _lines(fields: dict[str, Any], indent: str) -> list[str]:
     ]
 
 
+def _encoder_state(encoder: TableEncoder) -> dict[str, Any]:
+    state = encoder._for_model()._stored_attributes()
+    if isinstance(state.get("reference"), Mapping):  # A level such as a date is found by its text.
+        state["reference"] = {
+            name: level if isinstance(level, str | int | float | None) else spell(level)
+            for name, level in state["reference"].items()
+        }
+    return state
+
+
 def _encode_parameter(name: str, value: Any, default: Any) -> Any:
     try:
         return encode(value)
@@ -159,6 +172,7 @@ def _restore(document: Any) -> Any:
     encoder, *others = (fitted.pop(name, None) for name in TABLE_ATTRIBUTES)
     if parameters.get("encoder") is not None:
         parameters["encoder"] = TableEncoder._restore(parameters["encoder"], "encoder")
+        check_options(parameters["encoder"])
     model = cls()
     model.__setstate__({"format": document["format"], "attributes": parameters | fitted})
     model._check_loaded_parameters()

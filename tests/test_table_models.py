@@ -1,0 +1,236 @@
+"""Models of tables with levels: in files and pickles, scoring files, and on the command line."""
+
+import copy
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from frame_support import make_table, one_hot
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import linear_model
+from table_support import command, scored, write
+
+from fastfit import (
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+    TableEncoder,
+    load,
+    save,
+    score_file,
+)
+from fastfit._cli import main
+
+pytestmark = pytest.mark.usefixtures("_in_a_folder")
+
+FIXTURES = Path(__file__).parent / "fixtures"
+# The table that the stored models were fitted to.
+_i = np.arange(60)
+TABLE = pd.DataFrame(
+    {
+        "age": _i * 7 % 11,
+        "town": np.array(["Ély", "Rye", None, "Ely ", "Ayr"], object)[_i * _i % 13 % 5],
+        "zip": pd.Categorical(np.minimum(1001 + _i % 4 + (_i % 30 == 0) * _i, 1031)),
+    }
+)
+Y = np.sin(_i) + _i % 4
+STORED = {
+    "automatic": lambda: LogisticRegression().fit(TABLE, Y > 1),
+    "options": lambda: LinearRegression(
+        fit_intercept=False,
+        encoder=TableEncoder(
+            interactions=[("town", "zip"), ("age", "town")],
+            min_frequency=10,
+            reference={"town": "Ély"},
+        ),
+    ).fit(TABLE, Y),
+}
+
+
+@pytest.mark.parametrize("suffix", ["json", "pickle"])
+@pytest.mark.parametrize("name", STORED)
+def test_stored_models_of_format_2_open_whole(name, suffix):
+    path, fresh = FIXTURES / f"format2/{name}.{suffix}", STORED[name]()
+    assert b"fastfit._" not in path.read_bytes()
+    model = load(path) if suffix == "json" else pickle.loads(path.read_bytes())
+    assert repr(model) == repr(fresh)
+    assert_array_equal(model.feature_names_in_, fresh.feature_names_in_)
+    assert_allclose(model.coef_, fresh.coef_, atol=1e-7)
+    assert_allclose(model.predict(TABLE[::-1]), fresh.predict(TABLE)[::-1], atol=1e-7)
+
+
+def formats_of(model):
+    save(model, "m.json")
+    return json.loads(Path("m.json").read_bytes())["format"], model.__getstate__()["format"]
+
+
+def test_only_what_format_1_cannot_hold_gets_format_2():
+    numbers = TABLE[["age"]]
+    assert formats_of(Ridge().fit(numbers, Y)) == (1, 1)
+    assert "encoder" not in Path("m.json").read_text()
+    assert formats_of(Ridge().fit(TABLE, Y)) == (2, 2)
+    assert formats_of(Ridge(encoder=TableEncoder()).fit(numbers, Y)) == (2, 2)
+    assert TableEncoder(min_frequency=2).__getstate__()["format"] == 2
+
+    TABLE.assign(y=Y).to_csv("t.csv", index=False)
+    fit = "fit t.csv --target y --model ridge --out m.json"
+    command(fit)
+    written, released = (
+        json.loads(path.read_bytes()) for path in (Path("m.json"), FIXTURES / "format1/table.json")
+    )
+    assert written["format"] == 1
+    assert "feature_names_in_" in written["fitted"]
+    assert list(written["fitted"]["encoder_"]["dict"]) == list(
+        released["fitted"]["encoder_"]["dict"]
+    )
+    for flags in ("--min-frequency 2", "--interactions age:town"):
+        command(f"{fit} {flags}")
+        assert formats_of(load("m.json")) == (2, 2)
+
+
+def places(value):
+    keys = (
+        value if isinstance(value, dict) else range(len(value[:3])) if type(value) is list else ()
+    )
+    for key in keys:
+        yield [key]
+        yield from ([key, *rest] for rest in places(value[key]))
+
+
+@pytest.mark.filterwarnings("ignore:Levels not seen")
+@pytest.mark.parametrize("name", STORED)
+def test_a_damaged_encoder_is_refused_or_still_scores(name):
+    original, refused = json.loads((FIXTURES / f"format2/{name}.json").read_bytes()), 0
+    paths = [path for path in places(original) if {"encoder", "encoder_"} & set(path[:-1])]
+    for path in paths:
+        for value in (None, -1, 99, [], [[1]], {"dict": {}}, "absent"):
+            document = place = copy.deepcopy(original)
+            for key in path[:-1]:
+                place = place[key]
+            place[path[-1]] = value
+            if value == "absent":
+                del place[path[-1]]
+            Path("m.json").write_text(json.dumps(document))
+            try:
+                model = load("m.json")
+            except ValueError as error:
+                refused += str(error).startswith("Cannot load m.json")
+            else:
+                assert np.isfinite(model.predict(TABLE)).all()
+    assert refused > 4 * len(paths)
+
+
+def test_a_reference_of_any_type_can_be_saved():
+    X = pd.DataFrame({"z": pd.cut([1, 5, 1, 9], [0, 3, 6, 10])})
+    encoder = TableEncoder(reference={"z": pd.Interval(3, 6)})
+    save(LinearRegression(encoder=encoder).fit(X, [1, 2, 1, 4]), "m.json")
+    assert_allclose(load("m.json").fit(X, [1, 2, 1, 4]).coef_, [-1, 2])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize("name", STORED)
+def test_a_file_is_scored_as_the_frame_is(name, suffix):
+    model = STORED[name]()
+    getattr(TABLE.assign(y=Y > 1), f"to_{suffix}")(f"t.{suffix}", index=False)
+    found = scored(f"t.{suffix}", model)
+    if name == "automatic":
+        assert_allclose(found["probability"], model.predict_proba(TABLE)[:, 1])
+        save(model, "m.json", target="y")
+        assert command(f"evaluate m.json t.{suffix}")[0]["accuracy"] == model.score(TABLE, Y > 1)
+    else:
+        assert_allclose(found["prediction"], model.predict(TABLE))
+
+
+def test_a_model_that_fills_nothing_refuses_a_missing_number_in_a_file():
+    write("t.csv", "age,town,zip\n1,Rye,1001.0\nNA,Rye,1002\n")
+    with pytest.raises(ValueError, match="line 3, column 'age': the value is missing"):
+        scored("t.csv", STORED["automatic"]())
+
+
+def test_unseen_pairs_are_counted_or_refused():
+    X = pd.DataFrame({0: ["a", "b", "a"], 1: ["u", "v", "v"]})
+    model = Ridge(encoder=TableEncoder(interactions=[(0, 1)])).fit(X, [1, 2, 3])
+    write("t.csv", "0,1\na,u\nb,u\nc,u\n")
+    assert score_file(model, "t.csv", "s.csv").unseen == {"0": 1, "0:1": 1}
+    write("t.csv", "0,1\na,u\nb,u\n")
+    with pytest.raises(ValueError, match="line 3, column '0:1': the level 'b':'u'"):
+        scored("t.csv", model, strict=True)
+
+
+def test_more_levels_than_16_bits_count(rng, capsys):
+    count = 40_000
+    table = pd.DataFrame({"z": [f"v{k}" for k in range(count)], "y": rng.normal(size=count)})
+    table.to_parquet("t.parquet")
+    _, said = command("fit t.parquet --target y --model ridge --out m.json")
+    assert "'z' is nearly all distinct, like an id" in said
+    assert "--drop" in said
+    assert json.loads(Path("m.json").read_bytes())["format"] == 2
+    # With a row for each level and alpha 1, ridge halves each difference from the mean.
+    expected = (table.y + table.y.mean()) / 2
+    assert_allclose(scored("t.parquet", load("m.json"))["prediction"], expected, atol=1e-6)
+    for flags, lines in (([], range(30)), (["--all"], range(count, count + 10))):
+        assert main(["show", "m.json", *flags]) == 0
+        assert len(capsys.readouterr().out.splitlines()) in lines
+
+
+@pytest.fixture
+def table(rng, _in_a_folder):
+    """It is also saved in three files, each of which lacks some levels."""
+    X, y = make_table(rng)
+    table = X.assign(y=y).sort_values("town", ignore_index=True)
+    Path("p").mkdir()
+    for k in range(3):
+        table[150 * k : 150 * (k + 1)].to_csv(f"p/{k}.csv", index=False)
+    return table
+
+
+@pytest.mark.parametrize("how", ["", "--stream"])
+def test_the_command_fits_a_formula(table, how):
+    flags = "--interactions town:size,age:Town age:visits --reference town=t3 size=large"
+    found, _ = command(f"fit p --target y --model ols --out m.json {flags} {how}")
+    expected = smf.ols("y ~ town * size + age * town + age * visits", table).fit()
+    assert len(found["features"]) == len(expected.params) - 1
+    assert not any("t3" in name or "large" in name for name in found["features"])
+    assert_allclose(scored("p", load("m.json"))["prediction"], expected.fittedvalues, atol=1e-8)
+
+
+@pytest.mark.parametrize("how", ["", "--stream", "--cv"])
+@pytest.mark.parametrize("least", ["58", "0.144"])
+def test_the_command_pools_levels(table, least, how):
+    found, _ = command(f"fit p --target y --model ridge --out m.json --min-frequency {least} {how}")
+    is_rare = table.groupby("town").town.transform("size") < 58
+    assert 1 < table.town[is_rare].nunique() < 7
+    X = one_hot(table.assign(town=table.town.mask(is_rare, "(rare)")), found["features"])
+    expected = linear_model.Ridge(found["penalty"]["alpha"]).fit(X, table.y)
+    assert_allclose(found["coefficients"][0], expected.coef_, atol=1e-8)
+
+
+def test_a_name_may_have_the_marks_of_a_flag():
+    write("t.csv", "a:b,c=d,y\n1,p=q,1\n2,p=q,2\n3,p=q,3\n1,r,3\n2,r,6\n3,r,9\n4,r,12\n")
+    flags = "--interactions a:b:c=d --reference c=d=p=q"
+    found, _ = command(f"fit t.csv --target y --model ols --out m.json {flags}")
+    assert found["features"] == ["a:b", "c=d=r", "a:b:c=d=r"]
+    assert_allclose(found["coefficients"], [[1, 0, 2]], atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--interactions town", "--interactions takes two columns as A:B, but 'town'"),
+        ("--interactions town:y", "--interactions must list feature columns, but has 'y'"),
+        ("--reference town", "--reference takes COLUMN=LEVEL"),
+        ("--reference town=t1 town=t2", "--reference gives column 'town' two levels"),
+        ("--reference town=Ely", "--reference must be a level of column 'town'"),
+        ("--reference age=3", "list the column in --text"),
+        ("--reference town=t1 --model ridge", "--reference is for a fit with no penalty"),
+        ("--min-frequency 1.5", "--min-frequency must be"),
+        ("--max-levels 3", "Omitting --max-levels lifts the limit, and --min-frequency pools"),
+    ],
+)
+@pytest.mark.usefixtures("table")
+def test_a_bad_flag_is_named(flags, message):
+    assert message in command(f"fit p --target y --model ols --out m.json {flags}", 1)[1]
