@@ -161,6 +161,14 @@ def test_unseen_pairs_are_counted_or_refused():
         scored("t.csv", model, strict=True)
 
 
+def test_scores_stay_right_when_unseen_texts_outgrow_the_table_of_levels(monkeypatch):
+    monkeypatch.setattr("fastfit.io._encoding.batch_cells._MOST_OTHER_TEXTS", 0)
+    model = LinearRegression().fit(pd.DataFrame({"z": ["a", "a", None, "b"]}), [1, 1, 2, 4])
+    for k in range(3):
+        write(f"p/{k}.csv", "z\nb\nNA\n" + "".join(f"new{k}{j}\n" for j in range(9)))
+    assert_allclose(scored("p", model)["prediction"], [4, 2, *[1] * 9] * 3)
+
+
 def test_more_levels_than_16_bits_count(rng, capsys):
     count = 40_000
     table = pd.DataFrame({"z": [f"v{k}" for k in range(count)], "y": rng.normal(size=count)})

@@ -1,9 +1,9 @@
 """A batch as the encoder reads it: by Polars, with numbers and dates in its file's notation."""
 
 import math
+import threading
 import weakref
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,9 @@ from fastfit.io._columns.notation import Notation
 from fastfit.io._polars import pl
 
 _READERS = {"number": to_numbers, "date": to_days}
+# The table of a column's levels also gains each other text that it is asked for, so memory stays
+# level only if it is built anew at some point. So many take some 50 MB.
+_MOST_OTHER_TEXTS = 1_000_000
 
 
 class BatchCells(Cells):
@@ -64,19 +67,14 @@ class BatchCells(Cells):
         cells, notation, known = self._batch.columns[name], self._batch.notation, _known(index)
         is_text = cells.dtype in (pl.String, pl.Categorical, pl.Enum) or cells.dtype.is_integer()
         text = cells.cast(pl.String) if is_text else to_text(cells, ())
-        found = text.cast(known.texts, strict=False).to_physical().cast(pl.Int32)
-        if index.missing >= 0:  # The type has no place for it.
-            found += found >= index.missing
-        if not found.has_nulls():
-            return found.to_numpy()
-        codes = found.fill_null(ABSENT).to_numpy(writable=True)
+        codes = known.positions(text)
         # Only the cells that are not spelled as a level is come to Python, and each text once.
-        rows = (found.is_null() & text.is_not_null()).arg_true()
+        rows = np.flatnonzero(codes == UNSEEN)
         if len(rows):
             others = Coded.of(Polars.dictionary(text.gather(rows)))
             missing = notation.missing_levels if verbatim else notation.missing
             positions = find_texts(others.texts, index, missing, tidy=True)
-            codes[rows.to_numpy()] = others.by_row(positions)
+            codes[rows] = others.by_row(positions)
             unseen = np.flatnonzero(positions == UNSEEN)[:MOST_EXAMINED]
             self._note_lookalike(name, [others.texts[k] for k in unseen], known)
         return codes
@@ -130,18 +128,38 @@ def warn_of_lookalikes(counts: Counts, source: object) -> None:
         warn(f"In {source}, {found}: it is a level not seen in the fit.", UserWarning)
 
 
-class _Known(NamedTuple):
-    texts: pl.Enum  # A cast to it looks texts up in a table that is built once.
-    by_form: dict[str | None, str]
+class _Known:
+    """Looks texts up in one table of Polars'. Each cast to an Enum would build it again."""
+
+    def __init__(self, index: LevelIndex) -> None:
+        levels = pl.Series(index.levels, dtype=pl.String)
+        self._type = pl.Categorical(pl.Categories.random())
+        self._levels = levels.drop_nulls().cast(self._type)  # The table lasts as long as they do.
+        # By code: one for a null, those of the levels, and one for all later texts.
+        self._positions = np.full(len(self._levels) + 2, UNSEEN, np.int32)
+        self._positions[0] = ABSENT
+        self._positions[self._codes(self._levels)] = levels.is_not_null().arg_true().to_numpy()
+        self.is_overgrown = False
+        commonest = levels[:MOST_EXAMINED].drop_nulls().reverse()
+        self.by_form = {plain_form(text): text for text in commonest}
+        self.by_form.pop(None, None)
+
+    def positions(self, text: pl.Series) -> Array:
+        codes = self._codes(text.cast(self._type))
+        self.is_overgrown |= codes.max(initial=0) > 2 * len(self._levels) + _MOST_OTHER_TEXTS
+        return self._positions.take(codes, mode="clip")
+
+    @staticmethod
+    def _codes(categories: pl.Series) -> Array:
+        return np.add(categories.to_physical().cast(pl.Int64).fill_null(-1).to_numpy(), 1)
 
 
 _KNOWN: weakref.WeakKeyDictionary[LevelIndex, _Known] = weakref.WeakKeyDictionary()
+_KNOWN_LOCK = threading.Lock()  # Several batches are scored at once.
 
 
 def _known(index: LevelIndex) -> _Known:
-    if index not in _KNOWN:
-        texts = pl.Series(index.levels, dtype=pl.String).drop_nulls()
-        by_form = {plain_form(text): text for text in reversed(texts[:MOST_EXAMINED].to_list())}
-        by_form.pop(None, None)
-        _KNOWN[index] = _Known(pl.Enum(texts), by_form)
-    return _KNOWN[index]
+    with _KNOWN_LOCK:
+        if index not in _KNOWN or _KNOWN[index].is_overgrown:
+            _KNOWN[index] = _Known(index)
+        return _KNOWN[index]
