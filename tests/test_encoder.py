@@ -194,6 +194,12 @@ def test_a_stored_encoder_reads_a_category_of_integers_as_it_did():
     assert encoder.transform(frame_of(pd.Categorical([7, None]))).rows() == [(7,), (3,)]
 
 
+@pytest.mark.parametrize("make", [pd.Series, pl.Series, pa.array])
+def test_lists_are_no_levels(make):
+    with pytest.raises(TypeError, match="'z' of X cannot be read as levels"):
+        automatic().fit(frame_of(["a"])).transform(frame_of(make([[1], [2]])))
+
+
 def test_labels_need_not_be_text():
     X = pd.DataFrame({0: ["a", "b", "a", "b"], 1: [1.0, 2, 4, 3]})
     encoder = TableEncoder(interactions=[(0, 1)], reference={0: "b"})
@@ -229,6 +235,14 @@ def test_numbers_are_not_copied(rng, library):
     X = LIBRARIES[library](make_table(rng)[0])
     for make in (automatic, TableEncoder):
         assert np.shares_memory(make()._fit_features(X).data[0], np.asarray(X["age"]))
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_frames_own_codes_are_left_as_they_were(rng, library):
+    values = rng.integers(50_000, size=100_000).astype(str)
+    X = LIBRARIES[library](pd.DataFrame({"z": pd.Categorical(values)}))
+    automatic()._fit_features(X)
+    assert_array_equal(np.asarray(X["z"]).astype(str), values)
 
 
 def test_a_few_rows_cost_no_work_for_each_level():

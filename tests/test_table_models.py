@@ -126,7 +126,7 @@ def test_a_damaged_encoder_is_refused_or_still_scores(name):
 
 def test_a_reference_of_any_type_can_be_saved():
     X = pd.DataFrame({"z": pd.cut([1, 5, 1, 9], [0, 3, 6, 10])})
-    encoder = TableEncoder(reference={"z": pd.Interval(3, 6)})
+    encoder = TableEncoder(reference={"z": pd.Interval(3, 6)}, text={"z"})
     save(LinearRegression(encoder=encoder).fit(X, [1, 2, 1, 4]), "m.json")
     assert_allclose(load("m.json").fit(X, [1, 2, 1, 4]).coef_, [-1, 2])
 

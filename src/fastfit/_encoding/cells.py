@@ -13,6 +13,7 @@ from fastfit._typing import Array
 
 # In place of a level's position.
 UNSEEN, ABSENT = -1, -2
+_BLOCK_ROWS = 1 << 15  # `take` widens its indices, and so many of those stay in cache.
 
 
 class Coded(NamedTuple):
@@ -25,21 +26,30 @@ class Coded(NamedTuple):
 
     @classmethod
     def of(cls, dictionary: Dictionary, tidy: bool = False) -> "Coded":
-        counts = np.bincount(np.add(dictionary.codes, 1, dtype=np.intp), minlength=1)
-        used = np.flatnonzero(counts) - 1
-        has_null = bool(counts[0])
-        texts = [None] * has_null + spell_all(dictionary.values(used[has_null:]))
+        counts = np.zeros(dictionary.size + 1, np.int64)
+        np.add.at(counts, dictionary.codes, 1)  # Unlike bincount, it makes no wide copy of them.
+        used = np.flatnonzero(counts)
+        has_null = bool(counts[-1])
+        texts = spell_all(dictionary.values(used[: len(used) - has_null])) + [None] * has_null
         positions, texts = numbered(tidied(texts) if tidy else texts)
         entries = np.zeros(dictionary.size + 1, np.int32)
         entries[used] = positions
-        return cls(texts, summed(positions, counts[used + 1]), dictionary.codes, entries)
+        return cls(texts, summed(positions, counts[used]), dictionary.codes, entries)
 
-    def by_row(self, by_text: Array) -> Array:
-        """Spread a number for each text over the rows."""
-        if len(self.entries) > len(self.codes):  # A few rows of a column with many categories.
-            return by_text.astype(np.int32).take(self.entries.take(self.codes))
-        # Wrapping reads -1 as indexing does, in a third of the time that checking takes.
-        return by_text.astype(np.int32).take(self.entries).take(self.codes, mode="wrap")
+    def by_row(self, by_text: Array, last_use: bool = False) -> Array:
+        """Spread a number for each text over the rows. The last use may overwrite the codes."""
+        codes, by_text = self.codes, by_text.astype(np.int32, copy=False)
+        if len(self.entries) > len(codes):  # A few rows of a column with many categories.
+            return by_text[self.entries[codes]]
+        by_code = by_text[self.entries]
+        # Codes that belong to the frame come as views.
+        is_own = last_use and codes.dtype == np.int32 and codes.flags.owndata
+        rows = codes if is_own else np.empty(len(codes), np.int32)
+        for start in range(0, len(codes), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            # Wrapping reads -1 as indexing does, in a third of the time that checking takes.
+            rows[block] = by_code.take(codes[block], mode="wrap")
+        return rows
 
 
 class Cells(abc.ABC):

@@ -160,7 +160,10 @@ class TableEncoder(Stored):
         """Learn and encode, finding each column's codes once."""
         cells, totals, coded = self._read(X)
         learnt = self._learn(totals, cells)
-        levels = {name: coded.pop(name).by_row(found) for name, found in learnt.levels.items()}
+        levels = {
+            name: coded.pop(name).by_row(by_text, last_use=True)
+            for name, by_text in learnt.levels.items()
+        }
         return self._layout().encode(cells, levels)
 
     def _frame_features(self, X: ArrayLike, strict: bool = False) -> Features:

@@ -102,6 +102,8 @@ class Polars:
     def dictionary(cells: Any) -> Dictionary:
         import polars as pl
 
+        if cells.dtype.is_nested():
+            raise TypeError(f"it has the type {cells.dtype}")
         if len(cells) <= _FEW_ROWS:
             return Dictionary(np.arange(len(cells)), len(cells), lambda _: _listed(cells))
         coded = cells
@@ -189,8 +191,8 @@ def _listed(values: Any) -> Sequence[Any]:
 
 def _rows_of(codes: Array, size: int) -> Array:
     """Return a row that has each code."""
-    rows = np.empty(size + 1, np.intp)
-    rows[codes] = np.arange(len(codes))
+    rows = np.empty(size + 1, np.min_scalar_type(len(codes)))
+    rows[codes] = np.arange(len(codes), dtype=rows.dtype)
     return rows
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -135,6 +135,8 @@ def _lines(fields: dict[str, Any], indent: str) -> list[str]:
 
 def _encoder_state(encoder: TableEncoder) -> dict[str, Any]:
     state = encoder._for_model()._stored_attributes()
+    if isinstance(state["text"], Set):
+        state["text"] = sorted(state["text"], key=str)
     if isinstance(state.get("reference"), Mapping):  # A level such as a date is found by its text.
         state["reference"] = {
             name: level if isinstance(level, str | int | float | None) else spell(level)
