@@ -8,11 +8,13 @@ import least_squares
 import metrics
 import paths
 import pytest
+import tables
 from harness import SelfTimed, data_of
 
 WORKLOADS = (
     least_squares.WORKLOADS
     + iterative.WORKLOADS
+    + tables.WORKLOADS
     + paths.WORKLOADS
     + metrics.WORKLOADS
     + batches.WORKLOADS

@@ -75,7 +75,7 @@ SparseGram Design::sparse_gram(const Scaling& scaling, const Vector& weights) co
   pattern->corner = pattern->diagonal_from = cols_ + 1;
   pattern->starts.assign(1, 0);
   Matrix all = gram_matrix({*this, {}, std::nullopt, true}, scaling, {{0, rows_}}, weights.data());
-  return {std::move(pattern), std::move(all), {}, {}};
+  return {std::move(pattern), std::move(all)};
 }
 
 WeightedColumns Design::weighted_columns(Transform transform) const {

@@ -8,9 +8,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "linalg/matrix.hpp"
+#include "runtime/partition.hpp"
 
 namespace fastfit {
 
@@ -29,10 +31,52 @@ struct GramPattern {
   }
 };
 
+// Vectors are by position.
 struct SparseGram {
+  // `upper` is the corner's upper triangle. The rest is left for the caller to fill.
+  SparseGram(std::shared_ptr<const GramPattern> of_entries, Matrix upper);
+
+  // The product of a position's list with v.
+  double list_product(Index position, std::span<const double> v) const {
+    const Range list = pattern->entries(position);
+    const std::int32_t* at = pattern->positions.data();
+    double totals[2] = {};
+    Index e = list.begin;
+    for (; e + 1 < list.end; e += 2) {
+      totals[0] += values[e] * v[at[e]];
+      totals[1] += values[e + 1] * v[at[e + 1]];
+    }
+    return totals[0] + totals[1] + (e < list.end ? values[e] * v[at[e]] : 0);
+  }
+
+  // Adds factor_of(position) times each position's list to the sums, on all threads.
+  template <class Factor>
+  void add_lists(Range positions, const Factor& factor_of, Vector& sums) const {
+    if (positions.size() == 0) return;
+    const std::int32_t* at = pattern->positions.data();
+    const auto sum_chunk = [&](Range chunk) {
+      Vector part(pattern->diagonal_from);
+      for (Index j = positions.begin + chunk.begin; j < positions.begin + chunk.end; ++j) {
+        const double factor = factor_of(j);
+        const Range list = factor == 0 ? Range{} : pattern->entries(j);
+        for (Index e = list.begin; e < list.end; ++e) part[at[e]] += factor * values[e];
+      }
+      return part;
+    };
+    const auto add = [](Vector& total, const Vector& part) { axpy(1, part, total); };
+    axpy(1, reduce_chunks(chunks_of(positions), sum_chunk, add), sums);
+  }
+
+  // Of positions past the corner, counted from the first of them.
+  Partition chunks_of(Range positions) const;
+
+  // The product of v with the leading rows and columns, as many as v has: all, or those before
+  // diagonal_from. `own_diagonal` replaces the matrix's.
+  Vector multiply(std::span<const double> v, const Vector& own_diagonal) const;
+
   std::shared_ptr<const GramPattern> pattern;
-  Matrix corner;    // The upper triangle of its leading part.
-  Vector diagonal;  // By position; zero in the corner.
+  Matrix corner;  // Above the diagonal.
+  Vector diagonal;
   Buffer<double> values;
 };
 

@@ -217,9 +217,7 @@ void SparseGramPass::sum_levels(Index f, Range levels, const Scaling& by_positio
 }
 
 SparseGram SparseGramPass::sum(const Scaling& scaling, const Vector& weights) const {
-  SparseGram gram{pattern_, sum_corner(scaling, weights), {}, {}};
-  gram.diagonal.resize(pattern_->size());
-  gram.values.resize(pattern_->positions.size());
+  SparseGram gram(pattern_, sum_corner(scaling, weights));
   Scaling by_position(pattern_->size());
   for (Index at = 0; at < pattern_->size(); ++at) {
     by_position.shift[at] = scaling.shift[pattern_->columns[at]];

@@ -43,6 +43,8 @@ class Coordinates {
 
   // Zero for a constant column, whose variable stays at zero.
   double inverse_unit(Index j) const { return inverse_unit_[j]; }
+  // The scaled column's coefficient for a variable of one.
+  double scaled_coefficient(Index j) const { return inverse_unit_[j] / scaling().scale[j]; }
   double deviation(Index j) const { return summary_.deviation(j); }
   // The variable times this is what the penalty is on.
   double penalty_unit(Index j) const {

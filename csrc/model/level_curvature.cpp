@@ -9,15 +9,10 @@
 namespace fastfit {
 namespace {
 
-// The scaled column's coefficient for a variable of one.
-double per_variable(const Coordinates& coordinates, Index j) {
-  return coordinates.inverse_unit(j) / coordinates.scaling().scale[j];
-}
-
 Vector ridge_by_column(const Coordinates& coordinates, std::span<const double> ridge) {
   Vector found(coordinates.stride(), INFINITY);
   for (Index j = 0; j < coordinates.features(); ++j) {
-    if (coordinates.is_free(j)) found[j] = ridge[j] / square(per_variable(coordinates, j));
+    if (coordinates.is_free(j)) found[j] = ridge[j] / square(coordinates.scaled_coefficient(j));
   }
   if (coordinates.has_intercept()) found.back() = ridge[coordinates.features()];
   return found;
@@ -25,34 +20,49 @@ Vector ridge_by_column(const Coordinates& coordinates, std::span<const double> r
 
 }  // namespace
 
+void bound_steps(const Coordinates& coordinates, const SparseGram& gram, const Vector& reaches,
+                 std::span<const double> gradient, std::span<double> ridge) {
+  const GramPattern& pattern = *gram.pattern;
+  for (Index at = 0; at < pattern.size(); ++at) {
+    const Index j = pattern.columns[at];
+    if (j == coordinates.features() || !coordinates.is_free(j) || !(reaches[j] > 0)) continue;
+    const double unit = coordinates.inverse_unit(j);
+    const double curvature = gram.diagonal[at] * square(coordinates.scaled_coefficient(j));
+    const double slope = gradient[j] + coordinates.offset(j) * unit * gradient.back();
+    ridge[j] = std::max(ridge[j], std::abs(slope) * unit / reaches[j] - curvature);
+  }
+}
+
 LevelCurvature::LevelCurvature(const Coordinates& coordinates, SparseGram gram,
                                std::span<const double> ridge, Accuracy accuracy)
     : coordinates_(coordinates),
-      solver_(std::move(gram), ridge_by_column(coordinates, ridge), accuracy.jitter),
+      solver_(std::make_shared<SparseGram>(std::move(gram)), ridge_by_column(coordinates, ridge),
+              accuracy.jitter),
       tolerance_(accuracy.tolerance) {}
 
 Vector LevelCurvature::multiply(std::span<const double> v) const {
   const Vector& offset = coordinates_.summary().offset;
   Vector scaled(v.begin(), v.end());
   for (Index j = 0; j < coordinates_.features(); ++j) {
-    scaled[j] *= per_variable(coordinates_, j);
+    scaled[j] *= coordinates_.scaled_coefficient(j);
     scaled.back() -= offset[j] * scaled[j];
   }
   Vector product = solver_.multiply(scaled);
   for (Index j = 0; j < coordinates_.features(); ++j)
-    product[j] = (product[j] - offset[j] * product.back()) * per_variable(coordinates_, j);
+    product[j] = (product[j] - offset[j] * product.back()) * coordinates_.scaled_coefficient(j);
   return product;
 }
 
 void LevelCurvature::solve(std::span<double> v) const {
   const Vector& offset = coordinates_.summary().offset;
   for (Index j = 0; j < coordinates_.features(); ++j)
-    v[j] =
-        coordinates_.is_free(j) ? v[j] / per_variable(coordinates_, j) + offset[j] * v.back() : 0;
+    v[j] = coordinates_.is_free(j)
+               ? v[j] / coordinates_.scaled_coefficient(j) + offset[j] * v.back()
+               : 0;
   solver_.solve(v, tolerance_);
   v.back() += dot(v.first(coordinates_.features()), offset);
   for (Index j = 0; j < coordinates_.features(); ++j)
-    v[j] = coordinates_.is_free(j) ? v[j] / per_variable(coordinates_, j) : 0;
+    v[j] = coordinates_.is_free(j) ? v[j] / coordinates_.scaled_coefficient(j) : 0;
 }
 
 ClassCurvature::ClassCurvature(const Dataset& data, const Coordinates& coordinates,

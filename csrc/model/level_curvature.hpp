@@ -10,6 +10,12 @@
 
 namespace fastfit {
 
+// A level of a few rows can have next to no curvature, and Newton's step for it would spoil that
+// for all the others. So each gets the ridge that keeps its own step within its reach. That ridge
+// vanishes with the gradient. This raises one output's `ridge` to it.
+void bound_steps(const Coordinates& coordinates, const SparseGram& gram, const Vector& reaches,
+                 std::span<const double> gradient, std::span<double> ridge);
+
 // The weighted Gram matrix of one output's variables, plus a ridge. It is kept uncentred, where it
 // is sparse, and vectors are converted on their way in and out.
 class LevelCurvature final : public Curvature {

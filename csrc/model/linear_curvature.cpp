@@ -18,23 +18,6 @@ constexpr LevelCurvature::Accuracy kForClasses{.jitter = 1e-13, .tolerance = 0.1
 // logistic.
 constexpr double kLinkReach = 3;
 
-// A level of a few rows can have next to no curvature, and Newton's step for it would spoil that
-// for all the others. So each gets the ridge that keeps its own step within its reach. That ridge
-// vanishes with the gradient.
-void bound_steps(const Coordinates& coordinates, const SparseGram& gram, const Vector& reaches,
-                 std::span<const double> gradient, std::span<double> ridge) {
-  const GramPattern& pattern = *gram.pattern;
-  for (Index at = 0; at < pattern.size(); ++at) {
-    const Index j = pattern.columns[at];
-    if (j == coordinates.features() || !coordinates.is_free(j) || !(reaches[j] > 0)) continue;
-    const double unit = coordinates.inverse_unit(j);
-    const double squares = at < pattern.corner ? gram.corner(at, at) : gram.diagonal[at];
-    const double curvature = squares * square(unit / coordinates.scaling().scale[j]);
-    const double slope = gradient[j] + coordinates.offset(j) * unit * gradient.back();
-    ridge[j] = std::max(ridge[j], std::abs(slope) * unit / reaches[j] - curvature);
-  }
-}
-
 }  // namespace
 
 // Sorted rows make the sparse pass about twice as slow as the dense one. Several classes take some
@@ -56,8 +39,8 @@ CurvatureCost LinearObjective::curvature_cost(Index every) const {
   return {cost, coordinates_.outputs() > 1 || cost < 15 * pass_cost(1)};
 }
 
-// How far each level's coefficient may go in one step; zero for no limit. For a loss of the
-// residual it is the mean size of the level's residuals, which no step of least squares exceeds.
+// For a loss of the residual it is the mean size of the level's residuals, which no step of least
+// squares exceeds.
 Vector LinearObjective::level_reaches(std::span<const double> point) const {
   const std::vector<char> is_level = indicator_columns(data_.x.factors(), data_.features());
   Vector reaches(padded(data_.features()));
@@ -81,36 +64,39 @@ Vector LinearObjective::level_reaches(std::span<const double> point) const {
   return reaches;
 }
 
+SparseGram LinearObjective::sparse_hessian(std::span<const double> point, Index output) const {
+  const bool is_probability = coordinates_.outputs() > 1;
+  const double unit_share = 1 / coordinates_.summary().weight;
+  Vector shares(padded(rows()));
+  scan(point, {{0, rows()}}, [&](Index place, const LossBlock& block, const double* weights) {
+    const double* found = block.curvature + output * block.stride;
+    for (Index i = 0; i < block.rows; ++i) {
+      const double share = (weights ? weights[i] : 1) * unit_share;
+      shares[place + i] = share > 0 ? share * found[i] * (is_probability ? 1 - found[i] : 1) : 0;
+    }
+  });
+  return data_.x.sparse_gram(coordinates_.scaling(), shares);
+}
+
 std::unique_ptr<Curvature> LinearObjective::curvature(std::span<const double> point, Index every,
                                                       std::span<const double> ridge,
                                                       std::span<const double> gradient) const {
   if (!eliminates_levels(every)) return Objective::curvature(point, every, ridge, gradient);
   const Index outputs = coordinates_.outputs();
   const Index stride = coordinates_.stride();
-  const double unit_share = 1 / coordinates_.summary().weight;
   const Vector reaches = level_reaches(point);
   Vector bounding(ridge.begin(), ridge.end());
-  const auto of_output = [&](Index k, Vector shares, LevelCurvature::Accuracy accuracy) {
-    SparseGram gram = data_.x.sparse_gram(coordinates_.scaling(), shares);
-    shares = Vector();
+  const auto of_output = [&](Index k, SparseGram gram, LevelCurvature::Accuracy accuracy) {
     const auto own = std::span(bounding).subspan(k * stride, stride);
     bound_steps(coordinates_, gram, reaches, gradient.subspan(k * stride, stride), own);
     return std::make_unique<LevelCurvature>(coordinates_, std::move(gram), own, accuracy);
   };
+  if (outputs == 1) return of_output(0, sparse_hessian(point, 0), kForNewton);
 
-  if (outputs == 1) {
-    Vector shares(padded(rows()));
-    scan(point, {{0, rows()}}, [&](Index place, const LossBlock& block, const double* weights) {
-      for (Index i = 0; i < block.rows; ++i) {
-        const double share = (weights ? weights[i] : 1) * unit_share;
-        shares[place + i] = share > 0 ? share * block.curvature[i] : 0;
-      }
-    });
-    return of_output(0, std::move(shares), kForNewton);
-  }
-
+  // One pass serves all the classes.
   Matrix probabilities(padded(rows()), outputs);
   Vector row_shares(rows());
+  const double unit_share = 1 / coordinates_.summary().weight;
   scan(point, {{0, rows()}}, [&](Index place, const LossBlock& block, const double* weights) {
     for (Index i = 0; i < block.rows; ++i)
       row_shares[place + i] = (weights ? weights[i] : 1) * unit_share;
@@ -121,11 +107,12 @@ std::unique_ptr<Curvature> LinearObjective::curvature(std::span<const double> po
     }
   });
   std::vector<std::unique_ptr<Curvature>> of_classes;
+  Vector shares(padded(rows()));
   for (Index k = 0; k < outputs; ++k) {
-    Vector shares(padded(rows()));
     for (Index i = 0; i < rows(); ++i)
       shares[i] = row_shares[i] * probabilities(i, k) * (1 - probabilities(i, k));
-    of_classes.push_back(of_output(k, std::move(shares), kForClasses));
+    of_classes.push_back(
+        of_output(k, data_.x.sparse_gram(coordinates_.scaling(), shares), kForClasses));
   }
   return std::make_unique<ClassCurvature>(data_, coordinates_, std::move(probabilities),
                                           std::move(bounding), std::move(of_classes));

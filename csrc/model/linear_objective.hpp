@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "design/row_sample.hpp"
+#include "design/sparse_gram.hpp"
 #include "model/coordinates.hpp"
 #include "model/family.hpp"
 #include "model/objective.hpp"
@@ -39,6 +40,12 @@ class LinearObjective final : public Objective {
   using Visit = std::function<void(Index, const LossBlock&, const double*)>;
   void scan(std::span<const double> point, const RowSample& sample, const Visit& visit) const;
 
+  // One output's own block of the Hessian, on the scaled [X | 1].
+  SparseGram sparse_hessian(std::span<const double> point, Index output) const;
+
+  // How far each level's coefficient may go in one step of a quadratic model; zero for no limit.
+  Vector level_reaches(std::span<const double> point) const;
+
  private:
   class Pass;
   struct Sums;
@@ -46,7 +53,6 @@ class LinearObjective final : public Objective {
   Partition chunks(const RowSample& sample) const;
   double level_curvature_cost() const;
   bool eliminates_levels(Index every) const;
-  Vector level_reaches(std::span<const double> point) const;
   Evaluation finish(const Sums& sums, double weight) const;
 
   const Dataset& data_;

@@ -30,7 +30,7 @@ struct Extremes {
 // In nanoseconds on one core.
 struct CurvatureCost {
   double to_make;
-  bool only_fresh = false;  // Using an old one again would save little.
+  bool is_worth_each_step = false;  // Whatever it costs beside a pass, until the steps are small.
 };
 
 // With `every` > 1, a method uses about one row in that many.

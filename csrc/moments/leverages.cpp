@@ -45,16 +45,17 @@ void Leverages::invert_factor() {
 
 void Leverages::solve_lists() {
   const Range levels = solver_.eliminated();
-  const Buffer<double>& values = solver_.gram_.values;
+  const Buffer<double>& values = solver_.gram_->values;
   solved_.resize(values.size());
   of_levels_.resize(pattern_.size());
-  for_each_chunk(solver_.chunks_of(levels), [&](Range chunk) {
+  for_each_chunk(solver_.gram_->chunks_of(levels), [&](Range chunk) {
     for (Index at = levels.begin + chunk.begin; at < levels.begin + chunk.end; ++at) {
       const Range list = pattern_.entries(at);
       const double inverse = solver_.inverse_[at];
       double total = 0;
       for (Index e = list.begin; e < list.end; ++e) {
-        solved_[e] = inverse * solver_.list_product(at, inverse_.column(pattern_.positions[e]));
+        solved_[e] =
+            inverse * solver_.gram_->list_product(at, inverse_.column(pattern_.positions[e]));
         total += solved_[e] * values[e];
       }
       of_levels_[at] = inverse * (1 + total);

@@ -19,16 +19,17 @@ constexpr Index kMostSteps = 10'000;
 
 }  // namespace
 
-SchurSolver::SchurSolver(SparseGram gram, std::span<const double> ridge, double jitter)
-    : gram_(std::move(gram)), pattern_(*gram_.pattern), jitter_(jitter), inverse_(pattern_.size()) {
-  Vector& diagonal = gram_.diagonal;
-  diagonal.resize(pattern_.size());
-  for (Index at = 0; at < pattern_.corner; ++at)
-    diagonal[at] = std::exchange(gram_.corner(at, at), 0);
+SchurSolver::SchurSolver(std::shared_ptr<const SparseGram> gram, std::span<const double> ridge,
+                         double jitter)
+    : gram_(std::move(gram)),
+      pattern_(*gram_->pattern),
+      jitter_(jitter),
+      diagonal_(pattern_.size()),
+      inverse_(pattern_.size()) {
   for (Index at = 0; at < pattern_.size(); ++at) {
-    const double sum = diagonal[at] + ridge[pattern_.columns[at]];
+    const double sum = gram_->diagonal[at] + ridge[pattern_.columns[at]];
     const bool is_held = std::isinf(sum) || !(sum > 1e-300);
-    diagonal[at] = is_held ? 0 : sum;
+    diagonal_[at] = is_held ? 0 : sum;
     inverse_[at] = is_held ? 0 : 1 / sum;
   }
 
@@ -36,7 +37,7 @@ SchurSolver::SchurSolver(SparseGram gram, std::span<const double> ridge, double 
   const auto size = static_cast<double>(pattern_.diagonal_from);
   const auto [by_lists, by_tiles] = elimination_costs(pattern_.diagonal_from);
   const double factor_cost = std::min(by_lists, by_tiles) + size * size * (size / 120 + 6);
-  const double step_cost = 2.0 * std::ssize(gram_.values) + 8.0 * pattern_.size() + 1e4;
+  const double step_cost = 2.0 * std::ssize(gram_->values) + 8.0 * pattern_.size() + 1e4;
   steps_left_ = static_cast<Index>(std::min(factor_cost / step_cost, 1e9));
   if ((steps_left_ <= kFewSteps || pattern_.corner == pattern_.diagonal_from) && factor_whole())
     return;
@@ -47,90 +48,30 @@ SchurSolver::SchurSolver(SparseGram gram, std::span<const double> ridge, double 
     for (Index at = eliminated().begin + chunk.begin; at < eliminated().begin + chunk.end; ++at) {
       const Range list = pattern_.entries(at);
       for (Index e = list.begin; e < list.end; ++e)
-        sums[pattern_.positions[e]] += square(gram_.values[e]) * inverse_[at];
+        sums[pattern_.positions[e]] += square(gram_->values[e]) * inverse_[at];
     }
     return sums;
   };
   const Vector explained =
-      reduce_chunks(chunks_of(eliminated()), sum_squares,
+      reduce_chunks(gram_->chunks_of(eliminated()), sum_squares,
                     [](Vector& total, const Vector& part) { axpy(1, part, total); });
   for (Index at = pattern_.corner; at < pattern_.diagonal_from; ++at) {
-    if (diagonal[at] > 0)
-      inverse_[at] = 1 / (std::max(diagonal[at] - explained[at], 0.0) + jitter * diagonal[at]);
+    if (diagonal_[at] > 0)
+      inverse_[at] = 1 / (std::max(diagonal_[at] - explained[at], 0.0) + jitter * diagonal_[at]);
   }
-}
-
-// Each chunk sums a vector over S's columns, and must be worth that.
-Partition SchurSolver::chunks_of(Range positions) const {
-  const Index entries = pattern_.starts[positions.end - pattern_.corner] -
-                        pattern_.starts[positions.begin - pattern_.corner];
-  const Index cost = 2 * (entries / std::max<Index>(positions.size(), 1) + 2);
-  Partition chunks = partition_by_cost(positions.size(), cost);
-  chunks.chunk_size = std::max(chunks.chunk_size, 8 * pattern_.diagonal_from / cost);
-  return chunks;
-}
-
-double SchurSolver::list_product(Index position, std::span<const double> v) const {
-  const Range list = pattern_.entries(position);
-  double totals[2] = {};
-  Index e = list.begin;
-  for (; e + 1 < list.end; e += 2) {
-    totals[0] += gram_.values[e] * v[pattern_.positions[e]];
-    totals[1] += gram_.values[e + 1] * v[pattern_.positions[e + 1]];
-  }
-  return totals[0] + totals[1] + (e < list.end ? gram_.values[e] * v[pattern_.positions[e]] : 0);
-}
-
-// Adds factor_of(position) times each position's list to the sums.
-template <class Factor>
-void SchurSolver::add_lists(Range positions, const Factor& factor_of, Vector& sums) const {
-  if (positions.size() == 0) return;
-  const auto sum_chunk = [&](Range chunk) {
-    Vector part(pattern_.diagonal_from);
-    for (Index at = positions.begin + chunk.begin; at < positions.begin + chunk.end; ++at) {
-      const double factor = factor_of(at);
-      const Range list = pattern_.entries(at);
-      for (Index e = list.begin; e < list.end; ++e)
-        part[pattern_.positions[e]] += factor * gram_.values[e];
-    }
-    return part;
-  };
-  axpy(1,
-       reduce_chunks(chunks_of(positions), sum_chunk,
-                     [](Vector& total, const Vector& part) { axpy(1, part, total); }),
-       sums);
-}
-
-// C·v
-Vector SchurSolver::multiply_leading(const Vector& v) const {
-  Vector product = symmetric_product(gram_.corner, std::span(v).first(pattern_.corner));
-  product.resize(pattern_.diagonal_from);
-  const auto own_entry = [&](Index at) {
-    product[at] = list_product(at, v);
-    return v[at];
-  };
-  add_lists({pattern_.corner, pattern_.diagonal_from}, own_entry, product);
-  for (Index at = 0; at < pattern_.diagonal_from; ++at) product[at] += gram_.diagonal[at] * v[at];
-  return product;
 }
 
 Vector SchurSolver::multiply_complement(const Vector& v) const {
-  Vector product = multiply_leading(v);
-  add_lists(eliminated(), [&](Index at) { return -inverse_[at] * list_product(at, v); }, product);
+  Vector product = gram_->multiply(v, diagonal_);
+  gram_->add_lists(
+      eliminated(), [&](Index at) { return -inverse_[at] * gram_->list_product(at, v); }, product);
   for (Index at = 0; at < pattern_.diagonal_from; ++at)
-    product[at] += jitter_ * gram_.diagonal[at] * v[at];
+    product[at] += jitter_ * diagonal_[at] * v[at];
   return product;
 }
 
 Vector SchurSolver::multiply(std::span<const double> v) const {
-  const Vector ordered = by_position(v);
-  Vector product = multiply_leading(ordered);
-  product.resize(pattern_.size());
-  const auto own_entry = [&](Index at) {
-    product[at] = list_product(at, ordered) + gram_.diagonal[at] * ordered[at];
-    return ordered[at];
-  };
-  add_lists(eliminated(), own_entry, product);
+  const Vector product = gram_->multiply(by_position(v), diagonal_);
   Vector result(v.size());
   to_columns(product, result);
   return result;
@@ -156,14 +97,14 @@ Vector SchurSolver::solve_complement(const Vector& v, double tolerance, double o
 void SchurSolver::solve(std::span<double> v, double tolerance) {
   Vector x = by_position(v);
   Vector reduced(x.begin(), x.begin() + pattern_.diagonal_from);
-  add_lists(eliminated(), [&](Index at) { return -inverse_[at] * x[at]; }, reduced);
+  gram_->add_lists(eliminated(), [&](Index at) { return -inverse_[at] * x[at]; }, reduced);
   double outside = 0;
   for (Index at = eliminated().begin; at < eliminated().end; ++at)
     outside += square(x[at]) * inverse_[at];
   std::ranges::copy(solve_complement(reduced, tolerance, outside), x.begin());
-  for_each_chunk(chunks_of(eliminated()), [&](Range chunk) {
+  for_each_chunk(gram_->chunks_of(eliminated()), [&](Range chunk) {
     for (Index at = eliminated().begin + chunk.begin; at < eliminated().begin + chunk.end; ++at)
-      x[at] = (x[at] - list_product(at, x)) * inverse_[at];
+      x[at] = (x[at] - gram_->list_product(at, x)) * inverse_[at];
   });
   to_columns(x, v);
 }
@@ -188,16 +129,16 @@ Matrix SchurSolver::dense_complement(Index size) const {
   Matrix s(size, size);
   for (Index j = 0; j < size; ++j) {
     if (j < pattern_.corner) {
-      std::ranges::copy(gram_.corner.column(j).first(j), &s(0, j));
+      std::ranges::copy(gram_->corner.column(j).first(j), &s(0, j));
       continue;
     }
     for (Index e = pattern_.entries(j).begin; e < pattern_.entries(j).end; ++e)
-      s(pattern_.positions[e], j) = gram_.values[e];
+      s(pattern_.positions[e], j) = gram_->values[e];
   }
   if (const auto [by_lists, by_tiles] = elimination_costs(size); by_tiles < by_lists) {
     const SparseDesign b(eliminated().size(), size,
                          {&pattern_.starts[eliminated().begin - pattern_.corner],
-                          pattern_.positions.data(), gram_.values.data()},
+                          pattern_.positions.data(), gram_->values.data()},
                          0);
     const Matrix products = packed_gram({{b, {}, std::nullopt, false},
                                          Scaling(size + 1),
@@ -207,14 +148,14 @@ Matrix SchurSolver::dense_complement(Index size) const {
     return s;
   }
   // Tasks own columns, so that how many there are changes no sum.
-  const Index tasks = std::ssize(gram_.values) > 20'000 ? thread_count() : 1;
+  const Index tasks = std::ssize(gram_->values) > 20'000 ? thread_count() : 1;
   std::vector<Index> owners(size);
   for (Index j = 0; j < size; ++j) owners[j] = j % tasks;
   parallel_for(tasks, [&](Index task) {
     for (Index at = eliminated().begin; at < eliminated().end; ++at) {
       const Range list = pattern_.entries(at);
       const std::int32_t* positions = pattern_.positions.data() + list.begin;
-      const double* values = gram_.values.data() + list.begin;
+      const double* values = gram_->values.data() + list.begin;
       for (Index b = 0; b < list.size() && positions[b] < size; ++b) {
         if (owners[positions[b]] != task) continue;
         const double factor = values[b] * inverse_[at];
@@ -232,7 +173,7 @@ void SchurSolver::factor(Index size) {
     factor_ =
         jitter < 100 ? dense_complement(size) : Matrix(size, size);  // Only NaN gets that far.
     for (Index j = 0; j < size; ++j) {
-      factor_(j, j) += gram_.diagonal[j] * (1 + jitter);
+      factor_(j, j) += diagonal_[j] * (1 + jitter);
       if (inverse_[j] > 0) continue;
       for (Index i = 0; i < size; ++i) factor_(std::min(i, j), std::max(i, j)) = i == j;
     }

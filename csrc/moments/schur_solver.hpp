@@ -11,7 +11,6 @@
 #include <span>
 
 #include "design/sparse_gram.hpp"
-#include "runtime/partition.hpp"
 
 namespace fastfit {
 
@@ -23,7 +22,7 @@ class SchurSolver {
  public:
   // A column with an infinite ridge, or with a zero on the diagonal, is held at zero. The others'
   // diagonal is raised by the share `jitter`, except in D, so that dependent columns do no harm.
-  SchurSolver(SparseGram gram, std::span<const double> ridge, double jitter);
+  SchurSolver(std::shared_ptr<const SparseGram> gram, std::span<const double> ridge, double jitter);
 
   Vector multiply(std::span<const double> v) const;
 
@@ -39,12 +38,7 @@ class SchurSolver {
   friend class Leverages;
 
   Range eliminated() const { return {pattern_.diagonal_from, pattern_.size()}; }
-  Partition chunks_of(Range positions) const;
-  double list_product(Index position, std::span<const double> v) const;
-  template <class Factor>
-  void add_lists(Range positions, const Factor& factor_of, Vector& sums) const;
 
-  Vector multiply_leading(const Vector& v) const;
   Vector multiply_complement(const Vector& v) const;
   Vector precondition(Vector v) const;
   Vector solve_complement(const Vector& v, double tolerance, double outside);
@@ -60,11 +54,12 @@ class SchurSolver {
   Vector by_position(std::span<const double> v) const;
   void to_columns(const Vector& by_position, std::span<double> v) const;
 
-  SparseGram gram_;  // With the ridge on its diagonal, all of which is in gram_.diagonal.
+  std::shared_ptr<const SparseGram> gram_;
   const GramPattern& pattern_;
   double jitter_;
-  Vector inverse_;  // Of S's diagonal past the corner, and then of D's. Zero for a held column.
-  Matrix factor_;   // Cholesky's, of the corner of S or of all of it.
+  Vector diagonal_;  // With the ridge.
+  Vector inverse_;   // Of S's diagonal past the corner, and then of D's. Zero for a held column.
+  Matrix factor_;    // Cholesky's, of the corner of S or of all of it.
   Index steps_left_ = 0;  // Before a whole factor pays.
 };
 

@@ -45,6 +45,7 @@ inline void multiply_levels(const LevelBlock& factor, const double* w, double* z
   const auto add = [z, codes = factor.codes, values = factor.values,
                     rows = factor.rows](const auto& look_up) {
     for_each_vector(rows, [&](auto step) {
+      __builtin_prefetch(codes + rows + step.at);  // The next block's.
       Vec terms = look_up(load_codes(step, codes));
       if (values) terms *= step.load(values);
       store(z + step.at, load(z + step.at) + terms);

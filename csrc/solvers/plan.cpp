@@ -73,7 +73,13 @@ Plan plan_for(const Workload& workload) {
   plan.has_many_levels =
       levels > numbers && x.rows() * square(static_cast<double>(variables)) > kFewProducts;
   plan.allows_hessian |= loss.has_curvature && levels > 0 && numbers < kMostFactoredVariables;
-  plan.finds_vertex = !plan.has_many_levels || variables <= kFewVariables;
+  if (!plan.has_many_levels) return plan;
+  // A pass reads every factor, however few of its levels are in use.
+  plan.most_working_columns = 0;
+  plan.stores_hessian = variables <= (loss.outputs > 1 ? kMostSweptVariables : kFewVariables);
+  plan.from_moments &= plan.stores_hessian;
+  // The way to a vertex takes a pass for each variable.
+  plan.finds_vertex = variables <= kFewVariables && cells <= 5e6;
   return plan;
 }
 

@@ -8,6 +8,7 @@
 #include "model/quadratic_objective.hpp"
 #include "solvers/descent/column_descent.hpp"
 #include "solvers/descent/gram_descent.hpp"
+#include "solvers/descent/level_descent.hpp"
 #include "solvers/plan.hpp"
 
 namespace fastfit {
@@ -25,16 +26,18 @@ CoordinateDescent::CoordinateDescent(std::unique_ptr<Objective> objective,
 CoordinateDescent::CoordinateDescent(const Dataset& data, const Coordinates& coordinates,
                                      const Task& task, Vector start)
     : coordinates_(coordinates), traits_(task.loss), x_(std::move(start)) {
-  const bool stores_hessian = plan_for({data, &data.x, traits_}).stores_hessian;
-  if (stores_hessian && traits_.is_quadratic) {
+  const Plan plan = plan_for({data, &data.x, traits_});
+  if (plan.stores_hessian && traits_.is_quadratic) {
     const Scaling& scaling = coordinates.scaling();
     objective_ = std::make_unique<QuadraticObjective>(
         moments_from_gram(data, scaling, gram_matrix(data, scaling)), coordinates);
   } else {
     objective_ = std::make_unique<LinearObjective>(data, coordinates, task.family);
   }
-  if (stores_hessian) {
+  if (plan.stores_hessian) {
     model_ = std::make_unique<GramDescent>(*objective_);
+  } else if (plan.has_many_levels) {
+    model_ = std::make_unique<LevelDescent>(data, coordinates, task.family);
   } else {
     model_ = std::make_unique<ColumnDescent>(data, coordinates, task.family);
   }

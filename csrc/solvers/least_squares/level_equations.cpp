@@ -12,6 +12,7 @@ LevelEquations::LevelEquations(const Dataset& data, const ColumnSummary& summary
     : data_(data), summary_(summary), weights_(padded(data.rows())), varies_(data.features()) {
   std::fill_n(weights_.begin(), data.rows(), 1.0);
   if (data.weights) kernels().to_doubles(data.weights->values, data.rows(), weights_.data());
+  gram_ = std::make_shared<SparseGram>(data.x.sparse_gram(summary.scaling, weights_));
 }
 
 void LevelEquations::set_alpha(double alpha) {
@@ -22,8 +23,7 @@ void LevelEquations::set_alpha(double alpha) {
     varies_[j] = static_cast<char>(std::sqrt(summary_.squares[j]) > noise_[j]);
     ridges[j] = varies_[j] ? ridge(j) : INFINITY;
   }
-  solver_.reset();
-  solver_.emplace(data_.x.sparse_gram(summary_.scaling, weights_), ridges, kJitter);
+  solver_.emplace(gram_, ridges, kJitter);
 }
 
 Vector LevelEquations::image(const Vector& u) const {

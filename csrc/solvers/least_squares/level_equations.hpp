@@ -48,6 +48,7 @@ class LevelEquations {
   const Dataset& data_;
   const ColumnSummary& summary_;
   Vector weights_;
+  std::shared_ptr<const SparseGram> gram_;
   double alpha_ = 0;
   Vector noise_;
   std::vector<char> varies_;

@@ -106,7 +106,9 @@ class HessianSchedule {
     const double passes = cost.to_make / problem_.objective.pass_cost(problem_.every);
     recent_.push_back(std::log(std::max(optimality, tol_) / tol_));
     ++age_;
-    if (always_ || cost.only_fresh) return true;
+    if (always_) return true;
+    // A step that gained a factor of 20 has changed the Hessian little.
+    if (cost.is_worth_each_step) return !has_made_one_ || recent_.end()[-2] - recent_.back() < 3;
     if ((is_small() && passes < 10) || (!has_made_one_ && passes < 4)) return true;
     if (age_ < passes / 4) return false;
     const Index span = std::min<Index>(std::ssize(recent_) - 1, 5);

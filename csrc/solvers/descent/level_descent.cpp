@@ -1,0 +1,193 @@
+#include "solvers/descent/level_descent.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "model/level_curvature.hpp"
+#include "runtime/interrupt.hpp"
+
+namespace fastfit {
+namespace {
+
+// One output's model: slopeᵀ·d + ½·dᵀ·H·d + Σ l1·|start + d|, for a change d in the coefficients of
+// the scaled [X | 1]. Vectors are by the Hessian's positions.
+class LevelModel {
+ public:
+  struct State {
+    Vector u;
+    Vector gradient;  // Of the smooth part.
+  };
+
+  // `x`, `gradient` and `ridge` are the output's own; its variables begin at `first`.
+  LevelModel(std::shared_ptr<const SparseGram> hessian, const Coordinates& coordinates,
+             const SeparablePenalty& penalty, Index first, std::span<const double> x,
+             std::span<const double> gradient, const Vector& ridge)
+      : hessian_(std::move(hessian)),
+        columns_(hessian_->pattern->columns),
+        coordinates_(coordinates),
+        penalty_(penalty),
+        first_(first),
+        units_(size()),
+        diagonal_(size()),
+        start_{Vector(size()), Vector(size())} {
+    for (Index at = 0; at < size(); ++at) {
+      const Index j = columns_[at];
+      if (!coordinates.is_free(j)) continue;
+      const bool is_intercept = j == coordinates.features();
+      units_[at] = is_intercept ? 1 : coordinates.scaled_coefficient(j);
+      diagonal_[at] = hessian_->diagonal[at] + ridge[j] / square(units_[at]);
+      start_.u[at] = is_intercept ? 0 : x[j] * units_[at];
+      start_.gradient[at] =
+          gradient[j] / units_[at] + coordinates.summary().offset[j] * gradient.back();
+    }
+  }
+
+  const State& start() const { return start_; }
+
+  void store(const State& state, std::span<double> x) const {
+    for (Index at = 0; at < size(); ++at) {
+      const Index j = columns_[at];
+      const double change = state.u[at] - start_.u[at];
+      if (change == 0) continue;
+      x.back() += j == coordinates_.features() ? change : change * coordinates_.summary().offset[j];
+      if (j < coordinates_.features()) x[j] = state.u[at] / units_[at];
+    }
+  }
+
+  // In the units of the variables.
+  double violation(const State& state) const {
+    double largest = 0;
+    for (Index at = 0; at < size(); ++at) {
+      if (diagonal_[at] == 0) continue;
+      const double own =
+          penalty_.violation(variable(at), state.u[at], state.gradient[at] * units_[at]);
+      largest = std::max(largest, std::abs(own));
+    }
+    return largest;
+  }
+
+  // How much lower the model is at `to`.
+  double gain(const State& from, const State& to) const {
+    double rise = 0;
+    for (Index at = 0; at < size(); ++at) {
+      if (to.u[at] == from.u[at]) continue;
+      rise += (to.u[at] - from.u[at]) * (from.gradient[at] + to.gradient[at]) / 2 +
+              l1(at) * (std::abs(to.u[at]) - std::abs(from.u[at]));
+    }
+    return -rise;
+  }
+
+  // In the order of the positions, only a position's own list sees what has changed so far.
+  void sweep(State& state) const {
+    const Index corner = hessian_->pattern->corner;
+    Vector change(size());
+    for (Index at = 0; at < size(); ++at) {
+      if (diagonal_[at] == 0) continue;
+      const double gradient =
+          state.gradient[at] + (at < corner ? dot(hessian_->corner.column(at).first(at), change)
+                                            : hessian_->list_product(at, change));
+      const double moved = penalty_.shrunk(variable(at), state.u[at] - gradient / diagonal_[at],
+                                           1 / (diagonal_[at] * units_[at]));
+      change[at] = moved - std::exchange(state.u[at], moved);
+    }
+    axpy(1, hessian_->multiply(change, diagonal_), state.gradient);
+  }
+
+  // The damped minimum with the present signs. Those that it would change are set to zero, and the
+  // others are solved for again.
+  State newton_step(State state, double damping) const {
+    constexpr int kMostSolves = 3;
+    constexpr double kTolerance = 1e-2;
+    for (int solves = 1;; ++solves) {
+      Vector ridge(size(), INFINITY);
+      Vector step(size());
+      for (Index at = 0; at < size(); ++at) {
+        if (diagonal_[at] == 0 || (state.u[at] == 0 && penalty_.has_kink(variable(at)))) continue;
+        ridge[columns_[at]] = diagonal_[at] * (1 + damping) - hessian_->diagonal[at];
+        step[columns_[at]] = -state.gradient[at] - std::copysign(l1(at), state.u[at]);
+      }
+      SchurSolver(hessian_, ridge, 1e-13).solve(step, kTolerance);
+      Vector change(size());
+      bool crossed = false;
+      for (Index at = 0; at < size(); ++at) {
+        double moved = state.u[at] + step[columns_[at]];
+        if (penalty_.has_kink(variable(at)) && moved * state.u[at] < 0) {
+          moved = 0;
+          crossed = true;
+        }
+        change[at] = moved - std::exchange(state.u[at], moved);
+      }
+      axpy(1, hessian_->multiply(change, diagonal_), state.gradient);
+      if (!crossed || solves == kMostSolves) return state;
+    }
+  }
+
+ private:
+  Index size() const { return std::ssize(columns_); }
+  Index variable(Index at) const { return first_ + columns_[at]; }
+  double l1(Index at) const { return penalty_.l1()[variable(at)] / units_[at]; }
+
+  std::shared_ptr<const SparseGram> hessian_;
+  const std::vector<std::int32_t>& columns_;
+  const Coordinates& coordinates_;
+  const SeparablePenalty& penalty_;
+  Index first_;
+  Vector units_;     // The coefficient for a variable of one.
+  Vector diagonal_;  // With the ridge. Zero where the coefficient stays as it is.
+  State start_;
+};
+
+// `damping` falls after a step that helps, and rises after one that does not.
+LevelModel::State descend(const LevelModel& model, double accuracy, Index rounds, double& damping) {
+  LevelModel::State state = model.start();
+  for (Index round = 0, idle = 0; round < rounds && idle < 8; ++round) {
+    check_interrupt();
+    model.sweep(state);
+    if (model.violation(state) <= accuracy) break;
+    LevelModel::State trial = model.newton_step(state, damping);
+    const bool helped = model.gain(state, trial) > 0;
+    damping = std::clamp(helped ? damping / 10 : damping * 30, 1e-12, 1.0);
+    idle = helped ? 0 : idle + 1;
+    if (helped) state = std::move(trial);
+  }
+  return state;
+}
+
+}  // namespace
+
+LevelDescent::LevelDescent(const Dataset& data, const Coordinates& coordinates,
+                           const Family& family)
+    : coordinates_(coordinates),
+      objective_(data, coordinates, family),
+      is_quadratic_(family.traits.is_quadratic) {}
+
+Vector LevelDescent::minimize(const SeparablePenalty& penalty, const Point& from, bool renew,
+                              double accuracy, Index rounds) {
+  constexpr Index kMostRounds = 50;
+  const Index stride = coordinates_.stride();
+  const Vector reaches = is_quadratic_ ? Vector(stride) : objective_.level_reaches(from.x);
+  Vector x = from.x;
+  Vector gradient = from.gradient;
+  for (Index k = 0; k < coordinates_.outputs(); ++k) {
+    const auto own = [&](auto& all) { return std::span(all).subspan(k * stride, stride); };
+    if (k > 0) {
+      gradient = objective_.evaluate(x, 1).gradient;
+      for (Index at = 0; at < std::ssize(x); ++at) gradient[at] += penalty.ridge()[at] * x[at];
+    }
+    if (renew || !hessian_ || coordinates_.outputs() > 1) {
+      hessian_.reset();
+      hessian_ = std::make_shared<SparseGram>(objective_.sparse_hessian(x, k));
+    }
+    Vector ridge(own(penalty.ridge()).begin(), own(penalty.ridge()).end());
+    const Vector violations = penalty.violations(x, gradient);
+    bound_steps(coordinates_, *hessian_, reaches, own(violations), ridge);
+    const LevelModel model(hessian_, coordinates_, penalty, k * stride, own(x), own(gradient),
+                           ridge);
+    damping_ = std::max(damping_, 1e-7);
+    model.store(descend(model, accuracy, std::min(rounds, kMostRounds), damping_), own(x));
+  }
+  return x;
+}
+
+}  // namespace fastfit
