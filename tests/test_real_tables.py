@@ -91,6 +91,7 @@ def frame_of(package, item):
 
 
 @pytest.mark.parametrize(("package", "item"), table_names())
+@pytest.mark.filterwarnings("ignore:Column .*:UserWarning")  # Of ids, or of numbers among words.
 def test_each_fit_of_a_frame_reaches_the_optimum_of_its_one_hot_columns(package, item):
     found = frame_of(package, item)
     if found is None:
