@@ -1,12 +1,15 @@
 """Estimators, with the interface of ``sklearn.linear_model``."""
 
-from fastfit.linear_model._elastic_net import ElasticNet, Lasso, enet_path, lasso_path
+from fastfit.linear_model._elastic_net import ElasticNet, Lasso
 from fastfit.linear_model._elastic_net_cv import ElasticNetCV, LassoCV
-from fastfit.linear_model._least_squares import LinearRegression, Ridge
+from fastfit.linear_model._enet_path import enet_path, lasso_path
+from fastfit.linear_model._huber import HuberRegressor
+from fastfit.linear_model._least_squares import LinearRegression
 from fastfit.linear_model._logistic import LogisticRegression
 from fastfit.linear_model._logistic_cv import LogisticRegressionCV
+from fastfit.linear_model._quantile import LADRegressor, QuantileRegressor
+from fastfit.linear_model._ridge import Ridge
 from fastfit.linear_model._ridge_cv import RidgeCV
-from fastfit.linear_model._robust import HuberRegressor, LADRegressor, QuantileRegressor
 
 __all__ = [
     "ElasticNet",

@@ -13,7 +13,7 @@ from fastfit.linear_model._cross_validation import RULES, CrossValidation, choos
 from fastfit.linear_model._estimator import GroupedEstimator
 from fastfit.linear_model._folds import Fold, check_cv
 from fastfit.linear_model._groups import check_groups
-from fastfit.linear_model._least_squares import Ridge
+from fastfit.linear_model._ridge import Ridge
 from fastfit.linear_model._ridge_held_out import (
     fit_alphas,
     leave_one_out,

@@ -1,26 +1,22 @@
-"""Regressions that outliers in y do not dominate: Huber, quantile and median."""
+"""Huber regression, which outliers in y do not dominate."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._encoding import TableEncoder
-from fastfit._model_input import any_differs
 from fastfit._parts import FirstPass, Parts
 from fastfit._typing import Array, ArrayLike
 from fastfit._validation.features import Features
-from fastfit._validation.parameters import check_flag, check_integer, check_real
+from fastfit._validation.parameters import check_flag, check_real
 from fastfit.linear_model._base import LinearRegressor
 from fastfit.optimize._digested import AnyData, Digested, digest_of
-from fastfit.optimize._driver import solve
 from fastfit.optimize._families import linear_scores, named_family
 from fastfit.optimize._penalty import Penalty
 from fastfit.optimize._result import report, to_result
-from fastfit.optimize._settings import Settings, choose_solver, make_settings, own_solver
+from fastfit.optimize._settings import Settings, choose_solver, make_settings
 
-_SKLEARN_SOLVERS = ("highs", "highs-ds", "highs-ipm", "interior-point", "revised simplex")
 _NEGLIGIBLE_ALPHA = 1e-4  # Huber's default, which counts as no penalty.
 
 
@@ -151,115 +147,3 @@ class HuberRegressor(LinearRegressor):
             fitted["outliers_"] = np.abs(residuals, out=residuals) > epsilon * fit.scale
         self._set_fitted(data.features, **fitted)
         return self
-
-
-class _PinballRegressor(LinearRegressor):
-    solver: str
-    n_iter_: int
-
-    def _is_penalised(self) -> bool:
-        return any_differs(getattr(self, "alpha", 0))
-
-    def _problem(
-        self, quantile: float, alpha: float, max_iter: int | None
-    ) -> tuple[core.Family, Penalty, Settings]:
-        family, penalty = named_family("quantile", quantile=quantile), Penalty(l1=alpha)
-        solver = choose_solver(own_solver(self.solver, _SKLEARN_SOLVERS), family, penalty)
-        return family, penalty, make_settings(solver, None, max_iter)
-
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
-        """Fit to X of shape (n, features) and y of shape (n,)."""
-        data = self._check_data(X, y, sample_weight)
-        result = solve(data, *self._check_parameters(1, data.features.cols))
-        self._set_fitted(
-            data.features, coef_=result.coef, intercept_=result.intercept, n_iter_=result.n_iter
-        )
-        return self
-
-
-class QuantileRegressor(_PinballRegressor):
-    """Quantile regression: minimises the weighted mean pinball loss + alpha·‖w‖₁, exactly.
-
-    Parameters
-    ----------
-    quantile : float in (0, 1)
-    alpha : float
-        The L1 penalty's strength. The default is scikit-learn's, and on standardised X it makes
-        every coefficient zero.
-    fit_intercept : bool
-    solver : {"auto", "interior", "subgradient"}
-        scikit-learn's names mean ``"auto"``.
-    solver_options : dict, optional
-        ``"maxiter"`` limits the iterations; other keys are ignored.
-    encoder : TableEncoder, optional
-        How a frame becomes features. By default text and categorical columns are read as levels.
-
-    Attributes
-    ----------
-    coef_ : ndarray of shape (features,)
-    intercept_ : float
-    n_iter_ : int
-    n_features_in_ : int
-    feature_names_in_ : ndarray of str
-        Present after a fit on a frame with named columns. A level is named ``column=level``.
-    encoder_ : TableEncoder
-        Present after a fit on a frame with levels, or with an `encoder`.
-
-    Examples
-    --------
-    >>> X, y = [[0]] * 5 + [[1]] * 5, [1, 2, 3, 4, 5, 10, 20, 30, 40, 50]
-    >>> QuantileRegressor(quantile=0.7, alpha=0).fit(X, y).predict([[0], [1]])
-    array([ 4., 40.])
-    """
-
-    quantile: float
-    alpha: float
-    solver_options: Mapping[str, Any] | None
-
-    def __init__(
-        self,
-        *,
-        quantile: float = 0.5,
-        alpha: float = 1.0,
-        fit_intercept: bool = True,
-        solver: str = "auto",
-        solver_options: Mapping[str, Any] | None = None,
-        encoder: TableEncoder | None = None,
-    ) -> None:
-        self._store_parameters(locals())
-
-    def _check_parameters(
-        self, outputs: int, features: int
-    ) -> tuple[core.Family, Penalty, Settings]:
-        options = {} if self.solver_options is None else self.solver_options
-        if not isinstance(options, Mapping):
-            raise TypeError(f"solver_options must be a dict; got {options!r}.")
-        if (max_iter := options.get("maxiter")) is not None:
-            max_iter = check_integer(max_iter, "solver_options['maxiter']", 0)
-        return self._problem(self.quantile, check_real(self.alpha, "alpha"), max_iter)
-
-
-class LADRegressor(_PinballRegressor):
-    """Least absolute deviations, the unpenalised median regression: minimises Σ s·|r|, exactly.
-
-    Its parameters and attributes are as in `QuantileRegressor`.
-
-    Examples
-    --------
-    >>> LADRegressor().fit([[0], [1], [2], [3], [4]], [1, 3, 90, 7, 9]).coef_
-    array([2.])
-    """
-
-    def __init__(
-        self,
-        *,
-        fit_intercept: bool = True,
-        solver: str = "auto",
-        encoder: TableEncoder | None = None,
-    ) -> None:
-        self._store_parameters(locals())
-
-    def _check_parameters(
-        self, outputs: int, features: int
-    ) -> tuple[core.Family, Penalty, Settings]:
-        return self._problem(0.5, 0.0, None)

@@ -1,0 +1,120 @@
+"""Ridge regression."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._encoding import TableEncoder
+from fastfit._typing import Array, ArrayLike
+from fastfit._validation.parameters import (
+    ConflictError,
+    check_integer,
+    check_real,
+    check_reals,
+)
+from fastfit.linear_model._incremental import kept_moments
+from fastfit.linear_model._least_squares import Iterated, LeastSquaresBase
+from fastfit.optimize._digested import AnyData, Digested
+from fastfit.optimize._normal_equations import least_squares
+from fastfit.optimize._settings import Settings, make_settings, own_solver, to_seed
+
+_SKLEARN_SOLVERS = ("svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga")
+
+
+class Ridge(LeastSquaresBase):
+    """Ridge regression: minimises Σ s·(y − X·w − b)² + alpha·‖w‖².
+
+    Parameters
+    ----------
+    alpha : float or array-like of shape (targets,)
+        The penalty's strength; zero gives `LinearRegression`'s result.
+    fit_intercept : bool
+        Whether to fit b, which is not penalised.
+    solver : str
+        One of `fastfit.minimize`'s. scikit-learn's other names mean ``"auto"``, which solves the
+        normal equations.
+    max_iter, tol, random_state : optional
+        For iterative solves, which a large sparse X gets too.
+    copy_X
+        Accepted for scikit-learn's sake. X is never written to.
+    positive : bool
+        Keep every coefficient at or above zero.
+    encoder : TableEncoder, optional
+        How a frame becomes features. By default text and categorical columns are read as levels.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (features,) or (targets, features)
+    intercept_ : float or ndarray of shape (targets,)
+    n_iter_ : ndarray of shape (targets,)
+        Iterations, or the direct solve and its refinement steps.
+    solver_ : str
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Present after a fit on a frame with named columns. A level is named ``column=level``.
+    encoder_ : TableEncoder
+        Present after a fit on a frame with levels, or with an `encoder`.
+
+    Examples
+    --------
+    >>> Ridge(alpha=2).fit([[0], [1], [2]], [1, 3, 5]).coef_
+    array([1.])
+    """
+
+    alpha: ArrayLike
+    max_iter: int | None
+    tol: float | None
+    solver: str
+    random_state: Any
+    n_iter_: Array
+    solver_: str
+
+    def __init__(
+        self,
+        alpha: ArrayLike = 1.0,
+        *,
+        fit_intercept: bool = True,
+        copy_X: bool = True,
+        max_iter: int | None = None,
+        tol: float | None = None,
+        solver: str = "auto",
+        positive: bool = False,
+        random_state: Any = None,
+        encoder: TableEncoder | None = None,
+    ) -> None:
+        self._store_parameters(locals())
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
+        """Fit to X of shape (n, features) and y of shape (n,) or (n, targets)."""
+        return self._fit(self._check_data(X, y, sample_weight))
+
+    def _check_parameters(self, outputs: int, features: int) -> tuple[list[float], Settings]:
+        solver = self._choose_solver(own_solver(self.solver, _SKLEARN_SOLVERS))
+        max_iter = None if self.max_iter is None else check_integer(self.max_iter, "max_iter", 1)
+        settings = make_settings(solver, self.tol, max_iter, seed=to_seed(self.random_state))
+        if type(self.alpha) is float or np.isscalar(self.alpha) or self.alpha is None:
+            return [check_real(self.alpha, "alpha")], settings
+        alphas = check_reals(self.alpha, "alpha")
+        if len(alphas) not in (1, outputs):
+            raise ConflictError(f"alpha has {len(alphas)} values, but y has {outputs} target(s).")
+        return alphas, settings
+
+    def _fit(self, data: AnyData) -> Self:
+        alphas, settings = self._check_parameters(data.target_count, data.features.cols)
+        if isinstance(data, Digested):
+            settings = make_settings(self._solver_for(data, "auto"), self.tol, self.max_iter)
+        solution: core.LeastSquares | Iterated
+        if settings.solver == "normal":
+            solution = least_squares(data, alphas, tol=self.tol, max_iter=self.max_iter)
+        else:
+            solution = self._iterate(data, alphas, settings)
+        self._set_fitted(
+            data.features,
+            coef_=solution.coef[0] if data.target_count == 1 else solution.coef,
+            intercept_=self._intercept(data, solution.intercept),
+            n_iter_=np.array(solution.passes),
+            solver_=settings.solver,
+            **kept_moments(data, solution.digest),
+        )
+        return self
