@@ -77,7 +77,7 @@ class Parts:
         """Return data whose objective is summed over the parts. The fit starts at `constants`."""
         run_pass = functools.partial(self._run_pass, read, digested.digest)
         source = core.Source.of_parts(digested.digest, run_pass, constants, y_shift, z_scale)
-        return digested._replace(parts=source, solver="lbfgs" if self.has_many_levels else "auto")
+        return digested._replace(parts=source, has_many_levels=self.has_many_levels)
 
     def _run_pass(
         self, read: _ReadPart, digest: Digest, request: core.PassRequest

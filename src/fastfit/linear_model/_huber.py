@@ -128,7 +128,7 @@ class HuberRegressor(LinearRegressor):
     def _fit(self, data: AnyData) -> Self:
         epsilon, alpha, settings = self._check_parameters(1, data.features.cols)
         if isinstance(data, Digested):
-            settings = make_settings(data.solver, self.tol, settings.max_iter)
+            settings = make_settings(*data.solver_and_tol(self.tol), settings.max_iter)
         if start := self._last_fit(self.warm_start, data.features, ()):
             settings = settings._replace(start=start)
         scale = getattr(self, "scale_", 0.0) if start else 0.0

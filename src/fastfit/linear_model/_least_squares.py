@@ -59,10 +59,10 @@ class LeastSquaresBase(IncrementalRegressor):
         first = parts.first_pass(functools.partial(reader._summarize_part, with_cross=False))
         self._fit(with_target_passes(parts, first.digested, reader._check_data))
 
-    def _solver_for(self, data: AnyData, chosen: str) -> str:
-        if not isinstance(data, Digested):
-            return chosen
-        return data.target(0).solver if data.by_target else self._choose_solver("auto")
+    def _settings_for(self, data: Digested, tol: float | None, max_iter: int | None) -> Settings:
+        if data.by_target:
+            return make_settings(*data.by_target[0].solver_and_tol(tol), max_iter)
+        return make_settings(self._choose_solver("auto"), tol, max_iter)
 
     def _iterate(self, data: AnyData, alphas: list[float], settings: Settings) -> Iterated:
         """Fit each target by one of the general solvers."""
@@ -152,7 +152,10 @@ class LinearRegression(LeastSquaresBase):
         solver, cutoff = self._check_parameters(data.target_count, data.features.cols)
         solution: core.LeastSquares | Iterated
         fitted: dict[str, Any] = {}
-        if (solver := self._solver_for(data, solver)) == "normal":
+        settings = make_settings(solver, None, None)
+        if isinstance(data, Digested):
+            settings = self._settings_for(data, None, None)
+        if settings.solver == "normal":
             solution = least_squares(data, 0.0, cutoff, keep_root=True)
             if solution.rank >= 0:
                 fitted["rank_"] = solution.rank
@@ -160,7 +163,7 @@ class LinearRegression(LeastSquaresBase):
                 fitted["_singular"] = solution.root
                 fitted["_singular_count"] = min(data.features.rows, data.features.cols)
         else:
-            solution = self._iterate(data, [0.0], make_settings(solver, None, None))
+            solution = self._iterate(data, [0.0], settings)
         self._set_fitted(
             data.features,
             coef_=solution.coef[0] if data.target_ndim == 1 else solution.coef,

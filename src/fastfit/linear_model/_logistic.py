@@ -170,7 +170,8 @@ class LogisticRegression(LinearClassifier):
         alpha = strength / data.total_weight()
         penalty = Penalty(alpha * share, alpha * (1 - share))
         if isinstance(data, Digested):
-            options.solver, size = data.solver, family.outputs * data.features.cols
+            options.solver, options.tol = data.solver_and_tol(options.tol)
+            size = family.outputs * data.features.cols
             if penalty.l1 and size > _MOST_SUMMED_L1:
                 raise ValueError(
                     f"An L1 fit in parts takes up to {_MOST_SUMMED_L1:,} coefficients, and this "

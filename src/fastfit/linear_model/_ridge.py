@@ -103,7 +103,7 @@ class Ridge(LeastSquaresBase):
     def _fit(self, data: AnyData) -> Self:
         alphas, settings = self._check_parameters(data.target_count, data.features.cols)
         if isinstance(data, Digested):
-            settings = make_settings(self._solver_for(data, "auto"), self.tol, self.max_iter)
+            settings = self._settings_for(data, self.tol, self.max_iter)
         solution: core.LeastSquares | Iterated
         if settings.solver == "normal":
             solution = least_squares(data, alphas, tol=self.tol, max_iter=self.max_iter)
