@@ -151,7 +151,7 @@ class _Known:
 
     @staticmethod
     def _codes(categories: pl.Series) -> Array:
-        return categories.to_physical().cast(pl.Int64).fill_null(-1).to_numpy() + 1
+        return (categories.to_physical().cast(pl.Int64) + 1).fill_null(0).to_numpy()
 
 
 _KNOWN: weakref.WeakKeyDictionary[LevelIndex, _Known] = weakref.WeakKeyDictionary()
