@@ -1,7 +1,6 @@
 """From a real table to a model's features."""
 
 import copy
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -11,21 +10,16 @@ from fastfit._encoding.frame_cells import FrameCells, frame_names
 from fastfit._encoding.layout import Layout
 from fastfit._encoding.learning import Learnt, learn, with_text_read
 from fastfit._encoding.options import check_options
-from fastfit._encoding.output import dense_columns, sparse_rows
-from fastfit._encoding.stored_state import is_fitted_state
+from fastfit._encoding.output import as_output
+from fastfit._encoding.stored_state import needs_format_2, restore
 from fastfit._encoding.tally import Tally, Totals, tally_cells
-from fastfit._encoding.terms import level_count
-from fastfit._optional import needs_extra
 from fastfit._signals import compatible, warn
-from fastfit._stored import Stored, defaults_of
+from fastfit._stored import Stored
 from fastfit._typing import ArrayLike
-from fastfit._validation.features import Features, is_pandas, list_some
+from fastfit._validation.features import Features, list_some
 from fastfit._validation.parameters import check_choice
 from fastfit._validation.saved_index import saved_indexes_of_frame
 from fastfit.exceptions import NotFittedError
-
-_MOST_LEVELS_IN_FORMAT_1 = 20_000
-_PRIVATE_STATE = ("_automatic", "_no_intercept", "_interactions")
 
 
 class TableEncoder(Stored):
@@ -111,11 +105,11 @@ class TableEncoder(Stored):
 
         An unseen level gets zeros, with a warning.
         """
-        return self._output(self._frame_features(X), X)
+        return as_output(self, self._frame_features(X), X)
 
     def fit_transform(self, X: ArrayLike, y: ArrayLike = None) -> Any:
         """Return ``fit(X).transform(X)``."""
-        return self._output(self._fit_features(X), X)
+        return as_output(self, self._fit_features(X), X)
 
     def get_feature_names_out(self, input_features: Any = None) -> list[str]:
         """Return the features' names, such as ``"town=Ely"``. `input_features` is ignored."""
@@ -237,27 +231,6 @@ class TableEncoder(Stored):
         )
         return self._cached_layout
 
-    def _output(self, features: Features, X: ArrayLike) -> Any:
-        library = self._output_library()
-        if self.sparse_output:
-            if library in ("pandas", "polars"):
-                raise ValueError(f"A {library} frame cannot hold what `sparse_output=True` gives.")
-            return sparse_rows(features)
-        if library == "pandas":
-            import pandas as pd
-
-            return pd.DataFrame(dense_columns(features), index=X.index if is_pandas(X) else None)
-        with needs_extra("io"):
-            import polars as pl
-
-        return pl.DataFrame(dense_columns(features))
-
-    def _output_library(self) -> str | None:
-        if hasattr(self, "_sklearn_output_config"):
-            return self._sklearn_output_config["transform"]
-        sklearn = sys.modules.get("sklearn")
-        return sklearn.get_config()["transform_output"] if sklearn else None
-
     def _for_model(self) -> Self:
         """Return the encoder without the choice of `set_output`, which no model file holds."""
         if not hasattr(self, "_sklearn_output_config"):
@@ -272,25 +245,11 @@ class TableEncoder(Stored):
         return attributes
 
     def _state_format(self) -> int:
-        texts = [column for column in vars(self).get("columns_", ()) if column["kind"] == "text"]
-        levels = sum(level_count(column) - bool(self.drop_reference) for column in texts)
-        is_pooled = any("rare" in column for column in texts)
-        if levels > _MOST_LEVELS_IN_FORMAT_1 or is_pooled or vars(self).keys() & _PRIVATE_STATE:
-            return 2
-        return super()._state_format()
+        return 2 if needs_format_2(self) else super()._state_format()
 
     @classmethod
     def _restore(cls, state: Any, name: str = "encoder_") -> Self:
-        """Rebuild an encoder from the attributes in a file. A parameter need not be fitted."""
-        required = set(defaults_of(cls)).difference(cls._SINCE_FORMAT_2)
-        known = {*defaults_of(cls), *_PRIVATE_STATE, "columns_"}
-        if not (isinstance(state, dict) and required <= state.keys() <= known):
-            raise ValueError(f"{name} is damaged")
+        """Rebuild an encoder from the attributes in a file."""
         encoder = cls()
-        vars(encoder).update(state)
-        flags = encoder.drop_reference, encoder._automatic, encoder._no_intercept
-        fitted = state.get("columns_", None if name == "encoder_" else []), encoder._interactions
-        if not (all(f in (False, True) for f in flags) and is_fitted_state(*fitted, flags[1])):
-            raise ValueError(f"{name} is damaged")
-        encoder.drop_reference = bool(encoder.drop_reference)
+        restore(encoder, state, name)
         return encoder

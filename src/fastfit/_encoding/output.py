@@ -1,16 +1,42 @@
 """Features as columns that other libraries can take, for `TableEncoder.transform`."""
 
+import sys
 from typing import Any
 
 import numpy as np
 
-from fastfit._typing import Array, Factor
-from fastfit._validation.features import Features
+from fastfit._optional import needs_extra
+from fastfit._typing import Array, ArrayLike, Factor
+from fastfit._validation.features import Features, is_pandas
 
 _MOST_DENSE_LEVELS = 20_000  # Their Gram matrix takes 3 GB.
 
 
-def dense_columns(features: Features) -> dict[str, Array]:
+def as_output(encoder: Any, features: Features, X: ArrayLike) -> Any:
+    """Return the features of X in the form that the encoder has been asked for."""
+    library = _chosen_library(encoder)
+    if encoder.sparse_output:
+        if library in ("pandas", "polars"):
+            raise ValueError(f"A {library} frame cannot hold what `sparse_output=True` gives.")
+        return sparse_rows(features)
+    if library == "pandas":
+        import pandas as pd
+
+        return pd.DataFrame(_dense_columns(features), index=X.index if is_pandas(X) else None)
+    with needs_extra("io"):
+        import polars as pl
+
+    return pl.DataFrame(_dense_columns(features))
+
+
+def _chosen_library(encoder: Any) -> Any:
+    if hasattr(encoder, "_sklearn_output_config"):
+        return encoder._sklearn_output_config["transform"]
+    sklearn = sys.modules.get("sklearn")
+    return sklearn.get_config()["transform_output"] if sklearn else None
+
+
+def _dense_columns(features: Features) -> dict[str, Array]:
     levels = sum(part.levels for part in features.data if isinstance(part, Factor))
     if levels > _MOST_DENSE_LEVELS:
         raise ValueError(
