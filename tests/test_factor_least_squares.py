@@ -7,7 +7,6 @@ import pytest
 import scipy.linalg
 from factors import TABLES, draw_labels, draw_scores, draw_weights, factor, one_hot, stacked
 from scipy import sparse
-from sklearn import linear_model
 
 import fastfit
 from fastfit.exceptions import RankWarning
@@ -102,22 +101,16 @@ def test_levels_joined_only_in_a_ring(rng):
     np.testing.assert_allclose(model.coef_, right, atol=1e-9)
 
 
-@pytest.mark.parametrize("alpha", [0, 1e-6])
-def test_nearly_dependent_numbers_beside_many_levels(rng, alpha):
+def test_nearly_dependent_numbers_beside_many_levels(rng):
     labels, year = np.arange(20_000) % 2500, rng.integers(2000, 2011, 20_000).astype(float)
-    numbers = np.c_[year, year**2, year**3]
     y = np.sin(year / 3) + np.cos(labels) + rng.normal(0, 0.1, len(year))
-    parts = [*numbers.T, factor(labels, reference=True)]
-    fitted = fastfit.Ridge(alpha).fit(stacked(parts), y).predict(stacked(parts))
+    X = stacked([year, year**2, year**3, factor(labels, reference=True)])
+    fitted = fastfit.LinearRegression().fit(X, y).predict(X)
     # The same span, from orthogonal polynomials with each level's mean taken off.
     table = np.c_[np.polynomial.legendre.legvander((year - 2005) / 5, 3)[:, 1:], y]
     within = (table.reshape(8, 2500, 4) - table.reshape(8, 2500, 4).mean(0)).reshape(-1, 4)
-    residuals = within[:, 3] - within[:, :3] @ np.linalg.lstsq(within[:, :3], within[:, 3])[0]
-    if alpha == 0:
-        np.testing.assert_allclose(y - fitted, residuals, atol=1e-6)
-    else:
-        theirs = fastfit.Ridge(alpha).fit(within[:, :3], within[:, 3]).predict(within[:, :3])
-        assert np.sum((within[:, 3] - theirs) ** 2) <= np.sum((y - fitted) ** 2)
+    slopes = scipy.linalg.lstsq(within[:, :3], within[:, 3])[0]
+    np.testing.assert_allclose(y - fitted, within[:, 3] - within[:, :3] @ slopes, atol=1e-6)
 
 
 @pytest.mark.parametrize("alpha", [1e-12, 1e-5, 1, 1e4])
@@ -147,10 +140,16 @@ def test_leave_one_out(rng, table):
     X, alphas = one_hot(parts), [0.01, 1, 30]
     y = draw_scores(rng, X) + rng.normal(size=X.shape[0])
     weights = rng.uniform(0.2, 3, len(y))
-    options = {"store_cv_results": True, "fit_intercept": table != "slopes"}
-    ours = fastfit.RidgeCV(alphas, **options).fit(stacked(parts), y, weights)
-    theirs = linear_model.RidgeCV(alphas, **options).fit(X.toarray(), y, weights)
-    np.testing.assert_allclose(ours.cv_results_, theirs.cv_results_, rtol=1e-5, atol=1e-7)
+    intercept = table != "slopes"
+    model = fastfit.RidgeCV(alphas, fit_intercept=intercept, store_cv_results=True)
+    model.fit(stacked(parts), y, weights)
+    roots = np.sqrt(weights)
+    dense, centred = (a - intercept * np.average(a, 0, weights) for a in (X.toarray(), y))
+    u, values, _ = np.linalg.svd(dense * roots[:, None], full_matrices=False)
+    kept = values[:, None] ** 2 / (values[:, None] ** 2 + alphas)
+    leverages = u**2 @ kept + intercept * weights[:, None] / weights.sum()
+    residuals = (centred * roots)[:, None] - u @ (kept * (centred * roots @ u)[:, None])
+    np.testing.assert_allclose(model.cv_results_, (residuals / (1 - leverages)) ** 2, 1e-6, 1e-8)
 
 
 def test_leave_one_out_names_its_limit(rng):

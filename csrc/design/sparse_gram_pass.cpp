@@ -9,8 +9,11 @@
 namespace fastfit {
 namespace {
 
-// Levels that the corner may take. Each thread's matrix then stays in its second-level cache.
-constexpr Index kCornerLevels = 256;
+// The corner takes a factor if it then has few enough levels for the second-level cache. Small
+// factors may take it further: their products are dense, and are summed twice as fast there.
+bool suits_corner(Index levels, Index total_levels) {
+  return total_levels <= (levels <= 64 ? 1024 : 256);
+}
 
 // A level's rows lie all over the table, so they are fetched this many ahead.
 constexpr Index kAhead = 16;
@@ -45,7 +48,7 @@ void SparseGramPass::order_columns() {
     factors_.push_back({factor, std::ssize(columns), {}});
     for (Index j = factor.first; j < factor.columns().end; ++j)
       columns.push_back(static_cast<std::int32_t>(j));
-    if (std::ssize(columns) > full_count() + kCornerLevels) continue;
+    if (!suits_corner(factor.levels, std::ssize(columns) - full_count())) continue;
     corner.add(factor.codes, factor.values, factor.levels);
     ++small_count_;
   }

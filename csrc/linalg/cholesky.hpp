@@ -17,4 +17,8 @@ bool cholesky(Matrix& a);
 // takes. A zero on the diagonal becomes a one.
 Matrix regularized_cholesky(const Matrix& a, double jitter);
 
+// R for a semi-definite A, with zeros below the diagonal and in each row whose pivot is not above
+// its floor.
+Matrix semidefinite_root(Matrix a, std::span<const double> floors);
+
 }  // namespace fastfit

@@ -10,8 +10,8 @@
 
 namespace fastfit {
 
-Coordinates::Coordinates(const Shape& shape, ColumnSummary summary, Index outputs, double y_shift,
-                         PenaltyUnits units)
+Coordinates::Coordinates(const Shape& shape, std::shared_ptr<const ColumnSummary> summary,
+                         Index outputs, double y_shift, PenaltyUnits units)
     : summary_(std::move(summary)),
       outputs_(outputs),
       y_shift_(y_shift),
@@ -21,10 +21,10 @@ Coordinates::Coordinates(const Shape& shape, ColumnSummary summary, Index output
       offset_(shape.features()),
       unit_over_deviation_(stride(), 1.0) {
   const Vector& ridge_variance = units_.ridge_variance;
-  const Vector noise = column_noise(shape, summary_, true);
+  const Vector noise = column_noise(shape, *summary_, true);
   for (Index j = 0; j < features(); ++j) {
-    offset_[j] = summary_.offset[j] / scaling().scale[j];
-    if (std::sqrt(summary_.squares[j]) <= noise[j]) continue;
+    offset_[j] = summary_->offset[j] / scaling().scale[j];
+    if (std::sqrt(summary_->squares[j]) <= noise[j]) continue;
     inverse_unit_[j] =
         1 / (ridge_variance.empty() ? deviation(j)
                                     : std::hypot(deviation(j), std::sqrt(ridge_variance[j])));
@@ -36,14 +36,15 @@ Coordinates Coordinates::select(std::span<const Index> columns) const {
   const Index count = std::ssize(columns);
   const Index width = std::ssize(scaling().shiftable) - features() + count;
   Coordinates part;
-  part.summary_ = {Scaling(width), Vector(padded(width)), Vector(width), summary_.weight};
+  ColumnSummary own{Scaling(width), Vector(padded(width)), Vector(width), summary_->weight};
   for (Index j = 0; j < width; ++j) {
     const Index from = j < count ? columns[j] : features() + j - count;
-    part.summary_.scaling.shift[j] = scaling().shift[from];
-    part.summary_.scaling.scale[j] = scaling().scale[from];
-    part.summary_.offset[j] = summary_.offset[from];
-    part.summary_.squares[j] = summary_.squares[from];
+    own.scaling.shift[j] = scaling().shift[from];
+    own.scaling.scale[j] = scaling().scale[from];
+    own.offset[j] = summary_->offset[from];
+    own.squares[j] = summary_->squares[from];
   }
+  part.summary_ = std::make_shared<const ColumnSummary>(std::move(own));
   part.outputs_ = outputs_;
   part.y_shift_ = y_shift_;
   part.has_intercept_ = has_intercept_;
@@ -126,10 +127,10 @@ void Coordinates::gradient_from(std::span<const double> products, double total,
 
 void Coordinates::transform_gram(Matrix& gram) const {
   const Index ones = features();
-  const Vector& offset = summary_.offset;
+  const Vector& offset = summary_->offset;
   const Vector sums(gram.column(ones).begin(), gram.column(ones).begin() + ones + 1);
   Vector factor(ones + 1, has_intercept_ ? 1.0 : 0.0);
-  for (Index j = 0; j < ones; ++j) factor[j] = inverse_unit_[j] / scaling().scale[j];
+  for (Index j = 0; j < ones; ++j) factor[j] = scaled_coefficient(j);
   for (Index j = 0; j <= ones; ++j) {
     const double centred_sum = sums[j] - offset[j] * sums[ones];
     for (Index i = 0; i <= j; ++i) {
@@ -142,8 +143,8 @@ void Coordinates::transform_gram(Matrix& gram) const {
 void Coordinates::transform_rows(Matrix& rows) const {
   const auto ones = rows.column(features());
   for (Index j = 0; j < features(); ++j) {
-    axpy(-summary_.offset[j], ones, rows.column(j));
-    scale_by(inverse_unit_[j] / scaling().scale[j], rows.column(j));
+    axpy(-summary_->offset[j], ones, rows.column(j));
+    scale_by(scaled_coefficient(j), rows.column(j));
   }
 }
 

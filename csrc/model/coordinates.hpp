@@ -2,7 +2,9 @@
 // z = y_shift + b + Σ v_j·(x_j − mean_j) / unit_j. A point holds [v, b] for each output in turn.
 #pragma once
 
+#include <memory>
 #include <span>
+#include <utility>
 
 #include "design/column_summary.hpp"
 #include "linalg/matrix.hpp"
@@ -24,8 +26,13 @@ struct PenaltyUnits {
 
 class Coordinates {
  public:
+  // A summary is shared where it can be, as it takes 32 bytes a column.
+  Coordinates(const Shape& shape, std::shared_ptr<const ColumnSummary> summary, Index outputs,
+              double y_shift, PenaltyUnits units = {});
   Coordinates(const Shape& shape, ColumnSummary summary, Index outputs, double y_shift,
-              PenaltyUnits units = {});
+              PenaltyUnits units = {})
+      : Coordinates(shape, std::make_shared<const ColumnSummary>(std::move(summary)), outputs,
+                    y_shift, std::move(units)) {}
 
   // Those of some of the columns, ascending. Their units() have no ridge_variance.
   Coordinates select(std::span<const Index> columns) const;
@@ -35,8 +42,8 @@ class Coordinates {
   Index stride() const { return features() + 1; }
   Index size() const { return outputs_ * stride(); }
 
-  const ColumnSummary& summary() const { return summary_; }
-  const Scaling& scaling() const { return summary_.scaling; }
+  const ColumnSummary& summary() const { return *summary_; }
+  const Scaling& scaling() const { return summary_->scaling; }
   double y_shift() const { return y_shift_; }
   const PenaltyUnits& units() const { return units_; }
   bool has_intercept() const { return has_intercept_; }
@@ -45,7 +52,7 @@ class Coordinates {
   double inverse_unit(Index j) const { return inverse_unit_[j]; }
   // The scaled column's coefficient for a variable of one.
   double scaled_coefficient(Index j) const { return inverse_unit_[j] / scaling().scale[j]; }
-  double deviation(Index j) const { return summary_.deviation(j); }
+  double deviation(Index j) const { return summary_->deviation(j); }
   // The variable times this is what the penalty is on.
   double penalty_unit(Index j) const {
     return inverse_unit_[j] * (units_.scales.empty() ? 1 : units_.scales[j]);
@@ -85,7 +92,7 @@ class Coordinates {
  private:
   Coordinates() = default;
 
-  ColumnSummary summary_;
+  std::shared_ptr<const ColumnSummary> summary_;
   Index outputs_ = 1;
   double y_shift_ = 0;
   bool has_intercept_ = false;

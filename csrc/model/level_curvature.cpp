@@ -20,16 +20,18 @@ Vector ridge_by_column(const Coordinates& coordinates, std::span<const double> r
 
 }  // namespace
 
-void bound_steps(const Coordinates& coordinates, const SparseGram& gram, const Vector& reaches,
+void bound_steps(const Coordinates& coordinates, const Design& x, const SparseGram& gram,
                  std::span<const double> gradient, std::span<double> ridge) {
+  constexpr double kReach = 3;  // A change in the scores that alters the curvature twentyfold.
+  const std::vector<char> is_level = indicator_columns(x.factors(), coordinates.stride());
   const GramPattern& pattern = *gram.pattern;
   for (Index at = 0; at < pattern.size(); ++at) {
     const Index j = pattern.columns[at];
-    if (j == coordinates.features() || !coordinates.is_free(j) || !(reaches[j] > 0)) continue;
+    if (!is_level[j] || !coordinates.is_free(j)) continue;
     const double unit = coordinates.inverse_unit(j);
     const double curvature = gram.diagonal[at] * square(coordinates.scaled_coefficient(j));
     const double slope = gradient[j] + coordinates.offset(j) * unit * gradient.back();
-    ridge[j] = std::max(ridge[j], std::abs(slope) * unit / reaches[j] - curvature);
+    ridge[j] = std::max(ridge[j], std::abs(slope) * unit / kReach - curvature);
   }
 }
 

@@ -10,10 +10,10 @@
 
 namespace fastfit {
 
-// A level of a few rows can have next to no curvature, and Newton's step for it would spoil that
-// for all the others. So each gets the ridge that keeps its own step within its reach. That ridge
-// vanishes with the gradient. This raises one output's `ridge` to it.
-void bound_steps(const Coordinates& coordinates, const SparseGram& gram, const Vector& reaches,
+// Where a loss saturates, a level of a few rows can have next to no curvature, and Newton's step
+// for it would spoil that for all the others. This raises one output's `ridge` so that no level's
+// own step is long. What it adds vanishes with the gradient.
+void bound_steps(const Coordinates& coordinates, const Design& x, const SparseGram& gram,
                  std::span<const double> gradient, std::span<double> ridge);
 
 // The weighted Gram matrix of one output's variables, plus a ridge. It is kept uncentred, where it

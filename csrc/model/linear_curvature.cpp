@@ -3,7 +3,6 @@
 #include <cmath>
 #include <utility>
 
-#include "design/products.hpp"
 #include "model/level_curvature.hpp"
 #include "model/linear_objective.hpp"
 
@@ -14,9 +13,17 @@ namespace {
 constexpr LevelCurvature::Accuracy kForNewton{.jitter = 1e-13, .tolerance = 1e-3};
 constexpr LevelCurvature::Accuracy kForClasses{.jitter = 1e-13, .tolerance = 0.1};
 
-// Beyond this change of its score, a row's second derivative says little of a loss like the
-// logistic.
-constexpr double kLinkReach = 3;
+// Where levels have few rows, many combinations of them meet only the straight parts of a loss like
+// Huber's. A row there gets the curvature that keeps the step from going far past the point where
+// its loss starts to bend. `push` is the slope that may drive it.
+double straight_curvature(double residual, double slope, double push) {
+  const double share = std::min(push, std::abs(slope));
+  return share > 0 ? share / (std::max(std::abs(residual) - std::abs(slope), 0.0) + share) : 0;
+}
+
+// Of the largest imbalance of a level. With 1,700 and 500 levels on 6,000 rows, Huber fits take 30
+// to 90 steps with this share, up to twice as many with 1, and hundreds with none.
+constexpr double kPushShare = 0.01;
 
 }  // namespace
 
@@ -39,40 +46,22 @@ CurvatureCost LinearObjective::curvature_cost(Index every) const {
   return {cost, coordinates_.outputs() > 1 || cost < 15 * pass_cost(1)};
 }
 
-// For a loss of the residual it is the mean size of the level's residuals, which no step of least
-// squares exceeds.
-Vector LinearObjective::level_reaches(std::span<const double> point) const {
-  const std::vector<char> is_level = indicator_columns(data_.x.factors(), data_.features());
-  Vector reaches(padded(data_.features()));
-  if (family_.traits.of_residual) {
-    Vector sizes(padded(rows()));
-    scan(point, {{0, rows()}}, [&](Index place, const LossBlock& block, const double* weights) {
-      for (Index i = 0; i < block.rows; ++i) {
-        const double weight = weights ? weights[i] : 1;
-        sizes[place + i] = weight > 0 ? weight * std::abs(block.y[i] - block.z[i]) : 0;
-      }
-    });
-    reaches = project(data_.x, reaches, sizes);
-  }
-  const ColumnSummary& summary = coordinates_.summary();
-  for (Index j = 0; j < data_.features(); ++j) {
-    const double share = square(summary.deviation(j)) + square(coordinates_.mean(j));
-    const double reach =
-        family_.traits.of_residual ? reaches[j] / (share * summary.weight) : kLinkReach;
-    reaches[j] = is_level[j] ? reach : 0;
-  }
-  return reaches;
-}
-
-SparseGram LinearObjective::sparse_hessian(std::span<const double> point, Index output) const {
+SparseGram LinearObjective::sparse_hessian(std::span<const double> point, Index output,
+                                           std::span<const double> violations) const {
   const bool is_probability = coordinates_.outputs() > 1;
   const double unit_share = 1 / coordinates_.summary().weight;
+  double push = 0;
+  for (const double violation : violations) push = std::max(push, std::abs(violation));
+  push *= family_.traits.of_residual ? kPushShare * std::sqrt(rows()) : 0;
   Vector shares(padded(rows()));
   scan(point, {{0, rows()}}, [&](Index place, const LossBlock& block, const double* weights) {
     const double* found = block.curvature + output * block.stride;
     for (Index i = 0; i < block.rows; ++i) {
       const double share = (weights ? weights[i] : 1) * unit_share;
-      shares[place + i] = share > 0 ? share * found[i] * (is_probability ? 1 - found[i] : 1) : 0;
+      double curvature = found[i] * (is_probability ? 1 - found[i] : 1);
+      if (push > 0 && curvature == 0)
+        curvature = straight_curvature(block.y[i] - block.z[i], block.gradient[i], push);
+      shares[place + i] = share > 0 ? share * curvature : 0;
     }
   });
   return data_.x.sparse_gram(coordinates_.scaling(), shares);
@@ -84,14 +73,14 @@ std::unique_ptr<Curvature> LinearObjective::curvature(std::span<const double> po
   if (!eliminates_levels(every)) return Objective::curvature(point, every, ridge, gradient);
   const Index outputs = coordinates_.outputs();
   const Index stride = coordinates_.stride();
-  const Vector reaches = level_reaches(point);
   Vector bounding(ridge.begin(), ridge.end());
   const auto of_output = [&](Index k, SparseGram gram, LevelCurvature::Accuracy accuracy) {
     const auto own = std::span(bounding).subspan(k * stride, stride);
-    bound_steps(coordinates_, gram, reaches, gradient.subspan(k * stride, stride), own);
+    if (family_.traits.saturates)
+      bound_steps(coordinates_, data_.x, gram, gradient.subspan(k * stride, stride), own);
     return std::make_unique<LevelCurvature>(coordinates_, std::move(gram), own, accuracy);
   };
-  if (outputs == 1) return of_output(0, sparse_hessian(point, 0), kForNewton);
+  if (outputs == 1) return of_output(0, sparse_hessian(point, 0, gradient), kForNewton);
 
   // One pass serves all the classes.
   Matrix probabilities(padded(rows()), outputs);

@@ -40,11 +40,10 @@ class LinearObjective final : public Objective {
   using Visit = std::function<void(Index, const LossBlock&, const double*)>;
   void scan(std::span<const double> point, const RowSample& sample, const Visit& visit) const;
 
-  // One output's own block of the Hessian, on the scaled [X | 1].
-  SparseGram sparse_hessian(std::span<const double> point, Index output) const;
-
-  // How far each level's coefficient may go in one step of a quadratic model; zero for no limit.
-  Vector level_reaches(std::span<const double> point) const;
+  // One output's own block of the Hessian, on the scaled [X | 1]. Rows where the loss is straight
+  // get some curvature, the more the larger the `violations` of the optimality conditions are.
+  SparseGram sparse_hessian(std::span<const double> point, Index output,
+                            std::span<const double> violations) const;
 
  private:
   class Pass;

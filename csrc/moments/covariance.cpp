@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "design/gram.hpp"
+#include "linalg/cholesky.hpp"
 #include "linalg/qr.hpp"
 #include "linalg/triangular.hpp"
 #include "moments/centred_table.hpp"
@@ -19,6 +21,23 @@ Matrix triangle_of(const Matrix& reduced, const std::vector<Index>& basis) {
   QrAccumulator qr(chosen.cols());
   qr.update(chosen);
   return qr.triangle();
+}
+
+// What reduce_rows() gives. With factors the products are far cheaper than a QR factor, and lose no
+// more than six digits if the columns are well apart.
+Matrix triangle_or_rows(const Dataset& data, const ColumnSummary& summary) {
+  if (data.x.factors().empty()) return reduce_rows(data, summary);
+  const Matrix cross =
+      moments_from_gram(data, summary.scaling, gram_matrix(data, summary.scaling)).cross;
+  const Index size = data.features();
+  Matrix r(size, size);
+  Vector lengths(size);
+  for (Index j = 0; j < size; ++j) {
+    std::copy_n(cross.column(j).begin(), j + 1, &r(0, j));
+    lengths[j] = std::sqrt(summary.squares[j] + square(summary.offset[j]) * summary.weight);
+  }
+  if (cholesky(r) && smallest_singular_value(r, lengths) > 1e-3) return r;
+  return reduce_rows(data, summary);
 }
 
 // Whether some varying columns add up to a constant other than zero, as a full set of dummies does.
@@ -88,7 +107,7 @@ Matrix sum_meat(const Dataset& data, const ColumnSummary& summary, const std::ve
 Covariance coefficient_covariance(const Dataset& data, const std::optional<Column>& scores,
                                   int leverage_power) {
   const ColumnSummary summary = summarize_columns(data);
-  const Matrix reduced = reduce_rows(data, summary);
+  const Matrix reduced = triangle_or_rows(data, summary);
   const Vector noise = column_noise(data, summary, false);
   const ColumnBasis columns =
       find_column_basis(reduced, noise, data.rows() - (data.centre ? 1 : 0));

@@ -44,7 +44,8 @@ Setup::Setup(const Source& source, const Family& family, const PenaltyForm& pena
       moments(!given && source.rows() && plan.from_moments && is_descent()
                   ? compute_moments(*source.rows())
                   : std::move(given)),
-      summary(moments ? moments->columns : source.summarize()),
+      shared_summary(
+          std::make_shared<const ColumnSummary>(moments ? moments->columns : source.summarize())),
       baseline(is_descent() && family.traits.is_quadratic ? mean_baseline(source.shape(), summary)
                                                           : source.baseline(summary, family)),
       task{source,  family,     with_curvature(family.traits, baseline.start.curvature),
@@ -63,7 +64,7 @@ Coordinates Setup::coordinates(double l2) const {
         task.penalty.ridge_factor(j) * (deviations_.empty() ? 1 : square(deviations_[j]));
   scale_by(l2 / typical_curvature(task.loss, task.z_scale), ridge_variance);
   return {shape,
-          summary,
+          shared_summary,
           task.loss.outputs,
           baseline.y_shift,
           {std::move(ridge_variance), deviations_}};

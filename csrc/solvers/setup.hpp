@@ -42,7 +42,8 @@ class Setup {
   const Method method;
   const bool moments_were_given;
   std::optional<Moments> moments;
-  const ColumnSummary summary;
+  const std::shared_ptr<const ColumnSummary> shared_summary;
+  const ColumnSummary& summary = *shared_summary;
   const Baseline baseline;
   const Task task;  // At alpha = 1.
 

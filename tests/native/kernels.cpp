@@ -140,6 +140,44 @@ void check_losses(Index rows) {
   }
 }
 
+void check_levels(Index rows, Index levels) {
+  const Doubles values = draw(kRoom), w = draw(kRoom), d = draw(kRoom), ones(kRoom, 1.0);
+  std::vector<std::int32_t> codes(rows);
+  for (Index i = 0; i < rows; ++i) codes[i] = static_cast<std::int32_t>(i * i % (levels + 1) - 1);
+  const LevelBlock factor{codes.data(), values.data(), 0, levels, rows};
+  Doubles z(kRoom), g(kRoom), table(kRoom * kRoom), by_level(kRoom * kStrip);
+  Doubles strip = draw(kRoom * kStrip), zeros(kRoom), sums(kRoom), squares(kRoom), largest(kRoom);
+  k.multiply_levels(factor, w.data(), z.data());
+  k.project_levels(&factor, 1, d.data(), g.data());
+  k.cross_levels(&factor, 1, factor, d.data(), table.data(), kRoom);
+  k.sum_by_level(factor, {strip.data(), 0, rows, 3}, d.data(), by_level.data(), kStrip);
+  k.summarize_levels(factor, {zeros.data(), ones.data(), d.data()},
+                     {sums.data(), squares.data(), largest.data()});
+  for (Index i = 0; i < rows; ++i)
+    expect("multiply_levels", z[i], codes[i] < 0 ? 0 : values[i] * w[codes[i]]);
+  for (Index j = 0; j < levels; ++j) {
+    const auto sum = [&](const auto& term) {
+      double total = 0;
+      for (Index i = 0; i < rows; ++i) total += codes[i] == j ? d[i] * values[i] * term(i) : 0;
+      return total;
+    };
+    expect("project_levels", g[j], sum([](Index) { return 1; }));
+    expect("cross_levels", table[j * kRoom + j], sum([&](Index i) { return values[i]; }));
+    expect("sum_by_level", by_level[j * kStrip + 2], sum([&](Index i) { return strip[i * kStrip + 2]; }));
+    expect("summarize_levels", sums[j], sum([&](Index i) { return d[i]; }));
+  }
+}
+
+void check_class_curvature(Index rows) {
+  const Doubles p = draw(2 * kRoom), given = draw(2 * kRoom), weights = draw(kRoom);
+  Doubles z = given;
+  k.class_curvature_product({p.data(), kRoom, 2}, weights.data(), rows, {z.data(), kRoom, 2});
+  for (Index i = 0; i < rows; ++i) {
+    const double mean = p[i] * given[i] + p[kRoom + i] * given[kRoom + i];
+    expect("class_curvature_product", z[i], weights[i] * p[i] * (given[i] - mean));
+  }
+}
+
 }  // namespace
 }  // namespace fastfit
 
@@ -148,7 +186,9 @@ int main() {
   for (Index rows = 1; rows <= 35; ++rows) {
     check_losses(rows);
     check_compressed(rows);
+    check_class_curvature(rows);
     for (Index cols = 1; cols <= 27; ++cols) {
+      check_levels(rows, cols);
       check_products<double>(rows, cols, Type::f64);
       check_products<float>(rows, cols, Type::f32);
       if (cols <= kStrip) check_columns(rows, cols);

@@ -158,15 +158,15 @@ LevelModel::State descend(const LevelModel& model, double accuracy, Index rounds
 
 LevelDescent::LevelDescent(const Dataset& data, const Coordinates& coordinates,
                            const Family& family)
-    : coordinates_(coordinates),
+    : x_(data.x),
+      coordinates_(coordinates),
       objective_(data, coordinates, family),
-      is_quadratic_(family.traits.is_quadratic) {}
+      saturates_(family.traits.saturates) {}
 
 Vector LevelDescent::minimize(const SeparablePenalty& penalty, const Point& from, bool renew,
                               double accuracy, Index rounds) {
   constexpr Index kMostRounds = 50;
   const Index stride = coordinates_.stride();
-  const Vector reaches = is_quadratic_ ? Vector(stride) : objective_.level_reaches(from.x);
   Vector x = from.x;
   Vector gradient = from.gradient;
   for (Index k = 0; k < coordinates_.outputs(); ++k) {
@@ -175,13 +175,13 @@ Vector LevelDescent::minimize(const SeparablePenalty& penalty, const Point& from
       gradient = objective_.evaluate(x, 1).gradient;
       for (Index at = 0; at < std::ssize(x); ++at) gradient[at] += penalty.ridge()[at] * x[at];
     }
+    const Vector violations = penalty.violations(x, gradient);
     if (renew || !hessian_ || coordinates_.outputs() > 1) {
       hessian_.reset();
-      hessian_ = std::make_shared<SparseGram>(objective_.sparse_hessian(x, k));
+      hessian_ = std::make_shared<SparseGram>(objective_.sparse_hessian(x, k, violations));
     }
     Vector ridge(own(penalty.ridge()).begin(), own(penalty.ridge()).end());
-    const Vector violations = penalty.violations(x, gradient);
-    bound_steps(coordinates_, *hessian_, reaches, own(violations), ridge);
+    if (saturates_) bound_steps(coordinates_, x_, *hessian_, own(violations), ridge);
     const LevelModel model(hessian_, coordinates_, penalty, k * stride, own(x), own(gradient),
                            ridge);
     damping_ = std::max(damping_, 1e-7);

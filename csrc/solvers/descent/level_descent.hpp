@@ -19,9 +19,10 @@ class LevelDescent final : public DescentModel {
                   Index rounds) override;
 
  private:
+  const Design& x_;
   const Coordinates& coordinates_;
   LinearObjective objective_;
-  bool is_quadratic_;
+  bool saturates_;
   std::shared_ptr<const SparseGram> hessian_;
   double damping_ = 1e-3;  // Of Newton's steps, as a share of the diagonal.
 };

@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "linalg/cholesky.hpp"
 #include "linalg/qr.hpp"
 #include "linalg/svd.hpp"
 #include "moments/centred_table.hpp"
@@ -35,6 +36,18 @@ Matrix compact(Matrix root) {
   return square_root;
 }
 
+// A matrix with the centred X's singular values, but for those that its products have lost.
+Matrix root_of_moments(const Shape& shape, const Moments& moments) {
+  Matrix products(shape.features(), shape.features());
+  Vector floors(shape.features());
+  for (Index j = 0; j < shape.features(); ++j) {
+    std::copy_n(moments.cross.column(j).begin(), j + 1, &products(0, j));
+    const double squares = moments.columns.squares[j];
+    floors[j] = squares > 0 ? 1e-12 * squares : INFINITY;
+  }
+  return unscaled_features(shape, moments.columns, semidefinite_root(std::move(products), floors));
+}
+
 // Solves for a batch of targets. Each costly view of the data is made when first needed.
 class BatchSolver {
  public:
@@ -50,9 +63,7 @@ class BatchSolver {
         result_(result) {
     if (digest) {
       moments_ = digest->moments;
-    } else if (plan_.least_squares == LeastSquaresMethod::gram &&
-               (!plan_.has_many_levels || options.keep_root ||
-                shape.features() <= kMostKeptFeatures)) {
+    } else if (plan_.least_squares == LeastSquaresMethod::gram && !plan_.has_many_levels) {
       moments_ = compute_moments(*rows);
     } else {
       moments_.columns = summarize_columns(*rows);
@@ -111,9 +122,11 @@ class BatchSolver {
       store(complete_fit(shape_, summary(), target, std::move(slopes)), steps);
     }
     result_.rank = solver.rank();
-    if (wants_root() && moments_.cross.cols() > 0)
-      result_.root =
-          unscaled_features(shape_, summary(), Digest::of(shape_, moments_).reduced_rows());
+    const bool has_root = wants_root() && plan_.least_squares != LeastSquaresMethod::iterations &&
+                          shape_.features() <= rows_->x.cell_limits().gram_columns;
+    if (moments_.cross.cols() == 0 && (has_root || shape_.features() <= kMostKeptFeatures))
+      moments_ = equations_->moments();
+    if (has_root) result_.root = root_of_moments(shape_, moments_);
     return true;
   }
 

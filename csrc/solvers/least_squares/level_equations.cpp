@@ -70,6 +70,34 @@ Vector LevelEquations::solve(Vector g) {
   return g;
 }
 
+Moments LevelEquations::moments() const {
+  const GramPattern& pattern = *gram_->pattern;
+  Matrix all(padded(data_.width()), padded(data_.width()));
+  const auto entry = [&](Index i, Index j) -> double& {
+    return all(std::min(i, j), std::max(i, j));
+  };
+  for (Index at = 0; at < pattern.size(); ++at) {
+    const Index j = pattern.columns[at];
+    entry(j, j) = gram_->diagonal[at];
+    if (at < pattern.corner) {
+      for (Index other = 0; other < at; ++other)
+        entry(pattern.columns[other], j) = gram_->corner(other, at);
+      continue;
+    }
+    for (Index e = pattern.entries(at).begin; e < pattern.entries(at).end; ++e)
+      entry(pattern.columns[pattern.positions[e]], j) = gram_->values[e];
+  }
+  Matrix cross = moments_from_gram(data_, summary_.scaling, std::move(all)).cross;
+  for (Index k = 0; k < data_.target_count(); ++k) {
+    const Vector y = target(k);
+    const Vector products = descent(y, Vector(data_.features()));
+    std::copy_n(products.begin(), data_.features(), &cross(0, data_.target(k)));
+    for (Index other = 0; other <= k; ++other)
+      cross(data_.target(other), data_.target(k)) = row_product(y, other == k ? y : target(other));
+  }
+  return {summary_, std::move(cross)};
+}
+
 double LevelEquations::row_product(const Vector& a, const Vector& b) const {
   if (!data_.weights) return dot(a, b);
   Vector weighted(a.size());

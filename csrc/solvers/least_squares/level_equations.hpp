@@ -2,7 +2,10 @@
 // and centred X. Products come from the rows, and keep the digits that the Gram matrix has lost.
 #pragma once
 
-#include "design/column_summary.hpp"
+#include <memory>
+#include <optional>
+
+#include "moments/moments.hpp"
 #include "moments/schur_solver.hpp"
 
 namespace fastfit {
@@ -38,6 +41,9 @@ class LevelEquations {
   Vector descent(const Vector& residuals, const Vector& u) const;
 
   Vector solve(Vector g);
+
+  // What compute_moments() would give, with no second pass for X's own products.
+  Moments moments() const;
 
   // Σ weight·a·b over the rows.
   double row_product(const Vector& a, const Vector& b) const;
