@@ -72,7 +72,9 @@ def score_error(d, scores):
 
 
 def by_fastfit(d):
-    return functools.partial(fastfit.LogisticRegression().fit(d.frame, d.y).decision_function, d.frame)
+    return functools.partial(
+        fastfit.LogisticRegression().fit(d.frame, d.y).decision_function, d.frame
+    )
 
 
 def by_sklearn(solver, tol, d):
@@ -119,7 +121,9 @@ def on_csr(make_model):
 
 WORKLOADS = [
     logistic("Logistic, flights", 12, lambda: flights(False), 1e-4, newton_cholesky=1e-4),
-    logistic("Logistic, flights with tailnum", 50, lambda: flights(True), 1e-4, newton_cholesky=1e-4),
+    logistic(
+        "Logistic, flights with tailnum", 50, lambda: flights(True), 1e-4, newton_cholesky=1e-4
+    ),
     Workload(
         "OLS, flights as one-hot CSR",
         one_hot_flights,

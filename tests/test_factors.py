@@ -154,7 +154,9 @@ def test_a_placeholder_cell_beside_many_levels(rng, placeholder):
 def test_one_hot_csr_gets_the_same_logistic_fit(rng):
     _, X, y = draw(rng, "one large", "logistic")
     theirs = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-12).fit(X, y)
-    np.testing.assert_allclose(fastfit.LogisticRegression().fit(X, y).coef_, theirs.coef_, atol=1e-6)
+    np.testing.assert_allclose(
+        fastfit.LogisticRegression().fit(X, y).coef_, theirs.coef_, atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("levels", [(40, 12, 3), (3000, 20), (5000, 3000, 5)])

@@ -1,5 +1,3 @@
-#include <cstring>
-
 #include "bindings/gil.hpp"
 #include "bindings/views.hpp"
 #include "metrics/confusion.hpp"
@@ -45,40 +43,6 @@ py::tuple error_sums(ErrorKind kind, double parameter, const py::array& truth,
                         to_array(anchors), to_array(means));
 }
 
-// Numbers the values of a 1-D array of fixed-width text or of objects, in order of appearance.
-// Returns the numbers, and the first row of each.
-py::tuple number_values(const py::array& array) {
-  const auto* data = static_cast<const char*>(array.data());
-  const Index count = array.shape(0);
-  const Index stride = array.strides(0);
-  py::array_t<std::int32_t> codes(count);
-  std::int32_t* out = codes.mutable_data();
-  std::vector<Index> rows;
-  if (array.dtype().kind() != 'O') {
-    run_without_gil(
-        [&, width = array.itemsize()] { rows = encode_texts(data, count, stride, width, out); });
-    return py::make_tuple(codes, rows);
-  }
-  const py::dict code_of;
-  KeyTable<std::uint64_t> by_address;  // Labels are often a few objects, many times over.
-  for (Index row = 0; row < count; ++row) {
-    PyObject* item = nullptr;
-    std::memcpy(static_cast<void*>(&item), data + row * stride, sizeof(PyObject*));
-    const auto address = reinterpret_cast<std::uintptr_t>(item);
-    Index code = by_address.find(address);
-    if (code < 0) {
-      PyObject* known =
-          PyDict_SetDefault(code_of.ptr(), item ? item : Py_None, py::int_(rows.size()).ptr());
-      if (known == nullptr || PyErr_CheckSignals() != 0) throw py::error_already_set();
-      code = PyLong_AsSsize_t(known);
-      if (code == std::ssize(rows)) rows.push_back(row);
-      if (by_address.size() < 256) by_address.insert(address, code);
-    }
-    out[row] = static_cast<std::int32_t>(code);
-  }
-  return py::make_tuple(codes, rows);
-}
-
 }  // namespace
 
 void bind_metrics(py::module_& module) {
@@ -106,7 +70,6 @@ void bind_metrics(py::module_& module) {
     run_without_gil([&, out = codes.mutable_data()] { write_codes(labels, out); });
     return codes;
   });
-  module.def("number_values", number_values);
   module.def("decode_one_hot", [](const py::array& table) {
     const auto columns = view_columns(table);
     py::array_t<std::int32_t> codes(columns[0].size);

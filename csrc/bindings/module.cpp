@@ -10,6 +10,7 @@ void bind_solvers(pybind11::module_& module);
 void bind_digests(pybind11::module_& module);
 void bind_metrics(pybind11::module_& module);
 void bind_ranking(pybind11::module_& module);
+void bind_codes(pybind11::module_& module);
 
 }  // namespace fastfit
 
@@ -23,4 +24,5 @@ PYBIND11_MODULE(_fastfit_core, module) {
   fastfit::bind_digests(module);
   fastfit::bind_metrics(module);
   fastfit::bind_ranking(module);
+  fastfit::bind_codes(module);
 }

@@ -1,8 +1,6 @@
 #include "metrics/labels.hpp"
 
 #include <algorithm>
-#include <string_view>
-#include <unordered_map>
 
 #include "runtime/errors.hpp"
 #include "runtime/partition.hpp"
@@ -77,39 +75,6 @@ void write_codes(const CodedLabels& labels, std::int32_t* codes) {
   for_each_chunk(partition_by_cost(labels.size(), 2, kLabelBlock), [&](Range chunk) {
     for_each_block(chunk, kLabelBlock, [&](Range rows) { labels.read(rows, codes + rows.begin); });
   });
-}
-
-std::vector<Index> encode_texts(const char* data, Index count, Index stride, Index width,
-                                std::int32_t* codes) {
-  struct Numbering {
-    std::unordered_map<std::string_view, std::int32_t> code_of;
-    std::vector<Index> rows;
-  };
-  const auto number = [&](Numbering& known, Index row) {
-    const std::string_view text(data + row * stride, width);
-    const auto [entry, fresh] = known.code_of.try_emplace(text, known.rows.size());
-    if (fresh) known.rows.push_back(row);
-    return entry->second;
-  };
-  // Each chunk numbers its own texts, and its numbers are then translated.
-  const Partition chunks = partition_by_cost(count, 8);
-  std::vector<std::vector<Index>> found(chunks.count());
-  parallel_for(chunks.count(), [&](Index chunk) {
-    Numbering own;
-    for (Index row = chunks[chunk].begin; row < chunks[chunk].end; ++row)
-      codes[row] = number(own, row);
-    found[chunk] = std::move(own.rows);
-  });
-  Numbering all;
-  for (auto& rows : found) {
-    for (Index& row : rows) row = number(all, row);
-  }
-  parallel_for(chunks.count(), [&](Index chunk) {
-    for (Index row = chunks[chunk].begin; row < chunks[chunk].end; ++row) {
-      codes[row] = static_cast<std::int32_t>(found[chunk][codes[row]]);
-    }
-  });
-  return std::move(all.rows);
 }
 
 void decode_one_hot(const std::vector<Column>& columns, std::int32_t* codes) {

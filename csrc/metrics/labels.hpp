@@ -37,11 +37,6 @@ class CodedLabels {
 
 void write_codes(const CodedLabels& labels, std::int32_t* codes);
 
-// Numbers `count` texts of `width` bytes, `stride` apart, in order of appearance. Returns the first
-// row of each.
-std::vector<Index> encode_texts(const char* data, Index count, Index stride, Index width,
-                                std::int32_t* codes);
-
 // Writes the position of each row's 1 among its 0s, or −1 for a row that is not of that form.
 void decode_one_hot(const std::vector<Column>& columns, std::int32_t* codes);
 

@@ -59,8 +59,10 @@ SparseGram LinearObjective::sparse_hessian(std::span<const double> point, Index 
     for (Index i = 0; i < block.rows; ++i) {
       const double share = (weights ? weights[i] : 1) * unit_share;
       double curvature = found[i] * (is_probability ? 1 - found[i] : 1);
-      if (push > 0 && curvature == 0)
-        curvature = straight_curvature(block.y[i] - block.z[i], block.gradient[i], push);
+      if (push > 0) {
+        curvature = std::max(curvature,
+                             straight_curvature(block.y[i] - block.z[i], block.gradient[i], push));
+      }
       shares[place + i] = share > 0 ? share * curvature : 0;
     }
   });

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit._encoding.libraries import Dictionary
 from fastfit._encoding.spelling import Level, LevelIndex, numbered, spell_all, tidied
 from fastfit._typing import Array
 
 # In place of a level's position.
 UNSEEN, ABSENT = -1, -2
-_BLOCK_ROWS = 1 << 15  # `take` widens its indices, and so many of those stay in cache.
 
 
 class Coded(NamedTuple):
@@ -26,8 +26,7 @@ class Coded(NamedTuple):
 
     @classmethod
     def of(cls, dictionary: Dictionary, tidy: bool = False) -> "Coded":
-        counts = np.zeros(dictionary.size + 1, np.int64)
-        np.add.at(counts, dictionary.codes, 1)  # Unlike bincount, it makes no wide copy of them.
+        counts = core.count_codes(dictionary.codes, dictionary.size + 1)
         used = np.flatnonzero(counts)
         has_null = bool(counts[-1])
         texts = spell_all(dictionary.values(used[: len(used) - has_null])) + [None] * has_null
@@ -45,10 +44,7 @@ class Coded(NamedTuple):
         # Codes that belong to the frame come as views.
         is_own = last_use and codes.dtype == np.int32 and codes.flags.owndata
         rows = codes if is_own else np.empty(len(codes), np.int32)
-        for start in range(0, len(codes), _BLOCK_ROWS):
-            block = slice(start, start + _BLOCK_ROWS)
-            # Wrapping reads -1 as indexing does, in a third of the time that checking takes.
-            rows[block] = by_code.take(codes[block], mode="wrap")
+        core.map_codes(codes, by_code, rows)
         return rows
 
 

@@ -163,7 +163,6 @@ class TableEncoder(Stored):
     def _frame_features(self, X: ArrayLike, strict: bool = False) -> Features:
         layout = self._layout()
         cells = FrameCells(X, layout.inputs, self._automatic, strict)
-        cells.read_ahead(layout.text_inputs)
         features = layout.encode(cells)
         if unseen := list(cells.unseen):
             warn(f"Levels not seen in fit get zeros, in {list_some(unseen)}.", UserWarning)
@@ -195,7 +194,6 @@ class TableEncoder(Stored):
             if kinds.get(name) == "number" and not self._automatic:
                 warn_of_row_numbers(name, cells.numbers(name, "number")[0], "X")
         declared = options.text + [name for name in names if cells.storage[name] != "text"]
-        cells.read_ahead(names)
         return cells, *tally_cells(
             cells, kinds, declared, options.interactions, not self._automatic
         )

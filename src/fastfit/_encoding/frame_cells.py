@@ -10,7 +10,6 @@ from fastfit._encoding.cells import Cells, Coded, find_texts
 from fastfit._encoding.column_names import find_columns
 from fastfit._encoding.libraries import Arrow, Dictionary, Library, Pandas, Polars
 from fastfit._encoding.spelling import MISSING, LevelIndex
-from fastfit._runtime import get_num_threads
 from fastfit._typing import Array, ArrayLike
 from fastfit._validation.arrays import to_numbers
 from fastfit._validation.columns import as_numpy
@@ -22,9 +21,6 @@ from fastfit._validation.features import (
     is_pandas,
     is_polars,
 )
-
-# Starting threads takes some 0.2 ms, and hashing this many short texts ten times that.
-_LEAST_ROWS_FOR_THREADS = 100_000
 
 
 def has_levels(X: ArrayLike) -> bool:
@@ -56,19 +52,6 @@ class FrameCells(Cells):
         self.storage = {name: self._library.storage(cells) for name, cells in self._columns.items()}
         self.rows = len(frame)
         self.unseen: dict[str, None] = {}  # The names of columns, in order.
-        self._dictionaries: dict[str, Dictionary] = {}
-
-    def read_ahead(self, names: Sequence[str]) -> None:
-        """Find the codes of several text columns at once. Arrow and Polars release the GIL."""
-        names = [name for name in names if self.storage[name] == "text"]
-        threads = min(get_num_threads(), len(names))
-        if threads > 1 and self.rows >= _LEAST_ROWS_FOR_THREADS:
-            from concurrent.futures import ThreadPoolExecutor
-
-            with ThreadPoolExecutor(threads) as pool:
-                self._dictionaries = dict(
-                    zip(names, pool.map(self._dictionary, names), strict=True)
-                )
 
     def kind(self, name: str) -> str:
         """Return "number", "date" or "text". What the texts themselves hold is judged later."""
@@ -135,8 +118,6 @@ class FrameCells(Cells):
         return BatchCells(batch_of(self._columns[name], name))
 
     def _dictionary(self, name: str) -> Dictionary:
-        if name in self._dictionaries:
-            return self._dictionaries.pop(name)
         if self.storage[name] in ("date", "other") and not self._automatic:
             return Polars.dictionary(self.by_polars(name).text(name))
         try:

@@ -18,7 +18,7 @@ _FEW_ROWS = 256  # Listing their values is quicker than the millisecond that Pol
 class Dictionary(NamedTuple):
     """A column as codes. Some may be unused, and two may stand for one value."""
 
-    codes: Array  # Of any integer type, with -1 for a null.
+    codes: Array  # Of a signed integer type, with -1 for a null.
     size: int
     values: Callable[[Array], Sequence[Any]]  # Of the given codes, all of which are in use.
 
@@ -66,7 +66,6 @@ class Pandas:
         elif isinstance(cells.array, pd.arrays.ArrowExtensionArray):
             return Arrow.dictionary(cells.array.__arrow_array__())
         elif cells.dtype == object or isinstance(cells.dtype, pd.StringDtype):
-            # Unlike pandas, the core knows an object that it has met by its address.
             objects = np.asarray(cells.array, object)
             codes, rows = core.number_values(objects)
             values = objects[rows]
@@ -106,11 +105,9 @@ class Polars:
             raise TypeError(f"it has the type {cells.dtype}")
         if len(cells) <= _FEW_ROWS:
             return Dictionary(np.arange(len(cells)), len(cells), lambda _: _listed(cells))
-        coded = cells
         if cells.dtype not in (pl.Categorical, pl.Enum):
-            # Categories of its own, as the shared ones would keep every text.
-            coded = cells.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
-        codes = coded.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+            return _dictionary_of_texts(cells.cast(pl.String))
+        codes = cells.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         size = int(codes.max(initial=-1)) + 1
         return Dictionary(codes, size, lambda used: _listed(cells[_rows_of(codes, size)[used]]))
 
@@ -153,6 +150,10 @@ class Arrow:
 
         if pa.types.is_run_end_encoded(cells.type):
             cells = pc.run_end_decode(cells)
+        if cells.type in (pa.string(), pa.large_string(), pa.string_view()):
+            return _dictionary_of_texts(
+                pa.chunked_array(getattr(cells, "chunks", [cells]), cells.type)
+            )
         if not pa.types.is_dictionary(cells.type):
             cells = cells.dictionary_encode()
         # Chunks may each have a dictionary. They go end to end, but for one that is repeated.
@@ -177,6 +178,11 @@ class Arrow:
 
 
 Library: TypeAlias = type[Pandas] | type[Polars] | type[Arrow]
+
+
+def _dictionary_of_texts(cells: Any) -> Dictionary:
+    codes, texts = core.number_arrow_texts(cells)
+    return Dictionary(codes, len(texts), lambda _: texts)
 
 
 def _listed(values: Any) -> Sequence[Any]:

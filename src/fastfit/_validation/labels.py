@@ -105,10 +105,12 @@ def is_table(array: Array) -> bool:
 
 def _encode_objects(array: Array, name: str) -> Labels:
     try:
-        codes, rows = core.number_values(array.astype(object) if array.dtype.kind == "T" else array)
+        codes, first = core.number_values(
+            array.astype(object) if array.dtype.kind == "T" else array
+        )
     except TypeError as error:
         raise TypeError(f"{name} has a value that cannot be a label: {error}.") from None
-    distinct = array[rows].tolist()
+    rows, distinct = first.tolist(), array[first].tolist()
     for label, row in zip(distinct, rows, strict=True):
         if label is None or type(label).__name__ == "NAType" or label != label:
             raise ValueError(f"{name} has a missing label (NaN) at row {row}.")
