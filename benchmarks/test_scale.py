@@ -62,6 +62,33 @@ def test_peak_memory(tmp_path, note):
         assert max(later) - first < one_column, f"fastfit {command} grows with the rows"
 
 
+A_MILLION_LEVELS = """
+import resource, time
+import numpy as np, pandas as pd, psutil
+import fastfit
+
+rng, rows = np.random.default_rng(0), 4_000_000
+frame, z = pd.DataFrame({"x": rng.standard_normal(rows)}), np.zeros(rows)
+for count in (1_000_000, 20_000, 24):
+    codes = rng.integers(0, count, rows, dtype=np.int32)
+    frame[f"c{count}"] = pd.Categorical.from_codes(codes, [f"k{j}" for j in range(count)])
+    z += rng.standard_normal(count)[codes]
+y = z + frame.x.to_numpy() > rng.logistic(size=rows)
+before, start = psutil.Process().memory_info().rss, time.perf_counter()
+fastfit.LogisticRegression().fit(frame, y)
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
+print((peak - before) // 10**6, time.perf_counter() - start)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs the peak in kilobytes")
+def test_memory_of_a_million_levels(note):
+    printed = subprocess.check_output([sys.executable, "-c", A_MILLION_LEVELS], text=True)
+    growth, seconds = map(float, printed.split())
+    note(f"Logistic, 4,000,000 rows and a million levels: {growth:.0f} MB more, {seconds:.1f} s")
+    assert growth < 600
+
+
 def test_more_data_than_the_workers_hold(tmp_path, note):
     parts, rows, limit = 120, 200_000, 600e6
     for k in range(parts):

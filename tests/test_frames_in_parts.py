@@ -18,7 +18,7 @@ from sklearn.preprocessing import OneHotEncoder
 import fastfit
 from fastfit import LinearRegression, LogisticRegression, Ridge, TableEncoder, fit_stream
 from fastfit import _fastfit_core as core
-from fastfit.exceptions import RankWarning
+from fastfit.exceptions import ConvergenceWarning, RankWarning
 
 MODELS = [
     LinearRegression(),
@@ -162,16 +162,51 @@ def test_dask_predicts_and_scores_frames(rng):
     assert_allclose(found, ridge.score(X, y))
 
 
-@pytest.mark.parametrize("fit", [by_stream, by_dask])
-@pytest.mark.parametrize(
-    "model",
-    [LinearRegression(), Ridge(), Ridge(fit_intercept=False), LogisticRegression()],
-    ids=repr,
-)
-def test_many_levels_go_by_passes(rng, model, fit):
+MANY_LEVEL_MODELS = [
+    LinearRegression(),
+    LinearRegression(fit_intercept=False),
+    Ridge(),
+    Ridge(fit_intercept=False),
+    Ridge(positive=True, tol=1e-12),
+    Ridge(encoder=TableEncoder(interactions=[("age", "town"), ("town", "size")], max_levels=None)),
+    fastfit.Lasso(1e-4, tol=1e-12),
+    fastfit.ElasticNet(1e-3, tol=1e-12, standardize=True),
+    fastfit.HuberRegressor(alpha=1),
+    LogisticRegression(),
+    LogisticRegression(l1_ratio=0.5, tol=1e-11),
+]
+
+
+@pytest.mark.parametrize("model", MANY_LEVEL_MODELS, ids=repr)
+def test_many_levels_take_few_passes(rng, model):
     X, y = sorted_table(rng, model, 10_000, 1600)
-    found = fit(model, cut(X, y, parts=2))
-    assert_same_fit(found, clone(model).fit(X, y), atol=1e-5)
+    batches, passes = cut(X, y, parts=2), []
+    found = fit_stream(clone(model), lambda: passes.append(1) or batches)
+    assert_same_fit(found, clone(model).fit(X, y), atol=1e-6)
+    assert len(passes) < (120 if isinstance(model, fastfit.HuberRegressor) else 30)
+
+
+@pytest.mark.parametrize("model", [LinearRegression(), LogisticRegression()], ids=repr)
+def test_many_levels_with_dask(rng, model):
+    X, y = sorted_table(rng, model, 10_000, 1600)
+    assert_same_fit(by_dask(model, cut(X, y, parts=2)), clone(model).fit(X, y), atol=1e-6)
+
+
+def test_many_levels_and_classes_in_parts(rng):
+    X, y = make_table(rng, 6000, 800)
+    y = np.digitize(y + rng.normal(0, 2, len(y)), np.quantile(y, [0.3, 0.7]))
+    found = by_stream(LogisticRegression(), cut(X, y, parts=2))
+    assert_same_fit(found, LogisticRegression().fit(X, y), atol=1e-5)
+
+
+def test_a_level_of_one_class_among_many_is_named_in_parts(rng):
+    X, _ = make_table(rng, 8000, 1600)
+    y = np.tile([0, 1], len(X))
+    X = X.loc[X.index.repeat(2)].reset_index(drop=True)
+    y[X.town == "t7"] = 1
+    with pytest.warns(ConvergenceWarning, match="'town=t7'"):
+        found = by_stream(LogisticRegression(C=math.inf), cut(X, y, parts=2))
+    assert_allclose(found.predict_proba(X)[:, 1], np.where(X.town == "t7", 1, 0.5), atol=1e-4)
 
 
 def test_a_part_of_many_levels_gives_no_square_matrix(rng, monkeypatch):
@@ -180,28 +215,36 @@ def test_a_part_of_many_levels_gives_no_square_matrix(rng, monkeypatch):
 
     def measured(function, *arguments):
         result = function(*arguments)
-        sizes.append(len(pickle.dumps(result)))
-        return result
+        sizes.append(len(stored := pickle.dumps(result)))
+        return pickle.loads(stored)
 
     for name in ("digest_rows", "sum_part"):
         monkeypatch.setattr(core, name, functools.partial(measured, getattr(core, name)))
     by_stream(LinearRegression(), [(X, y)])
     found = by_stream(Ridge(), cut(X, Y, weights, parts=2))
-    assert max(sizes) < 50 * found.n_features_in_
+    assert max(sizes) < 150 * found.n_features_in_
     levels = OneHotEncoder().fit(X[["town", "size"]])
     A = sparse.hstack([X[["age", "visits"]], levels.transform(X[["town", "size"]])], "csr")
     expected = sk.Ridge(tol=1e-14).fit(A, Y, weights).predict(A)
-    assert_allclose(found.predict(X), expected, rtol=0, atol=1e-5)
+    assert_allclose(found.predict(X), expected, rtol=0, atol=1e-7)
 
 
-def test_many_dependent_levels_are_named(rng):
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_many_dependent_levels_have_least_norm(rng, fit_intercept, weighted):
     X, y = make_table(rng, 10_000, 1600)
-    X["county"] = X.town.str[-1] + " shire"
-    with pytest.warns(RankWarning, match=r"nearly so: [\d,]+ levels of 'town'.*'county") as caught:
-        found = by_stream(LinearRegression(), cut(X, y, parts=2))
+    number = X.town.str[1:].astype(int)
+    X["county"] = (number // 3).astype("category")
+    X["height"] = 1000 * np.sin(number)
+    weights = rng.uniform(0, 3, len(y)) if weighted else None
+    model = LinearRegression(fit_intercept=fit_intercept)
+    with pytest.warns(RankWarning, match=r"levels of 'town'.*'county.*'height'") as caught:
+        found = by_stream(model, cut(X, y, weights, parts=3))
     assert "'size" not in str(caught[0].message)
-    expected = LinearRegression().fit(X.drop(columns="county"), y)
-    assert_allclose(found.predict(X), expected.predict(X), atol=1e-5)
+    with pytest.warns(RankWarning):
+        expected = clone(model).fit(X, y, weights)
+    assert found.rank_ == expected.rank_
+    assert_same_fit(found, expected, atol=1e-7)
 
 
 @pytest.mark.parametrize("slope", [0, 2])
@@ -211,27 +254,17 @@ def test_an_exact_fit_of_many_levels_converges(rng, slope):
     assert_allclose(by_stream(LinearRegression(), [(X, y)]).predict(X), y, atol=1e-7)
 
 
-def test_huber_takes_many_levels_and_a_level_of_no_weight_is_named(rng):
+def test_a_level_of_no_weight_among_many_is_named(rng):
     X, y = make_table(rng, 10_000, 1600)
-    model = fastfit.HuberRegressor(alpha=1)
-    assert_same_fit(by_stream(model, [(X, y)]), clone(model).fit(X, y), atol=1e-5)
-    with pytest.warns(RankWarning, match=r"nearly so: 'town=t7'\."):
+    with pytest.warns(RankWarning, match=r"constant: 'town=t7'\."):
         by_stream(LinearRegression(), [(X, y, X.town != "t7")])
 
 
 def test_what_needs_the_products_of_many_levels_is_refused(rng):
     X, y = make_table(rng, 10_000, 1600)
-    message = "takes up to 1,500 levels.* of them from 'town'.*min_frequency"
-    for model in (
-        fastfit.Lasso(),
-        Ridge(positive=True),
-        LogisticRegression(l1_ratio=1),
-        LogisticRegression(None),
-        fastfit.HuberRegressor(alpha=0),
-    ):
-        with pytest.raises(ValueError, match=message):
-            by_stream(model, [(X, y > 0)])
-    with pytest.raises(ValueError, match=f"partial_fit {message}"):
+    with pytest.raises(ValueError, match=r"tol needs the singular values.* of them from 'town'"):
+        by_stream(LinearRegression(tol=1e-6), [(X, y)])
+    with pytest.raises(ValueError, match=r"partial_fit takes up to 1,500 levels.*min_frequency"):
         Ridge().partial_fit(X, y)
 
 

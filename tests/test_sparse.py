@@ -59,14 +59,18 @@ def test_broad_problems_are_solved_iteratively(rng, shape, alpha, spread):
         Ridge(alpha, max_iter=2).fit(X, y)
 
 
-def test_iterative_least_squares_has_least_norm(rng):
+def test_large_least_squares_has_least_norm(rng):
     groups = rng.integers(0, 3000, 20_000)
     X = sparse.csr_array((np.ones(20_000), (np.arange(20_000), groups)), (20_000, 3000))
     y = rng.normal(size=20_000)
     counts = np.bincount(groups, minlength=3000)
     means = np.bincount(groups, y)[counts > 0] / counts[counts > 0]
-    model = LinearRegression().fit([[0], [1]], [0, 1]).fit(X, y)
+    with pytest.warns(RankWarning, match=f"rank {len(means) - 1} with 3000 columns"):
+        model = LinearRegression().fit(X, y)
     assert_allclose(model.coef_[counts > 0], means - means.mean(), atol=1e-9)
+    # With each column twice, X is no longer one-hot, and conjugate gradients solve it.
+    model.fit(sparse.kron(X, np.ones((1, 2)), "csr"), y)
+    assert_allclose(2 * model.coef_[::2][counts > 0], means - means.mean(), atol=1e-9)
     assert not hasattr(model, "rank_")
     assert not hasattr(model, "singular_")
 

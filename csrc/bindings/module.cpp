@@ -5,6 +5,7 @@ namespace fastfit {
 void bind_runtime(pybind11::module_& module);
 void bind_families(pybind11::module_& module);
 void bind_source(pybind11::module_& module);
+void bind_passes(pybind11::module_& module);
 void bind_models(pybind11::module_& module);
 void bind_solvers(pybind11::module_& module);
 void bind_digests(pybind11::module_& module);
@@ -19,6 +20,7 @@ PYBIND11_MODULE(_fastfit_core, module) {
   fastfit::bind_runtime(module);
   fastfit::bind_families(module);
   fastfit::bind_source(module);
+  fastfit::bind_passes(module);
   fastfit::bind_models(module);
   fastfit::bind_solvers(module);
   fastfit::bind_digests(module);

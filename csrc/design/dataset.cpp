@@ -19,7 +19,10 @@ Dataset::Dataset(const Design& design, std::vector<Column> columns, Weights row_
     : Shape(design.rows(), epsilons_of(design), std::ssize(columns), has_intercept),
       x(design),
       targets(std::move(columns)),
-      weights(row_weights) {}
+      weights(row_weights) {
+  for (const Factor& factor : x.factors())
+    factors.push_back({factor.columns(), factor.values == nullptr});
+}
 
 const double* Dataset::root_weights(Range rows, double* scratch) const {
   if (!weights) return nullptr;

@@ -39,14 +39,6 @@ LevelRows rows_by_level(const Factor& factor, Index rows) {
   return {std::move(next), std::move(sorted)};
 }
 
-std::vector<char> indicator_columns(std::span<const Factor> factors, Index cols) {
-  std::vector<char> is_indicator(cols);
-  for (const Factor& factor : factors) {
-    if (!factor.values) std::fill_n(&is_indicator[factor.first], factor.levels, 1);
-  }
-  return is_indicator;
-}
-
 void check_codes(std::span<const std::int32_t> codes, Index levels) {
   const auto last = static_cast<std::uint32_t>(levels);
   std::uint32_t outside = 0;

@@ -43,9 +43,6 @@ struct LevelRows {
 
 LevelRows rows_by_level(const Factor& factor, Index rows);
 
-// For each of `cols` columns, whether it is a factor's and holds only zeros and ones.
-std::vector<char> indicator_columns(std::span<const Factor> factors, Index cols);
-
 // Throws std::invalid_argument for a code that is neither a level nor −1.
 void check_codes(std::span<const std::int32_t> codes, Index levels);
 

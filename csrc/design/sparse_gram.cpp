@@ -1,7 +1,11 @@
 #include "design/sparse_gram.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 #include <utility>
+
+#include "design/gram.hpp"
+#include "design/sparse_design.hpp"
 
 namespace fastfit {
 
@@ -33,6 +37,48 @@ Vector SparseGram::multiply(std::span<const double> v, const Vector& own_diagona
   add_lists({pattern->corner, std::ssize(v)}, own_entry, product);
   for (Index at = 0; at < std::ssize(v); ++at) product[at] += own_diagonal[at] * v[at];
   return product;
+}
+
+Matrix SparseGram::gram_of_lists(Range positions, Index size, const double* weights) const {
+  const SparseDesign lists(positions.size(), size,
+                           {&pattern->starts[positions.begin - pattern->corner],
+                            pattern->positions.data(), values.data()},
+                           0);
+  return packed_gram(
+      {{lists, {}, std::nullopt, false}, Scaling(size + 1), {{0, lists.rows()}}, weights});
+}
+
+void SparseGram::scale(double factor) {
+  scale_by(factor, corner.values());
+  scale_by(factor, diagonal);
+  for (double& value : values) value *= factor;
+}
+
+void SparseGram::add(const SparseGram& other) {
+  const GramPattern& ours = *pattern;
+  const GramPattern& theirs = *other.pattern;
+  if (ours.columns != theirs.columns || ours.corner != theirs.corner)
+    throw std::invalid_argument("the parts differ in their factors");
+  axpy(1, other.corner.values(), corner.values());
+  axpy(1, other.diagonal, diagonal);
+  GramPattern both{ours.columns, ours.corner, ours.diagonal_from, {0}, {}};
+  Buffer<double> sums;
+  for (Index at = ours.corner; at < ours.size(); ++at) {
+    Range a = ours.entries(at);
+    Range b = theirs.entries(at);
+    while (a.size() + b.size() > 0) {
+      const std::int32_t next_a = a.size() > 0 ? ours.positions[a.begin] : INT32_MAX;
+      const std::int32_t next_b = b.size() > 0 ? theirs.positions[b.begin] : INT32_MAX;
+      double sum = 0;
+      if (next_a <= next_b) sum += values[a.begin++];
+      if (next_b <= next_a) sum += other.values[b.begin++];
+      both.positions.push_back(std::min(next_a, next_b));
+      sums.push_back(sum);
+    }
+    both.starts.push_back(std::ssize(sums));
+  }
+  pattern = std::make_shared<GramPattern>(std::move(both));
+  values = std::move(sums);
 }
 
 }  // namespace fastfit

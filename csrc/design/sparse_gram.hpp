@@ -74,6 +74,15 @@ struct SparseGram {
   // diagonal_from. `own_diagonal` replaces the matrix's.
   Vector multiply(std::span<const double> v, const Vector& own_diagonal) const;
 
+  // Σ weight·list·listᵀ over some positions, in the first `size` rows and columns, above and on the
+  // diagonal. The lists are made dense a block at a time.
+  Matrix gram_of_lists(Range positions, Index size, const double* weights) const;
+
+  void scale(double factor);
+
+  // Adds the matrix of other rows of the same columns, whose lists may differ.
+  void add(const SparseGram& other);
+
   std::shared_ptr<const GramPattern> pattern;
   Matrix corner;  // Above the diagonal.
   Vector diagonal;

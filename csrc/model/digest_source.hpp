@@ -13,7 +13,10 @@ namespace fastfit {
 
 class DigestSource : public Source {
  public:
-  explicit DigestSource(Digest digest) : digest_(std::move(digest)), shape_(digest_.shape()) {}
+  explicit DigestSource(Digest digest, std::vector<FactorColumns> factors = {})
+      : digest_(std::move(digest)), shape_(digest_.shape()) {
+    shape_.factors = std::move(factors);
+  }
 
   const Shape& shape() const override { return shape_; }
   const Digest* digest() const override { return &digest_; }
@@ -22,6 +25,14 @@ class DigestSource : public Source {
     ColumnSummary summary = digest_.moments.columns;
     // A part that cannot take a shift makes it an offset, in sum_part().
     std::fill_n(summary.scaling.shiftable.begin(), digest_.ones(), digest_.centre);
+    // Sparse Hessians are added as they are, so all parts must read the levels alike.
+    for (const FactorColumns& factor : shape_.factors) {
+      for (Index j = factor.columns.begin; j < factor.columns.end; ++j) {
+        summary.offset[j] = summary.scaled_mean(j);
+        summary.scaling.shift[j] = 0;
+        summary.scaling.shiftable[j] = 0;
+      }
+    }
     return summary;
   }
 
@@ -43,8 +54,9 @@ class DigestSource : public Source {
 // Its digest needs no cross products. The constants and y's scales come from the host's first pass.
 class PartsSource final : public DigestSource {
  public:
-  PartsSource(Digest digest, RunPass run_pass, Baseline baseline)
-      : DigestSource(std::move(digest)),
+  PartsSource(Digest digest, std::vector<FactorColumns> factors, RunPass run_pass,
+              Baseline baseline)
+      : DigestSource(std::move(digest), std::move(factors)),
         run_pass_(std::move(run_pass)),
         baseline_(std::move(baseline)) {}
 
@@ -56,7 +68,7 @@ class PartsSource final : public DigestSource {
 
   std::unique_ptr<Objective> objective(const Coordinates& coordinates,
                                        const Family& family) const override {
-    return summed_objective(run_pass_, shape().rows(), coordinates, family);
+    return summed_objective(run_pass_, shape(), coordinates, family);
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <utility>
 
 #include "linalg/preconditioned_cg.hpp"
@@ -18,21 +19,92 @@ Vector ridge_by_column(const Coordinates& coordinates, std::span<const double> r
   return found;
 }
 
+// A move that all classes share changes no probability. So only the ridge resists it, and the
+// classes' blocks are for the rest.
+class ClassBlocks final : public Curvature {
+ public:
+  ClassBlocks(const Coordinates& coordinates, std::vector<SparseGram> blocks,
+              std::span<const double> ridge)
+      : stride_(coordinates.stride()), classes_(std::ssize(blocks)), ridge_(mean_of(ridge)) {
+    // As a preconditioner, one digit is enough.
+    constexpr LevelCurvature::Accuracy kAccuracy{.jitter = 1e-13, .tolerance = 0.1};
+    for (Index k = 0; k < classes_; ++k) {
+      blocks_.emplace_back(coordinates, std::move(blocks[k]), ridge.subspan(k * stride_, stride_),
+                           kAccuracy);
+    }
+  }
+
+  Vector multiply(std::span<const double> v) const override {
+    Vector product(v.begin(), v.end());
+    const auto multiply_own = [](const LevelCurvature& block, std::span<double> own) {
+      std::ranges::copy(block.multiply(own), own.begin());
+    };
+    apply(multiply_own, [](double shared, double ridge) { return shared * ridge; }, product);
+    return product;
+  }
+
+  void solve(std::span<double> v) const override {
+    // Under a far weaker ridge, the shared part of a gradient would be only its rounding.
+    apply([](const LevelCurvature& block, std::span<double> own) { block.solve(own); },
+          [](double shared, double ridge) { return ridge > 1e-12 ? shared / ridge : 0; }, v);
+  }
+
+ private:
+  Vector mean_of(std::span<const double> all) const {
+    Vector mean(stride_);
+    for (Index k = 0; k < classes_; ++k)
+      axpy(1.0 / classes_, all.subspan(k * stride_, stride_), mean);
+    return mean;
+  }
+
+  template <class ToOwn, class ToShared>
+  void apply(const ToOwn& to_own, const ToShared& to_shared, std::span<double> v) const {
+    const Vector shared = mean_of(v);
+    for (Index k = 0; k < classes_; ++k) {
+      axpy(-1, shared, v.subspan(k * stride_, stride_));
+      to_own(blocks_[k], v.subspan(k * stride_, stride_));
+    }
+    Vector change = mean_of(v);
+    for (Index j = 0; j < stride_; ++j) change[j] = to_shared(shared[j], ridge_[j]) - change[j];
+    for (Index k = 0; k < classes_; ++k) axpy(1, change, v.subspan(k * stride_, stride_));
+  }
+
+  Index stride_;
+  Index classes_;
+  Vector ridge_;
+  std::deque<LevelCurvature> blocks_;
+};
+
 }  // namespace
 
-void bound_steps(const Coordinates& coordinates, const Design& x, const SparseGram& gram,
-                 std::span<const double> gradient, std::span<double> ridge) {
+void bound_steps(const Shape& shape, const Coordinates& coordinates,
+                 std::span<const SparseGram> blocks, std::span<const double> gradient,
+                 std::span<double> ridge) {
   constexpr double kReach = 3;  // A change in the scores that alters the curvature twentyfold.
-  const std::vector<char> is_level = indicator_columns(x.factors(), coordinates.stride());
-  const GramPattern& pattern = *gram.pattern;
-  for (Index at = 0; at < pattern.size(); ++at) {
-    const Index j = pattern.columns[at];
-    if (!is_level[j] || !coordinates.is_free(j)) continue;
-    const double unit = coordinates.inverse_unit(j);
-    const double curvature = gram.diagonal[at] * square(coordinates.scaled_coefficient(j));
-    const double slope = gradient[j] + coordinates.offset(j) * unit * gradient.back();
-    ridge[j] = std::max(ridge[j], std::abs(slope) * unit / kReach - curvature);
+  const std::vector<char> is_level = shape.indicator_columns();
+  for (Index k = 0; k < std::ssize(blocks); ++k) {
+    const GramPattern& pattern = *blocks[k].pattern;
+    const Index first = k * coordinates.stride();
+    const double of_intercept = gradient[first + coordinates.features()];
+    for (Index at = 0; at < pattern.size(); ++at) {
+      const Index j = pattern.columns[at];
+      if (!is_level[j] || !coordinates.is_free(j)) continue;
+      const double unit = coordinates.inverse_unit(j);
+      const double curvature = blocks[k].diagonal[at] * square(coordinates.scaled_coefficient(j));
+      const double slope = gradient[first + j] + coordinates.offset(j) * unit * of_intercept;
+      ridge[first + j] = std::max(ridge[first + j], std::abs(slope) * unit / kReach - curvature);
+    }
   }
+}
+
+std::unique_ptr<Curvature> curvature_of_blocks(const Coordinates& coordinates,
+                                               std::vector<SparseGram> blocks,
+                                               std::span<const double> ridge) {
+  if (blocks.size() > 1)
+    return std::make_unique<ClassBlocks>(coordinates, std::move(blocks), ridge);
+  // Newton's method gains three digits a step at most.
+  constexpr LevelCurvature::Accuracy kAccuracy{.jitter = 1e-13, .tolerance = 1e-3};
+  return std::make_unique<LevelCurvature>(coordinates, std::move(blocks[0]), ridge, kAccuracy);
 }
 
 LevelCurvature::LevelCurvature(const Coordinates& coordinates, SparseGram gram,
@@ -69,12 +141,12 @@ void LevelCurvature::solve(std::span<double> v) const {
 
 ClassCurvature::ClassCurvature(const Dataset& data, const Coordinates& coordinates,
                                Matrix probabilities, Vector ridge,
-                               std::vector<std::unique_ptr<Curvature>> of_classes)
+                               std::unique_ptr<Curvature> preconditioner)
     : data_(data),
       coordinates_(coordinates),
       probabilities_(std::move(probabilities)),
       ridge_(std::move(ridge)),
-      of_classes_(std::move(of_classes)) {}
+      preconditioner_(std::move(preconditioner)) {}
 
 Vector ClassCurvature::multiply(std::span<const double> v) const {
   const Design& x = data_.x;
@@ -113,37 +185,15 @@ Vector ClassCurvature::multiply(std::span<const double> v) const {
   return product;
 }
 
-// A move that all classes share changes no probability. So only the ridge resists it, and the
-// classes' blocks are for the rest.
-Vector ClassCurvature::precondition(Vector v) const {
-  const Index stride = coordinates_.stride();
-  const Index classes = coordinates_.outputs();
-  const auto own = [&](auto& all, Index k) { return std::span(all).subspan(k * stride, stride); };
-  const auto mean_of = [&](const Vector& all) {
-    Vector mean(stride);
-    for (Index k = 0; k < classes; ++k) axpy(1.0 / classes, own(all, k), mean);
-    return mean;
-  };
-  const Vector shared = mean_of(v);
-  for (Index k = 0; k < classes; ++k) {
-    axpy(-1, shared, own(v, k));
-    of_classes_[k]->solve(own(v, k));
-  }
-  Vector change = mean_of(v);
-  const Vector ridge = mean_of(ridge_);
-  // Under a far weaker ridge, the shared part of a gradient would be only its rounding.
-  for (Index j = 0; j < stride; ++j)
-    change[j] = (ridge[j] > 1e-12 ? shared[j] / ridge[j] : 0) - change[j];
-  for (Index k = 0; k < classes; ++k) axpy(1, change, own(v, k));
-  return v;
-}
-
 void ClassCurvature::solve(std::span<double> v) const {
   // Each step of Newton's method then gains up to 1.5 digits.
   constexpr CgLimits kLimits{.tolerance = 0.03, .most_steps = 200};
+  const auto precondition = [&](Vector r) {
+    preconditioner_->solve(r);
+    return r;
+  };
   const CgResult found = preconditioned_cg([&](const Vector& d) { return multiply(d); },
-                                           [&](const Vector& r) { return precondition(r); },
-                                           Vector(v.begin(), v.end()), kLimits);
+                                           precondition, Vector(v.begin(), v.end()), kLimits);
   std::ranges::copy(found.x, v.begin());
 }
 

@@ -9,10 +9,6 @@
 namespace fastfit {
 namespace {
 
-// Newton's method gains three digits a step at most. As a preconditioner, one is enough.
-constexpr LevelCurvature::Accuracy kForNewton{.jitter = 1e-13, .tolerance = 1e-3};
-constexpr LevelCurvature::Accuracy kForClasses{.jitter = 1e-13, .tolerance = 0.1};
-
 // Where levels have few rows, many combinations of them meet only the straight parts of a loss like
 // Huber's. A row there gets the curvature that keeps the step from going far past the point where
 // its loss starts to bend. `push` is the slope that may drive it.
@@ -46,27 +42,35 @@ CurvatureCost LinearObjective::curvature_cost(Index every) const {
   return {cost, coordinates_.outputs() > 1 || cost < 15 * pass_cost(1)};
 }
 
-SparseGram LinearObjective::sparse_hessian(std::span<const double> point, Index output,
-                                           std::span<const double> violations) const {
+// The division comes last, so that counts are summed exactly.
+SparseGram LinearObjective::mean_gram(const Vector& weights) const {
+  SparseGram gram = data_.x.sparse_gram(coordinates_.scaling(), weights);
+  gram.scale(1 / coordinates_.summary().weight);
+  return gram;
+}
+
+std::vector<SparseGram> LinearObjective::sparse_hessians(std::span<const double> point,
+                                                         Range outputs, double imbalance) const {
   const bool is_probability = coordinates_.outputs() > 1;
-  const double unit_share = 1 / coordinates_.summary().weight;
-  double push = 0;
-  for (const double violation : violations) push = std::max(push, std::abs(violation));
-  push *= family_.traits.of_residual ? kPushShare * std::sqrt(rows()) : 0;
-  Vector shares(padded(rows()));
-  scan(point, {{0, rows()}}, [&](Index place, const LossBlock& block, const double* weights) {
-    const double* found = block.curvature + output * block.stride;
-    for (Index i = 0; i < block.rows; ++i) {
-      const double share = (weights ? weights[i] : 1) * unit_share;
-      double curvature = found[i] * (is_probability ? 1 - found[i] : 1);
-      if (push > 0) {
-        curvature = std::max(curvature,
-                             straight_curvature(block.y[i] - block.z[i], block.gradient[i], push));
+  const double push = family_.traits.of_residual ? kPushShare * imbalance : 0;
+  std::vector<SparseGram> blocks;
+  Vector weighted(padded(rows()));
+  for (Index k = outputs.begin; k < outputs.end; ++k) {
+    scan(point, {{0, rows()}}, [&](Index place, const LossBlock& block, const double* weights) {
+      const double* found = block.curvature + k * block.stride;
+      for (Index i = 0; i < block.rows; ++i) {
+        const double weight = weights ? weights[i] : 1;
+        double curvature = found[i] * (is_probability ? 1 - found[i] : 1);
+        if (push > 0) {
+          curvature = std::max(
+              curvature, straight_curvature(block.y[i] - block.z[i], block.gradient[i], push));
+        }
+        weighted[place + i] = weight > 0 ? weight * curvature : 0;
       }
-      shares[place + i] = share > 0 ? share * curvature : 0;
-    }
-  });
-  return data_.x.sparse_gram(coordinates_.scaling(), shares);
+    });
+    blocks.push_back(mean_gram(weighted));
+  }
+  return blocks;
 }
 
 std::unique_ptr<Curvature> LinearObjective::curvature(std::span<const double> point, Index every,
@@ -74,39 +78,34 @@ std::unique_ptr<Curvature> LinearObjective::curvature(std::span<const double> po
                                                       std::span<const double> gradient) const {
   if (!eliminates_levels(every)) return Objective::curvature(point, every, ridge, gradient);
   const Index outputs = coordinates_.outputs();
-  const Index stride = coordinates_.stride();
   Vector bounding(ridge.begin(), ridge.end());
-  const auto of_output = [&](Index k, SparseGram gram, LevelCurvature::Accuracy accuracy) {
-    const auto own = std::span(bounding).subspan(k * stride, stride);
-    if (family_.traits.saturates)
-      bound_steps(coordinates_, data_.x, gram, gradient.subspan(k * stride, stride), own);
-    return std::make_unique<LevelCurvature>(coordinates_, std::move(gram), own, accuracy);
+  const auto curvature_of = [&](std::vector<SparseGram> blocks) {
+    if (family_.traits.saturates) bound_steps(data_, coordinates_, blocks, gradient, bounding);
+    return curvature_of_blocks(coordinates_, std::move(blocks), bounding);
   };
-  if (outputs == 1) return of_output(0, sparse_hessian(point, 0, gradient), kForNewton);
+  if (outputs == 1) return curvature_of(sparse_hessians(point, {0, 1}, imbalance(gradient)));
 
   // One pass serves all the classes.
   Matrix probabilities(padded(rows()), outputs);
-  Vector row_shares(rows());
-  const double unit_share = 1 / coordinates_.summary().weight;
+  Vector row_weights(rows());
   scan(point, {{0, rows()}}, [&](Index place, const LossBlock& block, const double* weights) {
-    for (Index i = 0; i < block.rows; ++i)
-      row_shares[place + i] = (weights ? weights[i] : 1) * unit_share;
+    for (Index i = 0; i < block.rows; ++i) row_weights[place + i] = weights ? weights[i] : 1;
     for (Index k = 0; k < outputs; ++k) {
       for (Index i = 0; i < block.rows; ++i)
         probabilities(place + i, k) =
-            row_shares[place + i] > 0 ? block.curvature[k * block.stride + i] : 0;
+            row_weights[place + i] > 0 ? block.curvature[k * block.stride + i] : 0;
     }
   });
-  std::vector<std::unique_ptr<Curvature>> of_classes;
-  Vector shares(padded(rows()));
+  std::vector<SparseGram> blocks;
+  Vector weighted(padded(rows()));
   for (Index k = 0; k < outputs; ++k) {
     for (Index i = 0; i < rows(); ++i)
-      shares[i] = row_shares[i] * probabilities(i, k) * (1 - probabilities(i, k));
-    of_classes.push_back(
-        of_output(k, data_.x.sparse_gram(coordinates_.scaling(), shares), kForClasses));
+      weighted[i] = row_weights[i] * probabilities(i, k) * (1 - probabilities(i, k));
+    blocks.push_back(mean_gram(weighted));
   }
+  std::unique_ptr<Curvature> preconditioner = curvature_of(std::move(blocks));
   return std::make_unique<ClassCurvature>(data_, coordinates_, std::move(probabilities),
-                                          std::move(bounding), std::move(of_classes));
+                                          std::move(bounding), std::move(preconditioner));
 }
 
 }  // namespace fastfit

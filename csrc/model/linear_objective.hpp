@@ -5,7 +5,6 @@
 #include <functional>
 
 #include "design/row_sample.hpp"
-#include "design/sparse_gram.hpp"
 #include "model/coordinates.hpp"
 #include "model/family.hpp"
 #include "model/objective.hpp"
@@ -26,6 +25,8 @@ class LinearObjective final : public Objective {
   std::unique_ptr<Curvature> curvature(std::span<const double> point, Index every,
                                        std::span<const double> ridge,
                                        std::span<const double> gradient) const override;
+  std::vector<SparseGram> sparse_hessians(std::span<const double> point, Range outputs,
+                                          double imbalance) const override;
   Matrix gradient_products(std::span<const double> point, std::span<const Index> columns,
                            const RowSample& sample) const override;
   Matrix hessian_root(std::span<const double> point, std::span<const Index> columns,
@@ -40,11 +41,6 @@ class LinearObjective final : public Objective {
   using Visit = std::function<void(Index, const LossBlock&, const double*)>;
   void scan(std::span<const double> point, const RowSample& sample, const Visit& visit) const;
 
-  // One output's own block of the Hessian, on the scaled [X | 1]. Rows where the loss is straight
-  // get some curvature, the more the larger the `violations` of the optimality conditions are.
-  SparseGram sparse_hessian(std::span<const double> point, Index output,
-                            std::span<const double> violations) const;
-
  private:
   class Pass;
   struct Sums;
@@ -52,6 +48,7 @@ class LinearObjective final : public Objective {
   Partition chunks(const RowSample& sample) const;
   double level_curvature_cost() const;
   bool eliminates_levels(Index every) const;
+  SparseGram mean_gram(const Vector& weights) const;
   Evaluation finish(const Sums& sums, double weight) const;
 
   const Dataset& data_;

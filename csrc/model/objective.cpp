@@ -1,5 +1,8 @@
 #include "model/objective.hpp"
 
+#include <cmath>
+#include <stdexcept>
+
 namespace fastfit {
 
 std::unique_ptr<Curvature> Objective::curvature(std::span<const double> point, Index every,
@@ -17,6 +20,17 @@ std::unique_ptr<Curvature> Objective::curvature(std::span<const double> point, I
     upper(j, j) += ridge[j];
   }
   return std::make_unique<DenseCurvature>(upper);
+}
+
+std::vector<SparseGram> Objective::sparse_hessians(std::span<const double> /*point*/,
+                                                   Range /*outputs*/, double /*imbalance*/) const {
+  throw std::invalid_argument("this method needs the rows of X");
+}
+
+double Objective::imbalance(std::span<const double> violations) const {
+  double largest = 0;
+  for (const double violation : violations) largest = std::max(largest, std::abs(violation));
+  return largest * std::sqrt(rows());
 }
 
 }  // namespace fastfit

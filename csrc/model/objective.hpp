@@ -3,8 +3,10 @@
 
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "design/row_sample.hpp"
+#include "design/sparse_gram.hpp"
 #include "model/coordinates.hpp"
 #include "model/curvature.hpp"
 
@@ -61,6 +63,14 @@ class Objective {
   virtual std::unique_ptr<Curvature> curvature(std::span<const double> point, Index every,
                                                std::span<const double> ridge,
                                                std::span<const double> gradient) const;
+
+  // Where X has factors: these outputs' own blocks of the Hessian, on the scaled [X | 1]. Rows
+  // where the loss is straight get some curvature, the more the larger `imbalance` is.
+  virtual std::vector<SparseGram> sparse_hessians(std::span<const double> point, Range outputs,
+                                                  double imbalance) const;
+
+  // The largest of the optimality conditions' violations, as that of a level of one row.
+  double imbalance(std::span<const double> violations) const;
 
   // The next two are over the variables of some columns, ascending, and the intercept, laid out as
   // a point is. Below, a is a row in those variables, and d its loss's derivative.

@@ -7,7 +7,9 @@
 
 #include "linalg/qr.hpp"
 #include "model/family_registry.hpp"
+#include "model/level_curvature.hpp"
 #include "model/linear_objective.hpp"
+#include "moments/schur_solver.hpp"
 
 namespace fastfit {
 namespace {
@@ -20,48 +22,76 @@ void check_shape(bool is_right) {
 
 class SummedObjective final : public Objective {
  public:
-  SummedObjective(const RunPass& run_pass, Index rows, const Coordinates& coordinates,
+  SummedObjective(const RunPass& run_pass, const Shape& shape, const Coordinates& coordinates,
                   const Family& family)
-      : Objective(coordinates), run_pass_(run_pass), rows_(rows), family_(family) {}
+      : Objective(coordinates), run_pass_(run_pass), shape_(shape), family_(family) {}
 
-  Index rows() const override { return rows_; }
+  Index rows() const override { return shape_.rows(); }
   bool can_sample() const override { return false; }
 
   Evaluation evaluate(std::span<const double> point, Index /*every*/) const override {
     const Vector& means =
-        pass(point, hessian_in_every_pass() ? Extra::hessian : Extra::nothing).sums;
+        pass(point, {.extra = hessian_in_every_pass() ? Extra::hessian : Extra::nothing}).sums;
     const auto gradient = means.begin() + kGradientAt;
     return {means[1], Vector(gradient, gradient + coordinates_.size()), std::sqrt(means[2])};
   }
 
   Matrix hessian(std::span<const double> point, Index /*every*/) const override {
-    return matrix_of(pass(point, Extra::hessian), coordinates_.size(), coordinates_.size());
+    return matrix_of(pass(point, {.extra = Extra::hessian}), coordinates_.size(),
+                     coordinates_.size());
+  }
+
+  // A product with the Hessian of several classes would be a pass, so their blocks must do.
+  std::unique_ptr<Curvature> curvature(std::span<const double> point, Index every,
+                                       std::span<const double> ridge,
+                                       std::span<const double> gradient) const override {
+    if (!eliminates_levels()) return Objective::curvature(point, every, ridge, gradient);
+    auto blocks = sparse_hessians(point, {0, coordinates_.outputs()}, imbalance(gradient));
+    Vector bounding(ridge.begin(), ridge.end());
+    if (family_.traits.saturates) bound_steps(shape_, coordinates_, blocks, gradient, bounding);
+    return curvature_of_blocks(coordinates_, std::move(blocks), bounding);
+  }
+
+  std::vector<SparseGram> sparse_hessians(std::span<const double> point, Range outputs,
+                                          double imbalance) const override {
+    PassSums& found =
+        pass(point, {.extra = Extra::sparse_hessians, .outputs = outputs, .imbalance = imbalance});
+    check_shape(std::ssize(found.blocks) == outputs.size());
+    return std::move(found.blocks);
   }
 
   Matrix gradient_products(std::span<const double> point, std::span<const Index> columns,
                            const RowSample& /*sample*/) const override {
     const Index stride = std::ssize(columns) + 1;
-    return matrix_of(pass(point, Extra::gradient_products, columns), stride,
-                     stride * coordinates_.outputs());
+    const Wanted wanted{Extra::gradient_products, {columns.begin(), columns.end()}};
+    return matrix_of(pass(point, wanted), stride, stride * coordinates_.outputs());
   }
 
   Matrix hessian_root(std::span<const double> point, std::span<const Index> columns,
                       double least_curvature) const override {
-    const Matrix& root = pass(point, Extra::hessian_root, columns, least_curvature).root;
+    const Wanted wanted{Extra::hessian_root, {columns.begin(), columns.end()}, least_curvature};
+    const Matrix& root = pass(point, wanted).root;
     check_shape(root.cols() == (std::ssize(columns) + 1) * coordinates_.outputs());
     return root;
   }
 
   Extremes extremes(std::span<const double> point) const override {
-    return pass(point, Extra::extremes).extremes;
+    return pass(point, {.extra = Extra::extremes}).extremes;
   }
 
   // Decoding a Parquet value takes about 5 ns, and a round trip to a cluster 10 ms.
   double pass_cost(Index /*every*/) const override {
-    return 5.0 * rows_ * coordinates_.stride() + 1e7;
+    const Index cells = coordinates_.stride() - shape_.levels() + std::ssize(shape_.factors);
+    return 5.0 * rows() * cells + 1e7;
   }
   double hessian_cost(Index every) const override {
     return hessian_in_every_pass() ? 0 : pass_cost(every) * (1 + gram_share());
+  }
+  CurvatureCost curvature_cost(Index every) const override {
+    if (!eliminates_levels()) return {hessian_cost(every)};
+    // Several classes' blocks need the recent steps beside them, which a new Hessian discards.
+    const bool is_exact = coordinates_.outputs() == 1;
+    return {(is_exact ? 1.5 : 3.5) * pass_cost(every), is_exact};
   }
 
  private:
@@ -73,6 +103,14 @@ class SummedObjective final : public Objective {
   }
   bool hessian_in_every_pass() const { return gram_share() < 1; }
 
+  // Each part sends a dense Hessian of up to 18 MB, as for the moments of a quadratic loss.
+  bool eliminates_levels() const {
+    constexpr Index kMostDense = 1500;
+    const bool mostly_levels = 2 * shape_.levels() > shape_.features();
+    return shape_.levels() > 0 &&
+           coordinates_.size() > (mostly_levels ? kMostDense : kMostSchurColumns);
+  }
+
   Matrix matrix_of(const PassSums& found, Index rows, Index cols) const {
     const Index first = kGradientAt + coordinates_.size();
     check_shape(std::ssize(found.sums) == first + rows * cols);
@@ -81,20 +119,19 @@ class SummedObjective final : public Objective {
     return result;
   }
 
-  const PassSums& pass(std::span<const double> point, Extra extra,
-                       std::span<const Index> columns = {}, double least_curvature = 0) const {
-    const bool known = std::ranges::equal(point, last_request_.point) && columns.empty() &&
-                       (extra == Extra::nothing || extra == last_request_.extra);
+  PassSums& pass(std::span<const double> point, const Wanted& wanted) const {
+    const bool is_plain = wanted.columns.empty() && wanted.outputs.size() == 0;
+    const bool known =
+        std::ranges::equal(point, last_request_.point) && is_plain &&
+        (wanted.extra == Extra::nothing || wanted.extra == last_request_.wanted.extra);
     if (known) return last_sums_;
     const PassRequest request{family_.name,
-                              rows_,
+                              rows(),
                               coordinates_.y_shift(),
                               coordinates_.summary(),
                               coordinates_.units().ridge_variance,
                               {point.begin(), point.end()},
-                              extra,
-                              {columns.begin(), columns.end()},
-                              least_curvature};
+                              wanted};
     last_sums_ = run_pass_(request);
     check_shape(std::ssize(last_sums_.sums) >= kGradientAt + coordinates_.size());
     scale_by(1 / std::sqrt(last_sums_.sums[0]), last_sums_.root.values());
@@ -104,7 +141,7 @@ class SummedObjective final : public Objective {
   }
 
   const RunPass& run_pass_;
-  Index rows_;
+  const Shape& shape_;
   const Family& family_;
   mutable PassRequest last_request_;
   mutable PassSums last_sums_;
@@ -118,18 +155,20 @@ void PassSums::merge(const PassSums& other) {
     *this = other;
     return;
   }
-  check_shape(sums.size() == other.sums.size() && root.cols() == other.root.cols());
+  check_shape(sums.size() == other.sums.size() && root.cols() == other.root.cols() &&
+              blocks.size() == other.blocks.size());
   axpy(1, other.sums, sums);
   extremes.merge(other.extremes);
+  for (Index k = 0; k < std::ssize(blocks); ++k) blocks[k].add(other.blocks[k]);
   QrAccumulator both(root.cols());
   both.update(root);
   both.update(other.root);
   root = both.triangle();
 }
 
-std::unique_ptr<Objective> summed_objective(const RunPass& run_pass, Index rows,
+std::unique_ptr<Objective> summed_objective(const RunPass& run_pass, const Shape& shape,
                                             const Coordinates& coordinates, const Family& family) {
-  return std::make_unique<SummedObjective>(run_pass, rows, coordinates, family);
+  return std::make_unique<SummedObjective>(run_pass, shape, coordinates, family);
 }
 
 PassSums sum_part(const Dataset& part, double weight, const PassRequest& request) {
@@ -155,20 +194,25 @@ PassSums sum_part(const Dataset& part, double weight, const PassRequest& request
   Matrix summed;
   Matrix root;
   Extremes extremes;
-  switch (request.extra) {
+  std::vector<SparseGram> blocks;
+  const Wanted& wanted = request.wanted;
+  switch (wanted.extra) {
     case Extra::nothing:
       break;
     case Extra::hessian:
       summed = objective.hessian(point, 1);
       break;
+    case Extra::sparse_hessians:
+      blocks = objective.sparse_hessians(point, wanted.outputs, wanted.imbalance);
+      break;
     case Extra::extremes:
       extremes = objective.extremes(point);
       break;
     case Extra::gradient_products:
-      summed = objective.gradient_products(point, request.columns, {{0, part.rows()}});
+      summed = objective.gradient_products(point, wanted.columns, {{0, part.rows()}});
       break;
     case Extra::hessian_root:
-      root = objective.hessian_root(point, request.columns, request.least_curvature);
+      root = objective.hessian_root(point, wanted.columns, wanted.least_curvature);
       break;
   }
   const Evaluation found = objective.evaluate(point, 1);
@@ -177,7 +221,7 @@ PassSums sum_part(const Dataset& part, double weight, const PassRequest& request
   sums.insert(sums.end(), summed.values().begin(), summed.values().end());
   scale_by(weight, sums);
   scale_by(std::sqrt(weight), root.values());
-  return {std::move(sums), extremes, std::move(root)};
+  return {std::move(sums), extremes, std::move(root), std::move(blocks)};
 }
 
 }  // namespace fastfit

@@ -10,7 +10,23 @@
 namespace fastfit {
 
 // What a pass finds, beside the value and the gradient. Each is a method of Objective.
-enum class Extra : std::uint8_t { nothing, hessian, extremes, gradient_products, hessian_root };
+enum class Extra : std::uint8_t {
+  nothing,
+  hessian,
+  sparse_hessians,
+  extremes,
+  gradient_products,
+  hessian_root
+};
+
+// That, with the method's arguments.
+struct Wanted {
+  Extra extra = Extra::nothing;
+  std::vector<Index> columns = {};
+  double least_curvature = 0;
+  Range outputs = {};
+  double imbalance = 0;
+};
 
 // All that a part needs to know for one pass.
 struct PassRequest {
@@ -20,9 +36,7 @@ struct PassRequest {
   ColumnSummary summary;  // Of the point's coordinates, which a solver may have moved.
   Vector ridge_variance;
   Vector point;
-  Extra extra = Extra::nothing;
-  std::vector<Index> columns;
-  double least_curvature = 0;
+  Wanted wanted;
 };
 
 struct PassSums {
@@ -30,7 +44,8 @@ struct PassSums {
   // or products. Empty for no rows.
   Vector sums;
   Extremes extremes;
-  Matrix root;  // Any root of the Hessian, times √weight.
+  Matrix root;                     // Any root of the Hessian, times √weight.
+  std::vector<SparseGram> blocks;  // Over the weight of all parts.
 
   void merge(const PassSums& other);
 };
@@ -41,7 +56,7 @@ PassSums sum_part(const Dataset& part, double weight, const PassRequest& request
 using RunPass = std::function<PassSums(const PassRequest&)>;
 
 // Keeps references.
-std::unique_ptr<Objective> summed_objective(const RunPass& run_pass, Index rows,
+std::unique_ptr<Objective> summed_objective(const RunPass& run_pass, const Shape& shape,
                                             const Coordinates& coordinates, const Family& family);
 
 }  // namespace fastfit

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "design/gram.hpp"
-#include "design/sparse_design.hpp"
 #include "linalg/cholesky.hpp"
 #include "linalg/preconditioned_cg.hpp"
 #include "linalg/triangular.hpp"
@@ -136,14 +134,7 @@ Matrix SchurSolver::dense_complement(Index size) const {
       s(pattern_.positions[e], j) = gram_->values[e];
   }
   if (const auto [by_lists, by_tiles] = elimination_costs(size); by_tiles < by_lists) {
-    const SparseDesign b(eliminated().size(), size,
-                         {&pattern_.starts[eliminated().begin - pattern_.corner],
-                          pattern_.positions.data(), gram_->values.data()},
-                         0);
-    const Matrix products = packed_gram({{b, {}, std::nullopt, false},
-                                         Scaling(size + 1),
-                                         {{0, b.rows()}},
-                                         &inverse_[eliminated().begin]});
+    const Matrix products = gram_->gram_of_lists(eliminated(), size, &inverse_[eliminated().begin]);
     for (Index j = 0; j < size; ++j) axpy(-1, products.column(j).first(j + 1), s.column(j));
     return s;
   }

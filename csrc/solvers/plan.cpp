@@ -35,6 +35,24 @@ Index most_working_columns(const Workload& workload, const Design& x, Index vari
   return long_and_large && variables > 100 ? x.cols() / 2 : 0;
 }
 
+void plan_for_rows(const Workload& workload, Index variables, Plan& plan) {
+  const Design& x = *workload.x;
+  const CellLimits limits = x.cell_limits();
+  const double cells = static_cast<double>(x.rows()) * x.cols();
+  const double direct_work = cells * std::min(x.rows(), x.cols());
+  const bool wide = x.rows() <= x.cols();
+  if (wide ? direct_work > limits.row_product_work : x.cols() > limits.gram_columns) {
+    plan.least_squares = LeastSquaresMethod::iterations;
+  } else if (wide) {
+    plan.least_squares = LeastSquaresMethod::row_products;
+  }
+  plan.allows_qr = wide ? cells <= limits.whole_copy : direct_work <= limits.qr_work;
+  plan.from_moments = workload.loss.is_quadratic && moments_are_cheaper(x, workload.strengths);
+  plan.stores_hessian = hessian_sweeps_faster(x, variables);
+  plan.most_working_columns = most_working_columns(workload, x, variables);
+  plan.takes_row_subsets = cells <= limits.row_subsets;
+}
+
 }  // namespace
 
 Plan plan_for(const Workload& workload) {
@@ -49,29 +67,13 @@ Plan plan_for(const Workload& workload) {
             .most_working_columns = 0,
             .takes_row_subsets = false,
             .finds_vertex = true};
-  if (workload.x == nullptr) return plan;
+  if (workload.x != nullptr) plan_for_rows(workload, variables, plan);
 
-  const Design& x = *workload.x;
-  const CellLimits limits = x.cell_limits();
-  const double cells = static_cast<double>(x.rows()) * x.cols();
-  const double direct_work = cells * std::min(x.rows(), x.cols());
-  const bool wide = x.rows() <= x.cols();
-  if (wide ? direct_work > limits.row_product_work : x.cols() > limits.gram_columns) {
-    plan.least_squares = LeastSquaresMethod::iterations;
-  } else if (wide) {
-    plan.least_squares = LeastSquaresMethod::row_products;
-  }
-  plan.allows_qr = wide ? cells <= limits.whole_copy : direct_work <= limits.qr_work;
-  plan.from_moments = loss.is_quadratic && moments_are_cheaper(x, workload.strengths);
-  plan.stores_hessian = hessian_sweeps_faster(x, variables);
-  plan.most_working_columns = most_working_columns(workload, x, variables);
-  plan.takes_row_subsets = cells <= limits.row_subsets;
-
-  Index levels = 0;
-  for (const Factor& factor : x.factors()) levels += factor.levels;
-  const Index numbers = x.cols() - levels;
-  plan.has_many_levels =
-      levels > numbers && x.rows() * square(static_cast<double>(variables)) > kFewProducts;
+  const Shape& shape = workload.shape;
+  const Index levels = shape.levels();
+  const Index numbers = shape.features() - levels;
+  const auto rows = static_cast<double>(shape.rows());
+  plan.has_many_levels = levels > numbers && rows * variables * variables > kFewProducts;
   plan.allows_hessian |= loss.has_curvature && levels > 0 && numbers < kMostFactoredVariables;
   if (!plan.has_many_levels) return plan;
   // A pass reads every factor, however few of its levels are in use.
@@ -79,7 +81,7 @@ Plan plan_for(const Workload& workload) {
   plan.stores_hessian = variables <= (loss.outputs > 1 ? kMostSweptVariables : kFewVariables);
   plan.from_moments &= plan.stores_hessian;
   // The way to a vertex takes a pass for each variable.
-  plan.finds_vertex = variables <= kFewVariables && cells <= 5e6;
+  plan.finds_vertex = variables <= kFewVariables && rows * shape.features() <= 5e6;
   return plan;
 }
 

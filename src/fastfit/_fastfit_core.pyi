@@ -51,6 +51,7 @@ class Source:
     @staticmethod
     def of_parts(
         digest: Digest,
+        factors: list[tuple[int, int, bool]],
         run_pass: Callable[[PassRequest], PassSums],
         constants: ArrayLike,
         y_shift: float,

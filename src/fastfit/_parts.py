@@ -48,9 +48,6 @@ class Parts:
         self._reduce, self._encoder = reduce, encoder
         self.has_many_levels = count_levels(encoder) > MOST_CROSSED_LEVELS
 
-    def check_few_levels(self, task: str) -> None:
-        check_few_levels(self._encoder, f"{task} in parts", "fit in memory")
-
     def first_pass(
         self, summarize: Callable[[Features, ArrayLike, ArrayLike], FirstPass]
     ) -> FirstPass:
@@ -76,8 +73,22 @@ class Parts:
     ) -> Digested:
         """Return data whose objective is summed over the parts. The fit starts at `constants`."""
         run_pass = functools.partial(self._run_pass, read, digested.digest)
-        source = core.Source.of_parts(digested.digest, run_pass, constants, y_shift, z_scale)
-        return digested._replace(parts=source, has_many_levels=self.has_many_levels)
+        factors = [] if self._encoder is None else self._encoder._layout().factor_columns()
+        source = core.Source.of_parts(
+            digested.digest, factors, run_pass, constants, y_shift, z_scale
+        )
+        return digested._replace(parts=source)
+
+    def with_target_passes(self, digested: Digested, read: _ReadPart) -> Digested:
+        """Return data that has passes for the squared loss of each of its targets."""
+        means, deviations = digested.means_and_deviations()
+        by_target = []
+        for k in range(digested.target_count):
+            at = digested.features.cols + 1 + k
+            read_target = functools.partial(_read_target, read, k)
+            mean, scale = means[at], deviations[at] or 1.0
+            by_target.append(self.with_passes(digested.target(k), read_target, [mean], mean, scale))
+        return digested._replace(by_target=tuple(by_target))
 
     def _run_pass(
         self, read: _ReadPart, digest: Digest, request: core.PassRequest
@@ -115,6 +126,10 @@ def _without_names(summarize: Callable[..., FirstPass], *part: Any) -> FirstPass
     """Keep a worker from sending all the levels back."""
     first = summarize(*part)
     return first._replace(digested=first.digested._replace(labels=None))
+
+
+def _read_target(read: _ReadPart, k: int, *part: Any) -> Data:
+    return read(*part).target(k)
 
 
 class _PartSums(NamedTuple):

@@ -14,14 +14,19 @@
 namespace fastfit {
 
 CoordinateDescent::CoordinateDescent(std::unique_ptr<Objective> objective,
-                                     const Coordinates& coordinates, const LossTraits& loss,
-                                     Vector start)
+                                     const Coordinates& coordinates, const Task& task, Vector start)
     : coordinates_(coordinates),
-      traits_(loss),
+      traits_(task.loss),
       objective_(std::move(objective)),
-      model_(std::make_unique<GramDescent>(*objective_)),
       x_(std::move(start)),
-      loss_at_x_(objective_->evaluate(x_, 1)) {}
+      loss_at_x_(objective_->evaluate(x_, 1)) {
+  const Shape& shape = task.source.shape();
+  if (objective_->reads_rows() && !plan_for({shape, nullptr, traits_}).stores_hessian) {
+    model_ = std::make_unique<LevelDescent>(*objective_, shape, coordinates, traits_);
+  } else {
+    model_ = std::make_unique<GramDescent>(*objective_);
+  }
+}
 
 CoordinateDescent::CoordinateDescent(const Dataset& data, const Coordinates& coordinates,
                                      const Task& task, Vector start)
@@ -37,7 +42,7 @@ CoordinateDescent::CoordinateDescent(const Dataset& data, const Coordinates& coo
   if (plan.stores_hessian) {
     model_ = std::make_unique<GramDescent>(*objective_);
   } else if (plan.has_many_levels) {
-    model_ = std::make_unique<LevelDescent>(data, coordinates, task.family);
+    model_ = std::make_unique<LevelDescent>(*objective_, data, coordinates, traits_);
   } else {
     model_ = std::make_unique<ColumnDescent>(data, coordinates, task.family);
   }

@@ -13,9 +13,9 @@ namespace fastfit {
 
 class CoordinateDescent {
  public:
-  // Both keep references. This one stores the objective's Hessian.
+  // Both keep references. This one works on the objective's Hessian, dense or sparse.
   CoordinateDescent(std::unique_ptr<Objective> objective, const Coordinates& coordinates,
-                    const LossTraits& loss, Vector start);
+                    const Task& task, Vector start);
 
   // This one works on the task's loss over other rows, in the way that the plan chooses for them.
   CoordinateDescent(const Dataset& data, const Coordinates& coordinates, const Task& task,

@@ -14,7 +14,7 @@ DescentSolver::DescentSolver(const Task& task, const Coordinates& coordinates,
   if (moments || rows == nullptr) {
     auto objective = moments ? std::make_unique<QuadraticObjective>(*moments, coordinates)
                              : task.source.objective(coordinates, task.family);
-    whole_ = std::make_unique<CoordinateDescent>(std::move(objective), coordinates, task.loss,
+    whole_ = std::make_unique<CoordinateDescent>(std::move(objective), coordinates, task,
                                                  std::move(start));
   } else if (most_working_columns == 0) {
     whole_ = std::make_unique<CoordinateDescent>(*rows, coordinates, task, std::move(start));

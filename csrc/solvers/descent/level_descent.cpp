@@ -156,12 +156,9 @@ LevelModel::State descend(const LevelModel& model, double accuracy, Index rounds
 
 }  // namespace
 
-LevelDescent::LevelDescent(const Dataset& data, const Coordinates& coordinates,
-                           const Family& family)
-    : x_(data.x),
-      coordinates_(coordinates),
-      objective_(data, coordinates, family),
-      saturates_(family.traits.saturates) {}
+LevelDescent::LevelDescent(const Objective& objective, const Shape& shape,
+                           const Coordinates& coordinates, const LossTraits& loss)
+    : objective_(objective), shape_(shape), coordinates_(coordinates), saturates_(loss.saturates) {}
 
 Vector LevelDescent::minimize(const SeparablePenalty& penalty, const Point& from, bool renew,
                               double accuracy, Index rounds) {
@@ -178,10 +175,11 @@ Vector LevelDescent::minimize(const SeparablePenalty& penalty, const Point& from
     const Vector violations = penalty.violations(x, gradient);
     if (renew || !hessian_ || coordinates_.outputs() > 1) {
       hessian_.reset();
-      hessian_ = std::make_shared<SparseGram>(objective_.sparse_hessian(x, k, violations));
+      auto blocks = objective_.sparse_hessians(x, {k, k + 1}, objective_.imbalance(violations));
+      hessian_ = std::make_shared<SparseGram>(std::move(blocks[0]));
     }
     Vector ridge(own(penalty.ridge()).begin(), own(penalty.ridge()).end());
-    if (saturates_) bound_steps(coordinates_, x_, *hessian_, own(violations), ridge);
+    if (saturates_) bound_steps(shape_, coordinates_, {hessian_.get(), 1}, own(violations), ridge);
     const LevelModel model(hessian_, coordinates_, penalty, k * stride, own(x), own(gradient),
                            ridge);
     damping_ = std::max(damping_, 1e-7);

@@ -5,7 +5,8 @@
 
 #include <memory>
 
-#include "model/linear_objective.hpp"
+#include "model/family.hpp"
+#include "model/objective.hpp"
 #include "solvers/descent/descent_model.hpp"
 
 namespace fastfit {
@@ -13,15 +14,16 @@ namespace fastfit {
 class LevelDescent final : public DescentModel {
  public:
   // Keeps references.
-  LevelDescent(const Dataset& data, const Coordinates& coordinates, const Family& family);
+  LevelDescent(const Objective& objective, const Shape& shape, const Coordinates& coordinates,
+               const LossTraits& loss);
 
   Vector minimize(const SeparablePenalty& penalty, const Point& from, bool renew, double accuracy,
                   Index rounds) override;
 
  private:
-  const Design& x_;
+  const Objective& objective_;
+  const Shape& shape_;
   const Coordinates& coordinates_;
-  LinearObjective objective_;
   bool saturates_;
   std::shared_ptr<const SparseGram> hessian_;
   double damping_ = 1e-3;  // Of Newton's steps, as a share of the diagonal.

@@ -30,8 +30,7 @@ std::vector<Index> free_columns(const Coordinates& coordinates) {
 }
 
 bool has_many_levels(const Task& task) {
-  const Dataset* rows = task.source.rows();
-  return rows && plan_for({*rows, &rows->x, task.loss}).has_many_levels;
+  return plan_for({task.source.shape(), nullptr, task.loss}).has_many_levels;
 }
 
 // The free columns that the dense methods take. Many indicators are left out: they have no far
@@ -39,9 +38,9 @@ bool has_many_levels(const Task& task) {
 template <class Keep>
 std::vector<Index> tested_columns(const Task& task, const Coordinates& coordinates,
                                   const Keep& keep) {
-  const auto factors =
-      has_many_levels(task) ? task.source.rows()->x.factors() : std::span<const Factor>();
-  const std::vector<char> left_out = indicator_columns(factors, coordinates.features());
+  const std::vector<char> left_out = has_many_levels(task)
+                                         ? task.source.shape().indicator_columns()
+                                         : std::vector<char>(coordinates.features());
   return free_columns(coordinates, [&](Index j) { return !left_out[j] && keep(j); });
 }
 
@@ -176,7 +175,7 @@ Fit certify(const Task& task, const Problem& problem, Solved solved, const Optio
   const bool by_levels = !unpenalised.empty() && has_many_levels(task);
   if (by_levels && task.loss.has_curvature) {
     if (const Separation separated =
-            find_separating_levels(problem, result, unpenalised, task.source.rows()->x))
+            find_separating_levels(problem, result, unpenalised, task.source.shape()))
       return to_fit(problem, std::move(result), separated);
   }
   if (result.stop == Stop::converged) shift_classes_to_least_penalty(problem, result);

@@ -8,7 +8,7 @@
 namespace fastfit {
 
 Separation find_separating_levels(const Problem& problem, const Result& result,
-                                  std::span<const Index> unpenalised, const Design& x) {
+                                  std::span<const Index> unpenalised, const Shape& shape) {
   // Of the scores. A separating step is 1, or less where several columns or classes share it.
   constexpr double kLongStep = 0.2;
   Options tight;
@@ -21,7 +21,7 @@ Separation find_separating_levels(const Problem& problem, const Result& result,
   const Coordinates& coordinates = problem.coordinates;
   Vector step = problem.penalty.violations(fit.x, fit.gradient);
   problem.objective.curvature(fit.x, 1, problem.penalty.ridge(), step)->solve(step);
-  const std::vector<char> is_level = indicator_columns(x.factors(), x.cols());
+  const std::vector<char> is_level = shape.indicator_columns();
   std::vector<Index> moving;
   for (const Index j : unpenalised) {
     double low = coordinates.outputs() > 1 ? step[j] : 0;

@@ -9,6 +9,6 @@ namespace fastfit {
 
 // Returns those of the unpenalised columns that keep moving. The result has its gradient.
 Separation find_separating_levels(const Problem& problem, const Result& result,
-                                  std::span<const Index> unpenalised, const Design& x);
+                                  std::span<const Index> unpenalised, const Shape& shape);
 
 }  // namespace fastfit

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <stdexcept>
 #include <utility>
 
 #include "linalg/cholesky.hpp"
@@ -16,6 +17,8 @@
 #include "solvers/least_squares/dual_least_squares.hpp"
 #include "solvers/least_squares/level_least_squares.hpp"
 #include "solvers/least_squares/refinement.hpp"
+#include "solvers/least_squares/row_equations.hpp"
+#include "solvers/least_squares/summed_equations.hpp"
 #include "solvers/plan.hpp"
 
 namespace fastfit {
@@ -84,6 +87,16 @@ class BatchSolver {
     if (options_.cutoff && result_.rank > 0) truncate(targets, *options_.cutoff);
   }
 
+  // For a digest without cross products, whose source makes passes.
+  void solve_by_passes(const Source& source, double alpha) {
+    moments_.columns = source.summarize();
+    SummedEquations equations(source, summary());
+    if (!eliminate(equations, {0}, alpha)) {
+      throw std::invalid_argument(
+          "X has too many linear dependencies to find in parts; add a penalty, or fit in memory");
+    }
+  }
+
   std::optional<Digest> into_digest() {
     if (digest_ || moments_.cross.cols() == 0 || shape_.features() > kMostKeptFeatures)
       return std::nullopt;
@@ -108,20 +121,25 @@ class BatchSolver {
     return true;
   }
 
-  bool try_elimination(const std::vector<Index>& targets, double alpha) {
-    if (!equations_) equations_.emplace(*rows_, summary());
-    equations_->set_alpha(alpha);
-    LevelLeastSquares solver(*equations_);
+  bool eliminate(LevelEquations& equations, const std::vector<Index>& targets, double alpha) {
+    equations.set_alpha(alpha);
+    LevelLeastSquares solver(equations);
     result_.dependent = solver.dependent_columns();
     if (!solver.found_all_directions()) return false;
     for (const Index target : targets) {
       auto [slopes, steps, shortfall] = solver.solve(target);
-      if (shortfall > 0 && plan_.allows_qr) return false;
+      if (shortfall > 0 && rows_ && plan_.allows_qr) return false;
       result_.shortfall = std::max(result_.shortfall, shortfall);
       slopes.resize(shape_.features());
       store(complete_fit(shape_, summary(), target, std::move(slopes)), steps);
     }
     result_.rank = solver.rank();
+    return true;
+  }
+
+  bool try_elimination(const std::vector<Index>& targets, double alpha) {
+    if (!equations_) equations_.emplace(*rows_, summary());
+    if (!eliminate(*equations_, targets, alpha)) return false;
     const bool has_root = wants_root() && plan_.least_squares != LeastSquaresMethod::iterations &&
                           shape_.features() <= rows_->x.cell_limits().gram_columns;
     if (moments_.cross.cols() == 0 && (has_root || shape_.features() <= kMostKeptFeatures))
@@ -214,7 +232,7 @@ class BatchSolver {
   Moments moments_;  // Without the cross products where X is wide.
   std::optional<Matrix> reduced_;
   std::optional<DualLeastSquares> dual_;
-  std::optional<LevelEquations> equations_;
+  std::optional<RowEquations> equations_;
 };
 
 }  // namespace
@@ -240,6 +258,8 @@ LeastSquaresResult solve_least_squares(const Source& source, const LeastSquaresO
     std::map<double, std::vector<Index>> by_alpha;
     for (Index k = 0; k < batch.size(); ++k) by_alpha[options.alphas[batch.begin + k]].push_back(k);
     BatchSolver solver(rows ? *rows : shape, rows, source.digest(), options, batch.begin, result);
+    if (!rows && !source.digest()->has_cross())
+      return solver.solve_by_passes(source, options.alphas[0]);
     for (const auto& [alpha, targets] : by_alpha) solver.solve(targets, alpha);
     if (batch.size() == count) result.digest = solver.into_digest();
   });

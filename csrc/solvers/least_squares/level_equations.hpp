@@ -1,5 +1,5 @@
 // The normal equations (AᵀWA + alpha·scale²)·u = g of a design with factors, where A is the scaled
-// and centred X. Products come from the rows, and keep the digits that the Gram matrix has lost.
+// and centred X. A subclass holds vectors over the rows in a form of its own, which is linear.
 #pragma once
 
 #include <memory>
@@ -7,22 +7,25 @@
 
 #include "moments/moments.hpp"
 #include "moments/schur_solver.hpp"
+#include "solvers/least_squares/level_relations.hpp"
 
 namespace fastfit {
 
-// Vectors over the rows or the columns are padded.
+// Vectors over the columns are padded.
 class LevelEquations {
  public:
   // The share of a column's squares below which solve() cannot see a direction.
   static constexpr double kJitter = 1e-13;
 
   // Keeps references.
-  LevelEquations(const Dataset& data, const ColumnSummary& summary);
+  LevelEquations(const Shape& shape, const ColumnSummary& summary)
+      : shape_(shape), summary_(summary), varies_(shape.features()) {}
+  virtual ~LevelEquations() = default;
 
   // Comes before the rest.
   void set_alpha(double alpha);
 
-  const Dataset& data() const { return data_; }
+  const Shape& shape() const { return shape_; }
   const ColumnSummary& summary() const { return summary_; }
   double alpha() const { return alpha_; }
   double ridge(Index j) const {
@@ -30,31 +33,38 @@ class LevelEquations {
   }
   const Vector& noise() const { return noise_; }  // See column_noise().
   const std::vector<char>& varies() const { return varies_; }
-  const Vector& weights() const { return weights_; }
   SchurSolver& solver() { return *solver_; }
 
-  // A·u, and a centred target. Both are zero in the rows without weight.
-  Vector image(const Vector& u) const;
-  Vector target(Index k) const;
+  // A·u, and a centred target.
+  virtual Vector image(const Vector& u) const = 0;
+  virtual Vector target(Index k) const = 0;
+
+  // Σ weight·a·image over the rows.
+  virtual double row_product(const Vector& a, const Vector& image) const = 0;
+  double squares_of(const Vector& image) const { return std::abs(row_product(image, image)); }
+
+  // The share of the columns' squares that such a sum may be off by, beyond noise().
+  virtual double product_rounding() const = 0;
+
+  virtual LevelRelations relations() const = 0;
 
   // Aᵀ·W·residuals − ridge·u: the right-hand side of a step from u.
   Vector descent(const Vector& residuals, const Vector& u) const;
 
   Vector solve(Vector g);
 
-  // What compute_moments() would give, with no second pass for X's own products.
-  Moments moments() const;
-
-  // Σ weight·a·b over the rows.
-  double row_product(const Vector& a, const Vector& b) const;
   // Σ ridge·u·v over the columns.
   double ridge_product(const Vector& u, const Vector& v) const;
 
+ protected:
+  // Aᵀ·W·a
+  virtual Vector column_products(const Vector& a) const = 0;
+
+  std::shared_ptr<const SparseGram> gram_;  // A subclass's constructor sets it.
+
  private:
-  const Dataset& data_;
+  const Shape& shape_;
   const ColumnSummary& summary_;
-  Vector weights_;
-  std::shared_ptr<const SparseGram> gram_;
   double alpha_ = 0;
   Vector noise_;
   std::vector<char> varies_;

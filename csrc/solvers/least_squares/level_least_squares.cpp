@@ -21,15 +21,14 @@ constexpr Index kMostValues = Index{1} << 24;  // Of the dependencies together.
 }  // namespace
 
 LevelLeastSquares::LevelLeastSquares(LevelEquations& equations)
-    : equations_(equations), cols_(equations.data().features()), is_dependent_(cols_) {
+    : equations_(equations), cols_(equations.shape().features()), is_dependent_(cols_) {
   const ColumnSummary& summary = equations.summary();
   bool ridge_holds_all = true;
   for (Index j = 0; j < cols_; ++j)
     ridge_holds_all &=
         !equations.varies()[j] || equations.ridge(j) > kVisibleRidge * summary.squares[j];
   if (ridge_holds_all) return;
-  if (equations.alpha() <= kVisibleRidge * summary.weight)
-    relations_.emplace(equations.data(), equations.varies());
+  if (equations.alpha() <= kVisibleRidge * summary.weight) relations_ = equations.relations();
   while (find_direction()) {
     // Without a factor, each takes several iterative solves.
     const Index most =
@@ -49,7 +48,7 @@ double LevelLeastSquares::length(const Vector& u) const {
 bool LevelLeastSquares::is_rounding(const Vector& u, const Vector& image) const {
   double rounding = 0;
   for (Index j = 0; j < cols_; ++j) rounding += square(u[j] * equations_.noise()[j]);
-  return equations_.row_product(image, image) <= rounding;
+  return equations_.squares_of(image) <= rounding;
 }
 
 bool LevelLeastSquares::find_direction() {
@@ -62,7 +61,7 @@ bool LevelLeastSquares::find_direction() {
   }
   remove_dependencies(u);
   Vector image = equations_.image(u);
-  double size = equations_.row_product(image, image);
+  double size = equations_.squares_of(image);
   for (Index round = 0; round < kMostRounds; ++round) {
     check_interrupt();
     Vector opposite = u;
@@ -81,8 +80,12 @@ bool LevelLeastSquares::find_direction() {
       add_dependency(std::move(u));
       return true;
     }
-    const double before = std::exchange(size, equations_.row_product(image, image));
+    const double before = std::exchange(size, equations_.squares_of(image));
     if (size > before / 16) break;
+  }
+  if (size <= equations_.product_rounding() * square(length(u))) {
+    add_dependency(std::move(u));
+    return true;
   }
   const double total = std::sqrt(size + equations_.ridge_product(u, u));
   scale_by(1 / total, u);
@@ -134,7 +137,8 @@ LevelLeastSquares::Solution LevelLeastSquares::solve(Index target) {
   constexpr double kAimedError = 1e-13;
   constexpr double kAllowedError = 1e-9;
   Vector residuals = equations_.target(target);
-  const double target_length = std::sqrt(equations_.row_product(residuals, residuals));
+  const double target_length =
+      std::sqrt(equations_.summary().squares[equations_.shape().target(target)]);
   Vector u(padded(cols_));
   double last = 1;
   for (Index steps = 1; target_length > 0; ++steps) {
@@ -144,7 +148,7 @@ LevelLeastSquares::Solution LevelLeastSquares::solve(Index target) {
     axpy(1, step, u);
     const Vector change = equations_.image(step);
     axpy(-1, change, residuals);
-    double squares = equations_.row_product(change, change) + equations_.ridge_product(step, step);
+    double squares = equations_.squares_of(change) + equations_.ridge_product(step, step);
     for (const auto& [direction, image] : weak_) {
       const double amount =
           equations_.row_product(residuals, image) - equations_.ridge_product(u, direction);

@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "solvers/least_squares/level_equations.hpp"
-#include "solvers/least_squares/level_relations.hpp"
 
 namespace fastfit {
 

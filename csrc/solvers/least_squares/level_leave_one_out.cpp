@@ -6,12 +6,13 @@
 
 #include "moments/leverages.hpp"
 #include "solvers/least_squares/level_least_squares.hpp"
+#include "solvers/least_squares/row_equations.hpp"
 
 namespace fastfit {
 namespace {
 
 // 1 − leverage of each row, or NaN where rounding leaves it under five digits.
-Vector room_of_rows(LevelEquations& equations) {
+Vector room_of_rows(RowEquations& equations) {
   const Dataset& data = equations.data();
   if (!equations.solver().factor_whole()) {
     throw std::invalid_argument(
@@ -38,7 +39,7 @@ Vector room_of_rows(LevelEquations& equations) {
 LeaveOneOut leave_one_out_by_levels(const Dataset& data, const Vector& alphas,
                                     bool keep_residuals) {
   const ColumnSummary summary = summarize_columns(data);
-  LevelEquations equations(data, summary);
+  RowEquations equations(data, summary);
   const Index count = std::ssize(alphas);
   LeaveOneOut result{Vector(data.target_count() * count),
                      Matrix(keep_residuals ? data.rows() : 0, data.target_count() * count)};

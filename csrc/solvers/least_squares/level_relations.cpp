@@ -6,42 +6,35 @@
 
 #include "linalg/preconditioned_cg.hpp"
 #include "runtime/partition.hpp"
+#include "solvers/least_squares/level_pairs.hpp"
 
 namespace fastfit {
 namespace {
 
 // A factor's levels as nodes of a graph. Node 0 stands for the rows in no level that varies.
 struct Nodes {
-  Factor factor;
+  Index factor;  // In Shape::factors.
+  Range columns;
   std::vector<std::int32_t> of_codes;  // At code + 1.
   Index count = 0;                     // Of those that rows with weight have.
   bool has_rest = false;               // Whether node 0 is one of those.
 
-  Index size() const { return factor.levels + 1; }
-  Index of_row(Index row) const { return of_codes[factor.codes[row] + 1]; }
+  Index size() const { return columns.size() + 1; }
+  Index of_code(Index code) const { return of_codes[code + 1]; }
 };
 
-// Calls visit(row) on the rows that have weight, until it returns false.
-template <class Visit>
-void while_rows(const Dataset& data, const Visit& visit) {
-  double scratch[kMaxBlockRows];
-  for (Index first = 0; first < data.rows(); first += kMaxBlockRows) {
-    const Range rows{first, std::min(first + kMaxBlockRows, data.rows())};
-    const double* weights = read_weights(data.weights, rows, scratch);
-    for (Index i = 0; i < rows.size(); ++i) {
-      if ((!weights || weights[i] > 0) && !visit(first + i)) return;
-    }
-  }
-}
-
-Nodes nodes_of(const Dataset& data, const Factor& factor, const std::vector<char>& varies) {
-  Nodes nodes{factor, std::vector<std::int32_t>(factor.levels + 1)};
-  for (std::int32_t level = 0; level < factor.levels; ++level) {
-    if (!varies[factor.first + level]) continue;
+template <class Pairs>
+Nodes nodes_of(const Pairs& pairs, Index factor, Range columns, const std::vector<char>& varies) {
+  Nodes nodes{factor, columns, std::vector<std::int32_t>(columns.size() + 1)};
+  for (std::int32_t level = 0; level < columns.size(); ++level) {
+    if (!varies[columns.begin + level]) continue;
     nodes.of_codes[level + 1] = level + 1;
     ++nodes.count;
   }
-  while_rows(data, [&](Index row) { return !(nodes.has_rest = nodes.of_row(row) == 0); });
+  pairs.each(factor, factor, [&](Index code, Index) {
+    nodes.has_rest |= nodes.of_code(code) == 0;
+    return !nodes.has_rest;
+  });
   nodes.count += nodes.has_rest;
   return nodes;
 }
@@ -49,12 +42,13 @@ Nodes nodes_of(const Dataset& data, const Factor& factor, const std::vector<char
 // The groups of two factors' nodes, the second's after the first's.
 class Groups {
  public:
-  Groups(const Dataset& data, const Nodes& a, const Nodes& b)
+  template <class Pairs>
+  Groups(const Pairs& pairs, const Nodes& a, const Nodes& b)
       : parents_(a.size() + b.size()), count_(a.count + b.count) {
     std::iota(parents_.begin(), parents_.end(), 0);
-    while_rows(data, [&](Index row) {
-      const Index one = find(a.of_row(row));
-      const Index other = find(a.size() + b.of_row(row));
+    pairs.each(a.factor, b.factor, [&](Index code_a, Index code_b) {
+      const Index one = find(a.of_code(code_a));
+      const Index other = find(a.size() + b.of_code(code_b));
       if (one == other) return true;
       parents_[std::max(one, other)] = static_cast<std::int32_t>(std::min(one, other));
       return --count_ > 1;
@@ -76,20 +70,35 @@ class Groups {
 
 }  // namespace
 
-// Each factor is paired with one larger factor, the one that splits it most. Its relations are then
-// the first to have its levels, which makes them all independent.
 LevelRelations::LevelRelations(const Dataset& data, const std::vector<char>& varies)
     : cols_(data.features()) {
-  std::vector<Factor> factors;
-  std::ranges::copy_if(data.x.factors(), std::back_inserter(factors),
-                       [](const Factor& factor) { return !factor.values; });
-  std::ranges::sort(factors, {}, [](const Factor& f) { return std::pair(-f.levels, f.first); });
-  std::vector<Nodes> nodes(factors.size());
-  parallel_for(std::ssize(nodes), [&](Index f) { nodes[f] = nodes_of(data, factors[f], varies); });
+  find(data, PairsInRows(data), varies);
+}
+
+LevelRelations::LevelRelations(const Shape& shape, const SparseGram& gram, const Scaling& scaling,
+                               const std::vector<char>& varies)
+    : cols_(shape.features()) {
+  find(shape, PairsInGram(shape, gram, scaling), varies);
+}
+
+// Each factor is paired with one larger factor, the one that splits it most. Its relations are then
+// the first to have its levels, which makes them all independent.
+template <class Pairs>
+void LevelRelations::find(const Shape& shape, const Pairs& pairs, const std::vector<char>& varies) {
+  std::vector<Index> order;
+  for (Index f = 0; f < std::ssize(shape.factors); ++f) {
+    if (shape.factors[f].are_indicators) order.push_back(f);
+  }
+  const auto columns_of = [&](Index f) { return shape.factors[f].columns; };
+  std::ranges::sort(order, {}, [&](Index f) { return std::pair(-columns_of(f).size(), f); });
+  std::vector<Nodes> nodes(order.size());
+  parallel_for(std::ssize(nodes), [&](Index k) {
+    nodes[k] = nodes_of(pairs, order[k], columns_of(order[k]), varies);
+  });
   std::erase_if(nodes, [](const Nodes& own) { return own.count == (own.has_rest ? 1 : 0); });
 
   const auto add_terms = [&](const Nodes& own, double sign, const auto& relation_of) {
-    Terms terms{own.factor.first, sign, std::vector<std::int32_t>(own.factor.levels, -1)};
+    Terms terms{own.columns.begin, sign, std::vector<std::int32_t>(own.columns.size(), -1)};
     for (Index node = 1; node < own.size(); ++node) {
       const Index relation = own.of_codes[node] ? relation_of(node) : -1;
       terms.relations[node - 1] = static_cast<std::int32_t>(relation);
@@ -99,13 +108,13 @@ LevelRelations::LevelRelations(const Dataset& data, const std::vector<char>& var
   };
   for (Index f = 0; f < std::ssize(nodes); ++f) {
     const Nodes& own = nodes[f];
-    if (data.centre && !own.has_rest) {
+    if (shape.centre && !own.has_rest) {
       sizes_.push_back(0);
       add_terms(own, 1, [&](Index) { return count() - 1; });
     }
     if (f == 0) continue;
     std::vector<std::optional<Groups>> tried(f);
-    parallel_for(f, [&](Index g) { tried[g].emplace(data, own, nodes[g]); });
+    parallel_for(f, [&](Index g) { tried[g].emplace(pairs, own, nodes[g]); });
     const auto usable = [&](Index g) {
       return tried[g]->count() - (own.has_rest || nodes[g].has_rest);
     };
@@ -117,7 +126,7 @@ LevelRelations::LevelRelations(const Dataset& data, const std::vector<char>& var
     // to what the two factors' relations with the ones say already.
     std::vector<Index> relations(own.size() + nodes[best].size(), -1);
     const Index other_rest = groups.find(own.size());
-    bool skip_one = data.centre && !own.has_rest && !nodes[best].has_rest;
+    bool skip_one = shape.centre && !own.has_rest && !nodes[best].has_rest;
     for (Index node = 1; node < own.size(); ++node) {
       const bool leads = own.of_codes[node] && groups.find(node) == node && node != other_rest;
       if (!leads || std::exchange(skip_one, false)) continue;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "design/dataset.hpp"
+#include "design/sparse_gram.hpp"
 
 namespace fastfit {
 
@@ -15,6 +16,8 @@ class LevelRelations {
  public:
   // Among the columns that vary, in the rows that have weight.
   LevelRelations(const Dataset& data, const std::vector<char>& varies);
+  LevelRelations(const Shape& shape, const SparseGram& gram, const Scaling& scaling,
+                 const std::vector<char>& varies);
 
   Index count() const { return std::ssize(sizes_); }
 
@@ -32,6 +35,8 @@ class LevelRelations {
     std::vector<std::int32_t> relations;
   };
 
+  template <class Pairs>
+  void find(const Shape& shape, const Pairs& pairs, const std::vector<char>& varies);
   Vector products_with(const Vector& coef) const;
   void add_to(Vector& coef, const Vector& amounts) const;
 

@@ -61,6 +61,15 @@ class Layout:
         names = self.inputs + [":".join(pair["columns"]) for pair in self._interactions]
         return [(name, term.size) for name, term in zip(names, self._terms, strict=True)]
 
+    def factor_columns(self) -> list[tuple[int, int, bool]]:
+        """Return where each factor's features begin and end, and whether they are all 0 or 1."""
+        factors, end = [], 0
+        for term in self._terms:
+            begin, end = end, end + term.size
+            if term.size and not isinstance(term, NumberTerm):
+                factors.append((begin, end, term.gives_indicators))
+        return factors
+
     def name_of(self, feature: int) -> str:
         """Return one name for a message, without making the others."""
         for term in self._terms:

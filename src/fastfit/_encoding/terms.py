@@ -43,6 +43,7 @@ class LevelTerm:
     def __init__(self, column: dict[str, Any], drops: bool, *names: str) -> None:
         self._column, self._first, self._names = column, int(drops), names
         self.size = level_count(column) - self._first
+        self.gives_indicators = len(names) == 1
 
     def names(self) -> list[str]:
         names = level_names(self._column)[self._first :]
@@ -69,6 +70,8 @@ class LevelTerm:
 
 class CellTerm:
     """The pairs of two columns' levels that the fit saw, as sorted rows of `cells`."""
+
+    gives_indicators = True
 
     def __init__(self, columns: list[dict[str, Any]], cells: Array, drops: bool) -> None:
         self._columns, self._cells = columns, cells

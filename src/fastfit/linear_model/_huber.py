@@ -113,8 +113,6 @@ class HuberRegressor(LinearRegressor):
         return epsilon, alpha, make_settings(solver, self.tol, max_iter)
 
     def _fit_parts(self, parts: Parts) -> None:
-        if not check_real(self.alpha, "alpha"):  # Its test would take cross products.
-            parts.check_few_levels("A Huber fit with alpha=0")
         reader = self._part_reader()
         digested, (_, median, spread) = parts.first_pass(reader._summarize_part)
         self._fit(parts.with_passes(digested, reader._check_data, [median], median, spread))
@@ -128,7 +126,7 @@ class HuberRegressor(LinearRegressor):
     def _fit(self, data: AnyData) -> Self:
         epsilon, alpha, settings = self._check_parameters(1, data.features.cols)
         if isinstance(data, Digested):
-            settings = make_settings(*data.solver_and_tol(self.tol), settings.max_iter)
+            settings = make_settings("auto", self.tol, settings.max_iter)
         if start := self._last_fit(self.warm_start, data.features, ()):
             settings = settings._replace(start=start)
         scale = getattr(self, "scale_", 0.0) if start else 0.0

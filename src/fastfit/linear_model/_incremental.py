@@ -1,5 +1,6 @@
 """Exact fits, chunk by chunk, for the models of the squared loss."""
 
+import functools
 from typing import TYPE_CHECKING, Any, Self
 
 from fastfit._parts import FirstPass, Parts, check_few_levels
@@ -80,11 +81,15 @@ class IncrementalRegressor(LinearRegressor):
         return self._like_fitted(X, self.n_features_in_)
 
     def _fit_parts(self, parts: Parts) -> None:
-        parts.check_few_levels(type(self).__name__)
-        self._fit(parts.first_pass(self._part_reader()._summarize_part).digested)
+        reader = self._part_reader()
+        summarize = functools.partial(reader._summarize_part, not parts.has_many_levels)
+        digested = parts.first_pass(summarize).digested
+        if parts.has_many_levels:
+            digested = parts.with_target_passes(digested, reader._check_data)
+        self._fit(digested)
 
     def _summarize_part(
-        self, features: Features, y: ArrayLike, weights: ArrayLike, with_cross: bool = True
+        self, with_cross: bool, features: Features, y: ArrayLike, weights: ArrayLike
     ) -> FirstPass:
         data = self._check_data(features, y, weights)
         return FirstPass(Digested(digest_of(data, with_cross), features.labels, data.target_ndim))

@@ -1,6 +1,5 @@
 """Ordinary least squares, and what ridge regression shares with it."""
 
-import functools
 import itertools
 from typing import Any, NamedTuple, Self
 
@@ -9,7 +8,6 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._encoding import TableEncoder
 from fastfit._model_input import any_differs
-from fastfit._parts import Parts
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.parameters import (
     check_flag,
@@ -17,13 +15,12 @@ from fastfit._validation.parameters import (
     check_real,
 )
 from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
-from fastfit.optimize._digested import AnyData, Digested
+from fastfit.optimize._digested import AnyData
 from fastfit.optimize._driver import solve
 from fastfit.optimize._families import SQUARED
-from fastfit.optimize._normal_equations import least_squares
+from fastfit.optimize._normal_equations import Solution, least_squares
 from fastfit.optimize._penalty import Penalty
 from fastfit.optimize._settings import Settings, choose_solver, make_settings
-from fastfit.optimize._squares_by_passes import solve_unpenalised, with_target_passes
 
 
 class Iterated(NamedTuple):
@@ -49,31 +46,13 @@ class LeastSquaresBase(IncrementalRegressor):
             solver = "auto"
         return choose_solver(solver, SQUARED, Penalty(positive=positive))
 
-    def _fit_parts(self, parts: Parts) -> None:
-        if not parts.has_many_levels:
-            super()._fit_parts(parts)
-            return
-        if check_flag(self.positive, "positive"):
-            parts.check_few_levels("A fit with positive=True")
-        reader = self._part_reader()
-        first = parts.first_pass(functools.partial(reader._summarize_part, with_cross=False))
-        self._fit(with_target_passes(parts, first.digested, reader._check_data))
-
-    def _settings_for(self, data: Digested, tol: float | None, max_iter: int | None) -> Settings:
-        if data.by_target:
-            return make_settings(*data.by_target[0].solver_and_tol(tol), max_iter)
-        return make_settings(self._choose_solver("auto"), tol, max_iter)
-
     def _iterate(self, data: AnyData, alphas: list[float], settings: Settings) -> Iterated:
         """Fit each target by one of the general solvers."""
         results = []
         for k, alpha in zip(range(data.target_count), itertools.cycle(alphas)):
             penalty = Penalty(l2=alpha / data.total_weight(), positive=self.positive)
             with self._warning_about_target(data, k):
-                if isinstance(data, Digested) and data.by_target and not alpha:
-                    results.append(solve_unpenalised(data.by_target[k], settings, k == 0))
-                else:
-                    results.append(solve(data.target(k), SQUARED, penalty, settings))
+                results.append(solve(data.target(k), SQUARED, penalty, settings))
         return Iterated(
             np.array([result.coef for result in results]),
             np.array([result.intercept for result in results]),
@@ -150,11 +129,9 @@ class LinearRegression(LeastSquaresBase):
 
     def _fit(self, data: AnyData) -> Self:
         solver, cutoff = self._check_parameters(data.target_count, data.features.cols)
-        solution: core.LeastSquares | Iterated
+        solution: Solution | Iterated
         fitted: dict[str, Any] = {}
         settings = make_settings(solver, None, None)
-        if isinstance(data, Digested):
-            settings = self._settings_for(data, None, None)
         if settings.solver == "normal":
             solution = least_squares(data, 0.0, cutoff, keep_root=True)
             if solution.rank >= 0:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._column_names import count_levels
 from fastfit._encoding import TableEncoder
 from fastfit._model_input import any_differs
 from fastfit._parts import FirstPass, Parts, check_known_classes
@@ -128,9 +129,6 @@ class LogisticRegression(LinearClassifier):
         return 0.0 if self.penalty is None else strength, share, self._check_solver()
 
     def _fit_parts(self, parts: Parts) -> None:
-        strength, share, _ = self._check_parameters(1, 1)
-        if share or not strength:  # The search for separation takes cross products too.
-            parts.check_few_levels("An L1 fit" if strength else "A logistic fit with no penalty")
         reader = self._part_reader()
         digested, (classes, totals) = parts.first_pass(reader._summarize_part)
         by_class = None
@@ -170,8 +168,10 @@ class LogisticRegression(LinearClassifier):
         alpha = strength / data.total_weight()
         penalty = Penalty(alpha * share, alpha * (1 - share))
         if isinstance(data, Digested):
-            options.solver, options.tol = data.solver_and_tol(options.tol)
-            size = family.outputs * data.features.cols
+            options.solver = "auto"
+            levels = count_levels(data.encoder)
+            # A Hessian that is mostly of levels is sent as a sparse one.
+            size = 0 if 2 * levels > data.features.cols else family.outputs * data.features.cols
             if penalty.l1 and size > _MOST_SUMMED_L1:
                 raise ValueError(
                     f"An L1 fit in parts takes up to {_MOST_SUMMED_L1:,} coefficients, and this "

@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastfit import _fastfit_core as core
 from fastfit._encoding import TableEncoder
 from fastfit._typing import Array, ArrayLike
 from fastfit._validation.parameters import (
@@ -16,7 +15,7 @@ from fastfit._validation.parameters import (
 from fastfit.linear_model._incremental import kept_moments
 from fastfit.linear_model._least_squares import Iterated, LeastSquaresBase
 from fastfit.optimize._digested import AnyData, Digested
-from fastfit.optimize._normal_equations import least_squares
+from fastfit.optimize._normal_equations import Solution, least_squares
 from fastfit.optimize._settings import Settings, make_settings, own_solver, to_seed
 
 _SKLEARN_SOLVERS = ("svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga")
@@ -103,8 +102,8 @@ class Ridge(LeastSquaresBase):
     def _fit(self, data: AnyData) -> Self:
         alphas, settings = self._check_parameters(data.target_count, data.features.cols)
         if isinstance(data, Digested):
-            settings = self._settings_for(data, self.tol, self.max_iter)
-        solution: core.LeastSquares | Iterated
+            settings = make_settings(self._choose_solver("auto"), self.tol, self.max_iter)
+        solution: Solution | Iterated
         if settings.solver == "normal":
             solution = least_squares(data, alphas, tol=self.tol, max_iter=self.max_iter)
         else:

@@ -11,9 +11,6 @@ from fastfit._validation.features import Features
 from fastfit.optimize._data import Arguments, Data, Result
 
 _SCALE, _SQUARES = 1, 3  # Rows of a digest's "columns".
-# Only the penalty tells a full set of levels from the intercept. At the usual 1e-8, L-BFGS leaves
-# the coefficients of levels with 3,000 rows off by 1e-5.
-_MANY_LEVELS_TOL = 1e-10
 _OVERFLOW = "The values of X and y make the result overflow float64; rescale them."
 
 
@@ -26,10 +23,8 @@ class Digested(NamedTuple):
     # For a loss that needs passes over the parts, which may weight them otherwise than the digest.
     parts: core.Source | None = None
     weight: float | None = None
-    has_many_levels: bool = False  # Too many for a part to make their Hessian.
-    by_target: tuple[
-        "Digested", ...
-    ] = ()  # For the squared loss by passes, which fit one at a time.
+    # The squared loss by passes, which fit one target at a time.
+    by_target: tuple["Digested", ...] = ()
     encoder: Any = None
 
     @classmethod
@@ -69,12 +64,6 @@ class Digested(NamedTuple):
             cross = cross[np.ix_(kept, kept)]
         digest = self.digest | {"columns": columns, "cross": cross}
         return self._replace(digest=digest, target_ndim=1)
-
-    def solver_and_tol(self, tol: float | None) -> tuple[str, float | None]:
-        """Return those for a fit by passes, given the user's `tol`."""
-        if not self.has_many_levels:
-            return "auto", tol
-        return "lbfgs", _MANY_LEVELS_TOL if tol is None else tol
 
     def means_and_deviations(self) -> tuple[Floats, Floats]:
         """Return those of [X | 1 | targets], taking the means as zero without an intercept."""

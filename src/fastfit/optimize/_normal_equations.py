@@ -1,15 +1,34 @@
 """Least squares by the core's direct methods, and the warnings that go with it."""
 
+from typing import NamedTuple, TypeAlias
+
 import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._column_names import describe_size, list_features
 from fastfit._signals import warn
-from fastfit._typing import ArrayLike
+from fastfit._typing import ArrayLike, Floats
 from fastfit.exceptions import AccuracyWarning, ConvergenceWarning, RankWarning
 from fastfit.optimize._digested import AnyData, Digested
 
 _ONE_PASS_ACCURACY = 1e-9  # What fit promises.
+
+
+class _ByPasses(NamedTuple):
+    """The core's `LeastSquares` for targets that were fitted one at a time."""
+
+    coef: Floats
+    intercept: Floats
+    passes: list[int]
+    shortfall: float
+    rank: int
+    dependent: list[int]
+    error_bound: float = 0.0
+    root: Floats = np.empty(0)
+    digest: None = None
+
+
+Solution: TypeAlias = core.LeastSquares | _ByPasses
 
 
 def least_squares(
@@ -19,9 +38,18 @@ def least_squares(
     keep_root: bool = False,
     tol: float | None = None,
     max_iter: int | None = None,
-) -> core.LeastSquares:
+) -> Solution:
     """Minimise Σ s·r² + alpha·‖w‖² for each target."""
-    solution = data.run(core.least_squares, alphas, cutoff, keep_root, tol, max_iter)
+    solution: Solution
+    if isinstance(data, Digested) and (data.by_target or data.parts):
+        if cutoff is not None:
+            raise ValueError(
+                f"tol needs the singular values, and X has {describe_size(data.encoder)}: too many "
+                "for a fit in parts. Leave tol at None, or fit in memory."
+            )
+        solution = _solve_by_passes(data, alphas)
+    else:
+        solution = data.run(core.least_squares, alphas, cutoff, keep_root, tol, max_iter)
     if solution.shortfall:
         warn(
             "Iterative least squares did not converge within max_iter; it reached optimality "
@@ -39,6 +67,21 @@ def least_squares(
     if (dependent or data.features.encoder is not None) and not np.any(alphas):
         _warn_of_rank(data, solution.rank, dependent)
     return solution
+
+
+def _solve_by_passes(data: Digested, alphas: ArrayLike) -> _ByPasses:
+    fits = [
+        data.target(k).run(core.least_squares, alpha, None, False, None, None)
+        for k, alpha in enumerate(np.broadcast_to(alphas, data.target_count))
+    ]
+    return _ByPasses(
+        np.concatenate([fit.coef for fit in fits]),
+        np.concatenate([fit.intercept for fit in fits]),
+        [fit.passes[0] for fit in fits],
+        max(fit.shortfall for fit in fits),
+        fits[-1].rank,
+        fits[-1].dependent,
+    )
 
 
 def _warn_of_rank(data: AnyData, rank: int, dependent: list[int]) -> None:

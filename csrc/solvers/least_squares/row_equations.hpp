@@ -1,0 +1,33 @@
+// Level equations on rows in memory. Products come from the rows, and keep the digits that the Gram
+// matrix has lost. A vector over the rows is padded, and zero in those without weight.
+#pragma once
+
+#include "solvers/least_squares/level_equations.hpp"
+
+namespace fastfit {
+
+class RowEquations final : public LevelEquations {
+ public:
+  // Keeps references.
+  RowEquations(const Dataset& data, const ColumnSummary& summary);
+
+  const Dataset& data() const { return data_; }
+  const Vector& weights() const { return weights_; }
+
+  Vector image(const Vector& u) const override;
+  Vector target(Index k) const override;
+  double row_product(const Vector& a, const Vector& b) const override;
+  double product_rounding() const override { return 0; }
+  LevelRelations relations() const override { return {data_, varies()}; }
+
+  // What compute_moments() would give, with no second pass for X's own products.
+  Moments moments() const;
+
+ private:
+  Vector column_products(const Vector& a) const override;
+
+  const Dataset& data_;
+  Vector weights_;
+};
+
+}  // namespace fastfit
