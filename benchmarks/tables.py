@@ -91,7 +91,7 @@ def by_glum(tol, d):
 
 
 def logistic(name, target, make, glum=None, **tols):
-    """Each peer has the loosest power of ten as its `tol` at which it is accurate."""
+    """The fastest peers have as their `tol` the loosest power of ten that is accurate."""
 
     def with_exact():
         d = make()
@@ -120,9 +120,9 @@ def on_csr(make_model):
 
 
 WORKLOADS = [
-    logistic("Logistic, flights", 12, lambda: flights(False), 1e-4, newton_cholesky=1e-4),
+    logistic("Logistic, flights", 12, lambda: flights(False), 1e-3, newton_cholesky=1e-2),
     logistic(
-        "Logistic, flights with tailnum", 50, lambda: flights(True), 1e-4, newton_cholesky=1e-4
+        "Logistic, flights with tailnum", 50, lambda: flights(True), 1e-2, newton_cholesky=1e-2
     ),
     Workload(
         "OLS, flights as one-hot CSR",
@@ -140,7 +140,7 @@ WORKLOADS = [
         "Logistic, only categories",
         1,
         lambda: table_of_levels(700_000, 0, [6, 11, 12, 22, 50, 100]),
-        1e-4,
+        1e-2,
         newton_cholesky=1e-4,
         lbfgs=1e-6,
     ),
@@ -148,13 +148,13 @@ WORKLOADS = [
         "Logistic, two large categories",
         1,
         lambda: table_of_levels(1_000_000, 2, [50_000, 10_000]),
-        newton_cg=1e-8,
+        newton_cg=1e-5,
     ),
     logistic(
         "Logistic, 40 small categories",
         1,
         lambda: table_of_levels(300_000, 2, [10] * 40),
-        1e-4,
+        1e-2,
         newton_cholesky=1e-4,
         lbfgs=1e-5,
     ),

@@ -92,6 +92,10 @@ void SparseGramPass::find_lists(Index f) {
   ends.resize(first + large.factor.levels);
   std::vector<std::vector<std::int32_t>> lists(chunks.count());
   parallel_for(chunks.count(), [&](Index chunk) {
+    // Room for the most that there can be. Growing would leave holes in the heap.
+    const Index chunk_rows = starts[chunks[chunk].end] - starts[chunks[chunk].begin];
+    lists[chunk].reserve(chunks[chunk].size() * full_count() +
+                         std::min(chunk_rows * f, chunks[chunk].size() * large.position));
     std::vector<std::int32_t> last_level(large.position, -1);
     std::vector<std::int32_t> found(large.position + 1);
     for (Index level = chunks[chunk].begin; level < chunks[chunk].end; ++level) {

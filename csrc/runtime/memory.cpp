@@ -40,12 +40,16 @@ void* allocate_bytes(std::size_t bytes) {
     throw TooLarge("this needs a work array of " + std::to_string(bytes >> 30) +
                    " GiB, more than the machine's memory");
   }
-  const std::size_t alignment = large ? kHugePage : kCacheLine;
+  // Padding is resident in a block that malloc has used before, so it must be a small share.
+  const std::size_t alignment = bytes >= 16 * kHugePage ? kHugePage : kCacheLine;
   char* block = static_cast<char*>(std::malloc(bytes + alignment));
   if (block == nullptr) throw std::bad_alloc();
   char* memory = block + (alignment - reinterpret_cast<std::uintptr_t>(block) % alignment);
 #ifdef MADV_HUGEPAGE
-  if (large) madvise(memory, bytes, MADV_HUGEPAGE);  // One page fault in place of 512.
+  if (large) {  // One page fault in place of 512.
+    const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(memory) % kHugePage;
+    madvise(memory + skipped, bytes - skipped, MADV_HUGEPAGE);
+  }
 #endif
 #ifdef __SANITIZE_ADDRESS__
   // What alignment leaves over would hide a short overrun.

@@ -100,6 +100,10 @@ class HessianSchedule {
 
   bool allowed() const { return allowed_; }
 
+  bool renews_often() const {
+    return allowed_ && problem_.objective.curvature_cost(every_).is_worth_each_step;
+  }
+
   bool is_due(double optimality) {
     if (!allowed_) return false;
     const CurvatureCost cost = problem_.objective.curvature_cost(every_);
@@ -185,6 +189,10 @@ Result quasi_newton(CurvatureSource source, const Problem& problem, Vector start
     if (!progress.record(problem, point, last || (settled && took_last_step))) break;
     took_last_step |= within_tol;
 
+    // With a million variables, each vector that the line search need not hold is 8 MB.
+    progress.result().x = Vector();
+    progress.result().gradient = Vector();
+    if (schedule.renews_often()) inverse.forget_steps();  // The coming one is enough.
     std::optional<Point> next = line_search(problem, point, direction);
     if (!next && (inverse.has_steps() || inverse.has_hessian())) {
       inverse.forget_steps();
@@ -192,6 +200,8 @@ Result quasi_newton(CurvatureSource source, const Problem& problem, Vector start
       if (!within_tol) next = line_search(problem, point, direction);
     }
     if (!next) {
+      progress.result().x = std::move(point.x);
+      progress.result().gradient = std::move(point.gradient);
       progress.stall();
       break;
     }
