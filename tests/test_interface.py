@@ -41,6 +41,7 @@ def public_objects():
         fastfit.plot,
         fastfit.io,
         fastfit.dask,
+        fastfit.export,
     ):
         for name in module.__all__:
             yield f"{module.__name__}.{name}", getattr(module, name)

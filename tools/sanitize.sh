@@ -33,5 +33,5 @@ ASAN_OPTIONS=detect_leaks=0 $folder/extension
 LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)" \
   ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=2:quarantine_size_mb=32 \
   $folder/venv/bin/python -m pytest -q --capture=sys -n auto --maxprocesses 4 \
-  --ignore=tests/test_{memory,runtime,command,dask,plot,interface}.py \
+  --ignore=tests/test_{memory,runtime,command,dask,plot,interface,export}.py \
   --deselect="tests/test_lasso.py::test_the_gap_holds_at_every_alpha[sparse-"{lasso,weighted\ net}-{C,F}] "$@"

@@ -7,7 +7,17 @@ from typing import Any
 import fastfit
 
 PAGE = Path(__file__).parent.parent / "docs/api.md"
-_MODULES = ("linear_model", "optimize", "metrics", "inference", "plot", "io", "dask", "exceptions")
+_MODULES = (
+    "linear_model",
+    "optimize",
+    "metrics",
+    "inference",
+    "plot",
+    "io",
+    "export",
+    "dask",
+    "exceptions",
+)
 _HEAD = """# API reference
 
 `help(name)` gives each one's parameters, formula and example. Estimators, `minimize`, `fit_path`,

@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from fastfit import exceptions, inference, io, linear_model, metrics, optimize, plot
+from fastfit import exceptions, export, inference, io, linear_model, metrics, optimize, plot
 from fastfit._runtime import get_num_threads, set_num_threads, show_config
 from fastfit._stream import fit_stream
 from fastfit._version import __version__
@@ -44,6 +44,7 @@ __all__ = [
     "__version__",
     "enet_path",
     "exceptions",
+    "export",
     "fit_path",
     "fit_stream",
     "get_num_threads",

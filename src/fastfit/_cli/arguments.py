@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from fastfit._cli.export import add_arguments as add_export
 from fastfit._text_table import printable
 from fastfit._version import __version__
 from fastfit.io._columns.notation import MISSING
@@ -42,6 +43,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         ("score", "write a model's predictions for a table of any size", _add_score),
         ("evaluate", "measure a model on a table that has its target", _add_evaluate),
         ("show", "print a model's coefficients and columns", _add_show),
+        ("export", "write a model as SQL or ONNX, to score without fastfit", add_export),
     ):
         command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
         if name != "fit":
@@ -49,7 +51,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         add_own(command)
         command.add_argument("--json", action="store_true", help="print the result as JSON")
         command.set_defaults(threads=None)
-        if name != "show":
+        if name not in ("show", "export"):
             _add_table(command)
     return parser.parse_args(argv)
 

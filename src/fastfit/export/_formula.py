@@ -1,0 +1,154 @@
+"""What a fitted model computes, in a form that knows of no estimator and no engine."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from fastfit._encoding.layout import Layout
+from fastfit._encoding.spelling import Level
+from fastfit._encoding.terms import CellTerm, level_count
+from fastfit._typing import Array, Floats
+from fastfit.export._spellings import positions_by_text
+from fastfit.io._model_file.table_model import with_table
+
+Link: TypeAlias = Literal["identity", "log", "logit", "softmax"]
+
+# By the name of the model's family.
+_LINKS: dict[str, Link] = {
+    "squared": "identity",
+    "poisson": "log",
+    "logistic": "logit",
+    "multinomial": "softmax",
+}
+
+
+class Number(NamedTuple):
+    name: str
+    is_date: bool
+    fill: float | None  # None where the model refuses a missing value.
+
+
+class Category(NamedTuple):
+    name: str
+    positions: dict[Level, int]  # From 1 to `size`. Any other text is unseen, and has position 0.
+    size: int
+    is_tidied: bool
+
+
+class Term(NamedTuple):
+    """The product of some numbers and of a weight, which up to two categories choose.
+
+    A row's key is 0 with no category, its position with one, and with two the first position times
+    `stride` plus the second. A key that is not in `keys` has the weight zero.
+    """
+
+    numbers: list[Number]
+    categories: list[Category]
+    keys: Array
+    features: slice  # The model's coefficients, one for each key.
+
+    @property
+    def stride(self) -> int:
+        return self.categories[1].size + 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Formula:
+    """Each output's score is its intercept plus the terms. The link makes means of the scores."""
+
+    columns: list[Number | Category]
+    terms: list[Term]
+    coef: Floats  # (outputs, features). For two classes, the positive one's log-odds.
+    intercepts: Floats
+    link: Link
+    labels: list[Any]  # Each output's class, or its target's position.
+    has_encoder: bool
+
+    @property
+    def quantity(self) -> str:
+        return "probability" if self.link in ("logit", "softmax") else "prediction"
+
+    @property
+    def output_names(self) -> list[str]:
+        if len(self.labels) == 1:
+            return [self.quantity]
+        return [f"{self.quantity}_{label}" for label in self.labels]
+
+    def by_output(self, values: list[Any]) -> Any:
+        return values[0] if len(values) == 1 else dict(zip(self.labels, values, strict=True))
+
+    def texts(self) -> Iterator[tuple[str, str]]:
+        """Give each of the user's texts, with the name of its column."""
+        for column in self.columns:
+            yield column.name, column.name
+            if isinstance(column, Category):
+                yield from ((column.name, text) for text in column.positions if text)
+
+
+def formula_of(model: Any) -> Formula:
+    model = with_table(model)
+    family = model._family().name
+    if family not in _LINKS:
+        raise ValueError(f"A model of the family {family!r} cannot be exported.")
+    link = _LINKS[family]
+    coef = np.atleast_2d(np.asarray(model.coef_, np.float64))
+    intercepts = np.broadcast_to(np.asarray(model.intercept_, np.float64), len(coef))
+    if not (np.isfinite(coef).all() and np.isfinite(intercepts).all()):
+        raise ValueError("coef_ and intercept_ must hold finite numbers.")
+    if link == "logit" and model._positive_position() == 0:
+        coef, intercepts = -coef, -intercepts
+    labels = _classes(model) if link == "softmax" else list(range(len(coef)))
+
+    encoder = vars(model).get("encoder_")
+    layout = encoder._layout() if encoder else _layout_of_numbers(model, coef.shape[1])
+    if layout.size != coef.shape[1]:
+        raise ValueError(f"coef_ has {coef.shape[1]} features, but the columns make {layout.size}.")
+    columns = [_column(c, bool(encoder and not encoder._automatic)) for c in layout.columns]
+    terms = list(_terms(layout, columns))
+    formula = Formula(columns, terms, coef, intercepts, link, labels, encoder is not None)
+    for name, text in formula.texts():
+        if text.encode(errors="replace").decode() != text:
+            raise ValueError(f"Cannot export column {name!r}: {text!r:.60} is not valid Unicode.")
+    return formula
+
+
+def _classes(model: Any) -> list[Any]:
+    classes = model.classes_
+    # NumPy lists nanoseconds as integers.
+    return list((classes.astype("M8[us]") if classes.dtype == "M8[ns]" else classes).tolist())
+
+
+def _layout_of_numbers(model: Any, features: int) -> Layout:
+    names = model._fitted_labels()
+    if names is None:
+        names = [f"x{j}" for j in range(features)]
+    return Layout([{"name": str(name), "kind": "number"} for name in names])
+
+
+def _column(column: dict[str, Any], is_tidied: bool) -> Number | Category:
+    if column["kind"] != "text":
+        return Number(column["name"], column["kind"] == "date", column.get("fill"))
+    positions = positions_by_text(column, is_tidied)
+    return Category(column["name"], positions, level_count(column), is_tidied)
+
+
+def _terms(layout: Layout, columns: list[Number | Category]) -> Iterator[Term]:
+    by_name = {column.name: column for column in columns}
+    groups = [[column] for column in columns]
+    groups += [[by_name[name] for name in pair["columns"]] for pair in layout._interactions]
+    end = 0
+    for group, term in zip(groups, layout._terms, strict=True):
+        numbers = [column for column in group if isinstance(column, Number)]
+        categories = [column for column in group if isinstance(column, Category)]
+        if isinstance(term, CellTerm):
+            first, second = term._cells[term._kept].T.astype(np.int64) + 1
+            keys = first * (categories[1].size + 1) + second
+        elif categories:  # A level with no feature comes first.
+            keys = np.arange(categories[0].size - term.size, categories[0].size) + 1
+        else:
+            keys = np.zeros(1, np.int64)
+        begin, end = end, end + term.size
+        if term.size:
+            yield Term(numbers, categories, keys, slice(begin, end))
