@@ -8,6 +8,7 @@ import least_squares
 import metrics
 import paths
 import pytest
+import scoring
 import tables
 from harness import SelfTimed, data_of
 
@@ -18,6 +19,7 @@ WORKLOADS = (
     + paths.WORKLOADS
     + metrics.WORKLOADS
     + batches.WORKLOADS
+    + scoring.WORKLOADS
 )
 
 SECONDS_EACH = 2

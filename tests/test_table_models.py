@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import statsmodels.formula.api as smf
 from frame_support import make_table, one_hot
@@ -161,8 +162,39 @@ def test_unseen_pairs_are_counted_or_refused():
         scored("t.csv", model, strict=True)
 
 
-def test_scores_stay_right_when_unseen_texts_outgrow_the_table_of_levels(monkeypatch):
-    monkeypatch.setattr("fastfit.io._encoding.batch_cells._MOST_OTHER_TEXTS", 0)
+@pytest.mark.parametrize("stored", [pl.String, pl.Categorical])
+def test_a_level_is_found_by_all_its_bytes(rng, stored):
+    # Lengths on both sides of what Arrow holds in a view, and texts that differ in one place.
+    levels = ["x" * size for size in range(1, 42)] + ["é" * 6, "é" * 7, "a\0b", "a\0"]
+    levels += [
+        "x" * at + "y" + "x" * (size - at - 1) for size in (12, 13, 40) for at in range(size)
+    ]
+    unseen = [text[:-1] + "z" for text in levels[1:30]] + ["a"]
+    model = Ridge().fit(pl.DataFrame({"z": levels}), rng.normal(size=len(levels)))
+    cells = rng.choice(np.array([*levels, *unseen, None], object), 5000).tolist()
+    pl.DataFrame({"z": cells}, {"z": stored}).write_parquet("t.parquet", row_group_size=700)
+    effects = dict(zip(model.feature_names_in_, model.coef_, strict=True))
+    expected = [model.intercept_ + effects.get(f"z={cell}", 0) for cell in cells]
+    assert_allclose(scored("t.parquet", model)["prediction"], expected, rtol=0, atol=1e-14)
+
+
+def test_integers_are_found_among_levels():
+    codes = [0, -1, 7, 10**11, 10**12, -(2**63), 2**63 - 1]
+    model = Ridge().fit(pd.DataFrame({"z": pd.Categorical(codes)}), range(7))
+    pl.DataFrame({"z": [*codes, 8, None]}).write_parquet("t.parquet")
+    known = model.predict(pd.DataFrame({"z": pd.Categorical(codes)}))
+    assert_allclose(scored("t.parquet", model)["prediction"], [*known, *[model.intercept_] * 2])
+
+
+def test_a_level_that_no_file_can_hold_spoils_no_other():
+    model = LinearRegression().fit(
+        pd.DataFrame({"z": ["a", "\ud800", "b"]}, dtype=object), [1, 2, 4]
+    )
+    write("t.csv", "z\nb\na\n")
+    assert_allclose(scored("t.csv", model)["prediction"], [4, 1])
+
+
+def test_unseen_texts_in_every_file():
     model = LinearRegression().fit(pd.DataFrame({"z": ["a", "a", None, "b"]}), [1, 1, 2, 4])
     for k in range(3):
         write(f"p/{k}.csv", "z\nb\nNA\n" + "".join(f"new{k}{j}\n" for j in range(9)))

@@ -68,6 +68,11 @@ Text text_of_view(const ArrowArray& chunk, Index row) {
           size};
 }
 
+bool is_null(const ArrowArray& chunk, Index row) {
+  const char* valid = chunk.null_count == 0 ? nullptr : chunk.buffers[0];
+  return valid && !(static_cast<unsigned char>(valid[row / 8]) >> row % 8 & 1);
+}
+
 }  // namespace
 
 ArrowTexts::ArrowTexts(const pybind11::object& column) {
@@ -98,11 +103,9 @@ ArrowTexts::ArrowTexts(const pybind11::object& column) {
 }
 
 void ArrowTexts::read_chunk(const ArrowArray& chunk, Range rows, Text* out) const {
-  const char* valid = chunk.null_count == 0 ? nullptr : chunk.buffers[0];
   const auto read_by = [&](const auto& text_at) {
     for (Index row = chunk.offset + rows.begin; row < chunk.offset + rows.end; ++row) {
-      const bool is_null = valid && !(static_cast<unsigned char>(valid[row / 8]) >> row % 8 & 1);
-      *out++ = is_null ? Text{nullptr, 0, -1} : text_at(chunk, row);
+      *out++ = is_null(chunk, row) ? Text{nullptr, 0, -1} : text_at(chunk, row);
     }
   };
   if (layout_ == 'u') return read_by(text_between_offsets<std::int32_t>);
@@ -115,6 +118,23 @@ void ArrowTexts::read(Range rows, Text* out) const {
   for (Index row = rows.begin; row < rows.end; row = ends_[++k]) {
     read_chunk(*chunks_[k], {row - ends_[k], std::min(rows.end, ends_[k + 1]) - ends_[k]},
                out + (row - rows.begin));
+  }
+}
+
+void ArrowTexts::find_in(const LevelTable& table, std::int32_t for_null,
+                         std::int32_t* positions) const {
+  for (Index k = 0; k < std::ssize(chunks_); ++k) {
+    const ArrowArray& chunk = *chunks_[k];
+    if (chunk.length == 0) continue;
+    const auto read_own = [&](Range rows, Text* out) { read_chunk(chunk, rows, out); };
+    std::int32_t* own = positions + ends_[k];
+    if (layout_ == 'v') {
+      table.find_views(chunk.buffers[1] + 16 * chunk.offset, chunk.length, read_own, own);
+    } else {
+      table.find(chunk.length, read_own, own);
+    }
+    for (Index row = 0; chunk.null_count != 0 && row < chunk.length; ++row)
+      own[row] = is_null(chunk, chunk.offset + row) ? for_null : own[row];
   }
 }
 

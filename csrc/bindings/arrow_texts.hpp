@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "metrics/text_codes.hpp"
+#include "metrics/level_table.hpp"
 
 namespace fastfit {
 
@@ -19,6 +19,9 @@ class ArrowTexts {
 
   Index rows() const { return ends_.back(); }
   void read(Range rows, Text* out) const;
+
+  // Writes each row's position in the table, and `for_null` for a null.
+  void find_in(const LevelTable& table, std::int32_t for_null, std::int32_t* positions) const;
 
  private:
   void read_chunk(const ArrowArray& chunk, Range rows, Text* out) const;

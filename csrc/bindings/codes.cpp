@@ -1,4 +1,5 @@
 // From columns of text or objects to codes, and the passes over those codes.
+#include <charconv>
 #include <cstring>
 #include <limits>
 
@@ -82,6 +83,38 @@ py::tuple number_arrow_texts(const py::object& column) {
   return py::make_tuple(codes, distinct);
 }
 
+std::unique_ptr<LevelTable> table_of_levels(const py::object& column) {
+  const ArrowTexts texts(column);
+  return without_gil([&] {
+    return std::make_unique<LevelTable>(texts.rows(), std::bind_front(&ArrowTexts::read, &texts));
+  });
+}
+
+Codes find_texts(const LevelTable& table, const py::object& column, std::int32_t for_null) {
+  const ArrowTexts texts(column);
+  Codes positions(texts.rows());
+  run_without_gil([&, out = positions.mutable_data()] { texts.find_in(table, for_null, out); });
+  return positions;
+}
+
+// Finds each integer by its digits.
+Codes find_integers(const LevelTable& table, const py::array& array) {
+  const auto values = view_span<std::int64_t>(array);
+  const auto read = [&](Range rows, Text* out) {
+    constexpr Index kMostDigits = 20;
+    thread_local char digits[LevelTable::kBlock][kMostDigits];
+    for (Index i = 0; i < rows.size(); ++i) {
+      const char* end =
+          std::to_chars(digits[i], digits[i] + kMostDigits, values[rows.begin + i]).ptr;
+      out[i] = {digits[i], static_cast<std::uint32_t>(end - digits[i])};
+    }
+  };
+  Codes positions(std::ssize(values));
+  run_without_gil(
+      [&, out = positions.mutable_data()] { table.find(std::ssize(values), read, out); });
+  return positions;
+}
+
 // Calls visit(row, place) for a chunk's codes of any integer type. −1 is the last of `size` places.
 template <class Visit>
 void for_each_code(const Column& codes, Index size, Range chunk, const Visit& visit) {
@@ -144,6 +177,10 @@ void map_codes(const py::array& array, const py::array& table, py::array& out) {
 void bind_codes(py::module_& module) {
   module.def("number_values", number_values);
   module.def("number_arrow_texts", number_arrow_texts);
+  py::class_<LevelTable>(module, "LevelTable")
+      .def(py::init(&table_of_levels))
+      .def("find_texts", find_texts)
+      .def("find_integers", find_integers);
   module.def("count_codes", count_codes);
   module.def("map_codes", map_codes);
 }

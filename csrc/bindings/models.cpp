@@ -1,5 +1,6 @@
 #include "bindings/digests.hpp"
 #include "bindings/gil.hpp"
+#include "bindings/records.hpp"
 #include "bindings/source.hpp"
 #include "linalg/svd.hpp"
 #include "model/predict.hpp"
@@ -49,11 +50,18 @@ py::tuple ridge_leave_one_out(const BoundSource& source, const Doubles& alphas,
   return py::make_tuple(to_array(found.squares), to_array(found.residuals));
 }
 
+Scoring scoring_of(const py::object& x, const Doubles& coef, const Doubles& intercept) {
+  if (py::isinstance<Records>(x)) return x.cast<const Records&>().scoring(coef, intercept);
+  auto design = view_design(x);
+  LinearModel model = copy_model(coef, intercept, design->cols());
+  return {std::move(design), std::move(model)};
+}
+
 py::array_t<double> means(const py::object& x, const Doubles& coef, const Doubles& intercept,
                           const Family& family, const OptionalArray& offset, bool logarithms) {
-  const auto design = view_design(x);
-  const LinearModel model = copy_model(coef, intercept, design->cols());
-  const Prediction prediction{*design, model, family, view_weights(offset, design->rows())};
+  const Scoring scoring = scoring_of(x, coef, intercept);
+  const Design* design = scoring.x.get();
+  const Prediction prediction{*design, scoring.model, family, view_weights(offset, design->rows())};
   auto out = coef.ndim() == 1 && prediction.width() == 1
                  ? py::array_t<double>(design->rows())
                  : py::array_t<double>({design->rows(), prediction.width()});
@@ -64,9 +72,9 @@ py::array_t<double> means(const py::object& x, const Doubles& coef, const Double
 
 py::array_t<Index> classes(const py::object& x, const Doubles& coef, const Doubles& intercept,
                            const Family& family, const OptionalArray& offset) {
-  const auto design = view_design(x);
-  const LinearModel model = copy_model(coef, intercept, design->cols());
-  const Prediction prediction{*design, model, family, view_weights(offset, design->rows())};
+  const Scoring scoring = scoring_of(x, coef, intercept);
+  const Design* design = scoring.x.get();
+  const Prediction prediction{*design, scoring.model, family, view_weights(offset, design->rows())};
   py::array_t<Index> out(design->rows());
   run_without_gil([&, values = out.mutable_data()] { predict_classes(prediction, values); });
   return out;

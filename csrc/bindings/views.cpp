@@ -113,14 +113,18 @@ Matrix copy_matrix(const Doubles& array) {
   return matrix;
 }
 
-LinearModel copy_model(const Doubles& coef, const Doubles& intercept, Index features) {
-  LinearModel model{copy_matrix(coef), copy_vector(intercept)};
-  if (intercept.size() == 1) model.intercept.assign(model.coef.cols(), *intercept.data());
-  if (coef.ndim() > 2 || coef.size() == 0 || model.coef.rows() != features ||
-      std::ssize(model.intercept) != model.coef.cols()) {
+Vector copy_intercepts(const Doubles& coef, const Doubles& intercept, Index features) {
+  const Index outputs = coef.ndim() == 2 ? coef.shape(0) : 1;
+  if (coef.ndim() < 1 || coef.ndim() > 2 || coef.size() == 0 || coef.size() != outputs * features ||
+      (intercept.size() != 1 && intercept.size() != outputs)) {
     throw py::value_error("the shapes of the coefficients and the intercept do not match X");
   }
-  return model;
+  return intercept.size() == 1 ? Vector(outputs, *intercept.data()) : copy_vector(intercept);
+}
+
+LinearModel copy_model(const Doubles& coef, const Doubles& intercept, Index features) {
+  Vector intercepts = copy_intercepts(coef, intercept, features);
+  return {copy_matrix(coef), std::move(intercepts)};
 }
 
 py::array_t<double> to_array(const Matrix& matrix) {

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit._encoding import TableEncoder, has_levels
+from fastfit._encoding.layout import layout_of_numbers
+from fastfit._encoding.record_cells import RecordCells, is_records
 from fastfit._typing import ArrayLike
 from fastfit._validation.features import Features, check_features, check_not_empty, column_labels
 from fastfit._validation.parameters import check_flag
@@ -62,7 +64,25 @@ def features_like_fitted(
     X: ArrayLike, encoder: TableEncoder | None, labels: Sequence[Any] | None, expected: int | None
 ) -> Features:
     """Return the features of an earlier fit. What is no frame holds them already, in order."""
+    if is_records(X):
+        return _features_of_records(X, encoder, labels)
+    if isinstance(X, dict):
+        raise TypeError("X is a dict. Pass one record as [record], or columns as a frame.")
     if encoder is not None and (present := column_labels(X)) is not None:
         check_not_empty(len(X), len(present))
         return encoder._frame_features(X)._replace(encoder=encoder)
     return check_features(X, labels, expected)
+
+
+def _features_of_records(
+    X: ArrayLike, encoder: TableEncoder | None, labels: Sequence[Any] | None
+) -> Features:
+    if encoder is not None:
+        return encoder._frame_features(X)._replace(encoder=encoder)
+    if labels is None:
+        raise TypeError(
+            "X is a list of dicts, but the model has no names for its features. Fit it to a "
+            "frame, or pass rows of numbers."
+        )
+    layout = layout_of_numbers(*map(str, labels))
+    return layout.encode(RecordCells(X, layout.inputs, automatic=True))

@@ -89,8 +89,7 @@ def find_texts(
     others = np.flatnonzero(found == UNSEEN)
     unknown = [texts[k] for k in others.tolist()]
     absent = {None, *(text for text in missing if text not in index.exact)}
-    found[others] = [
-        ABSENT if text in absent else index.find(str(text))
-        for text in (tidied(unknown) if tidy else unknown)
-    ]
+    unknown = tidied(unknown) if tidy else unknown
+    is_absent = np.fromiter(map(absent.__contains__, unknown), bool, len(unknown))
+    found[others] = np.where(is_absent, ABSENT, index.find_all(unknown)) if unknown else []
     return found

@@ -11,6 +11,7 @@ from fastfit._encoding.layout import Layout
 from fastfit._encoding.learning import Learnt, learn, with_text_read
 from fastfit._encoding.options import check_options
 from fastfit._encoding.output import as_output
+from fastfit._encoding.record_cells import RecordCells, is_records
 from fastfit._encoding.stored_state import needs_format_2, restore
 from fastfit._encoding.tally import Tally, Totals, tally_cells
 from fastfit._signals import compatible, warn
@@ -162,7 +163,11 @@ class TableEncoder(Stored):
 
     def _frame_features(self, X: ArrayLike, strict: bool = False) -> Features:
         layout = self._layout()
-        cells = FrameCells(X, layout.inputs, self._automatic, strict)
+        cells: FrameCells
+        if is_records(X):
+            cells = RecordCells(X, layout.inputs, self._automatic)
+        else:
+            cells = FrameCells(X, layout.inputs, self._automatic, strict)
         features = layout.encode(cells)
         if unseen := list(cells.unseen):
             warn(f"Levels not seen in fit get zeros, in {list_some(unseen)}.", UserWarning)

@@ -46,11 +46,17 @@ class FrameCells(Cells):
         self, X: ArrayLike, names: Sequence[str], automatic: bool, strict: bool = False
     ) -> None:
         positions = find_columns(frame_names(X), names, "X")
-        frame, self._library = _native(X)  # type: ignore[misc]
-        self._frame, self._automatic, self._strict = frame, automatic, strict
-        self._columns = {n: column_at(frame, j) for n, j in zip(names, positions, strict=True)}
-        self.storage = {name: self._library.storage(cells) for name, cells in self._columns.items()}
-        self.rows = len(frame)
+        frame, library = _native(X)  # type: ignore[misc]
+        columns = {n: column_at(frame, j) for n, j in zip(names, positions, strict=True)}
+        self._set_columns(columns, library, len(frame), automatic, strict)
+
+    def _set_columns(
+        self, columns: dict[str, Any], library: Any, rows: int, automatic: bool, strict: bool
+    ) -> None:
+        self._columns, self._automatic, self._strict = columns, automatic, strict
+        self._library: Library = library
+        self.storage = {name: library.storage(cells) for name, cells in columns.items()}
+        self.rows = rows
         self.unseen: dict[str, None] = {}  # The names of columns, in order.
 
     def kind(self, name: str) -> str:

@@ -1,14 +1,16 @@
 """What follows from a fitted encoder's state: its features, their names, and its look-ups."""
 
 import functools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit._encoding.cells import ABSENT, UNSEEN, Cells
 from fastfit._encoding.spelling import LevelIndex
-from fastfit._encoding.terms import CellTerm, LevelTerm, NumberTerm, Term
+from fastfit._encoding.terms import CellTerm, LevelTerm, NumberTerm, Term, level_count
 from fastfit._typing import Array
 from fastfit._validation.features import Features
 
@@ -52,6 +54,28 @@ class Layout:
         parts = [term.encode(inputs, cells) for term in self._terms]
         data = [part for part, term in zip(parts, self._terms, strict=True) if term.size]
         return Features(data, cells.rows, self.size, self.labels())
+
+    @functools.cached_property
+    def record_reader(self) -> core.RecordReader | None:
+        """It does what `encode` does, for dicts whose cells need no message. It reads no dates."""
+        if any(column["kind"] == "date" for column in self.columns):
+            return None
+        reader = core.RecordReader(self.size)
+        for column in self.columns:
+            if column["kind"] == "text":
+                index, last = self._index(column), level_count(column) - 1
+                missing = min(index.missing, last) if index.missing >= 0 else math.nan
+                reader.add_field(column["name"], index.exact, last, missing)
+            else:
+                reader.add_field(column["name"], None, 0, column.get("fill", math.nan))
+        fields, first = {name: j for j, name in enumerate(self.inputs)}, 0
+        for term in self._terms:
+            numbers, levels, *of_levels = term.parts()
+            reader.add_term(
+                first, [fields[n] for n in numbers], [fields[n] for n in levels], *of_levels
+            )
+            first += term.size
+        return reader
 
     def labels(self) -> "FeatureNames":
         return FeatureNames(self._terms, self.size)
@@ -97,11 +121,14 @@ class Layout:
         drops = names[0] in self.with_reference if len(names) == 1 else self.drop_reference
         return LevelTerm(texts[0], drops, *names)
 
-    def _levels(self, cells: Cells, column: dict[str, Any]) -> Array:
+    def _index(self, column: dict[str, Any]) -> LevelIndex:
         name = column["name"]
         if name not in self._indexes:
             self._indexes[name] = LevelIndex(column["levels"] + column.get("rare", []))
-        index = self._indexes[name]
+        return self._indexes[name]
+
+    def _levels(self, cells: Cells, column: dict[str, Any]) -> Array:
+        name, index = column["name"], self._index(column)
         # Where the fit may have counted NA among the missing, that is where it goes on belonging.
         codes = cells.positions(name, index, index.missing < 0 or bool(column.get("verbatim")))
         if codes.min(initial=0) < 0:
@@ -112,6 +139,11 @@ class Layout:
             if unseen.any():
                 cells.report_unseen([name], unseen)
         return np.minimum(codes, len(column["levels"])) if "rare" in column else codes
+
+
+@functools.lru_cache(maxsize=32)
+def layout_of_numbers(*names: str) -> Layout:
+    return Layout([{"name": name, "kind": "number"} for name in names])
 
 
 class FeatureNames(Sequence[str]):

@@ -131,6 +131,13 @@ class LevelIndex:
         found = self._with_meaning(self._stand_ins.get(meaning, meaning))
         return found[0] if len(found) == 1 else -1
 
+    def find_all(self, texts: Sequence[Level]) -> list[int]:
+        """Do what `find` does for each. Most unseen texts can have no other spelling."""
+        positions = [self.exact.get(text, -1) for text in texts]
+        for k in matching(rf"-?[0-9]+(?:\.0)?|{_RESPELLED}", texts):
+            positions[k] = self.find(str(texts[k]))
+        return positions
+
     def _with_meaning(self, meaning: Hashable) -> list[int]:
         plain = [self.exact[meaning]] if meaning in self.exact else []
         return self._respelled.get(meaning, []) + plain

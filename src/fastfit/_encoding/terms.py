@@ -4,7 +4,8 @@ A term takes the inputs by name: for numbers their values, and for levels each r
 """
 
 import functools
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,6 +15,17 @@ from fastfit._typing import Array, Factor
 
 _MOST_TABLE_ENTRIES = 1 << 20  # Of a table of all pairs of levels, which then takes 4 MB.
 _NO_CELL = -2  # In place of a feature, as -1 is for a cell that has none.
+
+
+class TermParts(NamedTuple):
+    """A term is the product of some numbers, in the feature that some levels choose."""
+
+    numbers: Sequence[str]
+    levels: Sequence[str] = ()
+    dropped: int = 0  # Of one category's leading levels, which have no feature.
+    # Of two categories: the keys of the pairs that the fit saw, and their features or -1.
+    pairs: Array = np.empty(0, np.int64)
+    pair_features: Array = np.empty(0, np.int32)
 
 
 class NumberTerm:
@@ -29,6 +41,9 @@ class NumberTerm:
 
     def name(self, feature: int) -> str:
         return self.names()[feature]
+
+    def parts(self) -> TermParts:
+        return TermParts(self._names)
 
     def encode(self, inputs: dict[str, Array], cells: Cells) -> Array:
         if len(self._names) == 1:
@@ -57,6 +72,10 @@ class LevelTerm:
     def name(self, feature: int) -> str:
         level = _level_name(self._column, feature + self._first)
         return ":".join(level if name == self._column["name"] else name for name in self._names)
+
+    def parts(self) -> TermParts:
+        own = self._column["name"]
+        return TermParts([name for name in self._names if name != own], [own], self._first)
 
     def encode(self, inputs: dict[str, Array], cells: Cells) -> Factor:
         codes, values = inputs[self._column["name"]], None
@@ -88,6 +107,10 @@ class CellTerm:
     def name(self, feature: int) -> str:
         cell = self._cells[np.flatnonzero(self._kept)[feature]]
         return ":".join(map(_level_name, self._columns, cell))
+
+    def parts(self) -> TermParts:
+        names = [column["name"] for column in self._columns]
+        return TermParts((), names, 0, self._keys, self._features)
 
     def encode(self, inputs: dict[str, Array], cells: Cells) -> Factor:
         names = [column["name"] for column in self._columns]

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._encoding import TableEncoder
+from fastfit._encoding.layout import layout_of_numbers
 from fastfit._model_input import Encoding, check_encoder, features_like_fitted
 from fastfit._signals import compatible, warn, warning_about
 from fastfit._typing import Array, ArrayLike, Design, Floats
@@ -190,8 +191,26 @@ class LinearModel(Estimator):
     def _scores(self, design: Design) -> Floats:
         return linear_scores(design, self.coef_, self.intercept_)
 
+    def _plain_records(self, X: list[Any]) -> Any:
+        """Return a list of dicts as the core scores it, or None if it needs the general way."""
+        state = vars(self)
+        if not X or type(X[0]) is not dict or "coef_" not in state:
+            return None
+        if "encoder_" in state:
+            reader = self.encoder_._layout().record_reader
+        elif "feature_names_in_" in state:
+            reader = layout_of_numbers(*np.asarray(self.feature_names_in_).tolist()).record_reader
+        else:
+            return None
+        return reader and reader.read(X)
+
     def _apply(self, predict: Callable[[Design], Array], X: ArrayLike) -> Array:
         """Check X, and predict for it by one of those methods."""
+        if type(X) is list and (records := self._plain_records(X)):
+            try:
+                return predict(records)
+            except core.NonFiniteError:
+                pass  # The general way names the cause.
         # An encoder takes the frame whole, so that it looks its levels up once and warns once.
         parts = [X] if "encoder_" in vars(self) else contiguous_parts(X, self._fitted_labels())
         if len(parts) > 1:
@@ -212,7 +231,8 @@ class LinearRegressor(LinearModel):
     def predict(self, X: ArrayLike) -> Floats:
         """Return ``X @ coef_.T + intercept_`` in float64.
 
-        A frame's columns are matched to the fitted ones by name, and others are ignored.
+        A frame's columns are matched to the fitted ones by name, and others are ignored. So are
+        the keys of a list of dicts.
         """
         return self._apply(self._means, X)
 

@@ -1,12 +1,15 @@
 """A batch as the encoder reads it: by Polars, with numbers and dates in its file's notation."""
 
+import functools
 import math
+import re
 import threading
 import weakref
 from collections.abc import Sequence
 
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit._encoding.cells import ABSENT, UNSEEN, Cells, Coded, find_texts
 from fastfit._encoding.column_warnings import MOST_EXAMINED, plain_form
 from fastfit._encoding.libraries import Polars
@@ -28,9 +31,8 @@ from fastfit.io._columns.notation import Notation
 from fastfit.io._polars import pl
 
 _READERS = {"number": to_numbers, "date": to_days}
-# The table of a column's levels also gains each other text that it is asked for, so memory stays
-# level only if it is built anew at some point. So many take some 50 MB.
-_MOST_OTHER_TEXTS = 1_000_000
+_SHORT_INTEGERS = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32)
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class BatchCells(Cells):
@@ -65,13 +67,10 @@ class BatchCells(Cells):
 
     def positions(self, name: str, index: LevelIndex, verbatim: bool) -> Array:
         cells, notation, known = self._batch.columns[name], self._batch.notation, _known(index)
-        is_text = cells.dtype in (pl.String, pl.Categorical, pl.Enum) or cells.dtype.is_integer()
-        text = cells.cast(pl.String) if is_text else to_text(cells, ())
-        codes = known.positions(text)
+        codes = known.positions(cells)
         # Only the cells that are not spelled as a level is come to Python, and each text once.
-        rows = np.flatnonzero(codes == UNSEEN)
-        if len(rows):
-            others = Coded.of(Polars.dictionary(text.gather(rows)))
+        if codes.min(initial=0) < 0 and len(rows := np.flatnonzero(codes == UNSEEN)):
+            others = Coded.of(Polars.dictionary(_untidied_text(cells.gather(rows))))
             missing = notation.missing_levels if verbatim else notation.missing
             positions = find_texts(others.texts, index, missing, tidy=True)
             codes[rows] = others.by_row(positions)
@@ -128,30 +127,36 @@ def warn_of_lookalikes(counts: Counts, source: object) -> None:
         warn(f"In {source}, {found}: it is a level not seen in the fit.", UserWarning)
 
 
+def _untidied_text(cells: pl.Series) -> pl.Series:
+    is_text = cells.dtype in (pl.String, pl.Categorical, pl.Enum) or cells.dtype.is_integer()
+    return cells.cast(pl.String) if is_text else to_text(cells, ())
+
+
 class _Known:
-    """Looks texts up in one table of Polars'. Each cast to an Enum would build it again."""
+    """A column's levels, in the forms that batches are compared with."""
 
     def __init__(self, index: LevelIndex) -> None:
-        levels = pl.Series(index.levels, dtype=pl.String)
-        self._type = pl.Categorical(pl.Categories.random())
-        self._levels = levels.drop_nulls().cast(self._type)  # The table lasts as long as they do.
-        # By code: one for a null, those of the levels, and one for all later texts.
-        self._positions = np.full(len(self._levels) + 2, UNSEEN, np.int32)
-        self._positions[0] = ABSENT
-        self._positions[self._codes(self._levels)] = levels.is_not_null().arg_true().to_numpy()
-        self.is_overgrown = False
-        commonest = levels[:MOST_EXAMINED].drop_nulls().reverse()
-        self.by_form = {plain_form(text): text for text in commonest}
-        self.by_form.pop(None, None)
+        try:
+            levels = pl.Series(index.levels, dtype=pl.String)
+        except UnicodeEncodeError:  # No file holds half a surrogate pair, so it is never found.
+            kept = [None if text and _SURROGATE.search(text) else text for text in index.levels]
+            levels = pl.Series(kept, dtype=pl.String)
+        self._table, self._commonest = core.LevelTable(levels), levels[:MOST_EXAMINED]
 
-    def positions(self, text: pl.Series) -> Array:
-        codes = self._codes(text.cast(self._type))
-        self.is_overgrown |= codes.max(initial=0) > 2 * len(self._levels) + _MOST_OTHER_TEXTS
-        return self._positions.take(codes, mode="clip")
+    def positions(self, cells: pl.Series) -> Array:
+        """Find the cells that are spelled as a level is."""
+        if cells.dtype not in _SHORT_INTEGERS:
+            return self._table.find_texts(_untidied_text(cells), ABSENT)
+        positions = self._table.find_integers(cells.cast(pl.Int64).fill_null(0).to_numpy())
+        if cells.has_nulls():
+            positions[cells.is_null().to_numpy()] = ABSENT
+        return positions
 
-    @staticmethod
-    def _codes(categories: pl.Series) -> Array:
-        return (categories.to_physical().cast(pl.Int64) + 1).fill_null(0).to_numpy()
+    @functools.cached_property
+    def by_form(self) -> dict[str | None, str]:
+        by_form = {plain_form(text): text for text in self._commonest.drop_nulls().reverse()}
+        by_form.pop(None, None)
+        return by_form
 
 
 _KNOWN: weakref.WeakKeyDictionary[LevelIndex, _Known] = weakref.WeakKeyDictionary()
@@ -160,6 +165,6 @@ _KNOWN_LOCK = threading.Lock()  # Several batches are scored at once.
 
 def _known(index: LevelIndex) -> _Known:
     with _KNOWN_LOCK:
-        if index not in _KNOWN or _KNOWN[index].is_overgrown:
+        if index not in _KNOWN:
             _KNOWN[index] = _Known(index)
         return _KNOWN[index]

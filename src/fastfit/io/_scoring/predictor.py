@@ -7,7 +7,7 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._encoding.column_warnings import without_indexes
-from fastfit._encoding.layout import Layout
+from fastfit._encoding.layout import Layout, layout_of_numbers
 from fastfit._encoding.output import sparse_rows
 from fastfit._typing import Array, Design
 from fastfit._validation.features import list_some
@@ -26,7 +26,7 @@ class Predictor:
         self.classes: list[Any] = classes.tolist()
         encoder = getattr(model, "encoder_", None)
         names = () if encoder else getattr(model, "feature_names_in_", ())
-        self._set_layout(encoder._layout() if encoder else _plain_numbers(names))
+        self._set_layout(encoder._layout() if encoder else layout_of_numbers(*names))
 
     def _set_layout(self, layout: Layout) -> None:
         self._layout = layout
@@ -50,7 +50,7 @@ class Predictor:
                 f"{table.source} must have just as many other columns; it has {len(names)}: "
                 f"{list_some(names)}."
             )
-        self._set_layout(_plain_numbers(names))
+        self._set_layout(layout_of_numbers(*names))
 
     def encode_and_predict(self, batch: Batch, counts: Counts) -> Array:
         # The kernel notices NaN and infinity, so only then does encoding take a pass to find them.
@@ -75,7 +75,3 @@ class Predictor:
             return np.asarray(self.model._means(data))
         outputs = (len(self.classes),) if self.classes else self.model.coef_.shape[:-1]
         return np.empty((0, *outputs))
-
-
-def _plain_numbers(names: Sequence[str]) -> Layout:
-    return Layout([{"name": name, "kind": "number"} for name in names])
