@@ -58,7 +58,8 @@ def by_expression(d):
     terms += [pl.col(name).replace_strict(by, default=0.0) for name, by in d.effects.items()]
     scores = pl.scan_parquet(d.source).select("id", z=sum(terms, d.intercept))
     z = pl.col("z")
-    scores.select("id", prediction=z > 0, probability=1 / (1 + (-z).exp())).sink_parquet(d.out)
+    outputs = {"prediction": (z > 0).cast(pl.Int64), "probability": 1 / (1 + (-z).exp())}
+    scores.select("id", **outputs).sink_parquet(d.out)
 
 
 def file_error(d, _):

@@ -162,20 +162,28 @@ def test_unseen_pairs_are_counted_or_refused():
         scored("t.csv", model, strict=True)
 
 
-@pytest.mark.parametrize("stored", [pl.String, pl.Categorical])
-def test_a_level_is_found_by_all_its_bytes(rng, stored):
+@pytest.mark.parametrize("stored", [pl.String, pl.Categorical, pl.Enum])
+@pytest.mark.parametrize("most_texts", [5, 500])
+def test_a_level_is_found_by_all_its_bytes(rng, stored, most_texts, monkeypatch):
+    monkeypatch.setattr("fastfit.io._scoring.text_categories._MOST_TEXTS", most_texts)
     # Lengths on both sides of what Arrow holds in a view, and texts that differ in one place.
     levels = ["x" * size for size in range(1, 42)] + ["é" * 6, "é" * 7, "a\0b", "a\0"]
     levels += [
         "x" * at + "y" + "x" * (size - at - 1) for size in (12, 13, 40) for at in range(size)
     ]
     unseen = [text[:-1] + "z" for text in levels[1:30]] + ["a"]
-    model = Ridge().fit(pl.DataFrame({"z": levels}), rng.normal(size=len(levels)))
+    model = Ridge().fit(
+        pl.DataFrame({"z": levels}, {"z": pl.Categorical}), rng.normal(size=len(levels))
+    )
     cells = rng.choice(np.array([*levels, *unseen, None], object), 5000).tolist()
+    if stored is pl.Enum:
+        stored = pl.Enum(sorted({*levels, *unseen}))
     pl.DataFrame({"z": cells}, {"z": stored}).write_parquet("t.parquet", row_group_size=700)
     effects = dict(zip(model.feature_names_in_, model.coef_, strict=True))
     expected = [model.intercept_ + effects.get(f"z={cell}", 0) for cell in cells]
     assert_allclose(scored("t.parquet", model)["prediction"], expected, rtol=0, atol=1e-14)
+    report = score_file(model, "t.parquet", "s.parquet")
+    assert report.unseen == {"z": sum(cell in unseen for cell in cells)}
 
 
 def test_integers_are_found_among_levels():
@@ -274,3 +282,12 @@ def test_a_name_may_have_the_marks_of_a_flag():
 @pytest.mark.usefixtures("table")
 def test_a_bad_flag_is_named(flags, message):
     assert message in command(f"fit p --target y --model ols --out m.json {flags}", 1)[1]
+
+
+def test_polars_categories_with_a_name_are_categories_too():
+    named = pl.Categorical(pl.Categories("postal codes"))
+    table = pl.DataFrame({"z": ["1", "2", "=1+1"] * 100}, {"z": named})
+    model = LinearRegression(encoder=TableEncoder()).fit(table, [1, 2, 4] * 100)
+    table.write_parquet("t.parquet")
+    assert score_file(model, "t.parquet", "s.csv", keep=["z"]).escaped == {"z": 100}
+    assert_allclose(pl.read_csv("s.csv")["prediction"], [1, 2, 4] * 100)

@@ -91,7 +91,7 @@ class Polars:
         dtype = cells.dtype
         if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
             return "number"
-        if dtype in (pl.Categorical, pl.Enum):
+        if dtype.base_type() in (pl.Categorical, pl.Enum):
             return "category"
         if dtype in (pl.Date, pl.Datetime):
             return "date"
@@ -105,7 +105,7 @@ class Polars:
             raise TypeError(f"it has the type {cells.dtype}")
         if len(cells) <= _FEW_ROWS:
             return Dictionary(np.arange(len(cells)), len(cells), lambda _: _listed(cells))
-        if cells.dtype not in (pl.Categorical, pl.Enum):
+        if cells.dtype.base_type() not in (pl.Categorical, pl.Enum):
             return _dictionary_of_texts(cells.cast(pl.String))
         codes = cells.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         size = int(codes.max(initial=-1)) + 1

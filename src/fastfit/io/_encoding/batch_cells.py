@@ -128,7 +128,9 @@ def warn_of_lookalikes(counts: Counts, source: object) -> None:
 
 
 def _untidied_text(cells: pl.Series) -> pl.Series:
-    is_text = cells.dtype in (pl.String, pl.Categorical, pl.Enum) or cells.dtype.is_integer()
+    is_text = (
+        cells.dtype.base_type() in (pl.String, pl.Categorical, pl.Enum) or cells.dtype.is_integer()
+    )
     return cells.cast(pl.String) if is_text else to_text(cells, ())
 
 
@@ -145,11 +147,29 @@ class _Known:
 
     def positions(self, cells: pl.Series) -> Array:
         """Find the cells that are spelled as a level is."""
-        if cells.dtype not in _SHORT_INTEGERS:
-            return self._table.find_texts(_untidied_text(cells), ABSENT)
-        positions = self._table.find_integers(cells.cast(pl.Int64).fill_null(0).to_numpy())
-        if cells.has_nulls():
-            positions[cells.is_null().to_numpy()] = ABSENT
+        if cells.dtype.base_type() in (pl.Categorical, pl.Enum):
+            if (positions := self._positions_by_code(cells)) is not None:
+                return positions
+        elif cells.dtype in _SHORT_INTEGERS:
+            positions = self._table.find_integers(cells.cast(pl.Int64).fill_null(0).to_numpy())
+            if cells.has_nulls():
+                positions[cells.is_null().to_numpy()] = ABSENT
+            return positions
+        return self._table.find_texts(_untidied_text(cells), ABSENT)
+
+    def _positions_by_code(self, cells: pl.Series) -> Array | None:
+        """Look each category up once, unless they outnumber the rows."""
+        physical = cells.to_physical()
+        present = physical.cast(pl.Int32).fill_null(-1) if cells.has_nulls() else physical
+        codes = present.to_numpy()
+        codes = codes.view(np.int32) if codes.itemsize == 4 else codes.astype(np.int32)
+        if (size := int(codes.max(initial=0)) + 1) > len(codes):
+            return None
+        every_code = pl.int_range(size).cast(physical.dtype)
+        texts = pl.select(every_code.cat.to(cells.dtype, strict=False).cast(pl.String)).to_series()
+        by_code = np.append(self._table.find_texts(texts, UNSEEN), np.int32(ABSENT))
+        positions = np.empty(len(codes), np.int32)
+        core.map_codes(codes, by_code, positions)
         return positions
 
     @functools.cached_property

@@ -17,6 +17,7 @@ class TableFile(abc.ABC):
     advice = ""  # Ends the message about a column that is not found.
     names: list[str]  # Of the columns that the file itself holds.
     index_names: Sequence[str] = ()  # Those that its writer marked as an index.
+    stores_dictionaries = False  # Whether `scan` can cast text without a look at each row.
     scan_corrections = 0  # How often `frames` has found that `scan` had to change.
 
     def __init__(self, path: Path, options: ReadOptions, keys: dict[str, pl.Series]) -> None:

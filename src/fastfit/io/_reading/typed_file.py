@@ -9,6 +9,7 @@ from fastfit._validation.saved_index import marked_as_index
 from fastfit.io._columns import arrow_types
 from fastfit.io._columns.arrow_types import pa, polars_opens, to_polars, type_for_polars
 from fastfit.io._polars import pl
+from fastfit.io._reading.formats import input_format
 from fastfit.io._reading.options import ReadOptions
 from fastfit.io._reading.table_file import ROW, TableFile
 from fastfit.io._reading.typed_readers import reader_of
@@ -21,6 +22,7 @@ class TypedFile(TableFile):
         super().__init__(path, options, keys)
         self._reader = reader_of(path)
         self._schema, self.names = self._reader.schema, self._reader.names
+        self.stores_dictionaries = input_format(path) == "parquet"
         self.index_names = marked_as_index(self._schema)
 
     def row_count(self) -> int | None:

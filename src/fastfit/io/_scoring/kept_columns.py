@@ -37,7 +37,7 @@ def _common_type(name: str, types: dict[Path, pl.DataType]) -> pl.DataType:
     examples = {dtype: path for path, dtype in reversed(types.items()) if dtype != pl.Null}
     if len(examples) <= 1:
         return next(iter(examples), pl.Null())
-    if all(dtype in (pl.String, pl.Categorical, pl.Enum) for dtype in examples):
+    if all(dtype.base_type() in (pl.String, pl.Categorical, pl.Enum) for dtype in examples):
         return pl.String()
     if len({"number" if dtype.is_numeric() else dtype.base_type() for dtype in examples}) == 1:
         empty = [pl.DataFrame(schema={"": _in_microseconds(dtype)}) for dtype in examples]

@@ -39,7 +39,7 @@ class OutputColumns:
 
     def _escape_formulas(self, cells: pl.Series) -> tuple[pl.Series, int]:
         """Keep a spreadsheet from running users' text, and count the cells that it would run."""
-        if not self._escapes or cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        if not self._escapes or cells.dtype.base_type() not in (pl.String, pl.Categorical, pl.Enum):
             return cells, 0
         text = cells.cast(pl.String)
         is_formula = text.str.contains(_FORMULA)

@@ -32,6 +32,8 @@ class Predictor:
         self._layout = layout
         # The columns to read. A model fitted to an array has none before `match_unnamed_features`.
         self.inputs, self.text_inputs = layout.inputs, layout.text_inputs
+        texts = (column for column in layout.columns if column["kind"] == "text")
+        self.level_counts = {c["name"]: len(c["levels"]) + len(c.get("rare", ())) for c in texts}
         self.number_inputs = [c["name"] for c in layout.columns if c["kind"] == "number"]
 
     def match_unnamed_features(self, table: Table, others: Sequence[str | None]) -> None:

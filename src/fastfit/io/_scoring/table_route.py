@@ -13,6 +13,7 @@ from fastfit.io._reading.totals_row import TotalsRowCheck
 from fastfit.io._scoring.kept_columns import KeptColumns
 from fastfit.io._scoring.output_columns import OutputColumns
 from fastfit.io._scoring.predictor import Predictor
+from fastfit.io._scoring.text_categories import TooManyTextsError, category_types, check_text_counts
 from fastfit.io._scoring.writers import Destination, SinkError, write_table
 
 
@@ -26,11 +27,14 @@ def score_table(
     targets = [target] if target and table.can_read([*predictor.inputs, target]) else []
     names, text = predictor.inputs + targets, predictor.text_inputs + targets
     totals = TotalsRowCheck(table, targets + predictor.number_inputs, text)
+    types = category_types(predictor.level_counts)
     while True:
         readers = [BatchReader(file, names, text, keep) for file in table.files]
         try:
-            counts = _write_scores(predictor, table, readers, totals, destination, progress)
+            counts = _write_scores(predictor, table, readers, types, totals, destination, progress)
             break
+        except TooManyTextsError:
+            types = {}
         except SinkError:
             if not table.correct_scans(names + keep):
                 raise
@@ -43,10 +47,13 @@ def _write_scores(
     predictor: Predictor,
     table: Table,
     readers: list[BatchReader],
+    types: dict[str, pl.Categorical],
     totals: TotalsRowCheck,
     destination: Destination,
     progress: bool,
 ) -> Counts:
+    for reader in readers:
+        reader.read_as_categories(types)
     kept = KeptColumns(readers, destination.format)
     output = OutputColumns(predictor, kept.names, destination.escapes)
     total, lock = Counts(), threading.Lock()
@@ -54,6 +61,7 @@ def _write_scores(
 
     def score_batch(reader: BatchReader, frame: pl.DataFrame) -> pl.DataFrame:
         batch, kept_cells = reader.read(frame)
+        check_text_counts(batch, types)
         kept_cells = kept.convert(kept_cells, batch)
         counts = Counts(batch.rows, empty_rows=len(frame) - batch.rows)
         with on_this_thread():  # Polars has a thread on every core.
