@@ -51,7 +51,9 @@ py::tuple ridge_leave_one_out(const BoundSource& source, const Doubles& alphas,
 }
 
 Scoring scoring_of(const py::object& x, const Doubles& coef, const Doubles& intercept) {
-  if (py::isinstance<Records>(x)) return x.cast<const Records&>().scoring(coef, intercept);
+  if (PyTuple_CheckExact(x.ptr()) && PyTuple_GET_SIZE(x.ptr()) == 2)
+    return scoring_of_records(PyTuple_GET_ITEM(x.ptr(), 0), PyTuple_GET_ITEM(x.ptr(), 1), coef,
+                              intercept);
   auto design = view_design(x);
   LinearModel model = copy_model(coef, intercept, design->cols());
   return {std::move(design), std::move(model)};

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "design/stacked_design.hpp"
+#include "runtime/errors.hpp"
 
 namespace fastfit {
 namespace {
@@ -58,35 +59,55 @@ class RecordReader {
                       {columns.begin(), columns.end()}});
   }
 
-  std::optional<Records> read(const py::list& records) const {
+  Scoring read(const py::list& records, const Doubles& coef, const Doubles& intercept) const {
+    Vector intercepts = copy_intercepts(coef, intercept, features_);
     const auto rows = static_cast<Index>(records.size());
-    Records found{rows,
-                  features_,
-                  {},
-                  std::vector<Index>(rows * terms_.size()),
-                  std::vector<double>(rows * terms_.size())};
-    found.has_levels.reserve(terms_.size());
-    for (const RecordTerm& term : terms_) found.has_levels.push_back(term.levels.empty() ? 0 : 1);
-    std::vector<double> cells(fields_.size());
+    const Index terms = std::ssize(terms_);
+    std::vector<double> values(rows * terms + fields_.size());  // By term, and then by row.
+    const std::span<double> cells(&values[rows * terms], fields_.size());
+    Stack stack = stack_of(values.data(), rows);
+    Matrix used(stack.cols, std::ssize(intercepts));
     for (Index row = 0; row < rows; ++row) {
-      const py::object record = records[row];
-      if (!read_cells(record.ptr(), cells)) return std::nullopt;
-      for (Index t = 0; t < std::ssize(terms_); ++t) {
-        const std::optional<Index> column = column_of(terms_[t], cells);
+      if (!read_cells(py::object(records[row]).ptr(), cells)) throw NonFinite();
+      for (Index t = 0, first = 0; t < terms; ++t) {
+        const RecordTerm& term = terms_[t];
+        const std::optional<Index> column = column_of(term, cells);
         double value = 1;
-        for (const Index number : terms_[t].numbers) value *= cells[number];
-        if (!column || *column >= features_ || !std::isfinite(value)) return std::nullopt;
-        found.columns[t * rows + row] = *column;
-        found.values[t * rows + row] = value;
+        for (const Index number : term.numbers) value *= cells[number];
+        if (!column || *column >= features_ || !std::isfinite(value)) throw NonFinite();
+        values[t * rows + row] = value;
+        const Index place = first + (term.levels.empty() ? 0 : row);
+        for (Index k = 0; *column >= 0 && k < used.cols(); ++k)
+          used(place, k) = coef.data()[k * features_ + *column];
+        first += term.levels.empty() ? 1 : rows;
       }
       if (row % 4096 == 4095 && PyErr_CheckSignals() != 0) throw py::error_already_set();
     }
-    return found;
+    return {
+        design_of(std::move(stack)), {std::move(used), std::move(intercepts)}, std::move(values)};
   }
 
  private:
+  // A category gets a level for each row.
+  Stack stack_of(const double* values, Index rows) const {
+    Stack stack{rows};
+    Buffer<std::int32_t>& codes = stack.owned_codes.emplace_back(rows);
+    std::iota(codes.begin(), codes.end(), 0);
+    stack.numbers.reserve(terms_.size());
+    stack.factors.reserve(terms_.size());
+    for (const RecordTerm& term : terms_) {
+      if (term.levels.empty()) {
+        stack.add({{reinterpret_cast<const char*>(values), sizeof(double), Type::f64}, rows});
+      } else {
+        stack.add(codes.data(), term.numbers.empty() ? nullptr : values, rows);
+      }
+      values += rows;
+    }
+    return stack;
+  }
+
   // Each is a number, or a level's position.
-  bool read_cells(PyObject* record, std::vector<double>& cells) const {
+  bool read_cells(PyObject* record, std::span<double> cells) const {
     if (!PyDict_CheckExact(record)) return false;
     for (Index j = 0; j < std::ssize(fields_); ++j) {
       const Field& field = fields_[j];
@@ -130,7 +151,7 @@ class RecordReader {
   }
 
   // Nothing for a pair of levels that the fit did not see.
-  static std::optional<Index> column_of(const RecordTerm& term, const std::vector<double>& cells) {
+  static std::optional<Index> column_of(const RecordTerm& term, std::span<const double> cells) {
     if (term.levels.empty()) return term.first;
     Index place = static_cast<Index>(cells[term.levels[0]]) - term.dropped;
     if (term.levels.size() == 2) {
@@ -151,41 +172,19 @@ class RecordReader {
 
 }  // namespace
 
-// A category gets a level for each row.
-Scoring Records::scoring(const Doubles& coef, const Doubles& intercept) const {
-  Vector intercepts = copy_intercepts(coef, intercept, features);
-  Stack stack{rows};
-  Buffer<std::int32_t>& codes = stack.owned_codes.emplace_back(rows);
-  std::iota(codes.begin(), codes.end(), 0);
-  stack.numbers.reserve(has_levels.size());
-  stack.factors.reserve(has_levels.size());
-  for (Index t = 0; t < std::ssize(has_levels); ++t) {
-    const double* own = &values[t * rows];
-    if (has_levels[t]) {
-      stack.add(codes.data(), own, rows);
-    } else {
-      stack.add({{reinterpret_cast<const char*>(own), sizeof(double), Type::f64}, rows});
-    }
-  }
-  Matrix used(stack.cols, std::ssize(intercepts));
-  for (Index k = 0; k < used.cols(); ++k) {
-    const double* all = coef.data() + k * features;
-    double* to = used.column(k).data();
-    for (Index t = 0; t < std::ssize(has_levels); ++t) {
-      for (const Index column : std::span(&columns[t * rows], has_levels[t] ? rows : 1))
-        *to++ = column < 0 ? 0 : all[column];
-    }
-  }
-  return {design_of(std::move(stack)), {std::move(used), std::move(intercepts)}};
+Scoring scoring_of_records(const py::handle& reader, const py::handle& records, const Doubles& coef,
+                           const Doubles& intercept) {
+  if (!PyList_CheckExact(records.ptr()) || PyList_GET_SIZE(records.ptr()) == 0)
+    throw py::type_error("the core expected a list of records");
+  return reader.cast<const RecordReader&>().read(py::reinterpret_borrow<py::list>(records), coef,
+                                                 intercept);
 }
 
 void bind_records(py::module_& module) {
-  const py::class_<Records> records(module, "Records");
   py::class_<RecordReader>(module, "RecordReader")
       .def(py::init<Index>())
       .def("add_field", &RecordReader::add_field)
-      .def("add_term", &RecordReader::add_term)
-      .def("read", &RecordReader::read);
+      .def("add_term", &RecordReader::add_term);
 }
 
 }  // namespace fastfit

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "bindings/views.hpp"
 
@@ -13,20 +12,13 @@ namespace fastfit {
 struct Scoring {
   std::unique_ptr<Design> x;
   LinearModel model;
+  std::vector<double> values = {};  // Any that `x` views.
 };
 
-// A row has one feature, or none, in each term.
-struct Records {
-  Index rows;
-  Index features;
-  std::vector<char> has_levels;  // By term.
-  // By term, and then by row.
-  std::vector<Index> columns;  // −1 for none.
-  std::vector<double> values;
-
-  // Has only the coefficients that these rows use, so the levels of the model cost no time. The
-  // sums are those of a frame, to the bit. Keeps a reference.
-  Scoring scoring(const Doubles& coef, const Doubles& intercept) const;
-};
+// Takes a RecordReader and a list. The model has only the coefficients that these rows use, so its
+// levels cost no time, and the sums are those of a frame, to the bit. Throws NonFinite where a cell
+// is not plain.
+Scoring scoring_of_records(const py::handle& reader, const py::handle& records, const Doubles& coef,
+                           const Doubles& intercept);
 
 }  // namespace fastfit

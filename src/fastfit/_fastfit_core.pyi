@@ -185,8 +185,6 @@ def sum_part(part: Source, weight: float, request: PassRequest, /) -> PassSums: 
 def transpose_compressed(x: CompressedRows, /) -> tuple[Array, Array, Floats]: ...
 def check_compressed(starts: Array, indices: Array, cols: int, /) -> bool: ...
 
-class Records: ...
-
 class RecordReader:
     def __init__(self, features: int, /) -> None: ...
     def add_field(
@@ -202,10 +200,9 @@ class RecordReader:
         pair_columns: Array,
         /,
     ) -> None: ...
-    def read(self, records: list[object], /) -> Records | None: ...
 
 def predict_means(
-    x: Design | Records,
+    x: Design | tuple[RecordReader, list[object]],
     coef: ArrayLike,
     intercept: ArrayLike,
     family: Family,

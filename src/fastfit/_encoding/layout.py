@@ -63,7 +63,7 @@ class Layout:
         reader = core.RecordReader(self.size)
         for column in self.columns:
             if column["kind"] == "text":
-                index, last = self._index(column), level_count(column) - 1
+                index, last = self.level_index(column["name"]), level_count(column) - 1
                 missing = min(index.missing, last) if index.missing >= 0 else math.nan
                 reader.add_field(column["name"], index.exact, last, missing)
             else:
@@ -121,14 +121,14 @@ class Layout:
         drops = names[0] in self.with_reference if len(names) == 1 else self.drop_reference
         return LevelTerm(texts[0], drops, *names)
 
-    def _index(self, column: dict[str, Any]) -> LevelIndex:
-        name = column["name"]
+    def level_index(self, name: str) -> LevelIndex:
         if name not in self._indexes:
+            column = self._texts[name]
             self._indexes[name] = LevelIndex(column["levels"] + column.get("rare", []))
         return self._indexes[name]
 
     def _levels(self, cells: Cells, column: dict[str, Any]) -> Array:
-        name, index = column["name"], self._index(column)
+        name, index = column["name"], self.level_index(column["name"])
         # Where the fit may have counted NA among the missing, that is where it goes on belonging.
         codes = cells.positions(name, index, index.missing < 0 or bool(column.get("verbatim")))
         if codes.min(initial=0) < 0:

@@ -191,26 +191,22 @@ class LinearModel(Estimator):
     def _scores(self, design: Design) -> Floats:
         return linear_scores(design, self.coef_, self.intercept_)
 
-    def _plain_records(self, X: list[Any]) -> Any:
-        """Return a list of dicts as the core scores it, or None if it needs the general way."""
-        state = vars(self)
-        if not X or type(X[0]) is not dict or "coef_" not in state:
+    def _record_reader(self) -> core.RecordReader | None:
+        state = self.__dict__
+        if "coef_" not in state:
             return None
         if "encoder_" in state:
-            reader = self.encoder_._layout().record_reader
-        elif "feature_names_in_" in state:
-            reader = layout_of_numbers(*np.asarray(self.feature_names_in_).tolist()).record_reader
-        else:
-            return None
-        return reader and reader.read(X)
+            return state["encoder_"]._layout().record_reader  # type: ignore[no-any-return]
+        names = np.asarray(state.get("feature_names_in_", ())).tolist()
+        return layout_of_numbers(*names).record_reader if names else None
 
     def _apply(self, predict: Callable[[Design], Array], X: ArrayLike) -> Array:
         """Check X, and predict for it by one of those methods."""
-        if type(X) is list and (records := self._plain_records(X)):
+        if type(X) is list and X and type(X[0]) is dict and (reader := self._record_reader()):
             try:
-                return predict(records)
+                return predict((reader, X))  # type: ignore[arg-type]
             except core.NonFiniteError:
-                pass  # The general way names the cause.
+                pass  # Some cell is not plain. The general way reads it, or names its fault.
         # An encoder takes the frame whole, so that it looks its levels up once and warns once.
         parts = [X] if "encoder_" in vars(self) else contiguous_parts(X, self._fitted_labels())
         if len(parts) > 1:

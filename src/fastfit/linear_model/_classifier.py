@@ -91,8 +91,8 @@ class LinearClassifier(LinearModel):
             self._class_weights(self.classes_, np.ones(len(self.classes_)))
 
     def _family(self) -> core.Family:
-        coef = np.asarray(self.coef_)
-        return cross_entropy(len(coef) if coef.ndim == 2 and coef.size else 1)
+        shape = np.asarray(self.coef_).shape
+        return cross_entropy(shape[0] if len(shape) == 2 and shape[0] else 1)
 
     def _likeliest(self, design: Design, offset: Array | None = None) -> Array:
         return core.predict_classes(design, self.coef_, self.intercept_, self._family(), offset)

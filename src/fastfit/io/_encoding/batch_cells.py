@@ -1,16 +1,11 @@
 """A batch as the encoder reads it: by Polars, with numbers and dates in its file's notation."""
 
-import functools
 import math
-import re
-import threading
-import weakref
 from collections.abc import Sequence
 
 import numpy as np
 
-from fastfit import _fastfit_core as core
-from fastfit._encoding.cells import ABSENT, UNSEEN, Cells, Coded, find_texts
+from fastfit._encoding.cells import UNSEEN, Cells, Coded, find_texts
 from fastfit._encoding.column_warnings import MOST_EXAMINED, plain_form
 from fastfit._encoding.libraries import Polars
 from fastfit._encoding.spelling import Level, LevelIndex, tidied
@@ -28,11 +23,10 @@ from fastfit.io._columns.cells import (
 )
 from fastfit.io._columns.counts import Counts
 from fastfit.io._columns.notation import Notation
+from fastfit.io._encoding.known_levels import KnownLevels, known_levels, untidied_text
 from fastfit.io._polars import pl
 
 _READERS = {"number": to_numbers, "date": to_days}
-_SHORT_INTEGERS = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32)
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class BatchCells(Cells):
@@ -66,11 +60,15 @@ class BatchCells(Cells):
         return Coded.of(Polars.dictionary(self.text(name)))
 
     def positions(self, name: str, index: LevelIndex, verbatim: bool) -> Array:
-        cells, notation, known = self._batch.columns[name], self._batch.notation, _known(index)
+        cells, notation, known = (
+            self._batch.columns[name],
+            self._batch.notation,
+            known_levels(index),
+        )
         codes = known.positions(cells)
         # Only the cells that are not spelled as a level is come to Python, and each text once.
         if codes.min(initial=0) < 0 and len(rows := np.flatnonzero(codes == UNSEEN)):
-            others = Coded.of(Polars.dictionary(_untidied_text(cells.gather(rows))))
+            others = Coded.of(Polars.dictionary(untidied_text(cells.gather(rows))))
             missing = notation.missing_levels if verbatim else notation.missing
             positions = find_texts(others.texts, index, missing, tidy=True)
             codes[rows] = others.by_row(positions)
@@ -95,7 +93,7 @@ class BatchCells(Cells):
         place = self._batch.place(self._batch.numbers[int(rows.argmax())])
         raise ValueError(f"{place}, column {name!r}: {problem}")
 
-    def _note_lookalike(self, name: str, unseen: list[Level], known: "_Known") -> None:
+    def _note_lookalike(self, name: str, unseen: list[Level], known: KnownLevels) -> None:
         for text in filter(None, tidied(unseen)):
             if level := known.by_form.get(plain_form(text)):
                 self._counts.lookalikes[f"column {name!r}, {text!r:.60} is not {level!r:.60}"] += 1
@@ -125,66 +123,3 @@ def read_numbers(
 def warn_of_lookalikes(counts: Counts, source: object) -> None:
     for found in sorted(counts.lookalikes)[:5]:
         warn(f"In {source}, {found}: it is a level not seen in the fit.", UserWarning)
-
-
-def _untidied_text(cells: pl.Series) -> pl.Series:
-    is_text = (
-        cells.dtype.base_type() in (pl.String, pl.Categorical, pl.Enum) or cells.dtype.is_integer()
-    )
-    return cells.cast(pl.String) if is_text else to_text(cells, ())
-
-
-class _Known:
-    """A column's levels, in the forms that batches are compared with."""
-
-    def __init__(self, index: LevelIndex) -> None:
-        try:
-            levels = pl.Series(index.levels, dtype=pl.String)
-        except UnicodeEncodeError:  # No file holds half a surrogate pair, so it is never found.
-            kept = [None if text and _SURROGATE.search(text) else text for text in index.levels]
-            levels = pl.Series(kept, dtype=pl.String)
-        self._table, self._commonest = core.LevelTable(levels), levels[:MOST_EXAMINED]
-
-    def positions(self, cells: pl.Series) -> Array:
-        """Find the cells that are spelled as a level is."""
-        if cells.dtype.base_type() in (pl.Categorical, pl.Enum):
-            if (positions := self._positions_by_code(cells)) is not None:
-                return positions
-        elif cells.dtype in _SHORT_INTEGERS:
-            positions = self._table.find_integers(cells.cast(pl.Int64).fill_null(0).to_numpy())
-            if cells.has_nulls():
-                positions[cells.is_null().to_numpy()] = ABSENT
-            return positions
-        return self._table.find_texts(_untidied_text(cells), ABSENT)
-
-    def _positions_by_code(self, cells: pl.Series) -> Array | None:
-        """Look each category up once, unless they outnumber the rows."""
-        physical = cells.to_physical()
-        present = physical.cast(pl.Int32).fill_null(-1) if cells.has_nulls() else physical
-        codes = present.to_numpy()
-        codes = codes.view(np.int32) if codes.itemsize == 4 else codes.astype(np.int32)
-        if (size := int(codes.max(initial=0)) + 1) > len(codes):
-            return None
-        every_code = pl.int_range(size).cast(physical.dtype)
-        texts = pl.select(every_code.cat.to(cells.dtype, strict=False).cast(pl.String)).to_series()
-        by_code = np.append(self._table.find_texts(texts, UNSEEN), np.int32(ABSENT))
-        positions = np.empty(len(codes), np.int32)
-        core.map_codes(codes, by_code, positions)
-        return positions
-
-    @functools.cached_property
-    def by_form(self) -> dict[str | None, str]:
-        by_form = {plain_form(text): text for text in self._commonest.drop_nulls().reverse()}
-        by_form.pop(None, None)
-        return by_form
-
-
-_KNOWN: weakref.WeakKeyDictionary[LevelIndex, _Known] = weakref.WeakKeyDictionary()
-_KNOWN_LOCK = threading.Lock()  # Several batches are scored at once.
-
-
-def _known(index: LevelIndex) -> _Known:
-    with _KNOWN_LOCK:
-        if index not in _KNOWN:
-            _KNOWN[index] = _Known(index)
-        return _KNOWN[index]

@@ -14,6 +14,8 @@ from fastfit._validation.features import list_some
 from fastfit.io._columns.batch import Batch
 from fastfit.io._columns.counts import Counts
 from fastfit.io._encoding.batch_cells import BatchCells
+from fastfit.io._encoding.known_levels import known_levels
+from fastfit.io._polars import pl
 from fastfit.io._reading.table import Table
 
 
@@ -32,8 +34,6 @@ class Predictor:
         self._layout = layout
         # The columns to read. A model fitted to an array has none before `match_unnamed_features`.
         self.inputs, self.text_inputs = layout.inputs, layout.text_inputs
-        texts = (column for column in layout.columns if column["kind"] == "text")
-        self.level_counts = {c["name"]: len(c["levels"]) + len(c.get("rare", ())) for c in texts}
         self.number_inputs = [c["name"] for c in layout.columns if c["kind"] == "number"]
 
     def match_unnamed_features(self, table: Table, others: Sequence[str | None]) -> None:
@@ -53,6 +53,15 @@ class Predictor:
                 f"{list_some(names)}."
             )
         self._set_layout(layout_of_numbers(*names))
+
+    def category_types(self) -> dict[str, pl.Categorical]:
+        """Return, by column, a type in which its text needs no look-up."""
+        known = {name: known_levels(self._layout.level_index(name)) for name in self.text_inputs}
+        return {name: own.category_type for name, own in known.items() if own.category_type}
+
+    def forget_other_texts(self) -> None:
+        for name in self.text_inputs:
+            known_levels(self._layout.level_index(name), anew=True)
 
     def encode_and_predict(self, batch: Batch, counts: Counts) -> Array:
         # The kernel notices NaN and infinity, so only then does encoding take a pass to find them.

@@ -6,6 +6,7 @@ import threading
 from fastfit._runtime import on_this_thread
 from fastfit.io._columns.counts import Counts
 from fastfit.io._encoding.batch_cells import warn_of_lookalikes
+from fastfit.io._encoding.known_levels import TooManyTextsError
 from fastfit.io._polars import pl
 from fastfit.io._reading.progress import progress_bar
 from fastfit.io._reading.table import BatchReader, Table
@@ -13,7 +14,6 @@ from fastfit.io._reading.totals_row import TotalsRowCheck
 from fastfit.io._scoring.kept_columns import KeptColumns
 from fastfit.io._scoring.output_columns import OutputColumns
 from fastfit.io._scoring.predictor import Predictor
-from fastfit.io._scoring.text_categories import TooManyTextsError, category_types, check_text_counts
 from fastfit.io._scoring.writers import Destination, SinkError, write_table
 
 
@@ -27,7 +27,7 @@ def score_table(
     targets = [target] if target and table.can_read([*predictor.inputs, target]) else []
     names, text = predictor.inputs + targets, predictor.text_inputs + targets
     totals = TotalsRowCheck(table, targets + predictor.number_inputs, text)
-    types = category_types(predictor.level_counts)
+    types = predictor.category_types()
     while True:
         readers = [BatchReader(file, names, text, keep) for file in table.files]
         try:
@@ -35,6 +35,7 @@ def score_table(
             break
         except TooManyTextsError:
             types = {}
+            predictor.forget_other_texts()
         except SinkError:
             if not table.correct_scans(names + keep):
                 raise
@@ -61,7 +62,6 @@ def _write_scores(
 
     def score_batch(reader: BatchReader, frame: pl.DataFrame) -> pl.DataFrame:
         batch, kept_cells = reader.read(frame)
-        check_text_counts(batch, types)
         kept_cells = kept.convert(kept_cells, batch)
         counts = Counts(batch.rows, empty_rows=len(frame) - batch.rows)
         with on_this_thread():  # Polars has a thread on every core.
