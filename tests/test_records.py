@@ -25,6 +25,14 @@ def by_general_way(records):
     return tuple(map(collections.OrderedDict, records))
 
 
+def assert_same(found, expected):
+    """To the bit, but for a CPU without fused multiply-adds."""
+    if expected.dtype.kind == "f":
+        assert_allclose(found, expected, rtol=1e-13, atol=1e-14, strict=True)
+    else:
+        assert_array_equal(found, expected, strict=True)
+
+
 @pytest.fixture
 def table(rng):
     X, y = make_table(rng, 400, 9)
@@ -36,7 +44,7 @@ def table(rng):
 
 @pytest.mark.parametrize("encoder", ENCODERS, ids=["automatic", "given", "interactions"])
 @pytest.mark.parametrize("kind", ["unpenalised", "two targets", "two classes", "three classes"])
-def test_the_bits_are_a_frames(table, kind, encoder, monkeypatch):
+def test_the_answers_are_a_frames(table, kind, encoder, monkeypatch):
     X, y = table
     if encoder is not None:
         X.loc[::7, "age"] = math.nan
@@ -54,10 +62,8 @@ def test_the_bits_are_a_frames(table, kind, encoder, monkeypatch):
             assert_array_equal(predict(by_general_way(records)), expected)
             with monkeypatch.context() as patch:  # Plain cells never come to Python's reader.
                 patch.delattr(TableEncoder, "_frame_features")
-                assert_array_equal(predict(records), expected)
-                assert_array_equal(
-                    np.concatenate([predict([r]) for r in records[:30]]), expected[:30]
-                )
+                assert_same(predict(records), expected)
+                assert_same(np.concatenate([predict([r]) for r in records[:30]]), expected[:30])
 
 
 def test_a_model_of_numbers_alone():
@@ -78,9 +84,9 @@ def test_new_coefficients_and_a_new_fit_are_seen(table):
     model.predict(record)
     assert pickle.dumps(model) == stored
     model.coef_ *= 2
-    assert_array_equal(model.predict(record), model.predict(X[:1]))
+    assert_same(model.predict(record), model.predict(X[:1]))
     model.fit(X[:100].drop(columns="age"), -y[:100])
-    assert_array_equal(model.predict(record), model.predict(X[:1]))
+    assert_same(model.predict(record), model.predict(X[:1]))
 
 
 @pytest.mark.parametrize("encoder", ENCODERS, ids=["automatic", "given", "interactions"])

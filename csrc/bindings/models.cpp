@@ -50,23 +50,24 @@ py::tuple ridge_leave_one_out(const BoundSource& source, const Doubles& alphas,
   return py::make_tuple(to_array(found.squares), to_array(found.residuals));
 }
 
-Scoring scoring_of(const py::object& x, const Doubles& coef, const Doubles& intercept) {
-  if (PyTuple_CheckExact(x.ptr()) && PyTuple_GET_SIZE(x.ptr()) == 2)
-    return scoring_of_records(PyTuple_GET_ITEM(x.ptr(), 0), PyTuple_GET_ITEM(x.ptr(), 1), coef,
-                              intercept);
-  auto design = view_design(x);
-  LinearModel model = copy_model(coef, intercept, design->cols());
-  return {std::move(design), std::move(model)};
+py::array_t<double> array_for_means(Index rows, Index width, const Doubles& coef) {
+  return coef.ndim() == 1 && width == 1 ? py::array_t<double>(rows)
+                                        : py::array_t<double>({rows, width});
 }
 
 py::array_t<double> means(const py::object& x, const Doubles& coef, const Doubles& intercept,
                           const Family& family, const OptionalArray& offset, bool logarithms) {
-  const Scoring scoring = scoring_of(x, coef, intercept);
-  const Design* design = scoring.x.get();
-  const Prediction prediction{*design, scoring.model, family, view_weights(offset, design->rows())};
-  auto out = coef.ndim() == 1 && prediction.width() == 1
-                 ? py::array_t<double>(design->rows())
-                 : py::array_t<double>({design->rows(), prediction.width()});
+  if (!offset && is_records(x)) {
+    const auto [rows, z] = score_records(x, coef, intercept, family.implied_scores());
+    auto out = array_for_means(rows, z.cols(), coef);
+    Matrix scratch(z.rows(), z.cols());
+    store_means(family, z, rows, logarithms, scratch, out.mutable_data());
+    return out;
+  }
+  const auto design = view_design(x);
+  const LinearModel model = copy_model(coef, intercept, design->cols());
+  const Prediction prediction{*design, model, family, view_weights(offset, design->rows())};
+  auto out = array_for_means(design->rows(), prediction.width(), coef);
   run_without_gil(
       [&, values = out.mutable_data()] { predict_means(prediction, logarithms, values); });
   return out;
@@ -74,9 +75,16 @@ py::array_t<double> means(const py::object& x, const Doubles& coef, const Double
 
 py::array_t<Index> classes(const py::object& x, const Doubles& coef, const Doubles& intercept,
                            const Family& family, const OptionalArray& offset) {
-  const Scoring scoring = scoring_of(x, coef, intercept);
-  const Design* design = scoring.x.get();
-  const Prediction prediction{*design, scoring.model, family, view_weights(offset, design->rows())};
+  if (!offset && is_records(x)) {
+    const auto [rows, z] = score_records(x, coef, intercept, family.implied_scores());
+    py::array_t<Index> out(rows);
+    Matrix scratch(z.rows(), z.cols());
+    store_classes(z, rows, scratch, out.mutable_data());
+    return out;
+  }
+  const auto design = view_design(x);
+  const LinearModel model = copy_model(coef, intercept, design->cols());
+  const Prediction prediction{*design, model, family, view_weights(offset, design->rows())};
   py::array_t<Index> out(design->rows());
   run_without_gil([&, values = out.mutable_data()] { predict_classes(prediction, values); });
   return out;

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <optional>
 #include <utility>
 
-#include "design/stacked_design.hpp"
 #include "runtime/errors.hpp"
 
 namespace fastfit {
@@ -51,61 +49,42 @@ class RecordReader {
                 const py::array& pairs, const py::array& pair_columns) {
     const auto keys = view_span<std::int64_t>(pairs);
     const auto columns = view_span<std::int32_t>(pair_columns);
-    terms_.push_back({first,
-                      std::move(numbers),
-                      std::move(levels),
-                      dropped,
-                      {keys.begin(), keys.end()},
-                      {columns.begin(), columns.end()}});
+    auto& terms = levels.empty() ? number_terms_ : level_terms_;
+    terms.push_back({first,
+                     std::move(numbers),
+                     std::move(levels),
+                     dropped,
+                     {keys.begin(), keys.end()},
+                     {columns.begin(), columns.end()}});
   }
 
-  Scoring read(const py::list& records, const Doubles& coef, const Doubles& intercept) const {
-    Vector intercepts = copy_intercepts(coef, intercept, features_);
+  // The sums run in the order of a frame's: the numbers, and then the levels.
+  RecordScores score(const py::list& records, const Doubles& coef, const Doubles& intercept,
+                     Index implied) const {
+    const Index outputs = count_outputs(coef, intercept, features_);
     const auto rows = static_cast<Index>(records.size());
-    const Index terms = std::ssize(terms_);
-    std::vector<double> values(rows * terms + fields_.size());  // By term, and then by row.
-    const std::span<double> cells(&values[rows * terms], fields_.size());
-    Stack stack = stack_of(values.data(), rows);
-    Matrix used(stack.cols, std::ssize(intercepts));
+    Matrix z(padded(rows), implied + outputs);
+    std::vector<double> cells(fields_.size());
     for (Index row = 0; row < rows; ++row) {
       if (!read_cells(py::object(records[row]).ptr(), cells)) throw NonFinite();
-      for (Index t = 0, first = 0; t < terms; ++t) {
-        const RecordTerm& term = terms_[t];
-        const std::optional<Index> column = column_of(term, cells);
-        double value = 1;
-        for (const Index number : term.numbers) value *= cells[number];
-        if (!column || *column >= features_ || !std::isfinite(value)) throw NonFinite();
-        values[t * rows + row] = value;
-        const Index place = first + (term.levels.empty() ? 0 : row);
-        for (Index k = 0; *column >= 0 && k < used.cols(); ++k)
-          used(place, k) = coef.data()[k * features_ + *column];
-        first += term.levels.empty() ? 1 : rows;
+      for (Index k = 0; k < outputs; ++k) {
+        const double* own = coef.data() + k * features_;
+        double total = intercept.data()[intercept.size() > 1 ? k : 0];
+        for (const RecordTerm& term : number_terms_)
+          total = std::fma(value_of(term, cells), own[term.first], total);
+        for (const RecordTerm& term : level_terms_) {
+          const Index column = column_of(term, cells);
+          total += column < 0 ? 0 : own[column] * value_of(term, cells);
+        }
+        if (!std::isfinite(total)) throw NonFinite();
+        z(row, implied + k) = total;
       }
       if (row % 4096 == 4095 && PyErr_CheckSignals() != 0) throw py::error_already_set();
     }
-    return {
-        design_of(std::move(stack)), {std::move(used), std::move(intercepts)}, std::move(values)};
+    return {rows, std::move(z)};
   }
 
  private:
-  // A category gets a level for each row.
-  Stack stack_of(const double* values, Index rows) const {
-    Stack stack{rows};
-    Buffer<std::int32_t>& codes = stack.owned_codes.emplace_back(rows);
-    std::iota(codes.begin(), codes.end(), 0);
-    stack.numbers.reserve(terms_.size());
-    stack.factors.reserve(terms_.size());
-    for (const RecordTerm& term : terms_) {
-      if (term.levels.empty()) {
-        stack.add({{reinterpret_cast<const char*>(values), sizeof(double), Type::f64}, rows});
-      } else {
-        stack.add(codes.data(), term.numbers.empty() ? nullptr : values, rows);
-      }
-      values += rows;
-    }
-    return stack;
-  }
-
   // Each is a number, or a level's position.
   bool read_cells(PyObject* record, std::span<double> cells) const {
     if (!PyDict_CheckExact(record)) return false;
@@ -150,14 +129,19 @@ class RecordReader {
                     : NAN;
   }
 
-  // Nothing for a pair of levels that the fit did not see.
-  static std::optional<Index> column_of(const RecordTerm& term, std::span<const double> cells) {
-    if (term.levels.empty()) return term.first;
+  static double value_of(const RecordTerm& term, std::span<const double> cells) {
+    double value = 1;
+    for (const Index number : term.numbers) value *= cells[number];
+    return value;
+  }
+
+  // −1 for none. A pair of levels that the fit did not see is not plain.
+  static Index column_of(const RecordTerm& term, std::span<const double> cells) {
     Index place = static_cast<Index>(cells[term.levels[0]]) - term.dropped;
     if (term.levels.size() == 2) {
       const std::int64_t pair = place << 32 | static_cast<Index>(cells[term.levels[1]]);
       const auto at = std::ranges::lower_bound(term.pairs, pair);
-      if (at == term.pairs.end() || *at != pair) return std::nullopt;
+      if (at == term.pairs.end() || *at != pair) throw NonFinite();
       place = term.pair_columns[at - term.pairs.begin()];
     }
     return place < 0 ? -1 : term.first + place;
@@ -167,17 +151,22 @@ class RecordReader {
   py::object numpy_integer_;
   py::object numpy_floating_;
   std::vector<Field> fields_;
-  std::vector<RecordTerm> terms_;
+  std::vector<RecordTerm> number_terms_;
+  std::vector<RecordTerm> level_terms_;
 };
 
 }  // namespace
 
-Scoring scoring_of_records(const py::handle& reader, const py::handle& records, const Doubles& coef,
-                           const Doubles& intercept) {
-  if (!PyList_CheckExact(records.ptr()) || PyList_GET_SIZE(records.ptr()) == 0)
-    throw py::type_error("the core expected a list of records");
-  return reader.cast<const RecordReader&>().read(py::reinterpret_borrow<py::list>(records), coef,
-                                                 intercept);
+bool is_records(const py::object& x) {
+  return PyTuple_CheckExact(x.ptr()) && PyTuple_GET_SIZE(x.ptr()) == 2 &&
+         PyList_CheckExact(PyTuple_GET_ITEM(x.ptr(), 1));
+}
+
+RecordScores score_records(const py::object& x, const Doubles& coef, const Doubles& intercept,
+                           Index implied_scores) {
+  const auto& reader = py::handle(PyTuple_GET_ITEM(x.ptr(), 0)).cast<const RecordReader&>();
+  const auto records = py::reinterpret_borrow<py::list>(PyTuple_GET_ITEM(x.ptr(), 1));
+  return reader.score(records, coef, intercept, implied_scores);
 }
 
 void bind_records(py::module_& module) {

@@ -113,17 +113,19 @@ Matrix copy_matrix(const Doubles& array) {
   return matrix;
 }
 
-Vector copy_intercepts(const Doubles& coef, const Doubles& intercept, Index features) {
+Index count_outputs(const Doubles& coef, const Doubles& intercept, Index features) {
   const Index outputs = coef.ndim() == 2 ? coef.shape(0) : 1;
   if (coef.ndim() < 1 || coef.ndim() > 2 || coef.size() == 0 || coef.size() != outputs * features ||
       (intercept.size() != 1 && intercept.size() != outputs)) {
     throw py::value_error("the shapes of the coefficients and the intercept do not match X");
   }
-  return intercept.size() == 1 ? Vector(outputs, *intercept.data()) : copy_vector(intercept);
+  return outputs;
 }
 
 LinearModel copy_model(const Doubles& coef, const Doubles& intercept, Index features) {
-  Vector intercepts = copy_intercepts(coef, intercept, features);
+  const Index outputs = count_outputs(coef, intercept, features);
+  Vector intercepts =
+      intercept.size() == 1 ? Vector(outputs, *intercept.data()) : copy_vector(intercept);
   return {copy_matrix(coef), std::move(intercepts)};
 }
 

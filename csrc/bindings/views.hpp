@@ -49,8 +49,8 @@ std::span<const T> view_span(const py::handle& object) {
 Vector copy_vector(const Doubles& array);
 Matrix copy_matrix(const Doubles& array);
 LinearModel copy_model(const Doubles& coef, const Doubles& intercept, Index features);
-// One for each output. It checks the shapes of both.
-Vector copy_intercepts(const Doubles& coef, const Doubles& intercept, Index features);
+// It checks the shapes of both. One intercept may serve all outputs.
+Index count_outputs(const Doubles& coef, const Doubles& intercept, Index features);
 py::array_t<double> to_array(const Matrix& matrix);
 
 template <class T, class Allocator>

@@ -43,30 +43,38 @@ void for_each_scores(const Prediction& prediction, const Use& use) {
 
 }  // namespace
 
+void store_means(const Family& family, const Matrix& z, Index rows, bool logarithms,
+                 Matrix& scratch, double* out) {
+  const Index width = z.cols();
+  const double* means = family.means({z.data(), z.rows(), width}, rows, logarithms, scratch.data());
+  for (Index k = 0; k < width; ++k) {
+    const double* from = means + k * z.rows();
+    for (Index i = 0; i < rows; ++i) out[i * width + k] = from[i];
+  }
+}
+
+void store_classes(const Matrix& z, Index rows, Matrix& scratch, Index* out) {
+  double* best = scratch.data();
+  std::fill_n(out, rows, 0);
+  std::ranges::copy(z.column(0), best);
+  for (Index k = 1; k < z.cols(); ++k) {
+    for (Index i = 0; i < rows; ++i) {
+      out[i] += (k - out[i]) * (z(i, k) > best[i]);
+      best[i] = std::max(best[i], z(i, k));
+    }
+  }
+}
+
 void predict_means(const Prediction& prediction, bool logarithms, double* out) {
   for_each_scores(prediction, [&](Range rows, const Matrix& z, Matrix& scratch) {
-    const Index width = z.cols();
-    const double* means = prediction.family.means({z.data(), z.rows(), width}, rows.size(),
-                                                  logarithms, scratch.data());
-    for (Index k = 0; k < width; ++k) {
-      const double* from = means + k * z.rows();
-      double* to = out + rows.begin * width + k;
-      for (Index i = 0; i < rows.size(); ++i) to[i * width] = from[i];
-    }
+    store_means(prediction.family, z, rows.size(), logarithms, scratch,
+                out + rows.begin * z.cols());
   });
 }
 
 void predict_classes(const Prediction& prediction, Index* out) {
-  for_each_scores(prediction, [&](Range rows, const Matrix& z, Matrix& best) {
-    Index* classes = out + rows.begin;
-    std::fill_n(classes, rows.size(), 0);
-    std::ranges::copy(z.column(0), best.data());
-    for (Index k = 1; k < z.cols(); ++k) {
-      for (Index i = 0; i < rows.size(); ++i) {
-        classes[i] += (k - classes[i]) * (z(i, k) > best(i, 0));
-        best(i, 0) = std::max(best(i, 0), z(i, k));
-      }
-    }
+  for_each_scores(prediction, [&](Range rows, const Matrix& z, Matrix& scratch) {
+    store_classes(z, rows.size(), scratch, out + rows.begin);
   });
 }
 

@@ -23,4 +23,9 @@ void predict_means(const Prediction& prediction, bool logarithms, double* out);
 // The first position of each row's highest score.
 void predict_classes(const Prediction& prediction, Index* out);
 
+// The same two from the first `rows` scores of a padded z. `scratch` has its shape.
+void store_means(const Family& family, const Matrix& z, Index rows, bool logarithms,
+                 Matrix& scratch, double* out);
+void store_classes(const Matrix& z, Index rows, Matrix& scratch, Index* out);
+
 }  // namespace fastfit

@@ -222,13 +222,13 @@ class TableEncoder(Stored):
         return learnt
 
     def _layout(self) -> Layout:
+        last: Layout | None = self.__dict__.get("_cached_layout")
+        if last and last.columns is self.columns_ and last.drop_reference == self.drop_reference:
+            return last
         if "columns_" not in vars(self):
             raise compatible(NotFittedError)(
                 "This TableEncoder is not fitted yet. Call 'fit' first."
             )
-        last: Layout | None = vars(self).get("_cached_layout")
-        if last and last.columns is self.columns_ and last.drop_reference == self.drop_reference:
-            return last
         self._cached_layout = Layout(
             self.columns_, self._interactions, self.drop_reference, not self._no_intercept
         )

@@ -70,10 +70,9 @@ class Layout:
                 reader.add_field(column["name"], None, 0, column.get("fill", math.nan))
         fields, first = {name: j for j, name in enumerate(self.inputs)}, 0
         for term in self._terms:
-            numbers, levels, *of_levels = term.parts()
-            reader.add_term(
-                first, [fields[n] for n in numbers], [fields[n] for n in levels], *of_levels
-            )
+            parts = term.parts()
+            numbers, levels = ([fields[n] for n in own] for own in (parts.numbers, parts.levels))
+            reader.add_term(first, numbers, levels, parts.dropped, parts.pairs, parts.pair_features)
             first += term.size
         return reader
 

@@ -77,7 +77,9 @@ class KnownLevels:
             return None
         every_code = pl.int_range(size).cast(physical.dtype)
         texts = pl.select(every_code.cat.to(cells.dtype, strict=False).cast(pl.String)).to_series()
-        by_code = np.append(self._table.find_texts(texts, UNSEEN), np.int32([ABSENT, ABSENT]))
+        by_code = np.append(
+            self._table.find_texts(texts, UNSEEN), np.full(-ABSENT, ABSENT, np.int32)
+        )
         positions = np.empty(len(codes), np.int32)
         core.map_codes(codes, by_code, positions)
         return positions
