@@ -162,6 +162,30 @@ def test_extreme_scores_and_refused_rows(run, classes):
     assert np.isnan(run(model, pl.DataFrame({"n": [None, np.nan, np.inf, -np.inf]}))).all()
 
 
+def test_a_regression_gives_no_number_for_a_refused_row(run):
+    model = Ridge().fit(pl.DataFrame({"n": [0, 1]}), [0, 1])
+    assert not np.isfinite(run(model, pl.DataFrame({"n": [None, np.nan, np.inf]}))).any()
+
+
+def test_polars_in_a_lazy_query(rng):
+    X = table(rng, 300)
+    model = LogisticRegression(encoder=TableEncoder(interactions=[("a", "b")]))
+    model.fit(X, rng.integers(2, size=300))
+    query = X.lazy().with_columns(to_polars(model))
+    found = query.collect(engine="streaming")["probability"]
+    assert_allclose(found, model.predict_proba(X)[:, 1], rtol=1e-12)
+
+
+def test_too_many_classes_for_expressions_go_to_onnx(rng):
+    X = pl.DataFrame(rng.normal(size=(3, 60)))
+    model = LogisticRegression().fit(X, [0, 1, 2])
+    model.coef_, model.intercept_ = rng.normal(size=(200, 60)), np.zeros(200)
+    model.classes_ = np.arange(200)
+    with pytest.raises(ValueError, match="2,388,000 weights"):
+        to_polars(model)
+    check(engines.in_onnx, model, X)
+
+
 def test_types_of_numbers(run, rng):
     X = pl.DataFrame(
         {
@@ -273,6 +297,7 @@ def test_thousands_of_levels(run, rng):
         ({"a": ["x\0y", "x"]}, "sqlite", "column 'a' .* NUL"),
         ({"a\0": [1, 2]}, "duckdb", "NUL"),
         ({"a": ["", None]}, "onnx", "'a' has both empty and missing"),
+        ({f"c{j}": [1, 2] for j in range(5001)}, "duckdb", "5,001 columns"),
         ({"a": [1, 2]}, "mysql", "dialect must be"),
         ({"id": [f"k{k}" for k in range(20_001)]}, "sqlite", "most for SQLite.*'id'"),
     ],

@@ -12,7 +12,8 @@ _SPACE_CODES = [ord(space) for space in _SPACES]
 
 class DuckDB(Sql):
     title = "DuckDB"
-    most_weights = 500_000
+    most_weights = 500_000  # So many levels take some 5 s to plan.
+    most_columns = 5_000  # Planning is quadratic in them, and takes 4 to 15 s for 3,000.
 
     def constant(self, value: float) -> str:
         digits = repr(value)
@@ -40,7 +41,8 @@ class DuckDB(Sql):
 
 class SQLite(Sql):
     title = "SQLite"
-    most_weights = 20_000
+    most_weights = 20_000  # Preparing is quadratic in them, and takes 7 s for so many.
+    most_columns = 32_767  # Of any build. The usual one has at most 2,000 in a table.
 
     def identifier(self, name: str) -> str:
         return quoted(name, "`")  # In double quotes, the name of an absent column is a string.
@@ -93,7 +95,8 @@ class SQLite(Sql):
 
 class PostgreSQL(Sql):
     title = "PostgreSQL"
-    most_weights = 500_000
+    most_weights = 500_000  # So many levels take some 2 s to plan.
+    most_columns = 32_767  # Of a join. A table has at most 1,600.
 
     # These are written by their codes, as a driver may take one for a parameter even in quotes.
     _ESCAPED = re.compile(r"[\\%?$\x01-\x1f\x7f-\xa0]|:(?! )")
@@ -131,8 +134,10 @@ class PostgreSQL(Sql):
         # Only text is a way to a double from every type, as a truth value has no direct cast. The
         # text of a real must be read as a real, or 0.1 would become another number.
         text = f"CAST({cells} AS TEXT)"
-        if_real = f"CASE pg_typeof({cells}) WHEN CAST('real' AS regtype) THEN {text} END"
-        digits = f"CASE {text} WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {text} END"
+        by_type = f"CASE pg_typeof({cells}) WHEN"
+        if_real = f"{by_type} CAST('real' AS regtype) THEN {text} END"
+        bit = f"CASE {text} WHEN 'true' THEN '1' WHEN 'false' THEN '0' END"
+        digits = f"{by_type} CAST('boolean' AS regtype) THEN {bit} ELSE {text} END"
         return f"coalesce(CAST({if_real} AS real), CAST({digits} AS float8))"
 
     def _days(self, cells: str) -> str:

@@ -74,8 +74,8 @@ def _mean(formula: Formula, engine: Engine[E], k: int) -> E:
 
     coef, intercepts = formula.coef, formula.intercepts
     if formula.link == "identity":
-        mean = score(coef[k], intercepts[k])
-    elif formula.link == "log":
+        return score(coef[k], intercepts[k])
+    if formula.link == "log":
         mean = engine.exp(score(coef[k], intercepts[k]))
     else:
         # 1 / (1 + Σ exp(zⱼ − zₖ)) needs each score once, and is rightly zero if a power overflows.
@@ -86,7 +86,8 @@ def _mean(formula: Formula, engine: Engine[E], k: int) -> E:
             differences = [score(coef[j] - coef[k], intercepts[j] - intercepts[k]) for j in others]
         powers = [engine.constant(1.0), *map(engine.exp, differences)]
         mean = engine.reciprocal(_sum(engine, powers))
-    # A row that the model would refuse gets null. Zero times NaN or infinity is not zero.
+    # A link can make a likely value of a row that the model would refuse, so that gets null. Zero
+    # times NaN or infinity is not zero.
     numbers = [engine.number(column) for column in formula.columns if isinstance(column, Number)]
     zeros = [engine.multiply([number, engine.constant(0.0)]) for number in numbers]
     return engine.if_zero(_sum(engine, zeros), mean) if zeros else mean

@@ -11,6 +11,7 @@ class Sql(abc.ABC):
 
     title: str
     most_weights: int  # In one expression.
+    most_columns: int
 
     @abc.abstractmethod
     def constant(self, value: float) -> str:
@@ -35,10 +36,15 @@ class Sql(abc.ABC):
             if "\0" in text:
                 raise ValueError(f"Cannot write column {name!r} as SQL: {text!r:.60} has a NUL.")
         self.check_names([column.name for column in formula.columns])
+        if len(formula.columns) > self.most_columns:
+            raise ValueError(
+                f"The model has {len(formula.columns):,} columns, and {self.most_columns:,} is the "
+                f"most for {self.title}. Export to Polars or ONNX."
+            )
         if (weights := weights_per_expression(formula)) > self.most_weights:
             largest = max(formula.terms, key=weights_of).categories
             name = ":".join(column.name for column in largest)
-            advice = f"Pool the levels of {name!r} by `min_frequency`" if largest else "Fit fewer"
+            advice = f"Pool the levels of {name!r} by `min_frequency`" if name else "Drop columns"
             raise ValueError(
                 f"An expression would hold {weights:,} weights, and {self.most_weights:,} is the "
                 f"most for {self.title}. {advice}, or export to ONNX."
