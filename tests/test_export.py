@@ -167,6 +167,13 @@ def test_a_regression_gives_no_number_for_a_refused_row(run):
     assert not np.isfinite(run(model, pl.DataFrame({"n": [None, np.nan, np.inf]}))).any()
 
 
+@pytest.mark.parametrize("name", ["*", "^z$"])
+def test_polars_takes_no_absent_column_for_a_pattern(name):
+    model = Ridge().fit(pl.DataFrame({name: [0, 1]}), [0, 1])
+    with pytest.raises(pl.exceptions.ColumnNotFoundError):
+        engines.in_polars(model, pl.DataFrame({"z": [1]}))
+
+
 def test_polars_in_a_lazy_query(rng):
     X = table(rng, 300)
     model = LogisticRegression(encoder=TableEncoder(interactions=[("a", "b")]))

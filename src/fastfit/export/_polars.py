@@ -50,5 +50,5 @@ class Polars:
 
 def _column(name: str) -> pl.Expr:
     if name == "*" or (name.startswith("^") and name.endswith("$")):  # Patterns to Polars.
-        return pl.col(f"^{pl.escape_regex(name)}$")
+        return pl.selectors.by_name(name).as_expr()
     return pl.col(name)
