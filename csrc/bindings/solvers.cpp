@@ -1,3 +1,4 @@
+#include <chrono>
 #include <string>
 
 #include "bindings/digests.hpp"
@@ -6,6 +7,7 @@
 #include "model/penalties/elastic_net.hpp"
 #include "moments/fold_moments.hpp"
 #include "solvers/driver.hpp"
+#include "solvers/observer.hpp"
 
 namespace fastfit {
 namespace {
@@ -48,6 +50,36 @@ const char* stop_name(const Result& result) {
   return names[static_cast<int>(result.stop)];
 }
 
+// Counts a fit's events, and passes the counts to Python now and then: never in a quick fit.
+class ProgressReporter {
+ public:
+  explicit ProgressReporter(Index alphas) : alphas_(alphas) {}
+
+  void operator()(FitEvent event) {
+    if (event == FitEvent::alpha_done) {
+      ++alphas_done_;
+      iterations_ = 0;
+    } else {
+      ++iterations_;
+    }
+    if (alphas_done_ == alphas_ || Clock::now() < next_report_) return;
+    run_with_gil([&] {
+      const py::module_ progress = py::module_::import("fastfit._progress");
+      progress.attr("report_iteration")(iterations_, alphas_done_, alphas_);
+    });
+    next_report_ = Clock::now() + kInterval;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr auto kInterval = std::chrono::milliseconds(100);
+
+  Index alphas_;
+  Index alphas_done_ = 0;
+  Index iterations_ = 0;
+  Clock::time_point next_report_ = Clock::now() + kInterval;
+};
+
 // The arrays are made once, and the coefficients are not copied.
 struct BoundPath {
   py::array alphas;
@@ -59,6 +91,7 @@ struct BoundPath {
 BoundPath path(const BoundSource& source, const Family& family, const PenaltyForm& penalty,
                const Request& request, const Grid& grid, std::optional<Moments> moments) {
   Path found = without_gil([&] {
+    const FitObserver observer{ProgressReporter(grid.size())};
     const SourceForFit stored(*source);
     Setup setup(*stored, family, penalty, request, grid.size(), std::move(moments));
     return fit_path(setup, grid);
@@ -152,8 +185,10 @@ void bind_solvers(py::module_& module) {
   module.def("find_alphas", alphas);
   module.def("fit_joint_huber", [](const BoundSource& source, double epsilon, double alpha,
                                    double scale, const Request& request) {
-    return without_gil(
-        [&] { return fit_joint_huber(*SourceForFit(*source), epsilon, alpha, scale, request); });
+    return without_gil([&] {
+      const FitObserver observer{ProgressReporter(1)};
+      return fit_joint_huber(*SourceForFit(*source), epsilon, alpha, scale, request);
+    });
   });
 }
 

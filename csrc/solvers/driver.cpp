@@ -8,6 +8,7 @@
 #include "model/penalties/elastic_net.hpp"
 #include "solvers/descent/descent_path.hpp"
 #include "solvers/diagnostics/far_rows.hpp"
+#include "solvers/observer.hpp"
 #include "solvers/smooth/joint_huber.hpp"
 
 namespace fastfit {
@@ -56,6 +57,7 @@ Path fit_path(Setup& setup, const Grid& grid) {
     fit.result.x = Vector();
     fit.result.gradient = Vector();
     path.results[k] = std::move(fit.result);
+    FitObserver::notify(FitEvent::alpha_done);
   };
 
   if (setup.is_descent()) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/interrupt.hpp"
+#include "solvers/observer.hpp"
 
 namespace fastfit {
 
@@ -57,6 +58,7 @@ bool Progress::record(const Vector& x, double objective, double optimality, bool
   result_.optimality = optimality;
   result_.iterations = std::ssize(result_.history);
   result_.history.push_back(objective);
+  if (result_.iterations > 0) FitObserver::notify(FitEvent::iteration_done);
   result_.stop = !std::isfinite(objective)                    ? Stop::diverged
                  : may_converge && optimality <= options_.tol ? Stop::converged
                  : result_.iterations >= options_.max_iter    ? Stop::max_iter

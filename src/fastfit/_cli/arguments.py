@@ -105,10 +105,16 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
         nargs="?",
         const=5,
         metavar="FOLDS",
-        help="choose it by cross-validation (default: 5 folds)",
+        help="choose it by cross-validation, and print the held-out score (default: 5 folds)",
     )
     group.add_argument(
         "--l1-ratio", type=float, metavar="SHARE", help="its L1 share, for elasticnet and logistic"
+    )
+    group.add_argument(
+        "--standardize",
+        action="store_true",
+        default=None,
+        help="make it the same whatever the columns' units; coefficients stay in those units",
     )
     command.add_argument(
         "--quantile", type=float, metavar="Q", help="for the quantile model (default: 0.5)"

@@ -8,8 +8,10 @@ import numpy as np
 
 import fastfit
 from fastfit._cli import columns
+from fastfit._cli.held_out import held_out_score
 from fastfit._cli.labelled import LabelledTable, Rows, find_classes, joined
 from fastfit._cli.report import Outcome, count_lines
+from fastfit._cli.scales import Scales
 from fastfit._cli.show import describe
 from fastfit._encoding.options import check_options
 from fastfit._text_table import printable
@@ -26,18 +28,22 @@ from fastfit.io._reading.table import Table
 # Each model's estimator, its cross-validated form, and the flags that it takes.
 _MODELS: dict[str, tuple[Any, Any, tuple[str, ...]]] = {
     "ols": (fastfit.LinearRegression, None, ()),
-    "ridge": (fastfit.Ridge, fastfit.RidgeCV, ("alpha", "cv")),
-    "lasso": (fastfit.Lasso, fastfit.LassoCV, ("alpha", "cv")),
-    "elasticnet": (fastfit.ElasticNet, fastfit.ElasticNetCV, ("alpha", "cv", "l1_ratio")),
+    "ridge": (fastfit.Ridge, fastfit.RidgeCV, ("alpha", "standardize", "cv")),
+    "lasso": (fastfit.Lasso, fastfit.LassoCV, ("alpha", "standardize", "cv")),
+    "elasticnet": (
+        fastfit.ElasticNet,
+        fastfit.ElasticNetCV,
+        ("alpha", "standardize", "cv", "l1_ratio"),
+    ),
     "logistic": (
         fastfit.LogisticRegression,
         fastfit.LogisticRegressionCV,
-        ("C", "cv", "l1_ratio", "positive", "threshold"),
+        ("C", "standardize", "cv", "l1_ratio", "positive", "threshold"),
     ),
-    "huber": (fastfit.HuberRegressor, None, ("alpha",)),
-    "quantile": (fastfit.QuantileRegressor, None, ("alpha", "quantile")),
+    "huber": (fastfit.HuberRegressor, None, ("alpha", "standardize")),
+    "quantile": (fastfit.QuantileRegressor, None, ("alpha", "standardize", "quantile")),
 }
-_FLAGS = ("alpha", "C", "cv", "l1_ratio", "quantile", "positive", "threshold")
+_FLAGS = ("alpha", "C", "standardize", "cv", "l1_ratio", "quantile", "positive", "threshold")
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
@@ -90,10 +96,12 @@ def run(arguments: argparse.Namespace) -> Outcome:
                 y = classes[rows.class_positions(classes)]
             yield features._replace(encoder=encoder), y, rows.weights
 
+    scales = Scales(layout, wanted=model._is_penalised() and not arguments.standardize)
     if arguments.stream:
-        fastfit.fit_stream(model, batches)
+        fastfit.fit_stream(model, lambda: scales.measuring(batches()))
     else:
-        model.fit(*_one_batch(list(batches())))
+        X, y, weights = _one_batch(list(scales.measuring(batches())))
+        model.fit(X, y, weights)
     model = with_table(model, encoder, target, arguments.positive, arguments.threshold)
     fastfit.save(model, arguments.out)
 
@@ -104,12 +112,22 @@ def run(arguments: argparse.Namespace) -> Outcome:
     if has_strength and arguments.alpha is None and arguments.C is None:
         folds = arguments.cv
         lines[0] += f", by {folds}-fold cross-validation" if folds else ", the default penalty"
+    if arguments.cv:
+        facts["held_out"], line = held_out_score(model, y, weights)
+        lines.insert(1, line)
+    if weight is not None:
+        facts["weight"] = weight
+        lines.append(f"Weights: {printable(weight)}")
     if facts["left_out"]:
         indexes = [name for name in facts["left_out"] if name in table.indexes]
         why = f" (a saved index is no feature: {list_some(indexes)})" if indexes else ""
         lines.append(f"Left out: {list_some(facts['left_out'])}{why}")
     done = f"Fitted {layout.size:,} features on {facts['rows']:,} rows"
-    return facts, [*lines, *count_lines(facts), f"{done}, and saved {printable(arguments.out)}"]
+    lines += count_lines(facts)
+    if unequal := scales.unequal():
+        facts["unequal_scales"], note = unequal
+        lines.append(note)
+    return facts, [*lines, f"{done}, and saved {printable(arguments.out)}"]
 
 
 def _estimator(arguments: argparse.Namespace) -> Any:

@@ -63,6 +63,8 @@ def describe(model: Any, with_names: bool = True) -> Outcome:
         f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value}"
         for name, value in penalty.items()
     )
+    if state.get("standardize"):
+        settings += ", standardize=True"
     lines = [f"Model: {facts['estimator']}({settings})"]
     if facts["target"] is not None:
         lines.append(f"Target: {facts['target']}")
@@ -76,7 +78,10 @@ def describe(model: Any, with_names: bool = True) -> Outcome:
             sign = 1 if position == 1 else -1
             for name in ("coefficients", "intercepts"):
                 facts[name] = sign * facts[name] + 0.0  # The sum makes 0.0 of -0.0.
-            lines.append(f"Positive class: {positive!r}, at threshold {threshold:g}")
+            line = f"Positive class: {positive!r}, at threshold {threshold:g}"
+            if "positive_class_" not in state:
+                line += f" (the last in order; for {classes[0]!r}, use --positive)"
+            lines.append(line)
     if encoder:
         lines += _encoding(encoder)
     return facts, list(map(printable, lines))

@@ -4,12 +4,14 @@ Candidates come in paths: the strengths of one kind of penalty, such as one L1 s
 fitted together. Errors have the shape (paths, candidates, folds), and less is better.
 """
 
+import itertools
 import sys
 from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
 
+from fastfit._progress import Stage
 from fastfit._signals import naming, warn, warning_about
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.features import list_some
@@ -51,9 +53,11 @@ class CrossValidation:
         """
         errors = np.full((*strengths.shape, len(self.folds)), np.nan)
         paths, scoring_error = len(strengths), None
-        for fold in self.folds:
-            place = f"fold {fold.number} of cv"
-            for path in range(paths):
+        fits = list(itertools.product(self.folds, range(paths)))
+        with Stage(type(self._estimator).__name__) as stage:
+            for number, (fold, path) in enumerate(fits, 1):
+                stage.update(f"fit {number} of {len(fits)}")
+                place = f"fold {fold.number} of cv"
                 with warning_about(place):
                     if shortcut is not None and (direct := shortcut(fold, path)) is not None:
                         errors[path, :, fold.number] = direct
@@ -67,7 +71,7 @@ class CrossValidation:
                             if not self._absent_classes(fold):
                                 raise
                             scoring_error = error
-                self._print_progress(fold.number * paths + path + 1, len(self.folds) * paths)
+                self._print_progress(stage, number, len(fits))
         if scoring_error is not None and np.isnan(errors).all():
             raise scoring_error
         self._warn_of_unscored_folds(errors)
@@ -78,8 +82,9 @@ class CrossValidation:
             return []
         return list(self._classes[~has_class(self._data, self._classes, fold.test)].tolist())
 
-    def _print_progress(self, done: int, total: int) -> None:
+    def _print_progress(self, stage: Stage, done: int, total: int) -> None:
         if self._estimator.verbose:
+            stage.erase()
             name = type(self._estimator).__name__
             print(f"{name}: {done} of {total} fits done", file=sys.stderr, flush=True)
 

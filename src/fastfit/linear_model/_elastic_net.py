@@ -12,7 +12,7 @@ from fastfit._validation.parameters import check_choice, check_flag
 from fastfit.linear_model._base import LinearRegressor
 from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
 from fastfit.optimize._digested import AnyData, Digested
-from fastfit.optimize._driver import ALPHA_OF_ONE, run_path, solve
+from fastfit.optimize._driver import ALPHA_OF_ONE, check_standardizable, run_path, solve
 from fastfit.optimize._families import SQUARED
 from fastfit.optimize._path import path_settings
 from fastfit.optimize._penalty import Penalty, check_penalty
@@ -164,14 +164,10 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
 
     def _digest(self, data: AnyData, penalty: Penalty, settings: Settings) -> Digested | None:
         """Return the rows' moments, where the fit can use them and they are few enough to keep."""
-        # Uncentred moments do not give the deviations.
-        needs_rows = penalty.standardize and not data.fit_intercept
+        check_standardizable(data, penalty)
         if isinstance(data, Digested):
-            if needs_rows:
-                raise ValueError(
-                    "standardize=True without an intercept needs all rows at once; use fit."
-                )
             return None
+        needs_rows = penalty.standardize and not data.fit_intercept  # Its moments are uncentred.
         is_narrow = max(data.features.cols, data.target_count) <= core.most_kept_features
         if needs_rows or not (is_narrow and penalty.l1 and settings.solver == "cd"):
             return None

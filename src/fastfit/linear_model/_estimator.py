@@ -4,12 +4,16 @@ from numbers import Integral
 from typing import Any, Self
 
 from fastfit._stored import Stored
+from fastfit.linear_model._html_view import html_view
 
 _UNCHANGED = "$UNCHANGED$"  # As scikit-learn spells it.
 
 
 class Estimator(Stored):
     _SINCE_FORMAT_2 = ("encoder",)
+
+    def _repr_html_(self) -> str:
+        return html_view(self)
 
     def set_fit_request(self, *, sample_weight: bool | str | None) -> Self:
         """Say whether scikit-learn's metadata routing should pass `sample_weight` to `fit`."""

@@ -7,11 +7,13 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._encoding import TableEncoder
 from fastfit._parts import FirstPass, Parts
+from fastfit._progress import Stage
 from fastfit._typing import Array, ArrayLike
 from fastfit._validation.features import Features
 from fastfit._validation.parameters import check_flag, check_real
 from fastfit.linear_model._base import LinearRegressor
 from fastfit.optimize._digested import AnyData, Digested, digest_of
+from fastfit.optimize._driver import check_standardizable
 from fastfit.optimize._families import linear_scores, named_family
 from fastfit.optimize._penalty import Penalty
 from fastfit.optimize._result import report, to_result
@@ -50,6 +52,9 @@ class HuberRegressor(LinearRegressor):
     fit_intercept : bool
     solver : str
         One of `fastfit.minimize`'s, for the fit at each σ.
+    standardize : bool
+        Penalise each coefficient times its column's weighted standard deviation. ``coef_`` stays
+        in X's own units.
     encoder : TableEncoder, optional
         How a frame becomes features. By default text and categorical columns are read as levels.
 
@@ -74,7 +79,10 @@ class HuberRegressor(LinearRegressor):
     array([2.])
     """
 
+    _SINCE_FORMAT_2 = ("encoder", "standardize")
+
     epsilon: float
+    standardize: bool
     max_iter: int | None
     alpha: float
     warm_start: bool
@@ -94,6 +102,7 @@ class HuberRegressor(LinearRegressor):
         fit_intercept: bool = True,
         tol: float | None = None,
         solver: str = "auto",
+        standardize: bool = False,
         encoder: TableEncoder | None = None,
     ) -> None:
         self._store_parameters(locals())
@@ -107,6 +116,7 @@ class HuberRegressor(LinearRegressor):
 
     def _check_parameters(self, outputs: int, features: int) -> tuple[float, float, Settings]:
         check_flag(self.warm_start, "warm_start")
+        check_flag(self.standardize, "standardize")
         epsilon, alpha = check_real(self.epsilon, "epsilon", 1), check_real(self.alpha, "alpha")
         solver = choose_solver(self.solver, named_family("huber", delta=epsilon), Penalty(l2=alpha))
         max_iter = 200 if self.max_iter is None else self.max_iter
@@ -130,7 +140,10 @@ class HuberRegressor(LinearRegressor):
         if start := self._last_fit(self.warm_start, data.features, ()):
             settings = settings._replace(start=start)
         scale = getattr(self, "scale_", 0.0) if start else 0.0
-        fit = data.run(core.fit_joint_huber, epsilon, alpha, scale, settings.request(Penalty()))
+        unit = Penalty(standardize=bool(self.standardize))
+        check_standardizable(data, unit)
+        with Stage():
+            fit = data.run(core.fit_joint_huber, epsilon, alpha, scale, settings.request(unit))
         report([fit.outcome], settings, data.features)
         result = to_result(fit.coef, fit.intercept, fit.outcome, settings.solver)
         fitted = {

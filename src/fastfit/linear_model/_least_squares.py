@@ -46,11 +46,15 @@ class LeastSquaresBase(IncrementalRegressor):
             solver = "auto"
         return choose_solver(solver, SQUARED, Penalty(positive=positive))
 
-    def _iterate(self, data: AnyData, alphas: list[float], settings: Settings) -> Iterated:
+    def _iterate(
+        self, data: AnyData, alphas: list[float], settings: Settings, standardize: bool = False
+    ) -> Iterated:
         """Fit each target by one of the general solvers."""
         results = []
         for k, alpha in zip(range(data.target_count), itertools.cycle(alphas)):
-            penalty = Penalty(l2=alpha / data.total_weight(), positive=self.positive)
+            penalty = Penalty(
+                0.0, alpha / data.total_weight(), self.positive, standardize=standardize
+            )
             with self._warning_about_target(data, k):
                 results.append(solve(data.target(k), SQUARED, penalty, settings))
         return Iterated(

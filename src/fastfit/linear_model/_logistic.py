@@ -62,6 +62,9 @@ class LogisticRegression(LinearClassifier):
         Start from the last fit.
     dual, intercept_scaling, verbose, n_jobs
         Accepted for scikit-learn's sake; the solution does not depend on them.
+    standardize : bool
+        Penalise each coefficient times its column's weighted standard deviation. ``coef_`` stays
+        in X's own units.
     encoder : TableEncoder, optional
         How a frame becomes features. By default text and categorical columns are read as levels.
 
@@ -84,7 +87,10 @@ class LogisticRegression(LinearClassifier):
     array([[0.25, 0.75]])
     """
 
+    _SINCE_FORMAT_2 = ("encoder", "standardize")
+
     penalty: str | None
+    standardize: bool
     C: float
     l1_ratio: float | None
     dual: bool
@@ -109,6 +115,7 @@ class LogisticRegression(LinearClassifier):
         verbose: int = 0,
         warm_start: bool = False,
         n_jobs: int | None = None,
+        standardize: bool = False,
         encoder: TableEncoder | None = None,
     ) -> None:
         self._store_parameters(locals())
@@ -122,6 +129,7 @@ class LogisticRegression(LinearClassifier):
 
     def _check_parameters(self, outputs: int, features: int) -> tuple[float, float, SolverOptions]:
         check_flag(self.dual, "dual")
+        check_flag(self.standardize, "standardize")
         check_flag(self.warm_start, "warm_start")
         check_real(self.intercept_scaling, "intercept_scaling", ends="()")
         strength = 1 / check_real(self.C, "C", ends="(]")
@@ -166,7 +174,7 @@ class LogisticRegression(LinearClassifier):
     def _fit(self, data: AnyData, classes: Array, family: core.Family) -> Self:
         strength, share, options = self._check_parameters(family.outputs, data.features.cols)
         alpha = strength / data.total_weight()
-        penalty = Penalty(alpha * share, alpha * (1 - share))
+        penalty = Penalty(alpha * share, alpha * (1 - share), standardize=bool(self.standardize))
         if isinstance(data, Digested):
             options.solver = "auto"
             levels = count_levels(data.encoder)

@@ -7,7 +7,7 @@ from fastfit import _fastfit_core as core
 from fastfit._encoding import TableEncoder
 from fastfit._model_input import any_differs
 from fastfit._typing import ArrayLike
-from fastfit._validation.parameters import check_integer, check_real
+from fastfit._validation.parameters import check_flag, check_integer, check_real
 from fastfit.linear_model._base import LinearRegressor
 from fastfit.optimize._driver import solve
 from fastfit.optimize._families import named_family
@@ -25,9 +25,9 @@ class _PinballRegressor(LinearRegressor):
         return any_differs(getattr(self, "alpha", 0))
 
     def _problem(
-        self, quantile: float, alpha: float, max_iter: int | None
+        self, quantile: float, penalty: Penalty, max_iter: int | None
     ) -> tuple[core.Family, Penalty, Settings]:
-        family, penalty = named_family("quantile", quantile=quantile), Penalty(l1=alpha)
+        family = named_family("quantile", quantile=quantile)
         solver = choose_solver(own_solver(self.solver, _SKLEARN_SOLVERS), family, penalty)
         return family, penalty, make_settings(solver, None, max_iter)
 
@@ -55,6 +55,9 @@ class QuantileRegressor(_PinballRegressor):
         scikit-learn's names mean ``"auto"``.
     solver_options : dict, optional
         ``"maxiter"`` limits the iterations; other keys are ignored.
+    standardize : bool
+        Penalise each coefficient times its column's weighted standard deviation. ``coef_`` stays
+        in X's own units.
     encoder : TableEncoder, optional
         How a frame becomes features. By default text and categorical columns are read as levels.
 
@@ -76,7 +79,10 @@ class QuantileRegressor(_PinballRegressor):
     array([ 4., 40.])
     """
 
+    _SINCE_FORMAT_2 = ("encoder", "standardize")
+
     quantile: float
+    standardize: bool
     alpha: float
     solver_options: Mapping[str, Any] | None
 
@@ -88,6 +94,7 @@ class QuantileRegressor(_PinballRegressor):
         fit_intercept: bool = True,
         solver: str = "auto",
         solver_options: Mapping[str, Any] | None = None,
+        standardize: bool = False,
         encoder: TableEncoder | None = None,
     ) -> None:
         self._store_parameters(locals())
@@ -100,7 +107,9 @@ class QuantileRegressor(_PinballRegressor):
             raise TypeError(f"solver_options must be a dict; got {options!r}.")
         if (max_iter := options.get("maxiter")) is not None:
             max_iter = check_integer(max_iter, "solver_options['maxiter']", 0)
-        return self._problem(self.quantile, check_real(self.alpha, "alpha"), max_iter)
+        standardize = check_flag(self.standardize, "standardize")
+        penalty = Penalty(l1=check_real(self.alpha, "alpha"), standardize=standardize)
+        return self._problem(self.quantile, penalty, max_iter)
 
 
 class LADRegressor(_PinballRegressor):
@@ -126,4 +135,4 @@ class LADRegressor(_PinballRegressor):
     def _check_parameters(
         self, outputs: int, features: int
     ) -> tuple[core.Family, Penalty, Settings]:
-        return self._problem(0.5, 0.0, None)
+        return self._problem(0.5, Penalty(), None)

@@ -4,17 +4,20 @@ from typing import Any, Self
 
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit._encoding import TableEncoder
 from fastfit._typing import Array, ArrayLike
 from fastfit._validation.parameters import (
     ConflictError,
+    check_flag,
     check_integer,
     check_real,
     check_reals,
 )
 from fastfit.linear_model._incremental import kept_moments
 from fastfit.linear_model._least_squares import Iterated, LeastSquaresBase
-from fastfit.optimize._digested import AnyData, Digested
+from fastfit.optimize._data import Data
+from fastfit.optimize._digested import AnyData, Digested, digest_of
 from fastfit.optimize._normal_equations import Solution, least_squares
 from fastfit.optimize._settings import Settings, make_settings, own_solver, to_seed
 
@@ -39,6 +42,9 @@ class Ridge(LeastSquaresBase):
         Accepted for scikit-learn's sake. X is never written to.
     positive : bool
         Keep every coefficient at or above zero.
+    standardize : bool
+        Penalise each coefficient times its column's weighted standard deviation. ``coef_`` stays
+        in X's own units.
     encoder : TableEncoder, optional
         How a frame becomes features. By default text and categorical columns are read as levels.
 
@@ -61,7 +67,10 @@ class Ridge(LeastSquaresBase):
     array([1.])
     """
 
+    _SINCE_FORMAT_2 = ("encoder", "standardize")
+
     alpha: ArrayLike
+    standardize: bool
     max_iter: int | None
     tol: float | None
     solver: str
@@ -80,6 +89,7 @@ class Ridge(LeastSquaresBase):
         solver: str = "auto",
         positive: bool = False,
         random_state: Any = None,
+        standardize: bool = False,
         encoder: TableEncoder | None = None,
     ) -> None:
         self._store_parameters(locals())
@@ -89,6 +99,7 @@ class Ridge(LeastSquaresBase):
         return self._fit(self._check_data(X, y, sample_weight))
 
     def _check_parameters(self, outputs: int, features: int) -> tuple[list[float], Settings]:
+        check_flag(self.standardize, "standardize")
         solver = self._choose_solver(own_solver(self.solver, _SKLEARN_SOLVERS))
         max_iter = None if self.max_iter is None else check_integer(self.max_iter, "max_iter", 1)
         settings = make_settings(solver, self.tol, max_iter, seed=to_seed(self.random_state))
@@ -104,16 +115,21 @@ class Ridge(LeastSquaresBase):
         if isinstance(data, Digested):
             settings = make_settings(self._choose_solver("auto"), self.tol, self.max_iter)
         solution: Solution | Iterated
-        if settings.solver == "normal":
+        standardize = bool(self.standardize) and any(alphas)
+        if settings.solver == "normal" and not standardize:
             solution = least_squares(data, alphas, tol=self.tol, max_iter=self.max_iter)
         else:
-            solution = self._iterate(data, alphas, settings)
+            solution = self._iterate(data, alphas, settings, standardize)
+        digest = solution.digest
+        is_narrow = max(data.features.cols, data.target_count) <= core.most_kept_features
+        if standardize and is_narrow and isinstance(data, Data):
+            digest = digest_of(data)  # For partial_fit to go on from.
         self._set_fitted(
             data.features,
             coef_=solution.coef[0] if data.target_count == 1 else solution.coef,
             intercept_=self._intercept(data, solution.intercept),
             n_iter_=np.array(solution.passes),
             solver_=settings.solver,
-            **kept_moments(data, solution.digest),
+            **kept_moments(data, digest),
         )
         return self

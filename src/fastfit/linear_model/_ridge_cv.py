@@ -16,6 +16,7 @@ from fastfit.linear_model._groups import check_groups
 from fastfit.linear_model._ridge import Ridge
 from fastfit.linear_model._ridge_held_out import (
     fit_alphas,
+    fit_standardized,
     leave_one_out,
     leave_one_out_predictions,
     predict_rows,
@@ -46,6 +47,8 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
         Take the best mean, or the largest alpha within one standard error of it.
     verbose : bool
         Print the folds' progress to standard error.
+    standardize : bool
+        As in `Ridge`, with each fold's own deviations. It needs `cv`.
     encoder : TableEncoder, optional
         How a frame becomes features. By default text and categorical columns are read as levels.
 
@@ -65,8 +68,10 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
     """
 
     _multi_output = True
+    _SINCE_FORMAT_2 = ("encoder", "standardize")
 
     alphas: ArrayLike
+    standardize: bool
     scoring: Any
     gcv_mode: str | None
     store_cv_results: bool
@@ -86,6 +91,7 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
         alpha_per_target: bool = False,
         rule: str = "min",
         verbose: int = 0,
+        standardize: bool = False,
         encoder: TableEncoder | None = None,
     ) -> None:
         self._store_parameters(locals())
@@ -112,11 +118,16 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
             errors, _, chosen = self._cross_validate(X, data, alphas, groups)
             errors, best, stored = errors[..., scored_folds(errors)], [chosen], {}
         scores = np.array([-errors[k, a].sum() for k, a in enumerate(best)]) / errors.shape[2]
-        solution = least_squares(data, alphas[best])
+        if self.standardize:
+            final = Ridge(alphas[best], standardize=True)._fit(data)
+            coef, intercept = np.atleast_2d(final.coef_), np.atleast_1d(final.intercept_)
+        else:
+            solution = least_squares(data, alphas[best])
+            coef, intercept = solution.coef, solution.intercept
         self._set_fitted(
             data.features,
-            coef_=solution.coef[0] if len(solution.coef) == 1 else solution.coef,
-            intercept_=self._intercept(data, solution.intercept),
+            coef_=coef[0] if len(coef) == 1 else coef,
+            intercept_=self._intercept(data, intercept),
             alpha_=alphas[best] if len(best) > 1 else float(alphas[best[0]]),
             best_score_=scores if len(best) > 1 else float(scores[0]),
             **stored,
@@ -129,6 +140,7 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
     def _check_parameters(self, outputs: int, features: int) -> Floats:
         check_choice(self.rule, "rule", RULES)
         check_choice(self.gcv_mode, "gcv_mode", (None, "auto", "svd", "eigen"))
+        check_flag(self.standardize, "standardize")
         check_cv(self.cv)
         check_scoring(self.scoring)
         for name in ("store_cv_results", "alpha_per_target"):
@@ -140,7 +152,9 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
         self, data: Data, alphas: Floats, groups: ArrayLike
     ) -> tuple[Floats, dict[str, Any]]:
         """Return all folds' errors at once, as (choices, alphas, rows or 1), and what to store."""
-        # A splitter is saved as cv=None, so a model file may have what these two refuse.
+        # A splitter is saved as cv=None, so a model file may have what these three refuse.
+        if self.standardize:
+            raise ValueError("standardize=True needs folds; pass cv, such as cv=5.")
         if not alphas.all():
             raise ValueError("alphas must be positive for leave-one-out; to try 0, pass cv.")
         if self.rule == "1se" and self.scoring is not None:
@@ -190,7 +204,8 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
         scorer = None if self.scoring is None else Scorer(self.scoring, data.weights)
 
         def fit_fold(fold: Fold, _: int) -> tuple[Floats, Floats]:
-            return fit_alphas(fold.training_data(data), alphas)
+            fit = fit_standardized if self.standardize else fit_alphas
+            return fit(fold.training_data(data), alphas)
 
         def score_fold(fold: Fold, fits: tuple[Floats, Floats]) -> list[float]:
             if scorer is not None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._progress import Stage
 from fastfit._signals import warn
 from fastfit._typing import Array, Floats
 from fastfit._validation.features import list_some
@@ -10,13 +11,19 @@ from fastfit.exceptions import AccuracyWarning
 from fastfit.linear_model._folds import held_out_scores
 from fastfit.linear_model._groups import Groups, assign_groups
 from fastfit.optimize._data import Data
+from fastfit.optimize._driver import Grid
+from fastfit.optimize._families import SQUARED
 from fastfit.optimize._normal_equations import least_squares
+from fastfit.optimize._path import solve_path
+from fastfit.optimize._penalty import Penalty
+from fastfit.optimize._settings import make_settings
 
 # A row with this share of the largest weight and of the least alpha has a leverage under 1e-6 up
 # to a length of 1e5, so the fit with it is the fit without it.
 _NEGLIGIBLE_WEIGHT = 1e-16
 # Rows that need a fit without them share this many, which then each have 99.5% of the rows.
 _MOST_FITS = 200
+_PATH_TOL = 1e-10  # Of the duality gap, which is about the square of the predictions' error.
 
 
 def fit_alphas(data: Data, alphas: Floats) -> tuple[Floats, Floats]:
@@ -27,6 +34,19 @@ def fit_alphas(data: Data, alphas: Floats) -> tuple[Floats, Floats]:
     copies = np.broadcast_to(y[:, None], (len(y), *shape)).reshape(len(y), -1)
     solution = least_squares(data._replace(targets=copies), alphas.repeat(y.shape[1]))
     return solution.coef.reshape(*shape, -1), solution.intercept.reshape(shape)
+
+
+def fit_standardized(data: Data, alphas: Floats) -> tuple[Floats, Floats]:
+    """Return what `fit_alphas` does, for a penalty on standardised columns."""
+    falling = np.argsort(-alphas)
+    grid = Grid(alphas[falling] / data.total_weight())
+    unit, settings = Penalty(l2=1.0, standardize=True), make_settings("cd", _PATH_TOL, None)
+    coefs = np.empty((len(alphas), data.target_count, data.features.cols))
+    intercepts = np.empty(coefs.shape[:2])
+    for k in range(data.target_count):
+        path = solve_path(data.target(k), SQUARED, unit, grid, settings)
+        coefs[falling, k], intercepts[falling, k] = path.coefs, path.intercepts
+    return coefs, intercepts
 
 
 def predict_rows(data: Data, rows: Array, coefs: Floats, intercepts: Floats) -> Floats:
@@ -94,11 +114,15 @@ def _predict_groups(data: Data, alphas: Floats, groups: Groups) -> Floats:
 def _predict_sets(data: Data, alphas: Floats, rows: Array, sets: Array) -> Floats:
     """Predict these rows, each by a fit without the rows that have its number in `sets`."""
     predictions = np.empty((data.target_count, len(alphas), len(rows)))
-    for number in np.unique(sets):
-        left_out, weights = rows[sets == number], _weights(data)
-        weights[left_out] = 0
-        models = fit_alphas(data._replace(weights=weights), alphas)
-        predictions[..., sets == number] = predict_rows(data, left_out, *models).transpose(1, 0, 2)
+    numbers = np.unique(sets)
+    with Stage("RidgeCV") as stage:
+        for count, number in enumerate(numbers, 1):
+            stage.update(f"fit {count} of {len(numbers)}")
+            left_out, weights = rows[sets == number], _weights(data)
+            weights[left_out] = 0
+            models = fit_alphas(data._replace(weights=weights), alphas)
+            predicted = predict_rows(data, left_out, *models)
+            predictions[..., sets == number] = predicted.transpose(1, 0, 2)
     return predictions
 
 

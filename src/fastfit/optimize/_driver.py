@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._progress import Stage
 from fastfit._typing import Floats
-from fastfit.optimize._digested import AnyData
+from fastfit.optimize._digested import AnyData, Digested
 from fastfit.optimize._normal_equations import least_squares
 from fastfit.optimize._penalty import Penalty
 from fastfit.optimize._result import MinimizeResult, report, to_result
@@ -39,13 +40,21 @@ def run_path(
     moments: core.Moments | None = None,
 ) -> core.Path:
     """Fit the grid's multiples of a penalty, with no warnings. Any `moments` replace the rows."""
+    check_standardizable(data, unit)
     if family.is_quadratic and settings.solver == "cd":
         data = data.without_offset()
     on_iterate = (
         None if callback is None else functools.partial(_call_back, callback, settings.solver)
     )
     request = settings.request(unit, on_iterate)
-    return data.run(core.fit_path, family, unit.form(), request, core.Grid(*grid), moments)
+    with Stage():
+        return data.run(core.fit_path, family, unit.form(), request, core.Grid(*grid), moments)
+
+
+def check_standardizable(data: AnyData, penalty: Penalty) -> None:
+    # Uncentred moments do not give the deviations.
+    if penalty.standardize and isinstance(data, Digested) and not data.fit_intercept:
+        raise ValueError("standardize=True without an intercept needs all rows at once; use fit.")
 
 
 def needs_rows(path: core.Path) -> bool:

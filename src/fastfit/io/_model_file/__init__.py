@@ -39,8 +39,10 @@ def save(
 
     Parameters
     ----------
-    model : a fitted fastfit estimator
-        A parameter that is code, such as a splitter, is stored as its default, with a warning.
+    model : a fitted fastfit estimator, or a scikit-learn Pipeline that ends in one
+        A parameter that is code, such as a splitter, is stored as its default, with a warning. A
+        pipeline's other steps may be a `TableEncoder`, a ``StandardScaler``, or both in that
+        order. It is saved as one estimator that takes the pipeline's input.
     path : path
     encoder : TableEncoder, optional
         What made the model's features. The loaded model, which has it as ``encoder_``, takes raw

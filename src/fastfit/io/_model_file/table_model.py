@@ -13,6 +13,7 @@ from fastfit._encoding.spelling import LevelIndex
 from fastfit._typing import Array
 from fastfit._validation.features import list_some
 from fastfit._validation.parameters import check_real
+from fastfit.io._model_file.pipeline import fold_pipeline, is_pipeline
 from fastfit.linear_model._base import LinearModel
 
 
@@ -24,6 +25,8 @@ def with_table(
     threshold: float | None = None,
 ) -> Any:
     """Return a copy of a fitted model that also has those of these that are given."""
+    if is_pipeline(model):
+        model, encoder = fold_pipeline(model, encoder)
     if not isinstance(model, LinearModel):
         raise TypeError(f"model must be a fitted fastfit estimator; got {type(model).__name__}.")
     model._check_fitted()

@@ -1,0 +1,65 @@
+"""Finds columns whose units differ so much that one penalty cannot suit them all."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fastfit._encoding.layout import Layout
+from fastfit._text_table import printable
+from fastfit._typing import Digest, Factor
+from fastfit._validation.features import Features
+from fastfit.optimize._data import Data
+from fastfit.optimize._digested import Digested, digest_of, merged
+
+_Batch: TypeAlias = tuple[Features, Any, Any]
+
+_MOST_RATIO = 100  # A ridge penalty then weighs 10,000 times more on one column than on another.
+_SCALE_OF_LEVELS = 0.5  # The most that a level's deviation can be. Rare ones are meant to shrink.
+
+
+class Scales:
+    """The standard deviations of the numbers, summed while the fit reads its batches."""
+
+    def __init__(self, layout: Layout, wanted: bool) -> None:
+        self._layout, self._to_measure = layout, wanted
+        self._digest: Digest | None = None
+        self._names: list[str] = []
+
+    def measuring(self, batches: Iterable[_Batch]) -> Iterator[_Batch]:
+        """Pass the batches on, and measure them if this is the first pass."""
+        measures, self._to_measure = self._to_measure, False
+        for features, y, weights in batches:
+            if measures and (weights is None or weights.any()):
+                self._add(features, weights)
+            yield features, y, weights
+
+    def unequal(self) -> tuple[dict[str, float], str] | None:
+        """Return the largest and the least scale by column, with a note, if they are far apart."""
+        if self._digest is None:
+            return None
+        means, deviations = Digested(self._digest, None, 1).means_and_deviations()
+        varies = deviations > 1e-14 * np.abs(means)  # Filling a constant column leaves rounding.
+        scales = {name: deviations.item(j) for j, name in enumerate(self._names) if varies[j]}
+        scales |= dict.fromkeys(self._layout.text_inputs, _SCALE_OF_LEVELS)
+        order = sorted(scales, key=scales.__getitem__)
+        if not order or scales[order[-1]] <= _MOST_RATIO * scales[order[0]]:
+            return None
+        wide, narrow = order[-1], order[0]
+        note = (
+            f"Note: {wide!r} varies by about {scales[wide]:.3g} and {narrow!r} by "
+            f"{scales[narrow]:.3g}, so the penalty shrinks {narrow!r} far more. --standardize "
+            "treats all columns alike."
+        )
+        return {wide: scales[wide], narrow: scales[narrow]}, printable(note)
+
+    def _add(self, features: Features, weights: Any) -> None:
+        terms = [name for name, size in self._layout.term_sizes() if size]
+        parts = zip(terms, features.data, strict=True)
+        numbers = [(name, part) for name, part in parts if not isinstance(part, Factor)]
+        if not numbers:
+            return
+        self._names = [name for name, _ in numbers]
+        X = Features([part for _, part in numbers], features.rows, len(numbers), self._names)
+        digest = digest_of(Data(X, np.zeros(X.rows), weights, True), with_cross=False)
+        self._digest = digest if self._digest is None else merged(self._digest, digest)
