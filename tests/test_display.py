@@ -85,9 +85,16 @@ def test_a_fit_needs_no_standard_error(monkeypatch):
 
 def cells(model):
     tree = ElementTree.fromstring(model._repr_html_())
-    assert {node.tag for node in tree.iter()} <= set(
-        ["div", "table", "caption", "tr", "th", "td", "p", "span"]
-    )
+    assert {node.tag for node in tree.iter()} <= {
+        "div",
+        "table",
+        "caption",
+        "tr",
+        "th",
+        "td",
+        "p",
+        "span",
+    }
     return [
         "".join(node.itertext()) for node in tree.iter() if node.tag in ("caption", "th", "td", "p")
     ]

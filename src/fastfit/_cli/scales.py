@@ -55,7 +55,7 @@ class Scales:
 
     def _add(self, features: Features, weights: Any) -> None:
         terms = [name for name, size in self._layout.term_sizes() if size]
-        parts = zip(terms, features.data, strict=True)
+        parts: Iterable[tuple[str, Any]] = zip(terms, features.data, strict=True)
         numbers = [(name, part) for name, part in parts if not isinstance(part, Factor)]
         if not numbers:
             return

@@ -10,7 +10,7 @@ _UNCHANGED = "$UNCHANGED$"  # As scikit-learn spells it.
 
 
 class Estimator(Stored):
-    _SINCE_FORMAT_2 = ("encoder",)
+    _SINCE_FORMAT_2: tuple[str, ...] = ("encoder",)
 
     def _repr_html_(self) -> str:
         return html_view(self)
