@@ -157,6 +157,15 @@ def test_the_lasso_on_the_ames_houses(capsys):
     assert metrics.r2_score(houses.Sale_Price, fastfit.load("m.json").predict(houses)) > 0.89
 
 
+def test_the_elastic_net_reaches_weak_enough_penalties_for_a_large_target():
+    write(1000 * y)
+    facts, _ = command(
+        "fit t.parquet --target y --drop w --model elasticnet --cv --standardize --out m.json"
+    )
+    unpenalised = cross_val_score(linear_model.LinearRegression(), X / X.std(axis=0), y).mean()
+    assert facts["held_out"]["r2"] > unpenalised
+
+
 @pytest.mark.parametrize(
     ("flags", "said"),
     [

@@ -8,7 +8,7 @@ import numpy as np
 
 import fastfit
 from fastfit._cli import columns
-from fastfit._cli.held_out import held_out_score
+from fastfit._cli.held_out import has_short_grid, held_out_score
 from fastfit._cli.labelled import LabelledTable, Rows, find_classes, joined
 from fastfit._cli.report import Outcome, count_lines
 from fastfit._cli.scales import Scales
@@ -102,6 +102,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
     else:
         X, y, weights = _one_batch(list(scales.measuring(batches())))
         model.fit(X, y, weights)
+        while has_short_grid(model):
+            model.set_params(eps=model.eps / 1000).fit(X, y, weights)
     model = with_table(model, encoder, target, arguments.positive, arguments.threshold)
     fastfit.save(model, arguments.out)
 

@@ -1,4 +1,4 @@
-"""The score by which cross-validation chose a penalty."""
+"""The scores by which cross-validation chose a penalty."""
 
 from typing import Any
 
@@ -7,6 +7,19 @@ import numpy as np
 from fastfit._typing import Array
 
 _NAMES = {"r2": "R²", "rmse": "RMSE", "log_loss": "log loss"}
+_LAST_GAIN = 1e-3  # Of the error, from one alpha to the next.
+_LEAST_EPS = 1e-10
+
+
+def has_short_grid(model: Any) -> bool:
+    """Tell whether an elastic net's error was still falling at its weakest penalty.
+
+    Its L2 term grows with the target's units, so for prices the usual grid ends far too soon.
+    """
+    if not hasattr(model, "mse_path_") or model.l1_ratio == 1 or model.eps < _LEAST_EPS:
+        return False
+    errors = np.nanmean(model.mse_path_, axis=-1)
+    return bool(errors[-1] < (1 - _LAST_GAIN) * errors[:-1].min())
 
 
 def held_out_score(model: Any, y: Array, weights: Array | None) -> tuple[dict[str, float], str]:
