@@ -77,6 +77,24 @@ def f1(module, d):
     return module.f1_score(d.y, d.predicted, pos_label=d.positive)
 
 
+def ks_by_scipy(d):
+    positive = d.y == 1
+    test = peer("scipy.stats").ks_2samp(d.scores[positive], d.scores[~positive], method="asymp")
+    return test.statistic
+
+
+def calibration(strategy):
+    def by(module):
+        return lambda d: peer(module).calibration_curve(d.y, d.scores, n_bins=10, strategy=strategy)
+
+    contestants = {"fastfit": by("fastfit.metrics"), "scikit-learn": by("sklearn.calibration")}
+    name = f"calibration_curve 10^7, {strategy}"
+    return Workload(
+        name, lambda: make(contestants["scikit-learn"]), contestants, difference, 1e-10, 1
+    )
+
+
+KS = {"fastfit": lambda d: metrics.ks_score(d.y, d.scores), "SciPy": ks_by_scipy}
 WORDS = np.array(["good", "bad"])
 
 WORKLOADS = [
@@ -96,6 +114,9 @@ WORKLOADS = [
         lambda m, d: m.median_absolute_error(d.y, d.scores),
         real_targets,
     ),
+    Workload("ks_score 10^7", lambda: make(ks_by_scipy), KS, difference, 1e-12, 1),
+    calibration("uniform"),
+    calibration("quantile"),
     area("AUC 10^7", 10),
     area("AUC 10^7, weighted", 1, weighted=True),
     area("AUC 10^7, 1,001 distinct scores", 1, transform=lambda s: s.round(3)),

@@ -11,6 +11,7 @@ void bind_models(pybind11::module_& module);
 void bind_solvers(pybind11::module_& module);
 void bind_digests(pybind11::module_& module);
 void bind_metrics(pybind11::module_& module);
+void bind_contributions(pybind11::module_& module);
 void bind_ranking(pybind11::module_& module);
 void bind_codes(pybind11::module_& module);
 
@@ -27,6 +28,7 @@ PYBIND11_MODULE(_fastfit_core, module) {
   fastfit::bind_solvers(module);
   fastfit::bind_digests(module);
   fastfit::bind_metrics(module);
+  fastfit::bind_contributions(module);
   fastfit::bind_ranking(module);
   fastfit::bind_codes(module);
 }

@@ -3,6 +3,8 @@
 #include "metrics/areas.hpp"
 #include "metrics/curves.hpp"
 #include "metrics/delong.hpp"
+#include "metrics/ks_distance.hpp"
+#include "metrics/score_bins.hpp"
 
 namespace fastfit {
 namespace {
@@ -31,6 +33,21 @@ void bind_ranking(py::module_& module) {
   module.def("average_precision", [](const py::tuple& scored) {
     const ScoredLabels input = view_scored(scored);
     return without_gil([&] { return average_precision(input); });
+  });
+  module.def("ks_distance", [](const py::tuple& scored) {
+    const ScoredLabels input = view_scored(scored);
+    return without_gil([&] { return ks_distance(input); });
+  });
+  module.def("scores_at_depths", [](const py::tuple& scored, const Doubles& depths) {
+    const ScoredLabels input = view_scored(scored);
+    const Vector shares = copy_vector(depths);
+    return to_array(without_gil([&] { return scores_at_depths(input, shares); }));
+  });
+  module.def("sum_bins", [](const py::tuple& scored, const Doubles& edges) {
+    const ScoredLabels input = view_scored(scored);
+    const Vector cuts = copy_vector(edges);
+    const BinSums sums = without_gil([&] { return sum_bins(input, cuts); });
+    return py::make_tuple(to_array(sums.weight), to_array(sums.positive), to_array(sums.score));
   });
   module.def("trace_curve", [](const py::tuple& scored, CurveKind kind, bool drop_intermediate) {
     const ScoredLabels input = view_scored(scored);

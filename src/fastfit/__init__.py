@@ -4,6 +4,7 @@ import importlib
 from types import ModuleType
 
 from fastfit import exceptions, export, inference, io, linear_model, metrics, optimize, plot
+from fastfit._contributions import Contributions, contributions
 from fastfit._runtime import get_num_threads, set_num_threads, show_config
 from fastfit._stream import fit_stream
 from fastfit._version import __version__
@@ -28,6 +29,7 @@ from fastfit.linear_model import (
 from fastfit.optimize import fit_path, minimize
 
 __all__ = [
+    "Contributions",
     "ElasticNet",
     "ElasticNetCV",
     "HuberRegressor",
@@ -42,6 +44,7 @@ __all__ = [
     "RidgeCV",
     "TableEncoder",
     "__version__",
+    "contributions",
     "enet_path",
     "exceptions",
     "export",

@@ -133,6 +133,7 @@ def _add_score(command: argparse.ArgumentParser) -> None:
     add("data", help=_DATA + "; or a .npy array")
     add("--out", required=True, metavar="FILE", help="a .parquet, .csv, .tsv, .arrow or .npy file")
     add("--keep", **_NAMES, help="copy these to the output")
+    add("--reasons", type=int, default=0, metavar="N", help="name each row's N strongest columns")
     add("--no-escape", action="store_true", help="leave text that a spreadsheet would run as it is")
     _add_decision(command)
 
@@ -141,7 +142,7 @@ def _add_evaluate(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("data", help=_DATA)
     add("--target", metavar="COLUMN", help="the true values (default: as in the fit)")
-    add("--plot", metavar="FILE", help="draw the ROC curve, confusion matrix or residuals")
+    add("--plot", metavar="FILE", help="draw ROC, calibration and lift; confusion; or residuals")
     _add_labelled(command)
 
 

@@ -20,6 +20,7 @@ from fastfit.io._encoding.batch_cells import warn_of_lookalikes
 from fastfit.io._model_file.table_model import class_texts, with_table
 from fastfit.io._output import check_destination, replacing
 from fastfit.io._scoring.predictor import Predictor
+from fastfit.plot._axes import as_literal
 
 # True values or class positions, predictions or probabilities, and weights.
 _Scored: TypeAlias = Iterable[tuple[Array, Array, Array | None]]
@@ -66,7 +67,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     facts = labelled.facts() | figures
     lines = [text, *count_lines(facts)]
     if figure:
-        draw(figure.add_subplot())
+        draw(figure)
         with replacing(arguments.plot) as temporary:
             picture = io.BytesIO()
             figure.savefig(picture, format=Path(arguments.plot).suffix[1:].lower(), dpi=150)
@@ -98,7 +99,7 @@ def _regression(model: Any, scored: _Scored) -> _Measured:
             points, stride = points[:, ::2], 2 * stride
     figures = errors.result()
     text = TextTable("Regression", (), [("rows", rows), *figures.items()]).text()
-    return figures, text, lambda ax: plot.residuals(*points, ax=ax)
+    return figures, text, lambda figure: plot.residuals(*points, ax=figure.add_subplot())
 
 
 def _two_classes(model: Any, scored: _Scored) -> _Measured:
@@ -109,9 +110,22 @@ def _two_classes(model: Any, scored: _Scored) -> _Measured:
     threshold = getattr(model, "threshold_", None)
     result = metrics.evaluate(y, scores, threshold=threshold, sample_weight=weights)
     positive = model.classes_.tolist()[position]
-    text = result._table()._replace(title=f"Two classes, with {positive!r} positive").text()
+    title = f"Two classes, with {positive!r} positive"
+    tables = [result._table()._replace(title=title), *result._binned_tables()]
     figures = {"positive": positive} | result.to_dict()
-    return figures, text, lambda ax: plot.roc_curve(y, scores, sample_weight=weights, ax=ax)
+    figures["lift"] = vars(result.lift)
+    figures["calibration"] = dict(
+        zip(("prob_true", "prob_pred"), result.calibration or (), strict=True)
+    )
+
+    def draw(figure: Any) -> None:
+        figure.set_size_inches(12, 4.2)
+        figure.suptitle(as_literal(title))
+        pictures = plot.roc_curve, plot.calibration_curve, plot.lift_curve
+        for picture, ax in zip(pictures, figure.subplots(1, 3), strict=True):
+            picture(y, scores, sample_weight=weights, ax=ax)
+
+    return figures, "\n\n".join(table.text() for table in tables), draw
 
 
 def _more_classes(model: Any, scored: _Scored) -> _Measured:
@@ -139,5 +153,7 @@ def _more_classes(model: Any, scored: _Scored) -> _Measured:
     return (
         figures | {"classes": classes, "confusion_matrix": matrix},
         f"{summary.text()}\n\n{crossed.text()}",
-        lambda ax: plot.confusion_matrix(*cells, labels=classes, ax=ax, **weighted),
+        lambda figure: plot.confusion_matrix(
+            *cells, labels=classes, ax=figure.add_subplot(), **weighted
+        ),
     )

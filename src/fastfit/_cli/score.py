@@ -8,6 +8,7 @@ from fastfit._cli.columns import named_columns, open_table, split_at_commas
 from fastfit._cli.report import Outcome, count_lines
 from fastfit._text_table import printable
 from fastfit.io import load, score_file
+from fastfit.io._model_file.table_model import with_table
 from fastfit.io._output import check_destination
 from fastfit.io._scoring.predictor import Predictor
 
@@ -25,13 +26,16 @@ def run(arguments: argparse.Namespace) -> Outcome:
         keep=keep,
         pos_label=arguments.positive,
         threshold=arguments.threshold,
+        reasons=arguments.reasons,
         strict=arguments.strict,
         escape_formulas=not arguments.no_escape,
         progress=shows_progress(),
         **options,
     )
     facts = dataclasses.asdict(report)
-    return facts, [
-        f"Scored {report.rows:,} rows to {printable(arguments.out)}",
-        *count_lines(facts),
-    ]
+    lines = [f"Scored {report.rows:,} rows to {printable(arguments.out)}"]
+    if len(getattr(model, "classes_", ())) == 2:
+        position = with_table(model, pos_label=arguments.positive)._positive_position()
+        positive = facts["positive"] = model.classes_.tolist()[position]
+        lines.append(printable(f"The probability is that of {positive!r}, the positive class"))
+    return facts, lines + count_lines(facts)

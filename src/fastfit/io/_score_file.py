@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from fastfit._validation.parameters import check_flag
+from fastfit._validation.parameters import check_flag, check_integer
 from fastfit.io._columns.counts import sorted_nonzero
 from fastfit.io._columns.notation import MISSING
 from fastfit.io._model_file.table_model import with_table
@@ -42,6 +42,7 @@ def score_file(
     keep: Sequence[str] = (),
     pos_label: Any = None,
     threshold: float | None = None,
+    reasons: int = 0,
     strict: bool = False,
     escape_formulas: bool = True,
     progress: bool = False,
@@ -71,6 +72,10 @@ def score_file(
         Columns to copy to the output.
     pos_label, threshold : optional
         Override the model's; see `save`. By default the second class is positive.
+    reasons : int
+        Add this many pairs of columns, ``reason_1``, ``contribution_1`` and so on: the names and
+        values of each row's `contributions` that are largest in size. A positive value speaks for
+        the positive class or, of more than two, for the predicted one.
     strict : bool
         Refuse the missing cells and unseen levels that a model's encoder would fill in.
     escape_formulas : bool
@@ -86,6 +91,10 @@ def score_file(
         The texts that stand for a missing value, as an empty cell does.
     short_rows : bool
         Take a row with too few fields to miss its last values.
+
+    Returns
+    -------
+    ScoreReport
 
     Examples
     --------
@@ -111,19 +120,22 @@ def score_file(
     predictor = Predictor(model, check_flag(strict, "strict"))
     escape_formulas = check_flag(escape_formulas, "escape_formulas")
     progress = check_flag(progress, "progress")
+    reasons = check_integer(reasons, "reasons", 0)
     keep = [keep] if isinstance(keep, str) else list(keep)
     output = Destination(destination, escape_formulas)
+    if reasons and output.format == "npy":
+        raise ValueError(f"{destination} is an array, and cannot hold `reasons`. Write a table.")
 
     listing = list_table(source, destination)
     check_destination(destination, listing.files)
     if listing.format == "npy":
         if keep:
             raise ValueError(f"{source} is an array, and has no named columns to `keep`.")
-        counts = score_arrays(predictor, list(listing.files), output, progress)
+        counts = score_arrays(predictor, list(listing.files), output, progress, reasons)
     elif output.format == "npy":
         raise ValueError(f"Scores can go to {destination} only from a .npy file.")
     else:
         table = Table(listing, options, predictor.inputs + keep)
-        counts = score_table(predictor, table, keep, output, progress)
+        counts = score_table(predictor, table, keep, output, progress, reasons)
     by_column = map(sorted_nonzero, (counts.filled, counts.unseen, counts.escaped))
     return ScoreReport(counts.rows, counts.empty_rows, *by_column)

@@ -5,6 +5,7 @@ from fastfit.metrics._accumulators import (
     LogLossAccumulator,
     RegressionAccumulator,
 )
+from fastfit.metrics._calibration import calibration_curve
 from fastfit.metrics._classification import (
     accuracy_score,
     balanced_accuracy_score,
@@ -16,6 +17,7 @@ from fastfit.metrics._classification import (
 from fastfit.metrics._curves import auc, precision_recall_curve, roc_curve
 from fastfit.metrics._delong import AucInterval, AucTest, roc_auc_interval, roc_auc_test
 from fastfit.metrics._evaluate import Evaluation, evaluate
+from fastfit.metrics._lift import LiftTable, lift_table
 from fastfit.metrics._per_class import (
     f1_score,
     fbeta_score,
@@ -37,6 +39,7 @@ from fastfit.metrics._regression import (
     root_mean_squared_error,
 )
 from fastfit.metrics._report import classification_report
+from fastfit.metrics._separation import gini_score, ks_score
 from fastfit.metrics._thresholds import ThresholdTable, threshold_table
 
 __all__ = [
@@ -44,6 +47,7 @@ __all__ = [
     "AucTest",
     "ConfusionAccumulator",
     "Evaluation",
+    "LiftTable",
     "LogLossAccumulator",
     "RegressionAccumulator",
     "ThresholdTable",
@@ -52,12 +56,16 @@ __all__ = [
     "average_precision_score",
     "balanced_accuracy_score",
     "brier_score_loss",
+    "calibration_curve",
     "classification_report",
     "cohen_kappa_score",
     "confusion_matrix",
     "evaluate",
     "f1_score",
     "fbeta_score",
+    "gini_score",
+    "ks_score",
+    "lift_table",
     "log_loss",
     "matthews_corrcoef",
     "mean_absolute_error",

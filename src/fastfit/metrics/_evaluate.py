@@ -6,24 +6,30 @@ from typing import Any
 
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit._text_table import ShownAsTable, TextTable
-from fastfit._typing import ArrayLike
+from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.labels import check_labels
 from fastfit._validation.parameters import check_real
+from fastfit.metrics._calibration import calibration_curve
 from fastfit.metrics._confusion import count_confusion
 from fastfit.metrics._delong import roc_auc_interval
+from fastfit.metrics._lift import LiftTable, tabulate_lift
 from fastfit.metrics._per_class import ClassCounts
 from fastfit.metrics._probability import brier_score_loss, log_loss
 from fastfit.metrics._ranking import average_precision_score, roc_auc_score
 from fastfit.metrics._scored import check_binary
 
+_BINS = 10
+
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Evaluation(ShownAsTable):
-    """The result of `evaluate`. The figures from `tp` on are those of ``score >= threshold``.
+    """The result of `evaluate`. The figures from `tp` to `f1` are those of ``score >= threshold``.
 
-    `auc_low` and `auc_high` are DeLong's 95% interval, or None with weights. `log_loss` and `brier`
-    are None unless all scores lie in [0, 1].
+    `auc_low` and `auc_high` are DeLong's 95% interval, or None with weights. `lift` is the
+    `lift_table` by tenths of the rows, and `calibration` the `calibration_curve` by tenths of
+    probability. That, `log_loss` and `brier` are None unless all scores lie in [0, 1].
     """
 
     rows: int
@@ -44,10 +50,28 @@ class Evaluation(ShownAsTable):
     recall: float
     specificity: float
     f1: float
+    gini: float | None = None
+    ks: float | None = None
+    lift: LiftTable | None = dataclasses.field(default=None, compare=False)
+    calibration: tuple[Floats, Floats] | None = dataclasses.field(default=None, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the figures by name."""
-        return dataclasses.asdict(self)
+        """Return the figures by name, without the tables `lift` and `calibration`."""
+        return {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.compare}
+
+    def __repr__(self) -> str:
+        return "\n\n".join(table.text() for table in [self._table(), *self._binned_tables()])
+
+    def _repr_html_(self) -> str:
+        return "".join(table.html() for table in [self._table(), *self._binned_tables()])
+
+    def _binned_tables(self) -> list[TextTable]:
+        tables = [] if self.lift is None else [self.lift._table()]
+        if self.calibration is not None:
+            rows = [(f"{said:.3f}", f"{seen:.3f}") for seen, said in np.transpose(self.calibration)]
+            title = "Calibration, by tenths of probability"
+            tables.append(TextTable(title, ("predicted", "observed"), rows))
+        return tables
 
     def _table(self) -> TextTable:
         rows = [(name, value) for name, value in self.to_dict().items() if value is not None]
@@ -64,8 +88,16 @@ def evaluate(
 ) -> Evaluation:
     """Return the ranking, probability and threshold figures of a score, which print as a table.
 
-    `threshold` is by default 0.5 if all scores lie in [0, 1], and otherwise 0. Other arguments are
-    as in `roc_auc_score`.
+    Parameters
+    ----------
+    y_true, y_score, pos_label, sample_weight
+        As in `roc_auc_score`, for two classes.
+    threshold : float, optional
+        By default 0.5 if all scores lie in [0, 1], and otherwise 0.
+
+    Returns
+    -------
+    Evaluation
 
     Examples
     --------
@@ -74,7 +106,8 @@ def evaluate(
     (0.75, 0.5)
     """
     truth = check_labels(y_true, "y_true", most=2)
-    labels, row, scores, weights = check_binary(truth, pos_label, y_score, sample_weight)
+    scored = check_binary(truth, pos_label, y_score, sample_weight)
+    labels, row, scores, weights = scored
     positive = truth.classes.tolist()[-1] if pos_label is None else pos_label
     y = labels == labels[row] if row >= 0 else np.zeros(len(labels), bool)
     # These take the true labels, for their warnings to name.
@@ -107,4 +140,8 @@ def evaluate(
         counts.score("recall", "binary", "warn"),
         counts.score("specificity", "binary", "warn"),
         counts.score("f-score", "binary", "warn"),
+        2 * area - 1,
+        scored.run(core.ks_distance),
+        tabulate_lift(scored, _BINS),
+        calibration_curve(y, scores, n_bins=_BINS, sample_weight=weights) if in_range else None,
     )

@@ -16,6 +16,8 @@ from fastfit.exceptions import UndefinedMetricWarning
 
 _Result = TypeVar("_Result")
 
+MOST_BINS = 100_000  # Every chunk of rows keeps sums for each.
+
 
 class Scored(NamedTuple):
     """One class against the rest. The core reads this tuple."""

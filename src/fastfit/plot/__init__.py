@@ -1,13 +1,16 @@
 """Plots, with the extra ``plot``. Each draws on a matplotlib `ax`, or a new one, and returns it."""
 
+from fastfit.plot._bins import calibration_curve, lift_curve
 from fastfit.plot._fits import coefficient_path, convergence, cv_curve, losses, residuals
 from fastfit.plot._scores import confusion_matrix, precision_recall_curve, roc_curve
 
 __all__ = [
+    "calibration_curve",
     "coefficient_path",
     "confusion_matrix",
     "convergence",
     "cv_curve",
+    "lift_curve",
     "losses",
     "precision_recall_curve",
     "residuals",

@@ -13,35 +13,44 @@ from fastfit.io._polars import pl
 from fastfit.io._reading.progress import progress_bar
 from fastfit.io._scoring.output_columns import OutputColumns, output_array
 from fastfit.io._scoring.predictor import Predictor
+from fastfit.io._scoring.reasons import Reasons
 from fastfit.io._scoring.writers import Destination, write_array, write_table
 
 _BATCH_BYTES = 32 << 20
 
 
 def score_arrays(
-    predictor: Predictor, paths: list[Path], destination: Destination, progress: bool
+    predictor: Predictor,
+    paths: list[Path],
+    destination: Destination,
+    progress: bool,
+    reason_count: int,
 ) -> Counts:
     arrays = {path: _map_array(path, predictor.model.n_features_in_) for path in paths}
     counts = Counts(rows=sum(map(len, arrays.values())))
 
-    def batch_scores() -> Iterator[Array]:
+    reasons = Reasons(predictor, reason_count, of_arrays=True) if reason_count else None
+
+    def batches() -> Iterator[tuple[Array, dict[str, pl.Series]]]:
         for path, array in arrays.items():
             step = _BATCH_BYTES // (8 * array.shape[1]) + 1
             for start in range(0, len(array), step):
-                block = array[start : start + step]
-                yield _predict(predictor, block, path, start)
+                block = to_numbers(array[start : start + step], str(path))
+                scores = _predict(predictor, block, path, start)
+                yield scores, reasons.of_array(block, scores) if reasons else {}
                 advance(len(block))
 
     no_scores = predictor.predict([], 0)
     with progress_bar(progress, counts.rows) as advance:
         if destination.format == "npy":
-            parts = (output_array(predictor, scores) for scores in batch_scores())
+            parts = (output_array(predictor, scores) for scores, _ in batches())
             write_array(output_array(predictor, no_scores), parts, counts.rows, destination.path)
         else:
-            output = OutputColumns(predictor, [], destination.escapes)
+            output = OutputColumns(predictor, [], destination.escapes, reasons)
+            no_reasons = reasons.of_no_rows() if reasons else {}
             frames = pl.io.plugins.register_io_source(
-                lambda *_: (output.frame({}, scores, counts) for scores in batch_scores()),
-                schema=output.frame({}, no_scores, counts).schema,
+                lambda *_: (output.frame({}, scores, counts, why) for scores, why in batches()),
+                schema=output.frame({}, no_scores, counts, no_reasons).schema,
             )
             write_table(frames, destination, {})
     return counts
@@ -62,7 +71,7 @@ def _map_array(path: Path, features: int) -> Array:
 
 def _predict(predictor: Predictor, block: Array, path: Path, start: int) -> Array:
     try:
-        return predictor.predict(to_numbers(block, str(path)), len(block))
+        return predictor.predict(block, len(block))
     except core.NonFiniteError:
         row, column = np.unravel_index(np.abs(block).argmax(), block.shape)
         raise ValueError(

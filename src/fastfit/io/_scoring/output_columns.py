@@ -6,15 +6,19 @@ from fastfit._typing import Array
 from fastfit.io._columns.counts import Counts
 from fastfit.io._polars import pl
 from fastfit.io._scoring.predictor import Predictor
+from fastfit.io._scoring.reasons import Reasons
 
 _FORMULA = r"(?s)^([\t\r]|\s*[-=+@＝＋－＠].)"
 _NUMBER = r"(?i)^\s*[-+]([\d.,]*\d[.,]?(e[-+]?\d+)?%?|inf|infinity|nan)\s*$"
 
 
 class OutputColumns:
-    def __init__(self, predictor: Predictor, keep: list[str], escapes: bool) -> None:
+    def __init__(
+        self, predictor: Predictor, keep: list[str], escapes: bool, reasons: Reasons | None
+    ) -> None:
         self._predictor, self._escapes = predictor, escapes
         score_names = list(_score_columns(predictor, predictor.predict([], 0)))
+        score_names += reasons.of_no_rows() if reasons else []
         if clashes := [name for name in keep if name in score_names]:
             raise ValueError(f"Cannot keep {clashes[0]!r}: the scores take that name.")
         header, self.escaped_names = self._escape_formulas(pl.Series(keep + score_names))
@@ -26,12 +30,19 @@ class OutputColumns:
                 "has its apostrophe. Keep one of them, or write Parquet."
             )
 
-    def frame(self, kept: dict[str, pl.Series], scores: Array, counts: Counts) -> pl.DataFrame:
+    def frame(
+        self,
+        kept: dict[str, pl.Series],
+        scores: Array,
+        counts: Counts,
+        reasons: dict[str, pl.Series],
+    ) -> pl.DataFrame:
         columns = dict(kept)
         for name, values in _score_columns(self._predictor, scores).items():
             columns[name] = pl.Series(values)
         if self._predictor.classes:
             columns["prediction"] = pl.Series(self._predictor.classes).gather(columns["prediction"])
+        columns |= reasons
         for name, cells in columns.items():
             columns[name], escaped = self._escape_formulas(cells)
             counts.escaped[name] += escaped

@@ -14,14 +14,21 @@ from fastfit.io._reading.totals_row import TotalsRowCheck
 from fastfit.io._scoring.kept_columns import KeptColumns
 from fastfit.io._scoring.output_columns import OutputColumns
 from fastfit.io._scoring.predictor import Predictor
+from fastfit.io._scoring.reasons import Reasons
 from fastfit.io._scoring.writers import Destination, SinkError, write_table
 
 
 def score_table(
-    predictor: Predictor, table: Table, keep: list[str], destination: Destination, progress: bool
+    predictor: Predictor,
+    table: Table,
+    keep: list[str],
+    destination: Destination,
+    progress: bool,
+    reason_count: int,
 ) -> Counts:
     keep = list(dict.fromkeys(table.resolve(keep)))
     predictor.match_unnamed_features(table, keep)
+    reasons = Reasons(predictor, reason_count, of_arrays=False) if reason_count else None
     # A row of totals may sum the target alone. Its column has no say in anything else.
     target = getattr(predictor.model, "target_name_", None)
     targets = [target] if target and table.can_read([*predictor.inputs, target]) else []
@@ -31,7 +38,9 @@ def score_table(
     while True:
         readers = [BatchReader(file, names, text, keep) for file in table.files]
         try:
-            counts = _write_scores(predictor, table, readers, types, totals, destination, progress)
+            counts = _write_scores(
+                predictor, table, readers, types, totals, destination, progress, reasons
+            )
             break
         except TooManyTextsError:
             types = {}
@@ -52,11 +61,12 @@ def _write_scores(
     totals: TotalsRowCheck,
     destination: Destination,
     progress: bool,
+    reasons: Reasons | None,
 ) -> Counts:
     for reader in readers:
         reader.read_as_categories(types)
     kept = KeptColumns(readers, destination.format)
-    output = OutputColumns(predictor, kept.names, destination.escapes)
+    output = OutputColumns(predictor, kept.names, destination.escapes, reasons)
     total, lock = Counts(), threading.Lock()
     total.escaped["(header)"] = output.escaped_names
 
@@ -66,7 +76,8 @@ def _write_scores(
         counts = Counts(batch.rows, empty_rows=len(frame) - batch.rows)
         with on_this_thread():  # Polars has a thread on every core.
             scores = predictor.encode_and_predict(batch, counts)
-        columns = output.frame(kept_cells, scores, counts)
+            why = reasons.of_batch(batch, scores) if reasons else {}
+        columns = output.frame(kept_cells, scores, counts, why)
         with lock:
             totals.add(batch)
             total.add(counts)

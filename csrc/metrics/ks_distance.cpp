@@ -1,0 +1,38 @@
+#include "metrics/ks_distance.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "metrics/score_steps.hpp"
+
+namespace fastfit {
+namespace {
+
+// What sum_over_scores adds up to find a maximum.
+struct Largest {
+  double value = 0;
+
+  Largest operator+(const Largest& other) const { return {std::max(value, other.value)}; }
+};
+
+template <class Row>
+double largest_gap(const ScoredLabels& input) {
+  RankedRows<Row> ranked(input);
+  const std::vector<Pairs> counts = sort_and_count(ranked);
+  const Masses all = counts.back().masses;
+  if (all.positive == 0 || all.negative == 0) return std::numeric_limits<double>::quiet_NaN();
+  const Largest gap =
+      sum_over_scores(ranked, counts, [&](const Row& /*row*/, Masses above, Masses step) {
+        const Masses chosen = above + step;
+        return Largest{std::abs(chosen.positive / all.positive - chosen.negative / all.negative)};
+      });
+  return std::min(gap.value, 1.0);
+}
+
+}  // namespace
+
+double ks_distance(const ScoredLabels& input) {
+  return input.weights ? largest_gap<WeightedRow>(input) : largest_gap<CountedRow>(input);
+}
+
+}  // namespace fastfit

@@ -1,0 +1,122 @@
+"""`contributions`, for X in memory."""
+
+from typing import Any
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._contributions.result import Contributions
+from fastfit._contributions.terms import FeatureTerms, TableTerms, feature_columns
+from fastfit._encoding.frame_cells import FrameCells
+from fastfit._signals import warn
+from fastfit._typing import ArrayLike, CompressedRows, Floats
+from fastfit._validation.features import Features, check_not_empty, column_labels, list_some
+from fastfit._validation.finite import non_finite_error
+from fastfit.linear_model._base import LinearModel
+
+
+def contributions(model: Any, X: ArrayLike, *, reference: ArrayLike = None) -> Contributions:
+    """Split each row's linear predictor among the columns of X.
+
+    A column contributes what it changes from a reference row. A category is one column, and an
+    interaction is shared between its two. No row's values depend on the other rows of X.
+
+    Parameters
+    ----------
+    model : a fitted fastfit estimator
+        Its linear predictor is ``predict`` for a regressor, and ``decision_function`` for a
+        classifier: with two classes, the log-odds of ``classes_[1]``.
+    X : array-like, frame or sparse matrix
+        As for ``predict``.
+    reference : array-like or frame, optional
+        Rows to compare with, such as the training rows. Their means and commonest levels make the
+        reference row. By default it has each category's commonest or reference level in the fit,
+        and each number's training mean if the model was fitted with ``encoder=TableEncoder()`` or
+        by ``fastfit fit``. Other numbers, and all of sparse X, are measured from zero.
+
+    Returns
+    -------
+    Contributions
+        With `names`, `baseline` and `values`.
+
+    Examples
+    --------
+    >>> X = [[2020, 1], [2021, 0], [2022, 2]]
+    >>> model = LinearRegression().fit(X, [11, 12, 16])
+    >>> found = contributions(model, [[2022, 0]], reference=X)
+    >>> round(found.baseline, 6), found.values.round(6).tolist()
+    (13.0, [[2.0, -1.0]])
+    """
+    if not isinstance(model, LinearModel):
+        raise TypeError(f"model must be a fitted fastfit estimator; got {type(model).__name__}.")
+    model._check_fitted()
+    coef = np.atleast_2d(model.coef_)
+    table, origin = _reference_row(model, reference)
+    try:
+        if table is not None and column_labels(X) is not None:
+            names, cells = table.names, _cells(model, X)
+            values: Any = core.contributions(table.terms(cells), cells.rows, len(names), coef)
+            if unseen := list(cells.unseen):
+                warn(f"Levels not seen in fit get zeros, in {list_some(unseen)}.", UserWarning)
+        else:
+            features, plain = model._features_to_score(X), FeatureTerms(model, origin)
+            names = plain.names
+            if not isinstance(features.data, CompressedRows):
+                terms = plain.terms(features.data)
+                values = core.contributions(terms, features.rows, len(names), coef)
+            elif reference is None:
+                model._scores(features.data)  # It refuses what is not finite.
+                origin, values = np.zeros_like(origin), _sparse_values(features.data, coef)
+            else:
+                raise ValueError("reference must be None for sparse X, which it would make dense.")
+        baseline = model._scores(origin[None]).ravel()
+    except core.NonFiniteError:
+        raise non_finite_error(X=model._features_to_score(X), coef_=coef) from None
+    if len(coef) > 1:
+        return Contributions(names, baseline, values)
+    only = values[0] if isinstance(values, list) else values[:, :, 0]
+    return Contributions(names, float(baseline[0]), only)
+
+
+def _reference_row(model: LinearModel, rows: ArrayLike) -> tuple[TableTerms | None, Floats]:
+    """Return the terms of a model that has an encoder, and the reference row's features."""
+    encoder = getattr(model, "encoder_", None)
+    table = None if encoder is None else TableTerms(encoder._layout())
+    try:
+        if table is not None:
+            if rows is not None:
+                table.set_reference(_cells(model, rows))
+            return table, table.reference_features()
+        if rows is None:
+            return None, np.zeros(np.shape(model.coef_)[-1])
+        return None, _means(model._features_to_score(rows))
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"reference must be rows like those of X: {error}") from None
+
+
+def _cells(model: LinearModel, X: ArrayLike) -> FrameCells:
+    cells = FrameCells(X, model.encoder_._layout().inputs, model.encoder_._automatic)
+    check_not_empty(cells.rows, len(cells.storage))
+    return cells
+
+
+def _means(features: Features) -> Floats:
+    if isinstance(features.data, CompressedRows):
+        raise TypeError("it is sparse.")
+    with np.errstate(all="ignore"):
+        means = np.array([x.mean(dtype=np.float64) for x in feature_columns(features.data)])
+    if not np.isfinite(means).all():
+        raise non_finite_error(reference=features)
+    return means
+
+
+def _sparse_values(X: CompressedRows, coef: Floats) -> list[Any]:
+    from scipy.sparse import csr_array
+
+    shape = len(X.starts) - 1, X.cols
+    # The indices may be those of the caller's matrix.
+    return [
+        csr_array((X.values * row[X.indices], X.indices.copy(), X.starts.copy()), shape)
+        for row in coef
+    ]

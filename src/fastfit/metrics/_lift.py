@@ -1,0 +1,112 @@
+"""How the positives gather in the highest scores."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._text_table import ShownAsTable, TextTable, to_frame
+from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._validation.parameters import check_integer
+from fastfit.metrics._scored import MOST_BINS, Scored, check_binary, warn_of_no_positive
+
+# A sum of weights that falls short of a quantile by this share has only been rounded.
+_ROUNDING = 1e-11
+_SHOWN_BINS = 100
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LiftTable(ShownAsTable):
+    """The result of `lift_table`, with an entry for each bin, from the highest scores down.
+
+    Attributes
+    ----------
+    threshold : ndarray
+        The bin's lowest score.
+    weight, positives : ndarray
+        The number of its rows and of its positive rows, or their weight.
+    mean_score, rate : ndarray
+        Its mean score and its share of positives, which agree if the score is calibrated.
+    lift : ndarray
+        Its rate over that of all rows.
+    depth, gain : ndarray
+        The share of all rows, and of all positives, with ``score >= threshold``.
+    cumulative_lift : ndarray
+        The gain over the depth.
+    """
+
+    threshold: Floats
+    weight: Floats
+    positives: Floats
+    mean_score: Floats
+    rate: Floats
+    lift: Floats
+    depth: Floats
+    gain: Floats
+    cumulative_lift: Floats
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """Return the table as a frame of ``"pandas"``, ``"polars"`` or ``"pyarrow"``."""
+        return to_frame(dict(vars(self)), backend)
+
+    def __len__(self) -> int:
+        return len(self.threshold)
+
+    def _table(self) -> TextTable:
+        columns: list[Array] = [values[:_SHOWN_BINS] for values in vars(self).values()]
+        rows = [
+            [k, *row[:4], *(f"{ratio:.3f}" for ratio in row[4:])]
+            for k, row in enumerate(zip(*columns, strict=True), 1)
+        ]
+        notes = [f"The first {len(rows)} of {len(self):,} bins."] * (len(rows) < len(self))
+        return TextTable("Lift, from the highest scores down", ["bin", *vars(self)], rows, notes)
+
+
+def lift_table(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    n_bins: int = 10,
+    pos_label: Any = None,
+    sample_weight: ArrayLike = None,
+) -> LiftTable:
+    """Return the rate of positives, the lift and the gain in each quantile of a score.
+
+    Parameters
+    ----------
+    y_true, y_score, pos_label, sample_weight
+        As in `roc_auc_score`, for two classes.
+    n_bins : int
+        At most 100,000. Bin k ends at the highest threshold that chooses ``k / n_bins`` of the
+        weight. Equal scores stay in one bin, so ties can make the bins unequal, and fewer.
+
+    Returns
+    -------
+    LiftTable
+
+    Examples
+    --------
+    >>> table = lift_table([0, 0, 0, 1], [0.1, 0.2, 0.6, 0.9], n_bins=2)
+    >>> table.threshold.tolist(), table.lift.tolist()
+    ([0.6, 0.1], [2.0, 0.0])
+    """
+    n_bins = check_integer(n_bins, "n_bins", 1, MOST_BINS)
+    table = tabulate_lift(check_binary(y_true, pos_label, y_score, sample_weight), n_bins)
+    if not table.positives.any():
+        warn_of_no_positive("lift and gain are NaN", y_true, sample_weight)
+    return table
+
+
+def tabulate_lift(scored: Scored, n_bins: int) -> LiftTable:
+    depths = np.arange(1, n_bins + 1) / n_bins * (1 - _ROUNDING)
+    depths[-1] = 1
+    edges = np.unique(scored.run(core.scores_at_depths, depths))
+    weight, positives, total = (sums[::-1].copy() for sums in core.sum_bins(scored, edges[1:]))
+    chosen, found = weight.cumsum(), positives.cumsum()
+    all_positives = found[-1] or np.nan
+    rate, depth, gain = positives / weight, chosen / chosen[-1], found / all_positives
+    lift = rate / (all_positives / chosen[-1])
+    return LiftTable(
+        edges[::-1].copy(), weight, positives, total / weight, rate, lift, depth, gain, gain / depth
+    )
