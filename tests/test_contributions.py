@@ -61,7 +61,12 @@ def test_they_are_shapley_values(table, y, kind, intercept, pairs):
     typical = {"year": table.year.mean(), "town": "Rye", "area": table.area.mean(), "=kind": "flat"}
     rows = table[:20]
     expected = shapley_values(model.predict, rows, typical)
-    for X in (rows[rows.columns[::-1]], pl.from_pandas(rows), pa.table(rows)):
+    for X in (
+        rows[rows.columns[::-1]],
+        pl.from_pandas(rows),
+        pa.table(rows),
+        rows.to_dict("records"),
+    ):
         found = contributions(fastfit.load("m.json"), X)
         assert found.names == list(table)
         assert_allclose(found.to_frame(), expected, atol=1e-10)

@@ -121,7 +121,7 @@ def _two_classes(model: Any, scored: _Scored) -> _Measured:
     def draw(figure: Any) -> None:
         figure.set_size_inches(12, 4.2)
         figure.suptitle(as_literal(title))
-        pictures = plot.roc_curve, plot.calibration_curve, plot.lift_curve
+        pictures: Any = plot.roc_curve, plot.calibration_curve, plot.lift_curve
         for picture, ax in zip(pictures, figure.subplots(1, 3), strict=True):
             picture(y, scores, sample_weight=weights, ax=ax)
 

@@ -8,6 +8,7 @@ from fastfit import _fastfit_core as core
 from fastfit._contributions.result import Contributions
 from fastfit._contributions.terms import FeatureTerms, TableTerms, feature_columns
 from fastfit._encoding.frame_cells import FrameCells
+from fastfit._encoding.record_cells import RecordCells, is_records
 from fastfit._signals import warn
 from fastfit._typing import ArrayLike, CompressedRows, Floats
 from fastfit._validation.features import Features, check_not_empty, column_labels, list_some
@@ -26,7 +27,7 @@ def contributions(model: Any, X: ArrayLike, *, reference: ArrayLike = None) -> C
     model : a fitted fastfit estimator
         Its linear predictor is ``predict`` for a regressor, and ``decision_function`` for a
         classifier: with two classes, the log-odds of ``classes_[1]``.
-    X : array-like, frame or sparse matrix
+    X : array-like, frame, list of dicts or sparse matrix
         As for ``predict``.
     reference : array-like or frame, optional
         Rows to compare with, such as the training rows. Their means and commonest levels make the
@@ -53,7 +54,7 @@ def contributions(model: Any, X: ArrayLike, *, reference: ArrayLike = None) -> C
     coef = np.atleast_2d(model.coef_)
     table, origin = _reference_row(model, reference)
     try:
-        if table is not None and column_labels(X) is not None:
+        if table is not None and (is_records(X) or column_labels(X) is not None):
             names, cells = table.names, _cells(model, X)
             values: Any = core.contributions(table.terms(cells), cells.rows, len(names), coef)
             if unseen := list(cells.unseen):
@@ -96,8 +97,9 @@ def _reference_row(model: LinearModel, rows: ArrayLike) -> tuple[TableTerms | No
 
 
 def _cells(model: LinearModel, X: ArrayLike) -> FrameCells:
-    cells = FrameCells(X, model.encoder_._layout().inputs, model.encoder_._automatic)
-    check_not_empty(cells.rows, len(cells.storage))
+    read = RecordCells if is_records(X) else FrameCells
+    cells = read(X, model.encoder_._layout().inputs, model.encoder_._automatic)
+    check_not_empty(cells.rows, model.n_features_in_)
     return cells
 
 

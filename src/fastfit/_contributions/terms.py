@@ -48,6 +48,7 @@ class TableTerms:
     def __init__(self, layout: Layout) -> None:
         self.names, self._layout = layout.inputs, layout
         self._plain = Layout(layout.columns)  # It drops no level, and crosses no columns.
+        self._plain._indexes = layout._indexes  # A file's text is read in the codes of these.
         # An encoder lists the commonest level first, or the one that was chosen as the reference.
         self._reference = {
             c["name"]: np.zeros(1, np.int32)
@@ -98,7 +99,8 @@ class TableTerms:
 
     def _inputs(self, cells: Cells) -> dict[str, Array]:
         """Return each column's numbers, or its rows' levels."""
-        parts = zip(self.names, self._plain.encode(cells).data, strict=True)
+        data: Any = self._plain.encode(cells).data
+        parts = zip(self.names, data, strict=True)
         return {name: part.codes if isinstance(part, Factor) else part for name, part in parts}
 
 

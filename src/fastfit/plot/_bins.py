@@ -94,7 +94,10 @@ def lift_curve(
     ax = labelled_axes(ax, "Share of rows, from the highest score", "Lift")
     name = _entry(label) or "Cumulative"
     (line,) = ax.plot(table.depth, table.cumulative_lift, "o-", markersize=4, label=name)
-    steps = {"color": line.get_color(), "label": "In each bin" if label is None else None}
+    steps: dict[str, Any] = {
+        "color": line.get_color(),
+        "label": "In each bin" if label is None else None,
+    }
     ax.stairs(table.lift, np.append(0, table.depth), fill=True, alpha=0.2, **steps)
     ax.axhline(1, **GUIDE)
     ax.set(xlim=(0, 1.01))

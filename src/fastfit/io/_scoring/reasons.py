@@ -4,7 +4,7 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._contributions.terms import FeatureTerms, TableTerms, Term
-from fastfit._encoding.layout import Layout
+from fastfit._encoding.layout import layout_of_numbers
 from fastfit._signals import warn
 from fastfit._typing import Array
 from fastfit._validation.features import list_some
@@ -29,7 +29,7 @@ class Reasons:
             layout = model.encoder_._layout()
         else:
             inputs = predictor.inputs or FeatureTerms(model, self._coef[0]).names
-            layout = Layout([{"name": str(name), "kind": "number"} for name in inputs])
+            layout = layout_of_numbers(*map(str, inputs))
         self._table = TableTerms(layout)
         self._features = (
             FeatureTerms(model, self._table.reference_features()) if of_arrays else None
