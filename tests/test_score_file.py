@@ -126,7 +126,7 @@ def test_files_as_people_save_them(text, options):
         ),
         ("a,b\n1,NA\n", "line 2, column 'b': the value is missing"),
         ("a,b\n1,2\nnan,2\n", "line 3, column 'a': the value is missing"),
-        ("a,b\n1,-inf\n", "line 2, column 'b': '-inf' is infinite"),
+        ("a,b\n1,-inf\n", "line 2, column 'b': -inf is infinite"),
         ("a,b\n1,2\n1,1e308\n", "line 3: the score overflows"),
         ("a;b\n1.234;2\n", "line 2.*'1.234' is ambiguous.*decimal="),
         ('a,b\n"1,234",2\n', "'1,234' is ambiguous.*decimal="),

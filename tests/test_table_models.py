@@ -291,3 +291,12 @@ def test_polars_categories_with_a_name_are_categories_too():
     table.write_parquet("t.parquet")
     assert score_file(model, "t.parquet", "s.csv", keep=["z"]).escaped == {"z": 100}
     assert_allclose(pl.read_csv("s.csv")["prediction"], [1, 2, 4] * 100)
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"), [("NA", 1.5), (" ", 1.5), ('"1,000.5"', 1000.5), ("7 ", 7), ("true", 1)]
+)
+def test_a_number_far_down_need_not_be_plain(cell, value):
+    model = LinearRegression(encoder=TableEncoder()).fit(pd.DataFrame({"x": [1, 2]}), [1, 2])
+    write("t.csv", "x,other\n" + "2.5,a\n" * 3000 + f",\n{cell},b\n")
+    assert_allclose(scored("t.csv", model)["prediction"], [2.5] * 3000 + [value])

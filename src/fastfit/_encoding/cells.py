@@ -57,6 +57,14 @@ class Cells(abc.ABC):
     def numbers(self, name: str, kind: str) -> tuple[Array, Array | None]:
         """Return numbers or days, in place if they can be, and a mask if some are missing."""
 
+    def filled_numbers(self, name: str, kind: str, fill: float | None) -> Array:
+        """Return them with `fill` for the missing ones, which are refused if there is none."""
+        values, gaps = self.numbers(name, kind)
+        if gaps is None:
+            return values
+        self.report_missing(name, gaps, "refused" if fill is None else "filled")
+        return np.where(gaps, np.float64(fill), values)
+
     @abc.abstractmethod
     def coded(self, name: str) -> Coded:
         """Return a column's texts, as a fit takes them."""

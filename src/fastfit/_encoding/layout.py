@@ -48,9 +48,11 @@ class Layout:
         """`levels` has each row's level for the columns where a fit has just found them."""
         inputs = dict(levels or {})
         for column in self.columns:
-            if column["name"] not in inputs:
-                read = self._levels if column["kind"] == "text" else _filled_numbers
-                inputs[column["name"]] = read(cells, column)
+            name, kind = column["name"], column["kind"]
+            if kind != "text":
+                inputs[name] = cells.filled_numbers(name, kind, column.get("fill"))
+            elif name not in inputs:
+                inputs[name] = self._levels(cells, column)
         parts = [term.encode(inputs, cells) for term in self._terms]
         data = [part for part, term in zip(parts, self._terms, strict=True) if term.size]
         return Features(data, cells.rows, self.size, self.labels())
@@ -185,11 +187,3 @@ def _names(terms: list[Term]) -> list[str]:
             name += "'"
         distinct[name] = None
     return list(distinct)
-
-
-def _filled_numbers(cells: Cells, column: dict[str, Any]) -> Array:
-    values, gaps = cells.numbers(column["name"], column["kind"])
-    if gaps is None:
-        return values
-    cells.report_missing(column["name"], gaps, "filled" if "fill" in column else "refused")
-    return np.where(gaps, np.float64(column["fill"]), values)

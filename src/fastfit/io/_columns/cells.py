@@ -120,7 +120,7 @@ def count_kinds(
     if cells.dtype in (pl.Date, pl.Datetime):
         present = count(cells.is_not_null())
         return present, present, 0, present
-    plain = _all_plain_numbers(cells, notation)
+    plain = all_plain_numbers(cells, notation)
     if plain is not None:
         return count_kinds(plain, notation, weights)
     levels = to_text(cells, notation.missing_levels)
@@ -154,7 +154,7 @@ def _parse_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
     if _is_numeric(cells):
         needs_cast = cells.dtype in (pl.Float16, pl.Decimal, pl.Int128, pl.UInt128, pl.Null)
         return cells.cast(pl.Float64) if needs_cast else cells
-    plain = _all_plain_numbers(cells, notation)
+    plain = all_plain_numbers(cells, notation)
     if plain is not None:
         return plain
     text = to_text(cells, notation.missing)
@@ -201,7 +201,7 @@ def _is_numeric(cells: pl.Series) -> bool:
     return cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null)
 
 
-def _all_plain_numbers(cells: pl.Series, notation: Notation) -> pl.Series | None:
+def all_plain_numbers(cells: pl.Series, notation: Notation) -> pl.Series | None:
     """Take the quick way, where no cell can mean anything else."""
     point_is_decimal = notation.decimal != "," and not notation.ambiguous_point
     has_options = notation.date_format or tuple(notation.missing) != MISSING

@@ -56,6 +56,16 @@ class BatchCells(Cells):
         values = read_numbers(self._batch, name, kind, self._check_finite)
         return values.to_numpy(), values.is_null().to_numpy() if values.has_nulls() else None
 
+    def filled_numbers(self, name: str, kind: str, fill: float | None) -> Array:
+        if fill is None or self._strict:
+            return super().filled_numbers(name, kind, fill)
+        values = read_numbers(self._batch, name, kind, self._check_finite)
+        if missing := values.null_count():
+            self._counts.filled[name] += missing
+            floats = values if values.dtype == pl.Float64 else values.cast(pl.Float64)
+            values = floats.fill_null(fill)
+        return values.to_numpy()
+
     def coded(self, name: str) -> Coded:
         return Coded.of(Polars.dictionary(self.text(name)))
 

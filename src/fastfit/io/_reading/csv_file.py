@@ -6,11 +6,11 @@ import functools
 import io
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from fastfit._encoding.column_names import normal_name
-from fastfit.io._columns.cells import decimal_mark, is_number_like
+from fastfit.io._columns.cells import all_plain_numbers, decimal_mark, is_number_like
 from fastfit.io._columns.notation import Notation
 from fastfit.io._polars import pl
 from fastfit.io._reading.csv_text import SAMPLE_CHARACTERS, CsvText, Records
@@ -89,12 +89,26 @@ class CsvFile(TableFile):
         return plain._replace(decimal=decimal, ambiguous_point=ambiguous_point)
 
     def scan(self, positions: Sequence[int]) -> pl.LazyFrame:
+        return self._scan_with(floats=())
+
+    def typed_scan(
+        self, positions: Sequence[int], types: dict[int, pl.DataType], notation: Notation
+    ) -> pl.LazyFrame:
+        """Parse at once the columns of numbers that are plain in the first rows."""
+
+        def is_plain(j: int) -> bool:
+            cells = (row[j] or None for row in self._sample if j < len(row))
+            return all_plain_numbers(pl.Series(cells, dtype=pl.String), notation) is not None
+
+        return self._scan_with({j for j in types if types[j] == pl.Float64 and is_plain(j)})
+
+    def _scan_with(self, floats: Collection[int]) -> pl.LazyFrame:
         """Take all columns, which is what tells an empty row from one with missing features."""
         path, added_lines = self._text.for_polars
         return pl.scan_csv(
             path,
             has_header=False,
-            schema={str(j): pl.String for j in range(self._width)},
+            schema={str(j): pl.Float64 if j in floats else pl.String for j in range(self._width)},
             separator=self._separator,
             eol_char=self._text.line_end,
             skip_lines=added_lines + self._first_line,
@@ -130,6 +144,8 @@ class CsvFile(TableFile):
 
     def nonempty_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
         def blank(j: int) -> pl.Expr:
+            if frame[str(j)].dtype != pl.String:
+                return pl.col(str(j)).is_null()
             return (pl.col(str(j)).str.strip_chars() == "").fill_null(True)
 
         count, width = len(self.names), frame.width - 1

@@ -104,18 +104,13 @@ class BatchReader:
     def empty_frame(self) -> pl.DataFrame:
         return pl.DataFrame(schema=self.scan.collect_schema())
 
-    def read_as_categories(self, types: dict[str, pl.Categorical]) -> None:
-        """Have the scan give these columns, by name, as codes where the file has them so."""
-        if not self.file.stores_dictionaries:
-            return
-        stored = self.scan.collect_schema()
-        wanted = {str(self._used[name]): dtype for name, dtype in types.items()}
-        kept = set(map(str, self.kept_positions.values()))
-        self.scan = self.scan.with_columns(
-            pl.col(column).cast(dtype)
-            for column, dtype in wanted.items()
-            if column not in kept and stored.get(column) == pl.String
-        )
+    def prefer_types(self, types: dict[str, pl.DataType]) -> None:
+        """Let the scan give columns, by name, in these types. A kept column stays as it is."""
+        kept = self.kept_positions.values()
+        wanted = {
+            j: types[name] for name, j in self._used.items() if name in types and j not in kept
+        }
+        self.scan = self.file.typed_scan(self.positions, wanted, self._notation)
 
     def read(self, frame: pl.DataFrame) -> tuple[Batch, dict[str, pl.Series]]:
         """Return the batch and the kept columns of a frame of the scan, less its empty rows."""

@@ -17,7 +17,6 @@ class TableFile(abc.ABC):
     advice = ""  # Ends the message about a column that is not found.
     names: list[str]  # Of the columns that the file itself holds.
     index_names: Sequence[str] = ()  # Those that its writer marked as an index.
-    stores_dictionaries = False  # Whether `scan` can cast text without a look at each row.
     scan_corrections = 0  # How often `frames` has found that `scan` had to change.
 
     def __init__(self, path: Path, options: ReadOptions, keys: dict[str, pl.Series]) -> None:
@@ -38,6 +37,12 @@ class TableFile(abc.ABC):
     @abc.abstractmethod
     def scan(self, positions: Sequence[int]) -> pl.LazyFrame:
         """Return `ROW` and at least these of the file's own columns, named by their positions."""
+
+    def typed_scan(
+        self, positions: Sequence[int], types: dict[int, pl.DataType], notation: Notation
+    ) -> pl.LazyFrame:
+        """Return `scan`, with those of the types that make it quicker. It may fail on a cell."""
+        return self.scan(positions)
 
     @abc.abstractmethod
     def frames(self, positions: Sequence[int]) -> Iterator[pl.DataFrame]:

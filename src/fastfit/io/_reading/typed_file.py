@@ -8,6 +8,7 @@ from typing import Any
 from fastfit._validation.saved_index import marked_as_index
 from fastfit.io._columns import arrow_types
 from fastfit.io._columns.arrow_types import pa, polars_opens, to_polars, type_for_polars
+from fastfit.io._columns.notation import Notation
 from fastfit.io._polars import pl
 from fastfit.io._reading.formats import input_format
 from fastfit.io._reading.options import ReadOptions
@@ -22,7 +23,6 @@ class TypedFile(TableFile):
         super().__init__(path, options, keys)
         self._reader = reader_of(path)
         self._schema, self.names = self._reader.schema, self._reader.names
-        self.stores_dictionaries = input_format(path) == "parquet"
         self.index_names = marked_as_index(self._schema)
 
     def row_count(self) -> int | None:
@@ -41,6 +41,20 @@ class TypedFile(TableFile):
         return pl.io.plugins.register_io_source(
             lambda *_: self._arrow_frames(positions),
             schema=self._frame(empty, fields, positions, 0).schema,
+        )
+
+    def typed_scan(
+        self, positions: Sequence[int], types: dict[int, pl.DataType], notation: Notation
+    ) -> pl.LazyFrame:
+        """Parquet stores text as a dictionary and codes, so a cast to categories is nearly free."""
+        scan = self.scan(positions)
+        if input_format(self.path) != "parquet":
+            return scan
+        stored = scan.collect_schema()
+        return scan.with_columns(
+            pl.col(str(j)).cast(dtype)
+            for j, dtype in types.items()
+            if isinstance(dtype, pl.Categorical) and stored.get(str(j)) == pl.String
         )
 
     def frames(self, positions: Sequence[int]) -> Iterator[pl.DataFrame]:

@@ -54,10 +54,13 @@ class Predictor:
             )
         self._set_layout(layout_of_numbers(*names))
 
-    def category_types(self) -> dict[str, pl.Categorical]:
-        """Return, by column, a type in which its text needs no look-up."""
-        known = {name: known_levels(self._layout.level_index(name)) for name in self.text_inputs}
-        return {name: own.category_type for name, own in known.items() if own.category_type}
+    def quickest_types(self) -> dict[str, pl.DataType]:
+        """Return, by column, a type that needs no parsing and no look-up."""
+        types: dict[str, pl.DataType] = dict.fromkeys(self.number_inputs, pl.Float64())
+        for name in self.text_inputs:
+            if dtype := known_levels(self._layout.level_index(name)).category_type:
+                types[name] = dtype
+        return types
 
     def forget_other_texts(self) -> None:
         for name in self.text_inputs:

@@ -34,7 +34,7 @@ def score_table(
     targets = [target] if target and table.can_read([*predictor.inputs, target]) else []
     names, text = predictor.inputs + targets, predictor.text_inputs + targets
     totals = TotalsRowCheck(table, targets + predictor.number_inputs, text)
-    types = predictor.category_types()
+    types = predictor.quickest_types()
     while True:
         readers = [BatchReader(file, names, text, keep) for file in table.files]
         try:
@@ -46,7 +46,9 @@ def score_table(
             types = {}
             predictor.forget_other_texts()
         except SinkError:
-            if not table.correct_scans(names + keep):
+            if types:  # Some cell may not be what the first rows were.
+                types = {}
+            elif not table.correct_scans(names + keep):
                 raise
     totals.report()
     warn_of_lookalikes(counts, table.source)
@@ -57,14 +59,14 @@ def _write_scores(
     predictor: Predictor,
     table: Table,
     readers: list[BatchReader],
-    types: dict[str, pl.Categorical],
+    types: dict[str, pl.DataType],
     totals: TotalsRowCheck,
     destination: Destination,
     progress: bool,
     reasons: Reasons | None,
 ) -> Counts:
     for reader in readers:
-        reader.read_as_categories(types)
+        reader.prefer_types(types)
     kept = KeptColumns(readers, destination.format)
     output = OutputColumns(predictor, kept.names, destination.escapes, reasons)
     total, lock = Counts(), threading.Lock()
