@@ -196,3 +196,11 @@ def test_reasons_of_a_model_with_no_means(rng):
         fastfit.score_file(model, "x.npy", "s.npy", reasons=1)
     with pytest.raises(ValueError, match="one target"):
         fastfit.score_file(fastfit.Ridge().fit(X, X), "x.npy", "s.csv", reasons=1)
+
+
+def test_a_frame_fitted_with_no_encoder(table, y):
+    model = fastfit.LinearRegression().fit(table, y)
+    assert_allclose(contributions(model, table).values[:, 0], model.coef_[0] * table.year)
+    centred = contributions(model, table, reference=table)
+    assert_allclose(centred.values[:, 0], model.coef_[0] * (table.year - table.year.mean()))
+    assert_allclose(centred.baseline + centred.values.sum(1), model.predict(table), atol=1e-10)

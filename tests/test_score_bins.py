@@ -26,13 +26,13 @@ def draw(rng, rows, decimals=12):
 
 
 @pytest.mark.parametrize("decimals", [1, 12])
-@pytest.mark.parametrize("rows", [2, 11, 101, 70_001])
+@pytest.mark.parametrize("rows", [4, 11, 101, 70_001])
 def test_against_peers_on_repeated_rows(rng, rows, decimals):
     y, p, counts = draw(rng, rows, decimals)
     for weights in (None, counts):
         Y, P = (y, p) if weights is None else (y.repeat(weights), p.repeat(weights))
-        distance = stats.ks_2samp(P[Y], P[~Y], method="asymp").statistic if rows > 2 else None
-        for sign in (1, -1) * (rows > 2):
+        distance = stats.ks_2samp(P[Y], P[~Y], method="asymp").statistic
+        for sign in (1, -1):
             assert_allclose(metrics.ks_score(y, sign * p, sample_weight=weights), distance, 1e-13)
         gini = metrics.gini_score(y, p, sample_weight=weights)
         assert_allclose(gini, 2 * roc_auc_score(Y, P) - 1, atol=1e-13)
