@@ -72,7 +72,9 @@ class TableTerms:
         self.without_mean = []
 
     def reference_features(self) -> Floats:
-        features: Features = self._layout.encode(_MADE_UP, self._reference)
+        terms = [term for term in self._layout._terms if term.size]
+        parts = [term.encode(self._reference, _MADE_UP) for term in terms]
+        features = Features(parts, 1, self._layout.size, None)
         return np.asarray(sparse_rows(features).toarray()[0])
 
     def terms(self, cells: Cells) -> list[Term]:
@@ -114,8 +116,6 @@ def _term(part: Array | Factor, origin: Any, first: int, column: int, share: flo
 
 class _MadeUpCells:
     """Stands for rows that are in no table, so that their unseen pairs of levels go unreported."""
-
-    rows = 1
 
     def report_unseen(self, names: Sequence[str], rows: Array) -> None:
         pass
