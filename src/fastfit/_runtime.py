@@ -42,6 +42,10 @@ def set_num_threads(n_threads: int | None) -> None:
 def get_num_threads() -> int:
     """Return how many threads fastfit's kernels use.
 
+    Returns
+    -------
+    int
+
     Examples
     --------
     >>> set_num_threads(3)

@@ -28,7 +28,17 @@ class Stored:
         del vars(self)["self"]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the constructor's arguments and, if `deep`, an encoder's as ``encoder__text``."""
+        """Return the constructor's arguments.
+
+        Parameters
+        ----------
+        deep : bool
+            Include an encoder's arguments, under names such as ``encoder__text``.
+
+        Returns
+        -------
+        dict
+        """
         params = {name: getattr(self, name) for name in defaults_of(type(self))}
         for name, value in list(params.items()):
             if deep and isinstance(value, Stored):
@@ -36,7 +46,17 @@ class Stored:
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Set constructor arguments, and return the estimator. They are checked by `fit`."""
+        """Set constructor arguments. They are checked by `fit`.
+
+        Parameters
+        ----------
+        **params
+            The new values, by the names that `get_params` gives.
+
+        Returns
+        -------
+        self
+        """
         valid = defaults_of(type(self))
         if unknown := [name for name in params if name.partition("__")[0] not in valid]:
             raise ValueError(

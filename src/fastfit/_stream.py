@@ -31,10 +31,15 @@ def fit_stream(
     Parameters
     ----------
     estimator : LinearRegression, Ridge, Lasso, ElasticNet, LogisticRegression or HuberRegressor
-        It is fitted in place, and returned. The first four take one pass, and the others one an
+        It is fitted in place. The first four take one pass, and the others one an
         iteration, whatever their ``solver``. Frames with levels take one pass more, to find those.
     batches : callable
         Returns a fresh iterator of ``(X, y)`` or ``(X, y, weight)``, with the same rows each time.
+
+    Returns
+    -------
+    estimator
+        The one given, fitted.
 
     Examples
     --------

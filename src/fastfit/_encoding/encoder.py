@@ -96,7 +96,18 @@ class TableEncoder(Stored):
         self._store_parameters(locals())
 
     def fit(self, X: ArrayLike, y: ArrayLike = None) -> Self:
-        """Learn the kinds, levels and means of a pandas, Polars or Arrow frame. `y` is ignored."""
+        """Learn the kinds, levels and means of a table's columns.
+
+        Parameters
+        ----------
+        X : pandas, Polars or Arrow frame
+        y
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
         cells, totals, _ = self._read(X)
         self._learn(totals, cells)
         return self
@@ -105,19 +116,60 @@ class TableEncoder(Stored):
         """Return the features as a Polars frame, or as `sparse_output` or `set_output` asks.
 
         An unseen level gets zeros, with a warning.
+
+        Parameters
+        ----------
+        X : pandas, Polars or Arrow frame
+
+        Returns
+        -------
+        frame or sparse matrix
+            A row for each of X, and a column for each of `get_feature_names_out`.
         """
         return as_output(self, self._frame_features(X), X)
 
     def fit_transform(self, X: ArrayLike, y: ArrayLike = None) -> Any:
-        """Return ``fit(X).transform(X)``."""
+        """Return ``fit(X).transform(X)``.
+
+        Parameters
+        ----------
+        X : pandas, Polars or Arrow frame
+        y
+            Ignored.
+
+        Returns
+        -------
+        frame or sparse matrix
+            As from `transform`.
+        """
         return as_output(self, self._fit_features(X), X)
 
     def get_feature_names_out(self, input_features: Any = None) -> list[str]:
-        """Return the features' names, such as ``"town=Ely"``. `input_features` is ignored."""
+        """Return the features' names, such as ``"town=Ely"``.
+
+        Parameters
+        ----------
+        input_features
+            Ignored.
+
+        Returns
+        -------
+        list of str
+        """
         return list(self._labels())
 
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Have `transform` return a "pandas" frame, or a "polars" one as by "default"."""
+        """Choose the kind of frame that `transform` returns.
+
+        Parameters
+        ----------
+        transform : {"default", "polars", "pandas"}, optional
+            The default is Polars.
+
+        Returns
+        -------
+        self
+        """
         if check_choice(transform, "transform", (None, "default", "pandas", "polars")):
             self._sklearn_output_config = {"transform": transform}  # The name that clone copies.
         return self

@@ -39,7 +39,18 @@ def roc_auc_score(
 ) -> float:
     """Return P(a positive outscores a negative) + ½·P(they tie), for two classes.
 
-    It reads the data twice, and takes these of the arguments of `fastfit.metrics.roc_auc_score`.
+    It reads the data twice.
+
+    Parameters
+    ----------
+    y_true, y_score : Dask collection
+    sample_weight : Dask collection, optional
+    pos_label
+        As in `fastfit.metrics.roc_auc_score`.
+
+    Returns
+    -------
+    float
     """
     partitions = Partitions(sample_weight, y_true=y_true, y_score=y_score)
     sample = partitions.reduce(_sample, _merge_samples)

@@ -19,7 +19,19 @@ def mean_absolute_error(
     sample_weight: Any = None,
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
-    """Return Σ s·|y_true − y_pred| / Σ s, as `fastfit.metrics.mean_absolute_error` does."""
+    """Return Σ s·|y_true − y_pred| / Σ s.
+
+    Parameters
+    ----------
+    y_true, y_pred : Dask collection
+    sample_weight : Dask collection, optional
+    multioutput
+        As in `fastfit.metrics.mean_absolute_error`.
+
+    Returns
+    -------
+    float, or ndarray of shape (outputs,) for ``"raw_values"``
+    """
     return _regression_metric("mean_absolute_error", y_true, y_pred, sample_weight, multioutput)
 
 
@@ -30,7 +42,19 @@ def mean_squared_error(
     sample_weight: Any = None,
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
-    """Return Σ s·(y_true − y_pred)² / Σ s, as `fastfit.metrics.mean_squared_error` does."""
+    """Return Σ s·(y_true − y_pred)² / Σ s.
+
+    Parameters
+    ----------
+    y_true, y_pred : Dask collection
+    sample_weight : Dask collection, optional
+    multioutput
+        As in `fastfit.metrics.mean_squared_error`.
+
+    Returns
+    -------
+    float, or ndarray of shape (outputs,) for ``"raw_values"``
+    """
     return _regression_metric("mean_squared_error", y_true, y_pred, sample_weight, multioutput)
 
 
@@ -41,7 +65,19 @@ def root_mean_squared_error(
     sample_weight: Any = None,
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
-    """Return the square root of each output's `mean_squared_error`, combined by `multioutput`."""
+    """Return the square root of each output's `mean_squared_error`, combined by `multioutput`.
+
+    Parameters
+    ----------
+    y_true, y_pred : Dask collection
+    sample_weight : Dask collection, optional
+    multioutput
+        As in `fastfit.metrics.root_mean_squared_error`.
+
+    Returns
+    -------
+    float, or ndarray of shape (outputs,) for ``"raw_values"``
+    """
     return _regression_metric("root_mean_squared_error", y_true, y_pred, sample_weight, multioutput)
 
 
@@ -52,14 +88,38 @@ def r2_score(
     sample_weight: Any = None,
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
-    """Return 1 − Σ s·(y_true − y_pred)² / Σ s·(y_true − mean)²."""
+    """Return 1 − Σ s·(y_true − y_pred)² / Σ s·(y_true − mean)².
+
+    Parameters
+    ----------
+    y_true, y_pred : Dask collection
+    sample_weight : Dask collection, optional
+    multioutput
+        As in `fastfit.metrics.r2_score`.
+
+    Returns
+    -------
+    float, or ndarray of shape (outputs,) for ``"raw_values"``
+    """
     return _regression_metric("r2_score", y_true, y_pred, sample_weight, multioutput)
 
 
 def log_loss(
     y_true: Any, y_proba: Any, *, sample_weight: Any = None, labels: ArrayLike = None
 ) -> float:
-    """Return the mean of −ln(the true class's probability). Finding `labels` costs a pass."""
+    """Return the mean of −ln(the true class's probability). Finding `labels` costs a pass.
+
+    Parameters
+    ----------
+    y_true, y_proba : Dask collection
+    sample_weight : Dask collection, optional
+    labels
+        As in `fastfit.metrics.log_loss`.
+
+    Returns
+    -------
+    float
+    """
     if labels is None:
         labels = Partitions(None, y_true=y_true).reduce(_classes_of, merge_classes)
     partitions = Partitions(sample_weight, y_true=y_true, y_proba=y_proba)
@@ -74,7 +134,19 @@ def confusion_matrix(
     sample_weight: Any = None,
     normalize: str | None = None,
 ) -> Array:
-    """Return C, where C[i, j] is the weight of the rows of class i that are predicted as j."""
+    """Return C, where C[i, j] is the weight of the rows of class i that are predicted as j.
+
+    Parameters
+    ----------
+    y_true, y_pred : Dask collection
+    labels, normalize
+        As in `fastfit.metrics.confusion_matrix`.
+    sample_weight : Dask collection, optional
+
+    Returns
+    -------
+    ndarray of shape (classes, classes)
+    """
     partitions = Partitions(sample_weight, y_true=y_true, y_pred=y_pred)
     total = _accumulate(metrics.ConfusionAccumulator(labels=labels), partitions)
     return np.asarray(total.result(normalize=normalize))

@@ -25,11 +25,23 @@ _Estimator = TypeVar("_Estimator", bound=Any)
 
 
 def fit(estimator: _Estimator, X: Any, y: Any, sample_weight: Any = None) -> _Estimator:
-    """Fit an estimator in place, as its own ``fit`` would on all the rows, and return it.
+    """Fit an estimator in place, as its own ``fit`` would on all the rows.
 
-    The estimators are those of `fastfit.fit_stream`. Rows stay on the workers. Logistic and Huber
+    Rows stay on the workers. Logistic and Huber
     fits take a pass an iteration, so ``persist`` the data where it fits in their memory.
     A frame with text or categorical columns takes one pass more, to find its levels.
+
+    Parameters
+    ----------
+    estimator : one of the estimators of `fastfit.fit_stream`
+    X : Dask array or frame
+    y : Dask array or series
+    sample_weight : Dask array or series, optional
+
+    Returns
+    -------
+    estimator
+        The one given, fitted.
 
     Examples
     --------
@@ -59,6 +71,15 @@ def fit(estimator: _Estimator, X: Any, y: Any, sample_weight: Any = None) -> _Es
 def predict(estimator: Any, X: Any) -> Any:
     """Return ``estimator.predict(X)`` lazily: an array for an array, and a series for a frame.
 
+    Parameters
+    ----------
+    estimator : a fitted fastfit estimator
+    X : Dask array or frame
+
+    Returns
+    -------
+    Dask array or series
+
     Examples
     --------
     >>> import dask.array as da
@@ -71,6 +92,15 @@ def predict(estimator: Any, X: Any) -> Any:
 
 def predict_proba(estimator: Any, X: Any) -> Any:
     """Return ``estimator.predict_proba(X)`` lazily. A frame gets a column for each class.
+
+    Parameters
+    ----------
+    estimator : a fitted fastfit classifier
+    X : Dask array or frame
+
+    Returns
+    -------
+    Dask array or frame
 
     Examples
     --------

@@ -227,13 +227,30 @@ class LinearRegressor(LinearModel):
     def predict(self, X: ArrayLike) -> Floats:
         """Return ``X @ coef_.T + intercept_`` in float64.
 
-        A frame's columns are matched to the fitted ones by name, and others are ignored. So are
-        the keys of a list of dicts.
+        Parameters
+        ----------
+        X : array-like, frame, list of dicts or sparse matrix
+            Named columns are matched to the fitted ones, and others are ignored.
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, targets)
         """
         return self._apply(self._means, X)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> float:
-        """Return the R² of the predictions for X; see `fastfit.metrics.r2_score`."""
+        """Return the R² of the predictions for X; see `fastfit.metrics.r2_score`.
+
+        Parameters
+        ----------
+        X : array-like, frame, list of dicts or sparse matrix
+        y : array-like of shape (n,) or (n, targets)
+        sample_weight : array-like of shape (n,), optional
+
+        Returns
+        -------
+        float
+        """
         return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Any:

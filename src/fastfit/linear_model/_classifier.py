@@ -51,12 +51,33 @@ class LinearClassifier(LinearModel):
     random_state: Any
 
     def decision_function(self, X: ArrayLike) -> Floats:
-        """Return the scores: shape (n,) for the second of two classes, else (n, classes)."""
+        """Return the linear predictor: with two classes, the log-odds of ``classes_[1]``.
+
+        Parameters
+        ----------
+        X : array-like, frame, list of dicts or sparse matrix
+            Named columns are matched to the fitted ones, and others are ignored.
+
+        Returns
+        -------
+        ndarray
+            Of shape (n,), for the second of two classes, or else (n, classes).
+        """
         scores = self._apply(self._scores, X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: ArrayLike) -> Array:
-        """Return each row's likeliest class, or the one that a saved ``threshold_`` gives."""
+        """Return each row's likeliest class, or the one that a saved ``threshold_`` gives.
+
+        Parameters
+        ----------
+        X : array-like, frame, list of dicts or sparse matrix
+            Named columns are matched to the fitted ones, and others are ignored.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
         if "threshold_" in vars(self):
             positions = self._decide(self.predict_proba(X))
         else:
@@ -64,15 +85,47 @@ class LinearClassifier(LinearModel):
         return self.classes_.take(positions)
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """Return the probabilities, with a column for each of ``classes_``."""
+        """Return the probabilities, with a column for each of ``classes_``.
+
+        Parameters
+        ----------
+        X : array-like, frame, list of dicts or sparse matrix
+            Named columns are matched to the fitted ones, and others are ignored.
+
+        Returns
+        -------
+        ndarray of shape (n, classes)
+        """
         return self._apply(self._means, X)
 
     def predict_log_proba(self, X: ArrayLike) -> Floats:
-        """Return the probabilities' logarithms, finite however small the probability."""
+        """Return the probabilities' logarithms, finite however small the probability.
+
+        Parameters
+        ----------
+        X : array-like, frame, list of dicts or sparse matrix
+            Named columns are matched to the fitted ones, and others are ignored.
+
+        Returns
+        -------
+        ndarray of shape (n, classes)
+        """
         return self._apply(functools.partial(self._means, logarithms=True), X)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> float:
-        """Return the accuracy of the predictions for X."""
+        """Return the accuracy of the predictions for X.
+
+        Parameters
+        ----------
+        X : array-like, frame, list of dicts or sparse matrix
+        y : array-like of shape (n,)
+            The labels.
+        sample_weight : array-like of shape (n,), optional
+
+        Returns
+        -------
+        float
+        """
         return accuracy_score(y, self.predict(X), sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Any:

@@ -119,7 +119,21 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
     def fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None, check_input: bool = True
     ) -> Self:
-        """Fit to X of shape (n, features) and y of shape (n,) or (n, targets); always checked."""
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array-like, frame or sparse matrix of shape (n, features)
+            A frame's text and categorical columns are read as levels.
+        y : array-like of shape (n,) or (n, targets)
+        sample_weight : array-like of shape (n,), optional
+        check_input : bool
+            Accepted for scikit-learn's sake; the input is always checked.
+
+        Returns
+        -------
+        self
+        """
         return self._fit(self._check_data(X, y, sample_weight))
 
     def _is_penalised(self) -> bool:
@@ -185,7 +199,14 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
 class Lasso(ElasticNet):
     """The lasso: minimises Σ s·r² / (2·Σ s) + alpha·‖w‖₁.
 
-    It is `ElasticNet` with ``l1_ratio=1``, and has the same other parameters and attributes.
+    It is `ElasticNet` with ``l1_ratio=1``, and has the same attributes.
+
+    Parameters
+    ----------
+    alpha, fit_intercept, precompute, copy_X, max_iter, tol, warm_start, positive, random_state
+        As in `ElasticNet`.
+    selection, solver, penalty_factor, standardize, encoder
+        As in `ElasticNet`.
 
     Examples
     --------

@@ -25,6 +25,8 @@ from fastfit.optimize._settings import Settings
 class ElasticNetCV(GroupedEstimator, ElasticNetBase):
     """`ElasticNet` with the alpha, and the L1 share, that give the least held-out squared error.
 
+    With `standardize`, each fold uses its own deviations.
+
     Parameters
     ----------
     l1_ratio : float or list of float
@@ -38,8 +40,10 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
         Print progress to standard error.
     n_jobs
         Accepted for scikit-learn's sake; see `fastfit.set_num_threads`.
-
-    The others are `ElasticNet`'s. With `standardize`, each fold uses its own deviations.
+    fit_intercept, precompute, max_iter, tol, copy_X, positive, random_state, selection, solver
+        As in `ElasticNet`.
+    penalty_factor, standardize, encoder
+        As in `ElasticNet`.
 
     Attributes
     ----------
@@ -101,7 +105,21 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
         *,
         groups: ArrayLike = None,
     ) -> Self:
-        """Fit to X of shape (n, features) and y (n,). Each of `groups` is held out whole."""
+        """Choose the penalty by cross-validation, and fit the model.
+
+        Parameters
+        ----------
+        X : array-like, frame or sparse matrix of shape (n, features)
+            A frame's text and categorical columns are read as levels.
+        y : array-like of shape (n,)
+        sample_weight : array-like of shape (n,), optional
+        groups : array-like of shape (n,), optional
+            Each group is held out whole.
+
+        Returns
+        -------
+        self
+        """
         data = self._check_data(X, y, sample_weight)
         ratios, units, grid, settings = self._check_parameters(1, data.features.cols)
         cv = CrossValidation(self, X, data, groups)
@@ -186,7 +204,14 @@ def _errors_from_moments(
 class LassoCV(ElasticNetCV):
     """`Lasso` with the alpha that gives the least held-out squared error.
 
-    It is `ElasticNetCV` with ``l1_ratio=1``, and has the same other parameters and attributes.
+    It is `ElasticNetCV` with ``l1_ratio=1``, and has the same attributes.
+
+    Parameters
+    ----------
+    eps, alphas, fit_intercept, precompute, max_iter, tol, copy_X, cv, verbose, n_jobs, positive
+        As in `ElasticNetCV`.
+    random_state, selection, solver, penalty_factor, standardize, rule, encoder
+        As in `ElasticNetCV`.
 
     Examples
     --------

@@ -33,11 +33,34 @@ def enet_path(
 ) -> tuple[Any, ...]:
     """Return ``(alphas, coefs, dual_gaps)`` of `ElasticNet` without an intercept, for one target.
 
-    ``coefs`` has shape (features, alphas), and `return_n_iter` adds a list of iteration counts.
-    `alphas` is a count, 100 by default, or the values; `n_alphas` is the count's older name.
-    `precompute`, `Xy`, `copy_X`, `verbose`, `check_input`, `selection` and `random_state` do not
-    change the result. `fastfit.fit_path` has more options, and names the features of a frame with
-    levels.
+    `fastfit.fit_path` has more options, and names the features of a frame with levels.
+
+    Parameters
+    ----------
+    X, sample_weight
+        As in `ElasticNet.fit`.
+    y : array-like of shape (n,)
+    l1_ratio, positive, tol, max_iter
+        As in `ElasticNet`.
+    eps : float
+        With a count, the last alpha over the first.
+    n_alphas : int, optional
+        The count's older name.
+    alphas : int or array-like, optional
+        A count, 100 by default, or the values.
+    precompute, Xy, copy_X, verbose, check_input, selection, random_state
+        Accepted for scikit-learn's sake; the result does not depend on them.
+    coef_init : array-like of shape (features,), optional
+        The starting point.
+    return_n_iter : bool
+
+    Returns
+    -------
+    alphas : ndarray of shape (k,)
+    coefs : ndarray of shape (features, k)
+    dual_gaps : ndarray of shape (k,)
+    n_iters : list of int
+        Only with `return_n_iter`.
 
     Examples
     --------
@@ -75,7 +98,21 @@ def lasso_path(
     positive: bool = False,
     **params: Any,
 ) -> tuple[Any, ...]:
-    """Return `enet_path`'s result for ``l1_ratio=1``; `params` are its further options.
+    """Return `enet_path`'s result for ``l1_ratio=1``.
+
+    Parameters
+    ----------
+    X, y, eps, n_alphas, alphas, precompute, Xy, copy_X, coef_init, verbose, return_n_iter
+        As in `enet_path`.
+    positive
+        As in `enet_path`.
+    **params
+        Its further options, such as `tol`.
+
+    Returns
+    -------
+    tuple
+        ``(alphas, coefs, dual_gaps)``, and the iteration counts with `return_n_iter`.
 
     Examples
     --------

@@ -16,11 +16,31 @@ class Estimator(Stored):
         return html_view(self)
 
     def set_fit_request(self, *, sample_weight: bool | str | None) -> Self:
-        """Say whether scikit-learn's metadata routing should pass `sample_weight` to `fit`."""
+        """Say whether scikit-learn's metadata routing should pass `sample_weight` to `fit`.
+
+        Parameters
+        ----------
+        sample_weight : bool, str or None
+            Pass it, withhold it, pass the metadata of this name, or (None) raise if it is given.
+
+        Returns
+        -------
+        self
+        """
         return self._request("fit", sample_weight)
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
-        """Say whether scikit-learn's metadata routing should pass `sample_weight` to `score`."""
+        """Say whether scikit-learn's metadata routing should pass `sample_weight` to `score`.
+
+        Parameters
+        ----------
+        sample_weight : bool, str or None
+            Pass it, withhold it, pass the metadata of this name, or (None) raise if it is given.
+
+        Returns
+        -------
+        self
+        """
         return self._request("score", sample_weight)
 
     def _request(self, method: str, alias: bool | str | None) -> Self:
@@ -28,7 +48,12 @@ class Estimator(Stored):
         return self
 
     def get_metadata_routing(self) -> Any:
-        """Return the requests, in the form that scikit-learn's routers read."""
+        """Return the requests, in the form that scikit-learn's routers read.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRequest
+        """
         from sklearn.utils.metadata_routing import MetadataRequest
 
         routing = MetadataRequest(owner=type(self).__name__)
@@ -64,6 +89,15 @@ class GroupedEstimator(Estimator):
         """Say whether scikit-learn's metadata routing should pass these to `fit`.
 
         By default `groups` is passed unless `cv` is a list, or a splitter that does not ask for it.
+
+        Parameters
+        ----------
+        sample_weight, groups : bool, str or None
+            Pass it, withhold it, pass the metadata of this name, or (None) raise if it is given.
+
+        Returns
+        -------
+        self
         """
         for key, alias in (("fit", sample_weight), ("groups", groups)):
             if alias != _UNCHANGED:
@@ -71,7 +105,12 @@ class GroupedEstimator(Estimator):
         return self
 
     def get_metadata_routing(self) -> Any:
-        """Return the requests, in the form that scikit-learn's routers read."""
+        """Return the requests, in the form that scikit-learn's routers read.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRequest
+        """
         from sklearn.utils.metadata_routing import get_routing_for_object
 
         default: bool | str | None = True

@@ -32,6 +32,15 @@ class IncrementalRegressor(LinearRegressor):
         parameters as they are then. It goes on from a `fit` of up to 256 features, and otherwise
         warns that it starts afresh. A frame must have the earlier rows' columns, and no other.
         The first rows fix the levels: a new one is refused by name, and the model stays as it was.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+
+        Returns
+        -------
+        self
         """
         if counts_for_nothing(sample_weight, X, y):
             return self
@@ -54,7 +63,17 @@ class IncrementalRegressor(LinearRegressor):
         return self._add(data.features, moments)
 
     def merge(self, other: Self) -> Self:
-        """Add the rows that another estimator has seen, as `partial_fit` would."""
+        """Add the rows that another estimator has seen, as `partial_fit` would.
+
+        Parameters
+        ----------
+        other : estimator
+            One that has seen other rows of the same columns.
+
+        Returns
+        -------
+        self
+        """
         if not isinstance(other, IncrementalRegressor):
             raise TypeError(f"other must be an estimator with partial_fit; got {other!r}.")
         if any(m.__sklearn_is_fitted__() and "_moments" not in vars(m) for m in (self, other)):
@@ -67,7 +86,17 @@ class IncrementalRegressor(LinearRegressor):
         return self._add(theirs, moments)
 
     def set_partial_fit_request(self, *, sample_weight: bool | str | None) -> Self:
-        """Say whether scikit-learn's metadata routing should pass `partial_fit` the weights."""
+        """Say whether scikit-learn's metadata routing should pass `partial_fit` the weights.
+
+        Parameters
+        ----------
+        sample_weight : bool, str or None
+            Pass it, withhold it, pass the metadata of this name, or (None) raise if it is given.
+
+        Returns
+        -------
+        self
+        """
         return self._request("partial_fit", sample_weight)
 
     def _later_features(self, X: ArrayLike) -> Features:

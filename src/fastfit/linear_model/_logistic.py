@@ -121,7 +121,20 @@ class LogisticRegression(LinearClassifier):
         self._store_parameters(locals())
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
-        """Fit to X of shape (n, features) and labels y of shape (n,)."""
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array-like, frame or sparse matrix of shape (n, features)
+            A frame's text and categorical columns are read as levels.
+        y : array-like of shape (n,)
+            The labels.
+        sample_weight : array-like of shape (n,), optional
+
+        Returns
+        -------
+        self
+        """
         return self._fit(*self._check_data(X, y, sample_weight))
 
     def _is_penalised(self) -> bool:

@@ -50,8 +50,10 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
         Print progress to standard error.
     use_legacy_attributes : bool
         Must be False.
-
-    The others are `LogisticRegression`'s.
+    fit_intercept, dual, penalty, solver, tol, max_iter, class_weight, n_jobs, intercept_scaling
+        As in `LogisticRegression`.
+    random_state, encoder
+        As in `LogisticRegression`.
 
     Attributes
     ----------
@@ -113,7 +115,22 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
         *,
         groups: ArrayLike = None,
     ) -> Self:
-        """Fit to X of shape (n, features) and labels y. Each of `groups` is held out whole."""
+        """Choose the penalty by cross-validation, and fit the model.
+
+        Parameters
+        ----------
+        X : array-like, frame or sparse matrix of shape (n, features)
+            A frame's text and categorical columns are read as levels.
+        y : array-like of shape (n,)
+            The labels.
+        sample_weight : array-like of shape (n,), optional
+        groups : array-like of shape (n,), optional
+            Each group is held out whole.
+
+        Returns
+        -------
+        self
+        """
         data, classes, family = self._check_data(X, y, sample_weight)
         Cs, ratios, options = self._check_parameters(family.outputs, data.features.cols)
         # Class weights shape the fits, but the scores count rows as the user weighted them.
@@ -166,7 +183,19 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
         return self
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> float:
-        """Return the score that `scoring` names: by default, minus the log loss."""
+        """Return the score that `scoring` names: by default, minus the log loss.
+
+        Parameters
+        ----------
+        X : array-like, frame, list of dicts or sparse matrix
+        y : array-like of shape (n,)
+            The labels.
+        sample_weight : array-like of shape (n,), optional
+
+        Returns
+        -------
+        float
+        """
         if self.scoring is None:
             return super().score(X, y, sample_weight)
         if self.scoring == "neg_log_loss":

@@ -32,7 +32,19 @@ class _PinballRegressor(LinearRegressor):
         return family, penalty, make_settings(solver, None, max_iter)
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
-        """Fit to X of shape (n, features) and y of shape (n,)."""
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array-like, frame or sparse matrix of shape (n, features)
+            A frame's text and categorical columns are read as levels.
+        y : array-like of shape (n,)
+        sample_weight : array-like of shape (n,), optional
+
+        Returns
+        -------
+        self
+        """
         data = self._check_data(X, y, sample_weight)
         result = solve(data, *self._check_parameters(1, data.features.cols))
         self._set_fitted(
@@ -115,7 +127,12 @@ class QuantileRegressor(_PinballRegressor):
 class LADRegressor(_PinballRegressor):
     """Least absolute deviations, the unpenalised median regression: minimises Σ s·|r|, exactly.
 
-    Its parameters and attributes are as in `QuantileRegressor`.
+    Its attributes are as in `QuantileRegressor`.
+
+    Parameters
+    ----------
+    fit_intercept, solver, encoder
+        As in `QuantileRegressor`.
 
     Examples
     --------

@@ -104,7 +104,21 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
         *,
         groups: ArrayLike = None,
     ) -> Self:
-        """Fit to X and y of shape (n,) or (n, targets). Each of `groups` is held out whole."""
+        """Choose the penalty by cross-validation, and fit the model.
+
+        Parameters
+        ----------
+        X : array-like, frame or sparse matrix of shape (n, features)
+            A frame's text and categorical columns are read as levels.
+        y : array-like of shape (n,) or (n, targets)
+        sample_weight : array-like of shape (n,), optional
+        groups : array-like of shape (n,), optional
+            Each group is held out whole.
+
+        Returns
+        -------
+        self
+        """
         data = self._check_data(X, y, sample_weight)
         alphas = self._check_parameters(data.target_count, data.features.cols)
         if self.cv is None:

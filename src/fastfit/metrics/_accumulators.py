@@ -21,13 +21,34 @@ class _Accumulator(Stored):
     def update(
         self, y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None
     ) -> Self:
-        """Add a chunk, which may be empty. If it is refused, nothing changes."""
+        """Add a chunk, which may be empty. If it is refused, nothing changes.
+
+        Parameters
+        ----------
+        y_true, y_pred : array-like
+            The chunk's true values, and its predictions or probabilities.
+        sample_weight : array-like of shape (n,), optional
+
+        Returns
+        -------
+        self
+        """
         if counts_for_nothing(sample_weight, y_true, y_pred):
             return self
         return self._add(self._measure(y_true, y_pred, sample_weight))
 
     def merge(self, other: Self) -> Self:
-        """Add all that another accumulator of the same kind and labels has seen."""
+        """Add all that another accumulator has seen.
+
+        Parameters
+        ----------
+        other : accumulator
+            Of the same kind and labels.
+
+        Returns
+        -------
+        self
+        """
         if type(other) is not type(self) or other._labels() != self._labels():
             raise ValueError(f"{self!r} cannot merge with {other!r}.")
         return self if other._sums is None else self._add(other._sums)
@@ -81,7 +102,17 @@ class RegressionAccumulator(_Accumulator):
     """
 
     def result(self, *, multioutput: ArrayLike = "uniform_average") -> dict[str, Any]:
-        """Return each metric under the name of its function."""
+        """Return each metric under the name of its function.
+
+        Parameters
+        ----------
+        multioutput
+            As in `mean_absolute_error`.
+
+        Returns
+        -------
+        dict
+        """
         return {name: self._metric(name, multioutput) for name in (*_OF_SUMS, "r2_score")}
 
     def _metric(self, name: str, multioutput: ArrayLike) -> Any:
@@ -133,7 +164,12 @@ class LogLossAccumulator(_Accumulator):
         self._store_parameters(locals())
 
     def result(self) -> float:
-        """Return the weighted mean loss."""
+        """Return the weighted mean loss.
+
+        Returns
+        -------
+        float
+        """
         loss, weight = self._total()
         return float(loss / weight)
 
@@ -174,7 +210,17 @@ class ConfusionAccumulator(_Accumulator):
         return self._labels() or list(self._total()[0])
 
     def result(self, *, normalize: str | None = None) -> Array:
-        """Return the matrix; `normalize` is as in `confusion_matrix`."""
+        """Return the confusion matrix of all rows so far.
+
+        Parameters
+        ----------
+        normalize
+            As in `confusion_matrix`.
+
+        Returns
+        -------
+        ndarray of shape (classes, classes)
+        """
         return Confusion(*self._total()).restricted(self.labels).dense(normalize)
 
     def _measure(self, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike) -> Confusion:

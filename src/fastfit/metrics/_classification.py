@@ -25,6 +25,10 @@ def accuracy_score(
     normalize : bool
         If False, return those rows' weight instead of their share.
     sample_weight : array-like of shape (n,), optional
+
+    Returns
+    -------
+    float
     """
     right, wrong = _right_and_wrong(y_true, y_pred, sample_weight)
     return right / (right + wrong) if check_flag(normalize, "normalize") else right
@@ -33,7 +37,17 @@ def accuracy_score(
 def zero_one_loss(
     y_true: ArrayLike, y_pred: ArrayLike, *, normalize: bool = True, sample_weight: ArrayLike = None
 ) -> float:
-    """Return Σ s·[y_pred ≠ y_true] / Σ s. Arguments are those of `accuracy_score`."""
+    """Return Σ s·[y_pred ≠ y_true] / Σ s.
+
+    Parameters
+    ----------
+    y_true, y_pred, normalize, sample_weight
+        As in `accuracy_score`.
+
+    Returns
+    -------
+    float
+    """
     right, wrong = _right_and_wrong(y_true, y_pred, sample_weight)
     return wrong / (right + wrong) if check_flag(normalize, "normalize") else wrong
 
@@ -41,7 +55,19 @@ def zero_one_loss(
 def balanced_accuracy_score(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None, adjusted: bool = False
 ) -> float:
-    """Return the mean recall of the K true classes; if `adjusted`, (that − 1/K) / (1 − 1/K)."""
+    """Return the mean recall of the K true classes.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight
+        As in `accuracy_score`.
+    adjusted : bool
+        Return (that − 1/K) / (1 − 1/K), so that chance scores 0.
+
+    Returns
+    -------
+    float
+    """
     cells = count_confusion(y_true, y_pred, sample_weight)
     tp, _, fn = cells.margins()
     present = tp + fn > 0
@@ -77,6 +103,10 @@ def confusion_matrix(
         The classes and their order; by default all that occur, sorted.
     normalize : {"true", "pred", "all"}, optional
         Divide by the sums of the rows, the columns or the whole.
+
+    Returns
+    -------
+    ndarray of shape (classes, classes)
     """
     cells = count_confusion(y_true, y_pred, sample_weight)
     matrix = cells.restricted(labels).dense(normalize)
@@ -107,6 +137,10 @@ def cohen_kappa_score(
         Count a disagreement by the distance between the classes' positions, or by its square.
     replace_undefined_by : float
         The result, with a warning, where no disagreement is possible.
+
+    Returns
+    -------
+    float
     """
     check_choice(weights, "weights", (None, "linear", "quadratic"))
     cells = count_confusion(y1, y2, sample_weight, ("y1", "y2")).restricted(labels, "y1")
@@ -135,7 +169,17 @@ def cohen_kappa_score(
 def matthews_corrcoef(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None
 ) -> float:
-    """Return cov(T, P) / √(var T·var P) of the one-hot true and predicted classes T and P."""
+    """Return cov(T, P) / √(var T·var P) of the one-hot true and predicted classes T and P.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight
+        As in `accuracy_score`.
+
+    Returns
+    -------
+    float
+    """
     cells = count_confusion(y_true, y_pred, sample_weight)
     margins = cells.margins()
     tp, fp, fn = margins / margins[::2].sum()

@@ -70,8 +70,17 @@ def precision_recall_curve(
 ) -> tuple[Floats, Floats, Floats]:
     """Return the precision and recall of ``y_score >= threshold``, and the rising thresholds.
 
-    The last point, a precision of 1 at a recall of 0, has no threshold. `drop_intermediate` leaves
-    out points whose recall equals both neighbours'. Other arguments are those of `roc_curve`.
+    Parameters
+    ----------
+    y_true, y_score, pos_label, sample_weight
+        As in `roc_curve`.
+    drop_intermediate : bool
+        Leave out points whose recall equals both neighbours'.
+
+    Returns
+    -------
+    precision, recall, thresholds : ndarray
+        The last point, a precision of 1 at a recall of 0, has no threshold.
     """
     scored = _one_against_rest(y_true, y_score, pos_label, sample_weight)
     precision, recall, thresholds = scored.run(
@@ -88,7 +97,16 @@ def precision_recall_curve(
 
 
 def auc(x: ArrayLike, y: ArrayLike) -> float:
-    """Return the area under the points (x, y) by the trapezoidal rule; x must be monotonic."""
+    """Return the area under the points (x, y) by the trapezoidal rule; x must be monotonic.
+
+    Parameters
+    ----------
+    x, y : array-like of shape (n,)
+
+    Returns
+    -------
+    float
+    """
     xs = as_vector(to_numbers(x, "x"), "x")
     ys = as_vector(to_numbers(y, "y"), "y", len(xs), "x")
     if len(xs) < 2:

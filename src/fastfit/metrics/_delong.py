@@ -20,7 +20,17 @@ from fastfit.metrics._scored import check_binary
 
 @dataclass(frozen=True)
 class AucInterval:
-    """The result of `roc_auc_interval`: auc ± z·√variance at this `level`, cut to [0, 1]."""
+    """The result of `roc_auc_interval`.
+
+    Attributes
+    ----------
+    auc : float
+    low, high : float
+        auc ± z·√variance, cut to [0, 1].
+    variance : float
+    level : float
+        The interval's confidence level.
+    """
 
     auc: float
     low: float
@@ -31,7 +41,18 @@ class AucInterval:
 
 @dataclass(frozen=True)
 class AucTest:
-    """The result of `roc_auc_test`: statistic = (auc_a − auc_b) / √variance; two-sided `pvalue`."""
+    """The result of `roc_auc_test`.
+
+    Attributes
+    ----------
+    statistic : float
+        (auc_a − auc_b) / √variance.
+    pvalue : float
+        Two-sided.
+    auc_a, auc_b : float
+    variance : float
+        Of their difference.
+    """
 
     statistic: float
     pvalue: float
@@ -45,7 +66,18 @@ def roc_auc_interval(
 ) -> AucInterval:
     """Return the AUC with DeLong's variance and a normal confidence interval, in O(n log n).
 
-    Arguments are as in `roc_auc_score`. Rows must be independent.
+    Rows must be independent.
+
+    Parameters
+    ----------
+    y_true, y_score, pos_label
+        As in `roc_auc_score`.
+    level : float
+        Of the confidence interval.
+
+    Returns
+    -------
+    AucInterval
 
     Examples
     --------
@@ -65,6 +97,17 @@ def roc_auc_test(
     y_true: ArrayLike, score_a: ArrayLike, score_b: ArrayLike, *, pos_label: Any = None
 ) -> AucTest:
     """Test whether two scores of the same rows have the same AUC, by DeLong's paired test.
+
+    Parameters
+    ----------
+    y_true, pos_label
+        As in `roc_auc_score`.
+    score_a, score_b : array-like of shape (n,)
+        Higher for the positive class.
+
+    Returns
+    -------
+    AucTest
 
     Examples
     --------

@@ -25,11 +25,24 @@ _BINS = 10
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Evaluation(ShownAsTable):
-    """The result of `evaluate`. The figures from `tp` to `f1` are those of ``score >= threshold``.
+    """The result of `evaluate`.
 
-    `auc_low` and `auc_high` are DeLong's 95% interval, or None with weights. `lift` is the
-    `lift_table` by tenths of the rows, and `calibration` the `calibration_curve` by tenths of
-    probability. That, `log_loss` and `brier` are None unless all scores lie in [0, 1].
+    Attributes
+    ----------
+    rows, prevalence
+        The number of rows, and the share of positives.
+    auc, gini, ks, average_precision : float
+    auc_low, auc_high : float or None
+        DeLong's 95% interval, or None with weights.
+    log_loss, brier : float or None
+        None unless all scores lie in [0, 1].
+    threshold : float
+    tp, fp, fn, tn, accuracy, precision, recall, specificity, f1 : float
+        Those of ``score >= threshold``.
+    lift : LiftTable
+        By tenths of the rows.
+    calibration
+        The `calibration_curve` by tenths of probability, or None as `log_loss` is.
     """
 
     rows: int
@@ -56,7 +69,12 @@ class Evaluation(ShownAsTable):
     calibration: tuple[Floats, Floats] | None = dataclasses.field(default=None, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the figures by name, without the tables `lift` and `calibration`."""
+        """Return the figures by name, without the tables `lift` and `calibration`.
+
+        Returns
+        -------
+        dict
+        """
         return {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.compare}
 
     def __repr__(self) -> str:

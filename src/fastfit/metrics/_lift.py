@@ -47,7 +47,16 @@ class LiftTable(ShownAsTable):
     cumulative_lift: Floats
 
     def to_frame(self, backend: str = "pandas") -> Any:
-        """Return the table as a frame of ``"pandas"``, ``"polars"`` or ``"pyarrow"``."""
+        """Return the table as a frame.
+
+        Parameters
+        ----------
+        backend : {"pandas", "polars", "pyarrow"}
+
+        Returns
+        -------
+        DataFrame or pyarrow.Table
+        """
         return to_frame(dict(vars(self)), backend)
 
     def __len__(self) -> int:

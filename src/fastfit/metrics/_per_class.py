@@ -107,6 +107,11 @@ def precision_recall_fscore_support(
         The ratios whose 0 / 0 is warned of.
     zero_division : {"warn", 0, 1, NaN}
         The value of 0 / 0. ``"warn"`` gives 0. NaN is left out of averages.
+
+    Returns
+    -------
+    precision, recall, fbeta, support : ndarray of shape (classes,)
+        With an `average`, three floats and None.
     """
     counts = _counts(y_true, y_pred, labels, pos_label, average, sample_weight)
     precision, recall, f_score = (
@@ -127,7 +132,17 @@ def precision_score(
     sample_weight: ArrayLike = None,
     zero_division: Any = "warn",
 ) -> Any:
-    """Return TP / (TP + FP); see `precision_recall_fscore_support`."""
+    """Return TP / (TP + FP).
+
+    Parameters
+    ----------
+    y_true, y_pred, labels, pos_label, average, sample_weight, zero_division
+        As in `precision_recall_fscore_support`.
+
+    Returns
+    -------
+    float, or ndarray of shape (classes,) if `average` is None
+    """
     counts = _counts(y_true, y_pred, labels, pos_label, average, sample_weight)
     return counts.score("precision", average, zero_division)
 
@@ -142,7 +157,17 @@ def recall_score(
     sample_weight: ArrayLike = None,
     zero_division: Any = "warn",
 ) -> Any:
-    """Return TP / (TP + FN); see `precision_recall_fscore_support`."""
+    """Return TP / (TP + FN).
+
+    Parameters
+    ----------
+    y_true, y_pred, labels, pos_label, average, sample_weight, zero_division
+        As in `precision_recall_fscore_support`.
+
+    Returns
+    -------
+    float, or ndarray of shape (classes,) if `average` is None
+    """
     counts = _counts(y_true, y_pred, labels, pos_label, average, sample_weight)
     return counts.score("recall", average, zero_division)
 
@@ -157,7 +182,17 @@ def specificity_score(
     sample_weight: ArrayLike = None,
     zero_division: Any = "warn",
 ) -> Any:
-    """Return TN / (TN + FP); see `precision_recall_fscore_support`."""
+    """Return TN / (TN + FP).
+
+    Parameters
+    ----------
+    y_true, y_pred, labels, pos_label, average, sample_weight, zero_division
+        As in `precision_recall_fscore_support`.
+
+    Returns
+    -------
+    float, or ndarray of shape (classes,) if `average` is None
+    """
     counts = _counts(y_true, y_pred, labels, pos_label, average, sample_weight)
     return counts.score("specificity", average, zero_division)
 
@@ -172,7 +207,17 @@ def f1_score(
     sample_weight: ArrayLike = None,
     zero_division: Any = "warn",
 ) -> Any:
-    """Return 2·TP / (2·TP + FN + FP); see `precision_recall_fscore_support`."""
+    """Return 2·TP / (2·TP + FN + FP).
+
+    Parameters
+    ----------
+    y_true, y_pred, labels, pos_label, average, sample_weight, zero_division
+        As in `precision_recall_fscore_support`.
+
+    Returns
+    -------
+    float, or ndarray of shape (classes,) if `average` is None
+    """
     counts = _counts(y_true, y_pred, labels, pos_label, average, sample_weight)
     return counts.score("f-score", average, zero_division)
 
@@ -188,7 +233,19 @@ def fbeta_score(
     sample_weight: ArrayLike = None,
     zero_division: Any = "warn",
 ) -> Any:
-    """Return (1 + β²)·TP / ((1 + β²)·TP + β²·FN + FP); see `precision_recall_fscore_support`."""
+    """Return (1 + β²)·TP / ((1 + β²)·TP + β²·FN + FP).
+
+    Parameters
+    ----------
+    y_true, y_pred, labels, pos_label, average, sample_weight, zero_division
+        As in `precision_recall_fscore_support`.
+    beta : float
+        How many times as much recall counts as precision.
+
+    Returns
+    -------
+    float, or ndarray of shape (classes,) if `average` is None
+    """
     counts = _counts(y_true, y_pred, labels, pos_label, average, sample_weight)
     return counts.score("f-score", average, zero_division, beta)
 

@@ -37,6 +37,10 @@ def log_loss(
         All the classes, where `y_true` lacks some.
     y_pred
         The older name of `y_proba`.
+
+    Returns
+    -------
+    float
     """
     if y_proba is not None and y_pred is not None:
         raise ValueError("Pass y_proba or its older name y_pred, not both.")
@@ -63,6 +67,10 @@ def brier_score_loss(
         The class of a single column of probabilities; by default the greater number.
     scale_by_half : bool or "auto"
         Halve the result. ``"auto"`` does for two classes, which gives the usual mean (p − y)².
+
+    Returns
+    -------
+    float
     """
     given = to_array(y_proba, "y_proba")
     if is_table(given):

@@ -60,6 +60,10 @@ def roc_auc_score(
         ranking 1 (McClish's correction).
     pos_label : label, optional
         The positive class; by default the greater label.
+
+    Returns
+    -------
+    float, or ndarray of shape (classes,) if `average` is None
     """
     check_choice(average, "average", _AVERAGES)
     check_choice(multi_class, "multi_class", ("raise", "ovr", "ovo"))
@@ -101,7 +105,18 @@ def average_precision_score(
 ) -> Any:
     """Return Σ (the gain in recall)·precision over the thresholds of `precision_recall_curve`.
 
-    More than two classes are each scored against the rest. Arguments are as in `roc_auc_score`.
+    More than two classes are each scored against the rest.
+
+    Parameters
+    ----------
+    y_true, y_score, average, sample_weight
+        As in `roc_auc_score`.
+    pos_label : label
+        The positive one of two classes.
+
+    Returns
+    -------
+    float, or ndarray of shape (classes,) if `average` is None
     """
     check_choice(average, "average", _AVERAGES)
     scores = to_numbers(y_score, "y_score")

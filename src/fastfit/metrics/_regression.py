@@ -33,6 +33,10 @@ def mean_absolute_error(
         The weights s.
     multioutput : {"uniform_average", "raw_values"} or array-like of shape (outputs,)
         Average the outputs' errors, return them all, or average them with these weights.
+
+    Returns
+    -------
+    float, or ndarray of shape (outputs,) for ``"raw_values"``
     """
     errors, _, weight, *_ = sum_errors(core.ErrorKind.absolute, y_true, y_pred, sample_weight)
     return combine_outputs(errors / weight, multioutput)
@@ -45,7 +49,17 @@ def mean_squared_error(
     sample_weight: ArrayLike = None,
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
-    """Return Σ s·(y_true − y_pred)² / Σ s. Arguments are those of `mean_absolute_error`."""
+    """Return Σ s·(y_true − y_pred)² / Σ s.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, multioutput
+        As in `mean_absolute_error`.
+
+    Returns
+    -------
+    float, or ndarray of shape (outputs,) for ``"raw_values"``
+    """
     errors, _, weight, *_ = sum_errors(core.ErrorKind.squared, y_true, y_pred, sample_weight)
     return combine_outputs(errors / weight, multioutput)
 
@@ -57,7 +71,17 @@ def root_mean_squared_error(
     sample_weight: ArrayLike = None,
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
-    """Return the square root of each output's `mean_squared_error`, combined by `multioutput`."""
+    """Return the square root of each output's `mean_squared_error`, combined by `multioutput`.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, multioutput
+        As in `mean_absolute_error`.
+
+    Returns
+    -------
+    float, or ndarray of shape (outputs,) for ``"raw_values"``
+    """
     errors, _, weight, *_ = sum_errors(core.ErrorKind.squared, y_true, y_pred, sample_weight)
     return combine_outputs(np.sqrt(errors / weight), multioutput)
 
@@ -69,7 +93,17 @@ def residual_sum_of_squares(
     sample_weight: ArrayLike = None,
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
-    """Return Σ s·(y_true − y_pred)². Arguments are those of `mean_absolute_error`."""
+    """Return Σ s·(y_true − y_pred)².
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, multioutput
+        As in `mean_absolute_error`.
+
+    Returns
+    -------
+    float, or ndarray of shape (outputs,) for ``"raw_values"``
+    """
     errors, *_ = sum_errors(core.ErrorKind.squared, y_true, y_pred, sample_weight)
     return combine_outputs(errors, multioutput)
 
@@ -82,7 +116,19 @@ def mean_pinball_loss(
     alpha: float = 0.5,
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
-    """Return Σ s·r·(alpha − [r < 0]) / Σ s for r = y_true − y_pred; see `mean_absolute_error`."""
+    """Return Σ s·r·(alpha − [r < 0]) / Σ s for r = y_true − y_pred.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, multioutput
+        As in `mean_absolute_error`.
+    alpha : float
+        The quantile that `y_pred` estimates.
+
+    Returns
+    -------
+    float, or ndarray of shape (outputs,) for ``"raw_values"``
+    """
     level = check_real(alpha, "alpha", 0, 1, "[]")
     errors, _, weight, *_ = sum_errors(core.ErrorKind.pinball, y_true, y_pred, sample_weight, level)
     return combine_outputs(errors / weight, multioutput)
@@ -98,7 +144,16 @@ def mean_huber_loss(
 ) -> Any:
     """Return the mean of ½r² up to |r| = delta, and delta·(|r| − delta/2) beyond.
 
-    Other arguments are those of `mean_absolute_error`.
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, multioutput
+        As in `mean_absolute_error`.
+    delta : float
+        Where the loss turns linear.
+
+    Returns
+    -------
+    float, or ndarray of shape (outputs,) for ``"raw_values"``
     """
     limit = check_real(delta, "delta", ends="(]")
     errors, _, weight, *_ = sum_errors(core.ErrorKind.huber, y_true, y_pred, sample_weight, limit)
@@ -112,7 +167,17 @@ def median_absolute_error(
     multioutput: ArrayLike = "uniform_average",
     sample_weight: ArrayLike = None,
 ) -> Any:
-    """Return the weighted median of |y_true − y_pred|; see `mean_absolute_error`."""
+    """Return the weighted median of |y_true − y_pred|.
+
+    Parameters
+    ----------
+    y_true, y_pred, multioutput, sample_weight
+        As in `mean_absolute_error`.
+
+    Returns
+    -------
+    float, or ndarray of shape (outputs,) for ``"raw_values"``
+    """
     truth, prediction, weights = _check(y_true, y_pred, sample_weight)
     ys, zs = truth.reshape(len(truth), -1).T, prediction.reshape(len(truth), -1).T
     try:
@@ -141,6 +206,10 @@ def r2_score(
     force_finite : bool
         For a constant `y_true`, return 1 for exact predictions and 0 for others, in place of NaN
         and −inf.
+
+    Returns
+    -------
+    float, or ndarray of shape (outputs,) for ``"raw_values"``
     """
     check_flag(force_finite, "force_finite")
     truth = check_outputs(y_true, "y_true")

@@ -28,7 +28,20 @@ def classification_report(
 ) -> Any:
     """Return `precision_recall_fscore_support` of each class and its averages, as text or a dict.
 
-    `target_names` replace the labels, and `digits` are the decimals of the text.
+    Parameters
+    ----------
+    y_true, y_pred, labels, sample_weight, zero_division
+        As in `precision_recall_fscore_support`.
+    target_names : list of str, optional
+        Names to show in place of the labels.
+    digits : int
+        The decimals of the text.
+    output_dict : bool
+        Return a dict for each class and average, in place of text.
+
+    Returns
+    -------
+    str or dict
 
     Examples
     --------

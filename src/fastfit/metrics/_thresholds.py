@@ -71,6 +71,11 @@ class ThresholdTable(ShownAsTable):
             least, the threshold is infinite. By default, the rule whose number is given, or F1.
         beta, cost_ratio, min_recall : float, optional
             The numbers of those rules; by default 1, 1 and 0.9.
+
+        Returns
+        -------
+        dict
+            The row's threshold, counts and rates, by name.
         """
         numbers = {"fbeta": beta, "cost": cost_ratio, "recall": min_recall}
         given = [rule for rule, number in numbers.items() if number is not None]
@@ -99,7 +104,16 @@ class ThresholdTable(ShownAsTable):
         return {name: float(getattr(self, name)[row]) for name in _COLUMNS}
 
     def to_frame(self, backend: str = "pandas") -> Any:
-        """Return the table as a frame of ``"pandas"``, ``"polars"`` or ``"pyarrow"``."""
+        """Return the table as a frame.
+
+        Parameters
+        ----------
+        backend : {"pandas", "polars", "pyarrow"}
+
+        Returns
+        -------
+        DataFrame or pyarrow.Table
+        """
         return to_frame({name: getattr(self, name) for name in _COLUMNS}, backend)
 
     def __len__(self) -> int:
@@ -114,7 +128,16 @@ class ThresholdTable(ShownAsTable):
 def threshold_table(
     y_true: ArrayLike, y_score: ArrayLike, *, pos_label: Any = None, sample_weight: ArrayLike = None
 ) -> ThresholdTable:
-    """Return the counts and rates at every threshold. Arguments are as in `roc_auc_score`.
+    """Return the counts and rates at every threshold.
+
+    Parameters
+    ----------
+    y_true, y_score, pos_label, sample_weight
+        As in `roc_auc_score`.
+
+    Returns
+    -------
+    ThresholdTable
 
     Examples
     --------

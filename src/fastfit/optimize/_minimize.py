@@ -98,6 +98,11 @@ def minimize(
         How a frame becomes features. By default text and categorical columns are read as levels.
         `penalty_factor` and `coef_init` have an entry for each feature.
 
+    Returns
+    -------
+    MinimizeResult
+        With `coef`, `intercept`, `objective` and whether it `converged`.
+
     Examples
     --------
     >>> result = minimize([[0], [1], [2], [3], [4]], [1, 3, 5, 7, 99], loss="absolute")

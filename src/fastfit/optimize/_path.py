@@ -55,7 +55,16 @@ class Path:
     encoder: TableEncoder | None = field(default=None, repr=False)
 
     def predict(self, X: ArrayLike) -> Floats:
-        """Return X·w + b at each alpha: shape (n, k), or (n, k, classes). No offset is added."""
+        """Return X·w + b at each of the k alphas. No offset is added.
+
+        Parameters
+        ----------
+        X : array-like, frame, list of dicts or sparse matrix
+
+        Returns
+        -------
+        ndarray of shape (n, k), or (n, k, classes)
+        """
         features = features_like_fitted(X, self.encoder, self._labels, None)
         cols = self.coefs.shape[-1]
         if features.cols != cols:
@@ -103,8 +112,6 @@ def fit_path(
 ) -> Path:
     """Minimise `minimize`'s objective at each of a sequence of alphas, with warm starts.
 
-    Arguments not listed here are `minimize`'s.
-
     Parameters
     ----------
     alphas : int or array-like
@@ -119,6 +126,15 @@ def fit_path(
         Penalise each coefficient times its column's weighted standard deviation, as glmnet does.
     callback : callable, optional
         Gets each iterate, and returns True to move on to the next alpha.
+    X, y, loss, l1_ratio, fit_intercept, solver, sample_weight, offset, penalty_factor, positive
+        As in `minimize`.
+    coef_init, intercept_init, max_iter, quantile, delta, encoder
+        As in `minimize`.
+
+    Returns
+    -------
+    Path
+        With the `alphas`, and `coefs` and `intercepts` at each.
 
     Examples
     --------

@@ -21,7 +21,17 @@ _MOST_DOTS = 5000
 def coefficient_path(path: Path, *, output: int = 0, ax: Axes | None = None) -> Axes:
     """Draw the coefficients of `fastfit.fit_path` against alpha, naming the first ten to enter.
 
-    `output` chooses the class of a multinomial path.
+    Parameters
+    ----------
+    path : Path
+    output : int
+        Which class of a multinomial path.
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
 
     Examples
     --------
@@ -48,6 +58,16 @@ def coefficient_path(path: Path, *, output: int = 0, ax: Axes | None = None) -> 
 
 def cv_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     """Draw a cross-validated model's mean error ± one standard error, and both rules' choices.
+
+    Parameters
+    ----------
+    model : a fitted cross-validated estimator, such as LassoCV
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
 
     Examples
     --------
@@ -78,6 +98,17 @@ def convergence(
 ) -> Axes:
     """Draw the objective minus the least that any reached, for results of `fastfit.minimize`.
 
+    Parameters
+    ----------
+    results : MinimizeResult, or a dict of them by name
+        A line is drawn for each.
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
     Examples
     --------
     >>> ax = convergence(minimize([[-1], [0], [1]], [-3, 0, 3], solver="gd"))
@@ -97,6 +128,16 @@ def convergence(
 
 def residuals(y_true: ArrayLike, y_pred: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """Draw y_true − y_pred against y_pred: as dots or, beyond 5,000 rows, as their density.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n,)
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
 
     Examples
     --------
@@ -118,6 +159,17 @@ def residuals(y_true: ArrayLike, y_pred: ArrayLike, *, ax: Axes | None = None) -
 
 def losses(*, delta: float = 1.0, quantile: float = 0.75, ax: Axes | None = None) -> Axes:
     """Draw the losses of `fastfit.minimize` against the residual y − z, or the margin.
+
+    Parameters
+    ----------
+    delta, quantile
+        As in `fastfit.minimize`.
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
 
     Examples
     --------

@@ -25,6 +25,19 @@ def roc_curve(
 ) -> Axes:
     """Draw `fastfit.metrics.roc_curve` and the diagonal of chance, with the AUC in the legend.
 
+    Parameters
+    ----------
+    y_true, y_score, pos_label, sample_weight
+        As in `fastfit.metrics.roc_curve`.
+    label : str, optional
+        The curve's name in the legend.
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
     Examples
     --------
     >>> ax = roc_curve([0, 0, 1, 1], [1, 3, 2, 4], label="first")
@@ -52,6 +65,19 @@ def precision_recall_curve(
 ) -> Axes:
     """Draw `fastfit.metrics.precision_recall_curve` as steps, above the positives' share.
 
+    Parameters
+    ----------
+    y_true, y_score, pos_label, sample_weight
+        As in `fastfit.metrics.precision_recall_curve`.
+    label : str, optional
+        The curve's name in the legend.
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
     Examples
     --------
     >>> ax = precision_recall_curve([0, 0, 1, 1], [1, 3, 2, 4])
@@ -76,6 +102,17 @@ def confusion_matrix(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw `fastfit.metrics.confusion_matrix` of up to 100 classes as a shaded grid.
+
+    Parameters
+    ----------
+    y_true, y_pred, labels, sample_weight, normalize
+        As in `fastfit.metrics.confusion_matrix`.
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
 
     Examples
     --------

@@ -105,6 +105,15 @@ def load(path: PathLike) -> Any:
     No code in the file is run. A damaged file, one with an invalid parameter, one of a newer format
     or one over 256 MiB raises ValueError.
 
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    estimator
+        Fitted, and ready to predict.
+
     Examples
     --------
     >>> save(Lasso(alpha=0.5).fit([[-1], [1]], [-3, 3]), "model.json")
