@@ -27,9 +27,9 @@ _Estimator = TypeVar("_Estimator", bound=Any)
 def fit(estimator: _Estimator, X: Any, y: Any, sample_weight: Any = None) -> _Estimator:
     """Fit an estimator in place, as its own ``fit`` would on all the rows.
 
-    Rows stay on the workers. Logistic and Huber
-    fits take a pass an iteration, so ``persist`` the data where it fits in their memory.
-    A frame with text or categorical columns takes one pass more, to find its levels.
+    Rows stay on the workers. Logistic and Huber fits take a pass an iteration, so ``persist`` the
+    data where it fits in their memory. A frame with text or categorical columns takes one pass
+    more, to find its levels.
 
     Parameters
     ----------

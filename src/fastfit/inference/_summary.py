@@ -22,6 +22,7 @@ class Summary(ShownAsTable):
         The confidence interval at `level`.
     aliased : boolean ndarray
         Terms in a linear dependency. The data does not determine them, so their errors are NaN.
+    level : float
     method : str
     statistics : dict
         Figures of the whole fit.
@@ -40,7 +41,16 @@ class Summary(ShownAsTable):
     statistics: dict[str, float]
 
     def to_frame(self, backend: str = "pandas") -> Any:
-        """Return the table as a frame of ``"pandas"``, ``"polars"`` or ``"pyarrow"``."""
+        """Return the table as a frame.
+
+        Parameters
+        ----------
+        backend : {"pandas", "polars", "pyarrow"}
+
+        Returns
+        -------
+        DataFrame or pyarrow.Table
+        """
         columns = {name: getattr(self, name) for name in (*_COLUMNS, "aliased")}
         return to_frame({"term": self.names} | columns, backend)
 
