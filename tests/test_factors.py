@@ -172,3 +172,20 @@ def test_the_same_bits_on_any_number_of_threads(rng, levels):
         fits.append(fastfit.LogisticRegression().fit(X, y > 0))
         found.append(np.concatenate([fit.coef_.ravel() for fit in fits]))
     np.testing.assert_array_equal(*found)
+
+
+@pytest.mark.parametrize("l1_ratio", [0.5, 1])
+def test_classes_that_take_turns_converge(l1_ratio):
+    parts, X, y = draw(np.random.default_rng(0), "one large", "multinomial")
+    options = {"alpha": 0.3 / len(y), "l1_ratio": l1_ratio}
+    fit = fastfit.minimize(stacked(parts), y, loss="multinomial", tol=1e-10, **options)
+    assert assess(X, y, "multinomial", fit.coef, fit.intercept, **options)[1] < 1e-7
+
+
+@pytest.mark.parametrize(("rows", "factors"), [(200, 6), (900, 2)])
+def test_leave_one_out_with_several_columns_like_ids(rng, rows, factors):
+    parts = [factor(rng.integers(0, rows, rows)) for _ in range(factors)]
+    X, y = one_hot(parts).toarray(), rng.normal(size=rows)
+    ours = fastfit.RidgeCV(store_cv_results=True).fit(stacked(parts), y)
+    theirs = linear_model.RidgeCV(store_cv_results=True).fit(X, y)
+    np.testing.assert_allclose(ours.cv_results_, theirs.cv_results_, atol=1e-8)

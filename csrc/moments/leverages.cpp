@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "linalg/triangular.hpp"
 #include "runtime/interrupt.hpp"
 
 namespace fastfit {
@@ -29,15 +28,38 @@ Leverages::Leverages(const SchurSolver& solver, const Design& x, const Scaling& 
   solve_lists();
 }
 
+// From its diagonal down, a column of the inverse needs only that corner of the factor. Columns are
+// solved in groups, so that the factor is read from memory once for each group.
 void Leverages::invert_factor() {
+  constexpr Index kGroup = 16;
   const Index size = pattern_.diagonal_from;
+  const Matrix& r = solver_.factor_;
   inverse_ = Matrix(size, size);
-  for_each_block({0, size}, 256, [&](Range block) {
-    for_each_chunk(partition_by_cost(block.size(), size * size), [&](Range chunk) {
-      for (Index j = block.begin + chunk.begin; j < block.begin + chunk.end; ++j) {
-        inverse_(j, j) = solver_.inverse_[j] > 0;
-        solve_normal(solver_.factor_, inverse_.column(j));
+  const auto solve_group = [&](Range group) {
+    const auto above = [&](auto column, Index k) {
+      return column.subspan(group.begin, k - group.begin);
+    };
+    for (Index j = group.begin; j < group.end; ++j) inverse_(j, j) = solver_.inverse_[j] > 0;
+    for (Index k = group.begin; k < size; ++k) {
+      for (Index j = group.begin; j < group.end; ++j) {
+        inverse_(k, j) -= dot(above(r.column(k), k), above(inverse_.column(j), k));
+        inverse_(k, j) /= r(k, k);
       }
+    }
+    for (Index k = size - 1; k >= group.begin; --k) {
+      for (Index j = group.begin; j < group.end; ++j) {
+        inverse_(k, j) /= r(k, k);
+        axpy(-inverse_(k, j), above(r.column(k), k), above(inverse_.column(j), k));
+      }
+    }
+    for (Index k = group.end; k < size; ++k) {
+      for (Index j = group.begin; j < group.end; ++j) inverse_(j, k) = inverse_(k, j);
+    }
+  };
+  for_each_block({0, size}, 32 * kGroup, [&](Range block) {
+    parallel_for(ceil_div(block.size(), kGroup), [&](Index task) {
+      const Index begin = block.begin + task * kGroup;
+      solve_group({begin, std::min(begin + kGroup, block.end)});
     });
     check_interrupt();
   });

@@ -78,7 +78,7 @@ Plan plan_for(const Workload& workload) {
   if (!plan.has_many_levels) return plan;
   // A pass reads every factor, however few of its levels are in use.
   plan.most_working_columns = 0;
-  plan.stores_hessian = variables <= (loss.outputs > 1 ? kMostSweptVariables : kFewVariables);
+  plan.stores_hessian = variables <= kFewVariables;
   plan.from_moments &= plan.stores_hessian;
   // The way to a vertex takes a pass for each variable.
   plan.finds_vertex = variables <= kFewVariables && rows * shape.features() <= 5e6;

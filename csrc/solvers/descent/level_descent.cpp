@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "model/level_curvature.hpp"
@@ -154,6 +155,33 @@ LevelModel::State descend(const LevelModel& model, double accuracy, Index rounds
   return state;
 }
 
+// A move that all classes share changes no probability, so turns would only creep along it. This
+// takes each feature to the least of its penalty along that line.
+void share_moves(const SeparablePenalty& penalty, const Coordinates& coordinates, Vector& x) {
+  const Index classes = coordinates.outputs();
+  Vector own(classes);
+  for (Index j = 0; j < coordinates.features(); ++j) {
+    const double l1 = penalty.l1()[j];
+    const double ridge = penalty.ridge()[j];
+    if (!(l1 > 0) || std::isinf(l1)) continue;
+    for (Index k = 0; k < classes; ++k) own[k] = x[k * coordinates.stride() + j];
+    std::ranges::sort(own);
+    // Without a ridge any median will do, and the one nearest zero moves least.
+    double centre = std::clamp(0.0, own[(classes - 1) / 2], own[classes / 2]);
+    if (ridge > 0) {
+      const double total = std::accumulate(own.begin(), own.end(), 0.0);
+      // The slope's root, if `below` classes lie under it.
+      const auto root = [&](Index below) {
+        return (total + l1 / ridge * static_cast<double>(classes - 2 * below)) / classes;
+      };
+      centre = root(0);
+      for (Index k = 0; k < classes && centre > own[k]; ++k) centre = std::max(own[k], root(k + 1));
+    }
+    if (penalty.is_positive(j)) centre = std::min(centre, own[0]);
+    for (Index k = 0; k < classes; ++k) x[k * coordinates.stride() + j] -= centre;
+  }
+}
+
 }  // namespace
 
 LevelDescent::LevelDescent(const Objective& objective, const Shape& shape,
@@ -185,6 +213,7 @@ Vector LevelDescent::minimize(const SeparablePenalty& penalty, const Point& from
     damping_ = std::max(damping_, 1e-7);
     model.store(descend(model, accuracy, std::min(rounds, kMostRounds), damping_), own(x));
   }
+  if (coordinates_.outputs() > 1) share_moves(penalty, coordinates_, x);
   return x;
 }
 

@@ -138,7 +138,7 @@ class BatchSolver {
   }
 
   bool try_elimination(const std::vector<Index>& targets, double alpha) {
-    if (!equations_) equations_.emplace(*rows_, summary());
+    if (!equations_) equations_ = std::make_unique<RowEquations>(*rows_, summary());
     if (!eliminate(*equations_, targets, alpha)) return false;
     const bool has_root = wants_root() && plan_.least_squares != LeastSquaresMethod::iterations &&
                           shape_.features() <= rows_->x.cell_limits().gram_columns;
@@ -232,7 +232,7 @@ class BatchSolver {
   Moments moments_;  // Without the cross products where X is wide.
   std::optional<Matrix> reduced_;
   std::optional<DualLeastSquares> dual_;
-  std::optional<RowEquations> equations_;
+  std::unique_ptr<RowEquations> equations_;
 };
 
 }  // namespace

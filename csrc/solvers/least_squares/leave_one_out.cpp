@@ -11,6 +11,7 @@
 #include "linalg/qr.hpp"
 #include "linalg/svd.hpp"
 #include "moments/centred_table.hpp"
+#include "moments/schur_solver.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/partition.hpp"
 #include "solvers/least_squares/level_leave_one_out.hpp"
@@ -149,6 +150,14 @@ bool too_spread(const Vector& values, Index most, double largest_alpha) {
   return values[0] > 1e11 * std::max(least, std::sqrt(largest_alpha));
 }
 
+// Beside the features that eliminating the largest factor leaves, as with several columns of ids.
+bool has_few_rows(const Dataset& data) {
+  Index largest = 0;
+  for (const FactorColumns& factor : data.factors)
+    largest = std::max(largest, factor.columns.size());
+  return data.rows() <= kMostSchurColumns && 2 * data.rows() < data.features() - largest;
+}
+
 // Whether 1 − leverage, which is `room` at each alpha, is too small to outweigh its rounding error.
 // A row that counts as interpolated may be the only one of a rare level, and is then exact. But if
 // even the largest alpha does not loosen the fit to it, it is far from the others or far heavier.
@@ -171,7 +180,7 @@ bool stands_apart(const Vector& room, const Matrix& held_back) {
 // Residual and 1 − leverage are each what no alpha changes plus what the penalty holds back. Summed
 // that way they keep their digits when the fit all but interpolates.
 LeaveOneOut leave_one_out(const Dataset& data, const Vector& alphas, bool keep_residuals) {
-  if (plan_for({data, &data.x, {}}).has_many_levels)
+  if (plan_for({data, &data.x, {}}).has_many_levels && !has_few_rows(data))
     return leave_one_out_by_levels(data, alphas, keep_residuals);
   const ColumnSummary summary = summarize_columns(data);
   const bool wide = data.rows() <= data.x.cols();

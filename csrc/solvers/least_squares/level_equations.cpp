@@ -14,7 +14,8 @@ void LevelEquations::set_alpha(double alpha) {
     varies_[j] = static_cast<char>(std::sqrt(summary_.squares[j]) > noise_[j]);
     ridges[j] = varies_[j] ? ridge(j) : INFINITY;
   }
-  solver_.emplace(gram_, ridges, kJitter);
+  solver_.reset();  // So that two factors are never held at once.
+  solver_ = std::make_unique<SchurSolver>(gram_, ridges, kJitter);
 }
 
 Vector LevelEquations::descent(const Vector& residuals, const Vector& u) const {

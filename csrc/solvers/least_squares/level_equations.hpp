@@ -68,7 +68,7 @@ class LevelEquations {
   double alpha_ = 0;
   Vector noise_;
   std::vector<char> varies_;
-  std::optional<SchurSolver> solver_;
+  std::unique_ptr<SchurSolver> solver_;
 };
 
 }  // namespace fastfit

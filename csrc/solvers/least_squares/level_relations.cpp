@@ -113,8 +113,8 @@ void LevelRelations::find(const Shape& shape, const Pairs& pairs, const std::vec
       add_terms(own, 1, [&](Index) { return count() - 1; });
     }
     if (f == 0) continue;
-    std::vector<std::optional<Groups>> tried(f);
-    parallel_for(f, [&](Index g) { tried[g].emplace(pairs, own, nodes[g]); });
+    std::vector<std::unique_ptr<Groups>> tried(f);
+    parallel_for(f, [&](Index g) { tried[g] = std::make_unique<Groups>(pairs, own, nodes[g]); });
     const auto usable = [&](Index g) {
       return tried[g]->count() - (own.has_rest || nodes[g].has_rest);
     };
