@@ -64,6 +64,10 @@ def real_targets(d):
     d.y = d.y.astype(float)
 
 
+def amounts(d):
+    d.y = np.random.default_rng(0).gamma(2, d.scores / 2) * d.y
+
+
 def predicted_classes(names=None):
     def prepare(d):
         d.predicted, d.positive = (d.scores > 0.6).astype(np.int64), 1
@@ -115,6 +119,18 @@ WORKLOADS = [
         real_targets,
     ),
     Workload("ks_score 10^7", lambda: make(ks_by_scipy), KS, difference, 1e-12, 1),
+    against_scikit_learn(
+        "mean_poisson_deviance 10^7",
+        1,
+        lambda m, d: m.mean_poisson_deviance(d.y, d.scores),
+        amounts,
+    ),
+    against_scikit_learn(
+        "d2_tweedie_score 10^7, power 1.5",
+        1,
+        lambda m, d: m.d2_tweedie_score(d.y, d.scores, power=1.5),
+        amounts,
+    ),
     calibration("uniform"),
     calibration("quantile"),
     area("AUC 10^7", 10),

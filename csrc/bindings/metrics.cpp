@@ -1,6 +1,7 @@
 #include "bindings/gil.hpp"
 #include "bindings/views.hpp"
 #include "metrics/confusion.hpp"
+#include "metrics/deviance.hpp"
 #include "metrics/median.hpp"
 #include "metrics/probability.hpp"
 #include "metrics/regression.hpp"
@@ -52,6 +53,14 @@ void bind_metrics(py::module_& module) {
       .value("pinball", ErrorKind::pinball)
       .value("huber", ErrorKind::huber);
   module.def("sum_errors", error_sums);
+  module.def("sum_deviances", [](double power, const py::array& truth, const py::array& prediction,
+                                 const OptionalArray& weights) {
+    const Column y = view_column(truth);
+    const Column mean = view_column(prediction, y.size);
+    const Weights w = view_weights(weights, y.size);
+    const DevianceSum sum = without_gil([&] { return sum_deviances(power, y, mean, w); });
+    return std::pair(sum.deviance, sum.weight);
+  });
   module.def("median_absolute_error",
              [](const py::array& truth, const py::array& prediction, const OptionalArray& weights) {
                const Column y = view_column(truth);

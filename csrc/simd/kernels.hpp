@@ -238,6 +238,10 @@ struct Kernels {
   // Σ weight·d and Σ weight·d² for d = (y − anchor) − centre, then Σ weight.
   void (*sum_deviations)(const double* y, double anchor, double centre, const double* weights,
                          Index count, double* sums);
+
+  // deviances.hpp: Σ weight·deviance, or NaN if a value is outside the domain of the power.
+  double (*sum_deviances)(double power, const double* y, const double* prediction,
+                          const double* weights, Index count);
 };
 
 extern const Kernels baseline_kernels;

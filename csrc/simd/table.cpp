@@ -4,6 +4,7 @@
 #include "simd/classes.hpp"
 #include "simd/compensated.hpp"
 #include "simd/convert.hpp"
+#include "simd/deviances.hpp"
 #include "simd/gram.hpp"
 #include "simd/kernels.hpp"
 #include "simd/keys.hpp"
@@ -62,6 +63,7 @@ const Kernels FASTFIT_TABLE = {
     .sum_errors = sum_errors,
     .weigh_tails = weigh_tails,
     .sum_deviations = sum_deviations,
+    .sum_deviances = sum_deviances,
 };
 
 }  // namespace fastfit

@@ -4,6 +4,12 @@ from fastfit._optional import needs_extra
 
 with needs_extra("dask"):
     from fastfit.dask._auc import roc_auc_score
+    from fastfit.dask._deviance import (
+        d2_tweedie_score,
+        mean_gamma_deviance,
+        mean_poisson_deviance,
+        mean_tweedie_deviance,
+    )
     from fastfit.dask._metrics import (
         confusion_matrix,
         log_loss,
@@ -16,10 +22,14 @@ with needs_extra("dask"):
 
 __all__ = [
     "confusion_matrix",
+    "d2_tweedie_score",
     "fit",
     "log_loss",
     "mean_absolute_error",
+    "mean_gamma_deviance",
+    "mean_poisson_deviance",
     "mean_squared_error",
+    "mean_tweedie_deviance",
     "predict",
     "predict_proba",
     "r2_score",

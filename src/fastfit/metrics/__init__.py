@@ -16,6 +16,12 @@ from fastfit.metrics._classification import (
 )
 from fastfit.metrics._curves import auc, precision_recall_curve, roc_curve
 from fastfit.metrics._delong import AucInterval, AucTest, roc_auc_interval, roc_auc_test
+from fastfit.metrics._deviance import (
+    d2_tweedie_score,
+    mean_gamma_deviance,
+    mean_poisson_deviance,
+    mean_tweedie_deviance,
+)
 from fastfit.metrics._evaluate import Evaluation, evaluate
 from fastfit.metrics._lift import LiftTable, lift_table
 from fastfit.metrics._per_class import (
@@ -60,6 +66,7 @@ __all__ = [
     "classification_report",
     "cohen_kappa_score",
     "confusion_matrix",
+    "d2_tweedie_score",
     "evaluate",
     "f1_score",
     "fbeta_score",
@@ -69,9 +76,12 @@ __all__ = [
     "log_loss",
     "matthews_corrcoef",
     "mean_absolute_error",
+    "mean_gamma_deviance",
     "mean_huber_loss",
     "mean_pinball_loss",
+    "mean_poisson_deviance",
     "mean_squared_error",
+    "mean_tweedie_deviance",
     "median_absolute_error",
     "precision_recall_curve",
     "precision_recall_fscore_support",
