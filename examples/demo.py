@@ -1,4 +1,4 @@
-"""Take real data through the four commands, then time a larger fit beside scikit-learn."""
+"""Take real data through the commands, then time a larger fit beside scikit-learn."""
 
 import subprocess
 import sys
@@ -27,10 +27,11 @@ table.filter(held_out).write_csv(folder / "test.csv")
 
 for line in (
     "fit train.csv --target diagnosis --model logistic --positive malignant --drop id "
-    "--out model.json",
+    "--standardize --cv --out model.json",
     "show model.json",
-    "score model.json test.csv --keep id --out scores.parquet",
-    "evaluate model.json test.csv --plot roc.png",
+    "score model.json test.csv --keep id --reasons 2 --out scores.parquet",
+    "evaluate model.json test.csv --plot checks.png",
+    "export model.json --to sqlite --out score.sql",
 ):
     print(f"\n$ fastfit {line}", flush=True)
     subprocess.run([sys.executable, "-m", "fastfit", *line.split()], cwd=folder, check=True)
