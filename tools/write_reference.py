@@ -20,8 +20,16 @@ _MODULES = (
 )
 _HEAD = """# API reference
 
-`help(name)` gives each one's parameters, formula and example. Estimators, `minimize`, `fit_path`,
-`summarize`, `save`, `load`, `score_file` and `TableEncoder` are also in `fastfit` itself.
+Find the name that does a job here, and then ask it for its parameters, its result and an example:
+
+```python
+import fastfit
+
+help(fastfit.metrics.lift_table)
+```
+
+Estimators, `minimize`, `fit_path`, `summarize`, `save`, `load`, `score_file` and `TableEncoder` are
+also in `fastfit` itself.
 """
 
 
