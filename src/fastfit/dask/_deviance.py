@@ -105,7 +105,7 @@ def d2_tweedie_score(
     --------
     >>> import dask.array as da
     >>> round(d2_tweedie_score(da.from_array([0, 1, 5], 2), [0.5, 1, 4], power=1), 4)
-    0.8415
+    0.8416
     """
     power = check_power(power)
     partitions = Partitions(sample_weight, y_true=y_true, y_pred=y_pred)

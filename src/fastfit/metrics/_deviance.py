@@ -113,7 +113,7 @@ def d2_tweedie_score(
     Examples
     --------
     >>> round(d2_tweedie_score([0, 1, 5], [0.5, 1, 4], power=1), 4)
-    0.8415
+    0.8416
     """
     power = check_power(power)
     truth, prediction, weights = _check(y_true, y_pred, sample_weight)
