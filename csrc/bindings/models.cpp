@@ -4,7 +4,6 @@
 #include "bindings/source.hpp"
 #include "linalg/svd.hpp"
 #include "model/predict.hpp"
-#include "moments/covariance.hpp"
 #include "solvers/least_squares/least_squares.hpp"
 #include "solvers/least_squares/leave_one_out.hpp"
 
@@ -112,16 +111,6 @@ py::array_t<double> singular_values_of(const Doubles& array) {
   return to_array(without_gil([&] { return singular_values(matrix); }));
 }
 
-py::tuple covariance(const py::object& x, const OptionalArray& curvatures, bool fit_intercept,
-                     const OptionalArray& scores, int leverage_power) {
-  const auto design = view_design(x);
-  const Dataset data{*design, {}, view_weights(curvatures, design->rows()), fit_intercept};
-  const auto column = view_weights(scores, design->rows());
-  const Covariance found =
-      without_gil([&] { return coefficient_covariance(data, column, leverage_power); });
-  return py::make_tuple(to_array(found.root), to_array(found.meat), found.aliased);
-}
-
 }  // namespace
 
 void bind_models(py::module_& module) {
@@ -132,7 +121,6 @@ void bind_models(py::module_& module) {
   module.def("predict_classes", classes);
   module.def("check_compressed", check_indices);
   module.def("transpose_compressed", transpose_sparse);
-  module.def("covariance", covariance);
   module.def("singular_values", singular_values_of);
 }
 

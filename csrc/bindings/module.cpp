@@ -6,6 +6,7 @@ void bind_runtime(pybind11::module_& module);
 void bind_families(pybind11::module_& module);
 void bind_source(pybind11::module_& module);
 void bind_passes(pybind11::module_& module);
+void bind_inference(pybind11::module_& module);
 void bind_records(pybind11::module_& module);
 void bind_models(pybind11::module_& module);
 void bind_solvers(pybind11::module_& module);
@@ -23,6 +24,7 @@ PYBIND11_MODULE(_fastfit_core, module) {
   fastfit::bind_families(module);
   fastfit::bind_source(module);
   fastfit::bind_passes(module);
+  fastfit::bind_inference(module);
   fastfit::bind_records(module);
   fastfit::bind_models(module);
   fastfit::bind_solvers(module);

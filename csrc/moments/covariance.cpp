@@ -105,10 +105,12 @@ Matrix sum_meat(const Dataset& data, const ColumnSummary& summary, const std::ve
 }  // namespace
 
 Covariance coefficient_covariance(const Dataset& data, const std::optional<Column>& scores,
-                                  int leverage_power) {
+                                  int leverage_power, double column_error) {
   const ColumnSummary summary = summarize_columns(data);
   const Matrix reduced = triangle_or_rows(data, summary);
-  const Vector noise = column_noise(data, summary, false);
+  Vector noise = column_noise(data, summary, false);
+  for (Index j = 0; j < data.features(); ++j)
+    noise[j] += column_error * std::sqrt(summary.squares[j]);
   const ColumnBasis columns =
       find_column_basis(reduced, noise, data.rows() - (data.centre ? 1 : 0));
   const Matrix r = triangle_of(reduced, columns.basis);

@@ -17,8 +17,9 @@ struct Covariance {
   std::vector<Index> aliased;  // Rows of `root` that the data does not determine.
 };
 
-// The meat sums score² / (1 − leverage)^leverage_power over the rows. Throws NonFinite.
+// The meat sums score² / (1 − leverage)^leverage_power over the rows. Columns that depend on others
+// to within the share `column_error`, beside their rounding, are aliased. Throws NonFinite.
 Covariance coefficient_covariance(const Dataset& data, const std::optional<Column>& scores,
-                                  int leverage_power);
+                                  int leverage_power, double column_error);
 
 }  // namespace fastfit

@@ -25,10 +25,9 @@ Vector LevelEquations::descent(const Vector& residuals, const Vector& u) const {
 }
 
 // Centred equations are the uncentred ones with a zero for the intercept.
-Vector LevelEquations::solve(Vector g) {
-  constexpr double kTolerance = 1e-6;  // Two solves then reach the rounding of the residuals.
+Vector LevelEquations::solve(Vector g, double tolerance) {
   g.resize(shape_.features() + 1);
-  solver_->solve(g, kTolerance);
+  solver_->solve(g, tolerance);
   g.pop_back();
   g.resize(padded(shape_.features()));
   return g;

@@ -51,7 +51,8 @@ class LevelEquations {
   // Aᵀ·W·residuals − ridge·u: the right-hand side of a step from u.
   Vector descent(const Vector& residuals, const Vector& u) const;
 
-  Vector solve(Vector g);
+  // By default, two solves reach the rounding of the residuals.
+  Vector solve(Vector g, double tolerance = 1e-6);
 
   // Σ ridge·u·v over the columns.
   double ridge_product(const Vector& u, const Vector& v) const;

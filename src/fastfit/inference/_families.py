@@ -1,5 +1,6 @@
 """What each kind of fit contributes to its covariance, and its own statistics."""
 
+import functools
 import math
 from collections.abc import Callable
 from statistics import NormalDist
@@ -35,6 +36,13 @@ class Fit(NamedTuple):
     test: str = "z"  # Or "t".
     default_cov_type: str = "classical"
     has_classical_errors: bool = True
+    # The mean of weight·slope² / curvature, for a smooth loss: a Newton step is judged beside it.
+    score_variance: float = math.nan
+    saturates: bool = False  # Whether there may be no optimum.
+    has_flat_rows: bool = False  # Whose curvature is too small for a Newton step to show that.
+    residual_squares: float | None = None  # Of least squares.
+    signed_slopes: Floats | None = None  # If `slopes` have only the right size.
+    probabilities: Floats | None = None  # Of more than two classes. `slopes` leave out the first.
 
 
 def least_squares(model: Any, data: Data, z: Floats) -> Fit:
@@ -54,7 +62,7 @@ def least_squares(model: Any, data: Data, z: Floats) -> Fit:
             "residual_sd": math.sqrt(rss / (n - terms)),
             "r2": r2,
             "adjusted_r2": 1 - (1 - r2) * (n - data.fit_intercept) / (n - terms),
-        } | _information_criteria(loglik, terms, n)
+        } | information_criteria(loglik, terms, n)
 
     return Fit(
         "Least squares",
@@ -64,6 +72,8 @@ def least_squares(model: Any, data: Data, z: Floats) -> Fit:
         statistics,
         lambda z: mean_squared_error(y, z, sample_weight=weights),
         test="t",
+        score_variance=rss / n,
+        residual_squares=rss,
     )
 
 
@@ -75,23 +85,86 @@ def logistic(model: Any, data: Data, z: Floats) -> Fit:
         return float(np.average(derivatives(z)[0], weights=data.weights))
 
     totals = np.bincount(data.targets, data.weights)
-    null = np.full(len(z), math.log(totals[1] / totals[0]) if data.fit_intercept else 0.0)
-    deviance, null_deviance = (2 * data.total_weight() * mean_loss(scores) for scores in (z, null))
-    deviances = {
-        "deviance": deviance,
-        "null_deviance": null_deviance,
-        "pseudo_r2": 1 - deviance / null_deviance,
-    }
+    null = null_scores(data, math.log(totals[1] / totals[0]), lambda z: derivatives(z)[1:])
     _, slopes, curvatures = derivatives(z)
     return Fit(
         "Logistic regression",
         slopes,
         curvatures,
         lambda _: 1.0,
-        lambda terms: deviances | _information_criteria(-deviance / 2, terms, data.total_weight()),
+        functools.partial(_class_statistics, data, mean_loss(z), mean_loss(null)),
         mean_loss,
         classical_curvatures=True,
+        score_variance=data.total_weight() / data.weighted_rows(),
+        saturates=True,
+        has_flat_rows=has_flat_rows(curvatures, data),
     )
+
+
+def multinomial(model: Any, data: Data, z: Floats) -> Fit:
+    rows, classes = z.shape
+
+    def derivatives(z: Floats) -> Floats:
+        return cross_entropy(classes).evaluate(data.targets, z.T)[:, :rows]
+
+    def mean_loss(z: Floats) -> float:
+        return float(np.average(derivatives(z)[0], weights=data.weights))
+
+    shares = np.bincount(data.targets, data.weights) / data.total_weight()
+    shares = shares[shares > 0]
+    null_loss = -float(shares @ np.log(shares)) if data.fit_intercept else math.log(classes)
+    found = derivatives(z)
+    probabilities = found[1 + classes :].T
+    return Fit(
+        f"Multinomial logistic regression against class {model.classes_.tolist()[0]}",
+        found[2 : 1 + classes].T,
+        None,
+        lambda _: 1.0,
+        functools.partial(_class_statistics, data, mean_loss(z), null_loss),
+        mean_loss,
+        score_variance=data.total_weight() / data.weighted_rows(),
+        saturates=True,
+        has_flat_rows=has_flat_rows(probabilities.min(axis=1), data),
+        probabilities=probabilities,
+    )
+
+
+def _class_statistics(data: Data, loss: float, null_loss: float, terms: int) -> dict[str, float]:
+    total = data.total_weight()
+    return {
+        "deviance": 2 * total * loss,
+        "null_deviance": 2 * total * null_loss,
+        "pseudo_r2": 1 - loss / null_loss,
+    } | information_criteria(-total * loss, terms, total)
+
+
+def null_scores(data: Data, start: float, derivatives: Callable[[Floats], Any]) -> Floats:
+    """Return those of a model with no features. `start` is its intercept if there is no offset."""
+    constant = start if data.fit_intercept else 0.0
+    if data.offset is None:
+        return np.full(data.features.rows, constant)
+    offset = data.offset.astype(np.float64)
+    if not data.fit_intercept:
+        return offset
+    constant -= np.average(offset, weights=data.weights)
+    limit = 1.0  # Of Newton's step. It grows until the optimum has been passed.
+    last = 0.0
+    for _ in range(200):
+        slope, curvature = (
+            np.average(d, weights=data.weights) for d in derivatives(offset + constant)
+        )
+        step = float(np.clip(-slope / max(curvature, 1e-300), -limit, limit))
+        limit = abs(last) / 2 if step * last < 0 else limit * (1.5 if abs(step) == limit else 1)
+        last = float(np.clip(step, -limit, limit))
+        constant += last
+        if abs(last) < 1e-9:
+            break
+    return offset + constant
+
+
+def has_flat_rows(curvatures: Floats, data: Data) -> bool:
+    counted = curvatures if data.weights is None else curvatures[data.weights > 0]
+    return not counted.min() > 1e-8 * min(counted.mean(), 1)
 
 
 def huber(model: Any, data: Data, z: Floats) -> Fit:
@@ -137,6 +210,8 @@ def quantile(model: Any, data: Data, z: Floats) -> Fit:
         lambda _: {"pinball_loss": mean_loss(z), "bandwidth": width},
         mean_loss,
         test="t",
+        # The rows that the fit passes through are on neither side.
+        signed_slopes=np.where(abs(standardised) < 1e-9, 0, (residuals < 0) - level),
         default_cov_type="HC0",
         has_classical_errors=data.weights is None,
     )
@@ -157,7 +232,7 @@ def _bandwidth(residuals: Floats, level: float) -> float:
     return float(spread * (normal.inv_cdf(level + span) - normal.inv_cdf(level - span)))
 
 
-def _information_criteria(loglik: float, terms: int, n: float) -> dict[str, float]:
+def information_criteria(loglik: float, terms: int, n: float) -> dict[str, float]:
     return {
         "log_likelihood": loglik,
         "aic": 2 * (terms - loglik),

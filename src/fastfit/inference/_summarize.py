@@ -1,29 +1,32 @@
 """From a fitted model and its data to standard errors."""
 
+import copy
 import math
-import warnings
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit import linear_model as models
 from fastfit._column_names import describe_size
-from fastfit._signals import warn
-from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.parameters import check_choice, check_real
-from fastfit.exceptions import RankWarning, SeparationWarning, UndefinedMetricWarning
-from fastfit.inference import _families as families
+from fastfit._typing import ArrayLike, Floats
+from fastfit._validation.parameters import check_choice, check_integer, check_real
+from fastfit.inference._absorbed import Absorbed
+from fastfit.inference._clusters import Clustering, least_count, read_clusters
+from fastfit.inference._covariance import LEVERAGE_POWERS, Bread, Covariance
+from fastfit.inference._families import Fit
+from fastfit.inference._optimum import Kind, check_by_fitting, is_small_gain, kind_of, scores_of
 from fastfit.inference._summary import Summary
-from fastfit.linear_model._base import LinearModel
+from fastfit.inference._terms import listed_terms
+from fastfit.inference._tests import Distribution
 from fastfit.optimize._data import Data
 from fastfit.optimize._families import linear_scores
 
-_LEVERAGE_POWERS = {"classical": 0, "HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
+_COV_TYPES = ("auto", "classical", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC")
 # The covariance is a dense matrix, whose factor takes time by the cube of this.
-_MOST_ENCODED_FEATURES = 3000
-_Family = Callable[[Any, Data, Floats], families.Fit]
+_MOST_TERMS = 3000
+# A step along a separating direction changes some score by 1, or less where several share it.
+_LONG_STEP = 0.2
 
 
 def summarize(
@@ -34,20 +37,36 @@ def summarize(
     sample_weight: ArrayLike = None,
     cov_type: str = "auto",
     level: float = 0.95,
+    offset: ArrayLike = None,
+    clusters: Any = None,
+    lags: int | None = None,
+    absorb: Sequence[str] | None = None,
 ) -> Summary:
     """Return an unpenalised fit's coefficients with their standard errors, tests and intervals.
 
     Parameters
     ----------
     model : fitted estimator
-        Least squares, two-class logistic, Huber or quantile regression.
-    X, y, sample_weight
+        Least squares, or logistic, Huber, quantile, Poisson, gamma, Tweedie or negative binomial
+        regression.
+    X, y, sample_weight, offset
         The data that it was fitted to; other data is refused.
-    cov_type : {"auto", "classical", "HC0", "HC1", "HC2", "HC3"}
+    cov_type : {"auto", "classical", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC"}
         Errors that trust the model's variance, or sandwich errors that do not. ``"auto"`` is
-        classical, but HC0 for quantile fits and weighted Huber fits.
+        ``"cluster"`` with `clusters`, ``"HAC"`` with `lags`, HC0 for quantile fits and weighted
+        Huber fits, and otherwise classical.
     level : float
         Of the confidence intervals.
+    clusters : column or two, optional
+        Groups of rows whose errors may be correlated: values, or names of columns of X.
+    lags : int, optional
+        For Newey and West's errors: how many rows apart errors may be correlated.
+    absorb : list of str, optional
+        Categories of X that are fitted but not listed. For least squares and Poisson regression.
+
+    Returns
+    -------
+    Summary
 
     Examples
     --------
@@ -55,179 +74,189 @@ def summarize(
     >>> summarize(LinearRegression().fit(X, y), X, y).pvalue.round(3)
     array([0.742, 0.2  ])
     """
-    from scipy import special
-
-    check_choice(cov_type, "cov_type", ("auto", *_LEVERAGE_POWERS))
+    cov_type = _check_cov_type(cov_type, clusters, lags)
     level = check_real(level, "level", 0, 1, "()")
-    family, reference = _family_of(model)
-    data, fit = _check_fit(model, family, reference, X, y, sample_weight)
-    if cov_type == "auto":
-        cov_type = fit.default_cov_type
+    kind = kind_of(model)
+    data = _check_data(model, kind, X, y, sample_weight, offset)
+    lags = 0 if lags is None else check_integer(lags, "lags", 0)
+    if lags >= data.features.rows:
+        raise ValueError(f"lags must be less than the {data.features.rows} rows; got {lags}.")
+    ways = [] if clusters is None else read_clusters(clusters, X, data.features.rows)
+    absorbed = _absorbed(model, kind, data, absorb)
+    data = absorbed.data if absorbed else data
+    _check_size(model, absorbed)
+
+    fit = kind.describe(model, data, scores_of(model, data))
+    cov_type = _cov_type_for(fit, cov_type, absorbed)
+    bread, net_terms = _bread_at_optimum(model, kind, data, fit, cov_type, absorbed)
+    rows, rank = data.weighted_rows(), len(bread.root)
+    parameters = rank + (absorbed.parameter_count() if absorbed else 0)
+    if rows <= parameters:
+        raise ValueError(
+            f"{rows} rows leave nothing to estimate the errors of {parameters} terms from."
+        )
+
+    statistics = {"rows": rows, "residual_df": rows - parameters} | fit.statistics(parameters)
+    degrees = rows - parameters if fit.test == "t" else None
+    if ways:
+        count = statistics["clusters"] = least_count(ways, data.weights)
+        free = rank + (absorbed.parameter_count(ways) if absorbed else 0)
+        covariance, degrees = _clustered(bread, ways, (rows - 1) / (rows - free), count), count - 1
+    elif cov_type == "classical":
+        covariance = Covariance(bread.root, None, fit.dispersion(parameters))
+    elif cov_type in LEVERAGE_POWERS:
+        covariance = Covariance(bread.root, bread.corrected_meat(cov_type), 1.0)
+    else:
+        factor = rows / (rows - parameters) if cov_type == "HC1" else 1.0
+        covariance = Covariance(bread.root, bread.meat(lags=lags), factor)
+
+    terms = listed_terms(model, data, absorbed.listed if absorbed else None)
+    errors = {"cluster": "clustered", "HAC": f"Newey-West ({lags} lags)"}.get(cov_type, cov_type)
+    method = f"{fit.name}, {errors} standard errors, {'z' if degrees is None else 't'} tests"
+    if absorbed:
+        method += f", absorbing {', '.join(absorbed.names)}"
+        statistics["dropped_rows"] = absorbed.dropped_rows
+        if fit.residual_squares is not None:
+            statistics["within_r2"] = _within_r2(net_terms, terms.coef, data, fit.residual_squares)
+    return Summary._of(
+        terms,
+        covariance._replace(root=covariance.root[:, terms.columns]),
+        bread.aliased[terms.columns],
+        Distribution(degrees),
+        level,
+        method,
+        statistics,
+        None if absorbed else _for_new_rows(model),
+    )
+
+
+def _check_cov_type(cov_type: str, clusters: Any, lags: Any) -> str:
+    check_choice(cov_type, "cov_type", _COV_TYPES)
+    if clusters is not None and lags is not None:
+        raise ValueError("Pass clusters or lags, and not both.")
+    for own_type, name, given in (("cluster", "clusters", clusters), ("HAC", "lags", lags)):
+        if given is None and cov_type == own_type:
+            raise ValueError(f"cov_type={own_type!r} needs {name}.")
+        if given is not None:
+            if cov_type not in ("auto", own_type):
+                raise ValueError(f"With {name}, cov_type must be {own_type!r}; got {cov_type!r}.")
+            return own_type
+    return cov_type
+
+
+def _cov_type_for(fit: Fit, cov_type: str, absorbed: Absorbed | None) -> str:
+    cov_type = fit.default_cov_type if cov_type == "auto" else cov_type
     if cov_type == "classical" and not fit.has_classical_errors:
         raise ValueError("A weighted Huber or quantile fit has no classical errors; use 'HC0'.")
-    stderr, aliased, terms = _standard_errors(data, fit, cov_type)
-
-    skip, rows = int(not data.fit_intercept), data.weighted_rows()
-    coef = np.append(model.intercept_, model.coef_)[skip:]
-    stderr, aliased = np.roll(stderr, 1)[skip:], np.roll(aliased, 1)[skip:]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        statistic = coef / stderr
-    if fit.test == "t":
-        pvalue = 2 * special.stdtr(rows - terms, -abs(statistic))
-        critical = -special.stdtrit(rows - terms, (1 - level) / 2)
-    else:
-        pvalue = 2 * special.ndtr(-abs(statistic))
-        critical = -special.ndtri((1 - level) / 2)
-    return Summary(
-        ["intercept", *_feature_names(model, data)][skip:],
-        coef,
-        stderr,
-        statistic,
-        pvalue,
-        coef - critical * stderr,
-        coef + critical * stderr,
-        aliased,
-        level,
-        f"{fit.name}, {cov_type} standard errors, {fit.test} tests",
-        {"rows": rows, "residual_df": rows - terms} | fit.statistics(terms),
-    )
+    if cov_type in LEVERAGE_POWERS and (absorbed or fit.probabilities is not None):
+        what = "absorb" if absorbed else "more than two classes"
+        raise ValueError(f"cov_type={cov_type!r} is not offered with {what}; use 'HC1'.")
+    return cov_type
 
 
-def _feature_names(model: Any, data: Data) -> list[str]:
-    labels = data.features.labels or getattr(model, "feature_names_in_", None)
-    if labels is None:
-        return [f"x{j}" for j in range(data.features.cols)]
-    return list(map(str, labels))
-
-
-def _family_of(model: Any) -> tuple[_Family, Any]:
-    """Return the model's family, and an unfitted model of the same objective at full accuracy."""
-    if not isinstance(model, LinearModel):
-        raise TypeError(f"model must be a fitted fastfit estimator; got {type(model).__name__}.")
-    model._check_fitted()
-    name, options = type(model).__name__, model.get_params()
-    family: _Family
-    reference: LinearModel
-    if isinstance(model, models.HuberRegressor):
-        family, penalised, remedy = families.huber, model._is_penalised(), "alpha=0"
-        reference = models.HuberRegressor(epsilon=model.epsilon, alpha=0)
-    elif isinstance(model, models.QuantileRegressor | models.LADRegressor):
-        family, penalised, remedy = families.quantile, options.get("alpha", 0) > 0, "alpha=0"
-        reference = models.QuantileRegressor(quantile=options.get("quantile", 0.5), alpha=0)
-    elif hasattr(model, "classes_"):
-        family, remedy = families.logistic, "LogisticRegression(C=math.inf)"
-        penalised = options["penalty"] is not None and options.get("C") != math.inf
-        reference = models.LogisticRegression(C=math.inf)
-    else:
-        family, remedy = families.least_squares, "LinearRegression"
-        penalised = "cv" in options or bool(np.any(options.get("alpha", 0)))
-        reference = models.LinearRegression()
-    if penalised:
-        raise ValueError(
-            f"This {name} is penalised. Shrinking biases the coefficients, so standard errors and "
-            f"p-values would mislead. Refit with {remedy}."
-        )
-    if options.get("positive") or options.get("class_weight") is not None:
-        raise ValueError("Standard errors do not hold for a fit with positive or class_weight.")
-    if np.size(model.coef_) != model.n_features_in_:
-        raise ValueError("A summary is for one target or two classes; fit each one apart.")
-    if "encoder_" in vars(model) and model.n_features_in_ > _MOST_ENCODED_FEATURES:
-        raise ValueError(
-            f"summarize takes up to {_MOST_ENCODED_FEATURES:,} features, but this model has "
-            f"{describe_size(model.encoder_)}. Pool rare levels with "
-            "encoder=TableEncoder(min_frequency=...), or leave the column out."
-        )
-    return family, reference.set_params(fit_intercept=model.fit_intercept)
-
-
-def _check_fit(
-    model: Any,
-    family: _Family,
-    reference: Any,
-    X: ArrayLike,
-    y: ArrayLike,
-    sample_weight: ArrayLike,
-) -> tuple[Data, families.Fit]:
-    """Check, by fitting again, that the model is the unpenalised optimum of this data."""
+def _check_data(
+    model: Any, kind: Kind, X: ArrayLike, y: ArrayLike, weights: ArrayLike, offset: ArrayLike
+) -> Data:
+    if offset is not None and not kind.takes_offset:
+        raise ValueError(f"This {type(model).__name__} is fitted with no offset, so it takes none.")
     features = model._features_to_score(X)
-    with warnings.catch_warnings(action="ignore", category=RankWarning):
-        warnings.simplefilter("error", SeparationWarning)
-        try:
-            reference.fit(features, y, sample_weight)
-        except SeparationWarning:
-            raise ValueError(
-                "The data shows separation, so no finite standard errors exist."
-            ) from None
-    checked = reference._check_data(features, y, sample_weight)
+    checked = kind.reference._check_data(
+        features, y, weights, *([] if offset is None else [offset])
+    )
     data: Data = checked if isinstance(checked, Data) else checked[0]
-    data = data._replace(targets=data.targets.reshape(features.rows))
-    scores = model._apply(model._scores, features).ravel()
-    fit = family(model, data, scores)
-
-    def matches(refitted: Any) -> bool:
-        best = refitted._apply(refitted._scores, features).ravel()
-        # An excess of 1% of one row's loss moves the coefficients by a tenth of a standard error.
-        rounding = abs(fit.mean_loss(best * (1 + 1e-10)) - fit.mean_loss(best))
-        slack = fit.mean_loss(best) * max(0.01 / features.rows, 1e-7) + rounding
-        return abs(fit.mean_loss(scores) - fit.mean_loss(best)) <= slack
-
-    if matches(reference):
-        return data, fit
-    unshrunk = reference.coef_
-    # Only an alpha that `_family_of` lets pass as negligible is left to explain the difference.
-    alpha = getattr(model, "alpha", 0)
-    if np.any(alpha):
-        reference.set_params(alpha=alpha).fit(features, y, sample_weight)
-    if not matches(reference):
+    if not isinstance(checked, Data) and len(checked[1]) != len(model.classes_):
         raise ValueError(
-            "The model is not the unpenalised optimum of this data. Pass the X, y and "
-            "sample_weight that it was fitted to, with the default solver and no penalty."
+            f"y has {len(checked[1])} classes, but the model has {len(model.classes_)}."
         )
-    most_shrunk = _feature_names(model, data)[np.abs(model.coef_ - unshrunk).argmax()]
-    warn(
-        f"In this data's units even alpha={model.alpha} shrinks the coefficients noticeably, most "
-        f"of all that of {most_shrunk!r}, which the standard errors ignore. Refit with alpha=0.",
-        UserWarning,
+    if data.target_count > 1:
+        raise ValueError(f"y has {data.target_count} columns, but a summary is for one target.")
+    return data._replace(targets=data.targets.reshape(features.rows))
+
+
+def _absorbed(model: Any, kind: Kind, data: Data, names: Any) -> Absorbed | None:
+    if names is None or (isinstance(names, list | tuple) and not names):
+        return None
+    if not kind.takes_absorb:
+        raise ValueError(
+            f"absorb is for LinearRegression and PoissonRegressor; got {type(model).__name__}."
+        )
+    return Absorbed(names, data, drops_zeros=model._family().least_target == 0)
+
+
+def _check_size(model: Any, absorbed: Absorbed | None) -> None:
+    listed = len(absorbed.listed) if absorbed else model.n_features_in_
+    if "encoder_" in vars(model) and listed > _MOST_TERMS:
+        raise ValueError(
+            f"summarize takes up to {_MOST_TERMS:,} features, but this model has "
+            f"{describe_size(model.encoder_)}. Name large categories in `absorb`, pool rare levels "
+            "with encoder=TableEncoder(min_frequency=...), or leave the column out."
+        )
+    others = len(getattr(model, "classes_", ())) - 1
+    if others > 1 and others * listed > _MOST_TERMS:
+        raise ValueError(
+            f"summarize takes up to {_MOST_TERMS:,} terms, but {others + 1} classes of {listed:,} "
+            f"features give {others * listed:,}."
+        )
+
+
+def _bread_at_optimum(
+    model: Any, kind: Kind, data: Data, fit: Fit, cov_type: str, absorbed: Absorbed | None
+) -> tuple[Bread, Any]:
+    """Return it with its design. The data is fitted again only if a Newton step leaves a doubt."""
+    needs_fit = not fit.score_variance > 0 or fit.has_flat_rows
+    if needs_fit:
+        check_by_fitting(model, kind.reference, data, fit)
+    curvatures = (
+        None if cov_type == "classical" and not fit.classical_curvatures else fit.curvatures
     )
-    return data, fit
-
-
-def _standard_errors(data: Data, fit: families.Fit, cov_type: str) -> tuple[Floats, Any, int]:
-    """Return the errors and the aliased terms, with the intercept last, and the rank."""
-    classical, weights = cov_type == "classical", 1.0 if data.weights is None else data.weights
-    curvatures = None if classical and not fit.classical_curvatures else fit.curvatures
-    row_weights = data.weights if curvatures is None else curvatures * weights
-    root, meat, dependent = core.covariance(
-        data.features.data,
+    row_weights = data.weights if curvatures is None else _weighted(curvatures, data)
+    is_dependent = cov_type in ("cluster", "HAC") and fit.signed_slopes is not None
+    scores = _weighted(fit.signed_slopes if is_dependent else fit.slopes, data)
+    design = absorbed.net_terms(row_weights) if absorbed else data.features.data
+    bread = Bread(
+        design,
         row_weights,
-        data.fit_intercept,
-        None if classical else fit.slopes * weights,
-        _LEVERAGE_POWERS[cov_type],
+        data.fit_intercept and not absorbed,
+        scores,
+        LEVERAGE_POWERS.get(cov_type, 0),
+        10 * core.absorbed_error if absorbed else 0.0,
     )
-    terms, rows = len(root), data.weighted_rows()
-    if rows <= terms:
-        raise ValueError(f"{rows} rows leave nothing to estimate the errors of {terms} terms from.")
-    size = np.abs(root).max(axis=0, initial=1e-300)  # Squares of the root itself could overflow.
-    root /= size
-    if classical:
-        variances = fit.dispersion(terms) * (root * root).sum(axis=0)
-    else:
-        variances = (root * (meat @ root)).sum(axis=0)
-        if cov_type == "HC1":
-            variances *= rows / (rows - terms)
-        if np.isnan(variances).any():
-            row = _leverages(data, root * size, row_weights).argmax()
-            warn(
-                f"Row {row} has leverage 1, so {cov_type} is not defined; HC1 is.",
-                UndefinedMetricWarning,
-            )
-    aliased = np.isin(np.arange(len(size)), dependent)
-    return np.where(aliased, np.nan, size * np.sqrt(variances.clip(0))), aliased, terms
+    if fit.probabilities is not None:
+        bread.add_classes(fit.probabilities)
+    if not needs_fit:
+        decrement = float(bread.gradient @ bread.gradient)
+        decrement += absorbed.decrement(scores, row_weights) if absorbed else 0
+        is_settled = is_small_gain(decrement, fit, data.features.rows)
+        if is_settled and fit.saturates:
+            changes = bread.newton_change()
+            is_settled = (
+                changes if data.weights is None else changes[data.weights > 0]
+            ).max() < _LONG_STEP
+        if not is_settled:
+            check_by_fitting(model, kind.reference, data, fit)
+    return bread, design
 
 
-def _leverages(data: Data, root: Floats, row_weights: Array | None) -> Floats:
-    """Return each row's weight times |root·[x, 1]|², with memory for one column at a time."""
-    squares = np.zeros(data.features.rows)
-    for term in root:
-        squares += linear_scores(data.features.data, term[:-1], term[-1]) ** 2
-    return squares if row_weights is None else squares * row_weights
+def _weighted(values: Any, data: Data) -> Floats:
+    if data.weights is None:
+        return values  # type: ignore[no-any-return]
+    return (values.T * data.weights).T  # type: ignore[no-any-return]
+
+
+def _clustered(bread: Bread, ways: list[Clustering], factor: float, count: int) -> Covariance:
+    found = Covariance(bread.root, bread.clustered_meat(ways), factor * count / (count - 1))
+    return found.without_negative_variances() if len(ways) > 1 else found
+
+
+def _within_r2(net_terms: Floats, coef: Floats, data: Data, residual_squares: float) -> float:
+    """Return the share that the listed terms explain of what the absorbed ones leave of y."""
+    explained = np.square(linear_scores(net_terms, coef, 0.0))
+    total = float(_weighted(explained, data).sum())
+    return total / (total + residual_squares) if total + residual_squares else math.nan
+
+
+def _for_new_rows(model: Any) -> Any:
+    """Return a copy that a later fit of the model does not change."""
+    kept = copy.copy(model)
+    kept.coef_ = np.array(model.coef_)
+    return kept

@@ -1,17 +1,38 @@
 """The table of coefficients."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from fastfit._signals import warn
 from fastfit._text_table import ShownAsTable, TextTable, to_frame
-from fastfit._typing import Array, Floats
+from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._validation.arrays import check_weights
+from fastfit._validation.features import list_some
+from fastfit._validation.parameters import check_values
+from fastfit.exceptions import RankWarning
+from fastfit.inference._covariance import Covariance
+from fastfit.inference._intervals import Intervals, errors_of_rows, through_link
+from fastfit.inference._terms import Terms
+from fastfit.inference._tests import Distribution, WaldTest, wald_test
 
 _COLUMNS = ("coef", "stderr", "statistic", "pvalue", "low", "high")
+
+
+class _Basis(NamedTuple):
+    covariance: Covariance
+    distribution: Distribution
+    groups: dict[str, list[int]]
+    model: Any  # None with absorbed factors, whose errors are not known.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Summary(ShownAsTable):
     """The result of `summarize`, with an entry for the intercept, if any, and then each column.
+
+    With more than two classes it has those for each class but the first, named ``class: term``.
 
     Attributes
     ----------
@@ -39,6 +60,121 @@ class Summary(ShownAsTable):
     level: float
     method: str
     statistics: dict[str, float]
+
+    @classmethod
+    def _of(
+        cls,
+        terms: Terms,
+        covariance: Covariance,
+        aliased: Array,
+        distribution: Distribution,
+        level: float,
+        method: str,
+        statistics: dict[str, float],
+        model: Any,
+    ) -> "Summary":
+        coef, stderr = terms.coef, np.where(aliased, np.nan, covariance.errors())
+        with np.errstate(divide="ignore", invalid="ignore"):
+            statistic = coef / stderr
+        margin = distribution.critical(level) * stderr
+        figures = (stderr, statistic, distribution.pvalue(statistic), coef - margin, coef + margin)
+        summary = cls(terms.names, coef, *figures, aliased, level, method, statistics)
+        vars(summary)["_basis"] = _Basis(covariance, distribution, terms.groups, model)
+        return summary
+
+    def _checked_basis(self) -> "_Basis":
+        basis: _Basis | None = vars(self).get("_basis")  # It is no field, and old pickles lack it.
+        if basis is None:
+            raise ValueError("This summary holds no covariance. Call summarize again.")
+        return basis
+
+    @property
+    def covariance(self) -> Floats:
+        """The covariance matrix of the terms, with NaN for the aliased ones."""
+        matrix = self._checked_basis().covariance.matrix()
+        return np.where(self.aliased | self.aliased[:, None], np.nan, matrix)
+
+    def wald_test(self, terms: str | Sequence[str]) -> WaldTest:
+        """Test that several terms are all zero.
+
+        Parameters
+        ----------
+        terms : str or list of str
+            Entries of `names`. A category stands for all its levels and, with more than two
+            classes, a feature for its terms in all of them.
+
+        Returns
+        -------
+        WaldTest
+
+        Examples
+        --------
+        >>> X, y = [[0, 1], [1, 0], [2, 2], [3, 1], [4, 4]], [0, 2, 1, 3, 4]
+        >>> summarize(LinearRegression().fit(X, y), X, y).wald_test(["x0", "x1"]).df
+        2
+        """
+        basis = self._checked_basis()
+        known = {name: [j] for j, name in enumerate(self.names)} | basis.groups
+        wanted = [terms] if isinstance(terms, str) else list(terms)
+        if not wanted or not known.keys() >= set(wanted):
+            unknown = list_some([name for name in wanted if name not in known]) or "none"
+            raise ValueError(f"terms has {unknown}, but the summary has {list_some(self.names)}.")
+        chosen = sorted({j for name in wanted for j in known[name]})
+        if undefined := [self.names[j] for j in chosen if not self.stderr[j] > 0]:
+            raise ValueError(f"These have no standard errors to test by: {list_some(undefined)}.")
+        correlation = basis.covariance.matrix(chosen, self.stderr[chosen])
+        names = [self.names[j] for j in chosen]
+        return wald_test(names, self.statistic[chosen], correlation, basis.distribution)
+
+    def intervals(
+        self, X: ArrayLike, *, offset: ArrayLike = None, sample_weight: ArrayLike = None
+    ) -> Intervals:
+        """Return confidence intervals at `level` for new rows, and prediction intervals.
+
+        Parameters
+        ----------
+        X : rows, as the model's ``predict`` takes them
+        offset : array of shape (n,), optional
+            Added to the linear predictor.
+        sample_weight : array of shape (n,), optional
+            For least squares: the inverse of each new row's variance, on the scale of the fit's
+            weights. By default 1.
+
+        Returns
+        -------
+        Intervals
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [3]], [0, 2, 1, 3]
+        >>> summarize(LinearRegression().fit(X, y), X, y).intervals([[4]]).prediction_high.round(2)
+        array([9.95])
+        """
+        covariance, distribution, _, model = self._checked_basis()
+        if model is None or model.coef_.size != model.n_features_in_:
+            raise ValueError(
+                "A summary with absorb, or of more than two classes, has no intervals."
+            )
+        features = model._features_to_score(X)
+        scores = model._apply(model._scores, features).ravel()
+        if offset is not None:
+            scores += check_values(offset, "offset", scores.shape)
+        if self.aliased.any():
+            warn(
+                "Some terms are aliased. The intervals hold only for rows in which they depend on "
+                "each other as they did in the fit.",
+                RankWarning,
+            )
+        stderr = errors_of_rows(features, covariance, len(self.names) > features.cols)
+        critical = distribution.critical(self.level)
+        low, high = (through_link(model, scores + sign * critical * stderr) for sign in (-1, 1))
+        if "residual_sd" not in self.statistics:
+            return Intervals(through_link(model, scores), stderr, low, high, None, None, self.level)
+        weights = check_weights(sample_weight, features.rows)
+        with np.errstate(divide="ignore"):
+            noise = self.statistics["residual_sd"] / np.sqrt(1.0 if weights is None else weights)
+        margin = critical * np.hypot(stderr, noise)
+        return Intervals(scores, stderr, low, high, scores - margin, scores + margin, self.level)
 
     def to_frame(self, backend: str = "pandas") -> Any:
         """Return the table as a frame.

@@ -1,0 +1,86 @@
+"""Confidence and prediction intervals for new rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._text_table import ShownAsTable, TextTable, to_frame
+from fastfit._typing import Floats
+from fastfit._validation.features import Features, take_rows
+from fastfit.inference._covariance import Covariance
+from fastfit.optimize._families import linear_scores
+
+_COLUMNS = ("prediction", "stderr", "low", "high", "prediction_low", "prediction_high")
+_SHOWN_ROWS = 20
+_BLOCK_VALUES = 1 << 22
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Intervals(ShownAsTable):
+    """The result of `Summary.intervals`, with an entry for each row.
+
+    Attributes
+    ----------
+    prediction : ndarray
+        The model's, or for two classes the probability of the second.
+    stderr : ndarray
+        Of the linear predictor.
+    low, high : ndarray
+        The confidence interval of `prediction`.
+    prediction_low, prediction_high : ndarray or None
+        The interval that a new y falls in. Only least squares has one.
+    level : float
+    """
+
+    prediction: Floats
+    stderr: Floats
+    low: Floats
+    high: Floats
+    prediction_low: Floats | None
+    prediction_high: Floats | None
+    level: float
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """Return the intervals as a frame.
+
+        Parameters
+        ----------
+        backend : {"pandas", "polars", "pyarrow"}
+
+        Returns
+        -------
+        DataFrame or pyarrow.Table
+        """
+        return to_frame(self._columns(), backend)
+
+    def _columns(self) -> dict[str, Floats]:
+        return {name: getattr(self, name) for name in _COLUMNS if getattr(self, name) is not None}
+
+    def _table(self) -> TextTable:
+        columns, count = self._columns(), len(self.prediction)
+        rows = list(zip(range(min(count, _SHOWN_ROWS)), *columns.values(), strict=False))
+        notes = [f"and {count - _SHOWN_ROWS:,} more rows"] if count > _SHOWN_ROWS else []
+        return TextTable(f"{100 * self.level:.6g}% intervals", ("", *columns), rows, notes)
+
+
+def errors_of_rows(features: Features, covariance: Covariance, has_intercept: bool) -> Floats:
+    """Return the standard errors of the rows' scores. Any intercept is the first term."""
+    root, errors = covariance.root, np.zeros(features.rows)
+    if not len(root):
+        return errors
+    slopes, constants = (root[:, 1:], root[:, 0]) if has_intercept else (root, 0.0)
+    step = _BLOCK_VALUES // len(root) + 1
+    for first in range(0, features.rows, step):
+        rows = np.arange(first, min(first + step, features.rows))
+        design = features.data if features.rows <= step else take_rows(features, rows)
+        errors[rows] = covariance.errors(linear_scores(design, slopes, constants).T)
+    return errors
+
+
+def through_link(model: Any, scores: Floats) -> Floats:
+    """Return the means of these scores, of which some may be NaN."""
+    finite = np.nan_to_num(scores)[:, None]
+    means = core.predict_means(finite, [[1.0]], 0.0, model._family(), None, False)[:, -1]
+    return np.where(np.isnan(scores), np.nan, means)

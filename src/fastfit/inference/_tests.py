@@ -1,0 +1,97 @@
+"""The distributions of test statistics, and the joint test of several terms."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastfit._text_table import ShownAsTable, TextTable, to_frame
+from fastfit._typing import Floats
+from fastfit._validation.features import list_some
+
+
+class Distribution(NamedTuple):
+    """Student's t with these degrees of freedom, or the normal one for None."""
+
+    degrees: int | None
+
+    def pvalue(self, statistic: Floats) -> Floats:
+        from scipy import special
+
+        if self.degrees is None:
+            return 2 * special.ndtr(-abs(statistic))
+        return 2 * special.stdtr(self.degrees, -abs(statistic))
+
+    def critical(self, level: float) -> float:
+        from scipy import special
+
+        tail = (1 - level) / 2
+        return -float(
+            special.ndtri(tail) if self.degrees is None else special.stdtrit(self.degrees, tail)
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WaldTest(ShownAsTable):
+    """The result of `Summary.wald_test`.
+
+    Attributes
+    ----------
+    names : list of str
+        The terms that were tested.
+    statistic : float
+        F where the summary has t tests, and chi-squared where it has z tests.
+    df : int
+        The number of terms.
+    denominator_df : int or None
+        Of F.
+    pvalue : float
+    """
+
+    names: list[str]
+    statistic: float
+    df: int
+    denominator_df: int | None
+    pvalue: float
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """Return the test as a frame of one row.
+
+        Parameters
+        ----------
+        backend : {"pandas", "polars", "pyarrow"}
+
+        Returns
+        -------
+        DataFrame or pyarrow.Table
+        """
+        return to_frame({name: [value] for name, value in self._figures().items()}, backend)
+
+    def _figures(self) -> dict[str, Any]:
+        names = ("statistic", "df", "denominator_df", "pvalue")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    def _table(self) -> TextTable:
+        kind = "Chi-squared" if self.denominator_df is None else "F"
+        title = f"{kind} test that these are all zero: {list_some(self.names, 5)}"
+        return TextTable(title, (), list(self._figures().items()))
+
+
+def wald_test(
+    names: list[str], statistics: Floats, correlation: Floats, distribution: Distribution
+) -> WaldTest:
+    """Test terms jointly, from their own statistics and the correlation of those."""
+    from scipy import special
+
+    count, degrees = len(names), distribution.degrees
+    values, vectors = np.linalg.eigh(correlation)
+    if not values[0] > 1e-13 * values[-1] * count:
+        raise ValueError(
+            f"The covariance of these {count} terms is singular, so they have no joint test. "
+            "Clustered errors need more clusters than terms."
+        )
+    squares = float((np.square(statistics @ vectors) / values).sum())
+    if degrees is None:
+        return WaldTest(names, squares, count, None, float(special.chdtrc(count, squares)))
+    pvalue = float(special.fdtrc(count, degrees, squares / count))
+    return WaldTest(names, squares / count, count, degrees, pvalue)
