@@ -35,10 +35,10 @@ class Absorbed:
             raise ValueError(
                 f"Absorbing {list_some(self.names)} drops every row, as alone in its level."
             )
-        self.data = data
+        self.data = data._replace(fit_intercept=True)  # The levels add up to one.
         if self.dropped_rows:
             weights = self._kept * (1.0 if data.weights is None else data.weights)
-            self.data = data._replace(weights=weights)
+            self.data = self.data._replace(weights=weights)
 
     def _split_terms(self, features: Features) -> None:
         assert isinstance(features.data, list)

@@ -78,7 +78,8 @@ def _columns_of(clusters: Any, X: ArrayLike, rows: int) -> list[ArrayLike]:
 
 
 def _library_of(column: ArrayLike) -> Any:
-    return _LIBRARIES.get(type(column).__module__.partition(".")[0])
+    library = _LIBRARIES.get(type(column).__module__.partition(".")[0])
+    return None if library is Pandas and not hasattr(column, "array") else library
 
 
 def _clustering(column: ArrayLike, rows: int) -> Clustering:
