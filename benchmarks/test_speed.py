@@ -3,6 +3,7 @@
 import time
 
 import batches
+import fixed_effects
 import iterative
 import least_squares
 import metrics
@@ -20,6 +21,7 @@ WORKLOADS = (
     + metrics.WORKLOADS
     + batches.WORKLOADS
     + scoring.WORKLOADS
+    + fixed_effects.WORKLOADS
 )
 
 SECONDS_EACH = 2
