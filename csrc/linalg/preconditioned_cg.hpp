@@ -1,6 +1,8 @@
 // Conjugate gradients on A·x = b, for a positive semi-definite A and a b in its range.
 #pragma once
 
+#include <cmath>
+#include <functional>
 #include <utility>
 
 #include "linalg/matrix.hpp"
@@ -12,6 +14,8 @@ struct CgLimits {
   double tolerance;  // On the residual's length in the preconditioner's norm, as a share of b's.
   Index most_steps;
   double outside = 0;  // The square of any part of b's length that was solved for elsewhere.
+  // If set, it is asked before each step, with the steps so far and the digits that they gained.
+  std::function<bool(Index, double)> goes_on = nullptr;
 };
 
 struct CgResult {
@@ -24,14 +28,17 @@ struct CgResult {
 // recurrence allows that to be an iteration itself.
 template <class Multiply, class Precondition>
 CgResult preconditioned_cg(const Multiply& multiply, const Precondition& precondition,
-                           Vector residual, CgLimits limits) {
+                           Vector residual, const CgLimits& limits) {
   Vector x(residual.size());
   Vector direction = precondition(residual);
   double squares = dot(direction, residual);
   const double enough = square(limits.tolerance) * (squares + limits.outside);
+  const double first_squares = squares;
   Index steps = 0;
   for (; squares > enough; ++steps) {
-    if (steps == limits.most_steps) return {std::move(x), steps, false};
+    if (steps == limits.most_steps ||
+        (limits.goes_on && !limits.goes_on(steps, std::log10(first_squares / squares) / 2)))
+      return {std::move(x), steps, false};
     check_interrupt();
     const Vector image = multiply(direction);
     const double curvature = dot(direction, image);

@@ -187,13 +187,13 @@ Vector ClassCurvature::multiply(std::span<const double> v) const {
 
 void ClassCurvature::solve(std::span<double> v) const {
   // Each step of Newton's method then gains up to 1.5 digits.
-  constexpr CgLimits kLimits{.tolerance = 0.03, .most_steps = 200};
+  const CgLimits limits{.tolerance = 0.03, .most_steps = 200};
   const auto precondition = [&](Vector r) {
     preconditioner_->solve(r);
     return r;
   };
   const CgResult found = preconditioned_cg([&](const Vector& d) { return multiply(d); },
-                                           precondition, Vector(v.begin(), v.end()), kLimits);
+                                           precondition, Vector(v.begin(), v.end()), limits);
   std::ranges::copy(found.x, v.begin());
 }
 

@@ -34,10 +34,12 @@ SchurSolver::SchurSolver(std::shared_ptr<const SparseGram> gram, std::span<const
   // Nanoseconds, at one an entry of a list and 20 multiply-adds of a Cholesky factor.
   const auto size = static_cast<double>(pattern_.diagonal_from);
   const auto [by_lists, by_tiles] = elimination_costs(pattern_.diagonal_from);
-  const double factor_cost = std::min(by_lists, by_tiles) + size * size * (size / 120 + 6);
-  const double step_cost = 2.0 * std::ssize(gram_->values) + 8.0 * pattern_.size() + 1e4;
-  steps_left_ = static_cast<Index>(std::min(factor_cost / step_cost, 1e9));
-  if ((steps_left_ <= kFewSteps || pattern_.corner == pattern_.diagonal_from) && factor_whole())
+  dense_cost_ = pattern_.diagonal_from > kMostSchurColumns
+                    ? INFINITY
+                    : std::min(by_lists, by_tiles) + size * size * (size / 120 + 6);
+  step_cost_ = 2.0 * std::ssize(gram_->values) + 8.0 * pattern_.size() + 1e4;
+  if ((dense_cost_ <= kFewSteps * step_cost_ || pattern_.corner == pattern_.diagonal_from) &&
+      factor_whole())
     return;
 
   factor(pattern_.corner);
@@ -76,6 +78,11 @@ Vector SchurSolver::multiply(std::span<const double> v) const {
 }
 
 Vector SchurSolver::precondition(Vector v) const {
+  if (has_band_ && !has_dense_factor()) {
+    for (Index at = 0; at < pattern_.diagonal_from; ++at) v[at] *= inverse_[at] > 0;
+    band_->solve(v);
+    return v;
+  }
   for (Index at = 0; at < pattern_.diagonal_from; ++at)
     v[at] *= at < factor_.cols() ? inverse_[at] > 0 : inverse_[at];
   solve_normal(factor_, std::span(v).first(factor_.cols()));
@@ -84,12 +91,26 @@ Vector SchurSolver::precondition(Vector v) const {
 
 Vector SchurSolver::solve_complement(const Vector& v, double tolerance, double outside) {
   if (is_factored()) return precondition(v);
-  const bool can_factor = pattern_.diagonal_from <= kMostSchurColumns;
+  const auto goes_on = [&](Index steps, double digits_gained) {
+    // Well connected levels gain a digit in two or three steps. The search for a band costs five.
+    if (!band_ && steps >= 6 && 4 * digits_gained < steps) {
+      band_ = std::make_unique<BandedComplement>(*gram_);
+      band_cost_ = band_->cost();
+    }
+    spent_ += step_cost_;
+    return spent_ < std::min(dense_cost_, band_cost_);
+  };
   CgResult found = preconditioned_cg([&](const Vector& d) { return multiply_complement(d); },
                                      [&](const Vector& r) { return precondition(r); }, v,
-                                     {tolerance, can_factor ? steps_left_ : kMostSteps, outside});
-  steps_left_ -= found.steps;
-  return found.converged || !factor_whole() ? std::move(found.x) : precondition(v);
+                                     {tolerance, kMostSteps, outside, goes_on});
+  if (found.converged || found.steps == kMostSteps) return std::move(found.x);
+  if (band_cost_ < dense_cost_) {
+    band_->factor(diagonal_, inverse_, jitter_);
+    has_band_ = true;
+  } else {
+    factor_whole();
+  }
+  return precondition(v);
 }
 
 void SchurSolver::solve(std::span<double> v, double tolerance) {
@@ -174,8 +195,8 @@ void SchurSolver::factor(Index size) {
 
 bool SchurSolver::factor_whole() {
   const Index size = pattern_.diagonal_from;
-  if (!is_factored() && size <= std::max(kMostSchurColumns, pattern_.corner)) factor(size);
-  return is_factored();
+  if (!has_dense_factor() && size <= std::max(kMostSchurColumns, pattern_.corner)) factor(size);
+  return has_dense_factor();
 }
 
 Vector SchurSolver::by_position(std::span<const double> v) const {

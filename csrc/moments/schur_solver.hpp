@@ -5,12 +5,14 @@
 //
 // S is factored if that is cheap. Otherwise conjugate gradients solve it, until they have cost as
 // much as a factor would: few steps do where levels are well connected, and many are needed where
-// they are not.
+// they are not. The factor is then often a narrow band.
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "design/sparse_gram.hpp"
+#include "moments/banded_complement.hpp"
 
 namespace fastfit {
 
@@ -29,9 +31,9 @@ class SchurSolver {
   // `tolerance` is the relative error that iterations may leave, in the matrix's own norm.
   void solve(std::span<double> v, double tolerance);
 
-  bool is_factored() const { return factor_.cols() == pattern_.diagonal_from; }
+  bool is_factored() const { return has_dense_factor() || has_band_; }
 
-  // Returns false if S has too many columns.
+  // Makes a dense factor. Returns false if S has too many columns.
   bool factor_whole();
 
  private:
@@ -39,6 +41,7 @@ class SchurSolver {
 
   Range eliminated() const { return {pattern_.diagonal_from, pattern_.size()}; }
 
+  bool has_dense_factor() const { return factor_.cols() == pattern_.diagonal_from; }
   Vector multiply_complement(const Vector& v) const;
   Vector precondition(Vector v) const;
   Vector solve_complement(const Vector& v, double tolerance, double outside);
@@ -60,7 +63,12 @@ class SchurSolver {
   Vector diagonal_;  // With the ridge.
   Vector inverse_;   // Of S's diagonal past the corner, and then of D's. Zero for a held column.
   Matrix factor_;    // Cholesky's, of the corner of S or of all of it.
-  Index steps_left_ = 0;  // Before a whole factor pays.
+  double step_cost_ = 0;
+  double dense_cost_ = 0;
+  double spent_ = 0;                        // On steps. All three are in nanoseconds.
+  std::unique_ptr<BandedComplement> band_;  // Once a solve has been slow.
+  double band_cost_ = INFINITY;
+  bool has_band_ = false;
 };
 
 }  // namespace fastfit

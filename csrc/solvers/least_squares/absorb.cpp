@@ -27,7 +27,7 @@ bool absorb_factors(const Dataset& data, double* residuals) {
     for (Index step = 0; !settled && step < kMostSteps; ++step) {
       check_interrupt();
       // As a rule the first solve is enough, and the second only shows that.
-      const double tolerance = step == 0 ? 1e-8 : 1e-2;
+      const double tolerance = step == 0 ? 3e-9 : step == 1 ? 0.3 : 1e-4;
       const Vector descent = equations.descent(left, no_slopes);
       const Vector slopes = equations.solve(descent, tolerance);
       if (step > 0 && dot(descent, slopes) <= square(kAbsorbedError) * squares) {

@@ -13,6 +13,9 @@ namespace {
 // A ridge of this share of a column's squares is far above the jitter.
 constexpr double kVisibleRidge = 1e4 * LevelEquations::kJitter;
 
+// A random vector has about 0.5 along any one direction, and under this once in 10⁴ times.
+constexpr double kLeastLength = 1e-4;
+
 constexpr Index kMostRounds = 12;
 constexpr Index kMostSteps = 20;
 constexpr Index kMostWeak = 32;                // Each holds a vector of n.
@@ -66,15 +69,16 @@ bool LevelLeastSquares::find_direction() {
     check_interrupt();
     Vector opposite = u;
     scale_by(-1, opposite);
-    axpy(-1, equations_.solve(equations_.descent(image, opposite)), u);
+    // As a rule one round then takes a vector without such a direction below kLeastLength.
+    const double tolerance = std::clamp(0.03 * kLeastLength / length(u), 1e-9, 1e-6);
+    axpy(-1, equations_.solve(equations_.descent(image, opposite), tolerance), u);
     if (!weak_.empty()) image = equations_.image(u);
     for (const Weak& weak : weak_) {
       axpy(-equations_.row_product(image, weak.image) - equations_.ridge_product(u, weak.direction),
            weak.direction, u);
     }
     remove_dependencies(u);
-    // The random vector had about 0.5 along any one direction, and under this once in 10⁴ times.
-    if (length(u) < 1e-4) return false;
+    if (length(u) < kLeastLength) return false;
     image = equations_.image(u);
     if (is_rounding(u, image)) {
       add_dependency(std::move(u));
