@@ -72,7 +72,9 @@ def test_docstring_examples(tmp_path, monkeypatch):
         if callable(value):
             assert value.__doc__, name
             scope = vars(fastfit) | vars(fastfit.metrics) | {value.__name__: value}
-            runner.run(doctest.DocTestParser().get_doctest(value.__doc__, scope, name, None, 0))
+            methods = [f for f in vars(value).values() if inspect.isfunction(f) and f.__doc__]
+            for owner in (value, *methods):
+                runner.run(doctest.DocTestParser().get_doctest(owner.__doc__, scope, name, None, 0))
     plt.close("all")
     assert runner.tries > 0
     assert runner.failures == 0

@@ -30,7 +30,9 @@ class Coded(NamedTuple):
         used = np.flatnonzero(counts)
         has_null = bool(counts[-1])
         texts = spell_all(dictionary.values(used[: len(used) - has_null])) + [None] * has_null
-        positions, texts = numbered(tidied(texts) if tidy else texts)
+        positions = np.arange(len(texts))
+        if tidy or not dictionary.are_distinct:
+            positions, texts = numbered(tidied(texts) if tidy else texts)
         entries = np.zeros(dictionary.size + 1, np.int32)
         entries[used] = positions
         return cls(texts, summed(positions, counts[used]), dictionary.codes, entries)

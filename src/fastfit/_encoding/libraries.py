@@ -21,6 +21,7 @@ class Dictionary(NamedTuple):
     codes: Array  # Of a signed integer type, with -1 for a null.
     size: int
     values: Callable[[Array], Sequence[Any]]  # Of the given codes, all of which are in use.
+    are_distinct: bool = False  # Whether they are known to be, as levels, with none missing.
 
 
 class Pandas:
@@ -61,8 +62,10 @@ class Pandas:
     def dictionary(cells: Any) -> Dictionary:
         import pandas as pd
 
+        are_distinct = False
         if isinstance(cells.dtype, pd.CategoricalDtype):
             codes, values = cells.array.codes, cells.dtype.categories
+            are_distinct = values.dtype.kind in "iu" or isinstance(values.dtype, pd.StringDtype)
         elif isinstance(cells.array, pd.arrays.ArrowExtensionArray):
             return Arrow.dictionary(cells.array.__arrow_array__())
         elif cells.dtype == object or isinstance(cells.dtype, pd.StringDtype):
@@ -72,7 +75,7 @@ class Pandas:
             values[pd.isna(values)] = None
         else:
             codes, values = pd.factorize(cells.array)
-        return Dictionary(codes, len(values), lambda used: _listed(values.take(used)))
+        return Dictionary(codes, len(values), lambda used: _listed(values.take(used)), are_distinct)
 
     @staticmethod
     def nulls(cells: Any) -> Array:
@@ -182,7 +185,7 @@ Library: TypeAlias = type[Pandas] | type[Polars] | type[Arrow]
 
 def _dictionary_of_texts(cells: Any) -> Dictionary:
     codes, texts = core.number_arrow_texts(cells)
-    return Dictionary(codes, len(texts), lambda _: texts)
+    return Dictionary(codes, len(texts), lambda _: texts, are_distinct=True)
 
 
 def _listed(values: Any) -> Sequence[Any]:

@@ -45,7 +45,7 @@ def spell_all(values: Sequence[Any]) -> list[Level]:
     types = set(map(type, values))
     if types <= {str, type(None)}:
         return list(values)
-    return list(map(str if types == {int} else spell, values))
+    return list(map(repr if types == {int} else spell, values))
 
 
 def tidied(texts: list[Level]) -> list[Level]:

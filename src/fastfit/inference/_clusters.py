@@ -86,7 +86,7 @@ def _clustering(column: ArrayLike, rows: int) -> Clustering:
     check_rows(column, "clusters", rows, "X")
     library = _library_of(column)
     if library and library.storage(column) in ("text", "category"):
-        codes, size, values_of = library.dictionary(column)
+        codes, size, values_of, _ = library.dictionary(column)
         used = np.flatnonzero(core.count_codes(codes, size + 1)[:-1])
         values = np.fromiter(values_of(used), object, len(used))
         # Two codes may stand for one value.

@@ -101,14 +101,14 @@ class Bread:
         if self._mixing is None:
             return self._row_root
         classes = len(self._mixing) // len(self._row_root)
-        return self._mixing @ np.kron(np.eye(classes), self._row_root)  # type: ignore[no-any-return]
+        return self._mixing @ np.kron(np.eye(classes), self._row_root)
 
     @functools.cached_property
     def gradient(self) -> Floats:
         """The whitened gradient. Its squares add up to twice what a Newton step would gain."""
         by_class = self._scores.T if self._scores.ndim == 2 else [self._scores]
         parts = [np.append(core.column_products(self._design, s), s.sum()) for s in by_class]
-        return self.root @ np.concatenate(parts)
+        return self.root @ np.concatenate(parts)  # type: ignore[no-any-return]
 
     def newton_change(self) -> Floats:
         """Return the most that a Newton step would change each row's scores by."""
