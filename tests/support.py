@@ -101,4 +101,13 @@ def output_of(code, **environment):
     return process.stdout.strip()
 
 
-ESTIMATORS = [name for name in fastfit.linear_model.__all__ if name[0].isupper()]
+# These have a domain for y, and are newer than format 1.
+GENERALIZED = [
+    "GammaRegressor",
+    "NegativeBinomialRegressor",
+    "PoissonRegressor",
+    "TweedieRegressor",
+]
+ESTIMATORS = [
+    name for name in fastfit.linear_model.__all__ if name[0].isupper() and name not in GENERALIZED
+]

@@ -61,6 +61,7 @@ void bind_families(py::module_& module) {
                     return std::make_unique<PythonFamily>(std::move(function), has_curvature);
                   })
       .def_property_readonly("name", [](const Family& f) { return f.name.name; })
+      .def_property_readonly("parameters", [](const Family& f) { return f.name.parameters; })
       .def_property_readonly("outputs", [](const Family& f) { return f.traits.outputs; })
       .def_property_readonly("is_quadratic", [](const Family& f) { return f.traits.is_quadratic; })
       .def_property_readonly("has_curvature",

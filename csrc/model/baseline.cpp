@@ -43,6 +43,7 @@ Baseline find_baseline(const Dataset& data, const ColumnSummary& summary, const 
     sample.sorted.push_back(data.targets[0][i] - (of_residual ? offset : 0));
     if (has_offsets && !of_residual) sample.offsets.push_back(offset);
   }
+  sample.targets = sample.sorted;
   std::ranges::sort(sample.sorted);
   Baseline baseline{family.start(sample)};
   if (!data.centre) std::ranges::fill(baseline.start.constants, 0.0);

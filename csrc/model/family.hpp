@@ -48,7 +48,8 @@ struct Domain {
 // Some rows that have weight. A loss of the residual gets y − offset, and no offsets.
 struct TargetSample {
   Vector sorted;
-  Vector offsets;  // In any order; empty if there are none.
+  Vector targets;  // The same values, in the rows' order.
+  Vector offsets;  // In that order; empty if there are none.
 
   double quantile(double level) const;
 };

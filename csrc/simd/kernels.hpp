@@ -204,6 +204,9 @@ struct Kernels {
   void (*pinball_loss)(const LossBlock& block, double above, double below);
   void (*logistic_loss)(const LossBlock& block);
   void (*poisson_loss)(const LossBlock& block);
+  void (*gamma_loss)(const LossBlock& block);
+  void (*tweedie_loss)(const LossBlock& block, double power);  // Any power but 1 and 2.
+  void (*negative_binomial_loss)(const LossBlock& block, double theta, double log_theta);
   void (*multinomial_loss)(const LossBlock& block, Index classes);
   // The softmax over z's vectors, or its logarithm, laid out like z. All are padded.
   void (*probabilities)(VectorSet<const double> z, Index rows, bool logarithms, double* out);

@@ -56,9 +56,42 @@ inline void logistic_loss(const LossBlock& block) {
 
 inline void poisson_loss(const LossBlock& block) {
   apply_loss(block, [](Vec y, Vec z) {
-    const Vec at_most_one = exp_negative(-abs(z));
-    const Vec mean = z > 0 ? 1 / at_most_one : at_most_one;
+    const Vec mean = exp(z);
     return Derivatives{fma(-y, z, mean), mean - y, mean};
+  });
+}
+
+inline void gamma_loss(const LossBlock& block) {
+  apply_loss(block, [](Vec y, Vec z) {
+    const Vec ratio = y * exp(-z);
+    return Derivatives{z + ratio, 1 - ratio, ratio};
+  });
+}
+
+// Outside powers 1 to 2 the second derivative can be negative, so its expectation stands in for it.
+inline void tweedie_loss(const LossBlock& block, double power) {
+  const double a = 2 - power;
+  const double b = 1 - power;
+  const bool is_convex = a > 0 && b < 0;
+  apply_loss(block, [=, over_a = 1 / a, over_b = 1 / b](Vec y, Vec z) {
+    const Vec of_mean = exp(a * z);
+    const Vec of_target = y == 0 ? Vec{} : y * exp(b * z);
+    return Derivatives{of_mean * over_a - of_target * over_b, of_mean - of_target,
+                       is_convex ? a * of_mean - b * of_target : of_mean};
+  });
+}
+
+// The logistic loss of the score z − ln θ, for y ones and θ zeros.
+inline void negative_binomial_loss(const LossBlock& block, double theta, double log_theta) {
+  apply_loss(block, [=](Vec y, Vec z) {
+    const Vec score = z - log_theta;
+    const Vec odds = exp_negative(-abs(score));
+    const Vec likelier = 1 / (1 + odds);
+    const Vec rarer = odds * likelier;
+    const Vec missed = score > 0 ? broadcast(theta) : y;
+    const Vec slope = missed * likelier - (score > 0 ? y : broadcast(theta)) * rarer;
+    return Derivatives{fma(missed, abs(score), (y + theta) * log_one_plus(odds, likelier)),
+                       score > 0 ? slope : -slope, (y + theta) * rarer * likelier};
   });
 }
 

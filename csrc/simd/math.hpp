@@ -20,9 +20,8 @@ FASTFIT_INLINE Vec from_bits(Mask bits) {
   return reinterpret_cast<Vec>(bits);
 }
 
-// For x ≤ 0. The result fades through the subnormal numbers to zero.
-FASTFIT_INLINE Vec exp_negative(Vec x) {
-  x = max(broadcast(-750), x);
+// e^x·2^shift, which must be a normal number.
+FASTFIT_INLINE Vec shifted_exp(Vec x, Mask shift) {
   const Vec rounded = fma(x, broadcast(0x1.71547652b82fep0), broadcast(kRounder));
   const Vec power = rounded - kRounder;
   const Vec r = fma(power, broadcast(-kLogTwoLow), fma(power, broadcast(-kLogTwoHigh), x));
@@ -33,8 +32,20 @@ FASTFIT_INLINE Vec exp_negative(Vec x) {
     coefficient *= order;
     series = fma(series, r, broadcast(order <= 2 ? 1.0 : coefficient));
   }
-  const Mask exponent = bits_of(rounded) - bits_of(broadcast(kRounder)) + (1023 + 100);
-  return series * from_bits(exponent << 52) * 0x1p-100;
+  const Mask exponent = bits_of(rounded) - bits_of(broadcast(kRounder)) + (shift + 1023);
+  return series * from_bits(exponent << 52);
+}
+
+// For x ≤ 0. The result fades through the subnormal numbers to zero.
+FASTFIT_INLINE Vec exp_negative(Vec x) {
+  return shifted_exp(max(broadcast(-750), x), Mask{} + 100) * 0x1p-100;
+}
+
+// For any x. The result also overflows to infinity.
+FASTFIT_INLINE Vec exp(Vec x) {
+  x = x > 750 ? broadcast(750) : max(broadcast(-750), x);
+  return shifted_exp(x, x > 0 ? Mask{} - 100 : Mask{} + 100) *
+         (x > 0 ? broadcast(0x1p100) : broadcast(0x1p-100));
 }
 
 // For normal x > 0: x = m·2^e with m near 1, and ln m = 2·atanh((m − 1) / (m + 1)).

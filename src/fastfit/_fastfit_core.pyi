@@ -23,6 +23,7 @@ class CurveKind:
 
 class Family:
     name: str
+    parameters: dict[str, float]
     outputs: int
     is_quadratic: bool
     has_curvature: bool

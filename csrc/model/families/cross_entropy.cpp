@@ -37,7 +37,9 @@ struct Logistic final : CrossEntropy {
   Start start(const TargetSample& sample) const override {
     const double ones = std::accumulate(sample.sorted.begin(), sample.sorted.end(), 0.0);
     const double zeros = std::ssize(sample.sorted) - ones;
-    return {{std::log((ones + 0.5) / (zeros + 0.5))}, traits.curvature};
+    const double offset = std::accumulate(sample.offsets.begin(), sample.offsets.end(), 0.0) /
+                          std::ssize(sample.sorted);
+    return {{std::log((ones + 0.5) / (zeros + 0.5)) - offset}, traits.curvature};
   }
 };
 

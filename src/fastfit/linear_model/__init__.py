@@ -7,13 +7,16 @@ from fastfit.linear_model._huber import HuberRegressor
 from fastfit.linear_model._least_squares import LinearRegression
 from fastfit.linear_model._logistic import LogisticRegression
 from fastfit.linear_model._logistic_cv import LogisticRegressionCV
+from fastfit.linear_model._negative_binomial import NegativeBinomialRegressor
 from fastfit.linear_model._quantile import LADRegressor, QuantileRegressor
 from fastfit.linear_model._ridge import Ridge
 from fastfit.linear_model._ridge_cv import RidgeCV
+from fastfit.linear_model._tweedie import GammaRegressor, PoissonRegressor, TweedieRegressor
 
 __all__ = [
     "ElasticNet",
     "ElasticNetCV",
+    "GammaRegressor",
     "HuberRegressor",
     "LADRegressor",
     "Lasso",
@@ -21,9 +24,12 @@ __all__ = [
     "LinearRegression",
     "LogisticRegression",
     "LogisticRegressionCV",
+    "NegativeBinomialRegressor",
+    "PoissonRegressor",
     "QuantileRegressor",
     "Ridge",
     "RidgeCV",
+    "TweedieRegressor",
     "enet_path",
     "lasso_path",
 ]

@@ -19,7 +19,7 @@ from fastfit._validation.parameters import ConflictError, check_flag, check_valu
 from fastfit.exceptions import DataConversionWarning, NotFittedError
 from fastfit.linear_model._estimator import Estimator
 from fastfit.metrics import r2_score
-from fastfit.optimize._data import Data
+from fastfit.optimize._data import Data, check_offset
 from fastfit.optimize._digested import AnyData
 from fastfit.optimize._families import SQUARED, linear_scores
 
@@ -44,6 +44,11 @@ _STALE = frozenset(
         "_moments",
     )
 )
+
+
+def check_one_output(outputs: int) -> None:
+    if outputs > 1:
+        raise ValueError(f"offset needs a model of two classes, and this has {outputs}.")
 
 
 class LinearModel(Estimator):
@@ -188,8 +193,8 @@ class LinearModel(Estimator):
         family = self._family()
         return core.predict_means(design, self.coef_, self.intercept_, family, offset, logarithms)
 
-    def _scores(self, design: Design) -> Floats:
-        return linear_scores(design, self.coef_, self.intercept_)
+    def _scores(self, design: Design, offset: Array | None = None) -> Floats:
+        return linear_scores(design, self.coef_, self.intercept_, offset)
 
     def _record_reader(self) -> core.RecordReader | None:
         state = self.__dict__
@@ -200,8 +205,12 @@ class LinearModel(Estimator):
         names = np.asarray(state.get("feature_names_in_", ())).tolist()
         return layout_of_numbers(*names).record_reader if names else None
 
-    def _apply(self, predict: Callable[[Design], Array], X: ArrayLike) -> Array:
+    def _apply(
+        self, predict: Callable[..., Array], X: ArrayLike, offset: ArrayLike = None
+    ) -> Array:
         """Check X, and predict for it by one of those methods."""
+        if offset is not None:
+            return self._apply_to_features(predict, self._features_to_score(X), offset)
         if type(X) is list and X and type(X[0]) is dict and (reader := self._record_reader()):
             try:
                 return predict((reader, X))  # type: ignore[arg-type]
@@ -212,11 +221,19 @@ class LinearModel(Estimator):
         if len(parts) > 1:
             with contextlib.suppress(ValueError):  # Only the whole gives an error its right row.
                 return np.concatenate([self._apply(predict, part) for part in parts])
-        features = self._features_to_score(X)
+        return self._apply_to_features(predict, self._features_to_score(X), None)
+
+    def _apply_to_features(
+        self, predict: Callable[..., Array], features: Features, offset: ArrayLike
+    ) -> Array:
+        if offset is not None and np.ndim(self.coef_) == 2:
+            check_one_output(len(self.coef_))
+        offset = check_offset(offset, features.rows)
         try:
-            return predict(features.data)
+            return predict(features.data) if offset is None else predict(features.data, offset)
         except core.NonFiniteError:
-            raise non_finite_error(X=features, coef_=np.asarray(self.coef_)) from None
+            coef = np.asarray(self.coef_)
+            raise non_finite_error(X=features, offset=offset, coef_=coef) from None
 
 
 class LinearRegressor(LinearModel):
@@ -264,7 +281,9 @@ class LinearRegressor(LinearModel):
         )
 
     def _check_data(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike) -> Data:
-        features = self._encoding().features(X)
+        return self._with_targets(self._encoding().features(X), y, sample_weight)
+
+    def _with_targets(self, features: Features, y: ArrayLike, sample_weight: ArrayLike) -> Data:
         if self._multi_output:
             targets = check_outputs(self._require_target(y), "y", features.rows)
         else:

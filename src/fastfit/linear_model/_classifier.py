@@ -14,9 +14,9 @@ from fastfit._validation.arrays import check_rows, check_weights
 from fastfit._validation.features import list_some
 from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels
 from fastfit._validation.parameters import check_choice, check_flag, check_integer, check_real
-from fastfit.linear_model._base import LinearModel
+from fastfit.linear_model._base import LinearModel, check_one_output
 from fastfit.metrics import accuracy_score
-from fastfit.optimize._data import Data
+from fastfit.optimize._data import Data, check_offset
 from fastfit.optimize._families import cross_entropy
 from fastfit.optimize._penalty import Penalty
 from fastfit.optimize._settings import Settings, choose_solver, make_settings, own_solver, to_seed
@@ -50,69 +50,84 @@ class LinearClassifier(LinearModel):
     max_iter: int | None
     random_state: Any
 
-    def decision_function(self, X: ArrayLike) -> Floats:
+    def decision_function(self, X: ArrayLike, *, offset: ArrayLike = None) -> Floats:
         """Return the linear predictor: with two classes, the log-odds of ``classes_[1]``.
 
         Parameters
         ----------
         X : array-like, frame, list of dicts or sparse matrix
             Named columns are matched to the fitted ones, and others are ignored.
+        offset : array-like of shape (n,), optional
+            Added to the log-odds of ``classes_[1]``. It needs two classes.
 
         Returns
         -------
         ndarray
             Of shape (n,), for the second of two classes, or else (n, classes).
         """
-        scores = self._apply(self._scores, X)
+        scores = self._apply(self._scores, X, offset)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
-    def predict(self, X: ArrayLike) -> Array:
+    def predict(self, X: ArrayLike, *, offset: ArrayLike = None) -> Array:
         """Return each row's likeliest class, or the one that a saved ``threshold_`` gives.
 
         Parameters
         ----------
         X : array-like, frame, list of dicts or sparse matrix
             Named columns are matched to the fitted ones, and others are ignored.
+        offset : array-like of shape (n,), optional
+            Added to the log-odds of ``classes_[1]``. It needs two classes.
 
         Returns
         -------
         ndarray of shape (n,)
         """
         if "threshold_" in vars(self):
-            positions = self._decide(self.predict_proba(X))
+            positions = self._decide(self.predict_proba(X, offset=offset))
         else:
-            positions = self._apply(self._likeliest, X)
+            positions = self._apply(self._likeliest, X, offset)
         return self.classes_.take(positions)
 
-    def predict_proba(self, X: ArrayLike) -> Floats:
+    def predict_proba(self, X: ArrayLike, *, offset: ArrayLike = None) -> Floats:
         """Return the probabilities, with a column for each of ``classes_``.
 
         Parameters
         ----------
         X : array-like, frame, list of dicts or sparse matrix
             Named columns are matched to the fitted ones, and others are ignored.
+        offset : array-like of shape (n,), optional
+            Added to the log-odds of ``classes_[1]``. It needs two classes.
 
         Returns
         -------
         ndarray of shape (n, classes)
         """
-        return self._apply(self._means, X)
+        return self._apply(self._means, X, offset)
 
-    def predict_log_proba(self, X: ArrayLike) -> Floats:
+    def predict_log_proba(self, X: ArrayLike, *, offset: ArrayLike = None) -> Floats:
         """Return the probabilities' logarithms, finite however small the probability.
 
         Parameters
         ----------
         X : array-like, frame, list of dicts or sparse matrix
             Named columns are matched to the fitted ones, and others are ignored.
+        offset : array-like of shape (n,), optional
+            Added to the log-odds of ``classes_[1]``. It needs two classes.
 
         Returns
         -------
         ndarray of shape (n, classes)
         """
-        return self._apply(functools.partial(self._means, logarithms=True), X)
+        return self._apply(functools.partial(self._means, logarithms=True), X, offset)
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> float:
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike = None,
+        *,
+        offset: ArrayLike = None,
+    ) -> float:
         """Return the accuracy of the predictions for X.
 
         Parameters
@@ -121,12 +136,14 @@ class LinearClassifier(LinearModel):
         y : array-like of shape (n,)
             The labels.
         sample_weight : array-like of shape (n,), optional
+        offset : array-like of shape (n,), optional
+            Added to the log-odds of ``classes_[1]``. It needs two classes.
 
         Returns
         -------
         float
         """
-        return accuracy_score(y, self.predict(X), sample_weight=sample_weight)
+        return accuracy_score(y, self.predict(X, offset=offset), sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
@@ -180,7 +197,7 @@ class LinearClassifier(LinearModel):
         return labels, check_weights(sample_weight, rows)
 
     def _check_data(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike, offset: ArrayLike = None
     ) -> tuple[Data, Array, core.Family]:
         """Return the data with class numbers and class weights, the classes, and their family."""
         features = self._encoding().features(X)
@@ -191,7 +208,10 @@ class LinearClassifier(LinearModel):
             weights = by_class if weights is None else by_class * weights
         family = family_for(classes, None if weights is None else np.bincount(codes, weights))
         fit_intercept = check_flag(self.fit_intercept, "fit_intercept")
-        return Data(features, codes, weights, fit_intercept), classes, family
+        if offset is not None:
+            check_one_output(family.outputs)
+        offset = check_offset(offset, features.rows)
+        return Data(features, codes, weights, fit_intercept, offset), classes, family
 
     def _class_weights(self, classes: Array, totals: Array) -> Floats:
         if not isinstance(self.class_weight, Mapping):

@@ -68,7 +68,7 @@ def enet_path(
     array([[0., 1.]])
     """
     encoding = Encoding(None, lambda: any_differs(alphas, positive), False)
-    data, family = check_problem(X, y, "squared", None, None, sample_weight, None, encoding)
+    data, family = check_problem(X, y, "squared", sample_weight, None, encoding)
     cols = data.features.cols
     unit = check_penalty(1.0, l1_ratio, positive, None, cols)
     settings = path_settings("cd", family, unit, tol, max_iter)._replace(

@@ -7,6 +7,7 @@ from fastfit._stored import Stored
 from fastfit.linear_model._html_view import html_view
 
 _UNCHANGED = "$UNCHANGED$"  # As scikit-learn spells it.
+_PREDICTIONS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
 
 class Estimator(Stored):
@@ -71,6 +72,50 @@ class Estimator(Stored):
         if hasattr(self, "_requests"):
             copy._requests = self._requests
         return copy
+
+
+class OffsetEstimator(Estimator):
+    """An estimator whose methods take `offset`, which metadata routing passes them by default."""
+
+    def set_fit_request(
+        self,
+        *,
+        sample_weight: bool | str | None = _UNCHANGED,
+        offset: bool | str | None = _UNCHANGED,
+    ) -> Self:
+        """Say whether scikit-learn's metadata routing should pass these to `fit`."""
+        return self._request_with_offset("fit", sample_weight, offset)
+
+    def set_score_request(
+        self,
+        *,
+        sample_weight: bool | str | None = _UNCHANGED,
+        offset: bool | str | None = _UNCHANGED,
+    ) -> Self:
+        """Say whether scikit-learn's metadata routing should pass these to `score`."""
+        return self._request_with_offset("score", sample_weight, offset)
+
+    def set_predict_request(self, *, offset: bool | str | None) -> Self:
+        """Say whether scikit-learn's metadata routing should pass `offset` to predictions."""
+        return self._request_with_offset("predict", _UNCHANGED, offset)
+
+    def _request_with_offset(
+        self, method: str, sample_weight: bool | str | None, offset: bool | str | None
+    ) -> Self:
+        for key, alias in ((method, sample_weight), (f"{method} offset", offset)):
+            if alias != _UNCHANGED:
+                self._request(key, alias)
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        """Return the requests, in the form that scikit-learn's routers read."""
+        routing = super().get_metadata_routing()
+        for method in ("fit", "score", *_PREDICTIONS):
+            if hasattr(self, method):
+                key = "predict" if method in _PREDICTIONS else method
+                alias = getattr(self, "_requests", {}).get(f"{key} offset", True)
+                getattr(routing, method).add_request(param="offset", alias=alias)
+        return routing
 
 
 class GroupedEstimator(Estimator):

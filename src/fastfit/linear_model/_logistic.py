@@ -16,6 +16,7 @@ from fastfit._validation.features import Features
 from fastfit._validation.labels import union_of_classes
 from fastfit._validation.parameters import check_choice, check_flag, check_real
 from fastfit.linear_model._classifier import LinearClassifier, SolverOptions, family_for
+from fastfit.linear_model._estimator import OffsetEstimator
 from fastfit.optimize._data import Data
 from fastfit.optimize._digested import AnyData, Digested, digest_of
 from fastfit.optimize._driver import solve
@@ -34,7 +35,7 @@ class _ClassTotals(NamedTuple):
         return _ClassTotals(classes, np.bincount(positions, np.append(self.totals, other.totals)))
 
 
-class LogisticRegression(LinearClassifier):
+class LogisticRegression(OffsetEstimator, LinearClassifier):
     """Logistic regression: minimises C·Σ s·cross-entropy + l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖².
 
     More than two classes get the multinomial loss. An unpenalised fit on separated data gives a
@@ -120,7 +121,14 @@ class LogisticRegression(LinearClassifier):
     ) -> None:
         self._store_parameters(locals())
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike = None,
+        *,
+        offset: ArrayLike = None,
+    ) -> Self:
         """Fit the model.
 
         Parameters
@@ -130,12 +138,14 @@ class LogisticRegression(LinearClassifier):
         y : array-like of shape (n,)
             The labels.
         sample_weight : array-like of shape (n,), optional
+        offset : array-like of shape (n,), optional
+            Added to the log-odds of ``classes_[1]``. It needs two classes.
 
         Returns
         -------
         self
         """
-        return self._fit(*self._check_data(X, y, sample_weight))
+        return self._fit(*self._check_data(X, y, sample_weight, offset))
 
     def _is_penalised(self) -> bool:
         return self.penalty is not None and any_differs(self.C, neutral=math.inf)

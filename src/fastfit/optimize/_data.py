@@ -6,12 +6,17 @@ from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._typing import Array
+from fastfit._typing import Array, ArrayLike
+from fastfit._validation.arrays import as_vector, to_numbers
 from fastfit._validation.features import Features
 from fastfit._validation.finite import non_finite_error
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+
+
+def check_offset(offset: ArrayLike, rows: int) -> Array | None:
+    return None if offset is None else as_vector(to_numbers(offset, "offset"), "offset", rows)
 
 
 class Data(NamedTuple):

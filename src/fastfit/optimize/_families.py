@@ -15,7 +15,7 @@ from fastfit._validation.parameters import check_choice, check_real
 from fastfit.optimize._data import Data
 
 _PARAMETERS = core.family_parameters()
-_UPPER_LIMITS = {"quantile": 1}  # Every parameter is positive.
+_RANGES = {"quantile": (0, 1), "power": (-math.inf, math.inf)}  # Any other is positive.
 
 SQUARED = core.Family("squared", {})
 
@@ -23,7 +23,7 @@ SQUARED = core.Family("squared", {})
 def named_family(name: str, **given: Any) -> core.Family:
     """Make a family from those of the `given` parameters that it takes, and check them."""
     parameters = {
-        key: check_real(given[key], key, 0, _UPPER_LIMITS.get(key, math.inf), "()")
+        key: check_real(given[key], key, *_RANGES.get(key, (0, math.inf)), "()")
         for key in _PARAMETERS[name]
     }
     return core.Family(name, parameters)
@@ -35,9 +35,11 @@ def cross_entropy(outputs: int) -> core.Family:
     return named_family("logistic" if outputs == 1 else "multinomial", classes=outputs)
 
 
-def linear_scores(design: Design, coef: ArrayLike, intercept: ArrayLike) -> Floats:
-    """Return X·coefᵀ + intercept, through no link."""
-    return core.predict_means(design, coef, intercept, SQUARED, None, False)
+def linear_scores(
+    design: Design, coef: ArrayLike, intercept: ArrayLike, offset: Array | None = None
+) -> Floats:
+    """Return X·coefᵀ + intercept + offset, through no link."""
+    return core.predict_means(design, coef, intercept, SQUARED, offset, False)
 
 
 def check_family(
@@ -59,8 +61,9 @@ def check_family(
     return family, as_vector(to_numbers(y, "y"), "y", rows)
 
 
-def check_domain(family: core.Family, data: Data) -> None:
-    least, targets, weights = family.least_target, data.targets, data.weights
+def check_targets(family: core.Family, targets: Array) -> None:
+    """Refuse a target outside the family's domain, by its row."""
+    least = family.least_target
     if least == -math.inf:
         return
     outside = targets <= least if family.excludes_least else targets < least
@@ -69,8 +72,15 @@ def check_domain(family: core.Family, data: Data) -> None:
         raise ValueError(
             f"The {family.name} loss needs y {sign} {least:g}; row {row} is {targets[row]}."
         )
-    counted = targets if weights is None else targets[weights > 0]
-    if data.fit_intercept and counted.max() == least:
+
+
+def check_domain(family: core.Family, data: Data) -> None:
+    """Check all of a fit's targets, which must also leave the intercept a best value."""
+    least, targets, weights = family.least_target, data.targets, data.weights
+    check_targets(family, targets)
+    if least == -math.inf or not data.fit_intercept:
+        return
+    if (targets if weights is None else targets[weights > 0]).max() == least:
         raise ValueError(f"The {family.name} loss has no minimum, as y is {least:g} in every row.")
 
 

@@ -10,9 +10,9 @@ from fastfit import _fastfit_core as core
 from fastfit._encoding import TableEncoder
 from fastfit._model_input import Encoding, any_differs
 from fastfit._typing import ArrayLike, Floats
-from fastfit._validation.arrays import as_vector, check_weights, to_numbers
+from fastfit._validation.arrays import check_weights
 from fastfit._validation.parameters import check_flag, check_integer, check_real, check_values
-from fastfit.optimize._data import Data
+from fastfit.optimize._data import Data, check_offset
 from fastfit.optimize._driver import solve
 from fastfit.optimize._families import check_domain, check_family
 from fastfit.optimize._penalty import check_penalty
@@ -40,6 +40,8 @@ def minimize(
     callback: Callable[[MinimizeResult], Any] | None = None,
     quantile: float = 0.5,
     delta: float = 1.0,
+    power: float = 1.5,
+    theta: float = 1.0,
     learning_rate: float | None = None,
     learning_rate_decay: float = 0.0,
     batch_size: int = 32,
@@ -61,8 +63,9 @@ def minimize(
         their sorted order.
     loss : str or object
         ``"squared"``, ``"absolute"``, ``"quantile"``, ``"huber"``, ``"logistic"``,
-        ``"multinomial"`` or ``"poisson"``; or an object whose ``evaluate(y, z)`` returns, for a
-        block of rows, each row's value, its derivative in z and, optionally, its second derivative.
+        ``"multinomial"``, ``"poisson"``, ``"gamma"``, ``"tweedie"`` or ``"negative_binomial"``; or
+        an object whose ``evaluate(y, z)`` returns, for a block of rows, each row's value, its
+        derivative in z and, optionally, its second derivative.
     alpha, l1_ratio : float
         The penalty's strength, and its L1 share.
     solver : str
@@ -84,6 +87,9 @@ def minimize(
         Gets the result so far after each iteration, and returns True to stop.
     quantile, delta : float
         The level of the quantile loss, and where the Huber loss turns linear.
+    power, theta : float
+        With a mean of μ = exp(z), the Tweedie loss is for a variance in proportion to μ^power, and
+        the negative binomial for one of μ + μ²/theta.
     learning_rate, learning_rate_decay : float
         For ``"gd"``, ``"sgd"`` and ``"subgradient"``: step by
         ``learning_rate / (1 + learning_rate_decay·iteration)`` times the gradient in X's own units,
@@ -110,7 +116,8 @@ def minimize(
     (1.0, array([2.]))
     """
     encoding = Encoding(encoder, lambda: any_differs(alpha, weight_decay, positive), fit_intercept)
-    data, family = check_problem(X, y, loss, quantile, delta, sample_weight, offset, encoding)
+    parameters = {"quantile": quantile, "delta": delta, "power": power, "theta": theta}
+    data, family = check_problem(X, y, loss, sample_weight, offset, encoding, **parameters)
     penalty = check_penalty(alpha, l1_ratio, positive, penalty_factor, data.features.cols)
     penalty = penalty._replace(l2=penalty.l2 + check_real(weight_decay, "weight_decay"))
     if learning_rate is not None:
@@ -148,18 +155,16 @@ def check_problem(
     X: ArrayLike,
     y: ArrayLike,
     loss: Any,
-    quantile: Any,
-    delta: Any,
     sample_weight: ArrayLike,
     offset: ArrayLike,
     encoding: Encoding,
+    **parameters: Any,
 ) -> tuple[Data, core.Family]:
     features = encoding.features(X)
-    family, targets = check_family(loss, y, features.rows, quantile=quantile, delta=delta)
-    if offset is not None:
-        if family.outputs > 1:
-            raise ValueError(f"offset is not supported with the {family.name} loss.")
-        offset = as_vector(to_numbers(offset, "offset"), "offset", features.rows)
+    family, targets = check_family(loss, y, features.rows, **parameters)
+    if offset is not None and family.outputs > 1:
+        raise ValueError(f"offset is not supported with the {family.name} loss.")
+    offset = check_offset(offset, features.rows)
     weights = check_weights(sample_weight, features.rows)
     fit_intercept = check_flag(encoding.fit_intercept, "fit_intercept")
     data = Data(features, targets, weights, fit_intercept, offset)

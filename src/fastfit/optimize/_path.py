@@ -108,6 +108,8 @@ def fit_path(
     callback: Callable[[MinimizeResult], Any] | None = None,
     quantile: float = 0.5,
     delta: float = 1.0,
+    power: float = 1.5,
+    theta: float = 1.0,
     encoder: TableEncoder | None = None,
 ) -> Path:
     """Minimise `minimize`'s objective at each of a sequence of alphas, with warm starts.
@@ -144,7 +146,8 @@ def fit_path(
            [3. ]])
     """
     encoding = Encoding(encoder, lambda: any_differs(alphas, positive), fit_intercept)
-    data, family = check_problem(X, y, loss, quantile, delta, sample_weight, offset, encoding)
+    parameters = {"quantile": quantile, "delta": delta, "power": power, "theta": theta}
+    data, family = check_problem(X, y, loss, sample_weight, offset, encoding, **parameters)
     unit = check_penalty(1.0, l1_ratio, positive, penalty_factor, data.features.cols)
     unit = unit._replace(standardize=check_flag(standardize, "standardize"))
     start = check_start(coef_init, intercept_init, family.outputs, data.features.cols)

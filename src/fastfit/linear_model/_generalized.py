@@ -1,0 +1,158 @@
+"""What the models of counts and amounts share."""
+
+from typing import Any, Self
+
+from fastfit import _fastfit_core as core
+from fastfit._model_input import any_differs
+from fastfit._typing import ArrayLike, Floats
+from fastfit._validation.features import Features
+from fastfit._validation.parameters import check_flag, check_integer, check_real
+from fastfit.linear_model._base import LinearRegressor
+from fastfit.linear_model._classifier import SolverOptions
+from fastfit.linear_model._estimator import OffsetEstimator
+from fastfit.optimize._data import Data, check_offset
+from fastfit.optimize._deviance import deviance_explained
+from fastfit.optimize._digested import AnyData
+from fastfit.optimize._driver import solve
+from fastfit.optimize._families import check_domain
+from fastfit.optimize._penalty import Penalty, check_penalty
+from fastfit.optimize._result import MinimizeResult
+from fastfit.optimize._settings import own_solver
+
+_SKLEARN_SOLVERS = ("newton-cg", "newton-cholesky")
+
+
+class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
+    """Minimises half the weighted mean deviance of a family, plus an elastic net."""
+
+    alpha: float
+    l1_ratio: float
+    solver: str
+    max_iter: int | None
+    tol: float | None
+    warm_start: bool
+    standardize: bool
+    n_iter_: int
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike = None,
+        *,
+        offset: ArrayLike = None,
+    ) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array-like, frame or sparse matrix of shape (n, features)
+        y : array-like of shape (n,)
+        sample_weight : array-like of shape (n,), optional
+        offset : array-like of shape (n,), optional
+            Added to each row's ``X @ coef_ + intercept_``: as a rule, the log of its exposure.
+
+        Returns
+        -------
+        self
+        """
+        return self._fit(self._check_data(X, y, sample_weight, offset))
+
+    def predict(self, X: ArrayLike, *, offset: ArrayLike = None) -> Floats:
+        """Predict each row's mean.
+
+        Parameters
+        ----------
+        X : array-like, frame, sparse matrix or list of dicts
+        offset : array-like of shape (n,), optional
+            Without it, a model that was fitted with log exposures gives the rate for each unit.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            ``exp(X @ coef_ + intercept_ + offset)``, with the log link.
+        """
+        return self._apply(self._means, X, offset)
+
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike = None,
+        *,
+        offset: ArrayLike = None,
+    ) -> float:
+        """Return D², the share of the deviance that the model explains.
+
+        Parameters
+        ----------
+        X, y, sample_weight, offset
+            As for `fit`.
+
+        Returns
+        -------
+        float
+            1 for a perfect model, and 0 for one as good as the best intercept with this offset.
+        """
+        features = self._features_to_score(X)
+        scores = self._apply_to_features(self._scores, features, offset)
+        return deviance_explained(
+            self._family(), self._with_offset(features, y, sample_weight, offset), scores
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = True
+        return tags
+
+    def _is_penalised(self) -> bool:
+        return any_differs(self.alpha)
+
+    def _first_family(self) -> core.Family:
+        """Return the family that a fit starts with, and check its parameters."""
+        raise NotImplementedError
+
+    def _family(self) -> core.Family:
+        return self._first_family()
+
+    def _check_parameters(self, outputs: int, features: int) -> tuple[Penalty, SolverOptions]:
+        self._first_family()
+        check_flag(self.warm_start, "warm_start")
+        penalty = check_penalty(self.alpha, self.l1_ratio, False, None, features)
+        options = SolverOptions(
+            own_solver(self.solver, _SKLEARN_SOLVERS),
+            None if self.tol is None else check_real(self.tol, "tol"),
+            None if self.max_iter is None else check_integer(self.max_iter, "max_iter", 0),
+            seed=0,
+        )
+        return penalty._replace(standardize=check_flag(self.standardize, "standardize")), options
+
+    def _check_data(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike, offset: ArrayLike = None
+    ) -> Data:
+        data = self._with_offset(self._encoding().features(X), y, sample_weight, offset)
+        check_domain(self._first_family(), data)
+        return data
+
+    def _with_offset(
+        self, features: Features, y: ArrayLike, sample_weight: ArrayLike, offset: ArrayLike
+    ) -> Data:
+        data = self._with_targets(features, y, sample_weight)
+        return data._replace(offset=check_offset(offset, features.rows))
+
+    def _fit(self, data: AnyData) -> Self:
+        penalty, options = self._check_parameters(1, data.features.cols)
+        start = self._last_fit(self.warm_start, data.features, ())
+        family = self._first_family()
+        result = solve(data, family, penalty, options.settings(family, penalty, start))
+        return self._keep(data, result)
+
+    def _keep(self, data: AnyData, result: MinimizeResult, **fitted: Any) -> Self:
+        self._set_fitted(
+            data.features,
+            coef_=result.coef,
+            intercept_=result.intercept,
+            n_iter_=result.n_iter,
+            **fitted,
+        )
+        return self
