@@ -218,3 +218,11 @@ def test_earlier_scores_that_were_compressed_are_left_out():
     write("p/scores.csv.gz", gzip.compress(b"a,b,prediction\n1,0,1\n"))
     with pytest.warns(UserWarning, match="scores.csv.gz"):
         assert predictions("p") == [1]
+
+
+def test_scores_with_reasons_are_not_read_as_data():
+    write_table("p/in.parquet", a=[1, 2], b=[0, 0])
+    with pytest.warns(UserWarning, match="from zero"):
+        score_file(SUM, "p", "p/scores.parquet", keep=["a", "b"], reasons=1)
+    with pytest.warns(UserWarning, match=r"scores\.parquet"):
+        assert score_file(SUM, "p", "again.parquet").rows == 2

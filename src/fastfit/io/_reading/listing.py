@@ -30,7 +30,7 @@ _NO_DATA = re.compile(
     r"(?i)(readme|licen[cs]e)(\.txt)?|\._.*|thumbs\.db|desktop\.ini"
     r"|.*\.(crc|md|rst|pdf|png|jpg|svg|py|ipynb|r|sh|toml|ya?ml)"
 )
-_LAST_OF_SCORES = re.compile(r"(?s)(.*\0)?prediction(_\d+|\0probability.*)?")
+_LAST_OF_SCORES = re.compile(r"(?s)(.*\0)?prediction(_\d+|\0(probability|reason_1\0).*)?")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 Keys: TypeAlias = dict[str, str | None]  # From the names of ``key=value`` folders.
