@@ -18,6 +18,7 @@ from fastfit.metrics import (
     residual_sum_of_squares,
 )
 from fastfit.optimize._data import Data
+from fastfit.optimize._deviance import null_scores
 from fastfit.optimize._families import cross_entropy
 
 
@@ -84,8 +85,7 @@ def logistic(model: Any, data: Data, z: Floats) -> Fit:
     def mean_loss(z: Floats) -> float:
         return float(np.average(derivatives(z)[0], weights=data.weights))
 
-    totals = np.bincount(data.targets, data.weights)
-    null = null_scores(data, math.log(totals[1] / totals[0]), lambda z: derivatives(z)[1:])
+    null = null_scores_of(cross_entropy(1), data)
     _, slopes, curvatures = derivatives(z)
     return Fit(
         "Logistic regression",
@@ -138,28 +138,11 @@ def _class_statistics(data: Data, loss: float, null_loss: float, terms: int) -> 
     } | information_criteria(-total * loss, terms, total)
 
 
-def null_scores(data: Data, start: float, derivatives: Callable[[Floats], Any]) -> Floats:
-    """Return those of a model with no features. `start` is its intercept if there is no offset."""
-    constant = start if data.fit_intercept else 0.0
-    if data.offset is None:
-        return np.full(data.features.rows, constant)
-    offset = data.offset.astype(np.float64)
-    if not data.fit_intercept:
-        return offset
-    constant -= np.average(offset, weights=data.weights)
-    limit = 1.0  # Of Newton's step. It grows until the optimum has been passed.
-    last = 0.0
-    for _ in range(200):
-        slope, curvature = (
-            np.average(d, weights=data.weights) for d in derivatives(offset + constant)
-        )
-        step = float(np.clip(-slope / max(curvature, 1e-300), -limit, limit))
-        limit = abs(last) / 2 if step * last < 0 else limit * (1.5 if abs(step) == limit else 1)
-        last = float(np.clip(step, -limit, limit))
-        constant += last
-        if abs(last) < 1e-9:
-            break
-    return offset + constant
+def null_scores_of(family: core.Family, data: Data) -> Floats:
+    """Return the scores of the same model with no features."""
+    if data.fit_intercept:
+        return null_scores(family, data)
+    return np.zeros(data.features.rows) + (0 if data.offset is None else data.offset)
 
 
 def has_flat_rows(curvatures: Floats, data: Data) -> bool:

@@ -12,7 +12,9 @@ from fastfit._signals import warn
 from fastfit._typing import Floats
 from fastfit.exceptions import RankWarning, SeparationWarning
 from fastfit.inference import _families as families
+from fastfit.inference._counts import generalized
 from fastfit.linear_model._base import LinearModel
+from fastfit.linear_model._generalized import GeneralizedRegressor
 from fastfit.optimize._data import Data
 
 # An excess of this share of one row's loss moves the coefficients by a tenth of a standard error.
@@ -38,6 +40,12 @@ def kind_of(model: Any) -> Kind:
         penalised, remedy = options.get("alpha", 0) > 0, "alpha=0"
         level = options.get("quantile", 0.5)
         kind = Kind(families.quantile, models.QuantileRegressor(quantile=level, alpha=0))
+    elif isinstance(model, GeneralizedRegressor):
+        penalised, remedy = model._is_penalised(), "alpha=0"
+        shape: dict[str, Any] = {key: options[key] for key in ("power", "link") if key in options}
+        shape |= {"theta": model.theta_} if hasattr(model, "theta_") else {}
+        is_poisson = isinstance(model, models.PoissonRegressor)
+        kind = Kind(generalized, type(model)(alpha=0, **shape), True, is_poisson)  # type: ignore[call-arg]
     elif hasattr(model, "classes_"):
         penalised = options["penalty"] is not None and options.get("C") != math.inf
         remedy, is_binary = "LogisticRegression(C=math.inf)", len(model.classes_) == 2

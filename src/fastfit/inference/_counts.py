@@ -1,0 +1,89 @@
+"""What the models of counts and amounts contribute to a summary. The conventions are R's glm's."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastfit import linear_model as models
+from fastfit._typing import Floats
+from fastfit.inference._families import Fit, has_flat_rows, information_criteria, null_scores_of
+from fastfit.optimize._data import Data
+from fastfit.optimize._deviance import deviance
+
+
+def generalized(model: Any, data: Data, z: Floats) -> Fit:
+    """Take the expected information, and Pearson's dispersion where the family has one."""
+    family, rows = model._family(), data.weighted_rows()
+    weights = 1.0 if data.weights is None else data.weights
+    if data.weights is not None:  # A row that counts for nothing may have any score.
+        z = np.where(data.weights > 0, z, z[data.weights.argmax()])
+    slopes = family.evaluate(data.targets, z)[1, : len(z)]
+    means = z if family.is_quadratic else np.exp(z)
+    # A loss's curvature is linear in y, so its mean is its value at the mean.
+    curvatures = family.evaluate(means, z)[2, : len(z)]
+    pearson = float(np.sum(weights * slopes * (slopes / curvatures.clip(1e-300))))
+    is_count = isinstance(model, models.PoissonRegressor | models.NegativeBinomialRegressor)
+
+    def dispersion(terms: int) -> float:
+        return 1.0 if is_count else pearson / (rows - terms)
+
+    def statistics(terms: int) -> dict[str, float]:
+        found = {"deviance": deviance(family, data, z)}
+        found["null_deviance"] = deviance(family, data, null_scores_of(family, data))
+        found["dispersion"] = dispersion(terms)
+        found["pearson_chi2"] = pearson
+        if is_count:
+            theta = getattr(model, "theta_", math.inf)
+            loglik = _saturated_counts(data, theta) - found["deviance"] / 2
+            if hasattr(model, "theta_"):
+                found["theta"], terms = theta, terms + (model.theta is None)
+            return found | information_criteria(loglik, terms, rows)
+        power = getattr(model, "power", 2)
+        if power not in (0, 2, 3) or not found["deviance"] > 0:
+            return found  # No other Tweedie density has a closed form.
+        loglik = _of_amounts(data, power, found["deviance"])
+        return found | information_criteria(loglik, terms + 1, rows)
+
+    name = type(model).__name__.removesuffix("Regressor").replace("Binomial", " binomial")
+    return Fit(
+        f"{name} regression" + (f" of power {model.power:g}" if hasattr(model, "power") else ""),
+        slopes,
+        curvatures,
+        dispersion,
+        statistics,
+        lambda z: deviance(family, data, z) / data.total_weight(),
+        classical_curvatures=True,
+        test="z" if is_count else "t",
+        score_variance=pearson / rows,
+        saturates=family.least_target == 0 and not family.excludes_least,
+        has_flat_rows=has_flat_rows(curvatures, data),
+    )
+
+
+def _saturated_counts(data: Data, theta: float) -> float:
+    """Return the log likelihood of a model whose means are the counts."""
+    from scipy.special import betaln, gammaln, xlogy
+
+    counts, rows = np.unique(data.targets.astype(np.float64), return_inverse=True)
+    if theta == math.inf:
+        each: Any = xlogy(counts, counts) - counts - gammaln(counts + 1)
+    else:
+        each = -betaln(theta, counts + 1) - np.log(theta + counts)
+        each += xlogy(counts, counts / (counts + theta)) - theta * np.log1p(counts / theta)
+    return float(each @ np.bincount(rows, data.weights, len(counts)))
+
+
+def _of_amounts(data: Data, power: float, total_deviance: float) -> float:
+    """Return the log likelihood at the dispersion that the deviance gives."""
+    weights = np.ones(data.features.rows) if data.weights is None else data.weights
+    counted = weights > 0
+    if power == 0:  # Only here are the weights inverse variances, and not counts.
+        rows, logs = np.count_nonzero(counted), np.log(weights[counted], dtype=float).sum()
+        return float(logs - rows * (math.log(2 * math.pi * total_deviance / rows) + 1)) / 2
+    total = data.total_weight()
+    shape = total / total_deviance
+    logs = float(weights[counted] @ np.log(data.targets[counted], dtype=float))
+    if power == 3:
+        return -total * (math.log(2 * math.pi / shape) + 1) / 2 - 1.5 * logs
+    return total * (shape * math.log(shape) - shape - math.lgamma(shape) - 0.5) - logs
