@@ -28,13 +28,13 @@ using FactorList = std::vector<std::tuple<Index, Index, bool>>;  // First, end, 
 
 BoundSource source_of_parts(const py::dict& state, const FactorList& listed,
                             const py::function& run_pass, const Doubles& constants, double y_shift,
-                            double z_scale) {
+                            double z_scale, std::optional<double> curvature) {
   const auto call = [function = py::handle(run_pass)](const PassRequest& request) {
     PassSums sums;
     run_with_gil([&] { sums = function(PassRequest(request)).cast<PassSums>(); });
     return sums;
   };
-  const Baseline baseline{{copy_vector(constants), 0}, y_shift, z_scale};
+  const Baseline baseline{{copy_vector(constants), curvature.value_or(0)}, y_shift, z_scale};
   Digest digest = read_digest(state);
   std::vector<FactorColumns> factors;
   for (const auto& [first, end, are_indicators] : listed) {

@@ -52,6 +52,7 @@ class DigestSource : public Source {
 };
 
 // Its digest needs no cross products. The constants and y's scales come from the host's first pass.
+// A curvature of zero stands for the family's own.
 class PartsSource final : public DigestSource {
  public:
   PartsSource(Digest digest, std::vector<FactorColumns> factors, RunPass run_pass,
@@ -62,7 +63,7 @@ class PartsSource final : public DigestSource {
 
   Baseline baseline(const ColumnSummary& /*summary*/, const Family& family) const override {
     Baseline found = baseline_;
-    found.start.curvature = family.traits.curvature;
+    if (found.start.curvature == 0) found.start.curvature = family.traits.curvature;
     return found;
   }
 

@@ -175,7 +175,8 @@ PassSums sum_part(const Dataset& part, double weight, const PassRequest& request
   const std::unique_ptr<Family> family = make_family(request.family);
   const Index outputs = family->traits.outputs;
   ColumnSummary summary = request.summary;
-  if (std::ssize(summary.scaling.shiftable) != part.width() ||
+  // The summary is of [X | 1 | y], without any offset.
+  if (std::ssize(summary.scaling.shiftable) != part.features() + 2 ||
       std::ssize(request.point) != outputs * (part.features() + 1)) {
     throw std::invalid_argument("a part does not have the columns that the first pass saw");
   }
@@ -186,7 +187,7 @@ PassSums sum_part(const Dataset& part, double weight, const PassRequest& request
     summary.offset[j] = summary.scaled_mean(j);
     summary.scaling.shift[j] = 0;
   }
-  const Shape whole(request.rows, part.epsilons(), part.target_count(), part.centre);
+  const Shape whole(request.rows, part.epsilons(), 1, part.centre);
   const Coordinates coordinates(whole, std::move(summary), outputs, request.y_shift,
                                 {request.ridge_variance});
   const LinearObjective objective(part, coordinates, *family);

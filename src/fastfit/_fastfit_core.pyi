@@ -57,6 +57,7 @@ class Source:
         constants: ArrayLike,
         y_shift: float,
         z_scale: float,
+        curvature: float | None,
         /,
     ) -> Source: ...
 

@@ -6,25 +6,31 @@ products, the core then asks for one pass at each point.
 """
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._column_names import count_levels, describe_size
 from fastfit._encoding import TableEncoder
-from fastfit._typing import Array, ArrayLike, Digest
-from fastfit._validation.features import Features
+from fastfit._typing import Array, ArrayLike, Digest, Floats
+from fastfit._validation.finite import non_finite_error
 from fastfit.optimize._data import Data
 from fastfit.optimize._digested import Digested, merged
 
 _Result = TypeVar("_Result")
-_ReadPart = Callable[[Features, ArrayLike, ArrayLike], Data]
+_ReadPart = Callable[..., Data]
 _CHANGED = "The data changed between passes. Each pass must give the same rows, from the start."
 MOST_CROSSED_LEVELS = 1500  # Their cross products take 18 MB, which each part makes and sends.
 
 
 class Reduce(Protocol):
-    """Makes one pass: merges function(features, y, weights) over the parts that count."""
+    """Makes one pass: merges function(features, y, weights) over the parts that count.
+
+    A part that has an offset passes that too.
+    """
 
     def __call__(
         self, function: Callable[..., _Result], merge: Callable[[_Result, _Result], _Result]
@@ -48,9 +54,7 @@ class Parts:
         self._reduce, self._encoder = reduce, encoder
         self.has_many_levels = count_levels(encoder) > MOST_CROSSED_LEVELS
 
-    def first_pass(
-        self, summarize: Callable[[Features, ArrayLike, ArrayLike], FirstPass]
-    ) -> FirstPass:
+    def first_pass(self, summarize: Callable[..., FirstPass]) -> FirstPass:
         if self._encoder is not None:
             summarize = functools.partial(_without_names, summarize)
         first = self._reduce(summarize, FirstPass.merged)
@@ -70,12 +74,16 @@ class Parts:
         constants: ArrayLike,
         y_shift: float = 0.0,
         z_scale: float = 1.0,
+        curvature: float | None = None,
     ) -> Digested:
-        """Return data whose objective is summed over the parts. The fit starts at `constants`."""
+        """Return data whose objective is summed over the parts. The fit starts at `constants`.
+
+        `curvature` is the loss's typical second derivative there, if the data decides that.
+        """
         run_pass = functools.partial(self._run_pass, read, digested.digest)
         factors = [] if self._encoder is None else self._encoder._layout().factor_columns()
         source = core.Source.of_parts(
-            digested.digest, factors, run_pass, constants, y_shift, z_scale
+            digested.digest, factors, run_pass, constants, y_shift, z_scale, curvature
         )
         return digested._replace(parts=source)
 
@@ -103,8 +111,24 @@ def check_fits_in_parts(estimator: Any) -> None:
     if isinstance(estimator, type) or not hasattr(estimator, "_fit_parts"):
         raise TypeError(
             f"{type(estimator).__name__} cannot be fitted in parts. fastfit's LinearRegression, "
-            "Ridge, Lasso, ElasticNet, LogisticRegression and HuberRegressor can."
+            "Ridge, Lasso, ElasticNet, LogisticRegression, HuberRegressor and its models of counts "
+            "and amounts can."
         )
+
+
+def check_takes_offset(estimator: Any) -> None:
+    if "offset" not in inspect.signature(estimator.fit).parameters:
+        raise TypeError(f"{type(estimator).__name__} takes no offset.")
+
+
+def checked_offsets(data: Data) -> tuple[Floats, Array | None]:
+    """Return the offsets and weights of a part's rows that have weight."""
+    offsets = np.asarray(data.offset, np.float64)
+    if not np.isfinite(offsets).all():
+        raise non_finite_error(offset=offsets)
+    if data.weights is None:
+        return offsets, None
+    return offsets[data.weights > 0], data.weights[data.weights > 0]
 
 
 def check_few_levels(encoder: TableEncoder | None, task: str, remedy: str) -> None:

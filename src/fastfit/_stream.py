@@ -9,7 +9,7 @@ from fastfit._encoding import TableEncoder
 from fastfit._model_input import Encoding
 from fastfit._part_levels import learn_encoder
 from fastfit._part_name import in_part
-from fastfit._parts import Parts, check_fits_in_parts
+from fastfit._parts import Parts, check_fits_in_parts, check_takes_offset
 from fastfit._validation.arrays import counts_for_nothing, has_no_weight
 from fastfit._validation.features import Features, check_features, column_labels, has_empty_column
 from fastfit._validation.later_parts import (
@@ -34,7 +34,8 @@ def fit_stream(
         It is fitted in place. The first four take one pass, and the others one an
         iteration, whatever their ``solver``. Frames with levels take one pass more, to find those.
     batches : callable
-        Returns a fresh iterator of ``(X, y)`` or ``(X, y, weight)``, with the same rows each time.
+        Returns a fresh iterator of ``(X, y)``, ``(X, y, weight)`` or ``(X, y, weight, offset)``,
+        with the same rows each time. The weight may be None.
 
     Returns
     -------
@@ -53,7 +54,7 @@ def fit_stream(
         raise TypeError("batches must be a function that returns a fresh iterator for each pass.")
 
     check_fits_in_parts(estimator)
-    stream = _Stream(batches)
+    stream = _Stream(batches, estimator)
     encoder = stream.find_levels(estimator._encoding())
     estimator._fit_parts(Parts(stream.reduce, encoder))
     return estimator
@@ -64,11 +65,12 @@ class _Batch(NamedTuple):
     X: Any
     y: Any
     weights: Any
+    offset: Any
 
 
 class _Stream:
-    def __init__(self, batches: Callable[[], Iterable[tuple[Any, ...]]]) -> None:
-        self._batches = batches
+    def __init__(self, batches: Callable[[], Iterable[tuple[Any, ...]]], estimator: Any) -> None:
+        self._batches, self._estimator = batches, estimator
         # The first pass is begun here, since an iterator that works only once is enough for some.
         self._begun: Iterator[_Batch] | None = _with_rows(batches())
         self._ahead = list(itertools.islice(self._begun, 1))
@@ -123,7 +125,10 @@ class _Stream:
         )
         check_target_order(column_labels(batch.y), self._targets)
         self._targets = self._targets or column_labels(batch.y)
-        return function(features, batch.y, batch.weights)
+        if batch.offset is None:
+            return function(features, batch.y, batch.weights)
+        check_takes_offset(self._estimator)
+        return function(features, batch.y, batch.weights, batch.offset)
 
     def _numbers(self, X: Any) -> Features:
         features = check_features(X) if self._first is None else _like_first(X, self._first)
@@ -137,11 +142,13 @@ class _Stream:
 def _with_rows(batches: Iterable[tuple[Any, ...]]) -> Iterator[_Batch]:
     for number, batch in enumerate(batches):
         with in_part(name := f"batch {number}"):
-            if not isinstance(batch, tuple | list) or len(batch) not in (2, 3):
-                raise TypeError("A batch must be (X, y) or (X, y, weight).")
-        X, y, weights = (*batch, None)[:3]
+            if not isinstance(batch, tuple | list) or len(batch) not in (2, 3, 4):
+                raise TypeError(
+                    "A batch must be (X, y) or (X, y, weight), or (X, y, weight, offset)."
+                )
+        X, y, weights, offset = (*batch, None, None)[:4]
         if not counts_for_nothing(None, y if isinstance(X, Features) else X, y):
-            yield _Batch(name, X, y, weights)
+            yield _Batch(name, X, y, weights, offset)
 
 
 def _labels_to_encode(first: _Batch, encoding: Encoding) -> list[Any] | None:

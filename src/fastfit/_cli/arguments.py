@@ -12,7 +12,8 @@ from fastfit._version import __version__
 from fastfit.io._columns.notation import MISSING
 from fastfit.io._reading.options import ReadOptions
 
-MODELS = ("ols", "ridge", "lasso", "elasticnet", "logistic", "huber", "quantile")
+MODELS: tuple[str, ...] = ("ols", "ridge", "lasso", "elasticnet", "logistic", "huber", "quantile")
+MODELS += ("poisson", "gamma", "tweedie", "negative-binomial")
 _LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 _NAMES: dict[str, Any] = {**_LIST, "metavar": "COLUMN"}
 _DATA = "a CSV, Parquet or Arrow file, a folder of them or a quoted glob"
@@ -72,8 +73,16 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
     add("--out", required=True, metavar="FILE", help="the model file to write")
     add("--stream", action="store_true", help="read the table again for each pass, in level memory")
     _add_labelled(command)
-    add = command.add_argument_group("columns").add_argument
-    add("--features", **_NAMES, help="use only these (default: all but the target and the weight)")
+    group = command.add_argument_group("columns")
+    add = group.add_argument
+    either = group.add_mutually_exclusive_group().add_argument
+    either(
+        "--exposure",
+        metavar="COLUMN",
+        help="what a count or an amount is in proportion to, such as years insured",
+    )
+    either("--offset", metavar="COLUMN", help="add this to the linear predictor, as it is")
+    add("--features", **_NAMES, help="use only these (default: all that have no other role)")
     add("--drop", **_NAMES, help="leave these out, such as an id")
     add("--text", **_NAMES, help="encode these as levels, even if they hold numbers")
     add("--max-levels", type=int, metavar="N", help="refuse a column with more (default: no limit)")
@@ -108,7 +117,10 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
         help="choose it by cross-validation, and print the held-out score (default: 5 folds)",
     )
     group.add_argument(
-        "--l1-ratio", type=float, metavar="SHARE", help="its L1 share, for elasticnet and logistic"
+        "--l1-ratio",
+        type=float,
+        metavar="SHARE",
+        help="its L1 share, for elasticnet, logistic and the models of counts and amounts",
     )
     group.add_argument(
         "--standardize",
@@ -119,6 +131,11 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--quantile", type=float, metavar="Q", help="for the quantile model (default: 0.5)"
     )
+    add = command.add_argument
+    add(
+        "--power", type=float, metavar="P", help="for tweedie: 1 is poisson, 2 gamma (default: 1.5)"
+    )
+    add("--theta", type=float, help="for negative-binomial: less is more spread (default: fitted)")
 
 
 def _count_or_share(text: str) -> float:

@@ -4,6 +4,7 @@ import argparse
 
 from fastfit._cli.arguments import read_options
 from fastfit._encoding.column_names import normal_name
+from fastfit._offset_column import OffsetColumn
 from fastfit._validation.features import list_some
 from fastfit.io._reading.listing import list_table
 from fastfit.io._reading.options import ReadOptions
@@ -63,6 +64,13 @@ def named_levels(table: Table, words: list[str]) -> dict[str, str]:
 def target_and_weight(table: Table, target: str, weight: str | None) -> tuple[str, str | None]:
     target = table.resolve([target])[0]
     return target, (table.resolve([weight])[0] if weight else None)
+
+
+def named_offset(table: Table, arguments: argparse.Namespace) -> OffsetColumn | None:
+    for kind in ("exposure", "offset"):
+        if (name := vars(arguments)[kind]) is not None:
+            return OffsetColumn(table.resolve([name])[0], kind)
+    return None
 
 
 def _cuts(table: Table, word: str, mark: str, both: bool) -> list[tuple[str, str]]:

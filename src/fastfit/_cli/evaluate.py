@@ -12,14 +12,19 @@ from fastfit import metrics, plot
 from fastfit._cli.columns import open_table, target_and_weight
 from fastfit._cli.labelled import LabelledTable, joined
 from fastfit._cli.report import Outcome, count_lines
+from fastfit._offset_column import LOG_LINKED
 from fastfit._optional import needs_extra
 from fastfit._text_table import TextTable, printable
 from fastfit._typing import Array
+from fastfit._validation.arrays import check_weights
+from fastfit._validation.features import Features
 from fastfit.io import load
 from fastfit.io._encoding.batch_cells import warn_of_lookalikes
 from fastfit.io._model_file.table_model import class_texts, with_table
 from fastfit.io._output import check_destination, replacing
 from fastfit.io._scoring.predictor import Predictor
+from fastfit.optimize._data import Data
+from fastfit.optimize._deviance import deviance, deviance_explained
 from fastfit.plot._axes import as_literal
 
 # True values or class positions, predictions or probabilities, and weights.
@@ -37,11 +42,12 @@ def run(arguments: argparse.Namespace) -> Outcome:
     predictor = Predictor(model, arguments.strict)
     if not predictor.classes and np.atleast_2d(model.coef_).shape[0] > 1:
         raise ValueError("The model has several targets, and only one can be evaluated.")
-    expected = [*predictor.inputs, model.target_name_, *filter(None, [arguments.weight])]
+    expected = [*predictor.columns, model.target_name_, *filter(None, [arguments.weight])]
     table = open_table(arguments, expected)
     target, weight = target_and_weight(table, model.target_name_, arguments.weight)
     predictor.match_unnamed_features(table, (target, weight))
     figure = arguments.plot and _figure(arguments.plot, [arguments.model, *table.paths])
+    family = model._family() if model._family().name in LOG_LINKED else None
     labelled = LabelledTable(
         table,
         predictor.inputs,
@@ -51,7 +57,11 @@ def run(arguments: argparse.Namespace) -> Outcome:
         bool(predictor.classes),
         arguments.strict,
         class_texts(model.classes_) if predictor.classes else None,
+        predictor.offset,
+        family,
     )
+
+    offsets: list[Array | None] = []
 
     def scored() -> Iterator[tuple[Array, Array, Array | None]]:
         for rows in labelled:
@@ -59,10 +69,15 @@ def run(arguments: argparse.Namespace) -> Outcome:
                 truth = rows.class_positions(model.classes_)
             else:
                 truth = rows.targets.to_numpy()
+            if family is not None:
+                offsets.append(rows.offsets)
             yield truth, predictor.encode_and_predict(rows.batch, labelled.counts), rows.weights
 
     measure = {0: _regression, 2: _two_classes}.get(len(predictor.classes), _more_classes)
-    figures, text, draw = measure(model, scored())
+    if family is None:
+        figures, text, draw = measure(model, scored())
+    else:
+        figures, text, draw = _counts_or_amounts(model, list(scored()), joined(offsets))
     warn_of_lookalikes(labelled.counts, table.source)
     facts = labelled.facts() | figures
     lines = [text, *count_lines(facts)]
@@ -100,6 +115,25 @@ def _regression(model: Any, scored: _Scored) -> _Measured:
     figures = errors.result()
     text = TextTable("Regression", (), [("rows", rows), *figures.items()]).text()
     return figures, text, lambda figure: plot.residuals(*points, ax=figure.add_subplot())
+
+
+def _counts_or_amounts(model: Any, scored: _Scored, offsets: Array | None) -> _Measured:
+    """Keep the rows, since D² compares with the best intercept for their offsets."""
+    y, means, weights = map(joined, zip(*scored, strict=True))
+    data = Data(Features([], len(y), 0, None), y, check_weights(weights, len(y)), True, offsets)
+    family, scores = model._family(), np.log(np.maximum(means, np.finfo(float).tiny))
+    total = deviance(family, data, scores)
+    errors, _, draw = _regression(model, [(y, means, weights)])
+    figures = {
+        "deviance": total,
+        "mean_deviance": total / data.total_weight(),
+        "d2_score": deviance_explained(family, data, scores),
+        "mean_target": float(np.average(y, weights=weights)),
+        "mean_prediction": float(np.average(means, weights=weights)),
+    }
+    figures |= {name: errors[name] for name in ("mean_absolute_error", "root_mean_squared_error")}
+    title = f"Regression, {family.name.replace('_', ' ')} family"
+    return figures, TextTable(title, (), [("rows", len(y)), *figures.items()]).text(), draw
 
 
 def _two_classes(model: Any, scored: _Scored) -> _Measured:

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit._cli.arguments import shows_progress
 from fastfit._encoding.cells import summed
 from fastfit._encoding.column_warnings import warn_of_levels
 from fastfit._encoding.spelling import commonest_first, merge_spellings, spells_codes
+from fastfit._offset_column import OffsetColumn
 from fastfit._typing import Array
 from fastfit._validation.features import list_some
 from fastfit.io._columns.batch import Batch
@@ -22,6 +24,7 @@ from fastfit.io._polars import pl
 from fastfit.io._reading.progress import progress_bar
 from fastfit.io._reading.table import Table
 from fastfit.io._reading.totals_row import TotalsRowCheck
+from fastfit.io._scoring.offsets import read_offsets
 
 _MOST_CLASSES = 100
 
@@ -30,6 +33,7 @@ class Rows(NamedTuple):
     batch: Batch
     targets: pl.Series  # Numbers, or the classes' text.
     weights: Array | None
+    offsets: Array | None
 
     def class_positions(self, classes: Array) -> Array:
         positions = class_positions(classes, self.targets.unique())
@@ -52,11 +56,17 @@ class LabelledTable:
         classifies: bool,
         strict: bool,
         classes: Sequence[str] | None = None,
+        offset: OffsetColumn | None = None,
+        family: core.Family | None = None,
     ) -> None:
-        """`classes` are those of a fitted model. None of them is ever read as missing."""
-        self._classes = classes
+        """`classes` are those of a fitted model. None of them is ever read as missing.
+
+        A target outside the domain of any `family` is refused.
+        """
+        self._classes, self._offset, self._family = classes, offset, family
         self._table, self._target, self._weight = table, target, weight
-        self._names = list(dict.fromkeys([*features, target, *filter(None, [weight])]))
+        others = filter(None, [weight, offset and offset.name])
+        self._names = list(dict.fromkeys([*features, target, *others]))
         self._text = [*text, target] if classifies else text
         self._summed = [target, *(name for name in features if name not in text)]
         self._classifies, self._strict = classifies, strict
@@ -101,13 +111,16 @@ class LabelledTable:
             batch, targets = batch.where(targets.is_not_null()), targets.drop_nulls()
         self.counts.rows += batch.rows
         self.counts.unlabelled_rows += skipped
+        if self._family is not None:
+            _check_domain(batch, targets, self._family)
+        offsets = read_offsets(batch, self._offset)
         if self._weight is None:
-            return Rows(batch, targets, None)
+            return Rows(batch, targets, None, offsets)
         weights = read_numbers(batch, self._weight).cast(pl.Float64)
         with batch.naming_cells():
             refuse_any(weights.is_null(), weights, "the weight is missing.")
             refuse_any(weights < 0, weights, "the weight {} is negative.")
-        return Rows(batch, targets, weights.to_numpy())
+        return Rows(batch, targets, weights.to_numpy(), offsets)
 
 
 def find_classes(parts: Iterable[Rows], target: str, is_text: bool) -> Array:
@@ -154,6 +167,16 @@ def _count_classes(parts: Iterable[Rows], target: str) -> Counter[str]:
 def joined(parts: Sequence[Any]) -> Any:
     """Concatenate the batches' arrays, or return None for weights that were not asked for."""
     return None if parts[0] is None else np.concatenate(parts)
+
+
+def _check_domain(batch: Batch, targets: pl.Series, family: core.Family) -> None:
+    least = family.least_target
+    outside, rule = (
+        (targets <= least, "above") if family.excludes_least else (targets < least, "at least")
+    )
+    problem = f"the target is {{}}, but this model's must be {rule} {least:g}."
+    with batch.naming_cells():
+        refuse_any(outside, targets, problem)
 
 
 def _regression_targets(batch: Batch, name: str) -> pl.Series:

@@ -12,7 +12,7 @@ from fastfit._validation.features import Features
 from fastfit.optimize._data import Data
 from fastfit.optimize._digested import Digested, digest_of, merged
 
-_Batch: TypeAlias = tuple[Features, Any, Any]
+_Batch: TypeAlias = tuple[Features, Any, Any, Any]
 
 _MOST_RATIO = 100  # A ridge penalty then weighs 10,000 times more on one column than on another.
 _SCALE_OF_LEVELS = 0.5  # The most that a level's deviation can be. Rare ones are meant to shrink.
@@ -29,10 +29,10 @@ class Scales:
     def measuring(self, batches: Iterable[_Batch]) -> Iterator[_Batch]:
         """Pass the batches on, and measure them if this is the first pass."""
         measures, self._to_measure = self._to_measure, False
-        for features, y, weights in batches:
+        for features, y, weights, offsets in batches:
             if measures and (weights is None or weights.any()):
                 self._add(features, weights)
-            yield features, y, weights
+            yield features, y, weights, offsets
 
     def unequal(self) -> tuple[dict[str, float], str] | None:
         """Return the largest and the least scale by column, with a note, if they are far apart."""

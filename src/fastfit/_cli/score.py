@@ -17,7 +17,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     model, options, keep = load(arguments.model), read_options(arguments), arguments.keep
     check_destination(arguments.out, [arguments.model])
     if split_at_commas(keep) != keep:
-        expected = Predictor(model, False).inputs + split_at_commas(keep)
+        expected = Predictor(model, False).columns + split_at_commas(keep)
         keep = named_columns(open_table(arguments, expected, arguments.out), keep)
     report = score_file(
         model,

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastfit._cli.report import Outcome
 from fastfit._encoding.terms import shown_levels
+from fastfit._offset_column import LOG_LINKED, offset_column
 from fastfit._text_table import TextTable, printable
 from fastfit._validation.features import list_some
 from fastfit.io import load
@@ -33,7 +34,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
         title = "Coefficients of the log-odds"
     else:
         headings = range(len(weights)) if len(weights) > 1 else []
-        title = "Coefficients"
+        is_log = model._family().name in LOG_LINKED
+        title = "Coefficients of the log of the mean" if is_log else "Coefficients"
     table = TextTable(title, ["", *headings] if headings else [], rows)
     return facts, [*lines, "", table.text()]
 
@@ -45,7 +47,7 @@ def describe(model: Any, with_names: bool = True) -> Outcome:
     names = getattr(model, "feature_names_in_", None) if with_names else ()
     # A cross-validated estimator has its chosen penalty as a fitted attribute.
     penalty = {}
-    for name in ("alpha", "C", "l1_ratio", "quantile"):
+    for name in ("alpha", "C", "l1_ratio", "quantile", "power", "theta"):
         value = state.get(name + "_", state.get(name))
         if value is not None:
             penalty[name] = value
@@ -68,6 +70,9 @@ def describe(model: Any, with_names: bool = True) -> Outcome:
     lines = [f"Model: {facts['estimator']}({settings})"]
     if facts["target"] is not None:
         lines.append(f"Target: {facts['target']}")
+    if offset := offset_column(model):
+        facts[offset.kind] = offset.name
+        lines.append(f"{offset.kind.capitalize()}: {offset.name}")
     if "classes_" in state:
         facts["classes"] = classes = model.classes_.tolist()
         lines.append(f"Classes: {list_some(classes)}")

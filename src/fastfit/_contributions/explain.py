@@ -9,6 +9,7 @@ from fastfit._contributions.result import Contributions
 from fastfit._contributions.terms import FeatureTerms, TableTerms, feature_columns
 from fastfit._encoding.frame_cells import FrameCells
 from fastfit._encoding.record_cells import RecordCells, is_records
+from fastfit._offset_column import offset_column
 from fastfit._signals import warn
 from fastfit._typing import ArrayLike, CompressedRows, Floats
 from fastfit._validation.features import Features, check_not_empty, column_labels, list_some
@@ -26,7 +27,8 @@ def contributions(model: Any, X: ArrayLike, *, reference: ArrayLike = None) -> C
     ----------
     model : a fitted fastfit estimator
         Its linear predictor is ``predict`` for a regressor, and ``decision_function`` for a
-        classifier: with two classes, the log-odds of ``classes_[1]``.
+        classifier: with two classes, the log-odds of ``classes_[1]``. With the log link it is the
+        log of the mean. A saved exposure or offset column is part of it, and so must be in X.
     X : array-like, frame, list of dicts or sparse matrix
         As for ``predict``.
     reference : array-like or frame, optional
@@ -51,6 +53,18 @@ def contributions(model: Any, X: ArrayLike, *, reference: ArrayLike = None) -> C
     if not isinstance(model, LinearModel):
         raise TypeError(f"model must be a fitted fastfit estimator; got {type(model).__name__}.")
     model._check_fitted()
+    if (column := offset_column(model)) is None:
+        return _of_features(model, X, reference)
+    offsets = column.of_frame(X)
+    found = _of_features(model, X, reference)
+    origin = 0.0 if reference is None else float(column.of_frame(reference).mean())
+    names = list(dict.fromkeys([*found.names, column.name]))
+    values = np.pad(found.values, [(0, 0), (0, len(names) - len(found.names))])
+    values[:, names.index(column.name)] += offsets - origin
+    return Contributions(names, found.baseline + origin, values)
+
+
+def _of_features(model: LinearModel, X: ArrayLike, reference: ArrayLike) -> Contributions:
     coef = np.atleast_2d(model.coef_)
     table, origin = _reference_row(model, reference)
     try:

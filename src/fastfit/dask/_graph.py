@@ -23,8 +23,8 @@ from dask._task_spec import (
 )
 from dask.core import flatten
 from dask.dataframe.dask_expr import new_collection
-from dask.dataframe.dask_expr._expr import Elemwise, Expr, Filter, MapPartitions
-from dask.dataframe.dask_expr.io.io import FromArray, FromGraph, FromPandas
+from dask.dataframe.dask_expr._expr import Elemwise, Expr, Filter, MapPartitions, are_co_aligned
+from dask.dataframe.dask_expr.io.io import IO, FromArray, FromGraph, FromPandas
 from dask.dataframe.dask_expr.io.parquet import ReadParquet
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
@@ -36,6 +36,7 @@ Graph = dict[Key, Any]
 
 # Steps that give the same rows in the same order, however often they run and for whichever columns.
 _REPEATABLE = (Elemwise, Filter, FromArray, FromPandas, ReadParquet)
+ADDED_OFFSET = "fastfit offset"  # Names a column.
 
 
 class _NeedsAllColumns:
@@ -71,6 +72,27 @@ def reading_only(frame: Any, columns: list[Any]) -> Any:
     """Return a frame whose other columns are not read or computed, and so cannot fail."""
     in_memory = isinstance(frame.expr, FromPandas | FromGraph)
     return frame[columns] if not in_memory and set(columns) < set(frame.columns) else frame
+
+
+def with_offset_column(frame: Any, offset: Any) -> tuple[Any, str]:
+    """Return a frame that has the offset, which is a series or a column's name, and that name."""
+    if isinstance(offset, str):
+        if offset not in frame.columns:
+            raise ValueError(f"offset names the column {offset!r}, which X lacks.")
+        return frame, offset
+    is_series = hasattr(offset, "expr") and offset.ndim == 1
+    # Dask may run a shuffle once for the frame and again for the series, with the rows reordered.
+    if not (is_series and are_co_aligned(frame.expr, offset.expr)) or _may_reorder(frame):
+        raise ValueError(
+            "For a frame, offset must be the name of one of its columns, or a series that was "
+            "computed from the same frame. After a merge, sort, shuffle or map_partitions, give "
+            "the name, or call t = t.persist() first."
+        )
+    return frame.assign(**{ADDED_OFFSET: offset}), ADDED_OFFSET
+
+
+def _may_reorder(frame: Any) -> bool:
+    return any(not isinstance(step, (*_REPEATABLE, IO)) for step in frame.expr.walk())
 
 
 def joint_graph(collections: Sequence[Any]) -> tuple[Graph, list[list[Key]]]:

@@ -10,24 +10,26 @@ import pandas as pd
 
 from fastfit._encoding import TableEncoder
 from fastfit._part_levels import learn_encoder
-from fastfit._parts import Parts, check_fits_in_parts
+from fastfit._parts import Parts, check_fits_in_parts, check_takes_offset
 from fastfit._runtime import on_this_thread
 from fastfit._signals import naming
 from fastfit._typing import Array
 from fastfit._validation.features import check_features, column_labels, feature_labels
 from fastfit._validation.later_parts import check_later_part, check_target_order, own_labels
 from fastfit.dask._disk_shuffle import order_warning
-from fastfit.dask._graph import map_frame, reading_only
+from fastfit.dask._graph import ADDED_OFFSET, map_frame, reading_only, with_offset_column
 from fastfit.dask._partitions import Partitions, by_rows
 from fastfit.io._model_file.table_model import with_table
 
 _Estimator = TypeVar("_Estimator", bound=Any)
 
 
-def fit(estimator: _Estimator, X: Any, y: Any, sample_weight: Any = None) -> _Estimator:
+def fit(
+    estimator: _Estimator, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None
+) -> _Estimator:
     """Fit an estimator in place, as its own ``fit`` would on all the rows.
 
-    Rows stay on the workers. Logistic and Huber fits take a pass an iteration, so ``persist`` the
+    Rows stay on the workers. All but least squares take a pass an iteration, so ``persist`` the
     data where it fits in their memory. A frame with text or categorical columns takes one pass
     more, to find its levels.
 
@@ -36,7 +38,7 @@ def fit(estimator: _Estimator, X: Any, y: Any, sample_weight: Any = None) -> _Es
     estimator : one of the estimators of `fastfit.fit_stream`
     X : Dask array or frame
     y : Dask array or series
-    sample_weight : Dask array or series, optional
+    sample_weight, offset : Dask array or series, optional
 
     Returns
     -------
@@ -50,8 +52,11 @@ def fit(estimator: _Estimator, X: Any, y: Any, sample_weight: Any = None) -> _Es
     >>> fit(LinearRegression(), X, 1 + 2 * X[:, 0]).coef_
     array([2.])
     """
-    partitions = Partitions(sample_weight, X=X, y=y)
+    offsets = {} if offset is None else {"offset": offset}
+    partitions = Partitions(sample_weight, X=X, y=y, **offsets)
     check_fits_in_parts(estimator)
+    if offsets:
+        check_takes_offset(estimator)
     encoder = _find_levels(estimator, X)
     labels = None
     if encoder is not None:
@@ -61,20 +66,23 @@ def fit(estimator: _Estimator, X: Any, y: Any, sample_weight: Any = None) -> _Es
     targets = list(y.columns) if hasattr(type(y), "columns") and y.ndim == 2 else None
 
     def reduce(function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
-        checked = functools.partial(_with_checked_columns, function, labels, targets)
+        checked = functools.partial(_with_checked_columns, function, labels, targets, bool(offsets))
         return partitions.reduce(checked, merge)
 
     estimator._fit_parts(Parts(reduce, encoder))
     return estimator
 
 
-def predict(estimator: Any, X: Any) -> Any:
+def predict(estimator: Any, X: Any, *, offset: Any = None) -> Any:
     """Return ``estimator.predict(X)`` lazily: an array for an array, and a series for a frame.
 
     Parameters
     ----------
     estimator : a fitted fastfit estimator
     X : Dask array or frame
+    offset : Dask array or series, or str, optional
+        As for the estimator's method. With a frame it may be the name of a column, and after a
+        merge, sort or shuffle it must be.
 
     Returns
     -------
@@ -87,16 +95,19 @@ def predict(estimator: Any, X: Any) -> Any:
     >>> predict(model, da.arange(4, chunks=2)[:, None]).compute()
     array([1., 3., 5., 7.])
     """
-    return _by_partition(estimator, "predict", X)
+    return _by_partition(estimator, "predict", X, offset)
 
 
-def predict_proba(estimator: Any, X: Any) -> Any:
+def predict_proba(estimator: Any, X: Any, *, offset: Any = None) -> Any:
     """Return ``estimator.predict_proba(X)`` lazily. A frame gets a column for each class.
 
     Parameters
     ----------
     estimator : a fitted fastfit classifier
     X : Dask array or frame
+    offset : Dask array or series, or str, optional
+        As for the estimator's method. With a frame it may be the name of a column, and after a
+        merge, sort or shuffle it must be.
 
     Returns
     -------
@@ -109,7 +120,7 @@ def predict_proba(estimator: Any, X: Any) -> Any:
     >>> predict_proba(model, da.zeros((1, 1))).compute()
     array([[0.5, 0.5]])
     """
-    return _by_partition(estimator, "predict_proba", X)
+    return _by_partition(estimator, "predict_proba", X, offset)
 
 
 def _find_levels(estimator: Any, X: Any) -> TableEncoder | None:
@@ -131,18 +142,21 @@ def _with_checked_columns(
     function: Callable[..., Any],
     labels: list[Any] | None,
     targets: list[Any] | None,
+    has_offset: bool,
     X: Any,
     y: Any,
-    weights: Any,
-    encoder: TableEncoder | None = None,
+    *others: Any,
 ) -> Any:
+    """`others` are any offset, the weights and any encoder."""
+    offset = others[:has_offset]
+    weights, encoder = (*others[has_offset:], None)[:2]
     check_later_part(X, labels)
     check_target_order(column_labels(y), targets)
     features = check_features(X, labels) if encoder is None else encoder._part_features(X)
-    return function(features, y, weights)
+    return function(features, y, weights, *offset)
 
 
-def _by_partition(estimator: Any, method: str, X: Any) -> Any:
+def _by_partition(estimator: Any, method: str, X: Any, offset: Any) -> Any:
     model, X = with_table(estimator), by_rows(X, "X")  # A copy, which a later fit leaves alone.
     vars(model).pop("outliers_", None)  # No worker needs it, and it is as long as the training set.
     if not hasattr(model, method):
@@ -151,6 +165,11 @@ def _by_partition(estimator: Any, method: str, X: Any) -> Any:
         raise ValueError("X must have rows and columns.")
     empty = getattr(model, method)(np.zeros((1, model.n_features_in_)))[:0]
     predictor = _Predictor(model, method, empty)
+    if offset is not None:
+        check_takes_offset(model)
+        if isinstance(X, da.Array):
+            return _predict_paired_blocks(X, offset, predictor)
+        X, predictor.offset_column = with_offset_column(X, offset)
     if isinstance(X, da.Array):
         shape: dict[str, Any] = {"drop_axis": 1}
         if empty.ndim == 2:
@@ -159,17 +178,38 @@ def _by_partition(estimator: Any, method: str, X: Any) -> Any:
     encoder = vars(model).get("encoder_")
     labels = model._fitted_labels() if encoder is None else encoder._layout().inputs
     if labels is not None:
-        X = reading_only(X, list(labels))
+        extra = [] if offset is None else [predictor.offset_column]
+        X = reading_only(X, list(dict.fromkeys([*labels, *extra])))
     return map_frame(X, _predict_frame, predictor, meta=_predict_frame(X._meta, predictor))
 
 
 class _Predictor:
     def __init__(self, model: Any, method: str, empty: Array) -> None:
         self.model, self.method, self.empty = model, method, empty
+        self.offset_column: str | None = None
 
     def predict(self, X: Any, number: int) -> Array:
         with naming(f"partition {number}"), on_this_thread():
-            return getattr(self.model, self.method)(X) if X.shape[0] else self.empty
+            if not X.shape[0]:
+                return self.empty
+            if self.offset_column is None:
+                return self.of_rows(X)
+            return self.of_rows(
+                X.drop(columns=ADDED_OFFSET, errors="ignore"), X[self.offset_column]
+            )
+
+    def of_rows(self, X: Any, offset: Any = None, _weights: None = None) -> Array:
+        options = {} if offset is None else {"offset": offset}
+        return np.asarray(getattr(self.model, self.method)(X, **options))
+
+
+def _predict_paired_blocks(X: Any, offset: Any, predictor: _Predictor) -> Any:
+    """Pair the rows as a fit does, so that both come from one run of any shuffle."""
+    empty = predictor.empty
+    parts = Partitions(None, X=X, offset=offset).map(predictor.of_rows, empty)
+    sized = zip(parts, X.chunks[0], strict=True)
+    blocks = [da.from_delayed(part, (rows, *empty.shape[1:]), meta=empty) for part, rows in sized]
+    return da.concatenate(blocks)
 
 
 def _predict_block(

@@ -85,6 +85,7 @@ def to_onnx(model: Any) -> "onnx.ModelProto":
         each column: doubles with NaN for the missing, dates as days since 1970, or strings with
         "" for the missing. The one output is ``prediction``, or ``probability``: that of the
         positive class of two. With more classes or several targets it has a column for each.
+        A saved exposure or offset column is one more vector of doubles.
 
     Examples
     --------

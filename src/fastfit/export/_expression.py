@@ -44,6 +44,9 @@ class Engine(Protocol[E]):
     def if_zero(self, test: E, value: E) -> E:
         """Give null where `test` is anything else."""
 
+    def if_positive(self, value: E) -> E:
+        """Give null where the value is not."""
+
 
 def expressions(formula: Formula, engine: Engine[E]) -> list[E]:
     outputs = len(formula.coef)
@@ -68,8 +71,13 @@ def weights_of(term: Term) -> int:
 
 
 def _mean(formula: Formula, engine: Engine[E], k: int) -> E:
-    def score(coef: Floats, intercept: float) -> E:
+    offset = formula.offset
+
+    def score(coef: Floats, intercept: float, sign: float = 1.0) -> E:
         terms = [_term(engine, term, coef[term.features]) for term in formula.terms]
+        if offset and not offset.is_exposure:
+            weight = engine.constant(sign * offset.sign)
+            terms.append(engine.multiply([engine.number(offset.column), weight]))
         return _sum(engine, [*terms, engine.constant(float(intercept))])
 
     coef, intercepts = formula.coef, formula.intercepts
@@ -77,10 +85,12 @@ def _mean(formula: Formula, engine: Engine[E], k: int) -> E:
         return score(coef[k], intercepts[k])
     if formula.link == "log":
         mean = engine.exp(score(coef[k], intercepts[k]))
+        if offset and offset.is_exposure:
+            mean = engine.multiply([mean, engine.if_positive(engine.number(offset.column))])
     else:
         # 1 / (1 + Σ exp(zⱼ − zₖ)) needs each score once, and is rightly zero if a power overflows.
         if formula.link == "logit":
-            differences = [score(-coef[k], -intercepts[k])]
+            differences = [score(-coef[k], -intercepts[k], -1.0)]
         else:
             others = np.delete(np.arange(len(coef)), k)
             differences = [score(coef[j] - coef[k], intercepts[j] - intercepts[k]) for j in others]
@@ -88,7 +98,8 @@ def _mean(formula: Formula, engine: Engine[E], k: int) -> E:
         mean = engine.reciprocal(_sum(engine, powers))
     # A link can make a likely value of a row that the model would refuse, so that gets null. Zero
     # times NaN or infinity is not zero.
-    numbers = [engine.number(column) for column in formula.columns if isinstance(column, Number)]
+    columns = [*formula.columns, offset.column] if offset else formula.columns
+    numbers = [engine.number(column) for column in columns if isinstance(column, Number)]
     zeros = [engine.multiply([number, engine.constant(0.0)]) for number in numbers]
     return engine.if_zero(_sum(engine, zeros), mean) if zeros else mean
 

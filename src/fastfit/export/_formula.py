@@ -9,6 +9,7 @@ import numpy as np
 from fastfit._encoding.layout import Layout
 from fastfit._encoding.spelling import Level
 from fastfit._encoding.terms import CellTerm, level_count
+from fastfit._offset_column import LOG_LINKED, offset_column
 from fastfit._typing import Array, Floats
 from fastfit.export._spellings import positions_by_text
 from fastfit.io._model_file.table_model import with_table
@@ -18,7 +19,7 @@ Link: TypeAlias = Literal["identity", "log", "logit", "softmax"]
 # By the name of the model's family.
 _LINKS: dict[str, Link] = {
     "squared": "identity",
-    "poisson": "log",
+    **dict.fromkeys(LOG_LINKED, "log"),
     "logistic": "logit",
     "multinomial": "softmax",
 }
@@ -54,6 +55,14 @@ class Term(NamedTuple):
         return self.categories[1].size + 1
 
 
+class Offset(NamedTuple):
+    """A column that is added to the score with this sign. An exposure multiplies the mean."""
+
+    column: Number
+    is_exposure: bool
+    sign: float
+
+
 @dataclasses.dataclass(frozen=True)
 class Formula:
     """Each output's score is its intercept plus the terms. The link makes means of the scores."""
@@ -65,6 +74,12 @@ class Formula:
     link: Link
     labels: list[Any]  # Each output's class, or its target's position.
     has_encoder: bool
+    offset: Offset | None
+
+    @property
+    def input_names(self) -> list[str]:
+        columns = [*self.columns, self.offset.column] if self.offset else self.columns
+        return list(dict.fromkeys(column.name for column in columns))
 
     @property
     def quantity(self) -> str:
@@ -81,8 +96,8 @@ class Formula:
 
     def texts(self) -> Iterator[tuple[str, str]]:
         """Give each of the user's texts, with the name of its column."""
+        yield from ((name, name) for name in self.input_names)
         for column in self.columns:
-            yield column.name, column.name
             if isinstance(column, Category):
                 yield from ((column.name, text) for text in column.positions if text)
 
@@ -97,8 +112,11 @@ def formula_of(model: Any) -> Formula:
     intercepts = np.broadcast_to(np.asarray(model.intercept_, np.float64), len(coef))
     if not (np.isfinite(coef).all() and np.isfinite(intercepts).all()):
         raise ValueError("coef_ and intercept_ must hold finite numbers.")
-    if link == "logit" and model._positive_position() == 0:
-        coef, intercepts = -coef, -intercepts
+    sign = -1.0 if link == "logit" and model._positive_position() == 0 else 1.0
+    coef, intercepts = sign * coef, sign * intercepts
+    stored, offset = offset_column(model), None
+    if stored is not None:
+        offset = Offset(Number(stored.name, False, None), stored.kind == "exposure", sign)
     labels = _classes(model) if link == "softmax" else list(range(len(coef)))
 
     encoder = vars(model).get("encoder_")
@@ -107,7 +125,7 @@ def formula_of(model: Any) -> Formula:
         raise ValueError(f"coef_ has {coef.shape[1]} features, but the columns make {layout.size}.")
     columns = [_column(c, bool(encoder and not encoder._automatic)) for c in layout.columns]
     terms = list(_terms(layout, columns))
-    formula = Formula(columns, terms, coef, intercepts, link, labels, encoder is not None)
+    formula = Formula(columns, terms, coef, intercepts, link, labels, encoder is not None, offset)
     for name, text in formula.texts():
         if text.encode(errors="replace").decode() != text:
             raise ValueError(f"Cannot export column {name!r}: {text!r:.60} is not valid Unicode.")

@@ -10,7 +10,7 @@ import numpy as np
 from fastfit._optional import needs_extra
 from fastfit._typing import ArrayLike
 from fastfit._version import __version__
-from fastfit.export._formula import Category, Formula, Number, Term
+from fastfit.export._formula import Category, Formula, Number, Offset, Term
 
 with needs_extra("onnx"):
     import onnx
@@ -54,13 +54,21 @@ def onnx_model(formula: Formula) -> onnx.ModelProto:
     outputs, features = formula.coef.shape
     if formula.has_encoder:
         inputs = {column.name: _input(column) for column in formula.columns}
-        graph = _Graph(inputs)
+        graph = _Graph(formula.input_names)
         values = {column.name: _read(graph, column) for column in formula.columns}
         terms = [_term(graph, formula, term, values) for term in formula.terms]
     else:
         inputs = {"X": helper.make_tensor_value_info("X", TensorProto.DOUBLE, ["rows", features])}
-        graph = _Graph(inputs)
+        graph = _Graph([*inputs, *([formula.offset.column.name] if formula.offset else [])])
         terms = [graph.node("MatMul", "X", graph.constant(formula.coef.T))]
+    if formula.offset:
+        column = formula.offset.column
+        if inputs.setdefault(column.name, _input(column)) != _input(column):
+            raise ValueError(
+                f"ONNX cannot have {column.name!r} both as the offset's input and as another. "
+                "Rename the column."
+            )
+        terms.append(_offset(graph, formula.offset))
     scores = graph.node("Add", graph.node("Sum", *terms), graph.constant(formula.intercepts))
     means = _means(graph, formula, scores)
     if outputs == 1:
@@ -130,6 +138,14 @@ def _term(graph: _Graph, formula: Formula, term: Term, values: dict[str, str]) -
     for column in term.numbers:
         product = graph.node("Mul", values[column.name], product)
     return product
+
+
+def _offset(graph: _Graph, offset: Offset) -> str:
+    """An exposure that is not positive has no finite logarithm, and so gives NaN."""
+    values = _read(graph, offset.column)
+    if offset.is_exposure:
+        return graph.node("Log", values)
+    return graph.node("Mul", values, graph.constant(offset.sign))
 
 
 def _means(graph: _Graph, formula: Formula, scores: str) -> str:

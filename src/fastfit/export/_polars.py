@@ -47,6 +47,9 @@ class Polars:
     def if_zero(self, test: pl.Expr, value: pl.Expr) -> pl.Expr:
         return pl.when(test == 0).then(value)
 
+    def if_positive(self, value: pl.Expr) -> pl.Expr:
+        return pl.when(value > 0).then(value)
+
 
 def _column(name: str) -> pl.Expr:
     if name == "*" or (name.startswith("^") and name.endswith("$")):  # Patterns to Polars.

@@ -35,7 +35,7 @@ class Sql(abc.ABC):
         for name, text in formula.texts():
             if "\0" in text:
                 raise ValueError(f"Cannot write column {name!r} as SQL: {text!r:.60} has a NUL.")
-        self.check_names([column.name for column in formula.columns])
+        self.check_names(formula.input_names)
         if len(formula.columns) > self.most_columns:
             raise ValueError(
                 f"The model has {len(formula.columns):,} columns, and {self.most_columns:,} is the "
@@ -95,6 +95,9 @@ class Sql(abc.ABC):
 
     def if_zero(self, test: str, value: str) -> str:
         return f"CASE WHEN {test} = 0\nTHEN {value} END"
+
+    def if_positive(self, value: str) -> str:
+        return f"CASE WHEN {value} > 0 THEN {value} END"
 
     def _name_key(self, name: str) -> bytes:
         """Return what the engine compares of a name. Most ignore the case of ASCII letters."""

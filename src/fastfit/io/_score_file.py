@@ -58,7 +58,7 @@ def score_file(
 
     Features are matched by name. The output has the kept columns, ``prediction`` and, for a
     classifier, ``probability`` or a ``probability_<class>`` for each of more than two. It appears
-    whole or not at all.
+    whole or not at all. An exposure or offset column that the model was saved with must be there.
 
     Parameters
     ----------
@@ -131,11 +131,15 @@ def score_file(
     if listing.format == "npy":
         if keep:
             raise ValueError(f"{source} is an array, and has no named columns to `keep`.")
+        if predictor.offset:
+            raise ValueError(
+                f"{predictor.offset.purpose}, but {source} is an array. Score a table."
+            )
         counts = score_arrays(predictor, list(listing.files), output, progress, reasons)
     elif output.format == "npy":
         raise ValueError(f"Scores can go to {destination} only from a .npy file.")
     else:
-        table = Table(listing, options, predictor.inputs + keep)
+        table = Table(listing, options, predictor.columns + keep)
         counts = score_table(predictor, table, keep, output, progress, reasons)
     by_column = map(sorted_nonzero, (counts.filled, counts.unseen, counts.escaped))
     return ScoreReport(counts.rows, counts.empty_rows, *by_column)

@@ -23,7 +23,8 @@ from fastfit.optimize._data import Data, check_offset
 from fastfit.optimize._digested import AnyData
 from fastfit.optimize._families import SQUARED, linear_scores
 
-TABLE_ATTRIBUTES = ("encoder_", "target_name_", "positive_class_", "threshold_")
+_OFFSET_COLUMNS = ("exposure_name_", "offset_name_")
+TABLE_ATTRIBUTES = ("encoder_", "target_name_", "positive_class_", "threshold_", *_OFFSET_COLUMNS)
 # What a fit drops of the last one, whether or not it sets them again.
 _STALE = frozenset(
     (
@@ -65,6 +66,8 @@ class LinearModel(Estimator):
     target_name_: str
     positive_class_: Any
     threshold_: float
+    exposure_name_: str
+    offset_name_: str
 
     def __sklearn_is_fitted__(self) -> bool:
         return "coef_" in vars(self)
@@ -78,6 +81,9 @@ class LinearModel(Estimator):
             if "_feature_names" not in state:  # There may be a million, so they wait for a reader.
                 state["_feature_names"] = np.array(self.encoder_.get_feature_names_out(), object)
             return state["_feature_names"]
+
+    def _state_format(self) -> int:
+        return 2 if vars(self).keys() & _OFFSET_COLUMNS else super()._state_format()
 
     def _stored_attributes(self) -> dict[str, Any]:
         attributes = super()._stored_attributes()

@@ -10,14 +10,15 @@ from fastfit import _fastfit_core as core
 from fastfit._column_names import count_levels
 from fastfit._encoding import TableEncoder
 from fastfit._model_input import any_differs
-from fastfit._parts import FirstPass, Parts, check_known_classes
+from fastfit._parts import FirstPass, Parts, check_known_classes, checked_offsets
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.features import Features
 from fastfit._validation.labels import union_of_classes
 from fastfit._validation.parameters import check_choice, check_flag, check_real
+from fastfit.linear_model._base import check_one_output
 from fastfit.linear_model._classifier import LinearClassifier, SolverOptions, family_for
 from fastfit.linear_model._estimator import OffsetEstimator
-from fastfit.optimize._data import Data
+from fastfit.optimize._data import Data, check_offset
 from fastfit.optimize._digested import AnyData, Digested, digest_of
 from fastfit.optimize._driver import solve
 from fastfit.optimize._penalty import Penalty
@@ -28,11 +29,13 @@ _MOST_SUMMED_L1 = 2500  # Each part sends a Hessian, of 50 MB at this size.
 class _ClassTotals(NamedTuple):
     classes: Array
     totals: Array
+    offset: float = 0.0  # The weighted sum.
 
     def merged(self, other: "_ClassTotals") -> "_ClassTotals":
         union_of_classes(self.classes, other.classes, "The parts")
         classes, positions = np.unique(np.append(self.classes, other.classes), return_inverse=True)
-        return _ClassTotals(classes, np.bincount(positions, np.append(self.totals, other.totals)))
+        totals = np.bincount(positions, np.append(self.totals, other.totals))
+        return _ClassTotals(classes, totals, self.offset + other.offset)
 
 
 class LogisticRegression(OffsetEstimator, LinearClassifier):
@@ -161,7 +164,7 @@ class LogisticRegression(OffsetEstimator, LinearClassifier):
 
     def _fit_parts(self, parts: Parts) -> None:
         reader = self._part_reader()
-        digested, (classes, totals) = parts.first_pass(reader._summarize_part)
+        digested, (classes, totals, offset) = parts.first_pass(reader._summarize_part)
         by_class = None
         if self.class_weight is not None:
             by_class = self._class_weights(classes, totals)
@@ -169,14 +172,22 @@ class LogisticRegression(OffsetEstimator, LinearClassifier):
         family = family_for(classes, totals)
         logs = np.log(np.maximum(totals / totals.sum(), 1e-12)) * self.fit_intercept
         constants = np.diff(logs) if len(classes) == 2 else logs - logs.mean()
+        constants -= offset / digested.total_weight() * self.fit_intercept
         read = functools.partial(reader._read_part, classes.tolist(), by_class)
         data = parts.with_passes(digested._replace(weight=totals.sum()), read, constants)
         self._fit(data, classes, family)
 
-    def _summarize_part(self, features: Features, y: ArrayLike, weights: ArrayLike) -> FirstPass:
+    def _summarize_part(
+        self, features: Features, y: ArrayLike, weights: ArrayLike, offset: ArrayLike = None
+    ) -> FirstPass:
         labels, checked = self._check_labels(y, weights, features.rows)
         data = Data(features, labels.codes(), checked, self.fit_intercept)
         totals = _ClassTotals(labels.classes, np.bincount(data.targets, checked).astype(float))
+        if offset is not None:
+            offsets, shares = checked_offsets(
+                data._replace(offset=check_offset(offset, features.rows))
+            )
+            totals = totals._replace(offset=offsets.sum() if shares is None else offsets @ shares)
         return FirstPass(Digested(digest_of(data, with_cross=False), features.labels, 1), totals)
 
     def _read_part(
@@ -186,13 +197,18 @@ class LogisticRegression(OffsetEstimator, LinearClassifier):
         features: Features,
         y: ArrayLike,
         weights: ArrayLike,
+        offset: ArrayLike = None,
     ) -> Data:
+        if offset is not None and len(classes) > 2:
+            check_one_output(len(classes))
         labels, checked = self._check_labels(y, weights, features.rows)
         check_known_classes(labels.classes, classes)
         codes = core.encode_labels(labels.coding(classes))
         if by_class is not None:
             checked = by_class[codes] if checked is None else by_class[codes] * checked
-        return Data(features, codes, checked, self.fit_intercept)
+        return Data(
+            features, codes, checked, self.fit_intercept, check_offset(offset, features.rows)
+        )
 
     def _fit(self, data: AnyData, classes: Array, family: core.Family) -> Self:
         strength, share, options = self._check_parameters(family.outputs, data.features.cols)

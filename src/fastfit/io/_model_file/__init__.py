@@ -14,6 +14,7 @@ from fastfit._encoding.options import check_options
 from fastfit._encoding.spelling import spell
 from fastfit._signals import warn
 from fastfit._stored import FORMATS, defaults_of
+from fastfit._validation.parameters import check_real
 from fastfit._version import __version__
 from fastfit.io._model_file.json_values import MOST_BYTES, decode, encode
 from fastfit.io._model_file.table_model import with_table
@@ -34,6 +35,8 @@ def save(
     target: str | None = None,
     pos_label: Any = None,
     threshold: float | None = None,
+    exposure: str | None = None,
+    offset: str | None = None,
 ) -> None:
     """Write a fitted estimator as JSON, exact to the bit. The file appears whole or not at all.
 
@@ -52,6 +55,10 @@ def save(
     pos_label, threshold : optional
         For two classes: the one to predict where its probability is at least the threshold. They
         are kept as ``positive_class_`` and ``threshold_``.
+    exposure, offset : str, optional
+        The column that has each row's offset, or the exposure whose log that is. It is kept as
+        ``exposure_name_`` or ``offset_name_``, and `score_file`, `contributions` and the exports
+        read it. ``predict`` does not: it takes ``offset=``.
 
     Examples
     --------
@@ -59,7 +66,7 @@ def save(
     >>> load("model.json").predict([[10]])
     array([12.])
     """
-    model = with_table(model, encoder, target, pos_label, threshold)
+    model = with_table(model, encoder, target, pos_label, threshold, exposure, offset)
     if type(model) not in _ESTIMATORS.values():
         raise TypeError(f"Only fastfit's own estimators can be saved; got {type(model).__name__}.")
     getattr(model, "singular_", None)  # Replaces a matrix by its singular values.
@@ -189,6 +196,8 @@ def _restore(document: Any) -> Any:
     model = cls()
     model.__setstate__({"format": document["format"], "attributes": parameters | fitted})
     model._check_loaded_parameters()
+    if isinstance(model, linear_model.NegativeBinomialRegressor):
+        check_real(fitted.get("theta_"), "theta_", ends="(]")
     return with_table(model, None if encoder is None else TableEncoder._restore(encoder), *others)
 
 

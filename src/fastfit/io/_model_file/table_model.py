@@ -10,11 +10,13 @@ import numpy as np
 
 from fastfit._encoding import TableEncoder
 from fastfit._encoding.spelling import LevelIndex
+from fastfit._offset_column import LOG_LINKED
 from fastfit._typing import Array
 from fastfit._validation.features import list_some
 from fastfit._validation.parameters import check_real
 from fastfit.io._model_file.pipeline import fold_pipeline, is_pipeline
 from fastfit.linear_model._base import LinearModel
+from fastfit.linear_model._estimator import OffsetEstimator
 
 
 def with_table(
@@ -23,6 +25,8 @@ def with_table(
     target: str | None = None,
     pos_label: Any = None,
     threshold: float | None = None,
+    exposure: str | None = None,
+    offset: str | None = None,
 ) -> Any:
     """Return a copy of a fitted model that also has those of these that are given."""
     if is_pipeline(model):
@@ -52,7 +56,29 @@ def with_table(
             model.positive_class_ = classes[positive_position(model.classes_, pos_label)]
         if threshold is not None:
             model.threshold_ = check_real(threshold, "threshold", 0, 1, "[]")
+    if exposure is not None or offset is not None:
+        _set_offset_column(model, exposure, offset)
     return model
+
+
+def _set_offset_column(model: Any, exposure: str | None, offset: str | None) -> None:
+    if exposure is not None and offset is not None:
+        raise ValueError("Give `exposure` or `offset`, not both.")
+    kind, name = ("offset", offset) if exposure is None else ("exposure", exposure)
+    if not isinstance(name, str):
+        raise TypeError(f"{kind} must be a column's name; got {name!r}.")
+    if kind == "exposure" and model._family().name not in LOG_LINKED:
+        raise ValueError(
+            f"`exposure` is for a model with the log link, which this {type(model).__name__} lacks."
+        )
+    if not isinstance(model, OffsetEstimator) or len(np.atleast_2d(model.coef_)) > 1:
+        raise ValueError(
+            "`offset` is for the models of counts and amounts, and for LogisticRegression with two "
+            "classes."
+        )
+    vars(model).pop("exposure_name_", None)
+    vars(model).pop("offset_name_", None)
+    setattr(model, f"{kind}_name_", name)
 
 
 def _listed(names: Any) -> Any:

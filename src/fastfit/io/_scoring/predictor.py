@@ -9,6 +9,7 @@ from fastfit import _fastfit_core as core
 from fastfit._encoding.column_warnings import without_indexes
 from fastfit._encoding.layout import Layout, layout_of_numbers
 from fastfit._encoding.output import sparse_rows
+from fastfit._offset_column import offset_column
 from fastfit._typing import Array, Design
 from fastfit._validation.features import list_some
 from fastfit.io._columns.batch import Batch
@@ -17,11 +18,13 @@ from fastfit.io._encoding.batch_cells import BatchCells
 from fastfit.io._encoding.known_levels import known_levels
 from fastfit.io._polars import pl
 from fastfit.io._reading.table import Table
+from fastfit.io._scoring.offsets import check_has_column, read_offsets
 
 
 class Predictor:
     def __init__(self, model: Any, strict: bool) -> None:
         self.model, self._strict = model, strict
+        self.offset = offset_column(model)
         classes = getattr(model, "classes_", np.empty(0))
         if classes.dtype == "M8[ns]":  # NumPy lists nanoseconds as integers.
             classes = classes.astype("M8[us]")
@@ -36,10 +39,17 @@ class Predictor:
         self.inputs, self.text_inputs = layout.inputs, layout.text_inputs
         self.number_inputs = [c["name"] for c in layout.columns if c["kind"] == "number"]
 
+    @property
+    def columns(self) -> list[str]:
+        """The inputs, and any column of offsets."""
+        return list(dict.fromkeys([*self.inputs, *([self.offset.name] if self.offset else [])]))
+
     def match_unnamed_features(self, table: Table, others: Sequence[str | None]) -> None:
         """Give a model with no names the table's columns in order, but for `others`."""
+        check_has_column(table, self.offset)
         if self.inputs:
             return
+        others = [*others, *table.resolve(self.columns)]
         table.check_headers()
         names = [name for name in table.columns if name not in others]
         names = without_indexes(names, table.indexes, table.source)
@@ -67,13 +77,14 @@ class Predictor:
             known_levels(self._layout.level_index(name), anew=True)
 
     def encode_and_predict(self, batch: Batch, counts: Counts) -> Array:
+        offsets = read_offsets(batch, self.offset)
         # The kernel notices NaN and infinity, so only then does encoding take a pass to find them.
         for check_finite in (False, True):
             attempt = Counts()
             cells = BatchCells(batch, attempt, self._strict, check_finite)
             features = self._layout.encode(cells)
             try:
-                scores = self.predict(features.data, batch.rows)
+                scores = self.predict(features.data, batch.rows, offsets)
             except core.NonFiniteError:
                 continue
             counts.add(attempt)
@@ -81,11 +92,12 @@ class Predictor:
         largest_weights = np.abs(np.atleast_2d(self.model.coef_)).max(0)
         with np.errstate(all="ignore"):
             sizes = abs(sparse_rows(features)) @ largest_weights
+            sizes += 0 if offsets is None else abs(offsets)
         raise ValueError(f"{batch.place(batch.numbers[int(sizes.argmax())])}: the score overflows.")
 
-    def predict(self, data: Design, rows: int) -> Array:
+    def predict(self, data: Design, rows: int, offsets: Array | None = None) -> Array:
         """Return the predictions of a regressor, or the probabilities of a classifier."""
         if rows > 0:
-            return np.asarray(self.model._means(data))
+            return np.asarray(self.model._means(data, offsets))
         outputs = (len(self.classes),) if self.classes else self.model.coef_.shape[:-1]
         return np.empty((0, *outputs))

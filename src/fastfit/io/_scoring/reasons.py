@@ -12,6 +12,7 @@ from fastfit.io._columns.batch import Batch
 from fastfit.io._columns.counts import Counts
 from fastfit.io._encoding.batch_cells import BatchCells
 from fastfit.io._polars import pl
+from fastfit.io._scoring.offsets import read_offsets
 from fastfit.io._scoring.predictor import Predictor
 
 
@@ -23,6 +24,9 @@ class Reasons:
         self._coef, self._classes = np.atleast_2d(model.coef_), len(predictor.classes)
         if not self._classes and len(self._coef) > 1:
             raise ValueError("`reasons` are for one target, but the model has several.")
+        self._offset = predictor.offset
+        if self._offset:  # It is one more feature, whose coefficient is 1.
+            self._coef = np.append(self._coef, [[1.0]], axis=1)
         if self._classes == 2 and model._positive_position() == 0:
             self._coef = -self._coef  # The signs are to follow the probability that is written.
         if hasattr(model, "encoder_"):
@@ -35,6 +39,9 @@ class Reasons:
             FeatureTerms(model, self._table.reference_features()) if of_arrays else None
         )
         names = (self._features or self._table).names
+        if self._offset:
+            names = list(dict.fromkeys([*names, self._offset.name]))
+            self._offset_position = names.index(self._offset.name)
         self._names = pl.Series([*map(str, names), None])
         self._count = min(count, len(names))
         if self._table.without_mean:
@@ -48,7 +55,11 @@ class Reasons:
     def of_batch(self, batch: Batch, scores: Array) -> dict[str, pl.Series]:
         if not batch.rows:
             return self.of_no_rows()
-        return self._strongest(self._table.terms(BatchCells(batch, Counts(), False, True)), scores)
+        terms = self._table.terms(BatchCells(batch, Counts(), False, True))
+        if self._offset:
+            offsets, last = read_offsets(batch, self._offset), self._coef.shape[1] - 1
+            terms.append(Term(None, offsets, last, 1, 0, 0.0, self._offset_position, 1.0))
+        return self._strongest(terms, scores)
 
     def of_array(self, features: Array, scores: Array) -> dict[str, pl.Series]:
         assert self._features

@@ -31,8 +31,8 @@ def score_table(
     reasons = Reasons(predictor, reason_count, of_arrays=False) if reason_count else None
     # A row of totals may sum the target alone. Its column has no say in anything else.
     target = getattr(predictor.model, "target_name_", None)
-    targets = [target] if target and table.can_read([*predictor.inputs, target]) else []
-    names, text = predictor.inputs + targets, predictor.text_inputs + targets
+    targets = [target] if target and table.can_read([*predictor.columns, target]) else []
+    names, text = predictor.columns + targets, predictor.text_inputs + targets
     totals = TotalsRowCheck(table, targets + predictor.number_inputs, text)
     types = predictor.quickest_types()
     while True:

@@ -1,0 +1,35 @@
+"""Offsets that are read from a column of a file."""
+
+from fastfit._offset_column import OffsetColumn
+from fastfit._typing import Floats
+from fastfit.io._columns.batch import Batch
+from fastfit.io._columns.cells import NUMBER_ADVICE, refuse_any
+from fastfit.io._encoding.batch_cells import read_numbers
+from fastfit.io._polars import pl
+from fastfit.io._reading.table import Table
+
+
+def check_has_column(table: Table, column: OffsetColumn | None) -> None:
+    if column is None:
+        return
+    try:
+        for file in table.files:
+            file.positions([column.name])
+    except ValueError as error:
+        raise ValueError(f"{column.purpose}. {error}") from None
+
+
+def read_offsets(batch: Batch, column: OffsetColumn | None) -> Floats | None:
+    """Nothing is filled in, since a guess would change the row's prediction in proportion."""
+    if column is None:
+        return None
+    try:
+        values = read_numbers(batch, column.name).cast(pl.Float64)
+    except ValueError as error:
+        advice = f"Every row needs its {column.kind}."
+        raise ValueError(str(error).replace(NUMBER_ADVICE, advice)) from None
+    with batch.naming_cells():
+        refuse_any(values.is_null(), values, f"the {column.kind} is missing.")
+        if column.kind == "exposure":
+            refuse_any(values <= 0, values, "the exposure {} is not positive.")
+    return column.offsets(values.to_numpy())

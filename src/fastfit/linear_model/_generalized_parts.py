@@ -1,0 +1,69 @@
+"""The data of a model of counts or amounts, from a stream or a cluster."""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._parts import FirstPass, Parts, checked_offsets
+from fastfit._typing import ArrayLike
+from fastfit._validation.features import Features
+from fastfit.optimize._data import Data
+from fastfit.optimize._digested import Digested, digest_of
+from fastfit.optimize._families import check_targets
+
+
+class _Totals(NamedTuple):
+    """Σ weight·y and ln Σ weight·exp(offset), whose ratio is the rate that a fit starts at."""
+
+    target: float
+    log_exposure: float
+
+    def merged(self, other: "_Totals") -> "_Totals":
+        log_exposure = float(np.logaddexp(self.log_exposure, other.log_exposure))
+        return _Totals(self.target + other.target, log_exposure)
+
+
+class _Reader(NamedTuple):
+    """It goes to the workers, so it has the family by name."""
+
+    estimator: Any
+    family: str
+    parameters: dict[str, float]
+
+    def read(self, X: Features, y: ArrayLike, weights: ArrayLike, offset: ArrayLike = None) -> Data:
+        data: Data = self.estimator._with_offset(X, y, weights, offset)
+        return data.without_offset() if self.family == "squared" else data
+
+    def summarize(self, with_cross: bool, *part: Any) -> FirstPass:
+        data = self.read(*part)
+        check_targets(core.Family(self.family, self.parameters), data.targets)
+        digest = digest_of(data._replace(offset=None), with_cross)
+        digested = Digested(digest, data.features.labels, 1)
+        weight = digested.total_weight()
+        log_exposure = math.log(weight)
+        if data.offset is not None:
+            offsets, shares = checked_offsets(data)
+            top = offsets.max()
+            log_exposure += top + math.log(np.average(np.exp(offsets - top), weights=shares))
+        target = weight * float(np.average(data.targets.astype(float), weights=data.weights))
+        return FirstPass(digested, _Totals(target, log_exposure))
+
+
+def data_in_parts(estimator: Any, family: core.Family, parts: Parts) -> Digested:
+    reader = _Reader(estimator._part_reader(), family.name, family.parameters)
+    from_moments = family.is_quadratic and not parts.has_many_levels
+    digested, totals = parts.first_pass(functools.partial(reader.summarize, from_moments))
+    if family.is_quadratic:
+        return (
+            digested if from_moments else parts.with_target_passes(digested, reader.read).target(0)
+        )
+    if totals.target == family.least_target and digested.fit_intercept:
+        raise ValueError(f"The {family.name} loss has no minimum, as y is 0 in every row.")
+    total = totals.target if totals.target > 0 else 0.5
+    mean = np.array([total / digested.total_weight()])
+    curvature = family.evaluate(mean, np.log(mean)[np.newaxis])[2, 0]
+    constant = (math.log(total) - totals.log_exposure) * digested.fit_intercept
+    return parts.with_passes(digested, reader.read, [constant], curvature=curvature)
