@@ -30,8 +30,9 @@ def fit_stream(
 
     Parameters
     ----------
-    estimator : LinearRegression, Ridge, Lasso, ElasticNet, LogisticRegression or HuberRegressor
-        It is fitted in place. The first four take one pass, and the others one an
+    estimator : a fastfit estimator
+        It is fitted in place. `LinearRegression`, `Ridge`, `Lasso` and `ElasticNet` take one pass.
+        `LogisticRegression`, `HuberRegressor` and the models of counts and amounts take one an
         iteration, whatever their ``solver``. Frames with levels take one pass more, to find those.
     batches : callable
         Returns a fresh iterator of ``(X, y)``, ``(X, y, weight)`` or ``(X, y, weight, offset)``,
