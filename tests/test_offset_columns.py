@@ -98,9 +98,13 @@ def test_a_model_without_names_does_not_take_its_exposure_for_a_feature():
     fastfit.save(model, "m.json", exposure="years")
     TABLE["years", "age"].write_parquet("t.parquet")
     rates = np.exp(model.intercept_ + model.coef_[0] * X["age"])
-    assert_allclose(scored("t.parquet", fastfit.load("m.json"))["prediction"], rates * TABLE["years"])
+    assert_allclose(
+        scored("t.parquet", fastfit.load("m.json"))["prediction"], rates * TABLE["years"]
+    )
     np.save("t.npy", X[["age"]].to_numpy())
-    with pytest.raises(ValueError, match=r"exposure from the column 'years', but t\.npy is an array"):
+    with pytest.raises(
+        ValueError, match=r"exposure from the column 'years', but t\.npy is an array"
+    ):
         scored("t.npy", fastfit.load("m.json"))
 
 
@@ -137,7 +141,11 @@ def test_columns_that_cannot_be_used_are_refused():
         ("poisson --exposure years", "claims", sm.families.Poisson()),
         ("gamma --offset log_years", "cost", sm.families.Gamma(sm.families.links.Log())),
         ("tweedie --exposure years", "cost", sm.families.Tweedie(var_power=1.5)),
-        ("negative-binomial --theta 2 --exposure years", "claims", sm.families.NegativeBinomial(alpha=0.5)),
+        (
+            "negative-binomial --theta 2 --exposure years",
+            "claims",
+            sm.families.NegativeBinomial(alpha=0.5),
+        ),
     ],
 )
 def test_the_command_fits_and_evaluates_as_statsmodels_does(flags, target, family, stream):
@@ -146,7 +154,10 @@ def test_the_command_fits_and_evaluates_as_statsmodels_does(flags, target, famil
     command(f"{fit} {stream} --model {flags}")
     peer, null = (
         smf.glm(
-            f"{target} ~ {terms}", TABLE.to_pandas(), family=family, offset=OFFSET,
+            f"{target} ~ {terms}",
+            TABLE.to_pandas(),
+            family=family,
+            offset=OFFSET,
             freq_weights=TABLE["w"].to_numpy(),
         ).fit(tol=1e-11, tol_criterion="params")
         for terms in ("age + town", "1")
@@ -162,7 +173,9 @@ def test_the_command_fits_and_evaluates_as_statsmodels_does(flags, target, famil
 @pytest.mark.parametrize("stream", ["", "--stream"])
 def test_the_command_gives_logistic_regression_an_offset(stream):
     TABLE.select("age", "log_years", y=pl.col("claims") > 3).write_csv("t.csv")
-    command(f"fit t.csv --target y --model logistic --C inf --offset log_years --out m.json {stream}")
+    command(
+        f"fit t.csv --target y --model logistic --C inf --offset log_years --out m.json {stream}"
+    )
     columns = sm.add_constant(X["age"].to_numpy())
     peer = sm.GLM(Y > 3, columns, sm.families.Binomial(), offset=OFFSET).fit()
     assert_allclose(fastfit.load("m.json").coef_[0], peer.params[1:], rtol=1e-6)

@@ -39,7 +39,9 @@ def test_fits_in_parts(model, table):
     whole = clone(model).set_params(solver="auto")
     whole.fit(table[["x", "g"]], table.y, table.w, offset=table.o)
     parts = [table[start : start + 150] for start in range(0, 600, 150)]
-    streamed = fastfit.fit_stream(clone(model), lambda: ((t[["x", "g"]], t.y, t.w, t.o) for t in parts))
+    streamed = fastfit.fit_stream(
+        clone(model), lambda: ((t[["x", "g"]], t.y, t.w, t.o) for t in parts)
+    )
     t = dd.from_pandas(table, 4)
     spread = fastfit.dask.fit(clone(model), t[["x", "g"]], t.y, t.w, offset=t.o)
     for found in (streamed, spread):

@@ -23,6 +23,7 @@ from fastfit.optimize._digested import Digested, merged
 _Result = TypeVar("_Result")
 _ReadPart = Callable[..., Data]
 _CHANGED = "The data changed between passes. Each pass must give the same rows, from the start."
+_MOST_SUMMED_L1 = 2500  # Each part sends a Hessian, of 50 MB at this size.
 MOST_CROSSED_LEVELS = 1500  # Their cross products take 18 MB, which each part makes and sends.
 
 
@@ -110,9 +111,9 @@ class Parts:
 def check_fits_in_parts(estimator: Any) -> None:
     if isinstance(estimator, type) or not hasattr(estimator, "_fit_parts"):
         raise TypeError(
-            f"{type(estimator).__name__} cannot be fitted in parts. fastfit's LinearRegression, "
-            "Ridge, Lasso, ElasticNet, LogisticRegression, HuberRegressor and its models of counts "
-            "and amounts can."
+            f"{type(estimator).__name__} cannot be fitted in parts. fastfit's models of counts "
+            "and amounts, LinearRegression, Ridge, Lasso, ElasticNet, LogisticRegression and "
+            "HuberRegressor can."
         )
 
 
@@ -138,6 +139,17 @@ def check_few_levels(encoder: TableEncoder | None, task: str, remedy: str) -> No
             f"{task} takes up to {MOST_CROSSED_LEVELS:,} levels, but X has "
             f"{describe_size(encoder)}. Pool rare levels with "
             f"encoder=TableEncoder(min_frequency=...), or {remedy}."
+        )
+
+
+def check_l1_size(data: Digested, outputs: int) -> None:
+    features = data.features.cols
+    # A Hessian that is mostly of levels is sent as a sparse one.
+    size = 0 if 2 * count_levels(data.encoder) > features else outputs * features
+    if size > _MOST_SUMMED_L1:
+        raise ValueError(
+            f"An L1 fit in parts takes up to {_MOST_SUMMED_L1:,} coefficients, and this has "
+            f"{size:,}. Use l1_ratio=0, or fit in memory."
         )
 
 

@@ -141,7 +141,7 @@ def _term(graph: _Graph, formula: Formula, term: Term, values: dict[str, str]) -
 
 
 def _offset(graph: _Graph, offset: Offset) -> str:
-    """An exposure that is not positive has no finite logarithm, and so gives NaN."""
+    """Return its term, which is not finite for an exposure that is not positive."""
     values = _read(graph, offset.column)
     if offset.is_exposure:
         return graph.node("Log", values)

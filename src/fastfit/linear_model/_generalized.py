@@ -4,12 +4,14 @@ from typing import Any, Self
 
 from fastfit import _fastfit_core as core
 from fastfit._model_input import any_differs
+from fastfit._parts import Parts
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.features import Features
 from fastfit._validation.parameters import check_flag, check_integer, check_real
 from fastfit.linear_model._base import LinearRegressor
 from fastfit.linear_model._classifier import SolverOptions
 from fastfit.linear_model._estimator import OffsetEstimator
+from fastfit.linear_model._generalized_parts import fit_parts
 from fastfit.optimize._data import Data, check_offset
 from fastfit.optimize._deviance import deviance_explained
 from fastfit.optimize._digested import AnyData
@@ -104,6 +106,12 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = True
         return tags
+
+    def _state_format(self) -> int:
+        return 2
+
+    def _fit_parts(self, parts: Parts) -> None:
+        fit_parts(self, parts)
 
     def _is_penalised(self) -> bool:
         return any_differs(self.alpha)

@@ -1,5 +1,6 @@
-"""The data of a model of counts or amounts, from a stream or a cluster."""
+"""Fits a model of counts or amounts to a stream or a cluster."""
 
+import copy
 import functools
 import math
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._parts import FirstPass, Parts, checked_offsets
+from fastfit._parts import FirstPass, Parts, check_l1_size, checked_offsets
 from fastfit._typing import ArrayLike
 from fastfit._validation.features import Features
 from fastfit.optimize._data import Data
@@ -52,7 +53,20 @@ class _Reader(NamedTuple):
         return FirstPass(digested, _Totals(target, log_exposure))
 
 
-def data_in_parts(estimator: Any, family: core.Family, parts: Parts) -> Digested:
+def fit_parts(estimator: Any, parts: Parts) -> None:
+    penalty, _ = estimator._check_parameters(1, 1)
+    if getattr(estimator, "theta", 0) is None:
+        raise ValueError("Fitting theta needs all rows in memory. For data in parts, give `theta`.")
+    data = _data(estimator, estimator._first_family(), parts)
+    if penalty.l1 and data.parts:
+        check_l1_size(data, 1)
+    # Passes are dear, so the plan chooses the solver, and the parameter stays as it was given.
+    fitted = copy.copy(estimator).set_params(solver="auto")._fit(data)
+    fitted.solver = estimator.solver
+    estimator.__dict__ = vars(fitted)
+
+
+def _data(estimator: Any, family: core.Family, parts: Parts) -> Digested:
     reader = _Reader(estimator._part_reader(), family.name, family.parameters)
     from_moments = family.is_quadratic and not parts.has_many_levels
     digested, totals = parts.first_pass(functools.partial(reader.summarize, from_moments))

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._column_names import count_levels
 from fastfit._encoding import TableEncoder
 from fastfit._model_input import any_differs
-from fastfit._parts import FirstPass, Parts, check_known_classes, checked_offsets
+from fastfit._parts import FirstPass, Parts, check_known_classes, check_l1_size, checked_offsets
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.features import Features
 from fastfit._validation.labels import union_of_classes
@@ -22,8 +21,6 @@ from fastfit.optimize._data import Data, check_offset
 from fastfit.optimize._digested import AnyData, Digested, digest_of
 from fastfit.optimize._driver import solve
 from fastfit.optimize._penalty import Penalty
-
-_MOST_SUMMED_L1 = 2500  # Each part sends a Hessian, of 50 MB at this size.
 
 
 class _ClassTotals(NamedTuple):
@@ -187,7 +184,9 @@ class LogisticRegression(OffsetEstimator, LinearClassifier):
             offsets, shares = checked_offsets(
                 data._replace(offset=check_offset(offset, features.rows))
             )
-            totals = totals._replace(offset=offsets.sum() if shares is None else offsets @ shares)
+            totals = totals._replace(
+                offset=float(np.sum(offsets * (1 if shares is None else shares)))
+            )
         return FirstPass(Digested(digest_of(data, with_cross=False), features.labels, 1), totals)
 
     def _read_part(
@@ -216,14 +215,8 @@ class LogisticRegression(OffsetEstimator, LinearClassifier):
         penalty = Penalty(alpha * share, alpha * (1 - share), standardize=bool(self.standardize))
         if isinstance(data, Digested):
             options.solver = "auto"
-            levels = count_levels(data.encoder)
-            # A Hessian that is mostly of levels is sent as a sparse one.
-            size = 0 if 2 * levels > data.features.cols else family.outputs * data.features.cols
-            if penalty.l1 and size > _MOST_SUMMED_L1:
-                raise ValueError(
-                    f"An L1 fit in parts takes up to {_MOST_SUMMED_L1:,} coefficients, and this "
-                    f"has {size:,}. Use l1_ratio=0, or fit in memory."
-                )
+            if penalty.l1:
+                check_l1_size(data, family.outputs)
         start = self._last_fit(self.warm_start, data.features, (family.outputs,))
         result = solve(data, family, penalty, options.settings(family, penalty, start))
         self._set_fitted(

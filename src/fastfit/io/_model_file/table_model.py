@@ -71,7 +71,7 @@ def _set_offset_column(model: Any, exposure: str | None, offset: str | None) -> 
         raise ValueError(
             f"`exposure` is for a model with the log link, which this {type(model).__name__} lacks."
         )
-    if not isinstance(model, OffsetEstimator) or len(np.atleast_2d(model.coef_)) > 1:
+    if len(np.atleast_2d(model.coef_)) > 1 or not isinstance(model, OffsetEstimator):
         raise ValueError(
             "`offset` is for the models of counts and amounts, and for LogisticRegression with two "
             "classes."
