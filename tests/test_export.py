@@ -127,6 +127,8 @@ def test_stored_models(run):
                 c["name"]: values.get(c["kind"]) or [c["levels"][-1], None, "NA"]
                 for c in model.encoder_.columns_
             }
+            if hasattr(model, "exposure_name_"):  # With an exposure of 1, the mean is the rate.
+                cells[model.exposure_name_] = [1.0] * 3
             check(run, model, pl.DataFrame(cells))
         else:
             check(run, model, frame)
