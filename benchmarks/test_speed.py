@@ -3,6 +3,7 @@
 import time
 
 import batches
+import counts
 import fixed_effects
 import iterative
 import least_squares
@@ -17,6 +18,7 @@ WORKLOADS = (
     least_squares.WORKLOADS
     + iterative.WORKLOADS
     + tables.WORKLOADS
+    + counts.WORKLOADS
     + paths.WORKLOADS
     + metrics.WORKLOADS
     + batches.WORKLOADS

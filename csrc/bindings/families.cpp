@@ -2,6 +2,7 @@
 
 #include "bindings/gil.hpp"
 #include "bindings/views.hpp"
+#include "model/families/theta.hpp"
 #include "model/family_registry.hpp"
 
 namespace fastfit {
@@ -49,6 +50,14 @@ double deviance(const Family& family, const Doubles& y, const Doubles& z, const 
   return without_gil([&] { return total_deviance(family, targets, scores, shares); });
 }
 
+double slope_in_theta(const Doubles& y, const Doubles& means, const Doubles& weights,
+                      double theta) {
+  const auto targets = view_span<double>(y);
+  const auto fitted = view_span<double>(means);
+  const auto shares = view_span<double>(weights);
+  return without_gil([&] { return theta_slope(targets, fitted, shares, theta); });
+}
+
 }  // namespace
 
 void bind_families(py::module_& module) {
@@ -74,6 +83,7 @@ void bind_families(py::module_& module) {
                              [](const Family& f) { return f.domain.excludes_least; })
       .def("evaluate", evaluate)
       .def("total_deviance", deviance);
+  module.def("theta_slope", slope_in_theta);
   module.def("family_parameters", family_parameters);
 }
 

@@ -130,6 +130,14 @@ void check_losses(Index rows) {
   expect("dot", k.dot(y.data(), z.data(), rows), product);
   k.poisson_loss(block);
   for (Index i = 0; i < rows; ++i) expect("poisson", value[i], std::exp(z[i]) - y[i] * z[i]);
+  k.gamma_loss(block);
+  for (Index i = 0; i < rows; ++i) expect("gamma", value[i], z[i] + y[i] * std::exp(-z[i]));
+  k.tweedie_loss(block, 1.5);
+  for (Index i = 0; i < rows; ++i)
+    expect("tweedie", value[i], 2 * (std::exp(z[i] / 2) + y[i] * std::exp(-z[i] / 2)));
+  k.negative_binomial_loss(block, 1, 0);
+  for (Index i = 0; i < rows; ++i)
+    expect("negative binomial", value[i], (1 + y[i]) * std::log1p(std::exp(z[i])) - y[i] * z[i]);
   k.huber_loss(block, 1);
   std::vector<std::uint64_t> keys(kRoom);
   k.to_keys({reinterpret_cast<const char*>(z.data()), 8, Type::f64}, rows, keys.data());
@@ -163,7 +171,8 @@ void check_levels(Index rows, Index levels) {
     };
     expect("project_levels", g[j], sum([](Index) { return 1; }));
     expect("cross_levels", table[j * kRoom + j], sum([&](Index i) { return values[i]; }));
-    expect("sum_by_level", by_level[j * kStrip + 2], sum([&](Index i) { return strip[i * kStrip + 2]; }));
+    expect("sum_by_level", by_level[j * kStrip + 2],
+           sum([&](Index i) { return strip[i * kStrip + 2]; }));
     expect("summarize_levels", sums[j], sum([&](Index i) { return d[i]; }));
   }
 }

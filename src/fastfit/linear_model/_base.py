@@ -219,7 +219,7 @@ class LinearModel(Estimator):
             return self._apply_to_features(predict, self._features_to_score(X), offset)
         if type(X) is list and X and type(X[0]) is dict and (reader := self._record_reader()):
             try:
-                return predict((reader, X))  # type: ignore[arg-type]
+                return predict((reader, X))
             except core.NonFiniteError:
                 pass  # Some cell is not plain. The general way reads it, or names its fault.
         # An encoder takes the frame whole, so that it looks its levels up once and warns once.

@@ -182,7 +182,14 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
         )
         return self
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> float:
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike = None,
+        *,
+        offset: ArrayLike = None,
+    ) -> float:
         """Return the score that `scoring` names: by default, minus the log loss.
 
         Parameters
@@ -191,11 +198,15 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
         y : array-like of shape (n,)
             The labels.
         sample_weight : array-like of shape (n,), optional
+        offset : None
+            Refused, as `fit` takes none.
 
         Returns
         -------
         float
         """
+        if offset is not None:
+            raise ValueError("LogisticRegressionCV takes no offset; LogisticRegression does.")
         if self.scoring is None:
             return super().score(X, y, sample_weight)
         if self.scoring == "neg_log_loss":

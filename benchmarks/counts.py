@@ -1,0 +1,105 @@
+"""Counts and amounts. The error is that of the linear predictor, over its deviation."""
+
+import functools
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+from harness import Workload, peer
+from sklearn import linear_model
+from tables import one_hot, score_error
+
+import fastfit
+
+EXACT = {"solver": "newton-cholesky", "tol": 1e-10}
+
+
+def claims(rows=700_000):
+    """Level j has odds 1 / (2 + j) and a Gaussian effect. The penalty is that of C = 1."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({f"x{j}": rng.standard_normal(rows) for j in range(5)})
+    z = frame.to_numpy() @ rng.standard_normal(5)
+    for count in (6, 11, 12, 22, 50, 100):
+        odds = 1 / (2 + np.arange(count))
+        codes = rng.choice(count, rows, p=odds / odds.sum())
+        frame[f"c{count}"] = pd.Categorical(codes)
+        z += rng.standard_normal(count)[codes]
+    exposure = rng.uniform(0.1, 1, rows)
+    y = rng.poisson(exposure * np.exp((z - z.mean()) / z.std() / 2 - 2))
+    d = SimpleNamespace(frame=frame, categories=list(frame)[5:], y=y, exposure=exposure)
+    d.offset, d.alpha = np.log(exposure), 1 / rows
+    d.exact = poisson_by_sklearn(EXACT, d)()
+    return d
+
+
+def costs(rows=1_000_000, cols=50):
+    """Each is the sum of a Poisson number of gamma amounts."""
+    rng = np.random.default_rng(0)
+    X, w = rng.standard_normal((rows, cols)), rng.standard_normal(cols)
+    y = rng.gamma(rng.poisson(np.exp(X @ w / np.linalg.norm(w) / 2 - 1)))
+    d = SimpleNamespace(X=X, y=y)
+    d.exact = tweedie(linear_model, EXACT, d)()
+    return d
+
+
+def scores_of(model, X):
+    return lambda: np.log(model.predict(X))
+
+
+def poisson_by_fastfit(d):
+    model = fastfit.PoissonRegressor(alpha=d.alpha)
+    return scores_of(model.fit(d.frame, d.y, offset=d.offset), d.frame)
+
+
+def poisson_by_glum(d):
+    options = {"family": "poisson", "alpha": d.alpha, "l1_ratio": 0}
+    model = peer("glum").GeneralizedLinearRegressor(**options)
+    return scores_of(model.fit(d.frame, d.y, offset=d.offset), d.frame)
+
+
+def poisson_by_sklearn(options, d):
+    """It takes no offset, but rates that are weighted by exposure have the same optimum."""
+    X = one_hot(d)
+    model = linear_model.PoissonRegressor(alpha=d.alpha / d.exposure.mean(), **options)
+    return scores_of(model.fit(X, d.y / d.exposure, d.exposure), X)
+
+
+def tweedie(library, options, d):
+    return scores_of(library.TweedieRegressor(power=1.5, alpha=1e-4, **options).fit(d.X, d.y), d.X)
+
+
+def tweedie_by_glum(d):
+    glum = peer("glum")
+    family = glum.TweedieDistribution(1.5)
+    model = glum.GeneralizedLinearRegressor(family=family, alpha=1e-4, l1_ratio=0)
+    return scores_of(model.fit(d.X, d.y), d.X)
+
+
+WORKLOADS = [
+    Workload(
+        "Poisson with exposure",
+        claims,
+        {
+            "fastfit": poisson_by_fastfit,
+            "glum": poisson_by_glum,
+            "scikit-learn newton-cholesky": functools.partial(
+                poisson_by_sklearn, {"solver": "newton-cholesky"}
+            ),
+        },
+        score_error,
+        1e-3,
+        10,
+    ),
+    Workload(
+        "Tweedie 1,000,000 × 50",
+        costs,
+        {
+            "fastfit": functools.partial(tweedie, fastfit, {}),
+            "scikit-learn lbfgs": functools.partial(tweedie, linear_model, {}),
+            "glum": tweedie_by_glum,
+        },
+        score_error,
+        1e-3,
+        8,
+    ),
+]
