@@ -1,5 +1,6 @@
 """Counts that vary more than Poisson counts do."""
 
+import dataclasses
 import functools
 import math
 from typing import Self
@@ -8,10 +9,8 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._encoding import TableEncoder
-from fastfit._signals import warn
 from fastfit._typing import Floats
 from fastfit._validation.parameters import check_real
-from fastfit.exceptions import ConvergenceWarning
 from fastfit.linear_model._classifier import SolverOptions
 from fastfit.linear_model._generalized import GeneralizedRegressor
 from fastfit.optimize._data import Data
@@ -19,8 +18,8 @@ from fastfit.optimize._digested import AnyData
 from fastfit.optimize._driver import ALPHA_OF_ONE, run_path, solve
 from fastfit.optimize._families import named_family
 from fastfit.optimize._penalty import Penalty
+from fastfit.optimize._result import report
 
-_MOST_TURNS = 100
 _LEAST_LOG_THETA = -50
 
 
@@ -81,15 +80,18 @@ class NegativeBinomialRegressor(GeneralizedRegressor):
     def _fit(self, data: AnyData) -> Self:
         penalty, options = self._check_parameters(1, data.features.cols)
         start = self._last_fit(self.warm_start, data.features, ())
+        spent = 0
         if self.theta is not None:
             theta = float(self.theta)
         elif isinstance(data, Data):
-            theta, start = _fit_theta(data, penalty, options, start)
+            theta, start, spent = _fit_theta(data, penalty, options, start)
         else:
             raise ValueError("Fitting theta needs all rows at once; give theta, or use fit.")
         family = _family_of(theta)
         result = solve(data, family, penalty, options.settings(family, penalty, start))
-        return self._keep(data, result, theta_=theta)
+        return self._keep(
+            data, dataclasses.replace(result, n_iter=spent + result.n_iter), theta_=theta
+        )
 
 
 def _family_of(theta: float) -> core.Family:
@@ -98,47 +100,37 @@ def _family_of(theta: float) -> core.Family:
 
 def _fit_theta(
     data: Data, penalty: Penalty, options: SolverOptions, start: tuple[Floats, Floats] | None
-) -> tuple[float, tuple[Floats, Floats] | None]:
-    """Fit the coefficients and theta in turn. Their estimates hardly correlate, so few turns do."""
-    theta = 1.0
-    for _ in range(_MOST_TURNS):
-        family = _family_of(theta)
-        settings = options.settings(family, penalty, start)
-        path = run_path(data, family, penalty, ALPHA_OF_ONE, settings)
-        if path.outcomes[0].stop == "diverged":
-            return theta, start  # The last fit reports it.
-        start = (path.coefs[0, 0], path.intercepts[0])
-        means = core.predict_means(data.features.data, *start, family, data.offset, False)
-        last, theta = theta, _best_theta(data, means, theta)
-        if math.isclose(last, theta, rel_tol=1e-6):  # The fits' own tolerance moves it by less.
-            return theta, start
-    warn(
-        f"theta did not converge: its last step was from {last:.6g} to {theta:.6g}. Give theta.",
-        ConvergenceWarning,
-    )
-    return theta, start
+) -> tuple[float, tuple[Floats, Floats] | None, int]:
+    """Return theta, coefficients near the best, and the iterations spent.
 
-
-def _best_theta(data: Data, means: Floats, guess: float) -> float:
-    """Return the likeliest theta for these means that lies uphill of the guess."""
+    Each theta that is tried gets its own fit. Fitting the two in turn can take hundreds of turns.
+    """
     from scipy.optimize import brentq
 
     y = np.ascontiguousarray(data.targets, float)
     weights = np.empty(0) if data.weights is None else np.ascontiguousarray(data.weights, float)
+    spent = 0
 
     @functools.cache
     def slope(log_theta: float) -> float:
-        return core.theta_slope(y, means, weights, math.exp(log_theta))
+        nonlocal start, spent
+        theta = math.exp(log_theta)
+        family = _family_of(theta)
+        settings = options.settings(family, penalty, start)
+        path = run_path(data, family, penalty, ALPHA_OF_ONE, settings)
+        if path.outcomes[0].stop == "diverged":  # Warnings are left to the last fit.
+            report(path.outcomes, settings, data.features)
+        start, spent = (path.coefs[0, 0], path.intercepts[0]), spent + path.outcomes[0].n_iter
+        means = core.predict_means(data.features.data, *start, family, data.offset, False)
+        return core.theta_slope(y, means, weights, theta)
 
-    # Beyond it, no row's variance is 1e-8 above that of a Poisson count.
-    counted = means if data.weights is None else means[weights > 0]
-    most = math.log(1e8 * max(counted.max(), 1))
-    near = min(math.log(guess), most)
-    step = math.copysign(0.1, slope(near))
+    near, step = 0.0, math.copysign(1, slope(0.0))
     while slope(near + step) * step > 0:
-        near, step = near + step, 2 * step
-        if near > most:
-            return math.inf
+        near, step = near + step, 1.5 * step
+        # The variance of the largest count is then within 1e-8 of a Poisson count's.
+        if near > math.log(1e8 * max(y.max(), 1)):
+            return math.inf, start, spent
         if near < _LEAST_LOG_THETA:
             raise ValueError("theta has no best value, as y is all but always 0. Give theta.")
-    return math.exp(brentq(slope, near, near + step, xtol=1e-11))
+    theta = math.exp(brentq(slope, near, near + step, xtol=1e-8))
+    return theta, start, spent
