@@ -12,6 +12,21 @@
 #include "solvers/plan.hpp"
 
 namespace fastfit {
+namespace {
+
+// Newton's steps converge in under ten, unless levels without curvature keep them short.
+constexpr Index kSlowIterations = 15;
+
+// The model that bounds each level's step, where the dense one may need that.
+std::unique_ptr<DescentModel> bounded_model(const Objective& objective, const Shape& shape,
+                                            const Coordinates& coordinates,
+                                            const LossTraits& loss) {
+  const bool may_help = loss.saturates && loss.outputs == 1 && objective.reads_rows() &&
+                        plan_for({shape, nullptr, loss}).has_many_levels;
+  return may_help ? std::make_unique<LevelDescent>(objective, shape, coordinates, loss) : nullptr;
+}
+
+}  // namespace
 
 CoordinateDescent::CoordinateDescent(std::unique_ptr<Objective> objective,
                                      const Coordinates& coordinates, const Task& task, Vector start)
@@ -25,6 +40,7 @@ CoordinateDescent::CoordinateDescent(std::unique_ptr<Objective> objective,
     model_ = std::make_unique<LevelDescent>(*objective_, shape, coordinates, traits_);
   } else {
     model_ = std::make_unique<GramDescent>(*objective_);
+    bounded_model_ = bounded_model(*objective_, shape, coordinates, traits_);
   }
 }
 
@@ -41,6 +57,7 @@ CoordinateDescent::CoordinateDescent(const Dataset& data, const Coordinates& coo
   }
   if (plan.stores_hessian) {
     model_ = std::make_unique<GramDescent>(*objective_);
+    bounded_model_ = bounded_model(*objective_, data, coordinates, traits_);
   } else if (plan.has_many_levels) {
     model_ = std::make_unique<LevelDescent>(*objective_, data, coordinates, traits_);
   } else {
@@ -97,6 +114,7 @@ Result CoordinateDescent::solve(const Penalty& any_penalty, const Certificate& c
     idle = violation < best ? 0 : idle + 1;
     best = std::min(best, violation);
 
+    if (iteration == kSlowIterations && bounded_model_) model_ = std::move(bounded_model_);
     // Two steps a penalty are usual with a fresh model; more are put down to its age.
     wasted_passes_ += iteration >= 2 ? 1 : 0;
     const bool renew =

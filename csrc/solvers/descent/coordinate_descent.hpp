@@ -34,6 +34,7 @@ class CoordinateDescent {
   LossTraits traits_;
   std::unique_ptr<Objective> objective_;
   std::unique_ptr<DescentModel> model_;
+  std::unique_ptr<DescentModel> bounded_model_;  // Takes over from a slow one, if not null.
   Vector x_;
   Evaluation loss_at_x_;
   double wasted_passes_ = 0;  // That a fresh model would have saved.

@@ -125,10 +125,19 @@ Fit DescentPath::certified(Strength strength, Result result, const Options& opti
     result.gradient = problem.add_ridge({0, std::move(result.gradient)}, result.x).gradient;
   }
   const Solver solver = [&](const Problem& posed, Vector start, const Options& own) {
+    // Nothing else finishes the levels of a fit that is small beside the null model.
+    Certificate certificate = certificate_;
+    if (certificate.has_gap && setup_.plan.has_many_levels) {
+      const double null = certificate.null_objective;
+      certificate.null_objective =
+          std::clamp(100 * posed.total(posed.at(start)), 1e-12 * null, null);
+    }
     Result found;
     DescentSolver(task, posed.coordinates, setup_.plan_of_path(1).most_working_columns,
                   std::nullopt, std::move(start))
-        .solve({strength}, certificate_, own, [&](Index, Result r) { found = std::move(r); });
+        .solve({strength}, certificate, own, [&](Index, Result r) { found = std::move(r); });
+    if (certificate.null_objective < certificate_.null_objective)
+      found.optimality *= certificate.null_objective / certificate_.null_objective;
     return with_gradient(posed, std::move(found));
   };
   return certify(task, problem, Solved{std::move(result), kSettledViolation}, options, solver);
