@@ -49,6 +49,28 @@ class ScaleSearch {
   double high_ = std::numeric_limits<double>::infinity();
 };
 
+// While the same rows lie within the threshold, the fit is linear in σ. After a steep fall of σ the
+// last fit would have them all outside, where the loss has no curvature, so the line is followed.
+class FitsByScale {
+ public:
+  Vector start_at(double next, double scale, Vector x) {
+    Vector start = x;
+    if (next < scale / 2 && scale < last_scale_ / 2)
+      axpy((next - scale) / (last_scale_ - scale), moved(last_x_, -1, x), start);
+    last_scale_ = scale;
+    last_x_ = std::move(x);
+    return start;
+  }
+
+ private:
+  double last_scale_ = 0;
+  Vector last_x_;
+};
+
+// Of a fit that is tight only because σ is small. With weights from 1e-6 to 1e6, hundreds more go
+// to rows that are too light to matter.
+constexpr Index kMostStepsForShare = 30;
+
 // Where most rows can be fitted exactly the best σ is zero. Rounding ends the way there.
 double least_scale(const Vector& x, double z_scale) {
   return std::max(1e-11 * std::clamp(norm(x), 1e-4 * z_scale, 100 * z_scale), 1e-14 * norm(x));
@@ -63,16 +85,20 @@ Fit search_huber_scale(const Task& unscaled, const Coordinates& coordinates, dou
   Progress progress(outer);
   progress.record(x, 0, 1, false);
   ScaleSearch search;
+  FitsByScale fits;
   Options inner = options;
   inner.tol = std::max(options.tol, 1e-2);
   inner.max_iter = std::max<Index>(options.max_iter, 20'000);
   // Only the last fit is certified, until one turns out to need more than the solver.
   bool certify_each = false;
+  bool follows_share = false;
   for (;;) {
     const auto family = make_family({"huber", {{"delta", epsilon * scale}}});
     const Task task = unscaled.with(*family).at(unscaled.strength.times(scale));
     const OwnedProblem at_scale(task, coordinates);
-    Result fit = solver(at_scale.problem, std::move(x), inner);
+    Options first = inner;
+    if (follows_share && inner.tol > options.tol) first.max_iter = kMostStepsForShare;
+    Result fit = solver(at_scale.problem, std::move(x), first);
     const bool exact = inner.tol == options.tol;
     const double floor = least_scale(fit.x, task.z_scale);
     const auto trial = [&] {
@@ -117,8 +143,15 @@ Fit search_huber_scale(const Task& unscaled, const Coordinates& coordinates, dou
     if (search.is_too_narrow(now) && error > 0) search = {};
     // A loose fit can get the sign of a small excess wrong.
     const double next = search.next_scale(now, error > 10 * fit.optimality || exact);
-    if (now.excess >= 0 || scale > floor) scale = next;
-    inner.tol = std::max(options.tol, std::min(inner.tol, 1e-2 * error * error));
+    if (now.excess >= 0 || scale > floor) {
+      x = fits.start_at(next, scale, std::move(x));
+      scale = next;
+    }
+    // As σ vanishes so does its share of the objective. What a fit leaves beyond that share takes
+    // hundreds of steps to make up for later, when the loss is all but kinked.
+    const double share = scale / progress.result().objective;
+    follows_share = share < std::min(inner.tol, 1e-2 * error * error);
+    inner.tol = std::max(options.tol, std::min({inner.tol, 1e-2 * error * error, share}));
   }
 }
 
