@@ -204,3 +204,8 @@ def test_a_frame_fitted_with_no_encoder(table, y):
     centred = contributions(model, table, reference=table)
     assert_allclose(centred.values[:, 0], model.coef_[0] * (table.year - table.year.mean()))
     assert_allclose(centred.baseline + centred.values.sum(1), model.predict(table), atol=1e-10)
+
+
+def test_the_table_names_the_class_that_it_speaks_for():
+    model = fastfit.LogisticRegression().fit([[0], [1]], ["good", "bad"])
+    assert "(log-odds of good)" in str(contributions(model, [[1]]))

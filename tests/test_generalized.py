@@ -214,3 +214,14 @@ def test_check_estimator(name, monkeypatch):
     with warnings.catch_warnings(action="ignore"):
         results = check_estimator(getattr(fastfit, name)(), on_fail=None)
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] != "passed"] == []
+
+
+@pytest.mark.parametrize("levels", [3, 900])
+def test_a_reference_level_of_zeros_is_named(rng, levels):
+    codes = np.append(np.zeros(50, int), np.arange(12 * levels) % levels)
+    X, y = (
+        pd.DataFrame({"g": pd.Categorical(codes)}),
+        (1 + rng.poisson(2, len(codes))) * (codes > 0),
+    )
+    with pytest.warns(SeparationWarning, match="or else the reference level 'g=0'"):
+        fastfit.PoissonRegressor(alpha=0).fit(X, y)

@@ -41,6 +41,23 @@ def name_columns(columns: Sequence[int], features: Features) -> str:
     return f"{word} {listed}" if features.labels else f"{word} {listed} of X (counted from 0)"
 
 
+def references_behind(columns: Sequence[int], features: Features) -> list[str]:
+    """Name the reference level of each category that has most of its other levels among these.
+
+    A reference level has no coefficient, so when it moves, all the others seem to.
+    """
+    if features.encoder is None:
+        return []
+    layout, positions, end = features.encoder._layout(), np.sort(columns), 0
+    names = []
+    for term, size in layout.term_sizes():
+        begin, end = end, end + size
+        named = np.diff(positions.searchsorted([begin, end])).item()
+        if term in layout.with_reference and 2 * named > size:
+            names.append(layout.reference_name(term))
+    return names
+
+
 def describe_size(encoder: Any) -> str:
     """Say how many features an encoder makes, and which category makes most."""
     sizes = encoder._layout().term_sizes()

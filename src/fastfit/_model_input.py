@@ -66,7 +66,7 @@ def features_like_fitted(
     """Return the features of an earlier fit. What is no frame holds them already, in order."""
     if is_records(X):
         return _features_of_records(X, encoder, labels)
-    if isinstance(X, dict):
+    if type(X) is dict:
         raise TypeError("X is a dict. Pass one record as [record], or columns as a frame.")
     if encoder is not None and (present := column_labels(X)) is not None:
         check_not_empty(len(X), len(present))

@@ -61,7 +61,7 @@ def contributions(model: Any, X: ArrayLike, *, reference: ArrayLike = None) -> C
     names = list(dict.fromkeys([*found.names, column.name]))
     values = np.pad(found.values, [(0, 0), (0, len(names) - len(found.names))])
     values[:, names.index(column.name)] += offsets - origin
-    return Contributions(names, found.baseline + origin, values)
+    return Contributions(names, found.baseline + origin, values, found.scale)
 
 
 def _of_features(model: LinearModel, X: ArrayLike, reference: ArrayLike) -> Contributions:
@@ -90,6 +90,9 @@ def _of_features(model: LinearModel, X: ArrayLike, reference: ArrayLike) -> Cont
     if len(coef) > 1:
         return Contributions(names, baseline, values)
     only = values[0] if isinstance(values, list) else values[:, :, 0]
+    if hasattr(model, "classes_"):
+        scale = f"log-odds of {model.classes_.tolist()[1]}"
+        return Contributions(names, float(baseline[0]), only, scale)
     return Contributions(names, float(baseline[0]), only)
 
 

@@ -25,11 +25,14 @@ class Contributions(ShownAsTable):
     values : ndarray of shape (rows, names), or (rows, names, outputs)
         The outputs are several targets, or more than two classes. For sparse X it is a CSR array,
         or a list with one for each output.
+    scale : str
+        What the values add up to. With two classes it names the one that they speak for.
     """
 
     names: list[Any]
     baseline: Any
     values: Any
+    scale: str = "linear predictor"
 
     def to_frame(self, backend: str = "pandas", *, output: int | None = None) -> Any:
         """Return the values as a frame, with a column for each name.
@@ -65,7 +68,7 @@ class Contributions(ShownAsTable):
         baseline = float(np.ravel(self.baseline)[0])
         rows = [["(baseline)", *[baseline] * len(top)]]
         rows += [[self.names[j], *top[:, j].tolist()] for j in shown]
-        rows.append(["(linear predictor)", *(baseline + top.sum(axis=1)).tolist()])
+        rows.append([f"({self.scale})", *(baseline + top.sum(axis=1)).tolist()])
         title = (
             f"Contributions: {len(top)} of {values.shape[0]:,} rows, "
             f"{len(shown)} of {len(self.names):,} columns"

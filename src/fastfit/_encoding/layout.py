@@ -10,7 +10,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._encoding.cells import ABSENT, UNSEEN, Cells
 from fastfit._encoding.spelling import LevelIndex
-from fastfit._encoding.terms import CellTerm, LevelTerm, NumberTerm, Term, level_count
+from fastfit._encoding.terms import CellTerm, LevelTerm, NumberTerm, Term, level_count, level_name
 from fastfit._typing import Array
 from fastfit._validation.features import Features
 
@@ -102,6 +102,9 @@ class Layout:
                 break
             feature -= term.size
         return term.name(feature)
+
+    def reference_name(self, name: str) -> str:
+        return level_name(self._texts[name], 0)
 
     def has_features_of(self, other: "Layout") -> bool:
         """Tell whether the features and their order are the same, without making their names."""

@@ -70,7 +70,7 @@ class LevelTerm:
         return [f"{first}:{name}" for name in names]
 
     def name(self, feature: int) -> str:
-        level = _level_name(self._column, feature + self._first)
+        level = level_name(self._column, feature + self._first)
         return ":".join(level if name == self._column["name"] else name for name in self._names)
 
     def parts(self) -> TermParts:
@@ -106,7 +106,7 @@ class CellTerm:
 
     def name(self, feature: int) -> str:
         cell = self._cells[np.flatnonzero(self._kept)[feature]]
-        return ":".join(map(_level_name, self._columns, cell))
+        return ":".join(map(level_name, self._columns, cell))
 
     def parts(self) -> TermParts:
         names = [column["name"] for column in self._columns]
@@ -157,7 +157,7 @@ def level_names(column: dict[str, Any]) -> list[str]:
     return [prefix + level for level in shown_levels(column)]
 
 
-def _level_name(column: dict[str, Any], level: int) -> str:
+def level_name(column: dict[str, Any], level: int) -> str:
     # Past the last level is the pool of the rare ones.
     return level_names(column | {"levels": column["levels"][level : level + 1]})[0]
 

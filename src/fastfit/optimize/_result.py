@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fastfit import _fastfit_core as core
-from fastfit._column_names import name_columns
+from fastfit._column_names import name_columns, references_behind
 from fastfit._encoding import TableEncoder
 from fastfit._signals import warn
 from fastfit._typing import Floats
-from fastfit._validation.features import Features
+from fastfit._validation.features import Features, list_some
 from fastfit.exceptions import ConvergenceWarning, SeparationWarning
 from fastfit.optimize._settings import Settings
 
@@ -101,6 +101,8 @@ def _report(outcome: core.Outcome, settings: Settings, features: Features) -> No
     if columns:
         reached += f", with more to gain along {columns}"
     if outcome.separated:
+        if references := references_behind(outcome.unproven, features):
+            columns += f", or else the reference level {list_some(references):.200},"
         warn(
             f"The data shows complete or quasi-complete separation: {columns or 'the intercept'} "
             "can predict some rows perfectly, so no finite coefficients are best and the size of "
