@@ -111,15 +111,6 @@ def quantreg(method):
     return fit
 
 
-def with_model():
-    d = two_classes()
-    d.theirs = linear_model.LogisticRegression().fit(d.X[:20_000], d.y[:20_000])
-    d.ours = fastfit.LogisticRegression().fit(d.X[:20_000], d.y[:20_000])
-    d.ours.coef_, d.ours.intercept_ = d.theirs.coef_, d.theirs.intercept_
-    d.exact = expit(np.outer(d.X @ d.theirs.coef_[0] + d.theirs.intercept_, [-1, 1]))
-    return d
-
-
 def with_gradient_steps():
     d = two_classes()
     d.exact = np.zeros(101)
@@ -197,17 +188,6 @@ WORKLOADS = [
             "R quantreg fn": quantreg("fn"),
         },
         tolerance=1e-9,
-    ),
-    Workload(
-        "predict_proba 1,000,000 x 100",
-        with_model,
-        {
-            "fastfit": lambda d: d.ours.predict_proba(d.X),
-            "scikit-learn": lambda d: d.theirs.predict_proba(d.X),
-        },
-        largest_difference,
-        1e-13,
-        2.5,
     ),
     Workload(
         "One gradient step 1,000,000 x 100",

@@ -9,6 +9,7 @@ import iterative
 import least_squares
 import metrics
 import paths
+import prediction
 import pytest
 import scoring
 import tables
@@ -19,6 +20,7 @@ WORKLOADS = (
     + iterative.WORKLOADS
     + tables.WORKLOADS
     + counts.WORKLOADS
+    + prediction.WORKLOADS
     + paths.WORKLOADS
     + metrics.WORKLOADS
     + batches.WORKLOADS
