@@ -91,7 +91,7 @@ WORKLOADS = [
         10,
     ),
     Workload(
-        "Tweedie 1,000,000 × 50",
+        "Tweedie 1,000,000 x 50",
         costs,
         {
             "fastfit": functools.partial(tweedie, fastfit, {}),
