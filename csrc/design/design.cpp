@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <stdexcept>
 #include <utility>
 
+#include "design/gather.hpp"
 #include "design/gram.hpp"
 #include "design/sparse_gram.hpp"
 
@@ -62,6 +64,10 @@ void Design::project_all(Shift shift, VectorSet<const double> d, VectorSet<doubl
     project_chunk(*select(columns), {shift.values + cols.begin}, {0, rows_}, d,
                   {g.data + cols.begin, g.stride, g.count});
   });
+}
+
+Gathers Design::gathers(Shift /*shift*/, Index /*width*/) const {
+  throw std::logic_error("this storage of X has no gathers");
 }
 
 Matrix Design::gram(const GramPass& pass) const {

@@ -40,6 +40,7 @@ struct Shift {
   bool of_sparse_columns = true;  // Otherwise theirs are all zero.
 };
 
+struct Gathers;
 struct GramPass;
 struct Scaling;
 struct SparseGram;
@@ -98,6 +99,11 @@ class Design {
 
   // project() over all rows, on all threads.
   virtual void project_all(Shift shift, VectorSet<const double> d, VectorSet<double> g) const;
+
+  // Whether the storage has gathers(): products by rows and by columns, with tables of this width.
+  // The design and the shift must outlive them.
+  virtual bool can_gather() const { return false; }
+  virtual Gathers gathers(Shift shift, Index width) const;
 
   // What gram_matrix() returns, for a pass whose dataset has this X.
   virtual Matrix gram(const GramPass& pass) const;

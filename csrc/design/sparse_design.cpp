@@ -118,25 +118,40 @@ void SparseDesign::project(Range rows, Shift shift, VectorSet<const double> d, V
   });
 }
 
-// Several vectors are gathered by columns, as one strip.
+Gather SparseDesign::column_gather(Shift shift, Index width) const {
+  const auto [starts, indices, values] = transposed().arrays();
+  const double* shifts = shift.of_sparse_columns ? shift.values : nullptr;
+  return {{starts, indices, values, cols(), nullptr, shifts}, width};
+}
+
+Gathers SparseDesign::gathers(Shift shift, Index width) const {
+  const double* shifts = shift.of_sparse_columns ? shift.values : nullptr;
+  return {{{starts_, indices_, values_, rows(), shifts}, width}, column_gather(shift, width)};
+}
+
+// Scattering needs no copy of X, but each chunk sums a vector of its own. So it serves one vector,
+// unless the rows hold too few values for as many chunks as the work would fill.
 void SparseDesign::project_all(Shift shift, VectorSet<const double> d, VectorSet<double> g) const {
-  if (d.count == 1) return project_by_rows(shift, d, g);
-  const SparseDesign& columns = transposed();
-  const CompressedView stored = columns.arrays();
-  Buffer<double> strip(rows() * kStrip);
-  for_each_block({0, d.count}, kStrip, [&](Range vectors) {
-    for_each_chunk(partition_by_cost(rows(), 4 * kStrip), [&](Range chunk) {
+  const Index wanted = std::min<Index>(partition_by_cost(rows(), row_cost()).count() / 2, 64);
+  if (d.count == 1 && row_chunks().count() >= wanted) return project_by_rows(shift, d, g);
+  const Index width = interleaved_width(std::min(d.count, kStrip));
+  const Gather columns = column_gather(shift, width);
+  Buffer<double> table(width > 1 ? rows() * width : 0);
+  for_each_block({0, d.count}, width, [&](Range vectors) {
+    const auto interleave = [&](Range chunk) {
       for (Index i = chunk.begin; i < chunk.end; ++i) {
-        for (Index k = 0; k < kStrip; ++k)
-          strip[i * kStrip + k] =
+        for (Index k = 0; k < width; ++k)
+          table[i * width + k] =
               k < vectors.size() ? d.data[(vectors.begin + k) * d.stride + i] : 0;
       }
-    });
-    for_each_chunk(partition_by_cost(cols(), kStrip * columns.row_cost()), [&](Range chunk) {
-      kernels().project_compressed(
-          {stored.starts + chunk.begin, stored.indices, stored.values, chunk.size()},
-          shift.of_sparse_columns ? shift.values + chunk.begin : nullptr, strip.data(),
-          {g.data + vectors.begin * g.stride + chunk.begin, g.stride, vectors.size()});
+    };
+    if (width > 1) for_each_chunk(partition_by_cost(rows(), 4 * width), interleave);
+    columns.sum({.scratch_tables = 1}, [&](const Gather::Block& block) {
+      columns.multiply(block.lines, width > 1 ? table.data() : d.data, block.scratch);
+      for (Index k = 0; k < vectors.size(); ++k) {
+        double* sums = g.data + (vectors.begin + k) * g.stride + block.lines.begin;
+        for (Index j = 0; j < block.lines.size(); ++j) sums[j] += block.scratch[j * width + k];
+      }
     });
   });
 }

@@ -13,6 +13,7 @@
 
 #include "design/compressed.hpp"
 #include "design/design.hpp"
+#include "design/gather.hpp"
 
 namespace fastfit {
 
@@ -57,6 +58,8 @@ class SparseDesign final : public Design {
   void project(Range rows, Shift shift, VectorSet<const double> d, VectorSet<double> g,
                Ahead ahead) const override;
   void project_all(Shift shift, VectorSet<const double> d, VectorSet<double> g) const override;
+  bool can_gather() const override { return true; }
+  Gathers gathers(Shift shift, Index width) const override;
   Matrix gram(const GramPass& pass) const override;
   std::unique_ptr<Design> with_factors() const override;
   WeightedColumns weighted_columns(Transform transform) const override;
@@ -67,6 +70,7 @@ class SparseDesign final : public Design {
   Index least_chunk_ratio() const override { return 4; }
   static std::unique_ptr<SparseDesign> owning(Compressed arrays, Index cols, double epsilon);
   std::unique_ptr<SparseDesign> transposed_copy() const;
+  Gather column_gather(Shift shift, Index width) const;
 
   const std::int64_t* starts_;
   const std::int32_t* indices_;

@@ -5,6 +5,7 @@
 #include <limits>
 #include <mutex>
 
+#include "model/scored_rows.hpp"
 #include "runtime/interrupt.hpp"
 
 namespace fastfit {
@@ -184,6 +185,11 @@ void LinearObjective::scan(std::span<const double> point, const RowSample& sampl
           place += block.rows;
         });
   });
+}
+
+std::unique_ptr<ScoredRows> LinearObjective::scored_rows() const {
+  if (!data_.x.can_gather() || family_.traits.in_host) return nullptr;
+  return std::make_unique<ScoredRows>(data_, coordinates_, family_);
 }
 
 Extremes LinearObjective::extremes(std::span<const double> point) const {

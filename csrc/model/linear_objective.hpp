@@ -25,6 +25,7 @@ class LinearObjective final : public Objective {
   std::unique_ptr<Curvature> curvature(std::span<const double> point, Index every,
                                        std::span<const double> ridge,
                                        std::span<const double> gradient) const override;
+  std::unique_ptr<ScoredRows> scored_rows() const override;
   std::vector<SparseGram> sparse_hessians(std::span<const double> point, Range outputs,
                                           double imbalance) const override;
   Matrix gradient_products(std::span<const double> point, std::span<const Index> columns,

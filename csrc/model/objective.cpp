@@ -3,6 +3,8 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "model/scored_rows.hpp"
+
 namespace fastfit {
 
 std::unique_ptr<Curvature> Objective::curvature(std::span<const double> point, Index every,
@@ -20,6 +22,10 @@ std::unique_ptr<Curvature> Objective::curvature(std::span<const double> point, I
     upper(j, j) += ridge[j];
   }
   return std::make_unique<DenseCurvature>(upper);
+}
+
+std::unique_ptr<ScoredRows> Objective::scored_rows() const {
+  return nullptr;
 }
 
 std::vector<SparseGram> Objective::sparse_hessians(std::span<const double> /*point*/,

@@ -35,6 +35,8 @@ struct CurvatureCost {
   bool is_worth_each_step = false;  // Whatever it costs beside a pass, until the steps are small.
 };
 
+class ScoredRows;
+
 // With `every` > 1, a method uses about one row in that many.
 class Objective {
  public:
@@ -63,6 +65,10 @@ class Objective {
   virtual std::unique_ptr<Curvature> curvature(std::span<const double> point, Index every,
                                                std::span<const double> ridge,
                                                std::span<const double> gradient) const;
+
+  // The rows, for a method that works from their scores. Null unless they are at hand and X can
+  // gather. Keeps references.
+  virtual std::unique_ptr<ScoredRows> scored_rows() const;
 
   // Where X has factors: these outputs' own blocks of the Hessian, on the scaled [X | 1]. Rows
   // where the loss is straight get some curvature, the more the larger `imbalance` is.

@@ -43,12 +43,43 @@ struct ColumnGroup {
   Index cols;
 };
 
-// Column j has entries starts[j] to starts[j + 1].
-struct CompressedColumns {
+// Rows or columns of a sparse matrix. Line j has entries starts[j] to starts[j + 1]. Any shifts are
+// taken off the stored values, before those are squared.
+struct CompressedLines {
   const std::int64_t* starts;
-  const std::int32_t* rows;
+  const std::int32_t* indices;
   const double* values;
-  Index cols;
+  Index count;
+  const double* index_shift = nullptr;
+  const double* line_shift = nullptr;
+  bool squared = false;
+};
+
+// An interleaved table has rows of one value, or of a multiple of this many.
+constexpr Index kInterleaveUnit = 4;
+
+// The second derivatives of some rows, interleaved. With a width of one they are weighted already.
+// Otherwise they are weight·(diag(p) − p·pᵀ), and `curvatures` holds p.
+struct CurvedRows {
+  const double* curvatures;
+  const double* weights;
+  Index count;
+  Index width;
+};
+
+// The state of conjugate gradients in some columns of X: interleaved tables, and then one value for
+// each column.
+struct CgColumns {
+  double* solution;
+  double* direction;
+  double* residual;
+  double* preconditioned;
+  const double* inverse_diagonal;
+  const double* inverse_totals;  // 1 over the sum of a row of inverse_diagonal.
+  const double* ridge;
+  const double* means;
+  Index count;
+  Index width;
 };
 
 // Some rows of a factor. Row i holds values[i], or 1 if that is null, in column first + codes[i].
@@ -168,10 +199,19 @@ struct Kernels {
                        VectorSet<double> g);
   void (*project_columns)(const ColumnGroup& group, const double* shift, VectorSet<const double> d,
                           VectorSet<double> g);
-  // Up to kStrip vectors d_k, as the columns of a strip. Only stored values are shifted, and only
-  // if `shift` is not null.
-  void (*project_compressed)(CompressedColumns x, const double* shift, const double* strip,
-                             VectorSet<double> g);
+
+  // interleaved.hpp. out = x·table.
+  void (*gather_lines)(CompressedLines x, const double* table, Index width, double* out);
+  // Multiplies each row's z + constants by its second derivative, and adds the results to totals.
+  // Returns the sum of the quadratic forms.
+  double (*curve_rows)(CurvedRows rows, const double* constants, double* z, double* totals);
+  // Takes length·(products − means·totals + ridge·direction) off the residual and preconditions it,
+  // so that several outputs sum to zero. Returns the product of the two.
+  double (*advance_residual)(const CgColumns& cg, double length, const double* products,
+                             const double* totals);
+  // Adds length·direction to the solution, and makes preconditioned + kept·direction the direction.
+  // Of that, adds Σ means·direction to mean_scores and returns Σ ridge·direction².
+  double (*turn_direction)(const CgColumns& cg, double length, double kept, double* mean_scores);
 
   // levels.hpp. The factors of one call have the same rows, and z is padded.
   void (*multiply_levels)(const LevelBlock& factor, const double* w, double* z);

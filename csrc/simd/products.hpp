@@ -136,26 +136,5 @@ inline void project_columns(const ColumnGroup& group, const double* shift,
   });
 }
 
-// A row of the strip is one cache line, so each entry costs one scattered load for all the vectors.
-inline void project_compressed(CompressedColumns x, const double* shift, const double* strip,
-                               VectorSet<double> g) {
-  constexpr Index kVectors = kStrip / kLanes;
-  for (Index j = 0; j < x.cols; ++j) {
-    const double centre = shift ? shift[j] : 0;
-    Vec totals[kVectors] = {};
-    for (Index e = x.starts[j]; e < x.starts[j + 1]; ++e) {
-      const Vec value = broadcast(x.values[e] - centre);
-      FASTFIT_UNROLL
-      for (Index v = 0; v < kVectors; ++v) {
-        totals[v] = fma(value, load(strip + x.rows[e] * kStrip + v * kLanes), totals[v]);
-      }
-    }
-    double sums[kStrip];
-    FASTFIT_UNROLL
-    for (Index v = 0; v < kVectors; ++v) store(sums + v * kLanes, totals[v]);
-    for (Index k = 0; k < g.count; ++k) g.data[k * g.stride + j] += sums[k];
-  }
-}
-
 }  // namespace
 }  // namespace fastfit

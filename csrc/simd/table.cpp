@@ -6,6 +6,7 @@
 #include "simd/convert.hpp"
 #include "simd/deviances.hpp"
 #include "simd/gram.hpp"
+#include "simd/interleaved.hpp"
 #include "simd/kernels.hpp"
 #include "simd/keys.hpp"
 #include "simd/level1.hpp"
@@ -36,7 +37,10 @@ const Kernels FASTFIT_TABLE = {
     .multiply_columns = multiply_columns,
     .project_rows = project_rows,
     .project_columns = project_columns,
-    .project_compressed = project_compressed,
+    .gather_lines = gather_lines,
+    .curve_rows = curve_rows,
+    .advance_residual = advance_residual,
+    .turn_direction = turn_direction,
     .multiply_levels = multiply_levels,
     .project_levels = project_levels,
     .summarize_levels = summarize_levels,

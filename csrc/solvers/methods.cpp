@@ -5,6 +5,7 @@
 #include "solvers/smooth/gradient_steps.hpp"
 #include "solvers/smooth/proximal.hpp"
 #include "solvers/smooth/quasi_newton.hpp"
+#include "solvers/smooth/truncated_newton.hpp"
 
 namespace fastfit {
 namespace {
@@ -24,6 +25,10 @@ Method make_method(const std::string& name, const Source& source, const Plan& pl
   using enum CurvatureSource;
   if (name == "auto") {
     const CurvatureSource best = plan.allows_hessian ? cheapest : recent_steps;
+    if (plan.most_products > 0) {
+      const Solver other = std::bind_front(quasi_newton, best);
+      return {std::bind_front(truncated_newton, other, plan.most_products), 100};
+    }
     return {.solver = std::bind_front(quasi_newton, best),
             .stall_after = 100,
             .improve_start = std::bind_front(start_from_sample, best)};

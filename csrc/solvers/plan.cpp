@@ -1,6 +1,7 @@
 #include "solvers/plan.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace fastfit {
 namespace {
@@ -35,6 +36,24 @@ Index most_working_columns(const Workload& workload, const Design& x, Index vari
   return long_and_large && variables > 100 ? x.cols() / 2 : 0;
 }
 
+// Without a ridge a broad fit seldom has a minimum, and conjugate gradients have nothing to reach.
+double most_hessian_products(const Workload& workload, Index variables, bool allows_hessian) {
+  const Design& x = *workload.x;
+  const LossTraits& loss = workload.loss;
+  if (!x.can_gather() || !loss.has_curvature || loss.in_host || !workload.has_l2) return 0;
+  const auto entries = static_cast<double>(x.rows() * x.row_cost());
+  const auto scores = static_cast<double>(x.rows() * loss.outputs);
+  // It holds four values a score, and sixteen fewer a variable than L-BFGS does.
+  if (4 * scores > 16.0 * variables + 4 * entries + (1 << 25)) return 0;
+  if (!allows_hessian) return INFINITY;
+  const double product_time = entries * (1.4 + 0.2 * loss.outputs) + 2 * (scores + variables);
+  const double pairs = std::max(1.0, loss.outputs * (loss.outputs - 1) / 2.0);
+  const double hessian_time = pairs * x.rows() * x.gram_time() + std::pow(variables, 3) / 100;
+  // A fit takes 30 to some hundred products, or about five Hessians.
+  const double products = 5 * hessian_time / product_time;
+  return products > 100 && variables > kFewVariables ? 2 * products : 0;
+}
+
 void plan_for_rows(const Workload& workload, Index variables, Plan& plan) {
   const Design& x = *workload.x;
   const CellLimits limits = x.cell_limits();
@@ -47,6 +66,7 @@ void plan_for_rows(const Workload& workload, Index variables, Plan& plan) {
     plan.least_squares = LeastSquaresMethod::row_products;
   }
   plan.allows_qr = wide ? cells <= limits.whole_copy : direct_work <= limits.qr_work;
+  plan.most_products = most_hessian_products(workload, variables, plan.allows_hessian);
   plan.from_moments = workload.loss.is_quadratic && moments_are_cheaper(x, workload.strengths);
   plan.stores_hessian = hessian_sweeps_faster(x, variables);
   plan.most_working_columns = most_working_columns(workload, x, variables);

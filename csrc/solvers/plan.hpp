@@ -13,6 +13,7 @@ struct Workload {
   LossTraits loss;
   Index strengths = 1;  // How many penalties are to be solved in a row.
   bool has_l1 = false;
+  bool has_l2 = false;
 };
 
 enum class LeastSquaresMethod : std::uint8_t { gram, row_products, iterations };
@@ -28,6 +29,8 @@ struct Plan {
 
   // Smooth problems: whether a Hessian may be stored and factored.
   bool allows_hessian;
+  // How many Hessian-vector products truncated Newton may take before the other methods go on.
+  double most_products = 0;
 
   // Coordinate descent.
   bool from_moments;           // Moments replace the rows.

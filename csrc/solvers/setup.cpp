@@ -10,7 +10,7 @@ namespace {
 Workload workload_of(const Source& source, const LossTraits& loss, const Request& request,
                      Index strengths) {
   const Design* x = source.rows() ? &source.rows()->x : nullptr;
-  return {source.shape(), x, loss, strengths, request.unit.l1 > 0};
+  return {source.shape(), x, loss, strengths, request.unit.l1 > 0, request.unit.l2 > 0};
 }
 
 LossTraits with_curvature(LossTraits traits, double curvature) {

@@ -40,15 +40,22 @@ double Problem::optimality(const Point& point) const {
       maximum = std::max(maximum, violation * coordinates.unit_over_deviation(j));
     }
   }
-  const double largest = largest_magnitude(maxima);
+  return optimality(largest_magnitude(maxima), point.derivative_rms, norm(point.x));
+}
+
+double Problem::optimality(double largest, double derivative_rms, double point_norm) const {
   // In a perfect fit the derivatives are rounding errors of the predictions, and correlate at
   // random.
-  const double floor = 1e-6 * loss.curvature * norm(point.x);
-  return largest == 0 ? 0 : largest / std::max({point.derivative_rms, floor, largest / 1e6});
+  const double floor = 1e-6 * loss.curvature * point_norm;
+  return largest == 0 ? 0 : largest / std::max({derivative_rms, floor, largest / 1e6});
 }
 
 double Problem::noise(const Point& point) const {
-  return 1e-14 * (std::abs(point.value) + point.derivative_rms * norm(point.x));
+  return rounding_noise(point.value, point.derivative_rms, norm(point.x));
+}
+
+double rounding_noise(double value, double derivative_rms, double point_norm) {
+  return 1e-14 * (std::abs(value) + derivative_rms * point_norm);
 }
 
 bool Progress::record(const Vector& x, double objective, double optimality, bool may_converge) {
@@ -96,6 +103,13 @@ void Progress::stall() {
   constexpr double kRoundingLevel = 1e-6;
   const bool close = result_.optimality <= std::max(options_.tol, kRoundingLevel);
   result_.stop = close ? Stop::converged : Stop::stalled;
+}
+
+Result continued(Result earlier, Result later) {
+  earlier.history.insert(earlier.history.end(), later.history.begin() + 1, later.history.end());
+  later.history = std::move(earlier.history);
+  later.iterations += earlier.iterations;
+  return later;
 }
 
 Options reporting_in(const Coordinates& reported, const Options& options,

@@ -37,10 +37,14 @@ struct Problem {
   // The largest violation of the optimality conditions, as a correlation between a column and the
   // rows' loss derivatives. It has no units, and is at most about 1.
   double optimality(const Point& point) const;
+  // The same, from the largest violation in units of its column's deviation.
+  double optimality(double largest, double derivative_rms, double point_norm) const;
 
   // How much of a change in the value can be rounding.
   double noise(const Point& point) const;
 };
+
+double rounding_noise(double value, double derivative_rms, double point_norm);
 
 enum class Stop : std::uint8_t {
   running,
@@ -107,6 +111,9 @@ class Progress {
   double best_optimality_ = 0;
   Index last_gain_ = 0;
 };
+
+// Goes on from a result with another solver's, as one history.
+Result continued(Result earlier, Result later);
 
 // The options for a solver that works in other coordinates than its callback expects. `own` gives
 // them as they are at each call. Keeps references.

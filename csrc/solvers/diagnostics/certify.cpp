@@ -91,14 +91,6 @@ std::vector<Index> columns_to_refine(const Task& task, const Coordinates& coordi
   return unproven;
 }
 
-// Goes on from a result with another solver's, as one history.
-Result continued(Result earlier, Result later) {
-  earlier.history.insert(earlier.history.end(), later.history.begin() + 1, later.history.end());
-  later.history = std::move(earlier.history);
-  later.iterations += earlier.iterations;
-  return later;
-}
-
 // Takes turns between root_newton() and the solver, until the columns that the first leaves out
 // need no more of the second.
 Refined refine(const Task& task, const Problem& problem, Result result, std::vector<Index> unproven,

@@ -7,12 +7,6 @@
 namespace fastfit {
 namespace {
 
-struct Trial {
-  double step;
-  double value;
-  double slope;
-};
-
 // The secant of the slopes is exact for a parabola, and the crossing of the tangents for a kink.
 double interpolate(const Trial& low, const Trial& high, double noise) {
   const double width = high.step - low.step;
@@ -52,36 +46,50 @@ double longest_step(const SeparablePenalty& penalty, const Vector& x, const Vect
 
 }  // namespace
 
+double search_line(const Trial& start, const std::function<std::optional<Trial>(double)>& trial_at,
+                   const LineLimits& limits, const std::function<void()>& keep) {
+  if (!(start.slope < 0)) return 0;
+  Trial low = start;
+  std::optional<Trial> high;
+  double step = limits.first;
+  for (int tries = 0; tries < 60; ++tries) {
+    const std::optional<Trial> trial = trial_at(step);
+    if (!trial) break;
+    // Near the optimum the value's fall is lost in rounding, but the slope still tells.
+    const bool fell = trial->value <= start.value + 1e-4 * step * start.slope + limits.noise;
+    if (!fell || !(trial->slope <= -limits.slope_left * start.slope)) {
+      high = trial;
+    } else {
+      low = *trial;
+      if (keep) keep();
+      if (low.slope >= limits.slope_left * start.slope || step == limits.longest) break;
+    }
+    const double grown = step < 1 ? std::min(8 * step, 1.0) : limits.growth * step;
+    step = high ? interpolate(low, *high, limits.noise) : std::min(grown, limits.longest);
+  }
+  return low.step;
+}
+
 std::optional<Point> line_search(const Problem& problem, const Point& from, const Vector& direction,
                                  double slope_left) {
   const SeparablePenalty& penalty = require_separable(problem.penalty);
-  const Trial start = trial_at(penalty, from, 0, direction);
-  if (!(start.slope < 0)) return std::nullopt;
-  const double noise = problem.noise(from);
-  const double longest = longest_step(penalty, from.x, direction);
-  Trial low = start;
-  std::optional<Trial> high;
+  std::optional<Point> last;
   std::optional<Point> best;
+  const auto try_step = [&](double step) -> std::optional<Trial> {
+    last.reset();
+    last = problem.at(moved(from.x, step, direction));
+    if (last->x == from.x) return std::nullopt;
+    return trial_at(penalty, *last, step, direction);
+  };
   // A nearly singular Hessian can point absurdly far.
   const double reach = 100 * (problem.z_scale + largest_magnitude(from.x));
-  double step = std::min(1.0, reach / largest_magnitude(direction));
-  for (int tries = 0; tries < 60; ++tries) {
-    Point point = problem.at(moved(from.x, step, direction));
-    if (point.x == from.x) break;
-    const Trial trial = trial_at(penalty, point, step, direction);
-    // Near the optimum the value's fall is lost in rounding, but the slope still tells.
-    const bool fell = trial.value <= start.value + 1e-4 * step * start.slope + noise;
-    if (!fell || !(trial.slope <= -slope_left * start.slope)) {
-      high = trial;
-    } else if (trial.slope >= slope_left * start.slope || step == longest) {
-      return point;
-    } else {
-      low = trial;
-      best = std::move(point);
-    }
-    step = high ? interpolate(low, *high, noise)
-                : std::min(step < 1 ? std::min(8 * step, 1.0) : 8 * step, longest);
-  }
+  const LineLimits limits{.first = std::min(1.0, reach / largest_magnitude(direction)),
+                          .longest = longest_step(penalty, from.x, direction),
+                          .noise = problem.noise(from),
+                          .slope_left = slope_left,
+                          .growth = 8};
+  search_line(trial_at(penalty, from, 0, direction), try_step, limits,
+              [&] { best = std::move(last); });
   return best;
 }
 
