@@ -12,11 +12,12 @@ namespace {
 
 LeastSquaresResult least_squares(const BoundSource& source, const Doubles& alphas,
                                  std::optional<double> cutoff, bool keep_root,
-                                 std::optional<double> tol, std::optional<Index> max_iter) {
+                                 std::optional<double> tol, std::optional<Index> max_iter, const KeptRowKernel* kept) {
   LeastSquaresOptions options{copy_vector(alphas), cutoff, keep_root};
   options.alphas.resize(source->shape().target_count(), options.alphas.at(0));
   options.tol = tol.value_or(options.tol);
   options.max_iter = max_iter.value_or(options.max_iter);
+  if (kept && kept->kernel) options.kernel = &*kept->kernel;
   return without_gil([&] { return solve_least_squares(*SourceForFit(*source), options); });
 }
 
@@ -37,14 +38,15 @@ void bind_least_squares(py::module_& module) {
       .def_readonly("error_bound", &Found::error_bound)
       .def_readonly("rank", &Found::rank)
       .def_readonly("dependent", &Found::dependent);
+  py::class_<KeptRowKernel>(module, "KeptRowKernel").def(py::init());
   module.def("least_squares", least_squares);
 }
 
 py::tuple ridge_leave_one_out(const BoundSource& source, const Doubles& alphas,
-                              bool keep_residuals) {
+                              bool keep_residuals, KeptRowKernel& kept) {
   const Vector values = copy_vector(alphas);
   const LeaveOneOut found = without_gil([&] {
-    return leave_one_out((*SourceForFit(*source)).required_rows(), values, keep_residuals);
+    return leave_one_out((*SourceForFit(*source)).required_rows(), values, keep_residuals, kept);
   });
   return py::make_tuple(to_array(found.squares), to_array(found.residuals));
 }

@@ -33,6 +33,7 @@ Blas load_blas() {
     fill(table.dtrsm, "dtrsm");
     fill(table.dpotrf, "dpotrf");
     fill(table.dgesdd, "dgesdd");
+    fill(table.dsyevd, "dsyevd");
   });
   return table;
 }

@@ -1,6 +1,7 @@
 // A transformed copy of the values that X stores, column by column.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <utility>
@@ -41,6 +42,22 @@ class WeightedColumns {
   void add_to(Index j, double factor, double* v) const {
     if (dense_rows_ > 0) return kernels().axpy(factor, &values_[starts_[j]], v, dense_rows_);
     for (Index e = starts_[j]; e < starts_[j + 1]; ++e) v[rows_[e]] += factor * values_[e];
+  }
+
+  // Adds column j times its transpose to these columns of an upper triangle.
+  void add_outer_product(Index j, Range band, Matrix& sums) const {
+    const Index first = starts_[j];
+    if (dense_rows_ > 0) {
+      for (Index i = band.begin; i < band.end; ++i)
+        kernels().axpy(values_[first + i], &values_[first], &sums(0, i), i + 1);
+      return;
+    }
+    Index e = std::lower_bound(rows_ + first, rows_ + starts_[j + 1], band.begin) - rows_;
+    for (; e < starts_[j + 1] && rows_[e] < band.end; ++e) {
+      double* column = &sums(0, rows_[e]);
+      const double factor = values_[e];
+      for (Index above = first; above <= e; ++above) column[rows_[above]] += factor * values_[above];
+    }
   }
 
  private:

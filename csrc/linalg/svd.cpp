@@ -45,4 +45,19 @@ Vector singular_values(Matrix a) {
   return decompose(a, false).values;
 }
 
+Vector to_eigenvectors(Matrix& a) {
+  const Index count = a.cols();
+  const int size = blas_int(count);
+  const int work_size = blas_int(2 * count * count + 70 * count + 1);
+  const int integer_count = blas_int(5 * count + 3);
+  Vector values(count);
+  Buffer<double> work(work_size);
+  std::vector<int> integers(integer_count);
+  int info = 0;
+  blas().dsyevd("V", "U", &size, a.data(), &size, values.data(), work.data(), &work_size,
+                integers.data(), &integer_count, &info);
+  if (info != 0) throw std::runtime_error("LAPACK's eigenvalue decomposition did not converge");
+  return values;
+}
+
 }  // namespace fastfit

@@ -1,4 +1,4 @@
-// The thin singular value decomposition A = U·diag(values)·Vᵀ, by LAPACK.
+// The thin singular value decomposition A = U·diag(values)·Vᵀ and its symmetric kin, by LAPACK.
 #pragma once
 
 #include "linalg/matrix.hpp"
@@ -13,5 +13,9 @@ struct Svd {
 
 Svd singular_value_decomposition(Matrix a);
 Vector singular_values(Matrix a);
+
+// Overwrites a symmetric A, given by its upper triangle, with its eigenvectors. Returns their
+// values, ascending.
+Vector to_eigenvectors(Matrix& a);
 
 }  // namespace fastfit

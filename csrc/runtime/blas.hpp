@@ -19,6 +19,9 @@ struct Blas {
   void (*dgesdd)(const char* job, const int* m, const int* n, double* a, const int* lda, double* s,
                  double* u, const int* ldu, double* vt, const int* ldvt, double* work,
                  const int* lwork, int* iwork, int* info);
+  void (*dsyevd)(const char* job, const char* uplo, const int* n, double* a, const int* lda,
+                 double* w, double* work, const int* lwork, int* iwork, const int* liwork,
+                 int* info);
 };
 
 void set_blas_loader(Blas (*loader)());

@@ -44,7 +44,7 @@ Method make_method(const std::string& name, const Source& source, const Plan& pl
   if (name == "subgradient") return {subgradient_descent};
   if (name == "none") return {.solver = evaluate_only, .needs_certifying = false};
   if (name == "interior") {  // Its duality gap is a certificate already.
-    return {.solver = std::bind_front(fit_quantile, std::cref(source.required_rows()), plan),
+    return {.solver = QuantileSolver(source.required_rows(), plan),
             .needs_certifying = false};
   }
   throw std::invalid_argument("no solver is named '" + name + "'");

@@ -126,6 +126,8 @@ class Path:
     intercepts: Floats
     outcomes: list[Outcome]
 
+class KeptRowKernel: ...
+
 class LeastSquares:
     coef: Floats  # Targets × features.
     intercept: Floats
@@ -152,6 +154,7 @@ def least_squares(
     keep_root: bool,
     tol: float | None,
     max_iter: int | None,
+    kept: KeptRowKernel | None,
     /,
 ) -> LeastSquares: ...
 def fit_path(
@@ -179,7 +182,7 @@ def fold_moments(
     source: Source, family: Family, groups: list[Array], strengths: int, /
 ) -> FoldMoments | None: ...
 def leave_one_out(
-    source: Source, alphas: Floats, keep_residuals: bool, /
+    source: Source, alphas: Floats, keep_residuals: bool, kept: KeptRowKernel, /
 ) -> tuple[Floats, Floats]: ...
 def digest_rows(source: Source, with_cross: bool, /) -> Digest: ...
 def merge_digests(first: Digest, second: Digest, /) -> Digest: ...

@@ -64,6 +64,7 @@ class BatchSolver {
         options_(options),
         first_target_(first_target),
         result_(result) {
+    if (options.kernel) plan_.least_squares = LeastSquaresMethod::row_products;
     if (digest) {
       moments_ = digest->moments;
     } else if (plan_.least_squares == LeastSquaresMethod::gram && !plan_.has_many_levels) {
@@ -149,7 +150,10 @@ class BatchSolver {
   }
 
   bool try_dual(const std::vector<Index>& targets, double alpha) {
-    if (!dual_) dual_.emplace(*rows_, summary(), alpha > 0);
+    if (!dual_) {
+      dual_.emplace(*rows_, summary(),
+                    options_.kernel ? *options_.kernel : kernel_.emplace(*rows_, summary(), alpha > 0));
+    }
     DualLeastSquares& dual = *dual_;
     if (!dual.factor(alpha)) return false;
     for (const Index target : targets) {
@@ -231,6 +235,7 @@ class BatchSolver {
   LeastSquaresResult& result_;
   Moments moments_;  // Without the cross products where X is wide.
   std::optional<Matrix> reduced_;
+  std::optional<RowKernel> kernel_;
   std::optional<DualLeastSquares> dual_;
   std::unique_ptr<RowEquations> equations_;
 };

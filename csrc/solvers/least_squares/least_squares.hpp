@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/source.hpp"
+#include "solvers/least_squares/row_kernel.hpp"
 
 namespace fastfit {
 
@@ -19,6 +20,7 @@ struct LeastSquaresOptions {
   // For a sparse X that is solved iteratively.
   double tol = 1e-11;
   Index max_iter = 20'000;
+  const RowKernel* kernel = nullptr;  // Of a wide X, if it is at hand; alphas are then positive.
 };
 
 struct LeastSquaresResult {

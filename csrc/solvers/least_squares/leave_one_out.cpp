@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -14,6 +15,7 @@
 #include "moments/schur_solver.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/partition.hpp"
+#include "solvers/least_squares/dual_least_squares.hpp"
 #include "solvers/least_squares/level_leave_one_out.hpp"
 #include "solvers/plan.hpp"
 
@@ -135,6 +137,61 @@ Spectrum wide_spectrum(const Dataset& data, const ColumnSummary& summary) {
   return spectrum;
 }
 
+// The same from the eigenvectors of the rows' kernel, if its rounding leaves nine digits of each
+// direction beside the penalty.
+std::optional<Spectrum> spectrum_of_kernel(const Dataset& data, const ColumnSummary& summary,
+                                           const RowKernel& kernel, const DualLeastSquares& dual,
+                                           double least_alpha) {
+  const Index rows = data.rows();
+  const Index rank = dual.rank();
+  // These directions get negative values, so that they cannot mix with any small one.
+  Matrix vectors = kernel.products;
+  const double typical = kernel.trace / static_cast<double>(rank);
+  for (Index j = 0; j < rows; ++j) {
+    if (kernel.roots[j] == 0) vectors(j, j) = -typical;
+    if (!data.centre) continue;
+    axpy(-typical / summary.weight * kernel.roots[j], std::span(kernel.roots).first(j + 1),
+         vectors.column(j));
+  }
+  const Vector squares = to_eigenvectors(vectors);
+  const double penalty = dual.has_dependent_rows() ? 0 : least_alpha * square(kernel.unit);
+  if (!(squares[rows - rank] + penalty > 1e-7 * squares.back())) return std::nullopt;
+
+  Spectrum spectrum{Vector(rank), Matrix(rank, data.target_count()), Matrix(rank, rows)};
+  for (Index k = 0; k < rank; ++k) {
+    spectrum.values[k] = std::sqrt(std::max(squares[rows - 1 - k], 0.0)) / kernel.unit;
+    for (Index i = 0; i < rows; ++i) spectrum.vectors(k, i) = vectors(i, rows - 1 - k);
+  }
+  for (Index t = 0; t < data.target_count(); ++t) {
+    const Vector y = dual.centred_target(t);
+    for (Index k = 0; k < rank; ++k) spectrum.along(k, t) = dot(vectors.column(rows - 1 - k), y);
+  }
+  return spectrum;
+}
+
+// By a Cholesky factor at each alpha. The first is `dual`'s own, at the least alpha.
+std::optional<LeaveOneOut> by_factors(const Dataset& data, const ColumnSummary& summary,
+                                      DualLeastSquares& dual, const Vector& alphas,
+                                      bool keep_residuals) {
+  const Index count = std::ssize(alphas);
+  const Index targets = data.target_count();
+  LeaveOneOut result{Vector(targets * count),
+                     Matrix(keep_residuals ? data.rows() : 0, targets * count)};
+  const Index least = std::ranges::min_element(alphas) - alphas.begin();
+  for (Index step = 0; step < count; ++step) {
+    const Index a = (least + step) % count;
+    if ((step > 0 && !dual.factor(alphas[a])) || dual.has_dependent_rows()) return std::nullopt;
+    Matrix residuals = dual.held_out_residuals();
+    for (Index t = 0; t < targets; ++t) {
+      const auto own = residuals.column(t);
+      scale_by(1 / summary.scaling.scale[data.target(t)], own);
+      result.squares[t * count + a] = dot(own, own);
+      if (keep_residuals) std::ranges::copy(own, &result.residuals(0, t * count + a));
+    }
+  }
+  return result;
+}
+
 // How many ways the rows with weight can differ, once they are centred.
 Index degrees_of_freedom(const Dataset& data) {
   Index count = 0;
@@ -175,18 +232,12 @@ bool stands_apart(const Vector& room, const Matrix& held_back) {
   return false;
 }
 
-}  // namespace
-
 // Residual and 1 − leverage are each what no alpha changes plus what the penalty holds back. Summed
 // that way they keep their digits when the fit all but interpolates.
-LeaveOneOut leave_one_out(const Dataset& data, const Vector& alphas, bool keep_residuals) {
-  if (plan_for({data, &data.x, {}}).has_many_levels && !has_few_rows(data))
-    return leave_one_out_by_levels(data, alphas, keep_residuals);
-  const ColumnSummary summary = summarize_columns(data);
+LeaveOneOut by_spectrum(const Dataset& data, const ColumnSummary& summary, const Spectrum& spectrum,
+                        const Vector& alphas, bool keep_residuals) {
   const bool wide = data.rows() <= data.x.cols();
   const double largest_alpha = std::ranges::max(alphas);
-  const Spectrum spectrum =
-      wide ? wide_spectrum(data, summary) : tall_spectrum(data, summary, largest_alpha);
   const Index rank = std::ssize(spectrum.values);
   const Index freedom = degrees_of_freedom(data);
   const bool has_residuals = !wide && rank < freedom;
@@ -252,6 +303,40 @@ LeaveOneOut leave_one_out(const Dataset& data, const Vector& alphas, bool keep_r
       reduce_chunks(partition_by_cost(data.rows(), rank * (cols.size() + count) / 8, kPanelRows),
                     sum_chunk, [](Vector& total, const Vector& part) { axpy(1, part, total); });
   return result;
+}
+
+// Nothing where the kernel has lost too many digits.
+std::optional<LeaveOneOut> by_kernel(const Dataset& data, const ColumnSummary& summary,
+                                     const RowKernel& kernel, const Vector& alphas,
+                                     bool keep_residuals) {
+  // The eigenvectors of 1,000 rows take as long as about this many factors and their diagonals.
+  constexpr Index kMostFactors = 8;
+  constexpr double kLeastForNineDigits = 3e-4;
+  const double least_alpha = std::ranges::min(alphas);
+  DualLeastSquares dual(data, summary, kernel);
+  if (kernel.trace == 0 || !dual.factor(least_alpha, kLeastForNineDigits)) return std::nullopt;
+  if (std::ssize(alphas) > kMostFactors || dual.has_dependent_rows()) {
+    if (const auto spectrum = spectrum_of_kernel(data, summary, kernel, dual, least_alpha))
+      return by_spectrum(data, summary, *spectrum, alphas, keep_residuals);
+  }
+  return by_factors(data, summary, dual, alphas, keep_residuals);
+}
+
+}  // namespace
+
+LeaveOneOut leave_one_out(const Dataset& data, const Vector& alphas, bool keep_residuals,
+                          KeptRowKernel& kept) {
+  if (plan_for({data, &data.x, {}}).has_many_levels && !has_few_rows(data))
+    return leave_one_out_by_levels(data, alphas, keep_residuals);
+  const ColumnSummary summary = summarize_columns(data);
+  if (data.rows() > data.x.cols()) {
+    return by_spectrum(data, summary, tall_spectrum(data, summary, std::ranges::max(alphas)), alphas,
+                       keep_residuals);
+  }
+  const RowKernel& kernel = kept.kernel ? *kept.kernel : kept.kernel.emplace(data, summary, true);
+  if (auto found = by_kernel(data, summary, kernel, alphas, keep_residuals)) return std::move(*found);
+  kept.kernel.reset();
+  return by_spectrum(data, summary, wide_spectrum(data, summary), alphas, keep_residuals);
 }
 
 }  // namespace fastfit

@@ -1,9 +1,10 @@
-// Ridge regression's leave-one-out residuals at many alphas, from one singular value decomposition:
+// Ridge regression's leave-one-out residuals at many alphas, as a rule from one decomposition:
 // each is the ordinary residual over 1 − leverage.
 #pragma once
 
 #include "design/dataset.hpp"
 #include "linalg/matrix.hpp"
+#include "solvers/least_squares/row_kernel.hpp"
 
 namespace fastfit {
 
@@ -14,7 +15,7 @@ struct LeaveOneOut {
   Matrix residuals;  // Only if asked for.
 };
 
-// Alphas are positive. Throws NonFinite.
-LeaveOneOut leave_one_out(const Dataset& data, const Vector& alphas, bool keep_residuals);
+// Alphas are positive. Keeps the kernel of a wide X if a fit can use it. Throws NonFinite.
+LeaveOneOut leave_one_out(const Dataset& data, const Vector& alphas, bool keep_residuals, KeptRowKernel& kept);
 
 }  // namespace fastfit

@@ -2,14 +2,70 @@
 // maximise yᵀa with Aᵀa = 0 and −below ≤ a ≤ above.
 #pragma once
 
+#include "runtime/partition.hpp"
+#include "solvers/quantile/dual_equations.hpp"
 #include "solvers/quantile/pinball_program.hpp"
 #include "solvers/solver.hpp"
 
 namespace fastfit {
 
-// The optimality is the duality gap over the objective, or over z_scale where outliers make the
+// What a duality gap is measured against: the objective, or z_scale where outliers make the
 // objective the larger.
-Result interior_point(const PinballProgram& program, Vector start, double z_scale,
-                      const Options& options);
+double gap_scale(double objective, double z_scale);
+
+class InteriorPoint {
+ public:
+  // What a step's equations are solved for. In the rows they keep fewer digits of the variables.
+  enum class Unknowns : std::uint8_t { variables, rows };
+
+  // Keeps a reference.
+  InteriorPoint(const PinballProgram& program, Vector start, double z_scale,
+                Unknowns unknowns = Unknowns::variables);
+
+  // Goes on from where the last call stopped. The optimality is the gap over its scale.
+  Result run(const Options& options);
+
+  // The point a, in the data's rows.
+  Vector dual() const;
+
+ private:
+  struct Step {
+    Vector low;
+    Vector under;
+    Vector over;
+    Vector x = {};
+    Vector fitted = {};
+    double dual = 0;
+    double primal = 0;
+  };
+
+  double gap() const { return dot(low_, under_) + dot(high_, over_); }
+  Vector whole_dual() const { return moved(low_, -1, program_.below); }
+  template <class Visit>
+  void for_each_row(const Visit& visit) const;
+  void iterate();
+  template <class Solve>
+  void predict_and_correct(const Solve& solve);
+  void solve_for_variables(const Curvature& equations, double target, Step& step);
+  void solve_for_rows(const DualEquations& equations, double target, Step& step);
+  double aim(Index i, double target, Step& step) const;
+  void finish(Step& step) const;
+
+  const PinballProgram& program_;
+  double z_scale_;
+  Unknowns unknowns_;
+  Partition chunks_;
+  Vector x_;
+  Vector r_;
+  // For each row, the dual variable's distances `low` and `high` from its two bounds, and the
+  // residual's parts: r = over − under. At the optimum low·under = high·over = 0.
+  Vector low_;
+  Vector high_;
+  Vector under_;
+  Vector over_;
+  Vector q_;  // The weights of the normal equations.
+  Vector rhs_;
+  double count_ = 0;
+};
 
 }  // namespace fastfit

@@ -1,192 +1,21 @@
 #include "solvers/quantile/quantile.hpp"
 
-#include <algorithm>
-#include <cmath>
-#include <optional>
-#include <random>
+#include <stdexcept>
 #include <utility>
 
-#include "design/row_design.hpp"
-#include "solvers/quantile/interior_point.hpp"
-#include "solvers/quantile/vertex.hpp"
-#include "solvers/quantile/weak_directions.hpp"
+#include "solvers/quantile/column_search.hpp"
 
 namespace fastfit {
-namespace {
 
-Result solve_whole(const PinballProgram& program, Vector start, double z_scale,
-                   const Options& options) {
-  Result result = interior_point(program, std::move(start), z_scale, options);
-  if (result.stop == Stop::callback) return result;
-  result.x = program.is_dense()
-                 ? with_exact_zeros(program, move_to_vertex(program, std::move(result.x)))
-                 : without_negligible(program, std::move(result.x));
-  result.history.back() = result.objective = program.objective(program.residuals(result.x));
-  return result;
-}
-
-// Solves `replaced`, and gives the result in the variables of `original`, the same program before.
-Result solve_replaced(const PinballProgram& original, const PinballProgram& replaced,
-                      double z_scale, const Options& options) {
-  Options own = options;
-  if (options.callback) {
-    own.callback = [&](Result so_far) {
-      so_far.x = replaced.to_original(so_far.x);
-      return options.callback(so_far);
-    };
-  }
-  Result result = interior_point(replaced, Vector(replaced.size()), z_scale, own);
-  if (result.stop != Stop::callback) result.x = move_to_vertex(replaced, std::move(result.x));
-  const double promised = replaced.objective(replaced.residuals(result.x));
-  result.x = with_exact_zeros(original, replaced.to_original(result.x));
-  result.history.back() = result.objective = original.objective(original.residuals(result.x));
-  // The coefficients can be so large that their rounding spoils the fit.
-  const double spoilt = std::abs(result.objective - promised);
-  if (result.stop == Stop::converged && spoilt > 1e-6 * std::max(promised, 1e-4 * z_scale))
-    result.stop = Stop::nearly_dependent;
-  return result;
-}
-
-// A few rows of a program, copied out in its variables, as a program of their own.
-class RowSubset {
- public:
-  RowSubset(const PinballProgram& whole, Index most_rows) : whole_(whole) {
-    table_.reserve(most_rows * (whole.size() + 2));
-  }
-
-  // Costs are the whole program's `above`.
-  void add(const Vector& row, double y, double cost) {
-    table_.insert(table_.end(), row.begin(), row.end());
-    table_.insert(table_.end(), {y, cost});
-  }
-
-  void add(Index i, double factor = 1) {
-    if (whole_.above[i] > 0) add(whole_.row(i), whole_.y[i], factor * whole_.above[i]);
-  }
-
-  // One row that stands for many on the same side of the fit. Its loss is at most theirs, and equal
-  // as long as they all stay there.
-  void add_mean(const std::vector<signed char>& sides, int side) {
-    Vector costs(whole_.rows());
-    double total = 0;
-    for (Index i = 0; i < std::ssize(sides); ++i)
-      total += costs[i] = sides[i] == side ? whole_.above[i] : 0;
-    if (total == 0) return;
-    scale_by(1 / total, costs);
-    add(whole_.project(costs), dot(costs, whole_.y), total);
-  }
-
-  bool empty() const { return table_.empty(); }
-
-  Result solve(Vector l1, Pinball slopes, const Vector& start, double z_scale,
-               const Options& options, bool exactly) const {
-    const Index size = whole_.size();
-    const Index rows = std::ssize(table_) / (size + 2);
-    const auto column = [&](Index j) {
-      return Values{reinterpret_cast<const char*>(&table_[j]), (size + 2) * type_size(Type::f64),
-                    Type::f64};
-    };
-    const RowDesign x({column(0), rows, size});
-    const Dataset data{x, {{column(size), rows}}, Column{column(size + 1), rows}, false};
-    // The rows are already standardised, with the intercept's ones among their columns.
-    ColumnSummary identity{Scaling(data.width()), Vector(padded(data.width())),
-                           Vector(data.width()), slopes.above};
-    for (Index j = 0; j < size; ++j) identity.squares[j] = whole_.is_free(j) ? identity.weight : 0;
-    const Coordinates coordinates(data, identity, 1, 0);
-    l1.push_back(0);
-    const PinballProgram program(data, coordinates, l1, slopes);
-    Vector point = start;
-    point.push_back(0);
-    Result result = (exactly ? solve_whole : interior_point)(program, point, z_scale, options);
-    result.x.pop_back();
-    return result;
-  }
-
- private:
-  const PinballProgram& whole_;
-  Vector table_;  // Row-major: variables, y, cost.
-};
-
-// −1 or 1 for rows safely below or above the fit, and 0 for about `keep` rows nearest it in rank.
-std::vector<signed char> guess_sides(const PinballProgram& program, const Vector& r,
-                                     const std::vector<Index>& sample, Index rows, Index keep) {
-  Vector sorted;
-  for (const Index i : sample) {
-    if (program.above[i] > 0) sorted.push_back(r[i]);
-  }
-  std::ranges::sort(sorted);
-  const Index zero = std::ranges::lower_bound(sorted, 0.0) - sorted.begin();
-  const Index reach = std::ssize(sorted) * keep / rows / 2;
-  const double low = std::min(sorted[std::max<Index>(zero - reach, 0)], 0.0);
-  const double high = std::max(sorted[std::min(zero + reach, std::ssize(sorted) - 1)], 0.0);
-  std::vector<signed char> sides(rows);
-  for (Index i = 0; i < rows; ++i)
-    sides[i] = static_cast<signed char>((r[i] > high) - (r[i] < low));
-  return sides;
-}
-
-}  // namespace
-
-Result fit_quantile(const Dataset& data, const Plan& plan, const Problem& problem, Vector start,
-                    const Options& options) {
+Result QuantileSolver::operator()(const Problem& problem, Vector start, const Options& options) {
   if (!problem.loss.pinball) throw std::invalid_argument("this loss is no linear program");
-  const Pinball slopes = *problem.loss.pinball;
-  const Vector& l1 = require_separable(problem.penalty).l1();
-  const Coordinates& coordinates = problem.coordinates;
-  const double z_scale = problem.z_scale;
-  PinballProgram program(data, coordinates, l1, slopes, plan.finds_vertex);
-  std::vector<Index> nearly_dependent = replace_weak_directions(program);
-  if (!nearly_dependent.empty()) {
-    Result result = program.is_dense()
-                        ? solve_replaced({data, coordinates, l1, slopes}, program, z_scale, options)
-                        : solve_whole(program, std::move(start), z_scale, options);
-    if (!program.is_dense() && result.stop == Stop::converged) result.stop = Stop::nearly_dependent;
-    if (result.stop != Stop::converged) result.unproven = std::move(nearly_dependent);
-    return result;
-  }
-  const Index rows = data.rows();
-  // A sample of m rows misplaces about n·√(p / m) rows, so the two costs balance near (n²p)^⅓.
-  auto sample_size = static_cast<Index>(2 * std::cbrt(square(rows) * program.size()));
-  // A callback is to see the iterates of the problem that it was given.
-  const bool reduce = plan.takes_row_subsets && !options.callback;
-  std::mt19937_64 random;  // NOLINT(bugprone-random-generator-seed): results must repeat.
-  for (; reduce && 4 * sample_size < rows; sample_size *= 2) {
-    std::vector<Index> sample(sample_size);
-    std::optional<RowSubset> pilot(std::in_place, program, sample_size);
-    for (Index k = 0; k < sample_size; ++k) {
-      const Index first = k * rows / sample_size;
-      sample[k] = first + static_cast<Index>(random() % ((k + 1) * rows / sample_size - first));
-      pilot->add(sample[k], static_cast<double>(rows) / sample_size);
-    }
-    if (pilot->empty()) continue;
-    Options rough = options;
-    rough.tol = 1e-4;
-    start = pilot->solve(l1, slopes, start, z_scale, rough, false).x;
-    pilot.reset();
-    std::vector<signed char> sides =
-        guess_sides(program, program.residuals(start), sample, rows, 3 * sample_size / 2);
-
-    for (int repairs = 0; repairs < 4; ++repairs) {
-      RowSubset near(program, std::ranges::count(sides, 0) + 2);
-      for (Index i = 0; i < rows; ++i) {
-        if (sides[i] == 0) near.add(i);
-      }
-      near.add_mean(sides, -1);
-      near.add_mean(sides, 1);
-      Result result = near.solve(l1, slopes, start, z_scale, options, true);
-      const Vector r = program.residuals(result.x);
-      Index misplaced = 0;
-      for (Index i = 0; i < rows; ++i) {
-        if (sides[i] * r[i] >= 0) continue;
-        sides[i] = 0;
-        ++misplaced;
-      }
-      result.history.back() = result.objective = program.objective(r);
-      if (misplaced == 0 || result.stop == Stop::max_iter) return result;
-      if (misplaced > sample_size / 4) break;
-    }
-  }
-  return solve_whole(program, std::move(start), z_scale, options);
+  const PinballProblem pinball{data_, problem.coordinates, require_separable(problem.penalty).l1(),
+                               *problem.loss.pinball, problem.z_scale};
+  if (!suits_column_search(pinball, plan_))
+    return fit_all_columns(pinball, plan_, std::move(start), options).result;
+  PinballFit fit = search_columns(pinball, plan_, std::move(start), std::move(dual_), options);
+  dual_ = fit.result.stop == Stop::converged ? std::move(fit.dual) : Vector();
+  return std::move(fit.result);
 }
 
 }  // namespace fastfit

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit._encoding import TableEncoder
 from fastfit._model_input import any_differs
 from fastfit._typing import ArrayLike, Floats
@@ -121,8 +122,9 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
         """
         data = self._check_data(X, y, sample_weight)
         alphas = self._check_parameters(data.target_count, data.features.cols)
+        kept = core.KeptRowKernel()  # Spares the last fit of a wide X its costliest pass.
         if self.cv is None:
-            errors, stored = self._leave_one_out(data, alphas, groups)
+            errors, stored = self._leave_one_out(data, alphas, groups, kept)
             # A row of zero weight is no evidence on the spread of the rows' errors.
             counted = errors
             if self.rule == "1se" and data.weights is not None:
@@ -136,7 +138,7 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
             final = Ridge(alphas[best], standardize=True)._fit(data)
             coef, intercept = np.atleast_2d(final.coef_), np.atleast_1d(final.intercept_)
         else:
-            solution = least_squares(data, alphas[best])
+            solution = least_squares(data, alphas[best], kept=kept)
             coef, intercept = solution.coef, solution.intercept
         self._set_fitted(
             data.features,
@@ -163,7 +165,7 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
         return np.array(check_reals(self.alphas, "alphas"))
 
     def _leave_one_out(
-        self, data: Data, alphas: Floats, groups: ArrayLike
+        self, data: Data, alphas: Floats, groups: ArrayLike, kept: core.KeptRowKernel
     ) -> tuple[Floats, dict[str, Any]]:
         """Return all folds' errors at once, as (choices, alphas, rows or 1), and what to store."""
         # A splitter is saved as cv=None, so a model file may have what these three refuse.
@@ -181,13 +183,13 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
             grouping = None
         if self.scoring is None:
             keep = self.store_cv_results or self.rule == "1se"
-            squares, residuals = leave_one_out(data, alphas, grouping, keep)
+            squares, residuals = leave_one_out(data, alphas, grouping, keep, kept)
             results = residuals**2
             errors = results if keep else squares[..., None] / rows
             if len(errors) > 1 and not self.alpha_per_target:
                 errors = errors.mean(axis=0, keepdims=True)
         else:
-            results = leave_one_out_predictions(data, alphas, grouping)
+            results = leave_one_out_predictions(data, alphas, grouping, kept)
             errors = self._score_predictions(data, results)
         if not self.store_cv_results:
             return errors, {}

@@ -56,7 +56,7 @@ def predict_rows(data: Data, rows: Array, coefs: Floats, intercepts: Floats) -> 
 
 
 def leave_one_out(
-    data: Data, alphas: Floats, groups: Groups | None, keep: bool
+    data: Data, alphas: Floats, groups: Groups | None, keep: bool, kept: core.KeptRowKernel
 ) -> tuple[Floats, Floats]:
     """Return the sums of the squared residuals and, at least if `keep`, those residuals.
 
@@ -66,12 +66,12 @@ def leave_one_out(
     if groups is not None:
         residuals = _residuals(data, slice(None), _predict_groups(data, alphas, groups))
         return (residuals**2).sum(axis=2), residuals
-    squares, residuals = data.run(core.leave_one_out, alphas, keep)
+    squares, residuals = data.run(core.leave_one_out, alphas, keep, kept)
     residuals = residuals.reshape(*shape, data.features.rows if keep else 0)
     if not np.isnan(squares).any():
         return squares.reshape(shape), residuals
     if not keep:
-        return leave_one_out(data, alphas, None, True)
+        return leave_one_out(data, alphas, None, True, kept)
     # The core leaves to a new fit each row that is too far out, or too heavy, for its formula.
     rows = np.flatnonzero(np.isnan(residuals).any(axis=(0, 1)))
     if len(rows) > _MOST_FITS:
@@ -86,14 +86,14 @@ def leave_one_out(
     return (residuals**2).sum(axis=2), residuals
 
 
-def leave_one_out_predictions(data: Data, alphas: Floats, groups: Groups | None) -> Floats:
+def leave_one_out_predictions(data: Data, alphas: Floats, groups: Groups | None, kept: core.KeptRowKernel) -> Floats:
     """Return each row's prediction by the others, in shape (targets, alphas, rows)."""
     if groups is not None:
         return _predict_groups(data, alphas, groups)
     y, weights = data.targets.reshape(data.features.rows, -1), _weights(data)
     # These rows' weighted residuals are zero or lost in rounding, and tell nothing.
     light = weights <= _NEGLIGIBLE_WEIGHT * min(weights.max(), alphas.min())
-    _, residuals = leave_one_out(data, alphas, None, True)
+    _, residuals = leave_one_out(data, alphas, None, True, kept)
     predictions = y.T[:, None] - residuals / np.sqrt(np.where(light, 1.0, weights))
     if light.any():
         by_all = predict_rows(data, np.flatnonzero(light), *fit_alphas(data, alphas))

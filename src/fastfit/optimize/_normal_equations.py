@@ -38,8 +38,9 @@ def least_squares(
     keep_root: bool = False,
     tol: float | None = None,
     max_iter: int | None = None,
+    kept: core.KeptRowKernel | None = None,
 ) -> Solution:
-    """Minimise Σ s·r² + alpha·‖w‖² for each target."""
+    """Minimise Σ s·r² + alpha·‖w‖² for each target. `kept` comes from these same rows."""
     solution: Solution
     if isinstance(data, Digested) and (data.by_target or data.parts):
         if cutoff is not None:
@@ -49,7 +50,7 @@ def least_squares(
             )
         solution = _solve_by_passes(data, alphas)
     else:
-        solution = data.run(core.least_squares, alphas, cutoff, keep_root, tol, max_iter)
+        solution = data.run(core.least_squares, alphas, cutoff, keep_root, tol, max_iter, kept)
     if solution.shortfall:
         warn(
             "Iterative least squares did not converge within max_iter; it reached optimality "
@@ -71,7 +72,7 @@ def least_squares(
 
 def _solve_by_passes(data: Digested, alphas: ArrayLike) -> _ByPasses:
     fits = [
-        data.target(k).run(core.least_squares, alpha, None, False, None, None)
+        data.target(k).run(core.least_squares, alpha, None, False, None, None, None)
         for k, alpha in enumerate(np.broadcast_to(alphas, data.target_count))
     ]
     return _ByPasses(

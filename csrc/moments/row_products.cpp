@@ -1,0 +1,144 @@
+#include "moments/row_products.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "moments/centred_table.hpp"
+#include "runtime/interrupt.hpp"
+#include "runtime/partition.hpp"
+
+namespace fastfit {
+namespace {
+
+// Up to here a panel and a private matrix share a core's second-level cache.
+constexpr Index kFewRows = 256;
+
+// Packs blocks of X's columns as the rows of a panel, which is how the Gram kernel takes them.
+class TransposingPacker {
+ public:
+  TransposingPacker(const Dataset& data, const ColumnSummary& summary, const Vector& multipliers)
+      : data_(data), summary_(summary), multipliers_(multipliers) {}
+
+  void pack(Range rows, Range cols, Panel& panel) {
+    constexpr Index kStride = kPanelRows * sizeof(double);
+    for_each_block(rows, kPanelRows, [&](Range part) {
+      read_centred(data_, summary_, part, cols, scratch_, block_.data(), kPanelRows);
+      kernels().pack_rows(
+          {{reinterpret_cast<const char*>(block_.data()), kStride, Type::f64}, cols.size(), part.size()},
+          {identity_.shift.data(), identity_.scale.data(), &multipliers_[cols.begin]},
+          panel.view(cols.size(), part));
+    });
+  }
+
+ private:
+  const Dataset& data_;
+  const ColumnSummary& summary_;
+  const Vector& multipliers_;
+  Scaling identity_{kPanelRows};
+  Panel scratch_{kPanelRows, kPanelRows};
+  Matrix block_{kPanelRows, kPanelRows};
+};
+
+// Threads take columns of X, and each sums a matrix of its own.
+Matrix products_of_few_rows(const Dataset& data, const ColumnSummary& summary,
+                            const Vector& multipliers) {
+  const Index rows = data.rows();
+  const auto sum_chunk = [&](Range chunk) {
+    Matrix sums(padded(rows), padded(rows));
+    TransposingPacker packer(data, summary, multipliers);
+    Panel panel(kPanelRows, rows);
+    for_each_block(chunk, kPanelRows, [&](Range cols) {
+      packer.pack({0, rows}, cols, panel);
+      kernels().gram(panel.view(cols.size(), {0, rows}), 0, rows, sums.data(), sums.rows(), {});
+    });
+    check_interrupt();
+    return sums;
+  };
+  return reduce_chunks(
+      partition_by_cost(data.x.cols(), rows + rows * rows / 64, 2 * kPanelRows), sum_chunk,
+      [](Matrix& total, const Matrix& part) { axpy(1, part.values(), total.values()); });
+}
+
+// Threads share a few panels and take bands of the one matrix, the longest first.
+Matrix products_of_many_rows(const Dataset& data, const ColumnSummary& summary,
+                             const Vector& multipliers) {
+  constexpr Index kPanels = 4;
+  constexpr Index kTile = 3 * kStrip;
+  const Index rows = data.rows();
+  // The bands' width changes no sum.
+  const Index band_width = kTile * std::clamp<Index>(rows / (6 * kTile * thread_count()), 1, 3);
+  const Partition parts{rows, round_up(ceil_div(rows, 4), kPanelRows)};
+  Matrix sums(padded(rows), padded(rows));
+  std::vector<Panel> panels(kPanels, Panel(kPanelRows, rows));
+  std::vector<TransposingPacker> packers(kPanels * parts.count(), {data, summary, multipliers});
+  for_each_block({0, data.x.cols()}, kPanels * kPanelRows, [&](Range cols) {
+    const Partition blocks{cols.size(), kPanelRows};
+    parallel_for(blocks.count() * parts.count(), [&](Index task) {
+      const Index k = task % blocks.count();
+      packers[task].pack(parts[task / blocks.count()],
+                         {cols.begin + blocks[k].begin, cols.begin + blocks[k].end}, panels[k]);
+    });
+    for_each_chunk({rows, band_width}, [&](Range band) {
+      for (Index k = 0; k < blocks.count(); ++k) {
+        kernels().gram(panels[k].view(blocks[k].size(), {0, rows}), band.begin, band.end,
+                       sums.data(), sums.rows(), {});
+      }
+    });
+    check_interrupt();
+  });
+  return sums;
+}
+
+// From the stored values alone. With c a column before centring and r the roots of the weights,
+// a·aᵀ = c·cᵀ − m·rᵀ − r·mᵀ for m = offset·(c − offset·r / 2).
+Matrix products_of_sparse_rows(const Dataset& data, const ColumnSummary& summary,
+                               const Vector& multipliers) {
+  const Index rows = data.rows();
+  Vector roots(padded(rows), 1.0);
+  data.root_weights({0, rows}, roots.data());
+  Vector scale = summary.scaling.scale;
+  for (Index j = 0; j < data.x.cols(); ++j) scale[j] *= multipliers[j];
+  const WeightedColumns columns =
+      data.x.weighted_columns({summary.scaling.shift.data(), scale.data(), roots.data()});
+  Vector m(rows);
+  double squares = 0;
+  for (Index j = 0; j < data.x.cols(); ++j) {
+    const double offset = summary.offset[j] * multipliers[j];
+    columns.add_to(j, offset, m.data());
+    squares += square(offset);
+  }
+  axpy(-squares / 2, std::span(roots).first(rows), m);
+
+  Matrix sums(rows, rows);
+  // Each band searches every column, so there are no more than the threads can use. Their width
+  // changes no sum.
+  for_each_chunk({rows, ceil_div(rows, Index{4} * thread_count())}, [&](Range band) {
+    for (Index j = 0; j < data.x.cols(); ++j) {
+      columns.add_outer_product(j, band, sums);
+      if (j % 1024 == 0) check_interrupt();
+    }
+    for (Index i = band.begin; i < band.end; ++i) {
+      axpy(-roots[i], std::span(m).first(i + 1), sums.column(i));
+      axpy(-m[i], std::span(roots).first(i + 1), sums.column(i));
+    }
+  });
+  return sums;
+}
+
+}  // namespace
+
+Matrix row_products(const Dataset& data, const ColumnSummary& summary, const Vector& multipliers) {
+  // Scattered products cost about 25 times as much as tiled ones, and columns are seldom equally
+  // full.
+  if (16 * data.x.row_cost() < data.x.cols())
+    return products_of_sparse_rows(data, summary, multipliers);
+  const Index rows = data.rows();
+  Matrix sums = rows <= kFewRows ? products_of_few_rows(data, summary, multipliers)
+                                 : products_of_many_rows(data, summary, multipliers);
+  if (sums.rows() == rows) return sums;
+  Matrix unpadded(rows, rows);
+  for (Index j = 0; j < rows; ++j) std::copy_n(&sums(0, j), j + 1, &unpadded(0, j));
+  return unpadded;
+}
+
+}  // namespace fastfit
