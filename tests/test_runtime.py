@@ -46,7 +46,7 @@ def results(seed=0):
 def test_the_same_bits_at_any_thread_count():
     fastfit.set_num_threads(1)
     serial = results()
-    for count in (2, 7):
+    for count in (2, 7, 32):
         fastfit.set_num_threads(count)
         assert fastfit.get_num_threads() == count
         assert_array_equal(results(), serial)

@@ -6,7 +6,7 @@ folder=build/sanitize
 mkdir -p $folder
 
 g++ -std=c++20 -O1 -g -fsanitize=thread -Icsrc tests/native/pool_stress.cpp \
-  csrc/runtime/{thread_pool,interrupt}.cpp -o $folder/pool_stress
+  csrc/runtime/{thread_pool,job,task_log,interrupt}.cpp -o $folder/pool_stress
 # GCC 12's ThreadSanitizer cannot cope with the address randomisation of recent kernels.
 setarch "$(uname -m)" --addr-no-randomize $folder/pool_stress
 

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "runtime/interrupt.hpp"
+#include "runtime/task_log.hpp"
 
 namespace fastfit {
 namespace {
@@ -17,12 +18,17 @@ void release() {
 
 // At exit, Python before 3.14 ends a daemon thread that asks for the GIL by unwinding its stack,
 // which aborts in C++ frames. Such a thread waits here instead, as it does from 3.14 on.
-void acquire() {
+template <class Call>
+void wait_if_ended(const Call& call) {
   try {
-    PyEval_RestoreThread(saved_state);
+    call();
   } catch (...) {
     for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
   }
+}
+
+void acquire() {
+  wait_if_ended([] { PyEval_RestoreThread(saved_state); });
 }
 
 void run_between(void (*enter)(), const std::function<void()>& work, void (*leave)()) {
@@ -47,11 +53,30 @@ void poll_signals() {
 
 void run_without_gil(const std::function<void()>& work) {
   const InterruptScope scope(poll_signals);
+  const LoggedScope logged(Mark::without_gil, 0);
   run_between(release, work, acquire);
 }
 
 void run_with_gil(const std::function<void()>& work) {
+  const InterruptScope no_polls(nullptr);  // A poll would wait for the lock that this thread holds.
+  const LoggedScope logged(Mark::with_gil, 0);
   run_between(acquire, work, release);
+}
+
+void call_from_task(pybind11::handle function, Index number) {
+  const InterruptScope no_polls(nullptr);
+  const LoggedScope logged(Mark::with_gil, 0);
+  PyGILState_STATE state{};
+  PyObject* result = nullptr;
+  wait_if_ended([&] {
+    state = PyGILState_Ensure();
+    result = PyObject_CallFunction(function.ptr(), "n", static_cast<Py_ssize_t>(number));
+  });
+  const std::exception_ptr error =
+      result == nullptr ? std::make_exception_ptr(pybind11::error_already_set()) : nullptr;
+  Py_XDECREF(result);
+  PyGILState_Release(state);
+  if (error) std::rethrow_exception(error);
 }
 
 }  // namespace fastfit

@@ -5,6 +5,8 @@
 
 #include <functional>
 
+#include "runtime/index.hpp"
+
 namespace fastfit {
 
 // Releases the GIL around `work`, which Ctrl-C can stop.
@@ -12,6 +14,9 @@ void run_without_gil(const std::function<void()>& work);
 
 // Takes the GIL back around `work`. Only on a thread that is inside run_without_gil().
 void run_with_gil(const std::function<void()>& work);
+
+// Calls function(number) with the GIL, on any thread that does not hold it.
+void call_from_task(pybind11::handle function, Index number);
 
 template <class Work>
 auto without_gil(const Work& work) {

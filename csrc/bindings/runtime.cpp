@@ -5,6 +5,7 @@
 #include "bindings/gil.hpp"
 #include "runtime/blas.hpp"
 #include "runtime/errors.hpp"
+#include "runtime/task_log.hpp"
 #include "runtime/thread_pool.hpp"
 #include "simd/kernels.hpp"
 
@@ -38,6 +39,18 @@ Blas load_blas() {
   return table;
 }
 
+void run_python_tasks(Index count, const py::function& task) {
+  run_without_gil([&] { parallel_for(count, [&](Index number) { call_from_task(task, number); }); });
+}
+
+py::list task_log_entries() {
+  const char* const names[] = {"job", "task", "merge", "with_gil", "without_gil", "end"};
+  py::list entries;
+  for (const auto& [mark, number, seconds] : take_task_log())
+    entries.append(py::make_tuple(names[static_cast<int>(mark)], number, seconds));
+  return entries;
+}
+
 }  // namespace
 
 void bind_runtime(py::module_& module) {
@@ -48,6 +61,9 @@ void bind_runtime(py::module_& module) {
   module.def("thread_count", thread_count);
   module.def("set_thread_count", set_thread_count);
   module.def("work_alone", work_alone);
+  module.def("run_tasks", run_python_tasks);
+  module.def("start_task_log", start_task_log);
+  module.def("take_task_log", task_log_entries);
   module.def("best_instruction_set", [] { return static_cast<int>(best_instruction_set()); });
   module.def("instruction_set", [] { return static_cast<int>(kernels().instruction_set); });
   module.def("select_kernels",

@@ -30,7 +30,7 @@ class Panel {
   // sets.
   Panel(Index rows, Index cols)
       : strip_stride_((padded(rows) + kStrip + 1) * kStrip),
-        data_(ceil_div(cols, kStrip) * strip_stride_) {}
+        data_(strip_stride_, ceil_div(cols, kStrip)) {}
 
   Strips view(Index rows, Range cols) {
     return {data_.data() + cols.begin / kStrip * strip_stride_, strip_stride_, rows, cols.size()};
@@ -38,7 +38,7 @@ class Panel {
 
  private:
   Index strip_stride_;
-  Vector data_;
+  Matrix data_;
 };
 
 struct Dataset : Shape {

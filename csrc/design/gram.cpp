@@ -1,8 +1,10 @@
 #include "design/gram.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <vector>
 
+#include "linalg/triangle_tiles.hpp"
 #include "runtime/partition.hpp"
 
 namespace fastfit {
@@ -10,6 +12,9 @@ namespace {
 
 // Up to here a panel and a private Gram matrix share a core's second-level cache.
 constexpr Index kNarrowWidth = 256;
+
+// Spreads the cost of two barriers, and of fetching a tile.
+constexpr Index kSharedPanels = 4;
 
 Span strips_of(const Strips& panel, Range cols) {
   const auto start = [&](Index col) {
@@ -19,14 +24,12 @@ Span strips_of(const Strips& panel, Range cols) {
   return {start(cols.begin), start(cols.end)};
 }
 
-Strips pack_block(const GramPass& pass, Index k, Panel& panel) {
-  const Strips strips = panel.view(pass.sample.block(k).size(), {0, pass.width});
-  Strips rest = strips;
+// `out` starts at the first of `cols`.
+void pack_block(const GramPass& pass, Index k, Range cols, Strips out) {
   pass.for_each_run(k, [&](Range run, const double* roots) {
-    pass.data.pack(run, {0, pass.width}, pass.scaling, roots, rest);
-    rest.data += run.size() * kStrip;
+    pass.data.pack(run, cols, pass.scaling, roots, out);
+    out.data += run.size() * kStrip;
   });
-  return strips;
 }
 
 // The rows from a block's first to its last, unless most of those belong to no block.
@@ -45,40 +48,66 @@ Matrix narrow_gram(const GramPass& pass) {
     for (Index k = blocks.begin; k < blocks.end; ++k) {
       spans.clear();
       if (k + 1 < blocks.end) pass.data.add_spans(rows_around(pass, k + 1), spans);
-      kernels().gram(pack_block(pass, k, panel), 0, pass.width, gram.data(), pass.stride,
+      const Strips strips = panel.view(pass.sample.block(k).size(), {0, pass.width});
+      pack_block(pass, k, {0, pass.width}, strips);
+      kernels().gram(strips, 0, pass.width, gram.data(), pass.stride,
                      {spans.data(), spans.data() + spans.size()});
     }
   });
 }
 
-// Threads share a few panels and take bands of the one matrix, the longest first.
-Matrix broad_gram(const GramPass& pass) {
-  constexpr Index kPanels = 4;  // Spreads the cost of two barriers, and of fetching a band.
+// These threads share a few panels, and take tiles of one matrix.
+Matrix sum_by_tiles(const GramPass& pass, Range blocks, Index threads) {
   Matrix gram(pass.stride, pass.stride);
-  std::vector<Panel> panels(std::min(kPanels, pass.sample.blocks()), Panel(kPanelRows, pass.width));
-  // Bands of three tiles fetch a panel a third as often, which saves 8% at 1,000 columns. Each
-  // thread still gets six bands, and their width changes no sum.
-  constexpr Index kTile = 3 * kStrip;
-  const Index band_width =
-      kTile * std::clamp<Index>(pass.width / (6 * kTile * thread_count()), 1, 3);
-  Strips packed[kPanels];
-  for_each_block({0, pass.sample.blocks()}, kPanels, [&](Range blocks) {
-    parallel_for(blocks.size(),
-                 [&](Index k) { packed[k] = pack_block(pass, blocks.begin + k, panels[k]); });
-    for_each_chunk({pass.width, band_width}, [&](Range band) {
-      for (Index k = 0; k < blocks.size(); ++k) {
-        // The panels outgrow the second-level cache, so the tiles fetch the strips ahead of them.
-        const Span ahead[] = {strips_of(packed[k], {band.begin + kTile, pass.width}),
-                              k + 1 < blocks.size() ? strips_of(packed[k + 1], band) : Span{}};
-        kernels().gram(packed[k], band.begin, band.end, gram.data(), pass.stride,
-                       {ahead, ahead + 2});
+  Panel panels(kPanelRows, std::min(kSharedPanels, blocks.size()) * pass.stride);
+  const std::vector<TriangleTile> tiles = triangle_tiles(pass.width, threads);
+  const Partition parts{pass.width,
+                        round_up(pass.width / ceil_div(threads, kSharedPanels) + 1, 4 * kStrip)};
+  for_each_block(blocks, kSharedPanels, [&](Range group) {
+    const auto packed = [&](Index k, Range cols) {
+      return panels.view(pass.sample.block(group.begin + k).size(),
+                         {k * pass.stride + cols.begin, k * pass.stride + cols.end});
+    };
+    parallel_for(group.size() * parts.count(), [&](Index task) {
+      const Index k = task / parts.count();
+      const Range cols = parts[task % parts.count()];
+      pack_block(pass, group.begin + k, cols, packed(k, cols));
+    });
+    parallel_for(std::ssize(tiles), [&](Index task) {
+      const TriangleTile& tile = tiles[task];
+      for (Index k = 0; k < group.size(); ++k) {
+        const Strips strips = packed(k, {0, pass.width});
+        // The panels outgrow the second-level cache, so a tile fetches the strips ahead of it.
+        const Span ahead[] = {
+            strips_of(strips, {tile.cols.begin + kTileWidth, tile.cols.end}),
+            k + 1 < group.size() ? strips_of(packed(k + 1, {0, pass.width}), tile.band) : Span{}};
+        tile.add_products(strips, gram.data(), pass.stride, {ahead, ahead + 2});
       }
     });
   });
   return gram;
 }
 
+// The rows are cut into as many chunks as add a 32nd of X's size in matrices and panels.
+Matrix broad_gram(const GramPass& pass) {
+  const Index blocks = pass.sample.blocks();
+  const Index own_values = pass.stride * (pass.stride + kSharedPanels * kPanelRows);
+  const Index most = 1 + blocks * kPanelRows * pass.data.x.row_cost() / (32 * own_values);
+  const auto count = static_cast<Index>(std::bit_floor(static_cast<std::size_t>(most)));
+  const Partition chunks{blocks, std::max<Index>(ceil_div(blocks, count), 1)};
+  const Index threads = ceil_div(thread_count(), count);
+  return reduce_chunks(
+      chunks, [&](Range chunk) { return sum_by_tiles(pass, chunk, threads); }, add_upper);
+}
+
 }  // namespace
+
+void add_upper(Matrix& total, const Matrix& part) {
+  for_each_chunk(partition_by_cost(part.cols(), part.rows()), [&](Range cols) {
+    for (Index j = cols.begin; j < cols.end; ++j)
+      axpy(1, part.column(j).first(j + 1), total.column(j));
+  });
+}
 
 Matrix packed_gram(const GramPass& pass) {
   return pass.width <= kNarrowWidth ? narrow_gram(pass) : broad_gram(pass);

@@ -18,6 +18,9 @@ Matrix gram_matrix(const Dataset& data, const Scaling& scaling, const RowSample&
 // The same over a list of rows.
 Matrix gram_matrix(const Dataset& data, const Scaling& scaling, std::span<const Index> rows);
 
+// Adds one such matrix to another.
+void add_upper(Matrix& total, const Matrix& part);
+
 // Those arguments as Design::gram() gets them.
 struct GramPass {
   const Dataset& data;
@@ -55,9 +58,7 @@ struct GramPass {
       add(blocks, gram);
       return gram;
     };
-    return reduce_chunks(chunks, sum_chunk, [](Matrix& total, const Matrix& part) {
-      axpy(1, part.values(), total.values());
-    });
+    return reduce_chunks(chunks, sum_chunk, add_upper);
   }
 };
 

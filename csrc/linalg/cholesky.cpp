@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "linalg/triangle_tiles.hpp"
 #include "runtime/blas.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/partition.hpp"
@@ -77,7 +78,7 @@ bool cholesky_by_tiles(Matrix& a, const double* floors) {
     if (next == size) break;
 
     const Strips rest{band.data(), kStripStride, kBand, size - next};
-    for_each_chunk({rest.cols, 8 * kStrip}, [&](Range chunk) {
+    for_each_chunk({rest.cols, 2 * kStrip}, [&](Range chunk) {
       for_each_block(chunk, kStrip, [&](Range cols) {
         double* strip = rest.data + cols.begin / kStrip * kStripStride;
         const auto for_each_cell = [&](const auto& visit) {
@@ -92,8 +93,9 @@ bool cholesky_by_tiles(Matrix& a, const double* floors) {
         for_each_cell([&](double cell, Index i, Index j) { a(i, j) = cell; });
       });
     });
-    for_each_chunk({rest.cols, 6 * kStrip}, [&](Range cols) {
-      kernels().gram(rest, cols.begin, cols.end, &explained(next, next), explained.rows(), {});
+    const std::vector<TriangleTile> tiles = triangle_tiles(rest.cols, thread_count());
+    parallel_for(std::ssize(tiles), [&](Index k) {
+      tiles[k].add_products(rest, &explained(next, next), explained.rows(), {});
     });
     check_interrupt();
   }

@@ -19,7 +19,23 @@ constexpr Index padded(Index count) {
 class Matrix {
  public:
   Matrix() = default;
-  Matrix(Index rows, Index cols) : rows_(rows), cols_(cols), values_(rows * cols) {}
+  Matrix(Index rows, Index cols) : rows_(rows), cols_(cols), values_(rows * cols) {
+    fill_zeros(data(), rows * cols);
+  }
+  Matrix(const Matrix& other) { *this = other; }
+  Matrix(Matrix&&) = default;
+  ~Matrix() = default;
+
+  Matrix& operator=(const Matrix& other) {
+    if (this == &other) return *this;
+    values_.clear();
+    values_.resize(other.values_.size());
+    rows_ = other.rows_;
+    cols_ = other.cols_;
+    copy_values(other.data(), std::ssize(values_), data());
+    return *this;
+  }
+  Matrix& operator=(Matrix&&) = default;
 
   Index rows() const { return rows_; }
   Index cols() const { return cols_; }
@@ -49,7 +65,7 @@ class Matrix {
  private:
   Index rows_ = 0;
   Index cols_ = 0;
-  Vector values_;
+  Buffer<double> values_;
 };
 
 // These run over x; y may be longer.

@@ -26,7 +26,8 @@ struct Blas {
 
 void set_blas_loader(Blas (*loader)());
 
-// Loads the table at first need. BLAS has threads of its own: never call it from a pool task.
+// Loads the table at first need. BLAS has threads of its own: never call it from the tasks of a
+// pass.
 const Blas& blas();
 
 // Every size that is passed to these routines goes through this. Throws TooLarge where `value` does

@@ -1,6 +1,9 @@
 #include "runtime/interrupt.hpp"
 
 #include <chrono>
+#include <exception>
+
+#include "runtime/job.hpp"
 
 namespace fastfit {
 namespace {
@@ -17,7 +20,7 @@ thread_local Clock::time_point next_poll;
 
 InterruptScope::InterruptScope(Poll poll) : outer_(current_poll) {
   current_poll = poll;
-  next_poll = Clock::now() + kPollInterval;
+  if (poll != nullptr) next_poll = Clock::now() + kPollInterval;
 }
 
 InterruptScope::~InterruptScope() {
@@ -25,6 +28,8 @@ InterruptScope::~InterruptScope() {
 }
 
 void check_interrupt() {
+  // The job that failed already holds the exception that its caller will get.
+  if (const Job* job = Job::current(); job != nullptr && job->is_abandoned()) throw std::exception();
   if (current_poll == nullptr || Clock::now() < next_poll) return;
   current_poll();
   next_poll = Clock::now() + kPollInterval;

@@ -1,10 +1,10 @@
-// Lets the host stop long work.
+// Lets the host, or a failure on another thread, stop long work.
 #pragma once
 
 namespace fastfit {
 
 // While it lives, check_interrupt() on this thread calls `poll` now and then. `poll` throws to
-// stop.
+// stop. Null suspends the polls of an outer scope.
 class InterruptScope {
  public:
   using Poll = void (*)();
@@ -18,7 +18,8 @@ class InterruptScope {
   Poll outer_;
 };
 
-// Costs one clock read. Call it between steps of any loop that can run for long.
+// Costs one clock read. Call it between steps of any loop that can run for long. It also throws in
+// a task of the pool whose result is no longer wanted.
 void check_interrupt();
 
 }  // namespace fastfit

@@ -1,5 +1,6 @@
 #include "runtime/memory.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <limits>
@@ -15,6 +16,7 @@
 #endif
 
 #include "runtime/errors.hpp"
+#include "runtime/partition.hpp"
 
 namespace fastfit {
 namespace {
@@ -28,6 +30,13 @@ std::size_t physical_memory() {
 #else
   return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
 #endif
+}
+
+// Up to a second-level cache of values are best written by the thread that goes on to use them.
+template <class Write>
+void write_chunks(Index count, const Write& write) {
+  if (count <= Index{1} << 18) return write(Range{0, count});
+  for_each_chunk(partition_by_cost(count, 2), write);
 }
 
 }  // namespace
@@ -61,6 +70,15 @@ void* allocate_bytes(std::size_t bytes) {
 
 void release_bytes(void* memory) noexcept {
   std::free(static_cast<char**>(memory)[-1]);
+}
+
+void fill_zeros(double* values, Index count) {
+  write_chunks(count, [&](Range part) { std::fill_n(values + part.begin, part.size(), 0.0); });
+}
+
+void copy_values(const double* from, Index count, double* to) {
+  write_chunks(count,
+               [&](Range part) { std::copy_n(from + part.begin, part.size(), to + part.begin); });
 }
 
 }  // namespace fastfit

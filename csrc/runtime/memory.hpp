@@ -43,4 +43,8 @@ using Vector = std::vector<double, AlignedAllocator<double>>;
 template <class T>
 using Buffer = std::vector<T, UninitializedAllocator<T>>;
 
+// These use all threads for many values, as most of the time goes to page faults.
+void fill_zeros(double* values, Index count);
+void copy_values(const double* from, Index count, double* to);
+
 }  // namespace fastfit

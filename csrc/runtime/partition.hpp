@@ -1,15 +1,16 @@
 // Splits rows into chunks (one task each) and blocks (one cache load each). The split depends on
-// the data's shape alone and partial results join in chunk order, so any thread count gives the
-// same bits.
+// the data's shape alone and partial results join in a fixed tree, so any thread count gives
+// the same bits.
 #pragma once
 
 #include <algorithm>
-#include <mutex>
+#include <atomic>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "runtime/index.hpp"
+#include "runtime/task_log.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace fastfit {
@@ -44,32 +45,29 @@ void for_each_chunk(const Partition& chunks, const Visit& visit) {
   parallel_for(chunks.count(), [&](Index chunk) { visit(chunks[chunk]); });
 }
 
-// Folds compute(chunk) with merge(total, part). A part is freed as soon as all before it are in.
+// Joins the results of compute(chunk) by merge(earlier, later): neighbours, then neighbouring pairs,
+// and so on. The thread that finishes the second of two merges them, so merges run side by side.
+// Chunks begin in order, so at most log₂(chunks) parts wait for each thread.
 template <class Compute, class Merge>
 auto reduce_chunks(const Partition& chunks, const Compute& compute, const Merge& merge) {
   using Part = decltype(compute(Range{}));
   const Index count = chunks.count();
   if (count == 1) return compute(chunks[0]);
-  std::vector<std::optional<Part>> waiting(count);
-  Part total{};
-  Index merged = 0;
-  std::mutex mutex;
+  std::vector<std::optional<Part>> parts(count);     // By their first chunk.
+  std::vector<std::atomic<bool>> half_ready(count);  // By the later part's.
   parallel_for(count, [&](Index chunk) {
-    Part part = compute(chunks[chunk]);
-    const std::scoped_lock lock(mutex);
-    waiting[chunk] = std::move(part);
-    for (; merged < count; ++merged) {
-      std::optional<Part>& next = waiting[merged];
-      if (!next) break;
-      if (merged == 0) {
-        total = std::move(*next);
-      } else {
-        merge(total, *next);
-      }
-      next.reset();
+    parts[chunk].emplace(compute(chunks[chunk]));
+    for (Index size = 1; size < count; size *= 2) {
+      const Index earlier = chunk - chunk % (2 * size);
+      const Index later = earlier + size;
+      if (later >= count) continue;
+      if (!half_ready[later].exchange(true)) return;
+      const LoggedScope logged(Mark::merge, later);
+      merge(*parts[earlier], *parts[later]);  // NOLINT(bugprone-unchecked-optional-access)
+      parts[later].reset();
     }
   });
-  return total;
+  return Part(std::move(*parts[0]));  // NOLINT(bugprone-unchecked-optional-access)
 }
 
 // The same for an accumulator: a type with merge(const Part&).

@@ -7,9 +7,9 @@
 #include <cstdint>
 #include <exception>
 #include <mutex>
-#include <system_error>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #ifndef _WIN32
 #include <pthread.h>
@@ -17,122 +17,160 @@
 #endif
 
 #include "runtime/interrupt.hpp"
+#include "runtime/job.hpp"
+#include "runtime/task_log.hpp"
 
 namespace fastfit {
 namespace {
+
+using Clock = std::chrono::steady_clock;
 
 // Waking a sleeping thread takes some 50 µs, as long as a pass over a small X. Spinning for a few
 // times that bridges the serial step between two passes of a solver.
 constexpr auto kSpinTime = std::chrono::microseconds(200);
 
-class Job {
- public:
-  Job(Index count, const std::function<void(Index)>& task) : count_(count), task_(task) {}
-
-  // Runs `step`, and keeps the first exception of any thread for the caller.
-  template <class Step>
-  void attempt(const Step& step) {
-    try {
-      step();
-    } catch (...) {
-      if (!failed_.exchange(true)) error_ = std::current_exception();
-    }
-  }
-
-  void drain() {
-    attempt([this] {
-      for (Index i = next_++; i < count_ && !failed_; i = next_++) {
-        task_(i);
-        check_interrupt();
-      }
-    });
-  }
-
-  bool failed() const { return failed_; }
-
-  void rethrow() const {
-    if (error_) std::rethrow_exception(error_);
-  }
-
- private:
-  const Index count_;
-  const std::function<void(Index)>& task_;
-  std::atomic<Index> next_{0};
-  std::atomic<bool> failed_{false};
-  std::exception_ptr error_;
-};
-
-thread_local const Job* worker_job = nullptr;
-
-// A worker's interrupt check: it leaves a long task once another thread has failed.
-void leave_failed_job() {
-  if (worker_job->failed()) throw std::exception();
-}
+// An owner that has had nothing to do for this long looks again at intervals, which add 1% at most.
+constexpr auto kLongWait = std::chrono::milliseconds(20);
+constexpr auto kLookInterval = std::chrono::microseconds(100);
 
 class Pool {
  public:
-  // Returns false, having done nothing, if the pool is taken.
-  bool run(Job& job, int helpers) {
-    if (taken_.exchange(true)) return false;
-    spawn(helpers);
-    publish(&job, helpers);
-    wake_.notify_all();
-    job.drain();
-    publish(nullptr, 0);
-    while (working_ > 0) {
-      job.attempt(check_interrupt);
-      std::this_thread::yield();
-    }
-    taken_ = false;
-    return true;
+  // Returns when all of the job's tasks have ended.
+  void run(Job& job, int threads) {
+    open(job, threads);
+    job.run_tasks(job.count());
+    close(job);
+    wait_for_helpers(job);
+    if (!job.is_nested()) leave();
   }
 
  private:
-  void spawn(int helpers) {
+  // It is held for a few instructions, by many threads at once. Those that slept on it would wake
+  // one after another.
+  std::unique_lock<std::mutex> take_lock() {
+    while (!mutex_.try_lock()) std::this_thread::yield();
+    return {mutex_, std::adopt_lock};
+  }
+
+  void open(Job& job, int threads) {
+    auto lock = take_lock();
+    open_.push_back(&job);
+    ++changes_;
+    limit_ = threads;
+    if (!job.is_nested()) ++busy_;
+    Index tasks = 0;
+    for (const Job* other : open_) tasks += other->tasks_left();
+    const auto wanted = static_cast<int>(std::min<Index>(tasks - 1, limit_ - busy_));
+    spawn(wanted);
+    const int to_wake = wanted - spinning_;
+    const bool wake_all = to_wake >= idle_ - spinning_;
+    lock.unlock();
+    if (to_wake > 0 && wake_all) return wake_.notify_all();
+    for (int k = 0; k < to_wake; ++k) wake_.notify_one();
+  }
+
+  void spawn(int wanted) {
     try {
-      for (; spawned_ < helpers; ++spawned_) std::thread(&Pool::work, this, spawned_).detach();
+      for (; idle_ < wanted; ++idle_) std::thread(&Pool::work, this).detach();
     } catch (const std::exception&) {
       return;  // The system has no more threads to give; those we have do the work.
     }
   }
 
-  void publish(Job* job, int helpers) {
-    const std::scoped_lock lock(mutex_);
-    job_ = job;
-    helpers_ = helpers;
-    if (job != nullptr) ++generation_;
+  void close(Job& job) {
+    const auto lock = take_lock();
+    std::erase(open_, &job);
   }
 
-  void work(int id) {
+  // A caller's share of the limit passes to a worker, if another caller has tasks left.
+  void leave() {
+    const auto lock = take_lock();
+    --busy_;
+    if (open_.empty()) return;
+    ++changes_;
+    wake_.notify_one();
+  }
+
+  // Joins the oldest job that has tasks left, which is the outermost. Needs the lock.
+  Job* join(const Job* inside) {
+    for (Job* job : open_) {
+      if (job->tasks_left() == 0 || (inside != nullptr && !job->is_inside(*inside))) continue;
+      ++job->helpers;
+      return job;
+    }
+    return nullptr;
+  }
+
+  // Meanwhile the owner helps with the jobs that its own tasks have begun. Any other task could
+  // keep it for long, or need a lock that it holds.
+  void wait_for_helpers(Job& job) {
     std::uint64_t seen = 0;
-    for (;;) {
-      std::unique_lock lock(mutex_);
-      wake_.wait(lock, [&] { return generation_ != seen && id < helpers_; });
-      seen = generation_;
-      Job* job = job_;
-      ++working_;
-      lock.unlock();
-      {
-        worker_job = job;
-        const InterruptScope scope(leave_failed_job);
-        job->drain();
-      }
-      --working_;
-      const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
-      while (generation_ == seen && std::chrono::steady_clock::now() < deadline) {
+    auto idle_since = Clock::now();
+    while (job.helpers > 0) {
+      job.attempt(check_interrupt);
+      if (const std::uint64_t changes = changes_; changes != seen) {
+        if (help_inside(job)) {
+          idle_since = Clock::now();
+        } else {
+          seen = changes;
+        }
+      } else if (Clock::now() < idle_since + kLongWait) {
         std::this_thread::yield();
+      } else {
+        std::this_thread::sleep_for(kLookInterval);
       }
     }
   }
 
-  std::atomic<bool> taken_{false};
-  int spawned_ = 0;
+  // One task, with no poll of the host: the inner job's owner may hold the host's lock.
+  bool help_inside(const Job& job) {
+    auto lock = take_lock();
+    Job* inner = join(&job);
+    lock.unlock();
+    if (inner == nullptr) return false;
+    const InterruptScope no_polls(nullptr);
+    inner->run_tasks(1);
+    --inner->helpers;
+    return true;
+  }
+
+  void work() {
+    auto lock = take_lock();
+    auto deadline = Clock::now();
+    for (;;) {
+      if (Job* job = busy_ < limit_ ? join(nullptr) : nullptr) {
+        ++busy_;
+        --idle_;
+        lock.unlock();
+        job->run_tasks(job->count());
+        lock = take_lock();
+        --busy_;
+        ++idle_;
+        --job->helpers;  // Only now, or the owner's next job could find no idle worker and add one.
+        deadline = Clock::now() + kSpinTime;
+      } else if (Clock::now() < deadline) {
+        const std::uint64_t seen = changes_;
+        ++spinning_;
+        lock.unlock();
+        while (changes_ == seen && Clock::now() < deadline) std::this_thread::yield();
+        lock = take_lock();
+        --spinning_;
+      } else {
+        wake_.wait(lock);
+        // One that wakes too late for a short job is in time for the next.
+        if (busy_ < limit_) deadline = Clock::now() + kSpinTime;
+      }
+    }
+  }
+
   std::mutex mutex_;
   std::condition_variable wake_;
-  Job* job_ = nullptr;
-  int helpers_ = 0;
-  std::atomic<std::uint64_t> generation_{0};
-  std::atomic<int> working_{0};
+  std::vector<Job*> open_;
+  int limit_ = 0;     // For busy_.
+  int busy_ = 0;      // Callers, and workers in a job.
+  int idle_ = 0;      // The other workers.
+  int spinning_ = 0;  // Those of them that need no waking.
+  alignas(64) std::atomic<std::uint64_t> changes_{0};  // Counts the reasons to look for a job.
 };
 
 // Pools are never destroyed: workers sleep in one until the process ends, and a forked child
@@ -171,10 +209,14 @@ bool work_alone(bool alone) {
 }
 
 void parallel_for(Index count, const std::function<void(Index)>& task) {
+  const LoggedScope logged(Mark::job, count);
   Job job(count, task);
-  const int helpers =
-      count > 1 && !works_alone ? static_cast<int>(std::min<Index>(thread_count(), count)) - 1 : 0;
-  if (helpers == 0 || !pool->run(job, helpers)) job.drain();
+  const int threads = count > 1 && !works_alone && !is_logging_tasks() ? thread_count() : 1;
+  if (threads > 1) {
+    pool->run(job, threads);
+  } else {
+    job.run_tasks(count);
+  }
   job.rethrow();
 }
 

@@ -17,8 +17,8 @@ void set_thread_count(int count);
 bool work_alone(bool alone);
 
 // Calls task(0) … task(count − 1), each once, on the caller and the pool's workers. The first
-// exception stops the rest and reaches the caller. While the pool is taken, by an enclosing call or
-// by another thread, the caller does all the tasks itself.
+// exception stops the rest and reaches the caller. A task may call this too, and so may other
+// threads: all their tasks share the workers.
 void parallel_for(Index count, const std::function<void(Index)>& task);
 
 }  // namespace fastfit

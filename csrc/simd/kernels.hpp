@@ -187,6 +187,9 @@ struct Kernels {
   // `first` is a multiple of kStrip.
   void (*gram)(Strips strips, Index first, Index last, double* gram, Index stride,
                Prefetcher prefetcher);
+  // The same for i ≥ `from`, a multiple of kStrip.
+  void (*gram_from)(Strips strips, Index first, Index last, Index from, double* gram, Index stride,
+                    Prefetcher prefetcher);
   // The same sums for all i ≥ j, of up to kThinWidth columns that are read in place.
   void (*thin_gram)(const ColumnGroup& group, Transform transform, double* gram, Index stride);
 

@@ -13,7 +13,10 @@ _INNERMOST: contextvars.ContextVar["Stage | None"] = contextvars.ContextVar("sta
 
 
 class Stage:
-    """A context for some work. Stages inside it, such as a fold's fit, add to its line."""
+    """A context for some work. Stages inside it, such as a fold's fit, add to its line.
+
+    Of stages that run side by side, the line shows the one that began first.
+    """
 
     _text = ""
     _drawn_width = 0
@@ -24,23 +27,31 @@ class Stage:
     def __enter__(self) -> "Stage":
         self._outer = _INNERMOST.get()
         self._token = _INNERMOST.set(self)
+        self._inner: list[Stage] = []
+        if self._outer:
+            self._outer._inner.append(self)
+        self._thread = threading.get_ident()
         self._start = time.monotonic()
         self._next_draw = self._start + _DELAY
         return self
 
     def __exit__(self, *_: object) -> None:
         _INNERMOST.reset(self._token)
+        if self._outer:
+            self._outer._inner.remove(self)
         self.erase()
 
     def update(self, text: str) -> None:
         """Say what the stage is doing now."""
         self._text = text
-        stages = [self]
-        while outer := stages[0]._outer:
-            stages.insert(0, outer)
-        first, now = stages[0], time.monotonic()
+        first, now = self, time.monotonic()
+        while first._outer:
+            first = first._outer
         if now >= first._next_draw:
             first._next_draw = now + _INTERVAL
+            stages = [first]
+            while inner := stages[-1]._inner[:1]:
+                stages += inner
             doing = ", ".join(stage._text for stage in stages if stage._text)
             first._draw(f"{first._title}: {doing} ({now - first._start:.0f} s)")
 
@@ -51,7 +62,7 @@ class Stage:
     def _draw(self, line: str) -> None:
         # Standard error may be None, closed, or a terminal that has gone. None of that ends a fit.
         with contextlib.suppress(AttributeError, ValueError, OSError):
-            if not (sys.stderr.isatty() and _is_main_worker()):
+            if not (sys.stderr.isatty() and _is_main_worker(self._thread)):
                 return
             columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80
             line = line[: columns - 1]  # A line that wraps cannot be drawn over.
@@ -67,9 +78,8 @@ def report_iteration(iterations: int, alphas_done: int, alphas: int) -> None:
         stage.update(f"{path}iteration {iterations + 1:,}")
 
 
-def _is_main_worker() -> bool:
+def _is_main_worker(thread: int) -> bool:
     """Tell this fit from those of a parallel search, which would draw over each other."""
     import multiprocessing
 
-    is_main_thread = threading.current_thread() is threading.main_thread()
-    return is_main_thread and multiprocessing.parent_process() is None
+    return thread == threading.main_thread().ident and multiprocessing.parent_process() is None

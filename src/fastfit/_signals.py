@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 _Class = TypeVar("_Class", bound=type[Exception])
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _PART = contextvars.ContextVar("part", default="")
+_HELD: contextvars.ContextVar["HeldWarnings | None"] = contextvars.ContextVar("held", default=None)
 
 
 def compatible(ours: _Class) -> _Class:
@@ -25,10 +26,34 @@ def compatible(ours: _Class) -> _Class:
 
 def warn(message: str, category: type[Warning]) -> None:
     """Warn at the nearest caller outside this package."""
+    _issue(message + _PART.get(), category)
+
+
+class HeldWarnings:
+    """A context that keeps what `warn` is given, for another thread to issue in a fixed order."""
+
+    def __init__(self) -> None:
+        self.warnings: list[tuple[str, type[Warning]]] = []
+
+    def __enter__(self) -> None:
+        self._token = _HELD.set(self)
+
+    def __exit__(self, *_: object) -> None:
+        _HELD.reset(self._token)
+
+    def release(self) -> None:
+        for message, category in self.warnings:
+            _issue(message, category)
+
+
+def _issue(message: str, category: type[Warning]) -> None:
+    if held := _HELD.get():
+        held.warnings.append((message, category))
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message + _PART.get(), compatible(category), stacklevel=level)
+    warnings.warn(message, compatible(category), stacklevel=level)
 
 
 @contextlib.contextmanager

@@ -34,6 +34,11 @@ class Features(NamedTuple):
         all_text = self.labels and all(isinstance(label, str) for label in self.labels)
         return self.labels if all_text else None
 
+    def stored_values(self) -> int:
+        if isinstance(self.data, CompressedRows):
+            return self.data.values.size
+        return self.rows * (len(self.data) if isinstance(self.data, list) else self.cols)
+
 
 def check_features(
     X: ArrayLike, fitted: Sequence[Any] | None = None, expected: int | None = None

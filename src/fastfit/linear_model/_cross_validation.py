@@ -4,14 +4,18 @@ Candidates come in paths: the strengths of one kind of penalty, such as one L1 s
 fitted together. Errors have the shape (paths, candidates, folds), and less is better.
 """
 
+import functools
 import itertools
 import sys
 from collections.abc import Callable
+from numbers import Integral
 from typing import TypeVar
 
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit._progress import Stage
+from fastfit._side_by_side import side_by_side
 from fastfit._signals import naming, warn, warning_about
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.features import list_some
@@ -22,6 +26,13 @@ from fastfit.optimize._data import Data
 
 RULES = ("min", "1se")
 _Models = TypeVar("_Models")
+
+# Fits that run side by side have this much memory for each thread, by a generous estimate.
+_BYTES_A_THREAD = 256 << 20
+# Beyond it, the fits would mostly wait for Python's lock, and their passes share the threads anyway.
+_MOST_AT_ONCE = 16
+# Of values of X times candidates. Smaller fits spend as long in Python as in the core.
+_LEAST_WORK = 200_000
 
 
 class CrossValidation:
@@ -44,38 +55,68 @@ class CrossValidation:
         fit: Callable[[Fold, int], _Models],
         score: Callable[[Fold, _Models], ArrayLike],
         shortcut: Callable[[Fold, int], Floats | None] | None = None,
+        has_scorer: bool = False,
     ) -> tuple[Floats, int, int]:
         """Return all errors, and the chosen path and candidate.
 
         `strengths` has the shape (paths, candidates). `fit` fits a path on a fold's training rows,
         and `score` gives those models' errors on its test rows, or NaN. A `shortcut` stands in for
-        both, unless it returns None.
+        both, unless it returns None. All three may run on several threads at once, except that
+        with `has_scorer` the user's code in `score` is called in order, on this thread.
         """
         errors = np.full((*strengths.shape, len(self.folds)), np.nan)
-        paths, scoring_error = len(strengths), None
-        fits = list(itertools.product(self.folds, range(paths)))
+        fits, scoring_error = list(itertools.product(self.folds, range(len(strengths)))), None
+
+        def begin(number: int, fold: Fold, path: int) -> Callable[[], ArrayLike | ValueError]:
+            with Stage() as own, warning_about(_place(fold)):
+                own.update(f"fit {number} of {len(fits)}")
+                if shortcut is None or (found := shortcut(fold, path)) is None:
+                    finish = functools.partial(self._score, score, fold, fit(fold, path))
+                    if has_scorer:
+                        return finish
+                    found = finish()
+                return lambda: found
+
+        calls = [functools.partial(begin, k, *pair) for k, pair in enumerate(fits, 1)]
         with Stage(type(self._estimator).__name__) as stage:
+            begun = side_by_side(calls, self._fits_at_once(strengths.shape[1]))
             for number, (fold, path) in enumerate(fits, 1):
-                stage.update(f"fit {number} of {len(fits)}")
-                place = f"fold {fold.number} of cv"
-                with warning_about(place):
-                    if shortcut is not None and (direct := shortcut(fold, path)) is not None:
-                        errors[path, :, fold.number] = direct
-                    else:
-                        models = fit(fold, path)
-                        try:
-                            with naming(place):
-                                errors[path, :, fold.number] = score(fold, models)
-                        except ValueError as error:
-                            # Where a class is absent, some metrics give NaN and others raise.
-                            if not self._absent_classes(fold):
-                                raise
-                            scoring_error = error
+                if isinstance(found := next(begun)(), ValueError):
+                    scoring_error = found
+                else:
+                    errors[path, :, fold.number] = found
                 self._print_progress(stage, number, len(fits))
         if scoring_error is not None and np.isnan(errors).all():
             raise scoring_error
         self._warn_of_unscored_folds(errors)
         return errors, *choose(errors, strengths, self._estimator.rule)
+
+    def _score(
+        self, score: Callable[[Fold, _Models], ArrayLike], fold: Fold, models: _Models
+    ) -> ArrayLike | ValueError:
+        try:
+            with warning_about(_place(fold)), naming(_place(fold)):
+                return score(fold, models)
+        except ValueError as error:
+            # Where a class is absent, some metrics give NaN and others raise.
+            if not self._absent_classes(fold):
+                raise
+            return error
+
+    def _fits_at_once(self, candidates: int) -> int:
+        features, threads = self._data.features, core.thread_count()
+        outputs = self._data.target_count if self._classes is None else len(self._classes)
+        values, variables = features.stored_values(), features.cols * outputs
+        if values * candidates < _LEAST_WORK:
+            return 1
+        # Two copies of X, and a few each of the vectors of n, the models and the Hessian.
+        numbers = 2 * values + 4 * (features.rows * (2 + outputs) + candidates * variables)
+        numbers += 4 * min(variables, 2048) ** 2
+        most = min(threads, _MOST_AT_ONCE, threads * _BYTES_A_THREAD // (8 * numbers))
+        n_jobs = getattr(self._estimator, "n_jobs", None)
+        if isinstance(n_jobs, Integral) and n_jobs:  # −1 means all threads, and −2 all but one.
+            most = min(most, int(n_jobs) if n_jobs > 0 else threads + 1 + int(n_jobs))
+        return max(most, 1)
 
     def _absent_classes(self, fold: Fold) -> list[object]:
         if self._classes is None:
@@ -101,6 +142,10 @@ class CrossValidation:
             f"{list_some(unscored)}. The test set of fold {first.number} has {has}.",
             UndefinedMetricWarning,
         )
+
+
+def _place(fold: Fold) -> str:
+    return f"fold {fold.number} of cv"
 
 
 def scored_folds(errors: Floats) -> Array:

@@ -38,8 +38,9 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
         Take the least mean error, or the largest alpha within one standard error of it.
     verbose : bool
         Print progress to standard error.
-    n_jobs
-        Accepted for scikit-learn's sake; see `fastfit.set_num_threads`.
+    n_jobs : int, optional
+        The most folds to fit at once; by default, what threads and memory allow. For the number of
+        threads, see `fastfit.set_num_threads`.
     fit_intercept, precompute, max_iter, tol, copy_X, positive, random_state, selection, solver
         As in `ElasticNet`.
     penalty_factor, standardize, encoder

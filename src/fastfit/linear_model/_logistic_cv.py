@@ -48,9 +48,12 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
         Penalise each coefficient times its column's standard deviation within the fold.
     verbose : bool
         Print progress to standard error.
+    n_jobs : int, optional
+        The most folds to fit at once; by default, what threads and memory allow. For the number of
+        threads, see `fastfit.set_num_threads`.
     use_legacy_attributes : bool
         Must be False.
-    fit_intercept, dual, penalty, solver, tol, max_iter, class_weight, n_jobs, intercept_scaling
+    fit_intercept, dual, penalty, solver, tol, max_iter, class_weight, intercept_scaling
         As in `LogisticRegression`.
     random_state, encoder
         As in `LogisticRegression`.
@@ -159,7 +162,7 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
             return scorer.errors(estimators, X, data.targets, fold.test)
 
         strengths = np.tile(-Cs, (len(ratios), 1))
-        errors, r, c = cv.run(strengths, fit_fold, score_fold)
+        errors, r, c = cv.run(strengths, fit_fold, score_fold, has_scorer=scorer is not None)
         if self.refit:
             C, ratio = Cs[c], ratios[r]
             model = _with_intercepts(self._path(data, family, Cs[[c]], ratio, options))[0]

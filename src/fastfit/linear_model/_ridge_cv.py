@@ -232,7 +232,7 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
             predictions = predict_rows(data, fold.test, *fits)
             return [-r2_score(y, z.T, sample_weight=weights) for z in predictions]
 
-        return cv.run(alphas[None], fit_fold, score_fold)
+        return cv.run(alphas[None], fit_fold, score_fold, has_scorer=scorer is not None)
 
 
 def _as_estimator(data: Data, coef: Floats, intercept: Floats) -> Ridge:
