@@ -7,7 +7,7 @@ namespace {
 
 template <class Row>
 double area(const ScoredLabels& input, double max_fpr) {
-  RankedRows<Row> ranked(input);
+  RankedRows<Row> ranked(input, Visits::one);  // One bucket may be sorted twice.
   const std::vector<Pairs> counts = sort_and_count(ranked);
   const Pairs& all = counts.back();
   // Constant and perfect scores have the same corrected area under any limit.
@@ -19,21 +19,22 @@ double area(const ScoredLabels& input, double max_fpr) {
   Index b = 0;
   while (b + 1 < ranked.bucket_count() && counts[b + 1].masses.negative <= limit) ++b;
   Pairs before = counts[b];
-  for_each_score(ranked.bucket(b), [&](const Row& /*row*/, Masses step) {
+  const auto add_score = [&](std::uint64_t /*rank*/, Masses step) {
     const double room = std::max(limit - before.masses.negative, 0.0);
     if (step.negative > room) step = {step.positive * (room / step.negative), room};
-    before.merge({.masses = step, .ties = step.positive * step.negative});
-  });
+    before.merge(Pairs::of_one_score(step));
+  };
+  ranked.visit_some({&b, 1}, [&](Index /*b*/, const Bucket<Row>& bucket) { for_each_score(bucket, add_score); });
   const double height = (before.right + before.ties / 2) / (all.masses.positive * limit);
   return (1 + (std::min(height, 1.0) - max_fpr / 2) / (1 - max_fpr / 2)) / 2;
 }
 
 template <class Row>
 double mean_precision(const ScoredLabels& input) {
-  RankedRows<Row> ranked(input);
+  RankedRows<Row> ranked(input, Visits::several);
   const std::vector<Pairs> counts = sort_and_count(ranked);
   const double total =
-      sum_over_scores(ranked, counts, [](const Row& /*row*/, Masses above, Masses step) {
+      sum_over_scores(ranked, counts, [](Masses above, Masses step) {
         const Masses chosen = above + step;
         return step.positive * (chosen.positive / (chosen.positive + chosen.negative));
       });

@@ -19,13 +19,13 @@ struct Segment {
   Index place = 0;
 };
 
-// Calls visit(a row, the masses so far, the points so far) for each score.
+// Calls visit(the rank, the masses so far, the points so far) for each score.
 template <class Row, class Visit>
-Segment walk_segment(std::span<const Row> rows, bool merge_runs, bool opens_curve,
+Segment walk_segment(const Bucket<Row>& bucket, bool merge_runs, bool opens_curve,
                      const Visit& visit) {
   Segment segment;
   Index scores = 0;
-  for_each_score(rows, [&](const Row& row, Masses step) {
+  for_each_score(bucket, [&](std::uint64_t rank, Masses step) {
     if (scores == 0) segment.first_step = step;
     // As in scikit-learn, the highest score's point always stays.
     const bool starts = (step.positive != segment.last_step.positive) |
@@ -35,7 +35,7 @@ Segment walk_segment(std::span<const Row> rows, bool merge_runs, bool opens_curv
     segment.points += starts;
     segment.last_step = step;
     segment.masses = segment.masses + step;
-    visit(row, segment.masses, segment.points);
+    visit(rank, segment.masses, segment.points);
   });
   if (opens_curve && scores == 1) segment.last_step = {};
   return segment;
@@ -43,14 +43,15 @@ Segment walk_segment(std::span<const Row> rows, bool merge_runs, bool opens_curv
 
 template <class Row>
 Curve curve(const ScoredLabels& input, CurveKind kind, bool drop_intermediate) {
-  RankedRows<Row> ranked(input);
-  Index first = 0;
-  while (ranked.bucket(first).empty()) ++first;
-  const auto walk = [&](Index b, const auto& visit) {
-    return walk_segment(ranked.bucket(b), drop_intermediate, b == first, visit);
-  };
+  RankedRows<Row> ranked(input, Visits::several);
   std::vector<Segment> segments(ranked.bucket_count());
-  ranked.sort([&](Index b) { segments[b] = walk(b, [](const Row&, Masses, Index) {}); });
+  Index first = -1;  // The first bucket that has rows, once that is known.
+  const auto measure = [&](Index b, const Bucket<Row>& bucket) {
+    segments[b] = walk_segment(bucket, drop_intermediate, b == first, [](std::uint64_t, Masses, Index) {});
+  };
+  ranked.visit_all(measure);
+  first = std::ranges::find_if(segments, [](const Segment& s) { return s.points > 0; }) - segments.begin();
+  ranked.visit_some({&first, 1}, measure);
 
   Masses total;
   Index size = 1;
@@ -79,15 +80,15 @@ Curve curve(const ScoredLabels& input, CurveKind kind, bool drop_intermediate) {
   };
   write(0, {}, std::numeric_limits<double>::infinity());
   if (kind == CurveKind::precision_recall) result.x[0] = 1;
-  for_each_chunk(bucket_chunks(ranked), [&](Range chunk) {
-    for (Index b = chunk.begin; b < chunk.end; ++b) {
-      const Segment segment = segments[b];
-      // Each score of a run overwrites the run's point, which saves an unpredictable branch.
-      walk(b, [&](const Row& row, Masses masses, Index point) {
-        if (point > segment.points) return;
-        write(segment.place + point - 1, segment.before + masses, ranked.score(b, row));
-      });
-    }
+  const Type type = input.scores.values.type;
+  ranked.visit_all([&](Index b, const Bucket<Row>& bucket) {
+    const Segment segment = segments[b];
+    // Each score of a run overwrites the run's point, which saves an unpredictable branch.
+    const auto write_point = [&](std::uint64_t rank, Masses masses, Index point) {
+      if (point > segment.points) return;
+      write(segment.place + point - 1, segment.before + masses, score_of(rank, type));
+    };
+    walk_segment(bucket, drop_intermediate, b == first, write_point);
   });
   return result;
 }

@@ -24,33 +24,39 @@ double variance(Masses squares, Masses rows) {
 // Adds up term(a row's number, its centred placement) over each class.
 template <class Term>
 std::pair<Pairs, Masses> sum_over_rows(const ScoredLabels& input, const Term& term) {
-  RankedRows<NumberedRow> ranked(input);
+  RankedRows<NumberedRow> ranked(input, Visits::several);
   const std::vector<Pairs> counts = sort_and_count(ranked);
   const Pairs& all = counts.back();
-  const auto sum_tied = [&, area = all.area()](const NumberedRow& last, Masses above, Masses step) {
-    const Masses placements = centred_placements(all, area, above, step);
-    const auto count = static_cast<Index>(step.positive + step.negative);
+  const auto sum_bucket = [&, area = all.area()](Index b, const Bucket<NumberedRow>& bucket) {
     Masses sums;
-    for (const NumberedRow& row : std::span(&last + 1 - count, count)) {
-      const auto negative = static_cast<double>(row.key & 1);
-      const double value =
-          term(row.number, negative * placements.negative + (1 - negative) * placements.positive);
-      sums = sums + Masses{(1 - negative) * value, negative * value};
-    }
+    Masses above = counts[b].masses;
+    std::span<const NumberedRow> rest = bucket.rows;
+    for_each_score(bucket, [&](std::uint64_t /*rank*/, Masses step) {
+      const Masses placements = centred_placements(all, area, above, step);
+      const auto count = static_cast<Index>(step.both());
+      for (const NumberedRow& row : rest.first(count)) {
+        const auto negative = static_cast<double>(row.key & 1);
+        const double value =
+            term(row.number, negative * placements.negative + (1 - negative) * placements.positive);
+        sums = sums + Masses{(1 - negative) * value, negative * value};
+      }
+      rest = rest.subspan(count);
+      above = above + step;
+    });
     return sums;
   };
-  return {all, sum_over_scores(ranked, counts, sum_tied)};
+  return {all, sum_over_buckets<Masses>(ranked, sum_bucket)};
 }
 
 }  // namespace
 
 AreaEstimate estimate_area(const ScoredLabels& input) {
-  RankedRows<CountedRow> ranked(input);
+  RankedRows<CountedRow> ranked(input, Visits::several);
   const std::vector<Pairs> counts = sort_and_count(ranked);
   const Pairs& all = counts.back();
   const double area = all.area();
   const Masses squares =
-      sum_over_scores(ranked, counts, [&](const CountedRow& /*row*/, Masses above, Masses step) {
+      sum_over_scores(ranked, counts, [&](Masses above, Masses step) {
         const Masses placements = centred_placements(all, area, above, step);
         return Masses{step.positive * square(placements.positive),
                       step.negative * square(placements.negative)};

@@ -5,87 +5,80 @@
 #include <bit>
 #include <cstdint>
 #include <span>
-#include <vector>
+#include <utility>
 
 #include "runtime/memory.hpp"
 
 namespace fastfit {
 
-// One counting pass over the keys' own range leaves about one item a cell, and insertion orders the
-// cells. A crowded cell is sorted the same way over its narrower range, which removes at least five
-// bits of the key each time.
+constexpr int kMostDigitBits = 11;  // The counters stay in the first-level cache.
+
 template <class Item>
-class RadixSorter {
- public:
-  // Fewer than 2³² items.
-  void sort(std::span<Item> items) {
-    if (std::ssize(items) <= kFew) return insert_all(items.data(), items);
-    auto [low, high] = std::pair(items[0].key, items[0].key);
-    for (const Item& item : items) {
-      low = std::min(low, item.key);
-      high = std::max(high, item.key);
-    }
-    if (low == high) return;
-    if (scratch_.size() < items.size()) scratch_.resize(items.size());
-    const int cell_bits = std::min(static_cast<int>(std::bit_width(items.size())), kMostCellBits);
-    const int shift = std::max(static_cast<int>(std::bit_width(high - low)) - cell_bits, 0);
-
-    ends_.assign(((high - low) >> shift) + 1, 0);
-    std::uint32_t* ends = ends_.data();
-    for (const Item& item : items) ++ends[(item.key - low) >> shift];
-    std::vector<Range> crowded;
-    std::uint32_t start = 0;
-    for (std::uint32_t& cell : ends_) {
-      const std::uint32_t size = cell;
-      if (size > kFew && shift > 0) crowded.push_back({start, start + size});
-      cell = start;
-      start += size;
-    }
-    Item* spread = scratch_.data();
-    for (const Item& item : items) spread[ends[(item.key - low) >> shift]++] = item;
-
-    Index done = 0;
-    for (const Range cell : crowded) {
-      insert_all(spread + done, items.subspan(done, cell.begin - done));
-      std::copy(spread + cell.begin, spread + cell.end, &items[cell.begin]);
-      done = cell.end;
-    }
-    insert_all(spread + done, items.subspan(done));
-    for (const Range cell : crowded) sort(items.subspan(cell.begin, cell.size()));
+void insertion_sort(std::span<Item> items) {
+  for (std::size_t i = 1; i < items.size(); ++i) {
+    const Item item = items[i];
+    std::size_t at = i;
+    for (; at > 0 && items[at - 1].key > item.key; --at) items[at] = items[at - 1];
+    items[at] = item;
   }
+}
 
- private:
-  static constexpr Index kFew = 24;
-  static constexpr int kMostCellBits = 17;  // The counters stay in the second-level cache.
-
-  // Insertion sort from `from`, which may be `to` itself. The three largest so far stay in
-  // registers and are kept in order without branches; an item that belongs before all three is
-  // rare.
-  static void insert_all(const Item* from, std::span<Item> to) {
-    const Index count = std::ssize(to);
-    const auto insert = [&to](Index at, Item item) {
-      for (; at > 0 && to[at - 1].key > item.key; --at) to[at] = to[at - 1];
-      to[at] = item;
-    };
-    for (Index i = 0; i < std::min<Index>(count, 3); ++i) insert(i, from[i]);
-    if (count <= 3) return;
-    Item third = to[0];
-    Item second = to[1];
-    Item largest = to[2];
-    for (Index i = 3; i < count; ++i) {
-      Item item = from[i];
-      order(item, largest);
-      order(item, second);
-      order(item, third);
-      insert(i - 3, item);
-    }
-    to[count - 3] = third;
-    to[count - 2] = second;
-    to[count - 1] = largest;
+// Sorts by (key − low) >> shift, which has two digits of `bits` bits.
+template <class Item>
+__attribute__((noinline)) void sort_by_two_digits(std::span<Item> items, Item* spare,
+                                                  std::uint64_t low, int shift, int bits) {
+  const std::uint64_t mask = (std::uint64_t{1} << bits) - 1;
+  std::uint32_t minor[1 << kMostDigitBits];
+  std::uint32_t major[1 << kMostDigitBits];
+  std::fill_n(minor, mask + 1, 0);
+  std::fill_n(major, mask + 1, 0);
+  for (const Item& item : items) {
+    const std::uint64_t digits = (item.key - low) >> shift;
+    ++minor[digits & mask];
+    ++major[digits >> bits];
   }
+  std::uint32_t minor_start = 0;
+  std::uint32_t major_start = 0;
+  for (std::uint64_t digit = 0; digit <= mask; ++digit) {
+    minor_start += std::exchange(minor[digit], minor_start);
+    major_start += std::exchange(major[digit], major_start);
+  }
+  for (const Item item : items) spare[minor[(item.key - low) >> shift & mask]++] = item;
+  for (const Item item : std::span(spare, items.size()))
+    items[major[(item.key - low) >> (shift + bits)]++] = item;
+}
 
-  Buffer<Item> scratch_;
-  Buffer<std::uint32_t> ends_;
-};
+// Two counting passes order the items by the leading bits of the keys' own range, of which they
+// take enough to tell nearly all apart. Items that share those bits and are out of order are sorted
+// the same way over their narrower range, which removes at least eleven bits each time.
+// `spare` has room for as many items.
+template <class Item>
+void radix_sort(std::span<Item> items, Item* spare) {
+  constexpr std::size_t kFew = 24;
+  constexpr int kExtraBits = 6;
+  if (items.size() <= kFew) return insertion_sort(items);
+  if (items.size() > UINT32_MAX) return void(std::ranges::sort(items, {}, &Item::key));
+  std::uint64_t low = items[0].key;
+  std::uint64_t high = low;
+  for (const Item& item : items) {
+    low = std::min(low, item.key);
+    high = std::max(high, item.key);
+  }
+  const int range_bits = static_cast<int>(std::bit_width(high - low));
+  const int wanted = static_cast<int>(std::bit_width(items.size())) + kExtraBits;
+  const int bits = std::min((std::min(range_bits, wanted) + 1) / 2, kMostDigitBits);
+  const int shift = std::max(range_bits - 2 * bits, 0);
+  if (bits > 0) sort_by_two_digits(items, spare, low, shift, bits);
+
+  const auto leading = [&](std::size_t i) { return (items[i].key - low) >> shift; };
+  for (std::size_t i = 1; shift > 0 && i < items.size(); ++i) {
+    if (items[i - 1].key <= items[i].key) [[likely]]
+      continue;
+    std::size_t begin = i - 1;
+    while (begin > 0 && leading(begin - 1) == leading(i)) --begin;
+    while (i + 1 < items.size() && leading(i + 1) == leading(begin)) ++i;
+    radix_sort(items.subspan(begin, i + 1 - begin), spare);
+  }
+}
 
 }  // namespace fastfit

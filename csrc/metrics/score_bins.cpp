@@ -1,37 +1,54 @@
 #include "metrics/score_bins.hpp"
 
+#include <cmath>
+#include <numeric>
+
 #include "metrics/score_steps.hpp"
 
 namespace fastfit {
 namespace {
 
+// Only the buckets that hold a depth are visited again.
 template <class Row>
 Vector find_depths(const ScoredLabels& input, const Vector& depths) {
-  RankedRows<Row> ranked(input);
-  const std::vector<Pairs> before = sort_and_count(ranked);
-  const auto weight = [](Masses masses) { return masses.positive + masses.negative; };
-  const double total = weight(before.back().masses);
-  Vector scores(depths.size());
-  std::size_t next = 0;
-  double lowest = 0;
-  const auto reaches_next = [&](double sum) {
-    return next < depths.size() && sum >= depths[next] * total;
-  };
-  for (Index b = 0; b < ranked.bucket_count(); ++b) {
-    const auto rows = ranked.bucket(b);
-    const double through = weight(before[b + 1].masses);
-    if (rows.empty()) continue;
-    lowest = ranked.score(b, rows.back());
-    if (!reaches_next(through)) continue;
-    double sum = weight(before[b].masses);
-    for (const Row& row : rows) {
-      // The last row takes the bucket's own total, which was rounded in another order.
-      sum = &row == &rows.back() ? through : sum + static_cast<double>(row.mass());
-      while (reaches_next(sum)) scores[next++] = ranked.score(b, row);
-    }
-  }
+  RankedRows<Row> ranked(input, Visits::one);
+  const Index count = ranked.bucket_count();
+  Vector before(count + 1);
+  std::vector<char> has_rows(count);
+  ranked.visit_all([&](Index b, const Bucket<Row>& bucket) {
+    before[b + 1] = count_pairs(bucket).masses.both();
+    has_rows[b] = !bucket.empty();
+  });
+  std::partial_sum(before.begin(), before.end(), before.begin());
+  const double total = before.back();
+  Index last = count - 1;
+  while (last > 0 && !has_rows[last]) --last;
+
   // Rows too light to change the total are still part of all the weight.
-  if (!depths.empty() && depths.back() == 1) scores.back() = lowest;
+  const auto wanted = [&](Index k) { return depths[k] == 1 ? INFINITY : depths[k] * total; };
+  std::vector<Range> depths_in(count);
+  std::vector<Index> needed;
+  for (Index b = 0, next = 0; b <= last; ++b) {
+    const Index first = next;
+    while (has_rows[b] && next < std::ssize(depths) && (b == last || wanted(next) <= before[b + 1]))
+      ++next;
+    depths_in[b] = {first, next};
+    if (next > first) needed.push_back(b);
+  }
+  Vector scores(depths.size());
+  const Type type = input.scores.values.type;
+  ranked.visit_some(needed, [&](Index b, const Bucket<Row>& bucket) {
+    Range left = depths_in[b];
+    double sum = before[b];
+    std::uint64_t lowest = 0;
+    for_each_score(bucket, [&](std::uint64_t rank, Masses step) {
+      sum += step.both();
+      lowest = rank;
+      while (left.size() > 0 && sum >= wanted(left.begin)) scores[left.begin++] = score_of(rank, type);
+    });
+    // The bucket's own total was rounded in another order.
+    std::fill_n(scores.begin() + left.begin, left.size(), score_of(lowest, type));
+  });
   return scores;
 }
 

@@ -1,21 +1,11 @@
 // Walks over ranked rows, one distinct score at a time.
 #pragma once
 
+#include <numeric>
+
 #include "metrics/ranked_rows.hpp"
-#include "runtime/partition.hpp"
 
 namespace fastfit {
-
-// The mass of each class in a run of rows.
-struct Masses {
-  double positive = 0;
-  double negative = 0;
-
-  bool operator==(const Masses&) const = default;
-  Masses operator+(const Masses& other) const {
-    return {positive + other.positive, negative + other.negative};
-  }
-};
 
 // Pairs of a positive and a negative row, by which of the two scores higher. The area is a ratio of
 // these, and so is exactly 0, ½ or 1 where only one kind occurs.
@@ -24,6 +14,10 @@ struct Pairs {
   double right = 0;
   double wrong = 0;
   double ties = 0;
+
+  static Pairs of_one_score(Masses step) {
+    return {.masses = step, .ties = step.positive * step.negative};
+  }
 
   // `later` holds lower scores.
   void merge(const Pairs& later) {
@@ -41,22 +35,39 @@ struct Pairs {
   double area() const { return (right + ties / 2) / (right + wrong + ties); }
 };
 
+// The row's mass if it is negative, and zero if not, without a branch.
 template <class Row>
-Pairs count_pairs(std::span<const Row> rows) {
+auto negative_mass(const Row& row) {
+  return std::bit_cast<typename Row::Mass>(std::bit_cast<std::uint64_t>(row.mass()) &
+                                           (0 - (row.key & 1)));
+}
+
+// `kept` if the mask is all ones and `other` if it is zero. Ties are too irregular for a branch.
+template <class Mass>
+Mass select_mass(std::uint64_t mask, Mass kept, Mass other) {
+  return std::bit_cast<Mass>((std::bit_cast<std::uint64_t>(kept) & mask) |
+                             (std::bit_cast<std::uint64_t>(other) & ~mask));
+}
+
+template <class Row>
+Pairs count_row_pairs(std::span<const Row> rows) {
   using Mass = Row::Mass;
   Mass positive = 0;
   Mass negative = 0;
-  Mass above = 0;  // Positives that outscore the current row.
+  Mass positive_above = 0;  // Of the rows that outscore the current one.
+  Mass negative_above = 0;
   Mass right = 0;
   Mass wrong = 0;
   Mass ties = 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Mass row_negative = negative_mass(rows[i]);
     const Mass row_positive = rows[i].mass() - row_negative;
-    above = i > 0 && tied(rows[i], rows[i - 1]) ? above : positive;
-    right += row_negative * above;
-    ties += row_negative * (positive - above);
-    wrong += row_positive * negative;
+    const std::uint64_t is_tied = 0 - static_cast<std::uint64_t>(i > 0 && tied(rows[i], rows[i - 1]));
+    positive_above = select_mass(is_tied, positive_above, positive);
+    negative_above = select_mass(is_tied, negative_above, negative);
+    right += row_negative * positive_above;
+    wrong += row_positive * negative_above;
+    ties += row_negative * (positive - positive_above) + row_positive * (negative - negative_above);
     positive += row_positive;
     negative += row_negative;
   }
@@ -66,53 +77,73 @@ Pairs count_pairs(std::span<const Row> rows) {
           static_cast<double>(ties)};
 }
 
-// Calls visit(the last row, the masses) for each run of tied rows.
+template <class Row>
+Pairs count_pairs(const Bucket<Row>& bucket) {
+  if (bucket.rows.empty()) {
+    Pairs pairs;
+    for (const ScoreTotal& score : bucket.totals) pairs.merge(Pairs::of_one_score(score.masses));
+    return pairs;
+  }
+  if constexpr (std::is_same_v<Row, CountedRow>) {
+    // Without ties between the classes, a negative row's place tells how many positives beat it.
+    const ClassPlaces found = kernels().place_classes(&bucket.rows[0].key, std::ssize(bucket.rows));
+    if (!found.has_mixed_tie) {
+      const std::uint64_t positives = bucket.rows.size() - found.negatives;
+      const std::uint64_t right = found.places - found.negatives * (found.negatives - 1) / 2;
+      return {{static_cast<double>(positives), static_cast<double>(found.negatives)},
+              static_cast<double>(right),
+              static_cast<double>(positives * found.negatives - right)};
+    }
+  }
+  return count_row_pairs(bucket.rows);
+}
+
+// Calls visit(the rank, the masses) for each distinct score.
 template <class Row, class Visit>
-void for_each_score(std::span<const Row> rows, const Visit& visit) {
+void for_each_score(const Bucket<Row>& bucket, const Visit& visit) {
+  for (const ScoreTotal& score : bucket.totals) visit(score.rank, score.masses);
+  const std::span<const Row> rows = bucket.rows;
   typename Row::Mass positive = 0;
   typename Row::Mass negative = 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     negative += negative_mass(rows[i]);
     positive += rows[i].mass() - negative_mass(rows[i]);
     if (i + 1 < rows.size() && tied(rows[i], rows[i + 1])) continue;
-    visit(rows[i], Masses{static_cast<double>(positive), static_cast<double>(negative)});
+    visit(bucket.rank(rows[i]), Masses{static_cast<double>(positive), static_cast<double>(negative)});
     positive = negative = 0;
   }
 }
 
-// Chunks of buckets, for a second pass over them.
-template <class Row>
-Partition bucket_chunks(const RankedRows<Row>& ranked) {
-  return partition_by_cost(ranked.bucket_count(), 4 * ranked.size() / ranked.bucket_count());
-}
-
-// Sorts. Entry b of the result is for all buckets before b, and the last is for all rows.
+// Entry b of the result is for all buckets before b, and the last is for all rows.
 template <class Row>
 std::vector<Pairs> sort_and_count(RankedRows<Row>& ranked) {
   std::vector<Pairs> before(ranked.bucket_count() + 1);
-  ranked.sort([&](Index b) { before[b + 1] = count_pairs(ranked.bucket(b)); });
+  ranked.visit_all([&](Index b, const Bucket<Row>& bucket) { before[b + 1] = count_pairs(bucket); });
   for (Index b = 1; b < std::ssize(before); ++b) before[b].merge_after(before[b - 1]);
   return before;
 }
 
-// Adds up term(the last row, the masses above it, its score's masses) over the distinct scores.
+// Adds up term(b, the bucket), in the buckets' order.
+template <class Sum, class Row, class Term>
+Sum sum_over_buckets(RankedRows<Row>& ranked, const Term& term) {
+  std::vector<Sum> sums(ranked.bucket_count());
+  ranked.visit_all([&](Index b, const Bucket<Row>& bucket) { sums[b] = term(b, bucket); });
+  return std::accumulate(sums.begin(), sums.end(), Sum{});
+}
+
+// Adds up term(the masses above a score, its own masses) over the distinct scores.
 template <class Row, class Term>
-auto sum_over_scores(const RankedRows<Row>& ranked, const std::vector<Pairs>& before,
-                     const Term& term) {
-  using Sum = decltype(term(ranked.bucket(0)[0], Masses{}, Masses{}));
-  const auto sum_chunk = [&](Range chunk) {
+auto sum_over_scores(RankedRows<Row>& ranked, const std::vector<Pairs>& before, const Term& term) {
+  using Sum = decltype(term(Masses{}, Masses{}));
+  return sum_over_buckets<Sum>(ranked, [&](Index b, const Bucket<Row>& bucket) {
     Sum sum{};
-    for (Index b = chunk.begin; b < chunk.end; ++b) {
-      Masses above = before[b].masses;
-      for_each_score(ranked.bucket(b), [&](const Row& row, Masses step) {
-        sum = sum + term(row, above, step);
-        above = above + step;
-      });
-    }
+    Masses above = before[b].masses;
+    for_each_score(bucket, [&](std::uint64_t /*rank*/, Masses step) {
+      sum = sum + term(above, step);
+      above = above + step;
+    });
     return sum;
-  };
-  return reduce_chunks(bucket_chunks(ranked), sum_chunk,
-                       [](Sum& total, const Sum& part) { total = total + part; });
+  });
 }
 
 }  // namespace fastfit

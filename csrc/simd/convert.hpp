@@ -47,24 +47,30 @@ inline void to_doubles(Values values, Index count, double* out) {
                  [out](Index i, auto value) { out[i] = static_cast<double>(value); });
 }
 
-inline bool to_keys(Values values, Index count, std::uint64_t* out) {
+// Calls use(i, a key in the values' order). Returns false if one is NaN.
+template <class Use>
+FASTFIT_INLINE bool for_each_key(Values values, Index count, const Use& use) {
   constexpr std::uint64_t kSign = std::uint64_t{1} << 63;
   constexpr std::uint64_t kInfinity = std::uint64_t{0x7FF} << 52;
   std::uint64_t beyond_infinity = 0;
-  for_each_value(values, count, [&beyond_infinity, out](Index i, auto value) {
+  for_each_value(values, count, [&beyond_infinity, use](Index i, auto value) {
     if constexpr (std::is_floating_point_v<decltype(value)>) {
       const auto bits = __builtin_bit_cast(std::uint64_t, static_cast<double>(value));
       const std::uint64_t magnitude = bits & ~kSign;
       const std::uint64_t negative = 0 - (bits >> 63);
       beyond_infinity |= kInfinity - magnitude;
-      out[i] = kSign + ((magnitude ^ negative) - negative);
+      use(i, kSign + ((magnitude ^ negative) - negative));
     } else if constexpr (std::is_same_v<decltype(value), std::uint64_t>) {
-      out[i] = value;
+      use(i, value);
     } else {
-      out[i] = kSign + static_cast<std::uint64_t>(value);
+      use(i, kSign + static_cast<std::uint64_t>(value));
     }
   });
   return (beyond_infinity & kSign) == 0;
+}
+
+inline bool to_keys(Values values, Index count, std::uint64_t* out) {
+  return for_each_key(values, count, [out](Index i, std::uint64_t key) { out[i] = key; });
 }
 
 inline void square_roots(const double* values, Index count, double* out) {

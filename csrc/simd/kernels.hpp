@@ -82,6 +82,12 @@ struct CgColumns {
   Index width;
 };
 
+struct ClassPlaces {
+  std::uint64_t negatives;
+  std::uint64_t places;  // The sum of the negative rows' positions.
+  bool has_mixed_tie;    // Whether neighbours have one rank and two classes.
+};
+
 // Some rows of a factor. Row i holds values[i], or 1 if that is null, in column first + codes[i].
 // With a code of −1 it holds nothing.
 struct LevelBlock {
@@ -167,11 +173,14 @@ struct Kernels {
 
   // keys.hpp
   Index (*count_equal)(const std::uint64_t* keys, Index count, std::uint64_t key);
-  // How many splitters are at most each key. They are the 2^depth − 1 nodes of a search tree, in
-  // breadth-first order from tree[1]. The tree has room for 256 entries; the other arrays are
-  // padded to a multiple of 32.
-  void (*find_buckets)(const std::uint64_t* keys, Index count, const std::uint64_t* tree, int depth,
-                       std::uint8_t* buckets);
+  // As to_keys, in the opposite order.
+  bool (*to_ranks)(Values values, Index count, std::uint64_t* out);
+  // Each rank above a last bit that is 0 where the label's key is *positive. That may be null.
+  void (*join_classes)(const std::uint64_t* ranks, Values labels, Index count,
+                       const std::uint64_t* positive, std::uint64_t* out);
+  bool (*any_below)(const std::uint64_t* a, const std::uint64_t* b, Index count);
+  // Of at least one such joined key.
+  ClassPlaces (*place_classes)(const std::uint64_t* keys, Index count);
 
   // pack.hpp
   void (*pack_rows)(RowBlock block, Transform transform, Strips out);

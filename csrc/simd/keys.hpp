@@ -1,7 +1,7 @@
-// Searches over order-preserving integer keys.
+// Loops over order-preserving integer keys, which the compiler vectorises.
 #pragma once
 
-#include "simd/vector.hpp"
+#include "simd/convert.hpp"
 
 namespace fastfit {
 namespace {
@@ -12,72 +12,38 @@ inline Index count_equal(const std::uint64_t* keys, Index count, std::uint64_t k
   return equal;
 }
 
-#ifdef __AVX512F__
-// table[node % kSize] in each lane. Permutes and blends beat a gather even for 128 entries.
-template <int kSize>
-FASTFIT_INLINE __m512i look_up(const std::uint64_t* table, __m512i node) {
-  if constexpr (kSize == 16) {
-    return _mm512_permutex2var_epi64(_mm512_loadu_si512(table), node,
-                                     _mm512_loadu_si512(table + 8));
-  } else {
-    return _mm512_mask_blend_epi64(_mm512_test_epi64_mask(node, _mm512_set1_epi64(kSize / 2)),
-                                   look_up<kSize / 2>(table, node),
-                                   look_up<kSize / 2>(table + kSize / 2, node));
-  }
+inline bool to_ranks(Values values, Index count, std::uint64_t* out) {
+  return for_each_key(values, count, [out](Index i, std::uint64_t key) { out[i] = ~key; });
 }
 
-template <int kLevel = 0>
-FASTFIT_INLINE void descend(const std::uint64_t* tree, int depth, const __m512i (&key)[4],
-                            __m512i (&node)[4]) {
-  if (kLevel == depth) return;
-  FASTFIT_UNROLL
-  for (int v = 0; v < 4; ++v) {
-    const __m512i splitter =
-        look_up < kLevel<4 ? 16 : 1 << kLevel>(tree + (kLevel < 4 ? 0 : 1 << kLevel), node[v]);
-    const __m512i left = _mm512_add_epi64(node[v], node[v]);
-    node[v] = _mm512_mask_add_epi64(left, _mm512_cmpge_epu64_mask(key[v], splitter), left,
-                                    _mm512_set1_epi64(1));
+inline void join_classes(const std::uint64_t* ranks, Values labels, Index count,
+                         const std::uint64_t* positive, std::uint64_t* out) {
+  if (positive == nullptr) {
+    for (Index i = 0; i < count; ++i) out[i] = ranks[i] << 1 | 1;
+    return;
   }
-  if constexpr (kLevel < 7) descend<kLevel + 1>(tree, depth, key, node);
+  for_each_key(labels, count, [ranks, out, wanted = *positive](Index i, std::uint64_t label) {
+    out[i] = ranks[i] << 1 | (label != wanted);
+  });
 }
 
-inline void find_buckets(const std::uint64_t* keys, Index count, const std::uint64_t* tree,
-                         int depth, std::uint8_t* buckets) {
-  for (Index first = 0; first < count; first += 32) {
-    __m512i key[4];
-    __m512i node[4];
-    FASTFIT_UNROLL
-    for (Index v = 0; v < 4; ++v) {
-      key[v] = _mm512_loadu_si512(keys + first + 8 * v);
-      node[v] = _mm512_set1_epi64(1);
-    }
-    descend(tree, depth, key, node);
-    FASTFIT_UNROLL
-    for (Index v = 0; v < 4; ++v) {
-      _mm512_mask_cvtepi64_storeu_epi8(buckets + first + 8 * v, 0xFF,
-                                       _mm512_sub_epi64(node[v], _mm512_set1_epi64(1 << depth)));
-    }
-  }
+inline bool any_below(const std::uint64_t* a, const std::uint64_t* b, Index count) {
+  Index below = 0;
+  for (Index i = 0; i < count; ++i) below += a[i] < b[i];
+  return below > 0;
 }
-#else
-// Eight searches at once, so that their loads overlap; none of them branches.
-inline void find_buckets(const std::uint64_t* keys, Index count, const std::uint64_t* tree,
-                         int depth, std::uint8_t* buckets) {
-  for (Index first = 0; first < count; first += 8) {
-    std::uint64_t node[8] = {1, 1, 1, 1, 1, 1, 1, 1};
-    for (int level = 0; level < depth; ++level) {
-      FASTFIT_UNROLL
-      for (int i = 0; i < 8; ++i) {
-        node[i] = 2 * node[i] + (tree[node[i]] <= keys[first + i]);
-        asm("" : "+r"(node[i]));  // Emulated gathers are slower than scalar loads.
-      }
-    }
-    FASTFIT_UNROLL
-    for (int i = 0; i < 8; ++i)
-      buckets[first + i] = static_cast<std::uint8_t>(node[i] - (1U << depth));
+
+inline ClassPlaces place_classes(const std::uint64_t* keys, Index count) {
+  std::uint64_t negatives = keys[0] & 1;
+  std::uint64_t places = 0;
+  std::uint64_t mixed = 0;
+  for (std::uint64_t i = 1; i < static_cast<std::uint64_t>(count); ++i) {
+    negatives += keys[i] & 1;
+    places += i & (0 - (keys[i] & 1));
+    mixed += (keys[i] ^ keys[i - 1]) == 1;
   }
+  return {negatives, places, mixed > 0};
 }
-#endif
 
 }  // namespace
 }  // namespace fastfit
