@@ -2,29 +2,70 @@
 
 import json
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 from matplotlib.figure import Figure
 
 ROOT = Path(__file__).parent.parent
 RATIOS = ROOT / "build/ratios.json"
+FLOORS = ("a threaded read of X", "one fit in memory")  # They stand in for peers, and are none.
+MOST_BARS = 14  # In each panel, unless the losses alone are more.
+
+
+class Row(NamedTuple):
+    peer: str
+    ratio: float
+    target: float
+    real: bool = False
+
+
+def headline(rows):
+    """Every loss, and wins at even steps of rank from the largest to the smallest."""
+    ranked = sorted(rows, key=lambda name: -rows[name].ratio)
+    wins = [name for name in ranked if rows[name].ratio >= 1]
+    losses = ranked[len(wins) :]
+    count = min(len(wins), max(MOST_BARS - len(losses), 3))
+    shown = [wins[round(k)] for k in np.linspace(0, len(wins) - 1, count)] + losses
+    return {name: rows[name] for name in shown}
+
+
+def draw_panel(ax, title, rows):
+    shown = headline(rows)
+    if len(shown) < len(rows):
+        title += f": {len(shown)} of {len(rows)}, evenly by rank and with every loss"
+    ratios = np.array([row.ratio for row in shown.values()])
+    colours = np.where(ratios < 1, "tab:red", "tab:blue")
+    ax.barh([name.replace(" x ", " × ") for name in shown], ratios - 1, left=1, color=colours)
+    for place, row in enumerate(shown.values()):
+        ratio = f"{row.ratio:.2g}" if row.ratio < 10 else f"{row.ratio:,.0f}"
+        ax.text(1.08 * max(row.ratio, 1), place, f"{ratio}× {row.peer}", va="center", size=8)
+    ax.axvline(1, color="black", linewidth=0.8)
+    ax.set_title(title, loc="left", size=10, weight="bold")
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    ax.tick_params(labelsize=9, labelbottom=True)
+    ax.spines[["top", "right"]].set_visible(False)
+
+
+def draw(rows):
+    rows = {name: row for name, row in rows.items() if row.peer not in FLOORS}
+    panels = {
+        title: own
+        for title, real in (("Real data", True), ("Generated data", False))
+        if (own := {name: row for name, row in rows.items() if row.real == real})
+    }
+    heights = [len(headline(own)) for own in panels.values()]
+    figure = Figure((9, 0.24 * sum(heights) + 0.7 * len(panels) + 0.3), layout="constrained")
+    axes = figure.subplots(len(panels), sharex=True, height_ratios=heights, squeeze=False)[:, 0]
+    for ax, (title, own) in zip(axes, panels.items(), strict=True):
+        draw_panel(ax, title, own)
+    ratios = [row.ratio for row in rows.values()]
+    axes[-1].set(xscale="log", xlabel="times as fast as the fastest accurate peer")
+    axes[-1].set_xticks([0.1, 1, 10, 100, 1000], ["0.1", "1", "10", "100", "1,000"])
+    axes[-1].set_xlim(0.8 * min(1, *ratios), 12 * max(ratios))  # The labels need the room.
+    return figure
+
 
 if __name__ == "__main__":
-    # Other workloads with a target of one or less only guard against a cliff.
-    rows = {
-        name: row
-        for name, row in json.loads(RATIOS.read_text()).items()
-        if row[2] > 1 or name == "OLS 50,000 x 1,000"
-    }
-    figure = Figure((8, 0.27 * len(rows) + 0.8), layout="constrained")
-    ax = figure.add_subplot(
-        xscale="log", xlim=(0.5, 2000), xlabel="times as fast as the fastest accurate peer"
-    )
-    bars = ax.barh(list(rows), [ratio for _, ratio, _ in rows.values()])
-    ax.bar_label(
-        bars, [f"{ratio:.3g}× {peer}" for peer, ratio, _ in rows.values()], padding=3, size=8
-    )
-    ax.axvline(1, color="black", linewidth=0.8, zorder=0)
-    ax.set_xticks([1, 10, 100], ["1", "10", "100"])
-    ax.set_ylim(len(rows) - 0.4, -0.6)
-    ax.spines[["top", "right"]].set_visible(False)
-    figure.savefig(ROOT / "docs/benchmarks.png", dpi=100)
+    found = {name: Row(*row) for name, row in json.loads(RATIOS.read_text()).items()}
+    draw(found).savefig(ROOT / "docs/benchmarks.png", dpi=100)

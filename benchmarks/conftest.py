@@ -2,9 +2,10 @@ import json
 
 import chart
 import pytest
+from harness import accurate_peers
 
 NOTES = []  # Findings that are not ratios.
-RESULTS = {}  # Workload → contestant → (seconds, error), or None where it did not run.
+RESULTS = {}  # Workload → contestant → its Trial, or None where it did not run.
 
 
 @pytest.fixture
@@ -12,7 +13,7 @@ def results():
     return RESULTS
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def note():
     return NOTES.append
 
@@ -20,20 +21,19 @@ def note():
 def describe(workload, row, name):
     if row[name] is None:
         return "absent"
-    seconds, error = row[name]
-    ratio = f"{seconds / row['fastfit'][0]:8.2f}x" if row.get("fastfit") else ""
+    seconds, error, tol, _ = row[name]
+    ratio = f"{seconds / row['fastfit'].seconds:8.2f}x" if row.get("fastfit") else ""
     verdict = "" if error <= workload.tolerance else "  not accurate"
     rate = f"  {workload.rows / seconds / 1e6:.1f} million rows/s" if workload.rows else ""
-    return f"{1e3 * seconds:10.3f} ms {ratio}  error {error:.0e}{verdict}{rate}"
+    setting = f" at tol {tol:.0e}" if tol else ""
+    return f"{1e3 * seconds:10.3f} ms {ratio}  error {error:.0e}{setting}{verdict}{rate}"
 
 
 def best_peer(workload, row):
     """The fastest accurate peer, and its time over fastfit's."""
-    accurate = {n: r[0] for n, r in row.items() if r and r[1] <= workload.tolerance}
-    ours = accurate.pop("fastfit", None)
-    accurate = {name: seconds for name, seconds in accurate.items() if "fastfit" not in name}
+    accurate, ours = accurate_peers(workload, row), row.get("fastfit")
     best = min(accurate, key=accurate.get, default=None)
-    return (best, accurate[best] / ours) if ours and best else None
+    return (best, accurate[best] / ours.seconds) if ours and best else None
 
 
 def conclude(workload, row):
@@ -50,12 +50,15 @@ def pytest_terminal_summary(terminalreporter):
     for workload, row in RESULTS.items():
         terminalreporter.line(f"{workload.name}: {conclude(workload, row)}", bold=True)
         for name in row:
-            terminalreporter.line(f"    {name:24}{describe(workload, row, name)}")
+            terminalreporter.line(f"    {name:30}{describe(workload, row, name)}")
     for line in NOTES:
         terminalreporter.line(line)
     ratios = {
-        w.name: (*found, w.target) for w, row in RESULTS.items() if (found := best_peer(w, row))
+        w.name: chart.Row(*found, w.target, w.real)
+        for w, row in RESULTS.items()
+        if (found := best_peer(w, row))
     }
     if ratios:
         earlier = json.loads(chart.RATIOS.read_text()) if chart.RATIOS.exists() else {}
+        chart.RATIOS.parent.mkdir(exist_ok=True)
         chart.RATIOS.write_text(json.dumps(earlier | ratios))

@@ -1,12 +1,14 @@
 """Iterative fits. An answer's error is its objective's excess over the optimum, relatively."""
 
+import functools
 import itertools
 import time
 from types import SimpleNamespace
 
 import data
 import numpy as np
-from harness import SelfTimed, Workload, peer, run_r
+import scipy.sparse
+from harness import SelfTimed, Tunable, Workload, peer, run_r
 from scipy.special import expit, logsumexp
 from sklearn import linear_model
 
@@ -15,6 +17,10 @@ import fastfit
 
 def fitted(make_model):
     return lambda d: make_model().fit(d.X, d.y)
+
+
+def tuned(make_model, guess, **options):
+    return Tunable(lambda d, tol: make_model(tol=tol, **options).fit(d.X, d.y), guess)
 
 
 def by_objective(name, target, make, objective, reference, contestants, tolerance=1e-8):
@@ -29,9 +35,9 @@ def by_objective(name, target, make, objective, reference, contestants, toleranc
     return Workload(name, with_optimum, contestants, excess, tolerance, target)
 
 
-def two_classes():
-    rng, X = data.dense(1_000_000, 100)
-    return SimpleNamespace(X=X, y=data.labels(rng, data.signal(rng, X, 50)))
+def two_classes(rows=1_000_000, cols=100, order="C"):
+    rng, X = data.dense(rows, cols, order)
+    return SimpleNamespace(X=X, y=data.labels(rng, data.signal(rng, X, cols // 2)))
 
 
 def ten_classes():
@@ -57,24 +63,59 @@ def with_ridge_solution():
 def cross_entropy(d, model):
     z = d.X @ model.coef_.T + model.intercept_
     z = np.c_[0 * z, z] if z.shape[1] == 1 else z
-    return (logsumexp(z, axis=1) - z[np.arange(len(z)), d.y]).sum() + (model.coef_**2).sum() / 2
+    return (logsumexp(z, axis=1) - z[np.arange(len(z)), d.y]).sum()
 
 
-def logistic(name, target, make, tol, second_order):
-    """`tol` is the loosest power of ten at which scikit-learn's L-BFGS is accurate."""
+def with_l2(d, model):
+    return cross_entropy(d, model) + (model.coef_**2).sum() / 2
 
-    def theirs(solver, tol, module="sklearn"):
-        options = {"solver": solver, "tol": tol, "max_iter": 10_000}
-        return fitted(lambda: peer(f"{module}.linear_model").LogisticRegression(**options))
 
+def with_l1(d, model):
+    return cross_entropy(d, model) + abs(model.coef_).sum()
+
+
+def scikit_learn(solver, guess, module="sklearn"):
+    def make_model(tol):
+        library = peer(f"{module}.linear_model")
+        return library.LogisticRegression(solver=solver, tol=tol, max_iter=10_000)
+
+    return tuned(make_model, guess)
+
+
+def glum(guess):
+    def fit(d, tol):
+        options = {"alpha": 1 / len(d.y), "l1_ratio": 0, "gradient_tol": tol}
+        model = peer("glum").GeneralizedLinearRegressor(family="binomial", **options).fit(d.X, d.y)
+        return SimpleNamespace(coef_=model.coef_[None], intercept_=model.intercept_)
+
+    return Tunable(fit, guess)
+
+
+def liblinear(solver, guess):
+    """-B 1 -R is an intercept with no penalty."""
+
+    def fit(d, tol):
+        options = f"-s {solver} -e {tol} -B 1 -R -m {fastfit.get_num_threads()} -q"
+        model = peer("liblinear.liblinearutil").train(d.y, scipy.sparse.csr_matrix(d.X), options)
+        weights = np.ctypeslib.as_array(model.w, (d.X.shape[1] + 1,))
+        weights = weights * (1 if model.get_labels()[0] == 1 else -1)
+        return SimpleNamespace(coef_=weights[None, :-1], intercept_=weights[-1])
+
+    return Tunable(fit, guess)
+
+
+def skglm(d, tol):
+    model = peer("skglm").SparseLogisticRegression(1 / len(d.y), tol=tol, max_iter=1000)
+    return model.fit(d.X, d.y)
+
+
+def logistic(name, target, make, exact_solver, peers):
     contestants = {
         "fastfit": fitted(fastfit.LogisticRegression),
-        "fastfit, the peers' tol": fitted(lambda: fastfit.LogisticRegression(tol=tol)),
-        "scikit-learn lbfgs": theirs("lbfgs", tol),
-        f"scikit-learn {second_order}": theirs(second_order, tol),
-        "scikit-learn-intelex": theirs("lbfgs", tol, "sklearnex"),
+        "fastfit, loosest tol": tuned(fastfit.LogisticRegression, 1e-4),
     }
-    return by_objective(name, target, make, cross_entropy, theirs(second_order, 1e-12), contestants)
+    reference = fitted(lambda: linear_model.LogisticRegression(solver=exact_solver, tol=1e-12))
+    return by_objective(name, target, make, with_l2, reference, contestants | peers)
 
 
 def residuals(d, model):
@@ -146,39 +187,83 @@ def largest_difference(d, answer):
 
 
 WORKLOADS = [
-    logistic("Logistic 1,000,000 x 100", 10, two_classes, 1e-6, "newton-cholesky"),
-    logistic("Multinomial 100,000 x 50, 10 classes", 1, ten_classes, 1e-6, "newton-cholesky"),
     logistic(
-        "Logistic, sparse 20,000 x 50,000", 1, lambda: sparse_problem(True), 1e-8, "newton-cg"
+        "Logistic 1,000,000 x 100",
+        20,
+        two_classes,
+        "newton-cholesky",
+        {
+            "scikit-learn-intelex": scikit_learn("lbfgs", 1e-5, "sklearnex"),
+            "scikit-learn lbfgs": scikit_learn("lbfgs", 1e-5),
+            "scikit-learn newton-cholesky": scikit_learn("newton-cholesky", 1e-3),
+            "scikit-learn newton-cg": scikit_learn("newton-cg", 1e-5),
+            "glum": glum(1e-4),
+            "liblinear": liblinear(0, 1e-4),
+        },
+    ),
+    logistic(
+        "Multinomial 100,000 x 50, 10 classes",
+        1,
+        ten_classes,
+        "newton-cholesky",
+        {
+            "scikit-learn-intelex": scikit_learn("lbfgs", 1e-5, "sklearnex"),
+            "scikit-learn lbfgs": scikit_learn("lbfgs", 1e-5),
+            "scikit-learn newton-cholesky": scikit_learn("newton-cholesky", 1e-3),
+            "scikit-learn newton-cg": scikit_learn("newton-cg", 1e-5),
+        },
+    ),
+    logistic(
+        "Logistic, sparse 20,000 x 50,000",
+        1,
+        lambda: sparse_problem(True),
+        "newton-cg",
+        {
+            "liblinear": liblinear(0, 1e-4),
+            "scikit-learn newton-cg": scikit_learn("newton-cg", 1e-7),
+            "scikit-learn lbfgs": scikit_learn("lbfgs", 1e-7),
+            "scikit-learn-intelex": scikit_learn("newton-cg", 1e-7, "sklearnex"),
+        },
+    ),
+    by_objective(
+        "L1 logistic, sparse 20,000 x 50,000",
+        1,
+        lambda: sparse_problem(True),
+        with_l1,
+        lambda d: liblinear(6, None).run(d, 1e-10),
+        {
+            "fastfit": fitted(lambda: fastfit.LogisticRegression(l1_ratio=1)),
+            "liblinear": liblinear(6, 1e-4),
+            "skglm": Tunable(skglm, 1e-7),
+        },
     ),
     Workload(
         "Ridge, sparse 20,000 x 50,000",
         with_ridge_solution,
         {
             "fastfit": fitted(fastfit.Ridge),
-            "scikit-learn sparse_cg": fitted(
-                lambda: linear_model.Ridge(solver="sparse_cg", tol=1e-9)
-            ),
-            "scikit-learn lsqr": fitted(lambda: linear_model.Ridge(solver="lsqr", tol=1e-11)),
+            "fastfit, loosest tol": tuned(fastfit.Ridge, 1e-6),
+            "scikit-learn sparse_cg": tuned(linear_model.Ridge, 1e-6, solver="sparse_cg"),
+            "scikit-learn lsqr": tuned(linear_model.Ridge, 1e-8, solver="lsqr"),
         },
         lambda d, model: abs(model.coef_ - d.exact).max() / abs(d.exact).max(),
-        1e-9,
-        1,
+        1e-6,
+        2,
     ),
     by_objective(
         "Huber 200,000 x 20",
-        10,
+        15,
         outliers,
         huber_objective,
         fitted(lambda: linear_model.HuberRegressor(tol=1e-12, max_iter=1000)),
         {
             "fastfit": fitted(fastfit.HuberRegressor),
-            "scikit-learn": fitted(linear_model.HuberRegressor),
+            "scikit-learn": tuned(linear_model.HuberRegressor, 10, max_iter=1000),
         },
     ),
     by_objective(
         "Median regression 200,000 x 20",
-        4,
+        8,
         outliers,
         lambda d, model: abs(residuals(d, model)).sum(),
         certified_median,

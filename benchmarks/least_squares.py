@@ -43,12 +43,18 @@ def numpy_cholesky(d):
     return np.append(y_mean - sums @ slopes / total, slopes)
 
 
+def glum(d):
+    """Its first Newton step is the solution, so no tolerance is tuned."""
+    return fit(peer("glum").GeneralizedLinearRegressor(alpha=0, max_iter=1), d)
+
+
 CONTESTANTS = {
     "fastfit": lambda d: fit(fastfit.LinearRegression(), d),
-    "scikit-learn": lambda d: fit(linear_model.LinearRegression(), d),
     "scikit-learn Ridge": lambda d: fit(linear_model.Ridge(1e-12), d),
     "scikit-learn-intelex": lambda d: fit(peer("sklearnex.linear_model").LinearRegression(), d),
     "NumPy Cholesky": numpy_cholesky,
+    "scikit-learn": lambda d: fit(linear_model.LinearRegression(), d),
+    "glum": glum,
 }
 
 
@@ -63,7 +69,7 @@ def fit_and_predict(model, d):
 WORKLOADS = [
     ols("OLS 5,000,000 x 10", 3, 5_000_000, 10),
     ols("OLS 1,000,000 x 100", 3, 1_000_000, 100),
-    ols("OLS 50,000 x 1,000", 1, 50_000, 1000),
+    ols("OLS 50,000 x 1,000", 1.5, 50_000, 1000),
     ols("OLS 1,000,000 x 40 F, means 300", 5, 1_000_000, 40, "F", mean=300),
     ols("OLS 1,000,000 x 40, weighted", 1, 1_000_000, 40, weighted=True),
     ols("OLS 1,000,000 x 40, float32", 1, 1_000_000, 40, dtype=np.float32),

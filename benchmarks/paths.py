@@ -11,7 +11,7 @@ import data
 import numpy as np
 import pytest
 import scipy.sparse
-from harness import SelfTimed, Workload, peer, run_r
+from harness import SelfTimed, Tunable, Workload, peer, run_r
 from scipy.special import expit
 from sklearn import linear_model
 
@@ -75,36 +75,52 @@ def centred(d):
     return d.X - means, d.y - d.y.mean(), {}
 
 
-def scikit_learn(d):
+def scikit_learn(d, tol):
     X, y, extra = centred(d)
-    return (linear_model.lasso_path(X, y, alphas=d.alphas, tol=5e-7, max_iter=10**5, **extra)[1].T,)
+    return (linear_model.lasso_path(X, y, alphas=d.alphas, tol=tol, max_iter=10**5, **extra)[1].T,)
 
 
-def celer(d):
+def celer(d, tol):
     X, y, extra = centred(d)
     return (
         peer("celer")
-        .celer_path(X, y, "lasso", alphas=d.alphas, tol=5e-7, max_iter=100, **extra)[1]
+        .celer_path(X, y, "lasso", alphas=d.alphas, tol=tol, max_iter=100, **extra)[1]
         .T,
     )
 
 
-def glmnet(thresh):
-    def fit(d):
-        family = "gaussian" if d.loss == "squared" else "binomial"
-        arrays, setup = {"X": d.X}, "glmnet.control(fdev=0, devmax=1)"
-        if scipy.sparse.issparse(d.X):
-            arrays = {"i": d.X.indices, "p": d.X.indptr, "x": d.X.data}
-            setup += f"; X <- Matrix::sparseMatrix(i=i+1, p=p, x=x, dims=c{d.X.shape})"
-        options = f"lambda=alphas, standardize=FALSE, thresh={thresh}, maxit=1e8"
-        call = f"glmnet(X, y, '{family}', {options})"
-        timed = run_r(
-            "glmnet", call, setup, "as.matrix(coef(out))", y=d.y, alphas=d.alphas, **arrays
-        )
-        models = timed.answer.reshape(-1, d.X.shape[1] + 1)
-        return SelfTimed((models[:, 1:], models[:, 0]), timed.seconds)
+def skglm(d, tol):
+    library = peer("skglm")
+    if d.loss == "squared":
+        model = library.Lasso(tol=tol, max_iter=1000)
+        coefs = model.path(d.X, d.y, d.alphas)[1].T
+        return coefs[:, :-1], coefs[:, -1]
+    model = library.SparseLogisticRegression(tol=tol, max_iter=1000, warm_start=True)
+    fits = (model.set_params(alpha=alpha).fit(d.X, d.y) for alpha in d.alphas)
+    coefs = np.array([np.append(fit.coef_, fit.intercept_) for fit in fits])
+    return coefs[:, :-1], coefs[:, -1]
 
-    return fit
+
+def glum(d, tol):
+    family = "normal" if d.loss == "squared" else "binomial"
+    model = peer("glum").GeneralizedLinearRegressor(
+        family=family, alpha=d.alphas, alpha_search=True, l1_ratio=1, gradient_tol=tol
+    )
+    model.fit(d.X, d.y)
+    return model.coef_path_, model.intercept_path_
+
+
+def glmnet(d, thresh):
+    family = "gaussian" if d.loss == "squared" else "binomial"
+    arrays, setup = {"X": d.X}, "glmnet.control(fdev=0, devmax=1)"
+    if scipy.sparse.issparse(d.X):
+        arrays = {"i": d.X.indices, "p": d.X.indptr, "x": d.X.data}
+        setup += f"; X <- Matrix::sparseMatrix(i=i+1, p=p, x=x, dims=c{d.X.shape})"
+    options = f"lambda=alphas, standardize=FALSE, thresh={thresh}, maxit=1e8"
+    call = f"glmnet(X, y, '{family}', {options})"
+    timed = run_r("glmnet", call, setup, "as.matrix(coef(out))", y=d.y, alphas=d.alphas, **arrays)
+    models = timed.answer.reshape(-1, d.X.shape[1] + 1)
+    return SelfTimed((models[:, 1:], models[:, 0]), timed.seconds)
 
 
 ADELIE = """
@@ -124,40 +140,36 @@ np.savez("out", state.betas.toarray(), state.intercepts, min(seconds))
 """
 
 
-def adelie(tol):
+def adelie(d, tol):
     """It pins NumPy below 2, so it runs in an environment of its own."""
-
-    def fit(d):
-        python = os.environ.get("ADELIE_PYTHON", "")
-        if not Path(python).is_file():
-            pytest.skip("ADELIE_PYTHON does not name a Python that has adelie")
-        is_dense = isinstance(d.X, np.ndarray)
-        with tempfile.TemporaryDirectory() as folder:
-            (np.save if is_dense else scipy.sparse.save_npz)(Path(folder, "X"), d.X)
-            given = (
-                is_dense,
-                d.y.tolist(),
-                d.alphas.tolist(),
-                d.loss,
-                tol,
-                fastfit.get_num_threads(),
-            )
-            Path(folder, "in").write_bytes(pickle.dumps(given))
-            subprocess.run([python, "-c", ADELIE], cwd=folder, check=True)
-            coefs, intercepts, seconds = np.load(Path(folder, "out.npz")).values()
-        return SelfTimed((coefs, intercepts), float(seconds))
-
-    return fit
+    python = os.environ.get("ADELIE_PYTHON", "")
+    if not Path(python).is_file():
+        pytest.skip("ADELIE_PYTHON does not name a Python that has adelie")
+    is_dense = isinstance(d.X, np.ndarray)
+    with tempfile.TemporaryDirectory() as folder:
+        (np.save if is_dense else scipy.sparse.save_npz)(Path(folder, "X"), d.X)
+        given = (is_dense, d.y.tolist(), d.alphas.tolist(), d.loss, tol, fastfit.get_num_threads())
+        Path(folder, "in").write_bytes(pickle.dumps(given))
+        subprocess.run([python, "-c", ADELIE], cwd=folder, check=True)
+        coefs, intercepts, seconds = np.load(Path(folder, "out.npz")).values()
+    return SelfTimed((coefs, intercepts), float(seconds))
 
 
-SPARSE = {
-    "fastfit": ours,
-    "R glmnet": glmnet(1e-14),
-    "adelie": adelie(1e-15),
+PEERS = {
+    "R glmnet": glmnet,
+    "adelie": adelie,
     "celer": celer,
+    "glum": glum,
     "scikit-learn": scikit_learn,
+    "skglm": skglm,
 }
-DENSE = SPARSE | {"fastfit, C order": lambda d: ours(d, d.by_rows)}
+OURS = {"fastfit": ours}
+OURS_IN_BOTH_ORDERS = OURS | {"fastfit, C order": lambda d: ours(d, d.by_rows)}
+
+
+def peers(guesses):
+    """The likely winners come first, so that hopeless ones are given up early."""
+    return {name: Tunable(PEERS[name], guess) for name, guess in guesses.items()}
 
 
 def with_cv_errors():
@@ -169,31 +181,54 @@ def with_cv_errors():
 # The peers stop on other measures, so a gap of up to 3e-6 counts as "about 1e-6".
 WORKLOADS = [
     Workload(
-        "Lasso path 500 x 20,000 F", lambda: dense(500, 20_000, 20, 0.01), DENSE, worst_gap, 3e-6, 8
+        "Lasso path 500 x 20,000 F",
+        lambda: dense(500, 20_000, 20, 0.01),
+        OURS_IN_BOTH_ORDERS
+        | peers(
+            {"adelie": 1e-15, "R glmnet": 1e-14, "celer": 1e-6, "skglm": 1e-7, "scikit-learn": 1e-6}
+        ),
+        worst_gap,
+        3e-6,
+        10,
     ),
     Workload(
         "Lasso path 200,000 x 200 F",
         lambda: dense(200_000, 200, 30, 0.001),
-        DENSE,
+        OURS_IN_BOTH_ORDERS
+        | peers(
+            {"scikit-learn": 1e-6, "R glmnet": 1e-13, "adelie": 1e-14, "glum": 1e-6, "celer": 1e-6}
+        ),
         worst_gap,
         3e-6,
         3,
     ),
-    Workload("Lasso path, sparse 20,000 x 50,000", sparse, SPARSE, worst_gap, 3e-6, 3),
+    Workload(
+        "Lasso path, sparse 20,000 x 50,000",
+        sparse,
+        OURS
+        | peers(
+            {"R glmnet": 1e-13, "adelie": 1e-14, "celer": 1e-6, "skglm": 1e-8, "scikit-learn": 1e-6}
+        ),
+        worst_gap,
+        3e-6,
+        4,
+    ),
     Workload(
         "L1 logistic path 20,000 x 500 F",
         logistic,
-        {"fastfit": ours, "R glmnet": glmnet(1e-11), "adelie": adelie(1e-11)},
+        OURS | peers({"R glmnet": 1e-11, "adelie": 1e-11, "skglm": 1e-6, "glum": 1e-6}),
         worst_violation,
         1e-3,
-        4,
+        5,
     ),
     Workload(
         "LassoCV, 5 folds, 200,000 x 200",
         with_cv_errors,
         {
             "fastfit": lambda d: fastfit.LassoCV().fit(d.X, d.y),
-            "scikit-learn": lambda d: linear_model.LassoCV(tol=5e-7).fit(d.X, d.y),
+            "scikit-learn": Tunable(
+                lambda d, tol: linear_model.LassoCV(tol=tol).fit(d.X, d.y), 1e-4
+            ),
         },
         lambda d, model: abs(model.mse_path_ / d.exact - 1).max(),
         1e-4,

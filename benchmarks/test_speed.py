@@ -1,5 +1,6 @@
 """Checks each contestant's answer, then times it. Times are reported, and never asserted."""
 
+import math
 import time
 
 import batches
@@ -13,7 +14,7 @@ import prediction
 import pytest
 import scoring
 import tables
-from harness import SelfTimed, data_of
+from harness import Tunable, accurate_peers, data_of, loosest_accurate, try_once
 
 WORKLOADS = (
     least_squares.WORKLOADS
@@ -30,6 +31,8 @@ WORKLOADS = (
 
 SECONDS_EACH = 2
 SECONDS_FOR_ONE_RUN = 8  # Beyond it, warming up is a small share of the first run.
+HOPELESS_SECONDS = 60
+FAR_BEHIND = 3  # A peer this much slower than the best so far sets no bar, and gets fewer runs.
 PAUSE = 0.5  # The previous library's idle workers spin for a while.
 
 
@@ -42,17 +45,20 @@ def test_speed(benchmark, results, workload, contestant):
     data, run = data_of(workload), workload.contestants[contestant]
     row = results.setdefault(workload, {})
     row[contestant] = None
-    start = time.perf_counter()
-    answer = run(data)
-    first = time.perf_counter() - start
-    timed = isinstance(answer, SelfTimed)
-    error = workload.error(data, answer.answer if timed else answer)
-    assert not contestant.startswith("fastfit") or error <= workload.tolerance
-    if timed or first > SECONDS_FOR_ONE_RUN:
-        row[contestant] = (answer.seconds if timed else first, error)
+    far_behind = FAR_BEHIND * min(accurate_peers(workload, row).values(), default=math.inf)
+    if isinstance(run, Tunable):
+        first = loosest_accurate(workload, data, run, min(far_behind, HOPELESS_SECONDS))
+        run, arguments = run.run, (data, first.tol)
+    else:
+        first, arguments = try_once(workload, data, run), (data,)
+    assert not contestant.startswith("fastfit") or first.error <= workload.tolerance
+    row[contestant] = first
+    if first.self_timed or first.seconds > SECONDS_FOR_ONE_RUN:
         return
     time.sleep(PAUSE)
     benchmark.group = workload.name
-    rounds = 1 if first > 2 * SECONDS_EACH else min(max(int(SECONDS_EACH / first), 3), 2000)
-    benchmark.pedantic(run, (data,), rounds=rounds)
-    row[contestant] = (min(first, benchmark.stats.stats.min), error)
+    rounds = min(max(int(SECONDS_EACH / first.seconds), 3), 2000)
+    if first.seconds > min(2 * SECONDS_EACH, max(far_behind, SECONDS_EACH)):
+        rounds = 1
+    benchmark.pedantic(run, arguments, rounds=rounds)
+    row[contestant] = first._replace(seconds=min(first.seconds, benchmark.stats.stats.min))
