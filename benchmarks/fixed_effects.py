@@ -58,7 +58,7 @@ def by_fixest(d):
     return run_r("fixest", call, setup, "c(coef(out), se(out))", **columns)
 
 
-def workload(name, target, make):
+def workload(name, target, make, real=False):
     def with_exact():
         d = make()
         d.exact = by_pyfixest(d, 1e-13)
@@ -66,12 +66,12 @@ def workload(name, target, make):
 
     contestants = {"fastfit": by_fastfit, "pyfixest LSMR": by_pyfixest, "R fixest": by_fixest}
     return Workload(
-        name, with_exact, contestants, lambda d, found: abs(found / d.exact - 1).max(), 2e-6, target
+        name, with_exact, contestants, lambda d, found: abs(found / d.exact - 1).max(), 2e-6, target, real=real
     )
 
 
 WORKLOADS = [
-    workload("Absorbed, flights", 4, flights),
+    workload("Absorbed, flights", 4, flights, real=True),
     workload("Absorbed, panel", 3, lambda: panel(False)),
     workload("Absorbed, panel in a ring", 3, lambda: panel(True)),
 ]

@@ -23,7 +23,7 @@ def tuned(make_model, guess, **options):
     return Tunable(lambda d, tol: make_model(tol=tol, **options).fit(d.X, d.y), guess)
 
 
-def by_objective(name, target, make, objective, reference, contestants, tolerance=1e-8):
+def by_objective(name, target, make, objective, reference, contestants, tolerance=1e-8, real=False):
     def with_optimum():
         d = make()
         d.optimum = objective(d, reference(d))
@@ -32,7 +32,7 @@ def by_objective(name, target, make, objective, reference, contestants, toleranc
     def excess(d, model):
         return max(objective(d, model) / d.optimum - 1, 0)
 
-    return Workload(name, with_optimum, contestants, excess, tolerance, target)
+    return Workload(name, with_optimum, contestants, excess, tolerance, target, real=real)
 
 
 def two_classes(rows=1_000_000, cols=100, order="C"):

@@ -11,8 +11,10 @@ from fastfit import metrics
 ROWS = 10_000_000
 
 
-def make(exact, weighted=False, transform=None, rows=ROWS):
+def make(exact, weighted=False, transform=None, rows=ROWS, in_order=False):
     y, scores = data.scores(rows)
+    if in_order:
+        y, scores = y[scores.argsort()], np.sort(scores)
     d = SimpleNamespace(y=y, scores=transform(scores) if transform else scores)
     d.weights = data.weights(rows) if weighted else None
     d.exact = exact(d)
@@ -103,7 +105,7 @@ WORDS = np.array(["good", "bad"])
 
 WORKLOADS = [
     area("AUC of 1,000 scores", 1, rows=1000),
-    against_scikit_learn("log_loss 10^7", 80, lambda m, d: m.log_loss(d.y, d.scores)),
+    against_scikit_learn("log_loss 10^7", 100, lambda m, d: m.log_loss(d.y, d.scores)),
     against_scikit_learn("f1_score 10^7", 100, f1, predicted_classes()),
     against_scikit_learn("f1_score 10^6, text", 10, f1, predicted_classes(WORDS), 10**6),
     against_scikit_learn(
@@ -133,11 +135,12 @@ WORKLOADS = [
     ),
     calibration("uniform"),
     calibration("quantile"),
-    area("AUC 10^7", 10),
+    area("AUC 10^7", 15),
     area("AUC 10^7, weighted", 1, weighted=True),
-    area("AUC 10^7, 1,001 distinct scores", 1, transform=lambda s: s.round(3)),
+    area("AUC 10^7, 1,001 float32 scores", 10, transform=lambda s: s.round(3).astype(np.float32)),
+    area("AUC 10^7, sorted", 4, in_order=True),
     area("AUC 10^7, saturated", 1, transform=lambda s: 1 / (1 + (1 / s - 1) ** 30)),
-    against_scikit_learn("roc_curve 10^7", 15, lambda m, d: m.roc_curve(d.y, d.scores)),
+    against_scikit_learn("roc_curve 10^7", 20, lambda m, d: m.roc_curve(d.y, d.scores)),
     against_scikit_learn(
         "mean_squared_error 10^7", 4, lambda m, d: m.mean_squared_error(d.y, d.scores), real_targets
     ),

@@ -79,12 +79,11 @@ def pinball(model, X, y):
     return loss + model.alpha * abs(model.coef_).sum()
 
 
-def deviance(power):
-    def value(model, X, y):
-        loss = mean_tweedie_deviance(y, model.predict(X), power=power) / 2
-        return loss + model.alpha * elastic_net(model.coef_, 0)
-
-    return value
+def deviance(model, X, y):
+    name = type(model).__name__
+    power = {"PoissonRegressor": 1, "GammaRegressor": 2}.get(name) or model.power
+    loss = mean_tweedie_deviance(y, model.predict(X), power=power) / 2
+    return loss + model.alpha * elastic_net(model.coef_, 0)
 
 
 def leave_one_out(model, X, y):
@@ -142,9 +141,9 @@ FITS = {
     "L1 quantile": Fit(
         "QuantileRegressor", {"alpha": 0.01, "quantile": 0.9}, np.asarray, pinball, LINEAR_PROGRAM
     ),
-    "Poisson": Fit("PoissonRegressor", {"alpha": 1e-3}, not_negative, deviance(1), GENERALIZED),
-    "Gamma": Fit("GammaRegressor", {"alpha": 1e-3}, positive, deviance(2), GENERALIZED),
+    "Poisson": Fit("PoissonRegressor", {"alpha": 1e-3}, not_negative, deviance, GENERALIZED),
+    "Gamma": Fit("GammaRegressor", {"alpha": 1e-3}, positive, deviance, GENERALIZED),
     "Tweedie": Fit(
-        "TweedieRegressor", {"alpha": 1e-3, "power": 1.5}, not_negative, deviance(1.5), GENERALIZED
+        "TweedieRegressor", {"alpha": 1e-3, "power": 1.5}, not_negative, deviance, GENERALIZED
     ),
 }

@@ -90,7 +90,7 @@ def by_glum(tol, d):
     return functools.partial(model.linear_predictor, frame)
 
 
-def logistic(name, target, make, glum=None, **tols):
+def logistic(name, target, make, glum=None, real=False, **tols):
     """The fastest peers have as their `tol` the loosest power of ten that is accurate."""
 
     def with_exact():
@@ -104,7 +104,7 @@ def logistic(name, target, make, glum=None, **tols):
         contestants[f"scikit-learn {solver}"] = functools.partial(by_sklearn, solver, tol)
     if glum:
         contestants["glum"] = functools.partial(by_glum, glum)
-    return Workload(name, with_exact, contestants, score_error, 1e-3, target)
+    return Workload(name, with_exact, contestants, score_error, 1e-3, target, real=real)
 
 
 def one_hot_flights():
@@ -120,9 +120,9 @@ def on_csr(make_model):
 
 
 WORKLOADS = [
-    logistic("Logistic, flights", 12, lambda: flights(False), 1e-3, newton_cholesky=1e-2),
+    logistic("Logistic, flights", 12, lambda: flights(False), 1e-3, True, newton_cholesky=1e-2),
     logistic(
-        "Logistic, flights with tailnum", 50, lambda: flights(True), 1e-2, newton_cholesky=1e-2
+        "Logistic, flights with tailnum", 50, lambda: flights(True), 1e-2, True, newton_cholesky=1e-2
     ),
     Workload(
         "OLS, flights as one-hot CSR",
@@ -135,6 +135,7 @@ WORKLOADS = [
         score_error,
         1e-5,
         100,
+        real=True,
     ),
     logistic(
         "Logistic, only categories",

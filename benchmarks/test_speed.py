@@ -6,6 +6,7 @@ import time
 import batches
 import counts
 import fixed_effects
+import hard_shapes
 import iterative
 import least_squares
 import metrics
@@ -14,12 +15,15 @@ import prediction
 import pytest
 import scoring
 import tables
+import text
 from harness import Tunable, accurate_peers, data_of, loosest_accurate, try_once
 
 WORKLOADS = (
     least_squares.WORKLOADS
     + iterative.WORKLOADS
     + tables.WORKLOADS
+    + text.WORKLOADS
+    + hard_shapes.WORKLOADS
     + counts.WORKLOADS
     + prediction.WORKLOADS
     + paths.WORKLOADS

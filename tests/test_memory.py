@@ -91,3 +91,9 @@ import polars as pl
 X = pl.concat([pl.DataFrame(rng.random((250_000, 40))) for _ in range(4)], rechunk=False)
 model = fastfit.Ridge().fit(X[:100], X[:100, 0])"""
     assert growth(setup, "model.predict(X)", "X.estimated_size()") < 0.1
+
+
+def test_a_repeated_row_of_a_wide_x_causes_no_copy():
+    setup = "X = rng.random((200, 100_000)); X[-1] = X[0]; y = X[:, 0] + 0"
+    setup += "; import warnings; warnings.simplefilter('ignore')"
+    assert growth(setup, "fastfit.LinearRegression().fit(X, y)", "X.nbytes") < 0.2

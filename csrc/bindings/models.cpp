@@ -12,7 +12,8 @@ namespace {
 
 LeastSquaresResult least_squares(const BoundSource& source, const Doubles& alphas,
                                  std::optional<double> cutoff, bool keep_root,
-                                 std::optional<double> tol, std::optional<Index> max_iter, const KeptRowKernel* kept) {
+                                 std::optional<double> tol, std::optional<Index> max_iter,
+                                 const KeptRowKernel* kept) {
   LeastSquaresOptions options{copy_vector(alphas), cutoff, keep_root};
   options.alphas.resize(source->shape().target_count(), options.alphas.at(0));
   options.tol = tol.value_or(options.tol);
@@ -42,8 +43,8 @@ void bind_least_squares(py::module_& module) {
   module.def("least_squares", least_squares);
 }
 
-py::tuple ridge_leave_one_out(const BoundSource& source, const Doubles& alphas,
-                              bool keep_residuals, KeptRowKernel& kept) {
+py::tuple ridge_leave_one_out(const BoundSource& source, const Doubles& alphas, bool keep_residuals,
+                              KeptRowKernel& kept) {
   const Vector values = copy_vector(alphas);
   const LeaveOneOut found = without_gil([&] {
     return leave_one_out((*SourceForFit(*source)).required_rows(), values, keep_residuals, kept);
@@ -121,6 +122,10 @@ void bind_models(py::module_& module) {
   module.def("leave_one_out", ridge_leave_one_out);
   module.def("predict_means", means);
   module.def("predict_classes", classes);
+  module.def("all_finite", [](const py::array& array) {
+    const Column column = view_column(array);
+    return without_gil([&] { return all_finite(column); });
+  });
   module.def("check_compressed", check_indices);
   module.def("transpose_compressed", transpose_sparse);
   module.def("singular_values", singular_values_of);

@@ -40,7 +40,8 @@ Blas load_blas() {
 }
 
 void run_python_tasks(Index count, const py::function& task) {
-  run_without_gil([&] { parallel_for(count, [&](Index number) { call_from_task(task, number); }); });
+  run_without_gil(
+      [&] { parallel_for(count, [&](Index number) { call_from_task(task, number); }); });
 }
 
 py::list task_log_entries() {

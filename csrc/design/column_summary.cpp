@@ -82,6 +82,20 @@ void improve(Scaling& scaling, const Dataset& data, const ColumnSums& seen) {
 
 }  // namespace
 
+bool all_finite(const Column& column) {
+  const auto times_zero = [&](Range chunk) {
+    const double zeros[kMaxBlockRows] = {};
+    double scratch[kMaxBlockRows];
+    double total = 0;
+    for_each_block(chunk, kMaxBlockRows, [&](Range rows) {
+      total += kernels().dot(column.read(rows, scratch), zeros, rows.size());
+    });
+    return total;
+  };
+  return reduce_chunks(partition_by_cost(column.size, 2, kMaxBlockRows), times_zero,
+                       [](double& total, double part) { total += part; }) == 0;
+}
+
 Scaling guess_scaling(const Dataset& data) {
   const Index width = data.width();
   const Index first = first_weighted_row(data.weights);

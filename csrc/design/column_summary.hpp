@@ -41,4 +41,6 @@ bool well_scaled(const ColumnSummary& summary, Index width);
 // An accurate summary, as a rule in one pass. Throws NonFinite.
 ColumnSummary summarize_columns(const Dataset& data);
 
+bool all_finite(const Column& column);
+
 }  // namespace fastfit

@@ -1,6 +1,7 @@
 #include "design/compressed.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -13,24 +14,30 @@ namespace fastfit {
 // so there are few of them unless the columns are long.
 Compressed transpose_compressed(CompressedView x, Index rows, Index cols) {
   const Index entries = x.starts[rows];
-  const Index parts = std::clamp<Index>(entries / (4 * cols + (1 << 15)), 1, thread_count());
+  const Index parts = std::clamp<Index>(entries / (3 * cols + (1 << 15)), 1, thread_count());
   const auto first_row = [&](Index part) {
     return std::lower_bound(x.starts, x.starts + rows, entries * part / parts) - x.starts;
   };
-  Buffer<std::int64_t> places(parts * cols, 0);
+  Buffer<std::int64_t> places(parts * cols);
   parallel_for(parts, [&](Index part) {
+    std::fill_n(places.data() + part * cols, cols, 0);
     const Index end = x.starts[first_row(part + 1)];
     for (Index e = x.starts[first_row(part)]; e < end; ++e) ++places[part * cols + x.indices[e]];
   });
   Compressed result{Buffer<std::int64_t>(cols + 1), Buffer<std::int32_t>(entries),
                     Buffer<double>(entries)};
+  for_each_chunk(partition_by_cost(cols, 2 * parts), [&](Range chunk) {
+    for (Index j = chunk.begin; j < chunk.end; ++j) {
+      Index count = 0;
+      for (Index part = 0; part < parts; ++part)
+        count += std::exchange(places[part * cols + j], count);
+      result.starts[j + 1] = count;
+    }
+  });
   result.starts[0] = 0;
-  for (Index j = 0, place = 0; j < cols; ++j) {
-    for (Index part = 0; part < parts; ++part)
-      place += std::exchange(places[part * cols + j], place);
-    result.starts[j + 1] = place;
-  }
+  std::partial_sum(result.starts.begin(), result.starts.end(), result.starts.begin());
   parallel_for(parts, [&](Index part) {
+    for (Index j = 0; j < cols; ++j) places[part * cols + j] += result.starts[j];
     for (Index i = first_row(part), end = first_row(part + 1); i < end; ++i) {
       for (Index e = x.starts[i]; e < x.starts[i + 1]; ++e) {
         const Index to = places[part * cols + x.indices[e]]++;

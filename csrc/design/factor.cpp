@@ -4,6 +4,8 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "runtime/partition.hpp"
+
 namespace fastfit {
 
 LevelBlock Factor::transformed(Range rows, const double* shift, const double* scale,
@@ -41,9 +43,12 @@ LevelRows rows_by_level(const Factor& factor, Index rows) {
 
 void check_codes(std::span<const std::int32_t> codes, Index levels) {
   const auto last = static_cast<std::uint32_t>(levels);
-  std::uint32_t outside = 0;
-  for (const std::int32_t code : codes) outside |= static_cast<std::uint32_t>(code) + 1 > last;
-  if (outside) throw std::invalid_argument("a factor has a code that is none of its levels");
+  for_each_chunk(partition_by_cost(std::ssize(codes), 1), [&](Range chunk) {
+    std::uint32_t outside = 0;
+    for (const std::int32_t code : codes.subspan(chunk.begin, chunk.size()))
+      outside |= static_cast<std::uint32_t>(code) + 1 > last;
+    if (outside) throw std::invalid_argument("a factor has a code that is none of its levels");
+  });
 }
 
 }  // namespace fastfit

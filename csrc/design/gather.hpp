@@ -26,6 +26,10 @@ class Gather {
 
   Index count() const { return lines_.count; }
   Index width() const { return width_; }
+  Index entries(Range lines) const { return lines_.starts[lines.end] - lines_.starts[lines.begin]; }
+
+  // The same lines, for tables of one value a row.
+  Gather narrow() const { return {lines_, 1}; }
 
   // The most lines that a visit gets. Their rows of a table fit the first-level cache.
   Index block_lines() const { return block_lines_; }

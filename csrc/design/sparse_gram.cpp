@@ -51,7 +51,9 @@ Matrix SparseGram::gram_of_lists(Range positions, Index size, const double* weig
 void SparseGram::scale(double factor) {
   scale_by(factor, corner.values());
   scale_by(factor, diagonal);
-  for (double& value : values) value *= factor;
+  for_each_chunk(partition_by_cost(std::ssize(values), 4), [&](Range chunk) {
+    scale_by(factor, std::span(values).subspan(chunk.begin, chunk.size()));
+  });
 }
 
 void SparseGram::add(const SparseGram& other) {

@@ -158,23 +158,31 @@ void SparseGramPass::sum_numbers(const Ordered& large, const Scaling& scaling,
                                  const Vector& weights, SparseGram& gram) const {
   const Factor& factor = large.factor;
   const bool is_counted = !factor.values && !factor.is_shifted(scaling.shift);
+  // Each chunk clears and adds a vector of the levels, and must be worth that.
+  const Partition chunks =
+      partition_by_cost(parts_.rows, 2, round_up(8 * factor.levels + 1, kMaxBlockRows));
   parallel_for(std::ssize(parts_.numbers), [&](Index c) {
     const auto& [column, position] = parts_.numbers[c];
     const double shift = scaling.shift[position];
     const double scale = scaling.scale[position];
-    Vector sums(factor.levels);
-    for_each_block({0, parts_.rows}, kMaxBlockRows, [&](Range rows) {
-      double terms[kMaxBlockRows];
-      double scratch[kMaxBlockRows];
-      const double* values = column.read(rows, scratch);
-      for (Index i = 0; i < rows.size(); ++i)
-        terms[i] = (values[i] - shift) * scale * weights[rows.begin + i];
-      LevelBlock block = is_counted ? factor.block(rows)
-                                    : factor.transformed(rows, scaling.shift.data(),
-                                                         scaling.scale.data(), scratch);
-      block.first = 0;
-      kernels().project_levels(&block, 1, terms, sums.data());
-    });
+    const auto sum_chunk = [&](Range chunk) {
+      Vector sums(factor.levels);
+      for_each_block(chunk, kMaxBlockRows, [&](Range rows) {
+        double terms[kMaxBlockRows];
+        double scratch[kMaxBlockRows];
+        const double* values = column.read(rows, scratch);
+        for (Index i = 0; i < rows.size(); ++i)
+          terms[i] = (values[i] - shift) * scale * weights[rows.begin + i];
+        LevelBlock block = is_counted ? factor.block(rows)
+                                      : factor.transformed(rows, scaling.shift.data(),
+                                                           scaling.scale.data(), scratch);
+        block.first = 0;
+        kernels().project_levels(&block, 1, terms, sums.data());
+      });
+      return sums;
+    };
+    const Vector sums = reduce_chunks(
+        chunks, sum_chunk, [](Vector& total, const Vector& part) { axpy(1, part, total); });
     for (Index level = 0; level < factor.levels; ++level) {
       gram.values[pattern_->entries(large.position + level).begin + c] =
           sums[level] * (is_counted ? scaling.scale[factor.first + level] : 1);

@@ -56,7 +56,8 @@ class WeightedColumns {
     for (; e < starts_[j + 1] && rows_[e] < band.end; ++e) {
       double* column = &sums(0, rows_[e]);
       const double factor = values_[e];
-      for (Index above = first; above <= e; ++above) column[rows_[above]] += factor * values_[above];
+      for (Index above = first; above <= e; ++above)
+        column[rows_[above]] += factor * values_[above];
     }
   }
 

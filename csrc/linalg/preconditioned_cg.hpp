@@ -16,14 +16,11 @@ struct CgLimits {
   double outside = 0;  // The square of any part of b's length that was solved for elsewhere.
   // If set, it is asked before each step, with the steps so far and the digits that they gained.
   std::function<bool(Index, double)> goes_on = nullptr;
-  // Nash's test: it stops at a step that gains less than this share of the average step's gain.
-  double least_gain = 0;
 };
 
 struct CgOutcome {
   Index steps = 0;
   bool converged = true;
-  double gain = 0;  // The fall of ½·xᵀAx − bᵀx.
 };
 
 // The system holds the vectors. With `squares` for the residual's product with its preconditioned
@@ -39,7 +36,8 @@ CgOutcome conjugate_gradients(System& system, const CgLimits& limits) {
   CgOutcome outcome;
   while (squares > enough) {
     if (outcome.steps == limits.most_steps ||
-        (limits.goes_on && !limits.goes_on(outcome.steps, std::log10(first_squares / squares) / 2))) {
+        (limits.goes_on &&
+         !limits.goes_on(outcome.steps, std::log10(first_squares / squares) / 2))) {
       outcome.converged = false;
       break;
     }
@@ -47,10 +45,8 @@ CgOutcome conjugate_gradients(System& system, const CgLimits& limits) {
     const double curvature = system.multiply();
     if (!(curvature > 0)) break;  // Only rounding is left.
     const double length = squares / curvature;
-    const double gain = length * squares / 2;
     squares = system.advance(length, curvature, squares);
-    outcome.gain += gain;
-    if (++outcome.steps * gain < limits.least_gain * outcome.gain) break;
+    ++outcome.steps;
   }
   return outcome;
 }

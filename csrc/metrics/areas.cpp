@@ -24,7 +24,8 @@ double area(const ScoredLabels& input, double max_fpr) {
     if (step.negative > room) step = {step.positive * (room / step.negative), room};
     before.merge(Pairs::of_one_score(step));
   };
-  ranked.visit_some({&b, 1}, [&](Index /*b*/, const Bucket<Row>& bucket) { for_each_score(bucket, add_score); });
+  ranked.visit_some(
+      {&b, 1}, [&](Index /*b*/, const Bucket<Row>& bucket) { for_each_score(bucket, add_score); });
   const double height = (before.right + before.ties / 2) / (all.masses.positive * limit);
   return (1 + (std::min(height, 1.0) - max_fpr / 2) / (1 - max_fpr / 2)) / 2;
 }
@@ -33,11 +34,10 @@ template <class Row>
 double mean_precision(const ScoredLabels& input) {
   RankedRows<Row> ranked(input, Visits::several);
   const std::vector<Pairs> counts = sort_and_count(ranked);
-  const double total =
-      sum_over_scores(ranked, counts, [](Masses above, Masses step) {
-        const Masses chosen = above + step;
-        return step.positive * (chosen.positive / (chosen.positive + chosen.negative));
-      });
+  const double total = sum_over_scores(ranked, counts, [](Masses above, Masses step) {
+    const Masses chosen = above + step;
+    return step.positive * (chosen.positive / (chosen.positive + chosen.negative));
+  });
   return std::min(total / counts.back().masses.positive, 1.0);
 }
 

@@ -2,12 +2,18 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
+
+#include "metrics/scored_rows.hpp"
 
 namespace fastfit {
 namespace {
 
 constexpr std::size_t kCellsPerSplitter = 8;
 constexpr int kMostZoneBits = 12;  // Scores of both signs then have a zone for each exponent.
+
+// Marks a cell that has splitters inside it.
+constexpr int kSearchBit = 15;
 
 int bits_of(std::uint64_t value) {
   return static_cast<int>(std::bit_width(value));
@@ -65,7 +71,7 @@ BucketFinder::BucketFinder(std::vector<std::uint64_t>& splitters) {
     while (inside < end && (moves || splitters[inside] == start)) splitters[inside++] = start;
     most_inside = std::max(most_inside, end - inside);
     std::fill(unfilled, first_buckets_.begin() + cell, static_cast<std::uint16_t>(begin));
-    first_buckets_[cell] = static_cast<std::uint16_t>(inside);
+    first_buckets_[cell] = static_cast<std::uint16_t>(inside | std::size_t{inside < end} << kSearchBit);
     unfilled = first_buckets_.begin() + cell + 1;
   }
   std::fill(unfilled, first_buckets_.end(), static_cast<std::uint16_t>(count));
@@ -78,9 +84,17 @@ BucketFinder::BucketFinder(std::vector<std::uint64_t>& splitters) {
 
 void BucketFinder::find(const std::uint64_t* ranks, Index count, std::uint16_t* buckets) const {
   for (Index i = 0; i < count; ++i) buckets[i] = first_buckets_[cell_of(ranks[i])];
+  if (first_step_ == 0) return;
+  std::uint16_t searched[kScoreBlock];
+  Index searches = 0;
+  for (Index i = 0; i < count; ++i) {
+    searched[searches] = static_cast<std::uint16_t>(i);
+    searches += buckets[i] >> kSearchBit;
+    buckets[i] &= (1 << kSearchBit) - 1;
+  }
   for (Index step = first_step_; step > 0; step /= 2) {
     const std::uint64_t* ahead = last_ranks_.data() + step - 1;
-    for (Index i = 0; i < count; ++i) {
+    for (const Index i : std::span(searched, searches)) {
       const Index beyond = -static_cast<Index>(ahead[buckets[i]] < ranks[i]);
       buckets[i] = static_cast<std::uint16_t>(buckets[i] + (beyond & step));
     }

@@ -17,7 +17,7 @@ class BucketFinder {
   // keeps the buckets small.
   explicit BucketFinder(std::vector<std::uint64_t>& splitters);
 
-  // How many splitters are at most each rank.
+  // How many splitters are at most each of up to kScoreBlock ranks.
   void find(const std::uint64_t* ranks, Index count, std::uint16_t* buckets) const;
 
  private:

@@ -47,10 +47,12 @@ Curve curve(const ScoredLabels& input, CurveKind kind, bool drop_intermediate) {
   std::vector<Segment> segments(ranked.bucket_count());
   Index first = -1;  // The first bucket that has rows, once that is known.
   const auto measure = [&](Index b, const Bucket<Row>& bucket) {
-    segments[b] = walk_segment(bucket, drop_intermediate, b == first, [](std::uint64_t, Masses, Index) {});
+    segments[b] =
+        walk_segment(bucket, drop_intermediate, b == first, [](std::uint64_t, Masses, Index) {});
   };
   ranked.visit_all(measure);
-  first = std::ranges::find_if(segments, [](const Segment& s) { return s.points > 0; }) - segments.begin();
+  first = std::ranges::find_if(segments, [](const Segment& s) { return s.points > 0; }) -
+          segments.begin();
   ranked.visit_some({&first, 1}, measure);
 
   Masses total;

@@ -55,12 +55,11 @@ AreaEstimate estimate_area(const ScoredLabels& input) {
   const std::vector<Pairs> counts = sort_and_count(ranked);
   const Pairs& all = counts.back();
   const double area = all.area();
-  const Masses squares =
-      sum_over_scores(ranked, counts, [&](Masses above, Masses step) {
-        const Masses placements = centred_placements(all, area, above, step);
-        return Masses{step.positive * square(placements.positive),
-                      step.negative * square(placements.negative)};
-      });
+  const Masses squares = sum_over_scores(ranked, counts, [&](Masses above, Masses step) {
+    const Masses placements = centred_placements(all, area, above, step);
+    return Masses{step.positive * square(placements.positive),
+                  step.negative * square(placements.negative)};
+  });
   return {area, variance(squares, all.masses)};
 }
 

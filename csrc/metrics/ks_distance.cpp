@@ -21,11 +21,10 @@ double largest_gap(const ScoredLabels& input) {
   const std::vector<Pairs> counts = sort_and_count(ranked);
   const Masses all = counts.back().masses;
   if (all.positive == 0 || all.negative == 0) return std::numeric_limits<double>::quiet_NaN();
-  const Largest gap =
-      sum_over_scores(ranked, counts, [&](Masses above, Masses step) {
-        const Masses chosen = above + step;
-        return Largest{std::abs(chosen.positive / all.positive - chosen.negative / all.negative)};
-      });
+  const Largest gap = sum_over_scores(ranked, counts, [&](Masses above, Masses step) {
+    const Masses chosen = above + step;
+    return Largest{std::abs(chosen.positive / all.positive - chosen.negative / all.negative)};
+  });
   return std::min(gap.value, 1.0);
 }
 

@@ -1,8 +1,8 @@
 // Rows of a binary scorer in order of falling score: the one sort under every ranking metric.
 //
-// A sample cuts the scores into buckets of about equal size, and each bucket is sorted and used while
-// it is in cache. Equal scores always share a bucket. Scores that repeat are tallied instead, and
-// input that is in order is read in place.
+// A sample cuts the scores into buckets of about equal size, and each bucket is sorted and used
+// while it is in cache. Equal scores always share a bucket. Scores that repeat are tallied instead,
+// and input that is in order is read in place.
 #pragma once
 
 #include <functional>
@@ -53,7 +53,7 @@ class RankedRows {
   Index size_;
   Visits visits_;
   ScoreSample sample_;
-  std::unique_ptr<BucketStore<Row>> store_;       // Null if the whole input was tallied.
+  std::unique_ptr<BucketStore<Row>> store_;      // Null if the whole input was tallied.
   std::vector<std::vector<ScoreTotal>> totals_;  // Empty for a bucket that is not tallied.
 };
 

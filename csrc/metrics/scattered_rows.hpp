@@ -1,5 +1,5 @@
-// A copy of the rows, in which each chunk of the input is grouped by bucket on its own. So the input
-// is read from memory once, and the scattered writes stay in cache.
+// A copy of the rows, in which each chunk of the input is grouped by bucket on its own. So the
+// input is read from memory once, and the scattered writes stay in cache.
 #pragma once
 
 #include <algorithm>

@@ -44,7 +44,8 @@ Vector find_depths(const ScoredLabels& input, const Vector& depths) {
     for_each_score(bucket, [&](std::uint64_t rank, Masses step) {
       sum += step.both();
       lowest = rank;
-      while (left.size() > 0 && sum >= wanted(left.begin)) scores[left.begin++] = score_of(rank, type);
+      while (left.size() > 0 && sum >= wanted(left.begin))
+        scores[left.begin++] = score_of(rank, type);
     });
     // The bucket's own total was rounded in another order.
     std::fill_n(scores.begin() + left.begin, left.size(), score_of(lowest, type));

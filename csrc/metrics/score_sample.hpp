@@ -12,7 +12,7 @@ struct ScoreSample {
   // Ascending, and with kTopBit among them: the least rank of each bucket but the first. Buckets
   // are of about equal size, except that a score that fills more than one has one to itself.
   std::vector<std::uint64_t> splitters;
-  Index distinct;  // An estimate of the number of distinct scores.
+  Index distinct;      // An estimate of the number of distinct scores.
   bool rises = false;  // Whether each sampled score is at least the one before.
   bool falls = false;
 };

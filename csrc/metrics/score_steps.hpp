@@ -62,7 +62,8 @@ Pairs count_row_pairs(std::span<const Row> rows) {
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Mass row_negative = negative_mass(rows[i]);
     const Mass row_positive = rows[i].mass() - row_negative;
-    const std::uint64_t is_tied = 0 - static_cast<std::uint64_t>(i > 0 && tied(rows[i], rows[i - 1]));
+    const std::uint64_t is_tied =
+        0 - static_cast<std::uint64_t>(i > 0 && tied(rows[i], rows[i - 1]));
     positive_above = select_mass(is_tied, positive_above, positive);
     negative_above = select_mass(is_tied, negative_above, negative);
     right += row_negative * positive_above;
@@ -109,7 +110,8 @@ void for_each_score(const Bucket<Row>& bucket, const Visit& visit) {
     negative += negative_mass(rows[i]);
     positive += rows[i].mass() - negative_mass(rows[i]);
     if (i + 1 < rows.size() && tied(rows[i], rows[i + 1])) continue;
-    visit(bucket.rank(rows[i]), Masses{static_cast<double>(positive), static_cast<double>(negative)});
+    visit(bucket.rank(rows[i]),
+          Masses{static_cast<double>(positive), static_cast<double>(negative)});
     positive = negative = 0;
   }
 }
@@ -118,7 +120,8 @@ void for_each_score(const Bucket<Row>& bucket, const Visit& visit) {
 template <class Row>
 std::vector<Pairs> sort_and_count(RankedRows<Row>& ranked) {
   std::vector<Pairs> before(ranked.bucket_count() + 1);
-  ranked.visit_all([&](Index b, const Bucket<Row>& bucket) { before[b + 1] = count_pairs(bucket); });
+  ranked.visit_all(
+      [&](Index b, const Bucket<Row>& bucket) { before[b + 1] = count_pairs(bucket); });
   for (Index b = 1; b < std::ssize(before); ++b) before[b].merge_after(before[b - 1]);
   return before;
 }

@@ -7,6 +7,7 @@
 
 #include "linalg/double_double.hpp"
 #include "moments/normal_factor.hpp"
+#include "runtime/partition.hpp"
 
 namespace fastfit {
 
@@ -22,14 +23,16 @@ Coordinates::Coordinates(const Shape& shape, std::shared_ptr<const ColumnSummary
       unit_over_deviation_(stride(), 1.0) {
   const Vector& ridge_variance = units_.ridge_variance;
   const Vector noise = column_noise(shape, *summary_, true);
-  for (Index j = 0; j < features(); ++j) {
-    offset_[j] = summary_->offset[j] / scaling().scale[j];
-    if (std::sqrt(summary_->squares[j]) <= noise[j]) continue;
-    inverse_unit_[j] =
-        1 / (ridge_variance.empty() ? deviation(j)
-                                    : std::hypot(deviation(j), std::sqrt(ridge_variance[j])));
-    unit_over_deviation_[j] = std::min(1 / (inverse_unit_[j] * deviation(j)), 1e4);
-  }
+  for_each_chunk(partition_by_cost(features(), 32), [&](Range chunk) {
+    for (Index j = chunk.begin; j < chunk.end; ++j) {
+      offset_[j] = summary_->offset[j] / scaling().scale[j];
+      if (std::sqrt(summary_->squares[j]) <= noise[j]) continue;
+      inverse_unit_[j] =
+          1 / (ridge_variance.empty() ? deviation(j)
+                                      : std::hypot(deviation(j), std::sqrt(ridge_variance[j])));
+      unit_over_deviation_[j] = std::min(1 / (inverse_unit_[j] * deviation(j)), 1e4);
+    }
+  });
 }
 
 Coordinates Coordinates::select(std::span<const Index> columns) const {
@@ -93,6 +96,7 @@ Vector Coordinates::from_model(const LinearModel& model) const {
     DoubleDouble intercept{model.intercept[k]};
     intercept.add(-y_shift_);
     for (Index j = 0; j < features(); ++j) {
+      if (model.coef(j, k) == 0) continue;
       if (is_free(j)) point[k * stride() + j] = model.coef(j, k) / inverse_unit_[j];
       intercept.add_product(scaling().shift[j], model.coef(j, k));
       intercept.add_product(offset_[j], model.coef(j, k));

@@ -8,15 +8,19 @@
 
 namespace fastfit {
 
-class Curvature {
+// Something near enough to H to find good directions with.
+class Preconditioner {
  public:
-  virtual ~Curvature() = default;
-
-  // H·v
-  virtual Vector multiply(std::span<const double> v) const = 0;
+  virtual ~Preconditioner() = default;
 
   // v ← H⁻¹·v. A singular H is made just definite, so the result is always a direction of descent.
   virtual void solve(std::span<double> v) const = 0;
+};
+
+class Curvature : public Preconditioner {
+ public:
+  // H·v
+  virtual Vector multiply(std::span<const double> v) const = 0;
 };
 
 // Held as its Cholesky factor R.

@@ -1,86 +1,89 @@
 #include "model/gathered_hessian.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <cstdlib>
+#include <utility>
 
 namespace fastfit {
-static double env(const char* n, double d) { const char* s = getenv(n); return s ? atof(s) : d; }
+namespace {
 
-GatheredHessian::GatheredHessian(ScoredRows& rows, const Coordinates& coordinates,
-                                 const Vector& ridge)
-    : rows_(rows),
-      x_(rows.x()),
-      coordinates_(coordinates),
-      ridge_(ridge),
-      features_(coordinates.features()),
-      width_(x_.rows.width()),
-      means_(coordinates.stride()),
-      inverse_totals_(coordinates.stride()),
-      inverse_diagonal_(coordinates.stride() * width_),
-      direction_(inverse_diagonal_.size()),
-      residual_(inverse_diagonal_.size()),
-      preconditioned_(inverse_diagonal_.size()),
-      constants_(width_) {
-  for (Index j = 0; j < features_; ++j) means_[j] = coordinates.offset(j);
+// By the median of some columns, so that a few in wild units do not decide it.
+double typical_row_length(const RidgeColumns& columns) {
+  constexpr Index kSampled = 256;
+  const Gather& by_columns = columns.x.columns;
+  const Index all_entries = by_columns.entries({0, by_columns.count()});
+  Vector lengths;
+  for (Index j = 0; j < by_columns.count(); j += ceil_div(by_columns.count(), kSampled)) {
+    if (columns.variances[j] == 0 || columns.ridge[j] == 0) continue;
+    lengths.push_back(columns.variances[j] / columns.ridge[j] * all_entries /
+                      by_columns.entries({j, j + 1}));
+  }
+  if (lengths.empty()) return 0;
+  const auto middle = lengths.begin() + std::ssize(lengths) / 2;
+  std::ranges::nth_element(lengths, middle);
+  return *middle;
 }
+
+}  // namespace
+
+GatheredHessian::GatheredHessian(ScoredRows& rows, Index outputs, RidgeColumns columns)
+    : rows_(rows),
+      outputs_(outputs),
+      columns_(std::move(columns)),
+      x_(columns_.x),
+      features_(x_.columns.count()),
+      width_(x_.rows.width()),
+      row_length_(typical_row_length(columns_)),
+      inverse_diagonal_(features_ + 1),
+      direction_((features_ + 1) * width_),
+      residual_(direction_.size()),
+      constants_(width_) {}
 
 CgColumns GatheredHessian::state(Range columns) {
   const Index j = columns.begin;
   const Index at = j * width_;
-  return {&(*solution_)[at],      &direction_[at],     &residual_[at], &preconditioned_[at],
-          &inverse_diagonal_[at], &inverse_totals_[j], &ridge_[j],     &means_[j],
-          columns.size(),         width_};
+  return {&(*solution_)[at],  &direction_[at],    &residual_[at], &inverse_diagonal_[j],
+          &columns_.ridge[j], &columns_.means[j], columns.size(), width_};
 }
 
-// Takes Σ curvature·x² in their place.
-void GatheredHessian::invert_diagonal(Range columns) {
-  const Index outputs = coordinates_.outputs();
-  const double mix = env("MIX", 1);
-  for (Index j = columns.begin; j < columns.end; ++j) {
-    double* entries = &inverse_diagonal_[j * width_];
-    if (!coordinates_.is_free(j)) {
-      std::fill_n(entries, width_, 0.0);
-      inverse_totals_[j] = 0;
-      continue;
-    }
-    const double variance = j < features_ ? square(coordinates_.deviation(j)) : 1;
-    const double centred_share = (j < features_ ? mix : 1) * variance / (variance + square(means_[j]));
-    const double least = ridge_[j] > 0 ? ridge_[j] : 1e-12 * variance;
-    double total = 0;
-    for (Index k = 0; k < outputs; ++k) {
-      entries[k] = 1 / (least + centred_share * entries[k]);
-      total += entries[k];
-    }
-    inverse_totals_[j] = 1 / total;
-  }
-}
-
+// Where few rows have curvature, most eigenvalues equal the ridge, and scaling by the whole
+// diagonal would spread them: 20 classes of titles then take six times the products. So the
+// diagonal counts only as far as a column has more curvature than one row.
 void GatheredHessian::renew_preconditioner() {
-  const Index outputs = coordinates_.outputs();
-  double* own = rows_.spare_table();
-  const double mf = has_diagonal_ ? env("MF", 0) : 0;
-  const auto find_own = [&](const Gather::Block& block) {
+  double* traces = rows_.spare_table();
+  const auto find_traces = [&](const Gather::Block& block) {
     const CurvedRows rows = rows_.curvatures(block.lines);
-    double* out = own + block.lines.begin * width_;
-    if (mf > 0) x_.rows.multiply_squares(block.lines, inverse_diagonal_.data(), block.scratch);
+    double total = 0;
+    double squares = 0;
     for (Index i = 0; i < rows.count; ++i) {
-      for (Index k = 0, at = i * width_; k < width_; ++k, ++at) {
-        const double found = rows.curvatures[at];
-        out[at] = outputs == 1 ? found : rows.weights[i] * found * (1 - found);
-        if (mf > 0) out[at] /= 1 + mf * out[at] * block.scratch[at];
-        block.sums[k] += out[at];
-      }
+      const double* own = rows.curvatures + i * width_;
+      const double trace =
+          width_ == 1 ? *own : rows.weights[i] * std::max(1 - kernels().dot(own, own, width_), 0.0);
+      traces[block.lines.begin + i] = trace;
+      total += trace;
+      squares += square(trace);
     }
+    block.sums[0] += total;
+    block.sums[1] += squares;
   };
-  const Vector totals = x_.rows.sum({.sums = width_, .scratch_tables = 1}, find_own).sums;
-  x_.columns.sum({}, [&](const Gather::Block& block) {
-    x_.columns.multiply_squares(block.lines, own, &inverse_diagonal_[block.lines.begin * width_]);
-    invert_diagonal(block.lines);
+  const Vector sums = x_.rows.sum_evenly({.sums = 2}, find_traces).sums;
+  const double typical_trace = sums[0] > 0 ? sums[1] / sums[0] : 0;
+  const double curved_rows = sums[0] > 0 ? sums[0] / typical_trace : 1;
+  const double threshold = 2 * typical_trace * row_length_ * std::min(features_ / curved_rows, 1.0);
+  const double share = 1 / ((1 + threshold) * std::max<Index>(outputs_ - 1, 1));
+
+  const auto invert = [&](Index j) {
+    const double variance = columns_.variances[j];
+    const double centred = inverse_diagonal_[j] * variance / (variance + square(columns_.means[j]));
+    const double least = columns_.ridge[j] > 0 ? columns_.ridge[j] : 1e-12 * share * variance;
+    inverse_diagonal_[j] = variance > 0 ? 1 / (least + share * centred) : 0;
+  };
+  const Gather columns = x_.columns.narrow();
+  columns.sum({}, [&](const Gather::Block& block) {
+    columns.multiply_squares(block.lines, traces, &inverse_diagonal_[block.lines.begin]);
+    for (Index j = block.lines.begin; j < block.lines.end; ++j) invert(j);
   });
-  std::ranges::copy(totals, &inverse_diagonal_[features_ * width_]);
-  invert_diagonal(intercept());
-  has_diagonal_ = true;
+  inverse_diagonal_[features_] = sums[0];
+  invert(features_);
 }
 
 void GatheredHessian::turn(double length, double kept) {
@@ -146,7 +149,7 @@ CgOutcome GatheredHessian::find_step(const Table& gradient, const CgLimits& limi
     for (Index k = 0; k < width_; ++k) {
       double total = 0;
       for (Index j = block.lines.begin; j < block.lines.end; ++j)
-        total += means_[j] * step[j * width_ + k];
+        total += columns_.means[j] * step[j * width_ + k];
       block.sums[k] += total;
     }
   };

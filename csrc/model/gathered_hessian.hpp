@@ -7,14 +7,23 @@
 
 namespace fastfit {
 
+// Some columns of X, in its own units. Each vector has a last entry for the intercept.
+struct RidgeColumns {
+  Gathers x;
+  Vector ridge;      // The same for all outputs.
+  Vector means;      // Of X − shift, if the columns are centred; zero for the intercept.
+  Vector variances;  // Zero where the coefficient is not free.
+};
+
 class GatheredHessian {
  public:
-  // `ridge` is in X's own units, for each column and the intercept, and is the same for all
-  // outputs. Keeps references.
-  GatheredHessian(ScoredRows& rows, const Coordinates& coordinates, const Vector& ridge);
+  // Keeps a reference to the rows.
+  GatheredHessian(ScoredRows& rows, Index outputs, RidgeColumns columns);
 
-  // Writes about −H⁻¹·gradient to `step`, for the curvature at the rows' last loss. The gradient is
-  // that for centred columns. With several outputs, the step sums to zero over them.
+  const RidgeColumns& columns() const { return columns_; }
+
+  // Writes about −H⁻¹·gradient to `step`, for the rows' present curvatures. The gradient is that
+  // for centred columns.
   CgOutcome find_step(const Table& gradient, const CgLimits& limits, Table& step);
 
   // As conjugate_gradients() takes them.
@@ -24,29 +33,25 @@ class GatheredHessian {
 
  private:
   void renew_preconditioner();
-  void invert_diagonal(Range columns);
   void turn(double length, double kept);
   CgColumns state(Range columns);
   Range intercept() const { return {features_, features_ + 1}; }
 
   ScoredRows& rows_;
+  Index outputs_;
+  RidgeColumns columns_;
   const Gathers& x_;
-  const Coordinates& coordinates_;
-  const Vector& ridge_;
   Index features_;
   Index width_;
-  Vector means_;
-  Buffer<double> inverse_totals_;
-  Table inverse_diagonal_;
+  double row_length_;  // A typical row's Σ x² / ridge.
+  Buffer<double> inverse_diagonal_;
   Table direction_;
   Table residual_;
-  Table preconditioned_;
   const Table* gradient_ = nullptr;
   Table* solution_ = nullptr;
   Vector constants_;  // What the direction adds to each output's scores, beside X·direction.
   Vector totals_;     // Over the rows, of the last product.
   double ridge_energy_ = 0;
-  bool has_diagonal_ = false;
 };
 
 }  // namespace fastfit

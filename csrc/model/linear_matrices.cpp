@@ -18,12 +18,13 @@ struct RowGroup {
   Matrix derivatives;  // Zero in rows without weight.
 };
 
-// Returns the sample's total weight. Groups keep the derivatives within one vector of n.
+// Returns the sample's total weight. Groups keep the derivatives within one vector of n, or 32 MB.
 double for_each_group(const LinearObjective& objective, std::span<const double> point,
                       Index outputs, const RowSample& sample, double* LossBlock::* derivative,
                       const std::function<void(const RowGroup&)>& visit) {
   double total = 0;
-  const Index group_blocks = std::max<Index>(512, sample.blocks() / (outputs + 2));
+  const Index group_blocks =
+      std::max(std::clamp<Index>(32'768 / outputs, 1, 512), sample.blocks() / (outputs + 2));
   for_each_block({0, sample.blocks()}, group_blocks, [&](Range blocks) {
     const Index places = blocks.size() * kPanelRows;
     RowGroup group{sample.slice(blocks), Vector(places), Matrix(places, outputs)};
@@ -97,6 +98,28 @@ Matrix LinearObjective::hessian(std::span<const double> point, Index every) cons
                                        &LossBlock::curvature, add_group);
   if (weight > 0) scale_by(1 / weight, result.values());
   return result;
+}
+
+std::vector<Matrix> LinearObjective::output_blocks(std::span<const double> point,
+                                                   Index every) const {
+  const Index stride = coordinates_.stride();
+  const Index outputs = coordinates_.outputs();
+  const Dataset features{data_.x, {}, std::nullopt, data_.centre};
+  std::vector<Matrix> blocks(outputs, Matrix(stride, stride));
+  const auto add_group = [&](const RowGroup& group) {
+    parallel_for(outputs, [&](Index k) {
+      Vector weights = group.weights;
+      for (Index i = 0; i < std::ssize(weights); ++i)
+        weights[i] *= group.derivatives(i, k) * (1 - group.derivatives(i, k));
+      Matrix gram = gram_matrix(features, coordinates_.scaling(), group.rows, weights.data());
+      coordinates_.transform_gram(gram);
+      for (Index j = 0; j < stride; ++j) axpy(1, gram.column(j).first(j + 1), blocks[k].column(j));
+    });
+  };
+  const double weight =
+      for_each_group(*this, point, outputs, {{0, rows()}, every}, &LossBlock::curvature, add_group);
+  for (Matrix& block : blocks) scale_by(weight > 0 ? 1 / weight : 0, block.values());
+  return blocks;
 }
 
 Matrix LinearObjective::hessian_root(std::span<const double> point, std::span<const Index> columns,

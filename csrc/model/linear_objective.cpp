@@ -9,6 +9,14 @@
 #include "runtime/interrupt.hpp"
 
 namespace fastfit {
+namespace {
+
+double factoring_cost(Index variables) {
+  const auto size = static_cast<double>(variables);
+  return size * size * (size / 100 + 8);
+}
+
+}  // namespace
 
 struct LinearObjective::Sums {
   Matrix products;  // (X − shift)ᵀ·d for each output.
@@ -218,13 +226,20 @@ double LinearObjective::pass_cost(Index every) const {
   return per_row * rows() / every + 20.0 * coordinates_.size() + 1000;
 }
 
+double LinearObjective::gram_cost(Index every) const {
+  const auto width = static_cast<double>(padded(coordinates_.stride()));
+  return data_.x.gram_time() * rows() / every + 4 * width * width;
+}
+
 double LinearObjective::hessian_cost(Index every) const {
   const auto outputs = static_cast<double>(coordinates_.outputs());
-  const auto size = static_cast<double>(coordinates_.size());
-  const auto width = static_cast<double>(padded(coordinates_.stride()));
   const double grams = std::max(1.0, outputs * (outputs - 1) / 2);
-  return pass_cost(every) + grams * (data_.x.gram_time() * rows() / every + 4 * width * width) +
-         size * size * (size / 100 + 8);
+  return pass_cost(every) + grams * gram_cost(every) + factoring_cost(coordinates_.size());
+}
+
+double LinearObjective::output_blocks_cost(Index every) const {
+  return pass_cost(every) +
+         coordinates_.outputs() * (gram_cost(every) + factoring_cost(coordinates_.stride()));
 }
 
 }  // namespace fastfit

@@ -25,6 +25,7 @@ class LinearObjective final : public Objective {
   std::unique_ptr<Curvature> curvature(std::span<const double> point, Index every,
                                        std::span<const double> ridge,
                                        std::span<const double> gradient) const override;
+  std::vector<Matrix> output_blocks(std::span<const double> point, Index every) const override;
   std::unique_ptr<ScoredRows> scored_rows() const override;
   std::vector<SparseGram> sparse_hessians(std::span<const double> point, Range outputs,
                                           double imbalance) const override;
@@ -35,6 +36,7 @@ class LinearObjective final : public Objective {
   Extremes extremes(std::span<const double> point) const override;
   double pass_cost(Index every) const override;
   double hessian_cost(Index every) const override;
+  double output_blocks_cost(Index every) const override;
   CurvatureCost curvature_cost(Index every) const override;
 
   // Calls visit(place, block, weights) from any thread, with the unweighted losses of the sample's
@@ -47,6 +49,7 @@ class LinearObjective final : public Objective {
   struct Sums;
 
   Partition chunks(const RowSample& sample) const;
+  double gram_cost(Index every) const;
   double level_curvature_cost() const;
   bool eliminates_levels(Index every) const;
   SparseGram mean_gram(const Vector& weights) const;

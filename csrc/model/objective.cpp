@@ -7,21 +7,30 @@
 
 namespace fastfit {
 
-std::unique_ptr<Curvature> Objective::curvature(std::span<const double> point, Index every,
-                                                std::span<const double> ridge,
-                                                std::span<const double> /*gradient*/) const {
-  Matrix upper = hessian(point, every);
+void complete_diagonal(Matrix& upper, const Coordinates& coordinates, Index every,
+                       std::span<const double> ridge) {
   const Index size = upper.cols();
   double typical = 0;
   for (Index j = 0; j < size; ++j) typical += upper(j, j) / size;
   for (Index j = 0; j < size; ++j) {
-    // A column that the sample all but missed gets a typical curvature, and so a step of sane size.
     const double expected =
-        typical / square(coordinates_.unit_over_deviation(j % coordinates_.stride()));
+        typical / square(coordinates.unit_over_deviation(j % coordinates.stride()));
     if (every > 1 && upper(j, j) < 1e-3 * expected) upper(j, j) = expected;
     upper(j, j) += ridge[j];
   }
+}
+
+std::unique_ptr<Curvature> Objective::curvature(std::span<const double> point, Index every,
+                                                std::span<const double> ridge,
+                                                std::span<const double> /*gradient*/) const {
+  Matrix upper = hessian(point, every);
+  complete_diagonal(upper, coordinates_, every, ridge);
   return std::make_unique<DenseCurvature>(upper);
+}
+
+std::vector<Matrix> Objective::output_blocks(std::span<const double> /*point*/,
+                                             Index /*every*/) const {
+  throw std::invalid_argument("this method needs the rows of X");
 }
 
 std::unique_ptr<ScoredRows> Objective::scored_rows() const {

@@ -35,6 +35,11 @@ struct CurvatureCost {
   bool is_worth_each_step = false;  // Whatever it costs beside a pass, until the steps are small.
 };
 
+// Adds the ridge to a Hessian of one row in `every`. A column that such a sample all but missed
+// gets a typical curvature, and so a step of sane size.
+void complete_diagonal(Matrix& upper, const Coordinates& coordinates, Index every,
+                       std::span<const double> ridge);
+
 class ScoredRows;
 
 // With `every` > 1, a method uses about one row in that many.
@@ -65,6 +70,9 @@ class Objective {
   virtual std::unique_ptr<Curvature> curvature(std::span<const double> point, Index every,
                                                std::span<const double> ridge,
                                                std::span<const double> gradient) const;
+
+  // With several outputs: each one's own block of the Hessian, as an upper triangle.
+  virtual std::vector<Matrix> output_blocks(std::span<const double> point, Index every) const;
 
   // The rows, for a method that works from their scores. Null unless they are at hand and X can
   // gather. Keeps references.
@@ -97,6 +105,7 @@ class Objective {
   // Estimated times in nanoseconds on one core, from the shape alone, so that choices repeat.
   virtual double pass_cost(Index every) const = 0;
   virtual double hessian_cost(Index every) const = 0;
+  virtual double output_blocks_cost(Index every) const { return hessian_cost(every); }
   virtual CurvatureCost curvature_cost(Index every) const { return {hessian_cost(every)}; }
 
  protected:

@@ -24,7 +24,8 @@ ScoredRows::ScoredRows(const Dataset& data, const Coordinates& coordinates, cons
       scores_(data.rows() * width_),
       changes_(scores_.size()),
       derivatives_(scores_.size()),
-      curvatures_(scores_.size()) {
+      curvatures_(scores_.size()),
+      class_weights_(data.rows()) {
   x_.rows.sum_evenly({}, [&](const Gather::Block& block) {
     const Range rows = block.lines;
     double scratch[kMaxBlockRows];
@@ -108,6 +109,7 @@ void ScoredRows::add_losses(const Gather::Block& block, double step) {
   family_.evaluate(found);
 
   const double* shares = &shares_[first];
+  if (outputs > 1) std::copy_n(shares, rows, &class_weights_[first]);
   Vector totals(3 + outputs);
   kernels().weigh_losses(found, outputs, shares, totals.data());
   for (Index k = 0; k < outputs; ++k) {
@@ -134,7 +136,24 @@ ScoredRows::Loss ScoredRows::loss_at(double step) {
 }
 
 CurvedRows ScoredRows::curvatures(Range rows) const {
-  return {&curvatures_[rows.begin * width_], &shares_[rows.begin], rows.size(), width_};
+  return {&curvatures_[rows.begin * width_], &class_weights_[rows.begin], rows.size(), width_};
+}
+
+// weight·(diag(p) − p·pᵀ) keeps its form, with q = p / (1 + slack·weight·p) over its sum for p.
+void ScoredRows::relax_curvatures(const Buffer<double>& slacks) {
+  x_.rows.sum_evenly({.value_time = 2}, [&](const Gather::Block& block) {
+    for (Index i = block.lines.begin; i < block.lines.end; ++i) {
+      double* own = &curvatures_[i * width_];
+      if (width_ == 1) {
+        *own /= 1 + slacks[i] * *own;
+      } else if (const double factor = slacks[i] * class_weights_[i]; factor > 0) {
+        double total = 0;
+        for (Index k = 0; k < width_; ++k) total += own[k] /= 1 + factor * own[k];
+        for (Index k = 0; k < width_; ++k) own[k] /= total;
+        class_weights_[i] *= total;
+      }
+    }
+  });
 }
 
 }  // namespace fastfit

@@ -19,6 +19,7 @@ class ScoredRows {
   // Keeps references. X can gather, and the dataset's targets are y and any offset.
   ScoredRows(const Dataset& data, const Coordinates& coordinates, const Family& family);
 
+  const Design& design() const { return data_.x; }
   const Gathers& x() const { return x_; }
 
   // Starts the line at this model, with no direction.
@@ -46,6 +47,11 @@ class ScoredRows {
   const double* derivatives() const { return derivatives_.data(); }
   CurvedRows curvatures(Range rows) const;
 
+  // Until the next loss_at(), each row's curvature H becomes (H⁻¹ + slack)⁻¹. That is what is left
+  // of it if the row has variables of its own, whose penalty for moving its scores by z is
+  // ½·z²/slack.
+  void relax_curvatures(const Buffer<double>& slacks);
+
   // A table of the rows, which is free between advance() and aim_along().
   double* spare_table() { return changes_.data(); }
 
@@ -63,6 +69,7 @@ class ScoredRows {
   Table changes_;
   Table derivatives_;
   Table curvatures_;
+  Buffer<double> class_weights_;  // As CurvedRows has them, for several outputs.
 };
 
 }  // namespace fastfit

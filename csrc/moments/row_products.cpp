@@ -24,7 +24,9 @@ class TransposingPacker {
     for_each_block(rows, kPanelRows, [&](Range part) {
       read_centred(data_, summary_, part, cols, scratch_, block_.data(), kPanelRows);
       kernels().pack_rows(
-          {{reinterpret_cast<const char*>(block_.data()), kStride, Type::f64}, cols.size(), part.size()},
+          {{reinterpret_cast<const char*>(block_.data()), kStride, Type::f64},
+           cols.size(),
+           part.size()},
           {identity_.shift.data(), identity_.scale.data(), &multipliers_[cols.begin]},
           panel.view(cols.size(), part));
     });

@@ -29,7 +29,8 @@ InterruptScope::~InterruptScope() {
 
 void check_interrupt() {
   // The job that failed already holds the exception that its caller will get.
-  if (const Job* job = Job::current(); job != nullptr && job->is_abandoned()) throw std::exception();
+  if (const Job* job = Job::current(); job != nullptr && job->is_abandoned())
+    throw std::exception();
   if (current_poll == nullptr || Clock::now() < next_poll) return;
   current_poll();
   next_poll = Clock::now() + kPollInterval;

@@ -45,9 +45,9 @@ void for_each_chunk(const Partition& chunks, const Visit& visit) {
   parallel_for(chunks.count(), [&](Index chunk) { visit(chunks[chunk]); });
 }
 
-// Joins the results of compute(chunk) by merge(earlier, later): neighbours, then neighbouring pairs,
-// and so on. The thread that finishes the second of two merges them, so merges run side by side.
-// Chunks begin in order, so at most log₂(chunks) parts wait for each thread.
+// Joins the results of compute(chunk) by merge(earlier, later): neighbours, then neighbouring
+// pairs, and so on. The thread that finishes the second of two merges them, so merges run side by
+// side. Chunks begin in order, so at most log₂(chunks) parts wait for each thread.
 template <class Compute, class Merge>
 auto reduce_chunks(const Partition& chunks, const Compute& compute, const Merge& merge) {
   using Part = decltype(compute(Range{}));

@@ -12,7 +12,7 @@ enum class Mark : std::uint8_t { job, task, merge, with_gil, without_gil, end };
 
 struct LogEntry {
   Mark mark;
-  Index number;  // A job's count of tasks, a task's number, or the first chunk that is merged in.
+  Index number;    // A job's count of tasks, a task's number, or the first chunk that is merged in.
   double seconds;  // Since the start of the log, whose own end is the last entry.
 };
 

@@ -166,10 +166,10 @@ class Pool {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::vector<Job*> open_;
-  int limit_ = 0;     // For busy_.
-  int busy_ = 0;      // Callers, and workers in a job.
-  int idle_ = 0;      // The other workers.
-  int spinning_ = 0;  // Those of them that need no waking.
+  int limit_ = 0;                                      // For busy_.
+  int busy_ = 0;                                       // Callers, and workers in a job.
+  int idle_ = 0;                                       // The other workers.
+  int spinning_ = 0;                                   // Those of them that need no waking.
   alignas(64) std::atomic<std::uint64_t> changes_{0};  // Counts the reasons to look for a job.
 };
 

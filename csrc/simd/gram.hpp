@@ -68,8 +68,8 @@ FASTFIT_INLINE void fitted_gram_tile(Index rows, Index vectors, Arguments&&... a
   gram_tile<kRows, kVectors>(arguments...);
 }
 
-inline void gram_from(Strips strips, Index first, Index last, Index from, double* gram, Index stride,
-                      Prefetcher prefetcher) {
+inline void gram_from(Strips strips, Index first, Index last, Index from, double* gram,
+                      Index stride, Prefetcher prefetcher) {
   for (Index col = first; col < last; col += kTileVectors * kLanes) {
     const Index first_row = col < from ? from : col / kTileRows * kTileRows;
     for (Index row = first_row; row < strips.cols; row += kTileRows) {

@@ -140,41 +140,32 @@ inline double advance_residual(const CgColumns& cg, double length, const double*
       const Vec image = fma(step.load(cg.ridge), step.load(cg.direction),
                             step.load(products) - step.load(cg.means) * totals[0]);
       const Vec residual = step.load(cg.residual) - length * image;
-      const Vec scaled = residual * step.load(cg.inverse_diagonal);
       step.store(cg.residual, residual);
-      step.store(cg.preconditioned, scaled);
-      squares = fma(residual, scaled, squares);
+      squares = fma(residual, residual * step.load(cg.inverse_diagonal), squares);
     });
     return sum(squares);
   }
   for (Index j = 0; j < cg.count; ++j) {
     const Index at = j * cg.width;
-    const double* inverse = cg.inverse_diagonal + at;
     const Vec ridge = broadcast(cg.ridge[j]);
     const double mean = cg.means[j];
-    Vec terms = {};
+    Vec own = {};
     for_each_vector(cg.width, [&](auto step) {
       const Vec image = fma(ridge, step.load(cg.direction + at),
                             step.load(products + at) - mean * step.load(totals));
       const Vec residual = step.load(cg.residual + at) - length * image;
       step.store(cg.residual + at, residual);
-      terms = fma(residual, step.load(inverse), terms);
+      own = fma(residual, residual, own);
     });
-    const double shared = sum(terms) * cg.inverse_totals[j];
-    for_each_vector(cg.width, [&](auto step) {
-      const Vec own = step.load(cg.residual + at) - shared;
-      const Vec scaled = own * step.load(inverse);
-      step.store(cg.preconditioned + at, scaled);
-      squares = fma(own, scaled, squares);
-    });
+    squares = fma(own, broadcast(cg.inverse_diagonal[j]), squares);
   }
   return sum(squares);
 }
 
 inline double turn_direction(const CgColumns& cg, double length, double kept, double* mean_scores) {
-  const auto turn = [&](auto step, Index at) {
+  const auto turn = [&](auto step, Index at, Vec inverse) {
     const Vec old = step.load(cg.direction + at);
-    const Vec direction = fma(broadcast(kept), old, step.load(cg.preconditioned + at));
+    const Vec direction = fma(broadcast(kept), old, inverse * step.load(cg.residual + at));
     step.store(cg.solution + at, fma(broadcast(length), old, step.load(cg.solution + at)));
     step.store(cg.direction + at, direction);
     return direction;
@@ -183,7 +174,7 @@ inline double turn_direction(const CgColumns& cg, double length, double kept, do
   if (cg.width == 1) {
     Vec score = {};
     for_each_vector(cg.count, [&](auto step) {
-      const Vec direction = turn(step, 0);
+      const Vec direction = turn(step, 0, step.load(cg.inverse_diagonal));
       energy = fma(step.load(cg.ridge) * direction, direction, energy);
       score = fma(step.load(cg.means), direction, score);
     });
@@ -192,9 +183,10 @@ inline double turn_direction(const CgColumns& cg, double length, double kept, do
   }
   for (Index j = 0; j < cg.count; ++j) {
     const Vec mean = broadcast(cg.means[j]);
+    const Vec inverse = broadcast(cg.inverse_diagonal[j]);
     Vec squares = {};
     for_each_vector(cg.width, [&](auto step) {
-      const Vec direction = turn(step, j * cg.width);
+      const Vec direction = turn(step, j * cg.width, inverse);
       squares = fma(direction, direction, squares);
       step.store(mean_scores, fma(mean, direction, step.load(mean_scores)));
     });

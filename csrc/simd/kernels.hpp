@@ -73,9 +73,7 @@ struct CgColumns {
   double* solution;
   double* direction;
   double* residual;
-  double* preconditioned;
-  const double* inverse_diagonal;
-  const double* inverse_totals;  // 1 over the sum of a row of inverse_diagonal.
+  const double* inverse_diagonal;  // The preconditioner, which all outputs share.
   const double* ridge;
   const double* means;
   Index count;
@@ -217,12 +215,12 @@ struct Kernels {
   // Multiplies each row's z + constants by its second derivative, and adds the results to totals.
   // Returns the sum of the quadratic forms.
   double (*curve_rows)(CurvedRows rows, const double* constants, double* z, double* totals);
-  // Takes length·(products − means·totals + ridge·direction) off the residual and preconditions it,
-  // so that several outputs sum to zero. Returns the product of the two.
+  // Takes length·(products − means·totals + ridge·direction) off the residual, and returns the
+  // sum of its squares times inverse_diagonal.
   double (*advance_residual)(const CgColumns& cg, double length, const double* products,
                              const double* totals);
-  // Adds length·direction to the solution, and makes preconditioned + kept·direction the direction.
-  // Of that, adds Σ means·direction to mean_scores and returns Σ ridge·direction².
+  // Adds length·direction to the solution, and turns the direction: inverse_diagonal·residual +
+  // kept·direction. Of that, adds Σ means·direction to mean_scores and returns Σ ridge·direction².
   double (*turn_direction)(const CgColumns& cg, double length, double kept, double* mean_scores);
 
   // levels.hpp. The factors of one call have the same rows, and z is padded.

@@ -24,7 +24,9 @@ Method make_method(const std::string& name, const Source& source, const Plan& pl
                    const Options& options) {
   using enum CurvatureSource;
   if (name == "auto") {
-    const CurvatureSource best = plan.allows_hessian ? cheapest : recent_steps;
+    const CurvatureSource best = plan.by_class_blocks  ? class_blocks
+                                 : plan.allows_hessian ? cheapest
+                                                       : recent_steps;
     if (plan.most_products > 0) {
       const Solver other = std::bind_front(quasi_newton, best);
       return {std::bind_front(truncated_newton, other, plan.most_products), 100};
@@ -44,8 +46,7 @@ Method make_method(const std::string& name, const Source& source, const Plan& pl
   if (name == "subgradient") return {subgradient_descent};
   if (name == "none") return {.solver = evaluate_only, .needs_certifying = false};
   if (name == "interior") {  // Its duality gap is a certificate already.
-    return {.solver = QuantileSolver(source.required_rows(), plan),
-            .needs_certifying = false};
+    return {.solver = QuantileSolver(source.required_rows(), plan), .needs_certifying = false};
   }
   throw std::invalid_argument("no solver is named '" + name + "'");
 }

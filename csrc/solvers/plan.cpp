@@ -41,6 +41,10 @@ double most_hessian_products(const Workload& workload, Index variables, bool all
   const Design& x = *workload.x;
   const LossTraits& loss = workload.loss;
   if (!x.can_gather() || !loss.has_curvature || loss.in_host || !workload.has_l2) return 0;
+  if (loss.of_residual && !loss.is_quadratic) return 0;  // Its curvature comes and goes with each step.
+  // With so many rows a column, L-BFGS needs as few passes, and no transposed copy: it is twice as
+  // fast on 100,000 × 1,000.
+  if (loss.outputs == 1 && x.rows() > 16 * x.cols()) return 0;
   const auto entries = static_cast<double>(x.rows() * x.row_cost());
   const auto scores = static_cast<double>(x.rows() * loss.outputs);
   // It holds four values a score, and sixteen fewer a variable than L-BFGS does.
@@ -52,6 +56,17 @@ double most_hessian_products(const Workload& workload, Index variables, bool all
   // A fit takes 30 to some hundred products, or about five Hessians.
   const double products = 5 * hessian_time / product_time;
   return products > 100 && variables > kFewVariables ? 2 * products : 0;
+}
+
+// The whole Hessian of K classes costs K/2 times their own blocks. Factors have a form of their
+// own.
+bool suits_class_blocks(const Workload& workload, Index variables) {
+  constexpr Index kManyClasses = 16;
+  constexpr Index kMostValues = 1 << 25;
+  const Index classes = workload.loss.outputs;
+  if (classes == 1 || !workload.loss.has_curvature || workload.shape.levels() > 0) return false;
+  const Index most_whole = classes < kManyClasses ? kMostFactoredVariables : kFewVariables;
+  return variables > most_whole && variables / classes <= kMostValues / variables;
 }
 
 void plan_for_rows(const Workload& workload, Index variables, Plan& plan) {
@@ -66,6 +81,7 @@ void plan_for_rows(const Workload& workload, Index variables, Plan& plan) {
     plan.least_squares = LeastSquaresMethod::row_products;
   }
   plan.allows_qr = wide ? cells <= limits.whole_copy : direct_work <= limits.qr_work;
+  plan.by_class_blocks = suits_class_blocks(workload, variables);
   plan.most_products = most_hessian_products(workload, variables, plan.allows_hessian);
   plan.from_moments = workload.loss.is_quadratic && moments_are_cheaper(x, workload.strengths);
   plan.stores_hessian = hessian_sweeps_faster(x, variables);

@@ -29,6 +29,7 @@ struct Plan {
 
   // Smooth problems: whether a Hessian may be stored and factored.
   bool allows_hessian;
+  bool by_class_blocks = false;  // Each class's own block stands in for it.
   // How many Hessian-vector products truncated Newton may take before the other methods go on.
   double most_products = 0;
 

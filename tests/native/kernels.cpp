@@ -98,12 +98,14 @@ void check_compressed(Index entries) {
   std::vector<std::int32_t> rows(entries);
   for (Index e = 0; e < entries; ++e) rows[e] = static_cast<std::int32_t>(2 * e);
   Doubles g(kStrip);
-  k.project_compressed({starts, rows.data(), values.data(), 1}, shift.data(), strip.data(),
-                       {g.data(), 1, kStrip});
-  for (Index v = 0; v < kStrip; ++v) {
-    double sum = 0;
-    for (Index e = 0; e < entries; ++e) sum += (values[e] - shift[0]) * strip[2 * e * kStrip + v];
-    expect("project_compressed", g[v], sum);
+  for (const Index width : {Index{1}, kInterleaveUnit, kStrip}) {
+    k.gather_lines({starts, rows.data(), values.data(), 1, nullptr, shift.data()}, strip.data(),
+                   width, g.data());
+    for (Index v = 0; v < width; ++v) {
+      double sum = 0;
+      for (Index e = 0; e < entries; ++e) sum += (values[e] - shift[0]) * strip[2 * e * width + v];
+      expect("gather_lines", g[v], sum);
+    }
   }
 }
 

@@ -129,7 +129,8 @@ void DualLeastSquares::refine_dependencies() {
     });
     for (Index k = 0; k < w.cols(); ++k) {
       const auto seen = z.column(k).first(rows);
-      for (Index i = 0; i < rows; ++i) seen[i] = kernel_.roots[i] > 0 ? kernel_.roots[i] * seen[i] : 0;
+      for (Index i = 0; i < rows; ++i)
+        seen[i] = kernel_.roots[i] > 0 ? kernel_.roots[i] * seen[i] : 0;
       keep_in_range(seen);
       solve_normal(r_, seen);
       const auto own = refined.column(which.begin + k);
@@ -218,13 +219,13 @@ Matrix DualLeastSquares::root() const {
   Matrix root = r_.transposed();
   for_each_chunk(partition_by_cost(root.cols(), root.rows() * (1 + 4 * dependencies_.count())),
                  [&](Range chunk) {
-    for (Index j = chunk.begin; j < chunk.end; ++j) {
-      std::ranges::fill(root.column(j).first(j), 0.0);
-      keep_in_range(root.column(j));  // Takes out what was filled in.
-      for (Index i = 0; i < root.rows(); ++i)
-        root(i, j) = kernel_.roots[i] > 0 ? root(i, j) / kernel_.unit : 0;
-    }
-  });
+                   for (Index j = chunk.begin; j < chunk.end; ++j) {
+                     std::ranges::fill(root.column(j).first(j), 0.0);
+                     keep_in_range(root.column(j));  // Takes out what was filled in.
+                     for (Index i = 0; i < root.rows(); ++i)
+                       root(i, j) = kernel_.roots[i] > 0 ? root(i, j) / kernel_.unit : 0;
+                   }
+                 });
   return root;
 }
 

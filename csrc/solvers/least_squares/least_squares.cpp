@@ -151,8 +151,9 @@ class BatchSolver {
 
   bool try_dual(const std::vector<Index>& targets, double alpha) {
     if (!dual_) {
-      dual_.emplace(*rows_, summary(),
-                    options_.kernel ? *options_.kernel : kernel_.emplace(*rows_, summary(), alpha > 0));
+      dual_.emplace(
+          *rows_, summary(),
+          options_.kernel ? *options_.kernel : kernel_.emplace(*rows_, summary(), alpha > 0));
     }
     DualLeastSquares& dual = *dual_;
     if (!dual.factor(alpha)) return false;

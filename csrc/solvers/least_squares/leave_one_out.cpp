@@ -330,11 +330,12 @@ LeaveOneOut leave_one_out(const Dataset& data, const Vector& alphas, bool keep_r
     return leave_one_out_by_levels(data, alphas, keep_residuals);
   const ColumnSummary summary = summarize_columns(data);
   if (data.rows() > data.x.cols()) {
-    return by_spectrum(data, summary, tall_spectrum(data, summary, std::ranges::max(alphas)), alphas,
-                       keep_residuals);
+    return by_spectrum(data, summary, tall_spectrum(data, summary, std::ranges::max(alphas)),
+                       alphas, keep_residuals);
   }
   const RowKernel& kernel = kept.kernel ? *kept.kernel : kept.kernel.emplace(data, summary, true);
-  if (auto found = by_kernel(data, summary, kernel, alphas, keep_residuals)) return std::move(*found);
+  if (auto found = by_kernel(data, summary, kernel, alphas, keep_residuals))
+    return std::move(*found);
   kept.kernel.reset();
   return by_spectrum(data, summary, wide_spectrum(data, summary), alphas, keep_residuals);
 }

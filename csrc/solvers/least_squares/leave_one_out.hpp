@@ -16,6 +16,7 @@ struct LeaveOneOut {
 };
 
 // Alphas are positive. Keeps the kernel of a wide X if a fit can use it. Throws NonFinite.
-LeaveOneOut leave_one_out(const Dataset& data, const Vector& alphas, bool keep_residuals, KeptRowKernel& kept);
+LeaveOneOut leave_one_out(const Dataset& data, const Vector& alphas, bool keep_residuals,
+                          KeptRowKernel& kept);
 
 }  // namespace fastfit

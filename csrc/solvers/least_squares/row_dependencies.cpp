@@ -18,7 +18,8 @@ RowDependencies::RowDependencies(Matrix combinations) : combinations_(std::move(
   const Dataset table{design, {}, std::nullopt, false};
   const Matrix gram = gram_matrix(table, Scaling(table.width()));
   Matrix products(count(), count());
-  for (Index k = 0; k < count(); ++k) std::ranges::copy(gram.column(k).first(k + 1), &products(0, k));
+  for (Index k = 0; k < count(); ++k)
+    std::ranges::copy(gram.column(k).first(k + 1), &products(0, k));
   r_ = regularized_cholesky(products, 1e-16);
 }
 

@@ -22,7 +22,7 @@ PinballFit solve_inside(const PinballProgram& program, Vector start, double z_sc
 }
 
 PinballFit solve_whole(const PinballProgram& program, Vector start, double z_scale,
-                   const Options& options) {
+                       const Options& options) {
   PinballFit fit = solve_inside(program, std::move(start), z_scale, options);
   Result& result = fit.result;
   if (result.stop == Stop::callback) return fit;
@@ -35,7 +35,7 @@ PinballFit solve_whole(const PinballProgram& program, Vector start, double z_sca
 
 // Solves `replaced`, and gives the result in the variables of `original`, the same program before.
 PinballFit solve_replaced(const PinballProgram& original, const PinballProgram& replaced,
-                      double z_scale, const Options& options) {
+                          double z_scale, const Options& options) {
   Options own = options;
   if (options.callback) {
     own.callback = [&](Result so_far) {
@@ -143,8 +143,8 @@ PinballFit fit_all_columns(const PinballProblem& problem, const Plan& plan, Vect
   std::vector<Index> nearly_dependent = replace_weak_directions(program);
   if (!nearly_dependent.empty()) {
     PinballFit fit = program.is_dense()
-                        ? solve_replaced(problem.program(), program, z_scale, options)
-                        : solve_whole(program, std::move(start), z_scale, options);
+                         ? solve_replaced(problem.program(), program, z_scale, options)
+                         : solve_whole(program, std::move(start), z_scale, options);
     Result& result = fit.result;
     if (!program.is_dense() && result.stop == Stop::converged) result.stop = Stop::nearly_dependent;
     if (result.stop != Stop::converged) result.unproven = std::move(nearly_dependent);

@@ -34,7 +34,8 @@ struct Restriction {
 
 class ColumnSearch {
  public:
-  ColumnSearch(const PinballProblem& problem, const Plan& plan, Vector start, const Options& options)
+  ColumnSearch(const PinballProblem& problem, const Plan& plan, Vector start,
+               const Options& options)
       : problem_(problem),
         plan_(plan),
         options_(options),
@@ -227,15 +228,16 @@ class ColumnSearch {
 }  // namespace
 
 bool suits_column_search(const PinballProblem& problem, const Plan& plan) {
-  // A taller X seldom has a support that is small beside its columns, and a set would be a large copy.
+  // A taller X seldom has a support that is small beside its columns, and a set would be a large
+  // copy.
   constexpr Index kMostRowsPerColumn = 16;
   const Index penalised = std::ranges::count_if(problem.l1, [](double l1) { return l1 > 0; });
   return plan.finds_vertex && penalised > kFirstColumns &&
          problem.data.rows() < kMostRowsPerColumn * penalised;
 }
 
-PinballFit search_columns(const PinballProblem& problem, const Plan& plan, Vector start, Vector dual,
-                          const Options& options) {
+PinballFit search_columns(const PinballProblem& problem, const Plan& plan, Vector start,
+                          Vector dual, const Options& options) {
   return ColumnSearch(problem, plan, std::move(start), options).run(std::move(dual));
 }
 

@@ -6,9 +6,9 @@
 
 namespace fastfit {
 
-// Solves change = weights·(targets − A·step) and Aᵀ(dual + change) = 0. A variable without a penalty
-// cannot be eliminated so, and is given a slight weight instead. What that leaves of the second
-// equation is made up by the next step.
+// Solves change = weights·(targets − A·step) and Aᵀ(dual + change) = 0. A variable without a
+// penalty cannot be eliminated so, and is given a slight weight instead. What that leaves of the
+// second equation is made up by the next step.
 class DualEquations {
  public:
   // Keeps a reference. No variable of the program has been replaced. `freedom` is one over that

@@ -106,7 +106,8 @@ Matrix PinballProgram::row_products(const Vector& weights) const {
     multipliers[j] = std::sqrt(weights[j]) * coordinates_.scaled_coefficient(j);
   Vector counted(count);
   for (Index i = 0; i < count; ++i) counted[i] = above[i] > 0 ? 1 : 0;
-  const Column as_weights{{reinterpret_cast<const char*>(counted.data()), sizeof(double), Type::f64}, count};
+  const Column as_weights{
+      {reinterpret_cast<const char*>(counted.data()), sizeof(double), Type::f64}, count};
   Matrix products = fastfit::row_products({data_.x, {}, as_weights, data_.centre},
                                           coordinates_.summary(), multipliers);
   for (Index i = 0; i < count; ++i)

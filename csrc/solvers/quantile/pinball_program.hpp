@@ -32,8 +32,8 @@ class PinballProgram {
   Matrix gram(const Vector& weights, Index every = 1) const;
   // That matrix with its diagonal raised by the share `jitter`, to solve with.
   std::unique_ptr<Curvature> normal_equations(const Vector& weights, double jitter) const;
-  // Σ weight·a·aᵀ over the variables' columns a in the data's rows, as an upper triangle. It is zero
-  // in rows without cost. No variable has been replaced.
+  // Σ weight·a·aᵀ over the variables' columns a in the data's rows, as an upper triangle. It is
+  // zero in rows without cost. No variable has been replaced.
   Matrix row_products(const Vector& weights) const;
   Vector row(Index i) const;
 

@@ -17,7 +17,8 @@ class QuantileSolver {
  private:
   const Dataset& data_;
   Plan plan_;
-  Vector dual_;  // Of the last fit on working sets, if it converged. It points to the next's columns.
+  Vector
+      dual_;  // Of the last fit on working sets, if it converged. It points to the next's columns.
 };
 
 }  // namespace fastfit

@@ -16,7 +16,7 @@ struct Trial {
 };
 
 struct LineLimits {
-  double first;       // The step to try first.
+  double first;  // The step to try first.
   double longest;
   double noise;       // How much of a change in the value can be rounding.
   double slope_left;  // The most that may be, as a share of the start's.

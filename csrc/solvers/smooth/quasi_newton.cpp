@@ -5,6 +5,7 @@
 #include <deque>
 #include <utility>
 
+#include "model/class_blocks.hpp"
 #include "solvers/smooth/line_search.hpp"
 
 namespace fastfit {
@@ -19,7 +20,7 @@ class InverseHessian {
   bool has_steps() const { return !pairs_.empty(); }
   void forget_steps() { pairs_.clear(); }
 
-  void reset(std::unique_ptr<Curvature> hessian) {
+  void reset(std::unique_ptr<Preconditioner> hessian) {
     hessian_ = std::move(hessian);
     scale_ = 1;
     pairs_.clear();
@@ -66,8 +67,8 @@ class InverseHessian {
 
   Index memory_;
   double scale_;
-  std::unique_ptr<Curvature> hessian_;  // Null for the identity.
-  std::deque<Pair> pairs_;              // Newest first.
+  std::unique_ptr<Preconditioner> hessian_;  // Null for the identity.
+  std::deque<Pair> pairs_;                   // Newest first.
 };
 
 // One row in how many is enough to estimate the optimum and the Hessian; 1 for small problems.
@@ -78,12 +79,17 @@ Index sampling_interval(const Problem& problem) {
   return every >= 4 && problem.objective.can_sample() ? every : 1;
 }
 
+CurvatureCost cost_of(CurvatureSource source, const Objective& objective, Index every) {
+  if (source == CurvatureSource::class_blocks) return {objective.output_blocks_cost(every)};
+  return objective.curvature_cost(every);
+}
+
 // A Hessian of up to four times the least sample saves a pass in six on 8 to 100 columns, so it is
 // taken where it costs about half a pass or less.
-Index hessian_interval(const Problem& problem) {
+Index hessian_interval(CurvatureSource source, const Problem& problem) {
   const Index sparsest = sampling_interval(problem);
   const double passes =
-      problem.objective.curvature_cost(1).to_make / problem.objective.pass_cost(1);
+      cost_of(source, problem.objective, 1).to_make / problem.objective.pass_cost(1);
   return std::clamp(static_cast<Index>(std::min(passes / 0.6, 1e9)), ceil_div(sparsest, 4),
                     sparsest);
 }
@@ -93,20 +99,22 @@ class HessianSchedule {
  public:
   HessianSchedule(const Problem& problem, CurvatureSource source, double tol)
       : problem_(problem),
+        source_(source),
         always_(source == CurvatureSource::hessian),
-        allowed_(always_ || source == CurvatureSource::cheapest),
-        every_(always_ ? problem.every : std::max(problem.every, hessian_interval(problem))),
+        allowed_(source != CurvatureSource::last_step && source != CurvatureSource::recent_steps),
+        every_(always_ ? problem.every
+                       : std::max(problem.every, hessian_interval(source, problem))),
         tol_(std::max(tol, 1e-12)) {}
 
   bool allowed() const { return allowed_; }
 
   bool renews_often() const {
-    return allowed_ && problem_.objective.curvature_cost(every_).is_worth_each_step;
+    return allowed_ && cost_of(source_, problem_.objective, every_).is_worth_each_step;
   }
 
   bool is_due(double optimality) {
     if (!allowed_) return false;
-    const CurvatureCost cost = problem_.objective.curvature_cost(every_);
+    const CurvatureCost cost = cost_of(source_, problem_.objective, every_);
     const double passes = cost.to_make / problem_.objective.pass_cost(problem_.every);
     recent_.push_back(std::log(std::max(optimality, tol_) / tol_));
     ++age_;
@@ -121,7 +129,7 @@ class HessianSchedule {
   }
 
   // Each sample is larger than the last, since a rare column or class may be what was missing.
-  std::unique_ptr<Curvature> new_hessian(const Point& point) {
+  std::unique_ptr<Preconditioner> new_hessian(const Point& point) {
     const Index every = every_;
     every_ = std::max(problem_.every, every_ / 4);
     recent_.erase(recent_.begin(), recent_.end() - 1);
@@ -129,14 +137,22 @@ class HessianSchedule {
     has_made_one_ = true;
     Vector ridge = problem_.penalty.ridge();
     for (double& entry : ridge) entry += problem_.damping;
-    return problem_.objective.curvature(point.x, every, ridge, point.gradient);
+    if (source_ != CurvatureSource::class_blocks)
+      return problem_.objective.curvature(point.x, every, ridge, point.gradient);
+    std::vector<Matrix> blocks = problem_.objective.output_blocks(point.x, every);
+    ridge.resize(problem_.coordinates.stride());
+    for (Matrix& block : blocks) complete_diagonal(block, problem_.coordinates, every, ridge);
+    return std::make_unique<ClassBlocks>(std::move(blocks), ridge);
   }
 
   // Under a millisecond a Hessian.
-  bool is_small() const { return problem_.objective.curvature_cost(problem_.every).to_make < 1e6; }
+  bool is_small() const {
+    return cost_of(source_, problem_.objective, problem_.every).to_make < 1e6;
+  }
 
  private:
   const Problem& problem_;
+  CurvatureSource source_;
   bool always_;
   bool allowed_;
   Index every_;

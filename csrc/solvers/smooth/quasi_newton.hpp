@@ -11,6 +11,7 @@ enum class CurvatureSource : std::uint8_t {
   recent_steps,  // L-BFGS.
   hessian,       // Newton: a new Hessian at each step.
   cheapest,      // L-BFGS on top of a Hessian, often a sample's, renewed when that saves time.
+  class_blocks,  // The same with each class's own block of the Hessian.
 };
 
 // The problem's penalty has no kinks.

@@ -49,7 +49,7 @@ class ScoredPoint {
   ScoredRows::Loss loss_;
   double ridge_value_ = 0;
   double largest_violation_ = 0;
-  double norm_ = 0;       // Of the variables.
+  double norm_ = 0;    // Of the variables.
   Vector intercepts_;  // For centred columns.
 };
 

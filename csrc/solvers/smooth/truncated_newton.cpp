@@ -2,55 +2,48 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 #include <utility>
 
-#include "model/gathered_hessian.hpp"
-#include "solvers/smooth/line_search.hpp"
+#include "model/newton_equations.hpp"
 #include "solvers/smooth/scored_point.hpp"
 
 namespace fastfit {
 namespace {
-static double env(const char* n, double d) { const char* s = getenv(n); return s ? atof(s) : d; }
 
 constexpr Index kMostProductsInStep = 1000;
+constexpr double kSlopeLeft = 0.1;  // A trial reads no X, so the search can afford to be close.
+
+// The share of the gradient that a step may leave. It falls with the root of the last step's length,
+// which makes convergence superlinear, and no step aims far past the goal.
+double step_tolerance(double last_relative_gain, double goal_over_optimality) {
+  const double forcing = std::clamp(std::pow(last_relative_gain, 0.25), 1e-4, 0.3);
+  return std::max(forcing, 0.3 * goal_over_optimality);
+}
 
 // Returns whether the result is final.
 bool take_steps(ScoredPoint& point, double most_products, const Problem& problem,
                 const Options& options, Progress& progress) {
-  GatheredHessian hessian(point.rows(), problem.coordinates, point.ridge());
+  NewtonEquations equations(point.rows(), problem.coordinates, point.ridge());
   Table step(point.gradient().size());
-  double products = 0;
   double best_optimality = INFINITY;
-  int idle_steps = 0;
-  const bool verbose = env("V", 0);
-  double last_gain = INFINITY;
-  for (;;) {
+  double relative_gain = 1;
+  for (Index products = 0, idle_steps = 0;;) {
     const double optimality = point.optimality();
-    if (!progress.record(options.callback ? point.variables() : Vector(), point.value(), optimality)) {
-      if (verbose) printf("products %g ", products), fflush(stdout);
-      return true;
-    }
-    if (products > most_products) return false;
-
-    CgLimits limits{.tolerance = std::max(env("LT", 1e-4), env("FT", 0.3) * options.tol / optimality),
-                    .most_steps = kMostProductsInStep};
-    limits.tolerance = std::max(limits.tolerance, std::min(env("RT", 0), pow(last_gain / std::abs(point.value()), env("RP", .25))));
-    limits.least_gain = std::min(env("NG", .1), pow(last_gain / std::abs(point.value()), env("NP", .25)));
-    const CgOutcome found = hessian.find_step(point.gradient(), limits, step);
-    products += found.steps + 2;
     const double before = point.value();
-    const double noise = point.noise();
-    const double length = point.search(step, env("SL", .1));
-    last_gain = found.gain;
-    if (env("V", 0) > 1) printf("  opt %.1e cg %ld gain %.1e t %.2f f %.10g\n", optimality, found.steps, found.gain / before, length, point.value());
-    if (!(length > 0)) return false;
+    if (!progress.record(options.callback ? point.variables() : Vector(), before, optimality))
+      return true;
+    if (products > most_products || idle_steps == 3) return false;
 
-    const bool gained = point.value() < before - noise || optimality < 0.9 * best_optimality;
+    const CgLimits limits{.tolerance = step_tolerance(relative_gain, options.tol / optimality),
+                          .most_steps = kMostProductsInStep};
+    products += equations.find_step(point.gradient(), limits, step).steps + 2;
+    const double noise = point.noise();
+    if (!(point.search(step, kSlopeLeft) > 0)) return false;
+
+    const double gain = before - point.value();
+    relative_gain = before == 0 ? 1 : std::max(gain, noise) / std::abs(before);
+    idle_steps = gain > noise || optimality < 0.9 * best_optimality ? 0 : idle_steps + 1;
     best_optimality = std::min(best_optimality, optimality);
-    idle_steps = gained ? 0 : idle_steps + 1;
-    if (idle_steps == 3) return false;
   }
 }
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit._encoding.cells import Cells, Coded, find_texts
 from fastfit._encoding.column_names import find_columns
 from fastfit._encoding.libraries import Arrow, Dictionary, Library, Pandas, Polars
@@ -81,9 +82,8 @@ class FrameCells(Cells):
         if values.dtype == object:
             values = np.where(self._library.nulls(cells), math.nan, values)
         values = to_numbers(values, "X", name)
-        with np.errstate(all="ignore"):
-            if values.dtype.kind != "f" or math.isfinite(values.sum()):
-                return values, None
+        if values.dtype.kind != "f" or not values.size or core.all_finite(values):
+            return values, None
         for row in np.flatnonzero(np.isinf(values))[:1]:
             raise ValueError(f"X contains infinity at row {row}, column {name!r}.")
         gaps = np.isnan(values)

@@ -83,7 +83,17 @@ class OffsetEstimator(Estimator):
         sample_weight: bool | str | None = _UNCHANGED,
         offset: bool | str | None = _UNCHANGED,
     ) -> Self:
-        """Say whether scikit-learn's metadata routing should pass these to `fit`."""
+        """Say whether scikit-learn's metadata routing should pass these to `fit`.
+
+        Parameters
+        ----------
+        sample_weight, offset : bool, str or None
+            Pass it, withhold it, pass the metadata of this name, or (None) raise if it is given.
+
+        Returns
+        -------
+        self
+        """
         return self._request_with_offset("fit", sample_weight, offset)
 
     def set_score_request(
@@ -92,11 +102,31 @@ class OffsetEstimator(Estimator):
         sample_weight: bool | str | None = _UNCHANGED,
         offset: bool | str | None = _UNCHANGED,
     ) -> Self:
-        """Say whether scikit-learn's metadata routing should pass these to `score`."""
+        """Say whether scikit-learn's metadata routing should pass these to `score`.
+
+        Parameters
+        ----------
+        sample_weight, offset : bool, str or None
+            Pass it, withhold it, pass the metadata of this name, or (None) raise if it is given.
+
+        Returns
+        -------
+        self
+        """
         return self._request_with_offset("score", sample_weight, offset)
 
     def set_predict_request(self, *, offset: bool | str | None) -> Self:
-        """Say whether scikit-learn's metadata routing should pass `offset` to predictions."""
+        """Say whether scikit-learn's metadata routing should pass `offset` to predictions.
+
+        Parameters
+        ----------
+        offset : bool, str or None
+            Pass it, withhold it, pass the metadata of this name, or (None) raise if it is given.
+
+        Returns
+        -------
+        self
+        """
         return self._request_with_offset("predict", _UNCHANGED, offset)
 
     def _request_with_offset(
@@ -108,7 +138,12 @@ class OffsetEstimator(Estimator):
         return self
 
     def get_metadata_routing(self) -> Any:
-        """Return the requests, in the form that scikit-learn's routers read."""
+        """Return the requests, in the form that scikit-learn's routers read.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRequest
+        """
         routing = super().get_metadata_routing()
         for method in ("fit", "score", *_PREDICTIONS):
             if hasattr(self, method):

@@ -18,13 +18,25 @@ from fastfit.optimize._families import linear_scores
 
 class Fold(NamedTuple):
     number: int
-    train: Array
     test: Array
+    rows: int
+    given_train: Array | None = None  # By default, all other rows.
+
+    @property
+    def train(self) -> Array:
+        return np.flatnonzero(self._counts()) if self.given_train is None else self.given_train
 
     def training_data(self, data: Data) -> Data:
         """Leave the other rows out by their weights, so that X is not copied."""
-        counts = np.bincount(self.train, minlength=data.features.rows)
+        counts = self._counts()
         return data._replace(weights=counts if data.weights is None else counts * data.weights)
+
+    def _counts(self) -> Array:
+        if self.given_train is not None:
+            return np.bincount(self.given_train, minlength=self.rows)
+        counts = np.ones(self.rows)
+        counts[self.test] = 0
+        return counts
 
 
 def check_cv(cv: Any) -> None:
@@ -45,15 +57,17 @@ def check_cv(cv: Any) -> None:
 def make_folds(cv: Any, X: ArrayLike, data: Data, groups: ArrayLike, stratify: bool) -> list[Fold]:
     """Return the folds of a `cv` that `check_cv` has passed."""
     grouping = None if groups is None else check_groups(groups, data.features.rows)
-    pairs: Any = cv
     if cv is None or isinstance(cv, Integral):
-        pairs = _split(cv, data, grouping, stratify)
-    elif hasattr(cv, "split"):
-        pairs = cv.split(X, data.targets) if groups is None else cv.split(X, data.targets, groups)
-    folds = []
-    for k, (train, test) in enumerate(pairs):
-        train_rows = _check_rows(train, data, f"fold {k}'s training")
-        folds.append(Fold(k, train_rows, _check_rows(test, data, f"fold {k}'s test")))
+        tests = _split(cv, data, grouping, stratify)
+        folds = [Fold(k, test, data.features.rows) for k, test in enumerate(tests)]
+        if data.weights is not None or not all(len(test) for test in tests):
+            for fold in folds:
+                _checked_fold(fold.number, fold.train, fold.test, data)
+    else:
+        pairs = cv
+        if hasattr(cv, "split"):
+            pairs = cv.split(X, data.targets, *([] if groups is None else [groups]))
+        folds = [_checked_fold(k, train, test, data) for k, (train, test) in enumerate(pairs)]
     if not folds:
         raise ValueError("cv gave no folds. A generator can be used only once; pass a list.")
     if grouping is not None:
@@ -61,19 +75,22 @@ def make_folds(cv: Any, X: ArrayLike, data: Data, groups: ArrayLike, stratify: b
     return folds
 
 
-def _split(cv: Any, data: Data, groups: Groups | None, stratify: bool) -> list[tuple[Array, Array]]:
+def _split(cv: Any, data: Data, groups: Groups | None, stratify: bool) -> list[Array]:
+    """Return test sets that hold each row once."""
     rows, count = data.features.rows, 5 if cv is None else int(cv)
     if cv is None and groups is not None:  # An outer cross-validation may leave few groups.
         count = min(count, max(2, len(groups.names)))
     if count > rows:
         raise ValueError(f"cv={count} needs as many rows, but n_samples={rows}.")
+    if groups is None and not stratify:
+        return np.array_split(np.arange(rows), count)
     codes = data.targets if stratify else np.zeros(rows, int)
     numbers = _assign_rows(codes, count) if groups is None else assign_groups(groups, codes, count)
-    return [(numbers != k, numbers == k) for k in range(count)]
+    return [np.flatnonzero(numbers == k) for k in range(count)]
 
 
 def _assign_rows(codes: Array, count: int) -> Array:
-    """Return each row's fold, as unshuffled StratifiedKFold does, which for one class is KFold."""
+    """Return each row's fold, as unshuffled StratifiedKFold does."""
     numbers, assigned = np.empty(len(codes), np.int32), 0
     members = [np.flatnonzero(codes == code) for code in np.flatnonzero(np.bincount(codes))]
     for rows in sorted(members, key=lambda rows: rows[0]):
@@ -82,6 +99,12 @@ def _assign_rows(codes: Array, count: int) -> Array:
         numbers[rows] = np.arange(count).repeat(size + gets_one_more)
         assigned += len(rows)
     return numbers
+
+
+def _checked_fold(number: int, train: ArrayLike, test: ArrayLike, data: Data) -> Fold:
+    train_rows = _check_rows(train, data, f"fold {number}'s training")
+    test_rows = _check_rows(test, data, f"fold {number}'s test")
+    return Fold(number, test_rows, data.features.rows, train_rows)
 
 
 def _check_rows(given: ArrayLike, data: Data, name: str) -> Array:
@@ -109,6 +132,8 @@ def has_class(data: Data, classes: Array, rows: Array) -> Array:
 def disjoint_sets(folds: list[Fold], rows: int) -> list[Array] | None:
     """Return the test sets and then any other rows, if each fold trains on all that it leaves."""
     sets = [fold.test for fold in folds]
+    if all(fold.given_train is None for fold in folds):  # They are `_split`'s.
+        return sets
     tested = np.bincount(np.concatenate(sets), minlength=rows)
     if tested.max() > 1:
         return None

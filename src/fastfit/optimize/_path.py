@@ -130,7 +130,7 @@ def fit_path(
         Gets each iterate, and returns True to move on to the next alpha.
     X, y, loss, l1_ratio, fit_intercept, solver, sample_weight, offset, penalty_factor, positive
         As in `minimize`.
-    coef_init, intercept_init, max_iter, quantile, delta, encoder
+    coef_init, intercept_init, max_iter, quantile, delta, power, theta, encoder
         As in `minimize`.
 
     Returns
