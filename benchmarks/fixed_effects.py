@@ -66,7 +66,13 @@ def workload(name, target, make, real=False):
 
     contestants = {"fastfit": by_fastfit, "pyfixest LSMR": by_pyfixest, "R fixest": by_fixest}
     return Workload(
-        name, with_exact, contestants, lambda d, found: abs(found / d.exact - 1).max(), 2e-6, target, real=real
+        name,
+        with_exact,
+        contestants,
+        lambda d, found: abs(found / d.exact - 1).max(),
+        2e-6,
+        target,
+        real=real,
     )
 
 

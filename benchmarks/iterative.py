@@ -1,6 +1,5 @@
 """Iterative fits. An answer's error is its objective's excess over the optimum, relatively."""
 
-import functools
 import itertools
 import time
 from types import SimpleNamespace

@@ -110,12 +110,16 @@ class Replay:
         self._open.append(job)
         while len(job.tasks) > 1 and self._idle:
             thread, since = self._idle.popitem()
-            self._resume(thread, JOIN_SPINNING if self.seconds - since < SPIN_TIME else JOIN_SLEEPING)
+            self._resume(
+                thread, JOIN_SPINNING if self.seconds - since < SPIN_TIME else JOIN_SLEEPING
+            )
         while self._has_tasks(job):
             yield from self._next_task(job)
         self._open.remove(job)
         while self._ended[job] < len(job.tasks):
-            inner = [other for other in self._open if self._has_tasks(other) and other.is_inside(job)]
+            inner = [
+                other for other in self._open if self._has_tasks(other) and other.is_inside(job)
+            ]
             yield from self._next_task(inner[0]) if inner else [None]
 
     def _worker(self):

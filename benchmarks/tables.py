@@ -122,7 +122,12 @@ def on_csr(make_model):
 WORKLOADS = [
     logistic("Logistic, flights", 12, lambda: flights(False), 1e-3, True, newton_cholesky=1e-2),
     logistic(
-        "Logistic, flights with tailnum", 50, lambda: flights(True), 1e-2, True, newton_cholesky=1e-2
+        "Logistic, flights with tailnum",
+        50,
+        lambda: flights(True),
+        1e-2,
+        True,
+        newton_cholesky=1e-2,
     ),
     Workload(
         "OLS, flights as one-hot CSR",

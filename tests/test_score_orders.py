@@ -48,10 +48,14 @@ def test_curves_and_areas_are_scikit_learns(scored, rng, weighted):
     found = metrics.roc_curve(*scored, drop_intermediate=False, **options)
     assert_allclose(found[:2], [fpr, tpr], rtol=1e-12)
     assert_array_equal(found[2], thresholds)
-    assert_allclose(metrics.roc_auc_score(*scored, **options), sklearn_metrics.auc(fpr, tpr), rtol=1e-12)
+    assert_allclose(
+        metrics.roc_auc_score(*scored, **options), sklearn_metrics.auc(fpr, tpr), rtol=1e-12
+    )
     assert_allclose(metrics.ks_score(*scored, **options), abs(tpr - fpr).max(), rtol=1e-12)
     for name, own in (("average_precision_score", {}), ("roc_auc_score", {"max_fpr": 0.3})):
-        ours, theirs = (getattr(m, name)(*scored, **own, **options) for m in (metrics, sklearn_metrics))
+        ours, theirs = (
+            getattr(m, name)(*scored, **own, **options) for m in (metrics, sklearn_metrics)
+        )
         assert_allclose(ours, theirs, rtol=1e-11)
 
 

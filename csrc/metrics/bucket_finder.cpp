@@ -71,7 +71,8 @@ BucketFinder::BucketFinder(std::vector<std::uint64_t>& splitters) {
     while (inside < end && (moves || splitters[inside] == start)) splitters[inside++] = start;
     most_inside = std::max(most_inside, end - inside);
     std::fill(unfilled, first_buckets_.begin() + cell, static_cast<std::uint16_t>(begin));
-    first_buckets_[cell] = static_cast<std::uint16_t>(inside | std::size_t{inside < end} << kSearchBit);
+    first_buckets_[cell] =
+        static_cast<std::uint16_t>(inside | std::size_t{inside < end} << kSearchBit);
     unfilled = first_buckets_.begin() + cell + 1;
   }
   std::fill(unfilled, first_buckets_.end(), static_cast<std::uint16_t>(count));

@@ -1,10 +1,11 @@
-// The form of a LinearObjective's Hessian: dense, or with the largest factor eliminated.
+// The form of a LinearObjective's Hessian: dense, by rows, or with the largest factor eliminated.
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "model/level_curvature.hpp"
 #include "model/linear_objective.hpp"
+#include "model/row_curvature.hpp"
 
 namespace fastfit {
 namespace {
@@ -20,6 +21,33 @@ double straight_curvature(double residual, double slope, double push) {
 // Of the largest imbalance of a level. With 1,700 and 500 levels on 6,000 rows, Huber fits take 30
 // to 90 steps with this share, up to twice as many with 1, and hundreds with none.
 constexpr double kPushShare = 0.01;
+
+// For each output, with the rows' weights. They are zero where those are.
+std::pair<Matrix, Vector> curvatures_of_rows(const LinearObjective& objective,
+                                             std::span<const double> point, Index outputs) {
+  Matrix curvatures(padded(objective.rows()), outputs);
+  Vector row_weights(objective.rows());
+  objective.scan(point, {{0, objective.rows()}},
+                 [&](Index place, const LossBlock& block, const double* weights) {
+                   for (Index i = 0; i < block.rows; ++i)
+                     row_weights[place + i] = weights ? weights[i] : 1;
+                   for (Index k = 0; k < outputs; ++k) {
+                     for (Index i = 0; i < block.rows; ++i)
+                       curvatures(place + i, k) =
+                           row_weights[place + i] > 0 ? block.curvature[k * block.stride + i] : 0;
+                   }
+                 });
+  return {std::move(curvatures), std::move(row_weights)};
+}
+
+std::unique_ptr<RowCurvature> row_curvature(const LinearObjective& objective, const Dataset& data,
+                                            const Coordinates& coordinates,
+                                            std::span<const double> point,
+                                            std::span<const double> ridge) {
+  auto [curvatures, shares] = curvatures_of_rows(objective, point, coordinates.outputs());
+  scale_by(1 / coordinates.summary().weight, shares);
+  return std::make_unique<RowCurvature>(data, coordinates, curvatures, shares, ridge);
+}
 
 }  // namespace
 
@@ -37,6 +65,10 @@ bool LinearObjective::eliminates_levels(Index every) const {
 }
 
 CurvatureCost LinearObjective::curvature_cost(Index every) const {
+  if (suits_row_curvature(data_, coordinates_.outputs())) {
+    const double kernel = (1 + rows() / 45.0) * rows() * data_.x.row_cost();
+    return {kernel + std::pow(rows() * coordinates_.outputs(), 3) / 100 + pass_cost(1)};
+  }
   if (!eliminates_levels(every)) return {hessian_cost(every)};
   const double cost = level_curvature_cost();
   return {cost, coordinates_.outputs() > 1 || cost < 15 * pass_cost(1)};
@@ -73,11 +105,23 @@ std::vector<SparseGram> LinearObjective::sparse_hessians(std::span<const double>
   return blocks;
 }
 
+double LinearObjective::duality_gap(std::span<const double> point, std::span<const double> gradient,
+                                    std::span<const double> ridge) const {
+  if (!suits_row_curvature(data_, coordinates_.outputs())) return INFINITY;
+  // Over this much of a score, the curvature of a loss with a link changes by about as large a
+  // share.
+  const double reach = family_.traits.of_residual ? INFINITY : 0.01;
+  return row_curvature(*this, data_, coordinates_, point, ridge)
+      ->duality_gap(gradient, ridge, reach);
+}
+
 std::unique_ptr<Curvature> LinearObjective::curvature(std::span<const double> point, Index every,
                                                       std::span<const double> ridge,
                                                       std::span<const double> gradient) const {
-  if (!eliminates_levels(every)) return Objective::curvature(point, every, ridge, gradient);
   const Index outputs = coordinates_.outputs();
+  if (suits_row_curvature(data_, outputs))
+    return row_curvature(*this, data_, coordinates_, point, ridge);
+  if (!eliminates_levels(every)) return Objective::curvature(point, every, ridge, gradient);
   Vector bounding(ridge.begin(), ridge.end());
   const auto curvature_of = [&](std::vector<SparseGram> blocks) {
     if (family_.traits.saturates) bound_steps(data_, coordinates_, blocks, gradient, bounding);
@@ -85,17 +129,7 @@ std::unique_ptr<Curvature> LinearObjective::curvature(std::span<const double> po
   };
   if (outputs == 1) return curvature_of(sparse_hessians(point, {0, 1}, imbalance(gradient)));
 
-  // One pass serves all the classes.
-  Matrix probabilities(padded(rows()), outputs);
-  Vector row_weights(rows());
-  scan(point, {{0, rows()}}, [&](Index place, const LossBlock& block, const double* weights) {
-    for (Index i = 0; i < block.rows; ++i) row_weights[place + i] = weights ? weights[i] : 1;
-    for (Index k = 0; k < outputs; ++k) {
-      for (Index i = 0; i < block.rows; ++i)
-        probabilities(place + i, k) =
-            row_weights[place + i] > 0 ? block.curvature[k * block.stride + i] : 0;
-    }
-  });
+  auto [probabilities, row_weights] = curvatures_of_rows(*this, point, outputs);
   std::vector<SparseGram> blocks;
   Vector weighted(padded(rows()));
   for (Index k = 0; k < outputs; ++k) {

@@ -25,6 +25,8 @@ class LinearObjective final : public Objective {
   std::unique_ptr<Curvature> curvature(std::span<const double> point, Index every,
                                        std::span<const double> ridge,
                                        std::span<const double> gradient) const override;
+  double duality_gap(std::span<const double> point, std::span<const double> gradient,
+                     std::span<const double> ridge) const override;
   std::vector<Matrix> output_blocks(std::span<const double> point, Index every) const override;
   std::unique_ptr<ScoredRows> scored_rows() const override;
   std::vector<SparseGram> sparse_hessians(std::span<const double> point, Range outputs,

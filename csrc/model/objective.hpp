@@ -1,6 +1,7 @@
 // The weighted mean loss as a function of a point: all that a solver knows of the data.
 #pragma once
 
+#include <cmath>
 #include <memory>
 #include <span>
 #include <vector>
@@ -70,6 +71,14 @@ class Objective {
   virtual std::unique_ptr<Curvature> curvature(std::span<const double> point, Index every,
                                                std::span<const double> ridge,
                                                std::span<const double> gradient) const;
+
+  // A bound on how far the loss and a ridge are above their minimum, from their gradient. Infinite
+  // where none is cheap.
+  virtual double duality_gap(std::span<const double> /*point*/,
+                             std::span<const double> /*gradient*/,
+                             std::span<const double> /*ridge*/) const {
+    return INFINITY;
+  }
 
   // With several outputs: each one's own block of the Hessian, as an upper triangle.
   virtual std::vector<Matrix> output_blocks(std::span<const double> point, Index every) const;

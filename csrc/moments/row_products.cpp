@@ -143,4 +143,17 @@ Matrix row_products(const Dataset& data, const ColumnSummary& summary, const Vec
   return unpadded;
 }
 
+Matrix unweighted_row_products(const Dataset& data, const ColumnSummary& summary,
+                               const Vector& multipliers, double ones, const Vector& costs) {
+  const Index rows = data.rows();
+  Vector counted(rows);
+  for (Index i = 0; i < rows; ++i) counted[i] = costs[i] > 0 ? 1 : 0;
+  const Column weights{{reinterpret_cast<const char*>(counted.data()), sizeof(double), Type::f64},
+                       rows};
+  Matrix products = row_products({data.x, {}, weights, data.centre}, summary, multipliers);
+  for (Index i = 0; i < rows; ++i)
+    axpy(ones * counted[i], std::span(counted).first(i + 1), products.column(i));
+  return products;
+}
+
 }  // namespace fastfit

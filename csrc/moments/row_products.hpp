@@ -10,4 +10,9 @@ namespace fastfit {
 // in the upper triangle. The rest of the matrix is undefined.
 Matrix row_products(const Dataset& data, const ColumnSummary& summary, const Vector& multipliers);
 
+// The same with a weight of one where `costs` is positive and of zero elsewhere, and with `ones`
+// times the products of a column of ones.
+Matrix unweighted_row_products(const Dataset& data, const ColumnSummary& summary,
+                               const Vector& multipliers, double ones, const Vector& costs);
+
 }  // namespace fastfit

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/row_curvature.hpp"
+
 namespace fastfit {
 namespace {
 
@@ -41,7 +43,8 @@ double most_hessian_products(const Workload& workload, Index variables, bool all
   const Design& x = *workload.x;
   const LossTraits& loss = workload.loss;
   if (!x.can_gather() || !loss.has_curvature || loss.in_host || !workload.has_l2) return 0;
-  if (loss.of_residual && !loss.is_quadratic) return 0;  // Its curvature comes and goes with each step.
+  if (loss.of_residual && !loss.is_quadratic)
+    return 0;  // Its curvature comes and goes with each step.
   // With so many rows a column, L-BFGS needs as few passes, and no transposed copy: it is twice as
   // fast on 100,000 × 1,000.
   if (loss.outputs == 1 && x.rows() > 16 * x.cols()) return 0;
@@ -81,8 +84,10 @@ void plan_for_rows(const Workload& workload, Index variables, Plan& plan) {
     plan.least_squares = LeastSquaresMethod::row_products;
   }
   plan.allows_qr = wide ? cells <= limits.whole_copy : direct_work <= limits.qr_work;
-  plan.by_class_blocks = suits_class_blocks(workload, variables);
+  const bool by_rows = suits_row_curvature(workload.shape, workload.loss.outputs);
+  plan.by_class_blocks = !by_rows && suits_class_blocks(workload, variables);
   plan.most_products = most_hessian_products(workload, variables, plan.allows_hessian);
+  plan.allows_hessian |= by_rows && workload.loss.has_curvature;
   plan.from_moments = workload.loss.is_quadratic && moments_are_cheaper(x, workload.strengths);
   plan.stores_hessian = hessian_sweeps_faster(x, variables);
   plan.most_working_columns = most_working_columns(workload, x, variables);

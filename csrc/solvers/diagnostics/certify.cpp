@@ -6,6 +6,7 @@
 
 #include "solvers/diagnostics/class_shift.hpp"
 #include "solvers/diagnostics/level_separation.hpp"
+#include "solvers/diagnostics/ridge_gap.hpp"
 #include "solvers/diagnostics/root_newton.hpp"
 #include "solvers/diagnostics/score_test.hpp"
 #include "solvers/diagnostics/separation.hpp"
@@ -51,21 +52,23 @@ double relative_violation(const Problem& problem, const Result& fit) {
          kLeastViolation;
 }
 
-// The columns along which the objective may still fall.
-std::vector<Index> unproven_columns(const Task& task, const Problem& problem, const Solved& solved,
+// The columns whose penalty does not bound the error.
+std::vector<Index> weakly_penalised(const Task& task, const Problem& problem, const Solved& solved,
                                     double tol) {
-  const Result& fit = solved.result;
   const Penalty& penalty = problem.penalty;
-  const std::vector<Index> weakly_penalised =
-      tested_columns(task, problem.coordinates, [&](Index j) {
-        const double l1 = penalty.separable() ? penalty.separable()->l1()[j] : 0;
-        return !penalty_certifies(
-            l1 / fit.derivative_rms,
-            penalty.ridge()[j] / typical_curvature(problem.loss, problem.z_scale), solved.violation,
-            tol);
-      });
-  if (weakly_penalised.empty()) return {};
-  ScoreTest test = score_test(problem, task.source.shape(), fit, weakly_penalised);
+  return tested_columns(task, problem.coordinates, [&](Index j) {
+    const double l1 = penalty.separable() ? penalty.separable()->l1()[j] : 0;
+    return !penalty_certifies(l1 / solved.result.derivative_rms,
+                              penalty.ridge()[j] / typical_curvature(problem.loss, problem.z_scale),
+                              solved.violation, tol);
+  });
+}
+
+// Those of some columns along which the objective may still fall.
+std::vector<Index> unproven_columns(const Task& task, const Problem& problem, const Result& fit,
+                                    const std::vector<Index>& columns) {
+  if (columns.empty()) return {};
+  ScoreTest test = score_test(problem, task.source.shape(), fit, columns);
   // A loss of the residual has a derivative in every row that it does not fit.
   const bool may_hide_rows = !test.dependent.empty() && !problem.loss.of_residual;
   if (may_hide_rows && problem.objective.extremes(fit.x).least_curvature < 1e-9 * problem.loss.size)
@@ -116,7 +119,8 @@ Refined refine(const Task& task, const Problem& problem, Result result, std::vec
     fit.result = continued(std::move(fit.result), std::move(later));
     if (fit.result.stop != Stop::converged) return fit;
     const Solved solved{fit.result, relative_violation(fit.owned->problem, fit.result)};
-    unproven = unproven_columns(task, fit.owned->problem, solved, options.tol);
+    unproven = unproven_columns(task, fit.owned->problem, fit.result,
+                                weakly_penalised(task, fit.owned->problem, solved, options.tol));
     if (unproven.empty()) return fit;
   }
   fit.result.stop = Stop::stalled;
@@ -172,8 +176,11 @@ Fit certify(const Task& task, const Problem& problem, Solved solved, const Optio
   }
   if (result.stop == Stop::converged) shift_classes_to_least_penalty(problem, result);
   std::vector<Index> unproven;
-  if (result.stop != Stop::max_iter)
-    unproven = unproven_columns(task, problem, solved, options.tol);
+  if (result.stop != Stop::max_iter) {
+    const std::vector<Index> weak = weakly_penalised(task, problem, solved, options.tol);
+    if (!weak.empty() && !closes_ridge_gap(problem, result, options, solver))
+      unproven = unproven_columns(task, problem, result, weak);
+  }
   const bool unfinished = !unproven.empty() || result.stop == Stop::stalled;
   const bool can_refine =
       problem.objective.reads_rows() && problem.loss.curvature > 0 && problem.penalty.separable();

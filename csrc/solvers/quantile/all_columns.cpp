@@ -4,9 +4,11 @@
 #include <cmath>
 #include <optional>
 #include <random>
+#include <ranges>
 #include <utility>
 
 #include "design/row_design.hpp"
+#include "linalg/svd.hpp"
 #include "solvers/quantile/interior_point.hpp"
 #include "solvers/quantile/vertex.hpp"
 #include "solvers/quantile/weak_directions.hpp"
@@ -33,6 +35,16 @@ PinballFit solve_whole(const PinballProgram& program, Vector start, double z_sca
   return fit;
 }
 
+// For a result that was found in other variables, and had the objective `promised` there.
+void take_true_objective(const PinballProgram& program, double promised, double z_scale,
+                         Result& result) {
+  result.history.back() = result.objective = program.objective(program.residuals(result.x));
+  // The coefficients can be so large that their rounding spoils the fit.
+  const double spoilt = std::abs(result.objective - promised);
+  if (result.stop == Stop::converged && spoilt > 1e-6 * std::max(promised, 1e-4 * z_scale))
+    result.stop = Stop::nearly_dependent;
+}
+
 // Solves `replaced`, and gives the result in the variables of `original`, the same program before.
 PinballFit solve_replaced(const PinballProgram& original, const PinballProgram& replaced,
                           double z_scale, const Options& options) {
@@ -48,19 +60,17 @@ PinballFit solve_replaced(const PinballProgram& original, const PinballProgram& 
   if (result.stop != Stop::callback) result.x = move_to_vertex(replaced, std::move(result.x));
   const double promised = replaced.objective(replaced.residuals(result.x));
   result.x = with_exact_zeros(original, replaced.to_original(result.x));
-  result.history.back() = result.objective = original.objective(original.residuals(result.x));
-  // The coefficients can be so large that their rounding spoils the fit.
-  const double spoilt = std::abs(result.objective - promised);
-  if (result.stop == Stop::converged && spoilt > 1e-6 * std::max(promised, 1e-4 * z_scale))
-    result.stop = Stop::nearly_dependent;
+  take_true_objective(original, promised, z_scale, result);
   return fit;
 }
 
 // A few rows of a program, copied out in its variables, as a program of their own.
 class RowSubset {
  public:
-  RowSubset(const PinballProgram& whole, Index most_rows) : whole_(whole) {
-    table_.reserve(most_rows * (whole.size() + 2));
+  // With `mixtures`, rows are given in so many mixtures of the variables instead.
+  RowSubset(const PinballProgram& whole, Index most_rows, Index mixtures = 0)
+      : whole_(whole), mixtures_(mixtures), size_(mixtures > 0 ? mixtures : whole.size()) {
+    table_.reserve(most_rows * (size_ + 2));
   }
 
   // Costs are the whole program's `above`.
@@ -89,7 +99,7 @@ class RowSubset {
 
   Result solve(Vector l1, Pinball slopes, const Vector& start, double z_scale,
                const Options& options, bool exactly) const {
-    const Index size = whole_.size();
+    const Index size = size_;
     const Index rows = std::ssize(table_) / (size + 2);
     const auto column = [&](Index j) {
       return Values{reinterpret_cast<const char*>(&table_[j]), (size + 2) * type_size(Type::f64),
@@ -100,7 +110,8 @@ class RowSubset {
     // The rows are already standardised, with the intercept's ones among their columns.
     ColumnSummary identity{Scaling(data.width()), Vector(padded(data.width())),
                            Vector(data.width()), slopes.above};
-    for (Index j = 0; j < size; ++j) identity.squares[j] = whole_.is_free(j) ? identity.weight : 0;
+    for (Index j = 0; j < size; ++j)
+      identity.squares[j] = mixtures_ > 0 || whole_.is_free(j) ? identity.weight : 0;
     const Coordinates coordinates(data, identity, 1, 0);
     l1.push_back(0);
     const PinballProgram program(data, coordinates, l1, slopes);
@@ -113,8 +124,39 @@ class RowSubset {
 
  private:
   const PinballProgram& whole_;
+  Index mixtures_;
+  Index size_;
   Vector table_;  // Row-major: variables, y, cost.
 };
+
+// Without a penalty, a wide program sees only the span of its rows. A fit in the singular vectors
+// has the least norm, and a time that is linear in the columns.
+Result solve_in_row_span(const PinballProgram& program, Pinball slopes, double z_scale,
+                         const Options& options) {
+  Matrix rows(program.size(), program.rows());
+  for_each_chunk(partition_by_cost(program.rows(), 8 * program.size()), [&](Range chunk) {
+    for (Index i = chunk.begin; i < chunk.end; ++i) {
+      if (program.above[i] > 0) std::ranges::copy(program.row(i), &rows(0, i));
+    }
+  });
+  const Svd svd = singular_value_decomposition(std::move(rows));
+  const double rounding = 1e-15 * std::sqrt(program.size()) * svd.values[0];
+  const Index rank =
+      std::ranges::count_if(svd.values, [&](double value) { return value > rounding; });
+  const double root = std::sqrt(program.rows());  // Gives the mixtures a mean square of one.
+  RowSubset mixed(program, program.rows(), rank);
+  Vector row(rank);
+  for (Index i = 0; i < program.rows(); ++i) {
+    for (Index k = 0; k < rank; ++k) row[k] = root * svd.vt(k, i);
+    if (program.above[i] > 0) mixed.add(row, program.y[i], program.above[i]);
+  }
+  Result result = mixed.solve(Vector(rank), slopes, Vector(rank), z_scale, options, true);
+  Vector x(program.size());
+  for (Index k = 0; k < rank; ++k) axpy(root * result.x[k] / svd.values[k], svd.u.column(k), x);
+  result.x = std::move(x);
+  take_true_objective(program, result.objective, z_scale, result);
+  return result;
+}
 
 // −1 or 1 for rows safely below or above the fit, and 0 for about `keep` rows nearest it in rank.
 std::vector<signed char> guess_sides(const PinballProgram& program, const Vector& r,
@@ -140,6 +182,11 @@ PinballFit fit_all_columns(const PinballProblem& problem, const Plan& plan, Vect
                            const Options& options) {
   const auto& [data, coordinates, l1, slopes, z_scale] = problem;
   PinballProgram program = problem.program(plan.finds_vertex);
+  const bool is_wide = program.size() > std::max<Index>(2 * data.rows(), 100);
+  const bool can_move = std::ranges::any_of(std::views::iota(Index{0}, program.size()),
+                                            [&](Index j) { return program.is_free(j); });
+  if (is_wide && can_move && program.is_dense() && program.penalised().empty() && !options.callback)
+    return {solve_in_row_span(program, slopes, z_scale, options), {}};
   std::vector<Index> nearly_dependent = replace_weak_directions(program);
   if (!nearly_dependent.empty()) {
     PinballFit fit = program.is_dense()

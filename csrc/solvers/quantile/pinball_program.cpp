@@ -100,19 +100,10 @@ std::unique_ptr<Curvature> PinballProgram::normal_equations(const Vector& weight
 }
 
 Matrix PinballProgram::row_products(const Vector& weights) const {
-  const Index count = data_.rows();
   Vector multipliers(coordinates_.features());
   for (Index j = 0; j < coordinates_.features(); ++j)
     multipliers[j] = std::sqrt(weights[j]) * coordinates_.scaled_coefficient(j);
-  Vector counted(count);
-  for (Index i = 0; i < count; ++i) counted[i] = above[i] > 0 ? 1 : 0;
-  const Column as_weights{
-      {reinterpret_cast<const char*>(counted.data()), sizeof(double), Type::f64}, count};
-  Matrix products = fastfit::row_products({data_.x, {}, as_weights, data_.centre},
-                                          coordinates_.summary(), multipliers);
-  for (Index i = 0; i < count; ++i)
-    axpy(weights.back() * counted[i], std::span(counted).first(i + 1), products.column(i));
-  return products;
+  return unweighted_row_products(data_, coordinates_.summary(), multipliers, weights.back(), above);
 }
 
 Vector PinballProgram::row(Index i) const {

@@ -184,6 +184,8 @@ Result quasi_newton(CurvatureSource source, const Problem& problem, Vector start
   HessianSchedule schedule(problem, source, options.tol);
   Progress progress(options);
   Point point = problem.at(std::move(start));
+  // Separated classes have one under any ridge, though the derivatives may all but vanish there.
+  const bool has_minimum = problem.loss.saturates && largest_magnitude(problem.penalty.ridge()) > 0;
   // Where a step is nearly free, one more after tol is met takes the result to the last digits.
   bool took_last_step = !schedule.allowed() || !schedule.is_small();
   for (;;) {
@@ -200,7 +202,7 @@ Result quasi_newton(CurvatureSource source, const Problem& problem, Vector start
     const double decrement = inverse.has_hessian() ? -dot(point.gradient, direction) : 0;
     const bool settled =
         decrement <= 0.1 * options.tol * std::abs(point.value) + problem.noise(point) ||
-        point.derivative_rms < 1e-9 * problem.loss.curvature * norm(point.x);
+        (!has_minimum && point.derivative_rms < 1e-9 * problem.loss.curvature * norm(point.x));
     const bool last = std::ssize(progress.result().history) >= options.max_iter;
     if (!progress.record(problem, point, last || (settled && took_last_step))) break;
     took_last_step |= within_tol;

@@ -13,8 +13,8 @@ namespace {
 constexpr Index kMostProductsInStep = 1000;
 constexpr double kSlopeLeft = 0.1;  // A trial reads no X, so the search can afford to be close.
 
-// The share of the gradient that a step may leave. It falls with the root of the last step's length,
-// which makes convergence superlinear, and no step aims far past the goal.
+// The share of the gradient that a step may leave. It falls with the root of the last step's
+// length, which makes convergence superlinear, and no step aims far past the goal.
 double step_tolerance(double last_relative_gain, double goal_over_optimality) {
   const double forcing = std::clamp(std::pow(last_relative_gain, 0.25), 1e-4, 0.3);
   return std::max(forcing, 0.3 * goal_over_optimality);

@@ -182,10 +182,8 @@ def _frame_features(X: ArrayLike, present: list[Any], labels: list[Any]) -> Feat
         raise ValueError(f"X has more than one column named {repeated[0]!r}.")
     rows = len(X)
     check_not_empty(rows, len(labels))
-    data: Design
-    if rows <= _FEW_ROWS and labels == present and _is_float_table(X):
-        data = to_numbers(X.to_numpy(), "X")
-    else:
+    data: Design | None = _as_one_array(X) if rows <= _FEW_ROWS and labels == present else None
+    if data is None:
         positions = {label: j for j, label in enumerate(present)}
         data = [to_numbers(column_at(X, positions[label]), "X", label) for label in labels]
     return Features(data, rows, len(labels), labels)
@@ -220,11 +218,20 @@ def are_numbered(labels: Sequence[Any]) -> bool:
     return list(labels) == list(range(len(labels)))
 
 
-def _is_float_table(X: ArrayLike) -> bool:
-    """Tell whether all columns have one of the float types that convert as a whole."""
-    dtypes = set(getattr(X, "dtypes", ()))
-    whole = ("float32", "float64") if is_pandas(X) else ("Float32", "Float64")
-    return len(dtypes) == 1 and str(dtypes.pop()) in whole
+def _as_one_array(X: ArrayLike) -> Array | None:
+    """Convert a frame as a whole, if that changes no column's values or precision."""
+    dtypes = list(getattr(X, "dtypes", ()))
+    names = set(map(str, set(dtypes)))
+    if not is_pandas(X):
+        return to_numbers(X.to_numpy(), "X") if names in ({"Float32"}, {"Float64"}) else None
+    if names in ({"float32"}, {"float64"}):
+        return to_numbers(X.to_numpy(), "X")
+    if not names <= {"int64", "float64"}:
+        return None
+    array = to_numbers(X.to_numpy(float), "X")
+    # Integers count as exact, which makes no difference until they are long.
+    integers = array[:, [dtype.kind == "i" for dtype in dtypes]]
+    return array if abs(integers).max() < 2**31 else None
 
 
 def column_at(X: ArrayLike, position: int) -> ArrayLike:

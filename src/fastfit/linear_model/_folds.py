@@ -71,7 +71,7 @@ def make_folds(cv: Any, X: ArrayLike, data: Data, groups: ArrayLike, stratify: b
     if not folds:
         raise ValueError("cv gave no folds. A generator can be used only once; pass a list.")
     if grouping is not None:
-        warn_of_split_groups(grouping, folds)
+        warn_of_split_groups(grouping, ((fold.number, fold.train, fold.test) for fold in folds))
     return folds
 
 

@@ -276,7 +276,8 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
                 "least 2 rows in different groups."
             )
         warn(f"{problem}, so that fold is scored on the other classes.", UserWarning)
-        return fold._replace(test=fold.test[~untrained[data.targets[fold.test]]])
+        scored = fold.test[~untrained[data.targets[fold.test]]]
+        return fold._replace(test=scored, given_train=fold.train)
 
 
 def _as_estimator(features: Features, classes: Array, values: Floats) -> LogisticRegression:

@@ -86,7 +86,9 @@ def leave_one_out(
     return (residuals**2).sum(axis=2), residuals
 
 
-def leave_one_out_predictions(data: Data, alphas: Floats, groups: Groups | None, kept: core.KeptRowKernel) -> Floats:
+def leave_one_out_predictions(
+    data: Data, alphas: Floats, groups: Groups | None, kept: core.KeptRowKernel
+) -> Floats:
     """Return each row's prediction by the others, in shape (targets, alphas, rows)."""
     if groups is not None:
         return _predict_groups(data, alphas, groups)
