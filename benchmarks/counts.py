@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
-from harness import Workload, peer
+from harness import Tunable, Workload, peer
 from sklearn import linear_model
 from tables import one_hot, score_error
 
@@ -46,13 +46,13 @@ def scores_of(model, X):
     return lambda: np.log(model.predict(X))
 
 
-def poisson_by_fastfit(d):
-    model = fastfit.PoissonRegressor(alpha=d.alpha)
+def poisson_by_fastfit(d, tol=None):
+    model = fastfit.PoissonRegressor(alpha=d.alpha, tol=tol)
     return scores_of(model.fit(d.frame, d.y, offset=d.offset), d.frame)
 
 
-def poisson_by_glum(d):
-    options = {"family": "poisson", "alpha": d.alpha, "l1_ratio": 0}
+def poisson_by_glum(d, tol):
+    options = {"family": "poisson", "alpha": d.alpha, "l1_ratio": 0, "gradient_tol": tol}
     model = peer("glum").GeneralizedLinearRegressor(**options)
     return scores_of(model.fit(d.frame, d.y, offset=d.offset), d.frame)
 
@@ -81,9 +81,10 @@ WORKLOADS = [
         claims,
         {
             "fastfit": poisson_by_fastfit,
-            "glum": poisson_by_glum,
-            "scikit-learn newton-cholesky": functools.partial(
-                poisson_by_sklearn, {"solver": "newton-cholesky"}
+            "fastfit, loosest tol": Tunable(poisson_by_fastfit, 1e-4),
+            "glum": Tunable(poisson_by_glum, 1e-3),
+            "scikit-learn newton-cholesky": Tunable(
+                lambda d, tol: poisson_by_sklearn(EXACT | {"tol": tol}, d), 1e-3
             ),
         },
         score_error,
@@ -95,7 +96,10 @@ WORKLOADS = [
         costs,
         {
             "fastfit": functools.partial(tweedie, fastfit, {}),
-            "scikit-learn lbfgs": functools.partial(tweedie, linear_model, {}),
+            "fastfit, loosest tol": Tunable(lambda d, tol: tweedie(fastfit, {"tol": tol}, d), 1e-3),
+            "scikit-learn lbfgs": Tunable(
+                lambda d, tol: tweedie(linear_model, {"tol": tol}, d), 1e-3
+            ),
             "glum": tweedie_by_glum,
         },
         score_error,

@@ -1,5 +1,6 @@
 """Iterative fits. An answer's error is its objective's excess over the optimum, relatively."""
 
+import functools
 import itertools
 import time
 from types import SimpleNamespace
@@ -90,17 +91,19 @@ def glum(guess):
     return Tunable(fit, guess)
 
 
-def liblinear(solver, guess):
+def by_liblinear(solver, d, tol, C=1, intercept=True):
     """-B 1 -R is an intercept with no penalty."""
+    options = f"-s {solver} -c {C} -e {tol} -q" + " -B 1 -R" * intercept
+    options += f" -m {fastfit.get_num_threads()}" * (solver != 7)  # Its dual solver is serial.
+    model = peer("liblinear.liblinearutil").train(d.y, scipy.sparse.csr_matrix(d.X), options)
+    cols = d.X.shape[1]
+    weights = np.ctypeslib.as_array(model.w, (cols + intercept,))
+    weights = weights * (1 if model.get_labels()[0] == 1 else -1)
+    return SimpleNamespace(coef_=weights[None, :cols], intercept_=weights[cols:].sum())
 
-    def fit(d, tol):
-        options = f"-s {solver} -e {tol} -B 1 -R -m {fastfit.get_num_threads()} -q"
-        model = peer("liblinear.liblinearutil").train(d.y, scipy.sparse.csr_matrix(d.X), options)
-        weights = np.ctypeslib.as_array(model.w, (d.X.shape[1] + 1,))
-        weights = weights * (1 if model.get_labels()[0] == 1 else -1)
-        return SimpleNamespace(coef_=weights[None, :-1], intercept_=weights[-1])
 
-    return Tunable(fit, guess)
+def liblinear(solver, guess):
+    return Tunable(functools.partial(by_liblinear, solver), guess)
 
 
 def skglm(d, tol):
@@ -195,9 +198,7 @@ WORKLOADS = [
             "scikit-learn-intelex": scikit_learn("lbfgs", 1e-5, "sklearnex"),
             "scikit-learn lbfgs": scikit_learn("lbfgs", 1e-5),
             "scikit-learn newton-cholesky": scikit_learn("newton-cholesky", 1e-3),
-            "scikit-learn newton-cg": scikit_learn("newton-cg", 1e-5),
             "glum": glum(1e-4),
-            "liblinear": liblinear(0, 1e-4),
         },
     ),
     logistic(
@@ -229,7 +230,7 @@ WORKLOADS = [
         1,
         lambda: sparse_problem(True),
         with_l1,
-        lambda d: liblinear(6, None).run(d, 1e-10),
+        lambda d: by_liblinear(6, d, 1e-8),
         {
             "fastfit": fitted(lambda: fastfit.LogisticRegression(l1_ratio=1)),
             "liblinear": liblinear(6, 1e-4),

@@ -43,18 +43,12 @@ def numpy_cholesky(d):
     return np.append(y_mean - sums @ slopes / total, slopes)
 
 
-def glum(d):
-    """Its first Newton step is the solution, so no tolerance is tuned."""
-    return fit(peer("glum").GeneralizedLinearRegressor(alpha=0, max_iter=1), d)
-
-
 CONTESTANTS = {
     "fastfit": lambda d: fit(fastfit.LinearRegression(), d),
     "scikit-learn Ridge": lambda d: fit(linear_model.Ridge(1e-12), d),
     "scikit-learn-intelex": lambda d: fit(peer("sklearnex.linear_model").LinearRegression(), d),
     "NumPy Cholesky": numpy_cholesky,
     "scikit-learn": lambda d: fit(linear_model.LinearRegression(), d),
-    "glum": glum,
 }
 
 

@@ -101,15 +101,6 @@ def skglm(d, tol):
     return coefs[:, :-1], coefs[:, -1]
 
 
-def glum(d, tol):
-    family = "normal" if d.loss == "squared" else "binomial"
-    model = peer("glum").GeneralizedLinearRegressor(
-        family=family, alpha=d.alphas, alpha_search=True, l1_ratio=1, gradient_tol=tol
-    )
-    model.fit(d.X, d.y)
-    return model.coef_path_, model.intercept_path_
-
-
 def glmnet(d, thresh):
     family = "gaussian" if d.loss == "squared" else "binomial"
     arrays, setup = {"X": d.X}, "glmnet.control(fdev=0, devmax=1)"
@@ -159,7 +150,6 @@ PEERS = {
     "R glmnet": glmnet,
     "adelie": adelie,
     "celer": celer,
-    "glum": glum,
     "scikit-learn": scikit_learn,
     "skglm": skglm,
 }
@@ -195,9 +185,7 @@ WORKLOADS = [
         "Lasso path 200,000 x 200 F",
         lambda: dense(200_000, 200, 30, 0.001),
         OURS_IN_BOTH_ORDERS
-        | peers(
-            {"scikit-learn": 1e-6, "R glmnet": 1e-13, "adelie": 1e-14, "glum": 1e-6, "celer": 1e-6}
-        ),
+        | peers({"scikit-learn": 1e-6, "R glmnet": 1e-13, "adelie": 1e-14, "celer": 1e-6}),
         worst_gap,
         3e-6,
         3,
@@ -216,7 +204,7 @@ WORKLOADS = [
     Workload(
         "L1 logistic path 20,000 x 500 F",
         logistic,
-        OURS | peers({"R glmnet": 1e-11, "adelie": 1e-11, "skglm": 1e-6, "glum": 1e-6}),
+        OURS | peers({"R glmnet": 1e-11, "adelie": 1e-11, "skglm": 1e-6}),
         worst_violation,
         1e-3,
         5,

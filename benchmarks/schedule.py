@@ -70,7 +70,7 @@ def _chain_of_job(job):
 
 
 class Replay:
-    """Each thread is a generator, which yields how long it is busy, or None to wait for a change."""
+    """Each thread is a generator, which yields how long it is busy, or None to wait."""
 
     def __init__(self, steps, cores):
         self.seconds = self._gil_free = 0.0

@@ -33,9 +33,9 @@ WORKLOADS = (
     + fixed_effects.WORKLOADS
 )
 
-SECONDS_EACH = 2
+SECONDS_EACH = 1.5
 SECONDS_FOR_ONE_RUN = 8  # Beyond it, warming up is a small share of the first run.
-HOPELESS_SECONDS = 60
+HOPELESS_SECONDS = 20
 FAR_BEHIND = 3  # A peer this much slower than the best so far sets no bar, and gets fewer runs.
 PAUSE = 0.5  # The previous library's idle workers spin for a while.
 

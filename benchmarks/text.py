@@ -5,9 +5,8 @@ from types import SimpleNamespace
 
 import data
 import numpy as np
-import scipy.sparse
 from harness import Tunable, peer
-from iterative import by_objective, cross_entropy
+from iterative import by_liblinear, by_objective, cross_entropy
 from sklearn import linear_model
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.preprocessing import normalize
@@ -61,15 +60,8 @@ def by_scikit_learn(solver, d, tol):
     return linear_model.LogisticRegression(solver=solver, **options).fit(d.X, d.y)
 
 
-def by_liblinear(solver, d, tol):
-    """-B 1 -R is an intercept with no penalty."""
-    options = f"-s {solver} -c {d.C} -e {tol} -q" + " -B 1 -R" * d.centre
-    options += f" -m {fastfit.get_num_threads()}" * (solver == 0)  # Its dual solver is serial.
-    model = peer("liblinear.liblinearutil").train(d.y, scipy.sparse.csr_matrix(d.X), options)
-    cols = d.X.shape[1]
-    weights = np.ctypeslib.as_array(model.w, (cols + d.centre,))
-    weights = weights * (1 if model.get_labels()[0] == 1 else -1)
-    return SimpleNamespace(coef_=weights[None, :cols], intercept_=weights[cols:].sum())
+def liblinear(solver, guess):
+    return Tunable(lambda d, tol: by_liblinear(solver, d, tol, d.C, d.centre), guess)
 
 
 def scikit_learn(solver, guess):
@@ -77,14 +69,13 @@ def scikit_learn(solver, guess):
 
 
 MANY = {
-    "scikit-learn newton-cg": scikit_learn("newton-cg", 1e-6),
-    "scikit-learn lbfgs": scikit_learn("lbfgs", 1e-6),
+    "scikit-learn newton-cg": scikit_learn("newton-cg", 1e-5),
+    "scikit-learn lbfgs": scikit_learn("lbfgs", 1e-5),
 }
-TWO = {"liblinear": Tunable(functools.partial(by_liblinear, 0), 1e-4)} | MANY
+TWO = {"liblinear": liblinear(0, 1e-4)} | MANY
 NO_INTERCEPT = {
     "liblinear": TWO["liblinear"],
-    "liblinear dual": Tunable(functools.partial(by_liblinear, 7), 0.1),
-    "scikit-learn newton-cg": MANY["scikit-learn newton-cg"],
+    "liblinear dual": liblinear(7, 1),
 }
 
 

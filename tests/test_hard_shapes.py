@@ -142,7 +142,7 @@ def test_wide_logistic_fits_on_unscaled_columns(rng, classes, intercept, C):
     span = np.linalg.svd(X, full_matrices=False)[2]  # The same fit, on as many columns as rows.
     tall = fastfit.LogisticRegression(C=C, fit_intercept=intercept).fit(X @ span.T, y, weights)
     assert np.linalg.norm(tall.coef_ @ span - model.coef_) < 1e-4 * np.linalg.norm(tall.coef_)
-    assert model.n_iter_[0] < 60
+    assert model.n_iter_[0] < 100  # Without a Hessian it takes hundreds.
 
 
 def test_wide_real_data_is_interpolated_with_the_least_norm():

@@ -33,7 +33,8 @@ def slopes(model, X, y):
 def assert_stationary(model, X, y, weights=None, ridge=1):
     weighted = model.C * slopes(model, X, y) * (1 if weights is None else weights[:, None])
     size = abs(weighted).max()
-    assert abs(weighted.T @ X + ridge * model.coef_).max() < 1e-5 * size
+    units = np.sqrt(X.power(2).mean(0)).clip(1)  # Common words have counts of many.
+    assert abs((weighted.T @ X + ridge * model.coef_) / units).max() < 1e-5 * size
     assert not model.fit_intercept or abs(weighted.sum(0)).max() < 1e-5 * size
 
 

@@ -25,7 +25,7 @@ void raise_ridge(Vector& ridge, double least, Index few) {
     std::ranges::nth_element(positive, positive.begin() + few);
     scale_by(std::max(least / positive[few], 1.0), ridge);
   }
-  for (double& entry : ridge) entry = std::max(entry, least);
+  for (double& entry : ridge) entry = std::max(entry, least / 100);
 }
 
 }  // namespace

@@ -16,8 +16,8 @@ from fastfit._validation.arrays import to_numbers
 from fastfit._validation.columns import as_numpy
 from fastfit._validation.features import (
     as_frame,
-    column_at,
     column_labels,
+    columns_at,
     is_arrow,
     is_pandas,
     is_polars,
@@ -48,7 +48,7 @@ class FrameCells(Cells):
     ) -> None:
         positions = find_columns(frame_names(X), names, "X")
         frame, library = _native(X)  # type: ignore[misc]
-        columns = {n: column_at(frame, j) for n, j in zip(names, positions, strict=True)}
+        columns = dict(zip(names, columns_at(frame, positions), strict=True))
         self._set_columns(columns, library, len(frame), automatic, strict)
 
     def _set_columns(

@@ -185,7 +185,8 @@ def _frame_features(X: ArrayLike, present: list[Any], labels: list[Any]) -> Feat
     data: Design | None = _as_one_array(X) if rows <= _FEW_ROWS and labels == present else None
     if data is None:
         positions = {label: j for j, label in enumerate(present)}
-        data = [to_numbers(column_at(X, positions[label]), "X", label) for label in labels]
+        columns = columns_at(X, [positions[label] for label in labels])
+        data = [to_numbers(cells, "X", label) for cells, label in zip(columns, labels, strict=True)]
     return Features(data, rows, len(labels), labels)
 
 
@@ -243,6 +244,13 @@ def column_at(X: ArrayLike, position: int) -> ArrayLike:
     if hasattr(type(X), "to_series"):  # Polars
         return X.to_series(position)
     return as_frame(X)[:, position]
+
+
+def columns_at(X: ArrayLike, positions: Sequence[int]) -> list[ArrayLike]:
+    if is_pandas(X) and 2 * len(positions) > X.shape[1]:  # Iterating takes half as long a column.
+        columns = [column for _, column in X.items()]
+        return [columns[j] for j in positions]
+    return [column_at(X, j) for j in positions]
 
 
 def list_some(items: Sequence[Any], most: int = 20) -> str:

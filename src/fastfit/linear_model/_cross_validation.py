@@ -29,7 +29,7 @@ _Models = TypeVar("_Models")
 
 # Fits that run side by side have this much memory for each thread, by a generous estimate.
 _BYTES_A_THREAD = 256 << 20
-# Beyond it, the fits would mostly wait for Python's lock, and their passes share the threads anyway.
+# More would mostly wait for Python's lock, and their passes share the threads anyway.
 _MOST_AT_ONCE = 16
 # Of values of X times candidates. Smaller fits spend as long in Python as in the core.
 _LEAST_WORK = 200_000
@@ -70,12 +70,13 @@ class CrossValidation:
         def begin(number: int, fold: Fold, path: int) -> Callable[[], ArrayLike | ValueError]:
             with Stage() as own, warning_about(_place(fold)):
                 own.update(f"fit {number} of {len(fits)}")
-                if shortcut is None or (found := shortcut(fold, path)) is None:
-                    finish = functools.partial(self._score, score, fold, fit(fold, path))
-                    if has_scorer:
-                        return finish
-                    found = finish()
-                return lambda: found
+                if shortcut is not None and (direct := shortcut(fold, path)) is not None:
+                    return lambda: direct
+                finish = functools.partial(self._score, score, fold, fit(fold, path))
+                if has_scorer:
+                    return finish
+                scored = finish()
+                return lambda: scored
 
         calls = [functools.partial(begin, k, *pair) for k, pair in enumerate(fits, 1)]
         with Stage(type(self._estimator).__name__) as stage:
@@ -115,7 +116,7 @@ class CrossValidation:
         most = min(threads, _MOST_AT_ONCE, threads * _BYTES_A_THREAD // (8 * numbers))
         n_jobs = getattr(self._estimator, "n_jobs", None)
         if isinstance(n_jobs, Integral) and n_jobs:  # −1 means all threads, and −2 all but one.
-            most = min(most, int(n_jobs) if n_jobs > 0 else threads + 1 + int(n_jobs))
+            most = min(most, int(n_jobs) if int(n_jobs) > 0 else threads + 1 + int(n_jobs))
         return max(most, 1)
 
     def _absent_classes(self, fold: Fold) -> list[object]:
