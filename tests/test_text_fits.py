@@ -71,6 +71,18 @@ def test_a_timestamp_and_a_column_of_money_beside_the_words(rng, classes):
     assert abs(gradient / abs(X).max(0).toarray().clip(1)).max() < 1e-5
 
 
+def test_a_loose_tol_under_a_weak_ridge(rng):
+    X, y = documents(rng, 2, rows=4000, length=4)
+    loose, tight = (fastfit.LogisticRegression(C=1e4, tol=tol).fit(X, y) for tol in (1e-4, 1e-8))
+
+    def objective(model):
+        margins = (2 * y - 1) * model.decision_function(X)
+        return 1e4 * np.logaddexp(0, -margins).sum() + (model.coef_**2).sum() / 2
+
+    assert objective(loose) < (1 + 1e-4) * objective(tight)
+    assert loose.n_iter_[0] <= tight.n_iter_[0] + 2
+
+
 def test_standardised_words_have_a_ridge_each(rng):
     X, y = documents(rng, 3)
     model = fastfit.LogisticRegression(standardize=True).fit(X, y)

@@ -45,6 +45,10 @@ std::vector<Index> tested_columns(const Task& task, const Coordinates& coordinat
   return free_columns(coordinates, [&](Index j) { return !left_out[j] && keep(j); });
 }
 
+double allowed_excess(double tol) {
+  return std::max(1e-9, tol / 10);
+}
+
 double relative_violation(const Problem& problem, const Result& fit) {
   // A gradient is no more exact than this, whatever it shows.
   constexpr double kLeastViolation = 1e-13;
@@ -62,6 +66,36 @@ std::vector<Index> weakly_penalised(const Task& task, const Problem& problem, co
                               penalty.ridge()[j] / typical_curvature(problem.loss, problem.z_scale),
                               solved.violation, tol);
   });
+}
+
+// Testing a thousand variables, or refining a loose fit that fails the test, takes far longer than
+// the steps after which the ridge bounds the error. So a broad fit takes those, as far as rounding
+// allows.
+void tighten_until_ridge_certifies(const Task& task, const Problem& problem, Solved& solved,
+                                   const Options& options, const Solver& solver) {
+  constexpr Index kManyVariables = 1000;
+  constexpr double kLooseTol = 1e-7;
+  constexpr double kLeastTol = 1e-11;
+  Result& result = solved.result;
+  if (problem.coordinates.size() < kManyVariables || result.stop != Stop::converged ||
+      problem.penalty.all_blocks().size() > 0)
+    return;
+  Options more = options;
+  more.max_iter -= result.iterations;
+  Index helped = 0;
+  for (const Index j : weakly_penalised(task, problem, solved, options.tol)) {
+    const double ridge =
+        problem.penalty.ridge()[j] / typical_curvature(problem.loss, problem.z_scale);
+    const double needed = std::sqrt(ridge * allowed_excess(options.tol)) / 2;
+    if (needed < kLeastTol) continue;
+    more.tol = std::min(more.tol, needed);
+    helped += problem.coordinates.outputs();
+  }
+  if (helped < (options.tol > kLooseTol ? 1 : kManyVariables)) return;
+  Result later = solver(problem, result.x, more);
+  if (later.stop != Stop::converged && later.stop != Stop::callback) return;
+  result = continued(std::move(result), std::move(later));
+  solved.violation = relative_violation(problem, result);
 }
 
 // Those of some columns along which the objective may still fall.
@@ -151,11 +185,12 @@ Fit to_fit(const Problem& problem, Result result, const Separation& separated) {
 // An L1 penalty that is 10⁴ times the violation leaves an excess of about 1e-8. A ridge leaves at
 // most violation² / ridge.
 bool penalty_certifies(double l1_over_rms, double ridge, double violation, double tol) {
-  return l1_over_rms >= 1e4 * violation || square(violation) <= ridge * std::max(1e-9, tol / 10);
+  return l1_over_rms >= 1e4 * violation || square(violation) <= ridge * allowed_excess(tol);
 }
 
 Fit certify(const Task& task, const Problem& problem, Solved solved, const Options& options,
             const Solver& solver) {
+  tighten_until_ridge_certifies(task, problem, solved, options, solver);
   Result& result = solved.result;
   std::vector<Index> unpenalised;
   if (problem.loss.saturates)
