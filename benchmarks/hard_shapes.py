@@ -67,7 +67,7 @@ def many_classes(rows=10_000, cols=30, classes=1000):
 def smooth(name, make):
     contestants = {
         "fastfit": fitted(fastfit.LogisticRegression),
-        "scikit-learn lbfgs": scikit_learn("lbfgs", 1e-5),
+        "scikit-learn lbfgs": scikit_learn("lbfgs", 1e-6),
         "scikit-learn newton-cg": scikit_learn("newton-cg", 1e-5),
     }
     reference = fitted(lambda: linear_model.LogisticRegression(solver="newton-cg", tol=1e-8))

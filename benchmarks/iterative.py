@@ -195,7 +195,7 @@ WORKLOADS = [
         two_classes,
         "newton-cholesky",
         {
-            "scikit-learn-intelex": scikit_learn("lbfgs", 1e-5, "sklearnex"),
+            "scikit-learn-intelex": scikit_learn("lbfgs", 1, "sklearnex"),
             "scikit-learn lbfgs": scikit_learn("lbfgs", 1e-5),
             "scikit-learn newton-cholesky": scikit_learn("newton-cholesky", 1e-3),
             "glum": glum(1e-4),
@@ -207,7 +207,7 @@ WORKLOADS = [
         ten_classes,
         "newton-cholesky",
         {
-            "scikit-learn-intelex": scikit_learn("lbfgs", 1e-5, "sklearnex"),
+            "scikit-learn-intelex": scikit_learn("lbfgs", 1, "sklearnex"),
             "scikit-learn lbfgs": scikit_learn("lbfgs", 1e-5),
             "scikit-learn newton-cholesky": scikit_learn("newton-cholesky", 1e-3),
             "scikit-learn newton-cg": scikit_learn("newton-cg", 1e-5),

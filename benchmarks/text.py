@@ -68,10 +68,8 @@ def scikit_learn(solver, guess):
     return Tunable(functools.partial(by_scikit_learn, solver), guess)
 
 
-MANY = {
-    "scikit-learn newton-cg": scikit_learn("newton-cg", 1e-5),
-    "scikit-learn lbfgs": scikit_learn("lbfgs", 1e-5),
-}
+# Its default, L-BFGS, takes from 4 to over 50 times as long as this on each of these.
+MANY = {"scikit-learn newton-cg": scikit_learn("newton-cg", 1e-5)}
 TWO = {"liblinear": liblinear(0, 1e-4)} | MANY
 NO_INTERCEPT = {
     "liblinear": TWO["liblinear"],
