@@ -165,6 +165,14 @@ def test_a_placeholder_among_many_columns_changes_nothing(extra_columns, storage
     assert_allclose(model.fit(storage(X), y).coef_, without, atol=1e-4)
 
 
+@pytest.mark.parametrize("value", [1e5, 1e9, 2.0**31])
+def test_placeholders_of_any_size_in_a_wide_x(value):
+    X, y = with_a_placeholder(value, 1000)
+    model = LogisticRegression(C=0.1, tol=1e-10)
+    without = model.fit(X[1:], y[1:]).coef_
+    assert_allclose(model.fit(X, y).coef_, without, atol=1e-4)
+
+
 def test_a_placeholder_does_not_decide_a_cross_validation():
     X, y = with_a_placeholder(1e10)
     model = fastfit.LogisticRegressionCV(Cs=[1e-3, 1]).fit(X, y)

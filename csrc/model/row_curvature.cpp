@@ -63,7 +63,17 @@ RowCurvature::RowCurvature(const Dataset& data, const Coordinates& coordinates,
       kLeastRidge * coordinates.stride() * (mean_curvature > 1e-100 ? mean_curvature : 1);
   raise_ridge(ridge_, least, rows / 4);
 
-  const Matrix kernel = row_kernel(shares);
+  // A far row can hold far more of the trace than its share.
+  Matrix kernel = row_kernel(shares);
+  double trace = 0;
+  for (Index k = 0; k < outputs; ++k) {
+    for (Index i = 0; i < rows; ++i)
+      trace += kernel(i, i) * square(roots_(i, k)) * (1 - probabilities_(i, k));
+  }
+  if (const double excess = trace * kLeastRidge / 100; excess > 1) {
+    scale_by(excess, ridge_);
+    scale_by(1 / excess, kernel.values());
+  }
   const Matrix& p = probabilities_;
   Matrix equations(rows * outputs, rows * outputs);
   for_each_chunk(partition_by_cost(rows, 2 * rows * outputs * outputs), [&](Range chunk) {
