@@ -1,5 +1,6 @@
 """Folds that run at once give what folds in turn would: results, warnings, errors and calls."""
 
+import os
 import sys
 import threading
 import warnings
@@ -135,6 +136,7 @@ def test_ctrl_c_stops_all_folds():
 
 
 @linux_only
+@pytest.mark.skipif("LD_PRELOAD" in os.environ, reason="a sanitizer's malloc can hang after fork")
 def test_fork_and_exit_while_folds_run():
     code = """
         import os, threading, numpy as np, fastfit
@@ -147,9 +149,9 @@ def test_fork_and_exit_while_folds_run():
             while True:
                 fit()
         threading.Thread(target=work, daemon=True).start()
-        for _ in range(10):
+        for _ in range(100):
             if os.fork() == 0:
                 os._exit(fit() != expected)
             print(os.wait()[1], end="")
     """
-    assert output_of(code, FASTFIT_NUM_THREADS="3") == "0" * 10
+    assert output_of(code, FASTFIT_NUM_THREADS="3") == "0" * 100

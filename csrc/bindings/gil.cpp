@@ -2,7 +2,12 @@
 
 #include <chrono>
 #include <exception>
+#include <mutex>
 #include <thread>
+
+#ifndef _WIN32
+#include <pthread.h>
+#endif
 
 #include "runtime/interrupt.hpp"
 #include "runtime/task_log.hpp"
@@ -43,6 +48,21 @@ void run_between(void (*enter)(), const std::function<void()>& work, void (*leav
   if (error) std::rethrow_exception(error);
 }
 
+// PyGILState_Ensure() would make a worker's state, under a lock of Python's own but not the GIL.
+// Python 3.11 hangs in a child that is forked while that lock is held, so forks wait for this.
+std::mutex making_state;
+
+#ifndef _WIN32
+const int kForksWait = pthread_atfork([] { making_state.lock(); }, [] { making_state.unlock(); },
+                                      [] { making_state.unlock(); });
+#endif
+
+void give_thread_a_state() {
+  if (!Py_IsInitialized() || PyGILState_GetThisThreadState() != nullptr) return;
+  const std::scoped_lock lock(making_state);
+  PyThreadState_New(PyInterpreterState_Main());
+}
+
 void poll_signals() {
   run_with_gil([] {
     if (PyErr_CheckSignals() != 0) throw pybind11::error_already_set();
@@ -66,6 +86,7 @@ void run_with_gil(const std::function<void()>& work) {
 void call_from_task(pybind11::handle function, Index number) {
   const InterruptScope no_polls(nullptr);
   const LoggedScope logged(Mark::with_gil, 0);
+  give_thread_a_state();
   PyGILState_STATE state{};
   PyObject* result = nullptr;
   wait_if_ended([&] {
