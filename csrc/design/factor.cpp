@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <stdexcept>
+#include <utility>
 
 #include "runtime/partition.hpp"
 
@@ -29,16 +30,35 @@ Index Factor::level_of_all(Index rows, const Weights& weights) const {
   return codes[start];
 }
 
-// A counting sort, with the rows of no level put first and then dropped from the starts.
+// A counting sort, with the rows of no level put first. Each part of the rows has a counter for
+// every level, and how many parts there are changes nothing in the result.
 LevelRows rows_by_level(const Factor& factor, Index rows) {
-  std::vector<std::int32_t> next(factor.levels + 2);
-  for (Index i = 0; i < rows; ++i) ++next[factor.codes[i] + 2];
-  std::partial_sum(next.begin(), next.end(), next.begin());
-  Buffer<std::int32_t> sorted(rows);
-  for (Index i = 0; i < rows; ++i)
-    sorted[next[factor.codes[i] + 1]++] = static_cast<std::int32_t>(i);
-  next.pop_back();
-  return {std::move(next), std::move(sorted)};
+  const Index places = factor.levels + 1;
+  const Index most_parts = std::clamp<Index>(rows / (2 * places + (1 << 14)), 1, thread_count());
+  const Partition parts{rows, ceil_div(rows, most_parts)};
+  Buffer<std::int32_t> next(parts.count() * places);
+  parallel_for(parts.count(), [&](Index part) {
+    std::int32_t* counts = &next[part * places];
+    std::fill_n(counts, places, 0);
+    for (const std::int32_t code : std::span(factor.codes + parts[part].begin, parts[part].size()))
+      ++counts[code + 1];
+  });
+  LevelRows sorted{std::vector<std::int32_t>(places), Buffer<std::int32_t>(rows)};
+  for_each_chunk(partition_by_cost(places, 4 * parts.count()), [&](Range chunk) {
+    for (Index part = 0; part < parts.count(); ++part) {
+      for (Index j = chunk.begin; j < chunk.end; ++j)
+        sorted.starts[j] += std::exchange(next[part * places + j], sorted.starts[j]);
+    }
+  });
+  std::partial_sum(sorted.starts.begin(), sorted.starts.end(), sorted.starts.begin());
+  parallel_for(parts.count(), [&](Index part) {
+    std::int32_t* by_code = &next[part * places] + 1;
+    for (Index j = 0; j < factor.levels; ++j) by_code[j] += sorted.starts[j];
+    const Range own = parts[part];
+    for (Index i = own.begin; i < own.end; ++i)
+      sorted.rows[by_code[factor.codes[i]]++] = static_cast<std::int32_t>(i);
+  });
+  return sorted;
 }
 
 void check_codes(std::span<const std::int32_t> codes, Index levels) {

@@ -50,7 +50,7 @@ Matrix narrow_gram(const GramPass& pass) {
       if (k + 1 < blocks.end) pass.data.add_spans(rows_around(pass, k + 1), spans);
       const Strips strips = panel.view(pass.sample.block(k).size(), {0, pass.width});
       pack_block(pass, k, {0, pass.width}, strips);
-      kernels().gram(strips, 0, pass.width, gram.data(), pass.stride,
+      kernels().gram(strips, 0, pass.width, 0, gram.data(), pass.stride,
                      {spans.data(), spans.data() + spans.size()});
     }
   });

@@ -22,7 +22,8 @@ Partition SparseGram::chunks_of(Range positions) const {
   const Index entries = pattern->starts[positions.end - pattern->corner] -
                         pattern->starts[positions.begin - pattern->corner];
   const Index cost = 2 * (entries / std::max<Index>(positions.size(), 1) + 2);
-  Partition chunks = partition_by_cost(positions.size(), cost);
+  // Conjugate gradients call this back to back, while the workers spin, so tasks may be short.
+  Partition chunks = partition_by_cost(positions.size(), 4 * cost);
   chunks.chunk_size = std::max(chunks.chunk_size, 8 * pattern->diagonal_from / cost);
   return chunks;
 }

@@ -44,7 +44,7 @@ class StackedGram {
       const Strips strips = panel.view(rows.size(), {0, width});
       full_design_->pack(rows, {0, width},
                          {full_scaling_.shift.data(), full_scaling_.scale.data(), roots}, strips);
-      kernels().gram(strips, 0, width, of_full.data(), of_full.rows(), {});
+      kernels().gram(strips, 0, width, 0, of_full.data(), of_full.rows(), {});
       double weights[kPanelRows];
       for (Index i = 0; roots && i < rows.size(); ++i) weights[i] = square(roots[i]);
       for (Index f = 0; f < std::ssize(factors_); ++f) {

@@ -18,7 +18,7 @@ struct TriangleTile {
 
   void add_products(Strips strips, double* gram, Index stride, Prefetcher prefetcher) const {
     strips.cols = cols.end;
-    kernels().gram_from(strips, band.begin, band.end, cols.begin, gram, stride, prefetcher);
+    kernels().gram(strips, band.begin, band.end, cols.begin, gram, stride, prefetcher);
   }
 };
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <span>
 
-#include "metrics/scored_rows.hpp"
+#include "metrics/score_keys.hpp"
 
 namespace fastfit {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "metrics/scored_rows.hpp"
+#include "metrics/score_keys.hpp"
 #include "runtime/partition.hpp"
 
 namespace fastfit {

@@ -6,7 +6,7 @@
 
 #include "metrics/key_table.hpp"
 #include "metrics/radix_sort.hpp"
-#include "metrics/scored_rows.hpp"
+#include "metrics/score_keys.hpp"
 
 namespace fastfit {
 

@@ -40,20 +40,6 @@ std::pair<Matrix, Vector> curvatures_of_rows(const LinearObjective& objective,
   return {std::move(curvatures), std::move(row_weights)};
 }
 
-// A few columns that spread far wider than the rest may owe it to a placeholder. Their curvature
-// then falls under the least ridge of the rows' equations, whose steps would crawl.
-bool solves_by_rows(const Shape& shape, const Coordinates& coordinates) {
-  constexpr double kWildRatio = 1e5;
-  if (!suits_row_curvature(shape, coordinates.outputs())) return false;
-  double widest = 0;
-  for (Index j = 0; j < coordinates.features(); ++j)
-    widest = std::max(widest, coordinates.deviation(j));
-  Index near_widest = 0;
-  for (Index j = 0; j < coordinates.features(); ++j)
-    near_widest += kWildRatio * coordinates.deviation(j) > widest;
-  return near_widest > shape.rows();
-}
-
 std::unique_ptr<RowCurvature> row_curvature(const LinearObjective& objective, const Dataset& data,
                                             const Coordinates& coordinates,
                                             std::span<const double> point,
@@ -79,7 +65,7 @@ bool LinearObjective::eliminates_levels(Index every) const {
 }
 
 CurvatureCost LinearObjective::curvature_cost(Index every) const {
-  if (solves_by_rows(data_, coordinates_)) {
+  if (solves_by_rows_) {
     const double kernel = (1 + rows() / 45.0) * rows() * data_.x.row_cost();
     return {kernel + std::pow(rows() * coordinates_.outputs(), 3) / 100 + pass_cost(1)};
   }
@@ -135,8 +121,7 @@ std::unique_ptr<Curvature> LinearObjective::curvature(std::span<const double> po
                                                       std::span<const double> ridge,
                                                       std::span<const double> gradient) const {
   const Index outputs = coordinates_.outputs();
-  if (solves_by_rows(data_, coordinates_))
-    return row_curvature(*this, data_, coordinates_, point, ridge);
+  if (solves_by_rows_) return row_curvature(*this, data_, coordinates_, point, ridge);
   if (!eliminates_levels(every)) return Objective::curvature(point, every, ridge, gradient);
   Vector bounding(ridge.begin(), ridge.end());
   const auto curvature_of = [&](std::vector<SparseGram> blocks) {

@@ -5,6 +5,7 @@
 #include <limits>
 #include <mutex>
 
+#include "model/row_curvature.hpp"
 #include "model/scored_rows.hpp"
 #include "runtime/interrupt.hpp"
 
@@ -130,7 +131,8 @@ LinearObjective::LinearObjective(const Dataset& data, const Coordinates& coordin
     : Objective(coordinates),
       data_(data),
       family_(family),
-      shift_(data.x.shift_argument(coordinates.scaling().shift)) {}
+      shift_(data.x.shift_argument(coordinates.scaling().shift)),
+      solves_by_rows_(solves_by_rows(data, coordinates)) {}
 
 Partition LinearObjective::chunks(const RowSample& sample) const {
   if (family_.traits.in_host) return {sample.blocks(), sample.blocks()};

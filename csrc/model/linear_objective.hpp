@@ -60,6 +60,7 @@ class LinearObjective final : public Objective {
   const Dataset& data_;
   const Family& family_;
   Shift shift_;
+  bool solves_by_rows_;
 };
 
 }  // namespace fastfit

@@ -39,6 +39,20 @@ bool suits_row_curvature(const Shape& shape, Index outputs) {
          shape.rows() * outputs <= kMostEquations;
 }
 
+// A few columns that spread far wider than the rest may owe it to a placeholder. Their curvature
+// then falls under the least ridge of the rows' equations, whose steps would crawl.
+bool solves_by_rows(const Shape& shape, const Coordinates& coordinates) {
+  constexpr double kWildRatio = 1e5;
+  if (!suits_row_curvature(shape, coordinates.outputs())) return false;
+  double widest = 0;
+  for (Index j = 0; j < coordinates.features(); ++j)
+    widest = std::max(widest, coordinates.deviation(j));
+  Index near_widest = 0;
+  for (Index j = 0; j < coordinates.features(); ++j)
+    near_widest += kWildRatio * coordinates.deviation(j) > widest;
+  return near_widest > shape.rows();
+}
+
 // With several outputs, B's column a is √(share·p_a)·(e_a − p).
 RowCurvature::RowCurvature(const Dataset& data, const Coordinates& coordinates,
                            const Matrix& curvatures, const Vector& shares,

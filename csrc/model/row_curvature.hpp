@@ -12,6 +12,9 @@ namespace fastfit {
 // Whether those equations are few enough to be worth it.
 bool suits_row_curvature(const Shape& shape, Index outputs);
 
+// Whether they also give good steps on these columns.
+bool solves_by_rows(const Shape& shape, const Coordinates& coordinates);
+
 class RowCurvature final : public Curvature {
  public:
   // Keeps references to the first two. `curvatures` has a column for each output, as a LossBlock

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "design/gram.hpp"
+#include "linalg/triangle_tiles.hpp"
 #include "moments/centred_table.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/partition.hpp"
@@ -51,24 +53,21 @@ Matrix products_of_few_rows(const Dataset& data, const ColumnSummary& summary,
     Panel panel(kPanelRows, rows);
     for_each_block(chunk, kPanelRows, [&](Range cols) {
       packer.pack({0, rows}, cols, panel);
-      kernels().gram(panel.view(cols.size(), {0, rows}), 0, rows, sums.data(), sums.rows(), {});
+      kernels().gram(panel.view(cols.size(), {0, rows}), 0, rows, 0, sums.data(), sums.rows(), {});
     });
     check_interrupt();
     return sums;
   };
-  return reduce_chunks(
-      partition_by_cost(data.x.cols(), rows + rows * rows / 64, 2 * kPanelRows), sum_chunk,
-      [](Matrix& total, const Matrix& part) { axpy(1, part.values(), total.values()); });
+  return reduce_chunks(partition_by_cost(data.x.cols(), rows + rows * rows / 64, 2 * kPanelRows),
+                       sum_chunk, add_upper);
 }
 
-// Threads share a few panels and take bands of the one matrix, the longest first.
+// Threads share a few panels and take tiles of the one matrix.
 Matrix products_of_many_rows(const Dataset& data, const ColumnSummary& summary,
                              const Vector& multipliers) {
   constexpr Index kPanels = 4;
-  constexpr Index kTile = 3 * kStrip;
   const Index rows = data.rows();
-  // The bands' width changes no sum.
-  const Index band_width = kTile * std::clamp<Index>(rows / (6 * kTile * thread_count()), 1, 3);
+  const std::vector<TriangleTile> tiles = triangle_tiles(rows, thread_count());
   const Partition parts{rows, round_up(ceil_div(rows, 4), kPanelRows)};
   Matrix sums(padded(rows), padded(rows));
   std::vector<Panel> panels(kPanels, Panel(kPanelRows, rows));
@@ -80,10 +79,10 @@ Matrix products_of_many_rows(const Dataset& data, const ColumnSummary& summary,
       packers[task].pack(parts[task / blocks.count()],
                          {cols.begin + blocks[k].begin, cols.begin + blocks[k].end}, panels[k]);
     });
-    for_each_chunk({rows, band_width}, [&](Range band) {
+    parallel_for(std::ssize(tiles), [&](Index tile) {
       for (Index k = 0; k < blocks.count(); ++k) {
-        kernels().gram(panels[k].view(blocks[k].size(), {0, rows}), band.begin, band.end,
-                       sums.data(), sums.rows(), {});
+        tiles[tile].add_products(panels[k].view(blocks[k].size(), {0, rows}), sums.data(),
+                                 sums.rows(), {});
       }
     });
     check_interrupt();

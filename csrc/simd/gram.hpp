@@ -68,8 +68,8 @@ FASTFIT_INLINE void fitted_gram_tile(Index rows, Index vectors, Arguments&&... a
   gram_tile<kRows, kVectors>(arguments...);
 }
 
-inline void gram_from(Strips strips, Index first, Index last, Index from, double* gram,
-                      Index stride, Prefetcher prefetcher) {
+inline void gram(Strips strips, Index first, Index last, Index from, double* gram, Index stride,
+                 Prefetcher prefetcher) {
   for (Index col = first; col < last; col += kTileVectors * kLanes) {
     const Index first_row = col < from ? from : col / kTileRows * kTileRows;
     for (Index row = first_row; row < strips.cols; row += kTileRows) {
@@ -77,11 +77,6 @@ inline void gram_from(Strips strips, Index first, Index last, Index from, double
       fitted_gram_tile(strips.cols - row, vectors, strips, row, col, gram, stride, prefetcher);
     }
   }
-}
-
-inline void gram(Strips strips, Index first, Index last, double* gram, Index stride,
-                 Prefetcher prefetcher) {
-  gram_from(strips, first, last, 0, gram, stride, prefetcher);
 }
 
 inline void thin_gram(const ColumnGroup& group, Transform transform, double* gram, Index stride) {

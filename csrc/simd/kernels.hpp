@@ -190,13 +190,10 @@ struct Kernels {
   void (*summarize_rows)(RowBlock block, Transform transform, ColumnTotals totals);
   void (*summarize_columns)(const ColumnGroup& group, Transform transform, ColumnTotals totals);
 
-  // gram.hpp: gram[i·stride + j] += Σ x_i·x_j for j in [first, last) and i ≥ j, and for some i < j.
-  // `first` is a multiple of kStrip.
-  void (*gram)(Strips strips, Index first, Index last, double* gram, Index stride,
+  // gram.hpp: gram[i·stride + j] += Σ x_i·x_j for j in [first, last) and i ≥ max(j, from), and for
+  // some i < j. `first` and `from` are multiples of kStrip.
+  void (*gram)(Strips strips, Index first, Index last, Index from, double* gram, Index stride,
                Prefetcher prefetcher);
-  // The same for i ≥ `from`, a multiple of kStrip.
-  void (*gram_from)(Strips strips, Index first, Index last, Index from, double* gram, Index stride,
-                    Prefetcher prefetcher);
   // The same sums for all i ≥ j, of up to kThinWidth columns that are read in place.
   void (*thin_gram)(const ColumnGroup& group, Transform transform, double* gram, Index stride);
 

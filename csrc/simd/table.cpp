@@ -35,7 +35,6 @@ const Kernels FASTFIT_TABLE = {
     .summarize_rows = summarize_rows,
     .summarize_columns = summarize_columns,
     .gram = gram,
-    .gram_from = gram_from,
     .thin_gram = thin_gram,
     .multiply_rows = multiply_rows,
     .multiply_columns = multiply_columns,

@@ -124,6 +124,10 @@ Options reporting_in(const Coordinates& reported, const Options& options,
   return changed;
 }
 
+double allowed_excess(double tol) {
+  return std::max(1e-9, tol / 10);
+}
+
 double typical_curvature(const LossTraits& loss, double z_scale) {
   return loss.curvature > 0 ? loss.curvature : 1 / z_scale;
 }

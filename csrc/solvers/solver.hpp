@@ -120,6 +120,9 @@ Result continued(Result earlier, Result later);
 Options reporting_in(const Coordinates& reported, const Options& options,
                      std::function<const Coordinates&()> own);
 
+// The share of its minimum by which the objective of a converged fit may exceed it.
+double allowed_excess(double tol);
+
 // The loss's typical second derivative; for a kinked loss, its slope over the spread of y.
 double typical_curvature(const LossTraits& loss, double z_scale);
 

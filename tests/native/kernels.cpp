@@ -43,7 +43,7 @@ void check_products(Index rows, Index cols, Type type) {
   k.multiply_rows(block, shift.data(), {w.data(), kRoom, 1}, {z.data(), kRoom, 1});
   k.project_rows(block, shift.data(), {d.data(), kRoom, 1}, {g.data(), kRoom, 1});
   k.pack_rows(block, {shift.data(), ones.data(), nullptr}, strips);
-  k.gram(strips, 0, cols, gram.data(), kRoom, {});
+  k.gram(strips, 0, cols, 0, gram.data(), kRoom, {});
   Doubles sums(kRoom), squares(kRoom), largest(kRoom);
   k.summarize_rows(block, {shift.data(), ones.data(), nullptr},
                    {sums.data(), squares.data(), largest.data()});
@@ -189,6 +189,54 @@ void check_class_curvature(Index rows) {
   }
 }
 
+// A Hessian-vector product's pieces, for one output and for four.
+void check_conjugate_gradients(Index count, Index width) {
+  const Index size = count * width;
+  const Doubles p = draw(size), weights = draw(count), constants = draw(width), given = draw(size);
+  Doubles z = given, totals(width);
+  k.curve_rows({p.data(), weights.data(), count, width}, constants.data(), z.data(), totals.data());
+  for (Index i = 0; i < count; ++i) {
+    double mean = 0;
+    for (Index c = 0; width > 1 && c < width; ++c)
+      mean += p[i * width + c] * (given[i * width + c] + constants[c]);
+    for (Index c = 0, at = i * width; c < width; ++c, ++at) {
+      const double right = (width > 1 ? weights[i] : 1) * p[at] * (given[at] + constants[c] - mean);
+      expect("curve_rows", z[at], right);
+    }
+  }
+
+  const Doubles inverse = draw(count), ridge = draw(count), means = draw(count), old = draw(size);
+  Doubles solution(size), direction = old, residual = given, scores(width);
+  const CgColumns cg{solution.data(), direction.data(), residual.data(), inverse.data(),
+                     ridge.data(),    means.data(),     count,           width};
+  k.advance_residual(cg, 0.5, p.data(), constants.data());
+  k.turn_direction(cg, 0.5, 2, scores.data());
+  for (Index at = 0; at < size; ++at) {
+    const Index j = at / width;
+    const double image = p[at] - means[j] * constants[at % width] + ridge[j] * old[at];
+    expect("advance_residual", residual[at], given[at] - image / 2);
+    expect("turn_direction", direction[at], inverse[j] * residual[at] + 2 * old[at]);
+    expect("turn_direction's solution", solution[at], old[at] / 2);
+  }
+}
+
+void check_ranks(Index rows) {
+  const Doubles scores = draw(rows);
+  std::vector<std::uint64_t> labels(rows), ranks(rows), keys(rows);
+  for (Index i = 0; i < rows; ++i) labels[i] = i % 3;
+  const std::uint64_t positive = 1;
+  k.to_ranks({reinterpret_cast<const char*>(scores.data()), 8, Type::f64}, rows, ranks.data());
+  k.join_classes(ranks.data(), {reinterpret_cast<const char*>(labels.data()), 8, Type::u64}, rows,
+                 &positive, keys.data());
+  double places = 0;
+  for (Index i = 0; i < rows; ++i) {
+    expect("to_ranks", ranks[i]<ranks[0], scores[i]> scores[0]);
+    expect("join_classes", keys[i] == 2 * ranks[i] + (labels[i] != positive), 1);
+    places += labels[i] != positive ? i : 0;
+  }
+  expect("place_classes", k.place_classes(keys.data(), rows).places, places);
+}
+
 }  // namespace
 }  // namespace fastfit
 
@@ -198,6 +246,9 @@ int main() {
     check_losses(rows);
     check_compressed(rows);
     check_class_curvature(rows);
+    check_conjugate_gradients(rows, 1);
+    check_conjugate_gradients(rows, kInterleaveUnit);
+    check_ranks(rows);
     for (Index cols = 1; cols <= 27; ++cols) {
       check_levels(rows, cols);
       check_products<double>(rows, cols, Type::f64);

@@ -45,10 +45,6 @@ std::vector<Index> tested_columns(const Task& task, const Coordinates& coordinat
   return free_columns(coordinates, [&](Index j) { return !left_out[j] && keep(j); });
 }
 
-double allowed_excess(double tol) {
-  return std::max(1e-9, tol / 10);
-}
-
 double relative_violation(const Problem& problem, const Result& fit) {
   // A gradient is no more exact than this, whatever it shows.
   constexpr double kLeastViolation = 1e-13;

@@ -20,7 +20,7 @@ bool closes_ridge_gap(const Problem& problem, Result& result, const Options& opt
                       const Solver& solver) {
   constexpr Index kMoreSteps = 10;
   if (problem.penalty.all_blocks().size() > 0 || !problem.loss.has_curvature) return false;
-  const double enough = std::max(1e-9, options.tol / 10);
+  const double enough = allowed_excess(options.tol);
   const double gap = relative_gap(problem, result);
   if (gap <= enough || !std::isfinite(gap) || result.stop != Stop::converged) return gap <= enough;
 

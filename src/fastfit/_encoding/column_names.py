@@ -15,6 +15,8 @@ def find_columns(
     present: Sequence[str], names: Sequence[str], source: str, advice: str = ""
 ) -> list[int]:
     """Find each name exactly or, failing that, loosely."""
+    if names == present and len(set(names)) == len(names):
+        return list(range(len(names)))
     exactly: dict[str, list[int]] = {}
     loosely: dict[str, list[int]] = {}
     for j, name in enumerate(present):

@@ -16,12 +16,16 @@ from fastfit._validation.arrays import to_numbers
 from fastfit._validation.columns import as_numpy
 from fastfit._validation.features import (
     as_frame,
+    column_at,
     column_labels,
     columns_at,
+    finite_float_columns,
     is_arrow,
     is_pandas,
     is_polars,
 )
+
+_MANY_COLUMNS = 20  # Reading them together costs as much as fetching this many.
 
 
 def has_levels(X: ArrayLike) -> bool:
@@ -43,13 +47,20 @@ class FrameCells(Cells):
     or dates where those are asked for. If `strict`, an unseen level is refused.
     """
 
+    _floats: dict[str, Array]  # Columns that were read together, and not fetched one by one.
+
     def __init__(
         self, X: ArrayLike, names: Sequence[str], automatic: bool, strict: bool = False
     ) -> None:
         positions = find_columns(frame_names(X), names, "X")
         frame, library = _native(X)  # type: ignore[misc]
-        columns = dict(zip(names, columns_at(frame, positions), strict=True))
+        self._frame, self._positions = frame, dict(zip(names, positions, strict=True))
+        floats = finite_float_columns(frame) if len(names) > _MANY_COLUMNS else {}
+        others = {name: j for name, j in self._positions.items() if j not in floats}
+        columns = dict(zip(others, columns_at(frame, list(others.values())), strict=True))
         self._set_columns(columns, library, len(frame), automatic, strict)
+        self._floats = {name: floats[j] for name, j in self._positions.items() if j in floats}
+        self.storage |= dict.fromkeys(self._floats, "number")
 
     def _set_columns(
         self, columns: dict[str, Any], library: Any, rows: int, automatic: bool, strict: bool
@@ -57,6 +68,7 @@ class FrameCells(Cells):
         self._columns, self._automatic, self._strict = columns, automatic, strict
         self._library: Library = library
         self.storage = {name: library.storage(cells) for name, cells in columns.items()}
+        self._floats = {}
         self.rows = rows
         self.unseen: dict[str, None] = {}  # The names of columns, in order.
 
@@ -70,7 +82,9 @@ class FrameCells(Cells):
         return str(self.by_polars(name).kind(name))
 
     def numbers(self, name: str, kind: str) -> tuple[Array, Array | None]:
-        cells, storage = self._columns[name], self.storage[name]
+        if kind == "number" and name in self._floats:
+            return self._floats[name], None
+        cells, storage = self._column(name), self.storage[name]
         if not self._automatic and (storage, kind) != ("number", "number"):
             return self.by_polars(name).numbers(name, kind)  # type: ignore[no-any-return]
         if storage == "date":
@@ -121,13 +135,18 @@ class FrameCells(Cells):
         from fastfit.io._columns.batch import batch_of
         from fastfit.io._encoding.batch_cells import BatchCells
 
-        return BatchCells(batch_of(self._columns[name], name))
+        return BatchCells(batch_of(self._column(name), name))
+
+    def _column(self, name: str) -> Any:
+        if name in self._columns:
+            return self._columns[name]
+        return column_at(self._frame, self._positions[name])
 
     def _dictionary(self, name: str) -> Dictionary:
         if self.storage[name] in ("date", "other") and not self._automatic:
             return Polars.dictionary(self.by_polars(name).text(name))
         try:
-            return self._library.dictionary(self._columns[name])
+            return self._library.dictionary(self._column(name))
         except (TypeError, NotImplementedError) as error:
             raise TypeError(f"Column {name!r} of X cannot be read as levels: {error}.") from None
 

@@ -13,6 +13,7 @@ from fastfit._typing import Array
 from fastfit._validation.features import list_some
 
 Pair = tuple[str, str]
+_NO_COUNTS = np.empty(0, np.int64)
 
 
 class ColumnTally(NamedTuple):
@@ -108,7 +109,7 @@ def tally_numbers(
             # Measured from one of its values, a constant column's mean is exact.
             first = float(values[0])
             mean = first + float(np.average(np.subtract(values, first, dtype=float), None, weights))
-    return ColumnTally(kind, len(values), _finite(mean, name), [], np.empty(0, np.int64))
+    return ColumnTally(kind, len(values), _finite(mean, name), [], _NO_COUNTS)
 
 
 def distinct_pairs(first: Array, second: Array) -> Array:

@@ -51,6 +51,11 @@ def check_features(
         return X
     if (present := column_labels(X)) is not None:
         return _frame_features(X, present, _choose_columns(X, present, fitted, expected))
+    return array_features(X)
+
+
+def array_features(X: ArrayLike) -> Features:
+    """View X, which is no frame."""
     sparse = type(X) is not np.ndarray and hasattr(type(X), "tocsr")
     array: Any = X if sparse else to_numbers(X, "X")
     if array.ndim != 2:
@@ -251,6 +256,16 @@ def columns_at(X: ArrayLike, positions: Sequence[int]) -> list[ArrayLike]:
         columns = [column for _, column in X.items()]
         return [columns[j] for j in positions]
     return [column_at(X, j) for j in positions]
+
+
+def finite_float_columns(X: ArrayLike) -> dict[int, Array]:
+    """Return those of a short pandas frame by position. One copy is quicker than fetching each."""
+    if not is_pandas(X) or len(X) > _FEW_ROWS:
+        return {}
+    positions = [j for j, dtype in enumerate(X.dtypes) if isinstance(dtype, np.dtypes.Float64DType)]
+    columns = X.iloc[:, positions].to_numpy(float).T
+    finite = np.isfinite(columns).all(axis=1).tolist()
+    return dict(itertools.compress(zip(positions, columns, strict=True), finite))
 
 
 def list_some(items: Sequence[Any], most: int = 20) -> str:

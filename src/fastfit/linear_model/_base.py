@@ -13,7 +13,7 @@ from fastfit._model_input import Encoding, check_encoder, features_like_fitted
 from fastfit._signals import compatible, warn, warning_about
 from fastfit._typing import Array, ArrayLike, Design, Floats
 from fastfit._validation.arrays import as_vector, check_outputs, check_weights, to_array, to_numbers
-from fastfit._validation.features import Features, as_frame, contiguous_parts
+from fastfit._validation.features import Features, array_features, as_frame, contiguous_parts
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.parameters import ConflictError, check_flag, check_values
 from fastfit.exceptions import DataConversionWarning, NotFittedError
@@ -97,6 +97,11 @@ class LinearModel(Estimator):
     def _encoding(self) -> Encoding:
         return Encoding(self.encoder, self._is_penalised, self.fit_intercept)
 
+    def _features_to_fit(self, X: ArrayLike) -> Features:
+        if type(X) is np.ndarray and self.encoder is None:  # Small fits feel each further call.
+            return array_features(X)
+        return self._encoding().features(X)
+
     def _check_parameters(self, outputs: int, features: int) -> Any:
         """Check the parameters for coefficients of this shape, and return what `fit` needs.
 
@@ -169,12 +174,16 @@ class LinearModel(Estimator):
         return state.get("feature_names_in_", state.get("_column_labels"))
 
     def _features_to_score(self, X: ArrayLike) -> Features:
-        self._check_fitted()
+        if "coef_" not in vars(self):
+            self._check_fitted()
         return self._like_fitted(X, np.asarray(self.coef_).shape[-1])
 
     def _like_fitted(self, X: ArrayLike, expected: int) -> Features:
-        encoder = vars(self).get("encoder_")
-        features = features_like_fitted(X, encoder, self._fitted_labels(), expected)
+        if type(X) is np.ndarray:
+            features = array_features(X)
+        else:
+            encoder = vars(self).get("encoder_")
+            features = features_like_fitted(X, encoder, self._fitted_labels(), expected)
         if features.cols != expected:
             raise ValueError(
                 f"X has {features.cols} features, but {type(self).__name__} is expecting "
@@ -215,7 +224,7 @@ class LinearModel(Estimator):
         self, predict: Callable[..., Array], X: ArrayLike, offset: ArrayLike = None
     ) -> Array:
         """Check X, and predict for it by one of those methods."""
-        if offset is not None:
+        if offset is not None or type(X) is np.ndarray:
             return self._apply_to_features(predict, self._features_to_score(X), offset)
         if type(X) is list and X and type(X[0]) is dict and (reader := self._record_reader()):
             try:
@@ -287,7 +296,7 @@ class LinearRegressor(LinearModel):
         )
 
     def _check_data(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike) -> Data:
-        return self._with_targets(self._encoding().features(X), y, sample_weight)
+        return self._with_targets(self._features_to_fit(X), y, sample_weight)
 
     def _with_targets(self, features: Features, y: ArrayLike, sample_weight: ArrayLike) -> Data:
         if self._multi_output:

@@ -200,7 +200,7 @@ class LinearClassifier(LinearModel):
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike, offset: ArrayLike = None
     ) -> tuple[Data, Array, core.Family]:
         """Return the data with class numbers and class weights, the classes, and their family."""
-        features = self._encoding().features(X)
+        features = self._features_to_fit(X)
         labels, weights = self._check_labels(y, sample_weight, features.rows)
         classes, codes = labels.classes, labels.codes()
         if self.class_weight is not None:

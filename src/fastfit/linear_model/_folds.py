@@ -62,7 +62,8 @@ def make_folds(cv: Any, X: ArrayLike, data: Data, groups: ArrayLike, stratify: b
         folds = [Fold(k, test, data.features.rows) for k, test in enumerate(tests)]
         if data.weights is not None or not all(len(test) for test in tests):
             for fold in folds:
-                _checked_fold(fold.number, fold.train, fold.test, data)
+                _check_rows(fold.train, data, f"fold {fold.number}'s training")
+                _check_rows(fold.test, data, f"fold {fold.number}'s test")
     else:
         pairs = cv
         if hasattr(cv, "split"):

@@ -138,7 +138,7 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
     def _check_data(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike, offset: ArrayLike = None
     ) -> Data:
-        data = self._with_offset(self._encoding().features(X), y, sample_weight, offset)
+        data = self._with_offset(self._features_to_fit(X), y, sample_weight, offset)
         check_domain(self._first_family(), data)
         return data
 

@@ -1,5 +1,6 @@
 """Ordinary least squares, and what ridge regression shares with it."""
 
+import functools
 import itertools
 from typing import Any, NamedTuple, Self
 
@@ -32,6 +33,13 @@ class Iterated(NamedTuple):
     digest: None = None
 
 
+@functools.cache  # Choosing takes a tenth of a small fit's time.
+def _solver_for(solver: str, positive: bool) -> str:
+    if positive and solver == "lbfgs":  # scikit-learn's only solver for positive coefficients.
+        solver = "auto"
+    return choose_solver(solver, SQUARED, Penalty(positive=positive))
+
+
 class LeastSquaresBase(IncrementalRegressor):
     copy_X: bool
     positive: bool
@@ -41,10 +49,7 @@ class LeastSquaresBase(IncrementalRegressor):
 
     def _choose_solver(self, solver: str) -> str:
         check_flag(self.copy_X, "copy_X")
-        positive = check_flag(self.positive, "positive")
-        if positive and solver == "lbfgs":  # scikit-learn's only solver for positive coefficients.
-            solver = "auto"
-        return choose_solver(solver, SQUARED, Penalty(positive=positive))
+        return _solver_for(solver, check_flag(self.positive, "positive"))
 
     def _iterate(
         self, data: AnyData, alphas: list[float], settings: Settings, standardize: bool = False
@@ -147,16 +152,16 @@ class LinearRegression(LeastSquaresBase):
         solver, cutoff = self._check_parameters(data.target_count, data.features.cols)
         solution: Solution | Iterated
         fitted: dict[str, Any] = {}
-        settings = make_settings(solver, None, None)
-        if settings.solver == "normal":
+        if solver == "normal":
             solution = least_squares(data, 0.0, cutoff, keep_root=True)
-            if solution.rank >= 0:
-                fitted["rank_"] = solution.rank
-            if solution.root.size or solution.rank == 0:
-                fitted["_singular"] = solution.root
+            rank, root = solution.rank, solution.root
+            if rank >= 0:
+                fitted["rank_"] = rank
+            if root.size or rank == 0:
+                fitted["_singular"] = root
                 fitted["_singular_count"] = min(data.features.rows, data.features.cols)
         else:
-            solution = self._iterate(data, [0.0], settings)
+            solution = self._iterate(data, [0.0], make_settings(solver, None, None))
         self._set_fitted(
             data.features,
             coef_=solution.coef[0] if data.target_ndim == 1 else solution.coef,
