@@ -9,6 +9,7 @@ import fixed_effects
 import hard_shapes
 import iterative
 import least_squares
+import many
 import metrics
 import paths
 import prediction
@@ -31,6 +32,7 @@ WORKLOADS = (
     + batches.WORKLOADS
     + scoring.WORKLOADS
     + fixed_effects.WORKLOADS
+    + many.WORKLOADS
 )
 
 SECONDS_EACH = 1.5

@@ -80,6 +80,10 @@ void run_without_gil(const std::function<void()>& work) {
 void run_with_gil(const std::function<void()>& work) {
   const InterruptScope no_polls(nullptr);  // A poll would wait for the lock that this thread holds.
   const LoggedScope logged(Mark::with_gil, 0);
+  if (saved_state == nullptr) {
+    give_thread_a_state();
+    saved_state = PyGILState_GetThisThreadState();
+  }
   run_between(acquire, work, release);
 }
 

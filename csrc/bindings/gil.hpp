@@ -12,7 +12,7 @@ namespace fastfit {
 // Releases the GIL around `work`, which Ctrl-C can stop.
 void run_without_gil(const std::function<void()>& work);
 
-// Takes the GIL back around `work`. Only on a thread that is inside run_without_gil().
+// Takes the GIL around `work`, on a thread that is inside run_without_gil() or on a worker.
 void run_with_gil(const std::function<void()>& work);
 
 // Calls function(number) with the GIL, on any thread that does not hold it.

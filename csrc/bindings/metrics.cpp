@@ -2,6 +2,8 @@
 #include "bindings/views.hpp"
 #include "metrics/confusion.hpp"
 #include "metrics/deviance.hpp"
+#include "metrics/indicators.hpp"
+#include "metrics/margins.hpp"
 #include "metrics/median.hpp"
 #include "metrics/probability.hpp"
 #include "metrics/regression.hpp"
@@ -44,6 +46,35 @@ py::tuple error_sums(ErrorKind kind, double parameter, const py::array& truth,
                         to_array(anchors), to_array(means));
 }
 
+template <double (*kMeasure)(const Column&, const Column&, const Weights&)>
+double of_pair(const py::array& truth, const py::array& prediction, const OptionalArray& weights) {
+  const Column y = view_column(truth);
+  const Column z = view_column(prediction, y.size);
+  const Weights w = view_weights(weights, y.size);
+  return without_gil([&] { return kMeasure(y, z, w); });
+}
+
+py::tuple margin_sums(const py::array& codes, const std::vector<py::array>& scores,
+                      const OptionalArray& weights, Index top) {
+  const Column y = view_column(codes);
+  std::vector<Column> columns;
+  columns.reserve(scores.size());
+  for (const py::array& column : scores) columns.push_back(view_column(column, y.size));
+  const Weights w = view_weights(weights, y.size);
+  const MarginSums sums = without_gil([&] { return sum_margins(y, columns, w, top); });
+  return py::make_tuple(sums.hinge, sums.in_top, sums.weight);
+}
+
+py::tuple indicator_counts(const py::array& truth, const py::array& prediction,
+                           const OptionalArray& weights) {
+  const auto y = view_columns(truth);
+  const auto z = view_columns(prediction, y[0].size);
+  const Weights w = view_weights(weights, y[0].size);
+  if (y.size() != z.size()) throw py::value_error("the core was given unequal numbers of labels");
+  const IndicatorCounts counts = without_gil([&] { return count_indicators(y, z, w); });
+  return py::make_tuple(to_array(counts.of_labels), to_array(counts.of_rows));
+}
+
 }  // namespace
 
 void bind_metrics(py::module_& module) {
@@ -51,7 +82,9 @@ void bind_metrics(py::module_& module) {
       .value("absolute", ErrorKind::absolute)
       .value("squared", ErrorKind::squared)
       .value("pinball", ErrorKind::pinball)
-      .value("huber", ErrorKind::huber);
+      .value("huber", ErrorKind::huber)
+      .value("relative", ErrorKind::relative)
+      .value("squared_log", ErrorKind::squared_log);
   module.def("sum_errors", error_sums);
   module.def("sum_deviances", [](double power, const py::array& truth, const py::array& prediction,
                                  const OptionalArray& weights) {
@@ -61,13 +94,11 @@ void bind_metrics(py::module_& module) {
     const DevianceSum sum = without_gil([&] { return sum_deviances(power, y, mean, w); });
     return std::pair(sum.deviance, sum.weight);
   });
-  module.def("median_absolute_error",
-             [](const py::array& truth, const py::array& prediction, const OptionalArray& weights) {
-               const Column y = view_column(truth);
-               const Column z = view_column(prediction, y.size);
-               const Weights w = view_weights(weights, y.size);
-               return without_gil([&] { return median_absolute_error(y, z, w); });
-             });
+  module.def("median_absolute_error", of_pair<median_absolute_error>);
+  module.def("largest_error", of_pair<largest_error>);
+  module.def("residual_squares", of_pair<residual_squares>);
+  module.def("sum_margins", margin_sums);
+  module.def("count_indicators", indicator_counts);
 
   module.def("distinct_rows", [](const py::array& labels, Index most) {
     const Column column = view_column(labels);

@@ -15,6 +15,8 @@ void bind_metrics(pybind11::module_& module);
 void bind_contributions(pybind11::module_& module);
 void bind_ranking(pybind11::module_& module);
 void bind_codes(pybind11::module_& module);
+void bind_many_fits(pybind11::module_& module);
+void bind_many_metrics(pybind11::module_& module);
 
 }  // namespace fastfit
 
@@ -33,4 +35,6 @@ PYBIND11_MODULE(_fastfit_core, module) {
   fastfit::bind_contributions(module);
   fastfit::bind_ranking(module);
   fastfit::bind_codes(module);
+  fastfit::bind_many_fits(module);
+  fastfit::bind_many_metrics(module);
 }

@@ -89,6 +89,13 @@ class ColumnDesign final : public Design {
     return std::make_unique<ColumnDesign>(std::move(chosen));
   }
 
+  std::unique_ptr<Design> take(RowList rows) const override {
+    TakenColumns storage;
+    auto copy = std::make_unique<ColumnDesign>(storage.take(columns_, rows));
+    copy->storage_ = std::move(storage);
+    return copy;
+  }
+
   void add_spans(Range rows, std::vector<Span>& spans) const override {
     for (const Column& column : columns_) spans.push_back(column.span(rows));
   }
@@ -126,6 +133,7 @@ class ColumnDesign final : public Design {
   }
 
   std::vector<Column> columns_;
+  TakenColumns storage_;  // Of a copy.
 };
 
 }  // namespace fastfit

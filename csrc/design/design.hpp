@@ -9,6 +9,7 @@
 
 #include "design/column.hpp"
 #include "design/factor.hpp"
+#include "design/taken_values.hpp"
 #include "design/weighted_columns.hpp"
 #include "runtime/partition.hpp"
 
@@ -129,6 +130,9 @@ class Design {
   virtual std::unique_ptr<Design> view(std::span<const Index> columns) const {
     return select(columns);
   }
+
+  // A copy of at least one row, in the order listed and in this storage.
+  virtual std::unique_ptr<Design> take(RowList rows) const = 0;
 
   // Appends the memory that holds these rows, for prefetching.
   virtual void add_spans(Range rows, std::vector<Span>& spans) const = 0;

@@ -39,6 +39,12 @@ struct Factor {
 struct LevelRows {
   std::vector<std::int32_t> starts;
   Buffer<std::int32_t> rows;
+
+  Index count() const { return std::ssize(starts) - 1; }
+  Index size(Index level) const { return starts[level + 1] - starts[level]; }
+  std::span<const std::int32_t> of(Index level) const {
+    return std::span(rows).subspan(starts[level], size(level));
+  }
 };
 
 LevelRows rows_by_level(const Factor& factor, Index rows);

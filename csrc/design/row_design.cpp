@@ -40,4 +40,13 @@ std::unique_ptr<Design> RowDesign::view(std::span<const Index> columns) const {
   return std::make_unique<ColumnDesign>(std::move(chosen));
 }
 
+std::unique_ptr<Design> RowDesign::take(RowList rows) const {
+  Buffer<char> storage(std::ssize(rows) * row_bytes());
+  take_bytes(first_.data, first_.stride, row_bytes(), rows, storage.data());
+  auto copy = std::make_unique<RowDesign>(
+      RowBlock{{storage.data(), row_bytes(), first_.type}, std::ssize(rows), cols()});
+  copy->storage_ = std::move(storage);
+  return copy;
+}
+
 }  // namespace fastfit

@@ -37,6 +37,7 @@ class RowDesign final : public Design {
   }
 
   std::unique_ptr<Design> select(std::span<const Index> columns) const override;
+  std::unique_ptr<Design> take(RowList rows) const override;
   std::unique_ptr<Design> view(std::span<const Index> columns) const override;
 
   void add_spans(Range rows, std::vector<Span>& spans) const override {
@@ -57,7 +58,7 @@ class RowDesign final : public Design {
   }
 
   Values first_;
-  Buffer<char> storage_;  // Of a selection that had to be copied.
+  Buffer<char> storage_;  // Of a copy.
 };
 
 }  // namespace fastfit

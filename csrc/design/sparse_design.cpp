@@ -222,21 +222,26 @@ const SparseDesign& SparseDesign::transposed() const {
 }
 
 std::unique_ptr<Design> SparseDesign::select(std::span<const Index> columns) const {
-  const SparseDesign& all = transposed();
-  Compressed copy{Buffer<std::int64_t>(1, 0), {}, {}};
-  for (const Index j : columns)
-    copy.starts.push_back(copy.starts.back() + std::ssize(all.row(j).cols));
-  copy.indices.resize(copy.starts.back());
-  copy.values.resize(copy.starts.back());
-  for (Index j = 0; j < std::ssize(columns); ++j) {
-    const auto [stored, values] = all.row(columns[j]);
-    std::ranges::copy(stored, copy.indices.data() + copy.starts[j]);
-    std::copy_n(values, stored.size(), copy.values.data() + copy.starts[j]);
-  }
-  auto chosen = owning(std::move(copy), rows(), epsilon_);
+  auto chosen = transposed().copy_rows(std::vector<std::int32_t>(columns.begin(), columns.end()));
   auto part = chosen->transposed_copy();
   part->transposed_ = std::move(chosen);
   return part;
+}
+
+std::unique_ptr<SparseDesign> SparseDesign::copy_rows(RowList rows) const {
+  Compressed copy{Buffer<std::int64_t>(rows.size() + 1, 0), {}, {}};
+  for (Index i = 0; i < std::ssize(rows); ++i)
+    copy.starts[i + 1] = copy.starts[i] + std::ssize(row(rows[i]).cols);
+  copy.indices.resize(copy.starts.back());
+  copy.values.resize(copy.starts.back());
+  for_each_chunk(partition_by_cost(std::ssize(rows), 8 + row_cost()), [&](Range chunk) {
+    for (Index i = chunk.begin; i < chunk.end; ++i) {
+      const auto [stored, values] = row(rows[i]);
+      std::ranges::copy(stored, copy.indices.data() + copy.starts[i]);
+      std::copy_n(values, stored.size(), copy.values.data() + copy.starts[i]);
+    }
+  });
+  return owning(std::move(copy), cols(), epsilon_);
 }
 
 }  // namespace fastfit

@@ -64,11 +64,13 @@ class SparseDesign final : public Design {
   std::unique_ptr<Design> with_factors() const override;
   WeightedColumns weighted_columns(Transform transform) const override;
   std::unique_ptr<Design> select(std::span<const Index> columns) const override;
+  std::unique_ptr<Design> take(RowList rows) const override { return copy_rows(rows); }
   void add_spans(Range /*rows*/, std::vector<Span>& /*spans*/) const override {}
 
  private:
   Index least_chunk_ratio() const override { return 4; }
   static std::unique_ptr<SparseDesign> owning(Compressed arrays, Index cols, double epsilon);
+  std::unique_ptr<SparseDesign> copy_rows(RowList rows) const;
   std::unique_ptr<SparseDesign> transposed_copy() const;
   Gather column_gather(Shift shift, Index width) const;
 

@@ -287,6 +287,21 @@ std::unique_ptr<Design> StackedDesign::select(std::span<const Index> columns) co
   return design_of(std::move(chosen));
 }
 
+std::unique_ptr<Design> StackedDesign::take(RowList rows) const {
+  Stack copy{std::ssize(rows), cols(), parts_.numbers, parts_.factors, parts_.least_epsilon};
+  for (NumberColumn& number : copy.numbers)
+    number.column = copy.owned_numbers.take(number.column, rows);
+  const auto take_into = [&]<class T>(const T* values, std::vector<Buffer<T>>& owned) {
+    take_bytes(values, sizeof(T), sizeof(T), rows, owned.emplace_back(rows.size()).data());
+    return owned.back().data();
+  };
+  for (Factor& factor : copy.factors) {
+    factor.codes = take_into(factor.codes, copy.owned_codes);
+    if (factor.values) factor.values = take_into(factor.values, copy.owned_values);
+  }
+  return std::make_unique<StackedDesign>(std::move(copy));
+}
+
 std::unique_ptr<Design> design_of(Stack parts) {
   if (!parts.factors.empty()) return std::make_unique<StackedDesign>(std::move(parts));
   std::vector<Column> columns(parts.cols);

@@ -29,6 +29,7 @@ struct Stack {
   // Of the parts that are copies.
   std::vector<Buffer<std::int32_t>> owned_codes = {};
   std::vector<Buffer<double>> owned_values = {};
+  TakenColumns owned_numbers = {};
 
   void add(const Column& column) { numbers.push_back({column, cols++}); }
   void add(const std::int32_t* codes, const double* values, Index levels) {
@@ -70,6 +71,7 @@ class StackedDesign final : public Design {
   SparseGram sparse_gram(const Scaling& scaling, const Vector& weights) const override;
   WeightedColumns weighted_columns(Transform transform) const override;
   std::unique_ptr<Design> select(std::span<const Index> columns) const override;
+  std::unique_ptr<Design> take(RowList rows) const override;
   void add_spans(Range /*rows*/, std::vector<Span>& /*spans*/) const override {}
 
  private:

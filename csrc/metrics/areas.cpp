@@ -6,8 +6,7 @@ namespace fastfit {
 namespace {
 
 template <class Row>
-double area(const ScoredLabels& input, double max_fpr) {
-  RankedRows<Row> ranked(input, Visits::one);  // One bucket may be sorted twice.
+double area(RankedRows<Row>& ranked, double max_fpr) {
   const std::vector<Pairs> counts = sort_and_count(ranked);
   const Pairs& all = counts.back();
   // Constant and perfect scores have the same corrected area under any limit.
@@ -31,24 +30,26 @@ double area(const ScoredLabels& input, double max_fpr) {
 }
 
 template <class Row>
-double mean_precision(const ScoredLabels& input) {
-  RankedRows<Row> ranked(input, Visits::several);
+double mean_precision(RankedRows<Row>& ranked) {
   const std::vector<Pairs> counts = sort_and_count(ranked);
   const double total = sum_over_scores(ranked, counts, [](Masses above, Masses step) {
     const Masses chosen = above + step;
-    return step.positive * (chosen.positive / (chosen.positive + chosen.negative));
+    return chosen.positive > 0 ? step.positive * (chosen.positive / chosen.both()) : 0;
   });
   return std::min(total / counts.back().masses.positive, 1.0);
 }
 
 }  // namespace
 
-double roc_area(const ScoredLabels& input, double max_fpr) {
-  return input.weights ? area<WeightedRow>(input, max_fpr) : area<CountedRow>(input, max_fpr);
+double roc_area(Ranking ranking, double max_fpr) {
+  // With a limit, one bucket may be sorted twice.
+  return measure_ranking(std::move(ranking), Visits::one,
+                         [&](auto& ranked) { return area(ranked, max_fpr); });
 }
 
-double average_precision(const ScoredLabels& input) {
-  return input.weights ? mean_precision<WeightedRow>(input) : mean_precision<CountedRow>(input);
+double average_precision(Ranking ranking) {
+  return measure_ranking(std::move(ranking), Visits::several,
+                         [](auto& ranked) { return mean_precision(ranked); });
 }
 
 }  // namespace fastfit

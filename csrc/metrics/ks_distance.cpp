@@ -16,8 +16,7 @@ struct Largest {
 };
 
 template <class Row>
-double largest_gap(const ScoredLabels& input) {
-  RankedRows<Row> ranked(input, Visits::several);
+double largest_gap(RankedRows<Row>& ranked) {
   const std::vector<Pairs> counts = sort_and_count(ranked);
   const Masses all = counts.back().masses;
   if (all.positive == 0 || all.negative == 0) return std::numeric_limits<double>::quiet_NaN();
@@ -30,8 +29,9 @@ double largest_gap(const ScoredLabels& input) {
 
 }  // namespace
 
-double ks_distance(const ScoredLabels& input) {
-  return input.weights ? largest_gap<WeightedRow>(input) : largest_gap<CountedRow>(input);
+double ks_distance(Ranking ranking) {
+  return measure_ranking(std::move(ranking), Visits::several,
+                         [](auto& ranked) { return largest_gap(ranked); });
 }
 
 }  // namespace fastfit

@@ -7,6 +7,6 @@ namespace fastfit {
 
 // Kolmogorov and Smirnov's statistic: the largest |true − false positive rate| at any threshold.
 // NaN where a class has no weight. Throws NonFinite on a NaN score.
-double ks_distance(const ScoredLabels& input);
+double ks_distance(Ranking ranking);
 
 }  // namespace fastfit

@@ -51,6 +51,12 @@ CodedLabels::CodedLabels(const Column& labels, std::span<const Index> rows,
 }
 
 bool CodedLabels::read(Range rows, std::int32_t* codes) const {
+  if (table_.size() == 0) {
+    double scratch[kLabelBlock];
+    const double* values = labels_.read(rows, scratch);
+    for (Index i = 0; i < rows.size(); ++i) codes[i] = static_cast<std::int32_t>(values[i]);
+    return true;
+  }
   std::uint64_t keys[kLabelBlock];
   kernels().to_keys(labels_.from(rows.begin), rows.size(), keys);
   Index known = 0;

@@ -25,6 +25,9 @@ class CodedLabels {
   // The label in rows[k] gets codes[k]. Any other label gets 0.
   CodedLabels(const Column& labels, std::span<const Index> rows, std::span<const Index> codes);
 
+  // Labels that are class numbers already.
+  explicit CodedLabels(const Column& codes) : labels_(codes) {}
+
   Index size() const { return labels_.size; }
 
   // At most kLabelBlock rows. Returns whether all their labels were known.

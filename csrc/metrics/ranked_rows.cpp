@@ -35,6 +35,12 @@ RankedRows<Row>::RankedRows(const ScoredLabels& input, Visits visits)
   if (kCanTally<Row>) tally_large_buckets();
 }
 
+template <class Row>
+RankedRows<Row>::RankedRows(std::vector<ScoreTotal> totals)
+    : size_(std::ssize(totals)), visits_(Visits::several), sample_{{}, size_} {
+  totals_.push_back(std::move(totals));
+}
+
 // Every chunk has a table of all the scores, so this is for those that fit the cache.
 template <class Row>
 bool RankedRows<Row>::tally_input(const ScoredLabels& input) {

@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <variant>
 #include <vector>
 
 #include "metrics/bucket_store.hpp"
@@ -37,6 +38,9 @@ class RankedRows {
   // Leaves out rows of zero weight. Throws NonFinite on a NaN score. The input must outlive it.
   RankedRows(const ScoredLabels& input, Visits visits);
 
+  // From the totals of the scores in order of rank, of which some may be zero.
+  explicit RankedRows(std::vector<ScoreTotal> totals);
+
   Index bucket_count() const { return std::ssize(totals_); }
 
   // These call visit(b, the bucket) in parallel. A bucket lasts only for that call.
@@ -56,5 +60,21 @@ class RankedRows {
   std::unique_ptr<BucketStore<Row>> store_;      // Null if the whole input was tallied.
   std::vector<std::vector<ScoreTotal>> totals_;  // Empty for a bucket that is not tallied.
 };
+
+// What a ranking metric reads: a scorer's rows, or the totals of its scores in order of rank.
+using Ranking = std::variant<ScoredLabels, std::vector<ScoreTotal>>;
+
+// Returns measure(the ranked rows), in the type of row that the ranking needs.
+template <class Measure>
+double measure_ranking(Ranking ranking, Visits visits, const Measure& measure) {
+  const ScoredLabels* input = std::get_if<ScoredLabels>(&ranking);
+  if (input && input->weights) {
+    RankedRows<WeightedRow> ranked(*input, visits);
+    return measure(ranked);
+  }
+  auto ranked = input ? RankedRows<CountedRow>(*input, visits)
+                      : RankedRows<CountedRow>(std::get<1>(std::move(ranking)));
+  return measure(ranked);
+}
 
 }  // namespace fastfit

@@ -67,4 +67,41 @@ std::vector<ErrorSums> sum_errors(ErrorFunction function, const std::vector<Colu
   return sums;
 }
 
+double residual_squares(const Column& truth, const Column& prediction, const Weights& weights) {
+  const Index anchor_row = first_weighted_row(weights);
+  const double anchor = truth[anchor_row] - prediction[anchor_row];
+  const Spread spread = reduce_chunks(partition_by_cost(truth.size, 3, kBlock), [&](Range chunk) {
+    Spread part;
+    alignas(64) double residuals[kBlock];
+    alignas(64) double scratch[kBlock];
+    for_each_block(chunk, kBlock, [&](Range rows) {
+      kernels().to_doubles(truth.from(rows.begin), rows.size(), residuals);
+      kernels().axpy(-1, prediction.read(rows, scratch), residuals, rows.size());
+      part.merge(
+          block_spread(residuals, anchor, read_weights(weights, rows, scratch), rows.size()));
+    });
+    return part;
+  });
+  if (!std::isfinite(spread.squares)) throw NonFinite();
+  return spread.squares;
+}
+
+double largest_error(const Column& truth, const Column& prediction, const Weights& weights) {
+  const auto search_chunk = [&](Range chunk) {
+    double largest = 0;
+    alignas(64) double scratch[3][kBlock];
+    for_each_block(chunk, kBlock, [&](Range rows) {
+      const double* y = truth.read(rows, scratch[0]);
+      const double* z = prediction.read(rows, scratch[1]);
+      const double* w = read_weights(weights, rows, scratch[2]);
+      if (!std::isfinite(kernels().sum_errors({ErrorKind::absolute}, y, z, nullptr, rows.size())))
+        throw NonFinite();
+      largest = std::max(largest, kernels().largest_error(y, z, w, rows.size()));
+    });
+    return largest;
+  };
+  return reduce_chunks(partition_by_cost(truth.size, 2, kBlock), search_chunk,
+                       [](double& total, double part) { total = std::max(total, part); });
+}
+
 }  // namespace fastfit

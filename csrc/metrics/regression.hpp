@@ -26,4 +26,10 @@ std::vector<ErrorSums> sum_errors(ErrorFunction function, const std::vector<Colu
                                   const std::vector<Column>& prediction, const Weights& weights,
                                   bool with_spread);
 
+// The weighted sum of the residuals' squares about their mean.
+double residual_squares(const Column& truth, const Column& prediction, const Weights& weights);
+
+// The largest absolute error of a row that has weight.
+double largest_error(const Column& truth, const Column& prediction, const Weights& weights);
+
 }  // namespace fastfit

@@ -54,6 +54,25 @@ class RowSource final : public Source {
   Dataset data_;
 };
 
+// A copy of some of a dataset's rows.
+class TakenRows {
+ public:
+  TakenRows(const Dataset& all, RowList rows) : source_(take(all, rows, columns_)) {}
+
+  const Source& source() const { return source_; }
+  const Dataset& data() const { return *source_.rows(); }
+
+ private:
+  static RowSource take(const Dataset& all, RowList rows, TakenColumns& columns) {
+    std::unique_ptr<Design> x = all.x.take(rows);
+    Dataset data(*x, columns.take(all.targets, rows), columns.take(all.weights, rows), all.centre);
+    return {std::move(x), std::move(data)};
+  }
+
+  TakenColumns columns_;
+  RowSource source_;
+};
+
 // A source in the storage that suits many passes over it. Keeps a reference.
 class SourceForFit {
  public:

@@ -52,6 +52,39 @@ inline void pick_probabilities(const double* __restrict p, const std::int32_t* _
   }
 }
 
+inline void compare_with_own(const double* scores, const double* codes, Index count, double code,
+                             const double* own, double* best_other, double* outranking) {
+  for_each_vector(count, [=](auto step) {
+    const Vec score = step.load(scores);
+    const Vec best = step.load(best_other);
+    const Mask outranks =
+        (score > step.load(own)) | ((score == step.load(own)) & (code > step.load(codes)));
+    step.store(best_other, step.load(codes) == code ? best : max(score, best));
+    step.store(outranking, step.load(outranking) + (outranks ? broadcast(1) : Vec{}));
+  });
+}
+
+inline bool count_indicators(const double* truth, const double* predicted, const double* weights,
+                             Index count, double* sums, VectorSet<double> of_rows) {
+  Vec totals[4] = {};
+  Vec strays = {};
+  for_each_vector(count, [&](auto step) {
+    const Vec t = step.load(truth);
+    const Vec p = step.load(predicted);
+    const Vec cells[4] = {t * p, (1 - t) * p, t * (1 - p), (1 - t) * (1 - p)};
+    strays += abs(t * (1 - t)) + abs(p * (1 - p));
+    FASTFIT_UNROLL
+    for (int k = 0; k < 4; ++k) {
+      totals[k] = fma(load_weights(step, weights), cells[k], totals[k]);
+      if (k == 3) break;
+      double* row_sums = of_rows.data + k * of_rows.stride;
+      step.store(row_sums, step.load(row_sums) + cells[k]);
+    }
+  });
+  for (int k = 0; k < 4; ++k) sums[k] += sum(totals[k]);
+  return sum(strays) == 0;
+}
+
 inline double sum_log_losses(const double* probability, const double* weights, Index count,
                              double clip) {
   return 0 - sum_terms(count, [=](auto step, Vec total) {

@@ -6,6 +6,7 @@
 
 #include "runtime/cpu.hpp"
 #include "runtime/index.hpp"
+#include "simd/lane_layout.hpp"
 
 namespace fastfit {
 
@@ -153,7 +154,15 @@ struct LossBlock {
   Index stride;
 };
 
-enum class ErrorKind : std::uint8_t { absolute, squared, pinball, huber };
+enum class ErrorKind : std::uint8_t {
+  absolute,
+  squared,
+  pinball,
+  huber,
+  relative,
+  squared_log,
+  hinge
+};
 
 struct ErrorFunction {
   ErrorKind kind;
@@ -246,6 +255,13 @@ struct Kernels {
                             const double* coef_low, const double* y, const double* weights,
                             double* sums);
 
+  // lane_moments.hpp. `out` may be the first moments.
+  void (*add_lane_row)(LaneShape shape, ScaledLanes so_far, const double* row, double* out);
+  void (*merge_lanes)(LaneShape shape, ScaledLanes a, ScaledLanes b, double* out);
+  // lane_solve.hpp. `factor` gets L·D·Lᵀ of the products, with D on the diagonal of their triangle.
+  void (*solve_lanes)(LaneShape shape, const double* moments, LaneProblem problem, double* factor,
+                      double* solution);
+
   // losses.hpp; the formulas are in model/families/.
   void (*huber_loss)(const LossBlock& block, double delta);
   void (*pinball_loss)(const LossBlock& block, double above, double below);
@@ -275,6 +291,14 @@ struct Kernels {
   // 0.
   void (*pick_probabilities)(const double* p, const std::int32_t* codes, Index count,
                              std::int32_t code, double* own);
+  // Takes the scores of class `code` into each row's best score of another class than its own, and
+  // into the number of classes that outrank its own. Of equal scores the later class does.
+  void (*compare_with_own)(const double* scores, const double* codes, Index count, double code,
+                           const double* own, double* best_other, double* outranking);
+  // Adds one label's true positives, false positives, false negatives and true negatives to `sums`
+  // by weight, and the first three to each row's. Returns whether all values are 0 or 1.
+  bool (*count_indicators)(const double* truth, const double* predicted, const double* weights,
+                           Index count, double* sums, VectorSet<double> of_rows);
   double (*sum_log_losses)(const double* probability, const double* weights, Index count,
                            double clip);
 
@@ -282,6 +306,9 @@ struct Kernels {
   double (*total)(const double* values, Index count);
   double (*sum_errors)(ErrorFunction function, const double* y, const double* prediction,
                        const double* weights, Index count);
+  // Of the rows that have weight. It passes over NaN.
+  double (*largest_error)(const double* y, const double* prediction, const double* weights,
+                          Index count);
   // The weight of the rows whose absolute error is under `low`, and of those over `high`.
   void (*weigh_tails)(const double* y, const double* prediction, const double* weights, Index count,
                       double low, double high, double* sums);

@@ -1,7 +1,7 @@
 // Weighted sums behind the regression metrics.
 #pragma once
 
-#include "simd/vector.hpp"
+#include "simd/math.hpp"
 
 namespace fastfit {
 namespace {
@@ -41,8 +41,39 @@ inline double sum_errors(ErrorFunction function, const double* y, const double* 
     case ErrorKind::squared:
       return sum_of(
           [](Vec error, Vec weight, Vec total) { return fma(weight * error, error, total); });
+    case ErrorKind::hinge:
+      return sum_of([](Vec margin, Vec weight, Vec total) {
+        return fma(weight, max(Vec{}, 1 - margin), total);
+      });
+    case ErrorKind::relative:
+      return sum_terms(count, [=](auto step, Vec total) {
+        const Vec size = max(broadcast(0x1p-52), abs(step.load(y)));
+        return fma(load_weights(step, weights), abs(step.load(y) - step.load(prediction)) / size,
+                   total);
+      });
+    case ErrorKind::squared_log:
+      // The logarithm of the ratio, as the difference of two would lose a small error's digits.
+      return sum_terms(count, [=](auto step, Vec total) {
+        const Vec lower = 1 - max(-step.load(y), -step.load(prediction));
+        const Vec excess = abs(step.load(y) - step.load(prediction)) / lower;
+        const Vec error =
+            lower > 0 ? log_one_plus(excess, 1 / (1 + excess)) : broadcast(__builtin_nan(""));
+        return fma(load_weights(step, weights) * error, error, total);
+      });
   }
   return 0;
+}
+
+inline double largest_error(const double* y, const double* prediction, const double* weights,
+                            Index count) {
+  Vec largest = {};
+  for_each_vector(count, [&](auto step) {
+    const Vec error = abs(step.load(y) - step.load(prediction));
+    largest = max(load_weights(step, weights) > 0 ? error : Vec{}, largest);
+  });
+  double found = 0;
+  for (Index lane = 0; lane < kLanes; ++lane) found = largest[lane] > found ? largest[lane] : found;
+  return found;
 }
 
 inline void weigh_tails(const double* y, const double* prediction, const double* weights,

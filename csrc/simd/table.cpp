@@ -9,6 +9,8 @@
 #include "simd/interleaved.hpp"
 #include "simd/kernels.hpp"
 #include "simd/keys.hpp"
+#include "simd/lane_moments.hpp"
+#include "simd/lane_solve.hpp"
 #include "simd/level1.hpp"
 #include "simd/levels.hpp"
 #include "simd/losses.hpp"
@@ -53,6 +55,9 @@ const Kernels FASTFIT_TABLE = {
     .axpy = axpy,
     .reflect = reflect,
     .residual_products = residual_products,
+    .add_lane_row = add_lane_row,
+    .merge_lanes = merge_lanes,
+    .solve_lanes = solve_lanes,
     .huber_loss = huber_loss,
     .pinball_loss = pinball_loss,
     .logistic_loss = logistic_loss,
@@ -68,9 +73,12 @@ const Kernels FASTFIT_TABLE = {
     .weigh_pair = weigh_pair,
     .all_within = all_within,
     .pick_probabilities = pick_probabilities,
+    .compare_with_own = compare_with_own,
+    .count_indicators = count_indicators,
     .sum_log_losses = sum_log_losses,
     .total = total,
     .sum_errors = sum_errors,
+    .largest_error = largest_error,
     .weigh_tails = weigh_tails,
     .sum_deviations = sum_deviations,
     .sum_deviances = sum_deviances,

@@ -5,6 +5,7 @@ from types import ModuleType
 
 from fastfit import exceptions, export, inference, io, linear_model, metrics, optimize, plot
 from fastfit._contributions import Contributions, contributions
+from fastfit._many import GroupFits, RollingFits, fit_groups, fit_rolling
 from fastfit._runtime import get_num_threads, set_num_threads, show_config
 from fastfit._stream import fit_stream
 from fastfit._version import __version__
@@ -37,6 +38,7 @@ __all__ = [
     "ElasticNet",
     "ElasticNetCV",
     "GammaRegressor",
+    "GroupFits",
     "HuberRegressor",
     "LADRegressor",
     "Lasso",
@@ -49,6 +51,7 @@ __all__ = [
     "QuantileRegressor",
     "Ridge",
     "RidgeCV",
+    "RollingFits",
     "TableEncoder",
     "TweedieRegressor",
     "__version__",
@@ -56,7 +59,9 @@ __all__ = [
     "enet_path",
     "exceptions",
     "export",
+    "fit_groups",
     "fit_path",
+    "fit_rolling",
     "fit_stream",
     "get_num_threads",
     "inference",

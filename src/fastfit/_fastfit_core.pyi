@@ -6,6 +6,8 @@ from fastfit.metrics._scored import Scored
 
 compiler: str
 most_kept_features: int
+most_rolling_features: int
+largest_rolling_value: float
 
 class NonFiniteError(ValueError): ...
 class TooLargeError(MemoryError): ...
@@ -15,6 +17,8 @@ class ErrorKind:
     squared: ClassVar[ErrorKind]
     pinball: ClassVar[ErrorKind]
     huber: ClassVar[ErrorKind]
+    relative: ClassVar[ErrorKind]
+    squared_log: ClassVar[ErrorKind]
 
 class CurveKind:
     roc: ClassVar[CurveKind]
@@ -253,6 +257,14 @@ def sum_deviances(
     power: float, truth: Array, prediction: Array, weights: Array | None, /
 ) -> tuple[float, float]: ...
 def median_absolute_error(truth: Array, prediction: Array, weights: Array | None, /) -> float: ...
+def largest_error(truth: Array, prediction: Array, weights: Array | None, /) -> float: ...
+def residual_squares(truth: Array, prediction: Array, weights: Array | None, /) -> float: ...
+def sum_margins(
+    codes: Array, scores: list[Array], weights: Array | None, top: int, /
+) -> tuple[float, float, float]: ...
+def count_indicators(
+    truth: Array, prediction: Array, weights: Array | None, /
+) -> tuple[Floats, Floats]: ...
 def sum_probability_loss(
     truth: Coding, probabilities: Array, weights: Array | None, eps: float, squared: bool, /
 ) -> tuple[float, float, bool, bool, bool]: ...
@@ -294,3 +306,66 @@ def drop_uninformative_rows(
 ) -> list[int]: ...
 def nested_factors(factors: Design, clusters: Array, kept: Array, /) -> list[bool]: ...
 def sum_trapezoids(x: Array, y: Array, /) -> tuple[float, bool, bool]: ...
+
+class Groups:
+    starts: Array  # Group k has rows[starts[k] : starts[k + 1]], ascending.
+    rows: Array
+    def __init__(self, codes: Array, count: int, /) -> None: ...
+
+# These two return flat coefficients, intercepts and standard errors, and each group's status.
+def fit_groups(
+    source: Source,
+    groups: Groups,
+    family: Family,
+    penalty: PenaltyForm,
+    request: Request,
+    alphas: Floats,
+    /,
+) -> tuple[Floats, Floats, Floats, Array]: ...
+def group_least_squares(
+    source: Source, groups: Groups, alphas: Floats, with_errors: bool, /
+) -> tuple[Floats, Floats, Floats, Array]: ...
+def fit_rolling(
+    source: Source, series: Groups | None, window: int, min_rows: int, alpha: float, decay: float, /
+) -> tuple[Floats, Floats, int]: ...
+def predict_each(
+    x: Design,
+    coef: Floats,
+    intercept: Floats,
+    chosen: Array,
+    family: Family,
+    offset: Array | None,
+    /,
+) -> tuple[Floats, bool]: ...
+
+class Resampler:
+    def __init__(
+        self, units: int, clusters: Array | None, strata: Groups | None, seed: int, /
+    ) -> None: ...
+    def counts(self, resample: int, /) -> Floats: ...
+
+class Metric:
+    @staticmethod
+    def of_ranking(name: str, max_fpr: float, /) -> Metric: ...
+    @staticmethod
+    def of_errors(kind: ErrorKind, parameter: float, normalize: bool, /) -> Metric: ...
+    @staticmethod
+    def of_regression(name: str, parameter: float, /) -> Metric: ...
+    @staticmethod
+    def of_probabilities(eps: float, squared: bool, normalize: bool, /) -> Metric: ...
+    @staticmethod
+    def of_classes(
+        name: str, average: str, labels: list[int], share: float, zero_division: float | None, /
+    ) -> Metric: ...
+    def by_group(
+        self, truth: Array, predicted: Array, weights: Array | None, groups: Groups, /
+    ) -> Floats: ...
+    def by_resample(
+        self,
+        truth: Array,
+        predicted: Array,
+        weights: Array | None,
+        resampler: Resampler,
+        count: int,
+        /,
+    ) -> Floats: ...

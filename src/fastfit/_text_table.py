@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from fastfit._validation.parameters import check_choice
 
+_MOST_ROWS = 20
+
 
 def printable(value: Any) -> str:
     """Escape what a terminal would act on, such as a line break or a colour code."""
@@ -55,8 +57,32 @@ class ShownAsTable:
         return self._table().html()
 
 
+def first_rows(count: int, what: str, show_all: bool = False) -> tuple[slice, list[str]]:
+    """Return the rows of a long table that are shown, and a note on any others."""
+    if show_all or count <= _MOST_ROWS:
+        return slice(None), []
+    return slice(_MOST_ROWS), [f"... and {count - _MOST_ROWS:,} more {what}"]
+
+
+def distinct_names(names: list[str]) -> list[str]:
+    """Put apostrophes after a name that has been used."""
+    if len(set(names)) == len(names):
+        return names
+    distinct: dict[str, None] = {}
+    for name in names:
+        while name in distinct:
+            name += "'"
+        distinct[name] = None
+    return list(distinct)
+
+
 def to_frame(columns: dict[str, Any], backend: Any) -> Any:
     import narwhals.stable.v2 as nw
 
     check_choice(backend, "backend", ("pandas", "polars", "pyarrow"))
+    # Polars would keep an array of objects as objects, and not read its text.
+    columns = {
+        name: values.tolist() if getattr(values, "dtype", None) == "O" else values
+        for name, values in columns.items()
+    }
     return nw.from_dict(columns, backend=backend).to_native()

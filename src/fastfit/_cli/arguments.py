@@ -82,6 +82,7 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
         help="what a count or an amount is in proportion to, such as years insured",
     )
     either("--offset", metavar="COLUMN", help="add this to the linear predictor, as it is")
+    add("--by", **_NAMES, help="fit a model of its own to each value of these")
     add("--features", **_NAMES, help="use only these (default: all that have no other role)")
     add("--drop", **_NAMES, help="leave these out, such as an id")
     add("--text", **_NAMES, help="encode these as levels, even if they hold numbers")
@@ -160,11 +161,25 @@ def _add_evaluate(command: argparse.ArgumentParser) -> None:
     add("data", help=_DATA)
     add("--target", metavar="COLUMN", help="the true values (default: as in the fit)")
     add("--plot", metavar="FILE", help="draw ROC, calibration and lift; confusion; or residuals")
+    add("--by", **_NAMES, help="also give the main figures for each value of these")
     _add_labelled(command)
+    add = command.add_argument_group("uncertainty").add_argument
+    add(
+        "--intervals",
+        type=int,
+        nargs="?",
+        const=1000,
+        metavar="N",
+        help="give the main figures 95%% intervals, from N resamples of the rows (default: 1000)",
+    )
+    add("--clusters", **_NAMES, help="resample all the rows that share a value of these at once")
+    add("--seed", type=int, metavar="N", help="for the resamples (default: 0)")
 
 
 def _add_show(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--all", action="store_true", help="list every level, however many")
+    command.add_argument(
+        "--all", action="store_true", help="list every level or group, however many"
+    )
 
 
 def _add_labelled(command: argparse.ArgumentParser) -> None:

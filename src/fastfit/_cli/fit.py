@@ -9,6 +9,7 @@ import numpy as np
 import fastfit
 from fastfit._cli import columns
 from fastfit._cli.held_out import has_short_grid, held_out_line, held_out_score
+from fastfit._cli.keys import Keys
 from fastfit._cli.labelled import LabelledTable, Rows, find_classes, joined
 from fastfit._cli.models import estimator
 from fastfit._cli.penalty_search import fit_best_alpha
@@ -22,7 +23,7 @@ from fastfit._validation.features import Features, list_some
 from fastfit.io._columns.batch import Batch
 from fastfit.io._encoding.batch_cells import BatchCells
 from fastfit.io._encoding.passes import fit_batches, warn_of_indexes
-from fastfit.io._model_file.table_model import check_two_classes, positive_position, with_table
+from fastfit.io._model_file.table_model import any_with_table, check_two_classes, positive_position
 from fastfit.io._output import check_destination
 from fastfit.io._reading.table import Table
 from fastfit.linear_model._generalized import GeneralizedRegressor
@@ -30,7 +31,7 @@ from fastfit.linear_model._generalized import GeneralizedRegressor
 
 def run(arguments: argparse.Namespace) -> Outcome:
     model = estimator(arguments)
-    listed = arguments.features + arguments.drop + arguments.text
+    listed = arguments.features + arguments.drop + arguments.text + arguments.by
     listed += columns.split_at_commas(listed)
     expected = [
         arguments.target,
@@ -44,7 +45,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
     offset_name = offset.name if offset else None
     if offset and offset.name == target:
         raise ValueError(f"The target {target!r} cannot also be the {offset.kind}.")
-    names = _features(table, arguments, target, weight, offset_name)
+    by = list(dict.fromkeys(columns.named_columns(table, arguments.by)))
+    names = _features(table, arguments, target, weight, offset_name, by)
     text = columns.named_columns(table, arguments.text)
     classifies = arguments.model == "logistic"
     encoder = fastfit.TableEncoder(
@@ -60,7 +62,16 @@ def run(arguments: argparse.Namespace) -> Outcome:
         raise ValueError("--reference is for a fit with no penalty; this one keeps every level.")
     family = model._first_family() if isinstance(model, GeneralizedRegressor) else None
     labelled = LabelledTable(
-        table, names, text, target, weight, classifies, arguments.strict, None, offset, family
+        table,
+        names + by,
+        text + by,
+        target,
+        weight,
+        classifies,
+        arguments.strict,
+        None,
+        offset,
+        family,
     )
     parts: Iterable[Rows] = labelled if arguments.stream else list(labelled)
     classes = find_classes(parts, target, target in text) if classifies else None
@@ -92,16 +103,26 @@ def run(arguments: argparse.Namespace) -> Outcome:
     scales = Scales(layout, wanted=model._is_penalised() and not arguments.standardize)
     if arguments.stream:
         fastfit.fit_stream(model, lambda: scales.measuring(batches()))
+    elif by:
+        keys = Keys(by)
+        for rows in parts:
+            keys.add(rows.batch)
+        X, y, weights, offsets = _one_batch(list(scales.measuring(batches())))
+        model = fastfit.fit_groups(
+            model, X, y, keys.grouping(), sample_weight=weights, offset=offsets
+        )
     else:
         held_out = _fit_in_memory(
             model, arguments.cv, *_one_batch(list(scales.measuring(batches())))
         )
     stored = {offset.kind: offset.name} if offset else {}
-    model = with_table(model, encoder, target, arguments.positive, arguments.threshold, **stored)
+    model = any_with_table(
+        model, encoder, target, arguments.positive, arguments.threshold, **stored
+    )
     fastfit.save(model, arguments.out)
 
     facts, lines = describe(model, arguments.json)
-    used = {target, weight, offset_name, *(column["name"] for column in encoder.columns_)}
+    used = {target, weight, offset_name, *by, *(column["name"] for column in encoder.columns_)}
     facts |= labelled.facts() | {"left_out": [name for name in table.columns if name not in used]}
     has_strength = "alpha" in facts["penalty"] or "C" in facts["penalty"]
     if has_strength and arguments.alpha is None and arguments.C is None:
@@ -138,14 +159,21 @@ def _fit_in_memory(
 
 
 def _features(
-    table: Table, arguments: argparse.Namespace, target: str, weight: str | None, offset: str | None
+    table: Table,
+    arguments: argparse.Namespace,
+    target: str,
+    weight: str | None,
+    offset: str | None,
+    by: list[str],
 ) -> list[str]:
     chosen = columns.named_columns(table, arguments.features)
     if target in (*chosen, weight):
         raise ValueError(f"The target {target!r} cannot also be a feature or the weight.")
+    if both := [name for name in by if name in (target, weight, offset, *chosen)]:
+        raise ValueError(f"{both[0]!r} makes the groups of --by, and cannot have another role.")
     dropped = columns.dropped_columns(table, arguments.drop)
     if not chosen:
-        others = [name for name in table.columns if name not in (target, weight, offset)]
+        others = [name for name in table.columns if name not in (target, weight, offset, *by)]
         indexes = set(table.indexes).difference(columns.named_columns(table, arguments.text))
         chosen = [name for name in others if name not in indexes]
     names = [name for name in dict.fromkeys(chosen) if name not in dropped]

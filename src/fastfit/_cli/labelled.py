@@ -35,6 +35,13 @@ class Rows(NamedTuple):
     weights: Array | None
     offsets: Array | None
 
+    def where(self, kept: Array) -> "Rows":
+        mask = pl.Series(kept)
+        weights, offsets = (
+            None if own is None else own[kept] for own in (self.weights, self.offsets)
+        )
+        return Rows(self.batch.where(mask), self.targets.filter(mask), weights, offsets)
+
     def class_positions(self, classes: Array) -> Array:
         positions = class_positions(classes, self.targets.unique())
         problem = f"{{}} is not one of the model's classes: {list_some(classes.tolist())}."
@@ -85,6 +92,8 @@ class LabelledTable:
                         totals.add(batch)
                     yield rows
                 advance(batch.rows)
+        if not self.counts.rows and self.counts.unseen:
+            raise ValueError(f"No row of {self._table.source} is in a group that has a fit.")
         if not self.counts.rows:
             raise ValueError(f"{self._table.source} has no row with a value for {self._target!r}.")
         if totals:

@@ -51,6 +51,8 @@ def estimator(arguments: argparse.Namespace) -> Any:
         raise ValueError(
             "--cv and the quantile model need the table in memory; leave out --stream."
         )
+    if arguments.by and (arguments.stream or "cv" in given):
+        raise ValueError("--by takes neither --stream nor --cv.")
     if arguments.model == "quantile":
         given.setdefault("alpha", 0.0)
     if arguments.model == "tweedie":

@@ -6,18 +6,19 @@ import dataclasses
 from fastfit._cli.arguments import read_options, shows_progress
 from fastfit._cli.columns import named_columns, open_table, split_at_commas
 from fastfit._cli.report import Outcome, count_lines
+from fastfit._many.group_fits import shared_model
 from fastfit._text_table import printable
 from fastfit.io import load, score_file
 from fastfit.io._model_file.table_model import with_table
 from fastfit.io._output import check_destination
-from fastfit.io._scoring.predictor import Predictor
+from fastfit.io._scoring.group_predictor import predictor_of
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
     model, options, keep = load(arguments.model), read_options(arguments), arguments.keep
     check_destination(arguments.out, [arguments.model])
     if split_at_commas(keep) != keep:
-        expected = Predictor(model, False).columns + split_at_commas(keep)
+        expected = predictor_of(model, False).columns + split_at_commas(keep)
         keep = named_columns(open_table(arguments, expected, arguments.out), keep)
     report = score_file(
         model,
@@ -34,6 +35,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     )
     facts = dataclasses.asdict(report)
     lines = [f"Scored {report.rows:,} rows to {printable(arguments.out)}"]
+    model = shared_model(model)
     if len(getattr(model, "classes_", ())) == 2:
         position = with_table(model, pos_label=arguments.positive)._positive_position()
         positive = facts["positive"] = model.classes_.tolist()[position]

@@ -1,12 +1,15 @@
 """``fastfit show``: what a model file holds."""
 
 import argparse
+import dataclasses
+from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from fastfit._cli.report import Outcome
 from fastfit._encoding.terms import shown_levels
+from fastfit._many import GroupFits
 from fastfit._offset_column import LOG_LINKED, offset_column
 from fastfit._text_table import TextTable, printable
 from fastfit._validation.features import list_some
@@ -19,6 +22,8 @@ _MOST_FEATURES, _FIRST_FEATURES = 100, 20
 def run(arguments: argparse.Namespace) -> Outcome:
     model = load(arguments.model)
     facts, lines = describe(model)
+    if isinstance(model, GroupFits):
+        return facts, [*lines, "", _for_positive_class(model)._table(arguments.all).text()]
     names = ["(intercept)", *facts["features"]]
     weights = np.column_stack([facts["intercepts"], facts["coefficients"]]).astype(float)
     rows: list[list[Any]] = []
@@ -42,6 +47,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
 
 def describe(model: Any, with_names: bool = True) -> Outcome:
     """Give all but the table of coefficients. For two classes, those are the positive one's."""
+    if isinstance(model, GroupFits):
+        return _describe_groups(_for_positive_class(model), with_names)
     state, encoder = vars(model), getattr(model, "encoder_", None)
     coef = np.atleast_2d(model.coef_)
     names = getattr(model, "feature_names_in_", None) if with_names else ()
@@ -90,6 +97,21 @@ def describe(model: Any, with_names: bool = True) -> Outcome:
     if encoder:
         lines += _encoding(encoder)
     return facts, list(map(printable, lines))
+
+
+def _describe_groups(fits: GroupFits, with_names: bool) -> Outcome:
+    facts, lines = describe(fits._model, with_names)
+    facts |= {"by": fits.group_names, "keys": fits.keys, "group_rows": fits.rows}
+    facts |= {"status": fits.status, "coefficients": fits.coef, "intercepts": fits.intercept}
+    counts = ", ".join(f"{n:,} {status}" for status, n in Counter(fits.status).most_common())
+    by = f" by {list_some(fits.group_names)}" if fits.group_names else ""
+    return facts, [*lines, printable(f"Groups{by}: {counts}")]
+
+
+def _for_positive_class(fits: GroupFits) -> GroupFits:
+    if fits.classes is None or fits.coef.ndim == 3 or fits._model._positive_position() == 1:
+        return fits
+    return dataclasses.replace(fits, coef=0.0 - fits.coef, intercept=0.0 - fits.intercept)
 
 
 def _parameters(model: Any) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from fastfit import _fastfit_core as core
 from fastfit._encoding.cells import ABSENT, UNSEEN, Cells
 from fastfit._encoding.spelling import LevelIndex
 from fastfit._encoding.terms import CellTerm, LevelTerm, NumberTerm, Term, level_count, level_name
+from fastfit._text_table import distinct_names
 from fastfit._typing import Array
 from fastfit._validation.features import Features
 
@@ -158,7 +159,7 @@ class FeatureNames(Sequence[str]):
 
     @functools.cached_property
     def _list(self) -> list[str]:
-        return _names(self._terms)
+        return distinct_names([name for term in self._terms for name in term.names()])
 
     def __len__(self) -> int:
         return self._size
@@ -178,15 +179,3 @@ class FeatureNames(Sequence[str]):
         return self._list == other
 
     __hash__ = None  # type: ignore[assignment]
-
-
-def _names(terms: list[Term]) -> list[str]:
-    names = [name for term in terms for name in term.names()]
-    if len(set(names)) == len(names):
-        return names
-    distinct: dict[str, None] = {}
-    for name in names:
-        while name in distinct:
-            name += "'"
-        distinct[name] = None
-    return list(distinct)

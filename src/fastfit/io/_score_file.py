@@ -7,7 +7,7 @@ from typing import Any
 from fastfit._validation.parameters import check_flag, check_integer
 from fastfit.io._columns.counts import sorted_nonzero
 from fastfit.io._columns.notation import MISSING
-from fastfit.io._model_file.table_model import with_table
+from fastfit.io._model_file.table_model import any_with_table
 from fastfit.io._output import PathLike, check_destination
 from fastfit.io._reading.options import ReadOptions
 
@@ -62,7 +62,8 @@ def score_file(
 
     Parameters
     ----------
-    model : a fitted fastfit estimator
+    model : a fitted fastfit estimator, or GroupFits
+        A row whose group has no fit gets empty cells, and is counted in ``unseen``.
     source : path
         A Parquet, CSV or Arrow IPC file, a folder of them or a glob; or a ``.npy`` array. CSV may
         be compressed. A warning names any data file that is left out.
@@ -110,14 +111,14 @@ def score_file(
     from fastfit.io._reading.listing import list_table
     from fastfit.io._reading.table import Table
     from fastfit.io._scoring.array_route import score_arrays
-    from fastfit.io._scoring.predictor import Predictor
+    from fastfit.io._scoring.group_predictor import predictor_of
     from fastfit.io._scoring.table_route import score_table
     from fastfit.io._scoring.writers import Destination
 
     short_rows = check_flag(short_rows, "short_rows")
     options = ReadOptions(separator, decimal, encoding, skip_rows, date_format, missing, short_rows)
-    model = with_table(model, pos_label=pos_label, threshold=threshold)
-    predictor = Predictor(model, check_flag(strict, "strict"))
+    model = any_with_table(model, pos_label=pos_label, threshold=threshold)
+    predictor = predictor_of(model, check_flag(strict, "strict"))
     escape_formulas = check_flag(escape_formulas, "escape_formulas")
     progress = check_flag(progress, "progress")
     reasons = check_integer(reasons, "reasons", 0)
@@ -126,11 +127,15 @@ def score_file(
     if reasons and output.format == "npy":
         raise ValueError(f"{destination} is an array, and cannot hold `reasons`. Write a table.")
 
+    if reasons and predictor.keys:
+        raise ValueError("`reasons` needs one model, and not a fit for each group.")
     listing = list_table(source, destination)
     check_destination(destination, listing.files)
     if listing.format == "npy":
         if keep:
             raise ValueError(f"{source} is an array, and has no named columns to `keep`.")
+        if predictor.keys:
+            raise ValueError(f"{source} is an array, and has no column of groups. Score a table.")
         if predictor.offset:
             raise ValueError(
                 f"{predictor.offset.purpose}, but {source} is an array. Score a table."

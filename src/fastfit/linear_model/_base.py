@@ -21,6 +21,7 @@ from fastfit.linear_model._estimator import Estimator
 from fastfit.metrics import r2_score
 from fastfit.optimize._data import Data, check_offset
 from fastfit.optimize._digested import AnyData
+from fastfit.optimize._driver import Objective
 from fastfit.optimize._families import SQUARED, linear_scores
 
 _OFFSET_COLUMNS = ("exposure_name_", "offset_name_")
@@ -108,6 +109,14 @@ class LinearModel(Estimator):
         `fit` and `load` both call it, so it refuses nothing that a saved model can have.
         """
         raise NotImplementedError
+
+    def _objective(self, outputs: int, features: int) -> Objective | None:
+        """Return what a fit minimises, or None if it does more than to minimise one objective."""
+        return None
+
+    def _set_blank_fit(self, features: Features, classes: Array | None) -> None:
+        """Take on all that prediction needs, with coefficients of zero."""
+        self._set_fitted(features, coef_=np.zeros(features.cols), intercept_=0.0)
 
     def _check_loaded_parameters(self) -> None:
         check_flag(self.fit_intercept, "fit_intercept")

@@ -11,15 +11,21 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._typing import Array, ArrayLike, Design, Floats
 from fastfit._validation.arrays import check_rows, check_weights
-from fastfit._validation.features import list_some
+from fastfit._validation.features import Features, list_some
 from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels
-from fastfit._validation.parameters import check_choice, check_flag, check_integer, check_real
+from fastfit._validation.parameters import (
+    check_choice,
+    check_flag,
+    check_integer,
+    check_real,
+    to_seed,
+)
 from fastfit.linear_model._base import LinearModel, check_one_output
 from fastfit.metrics import accuracy_score
 from fastfit.optimize._data import Data, check_offset
 from fastfit.optimize._families import cross_entropy
 from fastfit.optimize._penalty import Penalty
-from fastfit.optimize._settings import Settings, choose_solver, make_settings, own_solver, to_seed
+from fastfit.optimize._settings import Settings, choose_solver, make_settings, own_solver
 
 _SKLEARN_SOLVERS = ("liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 
@@ -159,6 +165,11 @@ class LinearClassifier(LinearModel):
         super()._check_loaded_parameters()
         if self.class_weight is not None:
             self._class_weights(self.classes_, np.ones(len(self.classes_)))
+
+    def _set_blank_fit(self, features: Features, classes: Array | None) -> None:
+        outputs = family_for(np.asarray(classes), None).outputs
+        coef, intercept = np.zeros((outputs, features.cols)), np.zeros(outputs)
+        self._set_fitted(features, classes_=classes, coef_=coef, intercept_=intercept)
 
     def _family(self) -> core.Family:
         shape = np.asarray(self.coef_).shape

@@ -12,7 +12,7 @@ from fastfit._validation.parameters import check_choice, check_flag
 from fastfit.linear_model._base import LinearRegressor
 from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
 from fastfit.optimize._digested import AnyData, Digested
-from fastfit.optimize._driver import ALPHA_OF_ONE, check_standardizable, run_path, solve
+from fastfit.optimize._driver import ALPHA_OF_ONE, Objective, check_standardizable, run_path, solve
 from fastfit.optimize._families import SQUARED
 from fastfit.optimize._path import path_settings
 from fastfit.optimize._penalty import Penalty, check_penalty
@@ -143,6 +143,9 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
         check_flag(self.warm_start, "warm_start")
         penalty = self._penalty(self.alpha, self.l1_ratio, features)
         return penalty, path_settings(self.solver, SQUARED, penalty, self.tol, self.max_iter)
+
+    def _objective(self, outputs: int, features: int) -> Objective:
+        return Objective(SQUARED, *self._check_parameters(outputs, features))
 
     def _fit(self, data: AnyData) -> Self:
         count, cols = data.target_count, data.features.cols

@@ -15,7 +15,7 @@ from fastfit.linear_model._generalized_parts import fit_parts
 from fastfit.optimize._data import Data, check_offset
 from fastfit.optimize._deviance import deviance_explained
 from fastfit.optimize._digested import AnyData
-from fastfit.optimize._driver import solve
+from fastfit.optimize._driver import Objective, solve
 from fastfit.optimize._families import check_domain
 from fastfit.optimize._penalty import Penalty, check_penalty
 from fastfit.optimize._result import MinimizeResult
@@ -134,6 +134,11 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
             seed=0,
         )
         return penalty._replace(standardize=check_flag(self.standardize, "standardize")), options
+
+    def _objective(self, outputs: int, features: int) -> Objective | None:
+        penalty, options = self._check_parameters(outputs, features)
+        family = self._first_family()
+        return Objective(family, penalty, options.settings(family, penalty))
 
     def _check_data(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike, offset: ArrayLike = None

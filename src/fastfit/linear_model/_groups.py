@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastfit._grouping import Grouping, joined_keys, key_columns
 from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike
-from fastfit._validation.arrays import as_vector, to_array
-from fastfit._validation.labels import ANY_NUMBER, check_labels
 
 
 class Groups(NamedTuple):
@@ -17,16 +16,12 @@ class Groups(NamedTuple):
 
 
 def check_groups(groups: ArrayLike, rows: int) -> Groups:
-    values = as_vector(to_array(groups, "groups"), "groups", rows)
-    if values.dtype == object and all(isinstance(value, float) for value in values):
-        values = values.astype(float)
-    if values.dtype.kind != "f":
-        labels = check_labels(values, "groups", ANY_NUMBER)
-        return Groups(labels.classes, labels.codes().astype(np.intp))
-    # Unlike classes, groups may be numbers with fractions.
-    if (missing := np.isnan(values)).any():
-        raise ValueError(f"groups has a missing label (NaN) at row {missing.argmax()}.")
-    return Groups(*np.unique(values, return_inverse=True))
+    names, columns = key_columns(groups, rows)
+    for column in columns:
+        if column.has_missing:
+            raise ValueError(f"groups has a missing label (NaN) at row {column.codes.argmax()}.")
+    grouping = Grouping.of(names, columns)
+    return Groups(joined_keys(grouping.columns), grouping.codes.astype(np.intp))
 
 
 def assign_groups(groups: Groups, classes: Array, count: int) -> Array:

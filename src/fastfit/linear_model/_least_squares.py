@@ -17,7 +17,7 @@ from fastfit._validation.parameters import (
 )
 from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
 from fastfit.optimize._digested import AnyData
-from fastfit.optimize._driver import solve
+from fastfit.optimize._driver import Objective, solve
 from fastfit.optimize._families import SQUARED
 from fastfit.optimize._normal_equations import Solution, least_squares
 from fastfit.optimize._penalty import Penalty
@@ -147,6 +147,14 @@ class LinearRegression(LeastSquaresBase):
         if self.n_jobs is not None:
             check_integer(self.n_jobs, "n_jobs", -(2**31))
         return self._choose_solver("auto"), cutoff
+
+    def _objective(self, outputs: int, features: int) -> Objective | None:
+        solver, cutoff = self._check_parameters(outputs, features)
+        if cutoff is not None:
+            return None
+        return Objective(
+            SQUARED, Penalty(positive=self.positive), make_settings(solver, None, None)
+        )
 
     def _fit(self, data: AnyData) -> Self:
         solver, cutoff = self._check_parameters(data.target_count, data.features.cols)

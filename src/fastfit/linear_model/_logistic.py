@@ -19,7 +19,8 @@ from fastfit.linear_model._classifier import LinearClassifier, SolverOptions, fa
 from fastfit.linear_model._estimator import OffsetEstimator
 from fastfit.optimize._data import Data, check_offset
 from fastfit.optimize._digested import AnyData, Digested, digest_of
-from fastfit.optimize._driver import solve
+from fastfit.optimize._driver import Objective, solve
+from fastfit.optimize._families import cross_entropy
 from fastfit.optimize._penalty import Penalty
 
 
@@ -158,6 +159,12 @@ class LogisticRegression(OffsetEstimator, LinearClassifier):
         strength = 1 / check_real(self.C, "C", ends="(]")
         share = l1_share(self.penalty, self.l1_ratio)
         return 0.0 if self.penalty is None else strength, share, self._check_solver()
+
+    def _objective(self, outputs: int, features: int) -> Objective:
+        strength, share, options = self._check_parameters(outputs, features)
+        penalty = Penalty(share, 1 - share, standardize=bool(self.standardize)).times(strength)
+        family = cross_entropy(outputs)
+        return Objective(family, penalty, options.settings(family, penalty), of_sum=True)
 
     def _fit_parts(self, parts: Parts) -> None:
         reader = self._part_reader()

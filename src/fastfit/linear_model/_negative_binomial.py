@@ -9,13 +9,14 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._encoding import TableEncoder
-from fastfit._typing import Floats
+from fastfit._typing import Array, Floats
+from fastfit._validation.features import Features
 from fastfit._validation.parameters import check_real
 from fastfit.linear_model._classifier import SolverOptions
 from fastfit.linear_model._generalized import GeneralizedRegressor
 from fastfit.optimize._data import Data
 from fastfit.optimize._digested import AnyData
-from fastfit.optimize._driver import ALPHA_OF_ONE, run_path, solve
+from fastfit.optimize._driver import ALPHA_OF_ONE, Objective, run_path, solve
 from fastfit.optimize._families import named_family
 from fastfit.optimize._penalty import Penalty
 from fastfit.optimize._result import report
@@ -76,6 +77,13 @@ class NegativeBinomialRegressor(GeneralizedRegressor):
 
     def _family(self) -> core.Family:
         return _family_of(self.theta_)
+
+    def _objective(self, outputs: int, features: int) -> Objective | None:
+        return None if self.theta is None else super()._objective(outputs, features)
+
+    def _set_blank_fit(self, features: Features, classes: Array | None) -> None:
+        super()._set_blank_fit(features, classes)
+        self.theta_ = math.inf if self.theta is None else float(self.theta)
 
     def _fit(self, data: AnyData) -> Self:
         penalty, options = self._check_parameters(1, data.features.cols)

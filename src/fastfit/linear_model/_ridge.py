@@ -13,13 +13,17 @@ from fastfit._validation.parameters import (
     check_integer,
     check_real,
     check_reals,
+    to_seed,
 )
 from fastfit.linear_model._incremental import kept_moments
 from fastfit.linear_model._least_squares import Iterated, LeastSquaresBase
 from fastfit.optimize._data import Data
 from fastfit.optimize._digested import AnyData, Digested, digest_of
+from fastfit.optimize._driver import Objective
+from fastfit.optimize._families import SQUARED
 from fastfit.optimize._normal_equations import Solution, least_squares
-from fastfit.optimize._settings import Settings, make_settings, own_solver, to_seed
+from fastfit.optimize._penalty import Penalty
+from fastfit.optimize._settings import Settings, make_settings, own_solver
 
 _SKLEARN_SOLVERS = ("svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga")
 
@@ -121,6 +125,11 @@ class Ridge(LeastSquaresBase):
         if len(alphas) not in (1, outputs):
             raise ConflictError(f"alpha has {len(alphas)} values, but y has {outputs} target(s).")
         return alphas, settings
+
+    def _objective(self, outputs: int, features: int) -> Objective:
+        alphas, settings = self._check_parameters(outputs, features)
+        penalty = Penalty(0.0, alphas[0], self.positive, standardize=bool(self.standardize))
+        return Objective(SQUARED, penalty, settings, of_sum=True)
 
     def _fit(self, data: AnyData) -> Self:
         alphas, settings = self._check_parameters(data.target_count, data.features.cols)

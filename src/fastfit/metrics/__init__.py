@@ -5,6 +5,8 @@ from fastfit.metrics._accumulators import (
     LogLossAccumulator,
     RegressionAccumulator,
 )
+from fastfit.metrics._bootstrap import Bootstrap, bootstrap
+from fastfit.metrics._by_group import GroupMetric, by_group
 from fastfit.metrics._calibration import calibration_curve
 from fastfit.metrics._classification import (
     accuracy_score,
@@ -51,8 +53,10 @@ from fastfit.metrics._thresholds import ThresholdTable, threshold_table
 __all__ = [
     "AucInterval",
     "AucTest",
+    "Bootstrap",
     "ConfusionAccumulator",
     "Evaluation",
+    "GroupMetric",
     "LiftTable",
     "LogLossAccumulator",
     "RegressionAccumulator",
@@ -61,7 +65,9 @@ __all__ = [
     "auc",
     "average_precision_score",
     "balanced_accuracy_score",
+    "bootstrap",
     "brier_score_loss",
+    "by_group",
     "calibration_curve",
     "classification_report",
     "cohen_kappa_score",

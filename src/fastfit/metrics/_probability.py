@@ -76,19 +76,29 @@ def brier_score_loss(
     if is_table(given):
         loss, weight = sum_loss(y_true, given, sample_weight, labels, squared=True)
     else:
-        truth = check_labels(y_true, "y_true", most=2)
-        if len(truth.classes) > 2:
-            raise ValueError("y_proba has one column, but y_true is multiclass.")
-        greatest = truth.classes.tolist()[-1]
-        if pos_label is None and not isinstance(greatest, str | bytes) and greatest not in (-1, 0):
-            pos_label = greatest
-        row = truth.row_of(positive_label(truth, pos_label))
-        coding = (truth.values, truth.first_rows, [int(r == row) for r in truth.first_rows])
-        loss, weight, _ = _sum_coded(coding, given, sample_weight, True)
+        loss, weight, _ = _sum_coded(positive_coding(y_true, pos_label), given, sample_weight, True)
     if scale_by_half == "auto":
         scale_by_half = not is_table(given) or given.shape[1] == 2
     mean = loss / weight
     return mean / 2 if check_flag(scale_by_half, "scale_by_half") else mean
+
+
+def positive_coding(y_true: ArrayLike, pos_label: Any) -> Coding:
+    """Read the class of a single column of probabilities as 1, and the other as 0."""
+    truth = check_labels(y_true, "y_true", most=2)
+    if len(truth.classes) > 2:
+        raise ValueError("y_proba has one column, but y_true is multiclass.")
+    greatest = truth.classes.tolist()[-1]
+    if pos_label is None and not isinstance(greatest, str | bytes) and greatest not in (-1, 0):
+        pos_label = greatest
+    row = truth.row_of(positive_label(truth, pos_label))
+    return truth.values, truth.first_rows, [int(r == row) for r in truth.first_rows]
+
+
+def epsilon_of(probabilities: Array) -> float:
+    return float(
+        np.finfo(probabilities.dtype if probabilities.dtype.char in "ef" else np.float64).eps
+    )
 
 
 def sum_loss(
@@ -120,9 +130,8 @@ def _sum_coded(
 ) -> tuple[float, float, bool]:
     probabilities = check_outputs(given, "y_proba", len(coding[0]), "y_true")
     weights = check_weights(sample_weight, len(probabilities), "y_true")
-    eps = float(np.finfo(given.dtype if given.dtype.char in "ef" else np.float64).eps)
     loss, weight, all_known, in_range, sum_to_one = core.sum_probability_loss(
-        coding, probabilities, weights, eps, squared
+        coding, probabilities, weights, epsilon_of(given), squared
     )
     if not in_range:
         index = np.argwhere(~((probabilities >= 0) & (probabilities <= 1)))[0].tolist()

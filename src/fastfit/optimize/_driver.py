@@ -27,6 +27,15 @@ class Grid(NamedTuple):
     eps: float = 0.0
 
 
+class Objective(NamedTuple):
+    """What an estimator minimises, whatever the rows, and by which solver."""
+
+    family: core.Family
+    penalty: Penalty
+    settings: Settings
+    of_sum: bool = False  # Whether the penalty is beside the summed loss, and not the mean.
+
+
 ALPHA_OF_ONE = Grid(np.ones(1))
 
 
@@ -72,11 +81,9 @@ def solve(
 ) -> MinimizeResult:
     """Make one fit, and warn if it fails. Coordinate descent tries any `moments` of the rows."""
     settings = _for_one_fit(settings, family, penalty)
-    ran = settings
-    if settings.solver == "normal":
-        if not (penalty.l2 and (len(penalty.factors) or penalty.standardize)):
-            return _solve_normal_equations(data, family, penalty, settings, callback)
-        ran = settings._replace(solver="auto")  # Newton's first step solves them; the rest refine.
+    ran = settings_to_run(settings, family, penalty)
+    if ran.solver == "normal":
+        return _solve_normal_equations(data, family, penalty, settings, callback)
     if settings.solver != "cd":
         moments = None
     path = run_path(data, family, penalty, ALPHA_OF_ONE, ran, callback, moments)
@@ -104,6 +111,14 @@ def find_alphas(
         data = data.without_offset()
     request = settings.request(unit)
     return data.run(core.find_alphas, family, unit.form(), request, core.Grid(*grid), moments)
+
+
+def settings_to_run(settings: Settings, family: core.Family, penalty: Penalty) -> Settings:
+    """Return those of a single fit. ``"normal"`` stays only where the direct methods serve."""
+    settings = _for_one_fit(settings, family, penalty)
+    if settings.solver == "normal" and penalty.l2 and (len(penalty.factors) or penalty.standardize):
+        return settings._replace(solver="auto")  # Newton's first step solves them; the rest refine.
+    return settings
 
 
 def _call_back(callback: Callable[[MinimizeResult], Any], solver: str, fit: core.Fit) -> Any:

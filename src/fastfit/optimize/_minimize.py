@@ -11,13 +11,19 @@ from fastfit._encoding import TableEncoder
 from fastfit._model_input import Encoding, any_differs
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.arrays import check_weights
-from fastfit._validation.parameters import check_flag, check_integer, check_real, check_values
+from fastfit._validation.parameters import (
+    check_flag,
+    check_integer,
+    check_real,
+    check_values,
+    to_seed,
+)
 from fastfit.optimize._data import Data, check_offset
 from fastfit.optimize._driver import solve
 from fastfit.optimize._families import check_domain, check_family
 from fastfit.optimize._penalty import check_penalty
 from fastfit.optimize._result import MinimizeResult
-from fastfit.optimize._settings import choose_solver, make_settings, to_seed
+from fastfit.optimize._settings import choose_solver, make_settings
 
 
 def minimize(

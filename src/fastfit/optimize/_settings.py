@@ -3,10 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable
-from numbers import Integral
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._typing import Floats
@@ -120,12 +117,3 @@ def make_settings(solver: str, tol: Any, max_iter: Any, **options: Any) -> Setti
         defaults.max_iter if max_iter is None else check_integer(max_iter, "max_iter", 0),
         **options,
     )
-
-
-def to_seed(random_state: Any) -> int:
-    """Return a seed. None gives a fixed one, so that fits repeat."""
-    if isinstance(random_state, np.random.RandomState | np.random.Generator):
-        return int.from_bytes(random_state.bytes(7))
-    if random_state is None or isinstance(random_state, Integral):
-        return check_integer(random_state or 0, "random_state", 0)
-    raise TypeError(f"random_state must be an integer or a NumPy generator; got {random_state!r}.")

@@ -91,12 +91,17 @@ class BatchCells(Cells):
             self._refuse(name, rows, "the value is missing.")
         self._counts.filled[name] += int(np.count_nonzero(rows))
 
-    def report_unseen(self, names: Sequence[str], rows: Array) -> None:
+    def report_unseen(
+        self,
+        names: Sequence[str],
+        rows: Array,
+        problem: str = "the level {} was not seen in the fit.",
+    ) -> None:
         name = ":".join(names)
         if self._strict:
             texts = (to_text(self._batch.columns[column], ()) for column in names)
             level = ":".join(f"{text[int(rows.argmax())]!r:.60}" for text in texts)
-            self._refuse(name, rows, f"the level {level} was not seen in the fit.")
+            self._refuse(name, rows, problem.format(level))
         self._counts.unseen[name] += int(np.count_nonzero(rows))
 
     def _refuse(self, name: str, rows: Array, problem: str) -> None:

@@ -1,6 +1,7 @@
 """What a model may know of the table that it was fitted to."""
 
 import copy
+import dataclasses
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -10,6 +11,7 @@ import numpy as np
 
 from fastfit._encoding import TableEncoder
 from fastfit._encoding.spelling import LevelIndex
+from fastfit._many import GroupFits
 from fastfit._offset_column import LOG_LINKED
 from fastfit._typing import Array
 from fastfit._validation.features import list_some
@@ -31,6 +33,8 @@ def with_table(
     """Return a copy of a fitted model that also has those of these that are given."""
     if is_pipeline(model):
         model, encoder = fold_pipeline(model, encoder)
+    if isinstance(model, GroupFits):
+        raise TypeError("This needs one model, and not a fit for each group.")
     if not isinstance(model, LinearModel):
         raise TypeError(f"model must be a fitted fastfit estimator; got {type(model).__name__}.")
     model._check_fitted()
@@ -59,6 +63,13 @@ def with_table(
     if exposure is not None or offset is not None:
         _set_offset_column(model, exposure, offset)
     return model
+
+
+def any_with_table(model: Any, *values: Any, **named: Any) -> Any:
+    """Do as `with_table`, also for the fits of groups."""
+    if isinstance(model, GroupFits):
+        return dataclasses.replace(model, _model=with_table(model._model, *values, **named))
+    return with_table(model, *values, **named)
 
 
 def _set_offset_column(model: Any, exposure: str | None, offset: str | None) -> None:

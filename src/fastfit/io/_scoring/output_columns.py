@@ -42,6 +42,10 @@ class OutputColumns:
             columns[name] = pl.Series(values)
         if self._predictor.classes:
             columns["prediction"] = pl.Series(self._predictor.classes).gather(columns["prediction"])
+        if (unscored := self._predictor.unscored(scores)) is not None:
+            has_score = pl.lit(pl.Series(~unscored))
+            for name in columns.keys() - kept.keys():
+                columns[name] = pl.select(pl.when(has_score).then(columns[name])).to_series()
         columns |= reasons
         for name, cells in columns.items():
             columns[name], escaped = self._escape_formulas(cells)

@@ -22,8 +22,11 @@ from fastfit.io._scoring.offsets import check_has_column, read_offsets
 
 
 class Predictor:
+    keys: Sequence[str] = ()  # The columns that say which fit a row gets.
+
     def __init__(self, model: Any, strict: bool) -> None:
         self.model, self._strict = model, strict
+        self._coef = model.coef_
         self.offset = offset_column(model)
         classes = getattr(model, "classes_", np.empty(0))
         if classes.dtype == "M8[ns]":  # NumPy lists nanoseconds as integers.
@@ -41,8 +44,13 @@ class Predictor:
 
     @property
     def columns(self) -> list[str]:
-        """The inputs, and any column of offsets."""
-        return list(dict.fromkeys([*self.inputs, *([self.offset.name] if self.offset else [])]))
+        """The inputs, and any columns of keys and of offsets."""
+        offsets = [self.offset.name] if self.offset else []
+        return list(dict.fromkeys([*self.inputs, *self.keys, *offsets]))
+
+    @property
+    def text_columns(self) -> list[str]:
+        return self.text_inputs + [name for name in self.keys if name not in self.inputs]
 
     def match_unnamed_features(self, table: Table, others: Sequence[str | None]) -> None:
         """Give a model with no names the table's columns in order, but for `others`."""
@@ -76,6 +84,10 @@ class Predictor:
         for name in self.text_inputs:
             known_levels(self._layout.level_index(name), anew=True)
 
+    def unscored(self, scores: Array) -> Array | None:
+        """Tell which rows have no prediction, unless all have one."""
+        return None
+
     def encode_and_predict(self, batch: Batch, counts: Counts) -> Array:
         offsets = read_offsets(batch, self.offset)
         # The kernel notices NaN and infinity, so only then does encoding take a pass to find them.
@@ -84,12 +96,12 @@ class Predictor:
             cells = BatchCells(batch, attempt, self._strict, check_finite)
             features = self._layout.encode(cells)
             try:
-                scores = self.predict(features.data, batch.rows, offsets)
+                scores = self._predict_cells(cells, features.data, offsets)
             except core.NonFiniteError:
                 continue
             counts.add(attempt)
             return scores
-        largest_weights = np.abs(np.atleast_2d(self.model.coef_)).max(0)
+        largest_weights = np.fmax.reduce(np.abs(self._coef).reshape(-1, features.cols))
         with np.errstate(all="ignore"):
             sizes = abs(sparse_rows(features)) @ largest_weights
             sizes += 0 if offsets is None else abs(offsets)
@@ -101,3 +113,6 @@ class Predictor:
             return np.asarray(self.model._means(data, offsets))
         outputs = (len(self.classes),) if self.classes else self.model.coef_.shape[:-1]
         return np.empty((0, *outputs))
+
+    def _predict_cells(self, cells: BatchCells, data: Design, offsets: Array | None) -> Array:
+        return self.predict(data, cells.rows, offsets)

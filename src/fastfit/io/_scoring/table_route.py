@@ -32,7 +32,7 @@ def score_table(
     # A row of totals may sum the target alone. Its column has no say in anything else.
     target = getattr(predictor.model, "target_name_", None)
     targets = [target] if target and table.can_read([*predictor.columns, target]) else []
-    names, text = predictor.columns + targets, predictor.text_inputs + targets
+    names, text = predictor.columns + targets, predictor.text_columns + targets
     totals = TotalsRowCheck(table, targets + predictor.number_inputs, text)
     types = predictor.quickest_types()
     while True:

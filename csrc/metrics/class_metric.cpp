@@ -1,0 +1,158 @@
+// The metrics of predicted classes, from each class's true and false positives and false negatives.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <stdexcept>
+
+#include "metrics/confusion.hpp"
+#include "metrics/metric.hpp"
+
+namespace fastfit {
+namespace {
+
+constexpr double kUndefined = std::numeric_limits<double>::quiet_NaN();
+
+struct ClassCounts {
+  double tp = 0;
+  double fp = 0;
+  double fn = 0;
+
+  double truly() const { return tp + fn; }
+  double predicted() const { return tp + fp; }
+};
+
+struct Margins {
+  std::map<Index, ClassCounts> classes;  // Those that have weight, as true or as predicted.
+  double right = 0;
+  double wrong = 0;
+
+  explicit Margins(const MetricRows& rows) {
+    const LabelPairs pairs = count_label_pairs(rows.truth, rows.predicted[0], rows.weights);
+    for (Index k = 0; k < std::ssize(pairs.rows); ++k) {
+      const double weight = pairs.weights[k];
+      if (weight == 0) continue;
+      const auto truth = static_cast<Index>(rows.truth[pairs.rows[k]]);
+      const auto predicted = static_cast<Index>(rows.predicted[0][pairs.rows[k]]);
+      (truth == predicted ? right : wrong) += weight;
+      (truth == predicted ? classes[truth].tp : classes[truth].fn) += weight;
+      if (truth != predicted) classes[predicted].fp += weight;
+    }
+  }
+
+  double total() const { return right + wrong; }
+
+  // Σ a_i·b_j over all pairs of different classes. Subtracting from a total would lose a rare one.
+  template <class A, class B>
+  double across(A a, B b) const {
+    double sum = 0;
+    double earlier_a = 0;
+    double earlier_b = 0;
+    for (const auto& [code, counts] : classes) {
+      const double own_a = std::invoke(a, counts) / total();
+      const double own_b = std::invoke(b, counts) / total();
+      sum += own_a * earlier_b + own_b * earlier_a;
+      earlier_a += own_a;
+      earlier_b += own_b;
+    }
+    return sum;
+  }
+};
+
+double balanced_accuracy(const Margins& margins, bool adjusted) {
+  double recalls = 0;
+  double count = 0;
+  for (const auto& [code, counts] : margins.classes) {
+    if (counts.truly() == 0) continue;
+    recalls += counts.tp / counts.truly();
+    ++count;
+  }
+  if (!adjusted) return recalls / count;
+  return count > 1 ? (recalls - 1) / (count - 1) : kUndefined;
+}
+
+double kappa(const Margins& margins) {
+  const double expected = margins.across(&ClassCounts::truly, &ClassCounts::predicted);
+  return expected > 0 ? 1 - margins.wrong / margins.total() / expected : kUndefined;
+}
+
+double matthews(const Margins& margins) {
+  const double spread = std::sqrt(margins.across(&ClassCounts::truly, &ClassCounts::truly)) *
+                        std::sqrt(margins.across(&ClassCounts::predicted, &ClassCounts::predicted));
+  double covariance = margins.across(&ClassCounts::tp, &ClassCounts::predicted);
+  for (const auto& [code, counts] : margins.classes)
+    covariance -= counts.fn / margins.total() * (counts.predicted() / margins.total());
+  return spread > 0 ? std::clamp(covariance / spread, -1.0, 1.0) : kUndefined;
+}
+
+// Each class's ratio is good / (good + bad).
+double averaged_ratio(const Margins& margins, const ClassScore& score) {
+  struct Ratio {
+    double good = 0;
+    double bad = 0;
+    double support = 0;
+  };
+  std::vector<Ratio> ratios;
+  const auto add = [&](const ClassCounts& counts) {
+    Ratio ratio{counts.tp, score.share * counts.fp + (1 - score.share) * counts.fn, counts.truly()};
+    if (score.name == "specificity") {
+      const double others_wrong = std::max(margins.wrong - counts.fp - counts.fn, 0.0);
+      ratio = {margins.right - counts.tp + others_wrong, counts.fp, counts.truly()};
+    }
+    if (ratios.empty() || score.average != "micro") return ratios.push_back(ratio);
+    ratios[0].good += ratio.good;
+    ratios[0].bad += ratio.bad;
+  };
+  for (const Index label : score.labels)
+    add(margins.classes.contains(label) ? margins.classes.at(label) : ClassCounts());
+  if (score.labels.empty()) {
+    for (const auto& [code, counts] : margins.classes) add(counts);
+  }
+
+  double plain = 0;
+  double count = 0;
+  double weighted = 0;
+  double support = 0;
+  for (const Ratio& ratio : ratios) {
+    const double both = ratio.good + ratio.bad;
+    if (both == 0 && !score.zero_division) return kUndefined;
+    const double value = both > 0 ? ratio.good / both : score.zero_division.value_or(0);
+    if (std::isnan(value)) continue;
+    plain += value;
+    ++count;
+    weighted += ratio.support * value;
+    support += ratio.support;
+  }
+  return score.average == "weighted" && support > 0 ? weighted / support : plain / count;
+}
+
+class ClassMetric final : public Metric {
+ public:
+  explicit ClassMetric(ClassScore score) : score_(std::move(score)) {}
+
+  double of(const MetricRows& rows) const override {
+    const Margins margins(rows);
+    const std::string& name = score_.name;
+    if (name == "ratio" || name == "specificity") return averaged_ratio(margins, score_);
+    if (name == "right") return margins.right;
+    if (name == "wrong") return margins.wrong;
+    if (name == "accuracy") return margins.right / margins.total();
+    if (name == "error_rate") return margins.wrong / margins.total();
+    if (name == "balanced_accuracy") return balanced_accuracy(margins, false);
+    if (name == "adjusted_balanced_accuracy") return balanced_accuracy(margins, true);
+    if (name == "kappa") return kappa(margins);
+    if (name == "matthews") return matthews(margins);
+    throw std::invalid_argument("no metric is named '" + name + "'");
+  }
+
+ private:
+  ClassScore score_;
+};
+
+}  // namespace
+
+std::unique_ptr<Metric> class_metric(ClassScore score) {
+  return std::make_unique<ClassMetric>(std::move(score));
+}
+
+}  // namespace fastfit

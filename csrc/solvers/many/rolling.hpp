@@ -1,0 +1,32 @@
+// Least squares or ridge on the window that ends at each row.
+//
+// The rows are cut into blocks. A window is a tail of the rows before those that all of its block's
+// windows share, those shared rows, and a head of the block itself. Their moments are merged, and
+// no row is ever subtracted. Blocks run side by side in lanes, and one whose fits have lost digits
+// runs again in 32.
+#pragma once
+
+#include "design/dataset.hpp"
+#include "design/factor.hpp"
+
+namespace fastfit {
+
+struct RollingOptions {
+  Index window;    // At least the number of rows, for windows that only grow.
+  Index min_rows;  // A shorter window gets NaN.
+  double alpha;
+  double decay;  // A row's weight is multiplied by this for each later row of the window.
+};
+
+struct RollingFits {
+  Buffer<double> coef;  // Rows × features.
+  Buffer<double> intercept;
+  Index dependent = 0;  // Windows that do not determine their coefficients.
+};
+
+// The dataset has one target, and at most kMostLaneFeatures features. With `series`, which lists
+// every row, a window stays within one of them. Throws NonFinite for a value that is too large.
+RollingFits fit_rolling(const Dataset& data, const LevelRows* series,
+                        const RollingOptions& options);
+
+}  // namespace fastfit

@@ -1,0 +1,86 @@
+"""A model's main figures for each group of rows, and their intervals."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastfit import metrics
+from fastfit._cli.report import Outcome
+from fastfit._grouping import Grouping, joined_keys, listed_keys
+from fastfit._text_table import TextTable
+from fastfit._typing import Array
+
+_POWERS = {"poisson": 1.0, "gamma": 2.0}
+
+
+class Figure(NamedTuple):
+    metric: Callable[..., Any]
+    truth: Array
+    predicted: Array
+
+
+def main_figures(model: Any, truth: Array, scores: Array) -> dict[str, Figure]:
+    """Name them as the figures of all rows are named. `truth` has classes as positions."""
+    if not hasattr(model, "classes_"):
+        family, measures = model._family(), dict[str, Callable[..., Any]]()
+        if (power := _POWERS.get(family.name, family.parameters.get("power"))) is not None:
+            measures["mean_deviance"] = functools.partial(
+                metrics.mean_tweedie_deviance, power=power
+            )
+        elif family.is_quadratic:
+            measures["r2_score"] = metrics.r2_score
+        measures["root_mean_squared_error"] = metrics.root_mean_squared_error
+        measures["mean_absolute_error"] = metrics.mean_absolute_error
+        return {name: Figure(metric, truth, scores.ravel()) for name, metric in measures.items()}
+    predicted = model._decide(scores)
+    log_loss = functools.partial(metrics.log_loss, labels=np.arange(len(model.classes_)))
+    figures = {
+        "accuracy": Figure(metrics.accuracy_score, truth, predicted),
+        "log_loss": Figure(log_loss, truth, scores),
+    }
+    if len(model.classes_) > 2:
+        macro_f1 = functools.partial(metrics.f1_score, average="macro")
+        return figures | {"macro_f1": Figure(macro_f1, truth, predicted)}
+    positive = model._positive_position()
+    ranked = truth == positive, scores[:, positive].copy()
+    return {
+        "auc": Figure(metrics.roc_auc_score, *ranked),
+        "average_precision": Figure(metrics.average_precision_score, *ranked),
+    } | figures
+
+
+def in_groups(figures: dict[str, Figure], weights: Array | None, grouping: Grouping) -> Outcome:
+    found = {
+        name: metrics.by_group(*figure, groups=grouping, sample_weight=weights)
+        for name, figure in figures.items()
+    }
+    columns = {"rows": next(iter(found.values())).counts}
+    columns |= {name: result.values for name, result in found.items()}
+    rows = zip(*map(listed_keys, [*grouping.columns, *columns.values()]), strict=True)
+    table = TextTable("By group", [*(grouping.names or ()), *columns], list(rows))
+    facts = {"columns": grouping.names, "keys": joined_keys(grouping.columns)} | columns
+    return {"by": facts}, ["", table.text()]
+
+
+def with_intervals(
+    figures: dict[str, Figure],
+    weights: Array | None,
+    clusters: Grouping | None,
+    count: int,
+    seed: int,
+) -> Outcome:
+    facts = {}
+    for name, figure in figures.items():
+        found = metrics.bootstrap(
+            *figure, n_resamples=count, random_state=seed, clusters=clusters, sample_weight=weights
+        )
+        facts[name] = {"estimate": found.estimate, "low": found.low, "high": found.high}
+    units = "the rows" if clusters is None else f"{clusters.size:,} clusters"
+    title = f"95% intervals, from {count:,} resamples of {units}"
+    rows = [[name, *values.values()] for name, values in facts.items()]
+    return {"intervals": facts}, [
+        "",
+        TextTable(title, ["", "estimate", "low", "high"], rows).text(),
+    ]

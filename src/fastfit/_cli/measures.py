@@ -1,0 +1,112 @@
+"""A model's figures on a table, with their text and their picture, for each kind of target."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fastfit import metrics, plot
+from fastfit._cli.labelled import joined
+from fastfit._text_table import TextTable
+from fastfit._typing import Array
+from fastfit._validation.arrays import check_weights
+from fastfit._validation.features import Features
+from fastfit.optimize._data import Data
+from fastfit.optimize._deviance import deviance, deviance_explained
+from fastfit.plot._axes import as_literal
+
+# True values or class positions, predictions or probabilities, and weights.
+Scored: TypeAlias = Iterable[tuple[Array, Array, Array | None]]
+_Measured: TypeAlias = tuple[dict[str, Any], str, Callable[[Any], Any]]  # Figures, table, drawing.
+_MOST_POINTS = 200_000  # Of a residual plot, whose memory is not to grow with the file.
+
+
+def of_regression(model: Any, scored: Scored) -> _Measured:
+    errors = metrics.RegressionAccumulator()
+    points, rows, stride = np.empty((2, 0)), 0, 1
+    for truth, prediction, weights in scored:
+        errors.update(truth, prediction.ravel(), sample_weight=weights)
+        taken = slice(-rows % stride, None, stride)
+        points = np.hstack([points, [truth[taken], prediction.ravel()[taken]]])
+        rows += len(truth)
+        while points.shape[1] > _MOST_POINTS:
+            points, stride = points[:, ::2], 2 * stride
+    figures = errors.result()
+    text = TextTable("Regression", (), [("rows", rows), *figures.items()]).text()
+    return figures, text, lambda figure: plot.residuals(*points, ax=figure.add_subplot())
+
+
+def of_counts_or_amounts(model: Any, scored: Scored, offsets: Array | None) -> _Measured:
+    """Keep the rows, since D² compares with the best intercept for their offsets."""
+    y, means, weights = map(joined, zip(*scored, strict=True))
+    data = Data(Features([], len(y), 0, None), y, check_weights(weights, len(y)), True, offsets)
+    family, scores = model._family(), np.log(np.maximum(means, np.finfo(float).tiny))
+    total = deviance(family, data, scores)
+    errors, _, draw = of_regression(model, [(y, means, weights)])
+    figures = {
+        "deviance": total,
+        "mean_deviance": total / data.total_weight(),
+        "d2_score": deviance_explained(family, data, scores),
+        "mean_target": float(np.average(y, weights=weights)),
+        "mean_prediction": float(np.average(means, weights=weights)),
+    }
+    figures |= {name: errors[name] for name in ("mean_absolute_error", "root_mean_squared_error")}
+    title = f"Regression, {family.name.replace('_', ' ')} family"
+    return figures, TextTable(title, (), [("rows", len(y)), *figures.items()]).text(), draw
+
+
+def of_two_classes(model: Any, scored: Scored) -> _Measured:
+    """Keep the labels and scores, which the exact AUC needs."""
+    position = model._positive_position()
+    parts = [(truth == position, scores[:, position].copy(), w) for truth, scores, w in scored]
+    y, scores, weights = map(joined, zip(*parts, strict=True))
+    threshold = getattr(model, "threshold_", None)
+    result = metrics.evaluate(y, scores, threshold=threshold, sample_weight=weights)
+    positive = model.classes_.tolist()[position]
+    title = f"Two classes, with {positive!r} positive"
+    tables = [result._table()._replace(title=title), *result._binned_tables()]
+    figures = {"positive": positive} | result.to_dict()
+    figures["lift"] = vars(result.lift)
+    figures["calibration"] = dict(
+        zip(("prob_true", "prob_pred"), result.calibration or (), strict=True)
+    )
+
+    def draw(figure: Any) -> None:
+        figure.set_size_inches(12, 4.2)
+        figure.suptitle(as_literal(title))
+        pictures: Any = plot.roc_curve, plot.calibration_curve, plot.lift_curve
+        for picture, ax in zip(pictures, figure.subplots(1, 3), strict=True):
+            picture(y, scores, sample_weight=weights, ax=ax)
+
+    return figures, "\n\n".join(table.text() for table in tables), draw
+
+
+def of_more_classes(model: Any, scored: Scored) -> _Measured:
+    classes = model.classes_
+    positions = np.arange(len(classes))
+    confusion = metrics.ConfusionAccumulator(labels=positions)
+    loss = metrics.LogLossAccumulator(labels=positions)
+    for truth, probabilities, weights in scored:
+        confusion.update(truth, model._decide(probabilities), sample_weight=weights)
+        loss.update(truth, probabilities, sample_weight=weights)
+    matrix = confusion.result()
+    # Each cell stands for its rows, with their weight.
+    true, predicted = np.nonzero(matrix)
+    cells = classes[true], classes[predicted]
+    weighted: dict[str, Any] = {"sample_weight": matrix[true, predicted]}
+    figures = {
+        "accuracy": metrics.accuracy_score(*cells, **weighted),
+        "macro_f1": metrics.f1_score(*cells, average="macro", **weighted),
+        "log_loss": loss.result(),
+    }
+    labels = classes.tolist()
+    rows = [[label, *counts] for label, counts in zip(labels, matrix.tolist(), strict=True)]
+    summary = TextTable(f"{len(classes)} classes", (), list(figures.items()))
+    crossed = TextTable("True classes down, predicted across", ["", *labels], rows)
+    return (
+        figures | {"classes": classes, "confusion_matrix": matrix},
+        f"{summary.text()}\n\n{crossed.text()}",
+        lambda figure: plot.confusion_matrix(
+            *cells, labels=classes, ax=figure.add_subplot(), **weighted
+        ),
+    )

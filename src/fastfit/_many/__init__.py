@@ -1,0 +1,7 @@
+"""Many small fits in one call: one for each group of rows, or for each window."""
+
+from fastfit._many.group_fits import GroupFits
+from fastfit._many.groups import fit_groups
+from fastfit._many.rolling import RollingFits, fit_rolling
+
+__all__ = ["GroupFits", "RollingFits", "fit_groups", "fit_rolling"]

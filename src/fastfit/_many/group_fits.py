@@ -1,0 +1,199 @@
+"""The result of `fit_groups`."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._grouping import joined_keys, key_columns, key_headings, listed_keys
+from fastfit._many.key_index import KeyIndex
+from fastfit._signals import warn
+from fastfit._text_table import ShownAsTable, TextTable, distinct_names, first_rows, to_frame
+from fastfit._typing import Array, ArrayLike, Design, Floats
+from fastfit._validation.finite import non_finite_error
+from fastfit.linear_model._base import check_one_output
+from fastfit.optimize._data import check_offset
+
+_MOST_SHOWN_FEATURES = 8
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class GroupFits(ShownAsTable):
+    """The result of `fit_groups`, with an entry for each key. `fastfit.save` takes it.
+
+    Attributes
+    ----------
+    coef : ndarray of shape (groups, features), or (groups, classes, features) for more than two
+        NaN for a group that could not be fitted. With two classes, that of the second.
+    intercept : ndarray of shape (groups,) or (groups, classes)
+        It is −inf for a class that the group lacks.
+    rows : ndarray of shape (groups,)
+        The rows that have weight.
+    status : ndarray of str
+        "ok", or what was amiss. "too few rows", "dependent columns", "separated", "not converged"
+        and "warned" have the coefficients that a single fit gives. "one class", "no minimum",
+        "no weight", "not finite" and "failed" have none.
+    stderr, intercept_stderr : ndarray or None
+        For least squares, the classical standard errors, with NaN where there are none.
+    group_names : list of str or None
+        The columns that the keys came from, if they had names.
+    """
+
+    __module__ = "fastfit"  # Pickles name a class by its module.
+
+    coef: Floats
+    intercept: Floats
+    rows: Array
+    status: Array
+    stderr: Floats | None
+    intercept_stderr: Floats | None
+    group_names: list[str] | None
+    _columns: list[Array]
+    _model: Any  # Has what the groups share: the parameters, the encoder and any classes.
+
+    @functools.cached_property
+    def keys(self) -> Array:
+        """The sorted keys, with a missing one last. Those of several columns are tuples."""
+        return joined_keys(self._columns)
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        """Those of a frame. A level is named ``column=level``."""
+        names = getattr(self._model, "feature_names_in_", None)
+        return None if names is None else list(names)
+
+    @property
+    def classes(self) -> Array | None:
+        """A classifier's sorted classes, over all groups."""
+        return getattr(self._model, "classes_", None)
+
+    def predict(self, X: ArrayLike, groups: ArrayLike, *, offset: ArrayLike = None) -> Array:
+        """Predict each row by its own group's fit.
+
+        Parameters
+        ----------
+        X : array-like, frame, list of dicts or sparse matrix
+        groups : array-like or frame
+            As in `fit_groups`. Named columns are matched to the fitted ones.
+        offset : array-like of shape (n,), optional
+            Added to the linear predictor.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Means or classes. A row whose group was not seen or has no fit gets NaN, or None for a
+            class, with a warning.
+        """
+        means = self._checked_means(X, groups, offset)
+        if self.classes is None:
+            return means[:, 0]
+        predicted: Array = self.classes.take(self._model._decide(means))
+        if (has_none := np.isnan(means[:, 0])).any():
+            predicted = predicted.astype(object)
+            predicted[has_none] = None
+        return predicted
+
+    def predict_proba(self, X: ArrayLike, groups: ArrayLike, *, offset: ArrayLike = None) -> Floats:
+        """Return a classifier's probabilities, with a column for each of `classes`.
+
+        Parameters
+        ----------
+        X, groups, offset
+            As in `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n, classes)
+        """
+        if self.classes is None:
+            raise ValueError(f"A {type(self._model).__name__} has no probabilities; use predict.")
+        return self._checked_means(X, groups, offset)
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """Return a row for each group or, with more than two classes, for each class of each.
+
+        Parameters
+        ----------
+        backend : {"pandas", "polars", "pyarrow"}
+
+        Returns
+        -------
+        DataFrame or pyarrow.Table
+            The keys, ``rows``, ``status``, ``intercept``, the coefficients by their features'
+            names, and any standard errors as ``intercept_stderr`` and so on.
+        """
+        names, columns = self._named_columns(slice(None))
+        if self.stderr is not None and self.intercept_stderr is not None:
+            names += [f"{name}_stderr" for name in names[-1 - self.coef.shape[-1] :]]
+            columns += [self.intercept_stderr, *self.stderr.T]
+        return to_frame(dict(zip(distinct_names(names), columns, strict=True)), backend)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("keys", "_index")}
+
+    @functools.cached_property
+    def _index(self) -> KeyIndex:
+        return KeyIndex(self._columns)
+
+    def _means(self, design: Design, chosen: Array, offset: Array | None) -> Floats:
+        """Return a column, or one for each class. `chosen` has each row's group, or -1."""
+        family = self._model._family()
+        means, finite = core.predict_each(design, self.coef, self.intercept, chosen, family, offset)
+        if not finite:
+            raise core.NonFiniteError
+        return means
+
+    def _checked_means(self, X: ArrayLike, groups: ArrayLike, offset: ArrayLike) -> Floats:
+        features = self._model._features_to_score(X)
+        if offset is not None and self.coef.ndim == 3:
+            check_one_output(self.coef.shape[1])
+        offset = check_offset(offset, features.rows)
+        names, columns = key_columns(groups, features.rows)
+        if names and self.group_names and set(names) >= set(self.group_names):
+            columns = [columns[names.index(name)] for name in self.group_names]
+        if len(columns) != len(self._columns):
+            raise ValueError(
+                f"groups has {len(columns)} column(s), but the keys have {len(self._columns)}."
+            )
+        try:
+            means = self._means(features.data, self._index.find_keys(columns), offset)
+        except core.NonFiniteError:
+            raise non_finite_error(X=features, offset=offset) from None
+        if len(lacking := np.flatnonzero(np.isnan(means[:, 0]))):
+            key = joined_keys([column.values[column.codes[lacking[:1]]] for column in columns])
+            warn(
+                f"{len(lacking):,} of {features.rows:,} rows get no prediction, as their group was "
+                f"not seen or has no fit. The first is row {lacking[0]}, of "
+                f"{listed_keys(key)[0]!r}.",
+                UserWarning,
+            )
+        return means
+
+    def _named_columns(self, groups: slice) -> tuple[list[str], list[Array]]:
+        coef, intercept = self.coef[groups], self.intercept[groups]
+        names = [*key_headings(self.group_names, len(self._columns)), "rows", "status"]
+        columns = [column[groups] for column in (*self._columns, self.rows, self.status)]
+        if self.classes is not None and coef.ndim == 3:
+            names.append("class")
+            columns = [column.repeat(len(self.classes)) for column in columns]
+            columns.append(np.tile(self.classes, len(coef)))
+        features: Sequence[str] = self.feature_names or [f"x{j}" for j in range(coef.shape[-1])]
+        columns += [intercept.ravel(), *coef.reshape(-1, len(features)).T]
+        return [*names, "intercept", *features], columns
+
+    def _table(self, show_all: bool = False) -> TextTable:
+        shown, notes = first_rows(len(self.rows), "groups", show_all)
+        names, columns = self._named_columns(shown)
+        if (hidden := self.coef.shape[-1] - _MOST_SHOWN_FEATURES) > 0 and not show_all:
+            names, columns = names[:-hidden], columns[:-hidden]
+            notes.append(f"... and {hidden:,} more features")
+        title = f"{type(self._model).__name__} in {len(self.rows):,} groups"
+        return TextTable(title, names, list(zip(*map(listed_keys, columns), strict=True)), notes)
+
+
+def shared_model(model: Any) -> Any:
+    """Return the estimator that has a model's parameters, columns and classes."""
+    return model._model if isinstance(model, GroupFits) else model

@@ -1,0 +1,102 @@
+"""A fit for each group of rows."""
+
+from typing import Any
+
+import numpy as np
+
+from fastfit._grouping import Grouping, group_rows
+from fastfit._many.fitter import GroupFitter
+from fastfit._many.group_fits import GroupFits
+from fastfit._many.status import STATUS_NAMES, Status
+from fastfit._signals import warn
+from fastfit._typing import Array, ArrayLike
+from fastfit.exceptions import ConvergenceWarning, RankWarning, SeparationWarning
+from fastfit.linear_model._base import LinearModel
+from fastfit.linear_model._estimator import OffsetEstimator
+
+_CATEGORIES = {
+    Status.TOO_FEW_ROWS: RankWarning,
+    Status.DEPENDENT_COLUMNS: RankWarning,
+    Status.NOT_CONVERGED: ConvergenceWarning,
+    Status.SEPARATED: SeparationWarning,
+}
+
+
+def fit_groups(
+    estimator: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    groups: ArrayLike,
+    *,
+    sample_weight: ArrayLike = None,
+    offset: ArrayLike = None,
+) -> GroupFits:
+    """Fit an estimator to each group of rows, as its own ``fit`` would.
+
+    A group that cannot be fitted spoils no other. Its ``status`` says why, and one warning counts
+    all such groups.
+
+    Parameters
+    ----------
+    estimator : a fastfit estimator
+        It gives the parameters, and is left as it is.
+    X : array-like, frame or sparse matrix of shape (n, features)
+        A frame is encoded once, so that all groups have the same features.
+    y : array-like of shape (n,)
+    groups : array-like of shape (n,), or a frame or list of such columns
+        Each row's key, in any order. A missing key is a group of its own.
+    sample_weight : array-like of shape (n,), optional
+    offset : array-like of shape (n,), optional
+        For an estimator whose ``fit`` takes one.
+
+    Returns
+    -------
+    GroupFits
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [0], [1], [2]], [1, 3, 5, 9, 8, 7]
+    >>> fits = fit_groups(LinearRegression(), X, y, ["b", "b", "b", "a", "a", "a"])
+    >>> fits.keys.tolist(), fits.coef.round(9).tolist()
+    (['a', 'b'], [[-1.0], [2.0]])
+    >>> fits.predict([[10]], ["b"])
+    array([21.])
+    """
+    if not isinstance(estimator, LinearModel):
+        raise TypeError(f"estimator must be a fastfit estimator; got {estimator!r:.80}.")
+    if offset is not None and not isinstance(estimator, OffsetEstimator):
+        raise TypeError(f"{type(estimator).__name__} takes no offset.")
+    fitter = GroupFitter(estimator, X, y, sample_weight, offset)
+    grouping = group_rows(groups, fitter.data.features.rows)
+    fits = fitter.fit(grouping)
+    _warn_of_groups(grouping, fits.status, fits.first_message)
+    is_single = fits.coef.shape[1] == 1
+    return GroupFits(
+        fits.coef[:, 0] if is_single else fits.coef,
+        fits.intercept[:, 0] if is_single else fits.intercept,
+        fits.rows,
+        np.array(STATUS_NAMES, object)[fits.status],
+        None if fits.errors is None else fits.errors[:, :-1],
+        None if fits.errors is None else fits.errors[:, -1],
+        grouping.names,
+        grouping.columns,
+        fitter.blank_model(),
+    )
+
+
+def _warn_of_groups(grouping: Grouping, status: Array, first_message: str) -> None:
+    counts = np.bincount(status, minlength=len(Status))
+    found = [kind for kind in Status if counts[kind] and kind != Status.OK]
+    if not found:
+        return
+    parts = [
+        f"{counts[kind]:,} {STATUS_NAMES[kind]} "
+        f"({grouping.list_keys(np.flatnonzero(status == kind))})"
+        for kind in found
+    ]
+    categories = {_CATEGORIES.get(kind, UserWarning) for kind in found}
+    warn(
+        f"The fits of {len(status) - counts[Status.OK]:,} of {len(status):,} groups are not ok: "
+        f"{'; '.join(parts)}. See their status.{first_message}",
+        categories.pop() if len(categories) == 1 else UserWarning,
+    )

@@ -1,0 +1,168 @@
+"""A least-squares fit for the window that ends at each row."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._column_names import describe_size
+from fastfit._encoding import TableEncoder
+from fastfit._grouping import MOST_ROWS, group_rows
+from fastfit._model_input import Encoding
+from fastfit._signals import warn
+from fastfit._text_table import ShownAsTable, TextTable, distinct_names, to_frame
+from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._validation.arrays import as_vector, check_weights, to_numbers
+from fastfit._validation.finite import too_large_error
+from fastfit._validation.parameters import check_flag, check_integer, check_real
+from fastfit.exceptions import RankWarning
+from fastfit.optimize._families import SQUARED
+
+_SHOWN_ROWS = 5
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class RollingFits(ShownAsTable):
+    """The result of `fit_rolling`, with an entry for each row of X, in its order.
+
+    Attributes
+    ----------
+    coef : ndarray of shape (n, features)
+    intercept : ndarray of shape (n,)
+        Of the window that ends at the row. NaN if it is too short, or holds a missing value.
+    prediction : ndarray of shape (n,)
+        For the row, from the window that ends just before it, and so has not seen its y.
+    feature_names : list of str or None
+        Those of a frame. A level is named ``column=level``.
+    """
+
+    __module__ = "fastfit"  # Pickles name a class by its module.
+
+    coef: Floats
+    intercept: Floats
+    prediction: Floats
+    feature_names: list[str] | None
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """Return ``prediction``, ``intercept``, and the coefficients by their features' names.
+
+        Parameters
+        ----------
+        backend : {"pandas", "polars", "pyarrow"}
+
+        Returns
+        -------
+        DataFrame or pyarrow.Table
+        """
+        return to_frame(self._columns(), backend)
+
+    def _columns(self) -> dict[str, Floats]:
+        features = self.feature_names or [f"x{j}" for j in range(self.coef.shape[1])]
+        names = distinct_names(["prediction", "intercept", *features])
+        return dict(zip(names, [self.prediction, self.intercept, *self.coef.T], strict=True))
+
+    def _table(self) -> TextTable:
+        columns, count = self._columns(), len(self.coef)
+        rows = [
+            [row, *(float(values[row]) for values in columns.values())]
+            for row in range(max(count - _SHOWN_ROWS, 0), count)
+        ]
+        return TextTable(f"The last of {count:,} rolling fits", ["row", *columns], rows)
+
+
+def fit_rolling(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    window: int | None,
+    min_rows: int | None = None,
+    alpha: float = 0.0,
+    forgetting: float = 1.0,
+    fit_intercept: bool = True,
+    groups: ArrayLike = None,
+    sample_weight: ArrayLike = None,
+    encoder: TableEncoder | None = None,
+) -> RollingFits:
+    """Fit least squares or ridge to the window of rows that ends at each row.
+
+    Each result is that of `Ridge`, or with ``alpha=0`` of `LinearRegression`, on that window alone.
+
+    Parameters
+    ----------
+    X : array-like, frame or sparse matrix of shape (n, features)
+        In order of time, with at most 256 features.
+    y : array-like of shape (n,)
+        A NaN here or in X gives NaN for the windows that hold it, unless its row has no weight.
+    window : int or None
+        The number of rows. None is a window that grows from the first row.
+    min_rows : int, optional
+        A window of fewer rows gets NaN. By default `window` or, for one that grows, the number of
+        coefficients with the intercept.
+    alpha : float
+        The strength of the ridge, as in `Ridge`.
+    forgetting : float in (0, 1]
+        Multiplies a row's weight for each later row of the window. A half-life of h rows is
+        ``0.5 ** (1 / h)``.
+    fit_intercept : bool
+    groups : array-like or frame, optional
+        As in `fit_groups`. Each group's rows are a series of their own, and may lie among others'.
+    sample_weight : array-like of shape (n,), optional
+    encoder : TableEncoder, optional
+        How a frame becomes features. It learns from all rows, later ones too.
+
+    Returns
+    -------
+    RollingFits
+
+    Examples
+    --------
+    >>> fits = fit_rolling([[0], [1], [2], [3]], [0, 1, 3, 7], window=2)
+    >>> fits.coef[:, 0], fits.prediction
+    (array([nan,  1.,  2.,  4.]), array([nan, nan,  2.,  5.]))
+    """
+    alpha = check_real(alpha, "alpha")
+    forgetting = check_real(forgetting, "forgetting", 0, 1, "(]")
+    fit_intercept = check_flag(fit_intercept, "fit_intercept")
+    longest = 2 * MOST_ROWS if window is None else check_integer(window, "window", 1, MOST_ROWS)
+    features = Encoding(encoder, lambda: alpha > 0, fit_intercept).features(X)
+    rows, cols = features.rows, features.cols
+    if cols > core.most_rolling_features or rows > MOST_ROWS:
+        size = f"{cols:,} features" if features.encoder is None else describe_size(features.encoder)
+        raise ValueError(
+            f"fit_rolling takes at most {core.most_rolling_features} features and 2**31 - 1 rows, "
+            f"but X has {size} and {rows:,} rows."
+        )
+    if min_rows is None:
+        min_rows = cols + fit_intercept if window is None else longest
+    min_rows = check_integer(min_rows, "min_rows", 1, longest)
+    targets = as_vector(to_numbers(y, "y"), "y", rows)
+    weights = check_weights(sample_weight, rows)
+    series = None if groups is None else group_rows(groups, rows).sorted_rows()
+
+    source = core.Source.of_rows(features.data, targets, weights, fit_intercept, None)
+    try:
+        found = core.fit_rolling(source, series, longest, min_rows, alpha, forgetting)
+    except core.NonFiniteError:
+        raise too_large_error(core.largest_rolling_value, X=features, y=targets) from None
+    coef, intercept, dependent = found
+    if dependent:
+        warn(
+            f"In {dependent:,} of {rows:,} windows, columns are constant or linearly dependent, or "
+            "rows are too few. Their coefficients are those of least norm.",
+            RankWarning,
+        )
+    before = _rows_before(series, rows)
+    prediction, _ = core.predict_each(features.data, coef, intercept, before, SQUARED, None)
+    names = None if features.names is None else list(features.names)
+    return RollingFits(coef.reshape(rows, cols), intercept, prediction[:, 0], names)
+
+
+def _rows_before(series: core.Groups | None, rows: int) -> Array:
+    """Return the row before each in its series, or -1."""
+    if series is None:
+        return np.arange(-1, rows - 1, dtype=np.int32)
+    ordered, before = series.rows, np.empty(rows, np.int32)
+    before[ordered[1:]] = ordered[:-1]
+    before[ordered[series.starts[:-1]]] = -1
+    return before

@@ -1,0 +1,174 @@
+"""The uncertainty of any metric, from resamples of its rows."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._grouping import MOST_ROWS, group_rows
+from fastfit._signals import warn
+from fastfit._text_table import ShownAsTable, TextTable, to_frame
+from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._validation.parameters import check_integer, check_real, to_seed
+from fastfit.exceptions import UndefinedMetricWarning
+from fastfit.metrics._repeated import RepeatedMetric
+
+_MOST_RESAMPLES = 10**8
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Bootstrap(ShownAsTable):
+    """The result of `bootstrap`.
+
+    Attributes
+    ----------
+    name : str
+        The metric's.
+    estimate : float
+        The metric of the rows as they are or, with `compare_to`, the difference.
+    low, high : float
+        The percentile interval: the quantiles of the resamples' values that enclose `level`.
+    stderr : float
+        The standard deviation of those values.
+    level : float
+    n_undefined : int
+        The resamples whose value is NaN. The interval is that of the others.
+    values : ndarray of shape (n_resamples,)
+    """
+
+    name: str
+    estimate: float
+    low: float
+    high: float
+    stderr: float
+    level: float
+    n_undefined: int
+    values: Floats
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """Return all but `values`, as one row.
+
+        Parameters
+        ----------
+        backend : {"pandas", "polars", "pyarrow"}
+
+        Returns
+        -------
+        DataFrame or pyarrow.Table
+        """
+        return to_frame({k: [value] for k, value in vars(self).items() if k != "values"}, backend)
+
+    def _table(self) -> TextTable:
+        title = f"{100 * self.level:g}% interval from {len(self.values):,} resamples"
+        row = [self.name, self.estimate, self.low, self.high, self.stderr]
+        notes = [f"Undefined in {self.n_undefined:,} of them"] * bool(self.n_undefined)
+        return TextTable(title, ["", "estimate", "low", "high", "stderr"], [row], notes)
+
+
+def bootstrap(
+    metric: Callable[..., Any],
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    n_resamples: int = 1000,
+    random_state: Any = None,
+    level: float = 0.95,
+    stratify: ArrayLike = False,
+    clusters: ArrayLike = None,
+    compare_to: ArrayLike = None,
+    sample_weight: ArrayLike = None,
+    **options: Any,
+) -> Bootstrap:
+    """Give a metric a confidence interval, by drawing its rows with replacement.
+
+    Parameters
+    ----------
+    metric : function of (y_true, y_score) that returns a number
+        fastfit's own run in the core. Any other is called for each resample, on NumPy arrays.
+    y_true, y_score : array-like
+        As the metric takes them.
+    n_resamples : int
+    random_state : int or NumPy generator, optional
+        By default a fixed seed. A seed gives the same resamples for any metric and any threads.
+    level : float
+        The interval's confidence level.
+    stratify : bool, or keys as for `by_group`
+        Keep the number of rows in each class of `y_true`, or with each key.
+    clusters : keys as for `by_group`, optional
+        Draw whole clusters, such as all of one patient's rows. Each must lie in one stratum.
+    compare_to : array-like, optional
+        Other scores of the same rows. The result is then for the metric of `y_score` less that of
+        these, on the same resamples.
+    sample_weight : array-like of shape (n,), optional
+        A row keeps its weight. All rows are drawn with the same chance.
+    **options
+        For the metric, such as ``pos_label``.
+
+    Returns
+    -------
+    Bootstrap
+
+    Examples
+    --------
+    >>> found = bootstrap(mean_absolute_error, [1, 2, 3, 4] * 25, [1, 3, 3, 6] * 25, random_state=0)
+    >>> found.estimate, round(found.low, 1), round(found.high, 1)
+    (0.75, 0.6, 0.9)
+    """
+    count = check_integer(n_resamples, "n_resamples", 1, _MOST_RESAMPLES)
+    level = check_real(level, "level", 0, 1, "()")
+    own = RepeatedMetric(metric, y_true, y_score, sample_weight, options)
+    resampler = _make_resampler(own.truth, stratify, clusters, to_seed(random_state))
+    name, estimate, values = own.name, own.of_all(), own.by_resample(resampler, count)
+    if compare_to is not None:
+        other = RepeatedMetric(metric, own.truth, compare_to, own.weights, options, "compare_to")
+        name, estimate = f"difference in {name}", estimate - other.of_all()
+        values = values - other.by_resample(resampler, count)
+
+    defined = values[~np.isnan(values)]
+    if undefined := count - len(defined):
+        warn(
+            f"{own.name} is undefined in {undefined:,} of {count:,} resamples, which the interval "
+            "leaves out. With a rare class, stratify=True may help.",
+            UndefinedMetricWarning,
+        )
+    low = high = stderr = math.nan
+    with np.errstate(invalid="ignore"):  # A value may be infinite.
+        if len(defined):
+            low, high = np.quantile(defined, [(1 - level) / 2, (1 + level) / 2]).tolist()
+        if len(defined) > 1:
+            stderr = float(defined.std(ddof=1))
+    return Bootstrap(name, estimate, low, high, stderr, level, undefined, values)
+
+
+def _make_resampler(
+    truth: Array, stratify: ArrayLike, clusters: ArrayLike, seed: int
+) -> core.Resampler:
+    rows = len(truth)
+    if rows > MOST_ROWS:
+        raise ValueError(f"bootstrap takes at most 2**31 - 1 rows; y_true has {rows:,}.")
+    if stratify is None or isinstance(stratify, bool | np.bool_):
+        stratify = truth if stratify else None
+    strata = None if stratify is None else group_rows(stratify, rows, "stratify", "y_true")
+    if strata is not None and rows > 1 and strata.size == rows:
+        raise ValueError(
+            "stratify gives each row a stratum of its own, so no resample would differ."
+        )
+    if clusters is None:
+        return core.Resampler(rows, None, strata and strata.sorted_rows(), seed)
+
+    units = group_rows(clusters, rows, "clusters", "y_true")
+    if units.size < 2:
+        raise ValueError("clusters has only one cluster, so no resample would differ.")
+    if strata is None:
+        return core.Resampler(units.size, units.codes, None, seed)
+    of_units = np.empty(units.size, np.int32)
+    of_units[units.codes] = strata.codes
+    if (split := of_units[units.codes] != strata.codes).any():
+        raise ValueError(
+            f"Cluster {units.list_keys(units.codes[split][:1])} lies in more than one stratum. "
+            "Stratify by something that a cluster's rows share."
+        )
+    return core.Resampler(units.size, units.codes, core.Groups(of_units, strata.size), seed)

@@ -1,0 +1,107 @@
+"""One metric and its input, to be taken of many sets of the rows."""
+
+import contextlib
+import math
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._signals import warn
+from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._validation.arrays import check_rows, check_weights, to_array
+from fastfit._validation.finite import nan_error
+from fastfit.metrics._native import native_form
+
+
+class RepeatedMetric:
+    """Values are NaN where the metric raises ValueError or warns that it is undefined."""
+
+    def __init__(
+        self,
+        metric: Any,
+        y_true: ArrayLike,
+        y_score: ArrayLike,
+        sample_weight: ArrayLike,
+        options: dict[str, Any],
+        score_name: str = "y_score",
+    ) -> None:
+        if not callable(metric):
+            raise TypeError(f"metric must be a function of (y_true, y_score); got {metric!r:.60}.")
+        self.name = str(getattr(getattr(metric, "func", metric), "__name__", "metric"))
+        self.truth, self._scores = to_array(y_true, "y_true"), to_array(y_score, score_name)
+        if self.truth.ndim == 0 or self._scores.ndim == 0:
+            raise ValueError(f"y_true and {score_name} must have a value for each row.")
+        self.rows, self._score_name = len(self.truth), score_name
+        check_rows(self.truth, "y_true", None, "y_true")
+        check_rows(self._scores, score_name, self.rows, "y_true")
+        self.weights = check_weights(sample_weight, self.rows, "y_true")
+        self._metric, self._options = metric, options
+        self._native = native_form(metric, self.truth, self._scores, self.weights, options)
+
+    def of_all(self) -> float:
+        return float(self.by_group(core.Groups(np.zeros(self.rows, np.int32), 1))[0])
+
+    def by_group(self, groups: core.Groups) -> Floats:
+        if self._native is None:
+            return self._in_turn(np.split(groups.rows, groups.starts[1:-1]))
+        metric, truth, predicted, finish = self._native
+        with self._naming_nan():
+            return finish(metric.by_group(truth, predicted, self.weights, groups))
+
+    def by_resample(self, resampler: core.Resampler, count: int) -> Floats:
+        if self._native is None:
+            all_rows = np.arange(self.rows)
+            drawn = (all_rows.repeat(resampler.counts(k).astype(np.intp)) for k in range(count))
+            return self._in_turn(drawn, may_all_fail=True)
+        metric, truth, predicted, finish = self._native
+        with self._naming_nan():
+            return finish(metric.by_resample(truth, predicted, self.weights, resampler, count))
+
+    @contextlib.contextmanager
+    def _naming_nan(self) -> Iterator[None]:
+        try:
+            yield
+        except core.NonFiniteError:
+            scores = np.asarray(self._scores, float)
+            if np.isnan(scores).any():
+                raise nan_error(scores, self._score_name) from None
+            raise ValueError(f"{self.name} overflows float64; rescale the values.") from None
+
+    def _in_turn(self, row_sets: Iterable[Array], may_all_fail: bool = False) -> Floats:
+        """Raise an error that every set has, as it is the input's or the options'."""
+        values, failures, first_error = [], 0, None
+        other_warnings: dict[tuple[str, type[Warning]], None] = {}
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            for rows in row_sets:
+                try:
+                    value = self._of_rows(rows)
+                except ValueError as error:
+                    value, failures, first_error = math.nan, failures + 1, first_error or error
+                else:
+                    value = _one_number(value, self.name)
+                for said in caught:
+                    if said.category.__name__ == "UndefinedMetricWarning":  # Also scikit-learn's.
+                        value = math.nan
+                    else:
+                        other_warnings[str(said.message), said.category] = None
+                caught.clear()
+                values.append(value)
+        if first_error is not None and failures == len(values) and not may_all_fail:
+            raise first_error
+        for message, category in list(other_warnings)[:3]:
+            warn(message, category)
+        return np.array(values)
+
+    def _of_rows(self, rows: Array) -> Any:
+        weighted = {} if self.weights is None else {"sample_weight": self.weights[rows]}
+        return self._metric(self.truth[rows], self._scores[rows], **self._options, **weighted)
+
+
+def _one_number(value: Any, name: str) -> float:
+    array = np.asarray(value)
+    if array.size != 1 or array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must return one number; it returned {value!r:.80}.")
+    return float(array.item())
