@@ -12,6 +12,9 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+if(POLICY CMP0190 AND CMAKE_CROSSCOMPILING)
+  cmake_policy(SET CMP0190 OLD)  # The host's interpreter only runs Cython.
+endif()
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
@@ -69,3 +72,16 @@ add_custom_command(
 Python_add_library(_blas MODULE WITH_SOABI "${CMAKE_CURRENT_BINARY_DIR}/_blas.c")
 
 install(TARGETS _fastfit_core _blas DESTINATION fastfit)
+
+if(MINGW)
+  # Python's headers define this for MSVC alone, and otherwise take pointers for 32 bits.
+  target_compile_definitions(_blas PRIVATE MS_WIN64=)
+  target_compile_definitions(_fastfit_core PRIVATE MS_WIN64=)
+  target_link_options(_fastfit_core PRIVATE -static)  # Python brings none of GCC's libraries.
+  target_link_options(_blas PRIVATE -static)
+  # GCC aligns Windows' stack to 16 bytes, and yet spills wider vectors by aligned moves.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND FASTFIT_X86_64)
+    target_compile_options(kernels_avx2 PRIVATE -Wa,-muse-unaligned-vector-move)
+    target_compile_options(kernels_avx512 PRIVATE -Wa,-muse-unaligned-vector-move)
+  endif()
+endif()

@@ -8,7 +8,7 @@ CXX_FILES := $(shell find csrc -name '*.cpp' -o -name '*.hpp')
 CXX_TESTS := $(wildcard tests/native/*.cpp)
 BUILD := build/dev
 
-.PHONY: demo test lint format bench wheel sanitize portability build clean
+.PHONY: demo test lint format bench wheel sanitize portability drop-in aarch64 windows macos build clean
 
 demo: $(VENV)/.demo build
 	$(BIN)/python examples/demo.py
@@ -37,6 +37,12 @@ sanitize: $(VENV)/.dev
 
 portability: wheel
 	tools/portability.sh
+
+drop-in: $(VENV)/.dev build
+	tools/drop_in/run.sh $(ARGS)
+
+aarch64 windows macos: $(VENV)/.tools
+	tools/cross/$@.sh $(ARGS)
 
 format: $(VENV)/.dev
 	$(BIN)/clang-format -i $(CXX_FILES) $(CXX_TESTS)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pytest
 
 import fastfit
 
@@ -109,5 +110,9 @@ GENERALIZED = [
     "TweedieRegressor",
 ]
 ESTIMATORS = [
-    name for name in fastfit.linear_model.__all__ if name[0].isupper() and name not in GENERALIZED
+    name
+    for name in fastfit.linear_model.__all__
+    if name[0].isupper() and name not in GENERALIZED and "Classifier" not in name
 ]
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX's signals or file modes")

@@ -144,7 +144,7 @@ def test_one_hot_targets(rng):
     assert_same("log_loss", y, rng.dirichlet(np.ones(4), 1000))
     y[700, 3] = 1
     with pytest.raises(ValueError, match="row 700 is not a single 1"):
-        metrics.zero_one_loss(y, predicted)
+        metrics.log_loss(y, predicted)
 
 
 @pytest.mark.parametrize("name", NAMINGS)

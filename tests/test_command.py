@@ -2,7 +2,7 @@
 
 import json
 import os
-import pty
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,12 +16,14 @@ from sklearn import datasets, linear_model, metrics
 
 import fastfit
 
-COMMAND = Path(sys.executable).with_name("fastfit")
+# Packages that were installed for another system have no scripts.
+SCRIPT = shutil.which("fastfit", path=Path(sys.executable).parent)
+COMMAND = [SCRIPT] if SCRIPT else [sys.executable, "-m", "fastfit"]
 FIT = "fit train.csv --target Status --model logistic --positive bad --drop id --out model.json"
 
 
 def run(line, status=0):
-    process = subprocess.run([COMMAND, *line.split()], capture_output=True, text=True, check=False)
+    process = subprocess.run([*COMMAND, *line.split()], capture_output=True, text=True, check=False)
     assert process.returncode == status, process.stderr
     if status:
         assert process.stderr.startswith("fastfit: error: ")
@@ -195,9 +197,9 @@ def test_a_stray_word_is_never_taken_for_a_level(table):
 
 @pytest.mark.usefixtures("table")
 def test_a_terminal_gets_a_progress_bar():
-    screen, terminal = pty.openpty()
+    screen, terminal = pytest.importorskip("pty", exc_type=ImportError).openpty()
     size = {"TQDM_NCOLS": "80", "TQDM_NROWS": "24"}
-    subprocess.run([COMMAND, *FIT.split()], stderr=terminal, env=os.environ | size, check=True)
+    subprocess.run([*COMMAND, *FIT.split()], stderr=terminal, env=os.environ | size, check=True)
     os.close(terminal)
     assert b" rows" in os.read(screen, 4096)
     os.close(screen)
@@ -220,7 +222,7 @@ def test_a_row_of_totals_is_pointed_out(tmp_path, flags, last):
     (tmp_path / "t.csv").write_text("\n".join(["x,y", *rows, f"5,{last}"]))
     line = f"fit t.csv --target y --out m.json --model {flags}"
     process = subprocess.run(
-        [COMMAND, *line.split()], capture_output=True, text=True, check=True, cwd=tmp_path
+        [*COMMAND, *line.split()], capture_output=True, text=True, check=True, cwd=tmp_path
     )
     assert process.stderr.count("'y', 11, is the sum") == (last == 11)
     assert ("totals" in process.stderr) == (last == 11)

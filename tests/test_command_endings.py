@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support import posix_only
 from table_support import SUM, command, scores_of, write, write_table
 
 from fastfit import LinearRegression, save, score_file
@@ -43,12 +44,11 @@ def start(*arguments, **options):
     )
 
 
+@posix_only
 @pytest.mark.parametrize("name", LINES)
-@pytest.mark.parametrize(
-    ("number", "send"),
-    [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill), (signal.SIGHUP, os.kill)],
-)
-def test_a_signal_ends_the_work_and_leaves_no_file(name, number, send):
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_ends_the_work_and_leaves_no_file(name, ending):
+    number, send = signal.Signals[ending], os.killpg if ending == "SIGINT" else os.kill
     line = LINES[name].split()
     with start(sys.executable, "-c", STUCK, *line, start_new_session=True) as process:
         while not Path("stuck").exists():

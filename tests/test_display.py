@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import pty
 import subprocess
 import sys
 import time
@@ -21,7 +20,7 @@ X, y = load_iris(return_X_y=True)
 
 
 def on_a_terminal(work):
-    screen, terminal = pty.openpty()
+    screen, terminal = pytest.importorskip("pty", exc_type=ImportError).openpty()
     with open(terminal, "w") as stream, contextlib.redirect_stderr(stream):
         try:
             work()

@@ -120,6 +120,8 @@ def test_a_real_table(run):
 def test_stored_models(run):
     frame = pl.DataFrame({"a": [0, 5, 30], "b": [1, 4, 2], "c": [0.3, -1.0, 0.9]})
     for path in sorted(FIXTURES.glob("format*/*.json")):
+        if path.stem in ("groups", "ridge_classifier"):  # The exports refuse these.
+            continue
         model = fastfit.load(path)
         if hasattr(model, "encoder_"):
             values = {"number": [1.5, 0.0, -2.0], "date": [datetime.date(2021, 3, 4)] * 3}

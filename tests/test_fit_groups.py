@@ -41,6 +41,7 @@ ESTIMATORS = [
     fastfit.HuberRegressor(),
     fastfit.QuantileRegressor(alpha=0),
     fastfit.RidgeCV(),
+    fastfit.RidgeClassifier(),
     fastfit.LassoCV(cv=3, alphas=5),
 ]
 
@@ -53,7 +54,7 @@ def problem(rng, sizes, cols=3):
 
 
 def targets_for(estimator, rng, scores):
-    if isinstance(estimator, LogisticRegression):
+    if hasattr(estimator, "class_weight"):
         return (scores > 0).astype(int)
     if isinstance(estimator, fastfit.GammaRegressor):
         return np.exp(scores)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from objectives import LOSSES, draw_problem
+from sklearn.datasets import load_breast_cancer
 from support import run_python
 
 import fastfit
@@ -78,11 +79,31 @@ def test_residuals(rng, ax):
 
 
 def test_losses(ax):
-    for line in plot.losses(delta=0.7, quantile=0.3, ax=ax).lines:
+    assert plot.losses(delta=0.7, quantile=0.3, ax=ax) is ax
+    for line in ax.lines:
         name, (x, values) = line.get_label().split()[0].strip(","), line.get_data()
-        assert_allclose(
-            values, LOSSES[name].value(*((1, x) if name == "logistic" else (x, 0))), atol=1e-14
-        )
+        assert_allclose(values, LOSSES[name].value(x, 0), atol=1e-14)
+    beside = ax.figure.axes[1]
+    assert legend(beside) == ["logistic", "hinge", "0–1"]
+    margins, values = beside.lines[0].get_data()
+    assert_allclose(values, np.logaddexp(0, -margins))
+
+
+def test_a_curve_for_each_model_and_class(rng, ax):
+    y, scores = rng.choice(list("abc"), 50), rng.random((2, 50, 3))
+    plot.roc_curve(y, {"old": scores[0], "new": scores[1]}, ax=ax)
+    assert len(legend(ax)) == 6
+    assert legend(ax)[4] == f"new, b (AUC {metrics.roc_auc_score(y == 'b', scores[1, :, 1]):.3f})"
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+def test_a_ridge_path_is_drawn_standardised_until_it_has_shrunk(loss, ax):
+    X, y = load_breast_cancer(return_X_y=True)
+    path = fastfit.fit_path(X, y, loss=loss, l1_ratio=0, alphas=20)
+    plot.coefficient_path(path, ax=ax)
+    drawn = np.array([line.get_ydata() for line in ax.lines[1:]])
+    assert_allclose(np.sort(drawn[:, -1]), np.sort(path.coefs[-1] * X.std(axis=0)))
+    assert np.linalg.norm(drawn[:, 0]) < 0.011 * np.linalg.norm(drawn[:, -1])
 
 
 def test_a_missing_extra_is_named():

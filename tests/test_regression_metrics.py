@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+import sklearn.metrics
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -117,3 +118,34 @@ def test_the_median_of_many(rng, kind):
     ) == sklearn_metrics.median_absolute_error(y, 0 * y, sample_weight=weights)
     with pytest.raises(ValueError, match=r"y_pred contains NaN.* row 299999"):
         metrics.median_absolute_error(y, np.r_[y[1:], np.nan])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "explained_variance_score",
+        "mean_absolute_percentage_error",
+        "mean_squared_log_error",
+        "root_mean_squared_log_error",
+    ],
+)
+def test_relative_errors_match_scikit_learn(simd, name, rng):
+    y, z = rng.gamma(1, size=(2, 1003, 2)) - 0.9
+    options = {"sample_weight": rng.integers(0, 3, 1003), "multioutput": "raw_values"}
+    expected = getattr(sklearn.metrics, name)(y, z, **options)
+    np.testing.assert_allclose(getattr(metrics, name)(y, z, **options), expected, 1e-12)
+
+
+def test_small_and_large_errors_keep_their_digits():
+    y = np.array([1e9, 2e9, 4e9])
+    assert metrics.mean_squared_log_error(y - 1, y) == pytest.approx(
+        np.mean(np.log1p(1 / y) ** 2), 1e-14, 0
+    )
+    assert metrics.explained_variance_score([0, 1, 2], 1e12 + np.array([0, 1, 3])) == pytest.approx(
+        2 / 3, 1e-14
+    )
+    assert metrics.max_error(y, [1e9, 0, 3e9]) == 2e9
+    with pytest.raises(ValueError, match="y_pred must be above -1, but is -1 at row 1"):
+        metrics.mean_squared_log_error([1, 1], [0, -1])
+    with pytest.raises(ValueError, match=r"NaN .* at row 1"):
+        metrics.max_error([1, 1], [0, np.nan])

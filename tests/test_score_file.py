@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from polars.testing import assert_frame_equal
-from support import run_python
+from support import posix_only, run_python
 from table_support import FORMATS, SUM, scores_of, write
 
 from fastfit import LinearRegression, LogisticRegression, TableEncoder, load, save, score_file
@@ -157,6 +157,7 @@ def test_a_damaged_parquet_file():
         score_file(SUM, "in.parquet", "out.csv")
 
 
+@posix_only
 @pytest.mark.parametrize("suffix", FORMATS)
 @pytest.mark.parametrize("ending", ["SIG_IGN", "SIG_DFL"], ids=["full disk", "killed"])
 def test_a_write_that_is_cut_short_leaves_the_earlier_file(rng, suffix, ending, tmp_path):

@@ -38,7 +38,7 @@ py::array_t<double> score_products(const py::object& x, const Doubles& root,
                                    Index count) {
   const auto design = view_design(x);
   const Matrix columns = copy_matrix(root);
-  const ScoredRows rows{*design, columns, view_columns(scores, design->rows())};
+  const RowsWithScores rows{*design, columns, view_columns(scores, design->rows())};
   if (columns.rows() != design->cols() + 1 || rows.size() == 0 || count < 0)
     throw py::value_error("the core was given a root of the wrong shape");
   if (!clusters) {

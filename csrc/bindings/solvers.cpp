@@ -6,6 +6,7 @@
 #include "bindings/source.hpp"
 #include "model/penalties/elastic_net.hpp"
 #include "moments/fold_moments.hpp"
+#include "solvers/descent/multi_task.hpp"
 #include "solvers/driver.hpp"
 #include "solvers/observer.hpp"
 
@@ -86,6 +87,7 @@ struct BoundPath {
   py::array coefs;
   py::array intercepts;
   py::list outcomes;
+  Vector deviations;
 };
 
 BoundPath path(const BoundSource& source, const Family& family, const PenaltyForm& penalty,
@@ -100,7 +102,7 @@ BoundPath path(const BoundSource& source, const Family& family, const PenaltyFor
   return {to_array(found.alphas),
           adopt(std::move(found.coefs)).reshape({grid.size(), outputs, source->shape().features()}),
           to_array(found.intercepts).reshape({grid.size(), outputs}),
-          py::cast(std::move(found.results))};
+          py::cast(std::move(found.results)), std::move(found.deviations)};
 }
 
 py::array_t<double> alphas(const BoundSource& source, const Family& family,
@@ -157,7 +159,23 @@ void bind_results(py::module_& module) {
       .def_readonly("alphas", &BoundPath::alphas)
       .def_readonly("coefs", &BoundPath::coefs)
       .def_readonly("intercepts", &BoundPath::intercepts)
+      .def_property_readonly("deviations",
+                             [](const BoundPath& path) { return to_array(path.deviations); })
       .def_readonly("outcomes", &BoundPath::outcomes);
+}
+
+py::tuple path_of_tasks(const BoundSource& source, const Doubles& alphas, bool are_relative,
+                        double l1_ratio, double tol, Index max_sweeps, const Doubles& start) {
+  const Dataset& data = source->required_rows();
+  Matrix first(data.target_count(), data.features());
+  if (start.size() != std::ssize(first.values()))
+    throw py::value_error("the start has another shape");
+  std::copy_n(start.data(), start.size(), first.data());
+  const MultiTaskRequest request{Vector(alphas.data(), alphas.data() + alphas.size()), are_relative,
+                                 l1_ratio, tol, max_sweeps};
+  const MultiTaskPath path = without_gil([&] { return multi_task_path(data, request, first); });
+  return py::make_tuple(to_array(path.alphas), to_array(path.coefs), to_array(path.gaps),
+                        to_array(path.sweeps), path.null_objective);
 }
 
 }  // namespace
@@ -190,6 +208,7 @@ void bind_solvers(py::module_& module) {
       return fit_joint_huber(*SourceForFit(*source), epsilon, alpha, scale, request);
     });
   });
+  module.def("multi_task_path", path_of_tasks);
 }
 
 }  // namespace fastfit

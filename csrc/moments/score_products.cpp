@@ -14,7 +14,7 @@ namespace {
 
 // Calls visit(rows, u) in order, with a row of u for each. It may overwrite them.
 template <class Visit>
-void for_each_batch(const ScoredRows& scored, const Visit& visit) {
+void for_each_batch(const RowsWithScores& scored, const Visit& visit) {
   const Design& x = scored.x;
   const Matrix& root = scored.root;
   const Index width = root.cols();
@@ -65,7 +65,7 @@ void add_products(const Matrix& u, Index rows, double factor, Matrix& total) {
 
 }  // namespace
 
-Matrix products_by_row(const ScoredRows& rows) {
+Matrix products_by_row(const RowsWithScores& rows) {
   Matrix total(rows.size(), rows.size());
   for_each_batch(rows, [&](Range batch, Matrix& u) { add_products(u, batch.size(), 1, total); });
   mirror_upper(total);
@@ -73,7 +73,7 @@ Matrix products_by_row(const ScoredRows& rows) {
 }
 
 // A cluster of one row needs no sum. Most are such where two ways of clustering are crossed.
-Matrix products_by_cluster(const ScoredRows& rows, std::span<const std::int32_t> codes,
+Matrix products_by_cluster(const RowsWithScores& rows, std::span<const std::int32_t> codes,
                            Index clusters) {
   std::vector<std::int32_t> slots(clusters);
   for (const std::int32_t code : codes) ++slots[code];
@@ -107,7 +107,7 @@ Matrix products_by_cluster(const ScoredRows& rows, std::span<const std::int32_t>
 
 // Two rows d apart share lags + 1 − d windows of lags + 1 rows, counting those that overhang the
 // ends.
-Matrix products_with_lags(const ScoredRows& rows, Index lags) {
+Matrix products_with_lags(const RowsWithScores& rows, Index lags) {
   const Index window = lags + 1;
   Matrix total(rows.size(), rows.size());
   Matrix recent(window, rows.size());           // Row i is at i % window.

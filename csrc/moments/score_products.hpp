@@ -11,7 +11,7 @@
 
 namespace fastfit {
 
-struct ScoredRows {
+struct RowsWithScores {
   const Design& x;
   const Matrix& root;  // A row for each feature, and then one for the intercept.
   std::vector<Column> scores;
@@ -20,13 +20,13 @@ struct ScoredRows {
 };
 
 // Σ u·uᵀ over the rows.
-Matrix products_by_row(const ScoredRows& rows);
+Matrix products_by_row(const RowsWithScores& rows);
 
 // The same over each cluster's sum of u. A row's code is below `clusters`.
-Matrix products_by_cluster(const ScoredRows& rows, std::span<const std::int32_t> codes,
+Matrix products_by_cluster(const RowsWithScores& rows, std::span<const std::int32_t> codes,
                            Index clusters);
 
 // Newey and West's: products of rows up to `lags` apart, with Bartlett's weights.
-Matrix products_with_lags(const ScoredRows& rows, Index lags);
+Matrix products_with_lags(const RowsWithScores& rows, Index lags);
 
 }  // namespace fastfit

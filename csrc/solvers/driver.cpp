@@ -48,7 +48,9 @@ Path fit_path(Setup& setup, const Grid& grid) {
   const Index outputs = setup.task.loss.outputs;
   const Index model_size = outputs * setup.task.source.shape().features();
   Path path{grid.alphas, Buffer<double>(grid.size() * model_size), Vector(grid.size() * outputs),
-            std::vector<Result>(grid.size())};
+            std::vector<Result>(grid.size()), Vector(setup.task.source.shape().features())};
+  for (Index j = 0; j < std::ssize(path.deviations); ++j)
+    path.deviations[j] = setup.summary.deviation(j);
   const FarRows far_rows(setup.task, setup.summary);
   const auto store = [&](Index k, Fit fit) {
     far_rows.mark_unproven(fit);

@@ -19,6 +19,7 @@ struct Path {
   Buffer<double> coefs;  // alphas × outputs × features.
   Vector intercepts;
   std::vector<Result> results;  // Without their points.
+  Vector deviations;            // Of the features.
 };
 
 // Each alpha starts from the last one's fit, and the callback sees every alpha's iterates. After a

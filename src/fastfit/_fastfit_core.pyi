@@ -128,6 +128,7 @@ class Path:
     alphas: Floats
     coefs: Floats  # Alphas × outputs × features.
     intercepts: Floats
+    deviations: Floats
     outcomes: list[Outcome]
 
 class KeptRowKernel: ...
@@ -306,6 +307,18 @@ def drop_uninformative_rows(
 ) -> list[int]: ...
 def nested_factors(factors: Design, clusters: Array, kept: Array, /) -> list[bool]: ...
 def sum_trapezoids(x: Array, y: Array, /) -> tuple[float, bool, bool]: ...
+
+# Returns the alphas, flat coefficients, gaps and sweeps, and the objective at zero.
+def multi_task_path(
+    source: Source,
+    alphas: Floats,
+    relative: bool,
+    l1_ratio: float,
+    tol: float,
+    max_sweeps: int,
+    start: Floats,
+    /,
+) -> tuple[Floats, Floats, Floats, Array, float]: ...
 
 class Groups:
     starts: Array  # Group k has rows[starts[k] : starts[k + 1]], ascending.

@@ -22,7 +22,7 @@ from fastfit._typing import Array
 from fastfit._validation.parameters import check_integer
 from fastfit.io import load
 from fastfit.io._encoding.batch_cells import warn_of_lookalikes
-from fastfit.io._model_file.table_model import any_with_table, class_texts
+from fastfit.io._model_file.table_model import any_with_table, check_has_probabilities, class_texts
 from fastfit.io._output import check_destination, replacing
 from fastfit.io._scoring.group_predictor import predictor_of
 
@@ -33,6 +33,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
         load(arguments.model), None, arguments.target, arguments.positive, arguments.threshold
     )
     model = shared_model(loaded)
+    check_has_probabilities(model, "evaluate")
     if not hasattr(model, "target_name_"):
         raise ValueError("The model file does not name its target; pass --target.")
     predictor = predictor_of(loaded, arguments.strict)

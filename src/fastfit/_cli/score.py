@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     facts = dataclasses.asdict(report)
     lines = [f"Scored {report.rows:,} rows to {printable(arguments.out)}"]
     model = shared_model(model)
-    if len(getattr(model, "classes_", ())) == 2:
+    if hasattr(model, "predict_proba") and len(model.classes_) == 2:
         position = with_table(model, pos_label=arguments.positive)._positive_position()
         positive = facts["positive"] = model.classes_.tolist()[position]
         lines.append(printable(f"The probability is that of {positive!r}, the positive class"))

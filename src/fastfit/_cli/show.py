@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
         start += size
     if "classes" in facts:
         headings = [facts["positive"]] if "positive" in facts else facts["classes"]
-        title = "Coefficients of the log-odds"
+        title = f"Coefficients of the {model._score_name}"
     else:
         headings = range(len(weights)) if len(weights) > 1 else []
         is_log = model._family().name in LOG_LINKED

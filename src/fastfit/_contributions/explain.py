@@ -15,6 +15,7 @@ from fastfit._typing import ArrayLike, CompressedRows, Floats
 from fastfit._validation.features import Features, check_not_empty, column_labels, list_some
 from fastfit._validation.finite import non_finite_error
 from fastfit.linear_model._base import LinearModel
+from fastfit.linear_model._classifier import LinearClassifier
 
 
 def contributions(model: Any, X: ArrayLike, *, reference: ArrayLike = None) -> Contributions:
@@ -52,7 +53,7 @@ def contributions(model: Any, X: ArrayLike, *, reference: ArrayLike = None) -> C
     """
     if not isinstance(model, LinearModel):
         raise TypeError(f"model must be a fitted fastfit estimator; got {type(model).__name__}.")
-    model._check_fitted()
+    model = model._dense_copy()
     if (column := offset_column(model)) is None:
         return _of_features(model, X, reference)
     offsets = column.of_frame(X)
@@ -90,8 +91,8 @@ def _of_features(model: LinearModel, X: ArrayLike, reference: ArrayLike) -> Cont
     if len(coef) > 1:
         return Contributions(names, baseline, values)
     only = values[0] if isinstance(values, list) else values[:, :, 0]
-    if hasattr(model, "classes_"):
-        scale = f"log-odds of {model.classes_.tolist()[1]}"
+    if isinstance(model, LinearClassifier):
+        scale = f"{model._score_name} of {model.classes_.tolist()[1]}"
         return Contributions(names, float(baseline[0]), only, scale)
     return Contributions(names, float(baseline[0]), only)
 

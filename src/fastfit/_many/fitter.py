@@ -179,5 +179,5 @@ class GroupFitter:
         present = np.searchsorted(self._classes, model.classes_)
         fits.coef[group], fits.intercept[group] = 0, -math.inf
         fits.intercept[group, present] = 0
-        scored = present[-len(model.coef_) :]  # Of two classes, the first has a score of zero.
+        scored = present[-len(model.intercept_) :]  # Of two classes, the first has a score of zero.
         fits.coef[group, scored], fits.intercept[group, scored] = model.coef_, model.intercept_

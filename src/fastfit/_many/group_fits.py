@@ -108,7 +108,7 @@ class GroupFits(ShownAsTable):
         -------
         ndarray of shape (n, classes)
         """
-        if self.classes is None:
+        if not hasattr(self._model, "predict_proba"):
             raise ValueError(f"A {type(self._model).__name__} has no probabilities; use predict.")
         return self._checked_means(X, groups, offset)
 

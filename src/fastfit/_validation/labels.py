@@ -13,6 +13,10 @@ ANY_NUMBER = 2**62
 _FEW_CLASSES = 1000
 
 
+class _NoLabelError(TypeError, ValueError):
+    """Code written for scikit-learn expects the second."""
+
+
 class Labels(NamedTuple):
     values: Array  # Numbers that the core can compare: the labels themselves, or codes for them.
     classes: Array  # Sorted.
@@ -94,9 +98,28 @@ def decode_one_hot(array: Array, name: str) -> Array:
     if codes.min() < 0:
         raise ValueError(
             f"{name} is a table, so it must be one-hot, but row {codes.argmin()} is not a single 1 "
-            "among 0s. Several labels a row are not supported."
+            "among 0s."
         )
     return codes
+
+
+def as_labels_array(values: ArrayLike, name: str) -> Array:
+    """Convert labels, which as a table of indicators may be sparse."""
+    is_sparse_table = hasattr(values, "tocsr") and values.shape[1:] > (1,)
+    return to_array(values.toarray() if is_sparse_table else values, name)
+
+
+def check_indicators(values: ArrayLike, name: str) -> Array:
+    """Return a table of 0s and 1s, with a column for each label."""
+    array = to_numbers(as_labels_array(values, name), name)
+    check_rows(array, name, None, name)
+    if (is_other := (array != 0) & (array != 1)).any():
+        row, column = np.argwhere(is_other)[0]
+        raise ValueError(
+            f"{name} is a table, so it must hold 0 or 1 for each label, but row {row}, column "
+            f"{column} is {array[row, column]}."
+        )
+    return array
 
 
 def is_table(array: Array) -> bool:
@@ -109,7 +132,10 @@ def _encode_objects(array: Array, name: str) -> Labels:
             array.astype(object) if array.dtype.kind == "T" else array
         )
     except TypeError as error:
-        raise TypeError(f"{name} has a value that cannot be a label: {error}.") from None
+        raise _NoLabelError(
+            f"{name} has a value that cannot be a label: {error}. Several labels a row are a "
+            "table of 0s and 1s."
+        ) from None
     rows, distinct = first.tolist(), array[first].tolist()
     for label, row in zip(distinct, rows, strict=True):
         if label is None or type(label).__name__ == "NAType" or label != label:

@@ -12,7 +12,7 @@ from fastfit._encoding.terms import CellTerm, level_count
 from fastfit._offset_column import LOG_LINKED, offset_column
 from fastfit._typing import Array, Floats
 from fastfit.export._spellings import positions_by_text
-from fastfit.io._model_file.table_model import with_table
+from fastfit.io._model_file.table_model import check_has_probabilities, with_table
 
 Link: TypeAlias = Literal["identity", "log", "logit", "softmax"]
 
@@ -104,6 +104,7 @@ class Formula:
 
 def formula_of(model: Any) -> Formula:
     model = with_table(model)
+    check_has_probabilities(model, "The export of a classifier")
     family = model._family().name
     if family not in _LINKS:
         raise ValueError(f"A model of the family {family!r} cannot be exported.")

@@ -77,6 +77,7 @@ def summarize(
     cov_type = _check_cov_type(cov_type, clusters, lags)
     level = check_real(level, "level", 0, 1, "()")
     kind = kind_of(model)
+    model = model._dense_copy()
     data = _check_data(model, kind, X, y, sample_weight, offset)
     lags = 0 if lags is None else check_integer(lags, "lags", 0)
     if lags >= data.features.rows:

@@ -10,6 +10,8 @@ from fastfit.linear_model._logistic_cv import LogisticRegressionCV
 from fastfit.linear_model._negative_binomial import NegativeBinomialRegressor
 from fastfit.linear_model._quantile import LADRegressor, QuantileRegressor
 from fastfit.linear_model._ridge import Ridge
+from fastfit.linear_model._ridge_classifier import RidgeClassifier
+from fastfit.linear_model._ridge_classifier_cv import RidgeClassifierCV
 from fastfit.linear_model._ridge_cv import RidgeCV
 from fastfit.linear_model._tweedie import GammaRegressor, PoissonRegressor, TweedieRegressor
 
@@ -29,6 +31,8 @@ __all__ = [
     "QuantileRegressor",
     "Ridge",
     "RidgeCV",
+    "RidgeClassifier",
+    "RidgeClassifierCV",
     "TweedieRegressor",
     "enet_path",
     "lasso_path",

@@ -1,6 +1,7 @@
 """What all linear models share: fitted columns, prediction and scoring."""
 
 import contextlib
+import copy
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
@@ -38,6 +39,7 @@ _STALE = frozenset(
         "rank_",
         "outliers_",
         "cv_results_",
+        "_multilabel",
         "feature_names_in_",
         "_feature_names",
         "_column_labels",
@@ -154,7 +156,7 @@ class LinearModel(Estimator):
         if new is not None and not (last and new._layout().has_features_of(last._layout())):
             return None  # Other rows give other levels, or another order of them.
         intercept = np.broadcast_to(vars(self).get("intercept_", 0.0), shape[:-1] or (1,))
-        return check_values(self.coef_, "coef_", shape), intercept
+        return check_values(self._dense_coef(), "coef_", shape), intercept
 
     def _set_fitted(self, features: Features, **fitted: Any) -> None:
         """Replace the fitted state. It comes last in `fit`, so that a failure changes nothing."""
@@ -176,6 +178,21 @@ class LinearModel(Estimator):
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
             )
 
+    def _coef_shape(self) -> tuple[int, ...]:
+        coef = self.coef_  # Users may set it to a list.
+        return coef.shape if type(coef) is np.ndarray else np.shape(coef)
+
+    def _dense_coef(self) -> Floats:
+        coef: Any = self.coef_
+        return coef.toarray() if hasattr(coef, "toarray") else self.coef_
+
+    def _dense_copy(self) -> Self:
+        """Check that there is a fit, and return it with an array as ``coef_``."""
+        self._check_fitted()
+        model = copy.copy(self)
+        model.coef_ = self._dense_coef()
+        return model
+
     def _fitted_labels(self) -> Any:
         state = vars(self)
         if "encoder_" in state:
@@ -185,7 +202,7 @@ class LinearModel(Estimator):
     def _features_to_score(self, X: ArrayLike) -> Features:
         if "coef_" not in vars(self):
             self._check_fitted()
-        return self._like_fitted(X, np.asarray(self.coef_).shape[-1])
+        return self._like_fitted(X, self._coef_shape()[-1])
 
     def _like_fitted(self, X: ArrayLike, expected: int) -> Features:
         if type(X) is np.ndarray:
@@ -215,10 +232,12 @@ class LinearModel(Estimator):
     ) -> Floats:
         """Predict through the link: a regressor's targets, or a classifier's probabilities."""
         family = self._family()
-        return core.predict_means(design, self.coef_, self.intercept_, family, offset, logarithms)
+        return core.predict_means(
+            design, self._dense_coef(), self.intercept_, family, offset, logarithms
+        )
 
     def _scores(self, design: Design, offset: Array | None = None) -> Floats:
-        return linear_scores(design, self.coef_, self.intercept_, offset)
+        return linear_scores(design, self._dense_coef(), self.intercept_, offset)
 
     def _record_reader(self) -> core.RecordReader | None:
         state = self.__dict__
@@ -251,12 +270,12 @@ class LinearModel(Estimator):
         self, predict: Callable[..., Array], features: Features, offset: ArrayLike
     ) -> Array:
         if offset is not None and np.ndim(self.coef_) == 2:
-            check_one_output(len(self.coef_))
+            check_one_output(self._coef_shape()[0])
         offset = check_offset(offset, features.rows)
         try:
             return predict(features.data) if offset is None else predict(features.data, offset)
         except core.NonFiniteError:
-            coef = np.asarray(self.coef_)
+            coef = np.asarray(self._dense_coef())
             raise non_finite_error(X=features, offset=offset, coef_=coef) from None
 
 

@@ -1,7 +1,5 @@
-"""What the classifiers share: labels, class weights, and predictions through the softmax."""
+"""What the classifiers share: labels, class weights, and the choice of a class."""
 
-import dataclasses
-import functools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -16,48 +14,23 @@ from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels
 from fastfit._validation.parameters import (
     check_choice,
     check_flag,
-    check_integer,
     check_real,
-    to_seed,
 )
 from fastfit.linear_model._base import LinearModel, check_one_output
 from fastfit.metrics import accuracy_score
 from fastfit.optimize._data import Data, check_offset
 from fastfit.optimize._families import cross_entropy
-from fastfit.optimize._penalty import Penalty
-from fastfit.optimize._settings import Settings, choose_solver, make_settings, own_solver
-
-_SKLEARN_SOLVERS = ("liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
-
-
-@dataclasses.dataclass
-class SolverOptions:
-    """Checked options. The solver that runs, and so its defaults, depend on the problem."""
-
-    solver: str
-    tol: float | None
-    max_iter: int | None
-    seed: int
-
-    def settings(
-        self, family: core.Family, penalty: Penalty, start: tuple[Floats, Floats] | None = None
-    ) -> Settings:
-        solver = choose_solver(self.solver, family, penalty)
-        return make_settings(solver, self.tol, self.max_iter, start=start, seed=self.seed)
 
 
 class LinearClassifier(LinearModel):
-    """A softmax over linear scores. For two classes, the first one's score is zero."""
+    """Predicts the class of the highest linear score. Of two classes, the first one's is zero."""
 
     classes_: Array
     class_weight: Any
-    solver: str
-    tol: float | None
-    max_iter: int | None
-    random_state: Any
+    _score_name = "score"
 
     def decision_function(self, X: ArrayLike, *, offset: ArrayLike = None) -> Floats:
-        """Return the linear predictor: with two classes, the log-odds of ``classes_[1]``.
+        """Return the linear predictor: with two classes, the score of ``classes_[1]``.
 
         Parameters
         ----------
@@ -72,7 +45,7 @@ class LinearClassifier(LinearModel):
             Of shape (n,), for the second of two classes, or else (n, classes).
         """
         scores = self._apply(self._scores, X, offset)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        return scores[:, 0] if scores.shape[1:] == (1,) else scores
 
     def predict(self, X: ArrayLike, *, offset: ArrayLike = None) -> Array:
         """Return each row's likeliest class, or the one that a saved ``threshold_`` gives.
@@ -89,42 +62,10 @@ class LinearClassifier(LinearModel):
         ndarray of shape (n,)
         """
         if "threshold_" in vars(self):
-            positions = self._decide(self.predict_proba(X, offset=offset))
+            positions = self._decide(self._apply(self._means, X, offset))
         else:
             positions = self._apply(self._likeliest, X, offset)
         return self.classes_.take(positions)
-
-    def predict_proba(self, X: ArrayLike, *, offset: ArrayLike = None) -> Floats:
-        """Return the probabilities, with a column for each of ``classes_``.
-
-        Parameters
-        ----------
-        X : array-like, frame, list of dicts or sparse matrix
-            Named columns are matched to the fitted ones, and others are ignored.
-        offset : array-like of shape (n,), optional
-            Added to the log-odds of ``classes_[1]``. It needs two classes.
-
-        Returns
-        -------
-        ndarray of shape (n, classes)
-        """
-        return self._apply(self._means, X, offset)
-
-    def predict_log_proba(self, X: ArrayLike, *, offset: ArrayLike = None) -> Floats:
-        """Return the probabilities' logarithms, finite however small the probability.
-
-        Parameters
-        ----------
-        X : array-like, frame, list of dicts or sparse matrix
-            Named columns are matched to the fitted ones, and others are ignored.
-        offset : array-like of shape (n,), optional
-            Added to the log-odds of ``classes_[1]``. It needs two classes.
-
-        Returns
-        -------
-        ndarray of shape (n, classes)
-        """
-        return self._apply(functools.partial(self._means, logarithms=True), X, offset)
 
     def score(
         self,
@@ -172,18 +113,12 @@ class LinearClassifier(LinearModel):
         self._set_fitted(features, classes_=classes, coef_=coef, intercept_=intercept)
 
     def _family(self) -> core.Family:
-        shape = np.asarray(self.coef_).shape
+        shape = self._coef_shape()
         return cross_entropy(shape[0] if len(shape) == 2 and shape[0] else 1)
 
     def _likeliest(self, design: Design, offset: Array | None = None) -> Array:
-        return core.predict_classes(design, self.coef_, self.intercept_, self._family(), offset)
-
-    def _check_solver(self) -> SolverOptions:
-        return SolverOptions(
-            own_solver(self.solver, _SKLEARN_SOLVERS),
-            None if self.tol is None else check_real(self.tol, "tol"),
-            None if self.max_iter is None else check_integer(self.max_iter, "max_iter", 0),
-            to_seed(self.random_state),
+        return core.predict_classes(
+            design, self._dense_coef(), self.intercept_, self._family(), offset
         )
 
     def _positive_position(self) -> int:

@@ -2,9 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 from fastfit._model_input import Encoding, any_differs
 from fastfit._typing import ArrayLike
-from fastfit.optimize._minimize import check_problem, check_start
+from fastfit._validation.arrays import check_outputs, check_weights
+from fastfit._validation.parameters import check_values
+from fastfit.optimize._data import Data
+from fastfit.optimize._families import SQUARED
+from fastfit.optimize._minimize import check_start
+from fastfit.optimize._multi_task import multi_task_path
 from fastfit.optimize._path import check_grid, path_settings, solve_path
 from fastfit.optimize._penalty import check_penalty
 
@@ -31,15 +38,17 @@ def enet_path(
     selection: str = "cyclic",
     random_state: Any = None,
 ) -> tuple[Any, ...]:
-    """Return ``(alphas, coefs, dual_gaps)`` of `ElasticNet` without an intercept, for one target.
+    """Return ``(alphas, coefs, dual_gaps)`` of `ElasticNet` without an intercept.
 
+    Several targets share their features, as in scikit-learn: the L1 term is then the sum of each
+    feature's Euclidean norm across the targets.
     `fastfit.fit_path` has more options, and names the features of a frame with levels.
 
     Parameters
     ----------
     X, sample_weight
         As in `ElasticNet.fit`.
-    y : array-like of shape (n,)
+    y : array-like of shape (n,) or (n, targets)
     l1_ratio, positive, tol, max_iter
         As in `ElasticNet`.
     eps : float
@@ -50,14 +59,14 @@ def enet_path(
         A count, 100 by default, or the values.
     precompute, Xy, copy_X, verbose, check_input, selection, random_state
         Accepted for scikit-learn's sake; the result does not depend on them.
-    coef_init : array-like of shape (features,), optional
+    coef_init : array-like of shape (features,) or (targets, features), optional
         The starting point.
     return_n_iter : bool
 
     Returns
     -------
     alphas : ndarray of shape (k,)
-    coefs : ndarray of shape (features, k)
+    coefs : ndarray of shape (features, k) or (targets, features, k)
     dual_gaps : ndarray of shape (k,)
     n_iters : list of int
         Only with `return_n_iter`.
@@ -68,18 +77,29 @@ def enet_path(
     array([[0., 1.]])
     """
     encoding = Encoding(None, lambda: any_differs(alphas, positive), False)
-    data, family = check_problem(X, y, "squared", sample_weight, None, encoding)
-    cols = data.features.cols
-    unit = check_penalty(1.0, l1_ratio, positive, None, cols)
-    settings = path_settings("cd", family, unit, tol, max_iter)._replace(
-        start=check_start(coef_init, None, 1, cols)
-    )
+    features = encoding.features(X)
+    targets = check_outputs(y, "y", features.rows)
+    data = Data(features, targets, check_weights(sample_weight, features.rows), False)
+    unit = check_penalty(1.0, l1_ratio, positive, None, features.cols)
+    settings = path_settings("cd", SQUARED, unit, tol, max_iter)
     count = 100 if n_alphas is None else n_alphas
-    path = solve_path(
-        data, family, unit, check_grid(count if alphas is None else alphas, eps), settings
-    )
-    found = (path.alphas, path.coefs.T, path.gaps * data.null_objective())
-    return (*found, path.n_iter.tolist()) if return_n_iter else found
+    grid = check_grid(count if alphas is None else alphas, eps)
+    if data.target_count > 1:
+        if positive:
+            raise ValueError("positive=True is for one target.")
+        shape = (data.target_count, features.cols)
+        start = (
+            np.zeros(shape) if coef_init is None else check_values(coef_init, "coef_init", shape)
+        )
+        *found, n_iter = multi_task_path(data, grid, l1_ratio, settings.tol, max_iter, start)
+    else:
+        data, settings = (
+            data.target(0),
+            settings._replace(start=check_start(coef_init, None, 1, features.cols)),
+        )
+        path = solve_path(data, SQUARED, unit, grid, settings)
+        found, n_iter = [path.alphas, path.coefs.T, path.gaps * data.null_objective()], path.n_iter
+    return (*found, n_iter.tolist()) if return_n_iter else tuple(found)
 
 
 def lasso_path(

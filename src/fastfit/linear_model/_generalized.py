@@ -9,7 +9,6 @@ from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.features import Features
 from fastfit._validation.parameters import check_flag, check_integer, check_real
 from fastfit.linear_model._base import LinearRegressor
-from fastfit.linear_model._classifier import SolverOptions
 from fastfit.linear_model._estimator import OffsetEstimator
 from fastfit.linear_model._generalized_parts import fit_parts
 from fastfit.optimize._data import Data, check_offset
@@ -19,7 +18,7 @@ from fastfit.optimize._driver import Objective, solve
 from fastfit.optimize._families import check_domain
 from fastfit.optimize._penalty import Penalty, check_penalty
 from fastfit.optimize._result import MinimizeResult
-from fastfit.optimize._settings import own_solver
+from fastfit.optimize._settings import SolverOptions, own_solver
 
 _SKLEARN_SOLVERS = ("newton-cg", "newton-cholesky")
 
@@ -104,7 +103,7 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = True
+        tags.target_tags.positive_only = getattr(self, "power", 1) != 0
         return tags
 
     def _state_format(self) -> int:

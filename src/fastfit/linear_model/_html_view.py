@@ -15,7 +15,7 @@ def html_view(model: Any) -> str:
     title = _call(model)
     if not model.__sklearn_is_fitted__():
         return TextTable(title, [], [], ["Not fitted."]).html()
-    coef = np.atleast_2d(model.coef_)
+    coef = np.atleast_2d(model._dense_coef())
     intercepts = np.broadcast_to(model.intercept_, len(coef))
     features, notes = np.arange(coef.shape[1]), _fitted_notes(model)
     if len(features) > _MOST_FEATURES:
@@ -62,7 +62,7 @@ def _headings(model: Any, outputs: int) -> list[str]:
         targets = [f"target {k}" for k in range(min(outputs, _MOST_OUTPUTS))]
         return targets if outputs > 1 else ["coefficient"]
     classes = [_short(repr(label)) for label in model.classes_[:_MOST_OUTPUTS].tolist()]
-    return classes if outputs > 1 else [f"log-odds of {classes[1]}"]
+    return classes if outputs > 1 else [f"{model._score_name} of {classes[1]}"]
 
 
 def _feature_name(model: Any, feature: int) -> str:

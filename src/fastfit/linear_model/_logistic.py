@@ -15,13 +15,15 @@ from fastfit._validation.features import Features
 from fastfit._validation.labels import union_of_classes
 from fastfit._validation.parameters import check_choice, check_flag, check_real
 from fastfit.linear_model._base import check_one_output
-from fastfit.linear_model._classifier import LinearClassifier, SolverOptions, family_for
+from fastfit.linear_model._classifier import family_for
 from fastfit.linear_model._estimator import OffsetEstimator
+from fastfit.linear_model._softmax import SoftmaxClassifier
 from fastfit.optimize._data import Data, check_offset
 from fastfit.optimize._digested import AnyData, Digested, digest_of
 from fastfit.optimize._driver import Objective, solve
 from fastfit.optimize._families import cross_entropy
 from fastfit.optimize._penalty import Penalty
+from fastfit.optimize._settings import SolverOptions
 
 
 class _ClassTotals(NamedTuple):
@@ -36,7 +38,7 @@ class _ClassTotals(NamedTuple):
         return _ClassTotals(classes, totals, self.offset + other.offset)
 
 
-class LogisticRegression(OffsetEstimator, LinearClassifier):
+class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
     """Logistic regression: minimises C·Σ s·cross-entropy + l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖².
 
     More than two classes get the multinomial loss. An unpenalised fit on separated data gives a

@@ -14,20 +14,21 @@ from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_weights, to_array
 from fastfit._validation.features import Features, list_some, rows_as_given
 from fastfit._validation.parameters import check_choice, check_flag, check_integer, check_reals
-from fastfit.linear_model._classifier import LinearClassifier, SolverOptions
 from fastfit.linear_model._cross_validation import RULES, CrossValidation, choose, scored_folds
 from fastfit.linear_model._estimator import GroupedEstimator
 from fastfit.linear_model._folds import Fold, check_cv, has_class, held_out_deviances
 from fastfit.linear_model._logistic import LogisticRegression, l1_share
 from fastfit.linear_model._scorer import Scorer, check_scoring
+from fastfit.linear_model._softmax import SoftmaxClassifier
 from fastfit.metrics import log_loss
 from fastfit.optimize._data import Data
 from fastfit.optimize._driver import Grid
 from fastfit.optimize._path import Path, solve_path
 from fastfit.optimize._penalty import Penalty
+from fastfit.optimize._settings import SolverOptions
 
 
-class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
+class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
     """`LogisticRegression` with the C, and the L1 share, that give the least held-out log loss.
 
     Parameters
@@ -52,7 +53,8 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
         The most folds to fit at once; by default, what threads and memory allow. For the number of
         threads, see `fastfit.set_num_threads`.
     use_legacy_attributes : bool
-        Must be False.
+        Lay the attributes out as scikit-learn did before 1.10: ``C_`` and ``l1_ratio_`` as arrays,
+        and ``scores_`` and ``coefs_paths_`` as dicts by class, with the Cs before any L1 ratios.
     fit_intercept, dual, penalty, solver, tol, max_iter, class_weight, intercept_scaling
         As in `LogisticRegression`.
     random_state, encoder
@@ -183,6 +185,8 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
             n_iter_=n_iter,
             coefs_paths_=models if data.fit_intercept else models[..., :-1],
         )
+        if self.use_legacy_attributes:
+            vars(self).update(self._legacy_attributes())
         return self
 
     def score(
@@ -232,8 +236,7 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
         check_choice(self.rule, "rule", RULES)
         check_flag(self.refit, "refit")
         check_flag(self.standardize, "standardize")
-        if check_flag(self.use_legacy_attributes, "use_legacy_attributes"):
-            raise ValueError("use_legacy_attributes=True is not supported.")
+        check_flag(self.use_legacy_attributes, "use_legacy_attributes")
         check_cv(self.cv)
         check_scoring(self.scoring)
         if isinstance(self.Cs, Integral):
@@ -246,6 +249,23 @@ class LogisticRegressionCV(GroupedEstimator, LinearClassifier):
             given = check_reals(self.l1_ratios, "l1_ratios", 0, 1, "[]")
         ratios = np.array([l1_share(self.penalty, ratio, "l1_ratios") for ratio in given])
         return Cs, ratios, self._check_solver()
+
+    def _legacy_attributes(self) -> dict[str, Any]:
+        state, scored = vars(self), self.classes_[-len(self.coef_) :].tolist()
+
+        def by_c(values: Array) -> Array:
+            swapped = values.swapaxes(1, 2)
+            return swapped[:, :, 0] if np.array_equal(state["l1_ratios_"], [0]) else swapped
+
+        return {
+            "C_": np.full(len(scored), self.C_),
+            "l1_ratio_": np.full(len(scored), state["l1_ratio_"]),
+            "scores_": {label: by_c(self.scores_) for label in scored},
+            "coefs_paths_": {
+                label: by_c(state["coefs_paths_"])[..., k, :] for k, label in enumerate(scored)
+            },
+            "n_iter_": by_c(state["n_iter_"])[None],
+        }
 
     def _scorer(self, weights: Array | None, classes: Array) -> Scorer:
         return Scorer(self.scoring or LogisticRegression.score, weights, classes)

@@ -12,7 +12,6 @@ from fastfit._encoding import TableEncoder
 from fastfit._typing import Array, Floats
 from fastfit._validation.features import Features
 from fastfit._validation.parameters import check_real
-from fastfit.linear_model._classifier import SolverOptions
 from fastfit.linear_model._generalized import GeneralizedRegressor
 from fastfit.optimize._data import Data
 from fastfit.optimize._digested import AnyData
@@ -20,6 +19,7 @@ from fastfit.optimize._driver import ALPHA_OF_ONE, Objective, run_path, solve
 from fastfit.optimize._families import named_family
 from fastfit.optimize._penalty import Penalty
 from fastfit.optimize._result import report
+from fastfit.optimize._settings import SolverOptions
 
 _LEAST_LOG_THETA = -50
 

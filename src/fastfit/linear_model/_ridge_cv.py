@@ -1,34 +1,28 @@
 """Ridge regression with alpha chosen by cross-validation."""
 
+import functools
 from typing import Any, Self
 
 import numpy as np
 
-from fastfit import _fastfit_core as core
 from fastfit._encoding import TableEncoder
-from fastfit._model_input import any_differs
 from fastfit._typing import ArrayLike, Floats
-from fastfit._validation.parameters import ConflictError, check_choice, check_flag, check_reals
 from fastfit.linear_model._base import LinearRegressor
-from fastfit.linear_model._cross_validation import RULES, CrossValidation, choose, scored_folds
-from fastfit.linear_model._estimator import GroupedEstimator
-from fastfit.linear_model._folds import Fold, check_cv
-from fastfit.linear_model._groups import check_groups
+from fastfit.linear_model._cross_validation import CrossValidation
+from fastfit.linear_model._folds import Fold
 from fastfit.linear_model._ridge import Ridge
 from fastfit.linear_model._ridge_held_out import (
     fit_alphas,
     fit_standardized,
-    leave_one_out,
-    leave_one_out_predictions,
     predict_rows,
 )
-from fastfit.linear_model._scorer import Scorer, check_scoring
-from fastfit.metrics import r2_score
+from fastfit.linear_model._ridge_search import RidgeSearch
+from fastfit.linear_model._scorer import Scorer
+from fastfit.metrics import mean_squared_error, r2_score
 from fastfit.optimize._data import Data
-from fastfit.optimize._normal_equations import least_squares
 
 
-class RidgeCV(GroupedEstimator, LinearRegressor):
+class RidgeCV(RidgeSearch, LinearRegressor):
     """`Ridge` with the alpha that predicts held-out rows best; by default exactly one at a time.
 
     Parameters
@@ -37,7 +31,8 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
         The candidates. Leave-one-out needs them positive.
     fit_intercept : bool
     scoring : str or callable, optional
-        A scikit-learn scorer. By default the squared error for leave-one-out, and R² for folds.
+        A scikit-learn scorer. By default R² for folds, and the squared error for leave-one-out
+        and for folds that all have one row.
     cv : int, splitter or list of (train, test) rows, optional
         Use these folds in place of leave-one-out.
     gcv_mode
@@ -70,15 +65,6 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
 
     _multi_output = True
     _SINCE_FORMAT_2 = ("encoder", "standardize")
-
-    alphas: ArrayLike
-    standardize: bool
-    scoring: Any
-    gcv_mode: str | None
-    store_cv_results: bool
-    alpha_per_target: bool
-    alpha_: Any
-    best_score_: Any
 
     def __init__(
         self,
@@ -121,80 +107,12 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
         self
         """
         data = self._check_data(X, y, sample_weight)
-        alphas = self._check_parameters(data.target_count, data.features.cols)
-        kept = core.KeptRowKernel()  # Spares the last fit of a wide X its costliest pass.
-        if self.cv is None:
-            errors, stored = self._leave_one_out(data, alphas, groups, kept)
-            # A row of zero weight is no evidence on the spread of the rows' errors.
-            counted = errors
-            if self.rule == "1se" and data.weights is not None:
-                counted = errors[..., data.weights > 0]
-            best = [choose(own[None], alphas[None], self.rule)[1] for own in counted]
-        else:
-            errors, _, chosen = self._cross_validate(X, data, alphas, groups)
-            errors, best, stored = errors[..., scored_folds(errors)], [chosen], {}
-        scores = np.array([-errors[k, a].sum() for k, a in enumerate(best)]) / errors.shape[2]
-        if self.standardize:
-            final = Ridge(alphas[best], standardize=True)._fit(data)
-            coef, intercept = np.atleast_2d(final.coef_), np.atleast_1d(final.intercept_)
-        else:
-            solution = least_squares(data, alphas[best], kept=kept)
-            coef, intercept = solution.coef, solution.intercept
-        self._set_fitted(
-            data.features,
-            coef_=coef[0] if len(coef) == 1 else coef,
-            intercept_=self._intercept(data, intercept),
-            alpha_=alphas[best] if len(best) > 1 else float(alphas[best[0]]),
-            best_score_=scores if len(best) > 1 else float(scores[0]),
-            **stored,
-        )
+        score_predictions = functools.partial(self._score_predictions, data)
+        cross_validate = functools.partial(self._cross_validate, X, data, groups)
+        coef, intercept, chosen = self._search(data, groups, score_predictions, cross_validate)
+        coef, intercept = coef[0] if len(coef) == 1 else coef, self._intercept(data, intercept)
+        self._set_fitted(data.features, coef_=coef, intercept_=intercept, **chosen)
         return self
-
-    def _is_penalised(self) -> bool:
-        return any_differs(self.alphas)
-
-    def _check_parameters(self, outputs: int, features: int) -> Floats:
-        check_choice(self.rule, "rule", RULES)
-        check_choice(self.gcv_mode, "gcv_mode", (None, "auto", "svd", "eigen"))
-        check_flag(self.standardize, "standardize")
-        check_cv(self.cv)
-        check_scoring(self.scoring)
-        for name in ("store_cv_results", "alpha_per_target"):
-            if check_flag(getattr(self, name), name) and self.cv is not None:
-                raise ConflictError(f"{name}=True needs leave-one-out, so cv must be None.")
-        return np.array(check_reals(self.alphas, "alphas"))
-
-    def _leave_one_out(
-        self, data: Data, alphas: Floats, groups: ArrayLike, kept: core.KeptRowKernel
-    ) -> tuple[Floats, dict[str, Any]]:
-        """Return all folds' errors at once, as (choices, alphas, rows or 1), and what to store."""
-        # A splitter is saved as cv=None, so a model file may have what these three refuse.
-        if self.standardize:
-            raise ValueError("standardize=True needs folds; pass cv, such as cv=5.")
-        if not alphas.all():
-            raise ValueError("alphas must be positive for leave-one-out; to try 0, pass cv.")
-        if self.rule == "1se" and self.scoring is not None:
-            raise ValueError("rule='1se' with a scorer needs folds; pass cv.")
-        rows = data.features.rows
-        if (rows if data.weights is None else np.count_nonzero(data.weights)) < 2:
-            raise ValueError("Leave-one-out needs 2 rows with weight, but there is only 1 sample.")
-        grouping = None if groups is None else check_groups(groups, rows)
-        if grouping is not None and len(grouping.names) == rows:
-            grouping = None
-        if self.scoring is None:
-            keep = self.store_cv_results or self.rule == "1se"
-            squares, residuals = leave_one_out(data, alphas, grouping, keep, kept)
-            results = residuals**2
-            errors = results if keep else squares[..., None] / rows
-            if len(errors) > 1 and not self.alpha_per_target:
-                errors = errors.mean(axis=0, keepdims=True)
-        else:
-            results = leave_one_out_predictions(data, alphas, grouping, kept)
-            errors = self._score_predictions(data, results)
-        if not self.store_cv_results:
-            return errors, {}
-        stored = results.transpose(2, 0, 1).reshape(*data.targets.shape, len(alphas))
-        return errors, {"cv_results_": stored}
 
     def _score_predictions(self, data: Data, predictions: Floats) -> Floats:
         """Return minus the scores, through a model that passes its input on."""
@@ -214,10 +132,11 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
         return errors
 
     def _cross_validate(
-        self, X: ArrayLike, data: Data, alphas: Floats, groups: ArrayLike
+        self, X: ArrayLike, data: Data, groups: ArrayLike, alphas: Floats
     ) -> tuple[Floats, int, int]:
         cv = CrossValidation(self, X, data, groups)
         scorer = None if self.scoring is None else Scorer(self.scoring, data.weights)
+        has_r2 = any(len(fold.test) > 1 for fold in cv.folds)
 
         def fit_fold(fold: Fold, _: int) -> tuple[Floats, Floats]:
             fit = fit_standardized if self.standardize else fit_alphas
@@ -230,7 +149,9 @@ class RidgeCV(GroupedEstimator, LinearRegressor):
             y = data.targets[fold.test]
             weights = None if data.weights is None else data.weights[fold.test]
             predictions = predict_rows(data, fold.test, *fits)
-            return [-r2_score(y, z.T, sample_weight=weights) for z in predictions]
+            if has_r2:
+                return [-r2_score(y, z.T, sample_weight=weights) for z in predictions]
+            return [mean_squared_error(y, z.T) for z in predictions]
 
         return cv.run(alphas[None], fit_fold, score_fold, has_scorer=scorer is not None)
 

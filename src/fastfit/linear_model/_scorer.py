@@ -26,6 +26,8 @@ class Scorer:
         if classes is not None:
             self._scorer = _with_classes(self._scorer, classes)
         self._weights, self._classes = weights, classes
+        if weights is not None and _declines_weights(self._scorer):
+            self._weights = weights = None
         self._takes_weights = _takes_weights(self._scorer)
         if weights is not None and not self._takes_weights and np.ptp(weights[weights > 0] * 1.0):
             warn(
@@ -69,6 +71,13 @@ def _named_scorer(name: str) -> Any:
 def _parameters(scorer: Any) -> Mapping[str, inspect.Parameter]:
     """Return a scorer's parameters or, for one from `make_scorer`, those of its metric."""
     return inspect.signature(getattr(scorer, "_score_func", scorer)).parameters
+
+
+def _declines_weights(scorer: Any) -> bool:
+    """Tell whether it had ``set_score_request(sample_weight=False)``."""
+    if not hasattr(scorer, "set_score_request"):
+        return False
+    return scorer.get_metadata_routing().score.requests.get("sample_weight") is False
 
 
 def _takes_weights(scorer: Any) -> bool:

@@ -26,9 +26,11 @@ from fastfit.metrics._deviance import (
 )
 from fastfit.metrics._evaluate import Evaluation, evaluate
 from fastfit.metrics._lift import LiftTable, lift_table
+from fastfit.metrics._margins import hinge_loss, top_k_accuracy_score
 from fastfit.metrics._per_class import (
     f1_score,
     fbeta_score,
+    multilabel_confusion_matrix,
     precision_recall_fscore_support,
     precision_score,
     recall_score,
@@ -37,14 +39,19 @@ from fastfit.metrics._per_class import (
 from fastfit.metrics._probability import brier_score_loss, log_loss
 from fastfit.metrics._ranking import average_precision_score, roc_auc_score
 from fastfit.metrics._regression import (
+    explained_variance_score,
+    max_error,
     mean_absolute_error,
+    mean_absolute_percentage_error,
     mean_huber_loss,
     mean_pinball_loss,
     mean_squared_error,
+    mean_squared_log_error,
     median_absolute_error,
     r2_score,
     residual_sum_of_squares,
     root_mean_squared_error,
+    root_mean_squared_log_error,
 )
 from fastfit.metrics._report import classification_report
 from fastfit.metrics._separation import gini_score, ks_score
@@ -74,21 +81,27 @@ __all__ = [
     "confusion_matrix",
     "d2_tweedie_score",
     "evaluate",
+    "explained_variance_score",
     "f1_score",
     "fbeta_score",
     "gini_score",
+    "hinge_loss",
     "ks_score",
     "lift_table",
     "log_loss",
     "matthews_corrcoef",
+    "max_error",
     "mean_absolute_error",
+    "mean_absolute_percentage_error",
     "mean_gamma_deviance",
     "mean_huber_loss",
     "mean_pinball_loss",
     "mean_poisson_deviance",
     "mean_squared_error",
+    "mean_squared_log_error",
     "mean_tweedie_deviance",
     "median_absolute_error",
+    "multilabel_confusion_matrix",
     "precision_recall_curve",
     "precision_recall_fscore_support",
     "precision_score",
@@ -100,8 +113,10 @@ __all__ = [
     "roc_auc_test",
     "roc_curve",
     "root_mean_squared_error",
+    "root_mean_squared_log_error",
     "specificity_score",
     "threshold_table",
+    "top_k_accuracy_score",
     "zero_one_loss",
 ]
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.arrays import to_array
 from fastfit._validation.features import list_some
-from fastfit._validation.labels import decode_one_hot, is_table
+from fastfit._validation.labels import as_labels_array
 from fastfit._validation.parameters import check_choice, check_flag
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.metrics._confusion import Confusion, count_confusion
+from fastfit.metrics._multilabel import count_indicators
 
 
 def accuracy_score(
@@ -21,7 +21,8 @@ def accuracy_score(
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n,), or both one-hot of shape (n, classes)
+    y_true, y_pred : array-like of shape (n,), or both of 0s and 1s and of shape (n, labels)
+        With several labels, a row is right only if all are.
     normalize : bool
         If False, return those rows' weight instead of their share.
     sample_weight : array-like of shape (n,), optional
@@ -59,8 +60,7 @@ def balanced_accuracy_score(
 
     Parameters
     ----------
-    y_true, y_pred, sample_weight
-        As in `accuracy_score`.
+    y_true, y_pred, sample_weight : array-like of shape (n,)
     adjusted : bool
         Return (that − 1/K) / (1 − 1/K), so that chance scores 0.
 
@@ -173,8 +173,7 @@ def matthews_corrcoef(
 
     Parameters
     ----------
-    y_true, y_pred, sample_weight
-        As in `accuracy_score`.
+    y_true, y_pred, sample_weight : array-like of shape (n,)
 
     Returns
     -------
@@ -218,10 +217,10 @@ def _distance_sums(values: Floats, squared: bool) -> Floats:
 def _right_and_wrong(
     y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike
 ) -> tuple[float, float]:
-    truth, prediction = to_array(y_true, "y_true"), to_array(y_pred, "y_pred")
-    if is_table(truth) and is_table(prediction):
-        if truth.shape[1] != prediction.shape[1]:
-            raise ValueError(f"y_true has shape {truth.shape}, but y_pred has {prediction.shape}.")
-        truth, prediction = decode_one_hot(truth, "y_true"), decode_one_hot(prediction, "y_pred")
+    truth, prediction = as_labels_array(y_true, "y_true"), as_labels_array(y_pred, "y_pred")
+    if (indicators := count_indicators(truth, prediction, None, sample_weight)) is not None:
+        is_wrong = indicators.of_rows[1:].any(axis=0)
+        right, wrong = np.bincount(is_wrong, indicators.weights, 2)
+        return float(right), float(wrong)
     tp, _, fn = count_confusion(truth, prediction, sample_weight).margins()
     return float(tp.sum()), float(fn.sum())

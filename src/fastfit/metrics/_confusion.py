@@ -19,7 +19,7 @@ class Confusion(NamedTuple):
     classes: list[Any]
     truth: Array  # Each cell's true class, as a position in `classes`.
     prediction: Array
-    weight: Array  # Integers, unless the sample weights were not.
+    weight: Array  # Integers, unless the sample weights were not, or would overflow.
 
     def margins(self) -> Floats:
         """Return each class's true positives, false positives and false negatives."""
@@ -93,7 +93,7 @@ def count_confusion(
         check_labels(prediction, names[1], ANY_NUMBER)
         raise
     classes = union_of_classes(true.classes, predicted.classes, " and ".join(names))
-    if weights is None or weights.dtype.kind in "iub":
+    if weights is None or (weights.dtype.kind in "iub" and totals.sum() < 2**63):
         totals = totals.astype(np.int64)
     true_codes = core.encode_labels(true.coding(classes))
     return Confusion(classes, true_codes, core.encode_labels(predicted.coding(classes)), totals)

@@ -12,10 +12,10 @@ from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.labels import check_labels
 from fastfit._validation.parameters import check_real
 from fastfit.metrics._calibration import calibration_curve
+from fastfit.metrics._class_counts import ClassCounts
 from fastfit.metrics._confusion import count_confusion
 from fastfit.metrics._delong import roc_auc_interval
 from fastfit.metrics._lift import LiftTable, tabulate_lift
-from fastfit.metrics._per_class import ClassCounts
 from fastfit.metrics._probability import brier_score_loss, log_loss
 from fastfit.metrics._ranking import average_precision_score, roc_auc_score
 from fastfit.metrics._scored import check_binary
@@ -138,7 +138,8 @@ def evaluate(
     threshold = check_real(threshold, "threshold", -math.inf, ends="[]")
     chosen = np.greater_equal(scores, threshold, signature="dd->?")
     counts = ClassCounts.of(count_confusion(y, chosen, weights), [True])._replace(labels=[positive])
-    tp, fp, fn, tn = (int(count[0]) if weights is None else float(count[0]) for count in counts[1:])
+    cells = (counts.tp, counts.fp, counts.fn, counts.tn)
+    tp, fp, fn, tn = (int(count[0]) if weights is None else float(count[0]) for count in cells)
     return Evaluation(
         len(y),
         (tp + fn) / (tp + fp + fn + tn),

@@ -214,6 +214,15 @@ _OTHERS: dict[Any, _Recipe] = {
     regression.mean_huber_loss: lambda y, z, delta=1.0: _errors(_KIND.huber, y, z, delta),
     regression.median_absolute_error: lambda y, z: _regression("median_absolute_error", y, z),
     regression.r2_score: lambda y, z, force_finite=True: _regression("r2", y, z, force_finite),
+    regression.explained_variance_score: lambda y, z, force_finite=True: _regression(
+        "explained_variance", y, z, force_finite
+    ),
+    regression.max_error: lambda y, z: _regression("max_error", y, z),
+    regression.mean_absolute_percentage_error: lambda y, z: _errors(_KIND.relative, y, z),
+    regression.mean_squared_log_error: lambda y, z: _errors(_KIND.squared_log, y, z),
+    regression.root_mean_squared_log_error: lambda y, z: _errors(
+        _KIND.squared_log, y, z, finish=np.sqrt
+    ),
     deviance.mean_tweedie_deviance: _deviance,
     deviance.mean_poisson_deviance: lambda y, z: _deviance(y, z, 1),
     deviance.mean_gamma_deviance: lambda y, z: _deviance(y, z, 2),

@@ -1,80 +1,14 @@
 """Ratios of one class's true and false positives and negatives, and their averages."""
 
-import math
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from fastfit._signals import warn
-from fastfit._typing import ArrayLike, Floats
-from fastfit._validation.features import list_some
-from fastfit._validation.parameters import check_choice, check_real
-from fastfit.exceptions import UndefinedMetricWarning
-from fastfit.metrics._confusion import Confusion, count_confusion, list_labels
-
-_LACKS = {
-    "precision": "predicted samples",
-    "recall": "true samples",
-    "f-score": "true nor predicted samples",
-    "specificity": "samples of another class",
-}
-
-
-class ClassCounts(NamedTuple):
-    labels: list[Any]
-    tp: Floats
-    fp: Floats
-    fn: Floats
-    tn: Floats
-
-    @classmethod
-    def of(cls, cells: Confusion, labels: list[Any]) -> "ClassCounts":
-        at, margins = cells.positions(labels), cells.margins()
-        tp, fp, fn = np.where(at >= 0, margins[:, at], 0.0)
-        if len(cells.classes) == 2:  # The other class's tp, which no subtraction has rounded.
-            tn = np.where(at >= 0, margins[0, 1 - at.clip(0)], cells.weight.sum())
-        else:
-            tn = np.maximum(cells.weight.sum() - (tp + fn) - fp, 0)
-        return cls(labels, tp, fp, fn, tn)
-
-    @property
-    def support(self) -> Floats:
-        return self.tp + self.fn
-
-    def score(
-        self,
-        metric: str,
-        average: str | None,
-        zero_division: Any,
-        beta: float = 1.0,
-        quiet: bool = False,
-    ) -> Any:
-        fill = _check_zero_division(zero_division)
-        beta = check_real(beta, "beta", ends="[]")
-        # Each ratio is good / (good + bad). F-beta's bad lies between precision's and recall's.
-        share = {"precision": 1.0, "recall": 0.0}.get(metric, 1 / (1 + beta * beta))
-        good, bad = self.tp, share * self.fp + (1 - share) * self.fn
-        if metric == "specificity":
-            good, bad = self.tn, self.fp
-        if average == "micro":
-            good, bad = good.sum(keepdims=True), bad.sum(keepdims=True)
-        defined = good + bad > 0
-        values = np.divide(good, good + bad, out=np.full(len(good), fill), where=defined)
-        if zero_division == "warn" and not quiet and not defined.all():
-            undefined = np.broadcast_to(~defined, len(self.labels))  # "micro" has one for all.
-            lacking = [self.labels[k] for k in np.flatnonzero(undefined)]
-            warn(
-                f"{metric.capitalize()} is ill-defined and being set to 0.0 for "
-                f"{list_some(lacking, 5)}, with no {_LACKS[metric]}. "
-                "Use `zero_division` to control this.",
-                UndefinedMetricWarning,
-            )
-        if average is None:
-            return values
-        kept = ~np.isnan(values)
-        weights = self.support[kept] if average == "weighted" and self.support[kept].any() else None
-        return float(np.average(values[kept], weights=weights)) if kept.any() else math.nan
+from fastfit._typing import Array, ArrayLike
+from fastfit._validation.arrays import check_weights
+from fastfit._validation.parameters import check_flag
+from fastfit.metrics._class_counts import count_classes
 
 
 def precision_recall_fscore_support(
@@ -93,16 +27,17 @@ def precision_recall_fscore_support(
 
     Parameters
     ----------
-    y_true, y_pred, sample_weight : array-like of shape (n,)
+    y_true, y_pred : array-like of shape (n,), or both of 0s and 1s and of shape (n, labels)
+    sample_weight : array-like of shape (n,), optional
     beta : float
         F-beta is (1 + β²)·TP / ((1 + β²)·TP + β²·FN + FP).
     labels : array-like, optional
         The classes to score and their order; by default all that occur, sorted.
     pos_label : label
         The class to score for ``average="binary"``.
-    average : {"binary", "micro", "macro", "weighted"}, optional
+    average : {"binary", "micro", "macro", "weighted", "samples"}, optional
         Score one of two classes; pool the counts; or take the classes' plain mean, or their mean by
-        support. The support is then None.
+        support; or, with several labels a row, the rows' mean. The support is then None.
     warn_for : collection of str
         The ratios whose 0 / 0 is warned of.
     zero_division : {"warn", 0, 1, NaN}
@@ -113,7 +48,7 @@ def precision_recall_fscore_support(
     precision, recall, fbeta, support : ndarray of shape (classes,)
         With an `average`, three floats and None.
     """
-    counts = _counts(y_true, y_pred, labels, pos_label, average, sample_weight)
+    counts = count_classes(y_true, y_pred, labels, pos_label, average, sample_weight)
     precision, recall, f_score = (
         counts.score(metric, average, zero_division, beta, quiet=metric not in warn_for)
         for metric in ("precision", "recall", "f-score")
@@ -143,7 +78,7 @@ def precision_score(
     -------
     float, or ndarray of shape (classes,) if `average` is None
     """
-    counts = _counts(y_true, y_pred, labels, pos_label, average, sample_weight)
+    counts = count_classes(y_true, y_pred, labels, pos_label, average, sample_weight)
     return counts.score("precision", average, zero_division)
 
 
@@ -168,7 +103,7 @@ def recall_score(
     -------
     float, or ndarray of shape (classes,) if `average` is None
     """
-    counts = _counts(y_true, y_pred, labels, pos_label, average, sample_weight)
+    counts = count_classes(y_true, y_pred, labels, pos_label, average, sample_weight)
     return counts.score("recall", average, zero_division)
 
 
@@ -193,7 +128,7 @@ def specificity_score(
     -------
     float, or ndarray of shape (classes,) if `average` is None
     """
-    counts = _counts(y_true, y_pred, labels, pos_label, average, sample_weight)
+    counts = count_classes(y_true, y_pred, labels, pos_label, average, sample_weight)
     return counts.score("specificity", average, zero_division)
 
 
@@ -218,7 +153,7 @@ def f1_score(
     -------
     float, or ndarray of shape (classes,) if `average` is None
     """
-    counts = _counts(y_true, y_pred, labels, pos_label, average, sample_weight)
+    counts = count_classes(y_true, y_pred, labels, pos_label, average, sample_weight)
     return counts.score("f-score", average, zero_division)
 
 
@@ -246,42 +181,36 @@ def fbeta_score(
     -------
     float, or ndarray of shape (classes,) if `average` is None
     """
-    counts = _counts(y_true, y_pred, labels, pos_label, average, sample_weight)
+    counts = count_classes(y_true, y_pred, labels, pos_label, average, sample_weight)
     return counts.score("f-score", average, zero_division, beta)
 
 
-def _check_zero_division(value: Any) -> float:
-    if value == "warn":
-        return 0.0
-    if isinstance(value, str) or not (value in (0, 1) or value != value):
-        raise ValueError(f"zero_division must be 'warn', 0, 1 or NaN; got {value!r}.")
-    return float(value)
-
-
-def _counts(
+def multilabel_confusion_matrix(
     y_true: ArrayLike,
     y_pred: ArrayLike,
-    labels: ArrayLike,
-    pos_label: Any,
-    average: str | None,
-    sample_weight: ArrayLike,
-) -> ClassCounts:
-    check_choice(average, "average", ("binary", "micro", "macro", "weighted", None))
-    cells = count_confusion(y_true, y_pred, sample_weight)
-    if average != "binary":
-        if pos_label not in (None, 1):
-            warn(
-                f"pos_label is ignored with average={average!r}; use labels=[{pos_label!r}].",
-                UserWarning,
-            )
-        return ClassCounts.of(cells, cells.classes if labels is None else list_labels(labels))
-    if len(cells.classes) > 2:
-        raise ValueError(
-            "Target is multiclass but average='binary'. "
-            "Choose None, 'micro', 'macro' or 'weighted'."
-        )
-    if len(cells.classes) == 2 and pos_label not in cells.classes:
-        raise ValueError(
-            f"pos_label={pos_label!r} is not a valid label. It should be one of {cells.classes}."
-        )
-    return ClassCounts.of(cells, [pos_label])
+    *,
+    sample_weight: ArrayLike = None,
+    labels: ArrayLike = None,
+    samplewise: bool = False,
+) -> Array:
+    """Return ``[[TN, FP], [FN, TP]]`` of each class or label against the rest.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, labels
+        As in `precision_recall_fscore_support`.
+    samplewise : bool
+        With several labels a row, count the labels of each row instead.
+
+    Returns
+    -------
+    ndarray of shape (classes, 2, 2), or (n, 2, 2)
+    """
+    average = "samples" if check_flag(samplewise, "samplewise") else None
+    counts = count_classes(y_true, y_pred, labels, None, average, sample_weight)
+    cells = np.column_stack([counts.tn, counts.fp, counts.fn, counts.tp]).reshape(-1, 2, 2)
+    if counts.row_weights is not None:
+        cells *= counts.row_weights[:, None, None]
+    weights = check_weights(sample_weight, np.size(sample_weight))
+    are_whole = weights is None or weights.dtype.kind in "iub"
+    return cells.astype(np.int64) if are_whole and cells.max(initial=0) < 2**63 else cells

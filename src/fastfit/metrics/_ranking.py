@@ -13,9 +13,10 @@ from fastfit._typing import Array, ArrayLike
 from fastfit._validation.arrays import check_outputs, check_weights, to_numbers
 from fastfit._validation.features import list_some
 from fastfit._validation.finite import nan_error
-from fastfit._validation.labels import ANY_NUMBER, check_labels, is_table
+from fastfit._validation.labels import ANY_NUMBER, Labels, as_labels_array, check_labels, is_table
 from fastfit._validation.parameters import check_choice, check_real
 from fastfit.exceptions import UndefinedMetricWarning
+from fastfit.metrics._label_ranking import area_of_labels
 from fastfit.metrics._scored import (
     Scored,
     check_binary,
@@ -42,15 +43,15 @@ def roc_auc_score(
 
     Parameters
     ----------
-    y_true : array-like of shape (n,)
+    y_true : array-like of shape (n,), or 0s and 1s of shape (n, labels)
         With only one class, the result is NaN, with a warning.
     y_score : array-like of shape (n,), or (n, classes) for more than two
         Higher for the positive class. Infinities are ranked; NaN is refused.
     multi_class : {"raise", "ovr", "ovo"}
         For more than two classes: score each against the rest, or each pair.
-    average : {"macro", "weighted", "micro"} or None
-        Take those areas' plain mean, or their mean by the classes' weight. For ``"ovr"`` also: pool
-        all scores, or return each area.
+    average : {"macro", "weighted", "micro", "samples"} or None
+        Take those areas' plain mean, or their mean by the classes' weight; pool all scores (not for
+        ``"ovo"``); rank the labels within each row; or return each class's or pair's area.
     labels : array-like, optional
         The sorted classes of the columns, where `y_true` lacks some.
     sample_weight : array-like of shape (n,), optional
@@ -69,6 +70,8 @@ def roc_auc_score(
     check_choice(multi_class, "multi_class", ("raise", "ovr", "ovo"))
     limit = 1.0 if max_fpr is None else check_real(max_fpr, "max_fpr", 0, 1, "(]")
     scores = to_numbers(y_score, "y_score")
+    if not isinstance(y_true, Labels) and is_table(y_true := as_labels_array(y_true, "y_true")):
+        return area_of_labels("roc_area", limit, y_true, scores, pos_label, sample_weight, average)
     if not is_table(scores) or scores.shape[1] == 2:
         scored = check_binary(y_true, pos_label, scores, sample_weight)
         area = scored.run(core.roc_area, limit)
@@ -120,6 +123,10 @@ def average_precision_score(
     """
     check_choice(average, "average", _AVERAGES)
     scores = to_numbers(y_score, "y_score")
+    if not isinstance(y_true, Labels) and is_table(y_true := as_labels_array(y_true, "y_true")):
+        return area_of_labels(
+            "average_precision", 1.0, y_true, scores, pos_label, sample_weight, average
+        )
     if not is_table(scores) or scores.shape[1] == 2:
         scored = check_binary(y_true, pos_label, scores, sample_weight)
         area = scored.run(core.average_precision)
@@ -130,6 +137,10 @@ def average_precision_score(
     if pos_label != 1:
         raise ValueError("pos_label is for two classes, but y_score is multiclass.")
     classes, codes, weights = _check_multiclass(y_true, scores, None, sample_weight)
+
+    if average == "samples":
+        own = codes[:, None] == np.arange(len(classes))
+        return area_of_labels("average_precision", 1.0, own, scores, 1, weights, average)
 
     def precision(scored: Scored) -> float:
         area = scored.run(core.average_precision)
@@ -193,16 +204,19 @@ def _each_pair(
     scores: Array,
     weights: Array | None,
     average: str | None,
-) -> float:
-    check_choice(average, "average", ("macro", "weighted"))
+) -> Any:
+    check_choice(average, "average", ("macro", "weighted", None))
     totals = np.bincount(codes, weights)
     members = {k: np.flatnonzero(codes == k) for k in np.flatnonzero(totals)}
     values, shares = [], []
-    for a, b in itertools.permutations(members, 2):
+    for a, b in itertools.combinations(members, 2):
         rows = np.append(members[a], members[b])
         pair_weights = None if weights is None else weights[rows]
-        values.append(metric(two_classes(codes[rows] == a, scores[rows, a], pair_weights)))
+        both = (two_classes(codes[rows] == k, scores[rows, k], pair_weights) for k in (a, b))
+        values.append(sum(map(metric, both)) / 2)
         shares.append(totals[a] + totals[b])
     if not values:
         return math.nan
+    if average is None:
+        return np.array(values)
     return float(np.average(values, weights=shares if average == "weighted" else None))

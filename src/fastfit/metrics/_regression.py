@@ -1,6 +1,7 @@
 """Errors of real-valued predictions."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.arrays import check_outputs, check_weights, to_numbers
+from fastfit._validation.arrays import check_outputs, check_weights, position, to_numbers
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.parameters import check_choice, check_flag, check_real
 from fastfit.exceptions import UndefinedMetricWarning
@@ -84,6 +85,99 @@ def root_mean_squared_error(
     """
     errors, _, weight, *_ = sum_errors(core.ErrorKind.squared, y_true, y_pred, sample_weight)
     return combine_outputs(np.sqrt(errors / weight), multioutput)
+
+
+def mean_absolute_percentage_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike = None,
+    multioutput: ArrayLike = "uniform_average",
+) -> Any:
+    """Return Σ s·|y_true − y_pred| / |y_true| / Σ s, as a share and not in per cent.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, multioutput
+        As in `mean_absolute_error`. A true value of 0 counts as 2⁻⁵², which makes the result huge.
+
+    Returns
+    -------
+    float, or ndarray of shape (outputs,) for ``"raw_values"``
+    """
+    errors, _, weight, *_ = sum_errors(core.ErrorKind.relative, y_true, y_pred, sample_weight)
+    return combine_outputs(errors / weight, multioutput)
+
+
+def mean_squared_log_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike = None,
+    multioutput: ArrayLike = "uniform_average",
+) -> Any:
+    """Return Σ s·(ln(1 + y_true) − ln(1 + y_pred))² / Σ s.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, multioutput
+        As in `mean_absolute_error`. The values must be above −1.
+
+    Returns
+    -------
+    float, or ndarray of shape (outputs,) for ``"raw_values"``
+    """
+    truth, prediction, weights = _check(y_true, y_pred, sample_weight)
+    try:
+        errors, _, weight, *_ = sum_errors(core.ErrorKind.squared_log, truth, prediction, weights)
+    except ValueError:
+        for name, values in (("y_true", truth), ("y_pred", prediction)):
+            for index in np.argwhere(values <= -1)[:1].tolist():
+                found = f"{values[tuple(index)]} at {position(index)}"
+                raise ValueError(f"{name} must be above -1, but is {found}.") from None
+        raise
+    return combine_outputs(errors / weight, multioutput)
+
+
+def root_mean_squared_log_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike = None,
+    multioutput: ArrayLike = "uniform_average",
+) -> Any:
+    """Return the square root of each output's `mean_squared_log_error`, combined by `multioutput`.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, multioutput
+        As in `mean_absolute_error`.
+
+    Returns
+    -------
+    float, or ndarray of shape (outputs,) for ``"raw_values"``
+    """
+    errors = mean_squared_log_error(
+        y_true, y_pred, sample_weight=sample_weight, multioutput="raw_values"
+    )
+    return combine_outputs(np.sqrt(errors), multioutput)
+
+
+def max_error(y_true: ArrayLike, y_pred: ArrayLike) -> float:
+    """Return the largest |y_true − y_pred|.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n,)
+
+    Returns
+    -------
+    float
+    """
+    largest = of_each_output(core.largest_error, y_true, y_pred, None)
+    if len(largest) > 1:
+        raise ValueError(f"max_error takes one output, but y_true has {len(largest)}.")
+    return float(largest[0])
 
 
 def residual_sum_of_squares(
@@ -178,13 +272,8 @@ def median_absolute_error(
     -------
     float, or ndarray of shape (outputs,) for ``"raw_values"``
     """
-    truth, prediction, weights = _check(y_true, y_pred, sample_weight)
-    ys, zs = truth.reshape(len(truth), -1).T, prediction.reshape(len(truth), -1).T
-    try:
-        medians = [core.median_absolute_error(y, z, weights) for y, z in zip(ys, zs, strict=True)]
-    except core.NonFiniteError:
-        raise non_finite_error(y_true=truth, y_pred=prediction) from None
-    return combine_outputs(np.array(medians), multioutput)
+    medians = of_each_output(core.median_absolute_error, y_true, y_pred, sample_weight)
+    return combine_outputs(medians, multioutput)
 
 
 def r2_score(
@@ -219,6 +308,32 @@ def r2_score(
     return r2_of_sums(errors, spread, len(truth), multioutput, force_finite)
 
 
+def explained_variance_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike = None,
+    multioutput: ArrayLike = "uniform_average",
+    force_finite: bool = True,
+) -> Any:
+    """Return 1 − var(y_true − y_pred) / var(y_true), which is R² but for a constant error.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, multioutput, force_finite
+        As in `r2_score`.
+
+    Returns
+    -------
+    float, or ndarray of shape (outputs,) for ``"raw_values"``
+    """
+    check_flag(force_finite, "force_finite")
+    truth, prediction, weights = _check(y_true, y_pred, sample_weight)
+    _, spread, *_ = sum_errors(core.ErrorKind.squared, truth, prediction, weights, with_spread=True)
+    errors = of_each_output(core.residual_squares, truth, prediction, weights)
+    return _share_explained(errors, spread, multioutput, force_finite)
+
+
 def r2_of_sums(
     errors: Floats, spread: Floats, rows: int, multioutput: ArrayLike, force_finite: bool = True
 ) -> Any:
@@ -228,6 +343,12 @@ def r2_of_sums(
             UndefinedMetricWarning,
         )
         return math.nan
+    return _share_explained(errors, spread, multioutput, force_finite)
+
+
+def _share_explained(
+    errors: Floats, spread: Floats, multioutput: ArrayLike, force_finite: bool
+) -> Any:
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         scores = 1 - errors / spread
     if force_finite:
@@ -238,6 +359,20 @@ def r2_of_sums(
             with np.errstate(invalid="ignore"):
                 return float(np.average(scores, weights=spread if spread.any() else None))
     return combine_outputs(scores, multioutput)
+
+
+def of_each_output(
+    measure: Callable[[Array, Array, Array | None], float],
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    sample_weight: ArrayLike,
+) -> Floats:
+    truth, prediction, weights = _check(y_true, y_pred, sample_weight)
+    ys, zs = truth.reshape(len(truth), -1).T, prediction.reshape(len(truth), -1).T
+    try:
+        return np.array([measure(y, z, weights) for y, z in zip(ys, zs, strict=True)])
+    except core.NonFiniteError:
+        raise non_finite_error(y_true=truth, y_pred=prediction) from None
 
 
 def sum_errors(

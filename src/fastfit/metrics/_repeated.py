@@ -11,8 +11,9 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.arrays import check_rows, check_weights, to_array
+from fastfit._validation.arrays import check_rows, check_weights
 from fastfit._validation.finite import nan_error
+from fastfit._validation.labels import as_labels_array
 from fastfit.metrics._native import native_form
 
 
@@ -31,7 +32,10 @@ class RepeatedMetric:
         if not callable(metric):
             raise TypeError(f"metric must be a function of (y_true, y_score); got {metric!r:.60}.")
         self.name = str(getattr(getattr(metric, "func", metric), "__name__", "metric"))
-        self.truth, self._scores = to_array(y_true, "y_true"), to_array(y_score, score_name)
+        self.truth, self._scores = (
+            as_labels_array(y_true, "y_true"),
+            as_labels_array(y_score, score_name),
+        )
         if self.truth.ndim == 0 or self._scores.ndim == 0:
             raise ValueError(f"y_true and {score_name} must have a value for each row.")
         self.rows, self._score_name = len(self.truth), score_name

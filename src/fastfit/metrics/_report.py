@@ -7,9 +7,11 @@ from fastfit._signals import warn
 from fastfit._text_table import printable
 from fastfit._typing import ArrayLike
 from fastfit._validation.features import list_some
+from fastfit._validation.labels import as_labels_array
 from fastfit._validation.parameters import check_flag, check_integer
+from fastfit.metrics._class_counts import ClassCounts
 from fastfit.metrics._confusion import count_confusion, list_labels
-from fastfit.metrics._per_class import ClassCounts
+from fastfit.metrics._multilabel import count_indicators
 
 _METRICS = ("precision", "recall", "f-score")
 _HEADINGS = ("precision", "recall", "f1-score", "support")
@@ -49,8 +51,12 @@ def classification_report(
     0.5
     """
     digits = check_integer(digits, "digits", 0, 100)
-    cells = count_confusion(y_true, y_pred, sample_weight)
-    counts = ClassCounts.of(cells, cells.classes if labels is None else list_labels(labels))
+    truth, prediction = as_labels_array(y_true, "y_true"), as_labels_array(y_pred, "y_pred")
+    if (indicators := count_indicators(truth, prediction, labels, sample_weight)) is None:
+        cells = count_confusion(truth, prediction, sample_weight)
+        counts = ClassCounts.of(cells, cells.classes if labels is None else list_labels(labels))
+    else:
+        counts = ClassCounts(indicators.labels, *indicators.of_labels)
     names = [str(name) for name in (counts.labels if target_names is None else target_names)]
     if len(names) != len(counts.labels):
         unmatched = list_some(counts.labels[len(names) :] or names[len(counts.labels) :])
@@ -68,7 +74,11 @@ def classification_report(
     for average in ("micro", "macro", "weighted"):
         averaged = [counts.score(metric, average, zero_division, quiet=True) for metric in _METRICS]
         means[f"{average} avg"] = (*averaged, support.sum())
-    if set(counts.labels) >= set(cells.classes):
+    if indicators is not None:
+        of_rows = ClassCounts.of_rows(indicators)
+        averaged = [of_rows.score(metric, "samples", zero_division) for metric in _METRICS]
+        means["samples avg"] = (*averaged, support.sum())
+    elif set(counts.labels) >= set(cells.classes):
         means = {"accuracy": means.pop("micro avg")} | means
 
     if check_flag(output_dict, "output_dict"):

@@ -41,6 +41,9 @@ class Path:
         Those of a frame. A level is named ``column=level``.
     encoder : TableEncoder or None
         What made the features of a frame with levels.
+    deviations : ndarray of shape (features,), or None
+        The features' weighted standard deviations or, with no intercept, their root mean squares.
+        None if every alpha was solved alone, as an alpha of zero is.
     """
 
     alphas: Floats
@@ -53,6 +56,7 @@ class Path:
     feature_names: Sequence[str] | None = field(repr=False)
     _labels: Sequence[Any] | None = field(repr=False)
     encoder: TableEncoder | None = field(default=None, repr=False)
+    deviations: Floats | None = field(default=None, repr=False)
 
     def predict(self, X: ArrayLike) -> Floats:
         """Return X·w + b at each of the k alphas. No offset is added.
@@ -118,7 +122,8 @@ def fit_path(
     ----------
     alphas : int or array-like
         The values, or how many geometric ones to take from the least alpha that makes every
-        penalised coefficient zero.
+        penalised coefficient zero. A ridge has none: it takes those of ``l1_ratio=0.001``, and
+        starts higher if need be, where the coefficients have shrunk to a hundredth of the last.
     eps : float
         With a count, the last alpha over the first.
     tol : float
@@ -152,9 +157,26 @@ def fit_path(
     unit = unit._replace(standardize=check_flag(standardize, "standardize"))
     start = check_start(coef_init, intercept_init, family.outputs, data.features.cols)
     settings = path_settings(solver, family, unit, tol, max_iter)._replace(start=start)
-    return solve_path(
-        data, family, unit, check_grid(alphas, eps), settings, check_callback(callback)
-    )
+    grid, callback = check_grid(alphas, eps), check_callback(callback)
+    if not unit.l1 and not len(grid.alphas) and grid.size > 1:
+        grid = _ridge_grid(data, family, unit, grid)
+    return solve_path(data, family, unit, grid, settings, callback)
+
+
+def _ridge_grid(data: Data, family: core.Family, unit: Penalty, grid: Grid) -> Grid:
+    """Raise the first alpha until it leaves a hundredth of the last one's coefficients."""
+    first, last = find_alphas(data, family, unit, grid)[[0, -1]]
+    settings = path_settings("auto", family, unit, 1e-6, None)
+
+    def size_at(alpha: float) -> float:
+        path = run_path(data, family, unit, Grid(np.array([alpha])), settings)
+        counted = path.deviations * (unit.factors > 0 if len(unit.factors) else 1)
+        return float(np.linalg.norm(path.coefs.reshape(-1, len(counted)) * counted))
+
+    goal = size_at(last) / 100
+    while first < 1e100 and size_at(first) > goal > 0:
+        first *= 10
+    return Grid(np.geomspace(first, last, grid.size))
 
 
 def path_settings(
@@ -181,13 +203,13 @@ def solve_path(
     # problem that other solvers than coordinate descent do exactly.
     alone = (grid.alphas == 0) | (settings.solver == "normal")
     shape = (family.outputs,) if family.outputs > 1 else ()
-    alphas, figures = np.empty(0), []
+    alphas, figures, deviations = np.empty(0), [], None
     coefs, intercepts = np.empty((0, *shape, data.features.cols)), np.empty((0, *shape))
     if not len(alone) or not alone.all():
         together = grid._replace(alphas=grid.alphas[~alone])
         path = run_path(data, family, unit, together, settings, callback)
         report(path.outcomes, settings, data.features)
-        alphas = path.alphas
+        alphas, deviations = path.alphas, path.deviations
         coefs = path.coefs.reshape(-1, *shape, data.features.cols)
         intercepts = path.intercepts.reshape(-1, *shape)
         figures = [(o.optimality, o.objective, o.n_iter, has_converged(o)) for o in path.outcomes]
@@ -201,4 +223,6 @@ def solve_path(
         figures.append((result.optimality, result.objective, result.n_iter, result.converged))
     gaps, objectives, n_iter, converged = map(np.array, zip(*figures, strict=True))
     columns = (data.features.names, data.features.labels, data.features.encoder)
-    return Path(alphas, coefs, intercepts, gaps, objectives, n_iter, converged, *columns)
+    return Path(
+        alphas, coefs, intercepts, gaps, objectives, n_iter, converged, *columns, deviations
+    )

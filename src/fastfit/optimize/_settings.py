@@ -1,5 +1,6 @@
 """The solvers: what each can do, its defaults, and its options."""
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Callable
@@ -117,3 +118,19 @@ def make_settings(solver: str, tol: Any, max_iter: Any, **options: Any) -> Setti
         defaults.max_iter if max_iter is None else check_integer(max_iter, "max_iter", 0),
         **options,
     )
+
+
+@dataclasses.dataclass
+class SolverOptions:
+    """Checked options. The solver that runs, and so its defaults, depend on the problem."""
+
+    solver: str
+    tol: float | None
+    max_iter: int | None
+    seed: int
+
+    def settings(
+        self, family: core.Family, penalty: Penalty, start: tuple[Floats, Floats] | None = None
+    ) -> Settings:
+        solver = choose_solver(self.solver, family, penalty)
+        return make_settings(solver, self.tol, self.max_iter, start=start, seed=self.seed)

@@ -23,6 +23,20 @@ def labelled_axes(ax: Axes | None, x_label: str, y_label: str) -> Axes:
     return ax
 
 
+def two_panels(ax: Axes | None) -> tuple[Axes, Axes]:
+    """Give the right half of the axes' place to new ones."""
+    if ax is None:
+        ax = labelled_axes(None, "", "")
+        ax.figure.set_size_inches(9, 4)  # type: ignore[union-attr]
+    if (place := ax.get_subplotspec()) is None:
+        left, bottom, width, height = ax.get_position().bounds
+        ax.set_position((left, bottom, 0.45 * width, height))
+        return ax, ax.figure.add_axes((left + 0.55 * width, bottom, 0.45 * width, height))
+    halves = place.subgridspec(1, 2)
+    ax.set_subplotspec(halves[0])
+    return ax, ax.figure.add_subplot(halves[1])
+
+
 def as_literal(text: Any) -> str:
     """Keep matplotlib from reading text as mathematics, or hiding it for its first underscore."""
     escaped = printable(text).replace("$", r"\$")

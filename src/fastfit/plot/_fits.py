@@ -8,17 +8,20 @@ import numpy as np
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.arrays import as_vector, to_numbers
 from fastfit._validation.finite import non_finite_error
-from fastfit._validation.parameters import check_integer
+from fastfit._validation.parameters import check_flag, check_integer
 from fastfit.linear_model._cross_validation import RULES, choose, scored_folds
 from fastfit.optimize import MinimizeResult, Path
 from fastfit.optimize._families import named_family
-from fastfit.plot._axes import GUIDE, Axes, as_literal, labelled_axes
+from fastfit.plot._axes import GUIDE, Axes, as_literal, labelled_axes, two_panels
 
 _NAMED_LINES = 10  # The colours in matplotlib's cycle.
 _MOST_DOTS = 5000
+_ROUNDING = 1e-14  # Of an objective.
 
 
-def coefficient_path(path: Path, *, output: int = 0, ax: Axes | None = None) -> Axes:
+def coefficient_path(
+    path: Path, *, output: int = 0, standardize: bool = True, ax: Axes | None = None
+) -> Axes:
     """Draw the coefficients of `fastfit.fit_path` against alpha, naming the first ten to enter.
 
     Parameters
@@ -26,6 +29,8 @@ def coefficient_path(path: Path, *, output: int = 0, ax: Axes | None = None) -> 
     path : Path
     output : int
         Which class of a multinomial path.
+    standardize : bool
+        Draw each coefficient times its column's deviation, so that units do not matter.
     ax : matplotlib Axes, optional
         Where to draw; by default a new figure.
 
@@ -41,10 +46,13 @@ def coefficient_path(path: Path, *, output: int = 0, ax: Axes | None = None) -> 
         raise TypeError(f"path must be a result of fit_path; got {type(path).__name__}.")
     coefs = path.coefs.reshape(len(path.alphas), -1, path.coefs.shape[-1])
     coefs = coefs[:, check_integer(output, "output", 0, coefs.shape[1] - 1)]
+    unit = "Coefficient"
+    if check_flag(standardize, "standardize") and path.deviations is not None:
+        coefs, unit = coefs * path.deviations, "Coefficient × its column's deviation"
     used = np.flatnonzero(coefs.any(axis=0))
     entry_steps = (coefs[:, used] != 0).argmax(axis=0)
     used = used[np.lexsort((-abs(coefs[-1, used]), entry_steps))]
-    ax = labelled_axes(ax, "alpha", "Coefficient")
+    ax = labelled_axes(ax, "alpha", unit)
     ax.axhline(0, **GUIDE)
     ax.plot(path.alphas, coefs[:, used[_NAMED_LINES:]], color="0.8", linewidth=0.7)
     for j in used[:_NAMED_LINES]:
@@ -98,6 +106,8 @@ def convergence(
 ) -> Axes:
     """Draw the objective minus the least that any reached, for results of `fastfit.minimize`.
 
+    Points within rounding of that least are left out.
+
     Parameters
     ----------
     results : MinimizeResult, or a dict of them by name
@@ -119,9 +129,14 @@ def convergence(
     least = min(result.history.min() for result in named.values())
     ax = labelled_axes(ax, "Iteration", "Objective minus the least reached")
     for name, result in named.items():
-        excess = np.maximum(result.history - least, 1e-16 * abs(least) or 1e-32)
+        excess = result.history - least
+        excess[excess <= _ROUNDING * abs(least)] = np.nan
         ax.plot(excess, marker="." if len(excess) < 50 else "", label=as_literal(name))
     ax.set_yscale("log")
+    lengths = [len(result.history) for result in named.values()]
+    if max(lengths) > 20 * min(lengths):  # The quickest would be an upright line.
+        ax.set_xscale("symlog", linthresh=1, linscale=0.3)
+        ax.set_xlim(left=-0.1)
     ax.legend(loc="upper right")
     return ax
 
@@ -158,30 +173,37 @@ def residuals(y_true: ArrayLike, y_pred: ArrayLike, *, ax: Axes | None = None) -
 
 
 def losses(*, delta: float = 1.0, quantile: float = 0.75, ax: Axes | None = None) -> Axes:
-    """Draw the losses of `fastfit.minimize` against the residual y − z, or the margin.
+    """Draw the losses of regression by the residual and, beside them, those of the margin.
 
     Parameters
     ----------
     delta, quantile
         As in `fastfit.minimize`.
     ax : matplotlib Axes, optional
-        Where to draw; by default a new figure.
+        Where to draw; by default a new figure. It gives half of its place to the second panel.
 
     Returns
     -------
     matplotlib.axes.Axes
+        The first panel.
 
     Examples
     --------
     >>> ax = losses(delta=2)
     """
-    x = np.linspace(-3, 3, 601) * max(1.0, delta)
-    ax = labelled_axes(ax, "Residual y − z; for the logistic loss, the margin", "Loss")
+    ax, beside = two_panels(ax)
+    margins = np.linspace(-3, 3, 601)
+    x = margins * max(1.0, delta)
     labels = {"huber": f"huber, delta = {delta:g}", "quantile": f"quantile {quantile:g}"}
-    for name in ("squared", "absolute", "huber", "quantile", "logistic"):
+    for name in ("squared", "absolute", "huber", "quantile"):
         family = named_family(name, quantile=quantile, delta=delta)
         ax.plot(x, family.evaluate(0 * x, -x)[0, : len(x)], label=labels.get(name, name))
-    ax.legend(loc="upper center")
+    logistic = named_family("logistic").evaluate(0 * margins, -margins)[0, : len(margins)]
+    beside.plot(margins, logistic, label="logistic")
+    beside.plot(margins, np.maximum(1 - margins, 0), label="hinge")
+    beside.plot([-3, 0, 0, 3], [1, 1, 0, 0], label="0–1")
+    labelled_axes(ax, "Residual y − z", "Loss").legend(loc="upper center")
+    labelled_axes(beside, "Margin: z, signed by the class", "Loss").legend(loc="upper right")
     return ax
 
 
@@ -193,7 +215,10 @@ def _cv_errors(model: Any) -> tuple[Floats, Floats, str, str]:
     if hasattr(model, "Cs_"):
         is_log_loss = model.scoring == "neg_log_loss"
         unit = "Held-out log loss" if is_log_loss else "Minus the held-out score"
-        return model.Cs_, -model.scores_.transpose(1, 2, 0), "C", unit
+        scores = model.scores_
+        if isinstance(scores, dict):  # The legacy layout.
+            scores = np.atleast_3d(next(iter(scores.values()))).swapaxes(1, 2)
+        return model.Cs_, -scores.transpose(1, 2, 0), "C", unit
     if hasattr(model, "cv_results_") and model.scoring is None:
         alphas = np.ravel(model.alphas)
         squares = model.cv_results_.reshape(len(model.cv_results_), -1, len(alphas))

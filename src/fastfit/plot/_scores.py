@@ -1,12 +1,16 @@
 """Plots of a classifier's output."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from fastfit import metrics
-from fastfit._typing import ArrayLike, Floats
+from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._validation.arrays import to_numbers
+from fastfit._validation.labels import ANY_NUMBER, check_labels, is_table
 from fastfit.metrics._confusion import count_confusion
+from fastfit.metrics._scored import column_classes, positive_label
 from fastfit.plot._axes import GUIDE, Axes, as_literal, labelled_axes
 
 _GRID = 2000  # Finer than any picture's pixels.
@@ -27,8 +31,11 @@ def roc_curve(
 
     Parameters
     ----------
-    y_true, y_score, pos_label, sample_weight
+    y_true, pos_label, sample_weight
         As in `fastfit.metrics.roc_curve`.
+    y_score : array-like of shape (n,) or (n, classes), or a dict of such by model
+        A column for each sorted class gives a curve for each against the rest, or for `pos_label`
+        alone. Two classes need only one.
     label : str, optional
         The curve's name in the legend.
     ax : matplotlib Axes, optional
@@ -43,14 +50,25 @@ def roc_curve(
     >>> ax = roc_curve([0, 0, 1, 1], [1, 3, 2, 4], label="first")
     >>> ax = roc_curve([0, 0, 1, 1], [1, 2, 3, 4], label="second", ax=ax)
     """
-    fpr, tpr, _ = metrics.roc_curve(
-        y_true, y_score, pos_label=pos_label, sample_weight=sample_weight
-    )
-    if np.isnan(fpr[0] + tpr[0]):
-        raise ValueError("A ROC curve needs rows of both classes.")
+    models = y_score if isinstance(y_score, Mapping) else {None: y_score}
+    curves = []
+    for model, all_scores in models.items():
+        for name, positive, scores in _scores_by_class(y_true, all_scores, pos_label):
+            fpr, tpr, _ = metrics.roc_curve(
+                y_true, scores, pos_label=positive, sample_weight=sample_weight
+            )
+            if np.isnan(fpr[0] + tpr[0]):
+                raise ValueError("A ROC curve needs rows of both classes.")
+            names = ", ".join(str(part) for part in (label, model, name) if part is not None)
+            curves.append(
+                (_thinned(fpr, tpr), _legend_entry(names or None, "AUC", metrics.auc(fpr, tpr)))
+            )
+    if not curves:
+        raise ValueError("y_score is an empty dict.")
     ax = labelled_axes(ax, "False positive rate", "True positive rate")
     ax.plot([0, 1], [0, 1], **GUIDE)
-    ax.plot(*_thinned(fpr, tpr), label=_legend_entry(label, "AUC", metrics.auc(fpr, tpr)))
+    for points, entry in curves:
+        ax.plot(*points, label=entry)
     return _unit_square(ax, "lower right")
 
 
@@ -137,6 +155,26 @@ def confusion_matrix(
         color = "white" if value > matrix.max() / 2 else "black"
         ax.text(j, i, text, ha="center", va="center", color=color)
     return ax
+
+
+def _scores_by_class(
+    y_true: ArrayLike, y_score: ArrayLike, pos_label: Any
+) -> list[tuple[Any, Any, Array]]:
+    """Return each curve's name, its positive class and its scores."""
+    scores = to_numbers(y_score, "y_score")
+    if not is_table(scores):
+        return [(None, pos_label, scores)]
+    truth = check_labels(y_true, "y_true", ANY_NUMBER)
+    drawn = classes = column_classes(truth, None, scores.shape[1], "y_score")
+    if pos_label is not None:
+        drawn = [positive_label(truth, pos_label)]
+    elif len(classes) == 2:
+        drawn = classes[1:]
+    if len(drawn) > _MOST_WRITTEN:
+        raise ValueError(
+            f"A picture holds {_MOST_WRITTEN} classes, not {len(drawn)}; pass pos_label."
+        )
+    return [(own, own, scores[:, classes.index(own)]) for own in drawn]
 
 
 def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:

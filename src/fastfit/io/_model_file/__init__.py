@@ -213,7 +213,7 @@ def _restore(document: Any) -> Any:
     fits = decode_groups(document["groups"]) if "groups" in document else None
     if fits is not None:
         fitted |= blank_coefficients(fits, classifies)
-    check_fitted(fitted, classifies)
+    check_fitted(fitted, classifies, has_rows=hasattr(cls, "predict_proba"))
     encoder, *others = (fitted.pop(name, None) for name in TABLE_ATTRIBUTES)
     if parameters.get("encoder") is not None:
         parameters["encoder"] = TableEncoder._restore(parameters["encoder"], "encoder")

@@ -7,10 +7,10 @@ import numpy as np
 from fastfit.optimize._digested import merged
 
 
-def check_fitted(fitted: dict[str, Any], classifies: bool) -> None:
-    """Check all that prediction reads."""
+def check_fitted(fitted: dict[str, Any], classifies: bool, has_rows: bool) -> None:
+    """Check all that prediction reads. `has_rows` if coef_ has two axes for one output too."""
     coef, intercept = fitted.get("coef_"), np.asarray(fitted.get("intercept_"))
-    dimensions = (2,) if classifies else (1, 2)
+    dimensions = (2,) if has_rows else (1, 2)
     if not (isinstance(coef, np.ndarray) and coef.size and coef.ndim in dimensions):
         raise ValueError("coef_ is missing or has the wrong shape")
     outputs, features = np.atleast_2d(coef).shape

@@ -1,6 +1,5 @@
 """A scikit-learn pipeline as one estimator that takes the pipeline's input."""
 
-import copy
 import math
 import sys
 from typing import Any
@@ -43,7 +42,7 @@ def fold_pipeline(pipeline: Any, encoder: TableEncoder | None) -> tuple[Any, Tab
     if not steps or not isinstance(steps[-1][1], LinearModel):
         last = type(steps[-1][1]).__name__ if steps else "nothing"
         raise TypeError(f"The pipeline ends in {last}, which is no fastfit estimator. {_ADVICE}")
-    model = copy.copy(steps.pop()[1])
+    model = steps.pop()[1]
     # The types are exact, because a subclass may transform in another way.
     own_encoder, scaler = (
         steps.pop(0)[1] if steps and type(steps[0][1]) is kind else None
@@ -57,7 +56,7 @@ def fold_pipeline(pipeline: Any, encoder: TableEncoder | None) -> tuple[Any, Tab
         )
     if own_encoder is not None and encoder is not None:
         raise ValueError("The pipeline has its own TableEncoder; leave out `encoder`.")
-    model._check_fitted()
+    model = model._dense_copy()
     if "encoder_" in vars(model) and (own_encoder or scaler):
         raise ValueError(
             "The pipeline's estimator encodes the output of the steps before it. Make its encoder "

@@ -1,6 +1,5 @@
 """What a model may know of the table that it was fitted to."""
 
-import copy
 import dataclasses
 import re
 import unicodedata
@@ -37,8 +36,9 @@ def with_table(
         raise TypeError("This needs one model, and not a fit for each group.")
     if not isinstance(model, LinearModel):
         raise TypeError(f"model must be a fitted fastfit estimator; got {type(model).__name__}.")
-    model._check_fitted()
-    model = copy.copy(model)
+    model = model._dense_copy()
+    if "_multilabel" in vars(model):
+        raise ValueError("This needs one class a row, and the model predicts several labels.")
     if encoder is not None:
         if not isinstance(encoder, TableEncoder):
             raise TypeError(f"encoder must be a TableEncoder; got {type(encoder).__name__}.")
@@ -59,6 +59,7 @@ def with_table(
         if pos_label is not None:
             model.positive_class_ = classes[positive_position(model.classes_, pos_label)]
         if threshold is not None:
+            check_has_probabilities(model, "`threshold`")
             model.threshold_ = check_real(threshold, "threshold", 0, 1, "[]")
     if exposure is not None or offset is not None:
         _set_offset_column(model, exposure, offset)
@@ -94,6 +95,11 @@ def _set_offset_column(model: Any, exposure: str | None, offset: str | None) -> 
 
 def _listed(names: Any) -> Any:
     return names.tolist() if isinstance(names, np.ndarray) else names
+
+
+def check_has_probabilities(model: Any, purpose: str) -> None:
+    if hasattr(model, "classes_") and not hasattr(model, "predict_proba"):
+        raise ValueError(f"{purpose} needs probabilities, and a {type(model).__name__} has none.")
 
 
 def check_two_classes(classes: list[Any]) -> None:

@@ -86,6 +86,8 @@ def _score_columns(predictor: Predictor, scores: Array) -> dict[str, Array]:
             return {"prediction": scores.ravel()}
         return {f"prediction_{k}": column for k, column in enumerate(scores.T)}
     columns = {"prediction": model._decide(scores)}
+    if not hasattr(model, "predict_proba"):
+        return columns
     if len(classes) == 2:
         return columns | {"probability": scores[:, model._positive_position()]}
     return columns | {f"probability_{label}": scores[:, k] for k, label in enumerate(classes)}

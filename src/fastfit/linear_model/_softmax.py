@@ -1,0 +1,91 @@
+"""What the logistic models share: probabilities, their solvers' options, and sparse storage."""
+
+import functools
+from typing import Any, Self
+
+from fastfit._typing import ArrayLike, Floats
+from fastfit._validation.parameters import check_integer, check_real, to_seed
+from fastfit.linear_model._classifier import LinearClassifier
+from fastfit.optimize._settings import (
+    SolverOptions,
+    own_solver,
+)
+
+_SKLEARN_SOLVERS = ("liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+
+
+class SoftmaxClassifier(LinearClassifier):
+    """A classifier whose scores are logarithms of probabilities, but for a constant."""
+
+    solver: str
+    tol: float | None
+    max_iter: int | None
+    random_state: Any
+    _score_name = "log-odds"
+
+    def predict_proba(self, X: ArrayLike, *, offset: ArrayLike = None) -> Floats:
+        """Return the probabilities, with a column for each of ``classes_``.
+
+        Parameters
+        ----------
+        X : array-like, frame, list of dicts or sparse matrix
+            Named columns are matched to the fitted ones, and others are ignored.
+        offset : array-like of shape (n,), optional
+            Added to the log-odds of ``classes_[1]``. It needs two classes.
+
+        Returns
+        -------
+        ndarray of shape (n, classes)
+        """
+        return self._apply(self._means, X, offset)
+
+    def predict_log_proba(self, X: ArrayLike, *, offset: ArrayLike = None) -> Floats:
+        """Return the probabilities' logarithms, finite however small the probability.
+
+        Parameters
+        ----------
+        X : array-like, frame, list of dicts or sparse matrix
+            Named columns are matched to the fitted ones, and others are ignored.
+        offset : array-like of shape (n,), optional
+            Added to the log-odds of ``classes_[1]``. It needs two classes.
+
+        Returns
+        -------
+        ndarray of shape (n, classes)
+        """
+        return self._apply(functools.partial(self._means, logarithms=True), X, offset)
+
+    def sparsify(self) -> Self:
+        """Hold ``coef_`` as a sparse matrix, which saves memory and pickles' space but no time.
+
+        Returns
+        -------
+        self
+        """
+        import scipy.sparse
+
+        self._check_fitted()
+        vars(self)["coef_"] = scipy.sparse.csr_matrix(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Undo `sparsify`.
+
+        Returns
+        -------
+        self
+        """
+        self._check_fitted()
+        self.coef_ = self._dense_coef()
+        return self
+
+    def _state_format(self) -> int:
+        return 2 if hasattr(vars(self).get("coef_"), "toarray") else super()._state_format()
+
+    def _check_solver(self) -> SolverOptions:
+        return SolverOptions(
+            own_solver(self.solver, _SKLEARN_SOLVERS),
+            None if self.tol is None else check_real(self.tol, "tol"),
+            None if self.max_iter is None else check_integer(self.max_iter, "max_iter", 0),
+            to_seed(self.random_state),
+        )
