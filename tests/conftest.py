@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, settings
 import fastfit
 from fastfit import _fastfit_core as core
 
+os.environ["MPLBACKEND"] = "agg"  # No test opens a window.
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -115,4 +115,4 @@ ESTIMATORS = [
     if name[0].isupper() and name not in GENERALIZED and "Classifier" not in name
 ]
 
-posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX's signals or file modes")
+posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX's signals, limits or links")

@@ -194,7 +194,7 @@ def test_other_files_are_refused(content, message, tmp_path):
 
 def test_a_huge_file_is_refused_unread(tmp_path):
     with open(tmp_path / "m.json", "wb") as file:
-        file.truncate(2**36)
+        file.truncate(2**28 + 1)
     with pytest.raises(ValueError, match="larger than 256 MiB"):
         load(tmp_path / "m.json")
 

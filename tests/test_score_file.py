@@ -2,6 +2,9 @@
 
 import datetime
 import decimal
+import os
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -325,3 +328,13 @@ def test_kept_names_that_escaping_would_make_equal_are_refused(tmp_path):
     model = LinearRegression().fit(pl.DataFrame({"x": [0, 1]}), [1, 3])
     with pytest.raises(ValueError, match="Two kept columns would be named"):
         score_file(model, tmp_path / "q.parquet", tmp_path / "o.csv", keep=["=id", "'=id"])
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="other systems replace a file that is open")
+def test_a_destination_that_is_open_is_named_and_kept():
+    write("in.csv", "a,b\n1,2\n")
+    write("out.csv", "earlier")
+    with open("out.csv") as held, pytest.raises(PermissionError, match="open in another program"):
+        score_file(SUM, "in.csv", held.name)
+    assert sorted(os.listdir()) == ["in.csv", "out.csv"]
+    assert Path("out.csv").read_text() == "earlier"

@@ -61,7 +61,7 @@ def test_legacy_attributes_have_scikit_learns_layout(y, mixed):
     )
     scaled = X - X.mean(axis=0)
     ours, theirs = (
-        own.LogisticRegressionCV(tol=1e-7, **options).fit(scaled, y)
+        own.LogisticRegressionCV(tol=1e-10, random_state=0, **options).fit(scaled, y)
         for own in (fastfit, linear_model)
     )
     assert_array_equal(ours.C_, theirs.C_, strict=True)

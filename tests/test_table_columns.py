@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import os
 import uuid
 
 import numpy as np
@@ -106,7 +107,7 @@ def test_a_column_called_index_is_doubted_if_it_numbers_the_rows():
 def test_a_column_of_a_later_file_is_not_dropped(suffix, flag):
     write_table(f"p/1.{suffix}", x=[1, 2], y=[2, 4])
     write_table(f"p/2.{suffix}", x=[3, 5], z=[1, 0], y=[6, 10])
-    assert f"p/2.{suffix} has the column 'z'" in command(FIT.format("p") + flag, 1)[1]
+    assert f"p{os.sep}2.{suffix} has the column 'z'" in command(FIT.format("p") + flag, 1)[1]
     assert command(FIT.format("p") + flag + " --drop z")[0]["left_out"] == ["z"]
     with pytest.raises(ValueError, match=f"1.{suffix} has no column 'z'"):
         scored("p", load("m.json"), keep=["z"])
@@ -203,7 +204,7 @@ def test_a_kept_column_of_two_types_takes_the_wider(first, second):
 
 
 @pytest.mark.parametrize(
-    ("second", "message"), [(0.5, "1.parquet, row 1, column 'z'"), ("x", "'z'.*String in p/2")]
+    ("second", "message"), [(0.5, "1.parquet, row 1, column 'z'"), ("x", "'z'.*String in p.2")]
 )
 def test_a_kept_value_is_never_changed_to_fit(second, message):
     write_table("p/1.parquet", z=[2**53 + 1], a=[1], b=[0])

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pytest
+from support import posix_only
 from table_support import FORMATS, SUM, command, predictions, scored, scores_of, write, write_table
 
 from fastfit import LogisticRegression, save, score_file
@@ -128,6 +129,7 @@ def test_a_folder_of_arrays_scored_into_itself_with_classes_beyond_ascii():
         assert found["probability_水"] == pytest.approx(model.predict_proba(X)[:, 2])
 
 
+@posix_only
 @pytest.mark.parametrize("link", [os.symlink, os.link])
 def test_a_file_reached_twice_is_read_once(link):
     write_table("p/a.csv", a=[1], b=[0])
@@ -195,7 +197,7 @@ def test_totals_in_a_long_file_that_is_not_the_last():
     save(SUM, "m.json")
     write("p/1.csv", "id,a,b\n" + "x,1,0\n" * 300_000 + "Total,300000,0\n")
     write("p/2.csv", "id,a,b\nx,1,0\n")
-    assert "p/1.csv, line 300002" in command("score m.json p --out s.parquet")[1]
+    assert "1.csv, line 300002" in command("score m.json p --out s.parquet")[1]
 
 
 @pytest.mark.parametrize(

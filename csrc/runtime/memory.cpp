@@ -45,13 +45,15 @@ void write_chunks(Index count, const Write& write) {
 // thread cache and fragments the heap.
 void* allocate_bytes(std::size_t bytes) {
   const bool large = bytes >= 2 * kHugePage;
-  if (large && bytes > physical_memory()) {
-    throw TooLarge("this needs a work array of " + std::to_string(bytes >> 30) +
-                   " GiB, more than the machine's memory");
-  }
+  const auto too_large = [&](const char* limit) {
+    return TooLarge("this needs a work array of " + std::to_string(bytes >> 30) +
+                    " GiB, more than " + limit);
+  };
+  if (large && bytes > physical_memory()) throw too_large("the machine's memory");
   // Padding is resident in a block that malloc has used before, so it must be a small share.
   const std::size_t alignment = bytes >= 16 * kHugePage ? kHugePage : kCacheLine;
   char* block = static_cast<char*>(std::malloc(bytes + alignment));
+  if (block == nullptr && bytes >> 30 > 0) throw too_large("the system would give");
   if (block == nullptr) throw std::bad_alloc();
   char* memory = block + (alignment - reinterpret_cast<std::uintptr_t>(block) % alignment);
 #ifdef MADV_HUGEPAGE

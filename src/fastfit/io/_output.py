@@ -44,7 +44,9 @@ def replacing(path: PathLike) -> Iterator[Path]:
     except OSError as error:
         if error.filename not in (None, str(temporary)):
             raise
-        raise type(error)(f"Cannot write {path}: {error.strerror or error}") from None
+        is_in_use = os.name == "nt" and isinstance(error, PermissionError) and error.filename2
+        hint = ". Is it open in another program?" if is_in_use else ""
+        raise type(error)(f"Cannot write {path}: {error.strerror or error}{hint}") from None
     finally:
         temporary.unlink(missing_ok=True)
 

@@ -86,7 +86,7 @@ def list_table(source: PathLike, destination: PathLike | None = None) -> Listing
         "the last columns are scores, which the other files lack": scores,
     }
     left_out = [
-        f"Left out of {source}, as {reason}: {list_some(list(map(str, some)), 5)}."
+        f"Left out of {source}, as {reason}: {list_some([path.as_posix() for path in some], 5)}."
         for reason, some in reasons.items()
         if some
     ]
@@ -99,7 +99,7 @@ def list_table(source: PathLike, destination: PathLike | None = None) -> Listing
 
 
 def _natural_order(path: Path) -> str:
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path))
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), path.as_posix())
 
 
 def _split_pattern(name: Path) -> tuple[Path, Sequence[str]]:
@@ -203,7 +203,7 @@ def _first_names(path: Path) -> list[str]:
 
 
 def _one_format(source: PathLike, paths: list[Path]) -> str:
-    examples = {input_format(path) or "": str(path) for path in reversed(paths)}
+    examples = {input_format(path) or "": path.as_posix() for path in reversed(paths)}
     if len(examples) > 1:
         raise ValueError(
             f"{source} mixes {' and '.join(sorted(examples))} files, such as "
