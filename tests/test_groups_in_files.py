@@ -173,3 +173,10 @@ def test_bad_flags_name_their_cause(wages, flags, message):
     assert (
         message in command(f"fit wages.csv --target wage --model ridge --out m.json {flags}", 1)[1]
     )
+
+
+def test_a_key_that_looks_mistyped_is_pointed_out():
+    Path("t.csv").write_text("y,x,town\n1,1,Ely\n2,3,Ely\n4,1,ELY\n")
+    fit = "fit t.csv --target y --model ridge --by town --out m.json"
+    assert "'ELY' and 'Ely' are taken as two" in command(fit)[1]
+    assert not command(f"{fit} --text town")[1]

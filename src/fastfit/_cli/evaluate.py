@@ -98,10 +98,13 @@ def run(arguments: argparse.Namespace) -> Outcome:
         truth, scores, weights = map(joined, zip(*parts, strict=True))
         main, more = main_figures(model, truth, scores), []
         if arguments.intervals:
-            units, seed = cluster_keys.grouping() if clusters else None, arguments.seed or 0
+            units, seed = (
+                cluster_keys.grouping(predictor.text_columns) if clusters else None,
+                arguments.seed or 0,
+            )
             more.append(with_intervals(main, weights, units, arguments.intervals, seed))
         if by:
-            more.append(in_groups(main, weights, group_keys.grouping()))
+            more.append(in_groups(main, weights, group_keys.grouping(predictor.text_columns)))
         for own_facts, own_lines in more:
             facts, lines = facts | own_facts, lines + own_lines
     if figure:

@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     encoder = fastfit.TableEncoder(
         max_levels=arguments.max_levels,
         drop_reference=not model._is_penalised(),
-        text=[name for name in text if name != target or not classifies],
+        text=[name for name in text if name not in by and (name != target or not classifies)],
         interactions=columns.named_pairs(table, arguments.interactions) or (),
         min_frequency=arguments.min_frequency,
         reference=columns.named_levels(table, arguments.reference) or None,
@@ -109,7 +109,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
             keys.add(rows.batch)
         X, y, weights, offsets = _one_batch(list(scales.measuring(batches())))
         model = fastfit.fit_groups(
-            model, X, y, keys.grouping(), sample_weight=weights, offset=offsets
+            model, X, y, keys.grouping(text), sample_weight=weights, offset=offsets
         )
     else:
         held_out = _fit_in_memory(

@@ -1,12 +1,13 @@
 """The groups that columns of a table put its rows in."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from fastfit._encoding.cells import Coded
+from fastfit._encoding.column_warnings import MOST_EXAMINED, warn_of_levels
 from fastfit._encoding.libraries import Polars
-from fastfit._encoding.spelling import merge_spellings
+from fastfit._encoding.spelling import merge_spellings, spell_all
 from fastfit._grouping import Grouping, KeyColumn
 from fastfit.io._columns.batch import Batch
 from fastfit.io._encoding.batch_cells import BatchCells
@@ -24,8 +25,12 @@ class Keys:
         for name, texts in self._texts.items():
             texts.append(BatchCells(batch).text(name))
 
-    def grouping(self) -> Grouping:
+    def grouping(self, known_texts: Collection[str] = ()) -> Grouping:
+        """Warn of keys that look like one typed twice, but in the columns of `known_texts`."""
         columns = [_key_column(pl.concat(texts), name) for name, texts in self._texts.items()]
+        for name, column in zip(self._texts, columns, strict=True):
+            if name not in known_texts:
+                warn_of_levels(name, spell_all(column.values[:MOST_EXAMINED].tolist()))
         return Grouping.of(list(self._texts), columns)
 
 
