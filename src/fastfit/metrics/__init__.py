@@ -25,6 +25,7 @@ from fastfit.metrics._deviance import (
     mean_tweedie_deviance,
 )
 from fastfit.metrics._evaluate import Evaluation, evaluate
+from fastfit.metrics._explained import explained_variance_score, r2_score
 from fastfit.metrics._lift import LiftTable, lift_table
 from fastfit.metrics._margins import hinge_loss, top_k_accuracy_score
 from fastfit.metrics._per_class import (
@@ -39,7 +40,6 @@ from fastfit.metrics._per_class import (
 from fastfit.metrics._probability import brier_score_loss, log_loss
 from fastfit.metrics._ranking import average_precision_score, roc_auc_score
 from fastfit.metrics._regression import (
-    explained_variance_score,
     max_error,
     mean_absolute_error,
     mean_absolute_percentage_error,
@@ -48,7 +48,6 @@ from fastfit.metrics._regression import (
     mean_squared_error,
     mean_squared_log_error,
     median_absolute_error,
-    r2_score,
     residual_sum_of_squares,
     root_mean_squared_error,
     root_mean_squared_log_error,

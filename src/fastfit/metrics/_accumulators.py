@@ -11,8 +11,9 @@ from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import counts_for_nothing, to_array
 from fastfit._validation.labels import is_table
 from fastfit.metrics._confusion import Confusion, count_confusion, list_labels
+from fastfit.metrics._error_sums import combine_outputs, sum_errors
+from fastfit.metrics._explained import r2_of_sums
 from fastfit.metrics._probability import sum_loss
-from fastfit.metrics._regression import combine_outputs, r2_of_sums, sum_errors
 
 
 class _Accumulator(Stored):

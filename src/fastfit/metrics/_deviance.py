@@ -12,7 +12,7 @@ from fastfit._validation.arrays import check_outputs, check_weights
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.parameters import check_real
 from fastfit.exceptions import UndefinedMetricWarning
-from fastfit.metrics._regression import sum_errors
+from fastfit.metrics._error_sums import sum_errors
 
 
 def mean_tweedie_deviance(

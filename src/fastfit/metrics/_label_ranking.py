@@ -33,24 +33,24 @@ def area_of_labels(
     if truth.size > MOST_ROWS:
         raise ValueError(f"y_true may have at most 2**31 - 1 cells; it has {truth.size:,}.")
     rows, labels = truth.shape
-    shares = weights = check_weights(sample_weight, rows, "y_true")
+    weights = check_weights(sample_weight, rows, "y_true")
+    shares = None  # Of the areas in their mean, unless those are equal.
     if average == "samples":
-        codes, count, weights = np.arange(rows, dtype=np.int32).repeat(labels), rows, None
+        codes, count = np.arange(rows, dtype=np.int32).repeat(labels), rows
+        shares, weights = weights, None
     else:
         count = 1 if average == "micro" else labels
         codes = np.tile(np.arange(labels, dtype=np.int32) % count, rows)
-        shares = (
-            (np.ones(rows) if weights is None else 1.0 * weights) @ truth
-            if average == "weighted"
-            else None
-        )
+    if average == "weighted":
+        totals = (np.ones(rows) if weights is None else 1.0 * weights) @ truth
+        shares = totals if totals.any() else None
     metric, groups = core.Metric.of_ranking(name, max_fpr), core.Groups(codes, count)
     try:
         of_cells = None if weights is None else weights.repeat(labels)
         areas = metric.by_group(truth.ravel() == 1, scores.ravel(), of_cells, groups)
     except core.NonFiniteError:
         raise nan_error(scores, "y_score") from None
-    counted = np.ones(count, bool) if shares is None or not shares.any() else shares > 0
+    counted = np.ones(count, bool) if shares is None else shares > 0
     if len(undefined := np.flatnonzero(np.isnan(areas) & counted)):
         kind = {"samples": "rows", "micro": "table"}.get(average or "", "columns")
         place = f"the {kind} of y_true" + (
@@ -64,8 +64,4 @@ def area_of_labels(
         warn(message, UndefinedMetricWarning)
     if average is None:
         return areas
-    return float(
-        np.average(
-            areas[counted], weights=shares[counted] if shares is not None and shares.any() else None
-        )
-    )
+    return float(np.average(areas[counted], weights=None if shares is None else shares[counted]))

@@ -23,6 +23,7 @@ from fastfit.metrics import _deviance as deviance
 from fastfit.metrics import _per_class as per_class
 from fastfit.metrics import _regression as regression
 from fastfit.metrics._confusion import list_labels
+from fastfit.metrics._explained import explained_variance_score, r2_score
 from fastfit.metrics._probability import brier_score_loss, epsilon_of, log_loss, positive_coding
 from fastfit.metrics._ranking import average_precision_score, roc_auc_score
 from fastfit.metrics._scored import check_binary, column_classes
@@ -213,8 +214,8 @@ _OTHERS: dict[Any, _Recipe] = {
     regression.mean_pinball_loss: lambda y, z, alpha=0.5: _errors(_KIND.pinball, y, z, alpha),
     regression.mean_huber_loss: lambda y, z, delta=1.0: _errors(_KIND.huber, y, z, delta),
     regression.median_absolute_error: lambda y, z: _regression("median_absolute_error", y, z),
-    regression.r2_score: lambda y, z, force_finite=True: _regression("r2", y, z, force_finite),
-    regression.explained_variance_score: lambda y, z, force_finite=True: _regression(
+    r2_score: lambda y, z, force_finite=True: _regression("r2", y, z, force_finite),
+    explained_variance_score: lambda y, z, force_finite=True: _regression(
         "explained_variance", y, z, force_finite
     ),
     regression.max_error: lambda y, z: _regression("max_error", y, z),
