@@ -1,13 +1,13 @@
 """Dask, on a cluster of worker processes and on the local scheduler."""
 
 import os
-import signal
 
 import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from distributed import Client, LocalCluster, wait
 from frame_support import make_table
@@ -201,7 +201,7 @@ def test_a_killed_workers_partitions_are_computed_again(client, tmp_path, monkey
         passes.append(1)
         if len(passes) == 3:
             holder = max(client.has_what().items(), key=lambda item: len(item[1]))[0]
-            os.kill(client.run(os.getpid, workers=[holder])[holder], signal.SIGKILL)
+            psutil.Process(client.run(os.getpid, workers=[holder])[holder]).kill()
         return reduce(*arguments)
 
     monkeypatch.setattr(fastfit.dask._partitions.Partitions, "reduce", kill_before_the_third_pass)

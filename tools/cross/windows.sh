@@ -15,6 +15,9 @@ x86_64-w64-mingw32-gcc-posix -shared -x c - -o "$folder/python/bcryptprimitives.
 char SystemFunction036(void* bytes, unsigned long count);
 int ProcessPrng(void* bytes, unsigned long long count) { return SystemFunction036(bytes, count) != 0; }
 END
+# Dask's cluster waits for the clock to repeat itself, as Windows' does and Wine's does not.
+echo 'import time; fine = time.time; time.time = lambda fine=fine: fine() * 64 // 1 / 64' \
+  > "$folder/python/Lib/site-packages/coarse_clock.pth"
 export WINEDLLOVERRIDES="ucrtbase=n,b;winedbg.exe=d"
 export WINEPREFIX=$folder/wine WINEDEBUG=-all WINEPATH="Z:$folder/python/Library/bin" LC_ALL=C.UTF-8
 wine winecfg -v win10
