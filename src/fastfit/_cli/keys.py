@@ -19,6 +19,7 @@ class Keys:
     """Gathers these columns' cells, batch by batch."""
 
     def __init__(self, names: Sequence[str]) -> None:
+        self.names = list(dict.fromkeys(names))
         self._texts: dict[str, list[pl.Series]] = {name: [] for name in names}
 
     def add(self, batch: Batch) -> None:
@@ -31,7 +32,7 @@ class Keys:
         for name, column in zip(self._texts, columns, strict=True):
             if name not in known_texts:
                 warn_of_levels(name, spell_all(column.values[:MOST_EXAMINED].tolist()))
-        return Grouping.of(list(self._texts), columns)
+        return Grouping.of(self.names, columns)
 
 
 def _key_column(cells: pl.Series, name: str) -> KeyColumn:

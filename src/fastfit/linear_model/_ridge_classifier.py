@@ -7,7 +7,7 @@ import numpy as np
 from fastfit._encoding import TableEncoder
 from fastfit._model_input import any_differs
 from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.arrays import check_weights, to_array
+from fastfit._validation.arrays import check_rows, check_weights, to_array
 from fastfit._validation.labels import check_indicators, is_table
 from fastfit._validation.parameters import check_flag
 from fastfit.linear_model._classifier import LinearClassifier
@@ -58,8 +58,7 @@ class SignClassifier(LinearClassifier):
         if self.class_weight is not None:
             raise ValueError("class_weight needs one class a row, but y has several labels.")
         features, labels = self._features_to_fit(X), check_indicators(given, "y")
-        if len(labels) != features.rows:
-            raise ValueError(f"y has {len(labels)} rows, but X has {features.rows}.")
+        check_rows(labels, "y", features.rows, "X")
         weights = check_weights(sample_weight, features.rows)
         data = Data(
             features, 2.0 * labels - 1, weights, check_flag(self.fit_intercept, "fit_intercept")

@@ -1,0 +1,65 @@
+"""Which of a table's columns has which role in ``fastfit fit``."""
+
+import argparse
+from typing import NamedTuple
+
+from fastfit._cli import columns
+from fastfit._offset_column import OffsetColumn
+from fastfit.io._output import check_destination
+from fastfit.io._reading.table import Table
+
+
+class Roles(NamedTuple):
+    table: Table
+    target: str
+    weight: str | None
+    offset: OffsetColumn | None
+    by: list[str]
+    features: list[str]
+    text: list[str]
+
+
+def find_roles(arguments: argparse.Namespace) -> Roles:
+    listed = arguments.features + arguments.drop + arguments.text + arguments.by
+    others = filter(None, [arguments.weight, arguments.exposure, arguments.offset])
+    expected = [arguments.target, *others, *listed, *columns.split_at_commas(listed)]
+    table = columns.open_table(arguments, expected)
+    check_destination(arguments.out, table.paths)
+
+    target, weight = columns.target_and_weight(table, arguments.target, arguments.weight)
+    offset = columns.named_offset(table, arguments)
+    if offset and offset.name == target:
+        raise ValueError(f"The target {target!r} cannot also be the {offset.kind}.")
+    by = list(dict.fromkeys(columns.named_columns(table, arguments.by)))
+    features = _features(table, arguments, target, weight, offset.name if offset else None, by)
+    text = columns.named_columns(table, arguments.text)
+    return Roles(table, target, weight, offset, by, features, text)
+
+
+def _features(
+    table: Table,
+    arguments: argparse.Namespace,
+    target: str,
+    weight: str | None,
+    offset: str | None,
+    by: list[str],
+) -> list[str]:
+    chosen = columns.named_columns(table, arguments.features)
+    if target in (*chosen, weight):
+        raise ValueError(f"The target {target!r} cannot also be a feature or the weight.")
+    if both := [name for name in by if name in (target, weight, offset, *chosen)]:
+        raise ValueError(f"{both[0]!r} makes the groups of --by, and cannot have another role.")
+    dropped = columns.dropped_columns(table, arguments.drop)
+    if not chosen:
+        others = [name for name in table.columns if name not in (target, weight, offset, *by)]
+        indexes = set(table.indexes).difference(columns.named_columns(table, arguments.text))
+        chosen = [name for name in others if name not in indexes]
+    names = [name for name in dict.fromkeys(chosen) if name not in dropped]
+    if later := [name for name in names if name in table.later_columns]:
+        raise ValueError(
+            f"{table.later_columns[later[0]]} has the column {later[0]!r}, which {table.paths[0]} "
+            "lacks. Add it there, or leave it out with --drop."
+        )
+    if not names:
+        raise ValueError(f"{table.paths[0]} has no column left to use as a feature.")
+    return names
