@@ -32,8 +32,8 @@ void raise_ridge(Vector& ridge, double least, Index few) {
 
 bool suits_row_curvature(const Shape& shape, Index outputs) {
   constexpr Index kMostEquations = 3000;
-  constexpr Index kFewColumns =
-      100;  // Their own Hessian costs next to nothing, and needs no least ridge.
+  // Their own Hessian costs next to nothing, and needs no least ridge.
+  constexpr Index kFewColumns = 100;
   const Index numbers = shape.features() - shape.levels();
   return numbers > std::max(2 * shape.rows(), kFewColumns) &&
          shape.rows() * outputs <= kMostEquations;

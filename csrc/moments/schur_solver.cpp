@@ -182,8 +182,8 @@ Matrix SchurSolver::dense_complement(Index size) const {
 void SchurSolver::factor(Index size) {
   for (double jitter = jitter_;; jitter *= 100) {
     factor_ = Matrix();
-    factor_ =
-        jitter < 100 ? dense_complement(size) : Matrix(size, size);  // Only NaN gets that far.
+    // Only NaN takes the jitter to 100.
+    factor_ = jitter < 100 ? dense_complement(size) : Matrix(size, size);
     for (Index j = 0; j < size; ++j) {
       factor_(j, j) += diagonal_[j] * (1 + jitter);
       if (inverse_[j] > 0) continue;

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "design/gram.hpp"
-#include "design/products.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/interrupt.hpp"
 
@@ -149,23 +148,49 @@ class Solver {
   }
 
   void evaluate() {
+    const Index targets = data_.target_count();
     const Vector no_shift(padded(data_.features()));
-    point_.squares = 0;
-    for (Index k = 0; k < data_.target_count(); ++k) {
-      Vector coef(padded(std::ssize(set_)));
-      for (Index i = 0; i < std::ssize(set_); ++i) coef[i] = point_.coef(k, set_[i]);
-      Vector values =
-          set_.empty() ? Vector(padded(data_.rows())) : multiply(*columns_, no_shift, coef);
-      const auto [squares, weight] = to_weighted_residuals(k, values);
-      const Vector pull = project(data_.x, no_shift, values);
-      if (!std::isfinite(squares + dot(pull, pull))) throw NonFinite();
-      for (Index j = 0; j < data_.features(); ++j) point_.pull(k, j) = pull[j] / weight;
-      point_.squares += squares / weight;
+    Matrix residuals(padded(data_.rows()), targets);
+    if (!set_.empty()) predict(no_shift, residuals);
+    double squares = 0;
+    double weight = 0;
+    for (Index k = 0; k < targets; ++k) {
+      const auto sums = to_weighted_residuals(k, residuals.column(k));
+      squares += sums.first;
+      weight = sums.second;
+    }
+    Matrix pull(padded(data_.features()), targets);
+    data_.x.project_all(data_.x.shift_argument(no_shift),
+                        {residuals.data(), residuals.rows(), targets},
+                        {pull.data(), pull.rows(), targets});
+    point_.squares = squares / weight;
+    for (Index k = 0; k < targets; ++k) {
+      const auto own = pull.column(k).first(data_.features());
+      if (!std::isfinite(squares + dot(own, own))) throw NonFinite();
+      for (Index j = 0; j < data_.features(); ++j) point_.pull(k, j) = own[j] / weight;
     }
   }
 
+  void predict(const Vector& no_shift, Matrix& scores) const {
+    const Index targets = data_.target_count();
+    Matrix coef(padded(std::ssize(set_)), targets);
+    for (Index k = 0; k < targets; ++k) {
+      for (Index i = 0; i < std::ssize(set_); ++i) coef(i, k) = point_.coef(k, set_[i]);
+    }
+    const Design& x = *columns_;
+    const Shift shift = x.shift_argument(no_shift);
+    const Partition chunks = partition_by_cost(x.rows(), x.row_cost() * targets, x.block_rows());
+    for_each_chunk(chunks, [&](Range chunk) {
+      for_each_block(chunk, x.block_rows(), [&](Range rows) {
+        x.multiply(rows, shift, {coef.data(), coef.rows(), targets},
+                   {&scores(rows.begin, 0), scores.rows(), targets}, Ahead::whole);
+      });
+    });
+    for (Index k = 0; k < targets; ++k) std::ranges::fill(scores.column(k).subspan(x.rows()), 0.0);
+  }
+
   // Turns predictions into weight·residual. Returns the weighted squares, and the weight.
-  std::pair<double, double> to_weighted_residuals(Index k, Vector& values) const {
+  std::pair<double, double> to_weighted_residuals(Index k, std::span<double> values) const {
     using Sums = std::pair<double, double>;
     const auto sum_chunk = [&](Range chunk) {
       Sums sums;
@@ -206,8 +231,8 @@ MultiTaskPath multi_task_path(const Dataset& data, const MultiTaskRequest& reque
     double largest = 1e-15;
     for (Index j = 0; j < data.features(); ++j)
       largest = std::max(largest, norm(solver.point().pull.column(j)));
-    scale_by(largest / std::max(request.l1_ratio, 1e-3),
-             path.alphas);  // A ridge has no such alpha.
+    // A ridge has no such alpha.
+    scale_by(largest / std::max(request.l1_ratio, 1e-3), path.alphas);
   }
   if (norm(start.values()) > 0) solver.move_to(start);
   for (const double alpha : path.alphas) {

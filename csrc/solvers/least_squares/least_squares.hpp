@@ -28,8 +28,8 @@ struct LeastSquaresResult {
   Vector intercept;
   std::vector<Index> passes;  // Solves made for each target.
   double shortfall = 0;       // The optimality of an iterative solve that ran out of iterations.
-  double error_bound =
-      0;  // The relative error that may remain where there were no rows to refine on.
+  // The relative error that may remain where there were no rows to refine on.
+  double error_bound = 0;
   std::optional<Digest> digest;  // Of a narrow X, whose moments are small enough to keep.
   // These describe X, and are meaningful with alpha = 0.
   Index rank = 0;  // −1 after an iterative solve.
