@@ -79,6 +79,10 @@ def predicted_classes(names=None):
     return prepare
 
 
+def ten_labels(d):
+    d.y, d.predicted = d.y.reshape(-1, 10), (d.scores > 0.6).astype(np.int64).reshape(-1, 10)
+
+
 def f1(module, d):
     return module.f1_score(d.y, d.predicted, pos_label=d.positive)
 
@@ -132,6 +136,25 @@ WORKLOADS = [
         1,
         lambda m, d: m.d2_tweedie_score(d.y, d.scores, power=1.5),
         amounts,
+    ),
+    against_scikit_learn(
+        "explained_variance_score 10^7",
+        1,
+        lambda m, d: m.explained_variance_score(d.y, d.scores),
+        real_targets,
+    ),
+    against_scikit_learn(
+        "mean_squared_log_error 10^7",
+        1,
+        lambda m, d: m.mean_squared_log_error(d.y, d.scores),
+        real_targets,
+    ),
+    against_scikit_learn("hinge_loss 10^7", 1, lambda m, d: m.hinge_loss(d.y, d.scores)),
+    against_scikit_learn(
+        "f1_score 10^6 x 10 labels",
+        1,
+        lambda m, d: m.f1_score(d.y, d.predicted, average="macro"),
+        ten_labels,
     ),
     calibration("uniform"),
     calibration("quantile"),

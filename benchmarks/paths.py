@@ -168,6 +168,19 @@ def with_cv_errors():
     return d
 
 
+def with_ten_targets():
+    rng = np.random.default_rng(0)
+    X = np.asfortranarray(rng.normal(size=(5000, 1000)))
+    Y = X[:, :30] @ rng.normal(size=(30, 10)) + 3 * rng.normal(size=(5000, 10))
+    d = SimpleNamespace(X=X, Y=Y)
+    d.exact = targets_path(linear_model, d, tol=1e-12)
+    return d
+
+
+def targets_path(module, d, **options):
+    return module.lasso_path(d.X, d.Y, alphas=30, eps=0.03, **options)[1]
+
+
 # The peers stop on other measures, so a gap of up to 3e-6 counts as "about 1e-6".
 WORKLOADS = [
     Workload(
@@ -208,6 +221,17 @@ WORKLOADS = [
         worst_violation,
         1e-3,
         5,
+    ),
+    Workload(
+        "Lasso path 5,000 x 1,000 F, 10 targets",
+        with_ten_targets,
+        {
+            "fastfit": lambda d: targets_path(fastfit, d),
+            "scikit-learn": Tunable(lambda d, tol: targets_path(linear_model, d, tol=tol), 1e-4),
+        },
+        lambda d, coefs: abs(coefs - d.exact).max(),
+        1e-3,
+        1,
     ),
     Workload(
         "LassoCV, 5 folds, 200,000 x 200",

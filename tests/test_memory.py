@@ -97,3 +97,21 @@ def test_a_repeated_row_of_a_wide_x_causes_no_copy():
     setup = "X = rng.random((200, 100_000)); X[-1] = X[0]; y = X[:, 0] + 0"
     setup += "; import warnings; warnings.simplefilter('ignore')"
     assert growth(setup, "fastfit.LinearRegression().fit(X, y)", "X.nbytes") < 0.2
+
+
+@pytest.mark.parametrize(
+    ("call", "most_bytes_a_row"),
+    [
+        ("fastfit.fit_groups(fastfit.LinearRegression(), X, y, keys)", 24),
+        ("fastfit.fit_rolling(X, y, window=250)", 80),  # Its result has 56.
+        ("metrics.by_group(metrics.roc_auc_score, labels, y, groups=keys)", 24),
+        ("metrics.bootstrap(metrics.roc_auc_score, labels, y, n_resamples=20)", 80),
+    ],
+)
+def test_many_small_jobs_take_little_memory(call, most_bytes_a_row):
+    setup = """
+from fastfit import metrics
+n = 10**6; X = rng.random((n, 5)); y = X.sum(1) + rng.random(n)
+keys, labels = rng.integers(20_000, size=n), X[:, 0] > 0.5
+"""
+    assert growth(setup, call, "n") < most_bytes_a_row
