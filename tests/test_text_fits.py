@@ -125,3 +125,24 @@ def test_titles_of_artworks_agree_with_scikit_learn():
         X, table.artist
     )
     assert_allclose(ours.coef_, theirs.coef_, atol=1e-5)
+
+
+def test_more_rows_and_columns_than_sixteen_bits_can_number(rng):
+    """Long fits multiply by a copy of X that is cut into tiles, in floats."""
+    rows = words = 70_000
+    places = np.arange(rows).repeat(10), rng.integers(0, words, 10 * rows)
+    X = sparse.csr_array((rng.lognormal(size=10 * rows), places), (rows, words))
+    X = sparse.hstack([X, rng.normal(size=(rows, 1))], "csr")
+    y = rng.random(rows) < expit(X @ rng.normal(0, 0.2, words + 1))
+    model = fastfit.LogisticRegression(C=0.03, tol=1e-11).fit(X, y)
+    assert_stationary(model, X, y)
+    assert model.n_iter_[0] < 12
+
+
+@pytest.mark.parametrize("unit", [1e-42, 1e42])
+def test_counts_in_units_that_no_float_holds(rng, unit):
+    X, y = documents(rng, 2)
+    plain = fastfit.LogisticRegression(C=100).fit(X, y)
+    scaled = fastfit.LogisticRegression(C=100 / unit**2).fit(X * unit, y)
+    assert_allclose(scaled.coef_ * unit, plain.coef_, atol=1e-5)
+    assert scaled.n_iter_[0] <= plain.n_iter_[0] + 3

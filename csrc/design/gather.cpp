@@ -57,6 +57,15 @@ Gather::Totals Gather::sum(const Needs& needs, const Visit& visit) const {
   return sum_tasks(cuts_, needs, visit);
 }
 
+std::vector<Range> Gather::blocks() const {
+  std::vector<Range> all;
+  for (Index task = 0; task + 1 < std::ssize(cuts_); ++task) {
+    for_each_block({cuts_[task], cuts_[task + 1]}, block_lines_,
+                   [&](Range lines) { all.push_back(lines); });
+  }
+  return all;
+}
+
 Gather::Totals Gather::sum_evenly(const Needs& needs, const Visit& visit) const {
   const Index tasks = std::min(count_tasks(needs.value_time * width_ * count()), count());
   std::vector<Index> cuts(tasks + 1);

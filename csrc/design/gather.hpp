@@ -28,6 +28,7 @@ class Gather {
   Index width() const { return width_; }
   Index entries(Range lines) const { return lines_.starts[lines.end] - lines_.starts[lines.begin]; }
 
+  CompressedLines part(Range lines) const;
   // The same lines, for tables of one value a row.
   Gather narrow() const { return {lines_, 1}; }
 
@@ -60,11 +61,12 @@ class Gather {
   // Visits all lines on all threads, in tasks that have about equal shares of a product.
   Totals sum(const Needs& needs, const Visit& visit) const;
 
-  // The same for work that reads no entries, and so is the same for each line.
+  // The lines of its visits, in order.
+  std::vector<Range> blocks() const;
+  // As sum(), for work that reads no entries, and so is the same for each line.
   Totals sum_evenly(const Needs& needs, const Visit& visit) const;
 
  private:
-  CompressedLines part(Range lines) const;
   Totals sum_tasks(std::span<const Index> cuts, const Needs& needs, const Visit& visit) const;
 
   CompressedLines lines_;

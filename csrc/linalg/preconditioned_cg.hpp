@@ -16,6 +16,8 @@ struct CgLimits {
   double outside = 0;  // The square of any part of b's length that was solved for elsewhere.
   // If set, it is asked before each step, with the steps so far and the digits that they gained.
   std::function<bool(Index, double)> goes_on = nullptr;
+  // Nash's test: it also stops once a step lowers the quadratic by this share of the steps' mean.
+  double least_gain = 0;
 };
 
 struct CgOutcome {
@@ -33,6 +35,7 @@ CgOutcome conjugate_gradients(System& system, const CgLimits& limits) {
   double squares = system.start();
   const double enough = square(limits.tolerance) * (squares + limits.outside);
   const double first_squares = squares;
+  double total_gain = 0;
   CgOutcome outcome;
   while (squares > enough) {
     if (outcome.steps == limits.most_steps ||
@@ -45,8 +48,11 @@ CgOutcome conjugate_gradients(System& system, const CgLimits& limits) {
     const double curvature = system.multiply();
     if (!(curvature > 0)) break;  // Only rounding is left.
     const double length = squares / curvature;
+    const double gain = length * squares;
     squares = system.advance(length, curvature, squares);
     ++outcome.steps;
+    total_gain += gain;
+    if (gain * static_cast<double>(outcome.steps) < limits.least_gain * total_gain) break;
   }
   return outcome;
 }

@@ -114,10 +114,26 @@ double GatheredHessian::start() {
   return squares;
 }
 
+// Rounding X moves a step by about 3e-8 times the root of the condition number.
+void GatheredHessian::make_rounded_copies() {
+  constexpr double kMostCondition = 1e10;
+  if (width_ > 1) return;
+  for (Index j = 0; j < features_; ++j) {
+    if (columns_.variances[j] > kMostCondition * columns_.ridge[j]) return;
+  }
+  rounded_rows_ = RoundedGather::of(x_.rows, features_);
+  if (rounded_rows_) rounded_columns_ = RoundedGather::of(x_.columns, x_.rows.count());
+  if (!rounded_columns_) rounded_rows_.reset();
+}
+
 double GatheredHessian::multiply() {
   const auto curve = [&](const Gather::Block& block) {
     double* z = rows_.spare_table() + block.lines.begin * width_;
-    x_.rows.multiply(block.lines, direction_.data(), z);
+    if (rounded_rows_) {
+      rounded_rows_->multiply(block.lines, direction_.data(), z);
+    } else {
+      x_.rows.multiply(block.lines, direction_.data(), z);
+    }
     block.sums[width_] +=
         kernels().curve_rows(rows_.curvatures(block.lines), constants_.data(), z, block.sums);
   };
@@ -128,7 +144,11 @@ double GatheredHessian::multiply() {
 // The product's second half is used block by block, and never stored.
 double GatheredHessian::advance(double length, double /*curvature*/, double squares) {
   const auto advance_block = [&](const Gather::Block& block) {
-    x_.columns.multiply(block.lines, rows_.spare_table(), block.scratch);
+    if (rounded_columns_) {
+      rounded_columns_->multiply(block.lines, rows_.spare_table(), block.scratch);
+    } else {
+      x_.columns.multiply(block.lines, rows_.spare_table(), block.scratch);
+    }
     block.sums[0] +=
         kernels().advance_residual(state(block.lines), length, block.scratch, totals_.data());
   };
@@ -143,6 +163,9 @@ CgOutcome GatheredHessian::find_step(const Table& gradient, const CgLimits& limi
   gradient_ = &gradient;
   solution_ = &step;
   renew_preconditioner();
+  // The copies take about as long as four products, and save a third of each. A fit that needs a
+  // second step seldom has fewer than fifteen products left.
+  if (++steps_ == 2) make_rounded_copies();
   const CgOutcome outcome = conjugate_gradients(*this, limits);
   // From the intercept of centred columns to that of X − shift.
   const auto add_means = [&](const Gather::Block& block) {

@@ -2,6 +2,9 @@
 // with one gather by rows and one by columns. Tables are models, as in scored_rows.hpp.
 #pragma once
 
+#include <optional>
+
+#include "design/rounded_gather.hpp"
 #include "linalg/preconditioned_cg.hpp"
 #include "model/scored_rows.hpp"
 
@@ -33,6 +36,7 @@ class GatheredHessian {
 
  private:
   void renew_preconditioner();
+  void make_rounded_copies();
   void turn(double length, double kept);
   CgColumns state(Range columns);
   Range intercept() const { return {features_, features_ + 1}; }
@@ -44,6 +48,9 @@ class GatheredHessian {
   Index features_;
   Index width_;
   double row_length_;  // A typical row's Σ x² / ridge.
+  Index steps_ = 0;
+  std::optional<RoundedGather> rounded_rows_;  // Both or neither, so that H stays symmetric.
+  std::optional<RoundedGather> rounded_columns_;
   Buffer<double> inverse_diagonal_;
   Table direction_;
   Table residual_;

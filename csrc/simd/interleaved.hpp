@@ -98,6 +98,26 @@ inline void gather_lines(CompressedLines x, const double* table, Index width, do
   (is_plain ? gather_as<true> : gather_as<false>)(x, table, width, out);
 }
 
+inline void gather_slices(const Slice* slices, Index count, const SliceStep* steps,
+                          const double* table, double* out) {
+  constexpr Index kVectors = kStrip / kLanes;
+  for (const Slice* slice = slices; slice < slices + count; ++slice) {
+    const double* rows = table + slice->first_row;
+    Vec totals[kVectors] = {};
+    for (const SliceStep* end = steps + slice->steps; steps < end; ++steps) {
+      FASTFIT_UNROLL
+      for (Index v = 0; v < kVectors; ++v) {
+        const std::uint16_t* offsets = steps->offsets + v * kLanes;
+        const Vec found = read_lanes([&](int lane) { return rows[offsets[lane]]; });
+        totals[v] = fma(load(steps->values + v * kLanes), found, totals[v]);
+      }
+    }
+    FASTFIT_UNROLL
+    for (Index lane = 0; lane < kStrip; ++lane)
+      out[slice->lines[lane]] += totals[lane / kLanes][lane % kLanes];
+  }
+}
+
 inline double curve_rows(CurvedRows rows, const double* constants, double* z, double* totals) {
   if (rows.width == 1) {
     Vec total = {};

@@ -56,6 +56,19 @@ struct CompressedLines {
   bool squared = false;
 };
 
+// kStrip pieces of such lines, side by side. A shorter piece ends in zeros.
+struct Slice {
+  std::int32_t first_row;  // Of the table.
+  std::uint16_t steps;
+  std::uint16_t lines[kStrip];
+};
+
+// One entry of each of those pieces.
+struct SliceStep {
+  std::uint16_t offsets[kStrip];  // From the slice's first row.
+  float values[kStrip];
+};
+
 // An interleaved table has rows of one value, or of a multiple of this many.
 constexpr Index kInterleaveUnit = 4;
 
@@ -218,6 +231,9 @@ struct Kernels {
 
   // interleaved.hpp. out = x·table.
   void (*gather_lines)(CompressedLines x, const double* table, Index width, double* out);
+  // out += slices·table, for a width of one. The slices' steps follow each other.
+  void (*gather_slices)(const Slice* slices, Index count, const SliceStep* steps,
+                        const double* table, double* out);
   // Multiplies each row's z + constants by its second derivative, and adds the results to totals.
   // Returns the sum of the quadratic forms.
   double (*curve_rows)(CurvedRows rows, const double* constants, double* z, double* totals);

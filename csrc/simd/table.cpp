@@ -43,6 +43,7 @@ const Kernels FASTFIT_TABLE = {
     .project_rows = project_rows,
     .project_columns = project_columns,
     .gather_lines = gather_lines,
+    .gather_slices = gather_slices,
     .curve_rows = curve_rows,
     .advance_residual = advance_residual,
     .turn_direction = turn_direction,

@@ -109,6 +109,23 @@ void check_compressed(Index entries) {
   }
 }
 
+// One slice, whose last two pieces are of one line.
+void check_slice(Index length) {
+  const Doubles values = draw(length * kStrip), table = draw(kRoom);
+  const Slice slice{3, static_cast<std::uint16_t>(length), {6, 5, 4, 3, 2, 1, 0, 0}};
+  std::vector<SliceStep> steps(length);
+  Doubles found(kStrip), right(kStrip);
+  for (Index e = 0; e < length; ++e) {
+    for (Index lane = 0; lane < kStrip; ++lane) {
+      steps[e].offsets[lane] = static_cast<std::uint16_t>(e + lane);
+      steps[e].values[lane] = static_cast<float>(values[e * kStrip + lane]);
+      right[slice.lines[lane]] += values[e * kStrip + lane] * table[3 + e + lane];
+    }
+  }
+  k.gather_slices(&slice, 1, steps.data(), table.data(), found.data());
+  for (Index line = 0; line < kStrip; ++line) expect("gather_slices", found[line], right[line]);
+}
+
 void check_losses(Index rows) {
   Doubles y = draw(kRoom), value(kRoom), gradient(kRoom), curvature(kRoom), p(kRoom);
   const Doubles z = draw(kRoom);
@@ -245,6 +262,7 @@ int main() {
   for (Index rows = 1; rows <= 35; ++rows) {
     check_losses(rows);
     check_compressed(rows);
+    check_slice(rows);
     check_class_curvature(rows);
     check_conjugate_gradients(rows, 1);
     check_conjugate_gradients(rows, kInterleaveUnit);

@@ -20,6 +20,12 @@ double step_tolerance(double last_relative_gain, double goal_over_optimality) {
   return std::max(forcing, 0.3 * goal_over_optimality);
 }
 
+// Far from the optimum the residual can stay large long after the step has stopped improving. This
+// saves up to a sixth of the products on film titles.
+double least_gain(double last_relative_gain) {
+  return std::min(0.5, 3 * std::sqrt(last_relative_gain));
+}
+
 // Returns whether the result is final.
 bool take_steps(ScoredPoint& point, double most_products, const Problem& problem,
                 const Options& options, Progress& progress) {
@@ -35,7 +41,8 @@ bool take_steps(ScoredPoint& point, double most_products, const Problem& problem
     if (products > most_products || idle_steps == 3) return false;
 
     const CgLimits limits{.tolerance = step_tolerance(relative_gain, options.tol / optimality),
-                          .most_steps = kMostProductsInStep};
+                          .most_steps = kMostProductsInStep,
+                          .least_gain = least_gain(relative_gain)};
     products += equations.find_step(point.gradient(), limits, step).steps + 2;
     const double noise = point.noise();
     if (!(point.search(step, kSlopeLeft) > 0)) return false;
