@@ -70,3 +70,13 @@ def test_delongs_test_equals_its_form_in_midranks(scored, rng):
     variance = sum(gap.var(ddof=1) / len(gap) for gap in gaps)
     found = metrics.roc_auc_test(y, scores, other)
     assert_allclose(found.statistic, gaps[0].mean() / variance**0.5, rtol=1e-9)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_many_buckets_crowded_against_certainty(rng, sign, dtype):
+    z = rng.normal(size=10**6)
+    y, scores = z + rng.normal(size=len(z)) > 0, sign * expit(30 * z).astype(dtype)
+    positives = y.sum()
+    right = (rankdata(scores.astype(float))[y].mean() - (positives + 1) / 2) / (len(y) - positives)
+    assert metrics.roc_auc_score(y, scores) == pytest.approx(right, abs=1e-14)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <span>
 
 #include "metrics/score_keys.hpp"
@@ -14,6 +15,10 @@ constexpr int kMostZoneBits = 12;  // Scores of both signs then have a zone for 
 
 // Marks a cell that has splitters inside it.
 constexpr int kSearchBit = 15;
+
+// A look-up in the crowd's table costs about two steps of the search.
+constexpr std::size_t kMostPlainlySearched = 15;
+constexpr int kCrowdBits = 5;  // Of cells, in each doubling of the distance.
 
 int bits_of(std::uint64_t value) {
   return static_cast<int>(std::bit_width(value));
@@ -55,10 +60,35 @@ void BucketFinder::cut_zones(const std::vector<std::uint64_t>& splitters) {
   first_buckets_.resize(cells);
 }
 
+// The exponent and the leading bits of the distance, as a double.
+inline std::size_t BucketFinder::crowd_cell_of(std::uint64_t rank) const {
+  const auto half_distance = static_cast<std::int64_t>((std::max(rank, crowd_) - crowd_) / 2);
+  const auto bits = std::bit_cast<std::uint64_t>(static_cast<double>(half_distance) + 1);
+  return (bits - std::bit_cast<std::uint64_t>(1.0)) >> (52 - kCrowdBits);
+}
+
+// Returns the most splitters that are then left to search.
+std::size_t BucketFinder::cut_crowd(const std::vector<std::uint64_t>& splitters,
+                                    std::uint64_t crowd) {
+  crowd_ = crowd;
+  crowd_buckets_.resize(crowd_cell_of(UINT64_MAX) + 2);
+  for (const std::uint64_t splitter : splitters) ++crowd_buckets_[crowd_cell_of(splitter) + 1];
+  std::partial_sum(crowd_buckets_.begin(), crowd_buckets_.end(), crowd_buckets_.begin());
+  std::size_t most_left = 0;
+  for (std::size_t k = 0; k < splitters.size(); ++k) {
+    const std::size_t first =
+        std::max<std::size_t>(first_buckets_[cell_of(splitters[k])] & ((1 << kSearchBit) - 1),
+                              crowd_buckets_[crowd_cell_of(splitters[k])]);
+    if (first <= k) most_left = std::max(most_left, k + 1 - first);
+  }
+  return most_left;
+}
+
 BucketFinder::BucketFinder(std::vector<std::uint64_t>& splitters) {
   cut_zones(splitters);
   const std::size_t count = splitters.size();
   std::size_t most_inside = 0;
+  std::uint64_t crowd = 0;
   auto unfilled = first_buckets_.begin();
   for (std::size_t begin = 0, end = 0; begin < count; begin = end) {
     const std::uint32_t cell = cell_of(splitters[begin]);
@@ -69,7 +99,10 @@ BucketFinder::BucketFinder(std::vector<std::uint64_t>& splitters) {
     const bool moves = end - begin <= 2 && !encloses_one_score;
     std::size_t inside = begin;
     while (inside < end && (moves || splitters[inside] == start)) splitters[inside++] = start;
-    most_inside = std::max(most_inside, end - inside);
+    if (end - inside > most_inside) {
+      most_inside = end - inside;
+      crowd = splitters[inside];
+    }
     std::fill(unfilled, first_buckets_.begin() + cell, static_cast<std::uint16_t>(begin));
     first_buckets_[cell] =
         static_cast<std::uint16_t>(inside | std::size_t{inside < end} << kSearchBit);
@@ -77,6 +110,7 @@ BucketFinder::BucketFinder(std::vector<std::uint64_t>& splitters) {
   }
   std::fill(unfilled, first_buckets_.end(), static_cast<std::uint16_t>(count));
 
+  if (most_inside > kMostPlainlySearched) most_inside = cut_crowd(splitters, crowd);
   first_step_ = static_cast<Index>(std::bit_floor(most_inside));
   if (first_step_ == 0) return;
   last_ranks_.assign(count + 2 * first_step_, UINT64_MAX);
@@ -92,6 +126,10 @@ void BucketFinder::find(const std::uint64_t* ranks, Index count, std::uint16_t* 
     searched[searches] = static_cast<std::uint16_t>(i);
     searches += buckets[i] >> kSearchBit;
     buckets[i] &= (1 << kSearchBit) - 1;
+  }
+  if (!crowd_buckets_.empty()) {
+    for (const Index i : std::span(searched, searches))
+      buckets[i] = std::max(buckets[i], crowd_buckets_[crowd_cell_of(ranks[i])]);
   }
   for (Index step = first_step_; step > 0; step /= 2) {
     const std::uint64_t* ahead = last_ranks_.data() + step - 1;

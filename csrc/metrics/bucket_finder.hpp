@@ -27,6 +27,8 @@ class BucketFinder {
   };
 
   void cut_zones(const std::vector<std::uint64_t>& splitters);
+  std::size_t crowd_cell_of(std::uint64_t rank) const;
+  std::size_t cut_crowd(const std::vector<std::uint64_t>& splitters, std::uint64_t crowd);
   std::uint32_t cell_of(std::uint64_t rank) const;
   std::uint64_t cell_start(std::uint64_t rank) const;
 
@@ -37,6 +39,10 @@ class BucketFinder {
   std::vector<Zone> zones_;
   std::vector<std::uint16_t> first_buckets_;
   std::vector<std::uint64_t> last_ranks_;  // Of each bucket, and padded for the search.
+  // Saturated probabilities crowd ever closer to 1, which no even cells can part. These cells widen
+  // with the distance from the rank `crowd_`. There are none unless the search would be long.
+  std::uint64_t crowd_ = 0;
+  std::vector<std::uint16_t> crowd_buckets_;
 };
 
 }  // namespace fastfit
