@@ -228,3 +228,11 @@ def test_refusals(function, y, given, message):
 def test_probabilities_that_do_not_sum_to_one():
     with pytest.warns(UserWarning, match="do not sum to one"):
         assert_allclose(metrics.log_loss([0, 1], [[0.5, 0.1], [0.1, 0.5]]), np.log(2))
+
+
+@pytest.mark.parametrize("copies", [1, 20, 500])
+def test_equal_texts_are_one_class_in_however_many_objects(rng, copies):
+    names = np.array([f"class {k % 3}" for k in range(3 * copies)], object)
+    truth, said = rng.integers(len(names), size=(2, 50_000))
+    found = metrics.confusion_matrix(names[truth][::-1], names[said][::-1])
+    assert found.tolist() == sklearn_metrics.confusion_matrix(truth % 3, said % 3).tolist()

@@ -1,11 +1,14 @@
 // From columns of text or objects to codes, and the passes over those codes.
+#include <algorithm>
 #include <charconv>
 #include <cstring>
 #include <limits>
+#include <numeric>
 
 #include "bindings/arrow_texts.hpp"
 #include "bindings/gil.hpp"
 #include "bindings/views.hpp"
+#include "metrics/labels.hpp"
 
 namespace fastfit {
 namespace {
@@ -46,6 +49,23 @@ std::vector<Index> join_equal_objects(const py::array& array, const std::vector<
   return kept;
 }
 
+// Labels that were taken from a list of classes are a few objects, whose addresses are three times
+// quicker to number than their characters. Returns the first row of each, or none if there are
+// many.
+std::vector<Index> number_few_objects(const py::array& array, Codes& codes) {
+  constexpr Index kFew = 64;
+  constexpr Type kAddress = sizeof(PyObject*) == 8 ? Type::u64 : Type::u32;
+  const Column addresses{{static_cast<const char*>(array.data()), array.strides(0), kAddress},
+                         array.shape(0)};
+  std::vector<Index> rows = distinct_rows(addresses, kFew);
+  if (std::ssize(rows) > kFew) return {};
+  std::ranges::sort(rows);
+  std::vector<Index> numbers(rows.size());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  write_codes(CodedLabels(addresses, rows, numbers), codes.mutable_data());
+  return join_equal_objects(array, rows, codes);
+}
+
 // Numbers the values of a 1-D array of fixed-width text or of objects, in order of appearance.
 // Returns the numbers, and the first row of each.
 py::tuple number_values(const py::array& array) {
@@ -59,6 +79,10 @@ py::tuple number_values(const py::array& array) {
       *out++ = of_objects ? text_of_object(data + row * stride) : Text{data + row * stride, width};
   };
   Codes codes(count);
+  if (of_objects && count > 0) {
+    if (const std::vector<Index> rows = number_few_objects(array, codes); !rows.empty())
+      return py::make_tuple(codes, to_array(rows));
+  }
   const auto number = [&, out = codes.mutable_data()] { return number_texts(count, read, out); };
   // Holding the GIL keeps other threads from replacing the objects.
   const std::vector<FirstText> firsts = of_objects ? number() : without_gil(number);
