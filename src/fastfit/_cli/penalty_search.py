@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from fastfit._typing import Array, Floats
+from fastfit._typing import Array
 from fastfit._validation.features import Features
 from fastfit.linear_model._cross_validation import choose
-from fastfit.linear_model._folds import check_cv, held_out_scores, make_folds
-from fastfit.optimize._data import Data
+from fastfit.linear_model._folds import check_cv, held_out_deviances, make_folds
 from fastfit.optimize._driver import Grid, find_alphas, run_path
 from fastfit.optimize._families import check_domain
 
@@ -43,19 +42,8 @@ def fit_best_alpha(
         except ValueError as error:
             raise ValueError(f"Without the rows of fold {fold.number} of --cv: {error}") from None
         path = run_path(training, family, unit, Grid(alphas), options.settings(family, unit))
-        errors[0, :, fold.number] = _deviances(data, family, fold.test, path)
+        found = held_out_deviances(data, family, fold.test, path.coefs, path.intercepts.ravel())
+        errors[0, :, fold.number] = np.where(np.isnan(found), np.inf, found)
     _, best = choose(errors, alphas[np.newaxis], "min")
     model.set_params(alpha=float(alphas[best]))._fit(data)
     return float(errors[0, best].mean())
-
-
-def _deviances(data: Data, family: Any, rows: Array, path: Any) -> Floats:
-    totals, weight = np.zeros(len(path.coefs)), 0.0
-    for block, scores in held_out_scores(data, rows, path.coefs, path.intercepts.ravel()):
-        weights = np.ones(len(block)) if data.weights is None else data.weights[block]
-        scores = np.ascontiguousarray(
-            scores if data.offset is None else scores + data.offset[block]
-        )
-        totals += [family.total_deviance(data.targets[block], z[None], weights) for z in scores]
-        weight += weights.sum()
-    return np.where(np.isnan(totals), np.inf, totals / weight)

@@ -31,7 +31,7 @@ def contributions(model: Any, X: ArrayLike, *, reference: ArrayLike = None) -> C
         classifier: with two classes, the log-odds of ``classes_[1]``. With the log link it is the
         log of the mean. A saved exposure or offset column is part of it, and so must be in X.
     X : array-like, frame, list of dicts or sparse matrix
-        As for ``predict``.
+        As in ``predict``.
     reference : array-like or frame, optional
         Rows to compare with, such as the training rows. Their means and commonest levels make the
         reference row. By default it has each category's commonest or reference level in the fit,

@@ -166,6 +166,8 @@ def held_out_deviances(
     for block, scores in held_out_scores(data, rows, coefs, intercepts):
         weights = np.ones(len(block)) if data.weights is None else data.weights[block].astype(float)
         y = data.targets[block].astype(float)
+        if data.offset is not None:
+            scores = scores + data.offset[block]
         by_model = np.ascontiguousarray(scores).reshape(len(coefs), -1, len(block))
         totals += [family.total_deviance(y, z, weights) for z in by_model]
         weight += weights.sum()

@@ -88,7 +88,7 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
         Parameters
         ----------
         X, y, sample_weight, offset
-            As for `fit`.
+            As in `fit`.
 
         Returns
         -------

@@ -35,14 +35,14 @@ class NegativeBinomialRegressor(GeneralizedRegressor):
     theta : float, optional
         By default it is fitted with the coefficients, by maximum likelihood.
     alpha, l1_ratio, fit_intercept, solver, max_iter, tol, warm_start, verbose, standardize, encoder
-        As for `PoissonRegressor`.
+        As in `PoissonRegressor`.
 
     Attributes
     ----------
     theta_ : float
         Infinite if the counts vary no more than Poisson counts. The fit is then the Poisson one.
     coef_, intercept_, n_iter_, n_features_in_, feature_names_in_, encoder_
-        As for `PoissonRegressor`.
+        As in `PoissonRegressor`.
 
     Examples
     --------

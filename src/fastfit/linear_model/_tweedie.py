@@ -85,12 +85,12 @@ class GammaRegressor(GeneralizedRegressor):
     Parameters
     ----------
     alpha, l1_ratio, fit_intercept, solver, max_iter, tol, warm_start, verbose, standardize, encoder
-        As for `PoissonRegressor`.
+        As in `PoissonRegressor`.
 
     Attributes
     ----------
     coef_, intercept_, n_iter_, n_features_in_, feature_names_in_, encoder_
-        As for `PoissonRegressor`.
+        As in `PoissonRegressor`.
 
     Examples
     --------
@@ -133,12 +133,12 @@ class TweedieRegressor(GeneralizedRegressor):
     link : {"auto", "identity", "log"}
         ``"auto"`` is the log if `power` is above 0. The identity link needs ``power=0``.
     alpha, l1_ratio, fit_intercept, solver, max_iter, tol, warm_start, verbose, standardize, encoder
-        As for `PoissonRegressor`.
+        As in `PoissonRegressor`.
 
     Attributes
     ----------
     coef_, intercept_, n_iter_, n_features_in_, feature_names_in_, encoder_
-        As for `PoissonRegressor`.
+        As in `PoissonRegressor`.
 
     Examples
     --------
