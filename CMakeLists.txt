@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 3.20...4.1)
 project(fastfit LANGUAGES C CXX)
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "MSVC")
+  message(FATAL_ERROR "fastfit needs GCC's vector extensions, which MSVC lacks. Install MinGW-w64, "
+                      "and set CC=gcc, CXX=g++ and CMAKE_GENERATOR=Ninja.")
+endif()
+
 option(FASTFIT_WERROR "Treat compiler warnings as errors" OFF)
 option(FASTFIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
