@@ -28,7 +28,9 @@ def panel(rng, rows=900, workers=200):
 
 def without_lone_rows(table):
     while True:
-        sizes = [table.groupby(name).x.transform("size") for name in ("worker", "firm")]
+        sizes = [
+            table.groupby(name, observed=True).x.transform("size") for name in ("worker", "firm")
+        ]
         kept = (sizes[0] > 1) & (sizes[1] > 1)
         if kept.all():
             return table.assign(worker=table.worker.astype(int))

@@ -74,7 +74,7 @@ class Pandas:
             values = objects[rows]
             values[pd.isna(values)] = None
         else:
-            codes, values = pd.factorize(cells.array)
+            codes, values = cells.array.factorize()
         return Dictionary(codes, len(values), lambda used: _listed(values.take(used)), are_distinct)
 
     @staticmethod
