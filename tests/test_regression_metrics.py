@@ -120,6 +120,13 @@ def test_the_median_of_many(rng, kind):
         metrics.median_absolute_error(y, np.r_[y[1:], np.nan])
 
 
+@pytest.mark.parametrize("weight", [0.1, 1 / 3, 0.7])
+def test_equal_weights_split_the_median_of_many_evenly(rng, weight):
+    y = rng.normal(size=100_000)
+    found = metrics.median_absolute_error(y, 0 * y, sample_weight=np.full(len(y), weight))
+    assert found == np.median(abs(y))
+
+
 @pytest.mark.parametrize(
     "name",
     [

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "linalg/double_double.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/partition.hpp"
 
@@ -40,10 +41,11 @@ double select(std::span<Item> items, double wanted) {
   while (items.size() > 1) {
     const std::size_t half = items.size() / 2;
     std::ranges::nth_element(items, items.begin() + static_cast<Index>(half), {}, &Item::value);
-    long double lower = 0;
-    for (const Item& item : items.first(half)) lower += item.weight;
+    DoubleDouble sum;  // Not a long double, which on Apple's processors is only a double.
+    for (const Item& item : items.first(half)) sum.add(item.weight);
+    const double lower = sum.value();
     items = lower >= wanted ? items.first(half) : items.subspan(half);
-    if (lower < wanted) wanted -= static_cast<double>(lower);
+    if (lower < wanted) wanted -= lower;
   }
   return items[0].value;
 }
