@@ -24,6 +24,15 @@ struct Column {
   Values values;
   Index size;
 
+  static Column over(const double* first, Index size) {
+    return {{reinterpret_cast<const char*>(first), sizeof(double), Type::f64}, size};
+  }
+
+  // The one value, in every row.
+  static Column repeating(const double* value, Index size) {
+    return {{reinterpret_cast<const char*>(value), 0, Type::f64}, size};
+  }
+
   Values from(Index row) const {
     return {values.data + row * values.stride, values.stride, values.type};
   }

@@ -18,10 +18,7 @@ class ColumnDesign final : public Design {
   // A column-major block of doubles.
   static ColumnDesign over(const double* values, Index rows, Index cols) {
     std::vector<Column> columns(cols);
-    for (Index j = 0; j < cols; ++j) {
-      columns[j] = {{reinterpret_cast<const char*>(values + j * rows), sizeof(double), Type::f64},
-                    rows};
-    }
+    for (Index j = 0; j < cols; ++j) columns[j] = Column::over(values + j * rows, rows);
     return ColumnDesign(std::move(columns));
   }
 

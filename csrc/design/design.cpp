@@ -49,9 +49,7 @@ void Design::project_by_rows(Shift shift, VectorSet<const double> d, VectorSet<d
     project_chunk(*this, shift, chunk, d, {sums.data(), stride, d.count});
     return sums;
   };
-  const Vector sums =
-      reduce_chunks(row_chunks(d.count), sum_chunk,
-                    [](Vector& total, const Vector& part) { axpy(1, part, total); });
+  const Vector sums = reduce_chunks(row_chunks(d.count), sum_chunk, add_vector);
   for (Index k = 0; k < d.count; ++k)
     kernels().axpy(1, &sums[k * stride], g.data + k * g.stride, cols_);
 }

@@ -31,7 +31,10 @@ struct Factor {
   // Whether a level has a shift. As in sparse X, only one that all weighted rows are in may.
   bool is_shifted(const Vector& shift) const;
 
-  // That level, or −1.
+  // Whether its columns are ones as they stand, so that its products are counts of rows.
+  bool is_counted(const Vector& shift) const { return !values && !is_shifted(shift); }
+
+  // The level that all weighted rows are in, or −1.
   Index level_of_all(Index rows, const Weights& weights) const;
 };
 

@@ -78,7 +78,7 @@ std::unique_ptr<Design> factors_of_sparse(const SparseDesign& x) {
     const Index levels = starts[r + 1] - starts[r];
     if (levels == 1 || !only_ones[r]) values[r] = stack.owned_values.emplace_back(x.rows()).data();
     if (levels == 1) {
-      stack.add({{reinterpret_cast<const char*>(values[r]), sizeof(double), Type::f64}, x.rows()});
+      stack.add(Column::over(values[r], x.rows()));
     } else {
       codes[r] = stack.owned_codes.emplace_back(x.rows()).data();
       stack.add(codes[r], values[r], levels);

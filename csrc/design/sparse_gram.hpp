@@ -63,8 +63,7 @@ struct SparseGram {
       }
       return part;
     };
-    const auto add = [](Vector& total, const Vector& part) { axpy(1, part, total); };
-    axpy(1, reduce_chunks(chunks_of(positions), sum_chunk, add), sums);
+    axpy(1, reduce_chunks(chunks_of(positions), sum_chunk, add_vector), sums);
   }
 
   // Of positions past the corner, counted from the first of them.

@@ -157,7 +157,7 @@ Matrix SparseGramPass::sum_corner(const Scaling& scaling, const Vector& weights)
 void SparseGramPass::sum_numbers(const Ordered& large, const Scaling& scaling,
                                  const Vector& weights, SparseGram& gram) const {
   const Factor& factor = large.factor;
-  const bool is_counted = !factor.values && !factor.is_shifted(scaling.shift);
+  const bool is_counted = factor.is_counted(scaling.shift);
   // Each chunk clears and adds a vector of the levels, and must be worth that.
   const Partition chunks =
       partition_by_cost(parts_.rows, 2, round_up(8 * factor.levels + 1, kMaxBlockRows));
@@ -181,8 +181,7 @@ void SparseGramPass::sum_numbers(const Ordered& large, const Scaling& scaling,
       });
       return sums;
     };
-    const Vector sums = reduce_chunks(
-        chunks, sum_chunk, [](Vector& total, const Vector& part) { axpy(1, part, total); });
+    const Vector sums = reduce_chunks(chunks, sum_chunk, add_vector);
     for (Index level = 0; level < factor.levels; ++level) {
       gram.values[pattern_->entries(large.position + level).begin + c] =
           sums[level] * (is_counted ? scaling.scale[factor.first + level] : 1);
@@ -241,7 +240,7 @@ SparseGram SparseGramPass::sum(const Scaling& scaling, const Vector& weights) co
   bool all_counted = true;
   for (Index f = 0; f < std::ssize(factors_); ++f) {
     const Factor& factor = factors_[f].factor;
-    all_counted = all_counted && !factor.values && !factor.is_shifted(scaling.shift);
+    all_counted = all_counted && factor.is_counted(scaling.shift);
     if (f < small_count_) continue;
     sum_numbers(factors_[f], scaling, weights, gram);
     for_each_chunk(chunks_of(f), [&](Range levels) {

@@ -11,7 +11,7 @@ constexpr double kOne = 1;
 // The numbers of X, the ones and the targets.
 std::vector<NumberColumn> full_columns(const Stack& parts, const Dataset& data) {
   std::vector<NumberColumn> full = parts.numbers;
-  full.push_back({{{reinterpret_cast<const char*>(&kOne), 0, Type::f64}, parts.rows}, data.ones()});
+  full.push_back({Column::repeating(&kOne, parts.rows), data.ones()});
   for (Index k = 0; k < data.target_count(); ++k) full.push_back({data.targets[k], data.target(k)});
   return full;
 }
@@ -30,7 +30,7 @@ class StackedGram {
       full_scaling_.scale[c] = pass.scaling.scale[full_[c].position];
     }
     for (const Factor& factor : factors_)
-      is_counted_.push_back(!factor.values && !factor.is_shifted(pass.scaling.shift));
+      is_counted_.push_back(factor.is_counted(pass.scaling.shift));
   }
 
   void add(Range blocks, Matrix& gram) const {

@@ -77,6 +77,12 @@ inline void axpy(double factor, std::span<const double> x, std::span<double> y) 
   kernels().axpy(factor, x.data(), y.data(), std::ssize(x));
 }
 
+inline double largest_magnitude(std::span<const double> x) {
+  double largest = 0;
+  for (const double value : x) largest = std::max(largest, std::abs(value));
+  return largest;
+}
+
 inline double norm(std::span<const double> x) {
   return std::sqrt(dot(x, x));
 }
@@ -87,6 +93,15 @@ inline void scale_by(double factor, std::span<double> x) {
 
 inline double square(double value) {
   return value * value;
+}
+
+// For reduce_chunks(), where each chunk gives sums.
+inline void add_vector(Vector& total, const Vector& part) {
+  axpy(1, part, total);
+}
+
+inline void add_matrix(Matrix& total, const Matrix& part) {
+  axpy(1, part.values(), total.values());
 }
 
 // Copies the upper triangle to the lower, in tiles that stay in cache.

@@ -1,7 +1,6 @@
 // The metrics of predicted classes, from each class's true and false positives and false negatives.
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 #include <stdexcept>
 
@@ -10,8 +9,6 @@
 
 namespace fastfit {
 namespace {
-
-constexpr double kUndefined = std::numeric_limits<double>::quiet_NaN();
 
 struct ClassCounts {
   double tp = 0;

@@ -24,9 +24,8 @@ IndicatorCounts count_indicators(const std::vector<Column>& truth,
     });
     return sums;
   };
-  Matrix of_labels = reduce_chunks(
-      partition_by_cost(truth[0].size, 4 * labels, kRows), sum_chunk,
-      [](Matrix& total, const Matrix& part) { axpy(1, part.values(), total.values()); });
+  Matrix of_labels =
+      reduce_chunks(partition_by_cost(truth[0].size, 4 * labels, kRows), sum_chunk, add_matrix);
   return {std::move(of_labels), std::move(of_rows)};
 }
 

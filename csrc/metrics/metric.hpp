@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <memory>
 #include <string>
 #include <vector>
@@ -9,6 +10,8 @@
 #include "design/column.hpp"
 
 namespace fastfit {
+
+constexpr double kUndefined = std::numeric_limits<double>::quiet_NaN();
 
 // They have passed the metric's checks. Classes are numbered from zero; for a ranking, 1 is
 // positive.
@@ -22,7 +25,7 @@ class Metric {
  public:
   virtual ~Metric() = default;
 
-  // Some row has weight. NaN where the metric is not defined.
+  // Some row has weight. kUndefined where the metric is not defined.
   virtual double of(const MetricRows& rows) const = 0;
 
   // Returns the metric as a function of the rows' weights, which any thread may call. It keeps a

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <limits>
 
 #include "design/group_tasks.hpp"
 #include "runtime/interrupt.hpp"
@@ -10,8 +9,6 @@
 
 namespace fastfit {
 namespace {
-
-constexpr double kUndefined = std::numeric_limits<double>::quiet_NaN();
 
 bool has_weight(const Weights& weights) {
   return !weights || (*weights)[first_weighted_row(weights)] > 0;
@@ -55,8 +52,7 @@ Vector metric_by_resample(const Metric& metric, const MetricRows& rows, const Re
   std::atomic<Index> next{0};
   parallel_for(at_once, [&](Index /*task*/) {
     Buffer<double> counts(size);
-    const Column weights{{reinterpret_cast<const char*>(counts.data()), sizeof(double), Type::f64},
-                         size};
+    const Column weights = Column::over(counts.data(), size);
     for (Index resample = next++; resample < count; resample = next++) {
       resampler.draw(resample, counts);
       if (rows.weights) multiply_by(*rows.weights, counts);

@@ -1,6 +1,5 @@
 // The metrics of errors and of probabilities, from the passes that serve a single call.
 #include <cmath>
-#include <limits>
 #include <stdexcept>
 
 #include "metrics/deviance.hpp"
@@ -11,8 +10,6 @@
 
 namespace fastfit {
 namespace {
-
-constexpr double kUndefined = std::numeric_limits<double>::quiet_NaN();
 
 template <class Function>
 std::unique_ptr<Metric> metric_of(Function function) {
@@ -49,7 +46,7 @@ double d2(const MetricRows& rows, double power) {
   const double mean = rows.truth[first_weighted_row(rows.weights)] +
                       errors_of({ErrorKind::absolute}, rows, true).spread.mean;
   if (power < 0 && mean <= 0) return kUndefined;
-  const Column constant{{reinterpret_cast<const char*>(&mean), 0, Type::f64}, rows.truth.size};
+  const Column constant = Column::repeating(&mean, rows.truth.size);
   const double null =
       mean > 0 ? sum_deviances(power, rows.truth, constant, rows.weights).deviance : 0;
   return share_explained(sum_deviances(power, rows.truth, rows.predicted[0], rows.weights).deviance,

@@ -121,16 +121,17 @@ void GatheredHessian::make_rounded_copies() {
   for (Index j = 0; j < features_; ++j) {
     if (columns_.variances[j] > kMostCondition * columns_.ridge[j]) return;
   }
-  rounded_rows_ = RoundedGather::of(x_.rows, features_);
-  if (rounded_rows_) rounded_columns_ = RoundedGather::of(x_.columns, x_.rows.count());
-  if (!rounded_columns_) rounded_rows_.reset();
+  auto rows = RoundedGather::of(x_.rows, features_);
+  if (!rows) return;
+  if (auto columns = RoundedGather::of(x_.columns, x_.rows.count()))
+    rounded_ = RoundedGathers{std::move(*rows), std::move(*columns)};
 }
 
 double GatheredHessian::multiply() {
   const auto curve = [&](const Gather::Block& block) {
     double* z = rows_.spare_table() + block.lines.begin * width_;
-    if (rounded_rows_) {
-      rounded_rows_->multiply(block.lines, direction_.data(), z);
+    if (rounded_) {
+      rounded_->rows.multiply(block.lines, direction_.data(), z);
     } else {
       x_.rows.multiply(block.lines, direction_.data(), z);
     }
@@ -144,8 +145,8 @@ double GatheredHessian::multiply() {
 // The product's second half is used block by block, and never stored.
 double GatheredHessian::advance(double length, double /*curvature*/, double squares) {
   const auto advance_block = [&](const Gather::Block& block) {
-    if (rounded_columns_) {
-      rounded_columns_->multiply(block.lines, rows_.spare_table(), block.scratch);
+    if (rounded_) {
+      rounded_->columns.multiply(block.lines, rows_.spare_table(), block.scratch);
     } else {
       x_.columns.multiply(block.lines, rows_.spare_table(), block.scratch);
     }

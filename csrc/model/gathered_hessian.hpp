@@ -35,6 +35,12 @@ class GatheredHessian {
   double advance(double length, double curvature, double squares);
 
  private:
+  // Both products read a copy or neither does, so that H stays symmetric.
+  struct RoundedGathers {
+    RoundedGather rows;
+    RoundedGather columns;
+  };
+
   void renew_preconditioner();
   void make_rounded_copies();
   void turn(double length, double kept);
@@ -49,8 +55,7 @@ class GatheredHessian {
   Index width_;
   double row_length_;  // A typical row's Σ x² / ridge.
   Index steps_ = 0;
-  std::optional<RoundedGather> rounded_rows_;  // Both or neither, so that H stays symmetric.
-  std::optional<RoundedGather> rounded_columns_;
+  std::optional<RoundedGathers> rounded_;
   Buffer<double> inverse_diagonal_;
   Table direction_;
   Table residual_;

@@ -21,10 +21,10 @@ Vector ridge_by_column(const Coordinates& coordinates, std::span<const double> r
 
 // A move that all classes share changes no probability. So only the ridge resists it, and the
 // classes' blocks are for the rest.
-class ClassBlocks final : public Curvature {
+class SparseClassBlocks final : public Curvature {
  public:
-  ClassBlocks(const Coordinates& coordinates, std::vector<SparseGram> blocks,
-              std::span<const double> ridge)
+  SparseClassBlocks(const Coordinates& coordinates, std::vector<SparseGram> blocks,
+                    std::span<const double> ridge)
       : stride_(coordinates.stride()), classes_(std::ssize(blocks)), ridge_(mean_of(ridge)) {
     // As a preconditioner, one digit is enough.
     constexpr LevelCurvature::Accuracy kAccuracy{.jitter = 1e-13, .tolerance = 0.1};
@@ -101,7 +101,7 @@ std::unique_ptr<Curvature> curvature_of_blocks(const Coordinates& coordinates,
                                                std::vector<SparseGram> blocks,
                                                std::span<const double> ridge) {
   if (blocks.size() > 1)
-    return std::make_unique<ClassBlocks>(coordinates, std::move(blocks), ridge);
+    return std::make_unique<SparseClassBlocks>(coordinates, std::move(blocks), ridge);
   // Newton's method gains three digits a step at most.
   constexpr LevelCurvature::Accuracy kAccuracy{.jitter = 1e-13, .tolerance = 1e-3};
   return std::make_unique<LevelCurvature>(coordinates, std::move(blocks[0]), ridge, kAccuracy);
@@ -172,9 +172,7 @@ Vector ClassCurvature::multiply(std::span<const double> v) const {
     });
     return sums;
   };
-  const Matrix sums = reduce_chunks(
-      x.row_chunks(classes), sum_chunk,
-      [](Matrix& total, const Matrix& part) { axpy(1, part.values(), total.values()); });
+  const Matrix sums = reduce_chunks(x.row_chunks(classes), sum_chunk, add_matrix);
   Vector product(v.size());
   for (Index k = 0; k < classes; ++k) {
     coordinates_.gradient_from(sums.column(k), sums(totals_at, k),

@@ -43,9 +43,7 @@ std::vector<SparseGram> Objective::sparse_hessians(std::span<const double> /*poi
 }
 
 double Objective::imbalance(std::span<const double> violations) const {
-  double largest = 0;
-  for (const double violation : violations) largest = std::max(largest, std::abs(violation));
-  return largest * std::sqrt(rows());
+  return largest_magnitude(violations) * std::sqrt(rows());
 }
 
 }  // namespace fastfit

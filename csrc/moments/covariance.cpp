@@ -95,9 +95,8 @@ Matrix sum_meat(const Dataset& data, const ColumnSummary& summary, const std::ve
     });
     return meat;
   };
-  Matrix meat = reduce_chunks(
-      partition_by_cost(data.rows(), data.width(), 8 * kPanelRows), sum_chunk,
-      [](Matrix& total, const Matrix& part) { axpy(1, part.values(), total.values()); });
+  Matrix meat = reduce_chunks(partition_by_cost(data.rows(), data.width(), 8 * kPanelRows),
+                              sum_chunk, add_matrix);
   mirror_upper(meat);
   return meat;
 }

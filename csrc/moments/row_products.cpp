@@ -147,8 +147,7 @@ Matrix unweighted_row_products(const Dataset& data, const ColumnSummary& summary
   const Index rows = data.rows();
   Vector counted(rows);
   for (Index i = 0; i < rows; ++i) counted[i] = costs[i] > 0 ? 1 : 0;
-  const Column weights{{reinterpret_cast<const char*>(counted.data()), sizeof(double), Type::f64},
-                       rows};
+  const Column weights = Column::over(counted.data(), rows);
   Matrix products = row_products({data.x, {}, weights, data.centre}, summary, multipliers);
   for (Index i = 0; i < rows; ++i)
     axpy(ones * counted[i], std::span(counted).first(i + 1), products.column(i));

@@ -52,9 +52,7 @@ SchurSolver::SchurSolver(std::shared_ptr<const SparseGram> gram, std::span<const
     }
     return sums;
   };
-  const Vector explained =
-      reduce_chunks(gram_->chunks_of(eliminated()), sum_squares,
-                    [](Vector& total, const Vector& part) { axpy(1, part, total); });
+  const Vector explained = reduce_chunks(gram_->chunks_of(eliminated()), sum_squares, add_vector);
   for (Index at = pattern_.corner; at < pattern_.diagonal_from; ++at) {
     if (diagonal_[at] > 0)
       inverse_[at] = 1 / (std::max(diagonal_[at] - explained[at], 0.0) + jitter * diagonal_[at]);

@@ -54,10 +54,7 @@ void add_products(const Matrix& u, Index rows, double factor, Matrix& total) {
   if (rows == 0) return;
   std::vector<Column> columns;
   columns.reserve(u.cols());
-  for (Index j = 0; j < u.cols(); ++j) {
-    columns.push_back(
-        {{reinterpret_cast<const char*>(u.column(j).data()), sizeof(double), Type::f64}, rows});
-  }
+  for (Index j = 0; j < u.cols(); ++j) columns.push_back(Column::over(u.column(j).data(), rows));
   const ColumnDesign design(std::move(columns));
   const Matrix gram = gram_matrix({design, {}, std::nullopt, false}, Scaling(u.cols() + 1));
   for (Index j = 0; j < u.cols(); ++j) axpy(factor, gram.column(j).first(j + 1), total.column(j));

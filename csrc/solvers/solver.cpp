@@ -145,10 +145,4 @@ Vector moved(const Vector& x, double factor, const Vector& direction) {
   return result;
 }
 
-double largest_magnitude(std::span<const double> x) {
-  double largest = 0;
-  for (const double value : x) largest = std::max(largest, std::abs(value));
-  return largest;
-}
-
 }  // namespace fastfit

@@ -129,8 +129,6 @@ double typical_curvature(const LossTraits& loss, double z_scale);
 // x + factor·direction.
 Vector moved(const Vector& x, double factor, const Vector& direction);
 
-double largest_magnitude(std::span<const double> x);
-
 // Ascending, and each once.
 std::vector<Index> sorted_union(std::vector<Index> first, const std::vector<Index>& second);
 

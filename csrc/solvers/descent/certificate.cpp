@@ -81,7 +81,7 @@ double Certificate::measure(const Problem& problem, const Point& point) const {
                               std::clamp(alpha, 1e-7 * point.derivative_rms, point.derivative_rms));
   }
   if (point.derivative_rms == 0) largest = 0;
-  // Near a perfect fit, rounding may put the first measure out of feasible_descent.
+  // Near a perfect fit, rounding may put the first measure out of reach.
   const double general = problem.optimality(point);
   return std::max(std::min(square(largest), 1e3 * general), strict ? general : 0);
 }

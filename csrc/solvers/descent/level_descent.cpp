@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "model/level_curvature.hpp"
 #include "runtime/interrupt.hpp"
+#include "solvers/diagnostics/class_shift.hpp"
 
 namespace fastfit {
 namespace {
@@ -158,27 +158,10 @@ LevelModel::State descend(const LevelModel& model, double accuracy, Index rounds
 // A move that all classes share changes no probability, so turns would only creep along it. This
 // takes each feature to the least of its penalty along that line.
 void share_moves(const SeparablePenalty& penalty, const Coordinates& coordinates, Vector& x) {
-  const Index classes = coordinates.outputs();
-  Vector own(classes);
   for (Index j = 0; j < coordinates.features(); ++j) {
-    const double l1 = penalty.l1()[j];
-    const double ridge = penalty.ridge()[j];
-    if (!(l1 > 0) || std::isinf(l1)) continue;
-    for (Index k = 0; k < classes; ++k) own[k] = x[k * coordinates.stride() + j];
-    std::ranges::sort(own);
-    // Without a ridge any median will do, and the one nearest zero moves least.
-    double centre = std::clamp(0.0, own[(classes - 1) / 2], own[classes / 2]);
-    if (ridge > 0) {
-      const double total = std::accumulate(own.begin(), own.end(), 0.0);
-      // The slope's root, if `below` classes lie under it.
-      const auto root = [&](Index below) {
-        return (total + l1 / ridge * static_cast<double>(classes - 2 * below)) / classes;
-      };
-      centre = root(0);
-      for (Index k = 0; k < classes && centre > own[k]; ++k) centre = std::max(own[k], root(k + 1));
-    }
-    if (penalty.is_positive(j)) centre = std::min(centre, own[0]);
-    for (Index k = 0; k < classes; ++k) x[k * coordinates.stride() + j] -= centre;
+    if (!(penalty.l1()[j] > 0) || std::isinf(penalty.l1()[j])) continue;
+    const double shift = least_penalty_shift(penalty, coordinates, x, j);
+    for (Index at = j; at < coordinates.size(); at += coordinates.stride()) x[at] -= shift;
   }
 }
 

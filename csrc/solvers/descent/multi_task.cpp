@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "design/gram.hpp"
+#include "design/products.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/interrupt.hpp"
 
@@ -150,8 +151,7 @@ class Solver {
   void evaluate() {
     const Index targets = data_.target_count();
     const Vector no_shift(padded(data_.features()));
-    Matrix residuals(padded(data_.rows()), targets);
-    if (!set_.empty()) predict(no_shift, residuals);
+    Matrix residuals = predict(no_shift);
     double squares = 0;
     double weight = 0;
     for (Index k = 0; k < targets; ++k) {
@@ -159,10 +159,7 @@ class Solver {
       squares += sums.first;
       weight = sums.second;
     }
-    Matrix pull(padded(data_.features()), targets);
-    data_.x.project_all(data_.x.shift_argument(no_shift),
-                        {residuals.data(), residuals.rows(), targets},
-                        {pull.data(), pull.rows(), targets});
+    const Matrix pull = project(data_.x, no_shift, residuals);
     point_.squares = squares / weight;
     for (Index k = 0; k < targets; ++k) {
       const auto own = pull.column(k).first(data_.features());
@@ -171,22 +168,14 @@ class Solver {
     }
   }
 
-  void predict(const Vector& no_shift, Matrix& scores) const {
+  Matrix predict(const Vector& no_shift) const {
     const Index targets = data_.target_count();
+    if (set_.empty()) return {padded(data_.rows()), targets};
     Matrix coef(padded(std::ssize(set_)), targets);
     for (Index k = 0; k < targets; ++k) {
       for (Index i = 0; i < std::ssize(set_); ++i) coef(i, k) = point_.coef(k, set_[i]);
     }
-    const Design& x = *columns_;
-    const Shift shift = x.shift_argument(no_shift);
-    const Partition chunks = partition_by_cost(x.rows(), x.row_cost() * targets, x.block_rows());
-    for_each_chunk(chunks, [&](Range chunk) {
-      for_each_block(chunk, x.block_rows(), [&](Range rows) {
-        x.multiply(rows, shift, {coef.data(), coef.rows(), targets},
-                   {&scores(rows.begin, 0), scores.rows(), targets}, Ahead::whole);
-      });
-    });
-    for (Index k = 0; k < targets; ++k) std::ranges::fill(scores.column(k).subspan(x.rows()), 0.0);
+    return multiply(*columns_, no_shift, coef);
   }
 
   // Turns predictions into weight·residual. Returns the weighted squares, and the weight.

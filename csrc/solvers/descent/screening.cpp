@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "design/products.hpp"
 #include "solvers/descent/coordinate_descent.hpp"
 
 namespace fastfit {
@@ -119,10 +120,7 @@ std::vector<Screening::Trial> Screening::solve_on(const WorkingSet& set,
 // Extends the trials to all columns, in one pass over X.
 void Screening::check(std::span<const Strength> batch, const WorkingSet& set,
                       const Matrix& derivatives, std::vector<Trial>& trials) const {
-  Matrix products(padded(coordinates_.features()), derivatives.cols());
-  data_.x.project_all(data_.x.shift_argument(coordinates_.scaling().shift),
-                      {derivatives.data(), derivatives.rows(), derivatives.cols()},
-                      {products.data(), products.rows(), products.cols()});
+  const Matrix products = project(data_.x, coordinates_.scaling().shift, derivatives);
   parallel_for(std::ssize(trials), [&](Index b) {
     Trial& trial = trials[b];
     trial.result.x = set.extended(trial.result.x);

@@ -21,18 +21,22 @@ double best_shift(const Vector& w, double l1, double l2) {
 
 }  // namespace
 
+double least_penalty_shift(const SeparablePenalty& penalty, const Coordinates& coordinates,
+                           const Vector& x, Index j) {
+  Vector w;
+  w.reserve(coordinates.outputs());
+  for (Index at = j; at < coordinates.size(); at += coordinates.stride()) w.push_back(x[at]);
+  std::ranges::sort(w);
+  return penalty.is_positive(j) ? w[0] : best_shift(w, penalty.l1()[j], penalty.ridge()[j]);
+}
+
 void shift_classes_to_least_penalty(const Problem& problem, Result& result) {
   const Coordinates& coordinates = problem.coordinates;
   if (coordinates.outputs() == 1 || !problem.penalty.separable()) return;
   const SeparablePenalty& penalty = *problem.penalty.separable();
   for (Index j = 0; j < coordinates.features(); ++j) {
     if (penalty.l1()[j] == 0) continue;
-    Vector w;
-    for (Index at = j; at < coordinates.size(); at += coordinates.stride())
-      w.push_back(result.x[at]);
-    std::ranges::sort(w);
-    const double shift =
-        penalty.is_positive(j) ? w[0] : best_shift(w, penalty.l1()[j], penalty.ridge()[j]);
+    const double shift = least_penalty_shift(penalty, coordinates, result.x, j);
     for (Index at = j; shift != 0 && at < coordinates.size(); at += coordinates.stride()) {
       const double old = result.x[at];
       const double now = result.x[at] = old - shift;

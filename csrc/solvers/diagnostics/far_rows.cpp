@@ -14,13 +14,6 @@ namespace {
 constexpr double kTinyStep = 1e-11;
 constexpr Index kSampledRows = 12;
 
-Vector row_of(const Design& x, Index i, const Vector& no_shift) {
-  const double one[kStrip] = {1};
-  Vector row = no_shift;
-  x.project({i, i + 1}, {no_shift.data(), false}, {one, 0, 1}, {row.data(), 0, 1}, Ahead::whole);
-  return row;
-}
-
 // For each column that mostly steps from one sampled row to the next by a tiny share of its
 // deviation, the largest such step. Zero for the others.
 Vector tiny_steps(const Design& x, const ColumnSummary& summary) {
@@ -30,7 +23,7 @@ Vector tiny_steps(const Design& x, const ColumnSummary& summary) {
   Vector steps(x.cols());
   Vector last;
   for (Index k = 0; k < samples; ++k) {
-    Vector row = row_of(x, k * x.rows() / samples, no_shift);
+    Vector row = row_of(x, {no_shift.data(), false}, k * x.rows() / samples);
     for (Index j = 0; k > 0 && j < x.cols(); ++j) {
       if (row[j] == last[j] || !(summary.squares[j] > 0)) continue;
       const double step = std::abs(row[j] - last[j]);
@@ -73,7 +66,8 @@ FarRows::FarRows(const Task& task, const ColumnSummary& summary)
 // Over the loss's size. With several outputs, the second largest probability stands for it.
 double FarRows::curvature(Index row, const LinearModel& model) const {
   const Index outputs = model.coef.cols();
-  const Vector x = row_of(data_->x, row, Vector(padded(data_->features())));
+  const Vector no_shift(padded(data_->features()));
+  const Vector x = row_of(data_->x, {no_shift.data(), false}, row);
   const double offset = data_->target_count() > 1 ? data_->targets[1][row] : 0;
   const double y[] = {data_->targets[0][row]};
   Matrix z(1, outputs);

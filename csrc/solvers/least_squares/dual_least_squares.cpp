@@ -88,10 +88,7 @@ Matrix DualLeastSquares::column_products(const Matrix& combinations, Range which
     centre(d.column(k));
     for (Index i = 0; i < data_.rows(); ++i) d(i, k) *= kernel_.roots[i];
   }
-  Matrix g(padded(data_.x.cols()), d.cols());
-  data_.x.project_all(data_.x.shift_argument(summary_.scaling.shift),
-                      {d.data(), d.rows(), d.cols()}, {g.data(), g.rows(), g.cols()});
-  return g;
+  return project(data_.x, summary_.scaling.shift, d);
 }
 
 // Whether they vanish in every column, to within its own rounding. A mixture does only if all do,
@@ -112,7 +109,6 @@ bool DualLeastSquares::dependencies_hold() const {
 void DualLeastSquares::refine_dependencies() {
   constexpr Index kTogether = 4;  // Each takes a vector as long as a row.
   const Index rows = data_.rows();
-  const Shift shift = data_.x.shift_argument(summary_.scaling.shift);
   Matrix refined = dependencies_.combinations();
   for_each_block({0, refined.cols()}, kTogether, [&](Range which) {
     Matrix w = column_products(refined, which);
@@ -120,13 +116,7 @@ void DualLeastSquares::refine_dependencies() {
       for (Index j = 0; j < data_.x.cols(); ++j)
         w(j, k) = kernel_.multipliers[j] > 0 ? w(j, k) * kernel_.unit * kernel_.unit : 0;
     }
-    Matrix z(padded(rows), w.cols());
-    for_each_chunk(partition_by_cost(rows, data_.x.row_cost(), kStrip), [&](Range chunk) {
-      for_each_block(chunk, data_.x.block_rows(), [&](Range part) {
-        data_.x.multiply(part, shift, {w.data(), w.rows(), w.cols()},
-                         {&z(part.begin, 0), z.rows(), z.cols()}, Ahead::whole);
-      });
-    });
+    Matrix z = multiply(data_.x, summary_.scaling.shift, w);
     for (Index k = 0; k < w.cols(); ++k) {
       const auto seen = z.column(k).first(rows);
       for (Index i = 0; i < rows; ++i)

@@ -27,9 +27,7 @@ namespace {
 // A square matrix with the same singular values, so that a fitted model keeps no copy of a wide X.
 Matrix compact(Matrix root) {
   if (root.cols() <= 2 * root.rows()) return root;
-  const double largest =
-      std::abs(*std::max_element(root.data(), root.data() + root.rows() * root.cols(),
-                                 [](double a, double b) { return std::abs(a) < std::abs(b); }));
+  const double largest = largest_magnitude(root.values());
   const double unit = largest > 0 ? largest : 1;
   for (Index j = 0; j < root.cols(); ++j) scale_by(1 / unit, root.column(j));
   QrAccumulator qr(root.rows());

@@ -151,7 +151,7 @@ LeaveOneOut by_spectrum(const Dataset& data, const ColumnSummary& summary, const
   };
   result.squares =
       reduce_chunks(partition_by_cost(data.rows(), rank * (cols.size() + count) / 8, kPanelRows),
-                    sum_chunk, [](Vector& total, const Vector& part) { axpy(1, part, total); });
+                    sum_chunk, add_vector);
   return result;
 }
 

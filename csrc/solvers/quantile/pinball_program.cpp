@@ -111,10 +111,7 @@ Vector PinballProgram::row(Index i) const {
   if (i >= data_.rows()) {
     values[penalised_[i - data_.rows()]] = 1;
   } else {
-    Vector shifted(padded(data_.x.cols()));
-    const double one[kStrip] = {1};
-    data_.x.project({i, i + 1}, {coordinates_.scaling().shift.data()}, {one, 0, 1},
-                    {shifted.data(), 0, 1}, Ahead::whole);
+    const Vector shifted = row_of(data_.x, {coordinates_.scaling().shift.data()}, i);
     coordinates_.gradient_from(shifted, 1, values);
   }
   for (const Replacement& replaced : replacements_) values[replaced.variable] = replaced.column[i];
