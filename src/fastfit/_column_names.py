@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fastfit._validation.features import Features, list_some
+from fastfit._messages import list_some
+from fastfit._validation.features import Features
 
 _MOST_LEVELS = 5  # Of one category, that are named one by one.
 _MOST_NAMES = 20

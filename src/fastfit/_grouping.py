@@ -8,9 +8,11 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._encoding.libraries import Arrow, Library, Pandas, Polars
 from fastfit._encoding.tally import pair_keys
+from fastfit._messages import list_some
 from fastfit._typing import Array, ArrayLike
 from fastfit._validation.arrays import as_vector, check_rows, to_array
-from fastfit._validation.features import column_labels, columns_at, list_some
+from fastfit._validation.columns import is_missing
+from fastfit._validation.frames import column_labels, columns_at
 
 _LIBRARIES: dict[str, Library] = {"pandas": Pandas, "polars": Polars, "pyarrow": Arrow}
 MOST_ROWS = 2**31 - 1
@@ -34,7 +36,7 @@ class KeyColumn(NamedTuple):
 
     @property
     def has_missing(self) -> bool:
-        return _is_missing(self.values[-1])
+        return is_missing(self.values[-1])
 
 
 class Grouping(NamedTuple):
@@ -166,12 +168,8 @@ def _number_array(array: Array, name: str) -> KeyColumn:
     return KeyColumn.of(array[first], codes, name)
 
 
-def _is_missing(value: Any) -> bool:
-    return value is None or type(value).__name__ == "NAType" or bool(value != value)
-
-
 def _sort_objects(values: list[Any], name: str) -> tuple[Array, Array]:
-    present = {value for value in values if type(value) is str or not _is_missing(value)}
+    present = {value for value in values if type(value) is str or not is_missing(value)}
     kinds = set(map(type, present))
     try:
         distinct = sorted(present)

@@ -9,7 +9,8 @@ from fastfit._encoding import TableEncoder, has_levels
 from fastfit._encoding.layout import layout_of_numbers
 from fastfit._encoding.record_cells import RecordCells, is_records
 from fastfit._typing import ArrayLike
-from fastfit._validation.features import Features, check_features, check_not_empty, column_labels
+from fastfit._validation.features import Features, check_features, check_not_empty
+from fastfit._validation.frames import column_labels
 from fastfit._validation.parameters import check_flag
 
 

@@ -8,7 +8,7 @@ from fastfit._encoding.frame_cells import FrameCells
 from fastfit._encoding.layout import layout_of_numbers
 from fastfit._encoding.record_cells import RecordCells, is_records
 from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.features import column_labels
+from fastfit._validation.frames import column_labels
 
 LOG_LINKED = ("poisson", "gamma", "tweedie", "negative_binomial")  # Families, by name.
 

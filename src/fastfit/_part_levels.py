@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from fastfit._encoding import TableEncoder, has_levels
 from fastfit._model_input import Encoding
 from fastfit._typing import ArrayLike
-from fastfit._validation.features import column_labels
+from fastfit._validation.frames import column_labels
 from fastfit._validation.later_parts import check_later_part, column_difference
 
 

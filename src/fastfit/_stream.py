@@ -11,7 +11,8 @@ from fastfit._part_levels import learn_encoder
 from fastfit._part_name import in_part
 from fastfit._parts import Parts, check_fits_in_parts, check_takes_offset
 from fastfit._validation.arrays import counts_for_nothing, has_no_weight
-from fastfit._validation.features import Features, check_features, column_labels, has_empty_column
+from fastfit._validation.features import Features, check_features
+from fastfit._validation.frames import column_labels, has_empty_column
 from fastfit._validation.later_parts import (
     check_later_part,
     check_same_names,

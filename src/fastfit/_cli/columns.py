@@ -4,8 +4,8 @@ import argparse
 
 from fastfit._cli.arguments import read_options
 from fastfit._encoding.column_names import normal_name
+from fastfit._messages import list_some
 from fastfit._offset_column import OffsetColumn
-from fastfit._validation.features import list_some
 from fastfit.io._reading.listing import list_table
 from fastfit.io._reading.options import ReadOptions
 from fastfit.io._reading.table import Table

@@ -18,9 +18,10 @@ from fastfit._cli.roles import Roles, find_roles
 from fastfit._cli.scales import Scales
 from fastfit._cli.show import describe
 from fastfit._encoding.options import check_options
+from fastfit._messages import list_some
 from fastfit._text_table import printable
 from fastfit._typing import Array, Factor
-from fastfit._validation.features import Features, list_some
+from fastfit._validation.features import Features
 from fastfit.io._columns.batch import Batch
 from fastfit.io._encoding.batch_cells import BatchCells
 from fastfit.io._encoding.passes import fit_batches, warn_of_indexes

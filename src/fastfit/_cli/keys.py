@@ -19,8 +19,11 @@ class Keys:
     """Gathers these columns' cells, batch by batch."""
 
     def __init__(self, names: Sequence[str]) -> None:
-        self.names = list(dict.fromkeys(names))
         self._texts: dict[str, list[pl.Series]] = {name: [] for name in names}
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._texts)
 
     def add(self, batch: Batch) -> None:
         for name, texts in self._texts.items():

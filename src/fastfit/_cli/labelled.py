@@ -11,9 +11,9 @@ from fastfit._cli.arguments import shows_progress
 from fastfit._encoding.cells import summed
 from fastfit._encoding.column_warnings import warn_of_levels
 from fastfit._encoding.spelling import commonest_first, merge_spellings, spells_codes
+from fastfit._messages import list_some
 from fastfit._offset_column import OffsetColumn
 from fastfit._typing import Array
-from fastfit._validation.features import list_some
 from fastfit.io._columns.batch import Batch
 from fastfit.io._columns.cells import NUMBER_ADVICE, is_number_like, refuse_any, to_text
 from fastfit.io._columns.counts import Counts, sorted_nonzero

@@ -31,19 +31,14 @@ def find_roles(arguments: argparse.Namespace) -> Roles:
     if offset and offset.name == target:
         raise ValueError(f"The target {target!r} cannot also be the {offset.kind}.")
     by = list(dict.fromkeys(columns.named_columns(table, arguments.by)))
-    features = _features(table, arguments, target, weight, offset.name if offset else None, by)
     text = columns.named_columns(table, arguments.text)
-    return Roles(table, target, weight, offset, by, features, text)
+    roles = Roles(table, target, weight, offset, by, [], text)
+    return roles._replace(features=_features(roles, arguments))
 
 
-def _features(
-    table: Table,
-    arguments: argparse.Namespace,
-    target: str,
-    weight: str | None,
-    offset: str | None,
-    by: list[str],
-) -> list[str]:
+def _features(roles: Roles, arguments: argparse.Namespace) -> list[str]:
+    table, target, weight, by = roles.table, roles.target, roles.weight, roles.by
+    offset = roles.offset.name if roles.offset else None
     chosen = columns.named_columns(table, arguments.features)
     if target in (*chosen, weight):
         raise ValueError(f"The target {target!r} cannot also be a feature or the weight.")
@@ -52,7 +47,7 @@ def _features(
     dropped = columns.dropped_columns(table, arguments.drop)
     if not chosen:
         others = [name for name in table.columns if name not in (target, weight, offset, *by)]
-        indexes = set(table.indexes).difference(columns.named_columns(table, arguments.text))
+        indexes = set(table.indexes).difference(roles.text)
         chosen = [name for name in others if name not in indexes]
     names = [name for name in dict.fromkeys(chosen) if name not in dropped]
     if later := [name for name in names if name in table.later_columns]:

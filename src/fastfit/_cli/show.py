@@ -10,9 +10,9 @@ import numpy as np
 from fastfit._cli.report import Outcome
 from fastfit._encoding.terms import shown_levels
 from fastfit._many import GroupFits
+from fastfit._messages import list_some
 from fastfit._offset_column import LOG_LINKED, offset_column
 from fastfit._text_table import TextTable, printable
-from fastfit._validation.features import list_some
 from fastfit.io import load
 
 # A term with more features than this shows only its first few.

@@ -9,11 +9,13 @@ from fastfit._contributions.result import Contributions
 from fastfit._contributions.terms import FeatureTerms, TableTerms, feature_columns
 from fastfit._encoding.frame_cells import FrameCells
 from fastfit._encoding.record_cells import RecordCells, is_records
+from fastfit._messages import list_some
 from fastfit._offset_column import offset_column
 from fastfit._signals import warn
 from fastfit._typing import ArrayLike, CompressedRows, Floats
-from fastfit._validation.features import Features, check_not_empty, column_labels, list_some
+from fastfit._validation.features import Features, check_not_empty
 from fastfit._validation.finite import non_finite_error
+from fastfit._validation.frames import column_labels
 from fastfit.linear_model._base import LinearModel
 from fastfit.linear_model._classifier import LinearClassifier
 

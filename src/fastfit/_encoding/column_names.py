@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 
-from fastfit._validation.features import list_some
+from fastfit._messages import list_some
 
 
 def normal_name(name: str) -> str:

@@ -8,9 +8,9 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from fastfit._encoding.spelling import Level, matching
+from fastfit._messages import list_some
 from fastfit._signals import warn
 from fastfit._typing import Array
-from fastfit._validation.features import list_some
 
 # What pandas and Polars call an index that is made a column. A real feature may be called so too.
 RESET_INDEXES = ("index", "level_0", "row_nr")

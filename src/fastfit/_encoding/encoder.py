@@ -14,10 +14,11 @@ from fastfit._encoding.output import as_output
 from fastfit._encoding.record_cells import RecordCells, is_records
 from fastfit._encoding.stored_state import needs_format_2, restore
 from fastfit._encoding.tally import Tally, Totals, tally_cells
+from fastfit._messages import list_some
 from fastfit._signals import compatible, warn
 from fastfit._stored import Stored
 from fastfit._typing import ArrayLike
-from fastfit._validation.features import Features, list_some
+from fastfit._validation.features import Features
 from fastfit._validation.parameters import check_choice
 from fastfit._validation.saved_index import saved_indexes_of_frame
 from fastfit.exceptions import NotFittedError

@@ -14,7 +14,7 @@ from fastfit._encoding.spelling import MISSING, LevelIndex
 from fastfit._typing import Array, ArrayLike
 from fastfit._validation.arrays import to_numbers
 from fastfit._validation.columns import as_numpy
-from fastfit._validation.features import (
+from fastfit._validation.frames import (
     as_frame,
     column_at,
     column_labels,

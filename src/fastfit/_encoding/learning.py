@@ -15,8 +15,8 @@ from fastfit._encoding.spelling import (
     merge_spellings,
 )
 from fastfit._encoding.tally import ColumnTally, Pair, Totals, distinct_pairs, tally_numbers
+from fastfit._messages import list_some
 from fastfit._typing import Array
-from fastfit._validation.features import list_some
 
 # A number, a date or a mark of a missing one is among these, and most words and codes are not.
 _MAY_BE_READ = (

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from fastfit._encoding.spelling import Level, spell
 from fastfit._encoding.tally import Pair
-from fastfit._validation.features import list_some
+from fastfit._messages import list_some
 from fastfit._validation.parameters import check_flag, check_integer
 
 

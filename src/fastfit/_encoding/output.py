@@ -7,7 +7,8 @@ import numpy as np
 
 from fastfit._optional import needs_extra
 from fastfit._typing import Array, ArrayLike, Factor
-from fastfit._validation.features import Features, is_pandas
+from fastfit._validation.features import Features
+from fastfit._validation.frames import is_pandas
 
 _MOST_DENSE_LEVELS = 20_000  # Their Gram matrix takes 3 GB.
 

@@ -27,7 +27,7 @@ _INTERVAL = r"[(\[][^,\0]+, [^,\0]+[)\]]"  # From pandas.cut. Its ends become fl
 # Any other text is its own meaning.
 _RESPELLED = rf"(?!(?:{_INTEGER})\0)(?:{_NUMBER}|{_TIME}|{_DATE}|{_INTERVAL}|(?i:true|false))"
 # Unicode's white space. `str.strip` by itself would also take four control characters.
-_SPACES = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
+SPACES = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
     map(chr, range(0x2000, 0x200B))
 )
 
@@ -51,11 +51,11 @@ def spell_all(values: Sequence[Any]) -> list[Level]:
 def tidied(texts: list[Level]) -> list[Level]:
     """Trim the texts, give them one Unicode form, and make the empty ones missing."""
     joined = "".join(filter(None, texts))
-    if joined.isascii() and not any(space in joined for space in _SPACES) and "" not in texts:
+    if joined.isascii() and not any(space in joined for space in SPACES) and "" not in texts:
         return texts
     normalize = unicodedata.normalize
     return [
-        (text and normalize("NFC", text.strip(_SPACES)).replace("\xa0", " ")) or None
+        (text and normalize("NFC", text.strip(SPACES)).replace("\xa0", " ")) or None
         for text in texts
     ]
 

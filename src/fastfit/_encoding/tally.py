@@ -9,8 +9,8 @@ import numpy as np
 
 from fastfit._encoding.cells import Cells, Coded, summed
 from fastfit._encoding.spelling import Level, numbered, spells_codes
+from fastfit._messages import list_some
 from fastfit._typing import Array
-from fastfit._validation.features import list_some
 
 Pair = tuple[str, str]
 _NO_COUNTS = np.empty(0, np.int64)

@@ -20,6 +20,11 @@ def is_lazy_dask(values: ArrayLike) -> bool:
     return _library(values) == "dask" and all(hasattr(type(values), a) for a in ("ndim", "shape"))
 
 
+def is_missing(value: Any) -> bool:
+    """Tell whether a label or a key is None, NaN, NaT or pandas' NA."""
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
 def _from_arrow(values: Any) -> Array:
     import pyarrow as pa
 

@@ -7,6 +7,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._typing import Array, ArrayLike, Coding
 from fastfit._validation.arrays import as_vector, check_rows, to_array, to_numbers
+from fastfit._validation.columns import is_missing
 from fastfit._validation.finite import non_finite_error
 
 ANY_NUMBER = 2**62
@@ -138,7 +139,7 @@ def _encode_objects(array: Array, name: str) -> Labels:
         ) from None
     rows, distinct = first.tolist(), array[first].tolist()
     for label, row in zip(distinct, rows, strict=True):
-        if label is None or type(label).__name__ == "NAType" or label != label:
+        if is_missing(label):
             raise ValueError(f"{name} has a missing label (NaN) at row {row}.")
     try:
         ordered = [rows[k] for k in sorted(range(len(rows)), key=distinct.__getitem__)]

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from fastfit._messages import list_some
 from fastfit._typing import ArrayLike
-from fastfit._validation.features import are_numbered, column_labels, list_some
+from fastfit._validation.frames import are_numbered, column_labels
 from fastfit._validation.saved_index import saved_indexes_of_frame
 
 

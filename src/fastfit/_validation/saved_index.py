@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from fastfit._typing import ArrayLike
+from fastfit._validation.frames import is_arrow
 
 # An index is saved with no name, and these are what pandas, Dask and R then call it.
 _NAMES = re.compile(
@@ -28,5 +29,4 @@ def saved_indexes(labels: Sequence[Any], marked: Collection[str]) -> list[str]:
 
 
 def saved_indexes_of_frame(X: ArrayLike, labels: Sequence[Any]) -> list[str]:
-    is_arrow = type(X).__module__.startswith("pyarrow")
-    return saved_indexes(labels, marked_as_index(X.schema) if is_arrow else [])
+    return saved_indexes(labels, marked_as_index(X.schema) if is_arrow(X) else [])

@@ -14,7 +14,8 @@ from fastfit._parts import Parts, check_fits_in_parts, check_takes_offset
 from fastfit._runtime import on_this_thread
 from fastfit._signals import naming
 from fastfit._typing import Array
-from fastfit._validation.features import check_features, column_labels, feature_labels
+from fastfit._validation.features import check_features, feature_labels
+from fastfit._validation.frames import column_labels
 from fastfit._validation.later_parts import check_later_part, check_target_order, own_labels
 from fastfit.dask._disk_shuffle import order_warning
 from fastfit.dask._graph import ADDED_OFFSET, map_frame, reading_only, with_offset_column

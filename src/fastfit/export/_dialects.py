@@ -4,10 +4,10 @@ import json
 import math
 import re
 
-from fastfit._encoding.spelling import _SPACES
+from fastfit._encoding.spelling import SPACES
 from fastfit.export._sql import Sql, quoted
 
-_SPACE_CODES = [ord(space) for space in _SPACES]
+_SPACE_CODES = [ord(space) for space in SPACES]
 
 
 class DuckDB(Sql):

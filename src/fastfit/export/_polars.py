@@ -3,7 +3,7 @@
 import functools
 import operator
 
-from fastfit._encoding.spelling import _SPACES
+from fastfit._encoding.spelling import SPACES
 from fastfit.export._formula import Category, Number
 from fastfit.io._polars import pl
 
@@ -21,7 +21,7 @@ class Polars:
         text = _column(column.name).cast(pl.String)
         if not column.is_tidied:
             return text
-        text = text.str.strip_chars(_SPACES).str.normalize("NFC")
+        text = text.str.strip_chars(SPACES).str.normalize("NFC")
         return text.str.replace_all("\xa0", " ", literal=True)
 
     def digits(self, whole: pl.Expr) -> pl.Expr:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._messages import list_some
 from fastfit._signals import warn
 from fastfit._typing import Array, Factor, Floats
-from fastfit._validation.features import Features, list_some
+from fastfit._validation.features import Features
 from fastfit.exceptions import ConvergenceWarning
 from fastfit.inference._clusters import Clustering
 from fastfit.optimize._data import Data

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastfit._messages import list_some
 from fastfit._signals import warn
 from fastfit._text_table import ShownAsTable, TextTable, to_frame
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_weights
-from fastfit._validation.features import list_some
 from fastfit._validation.parameters import check_values
 from fastfit.exceptions import RankWarning
 from fastfit.inference._covariance import Covariance

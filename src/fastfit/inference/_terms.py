@@ -13,9 +13,8 @@ class Terms(NamedTuple):
     names: list[str]
     coef: Floats
     columns: Array  # Of the covariance's root, where each class's intercept follows its features.
-    groups: dict[
-        str, list[int]
-    ]  # The terms of each category, and of each feature over the classes.
+    # The terms of each category, and of each feature over the classes.
+    groups: dict[str, list[int]]
 
 
 def listed_terms(model: Any, data: Data, only: list[int] | None) -> Terms:

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastfit._messages import list_some
 from fastfit._text_table import ShownAsTable, TextTable, to_frame
 from fastfit._typing import Floats
-from fastfit._validation.features import list_some
 
 
 class Distribution(NamedTuple):

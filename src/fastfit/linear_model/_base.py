@@ -14,8 +14,9 @@ from fastfit._model_input import Encoding, check_encoder, features_like_fitted
 from fastfit._signals import compatible, warn, warning_about
 from fastfit._typing import Array, ArrayLike, Design, Floats
 from fastfit._validation.arrays import as_vector, check_outputs, check_weights, to_array, to_numbers
-from fastfit._validation.features import Features, array_features, as_frame, contiguous_parts
+from fastfit._validation.features import Features, array_features
 from fastfit._validation.finite import non_finite_error
+from fastfit._validation.frames import as_frame, contiguous_parts
 from fastfit._validation.parameters import ConflictError, check_flag, check_values
 from fastfit.exceptions import DataConversionWarning, NotFittedError
 from fastfit.linear_model._estimator import Estimator

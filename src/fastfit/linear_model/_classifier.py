@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._messages import list_some
 from fastfit._typing import Array, ArrayLike, Design, Floats
 from fastfit._validation.arrays import check_rows, check_weights
-from fastfit._validation.features import Features, list_some
+from fastfit._validation.features import Features
 from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels
 from fastfit._validation.parameters import (
     check_choice,

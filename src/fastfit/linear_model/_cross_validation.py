@@ -14,11 +14,11 @@ from typing import TypeVar
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._messages import list_some
 from fastfit._progress import Stage
 from fastfit._side_by_side import side_by_side
 from fastfit._signals import naming, warn, warning_about
 from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.features import list_some
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.linear_model._estimator import GroupedEstimator
 from fastfit.linear_model._folds import Fold, has_class, make_folds

@@ -7,7 +7,8 @@ from fastfit._parts import FirstPass, Parts, check_few_levels
 from fastfit._signals import warn
 from fastfit._typing import ArrayLike, Digest
 from fastfit._validation.arrays import counts_for_nothing
-from fastfit._validation.features import Features, column_labels
+from fastfit._validation.features import Features
+from fastfit._validation.frames import column_labels
 from fastfit._validation.later_parts import (
     check_later_part,
     check_same_names,

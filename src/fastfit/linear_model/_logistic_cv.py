@@ -8,11 +8,12 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._encoding import TableEncoder
+from fastfit._messages import list_some
 from fastfit._model_input import any_differs
 from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_weights, to_array
-from fastfit._validation.features import Features, list_some, rows_as_given
+from fastfit._validation.features import Features, rows_as_given
 from fastfit._validation.parameters import check_choice, check_flag, check_integer, check_reals
 from fastfit.linear_model._cross_validation import RULES, CrossValidation, choose, scored_folds
 from fastfit.linear_model._estimator import GroupedEstimator

@@ -3,10 +3,10 @@
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._messages import list_some
 from fastfit._progress import Stage
 from fastfit._signals import warn
 from fastfit._typing import Array, Floats
-from fastfit._validation.features import list_some
 from fastfit.exceptions import AccuracyWarning
 from fastfit.linear_model._folds import held_out_scores
 from fastfit.linear_model._groups import Groups, assign_groups

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from fastfit._messages import list_some
 from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.features import list_some
 from fastfit._validation.labels import as_labels_array
 from fastfit._validation.parameters import check_choice, check_flag
 from fastfit.exceptions import UndefinedMetricWarning

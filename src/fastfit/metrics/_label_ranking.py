@@ -6,10 +6,10 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._grouping import MOST_ROWS
+from fastfit._messages import list_some
 from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike
 from fastfit._validation.arrays import check_weights
-from fastfit._validation.features import list_some
 from fastfit._validation.finite import nan_error
 from fastfit._validation.labels import check_indicators
 from fastfit.exceptions import UndefinedMetricWarning

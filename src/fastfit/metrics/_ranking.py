@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._messages import list_some
 from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike
 from fastfit._validation.arrays import check_outputs, check_weights, to_numbers
-from fastfit._validation.features import list_some
 from fastfit._validation.finite import nan_error
 from fastfit._validation.labels import ANY_NUMBER, Labels, as_labels_array, check_labels, is_table
 from fastfit._validation.parameters import check_choice, check_real

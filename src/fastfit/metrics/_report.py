@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from fastfit._messages import list_some
 from fastfit._signals import warn
 from fastfit._text_table import printable
 from fastfit._typing import ArrayLike
-from fastfit._validation.features import list_some
 from fastfit._validation.labels import as_labels_array
 from fastfit._validation.parameters import check_flag, check_integer
 from fastfit.metrics._class_counts import ClassCounts

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._messages import list_some
 from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike
 from fastfit._validation.arrays import as_vector, check_weights, to_array, to_numbers
-from fastfit._validation.features import list_some
 from fastfit._validation.finite import nan_error
 from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels
 from fastfit.exceptions import UndefinedMetricWarning

@@ -7,9 +7,10 @@ from typing import Any
 from fastfit import _fastfit_core as core
 from fastfit._column_names import name_columns, references_behind
 from fastfit._encoding import TableEncoder
+from fastfit._messages import list_some
 from fastfit._signals import warn
 from fastfit._typing import Floats
-from fastfit._validation.features import Features, list_some
+from fastfit._validation.features import Features
 from fastfit.exceptions import ConvergenceWarning, SeparationWarning
 from fastfit.optimize._settings import Settings
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from fastfit._typing import ArrayLike
+from fastfit._validation.frames import is_arrow
 from fastfit.io._columns.cells import CellError, named
 from fastfit.io._columns.notation import Notation
 from fastfit.io._polars import pl
@@ -38,7 +39,7 @@ def batch_of(column: ArrayLike, name: str) -> Batch:
     """View a column of a pandas, Polars or Arrow frame."""
     import narwhals.stable.v2 as nw
 
-    is_chunk = type(column).__module__.startswith("pyarrow") and not hasattr(column, "chunks")
+    is_chunk = is_arrow(column) and not hasattr(column, "chunks")
     if is_chunk:  # Of a record batch. narwhals takes only a table's columns.
         from fastfit.io._columns.arrow_types import pa
 

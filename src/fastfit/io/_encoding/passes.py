@@ -11,8 +11,8 @@ from fastfit._encoding.column_warnings import RESET_INDEXES, warn_of_row_numbers
 from fastfit._encoding.learning import learn, too_many_levels
 from fastfit._encoding.options import Options, check_options
 from fastfit._encoding.tally import Tally, tally_cells
+from fastfit._messages import list_some
 from fastfit._signals import warn
-from fastfit._validation.features import list_some
 from fastfit.io._columns.batch import Batch
 from fastfit.io._columns.cells import count_kinds, kind_by_counts, to_text
 from fastfit.io._columns.notation import MISSING

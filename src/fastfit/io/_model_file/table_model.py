@@ -11,9 +11,9 @@ import numpy as np
 from fastfit._encoding import TableEncoder
 from fastfit._encoding.spelling import LevelIndex
 from fastfit._many import GroupFits
+from fastfit._messages import list_some
 from fastfit._offset_column import LOG_LINKED
 from fastfit._typing import Array
-from fastfit._validation.features import list_some
 from fastfit._validation.parameters import check_real
 from fastfit.io._model_file.pipeline import fold_pipeline, is_pipeline
 from fastfit.linear_model._base import LinearModel

@@ -12,8 +12,8 @@ from urllib.parse import unquote
 import numpy as np
 
 from fastfit._encoding.column_names import normal_name
+from fastfit._messages import list_some
 from fastfit._signals import warn
-from fastfit._validation.features import list_some
 from fastfit.io._output import PathLike
 from fastfit.io._reading import formats
 from fastfit.io._reading.formats import input_format

@@ -9,9 +9,9 @@ from fastfit import _fastfit_core as core
 from fastfit._encoding.column_warnings import without_indexes
 from fastfit._encoding.layout import Layout, layout_of_numbers
 from fastfit._encoding.output import sparse_rows
+from fastfit._messages import list_some
 from fastfit._offset_column import offset_column
 from fastfit._typing import Array, Design
-from fastfit._validation.features import list_some
 from fastfit.io._columns.batch import Batch
 from fastfit.io._columns.counts import Counts
 from fastfit.io._encoding.batch_cells import BatchCells

@@ -5,9 +5,9 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._contributions.terms import FeatureTerms, TableTerms, Term
 from fastfit._encoding.layout import layout_of_numbers
+from fastfit._messages import list_some
 from fastfit._signals import warn
 from fastfit._typing import Array
-from fastfit._validation.features import list_some
 from fastfit.io._columns.batch import Batch
 from fastfit.io._columns.counts import Counts
 from fastfit.io._encoding.batch_cells import BatchCells
