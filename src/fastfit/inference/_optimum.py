@@ -46,6 +46,11 @@ def kind_of(model: Any) -> Kind:
         shape |= {"theta": model.theta_} if hasattr(model, "theta_") else {}
         is_poisson = isinstance(model, models.PoissonRegressor)
         kind = Kind(generalized, type(model)(alpha=0, **shape), True, is_poisson)  # type: ignore[call-arg]
+    elif isinstance(model, models.RidgeClassifier | models.RidgeClassifierCV):
+        raise ValueError(
+            f"A {name} fits no probabilities, so it has no standard errors. Refit with "
+            "LogisticRegression(C=math.inf)."
+        )
     elif hasattr(model, "classes_"):
         penalised = options["penalty"] is not None and options.get("C") != math.inf
         remedy, is_binary = "LogisticRegression(C=math.inf)", len(model.classes_) == 2
@@ -129,8 +134,7 @@ def check_by_fitting(model: Any, reference: Any, data: Data, fit: families.Fit) 
 def feature_names(model: Any, data: Data, positions: list[int]) -> list[str]:
     features = data.features
     if "encoder_" in vars(model) and len(positions) < features.cols:
-        return list(
-            map(model.encoder_._layout().name_of, positions)
-        )  # The others may be a million.
+        # Only these names are made, as the others may be a million.
+        return list(map(model.encoder_._layout().name_of, positions))
     labels = features.labels or getattr(model, "feature_names_in_", None)
     return [f"x{j}" if labels is None else str(labels[j]) for j in positions]

@@ -224,6 +224,6 @@ def _cv_errors(model: Any) -> tuple[Floats, Floats, str, str]:
         squares = model.cv_results_.reshape(len(model.cv_results_), -1, len(alphas))
         return alphas, squares.mean(axis=1).T[None], "alpha", "Leave-one-out squared error"
     raise ValueError(
-        "model must be a fitted LassoCV, ElasticNetCV, LogisticRegressionCV or "
-        "RidgeCV(store_cv_results=True)."
+        "model must be a fitted LassoCV, ElasticNetCV or LogisticRegressionCV, or a RidgeCV or "
+        "RidgeClassifierCV with store_cv_results=True."
     )
