@@ -42,6 +42,11 @@ class Labels(NamedTuple):
         return core.encode_labels((self.values, self.first_rows, numbers))
 
 
+def listed_classes(classes: Array) -> list[Any]:
+    """Return them as Python's values. NumPy lists nanoseconds as integers."""
+    return list((classes.astype("M8[us]") if classes.dtype == "M8[ns]" else classes).tolist())
+
+
 def union_of_classes(first: Array, second: Array, owners: str) -> list[Any]:
     """Return the sorted classes of both. Python compares integers with floats exactly."""
     try:

@@ -6,11 +6,12 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastfit._encoding.layout import Layout
+from fastfit._encoding.layout import Layout, layout_of_numbers
 from fastfit._encoding.spelling import Level
 from fastfit._encoding.terms import CellTerm, level_count
 from fastfit._offset_column import LOG_LINKED, offset_column
 from fastfit._typing import Array, Floats
+from fastfit._validation.labels import listed_classes
 from fastfit.export._spellings import positions_by_text
 from fastfit.io._model_file.table_model import check_has_probabilities, with_table
 
@@ -118,10 +119,10 @@ def formula_of(model: Any) -> Formula:
     stored, offset = offset_column(model), None
     if stored is not None:
         offset = Offset(Number(stored.name, False, None), stored.kind == "exposure", sign)
-    labels = _classes(model) if link == "softmax" else list(range(len(coef)))
+    labels = listed_classes(model.classes_) if link == "softmax" else list(range(len(coef)))
 
     encoder = vars(model).get("encoder_")
-    layout = encoder._layout() if encoder else _layout_of_numbers(model, coef.shape[1])
+    layout = encoder._layout() if encoder else _layout_without_encoder(model, coef.shape[1])
     if layout.size != coef.shape[1]:
         raise ValueError(f"coef_ has {coef.shape[1]} features, but the columns make {layout.size}.")
     columns = [_column(c, bool(encoder and not encoder._automatic)) for c in layout.columns]
@@ -133,17 +134,11 @@ def formula_of(model: Any) -> Formula:
     return formula
 
 
-def _classes(model: Any) -> list[Any]:
-    classes = model.classes_
-    # NumPy lists nanoseconds as integers.
-    return list((classes.astype("M8[us]") if classes.dtype == "M8[ns]" else classes).tolist())
-
-
-def _layout_of_numbers(model: Any, features: int) -> Layout:
+def _layout_without_encoder(model: Any, features: int) -> Layout:
     names = model._fitted_labels()
     if names is None:
         names = [f"x{j}" for j in range(features)]
-    return Layout([{"name": str(name), "kind": "number"} for name in names])
+    return layout_of_numbers(*map(str, names))
 
 
 def _column(column: dict[str, Any], is_tidied: bool) -> Number | Category:

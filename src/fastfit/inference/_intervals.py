@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._text_table import ShownAsTable, TextTable, to_frame
+from fastfit._text_table import ShownAsTable, TextTable, first_rows, to_frame
 from fastfit._typing import Floats
 from fastfit._validation.features import Features, take_rows
 from fastfit.inference._covariance import Covariance
 from fastfit.optimize._families import linear_scores
 
 _COLUMNS = ("prediction", "stderr", "low", "high", "prediction_low", "prediction_high")
-_SHOWN_ROWS = 20
 _BLOCK_VALUES = 1 << 22
 
 
@@ -60,8 +59,8 @@ class Intervals(ShownAsTable):
 
     def _table(self) -> TextTable:
         columns, count = self._columns(), len(self.prediction)
-        rows = list(zip(range(min(count, _SHOWN_ROWS)), *columns.values(), strict=False))
-        notes = [f"and {count - _SHOWN_ROWS:,} more rows"] if count > _SHOWN_ROWS else []
+        shown, notes = first_rows(count, "rows")
+        rows = list(zip(range(count)[shown], *columns.values(), strict=False))
         return TextTable(f"{100 * self.level:.6g}% intervals", ("", *columns), rows, notes)
 
 

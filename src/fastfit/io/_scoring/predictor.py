@@ -12,6 +12,7 @@ from fastfit._encoding.output import sparse_rows
 from fastfit._messages import list_some
 from fastfit._offset_column import offset_column
 from fastfit._typing import Array, Design
+from fastfit._validation.labels import listed_classes
 from fastfit.io._columns.batch import Batch
 from fastfit.io._columns.counts import Counts
 from fastfit.io._encoding.batch_cells import BatchCells
@@ -28,10 +29,7 @@ class Predictor:
         self.model, self._strict = model, strict
         self._coef = model.coef_
         self.offset = offset_column(model)
-        classes = getattr(model, "classes_", np.empty(0))
-        if classes.dtype == "M8[ns]":  # NumPy lists nanoseconds as integers.
-            classes = classes.astype("M8[us]")
-        self.classes: list[Any] = classes.tolist()
+        self.classes = listed_classes(getattr(model, "classes_", np.empty(0)))
         encoder = getattr(model, "encoder_", None)
         names = () if encoder else getattr(model, "feature_names_in_", ())
         self._set_layout(encoder._layout() if encoder else layout_of_numbers(*names))
