@@ -19,11 +19,19 @@ echo "The kernels' arithmetic has $vector NEON instructions and $scalar scalar o
 install_for_tests "$folder"/*.whl "$folder/python/lib/python$version/site-packages" \
   linux_aarch64 manylinux2014_aarch64 manylinux_2_{17..36}_aarch64
 
+# QEMU looks for each file under this folder first. ONNX Runtime crashes on the host's /proc/cpuinfo.
+mkdir -p "$folder/root/proc"
+ln -sfn /usr/aarch64-linux-gnu/lib "$folder/root/lib"
+for ((processor = 0; processor < $(nproc --all); ++processor)); do
+  printf '%s\n' "processor : $processor" "Features : fp asimd" "CPU implementer : 0x41" \
+    "CPU architecture: 8" "CPU variant : 0x3" "CPU part : 0xd0c" "CPU revision : 1" ""
+done > "$folder/root/proc/cpuinfo"
+
 # Python takes this script for its own executable, so the processes that tests start are emulated too.
 python=$folder/python/bin/emulated
 cat > "$python" << END
 #!/bin/sh
-exec qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu -0 "\$0" "$folder/python/bin/python$version" "\$@"
+exec qemu-aarch64 -cpu neoverse-n1 -L "$folder/root" -0 "\$0" "$folder/python/bin/python$version" "\$@"
 END
 chmod +x "$python"
 "$python" -m pytest -q -p no:cacheprovider -n 2 "$@"
