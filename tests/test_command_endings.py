@@ -64,6 +64,7 @@ def test_a_signal_ends_the_work_and_leaves_no_file(name, ending):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
 @pytest.mark.skipif("LD_PRELOAD" in os.environ, reason="a sanitizer reserves terabytes")
+@pytest.mark.skipif("QEMU_CPU" in os.environ, reason="QEMU accepts the limit and does not set it")
 @pytest.mark.parametrize("name", LINES)
 @pytest.mark.parametrize("spare", [50, 250, 400])
 def test_a_limit_on_memory_gives_an_error(name, spare):

@@ -111,6 +111,7 @@ def test_import_and_a_small_fit_load_nothing_heavy():
 
 
 @linux_only
+@pytest.mark.skipif("QEMU_CPU" in os.environ, reason="QEMU 7 aborts at a forked child's thread")
 def test_a_forked_child_starts_its_own_pool():
     code = """
         import os, threading, numpy as np, fastfit

@@ -137,6 +137,7 @@ def test_ctrl_c_stops_all_folds():
 
 @linux_only
 @pytest.mark.skipif("LD_PRELOAD" in os.environ, reason="a sanitizer's malloc can hang after fork")
+@pytest.mark.skipif("QEMU_CPU" in os.environ, reason="QEMU 7 aborts at a forked child's thread")
 def test_fork_and_exit_while_folds_run():
     code = """
         import os, threading, numpy as np, fastfit

@@ -31,7 +31,7 @@ done > "$folder/root/proc/cpuinfo"
 python=$folder/python/bin/emulated
 cat > "$python" << END
 #!/bin/sh
-exec qemu-aarch64 -cpu neoverse-n1 -L "$folder/root" -0 "\$0" "$folder/python/bin/python$version" "\$@"
+exec qemu-aarch64 -L "$folder/root" -0 "\$0" "$folder/python/bin/python$version" "\$@"
 END
 chmod +x "$python"
-"$python" -m pytest -q -p no:cacheprovider -n 2 "$@"
+QEMU_CPU=neoverse-n1 "$python" -m pytest -q -p no:cacheprovider -n 2 "$@"
