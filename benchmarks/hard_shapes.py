@@ -122,6 +122,7 @@ WORKLOADS = [
         1,
     ),
     l1_median(2000),
+    l1_median(5000),
     by_objective(
         "L1 multinomial, gapminder",
         1,

@@ -39,6 +39,13 @@ def logistic():
     return with_grid(X, data.labels(rng, data.signal(rng, X, 30)).astype(float), 0.01, "logistic")
 
 
+def wide_huber():
+    X, y = data.robust(205, 1301, 10)
+    d = with_grid(np.asfortranarray(X), (y - np.median(y)).clip(-1, 1), 0.01, "huber")
+    d.y = y
+    return d
+
+
 def worst_gap(d, answer):
     coefs, rows, y = answer[0], len(d.y), d.y - d.y.mean()
     if len(coefs) != len(d.alphas):
@@ -55,7 +62,9 @@ def worst_violation(d, answer):
     coefs, intercepts = answer
     if len(coefs) != len(d.alphas):
         return np.inf
-    slopes = (expit(d.X @ coefs.T + intercepts) - d.y[:, None]).T / len(d.y) / d.alphas[:, None]
+    z = (d.X @ coefs.T + intercepts).T
+    slopes = (z - d.y).clip(-1, 1) if d.loss == "huber" else expit(z) - d.y
+    slopes /= len(d.y) * d.alphas[:, None]
     g = slopes @ d.X
     return max(
         np.where(coefs == 0, abs(g) - 1, abs(g + np.sign(coefs))).max(), abs(slopes.sum(1)).max()
@@ -99,6 +108,17 @@ def skglm(d, tol):
     fits = (model.set_params(alpha=alpha).fit(d.X, d.y) for alpha in d.alphas)
     coefs = np.array([np.append(fit.coef_, fit.intercept_) for fit in fits])
     return coefs[:, :-1], coefs[:, -1]
+
+
+def skglm_huber(d, tol):
+    solver = peer("skglm.solvers").AndersonCD(1000, tol=tol, warm_start=True)
+    model = peer("skglm").GeneralizedLinearEstimator(peer("skglm.datafits").Huber(1), solver=solver)
+    coefs = []
+    for alpha in d.alphas:
+        model.penalty = peer("skglm.penalties").L1(alpha)
+        model.fit(d.X, d.y)
+        coefs.append(np.append(model.coef_, model.intercept_))
+    return np.array(coefs)[:, :-1], np.array(coefs)[:, -1]
 
 
 def glmnet(d, thresh):
@@ -221,6 +241,14 @@ WORKLOADS = [
         worst_violation,
         1e-3,
         5,
+    ),
+    Workload(
+        "L1 Huber path 205 x 1,301 F",
+        wide_huber,
+        OURS | {"skglm": Tunable(skglm_huber, 1e-6)},
+        worst_violation,
+        1e-3,
+        1,
     ),
     Workload(
         "Lasso path 5,000 x 1,000 F, 10 targets",
