@@ -161,6 +161,7 @@ def test_clusters_in_any_form(rng):
         firm.tolist(),
         firm + 2**62,
         signed_zeros,
+        [k if k % 2 else f"firm {k}" for k in firm.tolist()],  # As a spreadsheet's ids are read.
         np.array(texts),
         firm.astype("M8[D]"),
         pd.Series(texts),

@@ -19,14 +19,14 @@ MOST_ROWS = 2**31 - 1
 
 
 class KeyColumn(NamedTuple):
-    values: Array  # Distinct and sorted, with any missing one last.
+    values: Array  # Distinct, and sorted if they have an order, with any missing one last.
     codes: Array  # Each row's position in them, as int32.
 
     @classmethod
-    def of(cls, values: Array, codes: Array, name: str) -> "KeyColumn":
+    def of(cls, values: Array, codes: Array) -> "KeyColumn":
         """Sort values that may repeat. The codes are positions in them, with -1 for the last."""
         if values.dtype == object:
-            distinct, positions = _sort_objects(values.tolist(), name)
+            distinct, positions = _sort_objects(values.tolist())
         else:
             distinct, positions = np.unique(values, return_inverse=True)
         is_own = codes.dtype == np.int32 and codes.flags.owndata and codes.flags.writeable
@@ -79,15 +79,18 @@ def group_rows(groups: ArrayLike, rows: int, name: str = "groups", other: str = 
 
 
 def key_columns(
-    groups: ArrayLike, rows: int, name: str = "groups", other: str = "X"
+    groups: ArrayLike, rows: int, name: str = "groups", other: str = "X", needs_order: bool = True
 ) -> tuple[list[str] | None, list[KeyColumn]]:
-    """Give each column numbers of its own."""
+    """Give each column numbers of its own. Keys that are never listed need no order."""
     if rows > MOST_ROWS:
         raise ValueError(f"{other} may have at most 2**31 - 1 rows here; it has {rows:,}.")
     labels, columns = _split_columns(groups, rows, name)
     if not columns:
         raise ValueError(f"{name} has no columns.")
     numbered = [_number_column(column, rows, name, other) for column in columns]
+    if needs_order:
+        for column in numbered:
+            _check_order(column, name)
     are_names = all(isinstance(label, str) and label for label in labels)
     return (labels if are_names and len(set(labels)) == len(labels) else None), numbered
 
@@ -143,7 +146,7 @@ def _number_column(column: ArrayLike, rows: int, name: str, other: str) -> KeyCo
         values = np.full(dictionary.size + 1, None, object)
         values[:] = [found[0]] * len(values)  # For the codes that no row has.
         values[counts > 0] = np.fromiter(found, object, len(found))
-        return KeyColumn.of(values, dictionary.codes.copy(), name)
+        return KeyColumn.of(values, dictionary.codes.copy())
     array = as_vector(to_array(column, name), name, rows, other)
     if isinstance(column, list | tuple) and array.dtype.kind == "U":
         array = np.fromiter(column, object, rows)  # NumPy would make text of a number among words.
@@ -165,17 +168,27 @@ def _number_array(array: Array, name: str) -> KeyColumn:
         )
     except TypeError as error:
         raise TypeError(f"{name} has a value that cannot be a key: {error}.") from None
-    return KeyColumn.of(array[first], codes, name)
+    return KeyColumn.of(array[first], codes)
 
 
-def _sort_objects(values: list[Any], name: str) -> tuple[Array, Array]:
-    present = {value for value in values if type(value) is str or not is_missing(value)}
+def _check_order(column: KeyColumn, name: str) -> None:
+    if column.values.dtype != object:
+        return
+    present = column.values[: -1 if column.has_missing else None].tolist()
+    try:
+        present.sort()
+    except TypeError:
+        listed = " and ".join(sorted({type(value).__name__ for value in present}))
+        raise TypeError(f"{name} mixes keys of types {listed}.") from None
+
+
+def _sort_objects(values: list[Any]) -> tuple[Array, Array]:
+    present = dict.fromkeys(v for v in values if type(v) is str or not is_missing(v))
     kinds = set(map(type, present))
     try:
         distinct = sorted(present)
     except TypeError:
-        listed = " and ".join(sorted(kind.__name__ for kind in kinds))
-        raise TypeError(f"{name} mixes keys of types {listed}.") from None
+        distinct = list(present)
     position_of = dict(zip(distinct, range(len(distinct)), strict=True))
     positions = np.array([position_of.get(value, len(distinct)) for value in values])
     if positions.max() == len(distinct):

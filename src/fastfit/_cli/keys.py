@@ -31,14 +31,14 @@ class Keys:
 
     def grouping(self, known_texts: Collection[str] = ()) -> Grouping:
         """Warn of keys that look like one typed twice, but in the columns of `known_texts`."""
-        columns = [_key_column(pl.concat(texts), name) for name, texts in self._texts.items()]
+        columns = [_key_column(pl.concat(texts)) for texts in self._texts.values()]
         for name, column in zip(self._texts, columns, strict=True):
             if name not in known_texts:
                 warn_of_levels(name, spell_all(column.values[:MOST_EXAMINED].tolist()))
         return Grouping.of(self.names, columns)
 
 
-def _key_column(cells: pl.Series, name: str) -> KeyColumn:
+def _key_column(cells: pl.Series) -> KeyColumn:
     """Make whole numbers of the keys if all are such, so that 9 comes before 10."""
     coded = Coded.of(Polars.dictionary(cells))
     codes = coded.by_row(np.arange(len(coded.texts)))
@@ -47,4 +47,4 @@ def _key_column(cells: pl.Series, name: str) -> KeyColumn:
     labels = list(map(plain_label, texts))
     are_plain = set(map(type, labels)) - {type(None)} in ({int}, {bool})
     are_plain = are_plain and len(set(labels)) == len(set(texts))
-    return KeyColumn.of(np.array(labels if are_plain else texts, object), codes, name)
+    return KeyColumn.of(np.array(labels if are_plain else texts, object), codes)

@@ -32,7 +32,8 @@ class Clustering(NamedTuple):
 
 
 def read_clusters(clusters: Any, X: ArrayLike, rows: int) -> list[Clustering]:
-    _, columns = key_columns(_with_named_columns(clusters, X, rows), rows, "clusters")
+    keys = _with_named_columns(clusters, X, rows)
+    _, columns = key_columns(keys, rows, "clusters", needs_order=False)
     if len(columns) not in (1, 2):
         raise ValueError(f"clusters must be one column or two; got {len(columns)}.")
     for column in columns:
