@@ -23,8 +23,9 @@ LINES = {
 }
 # Stands for a long native call, during which Python runs no signal handler.
 STUCK = """
-import ctypes, os, sys
+import ctypes, os, signal, sys
 from fastfit._cli import main
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may be running under nohup.
 os.fsync = lambda _: (open("stuck", "w").close(), ctypes.PyDLL(None).sleep(100))
 sys.exit(main())
 """
