@@ -111,8 +111,8 @@ def test_the_api_reference_is_current():
 
 
 def test_state_from_a_newer_release_is_refused():
-    with pytest.raises(ValueError, match="format 3"):
-        fastfit.Ridge().__setstate__({"format": 3})
+    with pytest.raises(ValueError, match="format 4"):
+        fastfit.Ridge().__setstate__({"format": 4})
 
 
 def test_each_core_folder_includes_only_those_before_it():

@@ -100,7 +100,7 @@ def test_a_model_with_its_table(stored, tmp_path):
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (["format"], 3, "format 3.*Upgrade"),
+        (["format"], 4, "format 4.*Upgrade"),
         (["format"], "1", "no format"),
         (["estimator"], "os.system", "no estimator"),
         (["parameters", "predict"], 1, "no 'predict'"),

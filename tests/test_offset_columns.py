@@ -50,13 +50,8 @@ def test_a_stored_model_of_counts_opens_whole(suffix):
     assert_allclose(model.predict(X), fresh.predict(X), rtol=1e-5)
 
 
-def test_what_an_earlier_release_cannot_use_has_format_2():
-    for model, column in (
-        (fastfit.PoissonRegressor(), {}),
-        (fastfit.LogisticRegression(), {"offset": "o"}),
-    ):
-        fastfit.save(model.fit(X[["age"]], Y > 3), "m.json", **column)
-        assert '"format": 2' in Path("m.json").read_text()
+def test_a_new_fit_forgets_the_saved_column():
+    fastfit.save(fastfit.LogisticRegression().fit(X[["age"]], Y > 3), "m.json", offset="o")
     assert not hasattr(fastfit.load("m.json").fit(X, Y > 3), "offset_name_")
 
 

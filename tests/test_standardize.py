@@ -1,8 +1,5 @@
 """Penalties on standardised columns, in Python and on the command line."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -100,14 +97,6 @@ def test_ridge_standardises_within_each_fold(target):
     assert_allclose(model.predict(X), peers[np.argmax(scores)].fit(X, target).predict(X), rtol=1e-8)
     with pytest.raises(ValueError, match="standardize=True needs folds"):
         fastfit.RidgeCV(standardize=True).fit(X, target)
-
-
-def test_only_a_standardised_model_needs_format_2():
-    for standardize, expected in ((False, 1), (True, 2)):
-        fastfit.save(fastfit.Ridge(standardize=standardize).fit(X, y), "m.json")
-        stored = json.loads(Path("m.json").read_text())
-        assert stored["format"] == expected
-        assert ("standardize" in stored["parameters"]) == standardize
 
 
 @pytest.mark.parametrize(

@@ -64,33 +64,11 @@ def test_stored_models_of_format_2_open_whole(name, suffix):
     assert_allclose(model.predict(TABLE[::-1]), fresh.predict(TABLE)[::-1], atol=1e-7)
 
 
-def formats_of(model):
-    save(model, "m.json")
-    return json.loads(Path("m.json").read_bytes())["format"], model.__getstate__()["format"]
-
-
-def test_only_what_format_1_cannot_hold_gets_format_2():
-    numbers = TABLE[["age"]]
-    assert formats_of(Ridge().fit(numbers, Y)) == (1, 1)
-    assert "encoder" not in Path("m.json").read_text()
-    assert formats_of(Ridge().fit(TABLE, Y)) == (2, 2)
-    assert formats_of(Ridge(encoder=TableEncoder()).fit(numbers, Y)) == (2, 2)
-    assert TableEncoder(min_frequency=2).__getstate__()["format"] == 2
-
-    TABLE.assign(y=Y).to_csv("t.csv", index=False)
-    fit = "fit t.csv --target y --model ridge --out m.json"
-    command(fit)
-    written, released = (
-        json.loads(path.read_bytes()) for path in (Path("m.json"), FIXTURES / "format1/table.json")
-    )
-    assert written["format"] == 1
-    assert "feature_names_in_" in written["fitted"]
-    assert list(written["fitted"]["encoder_"]["dict"]) == list(
-        released["fitted"]["encoder_"]["dict"]
-    )
-    for flags in ("--min-frequency 2", "--interactions age:town"):
-        command(f"{fit} {flags}")
-        assert formats_of(load("m.json")) == (2, 2)
+def test_every_model_is_stored_in_format_3():
+    for model in Ridge().fit(TABLE[["age"]], Y), Ridge(encoder=TableEncoder()).fit(TABLE, Y):
+        save(model, "m.json")
+        assert json.loads(Path("m.json").read_bytes())["format"] == 3
+        assert model.__getstate__()["format"] == 3
 
 
 def places(value):
@@ -216,7 +194,6 @@ def test_more_levels_than_16_bits_count(rng, capsys):
     _, said = command("fit t.parquet --target y --model ridge --out m.json")
     assert "'z' is nearly all distinct, like an id" in said
     assert "--drop" in said
-    assert json.loads(Path("m.json").read_bytes())["format"] == 2
     # With a row for each level and alpha 1, ridge halves each difference from the mean.
     expected = (table.y + table.y.mean()) / 2
     assert_allclose(scored("t.parquet", load("m.json"))["prediction"], expected, atol=1e-6)

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Self
 
-FORMATS = (1, 2)  # State is stored in the first that can hold it, so that more versions read it.
+FORMATS = (1, 2, 3)  # All are read, and the last is written.
 
 
 def _read_defaults(cls: type) -> dict[str, Any]:
@@ -19,8 +19,6 @@ defaults_of: Callable[[type], dict[str, Any]] = functools.cache(_read_defaults)
 
 class Stored:
     """Parameters, text form and pickling."""
-
-    _SINCE_FORMAT_2: tuple[str, ...] = ()  # Parameters that format 1 can only leave at the default.
 
     def _store_parameters(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's arguments, given its ``locals()``, as attributes."""
@@ -80,26 +78,11 @@ class Stored:
         changed = (f"{name}={text}" for name, text in shown.items() if text != repr(defaults[name]))
         return f"{type(self).__name__}({', '.join(changed)})"
 
-    def _state_format(self) -> int:
-        """Return the first format that holds this object, and those inside it."""
-        defaults, state = defaults_of(type(self)), vars(self)
-        if any(repr(state[name]) != repr(defaults[name]) for name in self._newer_parameters()):
-            return 2
-        return max((v._state_format() for v in state.values() if isinstance(v, Stored)), default=1)
-
-    def _newer_parameters(self) -> list[str]:
-        return [
-            name
-            for name in self._SINCE_FORMAT_2
-            if name in vars(self).keys() & defaults_of(type(self))
-        ]
-
     def _stored_attributes(self) -> dict[str, Any]:
-        unknown = self._newer_parameters() if self._state_format() == 1 else ()
-        return {name: value for name, value in vars(self).items() if name not in unknown}
+        return dict(vars(self))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"format": self._state_format(), "attributes": self._stored_attributes()}
+        return {"format": FORMATS[-1], "attributes": self._stored_attributes()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state.get("format") not in FORMATS:

@@ -12,7 +12,7 @@ from fastfit._encoding.learning import Learnt, learn, with_text_read
 from fastfit._encoding.options import check_options
 from fastfit._encoding.output import as_output
 from fastfit._encoding.record_cells import RecordCells, is_records
-from fastfit._encoding.stored_state import needs_format_2, restore
+from fastfit._encoding.stored_state import restore
 from fastfit._encoding.tally import Tally, Totals, tally_cells
 from fastfit._messages import list_some
 from fastfit._signals import compatible, warn
@@ -73,7 +73,6 @@ class TableEncoder(Stored):
     """
 
     __module__ = "fastfit.io"  # Pickles name a class by its module.
-    _SINCE_FORMAT_2 = ("interactions", "min_frequency", "reference", "sparse_output")
 
     drop_reference: bool
     reference: Mapping[str, Any] | None
@@ -299,9 +298,6 @@ class TableEncoder(Stored):
         attributes = super()._stored_attributes()
         attributes.pop("_cached_layout", None)
         return attributes
-
-    def _state_format(self) -> int:
-        return 2 if needs_format_2(self) else super()._state_format()
 
     @classmethod
     def _restore(cls, state: Any, name: str = "encoder_") -> Self:

@@ -1,4 +1,4 @@
-"""An encoder in a model file or a pickle: the format that it needs, and checks of its state."""
+"""Checks of an encoder's state in a model file."""
 
 import math
 from typing import Any
@@ -9,25 +9,15 @@ from fastfit._encoding.tally import pair_keys
 from fastfit._encoding.terms import level_count
 from fastfit._stored import defaults_of
 
-_MOST_LEVELS_IN_FORMAT_1 = 20_000
+_IN_EVERY_FORMAT = {"max_levels", "drop_reference", "text"}
 _PRIVATE_STATE = ("_automatic", "_no_intercept", "_interactions")
-
-
-def needs_format_2(encoder: Any) -> bool:
-    """Tell whether a reader of format 1 would misread what the encoder has learnt."""
-    state = vars(encoder)
-    texts = [column for column in state.get("columns_", ()) if column["kind"] == "text"]
-    levels = sum(level_count(column) - bool(encoder.drop_reference) for column in texts)
-    is_pooled = any("rare" in column for column in texts)
-    return levels > _MOST_LEVELS_IN_FORMAT_1 or is_pooled or bool(state.keys() & _PRIVATE_STATE)
 
 
 def restore(encoder: Any, state: Any, name: str) -> None:
     """Give a new encoder a file's attributes. Only the one named ``encoder_`` must be fitted."""
     parameters = set(defaults_of(type(encoder)))
-    required = parameters.difference(encoder._SINCE_FORMAT_2)
     known = {*parameters, *_PRIVATE_STATE, "columns_"}
-    if not (isinstance(state, dict) and required <= state.keys() <= known):
+    if not (isinstance(state, dict) and _IN_EVERY_FORMAT <= state.keys() <= known):
         raise ValueError(f"{name} is damaged")
     vars(encoder).update(state)
     flags = encoder.drop_reference, encoder._automatic, encoder._no_intercept

@@ -86,9 +86,6 @@ class LinearModel(Estimator):
                 state["_feature_names"] = np.array(self.encoder_.get_feature_names_out(), object)
             return state["_feature_names"]
 
-    def _state_format(self) -> int:
-        return 2 if vars(self).keys() & _OFFSET_COLUMNS else super()._state_format()
-
     def _stored_attributes(self) -> dict[str, Any]:
         attributes = super()._stored_attributes()
         attributes.pop("_feature_names", None)

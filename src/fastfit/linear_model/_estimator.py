@@ -11,8 +11,6 @@ _PREDICTIONS = ("predict", "predict_proba", "predict_log_proba", "decision_funct
 
 
 class Estimator(Stored):
-    _SINCE_FORMAT_2: tuple[str, ...] = ("encoder",)
-
     def _repr_html_(self) -> str:
         return html_view(self)
 

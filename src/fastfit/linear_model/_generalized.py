@@ -106,9 +106,6 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
         tags.target_tags.positive_only = getattr(self, "power", 1) != 0
         return tags
 
-    def _state_format(self) -> int:
-        return 2
-
     def _fit_parts(self, parts: Parts) -> None:
         fit_parts(self, parts)
 

@@ -79,8 +79,6 @@ class HuberRegressor(LinearRegressor):
     array([2.])
     """
 
-    _SINCE_FORMAT_2 = ("encoder", "standardize")
-
     epsilon: float
     standardize: bool
     max_iter: int | None

@@ -91,8 +91,6 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
     array([[0.25, 0.75]])
     """
 
-    _SINCE_FORMAT_2 = ("encoder", "standardize")
-
     penalty: str | None
     standardize: bool
     C: float

@@ -91,8 +91,6 @@ class QuantileRegressor(_PinballRegressor):
     array([ 4., 40.])
     """
 
-    _SINCE_FORMAT_2 = ("encoder", "standardize")
-
     quantile: float
     standardize: bool
     alpha: float

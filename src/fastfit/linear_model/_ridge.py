@@ -71,8 +71,6 @@ class Ridge(LeastSquaresBase):
     array([1.])
     """
 
-    _SINCE_FORMAT_2 = ("encoder", "standardize")
-
     alpha: ArrayLike
     standardize: bool
     max_iter: int | None

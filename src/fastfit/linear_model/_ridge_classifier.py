@@ -41,9 +41,6 @@ class SignClassifier(LinearClassifier):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _state_format(self) -> int:
-        return 2
-
     def _check_signs(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike
     ) -> tuple[Data, Array, dict[str, Any]]:

@@ -64,7 +64,6 @@ class RidgeCV(RidgeSearch, LinearRegressor):
     """
 
     _multi_output = True
-    _SINCE_FORMAT_2 = ("encoder", "standardize")
 
     def __init__(
         self,

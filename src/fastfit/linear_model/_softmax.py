@@ -79,9 +79,6 @@ class SoftmaxClassifier(LinearClassifier):
         self.coef_ = self._dense_coef()
         return self
 
-    def _state_format(self) -> int:
-        return 2 if hasattr(vars(self).get("coef_"), "toarray") else super()._state_format()
-
     def _check_solver(self) -> SolverOptions:
         return SolverOptions(
             own_solver(self.solver, _SKLEARN_SOLVERS),

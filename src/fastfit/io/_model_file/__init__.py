@@ -78,12 +78,12 @@ def save(
     """
     fits = model if groups is None else with_group_names(model, groups)
     model = with_table(shared_model(fits), encoder, target, pos_label, threshold, exposure, offset)
-    state_format, parameters, fitted = _encode_estimator(model)
+    parameters, fitted = _encode_estimator(model)
     sections = {"parameters": parameters, "fitted": fitted}
     if isinstance(fits, GroupFits):
         del fitted["coef_"], fitted["intercept_"]
-        state_format, sections["groups"] = 2, encode_groups(fits)
-    head = {"format": state_format, "fastfit": __version__, "estimator": type(model).__name__}
+        sections["groups"] = encode_groups(fits)
+    head = {"format": FORMATS[-1], "fastfit": __version__, "estimator": type(model).__name__}
     parts = _lines(head, " ")
     for name, fields in sections.items():
         body = ",\n".join(_lines(fields, "  "))
@@ -137,17 +137,14 @@ def load(path: PathLike) -> Any:
     raise ValueError(f"Cannot load {path} as a fastfit model: {reason}.")
 
 
-def _encode_estimator(model: Any) -> tuple[int, dict[str, Any], dict[str, Any]]:
-    """Return its format, its parameters and its fitted attributes."""
+def _encode_estimator(model: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return its parameters and its fitted attributes."""
     if type(model) not in _ESTIMATORS.values():
         raise TypeError(f"Only fastfit's own estimators can be saved; got {type(model).__name__}.")
     getattr(model, "singular_", None)  # Replaces a matrix by its singular values.
-    state, state_format = model._stored_attributes(), model._state_format()
-    if "encoder_" in state:
-        # The encoder gives the names, but a reader of format 1 looks for them here.
+    state = model._stored_attributes()
+    if "encoder_" in state:  # It gives the names.
         state.pop("feature_names_in_", None)
-        if state_format == 1 and hasattr(model, "feature_names_in_"):
-            state["feature_names_in_"] = model.feature_names_in_
     for name in ("encoder", "encoder_"):
         if isinstance(state.get(name), TableEncoder):
             state[name] = _encoder_state(state[name])
@@ -162,7 +159,7 @@ def _encode_estimator(model: Any) -> tuple[int, dict[str, Any], dict[str, Any]]:
             fitted[name] = encode(state[name])
         except TypeError as error:
             raise TypeError(f"{name} cannot be saved: {error}.") from None
-    return state_format, parameters, fitted
+    return parameters, fitted
 
 
 def _lines(fields: dict[str, Any], indent: str) -> list[str]:
