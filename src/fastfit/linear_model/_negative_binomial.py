@@ -36,6 +36,8 @@ class NegativeBinomialRegressor(GeneralizedRegressor):
         By default it is fitted with the coefficients, by maximum likelihood.
     alpha, l1_ratio, fit_intercept, solver, max_iter, tol, warm_start, verbose, standardize, encoder
         As in `PoissonRegressor`.
+    exposure, offset
+        As in `PoissonRegressor`.
 
     Attributes
     ----------
@@ -68,6 +70,8 @@ class NegativeBinomialRegressor(GeneralizedRegressor):
         verbose: int = 0,
         standardize: bool = False,
         encoder: TableEncoder | None = None,
+        exposure: str | None = None,
+        offset: str | None = None,
     ) -> None:
         self._store_parameters(locals())
 
