@@ -1,5 +1,6 @@
 #include <chrono>
 #include <string>
+#include <tuple>
 
 #include "bindings/digests.hpp"
 #include "bindings/gil.hpp"
@@ -17,8 +18,11 @@ using ModelArrays = std::pair<Doubles, Doubles>;
 
 Request make_request(const std::string& solver, const Options& options, double l1, double l2,
                      bool standardize, const std::optional<ModelArrays>& start,
-                     const std::optional<py::function>& callback) {
+                     const std::optional<py::function>& callback,
+                     const std::vector<std::tuple<Index, Index, bool>>& categories) {
   Request request{solver, options, {l1, l2}, standardize, std::nullopt, nullptr};
+  for (const auto& [begin, end, are_indicators] : categories)
+    request.categories.push_back({{begin, end}, are_indicators});
   if (start) {
     const auto& [coef, intercept] = *start;
     request.start = copy_model(coef, intercept, coef.shape(coef.ndim() - 1));

@@ -1,5 +1,8 @@
 #include "solvers/setup.hpp"
 
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
 #include <utility>
 
 #include "solvers/diagnostics/certify.hpp"
@@ -19,8 +22,24 @@ LossTraits with_curvature(LossTraits traits, double curvature) {
   return traits;
 }
 
+// That of a level with half of the rows. By its own, a rare level would hardly be penalised.
+double deviation_of_levels(const FactorColumns& category, const ColumnSummary& centred) {
+  if (category.are_indicators) return 0.5;
+  // The levels part the rows, so their columns add up to the number that they are crossed with.
+  double mean = 0, root_mean_square = 0;
+  for (Index j = category.columns.begin; j < category.columns.end; ++j) {
+    const double own_mean = centred.scaled_mean(j) / centred.scaling.scale[j];
+    const double deviation = centred.squares[j] > 0 ? centred.deviation(j) : 0;
+    mean += own_mean;
+    root_mean_square = std::hypot(root_mean_square, deviation, own_mean);
+  }
+  if (root_mean_square == 0) return 1;
+  return root_mean_square * std::sqrt(0.5 - square(0.5 * mean / root_mean_square));
+}
+
 // About the columns' means, whether or not the model has an intercept. A constant column gets 1.
-Vector standard_deviations(const Source& source, const ColumnSummary& summary) {
+Vector standard_deviations(const Source& source, const ColumnSummary& summary,
+                           const std::vector<FactorColumns>& categories) {
   std::optional<ColumnSummary> recentred;
   if (!source.shape().centre) {
     const Dataset& data = source.required_rows();
@@ -30,6 +49,13 @@ Vector standard_deviations(const Source& source, const ColumnSummary& summary) {
   Vector deviations(source.shape().features());
   for (Index j = 0; j < std::ssize(deviations); ++j)
     deviations[j] = centred.squares[j] > 0 ? centred.deviation(j) : 1;
+  for (const FactorColumns& category : categories) {
+    const auto [begin, end] = category.columns;
+    if (begin < 0 || end < begin || end > std::ssize(deviations))
+      throw std::invalid_argument("a category has columns that X lacks");
+    std::fill(deviations.begin() + begin, deviations.begin() + end,
+              deviation_of_levels(category, centred));
+  }
   return deviations;
 }
 
@@ -50,7 +76,8 @@ Setup::Setup(const Source& source, const Family& family, const PenaltyForm& pena
                                                           : source.baseline(summary, family)),
       task{source,  family,     with_curvature(family.traits, baseline.start.curvature),
            penalty, asked.unit, baseline.z_scale},
-      deviations_(asked.standardize ? standard_deviations(source, summary) : Vector()) {}
+      deviations_(asked.standardize ? standard_deviations(source, summary, asked.categories)
+                                    : Vector()) {}
 
 Plan Setup::plan_of_path(Index strengths) const {
   return plan_for(workload_of(task.source, task.loss, request, strengths));

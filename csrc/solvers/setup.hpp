@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "solvers/methods.hpp"
 
@@ -15,6 +16,7 @@ struct Request {
   bool standardize = false;  // The penalty is on each coefficient times its column's deviation.
   std::optional<LinearModel> start;
   std::function<bool(const Fit&)> callback;
+  std::vector<FactorColumns> categories = {};  // Their levels are standardised alike.
 };
 
 class Setup {

@@ -101,6 +101,7 @@ class Request:
         standardize: bool,
         start: tuple[Floats, ArrayLike] | None,
         callback: Callable[[Fit], Any] | None,
+        categories: Sequence[tuple[int, int, bool]],
         /,
     ) -> None: ...
 
@@ -340,7 +341,7 @@ def group_least_squares(
 ) -> tuple[Floats, Floats, Floats, Array]: ...
 def fit_rolling(
     source: Source, series: Groups | None, window: int, min_rows: int, alpha: float, decay: float, /
-) -> tuple[Floats, Floats, int]: ...
+) -> tuple[Floats, Floats, Array, Array]: ...
 def predict_each(
     x: Design,
     coef: Floats,

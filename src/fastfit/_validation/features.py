@@ -28,6 +28,9 @@ class Features(NamedTuple):
     cols: int
     labels: Sequence[Any] | None  # A frame's column labels; pandas allows any hashable.
     encoder: Any = None  # The fitted `TableEncoder` that made them, which a model is to keep.
+    # What came with the rows, and is no feature. With an exposure, the offset is its logarithm.
+    offset: Array | None = None
+    exposure: Array | None = None
 
     @property
     def names(self) -> Sequence[str] | None:
@@ -36,6 +39,17 @@ class Features(NamedTuple):
             return self.labels
         all_text = self.labels and all(isinstance(label, str) for label in self.labels)
         return self.labels if all_text else None
+
+    def factor_columns(self) -> list[tuple[int, int, bool]]:
+        """Return where each category's features begin and end, and whether they are all 0 or 1."""
+        if self.encoder is not None:  # Data in parts has no rows here.
+            return self.encoder._layout().factor_columns()  # type: ignore[no-any-return]
+        factors, end = [], 0
+        for part in self.data if isinstance(self.data, list) else ():
+            begin, end = end, end + (part.levels if isinstance(part, Factor) else 1)
+            if isinstance(part, Factor):
+                factors.append((begin, end, part.values is None))
+        return factors
 
     def stored_values(self) -> int:
         if isinstance(self.data, CompressedRows):

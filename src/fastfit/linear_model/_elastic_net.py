@@ -64,6 +64,7 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
         Multiplies each coefficient's penalty. Factors may be zero, and are not rescaled.
     standardize : bool
         Penalise each coefficient times its column's weighted standard deviation, as glmnet does.
+        That of any level of a category is 0.5.
     precompute, copy_X, random_state, selection
         Accepted for scikit-learn's sake; the solution does not depend on them.
     encoder : TableEncoder, optional

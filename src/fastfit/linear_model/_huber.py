@@ -53,8 +53,8 @@ class HuberRegressor(LinearRegressor):
     solver : str
         One of `fastfit.minimize`'s, for the fit at each σ.
     standardize : bool
-        Penalise each coefficient times its column's weighted standard deviation. ``coef_`` stays
-        in X's own units.
+        Penalise each coefficient times its column's weighted standard deviation, which is 0.5 for
+        any level of a category. ``coef_`` stays in X's own units.
     encoder : TableEncoder, optional
         How a frame becomes features. By default text and categorical columns are read as levels.
 
@@ -153,7 +153,9 @@ class HuberRegressor(LinearRegressor):
         unit = Penalty(standardize=bool(self.standardize))
         check_standardizable(data, unit)
         with Stage():
-            fit = data.run(core.fit_joint_huber, epsilon, alpha, scale, settings.request(unit))
+            fit = data.run(
+                core.fit_joint_huber, epsilon, alpha, scale, settings.request(unit, data.features)
+            )
         report([fit.outcome], settings, data.features)
         result = to_result(fit.coef, fit.intercept, fit.outcome, settings.solver)
         fitted = {

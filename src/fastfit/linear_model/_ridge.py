@@ -47,8 +47,8 @@ class Ridge(LeastSquaresBase):
     positive : bool
         Keep every coefficient at or above zero.
     standardize : bool
-        Penalise each coefficient times its column's weighted standard deviation. ``coef_`` stays
-        in X's own units.
+        Penalise each coefficient times its column's weighted standard deviation, which is 0.5 for
+        any level of a category. ``coef_`` stays in X's own units.
     encoder : TableEncoder, optional
         How a frame becomes features. By default text and categorical columns are read as levels.
 

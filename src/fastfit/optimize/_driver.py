@@ -55,7 +55,7 @@ def run_path(
     on_iterate = (
         None if callback is None else functools.partial(_call_back, callback, settings.solver)
     )
-    request = settings.request(unit, on_iterate)
+    request = settings.request(unit, data.features, on_iterate)
     with Stage():
         return data.run(core.fit_path, family, unit.form(), request, core.Grid(*grid), moments)
 
@@ -109,7 +109,7 @@ def find_alphas(
         settings = settings._replace(start=(null.coef, null.intercept))
     if family.is_quadratic:
         data = data.without_offset()
-    request = settings.request(unit)
+    request = settings.request(unit, data.features)
     return data.run(core.find_alphas, family, unit.form(), request, core.Grid(*grid), moments)
 
 

@@ -131,6 +131,7 @@ def fit_path(
         For other losses, optimality violations end under √tol·alpha.
     standardize : bool
         Penalise each coefficient times its column's weighted standard deviation, as glmnet does.
+        That of any level of a category is 0.5.
     callback : callable, optional
         Gets each iterate, and returns True to move on to the next alpha.
     X, y, loss, l1_ratio, fit_intercept, solver, sample_weight, offset, penalty_factor, positive

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from fastfit import _fastfit_core as core
 from fastfit._typing import Floats
+from fastfit._validation.features import Features
 from fastfit._validation.parameters import ConflictError, check_choice, check_integer, check_real
 from fastfit.optimize._penalty import Penalty
 
@@ -51,7 +52,10 @@ class Settings(NamedTuple):
     accelerate: bool = True
 
     def request(
-        self, unit: Penalty, callback: Callable[[core.Fit], Any] | None = None
+        self,
+        unit: Penalty,
+        features: Features | None = None,
+        callback: Callable[[core.Fit], Any] | None = None,
     ) -> core.Request:
         """Return these for the core, with the penalty at alpha = 1."""
         options = core.Options(
@@ -64,8 +68,16 @@ class Settings(NamedTuple):
             self.seed,
             self.accelerate,
         )
+        categories = features.factor_columns() if features and unit.standardize else []
         return core.Request(
-            self.solver, options, unit.l1, unit.l2, unit.standardize, self.start, callback
+            self.solver,
+            options,
+            unit.l1,
+            unit.l2,
+            unit.standardize,
+            self.start,
+            callback,
+            categories,
         )
 
 
