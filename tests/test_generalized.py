@@ -202,7 +202,7 @@ def test_bad_input_is_named():
     X = [[0], [1], [2]]
     with pytest.raises(ValueError, match="needs y > 0; row 1 is 0"):
         fastfit.GammaRegressor().fit(X, [1, 0, 3])
-    with pytest.raises(ValueError, match=r"offset contains infinity at .*2"):
+    with pytest.raises(ValueError, match=r"Row 2 has .* an offset of minus infinity"):
         fastfit.PoissonRegressor().fit(X, [1, 0, 3], offset=[0, 0, -np.inf])
     with pytest.raises(ValueError, match="link='identity' with power=1 is not"):
         fastfit.TweedieRegressor(power=1, link="identity").fit(X, [1, 0, 3])

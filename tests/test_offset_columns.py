@@ -47,7 +47,7 @@ def test_a_stored_model_of_counts_opens_whole(suffix):
     model = fastfit.load(path) if suffix == "json" else pickle.loads(path.read_bytes())
     assert (repr(model), model.exposure_name_) == (repr(fresh), "years")
     assert model.theta_ == pytest.approx(fresh.theta_, rel=1e-5)
-    assert_allclose(model.predict(X), fresh.predict(X), rtol=1e-5)
+    assert_allclose(model.predict(TABLE), fresh.predict(X, offset=OFFSET), rtol=1e-5)
 
 
 def test_a_new_fit_forgets_the_saved_column():
@@ -83,9 +83,9 @@ def test_every_way_of_scoring_reads_the_column(model, column):
         assert_allclose(engine(model, TABLE).ravel(), means, rtol=1e-12)
     for rows, reference in ((TABLE.to_dicts(), TABLE), (TABLE, None)):
         parts = fastfit.contributions(model, rows, reference=reference)
-        assert_allclose(parts.baseline + parts.values.sum(axis=1), linear, atol=1e-12)
+        assert_allclose(parts.baseline + parts.values.sum(axis=1), sign * linear, atol=1e-12)
     strongest = parts.values[_i, np.abs(parts.values).argmax(axis=1)]
-    assert_allclose(found["contribution_1"], sign * strongest, atol=1e-12)
+    assert_allclose(found["contribution_1"], strongest, atol=1e-12)
 
 
 def test_a_model_without_names_does_not_take_its_exposure_for_a_feature():
@@ -103,8 +103,8 @@ def test_a_model_without_names_does_not_take_its_exposure_for_a_feature():
         scored("t.npy", fastfit.load("m.json"))
 
 
-@pytest.mark.parametrize("bad", [0, -1, None, np.nan, np.inf])
-def test_an_exposure_that_is_not_positive_gives_no_score(bad):
+@pytest.mark.parametrize("bad", [-1, None, np.nan, np.inf])
+def test_an_exposure_that_is_negative_or_missing_gives_no_score(bad):
     model, rows = stored_model(), X[:2].with_columns(years=pl.Series([1, bad], dtype=pl.Float64))
     rows.write_csv("t.csv")
     with pytest.raises(ValueError, match=r"(line|row) 3, column 'years'"):

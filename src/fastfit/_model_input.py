@@ -8,6 +8,7 @@ import numpy as np
 from fastfit._encoding import TableEncoder, has_levels
 from fastfit._encoding.layout import layout_of_numbers
 from fastfit._encoding.record_cells import RecordCells, is_records
+from fastfit._offset_column import OffsetColumn
 from fastfit._typing import ArrayLike
 from fastfit._validation.features import Features, check_features, check_not_empty
 from fastfit._validation.frames import column_labels
@@ -20,6 +21,7 @@ class Encoding(NamedTuple):
     encoder: Any  # The user's argument.
     is_penalised: Callable[[], bool]
     fit_intercept: Any
+    offset_column: OffsetColumn | None = None
 
     def applies_to(self, X: ArrayLike) -> bool:
         if isinstance(X, Features):
@@ -41,7 +43,11 @@ class Encoding(NamedTuple):
         )
 
     def features(self, X: ArrayLike) -> Features:
-        """Return the features to fit, with any encoder that has learnt them."""
+        """Return the features to fit, with any encoder that has learnt them and any offsets."""
+        if self.offset_column and not isinstance(X, Features):
+            values, others = self.offset_column.read(X), self.offset_column.removed_from(X)
+            features = self._replace(offset_column=None).features(others)
+            return self.offset_column.carried_by(features, values)
         if not self.applies_to(X):
             return check_features(X)
         encoder = self.new_encoder()

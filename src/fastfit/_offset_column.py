@@ -1,16 +1,20 @@
-"""The column of a table that a saved model takes each row's offset from."""
+"""The column of a table that holds each row's exposure or offset, and is no feature."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit._encoding.frame_cells import FrameCells
-from fastfit._encoding.layout import layout_of_numbers
+from fastfit._encoding.column_names import find_columns
+from fastfit._encoding.frame_cells import FrameCells, frame_names
 from fastfit._encoding.record_cells import RecordCells, is_records
 from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.frames import column_labels
+from fastfit._validation.features import Features
+from fastfit._validation.frames import column_labels, without_column
+from fastfit._validation.parameters import ConflictError
 
 LOG_LINKED = ("poisson", "gamma", "tweedie", "negative_binomial")  # Families, by name.
+# The offset of a row with no exposure. Its mean is 0, as with −inf, which the core refuses.
+NO_EXPOSURE = -1e300
 
 
 class OffsetColumn(NamedTuple):
@@ -23,27 +27,73 @@ class OffsetColumn(NamedTuple):
 
     def offsets(self, values: Array) -> Floats:
         numbers = np.asarray(values, np.float64)
-        return np.log(numbers) if self.kind == "exposure" else numbers
+        if self.kind == "offset":
+            return numbers
+        with np.errstate(divide="ignore"):
+            return with_finite_floor(np.log(numbers))
 
-    def of_frame(self, X: ArrayLike) -> Floats:
-        """Read the offsets of a frame or of a list of dicts."""
-        if not is_records(X) and column_labels(X) is None:
-            raise TypeError(f"{self.purpose}, so X must be a frame or a list of dicts.")
+    def carried_by(self, features: Features, values: Array) -> Features:
+        """Return the features with their rows' values of this column."""
+        exposure = np.asarray(values, np.float64) if self.kind == "exposure" else None
+        return features._replace(offset=self.offsets(values), exposure=exposure)
+
+    def read(self, X: ArrayLike) -> Array:
+        """Read it from a frame or a list of dicts. A fill would scale the row's prediction."""
+        self._check_table(X)
         try:
             cells = (RecordCells if is_records(X) else FrameCells)(X, [self.name], False)
-            data: Any = layout_of_numbers(self.name).encode(cells).data
+            values, gaps = cells.numbers(self.name, "number")
         except ValueError as error:
             raise ValueError(f"{self.purpose}. {error}") from None
-        values = data[0]
-        valid = np.isfinite(values) & ((values > 0) | (self.kind == "offset"))
-        if not valid.all():
-            row, rule = int(valid.argmin()), "finite" if self.kind == "offset" else "positive"
-            raise ValueError(f"{self.purpose}, which must be {rule}; row {row} is {values[row]:g}.")
-        return self.offsets(values)
+        if gaps is not None:
+            raise ValueError(f"{self.purpose}, which is missing (NaN) at row {gaps.argmax()}.")
+        if self.kind == "exposure" and values.min(initial=0) < 0:
+            row = int((values < 0).argmax())
+            raise ValueError(f"{self.purpose}, which is negative at row {row}: {values[row]:g}.")
+        return values
+
+    def removed_from(self, X: ArrayLike) -> ArrayLike:
+        """Return a frame's other columns."""
+        self._check_table(X)
+        try:
+            (position,) = find_columns(frame_names(X), [self.name], "X")
+        except ValueError as error:
+            raise ValueError(f"{self.purpose}. {error}") from None
+        return without_column(X, position)
+
+    def _check_table(self, X: ArrayLike) -> None:
+        if not is_records(X) and column_labels(X) is None:
+            raise TypeError(
+                f"{self.purpose}, but X has no named columns. Pass a frame, or the offsets as "
+                "offset=."
+            )
+
+
+def with_finite_floor(offsets: Any) -> Floats:
+    """Put `NO_EXPOSURE` for the logarithm of 0."""
+    return np.asarray(np.maximum(offsets, NO_EXPOSURE, dtype=np.float64))
+
+
+def with_infinite_floor(contributions: Floats) -> Floats:
+    """Undo that, for the user's eyes."""
+    return np.where(contributions <= NO_EXPOSURE, -np.inf, contributions)
+
+
+def named_column(exposure: Any, offset: Any) -> OffsetColumn | None:
+    """Check the arguments of these names."""
+    if exposure is not None and offset is not None:
+        raise ConflictError("Give `exposure` or `offset`, not both.")
+    kind, name = ("offset", offset) if exposure is None else ("exposure", exposure)
+    if not isinstance(name, str | None):
+        raise TypeError(
+            f"{kind} must be a column's name; got {name!r:.60}. Values go to fit, as offset=."
+        )
+    return None if name is None else OffsetColumn(name, kind)
 
 
 def offset_column(model: Any) -> OffsetColumn | None:
-    for kind in ("exposure", "offset"):
-        if (name := vars(model).get(f"{kind}_name_")) is not None:
-            return OffsetColumn(name, kind)
-    return None
+    """Return the column that a fitted model reads."""
+    state = model.__dict__
+    if "exposure_name_" in state:
+        return OffsetColumn(state["exposure_name_"], "exposure")
+    return OffsetColumn(state["offset_name_"], "offset") if "offset_name_" in state else None

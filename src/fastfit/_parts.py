@@ -15,13 +15,15 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._column_names import count_levels, describe_size
 from fastfit._encoding import TableEncoder
+from fastfit._offset_column import OffsetColumn
 from fastfit._typing import Array, ArrayLike, Digest, Floats
+from fastfit._validation.features import Features
 from fastfit._validation.finite import non_finite_error
 from fastfit.optimize._data import Data
 from fastfit.optimize._digested import Digested, merged
 
 _Result = TypeVar("_Result")
-_ReadPart = Callable[..., Data]
+_ReadPart = Callable[..., Data | None]
 _CHANGED = "The data changed between passes. Each pass must give the same rows, from the start."
 _MOST_SUMMED_L1 = 2500  # Each part sends a Hessian, of 50 MB at this size.
 MOST_CROSSED_LEVELS = 1500  # Their cross products take 18 MB, which each part makes and sends.
@@ -30,11 +32,11 @@ MOST_CROSSED_LEVELS = 1500  # Their cross products take 18 MB, which each part m
 class Reduce(Protocol):
     """Makes one pass: merges function(features, y, weights) over the parts that count.
 
-    A part that has an offset passes that too.
+    The features carry any offsets. A function returns None for a part that adds nothing.
     """
 
     def __call__(
-        self, function: Callable[..., _Result], merge: Callable[[_Result, _Result], _Result]
+        self, function: Callable[..., _Result | None], merge: Callable[[_Result, _Result], _Result]
     ) -> _Result | None: ...
 
 
@@ -55,7 +57,7 @@ class Parts:
         self._reduce, self._encoder = reduce, encoder
         self.has_many_levels = count_levels(encoder) > MOST_CROSSED_LEVELS
 
-    def first_pass(self, summarize: Callable[..., FirstPass]) -> FirstPass:
+    def first_pass(self, summarize: Callable[..., FirstPass | None]) -> FirstPass:
         if self._encoder is not None:
             summarize = functools.partial(_without_names, summarize)
         first = self._reduce(summarize, FirstPass.merged)
@@ -122,6 +124,26 @@ def check_takes_offset(estimator: Any) -> None:
         raise TypeError(f"{type(estimator).__name__} takes no offset.")
 
 
+class PartOffsets:
+    """Gives the features of each part its offsets: those given, or those of the column."""
+
+    def __init__(self, estimator: Any) -> None:
+        self._column: OffsetColumn | None = estimator._column_to_fit()
+        self._reader = type(estimator)(**estimator.get_params(deep=False))  # It has learnt nothing.
+
+    def other_columns(self, X: ArrayLike) -> ArrayLike:
+        is_read = self._column is None or isinstance(X, Features)
+        return X if is_read else self._column.removed_from(X)  # type: ignore[union-attr]
+
+    def added_to(self, features: Features, X: ArrayLike, offset: ArrayLike) -> Features:
+        if self._column and not isinstance(X, Features):
+            features = self._column.carried_by(features, self._column.read(X))
+        if offset is None:
+            return features
+        check_takes_offset(self._reader)
+        return self._reader._with_given_offset(features, offset)  # type: ignore[no-any-return]
+
+
 def checked_offsets(data: Data) -> tuple[Floats, Array | None]:
     """Return the offsets and weights of a part's rows that have weight."""
     offsets = np.asarray(data.offset, np.float64)
@@ -158,14 +180,15 @@ def check_known_classes(found: Array, of_first_pass: list[Any]) -> None:
         raise ValueError(_CHANGED)
 
 
-def _without_names(summarize: Callable[..., FirstPass], *part: Any) -> FirstPass:
+def _without_names(summarize: Callable[..., FirstPass | None], *part: Any) -> FirstPass | None:
     """Keep a worker from sending all the levels back."""
     first = summarize(*part)
-    return first._replace(digested=first.digested._replace(labels=None))
+    return first and first._replace(digested=first.digested._replace(labels=None))
 
 
-def _read_target(read: _ReadPart, k: int, *part: Any) -> Data:
-    return read(*part).target(k)
+def _read_target(read: _ReadPart, k: int, *part: Any) -> Data | None:
+    data = read(*part)
+    return data and data.target(k)
 
 
 class _PartSums(NamedTuple):
@@ -176,8 +199,9 @@ class _PartSums(NamedTuple):
         return _PartSums(self.rows + other.rows, self.sums.merged(other.sums))
 
 
-def _sum_part(read: _ReadPart, request: core.PassRequest, *part: Any) -> _PartSums:
-    data = read(*part)
+def _sum_part(read: _ReadPart, request: core.PassRequest, *part: Any) -> _PartSums | None:
+    if (data := read(*part)) is None:
+        return None
     weight = data.total_weight()
     sums = data.run(core.sum_part, weight, request) if weight else core.PassSums()
     return _PartSums(data.features.rows, sums)

@@ -9,7 +9,7 @@ from fastfit._encoding import TableEncoder
 from fastfit._model_input import Encoding
 from fastfit._part_levels import learn_encoder
 from fastfit._part_name import in_part
-from fastfit._parts import Parts, check_fits_in_parts, check_takes_offset
+from fastfit._parts import PartOffsets, Parts, check_fits_in_parts
 from fastfit._validation.arrays import counts_for_nothing, has_no_weight
 from fastfit._validation.features import Features, check_features
 from fastfit._validation.frames import column_labels, has_empty_column
@@ -20,6 +20,7 @@ from fastfit._validation.later_parts import (
     names_of,
     own_labels,
 )
+from fastfit._validation.row_order import check_row_order
 
 _Estimator = TypeVar("_Estimator", bound=Any)
 
@@ -37,7 +38,8 @@ def fit_stream(
         iteration, whatever their ``solver``. Frames with levels take one pass more, to find those.
     batches : callable
         Returns a fresh iterator of ``(X, y)``, ``(X, y, weight)`` or ``(X, y, weight, offset)``,
-        with the same rows each time. The weight may be None.
+        with the same rows each time. The weight may be None. An estimator's own `exposure` or
+        `offset` names a column of each X.
 
     Returns
     -------
@@ -59,6 +61,7 @@ def fit_stream(
     stream = _Stream(batches, estimator)
     encoder = stream.find_levels(estimator._encoding())
     estimator._fit_parts(Parts(stream.reduce, encoder))
+    estimator._note_offsets(stream.has_given_offsets)
     return estimator
 
 
@@ -72,7 +75,8 @@ class _Batch(NamedTuple):
 
 class _Stream:
     def __init__(self, batches: Callable[[], Iterable[tuple[Any, ...]]], estimator: Any) -> None:
-        self._batches, self._estimator = batches, estimator
+        self._batches, self._offsets = batches, PartOffsets(estimator)
+        self.has_given_offsets = False
         # The first pass is begun here, since an iterator that works only once is enough for some.
         self._begun: Iterator[_Batch] | None = _with_rows(batches())
         self._ahead = list(itertools.islice(self._begun, 1))
@@ -88,7 +92,7 @@ class _Stream:
             return None
         if isinstance(self._ahead[0].X, Features):  # The command encodes its own batches.
             return self._ahead[0].X.encoder
-        if (labels := _labels_to_encode(self._ahead[0], encoding)) is None:
+        if (labels := self._labels_to_encode(self._ahead[0], encoding)) is None:
             return None
         self._has_tallied = True
         self._encoder = learn_encoder(encoding, labels, self._reduce_frames)
@@ -98,7 +102,7 @@ class _Stream:
         return self._run_pass(functools.partial(self._on_features, function), merge)
 
     def _reduce_frames(self, function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
-        return self._run_pass(lambda batch: function(batch.X), merge)
+        return self._run_pass(lambda batch: function(self._offsets.other_columns(batch.X)), merge)
 
     def _run_pass(self, function: Callable[[_Batch], Any], merge: Callable[[Any, Any], Any]) -> Any:
         total, name = None, ""
@@ -122,19 +126,25 @@ class _Stream:
     def _on_features(self, function: Callable[..., Any], batch: _Batch) -> Any:
         if has_no_weight(batch.weights):
             return None
-        features = (
-            self._encoder._part_features(batch.X) if self._encoder else self._numbers(batch.X)
-        )
+        X = self._offsets.other_columns(batch.X)
+        features = self._encoder._part_features(X) if self._encoder else self._numbers(X)
         check_target_order(column_labels(batch.y), self._targets)
         self._targets = self._targets or column_labels(batch.y)
-        if batch.offset is None:
-            return function(features, batch.y, batch.weights)
-        check_takes_offset(self._estimator)
-        return function(features, batch.y, batch.weights, batch.offset)
+        self.has_given_offsets |= batch.offset is not None
+        return function(
+            self._offsets.added_to(features, batch.X, batch.offset), batch.y, batch.weights
+        )
+
+    def _labels_to_encode(self, first: _Batch, encoding: Encoding) -> list[Any] | None:
+        with in_part(first.name):
+            X = self._offsets.other_columns(first.X)
+            # Readers give a column with no values any type, though later batches may hold text.
+            may_hide_text = has_empty_column(X) and not has_no_weight(first.weights)
+            return own_labels(X) if encoding.applies_to(X) or may_hide_text else None
 
     def _numbers(self, X: Any) -> Features:
         features = check_features(X) if self._first is None else _like_first(X, self._first)
-        self._first = self._first or features._replace(data=[])
+        self._first = self._first or Features([], 0, features.cols, features.labels)
         if features.labels != self._first.labels:
             check_same_names(names_of(features.labels), self._names)
             self._names = self._names or names_of(features.labels)
@@ -148,16 +158,10 @@ def _with_rows(batches: Iterable[tuple[Any, ...]]) -> Iterator[_Batch]:
                 raise TypeError(
                     "A batch must be (X, y) or (X, y, weight), or (X, y, weight, offset)."
                 )
-        X, y, weights, offset = (*batch, None, None)[:4]
+            X, y, weights, offset = (*batch, None, None)[:4]
+            check_row_order(X=X, y=y, weight=weights, offset=offset)
         if not counts_for_nothing(None, y if isinstance(X, Features) else X, y):
             yield _Batch(name, X, y, weights, offset)
-
-
-def _labels_to_encode(first: _Batch, encoding: Encoding) -> list[Any] | None:
-    with in_part(first.name):
-        # Readers give a column with no values any type, though later batches may hold text.
-        may_hide_text = has_empty_column(first.X) and not has_no_weight(first.weights)
-        return own_labels(first.X) if encoding.applies_to(first.X) or may_hide_text else None
 
 
 def _like_first(X: Any, first: Features) -> Features:

@@ -1,5 +1,6 @@
 """`contributions`, for X in memory."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from fastfit._contributions.terms import FeatureTerms, TableTerms, feature_colum
 from fastfit._encoding.frame_cells import FrameCells
 from fastfit._encoding.record_cells import RecordCells, is_records
 from fastfit._messages import list_some
-from fastfit._offset_column import offset_column
+from fastfit._offset_column import NO_EXPOSURE, OffsetColumn, offset_column, with_infinite_floor
 from fastfit._signals import warn
 from fastfit._typing import ArrayLike, CompressedRows, Floats
 from fastfit._validation.features import Features, check_not_empty
@@ -30,8 +31,9 @@ def contributions(model: Any, X: ArrayLike, *, reference: ArrayLike = None) -> C
     ----------
     model : a fitted fastfit estimator
         Its linear predictor is ``predict`` for a regressor, and ``decision_function`` for a
-        classifier: with two classes, the log-odds of ``classes_[1]``. With the log link it is the
-        log of the mean. A saved exposure or offset column is part of it, and so must be in X.
+        classifier: with two classes, the log-odds of the positive one, which is any `pos_label`
+        that the model was saved with, and otherwise ``classes_[1]``. With the log link it is the
+        log of the mean. An exposure or offset column is part of it, and so must be in X.
     X : array-like, frame, list of dicts or sparse matrix
         As in ``predict``.
     reference : array-like or frame, optional
@@ -56,15 +58,30 @@ def contributions(model: Any, X: ArrayLike, *, reference: ArrayLike = None) -> C
     if not isinstance(model, LinearModel):
         raise TypeError(f"model must be a fitted fastfit estimator; got {type(model).__name__}.")
     model = model._dense_copy()
-    if (column := offset_column(model)) is None:
-        return _of_features(model, X, reference)
-    offsets = column.of_frame(X)
     found = _of_features(model, X, reference)
-    origin = 0.0 if reference is None else float(column.of_frame(reference).mean())
+    if column := offset_column(model):
+        found = _with_offsets(found, column, X, reference)
+    if not isinstance(model, LinearClassifier) or np.ndim(found.baseline):
+        return found
+    positive = model._positive_position()
+    scale = f"{model._score_name} of {model.classes_.tolist()[positive]}"
+    if positive == 1:
+        return dataclasses.replace(found, scale=scale)
+    return Contributions(found.names, -found.baseline, 0 - found.values, scale)
+
+
+def _with_offsets(
+    found: Contributions, column: OffsetColumn, X: ArrayLike, reference: ArrayLike
+) -> Contributions:
+    origin = 0.0
+    if reference is not None:
+        theirs = column.offsets(column.read(reference))
+        origin = float(theirs[theirs > NO_EXPOSURE].mean()) if theirs.max() > NO_EXPOSURE else 0.0
     names = list(dict.fromkeys([*found.names, column.name]))
     values = np.pad(found.values, [(0, 0), (0, len(names) - len(found.names))])
+    offsets = with_infinite_floor(column.offsets(column.read(X)))
     values[:, names.index(column.name)] += offsets - origin
-    return Contributions(names, found.baseline + origin, values, found.scale)
+    return Contributions(names, found.baseline + origin, values)
 
 
 def _of_features(model: LinearModel, X: ArrayLike, reference: ArrayLike) -> Contributions:
@@ -93,9 +110,6 @@ def _of_features(model: LinearModel, X: ArrayLike, reference: ArrayLike) -> Cont
     if len(coef) > 1:
         return Contributions(names, baseline, values)
     only = values[0] if isinstance(values, list) else values[:, :, 0]
-    if isinstance(model, LinearClassifier):
-        scale = f"{model._score_name} of {model.classes_.tolist()[1]}"
-        return Contributions(names, float(baseline[0]), only, scale)
     return Contributions(names, float(baseline[0]), only)
 
 

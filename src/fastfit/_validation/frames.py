@@ -89,6 +89,18 @@ def columns_at(X: ArrayLike, positions: Sequence[int]) -> list[ArrayLike]:
     return [column_at(X, j) for j in positions]
 
 
+def without_column(X: ArrayLike, position: int) -> ArrayLike:
+    """Return a frame's other columns, with no copy of their values."""
+    if is_arrow(X):
+        return X.remove_column(position)
+    if is_pandas(X):
+        others = X.copy(deep=False)
+        del others[X.columns[position]]
+        return others
+    frame = as_frame(X)
+    return frame[:, [j for j in range(frame.shape[1]) if j != position]].to_native()
+
+
 def finite_float_columns(X: ArrayLike) -> dict[int, Array]:
     """Return those of a short pandas frame by position. One copy is quicker than fetching each."""
     if not is_pandas(X) or len(X) > FEW_ROWS:

@@ -2,7 +2,6 @@
 
 import itertools
 import sys
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,12 @@ def check_row_order(**arguments: Any) -> None:
 
     Labels that differ, as after ``reset_index`` on one side, say nothing of the pairing.
     """
-    if (pandas := sys.modules.get("pandas")) is None:
+    indexes: list[tuple[str, Any]] = []
+    for name, value in arguments.items():
+        if value is not None and type(value) is not np.ndarray:  # Small fits feel each call.
+            indexes += _indexes(name, value)
+    if len(indexes) < 2:
         return
-    indexes = list(_indexes(arguments, (pandas.Series, pandas.DataFrame)))
     for (first, ours), (second, theirs) in itertools.combinations(indexes, 2):
         if len(ours) == len(theirs) and not ours.equals(theirs) and _same_labels(ours, theirs):
             raise ValueError(
@@ -27,16 +29,16 @@ def check_row_order(**arguments: Any) -> None:
             )
 
 
-def _indexes(arguments: Mapping[str, Any], labelled: tuple[type, ...]) -> Iterator[tuple[str, Any]]:
-    for name, value in arguments.items():
-        if isinstance(value, labelled):
-            yield name, value.index  # type: ignore[attr-defined]
-        elif isinstance(value, list | tuple | dict) and len(value) <= _MOST_COLUMNS:
-            items = value.items() if isinstance(value, dict) else enumerate(value)
-            yield from _indexes(
-                {f"{name}[{key!r}]": item for key, item in items if isinstance(item, labelled)},
-                labelled,
-            )
+def _indexes(name: str, value: Any) -> list[tuple[str, Any]]:
+    """Return the index of a pandas argument, or those of a list or dict of such columns."""
+    if (pandas := sys.modules.get("pandas")) is None:
+        return []
+    if isinstance(value, pandas.Series | pandas.DataFrame):
+        return [(name, value.index)]
+    if not isinstance(value, list | tuple | dict) or len(value) > _MOST_COLUMNS:
+        return []
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return [(f"{name}[{k!r}]", item.index) for k, item in items if isinstance(item, pandas.Series)]
 
 
 def _same_labels(ours: Any, theirs: Any) -> bool:

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from fastfit._encoding import TableEncoder
+from fastfit._offset_column import offset_column
 from fastfit._part_levels import learn_encoder
-from fastfit._parts import Parts, check_fits_in_parts, check_takes_offset
+from fastfit._parts import PartOffsets, Parts, check_fits_in_parts, check_takes_offset
 from fastfit._runtime import on_this_thread
 from fastfit._signals import naming
 from fastfit._typing import Array
@@ -40,6 +41,7 @@ def fit(
     X : Dask array or frame
     y : Dask array or series
     sample_weight, offset : Dask array or series, optional
+        An estimator's own `exposure` or `offset` names a column of X, and needs nothing here.
 
     Returns
     -------
@@ -58,19 +60,24 @@ def fit(
     check_fits_in_parts(estimator)
     if offsets:
         check_takes_offset(estimator)
-    encoder = _find_levels(estimator, X)
+    part_offsets = PartOffsets(estimator)
+    sample = part_offsets.other_columns(getattr(X, "_meta_nonempty", X._meta))
+    encoder = _find_levels(estimator, X, sample, part_offsets)
     labels = None
     if encoder is not None:
         partitions.share(encoder)
     elif hasattr(type(X), "columns"):  # Dask does not hold partitions to one order of columns.
-        labels = feature_labels(X, list(X.columns))
+        labels = feature_labels(sample, list(sample.columns))
     targets = list(y.columns) if hasattr(type(y), "columns") and y.ndim == 2 else None
 
     def reduce(function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
-        checked = functools.partial(_with_checked_columns, function, labels, targets, bool(offsets))
+        checked = functools.partial(
+            _with_checked_columns, function, labels, targets, part_offsets, bool(offsets)
+        )
         return partitions.reduce(checked, merge)
 
     estimator._fit_parts(Parts(reduce, encoder))
+    estimator._note_offsets(bool(offsets))
     return estimator
 
 
@@ -124,37 +131,42 @@ def predict_proba(estimator: Any, X: Any, *, offset: Any = None) -> Any:
     return _by_partition(estimator, "predict_proba", X, offset)
 
 
-def _find_levels(estimator: Any, X: Any) -> TableEncoder | None:
-    encoding, sample = estimator._encoding(), getattr(X, "_meta_nonempty", X._meta)
+def _find_levels(estimator: Any, X: Any, sample: Any, offsets: PartOffsets) -> TableEncoder | None:
+    encoding = estimator._encoding()
     if not encoding.applies_to(sample):
         return None
 
     def reduce(function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
-        return Partitions(None, X=X).reduce(functools.partial(_without_weights, function), merge)
+        of_part = functools.partial(_of_feature_columns, function, offsets)
+        return Partitions(None, X=X).reduce(of_part, merge)
 
     return learn_encoder(encoding, own_labels(sample), reduce)
 
 
-def _without_weights(function: Callable[..., Any], X: Any, _weights: None) -> Any:
-    return function(X)
+def _of_feature_columns(
+    function: Callable[..., Any], offsets: PartOffsets, X: Any, _weights: None
+) -> Any:
+    return function(offsets.other_columns(X))
 
 
 def _with_checked_columns(
     function: Callable[..., Any],
     labels: list[Any] | None,
     targets: list[Any] | None,
+    offsets: PartOffsets,
     has_offset: bool,
     X: Any,
     y: Any,
     *others: Any,
 ) -> Any:
     """`others` are any offset, the weights and any encoder."""
-    offset = others[:has_offset]
+    offset = others[0] if has_offset else None
     weights, encoder = (*others[has_offset:], None)[:2]
-    check_later_part(X, labels)
+    own = offsets.other_columns(X)
+    check_later_part(own, labels)
     check_target_order(column_labels(y), targets)
-    features = check_features(X, labels) if encoder is None else encoder._part_features(X)
-    return function(features, y, weights, *offset)
+    features = check_features(own, labels) if encoder is None else encoder._part_features(own)
+    return function(offsets.added_to(features, X, offset), y, weights)
 
 
 def _by_partition(estimator: Any, method: str, X: Any, offset: Any) -> Any:
@@ -164,7 +176,10 @@ def _by_partition(estimator: Any, method: str, X: Any, offset: Any) -> Any:
         raise TypeError(f"{type(model).__name__} has no {method}.")
     if X.ndim != 2:
         raise ValueError("X must have rows and columns.")
-    empty = getattr(model, method)(np.zeros((1, model.n_features_in_)))[:0]
+    column = offset_column(model) if offset is None else None
+    if column:
+        column.removed_from(X._meta)  # It refuses X at once if that lacks the column.
+    empty = getattr(model, method)(check_features(np.zeros((1, model.n_features_in_))))[:0]
     predictor = _Predictor(model, method, empty)
     if offset is not None:
         check_takes_offset(model)
@@ -179,7 +194,7 @@ def _by_partition(estimator: Any, method: str, X: Any, offset: Any) -> Any:
     encoder = vars(model).get("encoder_")
     labels = model._fitted_labels() if encoder is None else encoder._layout().inputs
     if labels is not None:
-        extra = [] if offset is None else [predictor.offset_column]
+        extra = filter(None, [predictor.offset_column, column and column.name])
         X = reading_only(X, list(dict.fromkeys([*labels, *extra])))
     return map_frame(X, _predict_frame, predictor, meta=_predict_frame(X._meta, predictor))
 

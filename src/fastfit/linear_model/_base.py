@@ -10,7 +10,9 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._encoding import TableEncoder
 from fastfit._encoding.layout import layout_of_numbers
+from fastfit._encoding.record_cells import is_records
 from fastfit._model_input import Encoding, check_encoder, features_like_fitted
+from fastfit._offset_column import OffsetColumn, named_column, offset_column
 from fastfit._signals import compatible, warn, warning_about
 from fastfit._typing import Array, ArrayLike, Design, Floats
 from fastfit._validation.arrays import as_vector, check_outputs, check_weights, to_array, to_numbers
@@ -18,6 +20,7 @@ from fastfit._validation.features import Features, array_features
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.frames import as_frame, contiguous_parts
 from fastfit._validation.parameters import ConflictError, check_flag, check_values
+from fastfit._validation.row_order import check_row_order
 from fastfit.exceptions import DataConversionWarning, NotFittedError
 from fastfit.linear_model._estimator import Estimator
 from fastfit.metrics import r2_score
@@ -26,8 +29,8 @@ from fastfit.optimize._digested import AnyData
 from fastfit.optimize._driver import Objective
 from fastfit.optimize._families import SQUARED, linear_scores
 
-_OFFSET_COLUMNS = ("exposure_name_", "offset_name_")
-TABLE_ATTRIBUTES = ("encoder_", "target_name_", "positive_class_", "threshold_", *_OFFSET_COLUMNS)
+TABLE_ATTRIBUTES: tuple[str, ...] = ("encoder_", "target_name_", "positive_class_", "threshold_")
+TABLE_ATTRIBUTES += ("exposure_name_", "offset_name_")
 # What a fit drops of the last one, whether or not it sets them again.
 _STALE = frozenset(
     (
@@ -47,6 +50,7 @@ _STALE = frozenset(
         "_singular",
         "_singular_count",
         "_moments",
+        "_had_offsets",
     )
 )
 
@@ -72,6 +76,7 @@ class LinearModel(Estimator):
     threshold_: float
     exposure_name_: str
     offset_name_: str
+    _had_offsets: bool  # Whether the fit was given offsets that are in no column.
 
     def __sklearn_is_fitted__(self) -> bool:
         return "coef_" in vars(self)
@@ -95,13 +100,46 @@ class LinearModel(Estimator):
         """Tell whether a category keeps all its levels. The parameters are not yet checked."""
         raise NotImplementedError
 
-    def _encoding(self) -> Encoding:
-        return Encoding(self.encoder, self._is_penalised, self.fit_intercept)
+    def _column_to_fit(self) -> OffsetColumn | None:
+        """Return the column that the parameters `exposure` or `offset` name."""
+        state = self.__dict__
+        if state.get("exposure") is None and state.get("offset") is None:
+            return None
+        return named_column(state.get("exposure"), state.get("offset"))
 
-    def _features_to_fit(self, X: ArrayLike) -> Features:
-        if type(X) is np.ndarray and self.encoder is None:  # Small fits feel each further call.
-            return array_features(X)
-        return self._encoding().features(X)
+    def _encoding(self) -> Encoding:
+        return Encoding(self.encoder, self._is_penalised, self.fit_intercept, self._column_to_fit())
+
+    def _features_to_fit(self, X: ArrayLike, offset: ArrayLike = None) -> Features:
+        if type(X) is np.ndarray and self.encoder is None and not self._column_to_fit():
+            features = array_features(X)  # Small fits feel each further call.
+        else:
+            features = self._encoding().features(X)
+        return features if offset is None else self._with_given_offset(features, offset)
+
+    def _with_given_offset(self, features: Features, offset: ArrayLike) -> Features:
+        if features.offset is not None:
+            raise ValueError(
+                "offset= was given, but the estimator's `exposure` or `offset` already names a "
+                "column. Give one of them."
+            )
+        return features._replace(offset=check_offset(offset, features.rows))
+
+    def _note_offsets(self, were_given: bool) -> Self:
+        """Remember, after a fit, that it had offsets which later calls cannot find in X."""
+        if were_given and not offset_column(self):
+            self._had_offsets = True
+        return self
+
+    def _check_has_offsets(self, offset: ArrayLike) -> None:
+        """Refuse to compare y with predictions that lack the offsets of the fit."""
+        if offset is None and "_had_offsets" in vars(self) and not offset_column(self):
+            example = "exposure" if "exposure" in vars(self) else "offset"
+            raise ValueError(
+                "The model was fitted with offset=, so its score needs offset= too. To have it "
+                f"travel with the rows, as a search or cross-validation needs, make it a column of "
+                f"X and name that: {type(self).__name__}({example}=...)."
+            )
 
     def _check_parameters(self, outputs: int, features: int) -> Any:
         """Check the parameters for coefficients of this shape, and return what `fit` needs.
@@ -123,6 +161,7 @@ class LinearModel(Estimator):
         check_encoder(self.encoder)
         # Parameters can be set after a fit, and `save` puts a default for one that is code.
         with contextlib.suppress(ConflictError):
+            self._column_to_fit()
             self._check_parameters(*np.atleast_2d(self.coef_).shape)
 
     def _require_target(self, y: ArrayLike) -> ArrayLike:
@@ -165,6 +204,8 @@ class LinearModel(Estimator):
             fitted["feature_names_in_"] = np.array(features.names, dtype=object)
         elif features.labels is not None:
             fitted["_column_labels"] = features.labels
+        if column := self._column_to_fit():
+            fitted[f"{column.kind}_name_"] = column.name
         state = vars(self)
         state.update(fitted)
         for name in _STALE.intersection(state).difference(fitted):
@@ -197,10 +238,21 @@ class LinearModel(Estimator):
             return self.encoder_._layout().labels()
         return state.get("feature_names_in_", state.get("_column_labels"))
 
-    def _features_to_score(self, X: ArrayLike) -> Features:
+    def _features_to_score(self, X: ArrayLike, offset: ArrayLike = None) -> Features:
+        """Return them with the rows' offsets: those given, or else those of the model's column."""
         if "coef_" not in vars(self):
             self._check_fitted()
-        return self._like_fitted(X, self._coef_shape()[-1])
+        expected, column = self._coef_shape()[-1], offset_column(self)
+        if offset is not None:
+            check_row_order(X=X, offset=offset)
+            features = self._like_fitted(X, expected)._replace(offset=None, exposure=None)
+            return self._with_given_offset(features, offset)
+        if column is None or isinstance(X, Features):
+            return self._like_fitted(X, expected)
+        values = column.read(X)
+        if self._fitted_labels() is None and not is_records(X):  # The others go by position.
+            X = column.removed_from(X)
+        return column.carried_by(self._like_fitted(X, expected), values)
 
     def _like_fitted(self, X: ArrayLike, expected: int) -> Features:
         if type(X) is np.ndarray:
@@ -250,8 +302,8 @@ class LinearModel(Estimator):
         self, predict: Callable[..., Array], X: ArrayLike, offset: ArrayLike = None
     ) -> Array:
         """Check X, and predict for it by one of those methods."""
-        if offset is not None or type(X) is np.ndarray:
-            return self._apply_to_features(predict, self._features_to_score(X), offset)
+        if offset is not None or type(X) is np.ndarray or offset_column(self):
+            return self._apply_to_features(predict, self._features_to_score(X, offset))
         if type(X) is list and X and type(X[0]) is dict and (reader := self._record_reader()):
             try:
                 return predict((reader, X))
@@ -262,14 +314,12 @@ class LinearModel(Estimator):
         if len(parts) > 1:
             with contextlib.suppress(ValueError):  # Only the whole gives an error its right row.
                 return np.concatenate([self._apply(predict, part) for part in parts])
-        return self._apply_to_features(predict, self._features_to_score(X), None)
+        return self._apply_to_features(predict, self._features_to_score(X))
 
-    def _apply_to_features(
-        self, predict: Callable[..., Array], features: Features, offset: ArrayLike
-    ) -> Array:
+    def _apply_to_features(self, predict: Callable[..., Array], features: Features) -> Array:
+        offset = features.offset
         if offset is not None and np.ndim(self.coef_) == 2:
             check_one_output(self._coef_shape()[0])
-        offset = check_offset(offset, features.rows)
         try:
             return predict(features.data) if offset is None else predict(features.data, offset)
         except core.NonFiniteError:
@@ -309,6 +359,7 @@ class LinearRegressor(LinearModel):
         -------
         float
         """
+        check_row_order(X=X, y=y, sample_weight=sample_weight)
         return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Any:
@@ -322,6 +373,7 @@ class LinearRegressor(LinearModel):
         )
 
     def _check_data(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike) -> Data:
+        check_row_order(X=X, y=y, sample_weight=sample_weight)
         return self._with_targets(self._features_to_fit(X), y, sample_weight)
 
     def _with_targets(self, features: Features, y: ArrayLike, sample_weight: ArrayLike) -> Data:
@@ -330,7 +382,7 @@ class LinearRegressor(LinearModel):
         else:
             targets = as_vector(to_numbers(self._single_target(y), "y"), "y", features.rows)
         weights = check_weights(sample_weight, features.rows)
-        return Data(features, targets, weights, check_flag(self.fit_intercept, "fit_intercept"))
+        return Data.of(features, targets, weights, check_flag(self.fit_intercept, "fit_intercept"))
 
     def _warning_about_target(
         self, data: AnyData, k: int

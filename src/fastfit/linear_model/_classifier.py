@@ -17,9 +17,10 @@ from fastfit._validation.parameters import (
     check_flag,
     check_real,
 )
+from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._base import LinearModel, check_one_output
 from fastfit.metrics import accuracy_score
-from fastfit.optimize._data import Data, check_offset
+from fastfit.optimize._data import Data
 from fastfit.optimize._families import cross_entropy
 
 
@@ -38,7 +39,7 @@ class LinearClassifier(LinearModel):
         X : array-like, frame, list of dicts or sparse matrix
             Named columns are matched to the fitted ones, and others are ignored.
         offset : array-like of shape (n,), optional
-            Added to the log-odds of ``classes_[1]``. It needs two classes.
+            Added to the log-odds of ``classes_[1]``, in place of any column of offsets.
 
         Returns
         -------
@@ -56,7 +57,7 @@ class LinearClassifier(LinearModel):
         X : array-like, frame, list of dicts or sparse matrix
             Named columns are matched to the fitted ones, and others are ignored.
         offset : array-like of shape (n,), optional
-            Added to the log-odds of ``classes_[1]``. It needs two classes.
+            Added to the log-odds of ``classes_[1]``, in place of any column of offsets.
 
         Returns
         -------
@@ -85,12 +86,14 @@ class LinearClassifier(LinearModel):
             The labels.
         sample_weight : array-like of shape (n,), optional
         offset : array-like of shape (n,), optional
-            Added to the log-odds of ``classes_[1]``. It needs two classes.
+            Added to the log-odds of ``classes_[1]``, in place of any column of offsets.
 
         Returns
         -------
         float
         """
+        check_row_order(X=X, y=y, sample_weight=sample_weight, offset=offset)
+        self._check_has_offsets(offset)
         return accuracy_score(y, self.predict(X, offset=offset), sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Any:
@@ -147,7 +150,8 @@ class LinearClassifier(LinearModel):
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike, offset: ArrayLike = None
     ) -> tuple[Data, Array, core.Family]:
         """Return the data with class numbers and class weights, the classes, and their family."""
-        features = self._features_to_fit(X)
+        check_row_order(X=X, y=y, sample_weight=sample_weight, offset=offset)
+        features = self._features_to_fit(X, offset)
         labels, weights = self._check_labels(y, sample_weight, features.rows)
         classes, codes = labels.classes, labels.codes()
         if self.class_weight is not None:
@@ -155,10 +159,9 @@ class LinearClassifier(LinearModel):
             weights = by_class if weights is None else by_class * weights
         family = family_for(classes, None if weights is None else np.bincount(codes, weights))
         fit_intercept = check_flag(self.fit_intercept, "fit_intercept")
-        if offset is not None:
+        if features.offset is not None:
             check_one_output(family.outputs)
-        offset = check_offset(offset, features.rows)
-        return Data(features, codes, weights, fit_intercept, offset), classes, family
+        return Data.of(features, codes, weights, fit_intercept), classes, family
 
     def _class_weights(self, classes: Array, totals: Array) -> Floats:
         if not isinstance(self.class_weight, Mapping):

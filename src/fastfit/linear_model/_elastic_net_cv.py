@@ -9,6 +9,7 @@ from fastfit._encoding import TableEncoder
 from fastfit._model_input import any_differs
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.parameters import check_choice, check_reals
+from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._cross_validation import RULES, CrossValidation
 from fastfit.linear_model._elastic_net import ElasticNetBase, gap_at
 from fastfit.linear_model._estimator import GroupedEstimator
@@ -121,6 +122,7 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
         -------
         self
         """
+        check_row_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
         data = self._check_data(X, y, sample_weight)
         ratios, units, grid, settings = self._check_parameters(1, data.features.cols)
         cv = CrossValidation(self, X, data, groups)

@@ -8,6 +8,7 @@ from fastfit._model_input import Encoding, any_differs
 from fastfit._typing import ArrayLike
 from fastfit._validation.arrays import check_outputs, check_weights
 from fastfit._validation.parameters import check_values
+from fastfit._validation.row_order import check_row_order
 from fastfit.optimize._data import Data
 from fastfit.optimize._families import SQUARED
 from fastfit.optimize._minimize import check_start
@@ -76,6 +77,7 @@ def enet_path(
     >>> enet_path([[-1], [1]], [-3, 3], alphas=[6, 2])[1]
     array([[0., 1.]])
     """
+    check_row_order(X=X, y=y, sample_weight=sample_weight)
     encoding = Encoding(None, lambda: any_differs(alphas, positive), False)
     features = encoding.features(X)
     targets = check_outputs(y, "y", features.rows)

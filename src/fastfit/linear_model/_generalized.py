@@ -4,17 +4,20 @@ from typing import Any, Self
 
 from fastfit import _fastfit_core as core
 from fastfit._model_input import any_differs
+from fastfit._offset_column import OffsetColumn, with_finite_floor
 from fastfit._parts import Parts
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.features import Features
-from fastfit._validation.parameters import check_flag, check_integer, check_real
+from fastfit._validation.parameters import ConflictError, check_flag, check_integer, check_real
+from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._base import LinearRegressor
 from fastfit.linear_model._estimator import OffsetEstimator
 from fastfit.linear_model._generalized_parts import fit_parts
-from fastfit.optimize._data import Data, check_offset
+from fastfit.optimize._data import Data
 from fastfit.optimize._deviance import deviance_explained
 from fastfit.optimize._digested import AnyData
 from fastfit.optimize._driver import Objective, solve
+from fastfit.optimize._exposure import as_weighted_rates, without_unexposed_rows
 from fastfit.optimize._families import check_domain
 from fastfit.optimize._penalty import Penalty, check_penalty
 from fastfit.optimize._result import MinimizeResult
@@ -34,6 +37,7 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
     warm_start: bool
     standardize: bool
     n_iter_: int
+    _models_counts = True  # Then an exposure is an offset, and otherwise it weights the rate.
 
     def fit(
         self,
@@ -52,12 +56,14 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
         sample_weight : array-like of shape (n,), optional
         offset : array-like of shape (n,), optional
             Added to each row's ``X @ coef_ + intercept_``: as a rule, the log of its exposure.
+            The parameters `exposure` and `offset` name a column instead, which later calls find.
 
         Returns
         -------
         self
         """
-        return self._fit(self._check_data(X, y, sample_weight, offset))
+        self._fit(self._check_data(X, y, sample_weight, offset))
+        return self._note_offsets(offset is not None)
 
     def predict(self, X: ArrayLike, *, offset: ArrayLike = None) -> Floats:
         """Predict each row's mean.
@@ -66,7 +72,8 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
         ----------
         X : array-like, frame, sparse matrix or list of dicts
         offset : array-like of shape (n,), optional
-            Without it, a model that was fitted with log exposures gives the rate for each unit.
+            It replaces the model's column of exposures or offsets. With neither, a model that was
+            fitted with log exposures gives the rate for each unit.
 
         Returns
         -------
@@ -88,18 +95,19 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
         Parameters
         ----------
         X, y, sample_weight, offset
-            As in `fit`.
+            As in `fit`. A model that was fitted with `offset` values needs them here too.
 
         Returns
         -------
         float
             1 for a perfect model, and 0 for one as good as the best intercept with this offset.
         """
-        features = self._features_to_score(X)
-        scores = self._apply_to_features(self._scores, features, offset)
-        return deviance_explained(
-            self._family(), self._with_offset(features, y, sample_weight, offset), scores
-        )
+        check_row_order(X=X, y=y, sample_weight=sample_weight, offset=offset)
+        self._check_has_offsets(offset)
+        data = self._with_targets(self._features_to_score(X, offset), y, sample_weight)
+        _check_has_weight(data)
+        scores = self._apply_to_features(self._scores, data.features._replace(offset=data.offset))
+        return deviance_explained(self._family(), data, scores)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -139,15 +147,32 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
     def _check_data(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike, offset: ArrayLike = None
     ) -> Data:
-        data = self._with_offset(self._features_to_fit(X), y, sample_weight, offset)
+        check_row_order(X=X, y=y, sample_weight=sample_weight, offset=offset)
+        data = self._with_targets(self._features_to_fit(X, offset), y, sample_weight)
+        _check_has_weight(data)
         check_domain(self._first_family(), data)
         return data
 
-    def _with_offset(
-        self, features: Features, y: ArrayLike, sample_weight: ArrayLike, offset: ArrayLike
-    ) -> Data:
-        data = self._with_targets(features, y, sample_weight)
-        return data._replace(offset=check_offset(offset, features.rows))
+    def _with_given_offset(self, features: Features, offset: ArrayLike) -> Features:
+        features = super()._with_given_offset(features, offset)
+        if self._first_family().is_quadratic:
+            return features
+        return features._replace(offset=with_finite_floor(features.offset))
+
+    def _with_targets(self, features: Features, y: ArrayLike, sample_weight: ArrayLike) -> Data:
+        data = without_unexposed_rows(super()._with_targets(features, y, sample_weight))
+        if features.exposure is None or self._models_counts:
+            return data
+        return as_weighted_rates(data, features.exposure)
+
+    def _column_to_fit(self) -> OffsetColumn | None:
+        column = super()._column_to_fit()
+        if column and column.kind == "exposure" and self._first_family().is_quadratic:
+            raise ConflictError(
+                "`exposure` needs the log link, and power=0 has the identity link. For amounts "
+                "that are often zero, give power=1.5."
+            )
+        return column
 
     def _fit(self, data: AnyData) -> Self:
         penalty, options = self._check_parameters(1, data.features.cols)
@@ -165,3 +190,8 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
             **fitted,
         )
         return self
+
+
+def _check_has_weight(data: Data) -> None:
+    if data.weights is not None and not data.weights.any():
+        raise ValueError("No row has both an exposure and a weight above 0.")

@@ -34,12 +34,16 @@ class _Reader(NamedTuple):
     family: str
     parameters: dict[str, float]
 
-    def read(self, X: Features, y: ArrayLike, weights: ArrayLike, offset: ArrayLike = None) -> Data:
-        data: Data = self.estimator._with_offset(X, y, weights, offset)
+    def read(self, X: Features, y: ArrayLike, weights: ArrayLike) -> Data | None:
+        """Return None for a part with no exposure."""
+        data: Data = self.estimator._with_targets(X, y, weights)
+        if not data.total_weight():
+            return None
         return data.without_offset() if self.family == "squared" else data
 
-    def summarize(self, with_cross: bool, *part: Any) -> FirstPass:
-        data = self.read(*part)
+    def summarize(self, with_cross: bool, *part: Any) -> FirstPass | None:
+        if (data := self.read(*part)) is None:
+            return None
         check_targets(core.Family(self.family, self.parameters), data.targets)
         digest = digest_of(data._replace(offset=None), with_cross)
         digested = Digested(digest, data.features.labels, 1)

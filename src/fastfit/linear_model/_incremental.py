@@ -15,6 +15,7 @@ from fastfit._validation.later_parts import (
     check_target_order,
     names_of,
 )
+from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._base import TABLE_ATTRIBUTES, LinearRegressor
 from fastfit.linear_model._merging import in_our_order
 from fastfit.optimize._digested import AnyData, Digested, digest_of, merged
@@ -43,6 +44,7 @@ class IncrementalRegressor(LinearRegressor):
         -------
         self
         """
+        check_row_order(X=X, y=y, sample_weight=sample_weight)
         if counts_for_nothing(sample_weight, X, y):
             return self
         known = "_moments" in vars(self)

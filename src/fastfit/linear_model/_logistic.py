@@ -18,7 +18,7 @@ from fastfit.linear_model._base import check_one_output
 from fastfit.linear_model._classifier import family_for
 from fastfit.linear_model._estimator import OffsetEstimator
 from fastfit.linear_model._softmax import SoftmaxClassifier
-from fastfit.optimize._data import Data, check_offset
+from fastfit.optimize._data import Data
 from fastfit.optimize._digested import AnyData, Digested, digest_of
 from fastfit.optimize._driver import Objective, solve
 from fastfit.optimize._families import cross_entropy
@@ -67,10 +67,13 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
     dual, intercept_scaling, verbose, n_jobs
         Accepted for scikit-learn's sake; the solution does not depend on them.
     standardize : bool
-        Penalise each coefficient times its column's weighted standard deviation. ``coef_`` stays
-        in X's own units.
+        Penalise each coefficient times its column's weighted standard deviation, which is 0.5 for
+        any level of a category. ``coef_`` stays in X's own units.
     encoder : TableEncoder, optional
         How a frame becomes features. By default text and categorical columns are read as levels.
+    offset : str, optional
+        A column of X that is no feature, but is added to the log-odds of the second of two classes,
+        in `fit` and in all that scores rows.
 
     Attributes
     ----------
@@ -119,6 +122,7 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
         n_jobs: int | None = None,
         standardize: bool = False,
         encoder: TableEncoder | None = None,
+        offset: str | None = None,
     ) -> None:
         self._store_parameters(locals())
 
@@ -146,7 +150,8 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
         -------
         self
         """
-        return self._fit(*self._check_data(X, y, sample_weight, offset))
+        self._fit(*self._check_data(X, y, sample_weight, offset))
+        return self._note_offsets(offset is not None)
 
     def _is_penalised(self) -> bool:
         return self.penalty is not None and any_differs(self.C, neutral=math.inf)
@@ -181,20 +186,17 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
         data = parts.with_passes(digested._replace(weight=totals.sum()), read, constants)
         self._fit(data, classes, family)
 
-    def _summarize_part(
-        self, features: Features, y: ArrayLike, weights: ArrayLike, offset: ArrayLike = None
-    ) -> FirstPass:
+    def _summarize_part(self, features: Features, y: ArrayLike, weights: ArrayLike) -> FirstPass:
         labels, checked = self._check_labels(y, weights, features.rows)
-        data = Data(features, labels.codes(), checked, self.fit_intercept)
+        data = Data.of(features, labels.codes(), checked, self.fit_intercept)
         totals = _ClassTotals(labels.classes, np.bincount(data.targets, checked).astype(float))
-        if offset is not None:
-            offsets, shares = checked_offsets(
-                data._replace(offset=check_offset(offset, features.rows))
-            )
+        if data.offset is not None:
+            offsets, shares = checked_offsets(data)
             totals = totals._replace(
                 offset=float(np.sum(offsets * (1 if shares is None else shares)))
             )
-        return FirstPass(Digested(digest_of(data, with_cross=False), features.labels, 1), totals)
+        digest = digest_of(data._replace(offset=None), with_cross=False)
+        return FirstPass(Digested(digest, features.labels, 1), totals)
 
     def _read_part(
         self,
@@ -203,18 +205,15 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
         features: Features,
         y: ArrayLike,
         weights: ArrayLike,
-        offset: ArrayLike = None,
     ) -> Data:
-        if offset is not None and len(classes) > 2:
+        if features.offset is not None and len(classes) > 2:
             check_one_output(len(classes))
         labels, checked = self._check_labels(y, weights, features.rows)
         check_known_classes(labels.classes, classes)
         codes = core.encode_labels(labels.coding(classes))
         if by_class is not None:
             checked = by_class[codes] if checked is None else by_class[codes] * checked
-        return Data(
-            features, codes, checked, self.fit_intercept, check_offset(offset, features.rows)
-        )
+        return Data.of(features, codes, checked, self.fit_intercept)
 
     def _fit(self, data: AnyData, classes: Array, family: core.Family) -> Self:
         strength, share, options = self._check_parameters(family.outputs, data.features.cols)

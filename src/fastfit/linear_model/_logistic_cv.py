@@ -15,6 +15,7 @@ from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_weights, to_array
 from fastfit._validation.features import Features, rows_as_given
 from fastfit._validation.parameters import check_choice, check_flag, check_integer, check_reals
+from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._cross_validation import RULES, CrossValidation, choose, scored_folds
 from fastfit.linear_model._estimator import GroupedEstimator
 from fastfit.linear_model._folds import Fold, check_cv, has_class, held_out_deviances
@@ -58,7 +59,7 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
         and ``scores_`` and ``coefs_paths_`` as dicts by class, with the Cs before any L1 ratios.
     fit_intercept, dual, penalty, solver, tol, max_iter, class_weight, intercept_scaling
         As in `LogisticRegression`.
-    random_state, encoder
+    random_state, encoder, offset
         As in `LogisticRegression`.
 
     Attributes
@@ -84,6 +85,7 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
     refit: bool
     use_legacy_attributes: bool
     standardize: bool
+    offset: str | None
     C_: float
     scores_: Floats
 
@@ -110,6 +112,7 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
         rule: str = "min",
         standardize: bool = False,
         encoder: TableEncoder | None = None,
+        offset: str | None = None,
     ) -> None:
         self._store_parameters(locals())
 
@@ -137,6 +140,7 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
         -------
         self
         """
+        check_row_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
         data, classes, family = self._check_data(X, y, sample_weight)
         Cs, ratios, options = self._check_parameters(family.outputs, data.features.cols)
         # Class weights shape the fits, but the scores count rows as the user weighted them.
@@ -161,7 +165,7 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
             if scorer is None:
                 coefs, intercepts = fits[..., :-1], fits[..., -1]
                 return held_out_deviances(scored, family, fold.test, coefs, intercepts) / 2
-            estimators = (_as_estimator(data.features, classes, values) for values in fits)
+            estimators = (self._as_estimator(data.features, classes, values) for values in fits)
             return scorer.errors(estimators, X, data.targets, fold.test)
 
         strengths = np.tile(-Cs, (len(ratios), 1))
@@ -207,14 +211,15 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
             The labels.
         sample_weight : array-like of shape (n,), optional
         offset : None
-            Refused, as `fit` takes none.
+            Refused, as `fit` takes none. The parameter of this name takes a column.
 
         Returns
         -------
         float
         """
         if offset is not None:
-            raise ValueError("LogisticRegressionCV takes no offset; LogisticRegression does.")
+            raise ValueError("LogisticRegressionCV takes no offset values; name their column.")
+        check_row_order(X=X, y=y, sample_weight=sample_weight)
         if self.scoring is None:
             return super().score(X, y, sample_weight)
         if self.scoring == "neg_log_loss":
@@ -300,11 +305,10 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
         scored = fold.test[~untrained[data.targets[fold.test]]]
         return fold._replace(test=scored, given_train=fold.train)
 
-
-def _as_estimator(features: Features, classes: Array, values: Floats) -> LogisticRegression:
-    model = LogisticRegression()
-    model._set_fitted(features, classes_=classes, coef_=values[:, :-1], intercept_=values[:, -1])
-    return model
+    def _as_estimator(self, features: Features, classes: Array, fit: Floats) -> LogisticRegression:
+        model = LogisticRegression(offset=self.offset)
+        model._set_fitted(features, classes_=classes, coef_=fit[:, :-1], intercept_=fit[:, -1])
+        return model
 
 
 def _with_intercepts(path: Path) -> Floats:

@@ -10,6 +10,7 @@ from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_rows, check_weights, to_array
 from fastfit._validation.labels import check_indicators, is_table
 from fastfit._validation.parameters import check_flag
+from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._classifier import LinearClassifier
 from fastfit.linear_model._ridge import Ridge
 from fastfit.optimize._data import Data
@@ -54,6 +55,7 @@ class SignClassifier(LinearClassifier):
             return data._replace(targets=signs), data.targets, {"classes_": classes}
         if self.class_weight is not None:
             raise ValueError("class_weight needs one class a row, but y has several labels.")
+        check_row_order(X=X, y=y, sample_weight=sample_weight)
         features, labels = self._features_to_fit(X), check_indicators(given, "y")
         check_rows(labels, "y", features.rows, "X")
         weights = check_weights(sample_weight, features.rows)

@@ -8,6 +8,7 @@ from fastfit._encoding import TableEncoder
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.arrays import check_weights
 from fastfit._validation.features import Features
+from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._cross_validation import CrossValidation
 from fastfit.linear_model._folds import Fold
 from fastfit.linear_model._ridge_classifier import RidgeClassifier, SignClassifier
@@ -84,6 +85,7 @@ class RidgeClassifierCV(RidgeSearch, SignClassifier):
         -------
         self
         """
+        check_row_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
         data, codes, labels = self._check_signs(X, y, sample_weight)
         classes = labels["classes_"] if codes.ndim == 1 else None
         # Class weights shape the fits, but a scorer counts rows as the user weighted them.

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastfit._encoding import TableEncoder
 from fastfit._typing import ArrayLike, Floats
+from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._base import LinearRegressor
 from fastfit.linear_model._cross_validation import CrossValidation
 from fastfit.linear_model._folds import Fold
@@ -105,6 +106,7 @@ class RidgeCV(RidgeSearch, LinearRegressor):
         -------
         self
         """
+        check_row_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
         data = self._check_data(X, y, sample_weight)
         score_predictions = functools.partial(self._score_predictions, data)
         cross_validate = functools.partial(self._cross_validate, X, data, groups)

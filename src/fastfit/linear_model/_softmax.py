@@ -31,7 +31,7 @@ class SoftmaxClassifier(LinearClassifier):
         X : array-like, frame, list of dicts or sparse matrix
             Named columns are matched to the fitted ones, and others are ignored.
         offset : array-like of shape (n,), optional
-            Added to the log-odds of ``classes_[1]``. It needs two classes.
+            Added to the log-odds of ``classes_[1]``, in place of any column of offsets.
 
         Returns
         -------
@@ -47,7 +47,7 @@ class SoftmaxClassifier(LinearClassifier):
         X : array-like, frame, list of dicts or sparse matrix
             Named columns are matched to the fitted ones, and others are ignored.
         offset : array-like of shape (n,), optional
-            Added to the log-odds of ``classes_[1]``. It needs two classes.
+            Added to the log-odds of ``classes_[1]``, in place of any column of offsets.
 
         Returns
         -------

@@ -32,10 +32,16 @@ class PoissonRegressor(GeneralizedRegressor):
     verbose : int
         Accepted for scikit-learn's sake.
     standardize : bool
-        Penalise each coefficient times its column's weighted standard deviation. ``coef_`` stays
-        in X's own units.
+        Penalise each coefficient times its column's weighted standard deviation, which is 0.5 for
+        any level of a category. ``coef_`` stays in X's own units.
     encoder : TableEncoder, optional
         How a frame becomes features. By default text and categorical columns are read as levels.
+    exposure : str, optional
+        A column of X that is no feature: what each row's mean is in proportion to, such as years
+        insured. Its logarithm is the offset. `fit` and all that scores rows read it, so predictions
+        are expected counts. A row with an exposure of 0 must have y = 0, and adds nothing to a fit.
+    offset : str, optional
+        A column of X that is no feature, but is added to the linear predictor as it is.
 
     Attributes
     ----------
@@ -50,11 +56,11 @@ class PoissonRegressor(GeneralizedRegressor):
 
     Examples
     --------
-    >>> import numpy as np
-    >>> X, claims, years = [[0], [0], [1], [1]], [1, 3, 2, 10], [1, 3, 1, 3]
-    >>> model = PoissonRegressor(alpha=0).fit(X, claims, offset=np.log(years))
-    >>> model.predict([[0], [1]])  # Claims a year.
-    array([1., 3.])
+    >>> import polars as pl
+    >>> policies = pl.DataFrame({"town": ["Ely", "Ely", "Rye", "Rye"], "years": [1, 3, 1, 3]})
+    >>> model = PoissonRegressor(alpha=0, exposure="years").fit(policies, [1, 3, 2, 10])
+    >>> model.predict(policies)
+    array([1., 3., 3., 9.])
     """
 
     def __init__(
@@ -70,6 +76,8 @@ class PoissonRegressor(GeneralizedRegressor):
         verbose: int = 0,
         standardize: bool = False,
         encoder: TableEncoder | None = None,
+        exposure: str | None = None,
+        offset: str | None = None,
     ) -> None:
         self._store_parameters(locals())
 
@@ -86,6 +94,9 @@ class GammaRegressor(GeneralizedRegressor):
     ----------
     alpha, l1_ratio, fit_intercept, solver, max_iter, tol, warm_start, verbose, standardize, encoder
         As in `PoissonRegressor`.
+    exposure, offset : str, optional
+        As in `PoissonRegressor`, but y is the total over the exposure: the fit is that of
+        y / exposure, with the exposure as a weight.
 
     Attributes
     ----------
@@ -97,6 +108,8 @@ class GammaRegressor(GeneralizedRegressor):
     >>> GammaRegressor(alpha=0).fit([[0], [0], [1], [1]], [10, 30, 200, 600]).predict([[0], [1]])
     array([ 20., 400.])
     """
+
+    _models_counts = False
 
     def __init__(
         self,
@@ -111,6 +124,8 @@ class GammaRegressor(GeneralizedRegressor):
         verbose: int = 0,
         standardize: bool = False,
         encoder: TableEncoder | None = None,
+        exposure: str | None = None,
+        offset: str | None = None,
     ) -> None:
         self._store_parameters(locals())
 
@@ -134,6 +149,9 @@ class TweedieRegressor(GeneralizedRegressor):
         ``"auto"`` is the log if `power` is above 0. The identity link needs ``power=0``.
     alpha, l1_ratio, fit_intercept, solver, max_iter, tol, warm_start, verbose, standardize, encoder
         As in `PoissonRegressor`.
+    exposure, offset : str, optional
+        As in `PoissonRegressor`, but y is the total over the exposure: the fit is that of
+        y / exposure, with the exposure as a weight.
 
     Attributes
     ----------
@@ -149,6 +167,7 @@ class TweedieRegressor(GeneralizedRegressor):
 
     power: float
     link: str
+    _models_counts = False
 
     def __init__(
         self,
@@ -165,6 +184,8 @@ class TweedieRegressor(GeneralizedRegressor):
         verbose: int = 0,
         standardize: bool = False,
         encoder: TableEncoder | None = None,
+        exposure: str | None = None,
+        offset: str | None = None,
     ) -> None:
         self._store_parameters(locals())
 

@@ -26,6 +26,16 @@ class Data(NamedTuple):
     fit_intercept: bool
     offset: Array | None = None
 
+    @classmethod
+    def of(
+        cls, features: Features, targets: Array, weights: Array | None, fit_intercept: bool
+    ) -> "Data":
+        """Take over the offsets that came with the features."""
+        if features.offset is None:
+            return cls(features, targets, weights, fit_intercept)
+        bare = features._replace(offset=None, exposure=None)
+        return cls(bare, targets, weights, fit_intercept, features.offset)
+
     def total_weight(self) -> float:
         return self.features.rows if self.weights is None else float(self.weights.sum(dtype=float))
 

@@ -9,6 +9,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._encoding import TableEncoder
 from fastfit._model_input import Encoding, any_differs
+from fastfit._offset_column import LOG_LINKED
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.arrays import check_weights
 from fastfit._validation.parameters import (
@@ -18,8 +19,10 @@ from fastfit._validation.parameters import (
     check_values,
     to_seed,
 )
+from fastfit._validation.row_order import check_row_order
 from fastfit.optimize._data import Data, check_offset
 from fastfit.optimize._driver import solve
+from fastfit.optimize._exposure import without_unexposed_rows
 from fastfit.optimize._families import check_domain, check_family
 from fastfit.optimize._penalty import check_penalty
 from fastfit.optimize._result import MinimizeResult
@@ -166,6 +169,7 @@ def check_problem(
     encoding: Encoding,
     **parameters: Any,
 ) -> tuple[Data, core.Family]:
+    check_row_order(X=X, y=y, sample_weight=sample_weight, offset=offset)
     features = encoding.features(X)
     family, targets = check_family(loss, y, features.rows, **parameters)
     if offset is not None and family.outputs > 1:
@@ -174,6 +178,8 @@ def check_problem(
     weights = check_weights(sample_weight, features.rows)
     fit_intercept = check_flag(encoding.fit_intercept, "fit_intercept")
     data = Data(features, targets, weights, fit_intercept, offset)
+    if family.name in LOG_LINKED:
+        data = without_unexposed_rows(data)
     check_domain(family, data)
     return data, family
 

@@ -30,7 +30,9 @@ from fastfit.linear_model._base import TABLE_ATTRIBUTES
 from fastfit.linear_model._classifier import LinearClassifier
 
 _ESTIMATORS = {name: cls for name, cls in vars(linear_model).items() if isinstance(cls, type)}
-_FITTED_NAME = re.compile(r"[A-Za-z]\w*_|_(singular|singular_count|column_labels|moments|requests)")
+_FITTED_NAME = re.compile(
+    r"[A-Za-z]\w*_|_(singular|singular_count|column_labels|moments|requests|had_offsets)"
+)
 
 
 def save(
@@ -63,9 +65,9 @@ def save(
         For two classes: the one to predict where its probability is at least the threshold. They
         are kept as ``positive_class_`` and ``threshold_``.
     exposure, offset : str, optional
-        The column that has each row's offset, or the exposure whose log that is. It is kept as
-        ``exposure_name_`` or ``offset_name_``, and `score_file`, `contributions` and the exports
-        read it. ``predict`` does not: it takes ``offset=``.
+        For a model that was fitted with ``offset=`` values: the column that has each row's offset,
+        or the exposure whose log that is. It is kept as ``exposure_name_`` or ``offset_name_``, and
+        the loaded model reads it wherever it scores rows.
     groups : str or list of str, optional
         For the result of `fit_groups`: the columns that have each row's key, which `score_file`
         reads. By default those that the keys came from.

@@ -12,12 +12,11 @@ from fastfit._encoding import TableEncoder
 from fastfit._encoding.spelling import LevelIndex
 from fastfit._many import GroupFits
 from fastfit._messages import list_some
-from fastfit._offset_column import LOG_LINKED
+from fastfit._offset_column import LOG_LINKED, OffsetColumn, named_column
 from fastfit._typing import Array
 from fastfit._validation.parameters import check_real
 from fastfit.io._model_file.pipeline import fold_pipeline, is_pipeline
 from fastfit.linear_model._base import LinearModel
-from fastfit.linear_model._estimator import OffsetEstimator
 
 
 def with_table(
@@ -61,8 +60,8 @@ def with_table(
         if threshold is not None:
             check_has_probabilities(model, "`threshold`")
             model.threshold_ = check_real(threshold, "threshold", 0, 1, "[]")
-    if exposure is not None or offset is not None:
-        _set_offset_column(model, exposure, offset)
+    if column := named_column(exposure, offset):
+        _set_offset_column(model, column)
     return model
 
 
@@ -73,17 +72,13 @@ def any_with_table(model: Any, *values: Any, **named: Any) -> Any:
     return with_table(model, *values, **named)
 
 
-def _set_offset_column(model: Any, exposure: str | None, offset: str | None) -> None:
-    if exposure is not None and offset is not None:
-        raise ValueError("Give `exposure` or `offset`, not both.")
-    kind, name = ("offset", offset) if exposure is None else ("exposure", exposure)
-    if not isinstance(name, str):
-        raise TypeError(f"{kind} must be a column's name; got {name!r}.")
+def _set_offset_column(model: Any, column: OffsetColumn) -> None:
+    name, kind = column
     if kind == "exposure" and model._family().name not in LOG_LINKED:
         raise ValueError(
             f"`exposure` is for a model with the log link, which this {type(model).__name__} lacks."
         )
-    if len(np.atleast_2d(model.coef_)) > 1 or not isinstance(model, OffsetEstimator):
+    if len(np.atleast_2d(model.coef_)) > 1 or "offset" not in model.get_params(deep=False):
         raise ValueError(
             "`offset` is for the models of counts and amounts, and for LogisticRegression with two "
             "classes."

@@ -20,9 +20,11 @@ def check_has_column(table: Table, column: OffsetColumn | None) -> None:
 
 
 def read_offsets(batch: Batch, column: OffsetColumn | None) -> Floats | None:
+    return None if column is None else column.offsets(read_column(batch, column))
+
+
+def read_column(batch: Batch, column: OffsetColumn) -> Floats:
     """Nothing is filled in, since a guess would change the row's prediction in proportion."""
-    if column is None:
-        return None
     try:
         values = read_numbers(batch, column.name).cast(pl.Float64)
     except ValueError as error:
@@ -31,5 +33,5 @@ def read_offsets(batch: Batch, column: OffsetColumn | None) -> Floats | None:
     with batch.naming_cells():
         refuse_any(values.is_null(), values, f"the {column.kind} is missing.")
         if column.kind == "exposure":
-            refuse_any(values <= 0, values, "the exposure {} is not positive.")
-    return column.offsets(values.to_numpy())
+            refuse_any(values < 0, values, "the exposure {} is negative.")
+    return values.to_numpy()

@@ -6,6 +6,7 @@ from fastfit import _fastfit_core as core
 from fastfit._contributions.terms import FeatureTerms, TableTerms, Term
 from fastfit._encoding.layout import layout_of_numbers
 from fastfit._messages import list_some
+from fastfit._offset_column import with_infinite_floor
 from fastfit._signals import warn
 from fastfit._typing import Array
 from fastfit.io._columns.batch import Batch
@@ -83,5 +84,5 @@ class Reasons:
         columns = {}
         for k in range(self._count):
             columns[f"reason_{k + 1}"] = self._names.gather(positions[k])
-            columns[f"contribution_{k + 1}"] = pl.Series(values[k])
+            columns[f"contribution_{k + 1}"] = pl.Series(with_infinite_floor(values[k]))
         return columns
