@@ -200,7 +200,7 @@ def test_undefined_metrics_say_why(name, y, message):
 
 def test_large_integer_labels_stay_distinct():
     y = pd.Series([2**53, 2**53 + 1], dtype="Int64")
-    assert metrics.accuracy_score(y, y[::-1]) == 0
+    assert metrics.accuracy_score(y, y[::-1].reset_index(drop=True)) == 0
     assert metrics.accuracy_score(y, [2.0**53] * 2) == 0.5
 
 

@@ -124,7 +124,13 @@ def test_delong_without_information():
     with pytest.warns(UndefinedMetricWarning, match="2 rows of each class"):
         assert np.isnan(metrics.roc_auc_interval(y[1:], scores[1:]).low)
     with pytest.warns(UndefinedMetricWarning, match="separate the classes"):
-        assert metrics.roc_auc_interval(y, y).low == 1
+        found = metrics.roc_auc_interval(y, y)
+    assert found.auc == 1
+    assert np.isnan([found.low, found.high]).all()
+    with pytest.warns(UndefinedMetricWarning, match="separate the classes"):
+        assert np.isnan(metrics.roc_auc_test(y, y, [1, 2, 3, 4]).pvalue)
+    with pytest.warns(UndefinedMetricWarning, match="separate the classes"):
+        assert np.isnan(metrics.evaluate(y, y).auc_low)
     with pytest.warns(UndefinedMetricWarning, match="variance is 0"):
         assert metrics.roc_auc_test(y, scores, np.exp(scores)).pvalue == 1
     with pytest.raises(ValueError, match=r"score_b contains NaN.* row 1"):

@@ -139,12 +139,90 @@ def test_what_is_undefined_is_nan_and_counted(metric):
     assert (len(caught), found.n_undefined) == (1, 2)
     assert_array_equal(found.values, [1, np.nan, np.nan])
     with pytest.warns(UndefinedMetricWarning, match="stratify"):
-        found = bootstrap(metric, [0, 0, 0, 1], [1, 2, 3, 4], n_resamples=200)
+        found = bootstrap(metric, [0, 0, 0, 1], [1, 2, 4, 3], n_resamples=200)
     assert found.n_undefined == np.isnan(found.values).sum() == pytest.approx(200 * 0.32, abs=25)
-    assert (found.low, found.high) == (1, 1)
+    assert (found.low, found.high) == (0, 1)
     assert not bootstrap(
-        metric, [0, 0, 0, 1], [1, 2, 3, 4], n_resamples=50, stratify=True
+        metric, [0, 0, 0, 1], [1, 2, 4, 3], n_resamples=50, stratify=True
     ).n_undefined
+
+
+CLASS_AVERAGES = [
+    (name, options)
+    for name, choices in {
+        "balanced_accuracy_score": [{}, {"adjusted": True}],
+        "f1_score": [{"average": "macro"}, {"average": "macro", "labels": ["a", "c"]}],
+        "precision_score": [{"average": "macro", "zero_division": 0}],
+        "recall_score": [{"average": "macro", "zero_division": np.nan}],
+    }.items()
+    for options in choices
+]
+
+
+def in_each_way(name, options):
+    own = functools.partial(getattr(metrics, name), **options)
+    return own, lambda y, z: own(y, z), functools.partial(getattr(peer, name), **options)
+
+
+@pytest.mark.filterwarnings("ignore:y_pred contains classes")
+@pytest.mark.parametrize(("name", "options"), CLASS_AVERAGES)
+@pytest.mark.parametrize("said", ["a", "c"])
+def test_a_mean_over_classes_is_undefined_without_one_of_them(name, options, said):
+    y = np.array(["a"] * 20 + ["b"] * 20 + ["c"])
+    z = np.array(["a"] * 15 + ["b"] * 20 + ["a"] * 5 + [said])
+    drawn = []
+    bootstrap(lambda _, rows: drawn.append(rows) or rows.mean(), y, np.arange(41), n_resamples=40)
+    expected = [
+        getattr(peer, name)(y[rows], z[rows], **options) if 40 in rows else np.nan for rows in drawn
+    ]
+    for metric in in_each_way(name, options):
+        with pytest.warns(UndefinedMetricWarning, match="is undefined in"):
+            found = bootstrap(metric, y, z, n_resamples=40)
+        assert_allclose([found.estimate, *found.values], expected, atol=1e-15)
+        assert not bootstrap(metric, y, z, n_resamples=40, stratify=True).n_undefined
+        with pytest.warns(UndefinedMetricWarning, match="1 of 2 groups"):
+            found = by_group(metric, y, z, groups=np.arange(41) % 2)
+        assert_allclose(found.values, [metric(y[::2], z[::2]), np.nan], atol=1e-15)
+
+
+@pytest.mark.parametrize("multi_class", ["ovo", "ovr"])
+def test_the_auc_of_several_classes_is_undefined_without_one(rng, multi_class):
+    y, scores = [0, 1, 0, 1, 2, 0, 1], rng.dirichlet([1, 1, 1], 7)
+    for metric in in_each_way("roc_auc_score", {"multi_class": multi_class, "labels": [0, 1, 2]}):
+        with pytest.warns(UndefinedMetricWarning, match="1 of 2 groups"):
+            found = by_group(metric, y, scores, groups=[0] * 5 + [1] * 2)
+        assert_allclose(found.values, [metric(y[:5], scores[:5]), np.nan])
+
+
+@pytest.mark.parametrize("average", ["micro", "weighted"])
+def test_averages_by_rows_need_no_rare_class(average):
+    y, z = [0] * 20 + [1] * 20 + [2], [0] * 15 + [1] * 20 + [0] * 5 + [2]
+    assert not bootstrap(metrics.f1_score, y, z, average=average).n_undefined
+
+
+@pytest.mark.parametrize("metric", [metrics.cohen_kappa_score, peer.cohen_kappa_score])
+def test_weighted_kappa_keeps_its_distances_where_a_class_is_absent(metric):
+    y, z = np.array([0, 1, 3, 3, 0, 1, 2, 3]), np.array([0, 3, 3, 1, 1, 1, 2, 3])
+    found = by_group(metric, y, z, groups=[0] * 5 + [1] * 3, weights="linear")
+    expected = peer.cohen_kappa_score(y[:5], z[:5], weights="linear", labels=[0, 1, 2, 3])
+    assert found.values[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("metric", "z", "options"),
+    [
+        (metrics.accuracy_score, [0, 1] * 5, {}),
+        (peer.accuracy_score, [1, 0] * 5, {}),
+        (roc_auc_score, [0.1, 0.9] * 5, {"stratify": True}),
+        (metrics.mean_absolute_error, [0.1, 1.1] * 5, {"sample_weight": np.arange(1, 11) / 7}),
+        (metrics.accuracy_score, [0] * 10, {"compare_to": [0] * 10}),
+    ],
+)
+def test_an_interval_of_no_width_is_nan(metric, z, options):
+    with pytest.warns(UndefinedMetricWarning, match="in every resample"):
+        found = bootstrap(metric, [0, 1] * 5, z, n_resamples=50, **options)
+    assert np.isfinite(found.estimate)
+    assert np.isnan([found.low, found.high, found.stderr]).all()
 
 
 def test_the_interval_is_scipys_within_the_noise_of_resampling(rng):
@@ -164,7 +242,7 @@ def test_rows_are_drawn_as_a_multinomial(rows):
 
     def keep(_, numbers):
         drawn.append(np.bincount(numbers, minlength=rows))
-        return 0.0
+        return numbers.mean()
 
     bootstrap(keep, np.zeros(rows), np.arange(rows), n_resamples=max(40, 20_000 // rows))
     counts = np.array(drawn[1:])
@@ -186,9 +264,10 @@ def test_strata_keep_their_sizes_and_clusters_stay_whole():
         seen.add(counts.tobytes())
         return float((counts == counts[:, :1]).all() and strata[rows].sum() == 15)
 
-    found = bootstrap(
-        check, strata, np.arange(60), n_resamples=30, stratify=True, clusters=clusters
-    )
+    with pytest.warns(UndefinedMetricWarning, match="is 1 in every resample"):
+        found = bootstrap(
+            check, strata, np.arange(60), n_resamples=30, stratify=True, clusters=clusters
+        )
     assert found.values.all()
     assert len(seen) == 31
 

@@ -127,8 +127,37 @@ class ClassMetric final : public Metric {
  public:
   explicit ClassMetric(ClassScore score) : score_(std::move(score)) {}
 
-  double of(const MetricRows& rows) const override {
-    const Margins margins(rows);
+  double of(const MetricRows& rows) const override { return of_margins(Margins(rows)); }
+
+  // A plain mean over fewer classes than the whole has would be another metric.
+  OfPart of_parts(const MetricRows& whole) const override {
+    if (!is_balanced_accuracy() && !is_macro_average()) return Metric::of_parts(whole);
+    return [this, all = count_classes(Margins(whole))](const MetricRows& part) {
+      const Margins margins(part);
+      return count_classes(margins) == all ? of_margins(margins) : kUndefined;
+    };
+  }
+
+ private:
+  bool is_balanced_accuracy() const { return score_.name.ends_with("balanced_accuracy"); }
+
+  bool is_macro_average() const {
+    return (score_.name == "ratio" || score_.name == "specificity") && score_.average == "macro";
+  }
+
+  // How many classes are averaged over, and how many of those have true rows.
+  std::pair<Index, Index> count_classes(const Margins& margins) const {
+    const auto is_true = [&](Index code) {
+      return margins.classes.contains(code) && margins.classes.at(code).truly() > 0;
+    };
+    if (!score_.labels.empty())
+      return {std::ssize(score_.labels), std::ranges::count_if(score_.labels, is_true)};
+    Index truly = 0;
+    for (const auto& [code, counts] : margins.classes) truly += counts.truly() > 0;
+    return {is_balanced_accuracy() ? truly : std::ssize(margins.classes), truly};
+  }
+
+  double of_margins(const Margins& margins) const {
     const std::string& name = score_.name;
     if (name == "ratio" || name == "specificity") return averaged_ratio(margins, score_);
     if (name == "right") return margins.right;
@@ -142,7 +171,6 @@ class ClassMetric final : public Metric {
     throw std::invalid_argument("no metric is named '" + name + "'");
   }
 
- private:
   ClassScore score_;
 };
 

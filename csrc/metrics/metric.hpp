@@ -28,12 +28,20 @@ class Metric {
   // Some row has weight. kUndefined where the metric is not defined.
   virtual double of(const MetricRows& rows) const = 0;
 
+  // Returns the metric as a function of a group or a resample of `whole`. It keeps a reference to
+  // this.
+  using OfPart = std::function<double(const MetricRows& part)>;
+  virtual OfPart of_parts(const MetricRows& /*whole*/) const {
+    return [this](const MetricRows& part) { return of(part); };
+  }
+
   // Returns the metric as a function of the rows' weights, which any thread may call. It keeps a
   // reference to this.
   using Reweighted = std::function<double(const Column& weights)>;
   virtual Reweighted reweighted(const MetricRows& rows) const {
-    return
-        [this, rows](const Column& weights) { return of({rows.truth, rows.predicted, weights}); };
+    return [of_part = of_parts(rows), rows](const Column& weights) {
+      return of_part({rows.truth, rows.predicted, weights});
+    };
   }
 };
 
@@ -54,7 +62,7 @@ struct ClassScore {
   // "right", "wrong", "accuracy", "error_rate", "balanced_accuracy", "adjusted_balanced_accuracy",
   // "kappa", "matthews", "specificity", or "ratio": TP / (TP + share·FP + (1 − share)·FN).
   std::string name;
-  // These are for the last two. The average is "micro", "macro" or "weighted".
+  // These are for the last two. The average is "binary", "micro", "macro" or "weighted".
   std::string average = "macro";
   std::vector<Index> labels = {};  // The classes to score; if empty, those that occur.
   double share = 0;

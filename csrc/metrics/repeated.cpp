@@ -27,6 +27,7 @@ void multiply_by(const Column& weights, std::span<double> counts) {
 
 Vector metric_by_group(const Metric& metric, const MetricRows& rows, const LevelRows& groups) {
   Vector values(groups.count(), kUndefined);
+  const Metric::OfPart value_of = metric.of_parts(rows);
   for_each_batch(groups, [&](RowList batch) {
     for (const Index group : batch) {
       const RowList listed = groups.of(group);
@@ -34,7 +35,7 @@ Vector metric_by_group(const Metric& metric, const MetricRows& rows, const Level
       TakenColumns copies;
       const MetricRows own{copies.take(rows.truth, listed), copies.take(rows.predicted, listed),
                            copies.take(rows.weights, listed)};
-      if (has_weight(own.weights)) values[group] = metric.of(own);
+      if (has_weight(own.weights)) values[group] = value_of(own);
     }
   });
   return values;

@@ -14,11 +14,13 @@ from fastfit.metrics._confusion import Confusion, count_confusion, list_labels
 from fastfit.metrics._error_sums import combine_outputs, sum_errors
 from fastfit.metrics._explained import r2_of_sums
 from fastfit.metrics._probability import sum_loss
+from fastfit.metrics._row_order import pairs_rows
 
 
 class _Accumulator(Stored):
     _sums: tuple[Any, ...] | None = None  # A plain tuple, so that pickles name no private class.
 
+    @pairs_rows
     def update(
         self, y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None
     ) -> Self:

@@ -15,8 +15,10 @@ from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.parameters import check_integer, check_real, to_seed
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.metrics._repeated import RepeatedMetric
+from fastfit.metrics._row_order import pairs_rows
 
 _MOST_RESAMPLES = 10**8
+_ROUNDING = 1e-13  # Of a metric, whose sums are taken with other weights in each resample.
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -31,8 +33,9 @@ class Bootstrap(ShownAsTable):
         The metric of the rows as they are or, with `compare_to`, the difference.
     low, high : float
         The percentile interval: the quantiles of the resamples' values that enclose `level`.
+        They are NaN if they would be equal, as for accuracy when every row is right.
     stderr : float
-        The standard deviation of those values.
+        The standard deviation of those values, or NaN if they are all equal.
     level : float
     n_undefined : int
         The resamples whose value is NaN. The interval is that of the others.
@@ -68,6 +71,7 @@ class Bootstrap(ShownAsTable):
         return TextTable(title, ["", "estimate", "low", "high", "stderr"], [row], notes)
 
 
+@pairs_rows
 def bootstrap(
     metric: Callable[..., Any],
     y_true: ArrayLike,
@@ -122,6 +126,7 @@ def bootstrap(
     own = RepeatedMetric(metric, y_true, y_score, sample_weight, options)
     resampler = _make_resampler(own.truth, stratify, clusters, to_seed(random_state))
     name, estimate, values = own.name, own.of_all(), own.by_resample(resampler, count)
+    rounding = _ROUNDING * abs(estimate) if math.isfinite(estimate) else 0.0
     if compare_to is not None:
         other = RepeatedMetric(metric, own.truth, compare_to, own.weights, options, "compare_to")
         name, estimate = f"difference in {name}", estimate - other.of_all()
@@ -134,13 +139,29 @@ def bootstrap(
             "leaves out. With a rare class, stratify=True may help.",
             UndefinedMetricWarning,
         )
-    low = high = stderr = math.nan
-    with np.errstate(invalid="ignore"):  # A value may be infinite.
-        if len(defined):
-            low, high = np.quantile(defined, [(1 - level) / 2, (1 + level) / 2]).tolist()
-        if len(defined) > 1:
-            stderr = float(defined.std(ddof=1))
+    low, high, stderr = _interval(name, defined, level, rounding)
     return Bootstrap(name, estimate, low, high, stderr, level, undefined, values)
+
+
+def _interval(
+    name: str, values: Floats, level: float, rounding: float
+) -> tuple[float, float, float]:
+    """Return the ends and the standard error. An interval of no width would claim certainty."""
+    if not len(values):
+        return math.nan, math.nan, math.nan
+    with np.errstate(invalid="ignore"):  # A value may be infinite.
+        low, high = np.quantile(values, [(1 - level) / 2, (1 + level) / 2]).tolist()
+        varies = np.ptp(values) > rounding
+        stderr = float(values.std(ddof=1)) if varies else math.nan
+    if not high - low <= rounding:
+        return low, high, stderr
+    warn(
+        f"{name} is {low:.6g} in {'nearly ' if varies else ''}every resample, so these rows "
+        "show nothing of its uncertainty, and the ends of the interval are NaN. That happens when "
+        "all rows are right or score alike, or are too few.",
+        UndefinedMetricWarning,
+    )
+    return math.nan, math.nan, stderr
 
 
 def _make_resampler(

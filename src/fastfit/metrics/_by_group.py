@@ -13,6 +13,7 @@ from fastfit._text_table import ShownAsTable, TextTable, distinct_names, first_r
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.metrics._repeated import RepeatedMetric
+from fastfit.metrics._row_order import pairs_rows
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -73,6 +74,7 @@ class GroupMetric(ShownAsTable):
         )
 
 
+@pairs_rows
 def by_group(
     metric: Callable[..., Any],
     y_true: ArrayLike,
@@ -84,8 +86,8 @@ def by_group(
 ) -> GroupMetric:
     """Take a metric of each group of rows.
 
-    Where it is undefined, as the AUC of one class is, the value is NaN, and one warning counts
-    those groups.
+    Where it is undefined, the value is NaN, and one warning counts those groups. The AUC of one
+    class is undefined, and so is a plain mean over the classes in a group that lacks one.
 
     Parameters
     ----------
@@ -117,7 +119,8 @@ def by_group(
     if len(undefined := np.flatnonzero(np.isnan(values))):
         warn(
             f"{repeated.name} is undefined, and so NaN, in {len(undefined):,} of {len(values):,} "
-            f"groups ({grouping.list_keys(undefined)}).",
+            f"groups ({grouping.list_keys(undefined)}). A group may lack a class, or have too few "
+            "rows.",
             UndefinedMetricWarning,
         )
     return GroupMetric(repeated.name, values, counts, grouping.names, grouping.columns)

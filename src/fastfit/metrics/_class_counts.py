@@ -11,6 +11,7 @@ from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.labels import as_labels_array
 from fastfit._validation.parameters import check_choice, check_real
 from fastfit.exceptions import UndefinedMetricWarning
+from fastfit.metrics._class_averages import note_class_average
 from fastfit.metrics._confusion import Confusion, count_confusion, list_labels
 from fastfit.metrics._multilabel import Indicators, count_indicators
 
@@ -79,6 +80,8 @@ class ClassCounts(NamedTuple):
             )
         if average is None:
             return values
+        if average == "macro":
+            note_class_average(self.support)
         kept = ~np.isnan(values)
         shares = self.support if average == "weighted" else self.row_weights
         weights = shares[kept] if shares is not None and shares[kept].any() else None

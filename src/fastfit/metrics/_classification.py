@@ -10,10 +10,13 @@ from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.labels import as_labels_array
 from fastfit._validation.parameters import check_choice, check_flag
 from fastfit.exceptions import UndefinedMetricWarning
+from fastfit.metrics._class_averages import note_class_average
 from fastfit.metrics._confusion import Confusion, count_confusion
 from fastfit.metrics._multilabel import count_indicators
+from fastfit.metrics._row_order import pairs_rows
 
 
+@pairs_rows
 def accuracy_score(
     y_true: ArrayLike, y_pred: ArrayLike, *, normalize: bool = True, sample_weight: ArrayLike = None
 ) -> float:
@@ -35,6 +38,7 @@ def accuracy_score(
     return right / (right + wrong) if check_flag(normalize, "normalize") else right
 
 
+@pairs_rows
 def zero_one_loss(
     y_true: ArrayLike, y_pred: ArrayLike, *, normalize: bool = True, sample_weight: ArrayLike = None
 ) -> float:
@@ -53,6 +57,7 @@ def zero_one_loss(
     return wrong / (right + wrong) if check_flag(normalize, "normalize") else wrong
 
 
+@pairs_rows
 def balanced_accuracy_score(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None, adjusted: bool = False
 ) -> float:
@@ -74,6 +79,7 @@ def balanced_accuracy_score(
     if not present.all():
         absent = _listed(cells, ~present)
         warn(f"y_pred contains classes not in y_true; they have no recall: {absent}.", UserWarning)
+    note_class_average((tp + fn)[present])
     score, count = float(np.mean(tp[present] / (tp + fn)[present])), int(present.sum())
     if not check_flag(adjusted, "adjusted"):
         return score
@@ -86,6 +92,7 @@ def balanced_accuracy_score(
     return (count * score - 1) / (count - 1)
 
 
+@pairs_rows
 def confusion_matrix(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -118,6 +125,7 @@ def confusion_matrix(
     return matrix
 
 
+@pairs_rows
 def cohen_kappa_score(
     y1: ArrayLike,
     y2: ArrayLike,
@@ -166,6 +174,7 @@ def cohen_kappa_score(
     return float(1 - (distance @ cells.weight) * first.sum() / expected)
 
 
+@pairs_rows
 def matthews_corrcoef(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None
 ) -> float:

@@ -13,6 +13,7 @@ from fastfit._validation.finite import non_finite_error
 from fastfit._validation.labels import ANY_NUMBER, check_labels
 from fastfit._validation.parameters import check_flag
 from fastfit.exceptions import UndefinedMetricWarning
+from fastfit.metrics._row_order import pairs_rows
 from fastfit.metrics._scored import (
     Scored,
     check_scored,
@@ -22,6 +23,7 @@ from fastfit.metrics._scored import (
 )
 
 
+@pairs_rows
 def roc_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -60,6 +62,7 @@ def roc_curve(
     return fpr, tpr, thresholds
 
 
+@pairs_rows
 def precision_recall_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -96,6 +99,7 @@ def precision_recall_curve(
     return precision[::-1], recall[::-1], thresholds[:0:-1]
 
 
+@pairs_rows
 def auc(x: ArrayLike, y: ArrayLike) -> float:
     """Return the area under the points (x, y) by the trapezoidal rule; x must be monotonic.
 

@@ -15,6 +15,7 @@ from fastfit._validation.finite import nan_error
 from fastfit._validation.labels import check_labels
 from fastfit._validation.parameters import check_real
 from fastfit.exceptions import UndefinedMetricWarning
+from fastfit.metrics._row_order import pairs_rows
 from fastfit.metrics._scored import check_binary
 
 
@@ -26,7 +27,7 @@ class AucInterval:
     ----------
     auc : float
     low, high : float
-        auc ± z·√variance, cut to [0, 1].
+        auc ± z·√variance, cut to [0, 1]. NaN if the variance is 0, as for an AUC of 1.
     variance : float
     level : float
         The interval's confidence level.
@@ -48,7 +49,8 @@ class AucTest:
     statistic : float
         (auc_a − auc_b) / √variance.
     pvalue : float
-        Two-sided.
+        Two-sided. NaN if the variance is 0, unless the two scores rank the rows alike and neither
+        separates the classes.
     auc_a, auc_b : float
     variance : float
         Of their difference.
@@ -61,6 +63,7 @@ class AucTest:
     variance: float
 
 
+@pairs_rows
 def roc_auc_interval(
     y_true: ArrayLike, y_score: ArrayLike, level: float = 0.95, *, pos_label: Any = None
 ) -> AucInterval:
@@ -87,12 +90,13 @@ def roc_auc_interval(
     level = check_real(level, "level", 0, 1, "()")
     area, variance = check_binary(y_true, pos_label, y_score).run(core.estimate_area)
     _warn_of_variance(variance, y_true, "The scores are constant or separate the classes")
-    if math.isnan(variance):
+    if not variance > 0:
         return AucInterval(area, math.nan, math.nan, variance, level)
     margin = -NormalDist().inv_cdf((1 - level) / 2) * math.sqrt(variance)
     return AucInterval(area, max(area - margin, 0.0), min(area + margin, 1.0), variance, level)
 
 
+@pairs_rows
 def roc_auc_test(
     y_true: ArrayLike, score_a: ArrayLike, score_b: ArrayLike, *, pos_label: Any = None
 ) -> AucTest:
@@ -122,11 +126,13 @@ def roc_auc_test(
         if math.isnan(first.min()):
             raise nan_error(first, "score_a") from None
         raise nan_error(second, "score_b") from None
-    _warn_of_variance(variance, y_true, "score_a and score_b differ in the same way on every row")
+    separate = a in (0, 1) and b in (0, 1)
+    alike = "separate the classes" if separate else "differ in the same way on every row"
+    _warn_of_variance(variance, y_true, f"score_a and score_b {alike}")
     if variance > 0:
         statistic = (a - b) / math.sqrt(variance)
     else:
-        statistic = 0.0 if variance == 0 and a == b else math.nan
+        statistic = 0.0 if variance == 0 and a == b and not separate else math.nan
     return AucTest(statistic, math.erfc(abs(statistic) / math.sqrt(2)), a, b, variance)
 
 
@@ -141,6 +147,6 @@ def _warn_of_variance(variance: float, y_true: ArrayLike, cause_of_zero: str) ->
         )
     elif variance == 0:
         warn(
-            f"{cause_of_zero}, so DeLong's variance is 0 and shows no uncertainty.",
+            f"{cause_of_zero}, so DeLong's variance is 0 and says nothing of the uncertainty.",
             UndefinedMetricWarning,
         )

@@ -13,8 +13,10 @@ from fastfit._validation.finite import non_finite_error
 from fastfit._validation.parameters import check_real
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.metrics._error_sums import sum_errors
+from fastfit.metrics._row_order import pairs_rows
 
 
+@pairs_rows
 def mean_tweedie_deviance(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None, power: float = 0
 ) -> float:
@@ -44,6 +46,7 @@ def mean_tweedie_deviance(
     return deviance / weight
 
 
+@pairs_rows
 def mean_poisson_deviance(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None
 ) -> float:
@@ -69,6 +72,7 @@ def mean_poisson_deviance(
     return mean_tweedie_deviance(y_true, y_pred, sample_weight=sample_weight, power=1)
 
 
+@pairs_rows
 def mean_gamma_deviance(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None
 ) -> float:
@@ -94,6 +98,7 @@ def mean_gamma_deviance(
     return mean_tweedie_deviance(y_true, y_pred, sample_weight=sample_weight, power=2)
 
 
+@pairs_rows
 def d2_tweedie_score(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None, power: float = 0
 ) -> float:

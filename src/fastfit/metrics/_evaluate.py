@@ -18,6 +18,7 @@ from fastfit.metrics._delong import roc_auc_interval
 from fastfit.metrics._lift import LiftTable, tabulate_lift
 from fastfit.metrics._probability import brier_score_loss, log_loss
 from fastfit.metrics._ranking import average_precision_score, roc_auc_score
+from fastfit.metrics._row_order import pairs_rows
 from fastfit.metrics._scored import check_binary
 
 _BINS = 10
@@ -96,6 +97,7 @@ class Evaluation(ShownAsTable):
         return TextTable("Binary scorer", (), rows)
 
 
+@pairs_rows
 def evaluate(
     y_true: ArrayLike,
     y_score: ArrayLike,

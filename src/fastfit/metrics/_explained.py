@@ -18,8 +18,10 @@ from fastfit.metrics._error_sums import (
     of_each_output,
     sum_errors,
 )
+from fastfit.metrics._row_order import pairs_rows
 
 
+@pairs_rows
 def r2_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -52,6 +54,7 @@ def r2_score(
     return r2_of_sums(errors, spread, len(truth), multioutput, force_finite)
 
 
+@pairs_rows
 def explained_variance_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,

@@ -9,6 +9,7 @@ from fastfit import _fastfit_core as core
 from fastfit._text_table import ShownAsTable, TextTable, to_frame
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.parameters import check_integer
+from fastfit.metrics._row_order import pairs_rows
 from fastfit.metrics._scored import MOST_BINS, Scored, check_binary, warn_of_no_positive
 
 # A sum of weights that falls short of a quantile by this share has only been rounded.
@@ -72,6 +73,7 @@ class LiftTable(ShownAsTable):
         return TextTable("Lift, from the highest scores down", ["bin", *vars(self)], rows, notes)
 
 
+@pairs_rows
 def lift_table(
     y_true: ArrayLike,
     y_score: ArrayLike,

@@ -10,9 +10,11 @@ from fastfit._validation.finite import non_finite_error
 from fastfit._validation.labels import ANY_NUMBER, check_labels, is_table
 from fastfit._validation.parameters import check_flag, check_integer
 from fastfit.exceptions import UndefinedMetricWarning
+from fastfit.metrics._row_order import pairs_rows
 from fastfit.metrics._scored import column_classes
 
 
+@pairs_rows
 def hinge_loss(
     y_true: ArrayLike,
     pred_decision: ArrayLike,
@@ -42,6 +44,7 @@ def hinge_loss(
     return hinge / weight
 
 
+@pairs_rows
 def top_k_accuracy_score(
     y_true: ArrayLike,
     y_score: ArrayLike,

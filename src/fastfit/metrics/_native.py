@@ -41,8 +41,6 @@ def native_form(
     metric: Any, truth: Array, scores: Array, weights: Array | None, options: dict[str, Any]
 ) -> Native | None:
     """Check the input and the options as the metric does."""
-    if isinstance(metric, functools.partial) and not metric.args:
-        metric, options = metric.func, metric.keywords | options
     if not inspect.isfunction(metric) or is_table(truth):
         return None
     recipe = _RANKINGS.get(metric) or _OTHERS.get(metric)
@@ -191,7 +189,7 @@ def _ratio(name: str, share: float | None) -> Callable[..., Native | None]:
         if average is None:
             return None
         if average == "binary":
-            labels, average = [pos_label], "macro"
+            labels = [pos_label]
         own_share = 1 / (1 + beta * beta) if share is None else share
         return _classes(name, truth, predicted, labels, average, own_share, zero_division)
 

@@ -9,8 +9,10 @@ from fastfit._typing import Array, ArrayLike
 from fastfit._validation.arrays import check_weights
 from fastfit._validation.parameters import check_flag
 from fastfit.metrics._class_counts import count_classes
+from fastfit.metrics._row_order import pairs_rows
 
 
+@pairs_rows
 def precision_recall_fscore_support(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -57,6 +59,7 @@ def precision_recall_fscore_support(
     return precision, recall, f_score, support if average is None else None
 
 
+@pairs_rows
 def precision_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -82,6 +85,7 @@ def precision_score(
     return counts.score("precision", average, zero_division)
 
 
+@pairs_rows
 def recall_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -107,6 +111,7 @@ def recall_score(
     return counts.score("recall", average, zero_division)
 
 
+@pairs_rows
 def specificity_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -132,6 +137,7 @@ def specificity_score(
     return counts.score("specificity", average, zero_division)
 
 
+@pairs_rows
 def f1_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -157,6 +163,7 @@ def f1_score(
     return counts.score("f-score", average, zero_division)
 
 
+@pairs_rows
 def fbeta_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -185,6 +192,7 @@ def fbeta_score(
     return counts.score("f-score", average, zero_division, beta)
 
 
+@pairs_rows
 def multilabel_confusion_matrix(
     y_true: ArrayLike,
     y_pred: ArrayLike,

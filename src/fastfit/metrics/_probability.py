@@ -11,9 +11,11 @@ from fastfit._typing import Array, ArrayLike, Coding
 from fastfit._validation.arrays import check_outputs, check_weights, position, to_array
 from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels, decode_one_hot, is_table
 from fastfit._validation.parameters import check_flag
+from fastfit.metrics._row_order import pairs_rows
 from fastfit.metrics._scored import column_classes, positive_label
 
 
+@pairs_rows
 def log_loss(
     y_true: ArrayLike,
     y_proba: ArrayLike = None,
@@ -48,6 +50,7 @@ def log_loss(
     return loss / weight if check_flag(normalize, "normalize") else loss
 
 
+@pairs_rows
 def brier_score_loss(
     y_true: ArrayLike,
     y_proba: ArrayLike,

@@ -16,7 +16,9 @@ from fastfit._validation.finite import nan_error
 from fastfit._validation.labels import ANY_NUMBER, Labels, as_labels_array, check_labels, is_table
 from fastfit._validation.parameters import check_choice, check_real
 from fastfit.exceptions import UndefinedMetricWarning
+from fastfit.metrics._class_averages import note_class_average
 from fastfit.metrics._label_ranking import area_of_labels
+from fastfit.metrics._row_order import pairs_rows
 from fastfit.metrics._scored import (
     Scored,
     check_binary,
@@ -28,6 +30,7 @@ from fastfit.metrics._scored import (
 _AVERAGES = ("micro", "macro", "samples", "weighted", None)
 
 
+@pairs_rows
 def roc_auc_score(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -85,6 +88,8 @@ def roc_auc_score(
     combine = _each_against_rest if multi_class == "ovr" else _each_pair
     classes, codes, weights = _check_multiclass(y_true, scores, labels, sample_weight)
     areas = combine(lambda scored: scored.run(core.roc_area, 1.0), codes, scores, weights, average)
+    if multi_class == "ovo" and average is not None:  # It leaves out an absent class's pairs.
+        note_class_average(np.bincount(codes, weights, len(classes)))
     if np.isnan(areas).any():
         absent = _without_weight(classes, codes, weights)
         if len(absent) == len(classes) - 1:
@@ -98,6 +103,7 @@ def roc_auc_score(
     return areas
 
 
+@pairs_rows
 def average_precision_score(
     y_true: ArrayLike,
     y_score: ArrayLike,

@@ -14,8 +14,10 @@ from fastfit.metrics._error_sums import (
     of_each_output,
     sum_errors,
 )
+from fastfit.metrics._row_order import pairs_rows
 
 
+@pairs_rows
 def mean_absolute_error(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -42,6 +44,7 @@ def mean_absolute_error(
     return combine_outputs(errors / weight, multioutput)
 
 
+@pairs_rows
 def mean_squared_error(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -64,6 +67,7 @@ def mean_squared_error(
     return combine_outputs(errors / weight, multioutput)
 
 
+@pairs_rows
 def root_mean_squared_error(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -86,6 +90,7 @@ def root_mean_squared_error(
     return combine_outputs(np.sqrt(errors / weight), multioutput)
 
 
+@pairs_rows
 def mean_absolute_percentage_error(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -108,6 +113,7 @@ def mean_absolute_percentage_error(
     return combine_outputs(errors / weight, multioutput)
 
 
+@pairs_rows
 def mean_squared_log_error(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -138,6 +144,7 @@ def mean_squared_log_error(
     return combine_outputs(errors / weight, multioutput)
 
 
+@pairs_rows
 def root_mean_squared_log_error(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -162,6 +169,7 @@ def root_mean_squared_log_error(
     return combine_outputs(np.sqrt(errors), multioutput)
 
 
+@pairs_rows
 def max_error(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     """Return the largest |y_true − y_pred|.
 
@@ -179,6 +187,7 @@ def max_error(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     return float(largest[0])
 
 
+@pairs_rows
 def residual_sum_of_squares(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -201,6 +210,7 @@ def residual_sum_of_squares(
     return combine_outputs(errors, multioutput)
 
 
+@pairs_rows
 def mean_pinball_loss(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -227,6 +237,7 @@ def mean_pinball_loss(
     return combine_outputs(errors / weight, multioutput)
 
 
+@pairs_rows
 def mean_huber_loss(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -253,6 +264,7 @@ def mean_huber_loss(
     return combine_outputs(errors / weight, multioutput)
 
 
+@pairs_rows
 def median_absolute_error(
     y_true: ArrayLike,
     y_pred: ArrayLike,

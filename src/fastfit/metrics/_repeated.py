@@ -1,6 +1,7 @@
 """One metric and its input, to be taken of many sets of the rows."""
 
 import contextlib
+import functools
 import math
 import warnings
 from collections.abc import Iterable, Iterator
@@ -14,11 +15,19 @@ from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_rows, check_weights
 from fastfit._validation.finite import nan_error
 from fastfit._validation.labels import as_labels_array
+from fastfit.metrics._class_averages import note_class_average, noting_class_averages
+from fastfit.metrics._class_counts import count_classes
+from fastfit.metrics._confusion import count_confusion
 from fastfit.metrics._native import native_form
+
+_SKLEARN_RATIOS = ("precision_score", "recall_score", "f1_score", "fbeta_score", "jaccard_score")
 
 
 class RepeatedMetric:
-    """Values are NaN where the metric raises ValueError or warns that it is undefined."""
+    """Values are NaN where the metric is undefined.
+
+    That is where it raises ValueError, warns so, or averages over fewer classes than of all rows.
+    """
 
     def __init__(
         self,
@@ -31,6 +40,8 @@ class RepeatedMetric:
     ) -> None:
         if not callable(metric):
             raise TypeError(f"metric must be a function of (y_true, y_score); got {metric!r:.60}.")
+        if isinstance(metric, functools.partial) and not metric.args:
+            metric, options = metric.func, metric.keywords | options
         self.name = str(getattr(getattr(metric, "func", metric), "__name__", "metric"))
         self.truth, self._scores = (
             as_labels_array(y_true, "y_true"),
@@ -42,6 +53,10 @@ class RepeatedMetric:
         check_rows(self.truth, "y_true", None, "y_true")
         check_rows(self._scores, score_name, self.rows, "y_true")
         self.weights = check_weights(sample_weight, self.rows, "y_true")
+        is_ordinal = self.name == "cohen_kappa_score" and options.get("weights")
+        if is_ordinal and options.get("labels") is None:
+            # Distances are between positions, which an absent class would shift.
+            options = options | {"labels": count_confusion(self.truth, self._scores, None).classes}
         self._metric, self._options = metric, options
         self._native = native_form(metric, self.truth, self._scores, self.weights, options)
 
@@ -81,7 +96,7 @@ class RepeatedMetric:
         with warnings.catch_warnings(record=True, action="always") as caught:
             for rows in row_sets:
                 try:
-                    value = self._of_rows(rows)
+                    value, averages = self._of_rows(rows)
                 except ValueError as error:
                     value, failures, first_error = math.nan, failures + 1, first_error or error
                 else:
@@ -91,6 +106,8 @@ class RepeatedMetric:
                         value = math.nan
                     else:
                         other_warnings[str(said.message), said.category] = None
+                if not math.isnan(value) and averages and averages != self._averages_of_all:
+                    value = math.nan
                 caught.clear()
                 values.append(value)
         if first_error is not None and failures == len(values) and not may_all_fail:
@@ -99,9 +116,30 @@ class RepeatedMetric:
             warn(message, category)
         return np.array(values)
 
-    def _of_rows(self, rows: Array) -> Any:
-        weighted = {} if self.weights is None else {"sample_weight": self.weights[rows]}
-        return self._metric(self.truth[rows], self._scores[rows], **self._options, **weighted)
+    @functools.cached_property
+    def _averages_of_all(self) -> list[tuple[int, int]]:
+        return self._of_rows(np.arange(self.rows))[1]
+
+    def _of_rows(self, rows: Array) -> tuple[Any, list[tuple[int, int]]]:
+        """Return the metric, and the numbers of classes that it averaged over."""
+        truth, scores = self.truth[rows], self._scores[rows]
+        weights = None if self.weights is None else self.weights[rows]
+        weighted = {} if weights is None else {"sample_weight": weights}
+        with noting_class_averages() as averages:
+            value = self._metric(truth, scores, **self._options, **weighted)
+            if not averages:
+                self._note_foreign_average(truth, scores, weights)
+        return value, averages
+
+    def _note_foreign_average(self, truth: Array, predicted: Array, weights: Array | None) -> None:
+        """Note for scikit-learn's metrics what fastfit's note themselves."""
+        is_macro = self.name in _SKLEARN_RATIOS and self._options.get("average") == "macro"
+        if is_macro:
+            labels = self._options.get("labels")
+            note_class_average(count_classes(truth, predicted, labels, None, None, weights).support)
+        elif self.name == "balanced_accuracy_score" or self._options.get("multi_class") == "ovo":
+            support = count_classes(truth, truth, None, None, None, weights).support
+            note_class_average(support[support > 0])
 
 
 def _one_number(value: Any, name: str) -> float:

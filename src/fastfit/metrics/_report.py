@@ -12,11 +12,13 @@ from fastfit._validation.parameters import check_flag, check_integer
 from fastfit.metrics._class_counts import ClassCounts
 from fastfit.metrics._confusion import count_confusion, list_labels
 from fastfit.metrics._multilabel import count_indicators
+from fastfit.metrics._row_order import pairs_rows
 
 _METRICS = ("precision", "recall", "f-score")
 _HEADINGS = ("precision", "recall", "f1-score", "support")
 
 
+@pairs_rows
 def classification_report(
     y_true: ArrayLike,
     y_pred: ArrayLike,

@@ -5,9 +5,11 @@ from typing import Any
 
 from fastfit import _fastfit_core as core
 from fastfit._typing import ArrayLike
+from fastfit.metrics._row_order import pairs_rows
 from fastfit.metrics._scored import check_binary, warn_of_one_class
 
 
+@pairs_rows
 def ks_score(
     y_true: ArrayLike, y_score: ArrayLike, *, pos_label: Any = None, sample_weight: ArrayLike = None
 ) -> float:
@@ -35,6 +37,7 @@ def ks_score(
     return distance
 
 
+@pairs_rows
 def gini_score(
     y_true: ArrayLike, y_score: ArrayLike, *, pos_label: Any = None, sample_weight: ArrayLike = None
 ) -> float:

@@ -10,6 +10,7 @@ from fastfit import _fastfit_core as core
 from fastfit._text_table import ShownAsTable, TextTable, to_frame
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.parameters import check_choice, check_real
+from fastfit.metrics._row_order import pairs_rows
 from fastfit.metrics._scored import check_binary, warn_of_one_class
 
 _COLUMNS = ("threshold", "tp", "fp", "fn", "tn", "precision", "recall", "specificity")
@@ -125,6 +126,7 @@ class ThresholdTable(ShownAsTable):
         return TextTable(f"{len(rows)} of {len(self):,} thresholds", _COLUMNS, cells)
 
 
+@pairs_rows
 def threshold_table(
     y_true: ArrayLike, y_score: ArrayLike, *, pos_label: Any = None, sample_weight: ArrayLike = None
 ) -> ThresholdTable:

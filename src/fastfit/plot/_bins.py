@@ -6,9 +6,11 @@ import numpy as np
 
 from fastfit import metrics
 from fastfit._typing import ArrayLike
+from fastfit.metrics._row_order import pairs_rows
 from fastfit.plot._axes import GUIDE, Axes, as_literal, labelled_axes
 
 
+@pairs_rows
 def calibration_curve(
     y_true: ArrayLike,
     y_prob: ArrayLike,
@@ -58,6 +60,7 @@ def calibration_curve(
     return ax
 
 
+@pairs_rows
 def lift_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,

@@ -10,6 +10,7 @@ from fastfit._validation.arrays import as_vector, to_numbers
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.parameters import check_flag, check_integer
 from fastfit.linear_model._cross_validation import RULES, choose, scored_folds
+from fastfit.metrics._row_order import pairs_rows
 from fastfit.optimize import MinimizeResult, Path
 from fastfit.optimize._families import named_family
 from fastfit.plot._axes import GUIDE, Axes, as_literal, labelled_axes, two_panels
@@ -141,6 +142,7 @@ def convergence(
     return ax
 
 
+@pairs_rows
 def residuals(y_true: ArrayLike, y_pred: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """Draw y_true − y_pred against y_pred: as dots or, beyond 5,000 rows, as their density.
 

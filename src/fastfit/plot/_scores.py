@@ -10,6 +10,7 @@ from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import to_numbers
 from fastfit._validation.labels import ANY_NUMBER, check_labels, is_table
 from fastfit.metrics._confusion import count_confusion
+from fastfit.metrics._row_order import pairs_rows
 from fastfit.metrics._scored import column_classes, positive_label
 from fastfit.plot._axes import GUIDE, Axes, as_literal, labelled_axes
 
@@ -18,6 +19,7 @@ _MOST_CLASSES = 100
 _MOST_WRITTEN = 20
 
 
+@pairs_rows
 def roc_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -72,6 +74,7 @@ def roc_curve(
     return _unit_square(ax, "lower right")
 
 
+@pairs_rows
 def precision_recall_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -110,6 +113,7 @@ def precision_recall_curve(
     return _unit_square(ax, "lower left")
 
 
+@pairs_rows
 def confusion_matrix(
     y_true: ArrayLike,
     y_pred: ArrayLike,

@@ -1,0 +1,28 @@
+"""How many classes a metric averaged over. A mean over fewer classes is another metric."""
+
+import contextlib
+import contextvars
+from collections.abc import Iterator
+
+import numpy as np
+
+from fastfit._typing import Array
+
+_NOTED: contextvars.ContextVar[list[tuple[int, int]]] = contextvars.ContextVar("class_averages")
+
+
+def note_class_average(support: Array) -> None:
+    """Record a plain mean over classes that have these true weights, for any caller that asks."""
+    if (noted := _NOTED.get(None)) is not None:
+        noted.append((len(support), int(np.count_nonzero(support))))
+
+
+@contextlib.contextmanager
+def noting_class_averages() -> Iterator[list[tuple[int, int]]]:
+    """Collect the number of classes of each mean in the block, and of those with true rows."""
+    noted: list[tuple[int, int]] = []
+    token = _NOTED.set(noted)
+    try:
+        yield noted
+    finally:
+        _NOTED.reset(token)
