@@ -104,8 +104,9 @@ def test_a_negative_variance_is_mended():
     X, y = np.zeros((400, 1)), (-1.0) ** (firm + year)
     with pytest.warns(fastfit.exceptions.RankWarning):
         model = LinearRegression().fit(X, y)
-    with pytest.warns(UndefinedMetricWarning, match="negative variance"):
-        assert summarize(model, X, y, clusters=[firm, year]).stderr[0] == 0
+    with pytest.warns(UndefinedMetricWarning) as caught:
+        assert np.isnan(summarize(model, X, y, clusters=[firm, year]).stderr[0])
+    assert "negative variance" in str(caught[0].message)
 
 
 @pytest.mark.parametrize("classes", [2, 3])

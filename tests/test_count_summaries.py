@@ -124,8 +124,9 @@ def test_poisson_absorbs_and_drops_levels_of_zeros(rng):
     assert_allclose([*found.coef, *found.stderr], [theirs.params["x"], theirs.bse["x"]], rtol=1e-6)
     assert found.statistics["dropped_rows"] == 900 - len(table)
     assert found.statistics["deviance"] == pytest.approx(theirs.deviance)
-    with pytest.raises(ValueError, match="separation"):
-        summarize(model, X, y, sample_weight=weights, absorb="year")
+    listed = summarize(model, X, y, sample_weight=weights, absorb="year")
+    assert listed.statistics["dropped_terms"] == (pd.Series(y).groupby(worker).sum() == 0).sum()
+    assert listed.stderr[listed.names.index("x")] == pytest.approx(theirs.bse["x"], rel=1e-6)
 
 
 def test_what_has_no_errors_is_refused(rng):

@@ -84,9 +84,9 @@ Matrix sum_meat(const Dataset& data, const ColumnSummary& summary, const std::ve
       }
       for (Index i = 0; i < rows.size(); ++i) {
         const double rest = 1 - factors[i] * (data.weights ? (*data.weights)[rows.begin + i] : 1);
-        // A row of leverage one is fitted exactly, and its correction is 0 / 0.
+        // A row of leverage one has the correction 0 / 0. Terms that do not rest on it need none.
         factors[i] =
-            scores[rows.begin + i] / std::pow(rest > 1e-12 ? rest : NAN, leverage_power / 2.0);
+            rest > 1e-12 ? scores[rows.begin + i] / std::pow(rest, leverage_power / 2.0) : 0;
       }
       for (Index j = 0; j < size; ++j) {
         for (Index i = 0; i < rows.size(); ++i) white(i, j) *= factors[i];

@@ -1,6 +1,7 @@
 """Categories that are fitted but not listed. The other terms are taken net of them."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,12 @@ from fastfit.inference._clusters import Clustering
 from fastfit.optimize._data import Data
 
 _MOST_CELLS = 1 << 28  # Of the listed terms, which become a dense matrix: 2 GB.
+_SAMPLE = 1024  # Rows that show most columns to be ordinary, which spares a pass over them.
 
 
 class Absorbed:
     def __init__(self, names: Any, data: Data, drops_zeros: bool) -> None:
-        """With `drops_zeros`, the rows of a level whose targets are all zero are dropped too."""
+        """With `drops_zeros`, the rows that a level or a term fits as exactly 0 are dropped too."""
         self.names = _check_names(names, data.features)
         self._factors: list[Array | Factor] = []
         self._listed_parts: list[Array | Factor] = []
@@ -27,10 +29,27 @@ class Absorbed:
         self._split_terms(data.features)
         if not self.listed:
             raise ValueError("absorb takes all the columns of X, which leaves no term to list.")
+        if data.features.rows * len(self.listed) > _MOST_CELLS:
+            raise ValueError(
+                f"{len(self.listed):,} listed terms of {data.features.rows:,} rows are too many "
+                "beside absorbed ones. Absorb the other large categories too."
+            )
 
+        self.dropped_terms: list[int] = []
+        self._all_terms = self.listed
         self._kept = np.ones(data.features.rows, bool) if data.weights is None else data.weights > 0
         is_positive = data.targets > 0 if drops_zeros else None
+        if is_positive is not None:
+            self._drop_separated(is_positive)
         self._levels = core.drop_uninformative_rows(self._factors, is_positive, self._kept)
+        while is_positive is not None and self._drop_separated(is_positive):
+            self._levels = core.drop_uninformative_rows(self._factors, is_positive, self._kept)
+        self.listed = sorted(set(self.listed).difference(self.dropped_terms))
+        if not self.listed:
+            raise ValueError(
+                "Every listed term sets apart only rows whose counts are 0. That is separation, so "
+                "none has a finite estimate."
+            )
         self.dropped_rows = data.weighted_rows() - int(np.count_nonzero(self._kept))
         if not self._kept.any():
             raise ValueError(
@@ -55,6 +74,41 @@ class Absorbed:
         if not self._factors:  # Each has only its reference level, so they are the intercept.
             self._factors.append(Factor(np.full(features.rows, -1, np.int32), 1))
 
+    def _columns(self) -> Iterator[tuple[int, Array]]:
+        """Yield the terms that are not dropped, with their positions among the model's features."""
+        columns = (column for part in self._listed_parts for column in _columns_of(part))
+        dropped = set(self.dropped_terms)
+        pairs = zip(self._all_terms, columns, strict=True)
+        return ((term, column) for term, column in pairs if term not in dropped)
+
+    def _drop_separated(self, is_positive: Array) -> bool:
+        """Drop the terms whose estimates are infinite, with their rows. Tell if there were any."""
+        positives = np.flatnonzero(self._kept & is_positive)
+        zeros = np.flatnonzero(self._kept & ~is_positive)
+        if not (len(positives) and len(zeros)):
+            return False
+        # A category's reference level has rows but no term.
+        categories = [p for p in self._listed_parts if isinstance(p, Factor) and p.values is None]
+        references = ((None, part.codes < 0) for part in categories)
+        found = False
+        for term, column in itertools.chain(self._columns(), references):
+            if len(rows := _separated_rows(column, positives, zeros)):
+                self._kept[rows], found = False, True
+                self.dropped_terms += [] if term is None else [term]
+        return found
+
+    def unmeasured(self, root: Floats, way: Clustering | None) -> Floats:
+        """Return the whitened terms that are zero outside one cluster, or without any one row.
+
+        Net of the factors they are spread over other clusters, so the meat does not show them.
+        """
+        lone = [j for j, (_, x) in enumerate(self._columns()) if _is_lone(x, self._kept, way)]
+        lone = [j for j in lone if root[:, j].any()]  # An aliased term may have no direction.
+        if not lone:
+            return np.empty((len(root), 0))
+        terms = root[:, :-1] / np.abs(root[:, :-1]).max(axis=0, initial=1e-300)
+        return np.linalg.pinv(terms)[lone].T
+
     def parameter_count(self, ways: Sequence[Clustering] = ()) -> int:
         """Count the intercept and the other levels, but for factors nested in some clusters."""
         nested = np.zeros(len(self._factors), bool)
@@ -64,20 +118,14 @@ class Absorbed:
 
     def net_terms(self, row_weights: Array | None) -> Floats:
         """Return the listed terms' residuals from a weighted fit on the factors."""
-        rows = len(self._kept)
-        if rows * len(self.listed) > _MOST_CELLS:
-            raise ValueError(
-                f"{len(self.listed):,} listed terms of {rows:,} rows are too many beside absorbed "
-                "ones. Absorb the other large categories too."
-            )
-        columns = [column for part in self._listed_parts for column in _columns_of(part)]
+        columns = [column for _, column in self._columns()]
         residuals, settled = core.absorb(self._factors, columns, row_weights)
         if not settled:
             warn(
                 f"Absorbing {list_some(self.names)} did not converge, so the errors may be off.",
                 ConvergenceWarning,
             )
-        return residuals.reshape(len(columns), rows).T
+        return residuals.reshape(len(columns), -1).T
 
     def decrement(self, scores: Floats, row_weights: Array | None) -> float:
         """Return a lower bound on gᵀ·H⁻¹·g over the levels: the mean of each factor's own."""
@@ -103,8 +151,31 @@ def _check_names(names: Any, features: Features) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _columns_of(part: Array | Factor) -> list[Array]:
+def _columns_of(part: Array | Factor) -> Iterator[Array]:
     if not isinstance(part, Factor):
-        return [part]
-    indicators = [part.codes == level for level in range(part.levels)]
-    return indicators if part.values is None else [one * part.values for one in indicators]
+        return iter([part])
+    indicators = (part.codes == level for level in range(part.levels))
+    return indicators if part.values is None else (one * part.values for one in indicators)
+
+
+def _separated_rows(column: Array, positives: Array, zeros: Array) -> Array:
+    """Return the rows of no counts whose means this column can take to 0, changing no other's.
+
+    It must be constant on the rows with counts, and leave that value in one direction only.
+    """
+    value = column[positives[0]]
+    if all((column[rows] == value).all() for rows in (positives[:_SAMPLE], positives)):
+        others = column[zeros]
+        if (others >= value).all() or (others <= value).all():
+            return zeros[others != value]  # type: ignore[no-any-return]
+    return zeros[:0]
+
+
+def _is_lone(column: Array, kept: Array, way: Clustering | None) -> bool:
+    """Tell whether the kept rows in which a column is not zero are one cluster's, or are one."""
+    for part in (slice(None, None, len(kept) // _SAMPLE + 1), slice(None)):
+        is_used = (column[part] != 0) & kept[part]
+        owners = np.flatnonzero(is_used) if way is None else way.codes[part][is_used]
+        if (owners != owners[:1]).any():
+            return False
+    return len(owners) > 0

@@ -65,11 +65,12 @@ def _with_named_columns(clusters: Any, X: ArrayLike, rows: int) -> ArrayLike:
     if not (is_short and any(isinstance(one, str) for one in listed)):
         return clusters
     return {
-        k: _column_named(X, one) if isinstance(one, str) else one for k, one in enumerate(listed)
+        k: column_named(X, one, "clusters") if isinstance(one, str) else one
+        for k, one in enumerate(listed)
     }
 
 
-def _column_named(X: ArrayLike, name: str) -> ArrayLike:
+def column_named(X: ArrayLike, name: str, argument: str) -> ArrayLike:
     if column_labels(X) is None:
-        raise TypeError(f"clusters names {name!r}, but X is no frame. Pass the column.")
+        raise TypeError(f"{argument} names {name!r}, but X is no frame. Pass the column.")
     return column_at(X, *find_columns(frame_names(X), [name], "X"))

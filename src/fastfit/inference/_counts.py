@@ -8,6 +8,7 @@ import numpy as np
 from fastfit import linear_model as models
 from fastfit._typing import Floats
 from fastfit.inference._families import Fit, has_flat_rows, information_criteria, null_scores_of
+from fastfit.linear_model._theta import Counts
 from fastfit.optimize._data import Data
 from fastfit.optimize._deviance import deviance
 
@@ -35,7 +36,7 @@ def generalized(model: Any, data: Data, z: Floats) -> Fit:
         found["pearson_chi2"] = pearson
         if is_count:
             theta = getattr(model, "theta_", math.inf)
-            loglik = _saturated_counts(data, theta) - found["deviance"] / 2
+            loglik = Counts.of(data).saturated_log_likelihood(theta) - found["deviance"] / 2
             if hasattr(model, "theta_"):
                 found["theta"], terms = theta, terms + (model.theta is None)
             return found | information_criteria(loglik, terms, rows)
@@ -59,19 +60,6 @@ def generalized(model: Any, data: Data, z: Floats) -> Fit:
         saturates=family.least_target == 0 and not family.excludes_least,
         has_flat_rows=has_flat_rows(curvatures, data),
     )
-
-
-def _saturated_counts(data: Data, theta: float) -> float:
-    """Return the log likelihood of a model whose means are the counts."""
-    from scipy.special import betaln, gammaln, xlogy
-
-    counts, rows = np.unique(data.targets.astype(np.float64), return_inverse=True)
-    if theta == math.inf:
-        each: Any = xlogy(counts, counts) - counts - gammaln(counts + 1)
-    else:
-        each = -betaln(theta, counts + 1) - np.log(theta + counts)
-        each += xlogy(counts, counts / (counts + theta)) - theta * np.log1p(counts / theta)
-    return float(each @ np.bincount(rows, data.weights, len(counts)))
 
 
 def _of_amounts(data: Data, power: float, total_deviance: float) -> float:

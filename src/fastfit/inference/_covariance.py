@@ -1,6 +1,7 @@
 """The covariance of a fit's terms, as factor·rootᵀ·middle·root."""
 
 import functools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,13 @@ from fastfit._signals import warn
 from fastfit._typing import Array, Design, Floats
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.inference._clusters import Clustering
+from fastfit.inference._unmeasured import unmeasured_directions
 from fastfit.optimize._families import linear_scores
 
 LEVERAGE_POWERS = {"HC2": 1, "HC3": 2}
+_ROUNDING = 1e-13  # Of a meat's entries, as a share of the largest.
+_MOST_NOISE = 1e-6  # Quantile fits have no small gradient, and yet are at their optimum.
+_NEGLIGIBLE_SHARE = 1e-6  # Of a variance. An error that lacks less is right to six digits.
 
 
 class Covariance(NamedTuple):
@@ -21,13 +26,23 @@ class Covariance(NamedTuple):
     root: Floats
     middle: Floats | None  # None for the identity.
     factor: float
+    noise: float = 0.0  # What the middle may have in place of a zero.
+    unmeasured: Floats | None = None  # Orthonormal columns, in which the middle lacks a variance.
+    most_terms: float = math.inf  # The rank that the number of clusters allows.
 
     def _quadratic(self, vectors: Floats) -> tuple[Floats, Floats]:
-        """Return each column's size, and its variance in that unit. A square could overflow."""
+        """Return each column's size, and its variance in that unit or NaN. Squares may overflow."""
         size = np.abs(vectors).max(axis=0, initial=1e-300)
         unit = vectors / size
-        weighed = unit if self.middle is None else self.middle @ unit
-        return size, self.factor * (unit * weighed).sum(axis=0)
+        squares = np.square(unit).sum(axis=0)
+        if self.middle is None:
+            return size, self.factor * squares
+        variances = (unit * (self.middle @ unit)).sum(axis=0)
+        is_unknown = abs(variances) <= self.noise * squares
+        if self.unmeasured is not None:
+            lacking = np.square(self.unmeasured.T @ unit).sum(axis=0)
+            is_unknown |= lacking > _NEGLIGIBLE_SHARE * squares
+        return size, np.where(is_unknown & (squares > 0), np.nan, self.factor * variances)
 
     def errors(self, combinations: Floats | None = None) -> Floats:
         """Return the terms' standard errors, or those of the columns of root·combination."""
@@ -38,9 +53,15 @@ class Covariance(NamedTuple):
         root = self.root[:, terms] / units
         return self.factor * root.T @ (root if self.middle is None else self.middle @ root)  # type: ignore[no-any-return]
 
+    def has_full_rank(self, terms: list[int], units: Floats) -> bool:
+        """Tell whether each combination of these terms has a variance."""
+        noise = self._replace(middle=None).matrix(terms, units) * self.noise
+        values = np.linalg.eigvalsh(self.matrix(terms, units) - noise)
+        return len(terms) <= self.most_terms and values[0] > _ROUNDING * values[-1] * len(terms)
+
     def without_negative_variances(self) -> "Covariance":
         """Mend what two ways of clustering can leave, as they subtract one sum from two others."""
-        if self.middle is None or self._quadratic(self.root)[1].min(initial=0) >= 0:
+        if self.middle is None or not (self._quadratic(self.root)[1] < 0).any():
             return self
         warn(
             "Clustering two ways gave a negative variance, so its matrix's negative eigenvalues "
@@ -49,6 +70,21 @@ class Covariance(NamedTuple):
         )
         values, vectors = np.linalg.eigh(self.middle)
         return self._replace(middle=(vectors * values.clip(0)) @ vectors.T)
+
+
+class Dependency(NamedTuple):
+    """A combination of the features and then the intercept that is zero in all the fit's rows."""
+
+    combination: Floats
+    tolerance: float
+
+    def is_broken(self, design: Design) -> Array:
+        """Mark the rows whose prediction the fit's data does not determine."""
+        return abs(_combine(design, self.combination)) > self.tolerance
+
+
+def _combine(design: Design, combination: Floats) -> Floats:
+    return linear_scores(design, combination[:-1], combination[-1])
 
 
 class Bread:
@@ -65,7 +101,7 @@ class Bread:
     ) -> None:
         """`scores` are the rows' weighted loss derivatives, with a column for each class."""
         self._design, self._row_weights, self._scores = design, row_weights, scores
-        self._row_root, self._corrected_meat, dependent = core.covariance(
+        self._row_root, self.corrected_meat, dependent = core.covariance(
             design,
             row_weights,
             fit_intercept,
@@ -115,6 +151,30 @@ class Bread:
         step = (self.gradient @ self.root).reshape(-1, self._row_root.shape[1])
         return np.abs(linear_scores(self._design, step[:, :-1], step[:, -1])).max(axis=1)  # type: ignore[no-any-return]
 
+    def dependencies(self) -> list[Dependency]:
+        """Return one for each feature that the root leaves out, from its fit on the others."""
+        root, found = self._row_root, []
+        weights = np.ones(len(self._scores)) if self._row_weights is None else self._row_weights
+        for j in np.flatnonzero(~root[:, :-1].any(axis=0)).tolist():
+            combination = np.eye(1, root.shape[1], j)[0]
+            left = column = _combine(self._design, combination)
+            for _ in range(2):  # The second wins back the digits that a column far from zero loses.
+                weighted = left * weights
+                products = np.append(core.column_products(self._design, weighted), weighted.sum())
+                combination -= root @ products @ root
+                left = _combine(self._design, combination)
+            # A new row may lie farther out than these, and so round by more.
+            tolerance = 100 * (abs(left) + 1e-14 * abs(column))[weights > 0].max()
+            found.append(Dependency(combination, tolerance))
+        return found
+
+    def most_leveraged_row(self, directions: Floats) -> int | None:
+        """Return a row that some whitened combinations rest on, with several classes none."""
+        if self._mixing is not None:
+            return None
+        squares = _combine(self._design, directions[:, 0] @ self._row_root) ** 2
+        return int((squares if self._row_weights is None else squares * self._row_weights).argmax())
+
     def meat(self, clusters: Clustering | None = None, lags: int = 0) -> Floats:
         if not len(self._row_root):
             return np.empty((0, 0))
@@ -122,24 +182,40 @@ class Bread:
         meat = core.score_products(self._design, self._row_root, self._scores, codes, count)
         return meat if self._mixing is None else self._mixing @ meat @ self._mixing.T
 
-    def clustered_meat(self, ways: list[Clustering]) -> Floats:
+    def clustered_meat(self, ways: list[Clustering]) -> tuple[Floats, list[Floats]]:
+        """Return it, and that of each way alone."""
+        each = [self.meat(way) for way in ways]
         if len(ways) == 1:
-            return self.meat(ways[0])
-        return self.meat(ways[0]) + self.meat(ways[1]) - self.meat(ways[0].crossed(ways[1]))
+            return each[0], each
+        return each[0] + each[1] - self.meat(ways[0].crossed(ways[1])), each
 
-    def corrected_meat(self, cov_type: str) -> Floats:
-        """Return the meat with the leverage correction that the constructor was given."""
-        if np.isnan(self._corrected_meat).any():
-            warn(
-                f"Row {self._leverages().argmax()} has leverage 1, so {cov_type} is not defined; "
-                "HC1 is.",
-                UndefinedMetricWarning,
-            )
-        return self._corrected_meat
+    @functools.cached_property
+    def _score_variance(self) -> float:
+        """The size of a meat's diagonal, if the rows were alike and independent."""
+        scores, weights = self._scores.ravel("K"), self._row_weights
+        total = len(self._scores) if weights is None else float(weights.sum(dtype=float))
+        return float(np.einsum("i,i", scores, scores)) / total
 
-    def _leverages(self) -> Floats:
-        """Return each row's weight times |root·[x, 1]|², with memory for one column at a time."""
-        squares = np.zeros(len(self._scores))
-        for term in self._row_root:
-            squares += linear_scores(self._design, term[:-1], term[-1]) ** 2
-        return squares if self._row_weights is None else squares * self._row_weights
+    def noise(self, meat: Floats, decrement: float) -> float:
+        """Return the most that rounding and the solver's tolerance leave in place of a zero.
+
+        A fit that is short of the optimum by the Newton decrement d adds at most d to a meat.
+        """
+        size = max(self._score_variance, float(meat.diagonal().max(initial=0)))
+        return _ROUNDING * size + min(2 * decrement, _MOST_NOISE * size)
+
+    def unmeasured(self, meat: Floats, way: Clustering | None) -> Floats:
+        """Return the whitened combinations that rest on one cluster, or without any on one row."""
+        from scipy import linalg
+
+        # In such a direction the meat holds only that cluster's score, which is the gradient.
+        most = 2 * float(self.gradient @ self.gradient) + 1e3 * self.noise(meat, 0.0)
+        if not len(meat) or not linalg.lapack.dpotrf(meat - most * np.eye(len(meat)))[1]:
+            return np.empty((len(meat), 0))
+        basis = unmeasured_directions(
+            self._design, self._row_root, self._row_weights, len(self._scores), way
+        )
+        if self._mixing is None:
+            return basis
+        by_class = np.kron(np.eye(len(self._mixing) // len(basis)), basis)
+        return np.linalg.solve(self._mixing.T, by_class)

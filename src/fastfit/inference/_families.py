@@ -63,7 +63,7 @@ def least_squares(model: Any, data: Data, z: Floats) -> Fit:
             "residual_sd": math.sqrt(rss / (n - terms)),
             "r2": r2,
             "adjusted_r2": 1 - (1 - r2) * (n - data.fit_intercept) / (n - terms),
-        } | information_criteria(loglik, terms, n)
+        } | information_criteria(loglik, terms + 1, n)  # The variance is estimated too.
 
     return Fit(
         "Least squares",
@@ -135,7 +135,7 @@ def _class_statistics(data: Data, loss: float, null_loss: float, terms: int) -> 
         "deviance": 2 * total * loss,
         "null_deviance": 2 * total * null_loss,
         "pseudo_r2": 1 - loss / null_loss,
-    } | information_criteria(-total * loss, terms, total)
+    } | information_criteria(-total * loss, terms, data.weighted_rows())
 
 
 def null_scores_of(family: core.Family, data: Data) -> Floats:

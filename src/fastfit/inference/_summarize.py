@@ -9,13 +9,26 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._column_names import describe_size
+from fastfit._messages import list_some
+from fastfit._signals import warn
 from fastfit._typing import ArrayLike, Floats
 from fastfit._validation.parameters import check_choice, check_integer, check_real
+from fastfit._validation.row_order import check_row_order
+from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.inference._absorbed import Absorbed
 from fastfit.inference._clusters import Clustering, least_count, read_clusters
 from fastfit.inference._covariance import LEVERAGE_POWERS, Bread, Covariance
 from fastfit.inference._families import Fit
-from fastfit.inference._optimum import Kind, check_by_fitting, is_small_gain, kind_of, scores_of
+from fastfit.inference._filled import check_not_filled
+from fastfit.inference._optimum import (
+    Kind,
+    check_by_fitting,
+    feature_names,
+    is_small_gain,
+    kind_of,
+    scores_of,
+)
+from fastfit.inference._panel import Panel, read_panel
 from fastfit.inference._summary import Summary
 from fastfit.inference._terms import listed_terms
 from fastfit.inference._tests import Distribution
@@ -40,6 +53,7 @@ def summarize(
     offset: ArrayLike = None,
     clusters: Any = None,
     lags: int | None = None,
+    panel: tuple[Any, Any] | None = None,
     absorb: Sequence[str] | None = None,
 ) -> Summary:
     """Return an unpenalised fit's coefficients with their standard errors, tests and intervals.
@@ -50,7 +64,8 @@ def summarize(
         Least squares, or logistic, Huber, quantile, Poisson, gamma, Tweedie or negative binomial
         regression.
     X, y, sample_weight, offset
-        The data that it was fitted to; other data is refused.
+        The data that it was fitted to; other data is refused, and so are missing numbers that an
+        encoder filled. A model that names a column of exposures or offsets needs no `offset`.
     cov_type : {"auto", "classical", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC"}
         Errors that trust the model's variance, or sandwich errors that do not. ``"auto"`` is
         ``"cluster"`` with `clusters`, ``"HAC"`` with `lags`, HC0 for quantile fits and weighted
@@ -60,7 +75,11 @@ def summarize(
     clusters : column or two, optional
         Groups of rows whose errors may be correlated: values, or names of columns of X.
     lags : int, optional
-        For Newey and West's errors: how many rows apart errors may be correlated.
+        For Newey and West's errors: how many periods apart errors may be correlated. Without
+        `panel`, the rows are one series in order of time.
+    panel : (unit, time), optional
+        With `lags`: each row's unit and time, as values or names of columns of X. Lags then run
+        within a unit, whatever the order of the rows. The unit None stands for a single series.
     absorb : list of str, optional
         Categories of X that are fitted but not listed. For least squares and Poisson regression.
 
@@ -75,6 +94,11 @@ def summarize(
     array([0.742, 0.2  ])
     """
     cov_type = _check_cov_type(cov_type, clusters, lags)
+    if panel is not None and lags is None:
+        raise ValueError("panel needs lags. For errors that are clustered by unit, pass clusters.")
+    check_row_order(
+        X=X, y=y, sample_weight=sample_weight, offset=offset, clusters=clusters, panel=panel
+    )
     level = check_real(level, "level", 0, 1, "()")
     kind = kind_of(model)
     model = model._dense_copy()
@@ -83,13 +107,20 @@ def summarize(
     if lags >= data.features.rows:
         raise ValueError(f"lags must be less than the {data.features.rows} rows; got {lags}.")
     ways = [] if clusters is None else read_clusters(clusters, X, data.features.rows)
+    series = None if panel is None else read_panel(panel, X, data.weights, data.features.rows, lags)
     absorbed = _absorbed(model, kind, data, absorb)
+    if absorbed and cov_type == "HAC" and not series:
+        raise ValueError(
+            "With absorb, lags needs panel=(unit, time), or they would run from one unit's rows "
+            "into the next. For a single series, pass panel=(None, time)."
+        )
     data = absorbed.data if absorbed else data
+    check_not_filled(model, X, data.weights)
     _check_size(model, absorbed)
 
     fit = kind.describe(model, data, scores_of(model, data))
     cov_type = _cov_type_for(fit, cov_type, absorbed)
-    bread, net_terms = _bread_at_optimum(model, kind, data, fit, cov_type, absorbed)
+    bread, net_terms, decrement = _bread_at_optimum(model, kind, data, fit, cov_type, absorbed)
     rows, rank = data.weighted_rows(), len(bread.root)
     parameters = rank + (absorbed.parameter_count() if absorbed else 0)
     if rows <= parameters:
@@ -102,24 +133,32 @@ def summarize(
     if ways:
         count = statistics["clusters"] = least_count(ways, data.weights)
         free = rank + (absorbed.parameter_count(ways) if absorbed else 0)
-        covariance, degrees = _clustered(bread, ways, (rows - 1) / (rows - free), count), count - 1
+        factor, degrees = (rows - 1) / (rows - free) * count / (count - 1), count - 1
+        covariance = _clustered(bread, ways, factor, decrement, absorbed)
+        covariance = covariance._replace(most_terms=count - 1 if len(ways) == 1 else math.inf)
     elif cov_type == "classical":
         covariance = Covariance(bread.root, None, fit.dispersion(parameters))
-    elif cov_type in LEVERAGE_POWERS:
-        covariance = Covariance(bread.root, bread.corrected_meat(cov_type), 1.0)
     else:
+        meat = bread.corrected_meat if cov_type in LEVERAGE_POWERS else _meat(bread, lags, series)
         factor = rows / (rows - parameters) if cov_type == "HC1" else 1.0
-        covariance = Covariance(bread.root, bread.meat(lags=lags), factor)
+        unmeasured = _unmeasured(bread, [(meat, None)], absorbed)
+        covariance = Covariance(bread.root, meat, factor, bread.noise(meat, decrement), unmeasured)
 
     terms = listed_terms(model, data, absorbed.listed if absorbed else None)
-    errors = {"cluster": "clustered", "HAC": f"Newey-West ({lags} lags)"}.get(cov_type, cov_type)
+    newey_west = f"{'panel ' if series else ''}Newey-West ({lags} lags)"
+    errors = {"cluster": "clustered", "HAC": newey_west}.get(cov_type, cov_type)
     method = f"{fit.name}, {errors} standard errors, {'z' if degrees is None else 't'} tests"
     if absorbed:
         method += f", absorbing {', '.join(absorbed.names)}"
         statistics["dropped_rows"] = absorbed.dropped_rows
+        if absorbed.dropped_terms:
+            statistics["dropped_terms"] = len(absorbed.dropped_terms)
+            dropped = list_some(feature_names(model, data, sorted(absorbed.dropped_terms)))
+            method += f", without {dropped} (separated)"
         if fit.residual_squares is not None:
             statistics["within_r2"] = _within_r2(net_terms, terms.coef, data, fit.residual_squares)
-    return Summary._of(
+    has_intervals = not absorbed and fit.probabilities is None
+    summary = Summary._of(
         terms,
         covariance._replace(root=covariance.root[:, terms.columns]),
         bread.aliased[terms.columns],
@@ -127,7 +166,35 @@ def summarize(
         level,
         method,
         statistics,
-        None if absorbed else _for_new_rows(model),
+        _for_new_rows(model) if has_intervals else None,
+        bread.dependencies() if has_intervals else (),
+    )
+    _warn_of_unknown_errors(summary, bread, covariance, bool(ways))
+    return summary
+
+
+def _warn_of_unknown_errors(
+    summary: Summary, bread: Bread, covariance: Covariance, is_clustered: bool
+) -> None:
+    unknown = np.flatnonzero(np.isnan(summary.stderr) & ~summary.aliased)
+    if not len(unknown):
+        return
+    cause = "The residuals that they rest on are zero or cancel"
+    if covariance.unmeasured is not None:
+        row = bread.most_leveraged_row(covariance.unmeasured)
+        if is_clustered:
+            cause = "They rest on a single cluster" + f", such as that of row {row}" * (
+                row is not None
+            )
+        else:
+            cause = (
+                f"{'A row' if row is None else f'Row {row}'} has leverage 1 and is fitted exactly"
+            )
+    warn(
+        f"No error can be estimated for these terms, so it is NaN: "
+        f"{list_some([summary.names[j] for j in unknown])}. {cause}, which leaves nothing to "
+        "measure the noise by.",
+        UndefinedMetricWarning,
     )
 
 
@@ -160,10 +227,8 @@ def _check_data(
 ) -> Data:
     if offset is not None and not kind.takes_offset:
         raise ValueError(f"This {type(model).__name__} is fitted with no offset, so it takes none.")
-    features = model._features_to_score(X)
-    checked = kind.reference._check_data(
-        features, y, weights, *([] if offset is None else [offset])
-    )
+    features = model._features_to_score(X, offset)
+    checked = kind.reference._check_data(features, y, weights)
     data: Data = checked if isinstance(checked, Data) else checked[0]
     if not isinstance(checked, Data) and len(checked[1]) != len(model.classes_):
         raise ValueError(
@@ -202,8 +267,8 @@ def _check_size(model: Any, absorbed: Absorbed | None) -> None:
 
 def _bread_at_optimum(
     model: Any, kind: Kind, data: Data, fit: Fit, cov_type: str, absorbed: Absorbed | None
-) -> tuple[Bread, Any]:
-    """Return it with its design. The data is fitted again only if a Newton step leaves a doubt."""
+) -> tuple[Bread, Any, float]:
+    """Return it with its design and the Newton decrement. Only a doubt costs another fit."""
     needs_fit = not fit.score_variance > 0 or fit.has_flat_rows
     if needs_fit:
         check_by_fitting(model, kind.reference, data, fit)
@@ -224,9 +289,9 @@ def _bread_at_optimum(
     )
     if fit.probabilities is not None:
         bread.add_classes(fit.probabilities)
+    decrement = float(bread.gradient @ bread.gradient)
+    decrement += absorbed.decrement(scores, row_weights) if absorbed else 0
     if not needs_fit:
-        decrement = float(bread.gradient @ bread.gradient)
-        decrement += absorbed.decrement(scores, row_weights) if absorbed else 0
         is_settled = is_small_gain(decrement, fit, data.features.rows)
         if is_settled and fit.saturates:
             changes = bread.newton_change()
@@ -235,7 +300,7 @@ def _bread_at_optimum(
             ).max() < _LONG_STEP
         if not is_settled:
             check_by_fitting(model, kind.reference, data, fit)
-    return bread, design
+    return bread, design, decrement
 
 
 def _weighted(values: Any, data: Data) -> Floats:
@@ -244,9 +309,33 @@ def _weighted(values: Any, data: Data) -> Floats:
     return (values.T * data.weights).T  # type: ignore[no-any-return]
 
 
-def _clustered(bread: Bread, ways: list[Clustering], factor: float, count: int) -> Covariance:
-    found = Covariance(bread.root, bread.clustered_meat(ways), factor * count / (count - 1))
+def _meat(bread: Bread, lags: int, series: Panel | None) -> Floats:
+    if series is None:
+        return bread.meat(lags=lags)
+    return np.asarray(sum(map(bread.meat, series.windows(lags))) / (lags + 1))
+
+
+def _clustered(
+    bread: Bread, ways: list[Clustering], factor: float, decrement: float, absorbed: Absorbed | None
+) -> Covariance:
+    meat, of_ways = bread.clustered_meat(ways)
+    unmeasured = _unmeasured(bread, list(zip(of_ways, ways, strict=True)), absorbed)
+    found = Covariance(bread.root, meat, factor, bread.noise(meat, decrement), unmeasured)
     return found.without_negative_variances() if len(ways) > 1 else found
+
+
+def _unmeasured(
+    bread: Bread, meats: list[tuple[Floats, Clustering | None]], absorbed: Absorbed | None
+) -> Floats | None:
+    """Return an orthonormal basis of all that rests on one cluster of any way, or on one row."""
+    from scipy import linalg
+
+    parts = [bread.unmeasured(meat, way) for meat, way in meats]
+    parts += [absorbed.unmeasured(bread.root, way) for _, way in meats if absorbed]
+    directions = np.hstack(parts)
+    if not directions.size:
+        return None
+    return linalg.orth(directions / np.linalg.norm(directions, axis=0).clip(1e-300), 1e-6)
 
 
 def _within_r2(net_terms: Floats, coef: Floats, data: Data, residual_squares: float) -> float:

@@ -11,9 +11,10 @@ from fastfit._signals import warn
 from fastfit._text_table import ShownAsTable, TextTable, to_frame
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_weights
-from fastfit._validation.parameters import check_values
-from fastfit.exceptions import RankWarning
-from fastfit.inference._covariance import Covariance
+from fastfit._validation.row_order import check_row_order
+from fastfit.exceptions import RankWarning, UndefinedMetricWarning
+from fastfit.inference._covariance import Covariance, Dependency
+from fastfit.inference._filled import describe_filled, filled_cells
 from fastfit.inference._intervals import Intervals, errors_of_rows, through_link
 from fastfit.inference._terms import Terms
 from fastfit.inference._tests import Distribution, WaldTest, wald_test
@@ -26,6 +27,7 @@ class _Basis(NamedTuple):
     distribution: Distribution
     groups: dict[str, list[int]]
     model: Any  # None with absorbed factors, whose errors are not known.
+    dependencies: Sequence[Dependency] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,7 +40,8 @@ class Summary(ShownAsTable):
     ----------
     names : list of str
     coef, stderr, statistic, pvalue : ndarray
-        The statistic is coef / stderr, and the p-value is two-sided.
+        The statistic is coef / stderr, and the p-value is two-sided. All but `coef` are NaN for a
+        term whose error cannot be estimated, such as the effect of a single cluster.
     low, high : ndarray
         The confidence interval at `level`.
     aliased : boolean ndarray
@@ -72,6 +75,7 @@ class Summary(ShownAsTable):
         method: str,
         statistics: dict[str, float],
         model: Any,
+        dependencies: Sequence[Dependency],
     ) -> "Summary":
         coef, stderr = terms.coef, np.where(aliased, np.nan, covariance.errors())
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -79,7 +83,9 @@ class Summary(ShownAsTable):
         margin = distribution.critical(level) * stderr
         figures = (stderr, statistic, distribution.pvalue(statistic), coef - margin, coef + margin)
         summary = cls(terms.names, coef, *figures, aliased, level, method, statistics)
-        vars(summary)["_basis"] = _Basis(covariance, distribution, terms.groups, model)
+        vars(summary)["_basis"] = _Basis(
+            covariance, distribution, terms.groups, model, dependencies
+        )
         return summary
 
     def _checked_basis(self) -> "_Basis":
@@ -90,9 +96,10 @@ class Summary(ShownAsTable):
 
     @property
     def covariance(self) -> Floats:
-        """The covariance matrix of the terms, with NaN for the aliased ones."""
+        """The covariance matrix of the terms, with NaN for those that have no error."""
         matrix = self._checked_basis().covariance.matrix()
-        return np.where(self.aliased | self.aliased[:, None], np.nan, matrix)
+        unknown = np.isnan(self.stderr)
+        return np.where(unknown | unknown[:, None], np.nan, matrix)
 
     def wald_test(self, terms: str | Sequence[str]) -> WaldTest:
         """Test that several terms are all zero.
@@ -122,6 +129,11 @@ class Summary(ShownAsTable):
         chosen = sorted({j for name in wanted for j in known[name]})
         if undefined := [self.names[j] for j in chosen if not self.stderr[j] > 0]:
             raise ValueError(f"These have no standard errors to test by: {list_some(undefined)}.")
+        if not basis.covariance.has_full_rank(chosen, self.stderr[chosen]):
+            raise ValueError(
+                f"The covariance of these {len(chosen)} terms is singular, so they have no joint "
+                "test. Clustered errors need more clusters than terms."
+            )
         correlation = basis.covariance.matrix(chosen, self.stderr[chosen])
         names = [self.names[j] for j in chosen]
         return wald_test(names, self.statistic[chosen], correlation, basis.distribution)
@@ -135,7 +147,8 @@ class Summary(ShownAsTable):
         ----------
         X : rows, as the model's ``predict`` takes them
         offset : array of shape (n,), optional
-            Added to the linear predictor.
+            Added to the linear predictor, in place of any column of exposures or offsets that
+            the model names.
         sample_weight : array of shape (n,), optional
             For least squares: the inverse of each new row's variance, on the scale of the fit's
             weights. By default 1.
@@ -143,6 +156,8 @@ class Summary(ShownAsTable):
         Returns
         -------
         Intervals
+            With NaN ends for a row in which the encoder fills a missing number, or whose
+            prediction rests on a term that has no error.
 
         Examples
         --------
@@ -150,22 +165,37 @@ class Summary(ShownAsTable):
         >>> summarize(LinearRegression().fit(X, y), X, y).intervals([[4]]).prediction_high.round(2)
         array([9.95])
         """
-        covariance, distribution, _, model = self._checked_basis()
+        covariance, distribution, _, model, dependencies = self._checked_basis()
         if model is None or model.coef_.size != model.n_features_in_:
             raise ValueError(
                 "A summary with absorb, or of more than two classes, has no intervals."
             )
-        features = model._features_to_score(X)
-        scores = model._apply(model._scores, features).ravel()
-        if offset is not None:
-            scores += check_values(offset, "offset", scores.shape)
+        check_row_order(X=X, offset=offset, sample_weight=sample_weight)
+        features = model._features_to_score(X, offset)
+        scores = model._apply_to_features(model._scores, features).ravel()
         if self.aliased.any():
             warn(
-                "Some terms are aliased. The intervals hold only for rows in which they depend on "
-                "each other as they did in the fit.",
+                "Some terms are aliased. The intervals are NaN for any rows in which they do not "
+                "depend on each other as they did in the fit.",
                 RankWarning,
             )
         stderr = errors_of_rows(features, covariance, len(self.names) > features.cols)
+        if np.isnan(stderr).any():
+            warn(
+                f"The intervals of {np.isnan(stderr).sum():,} rows are NaN, as they rest on terms "
+                "whose errors cannot be estimated.",
+                UndefinedMetricWarning,
+            )
+        if filled := filled_cells(model, X):
+            warn(
+                "The encoder filled missing cells with their column's mean: "
+                f"{describe_filled(filled)}. The intervals of those rows are NaN, as the error of "
+                "that guess is not known.",
+                UndefinedMetricWarning,
+            )
+            stderr[np.any(list(filled.values()), axis=0)] = np.nan
+        for dependency in dependencies:
+            stderr[dependency.is_broken(features.data)] = np.nan
         critical = distribution.critical(self.level)
         low, high = (through_link(model, scores + sign * critical * stderr) for sign in (-1, 1))
         if "residual_sd" not in self.statistics:

@@ -85,11 +85,6 @@ def wald_test(
 
     count, degrees = len(names), distribution.degrees
     values, vectors = np.linalg.eigh(correlation)
-    if not values[0] > 1e-13 * values[-1] * count:
-        raise ValueError(
-            f"The covariance of these {count} terms is singular, so they have no joint test. "
-            "Clustered errors need more clusters than terms."
-        )
     squares = float((np.square(statistics @ vectors) / values).sum())
     if degrees is None:
         return WaldTest(names, squares, count, None, float(special.chdtrc(count, squares)))
