@@ -246,10 +246,11 @@ def test_a_model_that_has_a_saved_index_still_uses_it(filtered):
 
 def test_a_model_without_names_says_what_it_does_with_a_saved_index(filtered):
     saved = filtered.reset_index(names="Unnamed: 0")
-    for columns, said in ((saved, "reads a saved index as one"), (filtered, "left out")):
-        model = Ridge().fit(columns.to_numpy(), filtered.index)
-        with pytest.warns(UserWarning, match=f"{said}: 'Unnamed: 0'"):
-            assert_allclose(model.predict(saved), model.predict(columns.to_numpy()))
+    model = Ridge().fit(filtered.to_numpy(), filtered.index)
+    with pytest.warns(UserWarning, match="left out: 'Unnamed: 0'"):
+        assert_allclose(model.predict(saved), model.predict(filtered.to_numpy()))
+    with pytest.raises(ValueError, match="would read a saved index as one: 'Unnamed: 0'"):
+        model.predict(saved.iloc[:, :-1])
 
 
 @pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "i4", "i2", "u8", "u2", "u1"])

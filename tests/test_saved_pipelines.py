@@ -95,7 +95,7 @@ def test_timestamps():
 
 def test_raw_rows_are_never_added_to_scaled_moments():
     model = saved(make_pipeline(StandardScaler(), fastfit.Ridge()).fit(NUMBERS, MASS))
-    with pytest.warns(UserWarning, match="starts afresh"):
+    with pytest.raises(ValueError, match="kept no moments"):
         model.partial_fit(NUMBERS, MASS)
 
 

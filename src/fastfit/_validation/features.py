@@ -156,10 +156,10 @@ def _choose_columns(
     if len(present) != expected:
         return feature_labels(X, present)
     if saved := saved_indexes_of_frame(X, present):
-        warn(
-            f"The model takes its {expected} features by position, and so reads a saved index as "
-            f"one: {list_some(saved)}.",
-            UserWarning,
+        raise ValueError(
+            f"The model takes its {expected} features by position, and would read a saved index as "
+            f"one: {list_some(saved)}. Add the feature that X lacks or, if the fit had that column "
+            "too, pass X.to_numpy()."
         )
     return present
 

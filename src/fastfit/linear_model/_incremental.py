@@ -4,7 +4,6 @@ import functools
 from typing import TYPE_CHECKING, Any, Self
 
 from fastfit._parts import FirstPass, Parts, check_few_levels
-from fastfit._signals import warn
 from fastfit._typing import ArrayLike, Digest
 from fastfit._validation.arrays import counts_for_nothing
 from fastfit._validation.features import Features
@@ -31,8 +30,8 @@ class IncrementalRegressor(LinearRegressor):
         """Add rows. The model is then that of one `fit` on all rows so far.
 
         Only their moments are kept. The solve waits until a result is asked for, and uses the
-        parameters as they are then. It goes on from a `fit` of up to 256 features, and otherwise
-        warns that it starts afresh. A frame must have the earlier rows' columns, and no other.
+        parameters as they are then. It goes on from a `fit` of up to 256 features that kept
+        them, and refuses any other. A frame must have the earlier rows' columns, and no other.
         The first rows fix the levels: a new one is refused by name, and the model stays as it was.
 
         Parameters
@@ -48,6 +47,11 @@ class IncrementalRegressor(LinearRegressor):
         if counts_for_nothing(sample_weight, X, y):
             return self
         known = "_moments" in vars(self)
+        if not known and self.__sklearn_is_fitted__():
+            raise ValueError(
+                "The last fit kept no moments, so its rows would be lost. Pass all rows to the "
+                "partial_fit of a new estimator, from the first."
+            )
         data = self._check_data(self._later_features(X) if known else X, y, sample_weight)
         if not known:
             check_few_levels(data.features.encoder, "partial_fit", "use fit or fit_stream")
@@ -57,12 +61,6 @@ class IncrementalRegressor(LinearRegressor):
         by_position = known and vars(self).keys().isdisjoint(("feature_names_in_", "encoder_"))
         if by_position and (names := names_of(data.features.labels)):
             moments["column_names"] = names
-        if not known and self.__sklearn_is_fitted__():
-            warn(
-                "The last fit kept no moments, so partial_fit starts afresh. Pass all rows to "
-                "partial_fit, from the first.",
-                UserWarning,
-            )
         return self._add(data.features, moments)
 
     def merge(self, other: Self) -> Self:
