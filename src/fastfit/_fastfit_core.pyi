@@ -214,6 +214,7 @@ class RecordReader:
         dropped: int,
         pairs: Array,
         pair_columns: Array,
+        origins: Sequence[float],
         /,
     ) -> None: ...
 

@@ -10,9 +10,7 @@ from fastfit._contributions.result import Contributions
 from fastfit._contributions.terms import FeatureTerms, TableTerms, feature_columns
 from fastfit._encoding.frame_cells import FrameCells
 from fastfit._encoding.record_cells import RecordCells, is_records
-from fastfit._messages import list_some
 from fastfit._offset_column import NO_EXPOSURE, OffsetColumn, offset_column, with_infinite_floor
-from fastfit._signals import warn
 from fastfit._typing import ArrayLike, CompressedRows, Floats
 from fastfit._validation.features import Features, check_not_empty
 from fastfit._validation.finite import non_finite_error
@@ -91,8 +89,7 @@ def _of_features(model: LinearModel, X: ArrayLike, reference: ArrayLike) -> Cont
         if table is not None and (is_records(X) or column_labels(X) is not None):
             names, cells = table.names, _cells(model, X)
             values: Any = core.contributions(table.terms(cells), cells.rows, len(names), coef)
-            if unseen := list(cells.unseen):
-                warn(f"Levels not seen in fit get zeros, in {list_some(unseen)}.", UserWarning)
+            model.encoder_._layout().warn_of_unseen(cells.unseen)
         else:
             features, plain = model._features_to_score(X), FeatureTerms(model, origin)
             names = plain.names

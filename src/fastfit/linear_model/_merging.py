@@ -26,6 +26,11 @@ def in_our_order(ours: Features, theirs: Features, digest: Digest) -> Digest:
         raise ValueError(
             f"The estimators need the same levels and reference levels, but other {difference}."
         )
+    if ours.encoder._layout().origins != theirs.encoder._layout().origins:
+        raise ValueError(
+            "The estimators measure a column in an interaction from different origins, so their "
+            "products differ. Subtract one constant from that column for both, or use fit_stream."
+        )
     positions = {label: j for j, label in enumerate(theirs.labels or ())}
     return _reordered(digest, [positions[label] for label in ours.labels or ()])
 

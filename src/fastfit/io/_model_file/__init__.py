@@ -22,6 +22,7 @@ from fastfit.io._model_file.groups import (
     decode_groups,
     encode_groups,
     with_group_names,
+    with_model,
 )
 from fastfit.io._model_file.json_values import MOST_BYTES, decode, encode
 from fastfit.io._model_file.table_model import with_table
@@ -223,4 +224,4 @@ def _restore(document: Any) -> Any:
     if isinstance(model, linear_model.NegativeBinomialRegressor):
         check_real(fitted.get("theta_"), "theta_", ends="(]")
     model = with_table(model, None if encoder is None else TableEncoder._restore(encoder), *others)
-    return model if fits is None else dataclasses.replace(fits, _model=model)
+    return model if fits is None else with_model(fits, model)

@@ -115,7 +115,7 @@ def positive_position(classes: Array, label: Any) -> int:
 
 def class_positions(classes: Array, texts: Iterable[str]) -> dict[str, int]:
     """Find the texts that are classes, however those were spelled or typed."""
-    index = LevelIndex(class_texts(classes))
+    index = LevelIndex(class_texts(classes), ignores_case=True)
     return {text: position for text in texts if (position := index.find(text)) >= 0}
 
 
