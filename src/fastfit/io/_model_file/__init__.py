@@ -1,6 +1,5 @@
 """Model files: an estimator's versioned state as JSON. docs/model-files.md gives the format."""
 
-import dataclasses
 import json
 import os
 import re
