@@ -86,7 +86,8 @@ def test_pooling_is_scikit_learns(rng, least):
     assert ours.width == len(names)
     assert_array_equal(ours.select(n.replace("_", "=") for n in names), theirs.transform(X))
     with pytest.warns(UserWarning, match="'z'"):
-        assert not encoder.transform(pd.DataFrame({"z": ["new"]})).to_numpy().any()
+        new = encoder.transform(pd.DataFrame({"z": ["new"]}))
+    assert new.rows() == [tuple(name == "z=(rare)" for name in new.columns)]
 
 
 def test_a_reference_is_found_by_value():
@@ -113,7 +114,7 @@ def test_a_penalised_fit_drops_a_reference_only_if_asked_and_refits_its_encoder(
 def test_only_a_dense_output_limits_the_features():
     X = pd.DataFrame({"z": pd.Categorical(range(20_001))})
     with pytest.raises(ValueError, match=r"more than 100 levels.*`max_levels=None`"):
-        TableEncoder().fit(X)
+        TableEncoder(max_levels=100).fit(X)
     encoder = TableEncoder(max_levels=None).fit(X)
     with pytest.raises(ValueError, match=r"20,001 features.*`sparse_output=True`"):
         encoder.transform(X)

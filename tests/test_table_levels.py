@@ -86,17 +86,15 @@ def test_codes_that_differ_stay_apart(codes):
     assert sorted(features.rows()) == [(0, 1), (1, 0)]
 
 
-@pytest.mark.parametrize("typed", ["Female", "female.", "ｆｅｍａｌｅ"])
-def test_a_level_typed_another_way_is_pointed_out(typed):
-    write("clean.csv", "z,y\nfemale,1\nmale,2\n")
-    write("t.csv", f"z,y\nfemale,1\nfemale,1\nmale,2\n{typed},1\n")
+@pytest.mark.parametrize(
+    ("level", "typed"), [("red", "Red"), ("female", "female."), ("female", "ｆｅｍａｌｅ")]
+)
+def test_a_level_typed_another_way_is_pointed_out(level, typed):
+    write("t.csv", f"z,y\n{level},1\n{level},1\nmale,2\n{typed},1\n")
     for target in ("y --model ols", "z --model logistic"):
         fit = f"fit t.csv --target {target} --out m.json"
-        assert f"column 'z', 'female' and '{typed}' are taken as two levels" in command(fit)[1]
-        assert command(fit + " --text z")[1] == ""
-    command("fit clean.csv --target y --model ols --out m.json")
-    for line in ("score m.json t.csv --out s.csv", "evaluate m.json t.csv"):
-        assert f"t.csv, column 'z', '{typed}' is not 'female'" in command(line)[1]
+        assert f"column 'z', '{level}' and '{typed}' are taken as two levels" in command(fit)[1]
+        assert "two levels" not in command(fit + " --text z")[1]
 
 
 def test_numbers_with_a_unit_are_pointed_out():

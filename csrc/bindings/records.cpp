@@ -27,6 +27,7 @@ struct RecordTerm {
   // Of two categories: the pairs that the fit saw, ascending, and their columns or −1.
   std::vector<std::int64_t> pairs;
   std::vector<std::int32_t> pair_columns;
+  std::vector<double> origins;  // For each number, what is first subtracted from it.
 };
 
 bool is_missing(PyObject* cell) {
@@ -46,7 +47,8 @@ class RecordReader {
   }
 
   void add_term(Index first, std::vector<Index> numbers, std::vector<Index> levels, Index dropped,
-                const py::array& pairs, const py::array& pair_columns) {
+                const py::array& pairs, const py::array& pair_columns,
+                std::vector<double> origins) {
     const auto keys = view_span<std::int64_t>(pairs);
     const auto columns = view_span<std::int32_t>(pair_columns);
     auto& terms = levels.empty() ? number_terms_ : level_terms_;
@@ -55,7 +57,8 @@ class RecordReader {
                      std::move(levels),
                      dropped,
                      {keys.begin(), keys.end()},
-                     {columns.begin(), columns.end()}});
+                     {columns.begin(), columns.end()},
+                     std::move(origins)});
   }
 
   // The sums run in the order of a frame's: the numbers, and then the levels.
@@ -131,7 +134,8 @@ class RecordReader {
 
   static double value_of(const RecordTerm& term, std::span<const double> cells) {
     double value = 1;
-    for (const Index number : term.numbers) value *= cells[number];
+    for (Index j = 0; j < std::ssize(term.numbers); ++j)
+      value *= cells[term.numbers[j]] - term.origins[j];
     return value;
   }
 

@@ -80,7 +80,7 @@ class Cells(abc.ABC):
 
     @abc.abstractmethod
     def report_missing(self, name: str, rows: Array, outcome: str) -> None:
-        """Count or refuse these cells, which are "filled", get "zero", or must be "refused"."""
+        """Count or refuse these cells, which are "filled", are "unseen", or must be "refused"."""
 
     @abc.abstractmethod
     def report_unseen(self, names: Sequence[str], rows: Array) -> None:

@@ -14,8 +14,7 @@ from fastfit._encoding.output import as_output
 from fastfit._encoding.record_cells import RecordCells, is_records
 from fastfit._encoding.stored_state import restore
 from fastfit._encoding.tally import Tally, Totals, tally_cells
-from fastfit._messages import list_some
-from fastfit._signals import compatible, warn
+from fastfit._signals import compatible
 from fastfit._stored import Stored
 from fastfit._typing import ArrayLike
 from fastfit._validation.features import Features
@@ -85,7 +84,7 @@ class TableEncoder(Stored):
     def __init__(
         self,
         *,
-        max_levels: int | None = 100,
+        max_levels: int | None = None,
         drop_reference: bool = False,
         text: Sequence[str] = (),
         interactions: Sequence[tuple[str, str]] = (),
@@ -115,7 +114,7 @@ class TableEncoder(Stored):
     def transform(self, X: ArrayLike) -> Any:
         """Return the features as a Polars frame, or as `sparse_output` or `set_output` asks.
 
-        An unseen level gets zeros, with a warning.
+        An unseen level counts as rare, or gets zeros if no level is pooled, with a warning.
 
         Parameters
         ----------
@@ -190,7 +189,7 @@ class TableEncoder(Stored):
     ) -> "TableEncoder":
         """Return the unfitted encoder for one fit. With none given, that is the automatic one."""
         if given is None:
-            encoder: TableEncoder = cls(max_levels=None)
+            encoder: TableEncoder = cls()
             encoder._automatic = True
         elif isinstance(given, TableEncoder):
             encoder = cls(**copy.deepcopy(given.get_params()))
@@ -199,8 +198,9 @@ class TableEncoder(Stored):
             raise TypeError(f"encoder must be a TableEncoder or None; got {given!r:.60}.")
         if not penalised:
             encoder.drop_reference = True
-            if not fit_intercept:
-                encoder._no_intercept = True
+        # A penalised fit that is told to drop the references drops them all.
+        if not fit_intercept and not (penalised and encoder.drop_reference):
+            encoder._no_intercept = True
         return encoder
 
     def _fit_features(self, X: ArrayLike) -> Features:
@@ -219,14 +219,14 @@ class TableEncoder(Stored):
         if is_records(X):
             cells = RecordCells(X, layout.inputs, self._automatic)
         else:
-            cells = FrameCells(X, layout.inputs, self._automatic, strict)
+            closed = layout.without_pool if strict else ()
+            cells = FrameCells(X, layout.inputs, self._automatic, closed)
         features = layout.encode(cells)
-        if unseen := list(cells.unseen):
-            warn(f"Levels not seen in fit get zeros, in {list_some(unseen)}.", UserWarning)
+        layout.warn_of_unseen(cells.unseen)
         return features
 
     def _part_features(self, X: ArrayLike) -> Features:
-        """Encode some rows of a fit, in which an unseen level is an error."""
+        """Encode some rows of a fit, in which an unseen level is rare or else an error."""
         return self._frame_features(X, strict=True)
 
     def _labels(self) -> Sequence[str]:
@@ -240,12 +240,14 @@ class TableEncoder(Stored):
         self._learn(tally.totals())
         return self
 
-    def _read(self, X: ArrayLike) -> tuple[FrameCells, Totals, dict[str, Coded]]:
+    def _read(
+        self, X: ArrayLike, keeps_infinity: bool = False
+    ) -> tuple[FrameCells, Totals, dict[str, Coded]]:
         options, names = check_options(self), frame_names(X)
         indexes = set(saved_indexes_of_frame(X, names)).difference(options.text)
         names = without_indexes(names, indexes, "X")
         options.check_names(names)
-        cells = FrameCells(X, names, self._automatic)
+        cells = FrameCells(X, names, self._automatic, keeps_infinity=keeps_infinity)
         kinds = {name: "text" if name in options.text else cells.kind(name) for name in names}
         for name in RESET_INDEXES:
             if kinds.get(name) == "number" and not self._automatic:

@@ -1,7 +1,7 @@
 """The columns of a pandas, Polars or Arrow frame."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ _MANY_COLUMNS = 20  # Reading them together costs as much as fetching this many.
 
 
 def has_levels(X: ArrayLike) -> bool:
-    """Tell whether X is a frame with a text or categorical column."""
+    """Tell whether X is a frame with levels or durations, which need an encoder."""
     native = _native(X)
     return native is not None and native[1].has_levels(native[0])
 
@@ -44,28 +44,37 @@ class FrameCells(Cells):
     """Some columns of a frame.
 
     If `automatic`, values are taken as they are. Otherwise text is tidied, and is read as numbers
-    or dates where those are asked for. If `strict`, an unseen level is refused.
+    or dates where those are asked for. An unseen level of a `closed` column is refused. Infinity is
+    refused too, unless `keeps_infinity` has it marked as a gap and left among the values.
     """
 
     _floats: dict[str, Array]  # Columns that were read together, and not fetched one by one.
+    _closed: Collection[str] = ()
+    _keeps_infinity = False
 
     def __init__(
-        self, X: ArrayLike, names: Sequence[str], automatic: bool, strict: bool = False
+        self,
+        X: ArrayLike,
+        names: Sequence[str],
+        automatic: bool,
+        closed: Collection[str] = (),
+        keeps_infinity: bool = False,
     ) -> None:
+        self._closed, self._keeps_infinity = closed, keeps_infinity
         positions = find_columns(frame_names(X), names, "X")
         frame, library = _native(X)  # type: ignore[misc]
         self._frame, self._positions = frame, dict(zip(names, positions, strict=True))
         floats = finite_float_columns(frame) if len(names) > _MANY_COLUMNS else {}
         others = {name: j for name, j in self._positions.items() if j not in floats}
         columns = dict(zip(others, columns_at(frame, list(others.values())), strict=True))
-        self._set_columns(columns, library, len(frame), automatic, strict)
+        self._set_columns(columns, library, len(frame), automatic)
         self._floats = {name: floats[j] for name, j in self._positions.items() if j in floats}
         self.storage |= dict.fromkeys(self._floats, "number")
 
     def _set_columns(
-        self, columns: dict[str, Any], library: Any, rows: int, automatic: bool, strict: bool
+        self, columns: dict[str, Any], library: Any, rows: int, automatic: bool
     ) -> None:
-        self._columns, self._automatic, self._strict = columns, automatic, strict
+        self._columns, self._automatic = columns, automatic
         self._library: Library = library
         self.storage = {name: library.storage(cells) for name, cells in columns.items()}
         self._floats = {}
@@ -73,10 +82,12 @@ class FrameCells(Cells):
         self.unseen: dict[str, None] = {}  # The names of columns, in order.
 
     def kind(self, name: str) -> str:
-        """Return "number", "date" or "text". What the texts themselves hold is judged later."""
+        """Return "number", "date", "duration" or "text". What texts hold is judged later."""
         storage = self.storage[name]
         if storage in ("text", "category"):
             return "text"
+        if storage == "duration":
+            return storage
         if storage == "number" or self._automatic:
             return "number"
         return str(self.by_polars(name).kind(name))
@@ -85,7 +96,7 @@ class FrameCells(Cells):
         if kind == "number" and name in self._floats:
             return self._floats[name], None
         cells, storage = self._column(name), self.storage[name]
-        if not self._automatic and (storage, kind) != ("number", "number"):
+        if kind == "duration" or not (self._automatic or storage == kind == "number"):
             return self.by_polars(name).numbers(name, kind)  # type: ignore[no-any-return]
         if storage == "date":
             raise TypeError(
@@ -98,9 +109,9 @@ class FrameCells(Cells):
         values = to_numbers(values, "X", name)
         if values.dtype.kind != "f" or not values.size or core.all_finite(values):
             return values, None
-        for row in np.flatnonzero(np.isinf(values))[:1]:
-            raise ValueError(f"X contains infinity at row {row}, column {name!r}.")
-        gaps = np.isnan(values)
+        if not self._keeps_infinity and (infinite := np.isinf(values)).any():
+            raise ValueError(f"X contains infinity at row {infinite.argmax()}, column {name!r}.")
+        gaps = ~np.isfinite(values)
         return values, gaps if gaps.any() else None
 
     def coded(self, name: str) -> Coded:
@@ -117,13 +128,13 @@ class FrameCells(Cells):
                 f"X contains NaN (a missing value) at row {rows.argmax()}, column {name!r}. Fill "
                 "it, or fit with `encoder=TableEncoder()`, which puts the column's mean there."
             )
-        if outcome == "zero":
+        if outcome == "unseen":
             self.report_unseen([name], rows)
 
     def report_unseen(self, names: Sequence[str], rows: Array) -> None:
         name, row = ":".join(names), int(rows.argmax())
         self.unseen[name] = None
-        if self._strict:
+        if name in self._closed:
             levels = ":".join(f"{self._text_at(column, row)!r:.60}" for column in names)
             raise ValueError(
                 f"X has a new level at row {row}, column {name!r}: {levels}. The levels were "

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from fastfit import _fastfit_core as core
 from fastfit._encoding.cells import ABSENT, UNSEEN, Cells
 from fastfit._encoding.spelling import LevelIndex
 from fastfit._encoding.terms import CellTerm, LevelTerm, NumberTerm, Term, level_count, level_name
+from fastfit._messages import list_some
+from fastfit._signals import warn
 from fastfit._text_table import distinct_names
 from fastfit._typing import Array
 from fastfit._validation.features import Features
@@ -28,6 +30,7 @@ class Layout:
     ) -> None:
         self.columns, self.drop_reference = columns, drop_reference
         self._texts = {column["name"]: column for column in columns if column["kind"] == "text"}
+        self.origins = {c["name"]: c["origin"] for c in columns if "origin" in c}
         # Without an intercept, all the levels of the first category take its place.
         first = [] if has_intercept else list(self._texts)[:1]
         self.with_reference = [n for n in self._texts if drop_reference and n not in first]
@@ -60,8 +63,8 @@ class Layout:
 
     @functools.cached_property
     def record_reader(self) -> core.RecordReader | None:
-        """It does what `encode` does, for dicts whose cells need no message. It reads no dates."""
-        if any(column["kind"] == "date" for column in self.columns):
+        """It does what `encode` does, for dicts whose cells need no message. It reads no times."""
+        if any(column["kind"] in ("date", "duration") for column in self.columns):
             return None
         reader = core.RecordReader(self.size)
         for column in self.columns:
@@ -75,9 +78,27 @@ class Layout:
         for term in self._terms:
             parts = term.parts()
             numbers, levels = ([fields[n] for n in own] for own in (parts.numbers, parts.levels))
-            reader.add_term(first, numbers, levels, parts.dropped, parts.pairs, parts.pair_features)
+            reader.add_term(first, numbers, levels, *parts[2:])
             first += term.size
         return reader
+
+    def pools_new_levels(self, name: str) -> bool:
+        return bool(self._texts.get(name, {}).get("new_is_rare"))
+
+    @functools.cached_property
+    def without_pool(self) -> set[str]:
+        """The columns and interactions that have no feature for an unseen level."""
+        return {name for name, _ in self.term_sizes() if not self.pools_new_levels(name)}
+
+    def warn_of_unseen(self, names: Collection[str]) -> None:
+        """Say what became of the unseen levels of these columns and interactions."""
+        outcomes = [
+            f"{outcome}, in {list_some(own)}"
+            for pools, outcome in ((False, "get zeros"), (True, "count as rare"))
+            if (own := [name for name in names if self.pools_new_levels(name) == pools])
+        ]
+        if outcomes:
+            warn(f"Levels not seen in fit {', and '.join(outcomes)}.", UserWarning)
 
     def labels(self) -> "FeatureNames":
         return FeatureNames(self._terms, self.size)
@@ -113,23 +134,27 @@ class Layout:
         pairs = zip(self._interactions, other._interactions, strict=False)
         return (
             self.term_sizes() == other.term_sizes()
+            and self.origins == other.origins
             and all(a.get("levels") == b.get("levels") for a, b in columns)
             and all(np.array_equal(a.get("cells", ()), b.get("cells", ())) for a, b in pairs)
         )
 
     def _term(self, names: Sequence[str], cells: Array | None = None) -> Term:
         texts = [self._texts[name] for name in names if name in self._texts]
+        numbers = [name for name in names if name not in self._texts]
+        origins = [self.origins.get(name, 0.0) if len(names) > 1 else 0.0 for name in numbers]
         if not texts:
-            return NumberTerm(*names)
+            return NumberTerm(names, origins)
         if cells is not None:
             return CellTerm(texts, cells, self.drop_reference)
         drops = names[0] in self.with_reference if len(names) == 1 else self.drop_reference
-        return LevelTerm(texts[0], drops, *names)
+        return LevelTerm(texts[0], drops, names, origins)
 
     def level_index(self, name: str) -> LevelIndex:
         if name not in self._indexes:
             column = self._texts[name]
-            self._indexes[name] = LevelIndex(column["levels"] + column.get("rare", []))
+            levels = column["levels"] + column.get("rare", [])
+            self._indexes[name] = LevelIndex(levels, column.get("ignores_case", False))
         return self._indexes[name]
 
     def _levels(self, cells: Cells, column: dict[str, Any]) -> Array:
@@ -139,10 +164,12 @@ class Layout:
         if codes.min(initial=0) < 0:
             absent, unseen = codes == ABSENT, codes == UNSEEN
             if absent.any():
-                cells.report_missing(name, absent, "zero" if index.missing < 0 else "filled")
+                cells.report_missing(name, absent, "unseen" if index.missing < 0 else "filled")
                 codes = np.where(absent, index.missing, codes)
             if unseen.any():
                 cells.report_unseen([name], unseen)
+            if self.pools_new_levels(name):
+                codes = np.where(codes < 0, len(column["levels"]), codes)
         return np.minimum(codes, len(column["levels"])) if "rare" in column else codes
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from fastfit._encoding.cells import ABSENT, Cells, find_texts, summed
 from fastfit._encoding.column_warnings import warn_of_ids, warn_of_levels, warn_of_spoilt_numbers
 from fastfit._encoding.options import Options
+from fastfit._encoding.origins import learn_origins
 from fastfit._encoding.spelling import (
     Level,
     LevelIndex,
@@ -20,7 +21,7 @@ from fastfit._typing import Array
 
 # A number, a date or a mark of a missing one is among these, and most words and codes are not.
 _MAY_BE_READ = (
-    r"(?!\0)[\W\d][^\0]*|(?i:true|false|inf|infinity|nan|na|n/a|null"
+    r"(?!\0)[\W\d][^\0]*|(?i:true|false|inf|infinity|p[\dt][\d.dthms]+|nan|na|n/a|null"
     r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d[^\0]*)"
 )
 
@@ -34,6 +35,7 @@ class Learnt(NamedTuple):
 def learn(totals: Totals, options: Options, verbatim: bool = True) -> Learnt:
     """`verbatim` says that no text, such as NA, was counted as missing."""
     columns, levels = [], {}
+    origins = learn_origins(totals.columns, options.interactions, options.has_intercept)
     for name, tally in totals.columns.items():
         if not (tally.present or options.automatic):
             continue
@@ -41,11 +43,15 @@ def learn(totals: Totals, options: Options, verbatim: bool = True) -> Learnt:
         if tally.kind == "text":
             column["levels"], rare, levels[name] = _learn_levels(name, tally, options)
             if rare:
-                column["rare"] = rare
+                column |= {"rare": rare, "new_is_rare": True}
+            if options.ignores_case(name):
+                column["ignores_case"] = True
             if verbatim and tally.present < totals.rows:
                 column["verbatim"] = True
         elif not options.automatic:
             column["fill"] = tally.mean
+        if name in origins:
+            column["origin"] = origins[name]
         columns.append(column)
     if numbers := [name for name in options.reference if name not in levels]:
         raise ValueError(
@@ -58,7 +64,7 @@ def learn(totals: Totals, options: Options, verbatim: bool = True) -> Learnt:
 
 
 def with_text_read(totals: Totals, cells: Cells | None = None) -> Totals:
-    """Take text that is mostly numbers or dates as those. `cells` let an error name its row."""
+    """Read text that holds numbers, dates or durations. `cells` let an error name its row."""
     columns = dict(totals.columns)
     for name, tally in totals.columns.items():
         if tally.kind != "text" or tally.declared or not tally.present:
@@ -89,7 +95,7 @@ def _learn_levels(
     texts, counts = tally.texts, tally.counts
     leaders = np.arange(len(texts))
     if not options.automatic:
-        leaders = merge_spellings(texts, counts, tally.are_codes)
+        leaders = merge_spellings(texts, counts, tally.are_codes, options.ignores_case(name))
         counts = summed(leaders, counts, len(texts))
     rows, least = int(counts.sum()), options.min_frequency
     kept = int(np.count_nonzero(counts >= max(1, least * rows if least < 1 else least)))
@@ -106,7 +112,8 @@ def _learn_levels(
     if not (options.automatic or name in options.text):
         warn_of_levels(name, levels)
     if name in options.reference:
-        k = _reference_position(name, levels, kept, options.reference[name])
+        index = LevelIndex(levels, options.ignores_case(name))
+        k = _reference_position(name, index, kept, options.reference[name])
         levels.insert(0, levels.pop(k))
         order[: k + 1] = np.roll(order[: k + 1], 1)
     ranks = np.empty(len(texts), np.int32)
@@ -114,14 +121,13 @@ def _learn_levels(
     return levels[:kept], levels[kept:], ranks[leaders]
 
 
-def _reference_position(name: str, levels: list[Level], kept: int, reference: Level) -> int:
-    index = LevelIndex(levels)
+def _reference_position(name: str, index: LevelIndex, kept: int, reference: Level) -> int:
     k = int(find_texts([reference], index, (), tidy=True)[0])
     k = index.missing if k == ABSENT else k
     if k < 0:
         raise ValueError(
             f"reference must be a level of column {name!r}, but {reference!r:.60} is not among "
-            f"{list_some(levels, 8):.400}."
+            f"{list_some(index.levels, 8):.400}."
         )
     if k >= kept:
         raise ValueError(

@@ -1,16 +1,21 @@
 """What the encoder asks of a column of pandas, Polars or Arrow, each by its own means alone."""
 
+import datetime
 import decimal
 import numbers
+import uuid
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._encoding.spelling import spell_all
 from fastfit._typing import Array
 
-Storage: TypeAlias = Literal["number", "text", "category", "date", "other"]
+Storage: TypeAlias = Literal["number", "text", "category", "date", "duration", "other"]
+
+_ENCODED = ("text", "category", "duration")  # What a fit encodes without being asked to.
 
 _FEW_ROWS = 256  # Listing their values is quicker than the millisecond that Polars' steps take.
 
@@ -29,7 +34,7 @@ class Pandas:
     def has_levels(frame: Any) -> bool:
         # Fetching each column of a broad frame of numbers would cost more than a small fit.
         others = (j for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf")
-        return any(Pandas.storage(frame.iloc[:, j]) in ("text", "category") for j in others)
+        return any(Pandas.storage(frame.iloc[:, j]) in _ENCODED for j in others)
 
     @staticmethod
     def storage(cells: Any) -> Storage:
@@ -44,6 +49,8 @@ class Pandas:
             return "text"
         if dtype.kind in "biuf":
             return "number"
+        if dtype.kind == "m":
+            return "duration"
         if dtype.kind == "M" or isinstance(dtype, pd.PeriodDtype):
             return "date"
         if dtype != np.dtype(object) and not isinstance(dtype, pd.SparseDtype):
@@ -51,12 +58,7 @@ class Pandas:
         objects = np.asarray(cells)
         if len(objects) and isinstance(objects[0], str):
             return "text"
-        types = set(map(type, objects)) - {type(None), type(pd.NA), type(pd.NaT)}
-        if any(issubclass(kind, str) for kind in types):
-            return "text"
-        if all(issubclass(kind, numbers.Real | decimal.Decimal | np.bool_) for kind in types):
-            return "number"
-        return "date" if pd.api.types.infer_dtype(objects).startswith("date") else "other"
+        return storage_of_types(set(map(type, objects[~pd.isna(objects)])))
 
     @staticmethod
     def dictionary(cells: Any) -> Dictionary:
@@ -73,6 +75,11 @@ class Pandas:
             codes, rows = core.number_values(objects)
             values = objects[rows]
             values[pd.isna(values)] = None
+            if cells.dtype == object and not {0, 1}.isdisjoint(values):
+                # Python finds True equal to 1, so whichever came first would spell them both.
+                objects = np.array(spell_all(np.where(pd.isna(objects), None, objects)), object)
+                codes, rows = core.number_values(objects)
+                values = objects[rows]
         else:
             codes, values = cells.array.factorize()
         return Dictionary(codes, len(values), lambda used: _listed(values.take(used)), are_distinct)
@@ -85,7 +92,8 @@ class Pandas:
 class Polars:
     @staticmethod
     def has_levels(frame: Any) -> bool:
-        return any(type(t).__name__ in ("String", "Categorical", "Enum") for t in frame.dtypes)
+        others = (j for j, dtype in enumerate(frame.dtypes) if not dtype.is_numeric())
+        return any(Polars.storage(frame.to_series(j)) in _ENCODED for j in others)
 
     @staticmethod
     def storage(cells: Any) -> Storage:
@@ -98,6 +106,10 @@ class Polars:
             return "category"
         if dtype in (pl.Date, pl.Datetime):
             return "date"
+        if dtype == pl.Duration:
+            return "duration"
+        if dtype == pl.Object:
+            return storage_of_types(set(map(type, cells)))
         return "text" if dtype == pl.String else "other"
 
     @staticmethod
@@ -106,11 +118,14 @@ class Polars:
 
         if cells.dtype.is_nested():
             raise TypeError(f"it has the type {cells.dtype}")
-        if len(cells) <= _FEW_ROWS:
+        if len(cells) <= _FEW_ROWS or cells.dtype in (pl.Object, pl.Binary):
             return Dictionary(np.arange(len(cells)), len(cells), lambda _: _listed(cells))
-        if cells.dtype.base_type() not in (pl.Categorical, pl.Enum):
+        if cells.dtype == pl.String or cells.dtype.is_integer():
             return _dictionary_of_texts(cells.cast(pl.String))
-        codes = cells.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        if cells.dtype.base_type() in (pl.Categorical, pl.Enum):
+            codes = cells.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        else:  # Polars' text only tells the values apart. They are spelled as those of few rows.
+            codes = _dictionary_of_texts(cells.to_physical().cast(pl.String)).codes
         size = int(codes.max(initial=-1)) + 1
         return Dictionary(codes, size, lambda used: _listed(cells[_rows_of(codes, size)[used]]))
 
@@ -124,8 +139,9 @@ class Arrow:
     def has_levels(frame: Any) -> bool:
         import pyarrow as pa
 
-        others = (stored for stored in frame.schema.types if not pa.types.is_primitive(stored))
-        return any(Arrow.storage_of_type(stored) in ("text", "category") for stored in others)
+        is_float, is_integer = pa.types.is_floating, pa.types.is_integer
+        others = (own for own in frame.schema.types if not (is_float(own) or is_integer(own)))
+        return any(Arrow.storage_of_type(stored) in _ENCODED for stored in others)
 
     @staticmethod
     def storage(cells: Any) -> Storage:
@@ -139,8 +155,10 @@ class Arrow:
         if types.is_dictionary(stored) or types.is_run_end_encoded(stored):
             values = Arrow.storage_of_type(stored.value_type)
             return "category" if values == "text" and types.is_dictionary(stored) else values
-        if stored in (pa.string(), pa.large_string(), pa.string_view()):
+        if stored in (pa.string(), pa.large_string(), pa.string_view(), pa.uuid()):
             return "text"
+        if types.is_duration(stored):
+            return "duration"
         if types.is_timestamp(stored) or types.is_date(stored):
             return "date"
         tests = types.is_integer, types.is_floating, types.is_decimal, types.is_boolean
@@ -156,6 +174,11 @@ class Arrow:
         if cells.type in (pa.string(), pa.large_string(), pa.string_view()):
             return _dictionary_of_texts(
                 pa.chunked_array(getattr(cells, "chunks", [cells]), cells.type)
+            )
+        if cells.type == pa.uuid():
+            stored = Arrow.dictionary(cells.cast(cells.type.storage_type))
+            return stored._replace(
+                values=lambda used: [raw and uuid.UUID(bytes=raw) for raw in stored.values(used)]
             )
         if not pa.types.is_dictionary(cells.type):
             cells = cells.dictionary_encode()
@@ -181,6 +204,22 @@ class Arrow:
 
 
 Library: TypeAlias = type[Pandas] | type[Polars] | type[Arrow]
+
+
+def storage_of_types(types: set[type]) -> Storage:
+    """Judge a column of objects by the types of all its cells."""
+    types = types - {type(None)}
+
+    def are(wanted: Any) -> list[bool]:
+        return [issubclass(kind, wanted) for kind in types]
+
+    if any(are(str | uuid.UUID)):
+        return "text"
+    if any(durations := are(datetime.timedelta | np.timedelta64)):  # NumPy's is an integer too.
+        return "duration" if all(durations) else "other"
+    if all(are(numbers.Real | decimal.Decimal | np.bool_)):
+        return "number"
+    return "date" if all(are(datetime.date | np.datetime64)) else "other"
 
 
 def _dictionary_of_texts(cells: Any) -> Dictionary:

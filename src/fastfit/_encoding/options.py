@@ -17,6 +17,10 @@ class Options(NamedTuple):
     interactions: list[Pair]
     reference: dict[str, Level]
     automatic: bool
+    has_intercept: bool
+
+    def ignores_case(self, name: str) -> bool:
+        return not self.automatic and name not in self.text
 
     def check_names(self, names: Sequence[str]) -> None:
         paired = [name for pair in self.interactions for name in pair]
@@ -47,6 +51,7 @@ def check_options(encoder: Any) -> Options:
         _check_interactions(encoder.interactions),
         {str(name): spell(level) for name, level in (reference or {}).items()},
         encoder._automatic,
+        not encoder._no_intercept,
     )
 
 

@@ -1,8 +1,5 @@
 """A list of dicts as a table, with no frame library."""
 
-import datetime
-import decimal
-import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,7 +8,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._encoding.column_names import find_columns
 from fastfit._encoding.frame_cells import FrameCells
-from fastfit._encoding.libraries import Dictionary, Storage
+from fastfit._encoding.libraries import Dictionary, Storage, storage_of_types
 from fastfit._encoding.spelling import spell
 from fastfit._typing import Array, ArrayLike
 
@@ -28,16 +25,13 @@ class RecordCells(FrameCells):
         for row, record in enumerate(X):
             for name, cell in zip(names, _fields(record, names, row), strict=True):
                 columns[name][row] = None if _is_missing(cell) else cell
-        self._set_columns(columns, _Objects, len(X), automatic, strict=False)
+        self._set_columns(columns, _Objects, len(X), automatic)
 
     def by_polars(self, name: str) -> Any:
-        from fastfit.io._columns.batch import batch_of
+        from fastfit.io._columns.batch import batch_of, texts_of_objects
         from fastfit.io._encoding.batch_cells import BatchCells
-        from fastfit.io._polars import pl
 
-        # Text holds any mix of numbers, dates and zones, and the readers know them all as text.
-        cells = pl.Series([_as_text(cell) for cell in self._columns[name]], dtype=pl.String)
-        return BatchCells(batch_of(cells, name))
+        return BatchCells(batch_of(texts_of_objects(self._columns[name]), name))
 
 
 class _Objects:
@@ -45,11 +39,8 @@ class _Objects:
 
     @staticmethod
     def storage(cells: Array) -> Storage:
-        types = set(map(type, cells)) - {type(None)}
-        if all(issubclass(kind, numbers.Real | decimal.Decimal | np.bool_) for kind in types):
-            return "number"
-        is_date = all(issubclass(kind, datetime.date | np.datetime64) for kind in types)
-        return "date" if is_date else "text"
+        storage = storage_of_types(set(map(type, cells)))
+        return "text" if storage == "other" else storage
 
     @staticmethod
     def dictionary(cells: Array) -> Dictionary:
@@ -76,12 +67,6 @@ def _fields(record: Any, names: Sequence[str], row: int) -> list[Any]:
 
 
 def _is_missing(cell: Any) -> bool:
-    if isinstance(cell, float | np.floating | np.datetime64):
+    if isinstance(cell, float | np.floating | np.datetime64 | np.timedelta64):
         return bool(cell != cell)
     return cell is None or type(cell).__name__ in ("NAType", "NaTType")
-
-
-def _as_text(cell: Any) -> str | None:
-    if isinstance(cell, np.datetime64):
-        cell = cell.astype("M8[us]")
-    return spell(cell.item() if isinstance(cell, np.generic) else cell)

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from fastfit._encoding.letter_case import fold, is_word
 from fastfit._typing import Array
 
 Level: TypeAlias = str | None  # None is the level of the missing cells.
@@ -24,8 +25,11 @@ _INTEGER = r"0|-?[1-9][0-9]*"
 _TIME = r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?"
 _DATE = r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}(?:[ T][0-9]{2}:[^\0\n]*)?"
 _INTERVAL = r"[(\[][^,\0]+, [^,\0]+[)\]]"  # From pandas.cut. Its ends become floats by a gap.
+_DURATION = rf"-?[0-9]+ days(?: \+?{_TIME})?"  # pandas leaves out the times if all are zero.
 # Any other text is its own meaning.
-_RESPELLED = rf"(?!(?:{_INTEGER})\0)(?:{_NUMBER}|{_TIME}|{_DATE}|{_INTERVAL}|(?i:true|false))"
+_RESPELLED = (
+    rf"(?!(?:{_INTEGER})\0)(?:{_NUMBER}|{_TIME}|{_DATE}|{_INTERVAL}|{_DURATION}|(?i:true|false))"
+)
 # Unicode's white space. `str.strip` by itself would also take four control characters.
 SPACES = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
     map(chr, range(0x2000, 0x200B))
@@ -38,6 +42,11 @@ def spell(value: Any) -> Level:
         return str(value).lower()
     if isinstance(value, float | np.floating):  # Whole numbers become floats beside a gap.
         return None if value != value else str(value + 0).removesuffix(".0")
+    if isinstance(value, np.timedelta64):
+        return spell(value.astype("m8[us]").item())
+    if type(value) is datetime.timedelta:  # As pandas spells its own.
+        clock = (datetime.datetime.min + value % datetime.timedelta(days=1)).time()
+        return f"{value.days} days {'+' * (value.days < 0)}{clock}"
     return None if value is None else str(value)
 
 
@@ -93,7 +102,9 @@ def spells_codes(texts: Sequence[Level]) -> bool:
     return _has_number_twice(texts, _synonyms(texts))
 
 
-def merge_spellings(texts: Sequence[Level], counts: Array, are_codes: bool | None) -> Array:
+def merge_spellings(
+    texts: Sequence[Level], counts: Array, are_codes: bool | None, ignores_case: bool = False
+) -> Array:
     """Return for each distinct text the position of the commonest one that means the same.
 
     `are_codes` is what `spells_codes` found for any of their writers, or None if they have one.
@@ -101,17 +112,20 @@ def merge_spellings(texts: Sequence[Level], counts: Array, are_codes: bool | Non
     leaders, synonyms = np.arange(len(texts)), _synonyms(texts)
     if are_codes is None:
         are_codes = _has_number_twice(texts, synonyms)
-    for meaning, group in synonyms.items():
-        if not (are_codes and _is_number(meaning)):
-            leaders[group] = min(group, key=lambda k: (-counts[k], texts[k]))
+    groups = [own for meaning, own in synonyms.items() if not (are_codes and _is_number(meaning))]
+    if ignores_case:
+        taken = {k for group in groups for k in group}
+        groups += [group for group in _case_variants(texts) if taken.isdisjoint(group)]
+    for group in groups:
+        leaders[group] = min(group, key=lambda k: (-counts[k], texts[k]))
     return leaders
 
 
 class LevelIndex:
     """Finds levels by their spelling or, failing that, by what they mean."""
 
-    def __init__(self, levels: Sequence[Level]) -> None:
-        self.levels = levels
+    def __init__(self, levels: Sequence[Level], ignores_case: bool = False) -> None:
+        self.levels, self.ignores_case = levels, ignores_case
         self.missing = levels.index(None) if None in levels else -1
 
     @functools.cached_property
@@ -129,13 +143,32 @@ class LevelIndex:
                 return self.exact[spelling]
         meaning = _meaning(text)
         found = self._with_meaning(self._stand_ins.get(meaning, meaning))
-        return found[0] if len(found) == 1 else -1
+        return found[0] if len(found) == 1 else self._find_word(text)
 
     def find_all(self, texts: Sequence[Level]) -> list[int]:
         """Do what `find` does for each. Most unseen texts can have no other spelling."""
         positions = [self.exact.get(text, -1) for text in texts]
+        if self.ignores_case:
+            pairs = zip(positions, texts, strict=True)
+            positions = [self._find_word(text) if k < 0 and text else k for k, text in pairs]
         for k in matching(rf"-?[0-9]+(?:\.0)?|{_RESPELLED}", texts):
             positions[k] = self.find(str(texts[k]))
+        return positions
+
+    def words(self) -> dict[str, int]:
+        """Return the levels that are found in any case, by their folded text."""
+        return {text: k for text in self._folded if (k := self._find_word(text)) >= 0}
+
+    def _find_word(self, text: str) -> int:
+        position = self._folded.get(folded := fold(text), -1)
+        return position if position >= 0 and is_word(folded, self._folded) else -1
+
+    @functools.cached_property
+    def _folded(self) -> dict[str, int]:
+        """A text that two levels fold to finds neither."""
+        positions: dict[str, int] = {}
+        for level, k in self.exact.items() if self.ignores_case else ():
+            positions[folded] = -1 if (folded := fold(level)) in positions else k
         return positions
 
     def _with_meaning(self, meaning: Hashable) -> list[int]:
@@ -174,6 +207,16 @@ def _synonyms(texts: Sequence[Level]) -> dict[Hashable, list[int]]:
     return {meaning: group for meaning, group in groups.items() if len(group) > 1}
 
 
+def _case_variants(texts: Sequence[Level]) -> list[list[int]]:
+    """Group the positions of the words that differ only in case."""
+    positions, distinct = numbered([text and fold(text) for text in texts])
+    groups = defaultdict(list)
+    for k in np.flatnonzero(np.bincount(positions)[positions] > 1).tolist():
+        groups[distinct[positions[k]]].append(k)
+    others = set(filter(None, distinct)) if groups else ()
+    return [group for folded, group in groups.items() if is_word(folded, others)]
+
+
 def _has_number_twice(texts: Sequence[Level], synonyms: dict[Hashable, list[int]]) -> bool:
     groups = (group for meaning, group in synonyms.items() if _is_number(meaning))
     return any(len({str(texts[k]).removesuffix(".0") for k in group}) > 1 for group in groups)
@@ -198,6 +241,9 @@ def _meaning(text: str) -> Hashable:
     with contextlib.suppress(ValueError, OverflowError):
         if re.fullmatch(_TIME, text):
             return datetime.time.fromisoformat(text)
+        if re.fullmatch(_DURATION, text):
+            days, _, clock = text.partition(" days")
+            return int(days), datetime.time.fromisoformat(clock.lstrip(" +") or "00:00")
         if re.fullmatch(_DATE, text):
             moment = datetime.datetime.fromisoformat(text.replace("/", "-").replace(" UTC", "Z"))
             return moment.replace(tzinfo=None) - (moment.utcoffset() or datetime.timedelta())

@@ -41,11 +41,15 @@ def _is_fitted_state(columns: Any, interactions: Any, automatic: bool) -> bool:
 
 def _is_column(column: Any, automatic: bool) -> bool:
     match column:
-        case {"name": str(), "kind": "number" | "date", "fill": float(fill)}:
-            return math.isfinite(fill)
-        case {"name": str(), "kind": "number"}:
-            return automatic and "fill" not in column
+        case {"name": str(), "kind": "number" | "date" | "duration", "fill": float(fill)}:
+            origin = column.get("origin", 0.0)
+            return math.isfinite(fill) and isinstance(origin, float) and math.isfinite(origin)
+        case {"name": str(), "kind": "number" | "duration"}:
+            return automatic and column.keys().isdisjoint(("fill", "origin"))
         case {"name": str(), "kind": "text", "levels": list(levels)}:
+            flags = [column.get(key, False) for key in ("new_is_rare", "ignores_case")]
+            if set(map(type, flags)) != {bool} or (flags[0] and "rare" not in column):
+                return False
             if "rare" in column:
                 if not (isinstance(column["rare"], list) and column["rare"]):
                     return False

@@ -17,13 +17,15 @@ _NO_COUNTS = np.empty(0, np.int64)
 
 
 class ColumnTally(NamedTuple):
-    kind: str  # "number", "date" or "text".
+    kind: str  # "number", "date", "duration" or "text".
     present: int  # The cells that are not missing.
     mean: float
     texts: list[Level]  # Distinct. Numbers have none, unless all are missing.
     counts: Array
     declared: bool = False  # A category by its type or by the user's word, whatever it holds.
     are_codes: bool | None = None  # See `spells_codes`. None until its file has been read whole.
+    low: float = 0.0  # The range of numbers, which is found only where there are interactions.
+    high: float = 0.0
 
 
 class Totals(NamedTuple):
@@ -82,7 +84,7 @@ def tally_cells(
             present = cells.rows - missing
             columns[name] = ColumnTally(kind, present, 0.0, own.texts, own.counts, name in declared)
         else:
-            columns[name] = tally_numbers(cells, name, kind, with_means)
+            columns[name] = tally_numbers(cells, name, kind, with_means, with_range=bool(pairs))
 
     def positions(name: str) -> Array:
         if name not in coded:  # All missing. In other parts it may turn out to be text.
@@ -95,7 +97,12 @@ def tally_cells(
 
 
 def tally_numbers(
-    cells: Cells, name: str, kind: str, with_mean: bool = True, weights: Array | None = None
+    cells: Cells,
+    name: str,
+    kind: str,
+    with_mean: bool = True,
+    weights: Array | None = None,
+    with_range: bool = True,
 ) -> ColumnTally:
     """`weights` are the numbers of rows that the cells stand for."""
     values, gaps = cells.numbers(name, kind)
@@ -109,7 +116,8 @@ def tally_numbers(
             # Measured from one of its values, a constant column's mean is exact.
             first = float(values[0])
             mean = first + float(np.average(np.subtract(values, first, dtype=float), None, weights))
-    return ColumnTally(kind, len(values), _finite(mean, name), [], _NO_COUNTS)
+    low, high = (float(values.min()), float(values.max())) if with_range else (0.0, 0.0)
+    return ColumnTally(kind, len(values), _finite(mean, name), [], _NO_COUNTS, low=low, high=high)
 
 
 def distinct_pairs(first: Array, second: Array) -> Array:
@@ -156,7 +164,8 @@ def _added_column(name: str, parts: list[ColumnTally]) -> tuple[ColumnTally, lis
         present += part.present
         mean += (part.mean - mean) * (part.present / present)
     if kind != "text" and present:
-        return filled[0]._replace(present=present, mean=_finite(mean, name)), []
+        low, high = min(part.low for part in filled), max(part.high for part in filled)
+        return filled[0]._replace(present=present, mean=_finite(mean, name), low=low, high=high), []
     positions, texts = numbered(list(itertools.chain.from_iterable(part.texts for part in parts)))
     counts = summed(positions, np.concatenate([part.counts for part in parts]))
     declared, verdicts = any(p.declared for p in parts), [part.are_codes for part in parts]

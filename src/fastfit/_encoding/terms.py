@@ -26,6 +26,7 @@ class TermParts(NamedTuple):
     # Of two categories: the keys of the pairs that the fit saw, and their features or -1.
     pairs: Array = np.empty(0, np.int64)
     pair_features: Array = np.empty(0, np.int32)
+    origins: Sequence[float] = ()  # For each number, what is first subtracted from it.
 
 
 class NumberTerm:
@@ -33,8 +34,8 @@ class NumberTerm:
 
     size = 1
 
-    def __init__(self, *names: str) -> None:
-        self._names = names
+    def __init__(self, names: Sequence[str], origins: Sequence[float]) -> None:
+        self._names, self._origins = names, origins
 
     def names(self) -> list[str]:
         return [":".join(self._names)]
@@ -43,20 +44,23 @@ class NumberTerm:
         return self.names()[feature]
 
     def parts(self) -> TermParts:
-        return TermParts(self._names)
+        return TermParts(self._names, origins=self._origins)
 
     def encode(self, inputs: dict[str, Array], cells: Cells) -> Array:
         if len(self._names) == 1:
             return inputs[self._names[0]]
         with np.errstate(all="ignore"):  # What overflows is reported later, as infinity.
-            return np.multiply(*(inputs[name] for name in self._names), dtype=np.float64)
+            first, second = map(_measured_from, map(inputs.__getitem__, self._names), self._origins)
+            return np.multiply(first, second, dtype=np.float64)
 
 
 class LevelTerm:
     """A column's levels, perhaps times a number. `names` has them in the order of the user."""
 
-    def __init__(self, column: dict[str, Any], drops: bool, *names: str) -> None:
-        self._column, self._first, self._names = column, int(drops), names
+    def __init__(
+        self, column: dict[str, Any], drops: bool, names: Sequence[str], origins: Sequence[float]
+    ) -> None:
+        self._column, self._first, self._names, self._origins = column, int(drops), names, origins
         self.size = level_count(column) - self._first
         self.gives_indicators = len(names) == 1
 
@@ -75,7 +79,8 @@ class LevelTerm:
 
     def parts(self) -> TermParts:
         own = self._column["name"]
-        return TermParts([name for name in self._names if name != own], [own], self._first)
+        numbers = [name for name in self._names if name != own]
+        return TermParts(numbers, [own], self._first, origins=self._origins)
 
     def encode(self, inputs: dict[str, Array], cells: Cells) -> Factor:
         codes, values = inputs[self._column["name"]], None
@@ -83,7 +88,9 @@ class LevelTerm:
             codes = codes - 1
             np.maximum(codes, -1, out=codes)
         for name in set(self._names) - {self._column["name"]}:
-            values = np.require(inputs[name], np.float64, ["C", "A"])
+            values = np.require(
+                _measured_from(inputs[name], *self._origins), np.float64, ["C", "A"]
+            )
         return Factor(codes, self.size, values)
 
 
@@ -95,7 +102,7 @@ class CellTerm:
     def __init__(self, columns: list[dict[str, Any]], cells: Array, drops: bool) -> None:
         self._columns, self._cells = columns, cells
         self._shape = level_count(columns[0]), level_count(columns[1])
-        self._kept = ~_implied_cells(cells, self._shape) if drops else np.ones(len(cells), bool)
+        self._kept = ~implied_cells(cells, self._shape) if drops else np.ones(len(cells), bool)
         self._features = np.where(self._kept, np.cumsum(self._kept) - 1, -1).astype(np.int32)
         self.size = int(self._kept.sum())
 
@@ -162,7 +169,11 @@ def level_name(column: dict[str, Any], level: int) -> str:
     return level_names(column | {"levels": column["levels"][level : level + 1]})[0]
 
 
-def _implied_cells(cells: Array, shape: tuple[int, int]) -> Array:
+def _measured_from(values: Array, origin: float) -> Array:
+    return np.subtract(values, origin, dtype=np.float64) if origin else values
+
+
+def implied_cells(cells: Array, shape: tuple[int, int]) -> Array:
     """Mark the cells that the two columns' own features and the other cells add up to.
 
     With the levels as nodes and the cells as edges, any spanning forest is such a set. The one that
@@ -178,3 +189,6 @@ def _implied_cells(cells: Array, shape: tuple[int, int]) -> Array:
     implied = np.zeros(count, bool)
     implied[(minimum_spanning_tree(graph).data.astype(np.int64) - 1) % count] = True
     return implied
+
+
+_implied_cells = implied_cells

@@ -11,12 +11,12 @@ with needs_extra("io"):
     import pyarrow as pa
 
 __all__ = [
+    "from_held_type",
     "pa",
     "polars_opens",
     "to_polars",
     "to_stored_type",
     "type_for_polars",
-    "wide_decimals_as_floats",
 ]
 
 
@@ -48,10 +48,16 @@ def to_polars(cells: Any, field: Any) -> pl.Series:
     return pl.DataFrame(table).to_series()
 
 
-def wide_decimals_as_floats(cells: pl.Series, stored: Any) -> pl.Series:
-    """Make numbers of those that Polars holds as text."""
+def from_held_type(cells: pl.Series, stored: Any) -> pl.Series:
+    """Make numbers of the wide decimals that Polars holds as text, and text of a UUID's bytes."""
+    if stored == pa.uuid():
+        digits = cells.bin.encode("hex")
+        return digits.str.replace("(.{8})(.{4})(.{4})(.{4})", "${1}-${2}-${3}-${4}-")
     is_text = pa.types.is_decimal256(stored) and cells.dtype == pl.String
     return cells.cast(pl.Float64) if is_text else cells
+
+
+wide_decimals_as_floats = from_held_type
 
 
 def to_stored_type(cells: pl.Series, stored: Any) -> Any:

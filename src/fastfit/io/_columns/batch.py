@@ -1,9 +1,12 @@
 """Some rows of a table, with what is needed to read their cells and to name a bad one."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from fastfit._encoding.spelling import spell
 from fastfit._typing import ArrayLike
 from fastfit._validation.frames import is_arrow
 from fastfit.io._columns.cells import CellError, named
@@ -49,16 +52,36 @@ def batch_of(column: ArrayLike, name: str) -> Batch:
     return Batch({name: cells}, numbers, Notation(), "X", "X, row {}".format)
 
 
-def _to_polars(cells: Any, name: str) -> Any:
-    if cells.implementation.is_polars():
-        return cells.to_native()
-    from fastfit.io._columns.arrow_types import pa, to_polars, wide_decimals_as_floats
+def texts_of_objects(cells: Iterable[Any]) -> pl.Series:
+    """Text holds any mix of numbers, dates and zones, and the readers know them all as text."""
 
-    try:
-        array = cells.to_native() if cells.implementation.is_pyarrow() else cells.to_arrow()
-    except (ValueError, TypeError, OverflowError, NotImplementedError):
-        # pandas allows a mix of types, which is read as text is.
-        pairs = zip(cells.to_list(), cells.is_null().to_list(), strict=True)
-        texts = [None if missing else str(cell) for cell, missing in pairs]
-        return pl.Series(texts, dtype=pl.String)
-    return wide_decimals_as_floats(to_polars(array, pa.field(name, array.type)), array.type)
+    def text(cell: Any) -> str | None:
+        if isinstance(cell, np.datetime64):
+            return spell(cell.astype("M8[us]").item())
+        return spell(float(cell) if isinstance(cell, np.floating) else cell)
+
+    return pl.Series(list(map(text, cells)), dtype=pl.String)
+
+
+def _to_polars(cells: Any, name: str) -> Any:
+    native = cells.to_native()
+    if cells.implementation.is_polars():
+        return texts_of_objects(native) if native.dtype == pl.Object else native
+    from fastfit.io._columns.arrow_types import from_held_type, pa, to_polars
+
+    array = native if cells.implementation.is_pyarrow() else _pandas_to_arrow(cells)
+    if array is None:
+        return texts_of_objects(np.where(native.isna(), None, native.astype(object)))
+    return from_held_type(to_polars(array, pa.field(name, array.type)), array.type)
+
+
+def _pandas_to_arrow(cells: Any) -> Any:
+    """Return None for a mix of types, which Arrow refuses or else cuts down to the first cell's."""
+    native = cells.to_native()
+    if native.dtype == object:
+        types = set(map(type, native.dropna()))
+        if len(types) > 1 or types & {np.datetime64, np.timedelta64}:  # Each has its own unit.
+            return None
+    with contextlib.suppress(ValueError, TypeError, OverflowError, NotImplementedError):
+        return cells.to_arrow()
+    return None

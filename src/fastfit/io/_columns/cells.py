@@ -3,8 +3,11 @@
 import contextlib
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
+from fastfit._encoding.spelling import spell_all
 from fastfit._typing import Array
+from fastfit.io._columns.durations import is_duration, stored_days, written_days
 from fastfit.io._columns.notation import MISSING, Notation
 from fastfit.io._columns.pandas_types import is_period, period_starts, without_extension
 from fastfit.io._polars import pl
@@ -92,7 +95,11 @@ def decimal_mark(columns: Iterable[list[str]], usual: str | None) -> tuple[str |
 def to_text(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
     """Trim the cells, and make the missing ones null."""
     cells = without_extension(cells)
-    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
+    if cells.dtype == pl.Duration:
+        distinct = cells.drop_nulls().unique()
+        texts = pl.Series(spell_all(distinct.to_list()), dtype=pl.String)
+        cells = cells.to_physical().replace_strict(distinct.to_physical(), texts, default=None)
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
         raise ValueError(f"Column {cells.name[1:]!r} has the unusable type {cells.dtype}.")
     text = cells.cast(pl.String).str.strip_chars().str.normalize("NFC")
     text = text.str.replace_all("\u00a0", " ", literal=True)
@@ -101,13 +108,28 @@ def to_text(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
     return text.set(text.is_in(["", *missing]).fill_null(False), None)
 
 
-def count_kinds(
-    cells: pl.Series, notation: Notation, weights: Array | None = None
-) -> tuple[int, ...]:
-    """Count the cells that could be levels, that are surely present, numbers, and dates.
+class KindCounts(NamedTuple):
+    """How many of a column's cells look like each kind. They add up over its batches."""
 
-    `weights` are the numbers of rows that the cells stand for.
-    """
+    filled: int  # Those that could be levels.
+    present: int  # Those that are surely not missing.
+    numbers: int = 0
+    dates: int = 0
+    durations: int = 0
+    clocks: int = 0  # The durations that may be times of day.
+
+    def kind(self) -> str:
+        if not self.filled:  # It is left out later, whichever its kind.
+            return "number"
+        if self.clocks < self.durations == self.present:
+            return "duration"
+        if 2 * max(self.numbers, self.dates) <= self.present:
+            return "text"
+        return "number" if self.numbers > self.dates else "date"
+
+
+def count_kinds(cells: pl.Series, notation: Notation, weights: Array | None = None) -> KindCounts:
+    """`weights` are the numbers of rows that the cells stand for."""
 
     def count(chosen: pl.Series) -> int:
         chosen = chosen.fill_null(False)
@@ -116,27 +138,26 @@ def count_kinds(
     cells = period_starts(cells) if is_period(cells) else without_extension(cells)
     if _is_numeric(cells):
         present = count(cells.is_not_nan() if cells.dtype.is_float() else cells.is_not_null())
-        return present, present, present, 0
+        return KindCounts(present, present, numbers=present)
     if cells.dtype in (pl.Date, pl.Datetime):
         present = count(cells.is_not_null())
-        return present, present, 0, present
+        return KindCounts(present, present, dates=present)
+    if cells.dtype == pl.Duration:
+        present = count(cells.is_not_null())
+        return KindCounts(present, present, durations=present)
     plain = all_plain_numbers(cells, notation)
     if plain is not None:
         return count_kinds(plain, notation, weights)
     levels = to_text(cells, notation.missing_levels)
     filled = count(levels.is_not_null())
     if cells.dtype != pl.String:  # A categorical column is text by its maker's choice.
-        return filled, filled, 0, 0
+        return KindCounts(filled, filled)
     text = to_text(levels, notation.missing)
     dates = text.str.contains(_DATE_LIKE) | _parse_dates(text, _own_format(notation)).is_not_null()
     numbers = text.str.contains(_NUMBER_LIKE) & ~dates
-    return filled, count(text.is_not_null()), count(numbers), count(dates)
-
-
-def kind_by_counts(present: int, numbers: int, dates: int) -> str:
-    if 2 * max(numbers, dates) <= present:
-        return "text"
-    return "number" if numbers > dates else "date"
+    durations = is_duration(text)
+    clocks = durations & ~text.str.contains("[dP]") if durations.any() else durations
+    return KindCounts(filled, *map(count, (text.is_not_null(), numbers, dates, durations, clocks)))
 
 
 def to_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
@@ -194,6 +215,17 @@ def to_days(cells: pl.Series, notation: Notation) -> pl.Series:
         "{} is not a date, or is an ambiguous one. Correct it or, for a file, pass its "
         "`date_format`, such as '%d/%m/%Y'.",
     )
+    return days
+
+
+def to_durations(cells: pl.Series, notation: Notation) -> pl.Series:
+    """Return days. A bare number is refused, as nothing tells its unit."""
+    if cells.dtype == pl.Duration:
+        return stored_days(cells)
+    text = to_text(cells, notation.missing)
+    days = written_days(text)
+    problem = "{} is not a duration, such as '1 days 02:30:00' or 'P1DT2H30M'."
+    refuse_any(days.is_null() & text.is_not_null(), text, problem)
     return days
 
 

@@ -10,7 +10,6 @@ class Counts:
         self.filled: Counter[str] = Counter()
         self.unseen: Counter[str] = Counter()
         self.escaped: Counter[str] = Counter()
-        self.lookalikes: Counter[str] = Counter()  # By the text of their warning.
 
     def add(self, other: "Counts") -> None:
         for name, count in vars(other).items():

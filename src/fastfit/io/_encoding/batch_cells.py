@@ -6,27 +6,25 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastfit._encoding.cells import UNSEEN, Cells, Coded, find_texts
-from fastfit._encoding.column_warnings import MOST_EXAMINED, plain_form
 from fastfit._encoding.libraries import Polars
-from fastfit._encoding.spelling import Level, LevelIndex, tidied
-from fastfit._signals import warn
+from fastfit._encoding.spelling import Level, LevelIndex
 from fastfit._typing import Array
 from fastfit.io._columns.batch import Batch
 from fastfit.io._columns.cells import (
     count_kinds,
-    kind_by_counts,
     named,
     refuse_any,
     to_days,
+    to_durations,
     to_numbers,
     to_text,
 )
 from fastfit.io._columns.counts import Counts
 from fastfit.io._columns.notation import Notation
-from fastfit.io._encoding.known_levels import KnownLevels, known_levels, untidied_text
+from fastfit.io._encoding.known_levels import known_levels, untidied_text
 from fastfit.io._polars import pl
 
-_READERS = {"number": to_numbers, "date": to_days}
+_READERS = {"number": to_numbers, "date": to_days, "duration": to_durations}
 
 
 class BatchCells(Cells):
@@ -46,8 +44,7 @@ class BatchCells(Cells):
         self._strict, self._check_finite = strict, check_finite
 
     def kind(self, name: str, weights: Array | None = None) -> str:
-        counts = count_kinds(self._batch.columns[name], self._batch.notation, weights)
-        return kind_by_counts(*counts[1:]) if counts[0] else "number"
+        return count_kinds(self._batch.columns[name], self._batch.notation, weights).kind()
 
     def text(self, name: str) -> pl.Series:
         return to_text(self._batch.columns[name], self._batch.notation.missing_levels)
@@ -70,20 +67,13 @@ class BatchCells(Cells):
         return Coded.of(Polars.dictionary(self.text(name)))
 
     def positions(self, name: str, index: LevelIndex, verbatim: bool) -> Array:
-        cells, notation, known = (
-            self._batch.columns[name],
-            self._batch.notation,
-            known_levels(index),
-        )
-        codes = known.positions(cells)
+        cells, notation = self._batch.columns[name], self._batch.notation
+        codes = known_levels(index).positions(cells)
         # Only the cells that are not spelled as a level is come to Python, and each text once.
         if codes.min(initial=0) < 0 and len(rows := np.flatnonzero(codes == UNSEEN)):
             others = Coded.of(Polars.dictionary(untidied_text(cells.gather(rows))))
             missing = notation.missing_levels if verbatim else notation.missing
-            positions = find_texts(others.texts, index, missing, tidy=True)
-            codes[rows] = others.by_row(positions)
-            unseen = np.flatnonzero(positions == UNSEEN)[:MOST_EXAMINED]
-            self._note_lookalike(name, [others.texts[k] for k in unseen], known)
+            codes[rows] = others.by_row(find_texts(others.texts, index, missing, tidy=True))
         return codes
 
     def report_missing(self, name: str, rows: Array, outcome: str) -> None:
@@ -108,12 +98,6 @@ class BatchCells(Cells):
         place = self._batch.place(self._batch.numbers[int(rows.argmax())])
         raise ValueError(f"{place}, column {name!r}: {problem}")
 
-    def _note_lookalike(self, name: str, unseen: list[Level], known: KnownLevels) -> None:
-        for text in filter(None, tidied(unseen)):
-            if level := known.by_form.get(plain_form(text)):
-                self._counts.lookalikes[f"column {name!r}, {text!r:.60} is not {level!r:.60}"] += 1
-                return
-
 
 def cells_of_texts(name: str, texts: list[Level]) -> BatchCells:
     """Return a column's distinct texts as cells, which have no rows of their own to name."""
@@ -136,5 +120,4 @@ def read_numbers(
 
 
 def warn_of_lookalikes(counts: Counts, source: object) -> None:
-    for found in sorted(counts.lookalikes)[:5]:
-        warn(f"In {source}, {found}: it is a level not seen in the fit.", UserWarning)
+    """To be deleted with its last caller."""

@@ -1,6 +1,5 @@
 """Finds the cells of a batch that are spelled exactly as a level is."""
 
-import functools
 import re
 import threading
 import weakref
@@ -10,7 +9,6 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._encoding.cells import ABSENT, UNSEEN
-from fastfit._encoding.column_warnings import MOST_EXAMINED, plain_form
 from fastfit._encoding.spelling import LevelIndex
 from fastfit._typing import Array
 from fastfit.io._columns.cells import to_text
@@ -83,13 +81,6 @@ class KnownLevels:
         positions = np.empty(len(codes), np.int32)
         core.map_codes(codes, by_code, positions)
         return positions
-
-    @functools.cached_property
-    def by_form(self) -> dict[str | None, str]:
-        commonest = self._levels[:MOST_EXAMINED].drop_nulls().reverse()
-        by_form = {plain_form(text): text for text in commonest}
-        by_form.pop(None, None)
-        return by_form
 
 
 _KNOWN: weakref.WeakKeyDictionary[LevelIndex, KnownLevels] = weakref.WeakKeyDictionary()

@@ -14,7 +14,7 @@ from fastfit._encoding.tally import Tally, tally_cells
 from fastfit._messages import list_some
 from fastfit._signals import warn
 from fastfit.io._columns.batch import Batch
-from fastfit.io._columns.cells import count_kinds, kind_by_counts, to_text
+from fastfit.io._columns.cells import KindCounts, count_kinds, to_text
 from fastfit.io._columns.notation import MISSING
 from fastfit.io._encoding.batch_cells import BatchCells
 from fastfit.io._polars import pl
@@ -54,12 +54,11 @@ def warn_of_indexes(batch: Batch, names: Sequence[str]) -> None:
 
 
 def _find_kinds(batches: Iterable[Batch], names: list[str], text: Sequence[str]) -> dict[str, str]:
-    counts = np.zeros((len(names), 4), np.int64)
+    counts = np.zeros((len(names), len(KindCounts._fields)), np.int64)
     for batch in batches:
         counts += [count_kinds(batch.columns[name], batch.notation) for name in names]
-    # A column without values is left out later, whichever its kind.
     return {
-        name: "number" if not own[0] else "text" if name in text else kind_by_counts(*own[1:])
+        name: "text" if name in text else KindCounts(*own).kind()
         for name, own in zip(names, counts.tolist(), strict=True)
     }
 
