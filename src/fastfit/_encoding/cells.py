@@ -2,8 +2,8 @@
 
 import abc
 import itertools
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from fastfit._typing import Array
 
 # In place of a level's position.
 UNSEEN, ABSENT = -1, -2
+
+# What only a whole column of text can show: its "symbol", its "decimal" mark, or "day_first".
+Style: TypeAlias = Mapping[str, Any]
 
 
 class Coded(NamedTuple):
@@ -54,14 +57,21 @@ class Cells(abc.ABC):
     """A frame, or a batch of a file."""
 
     rows: int
+    styles: dict[str, Style]  # Of the columns that `numbers` has read from text.
 
     @abc.abstractmethod
-    def numbers(self, name: str, kind: str) -> tuple[Array, Array | None]:
-        """Return numbers or days, in place if they can be, and a mask if some are missing."""
+    def numbers(
+        self, name: str, kind: str, learnt: Style | None = None
+    ) -> tuple[Array, Array | None]:
+        """Return numbers or days, in place if they can be, and a mask if some are missing.
 
-    def filled_numbers(self, name: str, kind: str, fill: float | None) -> Array:
-        """Return them with `fill` for the missing ones, which are refused if there is none."""
-        values, gaps = self.numbers(name, kind)
+        `learnt`, which is the fitted column, settles what the text itself leaves open.
+        """
+
+    def filled_numbers(self, column: dict[str, Any]) -> Array:
+        """Return them with the column's fill for the missing ones, or refuse if it has none."""
+        name, fill = column["name"], column.get("fill")
+        values, gaps = self.numbers(name, column["kind"], column)
         if gaps is None:
             return values
         self.report_missing(name, gaps, "refused" if fill is None else "filled")

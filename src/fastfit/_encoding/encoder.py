@@ -28,10 +28,11 @@ class TableEncoder(Stored):
 
     Give it to an estimator as ``encoder=``, or use it as a step of a pipeline. A text or
     categorical column gets a feature for each level, and its missing cells are a level of their
-    own. Dates count as days since 1970. A missing number or date becomes the training mean. Text
-    that is mostly numbers or dates is read as such, and any other cell in it is an error. A saved
-    index, such as ``Unnamed: 0``, is left out with a warning. Reading dates, or numbers from text,
-    needs the extra ``io``.
+    own. Words that differ only in case are one level. Dates count as days since 1970, and durations
+    as days. A missing number, date or duration becomes the training mean. Text that is mostly
+    numbers or dates is read as such, and any other cell in it is an error; but text of whole
+    numbers is levels. A saved index, such as ``Unnamed: 0``, is left out with a warning. Reading
+    dates, durations, or numbers from text needs the extra ``io``.
 
     Parameters
     ----------
@@ -40,13 +41,13 @@ class TableEncoder(Stored):
     drop_reference : bool
         Give each column's reference level no feature. A fit with no penalty does so by itself.
     text : list of str
-        Columns to take as levels whatever they hold, such as postal codes.
+        Columns to take as levels whatever they hold, such as postal codes. Case counts in them.
     interactions : list of pairs of str
         Pairs of columns whose products are features too: ``a=x:b=y`` for each pair of levels that
         is seen, ``a=x:n`` for levels and a number, and ``n:m`` for two numbers.
     min_frequency : int or float, optional
         Pool the levels with fewer rows than this, or than this share if it is a float below 1,
-        into the one feature ``column=(rare)``.
+        into the one feature ``column=(rare)``, which new levels join.
     reference : dict, optional
         The reference level by column. By default it is the commonest.
     sparse_output : bool
@@ -55,10 +56,10 @@ class TableEncoder(Stored):
     Attributes
     ----------
     columns_ : list of dict
-        Each column's ``name`` and ``kind``: "number" or "date" with a ``fill``, or "text" with its
-        ``levels``, the reference first and then the commonest, and any that are pooled as ``rare``.
-        A column with no values is left out. ``verbatim`` says that the level None stands for no
-        text such as ``NA``.
+        Each column's ``name`` and ``kind``: "number", "date" or "duration" with a ``fill``, or
+        "text" with its ``levels``, the reference first and then the commonest, and any that are
+        pooled as ``rare``. A column with no values is left out. An ``origin`` is subtracted from a
+        number inside interactions. Other keys say how later cells are read.
 
     Examples
     --------
@@ -265,7 +266,7 @@ class TableEncoder(Stored):
         return self._adopt(learn(totals, check_options(self)))
 
     def _adopt(self, learnt: Learnt) -> Learnt:
-        layout = Layout(*learnt[:2], self.drop_reference, not self._no_intercept)
+        layout = self._new_layout(learnt.columns, learnt.interactions)
         if not layout.size:
             why = " A column of one level has none, as that is its reference." * bool(learnt.levels)
             raise ValueError(f"The table has no column with values to use as a feature.{why}")
@@ -283,10 +284,11 @@ class TableEncoder(Stored):
             raise compatible(NotFittedError)(
                 "This TableEncoder is not fitted yet. Call 'fit' first."
             )
-        self._cached_layout = Layout(
-            self.columns_, self._interactions, self.drop_reference, not self._no_intercept
-        )
+        self._cached_layout = self._new_layout(self.columns_, self._interactions)
         return self._cached_layout
+
+    def _new_layout(self, columns: list[dict[str, Any]], pairs: Sequence[dict[str, Any]]) -> Layout:
+        return Layout(columns, pairs, self.drop_reference, not self._no_intercept, self._automatic)
 
     def _for_model(self) -> Self:
         """Return the encoder without the choice of `set_output`, which no model file holds."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._encoding.cells import Cells, Coded, find_texts
+from fastfit._encoding.cells import Cells, Coded, Style, find_texts
 from fastfit._encoding.column_names import find_columns
 from fastfit._encoding.libraries import Arrow, Dictionary, Library, Pandas, Polars
 from fastfit._encoding.spelling import MISSING, LevelIndex
@@ -77,7 +77,7 @@ class FrameCells(Cells):
         self._columns, self._automatic = columns, automatic
         self._library: Library = library
         self.storage = {name: library.storage(cells) for name, cells in columns.items()}
-        self._floats = {}
+        self._floats, self.styles = {}, {}
         self.rows = rows
         self.unseen: dict[str, None] = {}  # The names of columns, in order.
 
@@ -92,12 +92,17 @@ class FrameCells(Cells):
             return "number"
         return str(self.by_polars(name).kind(name))
 
-    def numbers(self, name: str, kind: str) -> tuple[Array, Array | None]:
+    def numbers(
+        self, name: str, kind: str, learnt: Style | None = None
+    ) -> tuple[Array, Array | None]:
         if kind == "number" and name in self._floats:
             return self._floats[name], None
         cells, storage = self._column(name), self.storage[name]
         if kind == "duration" or not (self._automatic or storage == kind == "number"):
-            return self.by_polars(name).numbers(name, kind)  # type: ignore[no-any-return]
+            batch: Cells = self.by_polars(name)
+            found = batch.numbers(name, kind, learnt)
+            self.styles |= batch.styles
+            return found
         if storage == "date":
             raise TypeError(
                 f"Column {name!r} of X holds dates. Convert them, or fit with "
@@ -118,7 +123,11 @@ class FrameCells(Cells):
         return Coded.of(self._dictionary(name), tidy=not self._automatic)
 
     def positions(self, name: str, index: LevelIndex, verbatim: bool) -> Array:
-        coded = Coded.of(self._dictionary(name))
+        dictionary = self._dictionary(name)
+        if self._library is Polars and self.storage[name] == "number" and "NaN" in index.exact:
+            # A model of format 1 or 2 may have learnt Polars' NaN as a level beside its null.
+            dictionary = Polars.dictionary(self._column(name).cast(str))
+        coded = Coded.of(dictionary)
         missing = () if verbatim else MISSING
         return coded.by_row(find_texts(coded.texts, index, missing, tidy=not self._automatic))
 

@@ -27,8 +27,9 @@ class Layout:
         interactions: Sequence[dict[str, Any]] = (),
         drop_reference: bool = False,
         has_intercept: bool = True,
+        automatic: bool = False,
     ) -> None:
-        self.columns, self.drop_reference = columns, drop_reference
+        self.columns, self.drop_reference, self._automatic = columns, drop_reference, automatic
         self._texts = {column["name"]: column for column in columns if column["kind"] == "text"}
         self.origins = {c["name"]: c["origin"] for c in columns if "origin" in c}
         # Without an intercept, all the levels of the first category take its place.
@@ -52,9 +53,9 @@ class Layout:
         """`levels` has each row's level for the columns where a fit has just found them."""
         inputs = dict(levels or {})
         for column in self.columns:
-            name, kind = column["name"], column["kind"]
-            if kind != "text":
-                inputs[name] = cells.filled_numbers(name, kind, column.get("fill"))
+            name = column["name"]
+            if column["kind"] != "text":
+                inputs[name] = cells.filled_numbers(column)
             elif name not in inputs:
                 inputs[name] = self._levels(cells, column)
         parts = [term.encode(inputs, cells) for term in self._terms]
@@ -154,7 +155,8 @@ class Layout:
         if name not in self._indexes:
             column = self._texts[name]
             levels = column["levels"] + column.get("rare", [])
-            self._indexes[name] = LevelIndex(levels, column.get("ignores_case", False))
+            ignores_case = column.get("ignores_case", False)
+            self._indexes[name] = LevelIndex(levels, ignores_case, not self._automatic)
         return self._indexes[name]
 
     def _levels(self, cells: Cells, column: dict[str, Any]) -> Array:

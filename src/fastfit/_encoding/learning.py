@@ -5,7 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit._encoding.cells import ABSENT, Cells, find_texts, summed
-from fastfit._encoding.column_warnings import warn_of_ids, warn_of_levels, warn_of_spoilt_numbers
+from fastfit._encoding.column_warnings import (
+    refuse_quantities,
+    warn_of_ids,
+    warn_of_levels,
+    warn_of_spoilt_numbers,
+)
 from fastfit._encoding.options import Options
 from fastfit._encoding.origins import learn_origins
 from fastfit._encoding.spelling import (
@@ -21,7 +26,7 @@ from fastfit._typing import Array
 
 # A number, a date or a mark of a missing one is among these, and most words and codes are not.
 _MAY_BE_READ = (
-    r"(?!\0)[\W\d][^\0]*|(?i:true|false|inf|infinity|p[\dt][\d.dthms]+|nan|na|n/a|null"
+    r"(?!\0)(?:[\W\d]|[A-Z]{1,2}\$)[^\0]*|(?i:true|false|inf|infinity|p[\dt][\d.dthms]+|nan|na|n/a|null"
     r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d[^\0]*)"
 )
 
@@ -49,7 +54,7 @@ def learn(totals: Totals, options: Options, verbatim: bool = True) -> Learnt:
             if verbatim and tally.present < totals.rows:
                 column["verbatim"] = True
         elif not options.automatic:
-            column["fill"] = tally.mean
+            column |= {"fill": tally.mean, **(tally.style or {})}
         if name in origins:
             column["origin"] = origins[name]
         columns.append(column)
@@ -105,6 +110,7 @@ def _learn_levels(
     order = commonest_first(texts, counts)[:found]
     levels: list[Level] = np.fromiter(texts, object, len(texts))[order].tolist()
     if not tally.declared:
+        refuse_quantities(name, levels, options.automatic)
         if kept == found:
             warn_of_ids(name, found, tally.present, options.automatic)
         if options.automatic:

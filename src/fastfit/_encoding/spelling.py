@@ -18,6 +18,8 @@ from fastfit._typing import Array
 Level: TypeAlias = str | None  # None is the level of the missing cells.
 
 MISSING = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
+# The percent sign and Unicode's currency signs. A dollar may name its country, as in R$.
+SYMBOL = r"(?:(?-i:[A-Z]{0,2})\$|[%¢-¥֏؋৳฿៛\u20a0-\u20c0﷼＄￠￡￥￦])"
 
 # No leading zero and no bare exponent, since 007 and 2E1 are codes.
 _NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+][0-9]{1,3})?"
@@ -122,10 +124,15 @@ def merge_spellings(
 
 
 class LevelIndex:
-    """Finds levels by their spelling or, failing that, by what they mean."""
+    """Finds levels by their spelling or, failing that, by what they mean.
 
-    def __init__(self, levels: Sequence[Level], ignores_case: bool = False) -> None:
-        self.levels, self.ignores_case = levels, ignores_case
+    Unless `are_tidied`, the fit took its cells as they were, so that "a " is not the level "a".
+    """
+
+    def __init__(
+        self, levels: Sequence[Level], ignores_case: bool = False, are_tidied: bool = True
+    ) -> None:
+        self.levels, self.ignores_case, self.are_tidied = levels, ignores_case, are_tidied
         self.missing = levels.index(None) if None in levels else -1
 
     @functools.cached_property

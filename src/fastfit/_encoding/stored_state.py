@@ -42,8 +42,10 @@ def _is_fitted_state(columns: Any, interactions: Any, automatic: bool) -> bool:
 def _is_column(column: Any, automatic: bool) -> bool:
     match column:
         case {"name": str(), "kind": "number" | "date" | "duration", "fill": float(fill)}:
-            origin = column.get("origin", 0.0)
-            return math.isfinite(fill) and isinstance(origin, float) and math.isfinite(origin)
+            origin, mark = column.get("origin", 0.0), column.get("decimal", ".")
+            others = origin, column.get("symbol", ""), column.get("day_first", False)
+            has_types = all(map(isinstance, others, (float, str, bool))) and mark in (".", ",")
+            return has_types and math.isfinite(fill) and math.isfinite(origin)
         case {"name": str(), "kind": "number" | "duration"}:
             return automatic and column.keys().isdisjoint(("fill", "origin"))
         case {"name": str(), "kind": "text", "levels": list(levels)}:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastfit._encoding.cells import Cells, Coded, summed
+from fastfit._encoding.cells import Cells, Coded, Style, summed
 from fastfit._encoding.spelling import Level, numbered, spells_codes
 from fastfit._messages import list_some
 from fastfit._typing import Array
@@ -26,6 +26,7 @@ class ColumnTally(NamedTuple):
     are_codes: bool | None = None  # See `spells_codes`. None until its file has been read whole.
     low: float = 0.0  # The range of numbers, which is found only where there are interactions.
     high: float = 0.0
+    style: Style | None = None
 
 
 class Totals(NamedTuple):
@@ -117,7 +118,8 @@ def tally_numbers(
             first = float(values[0])
             mean = first + float(np.average(np.subtract(values, first, dtype=float), None, weights))
     low, high = (float(values.min()), float(values.max())) if with_range else (0.0, 0.0)
-    return ColumnTally(kind, len(values), _finite(mean, name), [], _NO_COUNTS, low=low, high=high)
+    tally = ColumnTally(kind, len(values), _finite(mean, name), [], _NO_COUNTS)
+    return tally._replace(low=low, high=high, style=cells.styles.get(name))
 
 
 def distinct_pairs(first: Array, second: Array) -> Array:
@@ -165,7 +167,9 @@ def _added_column(name: str, parts: list[ColumnTally]) -> tuple[ColumnTally, lis
         mean += (part.mean - mean) * (part.present / present)
     if kind != "text" and present:
         low, high = min(part.low for part in filled), max(part.high for part in filled)
-        return filled[0]._replace(present=present, mean=_finite(mean, name), low=low, high=high), []
+        style = {key: value for part in filled for key, value in (part.style or {}).items()}
+        total = filled[0]._replace(present=present, mean=_finite(mean, name))
+        return total._replace(low=low, high=high, style=style), []
     positions, texts = numbered(list(itertools.chain.from_iterable(part.texts for part in parts)))
     counts = summed(positions, np.concatenate([part.counts for part in parts]))
     declared, verdicts = any(p.declared for p in parts), [part.are_codes for part in parts]

@@ -189,6 +189,3 @@ def implied_cells(cells: Array, shape: tuple[int, int]) -> Array:
     implied = np.zeros(count, bool)
     implied[(minimum_spanning_tree(graph).data.astype(np.int64) - 1) % count] = True
     return implied
-
-
-_implied_cells = implied_cells

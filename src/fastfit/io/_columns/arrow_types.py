@@ -57,9 +57,6 @@ def from_held_type(cells: pl.Series, stored: Any) -> pl.Series:
     return cells.cast(pl.Float64) if is_text else cells
 
 
-wide_decimals_as_floats = from_held_type
-
-
 def to_stored_type(cells: pl.Series, stored: Any) -> Any:
     array = cells.to_arrow(compat_level=pl.CompatLevel.oldest())
     return array.cast(getattr(stored, "storage_type", stored)).cast(stored)

@@ -11,6 +11,7 @@ from fastfit._typing import ArrayLike
 from fastfit._validation.frames import is_arrow
 from fastfit.io._columns.cells import CellError, named
 from fastfit.io._columns.notation import Notation
+from fastfit.io._columns.survey import Examples, Finder, Survey
 from fastfit.io._polars import pl
 
 
@@ -20,6 +21,7 @@ class Batch(NamedTuple):
     notation: Notation
     source: str  # Names the file or frame.
     place: Callable[[int], str]  # Names a row, by its number.
+    survey: Survey | None = None  # Of its table, unless the batch is all of that.
 
     @property
     def rows(self) -> int:
@@ -28,6 +30,12 @@ class Batch(NamedTuple):
     def where(self, kept: pl.Series) -> "Batch":
         columns = {name: cells.filter(kept) for name, cells in self.columns.items()}
         return self._replace(columns=columns, numbers=self.numbers.filter(kept))
+
+    def examples(self, name: str, find: Finder) -> Examples:
+        """Search a column in all the table's rows, so that no answer depends on the batch."""
+        if self.survey is None:
+            return find(self.columns[name], self.notation)
+        return self.survey.examples(name, find, self.notation)
 
     @contextlib.contextmanager
     def naming_cells(self) -> Iterator[None]:

@@ -5,23 +5,32 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from fastfit._encoding.spelling import spell_all
+from fastfit._encoding.spelling import SYMBOL, spell_all
 from fastfit._typing import Array
 from fastfit.io._columns.durations import is_duration, stored_days, written_days
 from fastfit.io._columns.notation import MISSING, Notation
 from fastfit.io._columns.pandas_types import is_period, period_starts, without_extension
 from fastfit.io._polars import pl
 
-_GROUPED = r"^[+-]?[1-9]\d{{0,2}}(?:[{group} '’\u00a0\u202f]\d{{3}})+(?:[{mark}]\d*)?$"
+_BLANKS = r" '’\u00a0\u2009\u202f"  # These part thousands, whichever the decimal mark is.
+# In threes, or as in India in twos before the last three.
+_GROUPED = r"^[+-]?[1-9]\d{{0,2}}(?:(?:[{group}]\d{{3}})*|(?:[{group}]\d\d)+)[{group}]\d{{3}}"
 # A whole number with one group mark, or else a fraction with three decimals.
 _AMBIGUOUS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _FRACTION = re.compile(
-    r"[+-]?(?:\d*|\d{1,3}(?:[., ]\d{3})+(?![.,]\d{3}$))([.,])\d+(?:[eE][+-]?\d+)?"
+    rf"(?:\d*|\d{{1,3}}(?:[.,{_BLANKS}]\d\d)*(?:[.,{_BLANKS}]\d{{3}})+)([.,])\d+(?:[eE][+-]?\d+)?"
 )
+_AROUND_DIGITS = re.compile(r"^[^\d.,]+|\D+$")
+_SYMBOL_FIRST = rf"^([-+(]?)\s*{SYMBOL}\s*([-+(]?[\d.,])"
+_SYMBOL_LAST = rf"([\d.,)])\s*{SYMBOL}(\)?)$"
+_LEADING_ZERO = r"^[+-]?0\d[\d.,\s]*$"
+_WHOLE = r"^[+-]?\d+$"
+_is_ambiguous = re.compile(_AMBIGUOUS).match
 _MISSING_CODE = re.compile(r"[+-]?[0-9]+(\.[0-9]{1,2})?")  # Such as -999, however it is stored.
 # These say what a cell was meant to be, whether or not it can be read.
-_NUMBER_LIKE = (
-    r"(?i)^([-+−(]?[$€£¥]? ?[-+−]?[.,]?\d[\d.,'’\s]*(e[-+−]?\d+)?[\s%$€£¥)-]*|true|false)$"
+NUMBER_LIKE = (
+    rf"(?i)^([-+−(]?{SYMBOL}?\s*[-+−(]?[.,]?\d[\d.,'’\s]*(e[-+−]?\d+)?({SYMBOL}|[\s)-])*"
+    r"|true|false)$"
 )
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE_LIKE = (
@@ -40,6 +49,10 @@ _DATES = (
     "%B %d %Y",
 )
 _TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z")
+_TIMES += (" %I:%M:%S%.f %p", " %I:%M %p")
+_BY_ORDER = {None: (), True: ("%d/%m/%Y", "%d-%m-%Y"), False: ("%m/%d/%Y", "%m-%d-%Y")}
+# Polars would skip a zone's name. Only these mean one thing: CST is in Chicago, Havana and China.
+_ZONES = ("UTC", "GMT", "%#z")
 _MICROSECONDS_A_DAY = 86_400e6
 NUMBER_ADVICE = (
     "Correct it or, for a file, list it in `missing`; a fit can also take the column as `text`."
@@ -67,7 +80,7 @@ def refuse_any(bad: pl.Series, cells: pl.Series, problem: str) -> None:
 
 
 def is_number_like(cell: str) -> bool:
-    return re.match(_NUMBER_LIKE, cell) is not None
+    return re.match(NUMBER_LIKE, cell) is not None
 
 
 def decimal_mark(columns: Iterable[list[str]], usual: str | None) -> tuple[str | None, bool]:
@@ -80,16 +93,34 @@ def decimal_mark(columns: Iterable[list[str]], usual: str | None) -> tuple[str |
     for cells in columns:
         if 2 * sum(map(is_number_like, cells)) <= len(cells):
             continue
-        found = filter(None, map(_FRACTION.fullmatch, cells))
-        own = {match[1] for match in found if not re.match(_AMBIGUOUS, match[0])}
+        own, possible = marks_shown(cells)
         marks |= own
         if not own:
-            unsettled |= {cell[-4] for cell in cells if re.match(_AMBIGUOUS, cell)}
+            unsettled |= possible
     if len(marks) != 1:
         return None, usual == ","
     if usual in unsettled - marks:
         return None, True
     return marks.pop(), False
+
+
+def marks_shown(cells: Iterable[str]) -> tuple[set[str], set[str]]:
+    """Return the decimal marks of these numbers, and the marks that may also part thousands."""
+    marks, possible = set(), set()
+    for cell in cells:
+        digits = cell if cell[:1].isdigit() and cell[-1].isdigit() else _bare(cell)
+        if not (match := _FRACTION.fullmatch(digits)):
+            continue
+        if digits.count(match[1]) > 1:  # As in 1,200,000, or else in no number.
+            if re.search(r"[.,]\d{3}$", digits):
+                marks.add("." if match[1] == "," else ",")
+        else:
+            (possible if _is_ambiguous(digits) else marks).add(match[1])
+    return marks, possible
+
+
+def _bare(cell: str) -> str:
+    return _AROUND_DIGITS.sub("", cell) if is_number_like(cell) else ""
 
 
 def to_text(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
@@ -117,6 +148,8 @@ class KindCounts(NamedTuple):
     dates: int = 0
     durations: int = 0
     clocks: int = 0  # The durations that may be times of day.
+    padded: int = 0  # The numbers with a leading zero.
+    whole: int = 0  # The whole numbers that a table with types holds as text.
 
     def kind(self) -> str:
         if not self.filled:  # It is left out later, whichever its kind.
@@ -125,7 +158,9 @@ class KindCounts(NamedTuple):
             return "duration"
         if 2 * max(self.numbers, self.dates) <= self.present:
             return "text"
-        return "number" if self.numbers > self.dates else "date"
+        if self.numbers <= self.dates:
+            return "date"
+        return "text" if self.padded or self.whole == self.present else "number"
 
 
 def count_kinds(cells: pl.Series, notation: Notation, weights: Array | None = None) -> KindCounts:
@@ -145,19 +180,27 @@ def count_kinds(cells: pl.Series, notation: Notation, weights: Array | None = No
     if cells.dtype == pl.Duration:
         present = count(cells.is_not_null())
         return KindCounts(present, present, durations=present)
+
+    def codes(text: pl.Series) -> dict[str, int]:
+        whole = count(text.str.contains(_WHOLE)) if notation.has_nulls else 0
+        return {"padded": count(text.str.contains(_LEADING_ZERO)), "whole": whole}
+
     plain = all_plain_numbers(cells, notation)
     if plain is not None:
-        return count_kinds(plain, notation, weights)
+        return count_kinds(plain, notation, weights)._replace(**codes(cells))
     levels = to_text(cells, notation.missing_levels)
     filled = count(levels.is_not_null())
     if cells.dtype != pl.String:  # A categorical column is text by its maker's choice.
         return KindCounts(filled, filled)
     text = to_text(levels, notation.missing)
-    dates = text.str.contains(_DATE_LIKE) | _parse_dates(text, _own_format(notation)).is_not_null()
-    numbers = text.str.contains(_NUMBER_LIKE) & ~dates
+    dates = text.str.contains(_DATE_LIKE)
+    if notation.date_format:
+        dates |= _parse_dates(text, [notation.date_format]).is_not_null()
+    numbers = text.str.contains(NUMBER_LIKE) & ~dates
     durations = is_duration(text)
     clocks = durations & ~text.str.contains("[dP]") if durations.any() else durations
-    return KindCounts(filled, *map(count, (text.is_not_null(), numbers, dates, durations, clocks)))
+    counts = map(count, (text.is_not_null(), numbers, dates, durations, clocks))
+    return KindCounts(filled, *counts)._replace(**codes(text.set(~numbers.fill_null(False), None)))
 
 
 def to_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
@@ -179,7 +222,10 @@ def _parse_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
     if plain is not None:
         return plain
     text = to_text(cells, notation.missing)
-    digits = text.str.to_lowercase().replace({"true": "1", "false": "0"}).str.replace_all("−", "-")
+    digits = text.str.replace_all("−", "-")
+    if (has_symbol := text.str.contains(SYMBOL).fill_null(False)).any():
+        digits = _without_symbol(digits).zip_with(has_symbol, digits)
+    digits = digits.str.to_lowercase().replace({"true": "1", "false": "0"})
     if notation.decimal is None:
         ambiguous = digits.str.contains(r"^[+-]?[\d.]*,[\d,.]+(e[+-]?\d+)?$")
         if notation.ambiguous_point:
@@ -187,13 +233,22 @@ def _parse_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
         advice = "For a file, pass `decimal=','` or `decimal='.'`."
         refuse_any(ambiguous, text, f"the decimal mark of {{}} is ambiguous. {advice}")
     mark, group = (",", ".") if notation.decimal == "," else (".", ",")
-    grouped = digits.str.contains(_GROUPED.format(group=group, mark=mark)).fill_null(False)
+    pattern = _GROUPED.format(group=group + _BLANKS) + rf"(?:[{mark}]\d*)?$"
+    grouped = digits.str.contains(pattern).fill_null(False)
     digits = digits.str.replace_all(rf"[^\d{mark}+-]", "").zip_with(grouped, digits)
+    if has_symbol.any():  # Dividing would round twice, and 1.1% would not be 0.011.
+        digits = (digits + "e-2").zip_with(text.str.contains("%").fill_null(False), digits)
     numbers = digits.str.replace_many([group, mark], ["?", "."]).cast(pl.Float64, strict=False)
     written = " with a decimal comma" if mark == "," else ""
     unread = numbers.is_null() & text.is_not_null()
     refuse_any(unread, text, f"{{}} is not a number{written}. {NUMBER_ADVICE}")
     return numbers
+
+
+def _without_symbol(text: pl.Series) -> pl.Series:
+    """Drop one sign of a currency or a percentage. Accountants put a debit in brackets."""
+    bare = text.str.replace(f"{_SYMBOL_FIRST}|{_SYMBOL_LAST}", "${1}${2}${3}${4}")
+    return bare.str.replace(r"^\((.*?)\s*\)$", "-${1}")
 
 
 def to_days(cells: pl.Series, notation: Notation) -> pl.Series:
@@ -202,19 +257,23 @@ def to_days(cells: pl.Series, notation: Notation) -> pl.Series:
     if cells.dtype in (pl.Date, pl.Datetime):
         return cells.dt.epoch("us") / _MICROSECONDS_A_DAY
     text = to_text(cells, notation.missing)
-    days = _parse_dates(text, _own_format(notation))
+    days = _parse_dates(text, _own_formats(notation.date_format))
     if days.null_count() > text.null_count():
         # %Y would also take the 01 of 01-02-24.
         full = text.set(~text.str.contains(r"\d{4}").fill_null(True), None)
         full = full.str.replace(r"^(\d{4}-\d\d)$", "${1}-01")  # A month, as pandas saves one.
         full = full.str.replace(r"(\d)T(\d)", "${1} ${2}")
-        days = days.fill_null(_parse_dates(full, [d + t for d in _DATES for t in _TIMES]))
-    refuse_any(
-        days.is_null() & text.is_not_null(),
-        text,
-        "{} is not a date, or is an ambiguous one. Correct it or, for a file, pass its "
-        "`date_format`, such as '%d/%m/%Y'.",
-    )
+        dates = (*_BY_ORDER[notation.day_first], *_DATES)
+        days = days.fill_null(_parse_dates(full, [d + t for d in dates for t in _TIMES]))
+    advice = "Correct it or, for a file, pass its `date_format`, such as '%d/%m/%Y'."
+    if "%Z" in (notation.date_format or ""):
+        advice = (
+            "%Z reads only UTC, GMT and offsets such as -05:00, since other names of zones have "
+            "several meanings. Write offsets or, if all have one zone, put its name in "
+            "`date_format` in place of %Z."
+        )
+    unread = days.is_null() & text.is_not_null()
+    refuse_any(unread, text, f"{{}} is not a date, or is an ambiguous one. {advice}")
     return days
 
 
@@ -243,8 +302,12 @@ def all_plain_numbers(cells: pl.Series, notation: Notation) -> pl.Series | None:
     return numbers if numbers.null_count() == cells.null_count() else None
 
 
-def _own_format(notation: Notation) -> list[str]:
-    return [notation.date_format] if notation.date_format else []
+def _own_formats(pattern: str | None) -> list[str]:
+    if not pattern:
+        return []
+    if "%Z" in pattern and not re.search("%[:#]*z", pattern):
+        return [pattern.replace("%Z", zone) for zone in _ZONES]
+    return [pattern]
 
 
 def _parse_dates(text: pl.Series, formats: list[str]) -> pl.Series:
@@ -254,6 +317,8 @@ def _parse_dates(text: pl.Series, formats: list[str]) -> pl.Series:
             break
         with contextlib.suppress(pl.exceptions.ComputeError):  # A format that Polars refuses.
             found = text.str.to_datetime(pattern, time_unit="us", strict=False).dt
-            if "%Y" not in pattern or not ((found.year() < 100).any()):
-                days = days.fill_null(found.epoch("us") / _MICROSECONDS_A_DAY)
+            own = found.epoch("us") / _MICROSECONDS_A_DAY
+            if "%Y" in pattern:  # It also takes a year of two digits, as one of the first century.
+                own = own.set((found.year() < 100).fill_null(False), None)
+            days = days.fill_null(own)
     return days

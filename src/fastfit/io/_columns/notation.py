@@ -14,6 +14,8 @@ class Notation(NamedTuple):
     date_format: str | None = None
     missing: Sequence[str] = MISSING
     has_nulls: bool = True  # All but CSV can mark a cell as missing without writing text in it.
+    padded: bool = False  # Whether spaces around a cell belong to the layout, as in "a, b, c".
+    day_first: bool | None = None  # Of one column's dates such as 01/02/2024, if that is known.
 
     @property
     def missing_levels(self) -> Sequence[str]:

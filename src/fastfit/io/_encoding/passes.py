@@ -9,6 +9,7 @@ import numpy as np
 from fastfit._encoding import TableEncoder
 from fastfit._encoding.column_warnings import RESET_INDEXES, warn_of_row_numbers
 from fastfit._encoding.learning import learn, too_many_levels
+from fastfit._encoding.libraries import Polars
 from fastfit._encoding.options import Options, check_options
 from fastfit._encoding.tally import Tally, tally_cells
 from fastfit._messages import list_some
@@ -64,7 +65,9 @@ def _find_kinds(batches: Iterable[Batch], names: list[str], text: Sequence[str])
 
 
 def _tally(batch: Batch, kinds: dict[str, str], options: Options) -> Tally:
-    totals, _ = tally_cells(BatchCells(batch), kinds, options.text, options.interactions)
+    categories = [name for name in kinds if Polars.storage(batch.columns[name]) == "category"]
+    declared = options.text + categories
+    totals, _ = tally_cells(BatchCells(batch), kinds, declared, options.interactions)
     if options.max_levels is not None and not options.min_frequency:
         for name, column in totals.columns.items():
             if len(column.texts) > MOST_SPELLINGS * options.max_levels:
