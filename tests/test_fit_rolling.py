@@ -52,8 +52,8 @@ def test_each_window_is_a_fresh_fit(window, forgetting, alpha, fit_intercept, rn
     fits = fit_rolling(
         X, y, window=window, min_rows=8, forgetting=forgetting, sample_weight=weights, **options
     )
-    assert np.isnan(both(fits)[:7]).all()
-    for end in range(7, 700, 3):
+    assert np.isnan(both(fits)[:8]).all()  # Row 6 has no weight.
+    for end in range(8, 700, 3):
         rows = np.arange(max(end + 1 - (window or 700), 0), end + 1)
         own = weights[rows] * forgetting ** (end - rows)
         assert_allclose(both(fits)[end], fresh(X[rows], y[rows], own, **options), 1e-9, 1e-11)
@@ -88,7 +88,27 @@ def test_a_missing_value_spoils_only_its_windows(rng):
     clean[50:60] = clean[295:] = np.nan
     assert_allclose(fit_rolling(X, y, window=10).coef, clean, 1e-10)
     weights = np.isfinite(y + X[:, 2])
-    assert np.isfinite(fit_rolling(X, y, window=10, sample_weight=weights).coef[9:]).all()
+    assert_allclose(fit_rolling(X, y, window=10, sample_weight=weights).coef, clean, 1e-10)
+    passed_over = both(fit_rolling(X, y, window=10, min_rows=9, sample_weight=weights))
+    assert np.isfinite(passed_over[8:]).all()
+    rows = np.r_[46:50, 51:56]
+    assert_allclose(passed_over[55], fresh(X[rows], y[rows], np.ones(9)), 1e-10)
+
+
+@pytest.mark.parametrize(
+    ("options", "fitted"),
+    [
+        ({"window": 4}, []),
+        ({"window": 4, "min_rows": 2}, [3, 4, 5]),
+        ({"window": 4, "min_rows": 3}, [5]),
+        ({"window": None}, [3, 4, 5]),
+        ({"window": None, "min_rows": 3, "forgetting": 0.5}, [4, 5]),
+        ({"window": None, "groups": list("abaaab")}, [3, 4]),
+    ],
+)
+def test_min_rows_counts_the_rows_that_have_weight(options, fitted, rng):
+    fits = fit_rolling(*series(rng, 6, 1), sample_weight=[1, 0, 0, 1, 1, 1], **options)
+    assert np.flatnonzero(np.isfinite(fits.intercept)).tolist() == fitted
 
 
 def test_a_constant_stretch_gets_the_least_norm_and_one_warning(rng):

@@ -62,12 +62,12 @@ py::tuple fits_by_least_squares(const BoundSource& source, const LevelRows& grou
 py::tuple rolling_fits(const BoundSource& source, const LevelRows* series, Index window,
                        Index min_rows, double alpha, double decay) {
   const Dataset& data = rows_in(source, series);
-  if (window < 1 || data.features() > kMostLaneFeatures)
+  if (window < 1 || min_rows < 1 || data.features() > kMostLaneFeatures)
     throw py::value_error("the core was given no window, or too many features");
   RollingFits fits =
       without_gil([&] { return fit_rolling(data, series, {window, min_rows, alpha, decay}); });
   return py::make_tuple(adopt(std::move(fits.coef)), adopt(std::move(fits.intercept)),
-                        fits.dependent);
+                        adopt(std::move(fits.rank)), adopt(std::move(fits.varying)));
 }
 
 py::tuple means_of_each(const py::object& x, const Doubles& coef, const Doubles& intercept,

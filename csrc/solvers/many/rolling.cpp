@@ -20,7 +20,6 @@ namespace {
 struct Piece {
   Range rows;
   Index series_begin;
-  int dependent = 0;
   bool is_accurate = false;
 };
 
@@ -108,21 +107,22 @@ class PieceFitter {
     const Index place = piece.rows.begin + step;
     const Index row = rolling_.given_row ? rolling_.given_row[place] : place;
     double* coef = &rolling_.fits.coef[row * features];
-    const bool is_short = place - piece.series_begin + 1 < options_.min_rows;
-    if (is_short || !(moments.rows(lane) > 0 && moments.weight(lane) > 0)) {
+    std::int16_t& varying = rolling_.fits.varying[row];
+    std::int16_t& rank = rolling_.fits.rank[row];
+    if (!(moments.rows(lane) >= options_.min_rows && moments.weight(lane) > 0)) {
       std::fill_n(coef, features, std::numeric_limits<double>::quiet_NaN());
       rolling_.fits.intercept[row] = coef[0];
+      rank = varying = -1;
       return;
     }
     const bool is_ridge = options_.alpha > 0;
     const bool independent = solver_.get(kOthersIndependent, lane) > 0;
-    bool has_full_rank = solver_.get(kConstantColumns, lane) == 0;
+    rank = varying = static_cast<std::int16_t>(features - solver_.get(kConstantColumns, lane));
     if (moments.shape().parts == 1) {
       piece.is_accurate &= independent && solver_.get(kAccurate, lane) > 0;
     } else if (!independent) {
-      has_full_rank = solver_.take_least_norm(moments, lane, is_ridge) == features;
+      rank = static_cast<std::int16_t>(solver_.take_least_norm(moments, lane, is_ridge));
     }
-    piece.dependent += !has_full_rank && !is_ridge;
     for (Index j = 0; j < features; ++j) coef[j] = solver_.coef(j, lane);
     rolling_.fits.intercept[row] = solver_.get(kIntercept, lane);
   }
@@ -170,7 +170,8 @@ RollingFits fit_rolling(const Dataset& data, const LevelRows* series,
     throw std::invalid_argument("a column of X, or y, varies by less than 1e-90; rescale it");
   std::optional<TakenRows> ordered;
   if (series && !std::ranges::is_sorted(series->rows)) ordered.emplace(data, series->rows);
-  RollingFits fits{Buffer<double>(data.rows() * data.features()), Buffer<double>(data.rows())};
+  RollingFits fits{Buffer<double>(data.rows() * data.features()), Buffer<double>(data.rows()),
+                   Buffer<std::int16_t>(data.rows()), Buffer<std::int16_t>(data.rows())};
   // Blocks that nearly divide the window leave few of the shared rows outside the tree.
   const Index block_rows = options.window / ceil_div(options.window, LaneRows::kMostSteps);
   const Rolling rolling{ordered ? ordered->data() : data, ordered ? series->rows.data() : nullptr,
@@ -180,7 +181,6 @@ RollingFits fit_rolling(const Dataset& data, const LevelRows* series,
   fit_pieces(rolling, pieces, 1);
   const auto inaccurate = std::ranges::partition(pieces, &Piece::is_accurate);
   if (!inaccurate.empty()) fit_pieces(rolling, inaccurate, 2);
-  for (const Piece& piece : pieces) fits.dependent += piece.dependent;
   return fits;
 }
 

@@ -13,7 +13,7 @@ namespace fastfit {
 
 struct RollingOptions {
   Index window;    // At least the number of rows, for windows that only grow.
-  Index min_rows;  // A shorter window gets NaN.
+  Index min_rows;  // At least 1. A window with fewer rows that have weight gets NaN.
   double alpha;
   double decay;  // A row's weight is multiplied by this for each later row of the window.
 };
@@ -21,7 +21,9 @@ struct RollingOptions {
 struct RollingFits {
   Buffer<double> coef;  // Rows × features.
   Buffer<double> intercept;
-  Index dependent = 0;  // Windows that do not determine their coefficients.
+  // Of each window's X, or −1 where it has no fit.
+  Buffer<std::int16_t> rank;
+  Buffer<std::int16_t> varying;  // The columns that are not constant.
 };
 
 // The dataset has one target, and at most kMostLaneFeatures features. With `series`, which lists

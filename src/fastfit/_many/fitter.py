@@ -13,7 +13,7 @@ from fastfit._many.status import Status
 from fastfit._progress import Stage
 from fastfit._signals import HeldWarnings
 from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.features import take_rows
+from fastfit._validation.features import Features, take_rows
 from fastfit.exceptions import ConvergenceWarning, RankWarning, SeparationWarning
 from fastfit.optimize._data import Data
 from fastfit.optimize._driver import Objective, settings_to_run
@@ -34,36 +34,52 @@ class Fits:
     rows: Array
     first_message: str = ""  # Of a fit whose status does not say enough.
 
+    @classmethod
+    def of_none(cls, shape: tuple[int, int, int], rows: Array) -> "Fits":
+        status = np.full(len(rows), Status.FAILED, np.uint8)
+        return cls(np.full(shape, np.nan), np.full(shape[:2], np.nan), None, status, rows)
 
+
+def with_parameters(estimator: Any, **changed: Any) -> Any:
+    return type(estimator)(**estimator.get_params(deep=False) | changed)
+
+
+@dataclasses.dataclass(frozen=True)
 class GroupFitter:
-    """The checked rows of all groups, with no class weights in them."""
+    estimator: Any
+    data: Data  # The checked rows of all groups, with no class weights in them.
+    classes: Array | None = None
+    outputs: int = 1
 
-    def __init__(
-        self, estimator: Any, X: ArrayLike, y: ArrayLike, weights: ArrayLike, offset: ArrayLike
-    ) -> None:
-        self._estimator = estimator
-        self._class_weight = getattr(estimator, "class_weight", None)
-        reader, offsets = self._new_model(), () if offset is None else (offset,)
-        self._classes: Array | None = None
-        self.data: Data
+    @classmethod
+    def checked(
+        cls, estimator: Any, X: ArrayLike, y: ArrayLike, weights: ArrayLike, offset: ArrayLike
+    ) -> "GroupFitter":
+        reader, offsets = with_parameters(estimator), () if offset is None else (offset,)
         if hasattr(estimator, "class_weight"):
             reader.class_weight = None
-            self.data, self._classes, family = reader._check_data(X, y, weights, *offsets)
-            self._outputs = family.outputs
+            data, classes, family = reader._check_data(X, y, weights, *offsets)
+            fitter = cls(estimator, data, classes, family.outputs)
         else:
             data = reader._check_data(X, y, weights, *offsets)
             if data.target_count > 1:
                 raise ValueError(f"fit_groups takes one target, but y has {data.target_count}.")
-            self.data, self._outputs = data.target(0), 1
-        self.blank_model()._check_loaded_parameters()
-        self._objective: Objective | None = estimator._objective(
-            self._outputs, self.data.features.cols
-        )
+            fitter = cls(estimator, data.target(0))
+        fitter.blank_model()._check_loaded_parameters()
+        estimator._objective(fitter.outputs, data.features.cols)  # Parameters may conflict.
+        return fitter
 
     def blank_model(self) -> Any:
-        model = self._new_model()
-        model._set_blank_fit(self.data.features, self._classes)
+        model = with_parameters(self.estimator)
+        model._set_blank_fit(self.data.features, self.classes)
         return model
+
+    def of_rows(self, features: Features, rows: Array | slice) -> "GroupFitter":
+        """Return the fitter of some rows, which have these features."""
+        data = self.data
+        weights, offset = (own if own is None else own[rows] for own in (data.weights, data.offset))
+        data = Data(features, data.targets[rows], weights, data.fit_intercept, offset)
+        return dataclasses.replace(self, data=data)
 
     def fit(self, grouping: Grouping) -> Fits:
         groups = grouping.sorted_rows()
@@ -71,7 +87,7 @@ class GroupFitter:
         data, classes_present = self._with_class_weights(grouping)
         known = self._known_failures(grouping, data, rows, classes_present)
         # A fit of fewer classes has another shape.
-        has_all = classes_present is None or classes_present == len(np.asarray(self._classes))
+        has_all = classes_present is None or classes_present == len(np.asarray(self.classes))
         fits = self._fit_in_core(grouping, groups, data, rows, (known == Status.OK) & has_all)
         fits.status = np.where(known == Status.OK, fits.status, known)
 
@@ -85,20 +101,17 @@ class GroupFitter:
                     )
         return fits
 
-    def _new_model(self) -> Any:
-        return type(self._estimator)(**self._estimator.get_params(deep=False))
-
     def _with_class_weights(self, grouping: Grouping) -> tuple[Data, Array | None]:
         """Return the rows as the core is to fit them, and how many classes each group has."""
-        data, classes = self.data, self._classes
+        data, classes = self.data, self.classes
         if classes is None:
             return data, None
         cells = grouping.codes.astype(np.intp) * len(classes) + data.targets
         totals = np.bincount(cells, data.weights, grouping.size * len(classes))
         totals = totals.reshape(-1, len(classes))
-        if self._class_weight is not None:
-            if isinstance(self._class_weight, Mapping):
-                shares = self._estimator._class_weights(classes, totals[0]) * np.ones_like(totals)
+        if self.estimator.class_weight is not None:
+            if isinstance(self.estimator.class_weight, Mapping):
+                shares = self.estimator._class_weights(classes, totals[0]) * np.ones_like(totals)
             else:
                 means = totals.mean(axis=1, keepdims=True)
                 shares = np.divide(means, totals, out=np.zeros(totals.shape), where=totals > 0)
@@ -123,11 +136,11 @@ class GroupFitter:
         self, grouping: Grouping, groups: core.Groups, data: Data, rows: Array, wanted: Array
     ) -> Fits:
         """Leave NaN and the status FAILED in the groups that the core does not fit."""
-        shape = (grouping.size, self._outputs, data.features.cols)
-        if self._objective is None:
-            status = np.full(grouping.size, Status.FAILED, np.uint8)
-            return Fits(np.full(shape, np.nan), np.full(shape[:2], np.nan), None, status, rows)
-        family, penalty, settings, of_sum = self._objective
+        shape = (grouping.size, self.outputs, data.features.cols)
+        objective: Objective | None = self.estimator._objective(*shape[1:])
+        if objective is None or not wanted.any():
+            return Fits.of_none(shape, rows)
+        family, penalty, settings, of_sum = objective
         settings = settings_to_run(settings, family, penalty)
         if family.is_quadratic:
             data = data.without_offset()
@@ -139,7 +152,10 @@ class GroupFitter:
             alphas = penalty.l2 * (ones if of_sum else totals)
             found = data.run(core.group_least_squares, groups, alphas, not penalty.l2)
         else:
-            request, alphas = settings.request(penalty), 1 / totals if of_sum else ones
+            request, alphas = (
+                settings.request(penalty, data.features),
+                1 / totals if of_sum else ones,
+            )
             found = data.run(core.fit_groups, groups, family, penalty.form(), request, alphas)
         coef, intercept, errors, status = found
         return Fits(
@@ -151,14 +167,14 @@ class GroupFitter:
         )
 
     def _fit_alone(self, fits: Fits, grouping: Grouping, group: int, rows: Array) -> None:
-        data, model, held = self.data, self._new_model(), HeldWarnings()
+        data, model, held = self.data, with_parameters(self.estimator), HeldWarnings()
         X = data.features._replace(data=take_rows(data.features, rows), rows=len(rows))
-        y = data.targets[rows] if self._classes is None else self._classes[data.targets[rows]]
-        offsets = {} if data.offset is None else {"offset": data.offset[rows]}
+        y = data.targets[rows] if self.classes is None else self.classes[data.targets[rows]]
+        X = X if data.offset is None else X._replace(offset=data.offset[rows])
         message = ""
         try:
             with held:
-                model.fit(X, y, None if data.weights is None else data.weights[rows], **offsets)
+                model.fit(X, y, None if data.weights is None else data.weights[rows])
         except ValueError as error:
             is_not_finite = isinstance(error.__context__, core.NonFiniteError)
             status, message = Status.NOT_FINITE if is_not_finite else Status.FAILED, str(error)
@@ -173,10 +189,10 @@ class GroupFitter:
             fits.first_message = f" In {grouping.list_keys([group])}: {message}"
 
     def _store(self, fits: Fits, group: int, model: Any) -> None:
-        if self._classes is None or self._outputs == 1:
+        if self.classes is None or self.outputs == 1:
             fits.coef[group], fits.intercept[group] = model.coef_, model.intercept_
             return
-        present = np.searchsorted(self._classes, model.classes_)
+        present = np.searchsorted(self.classes, model.classes_)
         fits.coef[group], fits.intercept[group] = 0, -math.inf
         fits.intercept[group, present] = 0
         scored = present[-len(model.intercept_) :]  # Of two classes, the first has a score of zero.

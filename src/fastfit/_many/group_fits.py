@@ -8,16 +8,27 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._encoding.cells import Cells
+from fastfit._encoding.frame_cells import FrameCells
+from fastfit._encoding.options import check_options
+from fastfit._encoding.record_cells import RecordCells, is_records
 from fastfit._grouping import joined_keys, key_columns, key_headings, listed_keys
+from fastfit._many.codings import STATE, Codings
+from fastfit._many.inputs import Inputs
 from fastfit._many.key_index import KeyIndex
+from fastfit._messages import list_some
+from fastfit._offset_column import offset_column
 from fastfit._signals import warn
 from fastfit._text_table import ShownAsTable, TextTable, distinct_names, first_rows, to_frame
 from fastfit._typing import Array, ArrayLike, Design, Floats
+from fastfit._validation.features import Features, check_not_empty
 from fastfit._validation.finite import non_finite_error
+from fastfit._validation.frames import column_labels
+from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._base import check_one_output
-from fastfit.optimize._data import check_offset
 
 _MOST_SHOWN_FEATURES = 8
+_CACHED = ("keys", "_index", "_codings", "_has_fit")
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -27,7 +38,8 @@ class GroupFits(ShownAsTable):
     Attributes
     ----------
     coef : ndarray of shape (groups, features), or (groups, classes, features) for more than two
-        NaN for a group that could not be fitted. With two classes, that of the second.
+        NaN for a group that could not be fitted. With two classes, that of the second. A level
+        that a group lacks or pools has what the group's own fit would score it by.
     intercept : ndarray of shape (groups,) or (groups, classes)
         It is −inf for a class that the group lacks.
     rows : ndarray of shape (groups,)
@@ -37,7 +49,8 @@ class GroupFits(ShownAsTable):
         and "warned" have the coefficients that a single fit gives. "one class", "no minimum",
         "no weight", "not finite" and "failed" have none.
     stderr, intercept_stderr : ndarray or None
-        For least squares, the classical standard errors, with NaN where there are none.
+        For least squares, the classical standard errors, with NaN where there are none: for a
+        level that the group lacks, and for all of a group in which a missing number was filled.
     group_names : list of str or None
         The columns that the keys came from, if they had names.
     """
@@ -53,6 +66,9 @@ class GroupFits(ShownAsTable):
     group_names: list[str] | None
     _columns: list[Array]
     _model: Any  # Has what the groups share: the parameters, the encoder and any classes.
+    # Of a table that was encoded: the `Codings` state, with ``coef`` and ``intercept`` for the
+    # groups' own features. Prediction reads these, as a level may mean another thing in each group.
+    _own: dict[str, Any] | None = None
 
     @functools.cached_property
     def keys(self) -> Array:
@@ -79,7 +95,7 @@ class GroupFits(ShownAsTable):
         groups : array-like or frame
             As in `fit_groups`. Named columns are matched to the fitted ones.
         offset : array-like of shape (n,), optional
-            Added to the linear predictor.
+            Added to the linear predictor, in place of any column of exposures or offsets.
 
         Returns
         -------
@@ -132,25 +148,70 @@ class GroupFits(ShownAsTable):
         return to_frame(dict(zip(distinct_names(names), columns, strict=True)), backend)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("keys", "_index")}
+        return {name: value for name, value in vars(self).items() if name not in _CACHED}
 
     @functools.cached_property
     def _index(self) -> KeyIndex:
-        return KeyIndex(self._columns)
+        # A `TableEncoder` reads a word in any case, and the command reads the keys as it does.
+        encoder = vars(self._model).get("encoder_")
+        return KeyIndex(self._columns, ignores_case=not (encoder is None or encoder._automatic))
+
+    @functools.cached_property
+    def _codings(self) -> Codings:
+        state = {name: (self._own or {})[name] for name in STATE}
+        return Codings(self._model.encoder_, len(self.rows), **state)
+
+    @functools.cached_property
+    def _has_fit(self) -> Array:
+        """The last entry is for the rows that are in no group."""
+        return np.append(~np.isnan(self.coef.reshape(len(self.coef), -1)[:, 0]), False)
 
     def _means(self, design: Design, chosen: Array, offset: Array | None) -> Floats:
         """Return a column, or one for each class. `chosen` has each row's group, or -1."""
+        return self._by_models(design, self.coef, self.intercept, chosen, offset)
+
+    def _own_means(
+        self, inputs: Inputs, chosen: Array, offset: Array | None, cells: Cells
+    ) -> Floats:
+        """Do so with each row encoded as its group would, and tell `cells` of the gaps."""
+        own = self._own or {}
+        chosen = np.where(self._has_fit[chosen], chosen, np.int32(-1))
+        parts = self._codings.encode(inputs, chosen, cells)
+        return self._by_models(parts, own["coef"], own["intercept"], chosen, offset)
+
+    def _by_models(
+        self, design: Design, coef: Floats, intercept: Floats, chosen: Array, offset: Array | None
+    ) -> Floats:
         family = self._model._family()
-        means, finite = core.predict_each(design, self.coef, self.intercept, chosen, family, offset)
+        means, finite = core.predict_each(design, coef, intercept, chosen, family, offset)
         if not finite:
             raise core.NonFiniteError
         return means
 
+    def _read(self, X: ArrayLike, offset: ArrayLike) -> tuple[Features, Inputs | None, Any]:
+        """Return features with the rows' offsets and, if groups encode them, inputs and cells."""
+        model, labels = self._model, column_labels(X)
+        if self._own is None or (labels is None and not is_records(X)):
+            return model._features_to_score(X, offset), None, None
+        names, automatic = model.encoder_._layout().inputs, model.encoder_._automatic
+        check_not_empty(len(X), len(names))
+        if labels is None:
+            cells: FrameCells = RecordCells(X, names, automatic)
+        else:
+            cells = FrameCells(X, names, automatic, keeps_infinity=True)
+        features = Features([], cells.rows, 0, None)
+        if offset is not None:
+            features = model._with_given_offset(features, offset)
+        elif column := offset_column(model):
+            features = column.carried_by(features, column.read(X))
+        return features, Inputs.of(model.encoder_, cells), cells
+
     def _checked_means(self, X: ArrayLike, groups: ArrayLike, offset: ArrayLike) -> Floats:
-        features = self._model._features_to_score(X)
+        check_row_order(X=X, groups=groups, offset=offset)
+        features, inputs, cells = self._read(X, offset)
+        offset = features.offset
         if offset is not None and self.coef.ndim == 3:
             check_one_output(self.coef.shape[1])
-        offset = check_offset(offset, features.rows)
         names, columns = key_columns(groups, features.rows)
         if names and self.group_names and set(names) >= set(self.group_names):
             columns = [columns[names.index(name)] for name in self.group_names]
@@ -158,10 +219,22 @@ class GroupFits(ShownAsTable):
             raise ValueError(
                 f"groups has {len(columns)} column(s), but the keys have {len(self._columns)}."
             )
+        chosen = self._index.find_keys(columns)
         try:
-            means = self._means(features.data, self._index.find_keys(columns), offset)
+            if inputs is None:
+                means = self._means(features.data, chosen, offset)
+            else:
+                means = self._own_means(inputs, chosen, offset, cells)
         except core.NonFiniteError:
-            raise non_finite_error(X=features, offset=offset) from None
+            shown = features if inputs is None else inputs.numbers()
+            raise non_finite_error(X=shown, offset=offset) from None
+        if inputs is not None and cells.unseen:
+            pooled = " or count as rare" * bool(check_options(inputs.encoder).min_frequency)
+            warn(
+                f"Levels not seen in fit get zeros{pooled}, in {list_some(list(cells.unseen))}. "
+                "A group has seen only the levels of its own rows.",
+                UserWarning,
+            )
         if len(lacking := np.flatnonzero(np.isnan(means[:, 0]))):
             key = joined_keys([column.values[column.codes[lacking[:1]]] for column in columns])
             warn(

@@ -4,12 +4,18 @@ from typing import Any
 
 import numpy as np
 
+from fastfit._encoding.tally import pair_keys
 from fastfit._grouping import Grouping, group_rows
+from fastfit._many.codings import Codings, least_rows
 from fastfit._many.fitter import GroupFitter
 from fastfit._many.group_fits import GroupFits
+from fastfit._many.inputs import Inputs
+from fastfit._many.own_fits import fit_own, in_shared_features, shared_errors
 from fastfit._many.status import STATUS_NAMES, Status
 from fastfit._signals import warn
 from fastfit._typing import Array, ArrayLike
+from fastfit._validation.features import Features
+from fastfit._validation.row_order import check_row_order
 from fastfit.exceptions import ConvergenceWarning, RankWarning, SeparationWarning
 from fastfit.linear_model._base import LinearModel
 from fastfit.linear_model._estimator import OffsetEstimator
@@ -41,13 +47,15 @@ def fit_groups(
     estimator : a fastfit estimator
         It gives the parameters, and is left as it is.
     X : array-like, frame or sparse matrix of shape (n, features)
-        A frame is encoded once, so that all groups have the same features.
+        Each group of a frame has its own means for missing numbers, and its own levels. The
+        coefficients are given for one list of features.
     y : array-like of shape (n,)
     groups : array-like of shape (n,), or a frame or list of such columns
         Each row's key, in any order. A missing key is a group of its own.
     sample_weight : array-like of shape (n,), optional
     offset : array-like of shape (n,), optional
-        For an estimator whose ``fit`` takes one.
+        For an estimator whose ``fit`` takes one. A column that its `exposure` or `offset` names is
+        read from X.
 
     Returns
     -------
@@ -66,9 +74,26 @@ def fit_groups(
         raise TypeError(f"estimator must be a fastfit estimator; got {estimator!r:.80}.")
     if offset is not None and not isinstance(estimator, OffsetEstimator):
         raise TypeError(f"{type(estimator).__name__} takes no offset.")
-    fitter = GroupFitter(estimator, X, y, sample_weight, offset)
-    grouping = group_rows(groups, fitter.data.features.rows)
-    fits = fitter.fit(grouping)
+    check_row_order(X=X, y=y, groups=groups, sample_weight=sample_weight, offset=offset)
+    if not isinstance(X, Inputs) and estimator._encoding().applies_to(X):
+        X = Inputs.to_fit(estimator._encoding(), X, keeps_infinity=True)
+    own_state = None
+    if isinstance(X, Inputs):
+        grouping = group_rows(groups, X.rows)
+        inputs = _with_common_levels(X, grouping)
+        fitter = GroupFitter.checked(
+            estimator, _stand_in(estimator, inputs), y, sample_weight, offset
+        )
+        codings = Codings.of_groups(inputs, grouping.codes, grouping.size)
+        own = fit_own(fitter, inputs, codings, grouping)
+        fits = in_shared_features(own, codings)
+        if own.errors is not None:
+            fits.errors = shared_errors(fitter, inputs, codings, grouping, own, fits)
+        own_state = {"coef": own.coef, "intercept": own.intercept} | codings.state()
+    else:
+        fitter = GroupFitter.checked(estimator, X, y, sample_weight, offset)
+        grouping = group_rows(groups, fitter.data.features.rows)
+        fits = fitter.fit(grouping)
     _warn_of_groups(grouping, fits.status, fits.first_message)
     is_single = fits.coef.shape[1] == 1
     return GroupFits(
@@ -81,7 +106,31 @@ def fit_groups(
         grouping.names,
         grouping.columns,
         fitter.blank_model(),
+        own_state,
     )
+
+
+def _with_common_levels(inputs: Inputs, grouping: Grouping) -> Inputs:
+    """List also the levels whose share is small in all rows, but not in some group's."""
+    common = {}
+    for name, column in inputs.texts.items():
+        if "rare" in column:
+            least = least_rows(inputs.encoder, np.bincount(grouping.codes))
+            is_rare = inputs.values[name] >= len(column["levels"])
+            pairs = pair_keys(grouping.codes[is_rare], inputs.values[name][is_rare])
+            pairs, counts = np.unique(pairs, return_counts=True)
+            groups, levels = np.divmod(pairs, 1 << 32)
+            common[name] = levels[counts >= least[groups]]
+    return inputs.with_levels(common, {})
+
+
+def _stand_in(estimator: Any, inputs: Inputs) -> Features:
+    """Return what the checks of y and of the parameters need of X."""
+    labels = inputs.encoder._labels()
+    features = Features([], inputs.rows, len(labels), labels, inputs.encoder)
+    if inputs.column is None:
+        return features
+    return estimator._column_to_fit().carried_by(features, inputs.column)  # type: ignore[no-any-return]
 
 
 def _warn_of_groups(grouping: Grouping, status: Array, first_message: str) -> None:

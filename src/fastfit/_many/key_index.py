@@ -12,9 +12,9 @@ from fastfit._typing import Array
 
 
 class KeyIndex:
-    def __init__(self, columns: Sequence[Array]) -> None:
+    def __init__(self, columns: Sequence[Array], ignores_case: bool) -> None:
         spelled = [numbered(spell_all(listed_keys(column))) for column in columns]
-        self.levels = [LevelIndex(texts) for _, texts in spelled]
+        self.levels = [LevelIndex(texts, ignores_case) for _, texts in spelled]
         # Each further column pairs the keys so far with its own levels.
         self._pairs, so_far = [], spelled[0][0]
         for positions, _ in spelled[1:]:

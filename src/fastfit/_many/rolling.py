@@ -9,13 +9,24 @@ from fastfit import _fastfit_core as core
 from fastfit._column_names import describe_size
 from fastfit._encoding import TableEncoder
 from fastfit._grouping import MOST_ROWS, group_rows
+from fastfit._many.inputs import Inputs
+from fastfit._many.own_windows import (
+    OwnWindows,
+    Problem,
+    Rolled,
+    shared_features,
+    without_later_rows,
+)
+from fastfit._many.windows import Windows
 from fastfit._model_input import Encoding
 from fastfit._signals import warn
 from fastfit._text_table import ShownAsTable, TextTable, distinct_names, to_frame
 from fastfit._typing import Array, ArrayLike, Floats
 from fastfit._validation.arrays import as_vector, check_weights, to_numbers
+from fastfit._validation.features import Features, check_features
 from fastfit._validation.finite import too_large_error
 from fastfit._validation.parameters import check_flag, check_integer, check_real
+from fastfit._validation.row_order import check_row_order
 from fastfit.exceptions import RankWarning
 from fastfit.optimize._families import SQUARED
 
@@ -34,7 +45,8 @@ class RollingFits(ShownAsTable):
     prediction : ndarray of shape (n,)
         For the row, from the window that ends just before it, and so has not seen its y.
     feature_names : list of str or None
-        Those of a frame. A level is named ``column=level``.
+        Those of a frame. A level is named ``column=level``, and is measured against the commonest
+        of the first `min_rows` rows unless there is a ridge.
     """
 
     __module__ = "fastfit"  # Pickles name a class by its module.
@@ -97,8 +109,8 @@ def fit_rolling(
     window : int or None
         The number of rows. None is a window that grows from the first row.
     min_rows : int, optional
-        A window of fewer rows gets NaN. By default `window` or, for one that grows, the number of
-        coefficients with the intercept.
+        A window with fewer rows that have weight gets NaN. By default `window` or, for one that
+        grows, the number of its coefficients with the intercept.
     alpha : float
         The strength of the ridge, as in `Ridge`.
     forgetting : float in (0, 1]
@@ -108,8 +120,9 @@ def fit_rolling(
     groups : array-like or frame, optional
         As in `fit_groups`. Each group's rows are a series of their own, and may lie among others'.
     sample_weight : array-like of shape (n,), optional
+        A row of zero weight is passed over, if `min_rows` leaves room for that.
     encoder : TableEncoder, optional
-        How a frame becomes features. It learns from all rows, later ones too.
+        How a frame becomes features. Each window has its own means and its own levels.
 
     Returns
     -------
@@ -121,41 +134,96 @@ def fit_rolling(
     >>> fits.coef[:, 0], fits.prediction
     (array([nan,  1.,  2.,  4.]), array([nan, nan,  2.,  5.]))
     """
+    check_row_order(X=X, y=y, groups=groups, sample_weight=sample_weight)
     alpha = check_real(alpha, "alpha")
     forgetting = check_real(forgetting, "forgetting", 0, 1, "(]")
     fit_intercept = check_flag(fit_intercept, "fit_intercept")
     longest = 2 * MOST_ROWS if window is None else check_integer(window, "window", 1, MOST_ROWS)
-    features = Encoding(encoder, lambda: alpha > 0, fit_intercept).features(X)
-    rows, cols = features.rows, features.cols
-    if cols > core.most_rolling_features or rows > MOST_ROWS:
-        size = f"{cols:,} features" if features.encoder is None else describe_size(features.encoder)
-        raise ValueError(
-            f"fit_rolling takes at most {core.most_rolling_features} features and 2**31 - 1 rows, "
-            f"but X has {size} and {rows:,} rows."
-        )
-    if min_rows is None:
-        min_rows = cols + fit_intercept if window is None else longest
-    min_rows = check_integer(min_rows, "min_rows", 1, longest)
-    targets = as_vector(to_numbers(y, "y"), "y", rows)
-    weights = check_weights(sample_weight, rows)
-    series = None if groups is None else group_rows(groups, rows).sorted_rows()
-
-    source = core.Source.of_rows(features.data, targets, weights, fit_intercept, None)
-    try:
-        found = core.fit_rolling(source, series, longest, min_rows, alpha, forgetting)
-    except core.NonFiniteError:
-        raise too_large_error(core.largest_rolling_value, X=features, y=targets) from None
-    coef, intercept, dependent = found
+    if min_rows is not None or window is not None:
+        min_rows = check_integer(longest if min_rows is None else min_rows, "min_rows", 1, longest)
+    encoding = Encoding(encoder, lambda: alpha > 0, fit_intercept)
+    table = Inputs.to_fit(encoding, X, False) if encoding.applies_to(X) else check_features(X)
+    rows = table.rows
+    if rows > MOST_ROWS:
+        raise ValueError(f"fit_rolling takes at most 2**31 - 1 rows, but X has {rows:,}.")
+    problem = Problem(
+        as_vector(to_numbers(y, "y"), "y", rows),
+        check_weights(sample_weight, rows),
+        None if groups is None else group_rows(groups, rows).sorted_rows(),
+        longest,
+        alpha,
+        forgetting,
+        fit_intercept,
+    )
+    if isinstance(table, Inputs):
+        fits, dependent = _fit_table(table, problem, min_rows)
+    else:
+        fits, dependent = _fit_numbers(table, problem, min_rows)
     if dependent:
         warn(
             f"In {dependent:,} of {rows:,} windows, columns are constant or linearly dependent, or "
             "rows are too few. Their coefficients are those of least norm.",
             RankWarning,
         )
-    before = _rows_before(series, rows)
-    prediction, _ = core.predict_each(features.data, coef, intercept, before, SQUARED, None)
+    return fits
+
+
+def _fit_numbers(
+    features: Features, problem: Problem, min_rows: int | None
+) -> tuple[RollingFits, int]:
+    """Return also the number of windows that do not determine their coefficients."""
+    _check_width(features.cols, f"{features.cols:,} features")
+    rolled = _roll(features, problem, min_rows or features.cols + problem.fit_intercept)
+    is_dependent = (rolled.rank >= 0) & (rolled.rank < features.cols)
+    prediction = _predictions(features, rolled, _rows_before(problem.series, features.rows))
     names = None if features.names is None else list(features.names)
-    return RollingFits(coef.reshape(rows, cols), intercept, prediction[:, 0], names)
+    dependent = 0 if problem.alpha else int(np.count_nonzero(is_dependent))
+    return RollingFits(rolled.coef, rolled.intercept, prediction, names), dependent
+
+
+def _fit_table(inputs: Inputs, problem: Problem, min_rows: int | None) -> tuple[RollingFits, int]:
+    windows = Windows.of(problem.series, inputs.rows, problem.longest)
+    inputs = without_later_rows(inputs, windows, min_rows or 1)
+    _check_width(inputs.encoder._layout().size, describe_size(inputs.encoder))
+    before = _rows_before(problem.series, inputs.rows)
+    features = shared_features(inputs, problem, before)
+    rolled = _roll(features, problem, min_rows or 1)
+
+    own = OwnWindows(inputs.take(windows.rows), problem, windows, rolled)
+    alone = own.restate()
+    prediction = _predictions(features, rolled, before)
+    own.fit_alone(alone, prediction)
+    if min_rows is None:  # A level that only later rows have must not raise the default.
+        is_short = own.weighted_rows < own.sizes + problem.fit_intercept
+        rolled.coef[windows.rows[is_short]] = rolled.intercept[windows.rows[is_short]] = np.nan
+        prediction[np.isnan(rolled.intercept[before])] = np.nan
+        own.is_dependent &= ~is_short
+    fits = RollingFits(rolled.coef, rolled.intercept, prediction, list(inputs.encoder._labels()))
+    return fits, int(np.count_nonzero(own.is_dependent))
+
+
+def _check_width(cols: int, size: str) -> None:
+    if cols > core.most_rolling_features:
+        raise ValueError(
+            f"fit_rolling takes at most {core.most_rolling_features} features, but X has {size}."
+        )
+
+
+def _roll(features: Features, problem: Problem, min_rows: int) -> Rolled:
+    targets, weights, series, longest, alpha, forgetting, fit_intercept = problem
+    source = core.Source.of_rows(features.data, targets, weights, fit_intercept, None)
+    try:
+        coef, *others = core.fit_rolling(source, series, longest, min_rows, alpha, forgetting)
+    except core.NonFiniteError:
+        raise too_large_error(core.largest_rolling_value, X=features, y=targets) from None
+    return Rolled(coef.reshape(features.rows, features.cols), *others)
+
+
+def _predictions(features: Features, rolled: Rolled, before: Array) -> Floats:
+    means, _ = core.predict_each(
+        features.data, rolled.coef, rolled.intercept, before, SQUARED, None
+    )
+    return means[:, 0]
 
 
 def _rows_before(series: core.Groups | None, rows: int) -> Array:

@@ -4,9 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit._many import GroupFits
+from fastfit._many.inputs import Inputs
 from fastfit._typing import Array, Design
+from fastfit.io._columns.batch import Batch
+from fastfit.io._columns.counts import Counts
 from fastfit.io._encoding.batch_cells import BatchCells
+from fastfit.io._scoring.offsets import read_offsets
 from fastfit.io._scoring.predictor import Predictor
 
 
@@ -20,28 +25,38 @@ class GroupPredictor(Predictor):
                 "the groups, or name it: fastfit.save(fits, path, groups=...)."
             )
         super().__init__(fits._model, strict)
-        self.keys, self._fits, self._index, self._coef = (
-            fits.group_names,
-            fits,
-            fits._index,
-            fits.coef,
-        )
-        # The last entry is for the rows that are in no group.
-        self._has_fit = np.append(~np.isnan(fits.coef.reshape(len(fits.coef), -1)[:, 0]), False)
+        self.keys, self._fits, self._coef = fits.group_names, fits, fits.coef
 
     def unscored(self, scores: Array) -> Array | None:
         lacking = np.isnan(scores if scores.ndim == 1 else scores[:, 0])
         return lacking if lacking.any() else None
 
+    def encode_and_predict(self, batch: Batch, counts: Counts) -> Array:
+        if self._fits._own is None or not batch.rows:
+            return super().encode_and_predict(batch, counts)
+        offsets, cells = read_offsets(batch, self.offset), BatchCells(batch, counts, self._strict)
+        inputs, chosen = Inputs.of(self.model.encoder_, cells), self._groups_of(cells)
+        try:
+            means = self._fits._own_means(inputs, chosen, offsets, cells)
+        except core.NonFiniteError:
+            sizes = np.abs(np.array(inputs.numbers().data)).max(axis=0) * (chosen >= 0)
+            place = batch.place(batch.numbers[int(sizes.argmax())])
+            raise ValueError(f"{place}: the score overflows.") from None
+        return means if self.classes else means[:, 0]
+
     def _predict_cells(self, cells: BatchCells, data: Design, offsets: Array | None) -> Array:
         if not cells.rows:
             return self.predict(data, 0)
-        indexes = zip(self.keys, self._index.levels, strict=True)
-        chosen = self._index.find([cells.positions(name, index, False) for name, index in indexes])
-        if (lacking := ~self._has_fit[chosen]).any():
-            cells.report_unseen(self.keys, lacking, "the group {} has no fit.")
-        means = self._fits._means(data, chosen, offsets)
+        means = self._fits._means(data, self._groups_of(cells), offsets)
         return means if self.classes else means[:, 0]
+
+    def _groups_of(self, cells: BatchCells) -> Array:
+        keys = self._fits._index
+        indexes = zip(self.keys, keys.levels, strict=True)
+        chosen = keys.find([cells.positions(name, index, False) for name, index in indexes])
+        if (lacking := ~self._fits._has_fit[chosen]).any():
+            cells.report_unseen(self.keys, lacking, "the group {} has no fit.")
+        return chosen
 
 
 def predictor_of(model: Any, strict: bool) -> Predictor:
