@@ -1,19 +1,29 @@
 """What the tests of tables share. They run in a folder of their own."""
 
+import bz2
 import contextlib
+import gzip
 import io
 import json
+import lzma
 import os
 import warnings
 from pathlib import Path
 from unittest import mock
 
 import polars as pl
+import pyarrow as pa
 
 from fastfit import LinearRegression, score_file
 from fastfit._cli import main
 
 FORMATS = {"csv": "csv", "parquet": "parquet", "arrow": "ipc"}
+COMPRESSORS = {
+    "gz": gzip.compress,
+    "bz2": bz2.compress,
+    "xz": lzma.compress,
+    "zst": lambda data: pa.compress(data, "zstd", asbytes=True),
+}
 # Predicts a + 10 b.
 SUM = LinearRegression().fit(pl.DataFrame({"a": [0, 1, 0], "b": [0, 0, 1]}), [0, 1, 10])
 

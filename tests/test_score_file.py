@@ -192,7 +192,7 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
 def test_the_encoder():
     table = pl.DataFrame(
         {
-            "n": ["1", "NA", " 5", "3"],
+            "n": ["1.0", "NA", " 5", "3"],
             "day": ["1970-01-02", "1970-01-03T12:00", None, "06.01.1970"],
             "town": ["Rye", "Ely", "Rye ", ""],
             "zip": [1, 2, 2, 2],
@@ -219,12 +219,12 @@ def test_the_encoder():
         encoder.transform(table.with_columns(town=pl.lit("Bath")))
     for cells, message in [
         (["1", "2", "n.a."], "row 2, column 'x': 'n.a.' is not a number"),
-        (["$1", "$2"], "is not a number"),
+        (["$1", "2 or 3", "$2"], "is not a number"),
         (["01/02/2024"], "`date_format`"),
         ([f"id{k}" for k in range(101)], "more than 100 levels.*`max_levels`"),
     ]:
         with pytest.raises(ValueError, match=message):
-            TableEncoder().fit(pl.DataFrame({"x": cells}))
+            TableEncoder(max_levels=100).fit(pl.DataFrame({"x": cells}))
 
 
 def test_filled_cells_and_unseen_levels_are_counted_or_refused():

@@ -1,29 +1,29 @@
 """Which files and lines are a table's rows."""
 
-import bz2
 import csv
 import gzip
-import lzma
 import os
-import re
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
+import polars as pl
 import pytest
 from support import posix_only
-from table_support import FORMATS, SUM, command, predictions, scored, scores_of, write, write_table
+from table_support import (
+    COMPRESSORS,
+    FORMATS,
+    SUM,
+    command,
+    predictions,
+    scored,
+    scores_of,
+    write,
+    write_table,
+)
 
-from fastfit import LogisticRegression, save, score_file
+from fastfit import LinearRegression, LogisticRegression, load, score_file
 
 pytestmark = pytest.mark.usefixtures("_in_a_folder")
-
-COMPRESSORS = {
-    "gz": gzip.compress,
-    "bz2": bz2.compress,
-    "xz": lzma.compress,
-    "zst": lambda data: pa.compress(data, "zstd", asbytes=True),
-}
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
@@ -178,26 +178,36 @@ def test_a_trailing_separator_far_down(rows):
     assert command("fit in.csv --target a --model ols --out m.json")[0]["rows"] == rows + 2
 
 
-@pytest.mark.parametrize("suffix", FORMATS)
-def test_every_command_points_out_a_row_of_totals(suffix):
-    name, a, b = f"in.{suffix}", [1, 2, 3, 4, 5], [2, 1, 2, 1, 2]
-    write_table(name, a=[*a, 15], b=[*b, 8])
-    place = re.escape(name) + (", line 7" if suffix == "csv" else ", row 6")
-    with pytest.warns(UserWarning, match=f"{place}: the last row's 'a', 15, is the sum"):
-        assert len(predictions(name)) == 6
-    for line in ("fit {} --target b --model ols --out m.json", "evaluate m.json {}"):
-        assert re.search(f"{place}.*totals", command(line.format(name))[1])
-    write_table(name, a=[*a, 1], b=[*b, 8])  # Only the target is summed.
-    assert "'b', 8, is the sum" in command(f"score m.json {name} --out s.csv")[1]
-    write_table(name, a=[*a, 16], b=[*b, 2])
-    assert len(predictions(name)) == 6
+@posix_only
+@pytest.mark.parametrize("suffix", [*FORMATS, "csv.gz", "csv.zst"])
+@pytest.mark.parametrize("start", ["file:", "file:p/", "s3:p/x:"])
+def test_a_name_that_starts_as_a_url_does(start, suffix):
+    kind, _, compression = suffix.partition(".")
+    write_table(f"plain.{kind}", a=[1, 2, 4], b=[0, 0, 1])
+    name = f"{start}x.{suffix}"
+    write(name, COMPRESSORS.get(compression, bytes)(Path(f"plain.{kind}").read_bytes()))
+    assert predictions(name) == predictions(f"{start}*") == [1, 2, 14]
+    command(f"fit {name} --target a --model ols --out file:m.json")
+    assert command(f"score file:m.json {name} --out {start}s.{kind}")[0]["rows"] == 3
+    assert Path(f"{start}s.{kind}").exists()
 
 
-def test_totals_in_a_long_file_that_is_not_the_last():
-    save(SUM, "m.json")
-    write("p/1.csv", "id,a,b\n" + "x,1,0\n" * 300_000 + "Total,300000,0\n")
-    write("p/2.csv", "id,a,b\nx,1,0\n")
-    assert "1.csv, line 300002" in command("score m.json p --out s.parquet")[1]
+def test_a_date_in_a_later_file_settles_the_order_of_day_and_month():
+    write("p/1.csv", "day,y\n01/02/2024,1\n02/02/2024,2\n")
+    write("p/2.csv", "day,y\n13/02/2024,13\n")
+    command("fit p --target y --model ols --out m.json")
+    assert predictions("p", load("m.json")) == pytest.approx([1, 2, 13])
+
+
+def test_spaces_around_the_names_show_that_those_around_cells_mean_nothing():
+    model = LinearRegression().fit(pl.DataFrame({"z": ["a", "a", "b"]}), [1, 1, 2])
+    assert scores_of("id, z\n1, b\n", model)["prediction"].to_list() == pytest.approx([2])
+
+
+def test_the_target_shows_the_decimal_mark_in_scoring_as_in_the_fit():
+    write("t.csv", "x;y\n1,234;2,5\n2,234;3,5\n4,234;5,5\n")
+    command("fit t.csv --target y --model ols --out m.json")
+    assert predictions("t.csv", load("m.json")) == [2.5, 3.5, 5.5]
 
 
 @pytest.mark.parametrize(

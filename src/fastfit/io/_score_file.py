@@ -53,6 +53,7 @@ def score_file(
     date_format: str | None = None,
     missing: Sequence[str] = MISSING,
     short_rows: bool = False,
+    skip_footer: int | None = None,
 ) -> ScoreReport:
     """Write a model's predictions for a table of any size, in order. It needs the extra ``io``.
 
@@ -92,6 +93,9 @@ def score_file(
         The texts that stand for a missing value, as an empty cell does.
     short_rows : bool
         Take a row with too few fields to miss its last values.
+    skip_footer : int, optional
+        Drop this many last rows of each file, such as totals and notes. The empty rows of a CSV
+        file do not count. A closing row of totals is refused, unless this is 0.
 
     Returns
     -------
@@ -116,7 +120,9 @@ def score_file(
     from fastfit.io._scoring.writers import Destination
 
     short_rows = check_flag(short_rows, "short_rows")
-    options = ReadOptions(separator, decimal, encoding, skip_rows, date_format, missing, short_rows)
+    options = ReadOptions(
+        separator, decimal, encoding, skip_rows, date_format, missing, short_rows, skip_footer
+    )
     model = any_with_table(model, pos_label=pos_label, threshold=threshold)
     predictor = predictor_of(model, check_flag(strict, "strict"))
     escape_formulas = check_flag(escape_formulas, "escape_formulas")
@@ -140,7 +146,8 @@ def score_file(
             raise ValueError(
                 f"{predictor.offset.purpose}, but {source} is an array. Score a table."
             )
-        counts = score_arrays(predictor, list(listing.files), output, progress, reasons)
+        paths = list(listing.files)
+        counts = score_arrays(predictor, paths, output, progress, reasons, skip_footer or 0)
     elif output.format == "npy":
         raise ValueError(f"Scores can go to {destination} only from a .npy file.")
     else:

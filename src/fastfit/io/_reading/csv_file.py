@@ -1,6 +1,6 @@
 """Delimited text as people save it: where its header is, and what is wrong with a bad line."""
 
-import contextlib
+import collections
 import csv
 import functools
 import io
@@ -13,6 +13,7 @@ from fastfit._encoding.column_names import normal_name
 from fastfit.io._columns.cells import all_plain_numbers, decimal_mark, is_number_like
 from fastfit.io._columns.notation import Notation
 from fastfit.io._polars import pl
+from fastfit.io._reading.csv_quotes import first_bad_quote
 from fastfit.io._reading.csv_text import SAMPLE_CHARACTERS, CsvText, Records
 from fastfit.io._reading.options import ReadOptions
 from fastfit.io._reading.table_file import ROW, TableFile
@@ -22,6 +23,7 @@ _SEPARATORS = "\t;,|"
 _USUAL_MARKS = {";": ",", ",": "."}
 _MOST_TITLE_LINES = 100
 _MOST_HEADER_LINES = 100
+_MOST_FOOTER_ROWS = 20
 _SAMPLE_ROWS = 1000
 _OPEN_QUOTE = re.compile(rf'(?:^|[{_SEPARATORS}])"(?:[^"]|"")*\Z')
 
@@ -53,13 +55,26 @@ class CsvFile(TableFile):
         self._separator = options.separator or _separator_of(_whole_record(lines, start))
         reader = Records(lines[start:], self._separator)
         try:
-            self.names = reader.names()
+            header = reader.names()
             self._first_line = start + reader.lines_read
-            self._sample = list(itertools.islice(reader, _SAMPLE_ROWS))
+            if reader.lines_read > 1:  # A misplaced quote would make a name of the first rows.
+                Records(lines[start:], self._separator, strict=True).names()
         except csv.Error as error:
-            raise ValueError(
-                f"{path}, line {start + reader.lines_read}: {error}. Is a quote left open?"
-            ) from None
+            raise ValueError(f"{path}, line {start + 1}: {error}. Is a quote left open?") from None
+        self.names = [name.strip() for name in header]
+        self._is_padded = self.names != header
+        if options.skip_footer:
+            self._text.lines_above_footer = self._lines_above(options.skip_footer)
+        lines = lines[self._first_line : self._text.lines_above_footer]
+        try:
+            self._sample = list(itertools.islice(Records(lines, self._separator), _SAMPLE_ROWS))
+        except csv.Error as error:
+            raise self.explain(error) from None
+        # To decompress a file twice would take half as long again. So its quotes are checked only
+        # if its first lines give cause, or when a cell has a line break, as merged rows would.
+        self._checks_quotes_late = self._text.is_compressed_for_polars and not first_bad_quote(
+            ["".join(lines).encode()], self._separator
+        )
         while self.names and not self.names[-1]:
             self.names.pop()
         # Rows may end in separators that the header lacks.
@@ -77,7 +92,7 @@ class CsvFile(TableFile):
         return None
 
     def notation(self, positions: Sequence[int]) -> Notation:
-        plain = super().notation(positions)._replace(has_nulls=False)
+        plain = super().notation(positions)._replace(has_nulls=False, padded=self._is_padded)
         if self.options.decimal:
             return plain
         absent = {"", *self.options.missing}
@@ -100,10 +115,14 @@ class CsvFile(TableFile):
             cells = (row[j] or None for row in self._sample if j < len(row))
             return all_plain_numbers(pl.Series(cells, dtype=pl.String), notation) is not None
 
+        if len(self.names) == 1:  # As a number, "" could not be told from an empty line.
+            return self.scan(positions)
         return self._scan_with({j for j in types if types[j] == pl.Float64 and is_plain(j)})
 
     def _scan_with(self, floats: Collection[int]) -> pl.LazyFrame:
         """Take all columns, which is what tells an empty row from one with missing features."""
+        if not self._checks_quotes_late and self._bad_quote:
+            raise self._bad_quote
         path, added_lines = self._text.for_polars
         return pl.scan_csv(
             path,
@@ -135,19 +154,24 @@ class CsvFile(TableFile):
     def _widen(self) -> bool:
         """Make room for separators that end rows below the sample."""
         before, count = self._width, len(self.names)
-        with contextlib.suppress(csv.Error):
-            for _, fields in self._records():
-                if "".join(fields[count:]).strip():
-                    return False
-                self._width = max(self._width, len(fields))
+        if self._bad_quote:
+            return False
+        for _, fields in self._records():
+            if "".join(fields[count:]).strip():
+                return False
+            self._width = max(self._width, len(fields))
         return self._width > before
 
     def nonempty_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
         def blank(j: int) -> pl.Expr:
             if frame[str(j)].dtype != pl.String:
                 return pl.col(str(j)).is_null()
+            if len(self.names) == 1 and j == 0:  # pandas writes a lone missing cell as "".
+                return pl.col("0").str.contains(r"^\s+$").fill_null(True)
             return (pl.col(str(j)).str.strip_chars() == "").fill_null(True)
 
+        if self._checks_quotes_late and self._has_line_break(frame) and self._bad_quote:
+            raise self._bad_quote
         count, width = len(self.names), frame.width - 1
         if frame.select(blank(0).any()).item():
             frame = frame.filter(~pl.all_horizontal(map(blank, range(width))))
@@ -158,13 +182,45 @@ class CsvFile(TableFile):
         return frame
 
     def place(self, row: int) -> str:
-        with contextlib.suppress(csv.Error):
-            for line, _ in itertools.islice(self._records(), row, None):
-                return f"{self.path}, line {line}"
+        for line, _ in itertools.islice(self._records(), row, None):
+            return f"{self.path}, line {line}"
         return super().place(row)
 
     def explain(self, error: Exception) -> ValueError:
-        return self._first_bad_record() or self._stray_quote() or super().explain(error)
+        return self._bad_quote or self._first_bad_record() or super().explain(error)
+
+    def _has_line_break(self, frame: pl.DataFrame) -> bool:
+        texts = (cells.str.join("") for cells in frame if cells.dtype == pl.String)
+        return any(text.str.contains(self._text.line_end, literal=True).item() for text in texts)
+
+    @functools.cached_property
+    def _bad_quote(self) -> ValueError | None:
+        found = first_bad_quote(self._text.byte_blocks(self._first_line), self._separator)
+        if found is None:
+            return None
+        line, left = self._first_line + 1, found.offset
+        for block in self._text.byte_blocks(self._first_line):
+            line += block.count(self._text.line_end.encode(), 0, left)
+            if (left := left - len(block)) <= 0:
+                break
+        if found.is_unclosed:
+            return ValueError(
+                f"{self.path}, after line {line - 1}: a quote opens on line {line}, and is not "
+                "closed."
+            )
+        return self._quote_error(line)
+
+    def _quote_error(self, line: int) -> ValueError:
+        return ValueError(
+            f"{self.path}, line {line} has a quote inside a value, or one that is not closed. Put "
+            'the value in quotes and double its own, as in "12"" pipe". A backslash escapes none.'
+        )
+
+    def _lines_above(self, rows: int) -> int:
+        """Count the lines above the last `rows` that are not empty."""
+        starts = (line for line, fields in self._records(strict=True) if "".join(fields).strip())
+        footer = collections.deque(starts, rows)
+        return footer[0] - 1 if footer else self._first_line
 
     @functools.cached_property
     def _short_row(self) -> ValueError | None:
@@ -175,52 +231,41 @@ class CsvFile(TableFile):
         lines = pl.scan_lines(path, glob=False).slice(added_lines + self._first_line)
         any_short = lines.select((short & (pl.first().str.strip_chars() != "")).any())
         if self._text.line_end == "\r" or any_short.collect(engine="streaming").item():
-            return self._first_bad_record()
+            return self._bad_quote or self._first_bad_record()
         return None
 
     def _first_bad_record(self) -> ValueError | None:
-        count, line = len(self.names), self._first_line
-        try:
-            for line, fields in self._records(strict=True):
-                where = f"{self.path}, line {line} has {len(fields)} fields, the header {count}."
-                if "".join(fields[count:]).strip():
-                    return ValueError(
-                        f"{where} Quote any value that holds a {self._separator!r}.{self.advice}"
-                    )
-                if len(fields) < count and "".join(fields).strip() and not self.options.short_rows:
-                    return ValueError(
-                        f"{where} Remove it, or pass `short_rows=True` if its last values are "
-                        "missing."
-                    )
-        except csv.Error as error:
+        count = len(self.names)
+        records = (record for record in self._records() if "".join(record[1]).strip())
+        for line, fields in records:
+            if "".join(fields[count:]).strip():
+                advice = f"Quote any value that holds a {self._separator!r}.{self.advice}"
+            elif len(fields) < count and not self.options.short_rows:
+                advice = "Remove it, or pass `short_rows=True` if its last values are missing."
+            else:
+                continue
+            if (
+                below := len(list(itertools.islice(records, _MOST_FOOTER_ROWS)))
+            ) < _MOST_FOOTER_ROWS:
+                footer = 1 + below + (self.options.skip_footer or 0)
+                advice += f" If the table ends above it, pass `skip_footer={footer}`."
             return ValueError(
-                f"{self.path}, after line {line}: a quote is not closed, or is not at the end of "
-                f"its value ({error})."
+                f"{self.path}, line {line} has {len(fields)} fields, the header {count}. {advice}"
             )
         return None
 
-    def _stray_quote(self) -> ValueError | None:
-        with self._text.open() as file:
-            for number, line in enumerate(file, 1):
-                if number <= self._first_line or line.count('"') % 2 == 0:
-                    continue
-                unquoted = (field for field in line.split(self._separator) if field[:1] != '"')
-                if any('"' in field for field in unquoted):
-                    return ValueError(
-                        f"{self.path}, line {number} has a quote inside a value. Put the value in "
-                        "quotes, and double its own."
-                    )
-        return None
-
     def _records(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-        """Give each record with its first line. This is slow, so it is for finding a fault."""
+        """Give each record with its first line. This is slow, and for a fault or a footer."""
         with self._text.open() as file:
-            lines = itertools.islice(file, self._first_line, None)
+            lines = itertools.islice(file, self._first_line, self._text.lines_above_footer)
             reader = Records(lines, self._separator, strict)
-            before = 0
-            for fields in reader:
-                yield self._first_line + before + 1, fields
-                before = reader.lines_read
+            line = self._first_line + 1
+            try:
+                for fields in reader:
+                    yield line, fields
+                    line = self._first_line + reader.lines_read + 1
+            except csv.Error:
+                raise self._quote_error(line) from None
 
 
 def _whole_record(lines: list[str], start: int) -> str:

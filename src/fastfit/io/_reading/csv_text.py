@@ -4,6 +4,7 @@ import contextlib
 import csv
 import functools
 import io
+import itertools
 import re
 import threading
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,7 @@ from fastfit.io._reading.options import ReadOptions
 from fastfit.io._reading.table_file import unreadable
 
 SAMPLE_CHARACTERS = 1 << 20
+_BLOCK_BYTES = 1 << 19  # With its masks, it stays in the processor's cache.
 _MOST_FIELD_CHARACTERS = 100_000_000  # So that a quote left open does not fill the memory.
 _ZLIB_STARTS = (b"x^", b"x\x01", b"x\xda")  # Polars takes such text for compressed data.
 _FIELD_LIMIT_LOCK = threading.Lock()
@@ -26,9 +28,10 @@ class CsvText:
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self._path, self._options = path, options
         self.line_end = "\n"
+        self.lines_above_footer: int | None = None  # It is set before `for_polars` is read.
         with self.open() as file:
             sample = file.read(SAMPLE_CHARACTERS)
-        unquoted = re.sub('"[^"]*"', "x", sample)
+        unquoted = re.sub('"[^"]*"', "x", sample) if "\r" in sample else ""
         # Python's csv module writes this on Windows, to a file opened as text.
         self._doubles_returns = "\r\r\n" in unquoted
         unquoted = unquoted.replace("\r\r\n", "\n").replace("\r\n", "\n")
@@ -39,7 +42,9 @@ class CsvText:
             or compression_of(path) not in ("", ".gz", ".zst")
             or sample[:2].encode().startswith(_ZLIB_STARTS)
             or self._doubles_returns
+            or bool(options.skip_footer)
         )
+        self.is_compressed_for_polars = bool(compression_of(path)) and not self._needs_copy
 
     @contextlib.contextmanager
     def open(self) -> Iterator[io.TextIOWrapper]:
@@ -48,9 +53,10 @@ class CsvText:
             try:
                 yield io.TextIOWrapper(raw, encoding, newline=self.line_end)
             except UnicodeError:
+                *others, last = self._options.other_encodings
                 raise ValueError(
                     f"{self._path} is not {self._options.encoding} text. Pass its `encoding`, such "
-                    "as cp1252 or utf-16."
+                    f"as {', '.join(others)} or {last}."
                 ) from None
             except READ_ERRORS as error:
                 raise unreadable(self._path, error) from None
@@ -59,7 +65,7 @@ class CsvText:
     def for_polars(self) -> tuple[Path, int]:
         """A file that Polars reads rightly, and how many lines it has above this one's first."""
         if not self._needs_copy:
-            return self._path, 0
+            return self._path.absolute(), 0  # Polars takes a name such as file:x for a URL.
         path = scratch_file(self, ".csv")
         with open(path, "w", encoding="utf-8", newline="") as copy:
             copy.write(self.line_end)  # Whatever follows, it is not taken for compressed.
@@ -67,8 +73,31 @@ class CsvText:
                 copy.write(lines.replace("\r\r\n", "\r\n") if self._doubles_returns else lines)
         return path, 1
 
+    def byte_blocks(self, first_line: int) -> Iterator[bytes]:
+        """Give what Polars reads from this line on, counted from 0, in blocks of whole lines."""
+        path, added_lines = self.for_polars
+        end = self.line_end.encode()
+
+        def rest_of_line() -> bytes:
+            if end == b"\n":
+                return file.readline()
+            others = itertools.takewhile(end.__ne__, iter(lambda: file.read(1), b""))
+            return b"".join(others) + end
+
+        try:
+            with io.BufferedReader(open_bytes(path)) as file:
+                for _ in range(added_lines + first_line):
+                    rest_of_line()
+                while block := file.read(_BLOCK_BYTES):
+                    yield block + rest_of_line()
+        except READ_ERRORS as error:
+            raise unreadable(self._path, error) from None
+
     def _blocks(self) -> Iterator[str]:
         with self.open() as file:
+            if self.lines_above_footer is not None:
+                yield from itertools.islice(file, self.lines_above_footer)
+                return
             while lines := file.read(SAMPLE_CHARACTERS) + file.readline():
                 yield lines
 
@@ -97,4 +126,4 @@ class Records:
 
     def names(self) -> list[str]:
         """Read the next record as a header."""
-        return [name.replace(_PLACEHOLDER, "\r").strip() for name in next(self)]
+        return [name.replace(_PLACEHOLDER, "\r") for name in next(self)]

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from fastfit._validation.parameters import check_choice, check_integer
 from fastfit.io._columns.notation import MISSING
 
+_USUAL_ENCODINGS = ("utf-8", "cp1252", "latin-1", "utf-16")
+
 
 @dataclasses.dataclass(frozen=True)
 class ReadOptions:
@@ -19,6 +21,7 @@ class ReadOptions:
     date_format: str | None = None
     missing: Sequence[str] = MISSING
     short_rows: bool = False
+    skip_footer: int | None = None
 
     def __post_init__(self) -> None:
         check_choice(self.decimal, "decimal", (None, ".", ","))
@@ -26,8 +29,9 @@ class ReadOptions:
             len(self.separator.encode()) != 1 or self.separator in '"\r\n'
         ):
             raise ValueError(f"separator must be one ASCII character; got {self.separator!r}.")
-        if self.skip_rows is not None:
-            check_integer(self.skip_rows, "skip_rows", 0)
+        for name in ("skip_rows", "skip_footer"):
+            if getattr(self, name) is not None:
+                check_integer(getattr(self, name), name, 0)
         if isinstance(self.missing, str):
             raise TypeError(f"missing must be a list of texts; got {self.missing!r}.")
         try:
@@ -36,6 +40,12 @@ class ReadOptions:
             raise ValueError(
                 f"encoding must name a text encoding; got {self.encoding!r}."
             ) from None
+
+    @property
+    def other_encodings(self) -> list[str]:
+        """The usual ones, but for this one."""
+        own = "utf-8" if self.is_utf8 else codecs.lookup(self.encoding).name
+        return [name for name in _USUAL_ENCODINGS if codecs.lookup(name).name != own]
 
     @property
     def is_utf8(self) -> bool:

@@ -10,6 +10,7 @@ from fastfit._encoding.column_names import find_columns, normal_name
 from fastfit._validation.saved_index import saved_indexes
 from fastfit.io._columns.batch import Batch
 from fastfit.io._columns.cells import named
+from fastfit.io._columns.survey import Survey
 from fastfit.io._polars import pl
 from fastfit.io._reading.csv_file import CsvFile
 from fastfit.io._reading.listing import Keys, Listing
@@ -23,6 +24,7 @@ class Table:
     def __init__(self, listing: Listing, options: ReadOptions, expected: Sequence[str]) -> None:
         """Read the headers. The `expected` names tell a header from a title above it."""
         self.source, self.paths = listing.source, list(listing.files)
+        self.options = options
         keys = _typed_keys(listing.keys_with(expected))
         self.files: list[TableFile]
         if listing.format == "npy":
@@ -38,6 +40,9 @@ class Table:
         self.columns = [*self.files[0].columns, *self.later_columns]
         marked = {name for file in self.files for name in file.index_names}
         self.indexes = saved_indexes(self.columns, marked)
+        self.survey = Survey(
+            lambda name: (batch.columns[name] for batch in self.batches([name], [name]))
+        )
 
     def resolve(self, names: Sequence[str]) -> list[str]:
         """Return the table's own spelling of each name."""
@@ -69,7 +74,7 @@ class Table:
     ) -> Iterator[Batch]:
         """Read these columns, of which `text` are not to show how numbers are written."""
         for file in files or self.files:
-            reader = BatchReader(file, names, text)
+            reader = BatchReader(file, self.survey, names, text)
             for frame in _frames(file, reader.positions):
                 batch, _ = reader.read(frame)
                 if batch.rows:
@@ -88,13 +93,23 @@ class BatchReader:
     """Makes batches of one file. It knows where that has the columns, and how it writes them."""
 
     def __init__(
-        self, file: TableFile, names: Sequence[str], text: Sequence[str], kept: Sequence[str] = ()
+        self,
+        file: TableFile,
+        survey: Survey,
+        names: Sequence[str],
+        text: Sequence[str],
+        kept: Sequence[str] = (),
+        hints: Sequence[str] = (),
     ) -> None:
-        self.file = file
+        """`hints` are those of `text` that may show the decimal mark where the others do not."""
+        self.file, self._survey = file, survey
         self._used = dict(zip(names, file.positions(names), strict=True))
         self.kept_positions = dict(zip(kept, file.positions(kept), strict=True))
         self.positions = [*self._used.values(), *self.kept_positions.values()]
-        self._notation = file.notation([j for name, j in self._used.items() if name not in text])
+        numbers = [j for name, j in self._used.items() if name not in text]
+        self._notation = file.notation(numbers)
+        if hints and self._notation.decimal is None:
+            self._notation = file.notation(numbers + [self._used[name] for name in hints])
 
     @functools.cached_property
     def scan(self) -> pl.LazyFrame:
@@ -117,7 +132,9 @@ class BatchReader:
         file = self.file
         frame = file.nonempty_rows(frame)
         columns = {name: named(file.cells(frame, j), name) for name, j in self._used.items()}
-        batch = Batch(columns, frame.get_column(ROW), self._notation, str(file.path), file.place)
+        batch = Batch(
+            columns, frame.get_column(ROW), self._notation, str(file.path), file.place, self._survey
+        )
         return batch, {name: file.kept_cells(frame, j) for name, j in self.kept_positions.items()}
 
 

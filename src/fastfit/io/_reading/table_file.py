@@ -1,6 +1,7 @@
 """One file of a table. Columns go by position, as Polars takes some names for patterns."""
 
 import abc
+import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,11 @@ class TableFile(abc.ABC):
 
     def positions(self, names: Sequence[str]) -> list[int]:
         return find_columns(self.columns, names, str(self.path), self.advice)
+
+    @functools.cached_property
+    def text_positions(self) -> list[int]:
+        """Those of the file's own columns that are stored as text."""
+        return list(range(len(self.names)))
 
     def row_count(self) -> int | None:
         """Return None if that would take a pass."""

@@ -1,5 +1,6 @@
 """A Parquet or Arrow IPC file. Polars, which is faster, reads what it can, and PyArrow the rest."""
 
+import contextlib
 import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -25,16 +26,32 @@ class TypedFile(TableFile):
         self._schema, self.names = self._reader.schema, self._reader.names
         self.index_names = marked_as_index(self._schema)
 
+    @functools.cached_property
+    def text_positions(self) -> list[int]:
+        def is_text(j: int) -> bool:
+            with contextlib.suppress(ValueError):
+                dtype = self.scan([j]).collect_schema()[str(j)]
+                return dtype.base_type() in (pl.String, pl.Categorical, pl.Enum)
+            return False
+
+        return list(filter(is_text, range(len(self.names))))
+
     def row_count(self) -> int | None:
-        if not self._polars_opens:
+        footer = self.options.skip_footer or 0
+        if self._polars_opens:
+            stored = self._reader.by_polars().select(pl.len()).collect().item()
+        elif footer:
+            stored = sum(map(len, self._reader.by_arrow([0], "us")))
+        else:
             return None
-        return int(self._reader.by_polars().select(pl.len()).collect().item())
+        return max(int(stored) - footer, 0)
 
     def scan(self, positions: Sequence[int]) -> pl.LazyFrame:
         positions = self._own(positions)
         if self._polars_reads(positions):
             columns = (pl.nth(j).alias(str(j)) for j in positions)
-            return self._reader.by_polars().select(columns).with_row_index(ROW)
+            scan = self._reader.by_polars().select(columns).with_row_index(ROW)
+            return scan if self._end is None else scan.head(self._end)
         schema = self._reader.read_schema(self._unit(positions))
         fields = [schema.field(j) for j in positions]
         empty = [pa.nulls(0, field.type) for field in fields]
@@ -69,10 +86,15 @@ class TypedFile(TableFile):
 
     def cells(self, frame: pl.DataFrame, position: int) -> pl.Series:
         cells, stored = self.kept_cells(frame, position), self.arrow_only_type(position)
-        return cells if stored is None else arrow_types.wide_decimals_as_floats(cells, stored)
+        return cells if stored is None else arrow_types.from_held_type(cells, stored)
 
     def arrow_only_type(self, position: int) -> Any:
         return self._arrow_only_types.get(position)
+
+    @functools.cached_property
+    def _end(self) -> int | None:
+        """The first row of any footer."""
+        return self.row_count() if self.options.skip_footer else None
 
     @functools.cached_property
     def _arrow_only_types(self) -> dict[int, Any]:
@@ -105,8 +127,9 @@ class TypedFile(TableFile):
     def _arrow_frames(self, positions: list[int]) -> Iterator[pl.DataFrame]:
         start = 0
         for batch in self._reader.by_arrow(positions, self._unit(positions)):
-            yield self._frame(batch.columns, batch.schema, positions, start)
-            start += len(batch)
+            rows = batch if self._end is None else batch.slice(0, self._end - start)
+            yield self._frame(rows.columns, rows.schema, positions, start)
+            start += len(rows)
 
     def _frame(self, arrays: Any, fields: Any, positions: list[int], start: int) -> pl.DataFrame:
         try:

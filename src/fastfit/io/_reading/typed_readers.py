@@ -19,7 +19,8 @@ class Reader(abc.ABC):
     has_footer = True
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path = path.absolute()  # Polars takes a name such as file:x for a URL.
+        self._name = path
         try:
             self.schema = self.read_schema("ns")
             self.names: list[str] = self.schema.names
@@ -51,7 +52,7 @@ class Reader(abc.ABC):
         try:
             yield
         except (pl.exceptions.PolarsError, pa.ArrowException, OSError) as error:
-            raise unreadable(self._path, error) from None
+            raise unreadable(self._name, error) from None
 
 
 def reader_of(path: Path) -> Reader:

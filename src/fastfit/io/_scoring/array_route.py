@@ -9,6 +9,7 @@ from fastfit import _fastfit_core as core
 from fastfit._typing import Array
 from fastfit._validation.arrays import to_numbers
 from fastfit.io._columns.counts import Counts
+from fastfit.io._output import replacing
 from fastfit.io._polars import pl
 from fastfit.io._reading.progress import progress_bar
 from fastfit.io._scoring.output_columns import OutputColumns, output_array
@@ -25,8 +26,10 @@ def score_arrays(
     destination: Destination,
     progress: bool,
     reason_count: int,
+    footer: int,
 ) -> Counts:
     arrays = {path: _map_array(path, predictor.model.n_features_in_) for path in paths}
+    arrays = {path: array[: -footer or None] for path, array in arrays.items()}
     counts = Counts(rows=sum(map(len, arrays.values())))
 
     reasons = Reasons(predictor, reason_count, of_arrays=True) if reason_count else None
@@ -52,7 +55,8 @@ def score_arrays(
                 lambda *_: (output.frame({}, scores, counts, why) for scores, why in batches()),
                 schema=output.frame({}, no_scores, counts, no_reasons).schema,
             )
-            write_table(frames, destination, {})
+            with replacing(destination.path) as temporary:
+                write_table(frames, destination, temporary, {})
     return counts
 
 

@@ -5,8 +5,8 @@ import threading
 
 from fastfit._runtime import on_this_thread
 from fastfit.io._columns.counts import Counts
-from fastfit.io._encoding.batch_cells import warn_of_lookalikes
 from fastfit.io._encoding.known_levels import TooManyTextsError
+from fastfit.io._output import replacing
 from fastfit.io._polars import pl
 from fastfit.io._reading.progress import progress_bar
 from fastfit.io._reading.table import BatchReader, Table
@@ -29,14 +29,17 @@ def score_table(
     keep = list(dict.fromkeys(table.resolve(keep)))
     predictor.match_unnamed_features(table, keep)
     reasons = Reasons(predictor, reason_count, of_arrays=False) if reason_count else None
-    # A row of totals may sum the target alone. Its column has no say in anything else.
+    # A row of totals may sum the target alone. As in the fit, it may also show the decimal mark.
     target = getattr(predictor.model, "target_name_", None)
     targets = [target] if target and table.can_read([*predictor.columns, target]) else []
     names, text = predictor.columns + targets, predictor.text_columns + targets
-    totals = TotalsRowCheck(table, targets + predictor.number_inputs, text)
+    offsets = [predictor.offset.name] if predictor.offset else []
+    totals = TotalsRowCheck(table, targets + predictor.number_inputs + offsets, text)
     types = predictor.quickest_types()
     while True:
-        readers = [BatchReader(file, names, text, keep) for file in table.files]
+        readers = [
+            BatchReader(file, table.survey, names, text, keep, targets) for file in table.files
+        ]
         try:
             counts = _write_scores(
                 predictor, table, readers, types, totals, destination, progress, reasons
@@ -50,8 +53,6 @@ def score_table(
                 types = {}
             elif not table.correct_scans(names + keep):
                 raise
-    totals.report()
-    warn_of_lookalikes(counts, table.source)
     return counts
 
 
@@ -74,6 +75,8 @@ def _write_scores(
 
     def score_batch(reader: BatchReader, frame: pl.DataFrame) -> pl.DataFrame:
         batch, kept_cells = reader.read(frame)
+        with lock:
+            totals.add(batch)
         kept_cells = kept.convert(kept_cells, batch)
         counts = Counts(batch.rows, empty_rows=len(frame) - batch.rows)
         with on_this_thread():  # Polars has a thread on every core.
@@ -81,7 +84,6 @@ def _write_scores(
             why = reasons.of_batch(batch, scores) if reasons else {}
         columns = output.frame(kept_cells, scores, counts, why)
         with lock:
-            totals.add(batch)
             total.add(counts)
             advance(batch.rows)
         return columns
@@ -92,5 +94,6 @@ def _write_scores(
             score = functools.partial(score_batch, reader)
             schema = score(reader.empty_frame).schema
             parts.append(reader.scan.map_batches(score, schema=schema, streamable=True))
-        write_table(pl.concat(parts), destination, kept.arrow_types)
+        with replacing(destination.path) as temporary, totals.refusing():
+            write_table(pl.concat(parts), destination, temporary, kept.arrow_types)
     return total

@@ -24,26 +24,30 @@ class Destination:
         self.escapes = escape_formulas and self.format == "csv"
 
 
-def write_table(frame: pl.LazyFrame, destination: Destination, arrow_types: dict[str, Any]) -> None:
-    """Write a frame. In a typed format, the columns in `arrow_types` get back those types."""
+def write_table(
+    frame: pl.LazyFrame, destination: Destination, temporary: Path, arrow_types: dict[str, Any]
+) -> None:
+    """Write a frame to the file that will replace the destination.
+
+    In a typed format, the columns in `arrow_types` get back those types.
+    """
     kind = destination.format
-    with replacing(destination.path) as temporary:
-        try:
-            if kind == "csv":
-                is_tabbed = Path(destination.path).suffix.lower() == ".tsv"
-                frame.sink_csv(temporary, separator="\t" if is_tabbed else ",")
-            elif arrow_types:
-                _write_by_arrow(frame, temporary, kind, arrow_types)
-            elif kind == "ipc":
-                frame.sink_ipc(temporary)
-            else:
-                frame.sink_parquet(temporary)
-        except pl.exceptions.PolarsError as error:
-            raise SinkError(str(error).partition("\n")[0]) from None
-        except OSError as error:
-            if error.errno or "os error" in str(error):
-                raise
-            raise SinkError(error) from None  # Not the system's, but a decompressor's.
+    try:
+        if kind == "csv":
+            is_tabbed = Path(destination.path).suffix.lower() == ".tsv"
+            frame.sink_csv(temporary, separator="\t" if is_tabbed else ",")
+        elif arrow_types:
+            _write_by_arrow(frame, temporary, kind, arrow_types)
+        elif kind == "ipc":
+            frame.sink_ipc(temporary)
+        else:
+            frame.sink_parquet(temporary)
+    except pl.exceptions.PolarsError as error:
+        raise SinkError(str(error).partition("\n")[0]) from None
+    except OSError as error:
+        if error.errno or "os error" in str(error):
+            raise
+        raise SinkError(error) from None  # Not the system's, but a decompressor's.
 
 
 def write_array(empty: Array, parts: Iterable[Array], rows: int, destination: PathLike) -> None:
