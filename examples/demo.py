@@ -27,7 +27,7 @@ table.filter(held_out).write_csv(folder / "test.csv")
 
 for line in (
     "fit train.csv --target diagnosis --model logistic --positive malignant --drop id "
-    "--standardize --cv --out model.json",
+    "--out model.json",
     "show model.json",
     "score model.json test.csv --keep id --reasons 2 --out scores.parquet",
     "evaluate model.json test.csv --plot checks.png",

@@ -12,9 +12,12 @@ from export_engines import in_duckdb, in_onnx, in_polars, in_sqlite
 from numpy.testing import assert_allclose
 from sklearn import linear_model, metrics
 from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from table_support import command, scored
 
 import fastfit
+from fastfit._cli.folds import shuffled_folds
 
 pytestmark = pytest.mark.usefixtures("_in_a_folder")
 
@@ -147,18 +150,23 @@ def test_the_command_fits_and_evaluates_as_statsmodels_does(flags, target, famil
     TABLE.write_csv("t.csv")
     fit = f"fit t.csv --target {target} --features age town --weight w --alpha 0 --out m.json"
     command(f"{fit} {stream} --model {flags}")
+    weights, offset, exposure = TABLE["w"].to_numpy(), OFFSET, 1
+    if flags.startswith("tweedie"):  # Its exposure weights the rate.
+        exposure, offset = TABLE["years"].to_numpy(), None
     peer, null = (
         smf.glm(
             f"{target} ~ {terms}",
-            TABLE.to_pandas(),
+            TABLE.with_columns(TABLE[target] / exposure).to_pandas(),
             family=family,
-            offset=OFFSET,
-            freq_weights=TABLE["w"].to_numpy(),
+            offset=offset,
+            freq_weights=weights * exposure,
         ).fit(tol=1e-11, tol_criterion="params")
         for terms in ("age + town", "1")
     )
     command("score m.json t.csv --out s.parquet")
-    assert_allclose(pl.read_parquet("s.parquet")["prediction"], peer.fittedvalues, rtol=1e-6)
+    assert_allclose(
+        pl.read_parquet("s.parquet")["prediction"], peer.fittedvalues * exposure, rtol=1e-6
+    )
     figures, _ = command("evaluate m.json t.csv --weight w")
     assert figures["deviance"] == pytest.approx(peer.deviance, rel=1e-9)
     assert figures["d2_score"] == pytest.approx(1 - peer.deviance / null.deviance, abs=1e-9)
@@ -185,7 +193,8 @@ def test_cv_chooses_the_alpha_of_least_held_out_deviance():
     def held_out(alpha):
         peer = linear_model.PoissonRegressor(alpha=alpha, solver="newton-cholesky", tol=1e-10)
         rows, scoring = TABLE["age", "years"].to_numpy(), "neg_mean_poisson_deviance"
-        return -cross_val_score(peer, rows, Y, cv=3, scoring=scoring).mean()
+        folds, peer = shuffled_folds(3, np.sign(Y), None), make_pipeline(StandardScaler(), peer)
+        return -cross_val_score(peer, rows, Y, cv=folds, scoring=scoring).mean()
 
     alpha, found = facts["penalty"]["alpha"], facts["held_out"]["deviance"]
     assert found == pytest.approx(held_out(alpha), rel=1e-7)
@@ -196,13 +205,12 @@ def test_cv_chooses_the_alpha_of_least_held_out_deviance():
     ("flags", "message"),
     [
         ("gamma", "column 'claims': the target is"),
-        ("poisson --exposure age", "column 'age': the exposure"),
+        ("poisson --exposure age", "column 'claims': the target is 9.0, but the exposure is 0"),
         ("poisson --exposure claims", "cannot also be the exposure"),
         ("ridge --exposure years", "--exposure is not for ridge, but for poisson"),
         ("poisson --power 2", "--power is not for poisson"),
         ("negative-binomial --theta -1", "--theta must"),
         ("negative-binomial --stream", "--theta"),
-        ("logistic --offset years --cv", "--cv takes no --offset"),
         ("poisson --cv 0", "--cv must"),
     ],
 )

@@ -46,6 +46,7 @@ STORED = {
         encoder=TableEncoder(
             interactions=[("town", "zip"), ("age", "town")],
             min_frequency=10,
+            max_levels=100,
             reference={"town": "Ély"},
         ),
     ).fit(TABLE, Y),
@@ -191,7 +192,7 @@ def test_more_levels_than_16_bits_count(rng, capsys):
     count = 40_000
     table = pd.DataFrame({"z": [f"v{k}" for k in range(count)], "y": rng.normal(size=count)})
     table.to_parquet("t.parquet")
-    _, said = command("fit t.parquet --target y --model ridge --out m.json")
+    _, said = command("fit t.parquet --target y --model ridge --alpha 1 --out m.json")
     assert "'z' is nearly all distinct, like an id" in said
     assert "--drop" in said
     # With a row for each level and alpha 1, ridge halves each difference from the mean.
@@ -230,8 +231,9 @@ def test_the_command_pools_levels(table, least, how):
     is_rare = table.groupby("town").town.transform("size") < 58
     assert 1 < table.town[is_rare].nunique() < 7
     X = one_hot(table.assign(town=table.town.mask(is_rare, "(rare)")), found["features"])
-    expected = linear_model.Ridge(found["penalty"]["alpha"]).fit(X, table.y)
-    assert_allclose(found["coefficients"][0], expected.coef_, atol=1e-8)
+    scale = np.where(["=" in name for name in found["features"]], 0.5, np.std(X, axis=0))
+    expected = linear_model.Ridge(found["penalty"]["alpha"]).fit(X / scale, table.y)
+    assert_allclose(found["coefficients"][0], expected.coef_ / scale, atol=1e-8)
 
 
 def test_a_name_may_have_the_marks_of_a_flag():

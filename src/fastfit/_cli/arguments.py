@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from fastfit._cli.export import add_arguments as add_export
+from fastfit._cli.folds import DEFAULT_FOLDS
 from fastfit._text_table import printable
 from fastfit._version import __version__
 from fastfit.io._columns.notation import MISSING
@@ -105,7 +106,11 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
         metavar="COLUMN=LEVEL",
         help="the level with no feature, if there is no penalty (default: the commonest)",
     )
-    group = command.add_argument_group("penalty (by default the estimator's, which is printed)")
+    group = command.add_argument_group(
+        "penalty",
+        "By default the columns are standardised, and cross-validation chooses the "
+        "strength. Beside --stream or --by it is a light one. ols, huber and quantile have none.",
+    )
     add = group.add_mutually_exclusive_group().add_argument
     add("--alpha", type=float, help="its strength, for a regression")
     add("--C", type=float, help="its inverse strength, for logistic; inf for none")
@@ -113,9 +118,9 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
         "--cv",
         type=int,
         nargs="?",
-        const=5,
+        const=DEFAULT_FOLDS,
         metavar="FOLDS",
-        help="choose it by cross-validation, and print the held-out score (default: 5 folds)",
+        help="the number of shuffled folds that choose it (default: 5)",
     )
     group.add_argument(
         "--l1-ratio",
@@ -127,7 +132,7 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
         "--standardize",
         action="store_true",
         default=None,
-        help="make it the same whatever the columns' units; coefficients stay in those units",
+        help="make --alpha or --C free of the columns' units; coefficients stay in those units",
     )
     command.add_argument(
         "--quantile", type=float, metavar="Q", help="for the quantile model (default: 0.5)"
@@ -208,6 +213,12 @@ def _add_table(command: argparse.ArgumentParser) -> None:
     add("--decimal", metavar="MARK", help="'.' or ',' (default: what the first rows show)")
     add("--encoding", default="utf-8", help="such as cp1252 or utf-16 (default: utf-8)")
     add("--skip-rows", type=int, metavar="N", help="the lines above the header (default: found)")
+    add(
+        "--skip-footer",
+        type=int,
+        metavar="N",
+        help="drop each file's last N rows; 0 keeps a row of totals (default: it is refused)",
+    )
     add("--date-format", metavar="FORMAT", help="for ambiguous dates, such as %%d/%%m/%%Y")
     add(
         "--missing",

@@ -18,7 +18,6 @@ from fastfit._optional import needs_extra
 from fastfit._text_table import printable
 from fastfit._validation.parameters import check_integer
 from fastfit.io import load
-from fastfit.io._encoding.batch_cells import warn_of_lookalikes
 from fastfit.io._model_file.table_model import any_with_table, check_has_probabilities
 from fastfit.io._output import check_destination, replacing
 from fastfit.io._scoring.group_predictor import predictor_of
@@ -34,19 +33,21 @@ def run(arguments: argparse.Namespace) -> Outcome:
     repeats = scored.groups.names or arguments.intervals
     parts: measures.Scored = list(scored) if repeats or scored.has_log_link else scored
     if scored.has_log_link:
-        figures, text, draw = measures.of_counts_or_amounts(model, parts, joined(scored.offsets))
+        offsets = joined(scored.offsets or [None])
+        figures, text, draw = measures.of_counts_or_amounts(
+            model, parts, offsets, scored.measures_rates
+        )
     elif not predictor.classes:
         figures, text, draw = measures.of_regression(model, parts)
     elif len(predictor.classes) == 2:
         figures, text, draw = measures.of_two_classes(model, parts)
     else:
         figures, text, draw = measures.of_more_classes(model, parts)
-    warn_of_lookalikes(scored.labelled.counts, scored.table.source)
     facts = scored.labelled.facts() | figures
     lines = [text, *count_lines(facts)]
 
     if repeats:
-        for own_facts, own_lines in _repeated(arguments, model, predictor, scored, parts):
+        for own_facts, own_lines in _repeated(arguments, model, scored, parts):
             facts, lines = facts | own_facts, lines + own_lines
     if figure:
         draw(figure)
@@ -64,6 +65,12 @@ def _load(arguments: argparse.Namespace) -> tuple[Any, Predictor]:
     if not hasattr(model, "target_name_"):
         raise ValueError("The model file does not name its target; pass --target.")
     predictor = predictor_of(loaded, arguments.strict)
+    if "_had_offsets" in vars(model) and not predictor.offset:
+        raise ValueError(
+            "The model was fitted with offsets, but names no column for them, so its predictions "
+            "cannot be compared with the target. Name it when you save the model: "
+            "fastfit.save(model, path, exposure=...) or, for other offsets, offset=."
+        )
     if not predictor.classes and np.atleast_2d(model.coef_).shape[0] > 1:
         raise ValueError("The model has several targets, and only one can be evaluated.")
     return model, predictor
@@ -72,7 +79,6 @@ def _load(arguments: argparse.Namespace) -> tuple[Any, Predictor]:
 def _repeated(
     arguments: argparse.Namespace,
     model: Any,
-    predictor: Predictor,
     scored: ScoredTable,
     parts: measures.Scored,
 ) -> Iterator[Outcome]:
@@ -80,12 +86,10 @@ def _repeated(
     truth, scores, weights = map(joined, zip(*parts, strict=True))
     main = main_figures(model, truth, scores)
     if arguments.intervals:
-        clusters = (
-            scored.clusters.grouping(predictor.text_columns) if scored.clusters.names else None
-        )
+        clusters = scored.grouping(scored.clusters) if scored.clusters.names else None
         yield with_intervals(main, weights, clusters, arguments.intervals, arguments.seed or 0)
     if scored.groups.names:
-        yield in_groups(main, weights, scored.groups.grouping(predictor.text_columns))
+        yield in_groups(main, weights, scored.grouping(scored.groups))
 
 
 def _check_resampling(arguments: argparse.Namespace) -> None:

@@ -8,16 +8,17 @@ import numpy as np
 
 import fastfit
 from fastfit._cli import columns
-from fastfit._cli.held_out import has_short_grid, held_out_line, held_out_score
+from fastfit._cli.fixed_penalty import TargetMoments, set_fixed_penalty
 from fastfit._cli.keys import Keys
-from fastfit._cli.labelled import LabelledTable, Rows, find_classes, joined
-from fastfit._cli.models import estimator
-from fastfit._cli.penalty_search import fit_best_alpha
+from fastfit._cli.labelled import LabelledTable, Rows, find_classes, joined, targets_as_fitted
+from fastfit._cli.models import chooses_penalty, estimator
+from fastfit._cli.penalty_search import Search, fit_best_penalty, held_out_line
 from fastfit._cli.report import Outcome, count_lines
 from fastfit._cli.roles import Roles, find_roles
 from fastfit._cli.scales import Scales
 from fastfit._cli.show import describe
 from fastfit._encoding.options import check_options
+from fastfit._many.inputs import Inputs
 from fastfit._messages import list_some
 from fastfit._text_table import printable
 from fastfit._typing import Array, Factor
@@ -32,6 +33,8 @@ from fastfit.linear_model._generalized import GeneralizedRegressor
 def run(arguments: argparse.Namespace) -> Outcome:
     model = estimator(arguments)
     roles = find_roles(arguments)
+    if roles.offset:
+        model.set_params(**{roles.offset.kind: roles.offset.name})
     encoder = _new_encoder(arguments, roles, model._is_penalised())
     labelled = LabelledTable(
         roles.table,
@@ -46,39 +49,43 @@ def run(arguments: argparse.Namespace) -> Outcome:
     )
     parts: Iterable[Rows] = labelled if arguments.stream else list(labelled)
     classes = _classes(arguments, roles, parts)
-    _learn_levels(encoder, arguments, roles, parts)
+    by_batch = _learn_levels(encoder, model, arguments, roles, parts)
     layout = encoder._layout()
-    scales = Scales(layout, wanted=model._is_penalised() and not arguments.standardize)
+    scales = Scales(layout, wanted=model._is_penalised() and not model.standardize)
 
-    def batches() -> Iterator[tuple[Features, Any, Any, Any]]:
+    def cells(rows: Rows) -> BatchCells:
+        return BatchCells(rows.batch, labelled.counts, arguments.strict)
+
+    def batches() -> Iterator[tuple[Features, Array, Array | None]]:
         for rows in parts:
-            features = layout.encode(BatchCells(rows.batch, labelled.counts, arguments.strict))
-            if classes is None:
-                y = rows.targets.to_numpy()
-            else:
-                y = classes[rows.class_positions(classes)]
-            yield features._replace(encoder=encoder), y, rows.weights, rows.offsets
+            features = layout.encode(cells(rows))._replace(encoder=encoder)
+            yield rows.carried_by(features), rows.y(classes), rows.weights
 
-    held_out: dict[str, float] = {}
+    search = Search(model, 0, {})
     if arguments.stream:
+        if by_batch:
+            set_fixed_penalty(model, TargetMoments.pooled(by_batch))
         fastfit.fit_stream(model, lambda: scales.measuring(batches()))
     elif roles.by:
-        model = _fit_groups(model, roles, parts, *_one_batch(scales.measuring(batches())))
+        scales.measure((layout.encode(BatchCells(rows.batch)), rows.weights) for rows in parts)
+        inputs = Inputs.read(encoder, map(cells, parts))
+        model = _fit_groups(model, arguments, roles, list(parts), inputs, classes)
+        encoder = model._model.encoder_
+    elif chooses_penalty(arguments):
+        search = fit_best_penalty(model, arguments.cv, *_one_batch(batches()))
+        model = search.model
     else:
-        held_out = _fit_in_memory(model, arguments.cv, *_one_batch(scales.measuring(batches())))
-    stored = {roles.offset.kind: roles.offset.name} if roles.offset else {}
-    model = any_with_table(
-        model, encoder, roles.target, arguments.positive, arguments.threshold, **stored
-    )
+        model.fit(*_one_batch(scales.measuring(batches())))
+    model = any_with_table(model, encoder, roles.target, arguments.positive, arguments.threshold)
     fastfit.save(model, arguments.out)
 
-    facts, lines = _describe_fit(model, arguments, roles, encoder, held_out)
+    facts, lines = _describe_fit(model, arguments, roles, encoder, search)
     facts |= labelled.facts()
     lines += count_lines(facts)
     if unequal := scales.unequal():
         facts["unequal_scales"], note = unequal
         lines.append(note)
-    done = f"Fitted {layout.size:,} features on {facts['rows']:,} rows"
+    done = f"Fitted {encoder._layout().size:,} features on {facts['rows']:,} rows"
     return facts, [*lines, f"{done}, and saved {printable(arguments.out)}"]
 
 
@@ -113,20 +120,30 @@ def _classes(arguments: argparse.Namespace, roles: Roles, parts: Iterable[Rows])
 
 def _learn_levels(
     encoder: fastfit.TableEncoder,
+    model: Any,
     arguments: argparse.Namespace,
     roles: Roles,
     parts: Iterable[Rows],
-) -> None:
+) -> list[TargetMoments]:
+    """Also return any moments of the batches that a stream's penalty needs, which saves a pass."""
     chosen = set(roles.features if arguments.features else roles.text)
     by_default = [name for name in roles.features if name not in chosen]
+    by_batch: list[TargetMoments] = []
 
     def cells() -> Iterator[Batch]:
+        by_batch.clear()
         for rows in parts:
             warn_of_indexes(rows.batch, by_default)
             by_default.clear()  # One batch is enough.
+            has_weight = rows.weights is None or rows.weights.any()
+            if arguments.stream and chooses_penalty(arguments) and has_weight:
+                X = rows.carried_by(Features([], rows.batch.rows, 0, None))
+                data = targets_as_fitted(model, X, rows.targets.to_numpy(), rows.weights)
+                by_batch.append(TargetMoments.of(data))
             yield rows.batch
 
     fit_batches(encoder, cells, roles.features)
+    return by_batch
 
 
 def _describe_fit(
@@ -134,16 +151,15 @@ def _describe_fit(
     arguments: argparse.Namespace,
     roles: Roles,
     encoder: fastfit.TableEncoder,
-    held_out: dict[str, float],
+    search: Search,
 ) -> Outcome:
     facts, lines = describe(model, arguments.json)
-    has_strength = "alpha" in facts["penalty"] or "C" in facts["penalty"]
-    if has_strength and arguments.alpha is None and arguments.C is None:
-        folds = arguments.cv
-        lines[0] += f", by {folds}-fold cross-validation" if folds else ", the default penalty"
-    if held_out:
-        facts["held_out"] = held_out
-        lines.insert(1, held_out_line(held_out))
+    if search.folds:
+        facts |= {"folds": search.folds, "held_out": search.held_out}
+        lines[0] += f", by {search.folds}-fold cross-validation"
+        lines.insert(1, held_out_line(search.held_out))
+    elif chooses_penalty(arguments):
+        lines[0] += ", the default penalty without cross-validation"
     if roles.weight is not None:
         facts["weight"] = roles.weight
         lines.append(f"Weights: {printable(roles.weight)}")
@@ -160,37 +176,38 @@ def _describe_fit(
 
 def _fit_groups(
     model: Any,
+    arguments: argparse.Namespace,
     roles: Roles,
-    parts: Iterable[Rows],
-    X: Features,
-    y: Array,
-    weights: Any,
-    offsets: Any,
+    parts: list[Rows],
+    inputs: Inputs,
+    classes: Array | None,
 ) -> fastfit.GroupFits:
     keys = Keys(roles.by)
     for rows in parts:
         keys.add(rows.batch)
-    groups = keys.grouping(roles.text)
-    return fastfit.fit_groups(model, X, y, groups, sample_weight=weights, offset=offsets)
+    groups = keys.grouping(roles.text, roles.text)
+    y, weights, values = map(
+        joined, zip(*((rows.y(classes), rows.weights, rows.values) for rows in parts), strict=True)
+    )
+    if chooses_penalty(arguments):
+        X = Features([], len(y), 0, None)
+        X = roles.offset.carried_by(X, values) if roles.offset else X
+        data = targets_as_fitted(model, X, y, weights)
+        set_fixed_penalty(model, TargetMoments.of(data, groups.codes))
+    return fastfit.fit_groups(
+        model, inputs._replace(column=values), y, groups, sample_weight=weights
+    )
 
 
-def _fit_in_memory(
-    model: Any, folds: int | None, X: Features, y: Array, weights: Any, offsets: Any
-) -> dict[str, float]:
-    """Fit, and return the held-out scores of any cross-validation."""
-    if folds is not None and isinstance(model, GeneralizedRegressor):
-        return {"deviance": fit_best_alpha(model, folds, X, y, weights, offsets)}
-    model.fit(X, y, weights, **({} if offsets is None else {"offset": offsets}))
-    while has_short_grid(model):
-        model.set_params(eps=model.eps / 1000).fit(X, y, weights)
-    return held_out_score(model, y, weights) if folds else {}
-
-
-def _one_batch(parts: Iterable[tuple[Features, Any, Any, Any]]) -> tuple[Features, Any, Any, Any]:
-    features, targets, weights, offsets = zip(*parts, strict=True)
-    data = list(map(_joined_part, zip(*(part.data for part in features), strict=True)))
-    X = features[0]._replace(data=data, rows=sum(part.rows for part in features))
-    return X, joined(targets), joined(weights), joined(offsets)
+def _one_batch(parts: Iterable[tuple[Features, Any, Any]]) -> tuple[Features, Any, Any]:
+    features, targets, weights = zip(*parts, strict=True)
+    X = features[0]._replace(
+        data=list(map(_joined_part, zip(*(part.data for part in features), strict=True))),
+        rows=sum(part.rows for part in features),
+        offset=joined([part.offset for part in features]),
+        exposure=joined([part.exposure for part in features]),
+    )
+    return X, joined(targets), joined(weights)
 
 
 def _joined_part(pieces: Sequence[Any]) -> Array | Factor:

@@ -7,7 +7,7 @@ import numpy as np
 from fastfit._encoding.cells import Coded
 from fastfit._encoding.column_warnings import MOST_EXAMINED, warn_of_levels
 from fastfit._encoding.libraries import Polars
-from fastfit._encoding.spelling import merge_spellings, spell_all
+from fastfit._encoding.spelling import LevelIndex, merge_spellings, spell_all
 from fastfit._grouping import Grouping, KeyColumn
 from fastfit.io._columns.batch import Batch
 from fastfit.io._encoding.batch_cells import BatchCells
@@ -29,20 +29,31 @@ class Keys:
         for name, texts in self._texts.items():
             texts.append(BatchCells(batch).text(name))
 
-    def grouping(self, known_texts: Collection[str] = ()) -> Grouping:
-        """Warn of keys that look like one typed twice, but in the columns of `known_texts`."""
-        columns = [_key_column(pl.concat(texts)) for texts in self._texts.values()]
+    def grouping(self, known: Collection[str], case_sensitive: Collection[str]) -> Grouping:
+        """Warn of keys that look like one typed twice, but in the `known` columns."""
+        columns = [
+            _key_column(pl.concat(texts), name not in case_sensitive)
+            for name, texts in self._texts.items()
+        ]
         for name, column in zip(self._texts, columns, strict=True):
-            if name not in known_texts:
+            if name not in known:
                 warn_of_levels(name, spell_all(column.values[:MOST_EXAMINED].tolist()))
         return Grouping.of(self.names, columns)
 
 
-def _key_column(cells: pl.Series) -> KeyColumn:
+def has_case_variants(index: LevelIndex) -> bool:
+    """Tell whether a model keeps apart some levels that differ only in case."""
+    counts = np.ones(len(index.levels))
+    exact, folded = (merge_spellings(index.levels, counts, None, flag) for flag in (False, True))
+    return not np.array_equal(exact, folded)
+
+
+def _key_column(cells: pl.Series, ignores_case: bool) -> KeyColumn:
     """Make whole numbers of the keys if all are such, so that 9 comes before 10."""
     coded = Coded.of(Polars.dictionary(cells))
     codes = coded.by_row(np.arange(len(coded.texts)))
-    leaders = merge_spellings(coded.texts, np.bincount(codes, minlength=len(coded.texts)), None)
+    counts = np.bincount(codes, minlength=len(coded.texts))
+    leaders = merge_spellings(coded.texts, counts, None, ignores_case)
     texts = [coded.texts[k] for k in leaders]
     labels = list(map(plain_label, texts))
     are_plain = set(map(type, labels)) - {type(None)} in ({int}, {bool})

@@ -14,6 +14,7 @@ from fastfit._encoding.spelling import commonest_first, merge_spellings, spells_
 from fastfit._messages import list_some
 from fastfit._offset_column import OffsetColumn
 from fastfit._typing import Array
+from fastfit._validation.features import Features
 from fastfit.io._columns.batch import Batch
 from fastfit.io._columns.cells import NUMBER_ADVICE, is_number_like, refuse_any, to_text
 from fastfit.io._columns.counts import Counts, sorted_nonzero
@@ -24,7 +25,9 @@ from fastfit.io._polars import pl
 from fastfit.io._reading.progress import progress_bar
 from fastfit.io._reading.table import Table
 from fastfit.io._reading.totals_row import TotalsRowCheck
-from fastfit.io._scoring.offsets import read_offsets
+from fastfit.io._scoring.offsets import read_column
+from fastfit.linear_model import LogisticRegression
+from fastfit.optimize._data import Data
 
 _MOST_CLASSES = 100
 
@@ -33,14 +36,26 @@ class Rows(NamedTuple):
     batch: Batch
     targets: pl.Series  # Numbers, or the classes' text.
     weights: Array | None
-    offsets: Array | None
+    column: OffsetColumn | None
+    values: Array | None  # Of that column.
 
     def where(self, kept: Array) -> "Rows":
         mask = pl.Series(kept)
-        weights, offsets = (
-            None if own is None else own[kept] for own in (self.weights, self.offsets)
+        weights, values = (
+            None if own is None else own[kept] for own in (self.weights, self.values)
         )
-        return Rows(self.batch.where(mask), self.targets.filter(mask), weights, offsets)
+        return Rows(self.batch.where(mask), self.targets.filter(mask), weights, self.column, values)
+
+    def carried_by(self, features: Features) -> Features:
+        """Return the features with any exposures or offsets of these rows."""
+        if self.column is None or self.values is None:
+            return features
+        return self.column.carried_by(features, self.values)
+
+    def y(self, classes: Array | None) -> Array:
+        return (
+            self.targets.to_numpy() if classes is None else classes[self.class_positions(classes)]
+        )
 
     def class_positions(self, classes: Array) -> Array:
         positions = class_positions(classes, self.targets.unique())
@@ -51,7 +66,7 @@ class Rows(NamedTuple):
 
 
 class LabelledTable:
-    """Each iteration reads the table, skips the rows with no target, and starts new `counts`."""
+    """Each iteration reads the table, skips rows with no target or exposure, and counts anew."""
 
     def __init__(
         self,
@@ -75,34 +90,36 @@ class LabelledTable:
         others = filter(None, [weight, offset and offset.name])
         self._names = list(dict.fromkeys([*features, target, *others]))
         self._text = [*text, target] if classifies else text
-        self._summed = [target, *(name for name in features if name not in text)]
+        self._summed = [target, *(name for name in self._names if name not in text)]
         self._classifies, self._strict = classifies, strict
-        self.counts = Counts()
+        self.counts, self._unexposed_rows = Counts(), 0
 
     def __iter__(self) -> Iterator[Rows]:
-        # The first pass is enough.
-        totals = None if self.counts.rows else TotalsRowCheck(self._table, self._summed, self._text)
-        self.counts = Counts()
+        checked = () if self.counts.rows else self._summed  # The first pass is enough.
+        totals = TotalsRowCheck(self._table, checked, self._text, self._target)
+        self.counts, self._unexposed_rows = Counts(), 0
         shown = shows_progress()
-        with progress_bar(shown, self._table.row_count() if shown else None) as advance:
+        total_rows = self._table.row_count() if shown else None
+        with totals.refusing(), progress_bar(shown, total_rows) as advance:
             for batch in self._table.batches(self._names, self._text):
+                totals.add(batch)
                 rows = self._labelled(batch)
                 if rows.batch.rows:
-                    if totals and rows.batch.numbers[-1] == batch.numbers[-1]:
-                        totals.add(batch)
                     yield rows
                 advance(batch.rows)
         if not self.counts.rows and self.counts.unseen:
             raise ValueError(f"No row of {self._table.source} is in a group that has a fit.")
+        if not self.counts.rows and self._unexposed_rows:
+            raise ValueError(f"No row of {self._table.source} has an exposure above 0.")
         if not self.counts.rows:
             raise ValueError(f"{self._table.source} has no row with a value for {self._target!r}.")
-        if totals:
-            totals.report()
 
     def facts(self) -> dict[str, Any]:
         """Return the counts of the last pass."""
         counts = self.counts
         rows = {"rows": counts.rows, "unlabelled_rows": counts.unlabelled_rows}
+        if self._offset and self._offset.kind == "exposure":
+            rows["unexposed_rows"] = self._unexposed_rows
         cells = {"filled": sorted_nonzero(counts.filled), "unseen": sorted_nonzero(counts.unseen)}
         return {**rows, **cells}
 
@@ -118,23 +135,38 @@ class LabelledTable:
             with batch.naming_cells():
                 refuse_any(targets.is_null() & self._strict, targets, "the target is missing.")
             batch, targets = batch.where(targets.is_not_null()), targets.drop_nulls()
-        self.counts.rows += batch.rows
         self.counts.unlabelled_rows += skipped
+        values = None if self._offset is None else read_column(batch, self._offset)
+        rows = Rows(batch, targets, self._weights(batch), self._offset, values)
+        if values is not None and self._offset and self._offset.kind == "exposure":
+            rows = _exposed(rows, values > 0)
+            self._unexposed_rows += batch.rows - rows.batch.rows
+        self.counts.rows += rows.batch.rows
         if self._family is not None:
-            _check_domain(batch, targets, self._family)
-        offsets = read_offsets(batch, self._offset)
+            _check_domain(rows.batch, rows.targets, self._family)
+        return rows
+
+    def _weights(self, batch: Batch) -> Array | None:
         if self._weight is None:
-            return Rows(batch, targets, None, offsets)
+            return None
         weights = read_numbers(batch, self._weight).cast(pl.Float64)
         with batch.naming_cells():
             refuse_any(weights.is_null(), weights, "the weight is missing.")
             refuse_any(weights < 0, weights, "the weight {} is negative.")
-        return Rows(batch, targets, weights.to_numpy(), offsets)
+        return weights.to_numpy()
+
+
+def targets_as_fitted(model: Any, X: Features, y: Array, weights: Array | None) -> Data:
+    """Return what the model's loss sees: for gamma and Tweedie, rates weighted by any exposure."""
+    if isinstance(model, LogisticRegression):
+        return Data.of(X, np.unique(y, return_inverse=True)[1], weights, True)
+    data: Data = model._with_targets(X, y, weights)
+    return data
 
 
 def find_classes(parts: Iterable[Rows], target: str, is_text: bool) -> Array:
     """Return the sorted classes: integers or truth values if all are such, and otherwise text."""
-    texts = _count_classes(parts, target)
+    texts = _count_classes(parts, target, not is_text)
     if len(texts) == 1:
         raise ValueError(f"The target {target!r} has only one class, {list_some(list(texts))}.")
     if not is_text:
@@ -152,7 +184,7 @@ def find_classes(parts: Iterable[Rows], target: str, is_text: bool) -> Array:
     return np.array(sorted(texts), dtype=object)
 
 
-def _count_classes(parts: Iterable[Rows], target: str) -> Counter[str]:
+def _count_classes(parts: Iterable[Rows], target: str, ignores_case: bool) -> Counter[str]:
     """Return the rows of each class, under its commonest spelling."""
     seen: Counter[str] = Counter()
     by_file: defaultdict[str, set[str]] = defaultdict(set)
@@ -164,7 +196,7 @@ def _count_classes(parts: Iterable[Rows], target: str) -> Counter[str]:
             break
     texts, counts = list(seen), np.array(list(seen.values()))
     are_codes = any(spells_codes(list(own)) for own in by_file.values())
-    counts = summed(merge_spellings(texts, counts, are_codes), counts, len(texts))
+    counts = summed(merge_spellings(texts, counts, are_codes, ignores_case), counts, len(texts))
     if np.count_nonzero(counts) > _MOST_CLASSES or len(seen) > MOST_SPELLINGS * _MOST_CLASSES:
         raise ValueError(
             f"The target {target!r} has more than {_MOST_CLASSES} classes. If it is a "
@@ -176,6 +208,17 @@ def _count_classes(parts: Iterable[Rows], target: str) -> Counter[str]:
 def joined(parts: Sequence[Any]) -> Any:
     """Concatenate the batches' arrays, or return None for weights that were not asked for."""
     return None if parts[0] is None else np.concatenate(parts)
+
+
+def _exposed(rows: Rows, is_exposed: Array) -> Rows:
+    """Drop the rows with an exposure of 0, which any model predicts as 0."""
+    if is_exposed.all():
+        return rows
+    counted = ~is_exposed if rows.weights is None else ~is_exposed & (rows.weights > 0)
+    problem = "the target is {}, but the exposure is 0. Correct one of them, or remove the row."
+    with rows.batch.naming_cells():
+        refuse_any((rows.targets != 0) & pl.Series(counted), rows.targets, problem)
+    return rows.where(is_exposed)
 
 
 def _check_domain(batch: Batch, targets: pl.Series, family: core.Family) -> None:

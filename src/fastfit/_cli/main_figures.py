@@ -1,6 +1,7 @@
 """A model's main figures for each group of rows, and their intervals."""
 
 import functools
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,8 +10,10 @@ import numpy as np
 from fastfit import metrics
 from fastfit._cli.report import Outcome
 from fastfit._grouping import Grouping, joined_keys, listed_keys
+from fastfit._signals import warn
 from fastfit._text_table import TextTable
 from fastfit._typing import Array
+from fastfit.exceptions import UndefinedMetricWarning
 
 _POWERS = {"poisson": 1.0, "gamma": 2.0}
 
@@ -71,16 +74,23 @@ def with_intervals(
     count: int,
     seed: int,
 ) -> Outcome:
-    facts = {}
+    facts: dict[str, dict[str, Any]] = {}
+    rows = []
     for name, figure in figures.items():
-        found = metrics.bootstrap(
-            *figure, n_resamples=count, random_state=seed, clusters=clusters, sample_weight=weights
-        )
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            found = metrics.bootstrap(
+                *figure,
+                n_resamples=count,
+                random_state=seed,
+                clusters=clusters,
+                sample_weight=weights,
+            )
         facts[name] = {"estimate": found.estimate, "low": found.low, "high": found.high}
+        rows.append([name, *facts[name].values()])
+        if causes := " ".join(dict.fromkeys(str(warning.message) for warning in caught)):
+            facts[name]["note"] = causes
+            warn(f"The interval of {name}: {causes}", UndefinedMetricWarning)
     units = "the rows" if clusters is None else f"{clusters.size:,} clusters"
     title = f"95% intervals, from {count:,} resamples of {units}"
-    rows = [[name, *values.values()] for name, values in facts.items()]
-    return {"intervals": facts}, [
-        "",
-        TextTable(title, ["", "estimate", "low", "high"], rows).text(),
-    ]
+    table = TextTable(title, ["", "estimate", "low", "high"], rows)
+    return {"intervals": facts}, ["", table.text()]

@@ -36,7 +36,9 @@ def of_regression(model: Any, scored: Scored) -> _Measured:
     return figures, text, lambda figure: plot.residuals(*points, ax=figure.add_subplot())
 
 
-def of_counts_or_amounts(model: Any, scored: Scored, offsets: Array | None) -> _Measured:
+def of_counts_or_amounts(
+    model: Any, scored: Scored, offsets: Array | None, of_rates: bool
+) -> _Measured:
     """Keep the rows, since D² compares with the best intercept for their offsets."""
     y, means, weights = map(joined, zip(*scored, strict=True))
     data = Data(Features([], len(y), 0, None), y, check_weights(weights, len(y)), True, offsets)
@@ -52,6 +54,7 @@ def of_counts_or_amounts(model: Any, scored: Scored, offsets: Array | None) -> _
     }
     figures |= {name: errors[name] for name in ("mean_absolute_error", "root_mean_squared_error")}
     title = f"Regression, {family.name.replace('_', ' ')} family"
+    title += ", on rates weighted by exposure" * of_rates
     return figures, TextTable(title, (), [("rows", len(y)), *figures.items()]).text(), draw
 
 

@@ -14,7 +14,11 @@ _COUNTED = {
     "unseen": "Cells of a level not seen in the fit",
     "escaped": "Texts that a spreadsheet would run, given an apostrophe (see --no-escape)",
 }
-_SKIPPED = {"empty_rows": "Empty rows skipped", "unlabelled_rows": "Rows with no target skipped"}
+_SKIPPED = {
+    "empty_rows": "Empty rows skipped",
+    "unlabelled_rows": "Rows with no target skipped",
+    "unexposed_rows": "Rows with an exposure of 0 skipped",
+}
 
 
 def print_diagnostic(kind: str, message: str) -> None:

@@ -1,4 +1,4 @@
-"""Finds columns whose units differ so much that one penalty cannot suit them all."""
+"""Finds columns whose units differ so much that a given --alpha or --C cannot suit them all."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
@@ -12,7 +12,7 @@ from fastfit._validation.features import Features
 from fastfit.optimize._data import Data
 from fastfit.optimize._digested import Digested, digest_of, merged
 
-_Batch: TypeAlias = tuple[Features, Any, Any, Any]
+_Batch: TypeAlias = tuple[Features, Any, Any]
 
 _MOST_RATIO = 100  # A ridge penalty then weighs 10,000 times more on one column than on another.
 _SCALE_OF_LEVELS = 0.5  # The most that a level's deviation can be. Rare ones are meant to shrink.
@@ -29,10 +29,14 @@ class Scales:
     def measuring(self, batches: Iterable[_Batch]) -> Iterator[_Batch]:
         """Pass the batches on, and measure them if this is the first pass."""
         measures, self._to_measure = self._to_measure, False
-        for features, y, weights, offsets in batches:
-            if measures and (weights is None or weights.any()):
+        for features, y, weights in batches:
+            if measures:
                 self._add(features, weights)
-            yield features, y, weights, offsets
+            yield features, y, weights
+
+    def measure(self, batches: Iterable[tuple[Features, Any]]) -> None:
+        for features, weights in batches if self._to_measure else ():
+            self._add(features, weights)
 
     def unequal(self) -> tuple[dict[str, float], str] | None:
         """Return the largest and the least scale by column, with a note, if they are far apart."""
@@ -57,7 +61,7 @@ class Scales:
         terms = [name for name, size in self._layout.term_sizes() if size]
         parts: Iterable[tuple[str, Any]] = zip(terms, features.data, strict=True)
         numbers = [(name, part) for name, part in parts if not isinstance(part, Factor)]
-        if not numbers:
+        if not numbers or not (weights is None or weights.any()):
             return
         self._names = [name for name, _ in numbers]
         X = Features([part for _, part in numbers], features.rows, len(numbers), self._names)

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from fastfit._cli.columns import named_columns, open_table, split_at_commas, target_and_weight
-from fastfit._cli.keys import Keys
+from fastfit._cli.keys import Keys, has_case_variants
 from fastfit._cli.labelled import LabelledTable
+from fastfit._grouping import Grouping
 from fastfit._offset_column import LOG_LINKED
 from fastfit._typing import Array
 from fastfit.io._model_file.table_model import class_texts
+from fastfit.io._scoring.group_predictor import GroupPredictor
 from fastfit.io._scoring.predictor import Predictor
 
 
@@ -28,6 +30,9 @@ class ScoredTable:
         added = [name for name in keys if name not in predictor.inputs]
 
         self.has_log_link = model._family().name in LOG_LINKED
+        # As in the fit, gamma and Tweedie take each row's rate, and weight it by its exposure.
+        has_exposure = predictor.offset is not None and predictor.offset.kind == "exposure"
+        self.measures_rates = has_exposure and not model._models_counts
         self.labelled = LabelledTable(
             table,
             predictor.inputs + added,
@@ -41,7 +46,18 @@ class ScoredTable:
             model._family() if self.has_log_link else None,
         )
         self.groups, self.clusters = Keys(by), Keys(clusters)
-        self.offsets: list[Array | None] = []  # Kept only with the log link.
+        self.offsets: list[Array] = []  # Kept only with the log link.
+
+    def grouping(self, keys: Keys) -> Grouping:
+        """Put the rows in groups, with each column's levels as far apart as the model has them."""
+        predictor = self._predictor
+        indexes = {name: predictor._layout.level_index(name) for name in predictor.text_inputs}
+        if isinstance(predictor, GroupPredictor):
+            indexes |= zip(predictor.keys, predictor._fits._index.levels, strict=True)
+        exact = [
+            name for name in keys.names if name in indexes and has_case_variants(indexes[name])
+        ]
+        return keys.grouping(indexes, exact)
 
     def __iter__(self) -> Iterator[tuple[Array, Array, Array | None]]:
         predictor = self._predictor
@@ -58,6 +74,11 @@ class ScoredTable:
                 truth = rows.class_positions(self._model.classes_)
             else:
                 truth = rows.targets.to_numpy()
-            if self.has_log_link:
-                self.offsets.append(rows.offsets)
-            yield truth, scores, rows.weights
+            weights = rows.weights
+            if self.measures_rates and rows.values is not None:
+                exposure = rows.values
+                truth, scores = truth / exposure, scores / exposure
+                weights = exposure if weights is None else weights * exposure
+            elif self.has_log_link and rows.column and rows.values is not None:
+                self.offsets.append(rows.column.offsets(rows.values))
+            yield truth, scores, weights

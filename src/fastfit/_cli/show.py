@@ -17,6 +17,11 @@ from fastfit.io import load
 
 # A term with more features than this shows only its first few.
 _MOST_FEATURES, _FIRST_FEATURES = 100, 20
+_KINDS = {
+    "number": "Numbers",
+    "date": "Dates, as days since 1970",
+    "duration": "Durations, in days",
+}
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
@@ -130,7 +135,7 @@ def _term_sizes(model: Any) -> list[int]:
 def _encoding(encoder: Any) -> list[str]:
     lines = []
     filling = "" if encoder._automatic else ", with the mean where missing"
-    for kind, what in (("number", "Numbers"), ("date", "Dates, as days since 1970")):
+    for kind, what in _KINDS.items():
         if names := [column["name"] for column in encoder.columns_ if column["kind"] == kind]:
             lines.append(f"{what}{filling}: {list_some(names)}")
     for column in encoder.columns_:
@@ -141,4 +146,6 @@ def _encoding(encoder: Any) -> list[str]:
             lines.append(f"Text {name!r}, one-hot{against}{pooled}: {list_some(levels, 8)}")
     if pairs := [":".join(pair["columns"]) for pair in encoder._interactions]:
         lines.append(f"Interactions: {list_some(pairs)}")
+    for name, origin in encoder._layout().origins.items():
+        lines.append(f"In interactions, {name!r} is measured from {origin!r}")
     return lines
