@@ -111,7 +111,7 @@ def test_a_spreadsheets_file_and_a_stream_give_the_same_model(table):
         f"Tumours by status, 2024\r\n\r\n{saved};;;;;\r\n".encode("cp1252")
     )
     assert "--encoding" in run(FIT, 1)
-    assert "--date-format" in run(FIT + " --encoding cp1252", 1)
+    assert run(FIT + " --encoding cp1252 --json")["coefficients"] == clean
     assert run(FIT + " --encoding cp1252 --date-format %d/%m/%Y --json")["coefficients"] == clean
 
 

@@ -5,6 +5,7 @@ import threading
 
 from fastfit._runtime import on_this_thread
 from fastfit.io._columns.counts import Counts
+from fastfit.io._columns.survey import SurveyNeededError
 from fastfit.io._encoding.known_levels import TooManyTextsError
 from fastfit.io._output import replacing
 from fastfit.io._polars import pl
@@ -36,6 +37,7 @@ def score_table(
     offsets = [predictor.offset.name] if predictor.offset else []
     totals = TotalsRowCheck(table, targets + predictor.number_inputs + offsets, text)
     types = predictor.quickest_types()
+    table.survey.defers = True  # A second scan inside a batch's callback could wait for ever.
     while True:
         readers = [
             BatchReader(file, table.survey, names, text, keep, targets) for file in table.files
@@ -45,6 +47,8 @@ def score_table(
                 predictor, table, readers, types, totals, destination, progress, reasons
             )
             break
+        except SurveyNeededError as needed:
+            needed.run()
         except TooManyTextsError:
             types = {}
             predictor.forget_other_texts()
