@@ -52,6 +52,8 @@ def test_what_may_be_no_duration():
         TableEncoder().fit(column(["2 days"])).transform(column([5]))
     with pytest.raises(ValueError, match=r"column 'z'.* is not a number"):
         TableEncoder().fit(column([5])).transform(column([datetime.timedelta(5)]))
+    with pytest.raises(ValueError, match="timedelta64 value at row 0, column 'z'"):
+        LinearRegression().fit(column([1, 2]), [1, 2]).predict([{"z": np.timedelta64(5, "ns")}])
 
 
 @pytest.mark.parametrize("days", [[1, -2], [0.5, -0.25]])

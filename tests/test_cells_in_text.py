@@ -1,6 +1,9 @@
 """Text that holds numbers, amounts or dates, and text that only looks so."""
 
 import datetime
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -11,7 +14,7 @@ from frame_support import LIBRARIES
 from numpy.testing import assert_allclose
 from table_support import command, predictions, write, write_table
 
-from fastfit import LinearRegression, TableEncoder, load, score_file
+from fastfit import LinearRegression, TableEncoder, load, save, score_file
 
 pytestmark = pytest.mark.usefixtures("_in_a_folder")
 
@@ -202,6 +205,14 @@ def test_the_settling_date_may_be_in_a_later_batch_or_file():
     for flag in ("", " --stream"):
         assert_allclose(command(FIT.format("p") + flag)[0]["coefficients"], [[1]])
     assert_allclose(predictions("p", identity(["2024-01-01", "2025-01-01"]))[0], day(2024, 1, 2))
+
+
+def test_a_column_is_searched_also_where_polars_has_one_thread():
+    save(identity(["13/02/2024", "14/02/2024"]), "m.json")
+    write("t.csv", "z\n01/02/2024\n01/13/2024\n")
+    line = [sys.executable, "-m", "fastfit", "score", "m.json", "t.csv", "--out", "s.csv"]
+    subprocess.run(line, env=os.environ | {"POLARS_MAX_THREADS": "1"}, timeout=60, check=True)
+    assert_allclose(pl.read_csv("s.csv")["prediction"], [day(2024, 1, 2), day(2024, 1, 13)])
 
 
 @pytest.mark.parametrize(

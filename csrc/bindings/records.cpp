@@ -39,7 +39,8 @@ class RecordReader {
   explicit RecordReader(Index features)
       : features_(features),
         numpy_integer_(py::module_::import("numpy").attr("integer")),
-        numpy_floating_(py::module_::import("numpy").attr("floating")) {}
+        numpy_floating_(py::module_::import("numpy").attr("floating")),
+        numpy_timedelta_(py::module_::import("numpy").attr("timedelta64")) {}
 
   void add_field(py::object key, std::optional<py::dict> positions, Index last_level,
                  double missing) {
@@ -112,6 +113,7 @@ class RecordReader {
     if (PyFloat_Check(cell)) return PyFloat_AS_DOUBLE(cell);
     if (!PyLong_Check(cell) && !is_a(cell, numpy_integer_) && !is_a(cell, numpy_floating_))
       return NAN;
+    if (is_a(cell, numpy_timedelta_)) return NAN;  // NumPy makes it an integer, of its own unit.
     const double number = PyFloat_AsDouble(cell);
     if (PyErr_Occurred() == nullptr) return number;
     PyErr_Clear();
@@ -154,6 +156,7 @@ class RecordReader {
   Index features_;
   py::object numpy_integer_;
   py::object numpy_floating_;
+  py::object numpy_timedelta_;
   std::vector<Field> fields_;
   std::vector<RecordTerm> number_terms_;
   std::vector<RecordTerm> level_terms_;

@@ -26,6 +26,7 @@ _NUMBER = r" *[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)? *"
 _LEAST_MEASUREMENTS = 5  # Fewer are likely to be choices, such as "36 months" and "60 months".
 _LEAST_QUANTITIES = 20  # Fewer are likely to be a scale, such as 1 to 9 and "10+".
 _MOST_STRAY_WORDS = 3  # Such as "?", "-" and "n.a.".
+_SAMPLED_TEXTS = 30  # If none of so many is a measurement, most of the others are none either.
 _LEAST_WORD = 3  # Red and red stay apart as codes do, but are more likely a slip than Aa and AA.
 _LEAST_IDS = 50  # A small table may well have a row for each level.
 _ID_SHARE = 0.9
@@ -61,6 +62,8 @@ def warn_of_ids(name: str, levels: int, cells: int, automatic: bool) -> None:
 
 def refuse_quantities(name: str, levels: Sequence[Level], automatic: bool) -> None:
     """Refuse text of many quantities that are not read, where each value would be a level."""
+    if len(levels) < _LEAST_QUANTITIES:
+        return
     texts = list(filter(None, levels[:MOST_EXAMINED]))
     found = _measurements(texts)[1]
     remedy = "make it categorical" if automatic else "list it in `text`"
@@ -115,6 +118,8 @@ def _measurements(texts: list[str]) -> tuple[str, list[str]]:
 
     Seats such as 12A, and labels such as "01 Ain", differ in that they have no one unit.
     """
+    if not matching(_MEASUREMENT, texts[:: len(texts) // _SAMPLED_TEXTS | 1]):
+        return "", []
     found = [texts[k] for k in matching(_MEASUREMENT, texts)]
     if 2 * len(found) <= len(texts):
         return "", []

@@ -87,7 +87,7 @@ class FrameCells(Cells):
         if storage in ("text", "category"):
             return "text"
         if storage == "duration":
-            return storage
+            return "duration"
         if storage == "number" or self._automatic:
             return "number"
         return str(self.by_polars(name).kind(name))

@@ -77,7 +77,7 @@ class Pandas:
             values[pd.isna(values)] = None
             if cells.dtype == object and not {0, 1}.isdisjoint(values):
                 # Python finds True equal to 1, so whichever came first would spell them both.
-                objects = np.array(spell_all(np.where(pd.isna(objects), None, objects)), object)
+                objects = np.array(spell_all(cells.to_numpy(object, na_value=None)), object)
                 codes, rows = core.number_values(objects)
                 values = objects[rows]
         else:

@@ -175,7 +175,8 @@ class LevelIndex:
         """A text that two levels fold to finds neither."""
         positions: dict[str, int] = {}
         for level, k in self.exact.items() if self.ignores_case else ():
-            positions[folded] = -1 if (folded := fold(level)) in positions else k
+            folded = fold(level)
+            positions[folded] = -1 if folded in positions else k
         return positions
 
     def _with_meaning(self, meaning: Hashable) -> list[int]:
@@ -217,10 +218,12 @@ def _synonyms(texts: Sequence[Level]) -> dict[Hashable, list[int]]:
 def _case_variants(texts: Sequence[Level]) -> list[list[int]]:
     """Group the positions of the words that differ only in case."""
     positions, distinct = numbered([text and fold(text) for text in texts])
+    if len(distinct) == len(texts):
+        return []
     groups = defaultdict(list)
     for k in np.flatnonzero(np.bincount(positions)[positions] > 1).tolist():
         groups[distinct[positions[k]]].append(k)
-    others = set(filter(None, distinct)) if groups else ()
+    others = set(filter(None, distinct))
     return [group for folded, group in groups.items() if is_word(folded, others)]
 
 

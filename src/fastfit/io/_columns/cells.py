@@ -24,6 +24,10 @@ _AROUND_DIGITS = re.compile(r"^[^\d.,]+|\D+$")
 _SYMBOL_FIRST = rf"^([-+(]?)\s*{SYMBOL}\s*([-+(]?[\d.,])"
 _SYMBOL_LAST = rf"([\d.,)])\s*{SYMBOL}(\)?)$"
 _LEADING_ZERO = r"^[+-]?0\d[\d.,\s]*$"
+# Comparing is quicker than matching, and clears a column of plain numbers.
+_MAY_LEAD_WITH_ZERO = pl.any_horizontal(
+    pl.first().is_between(pl.lit(f"{sign}00"), pl.lit(f"{sign}0:")).any() for sign in ("", "-", "+")
+)
 _WHOLE = r"^[+-]?\d+$"
 _is_ambiguous = re.compile(_AMBIGUOUS).match
 _MISSING_CODE = re.compile(r"[+-]?[0-9]+(\.[0-9]{1,2})?")  # Such as -999, however it is stored.
@@ -32,6 +36,7 @@ NUMBER_LIKE = (
     rf"(?i)^([-+−(]?{SYMBOL}?\s*[-+−(]?[.,]?\d[\d.,'’\s]*(e[-+−]?\d+)?({SYMBOL}|[\s)-])*"
     r"|true|false)$"
 )
+_match_number = re.compile(NUMBER_LIKE).match
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE_LIKE = (
     rf"(?i)^(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{{4}})"
@@ -48,8 +53,15 @@ _DATES = (
     "%B %d, %Y",
     "%B %d %Y",
 )
-_TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z")
-_TIMES += (" %I:%M:%S%.f %p", " %I:%M %p")
+_TIMES = (
+    "",
+    " %H:%M:%S%.f",
+    " %H:%M",
+    " %H:%M:%S%.f%#z",
+    " %H:%M%#z",
+    " %I:%M:%S%.f %p",
+    " %I:%M %p",
+)
 _BY_ORDER = {None: (), True: ("%d/%m/%Y", "%d-%m-%Y"), False: ("%m/%d/%Y", "%m-%d-%Y")}
 # Polars would skip a zone's name. Only these mean one thing: CST is in Chicago, Havana and China.
 _ZONES = ("UTC", "GMT", "%#z")
@@ -80,7 +92,7 @@ def refuse_any(bad: pl.Series, cells: pl.Series, problem: str) -> None:
 
 
 def is_number_like(cell: str) -> bool:
-    return re.match(NUMBER_LIKE, cell) is not None
+    return _match_number(cell) is not None
 
 
 def decimal_mark(columns: Iterable[list[str]], usual: str | None) -> tuple[str | None, bool]:
@@ -106,9 +118,11 @@ def decimal_mark(columns: Iterable[list[str]], usual: str | None) -> tuple[str |
 
 def marks_shown(cells: Iterable[str]) -> tuple[set[str], set[str]]:
     """Return the decimal marks of these numbers, and the marks that may also part thousands."""
-    marks, possible = set(), set()
+    marks, possible = set[str](), set[str]()
     for cell in cells:
-        digits = cell if cell[:1].isdigit() and cell[-1].isdigit() else _bare(cell)
+        digits = cell.lstrip("+-")
+        if not (digits[:1].isdigit() and digits[-1].isdigit()):
+            digits = _AROUND_DIGITS.sub("", cell) if is_number_like(cell) else ""
         if not (match := _FRACTION.fullmatch(digits)):
             continue
         if digits.count(match[1]) > 1:  # As in 1,200,000, or else in no number.
@@ -117,10 +131,6 @@ def marks_shown(cells: Iterable[str]) -> tuple[set[str], set[str]]:
         else:
             (possible if _is_ambiguous(digits) else marks).add(match[1])
     return marks, possible
-
-
-def _bare(cell: str) -> str:
-    return _AROUND_DIGITS.sub("", cell) if is_number_like(cell) else ""
 
 
 def to_text(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
@@ -183,7 +193,9 @@ def count_kinds(cells: pl.Series, notation: Notation, weights: Array | None = No
 
     def codes(text: pl.Series) -> dict[str, int]:
         whole = count(text.str.contains(_WHOLE)) if notation.has_nulls else 0
-        return {"padded": count(text.str.contains(_LEADING_ZERO)), "whole": whole}
+        has_doubt = text.to_frame().select(_MAY_LEAD_WITH_ZERO).item()
+        padded = count(text.str.contains(_LEADING_ZERO)) if has_doubt else 0
+        return {"padded": padded, "whole": whole}
 
     plain = all_plain_numbers(cells, notation)
     if plain is not None:
