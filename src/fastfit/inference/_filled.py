@@ -13,11 +13,11 @@ from fastfit._validation.frames import column_labels
 def filled_cells(model: Any, X: ArrayLike) -> dict[str, Array]:
     """Return a mask of the rows for each column in which the model's encoder fills some."""
     encoder = vars(model).get("encoder_")
-    kinds = {c["name"]: c["kind"] for c in (encoder.columns_ if encoder else ()) if "fill" in c}
-    if not kinds or not (is_records(X) or column_labels(X) is not None):
+    columns = {c["name"]: c for c in (encoder.columns_ if encoder else ()) if "fill" in c}
+    if not columns or not (is_records(X) or column_labels(X) is not None):
         return {}
-    cells = (RecordCells if is_records(X) else FrameCells)(X, list(kinds), False)
-    gaps = {name: cells.numbers(name, kind)[1] for name, kind in kinds.items()}
+    cells = (RecordCells if is_records(X) else FrameCells)(X, list(columns), False)
+    gaps = {name: cells.numbers(name, own["kind"], own)[1] for name, own in columns.items()}
     return {name: rows for name, rows in gaps.items() if rows is not None}
 
 
