@@ -1,6 +1,7 @@
 """Each engine as a function from a model and a Polars frame to a matrix of scores."""
 
 import contextlib
+import json
 import os
 import shutil
 import sqlite3
@@ -16,17 +17,21 @@ import polars as pl
 import psycopg
 import pytest
 
+from fastfit._encoding.spelling import spell
 from fastfit.export import to_onnx, to_polars, to_sql
 
 POSTGRESQL_TYPES = {
     pl.Float64: "float8",
     pl.Float32: "real",
-    pl.Int64: "bigint",
-    pl.Int32: "integer",
+    **dict.fromkeys((pl.Int8, pl.UInt8, pl.Int16), "smallint"),
+    **dict.fromkeys((pl.UInt16, pl.Int32), "integer"),
+    **dict.fromkeys((pl.UInt32, pl.Int64), "bigint"),
+    **dict.fromkeys((pl.UInt64, pl.Int128, pl.Decimal), "numeric"),
     pl.Boolean: "boolean",
     pl.Date: "date",
     pl.Datetime: "timestamp",
-    pl.Decimal: "numeric",
+    pl.Time: "time",
+    pl.Duration: "interval",
 }
 
 
@@ -44,38 +49,53 @@ def select(database, model, dialect):
 
 
 def in_polars(model, frame):
-    return frame.select(listed(to_polars(model))).to_numpy()
+    expressions = listed(to_polars(model))
+    scores = frame.select(expressions).to_numpy()
+    # A lazy query is optimised otherwise, and may run a branch on rows that do not take it.
+    streamed = frame.lazy().select(expressions).collect(engine="streaming").to_numpy()
+    np.testing.assert_array_equal(streamed, scores)
+    return scores
 
 
-def in_duckdb(model, frame, collation=None):
+def in_duckdb(model, frame, collation=None, types=None):
+    """`types` has SQL's type for any columns that are to be converted."""
+    types = dict.fromkeys(frame.columns, f"VARCHAR COLLATE {collation}") if collation else types
     with duckdb.connect() as database:
-        database.register("given", pl.DataFrame([c.alias(f"c{j}") for j, c in enumerate(frame)]))
-        text = f"VARCHAR COLLATE {collation}" if collation else "VARCHAR"
-        if collation:
-            database.execute(f"CREATE TABLE t ({definitions(frame, {}, text)})")
+        database.execute("SET TimeZone = 'Asia/Kolkata'")  # No score may depend on it.
+        given = [c.cast(pl.Decimal(38, 0)) if c.dtype == pl.Int128 else c for c in frame]
+        database.register("given", pl.DataFrame([c.alias(f"c{j}") for j, c in enumerate(given)]))
+        if types:
+            stored = dict(zip(frame.columns, database.table("given").types, strict=True)) | types
+            database.execute(f"CREATE TABLE t ({definitions(stored)})")
             database.execute("INSERT INTO t FROM given")
         else:
-            database.execute(
-                f"CREATE TABLE t ({', '.join(map(quoted, frame.columns))}) AS FROM given"
-            )
+            names = ", ".join(map(quoted, frame.columns))
+            database.execute(f"CREATE TABLE t ({names}) AS FROM given")
         return select(database, model, "duckdb")
 
 
-def in_sqlite(model, frame, collation="BINARY"):
+def in_sqlite(model, frame, collation="BINARY", types=None):
     def stored(value):
-        return value if isinstance(value, int | float | None) else str(value)
+        is_short = isinstance(value, int) and value.bit_length() < 64
+        return value if is_short or isinstance(value, float | None) else spell(value)
 
     with contextlib.closing(sqlite3.connect(":memory:")) as database:
-        database.execute(f"CREATE TABLE t ({definitions(frame, {}, f'COLLATE {collation}')})")
+        columns = dict.fromkeys(frame.columns, f"COLLATE {collation}") | (types or {})
+        database.execute(f"CREATE TABLE t ({definitions(columns)})")
         rows = [list(map(stored, row)) for row in frame.rows()]
         database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * frame.width)})", rows)
         return select(database, model, "sqlite")
 
 
-def in_postgresql(database, model, frame, collation='"C"'):
-    columns = definitions(frame, POSTGRESQL_TYPES, f"text COLLATE {collation}")
+def in_postgresql(database, model, frame, collation='"C"', types=None):
+    def stored(dtype):
+        if getattr(dtype, "time_zone", None):
+            return "timestamptz"
+        return POSTGRESQL_TYPES.get(dtype.base_type(), f"text COLLATE {collation}")
+
+    columns = {name: stored(dtype) for name, dtype in frame.schema.items()} | (types or {})
     with database.transaction(force_rollback=True):
-        database.execute(f"CREATE TABLE t ({columns})")
+        database.execute(f"CREATE TABLE t ({definitions(columns)})")
         with database.cursor().copy("COPY t FROM STDIN") as copy:
             for row in frame.rows():
                 copy.write_row(row)
@@ -85,8 +105,11 @@ def in_postgresql(database, model, frame, collation='"C"'):
 def in_onnx(model, frame):
     def tensor(cells, kind):
         if kind == "tensor(string)":
-            return cells.cast(pl.String).fill_null("").to_numpy()
-        if cells.dtype.is_temporal():
+            values = cells.to_numpy() if cells.dtype == pl.Float32 else cells.to_list()
+            return np.array([spell(value) or "" for value in values], object)
+        if cells.dtype == pl.Duration:
+            cells = cells.dt.total_microseconds(fractional=True) / 86_400e6
+        elif cells.dtype.is_temporal():
             cells = cells.dt.epoch("us") / 86_400e6
         return cells.cast(pl.Float64).to_numpy()
 
@@ -96,16 +119,19 @@ def in_onnx(model, frame):
         graph.SerializeToString(), providers=["CPUExecutionProvider"]
     )
     if hasattr(model, "encoder_"):
-        inputs = {i.name: tensor(frame.get_column(i.name), i.type) for i in session.get_inputs()}
+        vectors, inputs = session.get_inputs(), {}
     else:
-        inputs = {"X": np.column_stack([tensor(cells, "") for cells in frame])}
+        _, *vectors = session.get_inputs()
+        names = json.loads(session.get_modelmeta().custom_metadata_map["columns"])
+        inputs = {"X": np.column_stack([tensor(frame.get_column(name), "") for name in names])}
+    inputs |= {i.name: tensor(frame.get_column(i.name), i.type) for i in vectors}
     (scores,) = session.run(None, inputs)
     assert scores.dtype == np.float64
     return scores.reshape(len(frame), -1)
 
 
-def definitions(frame, types, otherwise):
-    return ", ".join(f"{quoted(c.name)} {types.get(c.dtype.base_type(), otherwise)}" for c in frame)
+def definitions(types):
+    return ", ".join(f"{quoted(name)} {stored}" for name, stored in types.items())
 
 
 @contextlib.contextmanager

@@ -67,7 +67,6 @@ def to_sql(model: Any, dialect: str = "duckdb") -> Any:
     """
     engine = DIALECTS[check_choice(dialect, "dialect", tuple(DIALECTS))]
     formula = formula_of(model)
-    engine.check(formula)
     return formula.by_output(expressions(formula, engine))
 
 

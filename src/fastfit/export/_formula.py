@@ -1,18 +1,17 @@
 """What a fitted model computes, in a form that knows of no estimator and no engine."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from fastfit._encoding.layout import Layout, layout_of_numbers
-from fastfit._encoding.spelling import Level
+from fastfit._encoding.spelling import MISSING, LevelIndex
 from fastfit._encoding.terms import CellTerm, level_count
 from fastfit._offset_column import LOG_LINKED, offset_column
 from fastfit._typing import Array, Floats
 from fastfit._validation.labels import listed_classes
-from fastfit.export._spellings import positions_by_text
 from fastfit.io._model_file.table_model import check_has_probabilities, with_table
 
 Link: TypeAlias = Literal["identity", "log", "logit", "softmax"]
@@ -28,15 +27,20 @@ _LINKS: dict[str, Link] = {
 
 class Number(NamedTuple):
     name: str
-    is_date: bool
-    fill: float | None  # None where the model refuses a missing value.
+    kind: str  # "number"; or "date" or "duration", which are read as days.
+    fill: float | None = None  # None where the model refuses a missing value.
+    doubts_point: bool = False  # In its texts, the point of 1.234 may mark thousands.
 
 
 class Category(NamedTuple):
+    """Its levels have the positions from 1 to `size`."""
+
     name: str
-    positions: dict[Level, int]  # From 1 to `size`. Any other text is unseen, and has position 0.
+    finder: LevelIndex
     size: int
+    unseen: int  # The position of an unseen level: that of the rare ones, or else 0.
     is_tidied: bool
+    missing_texts: Collection[str]
 
 
 class Term(NamedTuple):
@@ -47,6 +51,7 @@ class Term(NamedTuple):
     """
 
     numbers: list[Number]
+    origins: list[float]  # What is first subtracted from each number.
     categories: list[Category]
     keys: Array
     features: slice  # The model's coefficients, one for each key.
@@ -100,7 +105,7 @@ class Formula:
         yield from ((name, name) for name in self.input_names)
         for column in self.columns:
             if isinstance(column, Category):
-                yield from ((column.name, text) for text in column.positions if text)
+                yield from ((column.name, text) for text in column.finder.levels if text)
 
 
 def formula_of(model: Any) -> Formula:
@@ -118,14 +123,15 @@ def formula_of(model: Any) -> Formula:
     coef, intercepts = sign * coef, sign * intercepts
     stored, offset = offset_column(model), None
     if stored is not None:
-        offset = Offset(Number(stored.name, False, None), stored.kind == "exposure", sign)
+        offset = Offset(Number(stored.name, "number"), stored.kind == "exposure", sign)
     labels = listed_classes(model.classes_) if link == "softmax" else list(range(len(coef)))
 
     encoder = vars(model).get("encoder_")
     layout = encoder._layout() if encoder else _layout_without_encoder(model, coef.shape[1])
     if layout.size != coef.shape[1]:
         raise ValueError(f"coef_ has {coef.shape[1]} features, but the columns make {layout.size}.")
-    columns = [_column(c, bool(encoder and not encoder._automatic)) for c in layout.columns]
+    is_tidied = bool(encoder and not encoder._automatic)
+    columns = [_column(layout, column, is_tidied) for column in layout.columns]
     terms = list(_terms(layout, columns))
     formula = Formula(columns, terms, coef, intercepts, link, labels, encoder is not None, offset)
     for name, text in formula.texts():
@@ -141,11 +147,14 @@ def _layout_without_encoder(model: Any, features: int) -> Layout:
     return layout_of_numbers(*map(str, names))
 
 
-def _column(column: dict[str, Any], is_tidied: bool) -> Number | Category:
+def _column(layout: Layout, column: dict[str, Any], is_tidied: bool) -> Number | Category:
+    name = column["name"]
     if column["kind"] != "text":
-        return Number(column["name"], column["kind"] == "date", column.get("fill"))
-    positions = positions_by_text(column, is_tidied)
-    return Category(column["name"], positions, level_count(column), is_tidied)
+        mark = column.get("decimal", "." if column.get("symbol", "%") == "%" else None)
+        return Number(name, column["kind"], column.get("fill"), doubts_point=mark != ".")
+    index, size = layout.level_index(name), level_count(column)
+    missing = () if index.missing < 0 or column.get("verbatim") else MISSING
+    return Category(name, index, size, size * layout.pools_new_levels(name), is_tidied, missing)
 
 
 def _terms(layout: Layout, columns: list[Number | Category]) -> Iterator[Term]:
@@ -165,4 +174,4 @@ def _terms(layout: Layout, columns: list[Number | Category]) -> Iterator[Term]:
             keys = np.zeros(1, np.int64)
         begin, end = end, end + term.size
         if term.size:
-            yield Term(numbers, categories, keys, slice(begin, end))
+            yield Term(numbers, list(term.parts().origins), categories, keys, slice(begin, end))

@@ -1,15 +1,22 @@
 """The operations of an expression in SQL, as far as the dialects share them."""
 
 import abc
+import math
+from collections.abc import Collection
+from typing import Any
 
-from fastfit.export._expression import weights_of, weights_per_expression
-from fastfit.export._formula import Category, Formula, Number
+from fastfit.export._formula import Formula, Number
+from fastfit.export._level_search import Abilities, CellType, Key, Rule, Search
 
 
 class Sql(abc.ABC):
-    """Whatever an operation returns can be an operand as it is."""
+    """Whatever an operation returns can be an operand as it is.
+
+    A column's type is not known here, so every branch must be valid for every type.
+    """
 
     title: str
+    abilities: Abilities
     most_weights: int  # In one expression.
     most_columns: int
 
@@ -18,20 +25,37 @@ class Sql(abc.ABC):
         """Write a double that the engine reads back to the bit."""
 
     @abc.abstractmethod
-    def look_up(self, text: str, values: dict[str, float], if_null: float) -> str: ...
+    def _look_up(self, key: str, table: dict[Any, float]) -> str:
+        """Compare texts byte for byte, or else doubles. Give null for any other key."""
+
+    @abc.abstractmethod
+    def _is_a(self, cells: str, types: Collection[CellType]) -> str: ...
+
+    @abc.abstractmethod
+    def _is_missing(self, cells: str) -> str:
+        """Test for null, NaN and the texts of a missing number."""
+
+    @abc.abstractmethod
+    def _matches(self, text: str, globs: Collection[str]) -> str: ...
 
     @abc.abstractmethod
     def _double(self, cells: str) -> str:
-        """Read any type of number."""
+        """Read a finite number of any type, or its plain text. Give null for all else."""
 
     @abc.abstractmethod
-    def _days(self, cells: str) -> str: ...
+    def _text(self, cells: str) -> str: ...
+
+    @abc.abstractmethod
+    def _value(self, cells: str, key: Key) -> str:
+        """Read the key "number", "moment" or "duration"."""
 
     @abc.abstractmethod
     def _tidied(self, text: str) -> str: ...
 
-    def check(self, formula: Formula) -> None:
-        """Refuse what the engine cannot take, or would take for something else."""
+    @abc.abstractmethod
+    def _folded(self, text: str, search: Search) -> str: ...
+
+    def check(self, formula: Formula, weights: list[int]) -> None:
         for name, text in formula.texts():
             if "\0" in text:
                 raise ValueError(f"Cannot write column {name!r} as SQL: {text!r:.60} has a NUL.")
@@ -41,13 +65,13 @@ class Sql(abc.ABC):
                 f"The model has {len(formula.columns):,} columns, and {self.most_columns:,} is the "
                 f"most for {self.title}. Export to Polars or ONNX."
             )
-        if (weights := weights_per_expression(formula)) > self.most_weights:
-            largest = max(formula.terms, key=weights_of).categories
+        if sum(weights) > self.most_weights:
+            largest = formula.terms[weights.index(max(weights))].categories
             name = ":".join(column.name for column in largest)
             advice = f"Pool the levels of {name!r} by `min_frequency`" if name else "Drop columns"
             raise ValueError(
-                f"An expression would hold {weights:,} weights, and {self.most_weights:,} is the "
-                f"most for {self.title}. {advice}, or export to ONNX."
+                f"An expression would hold {sum(weights):,} weights, and {self.most_weights:,} is "
+                f"the most for {self.title}. {advice}, or export to ONNX."
             )
 
     def check_names(self, names: list[str]) -> None:
@@ -68,18 +92,51 @@ class Sql(abc.ABC):
 
     def number(self, column: Number) -> str:
         cells = self.identifier(column.name)
-        values = self._days(cells) if column.is_date else self._double(cells)
+        if column.kind == "number":
+            values = self._double(cells)
+        else:  # The encoder multiplies too. Dividing would differ in the last bit.
+            ticks = self._microseconds(cells, "moment" if column.kind == "date" else "duration")
+            values = self.multiply([ticks, self.constant(1 / 86_400e6)])
+        if column.doubts_point:
+            has_point = self._matches(self._text(cells), ["*.*"])
+            values = when(f"NOT ({self._is_a(cells, ['text'])} AND {has_point})", values)
         if column.fill is None:
             return values
-        # NaN equals itself in the engines that have it.
-        return f"coalesce(nullif({values}, 'NaN'), {self.constant(column.fill)})"
+        fill = self.constant(column.fill)
+        return f"coalesce({values}, CASE WHEN {self._is_missing(cells)} THEN {fill} END)"
 
-    def text(self, column: Category) -> str:
-        text = f"CAST({self.identifier(column.name)} AS TEXT)"
-        return self._tidied(text) if column.is_tidied else text
+    def level(self, name: str, search: Search) -> str:
+        cells = self.identifier(name)
 
-    def digits(self, whole: str) -> str:
-        return f"CAST(CAST({whole} AS BIGINT) AS TEXT)"
+        def key_of(key: Key) -> str:
+            if key not in ("text", "tidied", "folded"):
+                return self._value(cells, key)
+            text = self._text(cells) if key == "text" else self._tidied(self._text(cells))
+            return self._folded(text, search) if key == "folded" else text
+
+        def arm(rule: Rule) -> str:
+            tests = [self._is_a(cells, rule.types)] if rule.types else []
+            if rule.key:
+                key = key_of(rule.key)
+                tests.append(self._matches(key, rule.globs) if rule.globs else f"{key} IS NOT NULL")
+            value = "NULL" if math.isnan(rule.value) else self.constant(rule.value)
+            return f"WHEN {' AND '.join(tests)} THEN {value}"
+
+        # Null would send a cell on to the next look-up, so infinity stands in for it until the end.
+        steps, has_unknown = [], False
+        for types, key, table, is_shortcut in search.look_ups:
+            unknown = {own: math.inf for own, value in table.items() if math.isnan(value)}
+            has_all = key == "text" and not (types or is_shortcut)
+            found = (self._look_up_all if has_all else self._look_up)(key_of(key), table | unknown)
+            steps.append(when(self._is_a(cells, types), found) if types else found)
+            has_unknown |= bool(unknown)
+        steps.append(f"CASE {' '.join(map(arm, search.rules))} END")
+        first = "coalesce(" + ",\n  ".join(steps) + ")" if len(steps) > 1 else steps[0]
+        return f"nullif({first}, {self.constant(math.inf)})" if has_unknown else first
+
+    def by_key(self, whole: str, values: dict[int, float]) -> str:
+        digits = f"CAST(CAST({whole} AS BIGINT) AS TEXT)"
+        return f"coalesce({self._look_up(digits, {str(k): v for k, v in values.items()})}, 0)"
 
     def add(self, terms: list[str]) -> str:
         return "(" + "\n + ".join(terms) + ")"
@@ -93,15 +150,24 @@ class Sql(abc.ABC):
     def exp(self, value: str) -> str:
         return f"exp({value})"
 
-    def if_zero(self, test: str, value: str) -> str:
-        return f"CASE WHEN {test} = 0\nTHEN {value} END"
+    def if_not_negative(self, value: str) -> str:
+        return when(f"{value} >= 0", value)
 
-    def if_positive(self, value: str) -> str:
-        return f"CASE WHEN {value} > 0 THEN {value} END"
+    def _microseconds(self, cells: str, key: Key) -> str:
+        """Read a date or a duration that is no level. Any other cell gives null, or an error."""
+        return self._value(cells, key)
+
+    def _look_up_all(self, key: str, table: dict[str, float]) -> str:
+        """Do what `_look_up` does, for a table of all the levels, in which most keys are found."""
+        return self._look_up(key, table)
 
     def _name_key(self, name: str) -> bytes:
         """Return what the engine compares of a name. Most ignore the case of ASCII letters."""
         return name.encode().lower()
+
+
+def when(test: str, value: str) -> str:
+    return f"CASE WHEN {test} THEN {value} END"
 
 
 def quoted(text: str, mark: str = "'") -> str:
