@@ -107,7 +107,9 @@ def in_onnx(model, frame):
         if kind == "tensor(string)":
             values = cells.to_numpy() if cells.dtype == pl.Float32 else cells.to_list()
             return np.array([spell(value) or "" for value in values], object)
-        if cells.dtype == pl.Duration:
+        if cells.dtype == pl.String:
+            cells = cells.str.to_lowercase().replace({"true": "1", "false": "0"})
+        elif cells.dtype == pl.Duration:
             cells = cells.dt.total_microseconds(fractional=True) / 86_400e6
         elif cells.dtype.is_temporal():
             cells = cells.dt.epoch("us") / 86_400e6

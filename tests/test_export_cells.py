@@ -349,6 +349,14 @@ def test_a_number_that_cannot_be_read_is_not_missing(run):
 
 
 @pytest.mark.parametrize("engine", ["polars", "duckdb", "sqlite", "postgresql"])
+def test_booleans_as_text_are_numbers(run):
+    model = Ridge(encoder=TableEncoder()).fit(frame([True, False, True]), [3, 1, 3])
+    texts = ["true", "False", "TRUE", "0", None]
+    assert_allclose(run(model, texts), model.predict(frame(texts)), rtol=1e-12)
+    assert np.isnan(run(model, ["maybe"])).all()
+
+
+@pytest.mark.parametrize("engine", ["polars", "duckdb", "sqlite", "postgresql"])
 def test_a_point_is_no_decimal_mark_among_decimal_commas(run):
     model = of_numbers(["1.234,50 €", "2,25 €"])
     assert_array_equal(run(model, ["1.234", "12", "2,25 €", ""]), [NULL, 12, NULL, -7])

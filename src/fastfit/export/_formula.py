@@ -31,6 +31,11 @@ class Number(NamedTuple):
     fill: float | None = None  # None where the model refuses a missing value.
     doubts_point: bool = False  # In its texts, the point of 1.234 may mark thousands.
 
+    @property
+    def may_be_boolean(self) -> bool:
+        """Only such columns read the texts true and false, which keeps the others' SQL short."""
+        return self.kind == "number" and self.fill is not None and 0 <= self.fill <= 1
+
 
 class Category(NamedTuple):
     """Its levels have the positions from 1 to `size`."""

@@ -46,6 +46,8 @@ class Polars:
         if column.kind == "number":
             typed = [_only(name, cs.numeric() | cs.boolean()).cast(pl.Float64)]
             plain = text.str.replace(".", "?", literal=True) if column.doubts_point else text
+            if column.may_be_boolean:
+                plain = plain.str.to_lowercase().replace({"true": "1", "false": "0"})
             written = plain.cast(pl.Float64, strict=False)
         else:
             key: Key = "moment" if column.kind == "date" else "duration"

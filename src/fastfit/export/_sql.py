@@ -102,8 +102,11 @@ class Sql(abc.ABC):
             values = when(f"NOT ({self._is_a(cells, ['text'])} AND {has_point})", values)
         if column.fill is None:
             return values
-        fill = self.constant(column.fill)
-        return f"coalesce({values}, CASE WHEN {self._is_missing(cells)} THEN {fill} END)"
+        ways = [values, when(self._is_missing(cells), self.constant(column.fill))]
+        if column.may_be_boolean:
+            text = f"lower(CAST({cells} AS TEXT))"
+            ways.append(f"CASE {text} WHEN 'true' THEN 1 WHEN 'false' THEN 0 END")
+        return f"coalesce({', '.join(ways)})"
 
     def level(self, name: str, search: Search) -> str:
         cells = self.identifier(name)
