@@ -132,7 +132,10 @@ class LevelIndex:
     def __init__(
         self, levels: Sequence[Level], ignores_case: bool = False, are_tidied: bool = True
     ) -> None:
-        self.levels, self.ignores_case, self.are_tidied = levels, ignores_case, are_tidied
+        self.levels, self.are_tidied = levels, are_tidied
+        # Readers take these for Booleans, whatever their case, and may write them back as such.
+        self._are_answers = all(level is None or level.lower() in ("yes", "no") for level in levels)
+        self.ignores_case = ignores_case or self._are_answers
         self.missing = levels.index(None) if None in levels else -1
 
     @functools.cached_property
@@ -150,6 +153,8 @@ class LevelIndex:
                 return self.exact[spelling]
         meaning = _meaning(text)
         found = self._with_meaning(self._stand_ins.get(meaning, meaning))
+        if self._are_answers:
+            text = {"true": "yes", "false": "no"}.get(text.lower(), text)
         return found[0] if len(found) == 1 else self._find_word(text)
 
     def find_all(self, texts: Sequence[Level]) -> list[int]:

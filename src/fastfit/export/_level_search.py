@@ -316,7 +316,9 @@ class _Builder:
 
     def _by_text(self) -> list[LookUp]:
         engine, column = self._engine, self._column
-        if not column.is_tidied:
+        if not column.is_tidied:  # Its only words are yes and no.
+            for word in column.finder.words():
+                self._list(map("".join, itertools.product(*zip(word, word.upper(), strict=True))))
             return [LookUp((), "text", self._texts)]
         words = {word: self._position(k) for word, k in column.finder.words().items()}
         letters = capitals(words)
@@ -326,9 +328,8 @@ class _Builder:
             accented = [text for text in self._levels if not text.isascii()]
             self._list(unicodedata.normalize("NFD", text) for text in accented)
             for text in accented:
-                if (
-                    word := fold(text)
-                ) in words:  # Its usual cases, as ASCII's `lower` leaves them.
+                if (word := fold(text)) in words:
+                    # Its usual cases, as ASCII's `lower` leaves them.
                     cases = (own for own in (text, text.upper(), text.title()) if fold(own) == word)
                     words |= {own.translate(_ASCII_LOWER): words[word] for own in cases}
             unread = spellings.composing_characters([*self._levels, *words, *letters])

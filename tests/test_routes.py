@@ -1,0 +1,248 @@
+"""One model gives one answer by every route. A route may refuse, or give null, but never differ.
+
+A new kind of column, term or model joins `awkward_tables.py`, and a new way to score `ROUTES`.
+"""
+
+import collections
+import math
+import pickle
+import sqlite3
+
+import dask
+import dask.dataframe as dd
+import duckdb
+import export_engines as engines
+import numpy as np
+import polars as pl
+import psycopg
+import pytest
+import scipy.special
+from awkward_tables import KINDS, draw_case
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from table_support import scored
+
+import fastfit
+
+pytestmark = [
+    pytest.mark.usefixtures("_in_a_folder"),
+    pytest.mark.filterwarnings("ignore::UserWarning"),  # Of new levels and dependent columns.
+]
+
+BLOCKS, SEEDS_A_BLOCK = 6, 20
+REFUSALS = (
+    ValueError,
+    TypeError,
+    duckdb.Error,
+    sqlite3.Error,
+    psycopg.Error,
+    pl.exceptions.PolarsError,
+)
+
+
+@pytest.fixture(scope="module")
+def postgresql():
+    with engines.postgresql_server() as database:
+        yield database
+
+
+def by_method(model, X, call=lambda method, model, X: getattr(model, method)(X)):
+    """Return a column of predictions or of the positive class, or one for each of more classes."""
+    if not hasattr(model, "classes_"):
+        return np.asarray(call("predict", model, X))[:, None]
+    found = np.asarray(call("predict_proba", model, X))
+    return found if found.shape[1] > 2 else found[:, [positive_position(model)]]
+
+
+def positive_position(model):
+    return model.classes_.tolist().index(getattr(model, "positive_class_", model.classes_[1]))
+
+
+def to_pandas(table):
+    frame = table.to_pandas()
+    decimals = [name for name, dtype in table.schema.items() if dtype.is_decimal()]
+    return frame.assign(**{name: table[name].to_list() for name in decimals})
+
+
+def by_dask(model, table):
+    def call(method, model, X):
+        return getattr(fastfit.dask, method)(model, X).compute(scheduler="sync")
+
+    with dask.config.set({"dataframe.convert-string": False}):
+        return by_method(model, dd.from_pandas(to_pandas(table), npartitions=3), call)
+
+
+def by_contributions(model, table):
+    found = fastfit.contributions(model, table)
+    scores = (found.baseline + found.values.sum(axis=1)).reshape(len(table), -1)
+    if hasattr(model, "classes_"):
+        is_binary = scores.shape[1] == 1
+        return scipy.special.expit(scores) if is_binary else scipy.special.softmax(scores, axis=1)
+    return np.exp(scores) if hasattr(model, "exposure") else scores
+
+
+def of_file(write, name):
+    def route(model, table):
+        write(table.with_row_index("row"), name)  # So that no line of the file is empty.
+        found = scored(name, model)
+        return found.select("^probability.*$" if found.width > 1 else "prediction").to_numpy()
+
+    return route
+
+
+def duckdb_of_file(write, name):
+    def route(model, table):
+        write(table.with_row_index("row"), name)
+        with duckdb.connect() as database:
+            database.execute(f"CREATE VIEW t AS FROM '{name}'")
+            return engines.select(database, model, "duckdb")
+
+    return route
+
+
+def by_pandas(method, **options):
+    return lambda table, name: getattr(to_pandas(table), method)(name, **options)
+
+
+# These take every table that the model does.
+ROUTES = {
+    "pandas": lambda model, table: by_method(model, to_pandas(table)),
+    "pandas with Arrow's types": lambda model, table: by_method(
+        model, table.to_pandas(use_pyarrow_extension_array=True)
+    ),
+    "Arrow": lambda model, table: by_method(model, table.to_arrow()),
+    "records": lambda model, table: by_method(model, table.to_dicts()),
+    "each record": lambda model, table: np.vstack(
+        [by_method(model, [r]) for r in table.to_dicts()]
+    ),
+    "a long frame": lambda model, table: by_method(model, pl.concat([table] * 300))[: len(table)],
+    "a pickle": lambda model, table: by_method(pickle.loads(pickle.dumps(model)), table),
+    "Dask": by_dask,
+    "contributions": by_contributions,
+    "Parquet from Polars": of_file(pl.DataFrame.write_parquet, "t.parquet"),
+    "Parquet from pandas": of_file(by_pandas("to_parquet"), "t.parquet"),
+}
+# These cannot hold or read every type, but must answer for most rows.
+PARTIAL_ROUTES = {
+    "CSV from Polars": of_file(pl.DataFrame.write_csv, "t.csv"),
+    "CSV from pandas": of_file(by_pandas("to_csv", index=False), "t.csv"),
+    "Polars export": engines.in_polars,
+    "DuckDB": engines.in_duckdb,
+    "DuckDB on CSV": duckdb_of_file(pl.DataFrame.write_csv, "t.csv"),
+    "DuckDB on Parquet": duckdb_of_file(by_pandas("to_parquet"), "t.parquet"),
+    "SQLite": engines.in_sqlite,
+    "ONNX": engines.in_onnx,
+}
+
+
+def fitted_and_loaded(case):
+    model = clone(case.estimator).fit(case.training, case.y)
+    fastfit.save(model, "m.json", pos_label=case.positive)
+    loaded, method = fastfit.load("m.json"), "predict_proba" if hasattr(model, "C") else "predict"
+    assert np.array_equal(getattr(loaded, method)(case.table), getattr(model, method)(case.table))
+    return loaded
+
+
+def answers(route, model, table):
+    """Return NaN for each row that is refused or null."""
+    try:
+        return np.asarray(route(model, table), float)
+    except REFUSALS:
+        return np.full((len(table), 1), math.nan)
+
+
+def check_routes(seeds, partial_routes, routes):
+    answered = collections.defaultdict(list)
+    for seed in seeds:
+        case = draw_case(seed)
+        model = fitted_and_loaded(case)
+        expected = by_method(model, case.table)
+        assert np.isfinite(expected).all()
+        for name, route in (routes | partial_routes).items():
+            may_refuse = name in partial_routes
+            found = answers(route, model, case.table) if may_refuse else route(model, case.table)
+            rows = ~np.isnan(found).any(axis=1) | (not may_refuse)
+            answered[name].append(rows.mean())
+            if rows.any():
+                assert_allclose(
+                    found[rows],
+                    expected[rows],
+                    rtol=1e-9,
+                    atol=rounding(model, case.table),
+                    err_msg=f"seed {seed}, {name}, {case.estimator}, {case.table.columns}",
+                )
+    assert {name: shares for name, shares in answered.items() if np.mean(shares) < 0.5} == {}
+
+
+def rounding(model, table):
+    """A score is a sum, and good to some 13 digits of its largest term."""
+    sizes = np.abs(model.intercept_).max() + np.abs(model.coef_).max()
+    return 1e-13 * sizes * max(1, np.abs(by_method(model, table)).max())
+
+
+def seeds_of(block):
+    return range(block * SEEDS_A_BLOCK, (block + 1) * SEEDS_A_BLOCK)
+
+
+@pytest.mark.parametrize("block", range(BLOCKS))
+def test_every_route_gives_the_answer_of_predict(block):
+    check_routes(seeds_of(block), PARTIAL_ROUTES, ROUTES)
+
+
+def test_postgresql_gives_the_answer_of_predict(postgresql):
+    def route(model, table):
+        return engines.in_postgresql(postgresql, model, table)
+
+    check_routes(range(BLOCKS * SEEDS_A_BLOCK), {"PostgreSQL": route}, {})
+
+
+@pytest.mark.parametrize("block", range(BLOCKS // 2))
+def test_every_route_fits_the_same_model(block):
+    for seed in seeds_of(block):
+        case = draw_case(seed)
+        X, y = case.training, case.y
+        expected = clone(case.estimator).fit(X, y)
+        batches = [(X[k : k + 40], y[k : k + 40]) for k in range(0, len(X), 40)]
+        for model in (
+            clone(case.estimator).fit(to_pandas(X), y),
+            clone(case.estimator).fit(X.to_arrow(), y),
+            fastfit.fit_stream(clone(case.estimator), batches.copy),
+        ):
+            assert model.n_features_in_ == expected.n_features_in_, seed
+            assert_allclose(by_method(model, X), by_method(expected, X), 1e-3, err_msg=f"{seed}")
+
+
+def test_no_route_scores_a_row_that_the_model_refuses():
+    tried = 0
+    for seed in seeds_of(0):
+        case = draw_case(seed)
+        model = fitted_and_loaded(case)
+        for name in {"float", "years"}.intersection(case.table.columns):
+            bad = [math.inf] + [None] * (name == "years" or model.encoder is None)
+            bad += [-1] * (name == getattr(model, "exposure", None))
+            for cell in bad:
+                table = case.table[:3].with_columns(pl.Series(name, [1, cell, 1], pl.Float64))
+                with pytest.raises(ValueError, match=name):
+                    by_method(model, table)
+                for route_name, route in (ROUTES | PARTIAL_ROUTES).items():
+                    assert not np.isfinite(answers(route, model, table)[1]).any(), (
+                        seed,
+                        route_name,
+                    )
+                tried += 1
+    assert tried > 10
+
+
+def test_the_draws_reach_every_kind_of_column():
+    drawn = [draw_case(seed).table.columns for seed in range(BLOCKS * SEEDS_A_BLOCK)]
+    assert set(KINDS) <= {name for columns in drawn for name in columns}
+
+
+@pytest.mark.parametrize("encoder", [None, fastfit.TableEncoder()])
+def test_yes_and_no_are_found_after_a_reader_has_made_booleans_of_them(encoder):
+    model = fastfit.LinearRegression(encoder=encoder)
+    model.fit(pl.DataFrame({"member": ["Yes", "No", "No"]}), [5, 1, 1])
+    for name, route in (ROUTES | PARTIAL_ROUTES).items():
+        if name != "SQLite":  # It has no Booleans, and gives null for 1 and 0.
+            found = route(model, pl.DataFrame({"member": [True, False]}))
+            assert_allclose(found.ravel(), [5, 1], err_msg=name)
