@@ -17,7 +17,7 @@ import polars as pl
 import psycopg
 import pytest
 
-from fastfit._encoding.spelling import spell
+from fastfit._table.spelling import spell
 from fastfit.export import to_onnx, to_polars, to_sql
 
 POSTGRESQL_TYPES = {

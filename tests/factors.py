@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from fastfit._typing import Factor
+from fastfit._common.types import Factor
 from fastfit._validation.features import Features
 
 

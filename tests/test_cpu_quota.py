@@ -6,8 +6,8 @@ import sys
 import pytest
 
 import fastfit
-from fastfit import _runtime
-from fastfit._cpu_quota import cpu_quota
+from fastfit._common import runtime as _runtime
+from fastfit._common.cpu_quota import cpu_quota
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="cgroups are Linux's")
 

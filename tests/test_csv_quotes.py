@@ -8,7 +8,7 @@ import pytest
 from table_support import COMPRESSORS, SUM, command, predictions, scored, scores_of, write
 
 from fastfit import save
-from fastfit.io._reading.csv_quotes import first_bad_quote
+from fastfit._table.files.csv_quotes import first_bad_quote
 
 pytestmark = pytest.mark.usefixtures("_in_a_folder")
 

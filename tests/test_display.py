@@ -14,7 +14,7 @@ from sklearn.datasets import load_iris
 from support import ESTIMATORS
 
 import fastfit
-from fastfit import _progress
+from fastfit._common import progress as _progress
 
 X, y = load_iris(return_X_y=True)
 

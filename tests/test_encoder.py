@@ -14,13 +14,13 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from fastfit._encoding import has_levels
 from frame_support import LIBRARIES, make_table
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastfit
 from fastfit import LinearRegression, Ridge, TableEncoder
-from fastfit._encoding import has_levels
-from fastfit._encoding.output import sparse_rows
+from fastfit.terms.output import sparse_rows
 
 
 def automatic():

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from table_support import command, predictions, write
 
 from fastfit import LinearRegression, Ridge, TableEncoder, contributions, load, score_file
-from fastfit._encoding.letter_case import capitals, fold
+from fastfit._table.letter_case import capitals, fold
 
 pytestmark = pytest.mark.usefixtures("_in_a_folder")
 

@@ -21,8 +21,8 @@ import fastfit
 from fastfit import LinearRegression, LogisticRegression, Ridge, TableEncoder
 from fastfit._cli import main
 from fastfit.export import to_onnx, to_polars, to_sql
-from fastfit.export._dialects import DIALECTS
-from fastfit.optimize._families import named_family
+from fastfit.export.dialects import DIALECTS
+from fastfit.optimize.families import named_family
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # Of unseen and odd levels.
 

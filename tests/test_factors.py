@@ -10,7 +10,7 @@ from scipy import optimize, sparse
 from sklearn import linear_model
 
 import fastfit
-from fastfit._typing import Factor
+from fastfit._common.types import Factor
 from fastfit.exceptions import SeparationWarning
 
 

@@ -12,7 +12,7 @@ from scipy import sparse
 from support import output_of, run_python
 
 import fastfit
-from fastfit._cpu_quota import cpu_quota
+from fastfit._common.cpu_quota import cpu_quota
 
 THREADS = "import fastfit; print(fastfit.get_num_threads())"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's process interfaces")

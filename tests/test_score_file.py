@@ -168,7 +168,7 @@ def test_a_write_that_is_cut_short_leaves_the_earlier_file(rng, suffix, ending, 
     save(SUM, "m.json")
     write(f"out.{suffix}", "earlier")
     process = run_python(f"""
-        import resource, signal, fastfit, fastfit.io._scoring.table_route
+        import resource, signal, fastfit, fastfit._scoring.table_route
         signal.signal(signal.SIGXFSZ, signal.{ending})
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))

@@ -13,9 +13,9 @@ from support import output_of
 
 import fastfit
 from fastfit import _fastfit_core as core
-from fastfit._side_by_side import side_by_side
-from fastfit._signals import warn
-from fastfit.linear_model import _cross_validation
+from fastfit._common.side_by_side import side_by_side
+from fastfit._common.signals import warn
+from fastfit.linear_model import cross_validation
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(6000, 25))
@@ -27,7 +27,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's pr
 def rounds(monkeypatch):
     """Lets small folds run side by side, and lists how many did in each round."""
     sizes, run_tasks = [], core.run_tasks
-    monkeypatch.setattr(_cross_validation, "_LEAST_WORK", 0)
+    monkeypatch.setattr(cross_validation, "_LEAST_WORK", 0)
     monkeypatch.setattr(core, "run_tasks", lambda n, task: (sizes.append(n), run_tasks(n, task)))
     fastfit.set_num_threads(7)
     yield sizes
@@ -67,7 +67,7 @@ def test_n_jobs_and_the_threads_limit_a_round(threads, n_jobs, expected, rounds)
 
 
 def test_memory_limits_a_round(rounds, monkeypatch):
-    monkeypatch.setattr(_cross_validation, "_BYTES_A_THREAD", X.nbytes)
+    monkeypatch.setattr(cross_validation, "_BYTES_A_THREAD", X.nbytes)
     fastfit.LassoCV(cv=6, alphas=3).fit(X, y)
     assert rounds == [2, 2, 2]
 
@@ -121,9 +121,9 @@ def test_the_first_error_in_order_wins_after_the_warnings_before_it(first_to_fai
 def test_ctrl_c_stops_all_folds():
     code = """
         import os, signal, threading, numpy as np, fastfit
-        from fastfit.linear_model import _cross_validation
+        from fastfit.linear_model import cross_validation
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        _cross_validation._BYTES_A_THREAD = 2**60
+        cross_validation._BYTES_A_THREAD = 2**60
         series = np.random.default_rng(0).normal(size=1_000_000)
         X = np.lib.stride_tricks.sliding_window_view(series, 2000)
         threading.Timer(0.7, os.kill, (os.getpid(), signal.SIGINT)).start()
@@ -141,8 +141,8 @@ def test_ctrl_c_stops_all_folds():
 def test_fork_and_exit_while_folds_run():
     code = """
         import os, threading, numpy as np, fastfit
-        from fastfit.linear_model import _cross_validation
-        _cross_validation._LEAST_WORK = 0
+        from fastfit.linear_model import cross_validation
+        cross_validation._LEAST_WORK = 0
         X = np.random.default_rng(0).normal(size=(3000, 9))
         fit = lambda: fastfit.LassoCV(alphas=5).fit(X[:, 1:], X[:, 0]).mse_path_.tolist()
         expected = fit()

@@ -144,7 +144,7 @@ def test_unseen_pairs_are_counted_or_refused():
 @pytest.mark.parametrize("stored", [pl.String, pl.Categorical, pl.Enum])
 @pytest.mark.parametrize("most_texts", [5, 500])
 def test_a_level_is_found_by_all_its_bytes(rng, stored, most_texts, monkeypatch):
-    monkeypatch.setattr("fastfit.io._encoding.known_levels._MOST_TEXTS", most_texts)
+    monkeypatch.setattr("fastfit._table.known_levels._MOST_TEXTS", most_texts)
     # Lengths on both sides of what Arrow holds in a view, and texts that differ in one place.
     levels = ["x" * size for size in range(1, 42)] + ["é" * 6, "é" * 7, "a\0b", "a\0"]
     levels += [

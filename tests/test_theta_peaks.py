@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from fastfit import NegativeBinomialRegressor
-from fastfit.linear_model import _theta
+from fastfit.linear_model import theta as _theta
 
 
 def likelihood(model, X, y, weights=1.0, offset=None):

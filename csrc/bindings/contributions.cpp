@@ -7,7 +7,7 @@
 namespace fastfit {
 namespace {
 
-// `term` is a fastfit._contributions.terms.Term.
+// `term` is a fastfit._model.shares.Term.
 ContributionTerm view_term(const py::handle& term, const ContributionInput& input) {
   const auto [codes, values, first, size, reference_code, reference_value, column, share] =
       term.cast<std::tuple<OptionalArray, OptionalArray, Index, Index, std::int32_t, double, Index,

@@ -9,7 +9,7 @@
 namespace fastfit {
 namespace {
 
-// `scored` is a fastfit.metrics._scored.Scored.
+// `scored` is a fastfit.metrics.scored.Scored.
 ScoredLabels view_scored(const py::tuple& scored) {
   const auto [labels, positive_row, scores, weights] =
       scored.cast<std::tuple<py::array, Index, py::array, OptionalArray>>();

@@ -25,7 +25,8 @@ namespace py = pybind11;
 Blas load_blas() {
   Blas table{};
   run_with_gil([&] {
-    const py::dict addresses = py::module_::import("fastfit._runtime").attr("blas_addresses")();
+    const py::dict addresses =
+        py::module_::import("fastfit._common.runtime").attr("blas_addresses")();
     const auto fill = [&]<class Routine>(Routine& routine, const char* name) {
       routine = reinterpret_cast<Routine>(PyLong_AsVoidPtr(addresses[name].ptr()));
     };

@@ -69,7 +69,7 @@ class ProgressReporter {
     }
     if (alphas_done_ == alphas_ || Clock::now() < next_report_) return;
     run_with_gil([&] {
-      const py::module_ progress = py::module_::import("fastfit._progress");
+      const py::module_ progress = py::module_::import("fastfit._common.progress");
       progress.attr("report_iteration")(iterations_, alphas_done_, alphas_);
     });
     next_report_ = Clock::now() + kInterval;

@@ -4,10 +4,12 @@ import importlib
 from types import ModuleType
 
 from fastfit import exceptions, export, inference, io, linear_model, metrics, optimize, plot
-from fastfit._contributions import Contributions, contributions
+from fastfit._common.runtime import get_num_threads, set_num_threads, show_config
 from fastfit._many import GroupFits, RollingFits, fit_groups, fit_rolling
-from fastfit._runtime import get_num_threads, set_num_threads, show_config
-from fastfit._stream import fit_stream
+from fastfit._model.contributions import contributions
+from fastfit._model.contributions_result import Contributions
+from fastfit._parts.stream import fit_stream
+from fastfit._store import old_pickles as _old_pickles
 from fastfit._version import __version__
 from fastfit.inference import summarize
 from fastfit.io import TableEncoder, load, save, score_file
@@ -83,6 +85,8 @@ __all__ = [
     "show_config",
     "summarize",
 ]
+
+_old_pickles.register()
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -1,8 +1,8 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal
 
-from fastfit._typing import Array, ArrayLike, Coding, CompressedRows, Design, Digest, Floats
-from fastfit.metrics._scored import Scored
+from fastfit._common.types import Array, ArrayLike, Coding, CompressedRows, Design, Digest, Floats
+from fastfit.metrics.scored import Scored
 
 compiler: str
 most_kept_features: int

@@ -16,7 +16,7 @@ from fastfit._cli.arguments import parse
 from fastfit._cli.flags import with_flags
 from fastfit._cli.report import print_diagnostic
 from fastfit._cli.supervisor import out_of_memory, supervised
-from fastfit._runtime import set_num_threads
+from fastfit._common.runtime import set_num_threads
 
 
 def main(argv: Sequence[str] | None = None) -> int:

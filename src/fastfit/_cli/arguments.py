@@ -8,10 +8,10 @@ from typing import Any, NoReturn
 
 from fastfit._cli.export import add_arguments as add_export
 from fastfit._cli.folds import DEFAULT_FOLDS
-from fastfit._text_table import printable
+from fastfit._common.text_table import printable
+from fastfit._table.columns.notation import MISSING
+from fastfit._table.files.options import ReadOptions
 from fastfit._version import __version__
-from fastfit.io._columns.notation import MISSING
-from fastfit.io._reading.options import ReadOptions
 
 MODELS: tuple[str, ...] = ("ols", "ridge", "lasso", "elasticnet", "logistic", "huber", "quantile")
 MODELS += ("poisson", "gamma", "tweedie", "negative-binomial")

@@ -3,12 +3,12 @@
 import argparse
 
 from fastfit._cli.arguments import read_options
-from fastfit._encoding.column_names import normal_name
-from fastfit._messages import list_some
-from fastfit._offset_column import OffsetColumn
-from fastfit.io._reading.listing import list_table
-from fastfit.io._reading.options import ReadOptions
-from fastfit.io._reading.table import Table
+from fastfit._common.messages import list_some
+from fastfit._table.column_names import normal_name
+from fastfit._table.files.listing import list_table
+from fastfit._table.files.options import ReadOptions
+from fastfit._table.files.table import Table
+from fastfit.terms.offset_column import OffsetColumn
 
 
 def open_table(arguments: argparse.Namespace, expected: list[str], out: str | None = None) -> Table:

@@ -13,15 +13,15 @@ from fastfit._cli.labelled import joined
 from fastfit._cli.main_figures import in_groups, main_figures, with_intervals
 from fastfit._cli.report import Outcome, count_lines
 from fastfit._cli.scored_table import ScoredTable
+from fastfit._common.optional import needs_extra
+from fastfit._common.output_files import check_destination, replacing
+from fastfit._common.parameters import check_integer
+from fastfit._common.text_table import printable
 from fastfit._many.group_fits import shared_model
-from fastfit._optional import needs_extra
-from fastfit._text_table import printable
-from fastfit._validation.parameters import check_integer
+from fastfit._scoring.group_predictor import predictor_of
+from fastfit._scoring.predictor import Predictor
+from fastfit._store.table_model import any_with_table, check_has_probabilities
 from fastfit.io import load
-from fastfit.io._model_file.table_model import any_with_table, check_has_probabilities
-from fastfit.io._output import check_destination, replacing
-from fastfit.io._scoring.group_predictor import predictor_of
-from fastfit.io._scoring.predictor import Predictor
 
 
 def run(arguments: argparse.Namespace) -> Outcome:

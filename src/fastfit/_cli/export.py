@@ -5,13 +5,13 @@ import sys
 from typing import Any
 
 from fastfit._cli.report import Outcome
-from fastfit._text_table import printable
+from fastfit._common.output_files import check_destination, replacing
+from fastfit._common.text_table import printable
+from fastfit._store.table_model import with_table
 from fastfit.export import to_onnx, to_sql
-from fastfit.export._dialects import DIALECTS
 from fastfit.export._formula import formula_of
+from fastfit.export.dialects import DIALECTS
 from fastfit.io import load
-from fastfit.io._model_file.table_model import with_table
-from fastfit.io._output import check_destination, replacing
 
 
 def add_arguments(command: argparse.ArgumentParser) -> None:

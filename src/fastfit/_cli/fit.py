@@ -17,17 +17,17 @@ from fastfit._cli.report import Outcome, count_lines
 from fastfit._cli.roles import Roles, find_roles
 from fastfit._cli.scales import Scales
 from fastfit._cli.show import describe
-from fastfit._encoding.options import check_options
+from fastfit._common.messages import list_some
+from fastfit._common.text_table import printable
+from fastfit._common.types import Array, Factor
 from fastfit._many.inputs import Inputs
-from fastfit._messages import list_some
-from fastfit._text_table import printable
-from fastfit._typing import Array, Factor
+from fastfit._store.table_model import any_with_table, check_two_classes, positive_position
+from fastfit._table.batch_cells import BatchCells
+from fastfit._table.columns.batch import Batch
 from fastfit._validation.features import Features
-from fastfit.io._columns.batch import Batch
-from fastfit.io._encoding.batch_cells import BatchCells
-from fastfit.io._encoding.passes import fit_batches, warn_of_indexes
-from fastfit.io._model_file.table_model import any_with_table, check_two_classes, positive_position
-from fastfit.linear_model._generalized import GeneralizedRegressor
+from fastfit.linear_model.generalized import GeneralizedRegressor
+from fastfit.terms.batches import fit_batches, warn_of_indexes
+from fastfit.terms.options import check_options
 
 
 def run(arguments: argparse.Namespace) -> Outcome:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit._typing import Array
+from fastfit._common.types import Array
 from fastfit.linear_model import ElasticNet, LogisticRegression, Ridge
-from fastfit.optimize._data import Data
+from fastfit.optimize.data import Data
 
 
 class TargetMoments(NamedTuple):

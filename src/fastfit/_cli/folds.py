@@ -4,8 +4,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fastfit._typing import Array
-from fastfit._validation.parameters import check_integer
+from fastfit._common.parameters import check_integer
+from fastfit._common.types import Array
 
 Folds: TypeAlias = list[tuple[Array, Array]]  # Training rows and test rows.
 

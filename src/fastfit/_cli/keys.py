@@ -4,15 +4,15 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from fastfit._encoding.cells import Coded
-from fastfit._encoding.column_warnings import MOST_EXAMINED, warn_of_levels
-from fastfit._encoding.libraries import Polars
-from fastfit._encoding.spelling import LevelIndex, merge_spellings, spell_all
-from fastfit._grouping import Grouping, KeyColumn
-from fastfit.io._columns.batch import Batch
-from fastfit.io._encoding.batch_cells import BatchCells
-from fastfit.io._model_file.table_model import plain_label
-from fastfit.io._polars import pl
+from fastfit._store.table_model import plain_label
+from fastfit._table.batch_cells import BatchCells
+from fastfit._table.cells import Coded
+from fastfit._table.columns.batch import Batch
+from fastfit._table.grouping import Grouping, KeyColumn
+from fastfit._table.libraries import Polars
+from fastfit._table.polars import pl
+from fastfit._table.spelling import LevelIndex, merge_spellings, spell_all
+from fastfit.terms.column_warnings import MOST_EXAMINED, warn_of_levels
 
 
 class Keys:

@@ -8,26 +8,26 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._cli.arguments import shows_progress
-from fastfit._encoding.cells import summed
-from fastfit._encoding.column_warnings import warn_of_levels
-from fastfit._encoding.spelling import commonest_first, merge_spellings, spells_codes
-from fastfit._messages import list_some
-from fastfit._offset_column import OffsetColumn
-from fastfit._typing import Array
+from fastfit._common.messages import list_some
+from fastfit._common.types import Array
+from fastfit._scoring.offsets import read_column
+from fastfit._store.table_model import class_positions, plain_label
+from fastfit._table.batch_cells import read_numbers
+from fastfit._table.cells import summed
+from fastfit._table.columns.batch import Batch
+from fastfit._table.columns.cells import NUMBER_ADVICE, is_number_like, refuse_any, to_text
+from fastfit._table.columns.counts import Counts, sorted_nonzero
+from fastfit._table.files.progress import progress_bar
+from fastfit._table.files.table import Table
+from fastfit._table.files.totals_row import TotalsRowCheck
+from fastfit._table.polars import pl
+from fastfit._table.spelling import commonest_first, merge_spellings, spells_codes
 from fastfit._validation.features import Features
-from fastfit.io._columns.batch import Batch
-from fastfit.io._columns.cells import NUMBER_ADVICE, is_number_like, refuse_any, to_text
-from fastfit.io._columns.counts import Counts, sorted_nonzero
-from fastfit.io._encoding.batch_cells import read_numbers
-from fastfit.io._encoding.passes import MOST_SPELLINGS
-from fastfit.io._model_file.table_model import class_positions, plain_label
-from fastfit.io._polars import pl
-from fastfit.io._reading.progress import progress_bar
-from fastfit.io._reading.table import Table
-from fastfit.io._reading.totals_row import TotalsRowCheck
-from fastfit.io._scoring.offsets import read_column
 from fastfit.linear_model import LogisticRegression
-from fastfit.optimize._data import Data
+from fastfit.optimize.data import Data
+from fastfit.terms.batches import MOST_SPELLINGS
+from fastfit.terms.column_warnings import warn_of_levels
+from fastfit.terms.offset_column import OffsetColumn
 
 _MOST_CLASSES = 100
 

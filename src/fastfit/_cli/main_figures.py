@@ -9,10 +9,10 @@ import numpy as np
 
 from fastfit import metrics
 from fastfit._cli.report import Outcome
-from fastfit._grouping import Grouping, joined_keys, listed_keys
-from fastfit._signals import warn
-from fastfit._text_table import TextTable
-from fastfit._typing import Array
+from fastfit._common.signals import warn
+from fastfit._common.text_table import TextTable
+from fastfit._common.types import Array
+from fastfit._table.grouping import Grouping, joined_keys, listed_keys
 from fastfit.exceptions import UndefinedMetricWarning
 
 _POWERS = {"poisson": 1.0, "gamma": 2.0}

@@ -7,13 +7,13 @@ import numpy as np
 
 from fastfit import metrics, plot
 from fastfit._cli.labelled import joined
-from fastfit._text_table import TextTable
-from fastfit._typing import Array
+from fastfit._common.text_table import TextTable
+from fastfit._common.types import Array
 from fastfit._validation.arrays import check_weights
 from fastfit._validation.features import Features
-from fastfit.optimize._data import Data
-from fastfit.optimize._deviance import deviance, deviance_explained
-from fastfit.plot._axes import as_literal
+from fastfit.optimize.data import Data
+from fastfit.optimize.deviance import deviance, deviance_explained
+from fastfit.plot.axes import as_literal
 
 # True values or class positions, predictions or probabilities, and weights.
 Scored: TypeAlias = Iterable[tuple[Array, Array, Array | None]]

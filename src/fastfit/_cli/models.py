@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 import fastfit
-from fastfit._validation.parameters import check_real
+from fastfit._common.parameters import check_real
 
 _PENALISED = ("alpha", "standardize", "cv")
 _OF_COUNTS = (*_PENALISED, "l1_ratio", "exposure", "offset")

@@ -9,12 +9,12 @@ from fastfit import linear_model as lm
 from fastfit._cli.fixed_penalty import TargetMoments, set_fixed_penalty
 from fastfit._cli.folds import Folds, shuffled_folds
 from fastfit._cli.labelled import targets_as_fitted
-from fastfit._typing import Array
+from fastfit._common.types import Array
 from fastfit._validation.features import Features
-from fastfit.linear_model._cross_validation import choose
-from fastfit.linear_model._folds import held_out_deviances, make_folds
-from fastfit.linear_model._generalized import GeneralizedRegressor
-from fastfit.optimize._driver import Grid, find_alphas, run_path
+from fastfit.linear_model.cross_validation import choose
+from fastfit.linear_model.folds import held_out_deviances, make_folds
+from fastfit.linear_model.generalized import GeneralizedRegressor
+from fastfit.optimize.driver import Grid, find_alphas, run_path
 
 # The grid falls from where a lasso of this share has no coefficient, four steps to a power of ten.
 # A ridge penalty needs the longer one, as it never ends at zero.

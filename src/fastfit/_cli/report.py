@@ -4,7 +4,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from fastfit._text_table import printable
+from fastfit._common.text_table import printable
 
 # A command's result, for --json and for people.
 Outcome: TypeAlias = tuple[dict[str, Any], list[str]]

@@ -4,9 +4,9 @@ import argparse
 from typing import NamedTuple
 
 from fastfit._cli import columns
-from fastfit._offset_column import OffsetColumn
-from fastfit.io._output import check_destination
-from fastfit.io._reading.table import Table
+from fastfit._common.output_files import check_destination
+from fastfit._table.files.table import Table
+from fastfit.terms.offset_column import OffsetColumn
 
 
 class Roles(NamedTuple):

@@ -5,12 +5,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastfit._encoding.layout import Layout
-from fastfit._text_table import printable
-from fastfit._typing import Digest, Factor
+from fastfit._common.text_table import printable
+from fastfit._common.types import Digest, Factor
 from fastfit._validation.features import Features
-from fastfit.optimize._data import Data
-from fastfit.optimize._digested import Digested, digest_of, merged
+from fastfit.optimize.data import Data
+from fastfit.optimize.digested import Digested, digest_of, merged
+from fastfit.terms.spec import Layout
 
 _Batch: TypeAlias = tuple[Features, Any, Any]
 

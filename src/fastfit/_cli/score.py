@@ -6,12 +6,12 @@ import dataclasses
 from fastfit._cli.arguments import read_options, shows_progress
 from fastfit._cli.columns import named_columns, open_table, split_at_commas
 from fastfit._cli.report import Outcome, count_lines
+from fastfit._common.output_files import check_destination
+from fastfit._common.text_table import printable
 from fastfit._many.group_fits import shared_model
-from fastfit._text_table import printable
+from fastfit._scoring.group_predictor import predictor_of
+from fastfit._store.table_model import with_table
 from fastfit.io import load, score_file
-from fastfit.io._model_file.table_model import with_table
-from fastfit.io._output import check_destination
-from fastfit.io._scoring.group_predictor import predictor_of
 
 
 def run(arguments: argparse.Namespace) -> Outcome:

@@ -7,12 +7,12 @@ from typing import Any
 from fastfit._cli.columns import named_columns, open_table, split_at_commas, target_and_weight
 from fastfit._cli.keys import Keys, has_case_variants
 from fastfit._cli.labelled import LabelledTable
-from fastfit._grouping import Grouping
-from fastfit._offset_column import LOG_LINKED
-from fastfit._typing import Array
-from fastfit.io._model_file.table_model import class_texts
-from fastfit.io._scoring.group_predictor import GroupPredictor
-from fastfit.io._scoring.predictor import Predictor
+from fastfit._common.types import Array
+from fastfit._scoring.group_predictor import GroupPredictor
+from fastfit._scoring.predictor import Predictor
+from fastfit._store.table_model import class_texts
+from fastfit._table.grouping import Grouping
+from fastfit.terms.offset_column import LOG_LINKED
 
 
 class ScoredTable:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from fastfit._cli.report import Outcome
-from fastfit._encoding.terms import shown_levels
+from fastfit._common.messages import list_some
+from fastfit._common.text_table import TextTable, printable
 from fastfit._many import GroupFits
-from fastfit._messages import list_some
-from fastfit._offset_column import LOG_LINKED, offset_column
-from fastfit._text_table import TextTable, printable
 from fastfit.io import load
+from fastfit.terms.offset_column import LOG_LINKED, offset_column
+from fastfit.terms.term import shown_levels
 
 # A term with more features than this shows only its first few.
 _MOST_FEATURES, _FIRST_FEATURES = 100, 20

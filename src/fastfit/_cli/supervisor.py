@@ -16,7 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from fastfit._cli.report import print_diagnostic
-from fastfit.io._output import temporary_file_watchers
+from fastfit._common.output_files import temporary_file_watchers
 
 # What native code prints when it gets no memory. It may then hang, or try again for ever.
 _ALLOCATION_FAILURE = re.compile(rb"memory allocation of|thread creation failed|panicked at")

@@ -11,15 +11,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastfit._encoding import TableEncoder
-from fastfit._encoding.cells import Cells
-from fastfit._encoding.options import check_options
-from fastfit._encoding.origins import origins
-from fastfit._encoding.spelling import commonest_first
-from fastfit._encoding.tally import pair_keys
-from fastfit._encoding.terms import implied_cells, level_count
+from fastfit._common.types import Array, Factor, Floats
 from fastfit._many.inputs import Inputs
-from fastfit._typing import Array, Factor, Floats
+from fastfit._table.cells import Cells, pair_keys
+from fastfit._table.spelling import commonest_first
+from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.options import check_options
+from fastfit.terms.origins import origins
+from fastfit.terms.term import implied_cells, level_count
 
 # In place of a level's rank, or of a feature.
 NONE, UNSEEN_PAIR = -1, -2

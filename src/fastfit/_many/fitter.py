@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._grouping import Grouping
+from fastfit._common.progress import Stage
+from fastfit._common.signals import HeldWarnings
+from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._many.status import Status
-from fastfit._progress import Stage
-from fastfit._signals import HeldWarnings
-from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._table.grouping import Grouping
 from fastfit._validation.features import Features, take_rows
 from fastfit.exceptions import ConvergenceWarning, RankWarning, SeparationWarning
-from fastfit.optimize._data import Data
-from fastfit.optimize._driver import Objective, settings_to_run
+from fastfit.optimize.data import Data
+from fastfit.optimize.driver import Objective, settings_to_run
 
 _STATUS_OF_WARNINGS: dict[type[Warning], Status] = {
     SeparationWarning: Status.SEPARATED,

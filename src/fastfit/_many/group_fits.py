@@ -8,24 +8,24 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._encoding.cells import Cells
-from fastfit._encoding.frame_cells import FrameCells
-from fastfit._encoding.options import check_options
-from fastfit._encoding.record_cells import RecordCells, is_records
-from fastfit._grouping import joined_keys, key_columns, key_headings, listed_keys
+from fastfit._common.messages import list_some
+from fastfit._common.signals import warn
+from fastfit._common.text_table import ShownAsTable, TextTable, distinct_names, first_rows, to_frame
+from fastfit._common.types import Array, ArrayLike, Design, Floats
 from fastfit._many.codings import STATE, Codings
 from fastfit._many.inputs import Inputs
 from fastfit._many.key_index import KeyIndex
-from fastfit._messages import list_some
-from fastfit._offset_column import offset_column
-from fastfit._signals import warn
-from fastfit._text_table import ShownAsTable, TextTable, distinct_names, first_rows, to_frame
-from fastfit._typing import Array, ArrayLike, Design, Floats
+from fastfit._table.cells import Cells
+from fastfit._table.frame_cells import FrameCells
+from fastfit._table.grouping import joined_keys, key_columns, key_headings, listed_keys
+from fastfit._table.record_cells import RecordCells, is_records
 from fastfit._validation.features import Features, check_not_empty
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.frames import column_labels
 from fastfit._validation.row_order import check_row_order
-from fastfit.linear_model._base import check_one_output
+from fastfit.linear_model.base import check_one_output
+from fastfit.terms.offset_column import offset_column
+from fastfit.terms.options import check_options
 
 _MOST_SHOWN_FEATURES = 8
 _CACHED = ("keys", "_index", "_codings", "_has_fit")

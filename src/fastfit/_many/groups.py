@@ -4,21 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from fastfit._encoding.tally import pair_keys
-from fastfit._grouping import Grouping, group_rows
+from fastfit._common.signals import warn
+from fastfit._common.types import Array, ArrayLike
 from fastfit._many.codings import Codings, least_rows
 from fastfit._many.fitter import GroupFitter
 from fastfit._many.group_fits import GroupFits
 from fastfit._many.inputs import Inputs
 from fastfit._many.own_fits import fit_own, in_shared_features, shared_errors
 from fastfit._many.status import STATUS_NAMES, Status
-from fastfit._signals import warn
-from fastfit._typing import Array, ArrayLike
+from fastfit._table.cells import pair_keys
+from fastfit._table.grouping import Grouping, group_rows
 from fastfit._validation.features import Features
 from fastfit._validation.row_order import check_row_order
 from fastfit.exceptions import ConvergenceWarning, RankWarning, SeparationWarning
-from fastfit.linear_model._base import LinearModel
-from fastfit.linear_model._estimator import OffsetEstimator
+from fastfit.linear_model.base import LinearModel
+from fastfit.linear_model.estimator import OffsetEstimator
 
 _CATEGORIES = {
     Status.TOO_FEW_ROWS: RankWarning,

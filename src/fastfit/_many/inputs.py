@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit._encoding import TableEncoder
-from fastfit._encoding.cells import ABSENT, Cells
-from fastfit._encoding.learning import Learnt
-from fastfit._encoding.tally import distinct_pairs
-from fastfit._model_input import Encoding
-from fastfit._typing import Array, ArrayLike
+from fastfit._common.types import Array, ArrayLike
+from fastfit._table.cells import ABSENT, Cells
 from fastfit._validation.features import Features
+from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.fit_input import Encoding
+from fastfit.terms.learning import Learnt
+from fastfit.terms.tally import distinct_pairs
 
 
 class Inputs(NamedTuple):

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastfit._encoding.cells import ABSENT, find_texts
-from fastfit._encoding.spelling import LevelIndex, numbered, spell_all
-from fastfit._encoding.tally import pair_keys
-from fastfit._grouping import KeyColumn, listed_keys
-from fastfit._typing import Array
+from fastfit._common.types import Array
+from fastfit._table.cells import ABSENT, find_texts, pair_keys
+from fastfit._table.grouping import KeyColumn, listed_keys
+from fastfit._table.spelling import LevelIndex, numbered, spell_all
 
 
 class KeyIndex:

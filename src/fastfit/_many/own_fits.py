@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._grouping import Grouping
+from fastfit._common.types import Array, Floats
 from fastfit._many.codings import Codings
 from fastfit._many.fitter import Fits, GroupFitter, with_parameters
 from fastfit._many.inputs import Inputs
 from fastfit._many.recoding import by_feature, by_slot, recoded, unpadded, used_features
 from fastfit._many.status import Status
-from fastfit._typing import Array, Floats
+from fastfit._table.grouping import Grouping
 from fastfit._validation.features import Features, take_rows
 
 

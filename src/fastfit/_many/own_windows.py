@@ -12,10 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._encoding.options import check_options
-from fastfit._encoding.origins import origins
-from fastfit._encoding.spelling import commonest_first
-from fastfit._grouping import Grouping
+from fastfit._common.progress import Stage
+from fastfit._common.types import Array, Floats
 from fastfit._many.codings import Codings, Counts, least_rows, slots_of_rows, terms_of
 from fastfit._many.fitter import GroupFitter
 from fastfit._many.inputs import Inputs
@@ -23,12 +21,14 @@ from fastfit._many.own_fits import fit_own, in_shared_features
 from fastfit._many.recoding import recoded, unpadded, used_features
 from fastfit._many.status import Status
 from fastfit._many.windows import Windows
-from fastfit._progress import Stage
-from fastfit._typing import Array, Floats
+from fastfit._table.grouping import Grouping
+from fastfit._table.spelling import commonest_first
 from fastfit._validation.features import Features
 from fastfit.linear_model import LinearRegression, Ridge
-from fastfit.optimize._data import Data
-from fastfit.optimize._families import SQUARED
+from fastfit.optimize.data import Data
+from fastfit.optimize.families import SQUARED
+from fastfit.terms.options import check_options
+from fastfit.terms.origins import origins
 
 # The rows of all the windows that are fitted one by one. They take some 0.2 µs each, so this is
 # 20 seconds. Windows of up to `_SHORT_WINDOW` rows are fitted however many they are.

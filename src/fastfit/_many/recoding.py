@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fastfit._common.types import Array, Factor, Floats
 from fastfit._many.codings import NONE, Codings, Term
-from fastfit._typing import Array, Factor, Floats
 
 
 def by_slot(codings: Codings, values: Floats, absent: float = 0.0) -> list[Floats]:

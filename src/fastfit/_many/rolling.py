@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._column_names import describe_size
-from fastfit._encoding import TableEncoder
-from fastfit._grouping import MOST_ROWS, group_rows
+from fastfit._common.parameters import check_flag, check_integer, check_real
+from fastfit._common.signals import warn
+from fastfit._common.text_table import ShownAsTable, TextTable, distinct_names, to_frame
+from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._many.inputs import Inputs
 from fastfit._many.own_windows import (
     OwnWindows,
@@ -18,17 +19,16 @@ from fastfit._many.own_windows import (
     without_later_rows,
 )
 from fastfit._many.windows import Windows
-from fastfit._model_input import Encoding
-from fastfit._signals import warn
-from fastfit._text_table import ShownAsTable, TextTable, distinct_names, to_frame
-from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._table.grouping import MOST_ROWS, group_rows
 from fastfit._validation.arrays import as_vector, check_weights, to_numbers
 from fastfit._validation.features import Features, check_features
 from fastfit._validation.finite import too_large_error
-from fastfit._validation.parameters import check_flag, check_integer, check_real
 from fastfit._validation.row_order import check_row_order
 from fastfit.exceptions import RankWarning
-from fastfit.optimize._families import SQUARED
+from fastfit.optimize.families import SQUARED
+from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.fit_input import Encoding
+from fastfit.terms.messages import describe_size
 
 _SHOWN_ROWS = 5
 

@@ -6,7 +6,7 @@ import functools
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._typing import Array, Floats
+from fastfit._common.types import Array, Floats
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """Arrays of numbers, in a form that the core reads in place wherever it can."""
 
+import math
 import sys
 from collections.abc import Sequence, Sized
 from typing import Any
 
 import numpy as np
 
-from fastfit._typing import Array, ArrayLike
+from fastfit._common.parameters import check_real
+from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._validation.columns import as_numpy, is_lazy_dask
 
 _READABLE = frozenset(np.dtype(code) for code in "?bBhHiIlLqQfd")
@@ -178,3 +180,27 @@ def check_weights(values: ArrayLike, rows: int, other: str = "X") -> Array | Non
             f"The largest sample_weight must lie in {_WEIGHT_RANGE}; got {largest}. Rescale them."
         )
     return weights
+
+
+def check_reals(
+    values: Any, name: str, low: float = 0, high: float = math.inf, ends: str = "[)"
+) -> list[float]:
+    """Check one or more numbers, each as `check_real` does."""
+    numbers = to_numbers(values, name).ravel().tolist()
+    if not numbers:
+        raise ValueError(f"{name} is empty.")
+    return [check_real(number, name, low, high, ends) for number in numbers]
+
+
+def check_values(
+    values: Any, name: str, shape: tuple[int, ...], least: float = -math.inf
+) -> Floats:
+    """Check a small array of finite numbers. Axes of length one do not count."""
+    array = to_numbers(values, name).astype(np.float64)
+    if array.squeeze().shape != tuple(size for size in shape if size != 1):
+        raise ValueError(f"{name} must have shape {shape}; got {array.shape}.")
+    if not (valid := np.isfinite(array) & (array >= least)).all():
+        limit = "" if least == -math.inf else f" and at least {least}"
+        at = int(np.argmin(valid))
+        raise ValueError(f"{name} must be finite{limit}; entry {at} is {array.flat[at]}.")
+    return array.reshape(shape or 1)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastfit._typing import Array, ArrayLike
+from fastfit._common.types import Array, ArrayLike
 
 _TOO_WIDE = ("Int128", "UInt128")  # Polars' integers that NumPy lacks.
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit._messages import list_some
-from fastfit._signals import warn
-from fastfit._typing import Array, ArrayLike, CompressedRows, Design, Factor
+from fastfit._common.messages import list_some
+from fastfit._common.signals import warn
+from fastfit._common.types import Array, ArrayLike, CompressedRows, Design, Factor
 from fastfit._validation.arrays import to_numbers
 from fastfit._validation.frames import (
     FEW_ROWS,

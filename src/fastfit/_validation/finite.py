@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit._typing import Array, ArrayLike, CompressedRows, Factor
+from fastfit._common.types import Array, ArrayLike, CompressedRows, Factor
 from fastfit._validation.arrays import MISSING_NUMBER_ADVICE, position
 from fastfit._validation.features import Features
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastfit._typing import Array, ArrayLike
+from fastfit._common.types import Array, ArrayLike
 
 # Fetching a column costs some 30 µs, which is more than copying this many of its values.
 FEW_ROWS = 2048

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._typing import Array, ArrayLike, Coding
+from fastfit._common.types import Array, ArrayLike, Coding
 from fastfit._validation.arrays import as_vector, check_rows, to_array, to_numbers
 from fastfit._validation.columns import is_missing
 from fastfit._validation.finite import non_finite_error

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fastfit._messages import list_some
-from fastfit._typing import ArrayLike
+from fastfit._common.messages import list_some
+from fastfit._common.types import ArrayLike
 from fastfit._validation.frames import are_numbered, column_labels
 from fastfit._validation.saved_index import saved_indexes_of_frame
 

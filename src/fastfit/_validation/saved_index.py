@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from fastfit._typing import ArrayLike
+from fastfit._common.types import ArrayLike
 from fastfit._validation.frames import is_arrow
 
 # An index is saved with no name, and these are what pandas, Dask and R then call it.

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._typing import Array, CompressedRows
+from fastfit._common.types import Array, CompressedRows
 from fastfit._validation.arrays import to_numbers
 
 

@@ -1,6 +1,6 @@
 """Fits, predictions and metrics on Dask arrays and data frames. It needs the extra ``dask``."""
 
-from fastfit._optional import needs_extra
+from fastfit._common.optional import needs_extra
 
 with needs_extra("dask"):
     from fastfit.dask._auc import roc_auc_score

@@ -15,15 +15,15 @@ import numpy as np
 import pandas as pd
 
 from fastfit import _fastfit_core as core
-from fastfit._parts import check_known_classes
-from fastfit._runtime import on_this_thread
-from fastfit._typing import Array, ArrayLike
+from fastfit._common.runtime import on_this_thread
+from fastfit._common.types import Array, ArrayLike
+from fastfit._parts.passes import check_known_classes
 from fastfit._validation.finite import nan_error
 from fastfit._validation.labels import check_labels
 from fastfit.dask._metrics import merge_classes
 from fastfit.dask._partitions import Partitions
-from fastfit.metrics._ranking import two_classes
-from fastfit.metrics._scored import check_binary, positive_label, warn_of_one_class
+from fastfit.metrics.ranking import two_classes
+from fastfit.metrics.scored import check_binary, positive_label, warn_of_one_class
 
 _SAMPLE = 4096  # Scores that any one task sends on, however many partitions it covers.
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastfit._typing import ArrayLike, Floats
+from fastfit._common.types import ArrayLike, Floats
 from fastfit.dask._partitions import Partitions
-from fastfit.metrics._deviance import (
+from fastfit.metrics.deviance import (
     Mean,
     check_power,
     d2_of_sums,

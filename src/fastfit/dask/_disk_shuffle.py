@@ -14,7 +14,7 @@ from dask.dataframe.dask_expr._shuffle import DiskShuffle
 from dask.dataframe.shuffle import collect
 from dask.highlevelgraph import MaterializedLayer
 
-from fastfit._signals import warn
+from fastfit._common.signals import warn
 
 
 def with_ordered_shuffles(graph: dict[Any, Any]) -> dict[Any, Any]:

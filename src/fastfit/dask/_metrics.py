@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastfit import metrics
-from fastfit._typing import Array, ArrayLike
+from fastfit._common.types import Array, ArrayLike
 from fastfit._validation.labels import ANY_NUMBER, check_labels, union_of_classes
 from fastfit.dask._partitions import Partitions
 

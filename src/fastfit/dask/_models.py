@@ -8,20 +8,20 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 
-from fastfit._encoding import TableEncoder
-from fastfit._offset_column import offset_column
-from fastfit._part_levels import learn_encoder
-from fastfit._parts import PartOffsets, Parts, check_fits_in_parts, check_takes_offset
-from fastfit._runtime import on_this_thread
-from fastfit._signals import naming
-from fastfit._typing import Array
+from fastfit._common.runtime import on_this_thread
+from fastfit._common.signals import naming
+from fastfit._common.types import Array
+from fastfit._parts.levels import learn_encoder
+from fastfit._parts.passes import PartOffsets, Parts, check_fits_in_parts, check_takes_offset
+from fastfit._store.table_model import with_table
 from fastfit._validation.features import check_features, feature_labels
 from fastfit._validation.frames import column_labels
 from fastfit._validation.later_parts import check_later_part, check_target_order, own_labels
 from fastfit.dask._disk_shuffle import order_warning
 from fastfit.dask._graph import ADDED_OFFSET, map_frame, reading_only, with_offset_column
 from fastfit.dask._partitions import Partitions, by_rows
-from fastfit.io._model_file.table_model import with_table
+from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.offset_column import offset_column
 
 _Estimator = TypeVar("_Estimator", bound=Any)
 

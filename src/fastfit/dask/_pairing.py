@@ -17,7 +17,7 @@ from dask._task_spec import TaskRef
 from dask.tokenize import tokenize
 from dask.utils import get_default_shuffle_method
 
-from fastfit._typing import Array
+from fastfit._common.types import Array
 from fastfit.dask._disk_shuffle import with_reversed_shuffles
 from fastfit.dask._graph import Graph, Key, delayed_map, joint_graph
 from fastfit.dask._origin import Origin, origin_of

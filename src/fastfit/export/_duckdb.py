@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastfit._encoding.spelling import SPACES
+from fastfit._table.spelling import SPACES
 from fastfit.export import _level_search as levels
 from fastfit.export._level_search import Abilities, CellType, Key, Search
 from fastfit.export._sql import Sql, quoted, when

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from fastfit._validation.parameters import check_choice
-from fastfit.export._dialects import DIALECTS
+from fastfit._common.parameters import check_choice
 from fastfit.export._expression import expressions
 from fastfit.export._formula import formula_of
+from fastfit.export.dialects import DIALECTS
 
 if TYPE_CHECKING:
     import onnx

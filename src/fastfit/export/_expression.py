@@ -5,7 +5,7 @@ from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from fastfit._typing import Floats
+from fastfit._common.types import Floats
 from fastfit.export._formula import Category, Formula, Number, Term
 from fastfit.export._level_search import Abilities, Search, level_search
 

@@ -6,13 +6,13 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastfit._encoding.layout import Layout, layout_of_numbers
-from fastfit._encoding.spelling import MISSING, LevelIndex
-from fastfit._encoding.terms import CellTerm, level_count
-from fastfit._offset_column import LOG_LINKED, offset_column
-from fastfit._typing import Array, Floats
+from fastfit._common.types import Array, Floats
+from fastfit._store.table_model import check_has_probabilities, with_table
+from fastfit._table.spelling import MISSING, LevelIndex
 from fastfit._validation.labels import listed_classes
-from fastfit.io._model_file.table_model import check_has_probabilities, with_table
+from fastfit.terms.offset_column import LOG_LINKED, offset_column
+from fastfit.terms.spec import Layout, layout_of_numbers
+from fastfit.terms.term import CellTerm, level_count
 
 Link: TypeAlias = Literal["identity", "log", "logit", "softmax"]
 

@@ -16,9 +16,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from fastfit._encoding.cells import ABSENT, find_texts
-from fastfit._encoding.letter_case import capitals, fold
-from fastfit._encoding.spelling import MISSING, SPACES
+from fastfit._table.cells import ABSENT, find_texts
+from fastfit._table.letter_case import capitals, fold
+from fastfit._table.spelling import MISSING, SPACES
 from fastfit.export import _spellings as spellings
 from fastfit.export._formula import Category
 

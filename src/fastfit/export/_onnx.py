@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fastfit._optional import needs_extra
-from fastfit._typing import ArrayLike
+from fastfit._common.optional import needs_extra
+from fastfit._common.types import ArrayLike
 from fastfit._version import __version__
 from fastfit.export._formula import Category, Formula, Number, Term
 from fastfit.export._level_search import UNKNOWN, Abilities, Search, level_search, regex_of

@@ -7,11 +7,11 @@ import sys
 from collections.abc import Collection
 from typing import Any
 
-from fastfit._encoding.spelling import MISSING, SPACES
+from fastfit._table.polars import pl
+from fastfit._table.spelling import MISSING, SPACES
 from fastfit.export import _level_search as levels
 from fastfit.export._formula import Formula, Number
 from fastfit.export._level_search import Abilities, CellType, Key, Search, regex_of
-from fastfit.io._polars import pl
 
 cs = pl.selectors
 

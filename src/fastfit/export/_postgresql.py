@@ -6,7 +6,7 @@ import struct
 from collections.abc import Collection
 from typing import Any
 
-from fastfit._encoding.spelling import SPACES
+from fastfit._table.spelling import SPACES
 from fastfit.export import _level_search as levels
 from fastfit.export._level_search import Abilities, CellType, Key, Search
 from fastfit.export._sql import Sql, quoted, when

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from fastfit._encoding.spelling import MISSING, SPACES
+from fastfit._table.spelling import MISSING, SPACES
 from fastfit.export._level_search import MOST_DIGITS, Abilities, CellType, Key, Search
 from fastfit.export._sql import Sql, quoted, when
 

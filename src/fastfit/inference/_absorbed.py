@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._messages import list_some
-from fastfit._signals import warn
-from fastfit._typing import Array, Factor, Floats
+from fastfit._common.messages import list_some
+from fastfit._common.signals import warn
+from fastfit._common.types import Array, Factor, Floats
 from fastfit._validation.features import Features
 from fastfit.exceptions import ConvergenceWarning
 from fastfit.inference._clusters import Clustering
-from fastfit.optimize._data import Data
+from fastfit.optimize.data import Data
 
 _MOST_CELLS = 1 << 28  # Of the listed terms, which become a dense matrix: 2 GB.
 _SAMPLE = 1024  # Rows that show most columns to be ordinary, which spares a pass over them.

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._encoding.column_names import find_columns
-from fastfit._encoding.frame_cells import frame_names
-from fastfit._encoding.tally import pair_keys
-from fastfit._grouping import key_columns
-from fastfit._signals import warn
-from fastfit._typing import Array, ArrayLike
+from fastfit._common.signals import warn
+from fastfit._common.types import Array, ArrayLike
+from fastfit._table.cells import pair_keys
+from fastfit._table.column_names import find_columns
+from fastfit._table.frame_cells import frame_names
+from fastfit._table.grouping import key_columns
 from fastfit._validation.frames import column_at, column_labels
 
 # Cameron and Miller (2015) find that tests reject too often below 20 to 50 clusters.

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from fastfit import linear_model as models
-from fastfit._typing import Floats
+from fastfit._common.types import Floats
 from fastfit.inference._families import Fit, has_flat_rows, information_criteria, null_scores_of
-from fastfit.linear_model._theta import Counts
-from fastfit.optimize._data import Data
-from fastfit.optimize._deviance import deviance
+from fastfit.linear_model.theta import Counts
+from fastfit.optimize.data import Data
+from fastfit.optimize.deviance import deviance
 
 
 def generalized(model: Any, data: Data, z: Floats) -> Fit:

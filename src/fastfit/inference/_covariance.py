@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._signals import warn
-from fastfit._typing import Array, Design, Floats
+from fastfit._common.signals import warn
+from fastfit._common.types import Array, Design, Floats
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.inference._clusters import Clustering
 from fastfit.inference._unmeasured import unmeasured_directions
-from fastfit.optimize._families import linear_scores
+from fastfit.optimize.families import linear_scores
 
 LEVERAGE_POWERS = {"HC2": 1, "HC3": 2}
 _ROUNDING = 1e-13  # Of a meat's entries, as a share of the largest.

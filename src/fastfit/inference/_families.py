@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._typing import Floats
+from fastfit._common.types import Floats
 from fastfit.metrics import (
     mean_huber_loss,
     mean_pinball_loss,
@@ -17,9 +17,9 @@ from fastfit.metrics import (
     r2_score,
     residual_sum_of_squares,
 )
-from fastfit.optimize._data import Data
-from fastfit.optimize._deviance import null_scores
-from fastfit.optimize._families import cross_entropy
+from fastfit.optimize.data import Data
+from fastfit.optimize.deviance import null_scores
+from fastfit.optimize.families import cross_entropy
 
 
 class Fit(NamedTuple):

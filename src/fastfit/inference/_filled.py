@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from fastfit._encoding.frame_cells import FrameCells
-from fastfit._encoding.record_cells import RecordCells, is_records
-from fastfit._typing import Array, ArrayLike
+from fastfit._common.types import Array, ArrayLike
+from fastfit._table.frame_cells import FrameCells
+from fastfit._table.record_cells import RecordCells, is_records
 from fastfit._validation.frames import column_labels
 
 

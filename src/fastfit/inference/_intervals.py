@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._text_table import ShownAsTable, TextTable, first_rows, to_frame
-from fastfit._typing import Floats
+from fastfit._common.text_table import ShownAsTable, TextTable, first_rows, to_frame
+from fastfit._common.types import Floats
 from fastfit._validation.features import Features, take_rows
 from fastfit.inference._covariance import Covariance
-from fastfit.optimize._families import linear_scores
+from fastfit.optimize.families import linear_scores
 
 _COLUMNS = ("prediction", "stderr", "low", "high", "prediction_low", "prediction_high")
 _BLOCK_VALUES = 1 << 22

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit import linear_model as models
-from fastfit._signals import warn
-from fastfit._typing import Floats
+from fastfit._common.signals import warn
+from fastfit._common.types import Floats
 from fastfit.exceptions import RankWarning, SeparationWarning
 from fastfit.inference import _families as families
 from fastfit.inference._counts import generalized
-from fastfit.linear_model._base import LinearModel
-from fastfit.linear_model._generalized import GeneralizedRegressor
-from fastfit.optimize._data import Data
+from fastfit.linear_model.base import LinearModel
+from fastfit.linear_model.generalized import GeneralizedRegressor
+from fastfit.optimize.data import Data
 
 # An excess of this share of one row's loss moves the coefficients by a tenth of a standard error.
 _ALLOWED_EXCESS = 0.01

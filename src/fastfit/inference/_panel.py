@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit._grouping import KeyColumn, key_columns, listed_keys
-from fastfit._typing import Array, ArrayLike
+from fastfit._common.types import Array, ArrayLike
+from fastfit._table.grouping import KeyColumn, key_columns, listed_keys
 from fastfit.inference._clusters import Clustering, column_named
 
 

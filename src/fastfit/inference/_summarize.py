@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._column_names import describe_size
-from fastfit._messages import list_some
-from fastfit._signals import warn
-from fastfit._typing import ArrayLike, Floats
-from fastfit._validation.parameters import check_choice, check_integer, check_real
+from fastfit._common.messages import list_some
+from fastfit._common.parameters import check_choice, check_integer, check_real
+from fastfit._common.signals import warn
+from fastfit._common.types import ArrayLike, Floats
 from fastfit._validation.row_order import check_row_order
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.inference._absorbed import Absorbed
@@ -32,8 +31,9 @@ from fastfit.inference._panel import Panel, read_panel
 from fastfit.inference._summary import Summary
 from fastfit.inference._terms import listed_terms
 from fastfit.inference._tests import Distribution
-from fastfit.optimize._data import Data
-from fastfit.optimize._families import linear_scores
+from fastfit.optimize.data import Data
+from fastfit.optimize.families import linear_scores
+from fastfit.terms.messages import describe_size
 
 _COV_TYPES = ("auto", "classical", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC")
 # The covariance is a dense matrix, whose factor takes time by the cube of this.

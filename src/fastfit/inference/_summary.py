@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit._messages import list_some
-from fastfit._signals import warn
-from fastfit._text_table import ShownAsTable, TextTable, to_frame
-from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._common.messages import list_some
+from fastfit._common.signals import warn
+from fastfit._common.text_table import ShownAsTable, TextTable, to_frame
+from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_weights
 from fastfit._validation.row_order import check_row_order
 from fastfit.exceptions import RankWarning, UndefinedMetricWarning

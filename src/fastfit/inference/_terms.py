@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit._typing import Array, Floats
+from fastfit._common.types import Array, Floats
 from fastfit.inference._optimum import feature_names
-from fastfit.optimize._data import Data
+from fastfit.optimize.data import Data
 
 
 class Terms(NamedTuple):

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit._messages import list_some
-from fastfit._text_table import ShownAsTable, TextTable, to_frame
-from fastfit._typing import Floats
+from fastfit._common.messages import list_some
+from fastfit._common.text_table import ShownAsTable, TextTable, to_frame
+from fastfit._common.types import Floats
 
 
 class Distribution(NamedTuple):

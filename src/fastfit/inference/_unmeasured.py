@@ -9,9 +9,9 @@ all of it. These are the estimates that would be aliased if that one cluster wer
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._typing import Array, Design, Floats
+from fastfit._common.types import Array, Design, Floats
 from fastfit.inference._clusters import Clustering
-from fastfit.optimize._families import linear_scores
+from fastfit.optimize.families import linear_scores
 
 # Of noise of variance 1. The core drops the leverage correction of a row below 1e-12.
 _NO_VARIANCE = 1e-10

@@ -4,12 +4,12 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from fastfit._validation.parameters import check_flag, check_integer
-from fastfit.io._columns.counts import sorted_nonzero
-from fastfit.io._columns.notation import MISSING
-from fastfit.io._model_file.table_model import any_with_table
-from fastfit.io._output import PathLike, check_destination
-from fastfit.io._reading.options import ReadOptions
+from fastfit._common.output_files import PathLike, check_destination
+from fastfit._common.parameters import check_flag, check_integer
+from fastfit._store.table_model import any_with_table
+from fastfit._table.columns.counts import sorted_nonzero
+from fastfit._table.columns.notation import MISSING
+from fastfit._table.files.options import ReadOptions
 
 
 @dataclasses.dataclass(frozen=True)
@@ -112,12 +112,12 @@ def score_file(
     >>> pl.read_parquet("scores.parquet").rows()
     [('007', 3.0), ('008', 5.0)]
     """
-    from fastfit.io._reading.listing import list_table
-    from fastfit.io._reading.table import Table
-    from fastfit.io._scoring.array_route import score_arrays
-    from fastfit.io._scoring.group_predictor import predictor_of
-    from fastfit.io._scoring.table_route import score_table
-    from fastfit.io._scoring.writers import Destination
+    from fastfit._scoring.array_route import score_arrays
+    from fastfit._scoring.group_predictor import predictor_of
+    from fastfit._scoring.table_route import score_table
+    from fastfit._scoring.writers import Destination
+    from fastfit._table.files.listing import list_table
+    from fastfit._table.files.table import Table
 
     short_rows = check_flag(short_rows, "short_rows")
     options = ReadOptions(

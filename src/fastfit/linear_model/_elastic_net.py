@@ -5,18 +5,18 @@ from typing import Any, Self
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._encoding import TableEncoder
-from fastfit._model_input import any_differs
-from fastfit._typing import ArrayLike, Floats
-from fastfit._validation.parameters import check_choice, check_flag
-from fastfit.linear_model._base import LinearRegressor
+from fastfit._common.parameters import check_choice, check_flag
+from fastfit._common.types import ArrayLike, Floats
 from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
-from fastfit.optimize._digested import AnyData, Digested
-from fastfit.optimize._driver import ALPHA_OF_ONE, Objective, check_standardizable, run_path, solve
-from fastfit.optimize._families import SQUARED
-from fastfit.optimize._path import path_settings
-from fastfit.optimize._penalty import Penalty, check_penalty
-from fastfit.optimize._settings import Settings, make_settings
+from fastfit.linear_model.base import LinearRegressor
+from fastfit.optimize.digested import AnyData, Digested
+from fastfit.optimize.driver import ALPHA_OF_ONE, Objective, check_standardizable, run_path, solve
+from fastfit.optimize.families import SQUARED
+from fastfit.optimize.path import path_settings
+from fastfit.optimize.penalty import Penalty, check_penalty
+from fastfit.optimize.settings import Settings, make_settings
+from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.fit_input import any_differs
 
 
 def gap_at(data: AnyData, penalty: Penalty, coef: Floats, intercept: float) -> float:

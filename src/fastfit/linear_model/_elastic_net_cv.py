@@ -5,22 +5,23 @@ from typing import Any, Self
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._encoding import TableEncoder
-from fastfit._model_input import any_differs
-from fastfit._typing import ArrayLike, Floats
-from fastfit._validation.parameters import check_choice, check_reals
+from fastfit._common.parameters import check_choice
+from fastfit._common.types import ArrayLike, Floats
+from fastfit._validation.arrays import check_reals
 from fastfit._validation.row_order import check_row_order
-from fastfit.linear_model._cross_validation import RULES, CrossValidation
 from fastfit.linear_model._elastic_net import ElasticNetBase, gap_at
-from fastfit.linear_model._estimator import GroupedEstimator
-from fastfit.linear_model._folds import Fold, check_cv, disjoint_sets, held_out_deviances
-from fastfit.optimize._data import Data
-from fastfit.optimize._driver import Grid, find_alphas, needs_rows, run_path, solve
-from fastfit.optimize._families import SQUARED
-from fastfit.optimize._path import Path, check_grid, path_settings, solve_path
-from fastfit.optimize._penalty import Penalty
-from fastfit.optimize._result import report
-from fastfit.optimize._settings import Settings
+from fastfit.linear_model.cross_validation import RULES, CrossValidation
+from fastfit.linear_model.estimator import GroupedEstimator
+from fastfit.linear_model.folds import Fold, check_cv, disjoint_sets, held_out_deviances
+from fastfit.optimize.data import Data
+from fastfit.optimize.driver import Grid, find_alphas, needs_rows, run_path, solve
+from fastfit.optimize.families import SQUARED
+from fastfit.optimize.path import Path, check_grid, path_settings, solve_path
+from fastfit.optimize.penalty import Penalty
+from fastfit.optimize.result import report
+from fastfit.optimize.settings import Settings
+from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.fit_input import any_differs
 
 
 class ElasticNetCV(GroupedEstimator, ElasticNetBase):

@@ -4,17 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from fastfit._model_input import Encoding, any_differs
-from fastfit._typing import ArrayLike
-from fastfit._validation.arrays import check_outputs, check_weights
-from fastfit._validation.parameters import check_values
+from fastfit._common.types import ArrayLike
+from fastfit._validation.arrays import check_outputs, check_values, check_weights
 from fastfit._validation.row_order import check_row_order
-from fastfit.optimize._data import Data
-from fastfit.optimize._families import SQUARED
-from fastfit.optimize._minimize import check_start
-from fastfit.optimize._multi_task import multi_task_path
-from fastfit.optimize._path import check_grid, path_settings, solve_path
-from fastfit.optimize._penalty import check_penalty
+from fastfit.optimize.data import Data
+from fastfit.optimize.families import SQUARED
+from fastfit.optimize.multi_task import multi_task_path
+from fastfit.optimize.path import check_grid, path_settings, solve_path
+from fastfit.optimize.penalty import check_penalty
+from fastfit.optimize.single_fit import check_start
+from fastfit.terms.fit_input import Encoding, any_differs
 
 
 def enet_path(

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._parts import FirstPass, Parts, check_l1_size, checked_offsets
-from fastfit._typing import ArrayLike
+from fastfit._common.types import ArrayLike
+from fastfit._parts.passes import FirstPass, Parts, check_l1_size, checked_offsets
 from fastfit._validation.features import Features
-from fastfit.optimize._data import Data
-from fastfit.optimize._digested import Digested, digest_of
-from fastfit.optimize._families import check_targets
+from fastfit.optimize.data import Data
+from fastfit.optimize.digested import Digested, digest_of
+from fastfit.optimize.families import check_targets
 
 
 class _Totals(NamedTuple):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastfit._grouping import Grouping, joined_keys, key_columns
-from fastfit._signals import warn
-from fastfit._typing import Array, ArrayLike
+from fastfit._common.signals import warn
+from fastfit._common.types import Array, ArrayLike
+from fastfit._table.grouping import Grouping, joined_keys, key_columns
 
 
 class Groups(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fastfit._stored import Stored, defaults_of
-from fastfit._text_table import TextTable
+from fastfit._common.stored import Stored, defaults_of
+from fastfit._common.text_table import TextTable
 
 _MOST_FEATURES, _MOST_OUTPUTS, _MOST_CHARACTERS = 20, 8, 80
 

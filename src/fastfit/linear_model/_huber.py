@@ -5,19 +5,19 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._encoding import TableEncoder
-from fastfit._parts import FirstPass, Parts
-from fastfit._progress import Stage
-from fastfit._typing import Array, ArrayLike
+from fastfit._common.parameters import check_flag, check_real
+from fastfit._common.progress import Stage
+from fastfit._common.types import Array, ArrayLike
+from fastfit._parts.passes import FirstPass, Parts
 from fastfit._validation.features import Features
-from fastfit._validation.parameters import check_flag, check_real
-from fastfit.linear_model._base import LinearRegressor
-from fastfit.optimize._digested import AnyData, Digested, digest_of
-from fastfit.optimize._driver import check_standardizable
-from fastfit.optimize._families import linear_scores, named_family
-from fastfit.optimize._penalty import Penalty
-from fastfit.optimize._result import report, to_result
-from fastfit.optimize._settings import Settings, choose_solver, make_settings
+from fastfit.linear_model.base import LinearRegressor
+from fastfit.optimize.digested import AnyData, Digested, digest_of
+from fastfit.optimize.driver import check_standardizable
+from fastfit.optimize.families import linear_scores, named_family
+from fastfit.optimize.penalty import Penalty
+from fastfit.optimize.result import report, to_result
+from fastfit.optimize.settings import Settings, choose_solver, make_settings
+from fastfit.terms.encoder import TableEncoder
 
 _NEGLIGIBLE_ALPHA = 1e-4  # Huber's default, which counts as no penalty.
 

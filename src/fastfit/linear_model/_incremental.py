@@ -3,8 +3,8 @@
 import functools
 from typing import TYPE_CHECKING, Any, Self
 
-from fastfit._parts import FirstPass, Parts, check_few_levels
-from fastfit._typing import ArrayLike, Digest
+from fastfit._common.types import ArrayLike, Digest
+from fastfit._parts.passes import FirstPass, Parts, check_few_levels
 from fastfit._validation.arrays import counts_for_nothing
 from fastfit._validation.features import Features
 from fastfit._validation.frames import column_labels
@@ -15,9 +15,9 @@ from fastfit._validation.later_parts import (
     names_of,
 )
 from fastfit._validation.row_order import check_row_order
-from fastfit.linear_model._base import TABLE_ATTRIBUTES, LinearRegressor
 from fastfit.linear_model._merging import in_our_order
-from fastfit.optimize._digested import AnyData, Digested, digest_of, merged
+from fastfit.linear_model.base import TABLE_ATTRIBUTES, LinearRegressor
+from fastfit.optimize.digested import AnyData, Digested, digest_of, merged
 
 
 class IncrementalRegressor(LinearRegressor):

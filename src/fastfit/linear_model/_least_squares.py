@@ -7,21 +7,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._encoding import TableEncoder
-from fastfit._model_input import any_differs
-from fastfit._typing import ArrayLike, Floats
-from fastfit._validation.parameters import (
-    check_flag,
-    check_integer,
-    check_real,
-)
+from fastfit._common.parameters import check_flag, check_integer, check_real
+from fastfit._common.types import ArrayLike, Floats
 from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
-from fastfit.optimize._digested import AnyData
-from fastfit.optimize._driver import Objective, solve
-from fastfit.optimize._families import SQUARED
-from fastfit.optimize._normal_equations import Solution, least_squares
-from fastfit.optimize._penalty import Penalty
-from fastfit.optimize._settings import Settings, choose_solver, make_settings
+from fastfit.optimize.digested import AnyData
+from fastfit.optimize.driver import Objective, solve
+from fastfit.optimize.families import SQUARED
+from fastfit.optimize.normal_equations import Solution, least_squares
+from fastfit.optimize.penalty import Penalty
+from fastfit.optimize.settings import Settings, choose_solver, make_settings
+from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.fit_input import any_differs
 
 
 class Iterated(NamedTuple):

@@ -7,23 +7,29 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._encoding import TableEncoder
-from fastfit._model_input import any_differs
-from fastfit._parts import FirstPass, Parts, check_known_classes, check_l1_size, checked_offsets
-from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._common.parameters import check_choice, check_flag, check_real
+from fastfit._common.types import Array, ArrayLike, Floats
+from fastfit._parts.passes import (
+    FirstPass,
+    Parts,
+    check_known_classes,
+    check_l1_size,
+    checked_offsets,
+)
 from fastfit._validation.features import Features
 from fastfit._validation.labels import union_of_classes
-from fastfit._validation.parameters import check_choice, check_flag, check_real
-from fastfit.linear_model._base import check_one_output
-from fastfit.linear_model._classifier import family_for
-from fastfit.linear_model._estimator import OffsetEstimator
 from fastfit.linear_model._softmax import SoftmaxClassifier
-from fastfit.optimize._data import Data
-from fastfit.optimize._digested import AnyData, Digested, digest_of
-from fastfit.optimize._driver import Objective, solve
-from fastfit.optimize._families import cross_entropy
-from fastfit.optimize._penalty import Penalty
-from fastfit.optimize._settings import SolverOptions
+from fastfit.linear_model.base import check_one_output
+from fastfit.linear_model.classifier import family_for
+from fastfit.linear_model.estimator import OffsetEstimator
+from fastfit.optimize.data import Data
+from fastfit.optimize.digested import AnyData, Digested, digest_of
+from fastfit.optimize.driver import Objective, solve
+from fastfit.optimize.families import cross_entropy
+from fastfit.optimize.penalty import Penalty
+from fastfit.optimize.settings import SolverOptions
+from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.fit_input import any_differs
 
 
 class _ClassTotals(NamedTuple):

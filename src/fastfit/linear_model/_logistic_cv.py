@@ -7,27 +7,27 @@ from typing import Any, Self
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._encoding import TableEncoder
-from fastfit._messages import list_some
-from fastfit._model_input import any_differs
-from fastfit._signals import warn
-from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.arrays import check_weights, to_array
+from fastfit._common.messages import list_some
+from fastfit._common.parameters import check_choice, check_flag, check_integer
+from fastfit._common.signals import warn
+from fastfit._common.types import Array, ArrayLike, Floats
+from fastfit._validation.arrays import check_reals, check_weights, to_array
 from fastfit._validation.features import Features, rows_as_given
-from fastfit._validation.parameters import check_choice, check_flag, check_integer, check_reals
 from fastfit._validation.row_order import check_row_order
-from fastfit.linear_model._cross_validation import RULES, CrossValidation, choose, scored_folds
-from fastfit.linear_model._estimator import GroupedEstimator
-from fastfit.linear_model._folds import Fold, check_cv, has_class, held_out_deviances
 from fastfit.linear_model._logistic import LogisticRegression, l1_share
 from fastfit.linear_model._scorer import Scorer, check_scoring
 from fastfit.linear_model._softmax import SoftmaxClassifier
+from fastfit.linear_model.cross_validation import RULES, CrossValidation, choose, scored_folds
+from fastfit.linear_model.estimator import GroupedEstimator
+from fastfit.linear_model.folds import Fold, check_cv, has_class, held_out_deviances
 from fastfit.metrics import log_loss
-from fastfit.optimize._data import Data
-from fastfit.optimize._driver import Grid
-from fastfit.optimize._path import Path, solve_path
-from fastfit.optimize._penalty import Penalty
-from fastfit.optimize._settings import SolverOptions
+from fastfit.optimize.data import Data
+from fastfit.optimize.driver import Grid
+from fastfit.optimize.path import Path, solve_path
+from fastfit.optimize.penalty import Penalty
+from fastfit.optimize.settings import SolverOptions
+from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.fit_input import any_differs
 
 
 class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):

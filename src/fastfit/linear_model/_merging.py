@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fastfit._messages import list_some
-from fastfit._typing import Digest
+from fastfit._common.messages import list_some
+from fastfit._common.types import Digest
 from fastfit._validation.features import Features
 from fastfit._validation.later_parts import column_difference
 

@@ -5,15 +5,15 @@ import math
 from typing import Self
 
 from fastfit import _fastfit_core as core
-from fastfit._encoding import TableEncoder
-from fastfit._typing import Array
+from fastfit._common.parameters import check_real
+from fastfit._common.types import Array
 from fastfit._validation.features import Features
-from fastfit._validation.parameters import check_real
-from fastfit.linear_model._generalized import GeneralizedRegressor
-from fastfit.linear_model._theta import family_of, fit_theta
-from fastfit.optimize._data import Data
-from fastfit.optimize._digested import AnyData
-from fastfit.optimize._driver import Objective, solve
+from fastfit.linear_model.generalized import GeneralizedRegressor
+from fastfit.linear_model.theta import family_of, fit_theta
+from fastfit.optimize.data import Data
+from fastfit.optimize.digested import AnyData
+from fastfit.optimize.driver import Objective, solve
+from fastfit.terms.encoder import TableEncoder
 
 
 class NegativeBinomialRegressor(GeneralizedRegressor):

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from fastfit import _fastfit_core as core
-from fastfit._encoding import TableEncoder
-from fastfit._model_input import any_differs
-from fastfit._typing import ArrayLike
-from fastfit._validation.parameters import check_flag, check_integer, check_real
-from fastfit.linear_model._base import LinearRegressor
-from fastfit.optimize._driver import solve
-from fastfit.optimize._families import named_family
-from fastfit.optimize._penalty import Penalty
-from fastfit.optimize._settings import Settings, choose_solver, make_settings, own_solver
+from fastfit._common.parameters import check_flag, check_integer, check_real
+from fastfit._common.types import ArrayLike
+from fastfit.linear_model.base import LinearRegressor
+from fastfit.optimize.driver import solve
+from fastfit.optimize.families import named_family
+from fastfit.optimize.penalty import Penalty
+from fastfit.optimize.settings import Settings, choose_solver, make_settings, own_solver
+from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.fit_input import any_differs
 
 _SKLEARN_SOLVERS = ("highs", "highs-ds", "highs-ipm", "interior-point", "revised simplex")
 

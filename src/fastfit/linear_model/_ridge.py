@@ -5,25 +5,19 @@ from typing import Any, Self
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._encoding import TableEncoder
-from fastfit._typing import Array, ArrayLike
-from fastfit._validation.parameters import (
-    ConflictError,
-    check_flag,
-    check_integer,
-    check_real,
-    check_reals,
-    to_seed,
-)
+from fastfit._common.parameters import ConflictError, check_flag, check_integer, check_real, to_seed
+from fastfit._common.types import Array, ArrayLike
+from fastfit._validation.arrays import check_reals
 from fastfit.linear_model._incremental import kept_moments
 from fastfit.linear_model._least_squares import Iterated, LeastSquaresBase
-from fastfit.optimize._data import Data
-from fastfit.optimize._digested import AnyData, Digested, digest_of
-from fastfit.optimize._driver import Objective
-from fastfit.optimize._families import SQUARED
-from fastfit.optimize._normal_equations import Solution, least_squares
-from fastfit.optimize._penalty import Penalty
-from fastfit.optimize._settings import Settings, make_settings, own_solver
+from fastfit.optimize.data import Data
+from fastfit.optimize.digested import AnyData, Digested, digest_of
+from fastfit.optimize.driver import Objective
+from fastfit.optimize.families import SQUARED
+from fastfit.optimize.normal_equations import Solution, least_squares
+from fastfit.optimize.penalty import Penalty
+from fastfit.optimize.settings import Settings, make_settings, own_solver
+from fastfit.terms.encoder import TableEncoder
 
 _SKLEARN_SOLVERS = ("svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga")
 

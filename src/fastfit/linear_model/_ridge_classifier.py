@@ -4,16 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastfit._encoding import TableEncoder
-from fastfit._model_input import any_differs
-from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._common.parameters import check_flag
+from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_rows, check_weights, to_array
 from fastfit._validation.labels import check_indicators, is_table
-from fastfit._validation.parameters import check_flag
 from fastfit._validation.row_order import check_row_order
-from fastfit.linear_model._classifier import LinearClassifier
 from fastfit.linear_model._ridge import Ridge
-from fastfit.optimize._data import Data
+from fastfit.linear_model.classifier import LinearClassifier
+from fastfit.optimize.data import Data
+from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.fit_input import any_differs
 
 
 class SignClassifier(LinearClassifier):

@@ -4,17 +4,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastfit._encoding import TableEncoder
-from fastfit._typing import ArrayLike, Floats
+from fastfit._common.types import ArrayLike, Floats
 from fastfit._validation.arrays import check_weights
 from fastfit._validation.features import Features
 from fastfit._validation.row_order import check_row_order
-from fastfit.linear_model._cross_validation import CrossValidation
-from fastfit.linear_model._folds import Fold
 from fastfit.linear_model._ridge_classifier import RidgeClassifier, SignClassifier
 from fastfit.linear_model._ridge_held_out import fit_alphas, fit_standardized
 from fastfit.linear_model._ridge_search import RidgeSearch
 from fastfit.linear_model._scorer import Scorer
+from fastfit.linear_model.cross_validation import CrossValidation
+from fastfit.linear_model.folds import Fold
+from fastfit.terms.encoder import TableEncoder
 
 
 class RidgeClassifierCV(RidgeSearch, SignClassifier):

@@ -5,12 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastfit._encoding import TableEncoder
-from fastfit._typing import ArrayLike, Floats
+from fastfit._common.types import ArrayLike, Floats
 from fastfit._validation.row_order import check_row_order
-from fastfit.linear_model._base import LinearRegressor
-from fastfit.linear_model._cross_validation import CrossValidation
-from fastfit.linear_model._folds import Fold
 from fastfit.linear_model._ridge import Ridge
 from fastfit.linear_model._ridge_held_out import (
     fit_alphas,
@@ -19,8 +15,12 @@ from fastfit.linear_model._ridge_held_out import (
 )
 from fastfit.linear_model._ridge_search import RidgeSearch
 from fastfit.linear_model._scorer import Scorer
+from fastfit.linear_model.base import LinearRegressor
+from fastfit.linear_model.cross_validation import CrossValidation
+from fastfit.linear_model.folds import Fold
 from fastfit.metrics import mean_squared_error, r2_score
-from fastfit.optimize._data import Data
+from fastfit.optimize.data import Data
+from fastfit.terms.encoder import TableEncoder
 
 
 class RidgeCV(RidgeSearch, LinearRegressor):

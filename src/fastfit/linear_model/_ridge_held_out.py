@@ -3,20 +3,20 @@
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._messages import list_some
-from fastfit._progress import Stage
-from fastfit._signals import warn
-from fastfit._typing import Array, Floats
+from fastfit._common.messages import list_some
+from fastfit._common.progress import Stage
+from fastfit._common.signals import warn
+from fastfit._common.types import Array, Floats
 from fastfit.exceptions import AccuracyWarning
-from fastfit.linear_model._folds import held_out_scores
 from fastfit.linear_model._groups import Groups, assign_groups
-from fastfit.optimize._data import Data
-from fastfit.optimize._driver import Grid
-from fastfit.optimize._families import SQUARED
-from fastfit.optimize._normal_equations import least_squares
-from fastfit.optimize._path import solve_path
-from fastfit.optimize._penalty import Penalty
-from fastfit.optimize._settings import make_settings
+from fastfit.linear_model.folds import held_out_scores
+from fastfit.optimize.data import Data
+from fastfit.optimize.driver import Grid
+from fastfit.optimize.families import SQUARED
+from fastfit.optimize.normal_equations import least_squares
+from fastfit.optimize.path import solve_path
+from fastfit.optimize.penalty import Penalty
+from fastfit.optimize.settings import make_settings
 
 # A row with this share of the largest weight and of the least alpha has a leverage under 1e-6 up
 # to a length of 1e5, so the fit with it is the fit without it.

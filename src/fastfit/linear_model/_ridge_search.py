@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._model_input import any_differs
-from fastfit._typing import ArrayLike, Floats
-from fastfit._validation.parameters import ConflictError, check_choice, check_flag, check_reals
-from fastfit.linear_model._cross_validation import RULES, choose, scored_folds
-from fastfit.linear_model._estimator import GroupedEstimator
-from fastfit.linear_model._folds import check_cv
+from fastfit._common.parameters import ConflictError, check_choice, check_flag
+from fastfit._common.types import ArrayLike, Floats
+from fastfit._validation.arrays import check_reals
 from fastfit.linear_model._groups import check_groups
 from fastfit.linear_model._ridge import Ridge
 from fastfit.linear_model._ridge_held_out import leave_one_out, leave_one_out_predictions
 from fastfit.linear_model._scorer import check_scoring
-from fastfit.optimize._data import Data
-from fastfit.optimize._normal_equations import least_squares
+from fastfit.linear_model.cross_validation import RULES, choose, scored_folds
+from fastfit.linear_model.estimator import GroupedEstimator
+from fastfit.linear_model.folds import check_cv
+from fastfit.optimize.data import Data
+from fastfit.optimize.normal_equations import least_squares
+from fastfit.terms.fit_input import any_differs
 
 
 class RidgeSearch(GroupedEstimator):

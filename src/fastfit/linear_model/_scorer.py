@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fastfit._signals import warn
-from fastfit._typing import Array, ArrayLike
+from fastfit._common.signals import warn
+from fastfit._common.types import Array, ArrayLike
 from fastfit._validation.features import rows_as_given
 
 

@@ -3,10 +3,10 @@
 import functools
 from typing import Any, Self
 
-from fastfit._typing import ArrayLike, Floats
-from fastfit._validation.parameters import check_integer, check_real, to_seed
-from fastfit.linear_model._classifier import LinearClassifier
-from fastfit.optimize._settings import (
+from fastfit._common.parameters import check_integer, check_real, to_seed
+from fastfit._common.types import ArrayLike, Floats
+from fastfit.linear_model.classifier import LinearClassifier
+from fastfit.optimize.settings import (
     SolverOptions,
     own_solver,
 )

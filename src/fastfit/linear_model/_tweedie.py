@@ -3,10 +3,10 @@
 import math
 
 from fastfit import _fastfit_core as core
-from fastfit._encoding import TableEncoder
-from fastfit._validation.parameters import ConflictError, check_choice, check_real
-from fastfit.linear_model._generalized import GeneralizedRegressor
-from fastfit.optimize._families import SQUARED, named_family
+from fastfit._common.parameters import ConflictError, check_choice, check_real
+from fastfit.linear_model.generalized import GeneralizedRegressor
+from fastfit.optimize.families import SQUARED, named_family
+from fastfit.terms.encoder import TableEncoder
 
 
 class PoissonRegressor(GeneralizedRegressor):

@@ -18,12 +18,6 @@ from fastfit.metrics._classification import (
 )
 from fastfit.metrics._curves import auc, precision_recall_curve, roc_curve
 from fastfit.metrics._delong import AucInterval, AucTest, roc_auc_interval, roc_auc_test
-from fastfit.metrics._deviance import (
-    d2_tweedie_score,
-    mean_gamma_deviance,
-    mean_poisson_deviance,
-    mean_tweedie_deviance,
-)
 from fastfit.metrics._evaluate import Evaluation, evaluate
 from fastfit.metrics._explained import explained_variance_score, r2_score
 from fastfit.metrics._lift import LiftTable, lift_table
@@ -38,7 +32,6 @@ from fastfit.metrics._per_class import (
     specificity_score,
 )
 from fastfit.metrics._probability import brier_score_loss, log_loss
-from fastfit.metrics._ranking import average_precision_score, roc_auc_score
 from fastfit.metrics._regression import (
     max_error,
     mean_absolute_error,
@@ -55,6 +48,13 @@ from fastfit.metrics._regression import (
 from fastfit.metrics._report import classification_report
 from fastfit.metrics._separation import gini_score, ks_score
 from fastfit.metrics._thresholds import ThresholdTable, threshold_table
+from fastfit.metrics.deviance import (
+    d2_tweedie_score,
+    mean_gamma_deviance,
+    mean_poisson_deviance,
+    mean_tweedie_deviance,
+)
+from fastfit.metrics.ranking import average_precision_score, roc_auc_score
 
 __all__ = [
     "AucInterval",

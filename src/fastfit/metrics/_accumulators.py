@@ -6,15 +6,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._stored import Stored
-from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._common.stored import Stored
+from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._validation.arrays import counts_for_nothing, to_array
 from fastfit._validation.labels import is_table
-from fastfit.metrics._confusion import Confusion, count_confusion, list_labels
 from fastfit.metrics._error_sums import combine_outputs, sum_errors
 from fastfit.metrics._explained import r2_of_sums
 from fastfit.metrics._probability import sum_loss
-from fastfit.metrics._row_order import pairs_rows
+from fastfit.metrics.confusion import Confusion, count_confusion, list_labels
+from fastfit.metrics.row_order import pairs_rows
 
 
 class _Accumulator(Stored):

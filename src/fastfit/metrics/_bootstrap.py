@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._grouping import MOST_ROWS, group_rows
-from fastfit._signals import warn
-from fastfit._text_table import ShownAsTable, TextTable, to_frame
-from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.parameters import check_integer, check_real, to_seed
+from fastfit._common.parameters import check_integer, check_real, to_seed
+from fastfit._common.signals import warn
+from fastfit._common.text_table import ShownAsTable, TextTable, to_frame
+from fastfit._common.types import Array, ArrayLike, Floats
+from fastfit._table.grouping import MOST_ROWS, group_rows
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.metrics._repeated import RepeatedMetric
-from fastfit.metrics._row_order import pairs_rows
+from fastfit.metrics.row_order import pairs_rows
 
 _MOST_RESAMPLES = 10**8
 _ROUNDING = 1e-13  # Of a metric, whose sums are taken with other weights in each resample.

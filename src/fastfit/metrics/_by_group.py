@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from fastfit._grouping import group_rows, joined_keys, key_headings, listed_keys
-from fastfit._signals import warn
-from fastfit._text_table import ShownAsTable, TextTable, distinct_names, first_rows, to_frame
-from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._common.signals import warn
+from fastfit._common.text_table import ShownAsTable, TextTable, distinct_names, first_rows, to_frame
+from fastfit._common.types import Array, ArrayLike, Floats
+from fastfit._table.grouping import group_rows, joined_keys, key_headings, listed_keys
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.metrics._repeated import RepeatedMetric
-from fastfit.metrics._row_order import pairs_rows
+from fastfit.metrics.row_order import pairs_rows
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._typing import ArrayLike, Floats
+from fastfit._common.parameters import check_choice, check_integer
+from fastfit._common.types import ArrayLike, Floats
 from fastfit._validation.arrays import as_vector, to_numbers
 from fastfit._validation.labels import check_labels
-from fastfit._validation.parameters import check_choice, check_integer
-from fastfit.metrics._row_order import pairs_rows
-from fastfit.metrics._scored import MOST_BINS, Scored, check_binary, positive_label
+from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.scored import MOST_BINS, Scored, check_binary, positive_label
 
 _MOST_ROWS = 2.0**40  # That weights may stand for: half a row must outlast the rounding of sums.
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fastfit._typing import Array
+from fastfit._common.types import Array
 
 _NOTED: contextvars.ContextVar[list[tuple[int, int]]] = contextvars.ContextVar("class_averages")
 

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit._messages import list_some
-from fastfit._signals import warn
-from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._common.messages import list_some
+from fastfit._common.parameters import check_choice, check_real
+from fastfit._common.signals import warn
+from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._validation.labels import as_labels_array
-from fastfit._validation.parameters import check_choice, check_real
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.metrics._class_averages import note_class_average
-from fastfit.metrics._confusion import Confusion, count_confusion, list_labels
 from fastfit.metrics._multilabel import Indicators, count_indicators
+from fastfit.metrics.confusion import Confusion, count_confusion, list_labels
 
 _LACKS = {
     "precision": "predicted samples",

@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-from fastfit._messages import list_some
-from fastfit._signals import warn
-from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._common.messages import list_some
+from fastfit._common.parameters import check_choice, check_flag
+from fastfit._common.signals import warn
+from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._validation.labels import as_labels_array
-from fastfit._validation.parameters import check_choice, check_flag
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.metrics._class_averages import note_class_average
-from fastfit.metrics._confusion import Confusion, count_confusion
 from fastfit.metrics._multilabel import count_indicators
-from fastfit.metrics._row_order import pairs_rows
+from fastfit.metrics.confusion import Confusion, count_confusion
+from fastfit.metrics.row_order import pairs_rows
 
 
 @pairs_rows

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._signals import warn
-from fastfit._typing import ArrayLike, Floats
+from fastfit._common.parameters import check_flag
+from fastfit._common.signals import warn
+from fastfit._common.types import ArrayLike, Floats
 from fastfit._validation.arrays import as_vector, to_numbers
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.labels import ANY_NUMBER, check_labels
-from fastfit._validation.parameters import check_flag
 from fastfit.exceptions import UndefinedMetricWarning
-from fastfit.metrics._row_order import pairs_rows
-from fastfit.metrics._scored import (
+from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.scored import (
     Scored,
     check_scored,
     list_weighted_classes,

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._signals import warn
-from fastfit._typing import ArrayLike
+from fastfit._common.parameters import check_real
+from fastfit._common.signals import warn
+from fastfit._common.types import ArrayLike
 from fastfit._validation.arrays import as_vector, to_numbers
 from fastfit._validation.finite import nan_error
 from fastfit._validation.labels import check_labels
-from fastfit._validation.parameters import check_real
 from fastfit.exceptions import UndefinedMetricWarning
-from fastfit.metrics._row_order import pairs_rows
-from fastfit.metrics._scored import check_binary
+from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.scored import check_binary
 
 
 @dataclass(frozen=True)

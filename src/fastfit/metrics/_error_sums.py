@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._common.parameters import check_choice
+from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_outputs, check_weights, to_numbers
 from fastfit._validation.finite import non_finite_error
-from fastfit._validation.parameters import check_choice
 
 AVERAGES = ("raw_values", "uniform_average")
 

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._text_table import ShownAsTable, TextTable
-from fastfit._typing import ArrayLike, Floats
+from fastfit._common.parameters import check_real
+from fastfit._common.text_table import ShownAsTable, TextTable
+from fastfit._common.types import ArrayLike, Floats
 from fastfit._validation.labels import check_labels
-from fastfit._validation.parameters import check_real
 from fastfit.metrics._calibration import calibration_curve
 from fastfit.metrics._class_counts import ClassCounts
-from fastfit.metrics._confusion import count_confusion
 from fastfit.metrics._delong import roc_auc_interval
 from fastfit.metrics._lift import LiftTable, tabulate_lift
 from fastfit.metrics._probability import brier_score_loss, log_loss
-from fastfit.metrics._ranking import average_precision_score, roc_auc_score
-from fastfit.metrics._row_order import pairs_rows
-from fastfit.metrics._scored import check_binary
+from fastfit.metrics.confusion import count_confusion
+from fastfit.metrics.ranking import average_precision_score, roc_auc_score
+from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.scored import check_binary
 
 _BINS = 10
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._signals import warn
-from fastfit._typing import ArrayLike, Floats
+from fastfit._common.parameters import check_choice, check_flag
+from fastfit._common.signals import warn
+from fastfit._common.types import ArrayLike, Floats
 from fastfit._validation.arrays import check_outputs
-from fastfit._validation.parameters import check_choice, check_flag
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.metrics._error_sums import (
     AVERAGES,
@@ -18,7 +18,7 @@ from fastfit.metrics._error_sums import (
     of_each_output,
     sum_errors,
 )
-from fastfit.metrics._row_order import pairs_rows
+from fastfit.metrics.row_order import pairs_rows
 
 
 @pairs_rows

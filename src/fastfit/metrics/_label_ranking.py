@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._grouping import MOST_ROWS
-from fastfit._messages import list_some
-from fastfit._signals import warn
-from fastfit._typing import Array, ArrayLike
+from fastfit._common.messages import list_some
+from fastfit._common.signals import warn
+from fastfit._common.types import Array, ArrayLike
+from fastfit._table.grouping import MOST_ROWS
 from fastfit._validation.arrays import check_weights
 from fastfit._validation.finite import nan_error
 from fastfit._validation.labels import check_indicators

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._text_table import ShownAsTable, TextTable, to_frame
-from fastfit._typing import Array, ArrayLike, Floats
-from fastfit._validation.parameters import check_integer
-from fastfit.metrics._row_order import pairs_rows
-from fastfit.metrics._scored import MOST_BINS, Scored, check_binary, warn_of_no_positive
+from fastfit._common.parameters import check_integer
+from fastfit._common.text_table import ShownAsTable, TextTable, to_frame
+from fastfit._common.types import Array, ArrayLike, Floats
+from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.scored import MOST_BINS, Scored, check_binary, warn_of_no_positive
 
 # A sum of weights that falls short of a quantile by this share has only been rounded.
 _ROUNDING = 1e-11

@@ -3,15 +3,15 @@
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._signals import warn
-from fastfit._typing import Array, ArrayLike
+from fastfit._common.parameters import check_flag, check_integer
+from fastfit._common.signals import warn
+from fastfit._common.types import Array, ArrayLike
 from fastfit._validation.arrays import check_outputs, check_weights
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.labels import ANY_NUMBER, check_labels, is_table
-from fastfit._validation.parameters import check_flag, check_integer
 from fastfit.exceptions import UndefinedMetricWarning
-from fastfit.metrics._row_order import pairs_rows
-from fastfit.metrics._scored import column_classes
+from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.scored import column_classes
 
 
 @pairs_rows

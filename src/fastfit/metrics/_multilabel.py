@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_rows, check_weights, to_numbers
 from fastfit._validation.labels import check_indicators, is_table
-from fastfit.metrics._confusion import list_labels
+from fastfit.metrics.confusion import list_labels
 
 
 class Indicators(NamedTuple):

@@ -12,22 +12,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._signals import HeldWarnings
-from fastfit._typing import Array, Floats
+from fastfit._common.parameters import check_real
+from fastfit._common.signals import HeldWarnings
+from fastfit._common.types import Array, Floats
 from fastfit._validation.arrays import to_numbers
 from fastfit._validation.labels import ANY_NUMBER, check_labels, is_table, union_of_classes
-from fastfit._validation.parameters import check_real
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.metrics import _classification as classification
-from fastfit.metrics import _deviance as deviance
 from fastfit.metrics import _per_class as per_class
 from fastfit.metrics import _regression as regression
-from fastfit.metrics._confusion import list_labels
+from fastfit.metrics import deviance
 from fastfit.metrics._explained import explained_variance_score, r2_score
 from fastfit.metrics._probability import brier_score_loss, epsilon_of, log_loss, positive_coding
-from fastfit.metrics._ranking import average_precision_score, roc_auc_score
-from fastfit.metrics._scored import check_binary, column_classes
 from fastfit.metrics._separation import gini_score, ks_score
+from fastfit.metrics.confusion import list_labels
+from fastfit.metrics.ranking import average_precision_score, roc_auc_score
+from fastfit.metrics.scored import check_binary, column_classes
 
 
 class Native(NamedTuple):

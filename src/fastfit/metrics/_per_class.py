@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fastfit._typing import Array, ArrayLike
+from fastfit._common.parameters import check_flag
+from fastfit._common.types import Array, ArrayLike
 from fastfit._validation.arrays import check_weights
-from fastfit._validation.parameters import check_flag
 from fastfit.metrics._class_counts import count_classes
-from fastfit.metrics._row_order import pairs_rows
+from fastfit.metrics.row_order import pairs_rows
 
 
 @pairs_rows

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._part_name import of_part
-from fastfit._signals import warn
-from fastfit._typing import Array, ArrayLike, Coding
+from fastfit._common.parameters import check_flag
+from fastfit._common.part_name import of_part
+from fastfit._common.signals import warn
+from fastfit._common.types import Array, ArrayLike, Coding
 from fastfit._validation.arrays import check_outputs, check_weights, position, to_array
 from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels, decode_one_hot, is_table
-from fastfit._validation.parameters import check_flag
-from fastfit.metrics._row_order import pairs_rows
-from fastfit.metrics._scored import column_classes, positive_label
+from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.scored import column_classes, positive_label
 
 
 @pairs_rows

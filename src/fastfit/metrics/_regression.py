@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._typing import ArrayLike
+from fastfit._common.parameters import check_real
+from fastfit._common.types import ArrayLike
 from fastfit._validation.arrays import position
-from fastfit._validation.parameters import check_real
 from fastfit.metrics._error_sums import (
     check_errors_input,
     combine_outputs,
     of_each_output,
     sum_errors,
 )
-from fastfit.metrics._row_order import pairs_rows
+from fastfit.metrics.row_order import pairs_rows
 
 
 @pairs_rows

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._signals import warn
-from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._common.signals import warn
+from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_rows, check_weights
 from fastfit._validation.finite import nan_error
 from fastfit._validation.labels import as_labels_array
 from fastfit.metrics._class_averages import note_class_average, noting_class_averages
 from fastfit.metrics._class_counts import count_classes
-from fastfit.metrics._confusion import count_confusion
 from fastfit.metrics._native import native_form
+from fastfit.metrics.confusion import count_confusion
 
 _SKLEARN_RATIOS = ("precision_score", "recall_score", "f1_score", "fbeta_score", "jaccard_score")
 

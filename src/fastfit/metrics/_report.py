@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fastfit._messages import list_some
-from fastfit._signals import warn
-from fastfit._text_table import printable
-from fastfit._typing import ArrayLike
+from fastfit._common.messages import list_some
+from fastfit._common.parameters import check_flag, check_integer
+from fastfit._common.signals import warn
+from fastfit._common.text_table import printable
+from fastfit._common.types import ArrayLike
 from fastfit._validation.labels import as_labels_array
-from fastfit._validation.parameters import check_flag, check_integer
 from fastfit.metrics._class_counts import ClassCounts
-from fastfit.metrics._confusion import count_confusion, list_labels
 from fastfit.metrics._multilabel import count_indicators
-from fastfit.metrics._row_order import pairs_rows
+from fastfit.metrics.confusion import count_confusion, list_labels
+from fastfit.metrics.row_order import pairs_rows
 
 _METRICS = ("precision", "recall", "f-score")
 _HEADINGS = ("precision", "recall", "f1-score", "support")

@@ -4,9 +4,9 @@ import math
 from typing import Any
 
 from fastfit import _fastfit_core as core
-from fastfit._typing import ArrayLike
-from fastfit.metrics._row_order import pairs_rows
-from fastfit.metrics._scored import check_binary, warn_of_one_class
+from fastfit._common.types import ArrayLike
+from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.scored import check_binary, warn_of_one_class
 
 
 @pairs_rows

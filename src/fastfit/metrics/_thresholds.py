@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._text_table import ShownAsTable, TextTable, to_frame
-from fastfit._typing import ArrayLike, Floats
-from fastfit._validation.parameters import check_choice, check_real
-from fastfit.metrics._row_order import pairs_rows
-from fastfit.metrics._scored import check_binary, warn_of_one_class
+from fastfit._common.parameters import check_choice, check_real
+from fastfit._common.text_table import ShownAsTable, TextTable, to_frame
+from fastfit._common.types import ArrayLike, Floats
+from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.scored import check_binary, warn_of_one_class
 
 _COLUMNS = ("threshold", "tp", "fp", "fn", "tn", "precision", "recall", "specificity")
 _SHOWN_ROWS = 12

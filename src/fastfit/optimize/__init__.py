@@ -1,8 +1,8 @@
 """One objective, with a choice of loss, penalty and solver."""
 
-from fastfit.optimize._minimize import minimize
-from fastfit.optimize._path import Path, fit_path
-from fastfit.optimize._result import MinimizeResult
+from fastfit.optimize.path import Path, fit_path
+from fastfit.optimize.result import MinimizeResult
+from fastfit.optimize.single_fit import minimize
 
 __all__ = ["MinimizeResult", "Path", "fit_path", "minimize"]
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from fastfit import metrics
-from fastfit._typing import ArrayLike
-from fastfit.metrics._row_order import pairs_rows
-from fastfit.plot._axes import GUIDE, Axes, as_literal, labelled_axes
+from fastfit._common.types import ArrayLike
+from fastfit.metrics.row_order import pairs_rows
+from fastfit.plot.axes import GUIDE, Axes, as_literal, labelled_axes
 
 
 @pairs_rows

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from fastfit._typing import ArrayLike, Floats
+from fastfit._common.parameters import check_flag, check_integer
+from fastfit._common.types import ArrayLike, Floats
 from fastfit._validation.arrays import as_vector, to_numbers
 from fastfit._validation.finite import non_finite_error
-from fastfit._validation.parameters import check_flag, check_integer
-from fastfit.linear_model._cross_validation import RULES, choose, scored_folds
-from fastfit.metrics._row_order import pairs_rows
+from fastfit.linear_model.cross_validation import RULES, choose, scored_folds
+from fastfit.metrics.row_order import pairs_rows
 from fastfit.optimize import MinimizeResult, Path
-from fastfit.optimize._families import named_family
-from fastfit.plot._axes import GUIDE, Axes, as_literal, labelled_axes, two_panels
+from fastfit.optimize.families import named_family
+from fastfit.plot.axes import GUIDE, Axes, as_literal, labelled_axes, two_panels
 
 _NAMED_LINES = 10  # The colours in matplotlib's cycle.
 _MOST_DOTS = 5000

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from fastfit import metrics
-from fastfit._typing import Array, ArrayLike, Floats
+from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._validation.arrays import to_numbers
 from fastfit._validation.labels import ANY_NUMBER, check_labels, is_table
-from fastfit.metrics._confusion import count_confusion
-from fastfit.metrics._row_order import pairs_rows
-from fastfit.metrics._scored import column_classes, positive_label
-from fastfit.plot._axes import GUIDE, Axes, as_literal, labelled_axes
+from fastfit.metrics.confusion import count_confusion
+from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.scored import column_classes, positive_label
+from fastfit.plot.axes import GUIDE, Axes, as_literal, labelled_axes
 
 _GRID = 2000  # Finer than any picture's pixels.
 _MOST_CLASSES = 100

@@ -1,0 +1,1 @@
+"""What any part may need: messages, parameters, progress, threads and output files."""

@@ -1,0 +1,1 @@
+"""A fitted model: all that scoring a row needs."""

@@ -1,0 +1,160 @@
+"""`contributions`, for X in memory."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._common.types import ArrayLike, CompressedRows, Floats
+from fastfit._model.contributions_result import Contributions
+from fastfit._model.shares import FeatureTerms, TableTerms, feature_columns
+from fastfit._table.frame_cells import FrameCells
+from fastfit._table.record_cells import RecordCells, is_records
+from fastfit._validation.features import Features, check_not_empty
+from fastfit._validation.finite import non_finite_error
+from fastfit._validation.frames import column_labels
+from fastfit.linear_model.base import LinearModel
+from fastfit.linear_model.classifier import LinearClassifier
+from fastfit.terms.offset_column import (
+    NO_EXPOSURE,
+    OffsetColumn,
+    offset_column,
+    with_infinite_floor,
+)
+
+
+def contributions(model: Any, X: ArrayLike, *, reference: ArrayLike = None) -> Contributions:
+    """Split each row's linear predictor among the columns of X.
+
+    A column contributes what it changes from a reference row. A category is one column, and an
+    interaction is shared between its two. No row's values depend on the other rows of X.
+
+    Parameters
+    ----------
+    model : a fitted fastfit estimator
+        Its linear predictor is ``predict`` for a regressor, and ``decision_function`` for a
+        classifier: with two classes, the log-odds of the positive one, which is any `pos_label`
+        that the model was saved with, and otherwise ``classes_[1]``. With the log link it is the
+        log of the mean. An exposure or offset column is part of it, and so must be in X.
+    X : array-like, frame, list of dicts or sparse matrix
+        As in ``predict``.
+    reference : array-like or frame, optional
+        Rows to compare with, such as the training rows. Their means and commonest levels make the
+        reference row. By default it has each category's commonest or reference level in the fit,
+        and each number's training mean if the model was fitted with ``encoder=TableEncoder()`` or
+        by ``fastfit fit``. Other numbers, and all of sparse X, are measured from zero.
+
+    Returns
+    -------
+    Contributions
+        With `names`, `baseline` and `values`.
+
+    Examples
+    --------
+    >>> X = [[2020, 1], [2021, 0], [2022, 2]]
+    >>> model = LinearRegression().fit(X, [11, 12, 16])
+    >>> found = contributions(model, [[2022, 0]], reference=X)
+    >>> round(found.baseline, 6), found.values.round(6).tolist()
+    (13.0, [[2.0, -1.0]])
+    """
+    if not isinstance(model, LinearModel):
+        raise TypeError(f"model must be a fitted fastfit estimator; got {type(model).__name__}.")
+    model = model._dense_copy()
+    found = _of_features(model, X, reference)
+    if column := offset_column(model):
+        found = _with_offsets(found, column, X, reference)
+    if not isinstance(model, LinearClassifier) or np.ndim(found.baseline):
+        return found
+    positive = model._positive_position()
+    scale = f"{model._score_name} of {model.classes_.tolist()[positive]}"
+    if positive == 1:
+        return dataclasses.replace(found, scale=scale)
+    return Contributions(found.names, -found.baseline, 0 - found.values, scale)
+
+
+def _with_offsets(
+    found: Contributions, column: OffsetColumn, X: ArrayLike, reference: ArrayLike
+) -> Contributions:
+    origin = 0.0
+    if reference is not None:
+        theirs = column.offsets(column.read(reference))
+        origin = float(theirs[theirs > NO_EXPOSURE].mean()) if theirs.max() > NO_EXPOSURE else 0.0
+    names = list(dict.fromkeys([*found.names, column.name]))
+    values = np.pad(found.values, [(0, 0), (0, len(names) - len(found.names))])
+    offsets = with_infinite_floor(column.offsets(column.read(X)))
+    values[:, names.index(column.name)] += offsets - origin
+    return Contributions(names, found.baseline + origin, values)
+
+
+def _of_features(model: LinearModel, X: ArrayLike, reference: ArrayLike) -> Contributions:
+    coef = np.atleast_2d(model.coef_)
+    table, origin = _reference_row(model, reference)
+    try:
+        if table is not None and (is_records(X) or column_labels(X) is not None):
+            names, cells = table.names, _cells(model, X)
+            values: Any = core.contributions(table.terms(cells), cells.rows, len(names), coef)
+            model.encoder_._layout().warn_of_unseen(cells.unseen)
+        else:
+            features, plain = model._features_to_score(X), FeatureTerms(model, origin)
+            names = plain.names
+            if not isinstance(features.data, CompressedRows):
+                terms = plain.terms(features.data)
+                values = core.contributions(terms, features.rows, len(names), coef)
+            elif reference is None:
+                model._scores(features.data)  # It refuses what is not finite.
+                origin, values = np.zeros_like(origin), _sparse_values(features.data, coef)
+            else:
+                raise ValueError("reference must be None for sparse X, which it would make dense.")
+        baseline = model._scores(origin[None]).ravel()
+    except core.NonFiniteError:
+        raise non_finite_error(X=model._features_to_score(X), coef_=coef) from None
+    if len(coef) > 1:
+        return Contributions(names, baseline, values)
+    only = values[0] if isinstance(values, list) else values[:, :, 0]
+    return Contributions(names, float(baseline[0]), only)
+
+
+def _reference_row(model: LinearModel, rows: ArrayLike) -> tuple[TableTerms | None, Floats]:
+    """Return the terms of a model that has an encoder, and the reference row's features."""
+    encoder = getattr(model, "encoder_", None)
+    table = None if encoder is None else TableTerms(encoder._layout())
+    try:
+        if table is not None:
+            if rows is not None:
+                table.set_reference(_cells(model, rows))
+            return table, table.reference_features()
+        if rows is None:
+            return None, np.zeros(np.shape(model.coef_)[-1])
+        return None, _means(model._features_to_score(rows))
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"reference must be rows like those of X: {error}") from None
+
+
+def _cells(model: LinearModel, X: ArrayLike) -> FrameCells:
+    read = RecordCells if is_records(X) else FrameCells
+    cells = read(X, model.encoder_._layout().inputs, model.encoder_._automatic)
+    check_not_empty(cells.rows, model.n_features_in_)
+    return cells
+
+
+def _means(features: Features) -> Floats:
+    if isinstance(features.data, CompressedRows):
+        raise TypeError("it is sparse.")
+    with np.errstate(all="ignore"):
+        means = np.array([x.mean(dtype=np.float64) for x in feature_columns(features.data)])
+    if not np.isfinite(means).all():
+        raise non_finite_error(reference=features)
+    return means
+
+
+def _sparse_values(X: CompressedRows, coef: Floats) -> list[Any]:
+    from scipy.sparse import csr_array
+
+    shape = len(X.starts) - 1, X.cols
+    # The indices may be those of the caller's matrix.
+    return [
+        csr_array((X.values * row[X.indices], X.indices.copy(), X.starts.copy()), shape)
+        for row in coef
+    ]

@@ -1,0 +1,207 @@
+"""Fits to data that comes in parts, whether from a stream or from a cluster.
+
+An estimator's ``_fit_parts`` says what it needs of them. The first pass digests each part, and for
+a quadratic loss that is all. For the others, and where levels are too many for their cross
+products, the core then asks for one pass at each point.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._common.types import Array, ArrayLike, Digest, Floats
+from fastfit._validation.features import Features
+from fastfit._validation.finite import non_finite_error
+from fastfit.optimize.data import Data
+from fastfit.optimize.digested import Digested, merged
+from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.messages import count_levels, describe_size
+from fastfit.terms.offset_column import OffsetColumn
+
+_Result = TypeVar("_Result")
+_ReadPart = Callable[..., Data | None]
+_CHANGED = "The data changed between passes. Each pass must give the same rows, from the start."
+_MOST_SUMMED_L1 = 2500  # Each part sends a Hessian, of 50 MB at this size.
+MOST_CROSSED_LEVELS = 1500  # Their cross products take 18 MB, which each part makes and sends.
+
+
+class Reduce(Protocol):
+    """Makes one pass: merges function(features, y, weights) over the parts that count.
+
+    The features carry any offsets. A function returns None for a part that adds nothing.
+    """
+
+    def __call__(
+        self, function: Callable[..., _Result | None], merge: Callable[[_Result, _Result], _Result]
+    ) -> _Result | None: ...
+
+
+class FirstPass(NamedTuple):
+    digested: Digested
+    targets: Any = None  # What else the estimator needs of y. It has a method `merged`.
+
+    def merged(self, other: "FirstPass") -> "FirstPass":
+        digest = merged(self.digested.digest, other.digested.digest)
+        targets = None if self.targets is None else self.targets.merged(other.targets)
+        return FirstPass(self.digested._replace(digest=digest), targets)
+
+
+class Parts:
+    """The functions that its methods take go to the workers, so they must pickle."""
+
+    def __init__(self, reduce: Reduce, encoder: TableEncoder | None) -> None:
+        self._reduce, self._encoder = reduce, encoder
+        self.has_many_levels = count_levels(encoder) > MOST_CROSSED_LEVELS
+
+    def first_pass(self, summarize: Callable[..., FirstPass | None]) -> FirstPass:
+        if self._encoder is not None:
+            summarize = functools.partial(_without_names, summarize)
+        first = self._reduce(summarize, FirstPass.merged)
+        if first is None:
+            raise ValueError("The data has no rows, or none with weight.")
+        if self._encoder is None:
+            return first
+        named = first.digested._replace(
+            labels=self._encoder._layout().labels(), encoder=self._encoder
+        )
+        return first._replace(digested=named)
+
+    def with_passes(
+        self,
+        digested: Digested,
+        read: _ReadPart,
+        constants: ArrayLike,
+        y_shift: float = 0.0,
+        z_scale: float = 1.0,
+        curvature: float | None = None,
+    ) -> Digested:
+        """Return data whose objective is summed over the parts. The fit starts at `constants`.
+
+        `curvature` is the loss's typical second derivative there, if the data decides that.
+        """
+        run_pass = functools.partial(self._run_pass, read, digested.digest)
+        factors = [] if self._encoder is None else self._encoder._layout().factor_columns()
+        source = core.Source.of_parts(
+            digested.digest, factors, run_pass, constants, y_shift, z_scale, curvature
+        )
+        return digested._replace(parts=source)
+
+    def with_target_passes(self, digested: Digested, read: _ReadPart) -> Digested:
+        """Return data that has passes for the squared loss of each of its targets."""
+        means, deviations = digested.means_and_deviations()
+        by_target = []
+        for k in range(digested.target_count):
+            at = digested.features.cols + 1 + k
+            read_target = functools.partial(_read_target, read, k)
+            mean, scale = means[at], deviations[at] or 1.0
+            by_target.append(self.with_passes(digested.target(k), read_target, [mean], mean, scale))
+        return digested._replace(by_target=tuple(by_target))
+
+    def _run_pass(
+        self, read: _ReadPart, digest: Digest, request: core.PassRequest
+    ) -> core.PassSums:
+        total = self._reduce(functools.partial(_sum_part, read, request), _PartSums.merged)
+        if total is None or total.rows != digest["rows"]:
+            raise ValueError(_CHANGED)
+        return total.sums
+
+
+def check_fits_in_parts(estimator: Any) -> None:
+    if isinstance(estimator, type) or not hasattr(estimator, "_fit_parts"):
+        raise TypeError(
+            f"{type(estimator).__name__} cannot be fitted in parts. fastfit's models of counts "
+            "and amounts, LinearRegression, Ridge, Lasso, ElasticNet, LogisticRegression and "
+            "HuberRegressor can."
+        )
+
+
+def check_takes_offset(estimator: Any) -> None:
+    if "offset" not in inspect.signature(estimator.fit).parameters:
+        raise TypeError(f"{type(estimator).__name__} takes no offset.")
+
+
+class PartOffsets:
+    """Gives the features of each part its offsets: those given, or those of the column."""
+
+    def __init__(self, estimator: Any) -> None:
+        self._column: OffsetColumn | None = estimator._column_to_fit()
+        self._reader = type(estimator)(**estimator.get_params(deep=False))  # It has learnt nothing.
+
+    def other_columns(self, X: ArrayLike) -> ArrayLike:
+        is_read = self._column is None or isinstance(X, Features)
+        return X if is_read else self._column.removed_from(X)  # type: ignore[union-attr]
+
+    def added_to(self, features: Features, X: ArrayLike, offset: ArrayLike) -> Features:
+        if self._column and not isinstance(X, Features):
+            features = self._column.carried_by(features, self._column.read(X))
+        if offset is None:
+            return features
+        check_takes_offset(self._reader)
+        return self._reader._with_given_offset(features, offset)  # type: ignore[no-any-return]
+
+
+def checked_offsets(data: Data) -> tuple[Floats, Array | None]:
+    """Return the offsets and weights of a part's rows that have weight."""
+    offsets = np.asarray(data.offset, np.float64)
+    if not np.isfinite(offsets).all():
+        raise non_finite_error(offset=offsets)
+    if data.weights is None:
+        return offsets, None
+    return offsets[data.weights > 0], data.weights[data.weights > 0]
+
+
+def check_few_levels(encoder: TableEncoder | None, task: str, remedy: str) -> None:
+    """Refuse a task that needs the cross products of too many levels."""
+    if count_levels(encoder) > MOST_CROSSED_LEVELS:
+        raise ValueError(
+            f"{task} takes up to {MOST_CROSSED_LEVELS:,} levels, but X has "
+            f"{describe_size(encoder)}. Pool rare levels with "
+            f"encoder=TableEncoder(min_frequency=...), or {remedy}."
+        )
+
+
+def check_l1_size(data: Digested, outputs: int) -> None:
+    features = data.features.cols
+    # A Hessian that is mostly of levels is sent as a sparse one.
+    size = 0 if 2 * count_levels(data.encoder) > features else outputs * features
+    if size > _MOST_SUMMED_L1:
+        raise ValueError(
+            f"An L1 fit in parts takes up to {_MOST_SUMMED_L1:,} coefficients, and this has "
+            f"{size:,}. Use l1_ratio=0, or fit in memory."
+        )
+
+
+def check_known_classes(found: Array, of_first_pass: list[Any]) -> None:
+    if not set(found.tolist()) <= set(of_first_pass):
+        raise ValueError(_CHANGED)
+
+
+def _without_names(summarize: Callable[..., FirstPass | None], *part: Any) -> FirstPass | None:
+    """Keep a worker from sending all the levels back."""
+    first = summarize(*part)
+    return first and first._replace(digested=first.digested._replace(labels=None))
+
+
+def _read_target(read: _ReadPart, k: int, *part: Any) -> Data | None:
+    data = read(*part)
+    return data and data.target(k)
+
+
+class _PartSums(NamedTuple):
+    rows: int
+    sums: core.PassSums
+
+    def merged(self, other: "_PartSums") -> "_PartSums":
+        return _PartSums(self.rows + other.rows, self.sums.merged(other.sums))
+
+
+def _sum_part(read: _ReadPart, request: core.PassRequest, *part: Any) -> _PartSums | None:
+    if (data := read(*part)) is None:
+        return None
+    weight = data.total_weight()
+    sums = data.run(core.sum_part, weight, request) if weight else core.PassSums()
+    return _PartSums(data.features.rows, sums)

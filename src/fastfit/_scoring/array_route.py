@@ -1,0 +1,83 @@
+"""Scores ``.npy`` arrays, which are mapped into memory and hold the features as they are."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._common.output_files import replacing
+from fastfit._common.types import Array
+from fastfit._scoring.output_columns import OutputColumns, output_array
+from fastfit._scoring.predictor import Predictor
+from fastfit._scoring.reasons import Reasons
+from fastfit._scoring.writers import Destination, write_array, write_table
+from fastfit._table.columns.counts import Counts
+from fastfit._table.files.progress import progress_bar
+from fastfit._table.polars import pl
+from fastfit._validation.arrays import to_numbers
+
+_BATCH_BYTES = 32 << 20
+
+
+def score_arrays(
+    predictor: Predictor,
+    paths: list[Path],
+    destination: Destination,
+    progress: bool,
+    reason_count: int,
+    footer: int,
+) -> Counts:
+    arrays = {path: _map_array(path, predictor.model.n_features_in_) for path in paths}
+    arrays = {path: array[: -footer or None] for path, array in arrays.items()}
+    counts = Counts(rows=sum(map(len, arrays.values())))
+
+    reasons = Reasons(predictor, reason_count, of_arrays=True) if reason_count else None
+
+    def batches() -> Iterator[tuple[Array, dict[str, pl.Series]]]:
+        for path, array in arrays.items():
+            step = _BATCH_BYTES // (8 * array.shape[1]) + 1
+            for start in range(0, len(array), step):
+                block = to_numbers(array[start : start + step], str(path))
+                scores = _predict(predictor, block, path, start)
+                yield scores, reasons.of_array(block, scores) if reasons else {}
+                advance(len(block))
+
+    no_scores = predictor.predict([], 0)
+    with progress_bar(progress, counts.rows) as advance:
+        if destination.format == "npy":
+            parts = (output_array(predictor, scores) for scores, _ in batches())
+            write_array(output_array(predictor, no_scores), parts, counts.rows, destination.path)
+        else:
+            output = OutputColumns(predictor, [], destination.escapes, reasons)
+            no_reasons = reasons.of_no_rows() if reasons else {}
+            frames = pl.io.plugins.register_io_source(
+                lambda *_: (output.frame({}, scores, counts, why) for scores, why in batches()),
+                schema=output.frame({}, no_scores, counts, no_reasons).schema,
+            )
+            with replacing(destination.path) as temporary:
+                write_table(frames, destination, temporary, {})
+    return counts
+
+
+def _map_array(path: Path, features: int) -> Array:
+    try:
+        array = np.lib.format.open_memmap(path, "r")
+    except (ValueError, EOFError) as error:
+        raise ValueError(f"Cannot read {path}: {error}") from None
+    if array.shape[1:] != (features,) or array.dtype.kind not in "biuf":
+        raise ValueError(
+            f"{path} must hold numbers in {features} columns, but has shape {array.shape} and "
+            f"dtype {array.dtype}."
+        )
+    return array
+
+
+def _predict(predictor: Predictor, block: Array, path: Path, start: int) -> Array:
+    try:
+        return predictor.predict(block, len(block))
+    except core.NonFiniteError:
+        row, column = np.unravel_index(np.abs(block).argmax(), block.shape)
+        raise ValueError(
+            f"{path}[{start + row}, {column}] is {block[row, column]}, which cannot be scored."
+        ) from None

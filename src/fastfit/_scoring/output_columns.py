@@ -1,0 +1,93 @@
+"""From a batch's scores to the columns that are written."""
+
+import numpy as np
+
+from fastfit._common.types import Array
+from fastfit._scoring.predictor import Predictor
+from fastfit._scoring.reasons import Reasons
+from fastfit._table.columns.counts import Counts
+from fastfit._table.polars import pl
+
+_FORMULA = r"(?s)^([\t\r]|\s*[-=+@＝＋－＠].)"
+_NUMBER = r"(?i)^\s*[-+]([\d.,]*\d[.,]?(e[-+]?\d+)?%?|inf|infinity|nan)\s*$"
+
+
+class OutputColumns:
+    def __init__(
+        self, predictor: Predictor, keep: list[str], escapes: bool, reasons: Reasons | None
+    ) -> None:
+        self._predictor, self._escapes = predictor, escapes
+        score_names = list(_score_columns(predictor, predictor.predict([], 0)))
+        score_names += reasons.of_no_rows() if reasons else []
+        if clashes := [name for name in keep if name in score_names]:
+            raise ValueError(f"Cannot keep {clashes[0]!r}: the scores take that name.")
+        header, self.escaped_names = self._escape_formulas(pl.Series(keep + score_names))
+        self._header = header.to_list()
+        if len(set(self._header)) < len(header):
+            name = header.filter(header.is_duplicated())[0]
+            raise ValueError(
+                f"Two kept columns would be named {name!r}, once the one that looks like a formula "
+                "has its apostrophe. Keep one of them, or write Parquet."
+            )
+
+    def frame(
+        self,
+        kept: dict[str, pl.Series],
+        scores: Array,
+        counts: Counts,
+        reasons: dict[str, pl.Series],
+    ) -> pl.DataFrame:
+        columns = dict(kept)
+        for name, values in _score_columns(self._predictor, scores).items():
+            columns[name] = pl.Series(values)
+        if self._predictor.classes:
+            columns["prediction"] = pl.Series(self._predictor.classes).gather(columns["prediction"])
+        if (unscored := self._predictor.unscored(scores)) is not None:
+            has_score = pl.lit(pl.Series(~unscored))
+            for name in columns.keys() - kept.keys():
+                columns[name] = pl.select(pl.when(has_score).then(columns[name])).to_series()
+        columns |= reasons
+        for name, cells in columns.items():
+            columns[name], escaped = self._escape_formulas(cells)
+            counts.escaped[name] += escaped
+        return pl.DataFrame(dict(zip(self._header, columns.values(), strict=True)))
+
+    def _escape_formulas(self, cells: pl.Series) -> tuple[pl.Series, int]:
+        """Keep a spreadsheet from running users' text, and count the cells that it would run."""
+        if not self._escapes or cells.dtype.base_type() not in (pl.String, pl.Categorical, pl.Enum):
+            return cells, 0
+        text = cells.cast(pl.String)
+        is_formula = text.str.contains(_FORMULA)
+        if not is_formula.any():
+            return text, 0
+        is_formula = (is_formula & ~text.str.contains(_NUMBER)).fill_null(False)
+        return ("'" + text).zip_with(is_formula, text), int(is_formula.sum())
+
+
+def output_array(predictor: Predictor, scores: Array) -> Array:
+    """Return a regressor's predictions, or a classifier's columns as records."""
+    if not predictor.classes:
+        return scores
+    classes = np.array(predictor.classes)
+    if classes.dtype == object:  # Dates, whose bytes would be addresses.
+        stored = predictor.model.classes_
+        classes = stored.astype(str) if stored.dtype == object else stored
+    columns = _score_columns(predictor, scores)
+    columns["prediction"] = classes[columns["prediction"]]
+    fields = [(name, values.dtype) for name, values in columns.items()]
+    return np.rec.fromarrays(list(columns.values()), fields)
+
+
+def _score_columns(predictor: Predictor, scores: Array) -> dict[str, Array]:
+    """Name the scores. A classifier's predictions are positions in its classes."""
+    model, classes = predictor.model, predictor.classes
+    if not classes:
+        if scores.ndim == 1 or scores.shape[1] == 1:
+            return {"prediction": scores.ravel()}
+        return {f"prediction_{k}": column for k, column in enumerate(scores.T)}
+    columns = {"prediction": model._decide(scores)}
+    if not hasattr(model, "predict_proba"):
+        return columns
+    if len(classes) == 2:
+        return columns | {"probability": scores[:, model._positive_position()]}
+    return columns | {f"probability_{label}": scores[:, k] for k, label in enumerate(classes)}

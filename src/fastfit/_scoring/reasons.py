@@ -1,0 +1,88 @@
+"""The columns that name each row's strongest contributions."""
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._common.messages import list_some
+from fastfit._common.signals import warn
+from fastfit._common.types import Array
+from fastfit._model.shares import FeatureTerms, TableTerms, Term
+from fastfit._scoring.offsets import read_offsets
+from fastfit._scoring.predictor import Predictor
+from fastfit._table.batch_cells import BatchCells
+from fastfit._table.columns.batch import Batch
+from fastfit._table.columns.counts import Counts
+from fastfit._table.polars import pl
+from fastfit.terms.offset_column import with_infinite_floor
+from fastfit.terms.spec import layout_of_numbers
+
+
+class Reasons:
+    """Explains batches that have been scored, so that their cells are known to be usable."""
+
+    def __init__(self, predictor: Predictor, count: int, of_arrays: bool) -> None:
+        model = self._model = predictor.model
+        self._coef, self._classes = np.atleast_2d(model.coef_), len(predictor.classes)
+        if not self._classes and len(self._coef) > 1:
+            raise ValueError("`reasons` are for one target, but the model has several.")
+        self._offset = predictor.offset
+        if self._offset:  # It is one more feature, whose coefficient is 1.
+            self._coef = np.append(self._coef, [[1.0]], axis=1)
+        if self._classes == 2 and model._positive_position() == 0:
+            self._coef = -self._coef  # The signs are to follow the probability that is written.
+        if hasattr(model, "encoder_"):
+            layout = model.encoder_._layout()
+        else:
+            inputs = predictor.inputs or FeatureTerms(model, self._coef[0]).names
+            layout = layout_of_numbers(*map(str, inputs))
+        self._table = TableTerms(layout)
+        self._features = (
+            FeatureTerms(model, self._table.reference_features()) if of_arrays else None
+        )
+        names = (self._features or self._table).names
+        if self._offset:
+            names = list(dict.fromkeys([*names, self._offset.name]))
+            self._offset_position = names.index(self._offset.name)
+        self._names = pl.Series([*map(str, names), None])
+        self._count = min(count, len(names))
+        if self._table.without_mean:
+            warn(
+                f"The model holds no means for {list_some(self._table.without_mean)}, so reasons "
+                "measure these from zero, which overrates a column such as a year. Fit with "
+                "`encoder=TableEncoder()` to measure from the means.",
+                UserWarning,
+            )
+
+    def of_batch(self, batch: Batch, scores: Array) -> dict[str, pl.Series]:
+        if not batch.rows:
+            return self.of_no_rows()
+        terms = self._table.terms(BatchCells(batch, Counts(), False, True))
+        if self._offset:
+            offsets, last = read_offsets(batch, self._offset), self._coef.shape[1] - 1
+            terms.append(Term(None, offsets, last, 1, 0, 0.0, self._offset_position, 1.0))
+        return self._strongest(terms, scores)
+
+    def of_array(self, features: Array, scores: Array) -> dict[str, pl.Series]:
+        assert self._features
+        return self._strongest(self._features.terms(features), scores)
+
+    def of_no_rows(self) -> dict[str, pl.Series]:
+        return self._columns(np.empty((self._count, 0), np.int32), np.empty((self._count, 0)))
+
+    def _strongest(self, terms: list[Term], scores: Array) -> dict[str, pl.Series]:
+        outputs = self._model._decide(scores) if self._classes > 2 else np.zeros(len(scores))
+        try:
+            found = core.strongest_contributions(
+                terms, len(self._names) - 1, self._coef, outputs.astype(np.int32), self._count
+            )
+        except core.NonFiniteError:
+            raise ValueError("A contribution overflows, so `reasons` cannot be given.") from None
+        return self._columns(*found)
+
+    def _columns(self, positions: Array, values: Array) -> dict[str, pl.Series]:
+        # The position -1 stands for no reason, and finds the null after the names.
+        columns = {}
+        for k in range(self._count):
+            columns[f"reason_{k + 1}"] = self._names.gather(positions[k])
+            columns[f"contribution_{k + 1}"] = pl.Series(with_infinite_floor(values[k]))
+        return columns

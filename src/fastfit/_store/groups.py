@@ -1,0 +1,132 @@
+"""The section of a model file that holds a fit for each group."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fastfit._common.types import Array
+from fastfit._many import GroupFits
+from fastfit._many.codings import NONE, STATE, Codings
+from fastfit._many.status import STATUS_NAMES
+from fastfit._store.json_values import decode, encode
+from fastfit._table.grouping import joined_keys, listed_keys
+from fastfit._table.spelling import spell_all
+
+_ARRAYS = ("rows", "status", "coef", "intercept", "stderr", "intercept_stderr")
+
+
+def with_group_names(model: Any, names: str | Sequence[str]) -> GroupFits:
+    if not isinstance(model, GroupFits):
+        raise TypeError(f"groups is for the result of fit_groups, not a {type(model).__name__}.")
+    listed = [names] if isinstance(names, str) else list(names)
+    if not _are_names(listed, len(model._columns)):
+        raise ValueError(
+            f"groups must name the {len(model._columns)} column(s) of the keys; got {names!r:.80}."
+        )
+    return dataclasses.replace(model, group_names=listed)
+
+
+def encode_groups(fits: GroupFits) -> dict[str, Any]:
+    fields = {"columns": fits.group_names, "keys": list(map(_encode_keys, fits._columns))}
+    fields |= {name: encode(getattr(fits, name)) for name in _ARRAYS}
+    return fields if fits._own is None else fields | {"own": encode(fits._own)}
+
+
+def decode_groups(section: Any) -> GroupFits:
+    """Check all that prediction reads. The result has no estimator yet."""
+    fields = decode({"dict": section})
+    own = fields.pop("own", None)
+    if fields.keys() != {"columns", "keys", *_ARRAYS}:
+        raise ValueError("its groups lack a field, or have one that this version does not know")
+    coef, keys, names = fields["coef"], fields["keys"], fields["columns"]
+    if not (isinstance(coef, np.ndarray) and coef.size and coef.ndim in (2, 3)):
+        raise ValueError("the groups' coef is missing or has the wrong shape")
+    one_each = coef.shape[:1]
+    expected = {"coef": (coef.shape, "f"), "intercept": (coef.shape[:-1], "f")}
+    expected |= {"rows": (one_each, "i"), "status": (one_each, "O")}
+    if fields["stderr"] is not None or fields["intercept_stderr"] is not None:
+        expected |= {"stderr": expected["coef"], "intercept_stderr": expected["intercept"]}
+    for name, (shape, kind) in expected.items():
+        if not _is_array(fields[name], shape, kind):
+            raise ValueError(f"the groups' {name} does not match their coef")
+    if np.isinf(coef).any() or np.isposinf(fields["intercept"]).any():
+        raise ValueError("a group has an infinite coefficient")
+    if not set(fields["status"].tolist()) <= set(STATUS_NAMES):
+        raise ValueError("a group has a status that this version does not know")
+    if not (isinstance(keys, list) and keys and all(_has_shape(own, one_each) for own in keys)):
+        raise ValueError("the groups' keys do not match their coef")
+    if len(set(listed_keys(joined_keys(keys)))) < len(coef):
+        raise ValueError("two groups have the same key")
+    if names is not None and not _are_names(names, len(keys)):
+        raise ValueError("the groups' columns do not match their keys")
+    arrays = {name: fields[name] for name in _ARRAYS}
+    return GroupFits(**arrays, group_names=names, _columns=keys, _model=None, _own=own)
+
+
+def with_model(fits: GroupFits, model: Any) -> GroupFits:
+    """Give decoded groups their estimator, and check their own encodings against its encoder."""
+    fits = dataclasses.replace(fits, _model=model)
+    if fits._own is not None and not _has_own_encodings(fits):
+        raise ValueError("the groups' own encodings do not match their encoder")
+    return fits
+
+
+def blank_coefficients(fits: GroupFits, classifies: bool) -> dict[str, Any]:
+    """Return what the groups' shared estimator has in place of a fit of its own."""
+    coef = np.zeros(fits.coef.shape[1:])
+    if not classifies and coef.ndim > 1:
+        raise ValueError("the groups' coef has the wrong shape")
+    coef = np.atleast_2d(coef) if classifies else coef
+    return {"coef_": coef, "intercept_": np.zeros(len(coef)) if classifies else 0.0}
+
+
+def _has_own_encodings(fits: GroupFits) -> bool:
+    own, encoder, count = fits._own, vars(fits._model).get("encoder_"), len(fits.rows)
+    if encoder is None or not (
+        isinstance(own, dict) and own.keys() == {"coef", "intercept", *STATE}
+    ):
+        return False
+    fills, origins, ranks, pairs = (own[name] for name in STATE)
+    if list(map(type, (fills, origins, ranks, pairs))) != [dict, dict, dict, list]:
+        return False
+    shared = Codings.shared(encoder)
+    numbers = [column["name"] for column in encoder.columns_ if "fill" in column]
+    if not (
+        list(fills) == numbers
+        and all(_is_array(means, (count,), "f") for means in (*fills.values(), *origins.values()))
+        and list(ranks) == list(shared.ranks)
+        and all(_are_ranks(ranks[name], count, one.size) for name, one in shared.ranks.items())
+        and len(pairs) == len(shared.pairs)
+        and all(_is_array(found, (2, np.size(found) // 2), "i") for found in pairs)
+        and all((np.diff(keys) > 0).all() and (features >= NONE).all() for keys, features in pairs)
+    ):
+        return False
+    width = fits._codings.starts[-1]
+    shape = count, fits.intercept.size // count
+    return _is_array(own["intercept"], shape, "f") and _is_array(own["coef"], (*shape, width), "f")
+
+
+def _are_ranks(ranks: Any, groups: int, slots: int) -> bool:
+    return _is_array(ranks, (groups, slots), "i") and NONE <= ranks.min() <= ranks.max() < slots
+
+
+def _is_array(value: Any, shape: tuple[int, ...], kind: str) -> bool:
+    return _has_shape(value, shape) and value.dtype.kind == kind
+
+
+def _encode_keys(keys: Array) -> Any:
+    try:
+        return encode(keys)
+    except TypeError:  # A key such as a decimal is found by its text.
+        return encode(np.array(spell_all(listed_keys(keys)), object))
+
+
+def _has_shape(value: Any, shape: tuple[int, ...]) -> bool:
+    return isinstance(value, np.ndarray) and value.shape == shape
+
+
+def _are_names(names: Any, count: int) -> bool:
+    are_texts = isinstance(names, list) and all(isinstance(name, str) for name in names)
+    return are_texts and len(set(names)) == len(names) == count

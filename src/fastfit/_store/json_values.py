@@ -1,0 +1,111 @@
+"""Python and NumPy values as JSON and back, exact to the bit."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fastfit._common.types import Array
+
+MOST_BYTES = 256 << 20
+_MOST_DEPTH = 16
+_DTYPES = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)|str|object|datetime64\[\w{1,2}\]")
+_JSON_TYPES: dict[str, set[type]] = {
+    "f": {float, int},
+    "U": {str},
+    "O": {str, int, float, bool, type(None)},
+}
+
+
+def encode(value: Any) -> Any:
+    """Raise TypeError for a value that is not plain data."""
+    if isinstance(value, np.generic):
+        return {"scalar": _encode_array(np.asarray(value))}
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"float": repr(value)}
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, list) and set(map(type, value)) <= {str, type(None)}:
+        return value  # There may be a million levels.
+    if isinstance(value, list | range):
+        return [encode(item) for item in value]
+    if isinstance(value, tuple):
+        return {"tuple": encode(list(value))}
+    if isinstance(value, Mapping):
+        if all(type(key) is str for key in value):
+            return {"dict": {key: encode(item) for key, item in value.items()}}
+        return {"pairs": [encode(list(pair)) for pair in value.items()]}
+    if hasattr(value, "__array__"):
+        return {"array": _encode_array(np.asarray(value))}
+    raise TypeError(f"a {type(value).__name__} is not plain data")
+
+
+def decode(value: Any, depth: int = 0) -> Any:
+    """Raise ValueError for what `encode` cannot have written."""
+    if depth > _MOST_DEPTH:
+        raise ValueError(f"it is nested more than {_MOST_DEPTH} deep")
+    if isinstance(value, list):
+        if set(map(type, value)).isdisjoint((list, dict)):
+            return value
+        return [decode(item, depth + 1) for item in value]
+    if not isinstance(value, dict):
+        return value
+    match next(iter(value.items())) if len(value) == 1 else None:
+        case "float", ("nan" | "inf" | "-inf") as text:
+            return float(text)
+        case "tuple", list(items):
+            return tuple(decode(items, depth))
+        case "dict", dict(items):
+            return {key: decode(item, depth + 1) for key, item in items.items()}
+        case "pairs", list(items):
+            return dict(decode(items, depth))
+        case "array", dict(fields):
+            return _decode_array(fields, depth)
+        case "scalar", {"shape": []} as fields:
+            return _decode_array(fields, depth)[()]
+    raise ValueError("it has a value of no known kind")
+
+
+def _encode_array(array: Array) -> dict[str, Any]:
+    kind = array.dtype.kind
+    name = {"U": "str", "T": "object"}.get(kind, array.dtype.name)
+    if not _DTYPES.fullmatch(name):
+        raise TypeError(f"an array of {array.dtype} cannot be stored")
+    values: Any
+    if kind == "b":  # Huber's outliers_ has one for each training row.
+        values = np.packbits(array).tobytes().hex()
+    else:
+        values = (array.astype(np.int64) if kind == "M" else array).ravel().tolist()
+        if kind == "O":
+            values = [item.item() if isinstance(item, np.generic) else item for item in values]
+            if others := set(map(type, values)) - _JSON_TYPES["O"]:
+                raise TypeError(f"a {others.pop().__name__} is not plain data")
+        if kind == "O" or (kind == "f" and not np.isfinite(array).all()):
+            values = encode(values)
+    return {"dtype": name, "shape": list(array.shape), "values": values}
+
+
+def _decode_array(fields: dict[str, Any], depth: int) -> Array:
+    name, values = fields.get("dtype"), fields.get("values")
+    shape: Any = fields.get("shape")
+    if not (isinstance(name, str) and _DTYPES.fullmatch(name)):
+        raise ValueError("an array has no known dtype")
+    is_short_list = isinstance(shape, list) and len(shape) <= 8
+    if not is_short_list or any(type(n) is not int or n < 0 for n in shape):
+        raise ValueError("an array has no valid shape")
+    dtype, size = np.dtype(name), math.prod(shape)
+    if dtype.kind == "b" and isinstance(values, str) and len(values) == (size + 7) // 8 * 2:
+        bits = np.unpackbits(np.frombuffer(bytes.fromhex(values), np.uint8))
+        return bits[:size].view(bool).reshape(shape)
+    if not isinstance(values, list) or len(values) != size:
+        raise ValueError(f"an array does not have the values for its shape {tuple(shape)}")
+    if dict in set(map(type, values)):
+        values = decode(values, depth)
+    if not set(map(type, values)) <= _JSON_TYPES.get(dtype.kind, {int}):
+        raise ValueError(f"an array of {name} has a value of another type")
+    if dtype.kind == "U" and 4 * size * max(map(len, values), default=0) > MOST_BYTES:
+        raise ValueError("an array of text is too large")
+    with np.errstate(over="ignore"):
+        return np.array(values, dtype).reshape(shape)

@@ -1,0 +1,226 @@
+"""Model files: an estimator's versioned state as JSON. docs/model-files.md gives the format."""
+
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence, Set
+from typing import Any
+
+from fastfit import linear_model
+from fastfit._common.output_files import PathLike, replacing
+from fastfit._common.parameters import check_real
+from fastfit._common.signals import warn
+from fastfit._common.stored import FORMATS, defaults_of
+from fastfit._many.group_fits import GroupFits, shared_model
+from fastfit._store.fitted_checks import check_fitted
+from fastfit._store.groups import (
+    blank_coefficients,
+    decode_groups,
+    encode_groups,
+    with_group_names,
+    with_model,
+)
+from fastfit._store.json_values import MOST_BYTES, decode, encode
+from fastfit._store.table_model import with_table
+from fastfit._table.spelling import spell
+from fastfit._version import __version__
+from fastfit.linear_model.base import TABLE_ATTRIBUTES
+from fastfit.linear_model.classifier import LinearClassifier
+from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.options import check_options
+
+_ESTIMATORS = {name: cls for name, cls in vars(linear_model).items() if isinstance(cls, type)}
+_FITTED_NAME = re.compile(
+    r"[A-Za-z]\w*_|_(singular|singular_count|column_labels|moments|requests|had_offsets)"
+)
+
+
+def save(
+    model: Any,
+    path: PathLike,
+    *,
+    encoder: TableEncoder | None = None,
+    target: str | None = None,
+    pos_label: Any = None,
+    threshold: float | None = None,
+    exposure: str | None = None,
+    offset: str | None = None,
+    groups: str | Sequence[str] | None = None,
+) -> None:
+    """Write a fitted estimator as JSON, exact to the bit. The file appears whole or not at all.
+
+    Parameters
+    ----------
+    model : a fitted fastfit estimator, a scikit-learn Pipeline that ends in one, or GroupFits
+        A parameter that is code, such as a splitter, is stored as its default, with a warning. A
+        pipeline's other steps may be a `TableEncoder`, a ``StandardScaler``, or both in that
+        order. It is saved as one estimator that takes the pipeline's input.
+    path : path
+    encoder : TableEncoder, optional
+        What made the model's features. The loaded model, which has it as ``encoder_``, takes raw
+        tables.
+    target : str, optional
+        The target's column, kept as ``target_name_``.
+    pos_label, threshold : optional
+        For two classes: the one to predict where its probability is at least the threshold. They
+        are kept as ``positive_class_`` and ``threshold_``.
+    exposure, offset : str, optional
+        For a model that was fitted with ``offset=`` values: the column that has each row's offset,
+        or the exposure whose log that is. It is kept as ``exposure_name_`` or ``offset_name_``, and
+        the loaded model reads it wherever it scores rows.
+    groups : str or list of str, optional
+        For the result of `fit_groups`: the columns that have each row's key, which `score_file`
+        reads. By default those that the keys came from.
+
+    Examples
+    --------
+    >>> save(Ridge(alpha=2).fit([[0], [1], [2]], [1, 3, 5]), "model.json")
+    >>> load("model.json").predict([[10]])
+    array([12.])
+    """
+    fits = model if groups is None else with_group_names(model, groups)
+    model = with_table(shared_model(fits), encoder, target, pos_label, threshold, exposure, offset)
+    parameters, fitted = _encode_estimator(model)
+    sections = {"parameters": parameters, "fitted": fitted}
+    if isinstance(fits, GroupFits):
+        del fitted["coef_"], fitted["intercept_"]
+        sections["groups"] = encode_groups(fits)
+    head = {"format": FORMATS[-1], "fastfit": __version__, "estimator": type(model).__name__}
+    parts = _lines(head, " ")
+    for name, fields in sections.items():
+        body = ",\n".join(_lines(fields, "  "))
+        parts.append(f' "{name}": {{\n{body}\n }}')
+    content = ("{\n" + ",\n".join(parts) + "\n}\n").encode(errors="backslashreplace")
+    if len(content) > MOST_BYTES:
+        raise ValueError(
+            f"The model would take {len(content) >> 20} MiB, and a model file may have "
+            f"{MOST_BYTES >> 20}."
+        )
+    _restore(json.loads(content))  # What would not load is not written.
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
+
+
+def load(path: PathLike) -> Any:
+    """Return the estimator in a file from `save`.
+
+    No code in the file is run. A damaged file, one with an invalid parameter, one of a newer format
+    or one over 256 MiB raises ValueError.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    estimator or GroupFits
+        Fitted, and ready to predict.
+
+    Examples
+    --------
+    >>> save(Lasso(alpha=0.5).fit([[-1], [1]], [-3, 3]), "model.json")
+    >>> load("model.json")
+    Lasso(alpha=0.5)
+    """
+    with open(os.path.expanduser(path), "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        # A pipe has no size until it is read.
+        content = b"" if size > MOST_BYTES else file.read(size or MOST_BYTES + 1)
+    try:
+        if max(size, len(content)) > MOST_BYTES:
+            raise ValueError(f"it is larger than {MOST_BYTES >> 20} MiB")
+        return _restore(json.loads(content))
+    except RecursionError:
+        reason = "it is nested too deep"
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
+        reason = f"it is not JSON, or is cut short ({error})"
+    except (ValueError, TypeError, OverflowError) as error:
+        reason = str(error).rstrip(".")
+    raise ValueError(f"Cannot load {path} as a fastfit model: {reason}.")
+
+
+def _encode_estimator(model: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return its parameters and its fitted attributes."""
+    if type(model) not in _ESTIMATORS.values():
+        raise TypeError(f"Only fastfit's own estimators can be saved; got {type(model).__name__}.")
+    getattr(model, "singular_", None)  # Replaces a matrix by its singular values.
+    state = model._stored_attributes()
+    if "encoder_" in state:  # It gives the names.
+        state.pop("feature_names_in_", None)
+    for name in ("encoder", "encoder_"):
+        if isinstance(state.get(name), TableEncoder):
+            state[name] = _encoder_state(state[name])
+    parameters = {
+        name: _encode_parameter(name, state.pop(name), default)
+        for name, default in defaults_of(type(model)).items()
+        if name in state
+    }
+    fitted = {}
+    for name in sorted(filter(_FITTED_NAME.fullmatch, state), key=lambda name: name[0] == "_"):
+        try:
+            fitted[name] = encode(state[name])
+        except TypeError as error:
+            raise TypeError(f"{name} cannot be saved: {error}.") from None
+    return parameters, fitted
+
+
+def _lines(fields: dict[str, Any], indent: str) -> list[str]:
+    return [
+        f'{indent}"{name}": {json.dumps(value, ensure_ascii=False)}'
+        for name, value in fields.items()
+    ]
+
+
+def _encoder_state(encoder: TableEncoder) -> dict[str, Any]:
+    state = encoder._for_model()._stored_attributes()
+    if isinstance(state["text"], Set):
+        state["text"] = sorted(state["text"], key=str)
+    if isinstance(state.get("reference"), Mapping):  # A level such as a date is found by its text.
+        state["reference"] = {
+            name: level if isinstance(level, str | int | float | None) else spell(level)
+            for name, level in state["reference"].items()
+        }
+    return state
+
+
+def _encode_parameter(name: str, value: Any, default: Any) -> Any:
+    try:
+        return encode(value)
+    except TypeError as error:
+        message = f"{name} is saved as {default!r}, because {error}. Predictions are the same."
+        warn(message, UserWarning)
+        return encode(default)
+
+
+def _restore(document: Any) -> Any:
+    if not isinstance(document, dict) or type(document.get("format")) is not int:
+        raise ValueError("it has no format number")
+    if document["format"] not in FORMATS:
+        raise ValueError(
+            f"it has format {document['format']}, and this version reads formats up to "
+            f"{FORMATS[-1]}. Upgrade fastfit"
+        )
+    cls = _ESTIMATORS.get(str(document.get("estimator")))
+    if cls is None:
+        raise ValueError("it names no estimator that this version has")
+    parameters, fitted = (decode({"dict": document.get(name)}) for name in ("parameters", "fitted"))
+    unknown = [name for name in parameters if name not in defaults_of(cls)]
+    unknown += [name for name in fitted if not _FITTED_NAME.fullmatch(name) or hasattr(cls, name)]
+    if unknown:
+        raise ValueError(f"a {cls.__name__} has no {unknown[0][:50]!r} in this version")
+    classifies = issubclass(cls, LinearClassifier)
+    fits = decode_groups(document["groups"]) if "groups" in document else None
+    if fits is not None:
+        fitted |= blank_coefficients(fits, classifies)
+    check_fitted(fitted, classifies, has_rows=hasattr(cls, "predict_proba"))
+    encoder, *others = (fitted.pop(name, None) for name in TABLE_ATTRIBUTES)
+    if parameters.get("encoder") is not None:
+        parameters["encoder"] = TableEncoder._restore(parameters["encoder"], "encoder")
+        check_options(parameters["encoder"])
+    model = cls()
+    model.__setstate__({"format": document["format"], "attributes": parameters | fitted})
+    model._check_loaded_parameters()
+    if isinstance(model, linear_model.NegativeBinomialRegressor):
+        check_real(fitted.get("theta_"), "theta_", ends="(]")
+    model = with_table(model, None if encoder is None else TableEncoder._restore(encoder), *others)
+    return model if fits is None else with_model(fits, model)

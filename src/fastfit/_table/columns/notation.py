@@ -1,0 +1,23 @@
+"""How text writes numbers, dates and missing values."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fastfit._table.spelling import MISSING
+
+__all__ = ["MISSING", "Notation"]
+
+
+class Notation(NamedTuple):
+    decimal: str | None = None  # None where nothing shows it. A plain point is then read as one,
+    ambiguous_point: bool = False  # unless this is set and it may also mark thousands.
+    date_format: str | None = None
+    missing: Sequence[str] = MISSING
+    has_nulls: bool = True  # All but CSV can mark a cell as missing without writing text in it.
+    padded: bool = False  # Whether spaces around a cell belong to the layout, as in "a, b, c".
+    day_first: bool | None = None  # Of one column's dates such as 01/02/2024, if that is known.
+
+    @property
+    def missing_levels(self) -> Sequence[str]:
+        """The texts that mean missing in a column of levels, where NA may be Namibia."""
+        return () if self.has_nulls and tuple(self.missing) == MISSING else self.missing

@@ -1,0 +1,299 @@
+"""Delimited text as people save it: where its header is, and what is wrong with a bad line."""
+
+import collections
+import csv
+import functools
+import io
+import itertools
+import re
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from fastfit._table.column_names import normal_name
+from fastfit._table.columns.cells import all_plain_numbers, decimal_mark, is_number_like
+from fastfit._table.columns.notation import Notation
+from fastfit._table.files.csv_quotes import first_bad_quote
+from fastfit._table.files.csv_text import SAMPLE_CHARACTERS, CsvText, Records
+from fastfit._table.files.options import ReadOptions
+from fastfit._table.files.table_file import ROW, TableFile
+from fastfit._table.polars import pl
+
+# A header that has several is split at the first: names have commas more often than tabs.
+_SEPARATORS = "\t;,|"
+_USUAL_MARKS = {";": ",", ",": "."}
+_MOST_TITLE_LINES = 100
+_MOST_HEADER_LINES = 100
+_MOST_FOOTER_ROWS = 20
+_SAMPLE_ROWS = 1000
+_OPEN_QUOTE = re.compile(rf'(?:^|[{_SEPARATORS}])"(?:[^"]|"")*\Z')
+
+
+class CsvFile(TableFile):
+    """Every column is read as text, so that ids keep their zeros."""
+
+    advice = " If the header was misread, pass `separator` or `skip_rows`."
+
+    def __init__(
+        self, path: Path, options: ReadOptions, keys: dict[str, pl.Series], expected: Sequence[str]
+    ) -> None:
+        super().__init__(path, options, keys)
+        self._text = CsvText(path, options)
+        with self._text.open() as file:
+            sample = file.read(SAMPLE_CHARACTERS)
+        encoded = io.BytesIO(sample.encode())
+        lines = io.TextIOWrapper(encoded, "utf-8", newline=self._text.line_end).readlines()
+        is_cut = len(sample) == SAMPLE_CHARACTERS
+        if is_cut:
+            lines.pop()
+        start = _header_line(lines, expected) if options.skip_rows is None else options.skip_rows
+        if not sample.strip():
+            raise ValueError(f"{path} is empty.")
+        if not "".join(lines[start:]).strip():
+            after = f" after line {start}" if start else ""
+            within = f" in its first {SAMPLE_CHARACTERS:,} characters" if is_cut else ""
+            raise ValueError(f"{path} has no header{after}{within}.")
+        self._separator = options.separator or _separator_of(_whole_record(lines, start))
+        reader = Records(lines[start:], self._separator)
+        try:
+            header = reader.names()
+            self._first_line = start + reader.lines_read
+            if reader.lines_read > 1:  # A misplaced quote would make a name of the first rows.
+                Records(lines[start:], self._separator, strict=True).names()
+        except csv.Error as error:
+            raise ValueError(f"{path}, line {start + 1}: {error}. Is a quote left open?") from None
+        self.names = [name.strip() for name in header]
+        self._is_padded = self.names != header
+        if options.skip_footer:
+            self._text.lines_above_footer = self._lines_above(options.skip_footer)
+        lines = lines[self._first_line : self._text.lines_above_footer]
+        try:
+            self._sample = list(itertools.islice(Records(lines, self._separator), _SAMPLE_ROWS))
+        except csv.Error as error:
+            raise self.explain(error) from None
+        # To decompress a file twice would take half as long again. So its quotes are checked only
+        # if its first lines give cause, or when a cell has a line break, as merged rows would.
+        self._checks_quotes_late = self._text.is_compressed_for_polars and not first_bad_quote(
+            ["".join(lines).encode()], self._separator
+        )
+        while self.names and not self.names[-1]:
+            self.names.pop()
+        # Rows may end in separators that the header lacks.
+        self._width = max([len(self.names), *map(len, self._sample)])
+
+    def header_problem(self) -> str | None:
+        numbered = [str(j) for j in range(len(self.names))]  # As pandas saves an array.
+        numbers = [name for name in self.names if is_number_like(name)]
+        holds_data = 2 * len(numbers) >= len(self.names) and numbers != numbered[: len(numbers)]
+        if holds_data and self.options.skip_rows is None:
+            return (
+                f"{self.path}, line {self._first_line} holds numbers, not names. Add a header "
+                f"line or, if that is one, pass `skip_rows={self._first_line - 1}`."
+            )
+        return None
+
+    def notation(self, positions: Sequence[int]) -> Notation:
+        plain = super().notation(positions)._replace(has_nulls=False, padded=self._is_padded)
+        if self.options.decimal:
+            return plain
+        absent = {"", *self.options.missing}
+        columns = []
+        for j in positions:
+            cells = (row[j].strip() for row in self._sample if j < len(row))
+            columns.append([cell for cell in cells if cell not in absent])
+        decimal, ambiguous_point = decimal_mark(columns, _USUAL_MARKS.get(self._separator))
+        return plain._replace(decimal=decimal, ambiguous_point=ambiguous_point)
+
+    def scan(self, positions: Sequence[int]) -> pl.LazyFrame:
+        return self._scan_with(floats=())
+
+    def typed_scan(
+        self, positions: Sequence[int], types: dict[int, pl.DataType], notation: Notation
+    ) -> pl.LazyFrame:
+        """Parse at once the columns of numbers that are plain in the first rows."""
+
+        def is_plain(j: int) -> bool:
+            cells = (row[j] or None for row in self._sample if j < len(row))
+            return all_plain_numbers(pl.Series(cells, dtype=pl.String), notation) is not None
+
+        if len(self.names) == 1:  # As a number, "" could not be told from an empty line.
+            return self.scan(positions)
+        return self._scan_with({j for j in types if types[j] == pl.Float64 and is_plain(j)})
+
+    def _scan_with(self, floats: Collection[int]) -> pl.LazyFrame:
+        """Take all columns, which is what tells an empty row from one with missing features."""
+        if not self._checks_quotes_late and self._bad_quote:
+            raise self._bad_quote
+        path, added_lines = self._text.for_polars
+        return pl.scan_csv(
+            path,
+            has_header=False,
+            schema={str(j): pl.Float64 if j in floats else pl.String for j in range(self._width)},
+            separator=self._separator,
+            eol_char=self._text.line_end,
+            skip_lines=added_lines + self._first_line,
+            missing_columns="insert",
+            raise_if_empty=False,
+            glob=False,
+        ).with_row_index(ROW)
+
+    def frames(self, positions: Sequence[int]) -> Iterator[pl.DataFrame]:
+        done = 0
+        while True:
+            try:
+                for frame in self.scan(positions).collect_batches(engine="streaming"):
+                    end = frame[ROW][-1] + 1 if len(frame) else 0
+                    if end > done:
+                        yield frame.tail(end - done)
+                        done = end
+                return
+            except pl.exceptions.PolarsError:
+                if not self._widen():
+                    raise
+                self.scan_corrections += 1
+
+    def _widen(self) -> bool:
+        """Make room for separators that end rows below the sample."""
+        before, count = self._width, len(self.names)
+        if self._bad_quote:
+            return False
+        for _, fields in self._records():
+            if "".join(fields[count:]).strip():
+                return False
+            self._width = max(self._width, len(fields))
+        return self._width > before
+
+    def nonempty_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
+        def blank(j: int) -> pl.Expr:
+            if frame[str(j)].dtype != pl.String:
+                return pl.col(str(j)).is_null()
+            if len(self.names) == 1 and j == 0:  # pandas writes a lone missing cell as "".
+                return pl.col("0").str.contains(r"^\s+$").fill_null(True)
+            return (pl.col(str(j)).str.strip_chars() == "").fill_null(True)
+
+        if self._checks_quotes_late and self._has_line_break(frame) and self._bad_quote:
+            raise self._bad_quote
+        count, width = len(self.names), frame.width - 1
+        if frame.select(blank(0).any()).item():
+            frame = frame.filter(~pl.all_horizontal(map(blank, range(width))))
+        if any(not frame.select(blank(j).all()).item() for j in range(count, width)):
+            raise self.explain(ValueError("a row has more fields than the header"))
+        if not self.options.short_rows and frame[str(count - 1)].has_nulls() and self._short_row:
+            raise self._short_row
+        return frame
+
+    def place(self, row: int) -> str:
+        for line, _ in itertools.islice(self._records(), row, None):
+            return f"{self.path}, line {line}"
+        return super().place(row)
+
+    def explain(self, error: Exception) -> ValueError:
+        return self._bad_quote or self._first_bad_record() or super().explain(error)
+
+    def _has_line_break(self, frame: pl.DataFrame) -> bool:
+        texts = (cells.str.join("") for cells in frame if cells.dtype == pl.String)
+        return any(text.str.contains(self._text.line_end, literal=True).item() for text in texts)
+
+    @functools.cached_property
+    def _bad_quote(self) -> ValueError | None:
+        found = first_bad_quote(self._text.byte_blocks(self._first_line), self._separator)
+        if found is None:
+            return None
+        line, left = self._first_line + 1, found.offset
+        for block in self._text.byte_blocks(self._first_line):
+            line += block.count(self._text.line_end.encode(), 0, left)
+            if (left := left - len(block)) <= 0:
+                break
+        if found.is_unclosed:
+            return ValueError(
+                f"{self.path}, after line {line - 1}: a quote opens on line {line}, and is not "
+                "closed."
+            )
+        return self._quote_error(line)
+
+    def _quote_error(self, line: int) -> ValueError:
+        return ValueError(
+            f"{self.path}, line {line} has a quote inside a value, or one that is not closed. Put "
+            'the value in quotes and double its own, as in "12"" pipe". A backslash escapes none.'
+        )
+
+    def _lines_above(self, rows: int) -> int:
+        """Count the lines above the last `rows` that are not empty."""
+        starts = (line for line, fields in self._records(strict=True) if "".join(fields).strip())
+        footer = collections.deque(starts, rows)
+        return footer[0] - 1 if footer else self._first_line
+
+    @functools.cached_property
+    def _short_row(self) -> ValueError | None:
+        """Polars reads absent fields as empty ones, so only the lines themselves can tell."""
+        line = pl.first().str.replace_all('"[^"]*"', "")
+        short = line.str.count_matches(self._separator, literal=True) < len(self.names) - 1
+        path, added_lines = self._text.for_polars
+        lines = pl.scan_lines(path, glob=False).slice(added_lines + self._first_line)
+        any_short = lines.select((short & (pl.first().str.strip_chars() != "")).any())
+        if self._text.line_end == "\r" or any_short.collect(engine="streaming").item():
+            return self._bad_quote or self._first_bad_record()
+        return None
+
+    def _first_bad_record(self) -> ValueError | None:
+        count = len(self.names)
+        records = (record for record in self._records() if "".join(record[1]).strip())
+        for line, fields in records:
+            if "".join(fields[count:]).strip():
+                advice = f"Quote any value that holds a {self._separator!r}.{self.advice}"
+            elif len(fields) < count and not self.options.short_rows:
+                advice = "Remove it, or pass `short_rows=True` if its last values are missing."
+            else:
+                continue
+            if (
+                below := len(list(itertools.islice(records, _MOST_FOOTER_ROWS)))
+            ) < _MOST_FOOTER_ROWS:
+                footer = 1 + below + (self.options.skip_footer or 0)
+                advice += f" If the table ends above it, pass `skip_footer={footer}`."
+            return ValueError(
+                f"{self.path}, line {line} has {len(fields)} fields, the header {count}. {advice}"
+            )
+        return None
+
+    def _records(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+        """Give each record with its first line. This is slow, and for a fault or a footer."""
+        with self._text.open() as file:
+            lines = itertools.islice(file, self._first_line, self._text.lines_above_footer)
+            reader = Records(lines, self._separator, strict)
+            line = self._first_line + 1
+            try:
+                for fields in reader:
+                    yield line, fields
+                    line = self._first_line + reader.lines_read + 1
+            except csv.Error:
+                raise self._quote_error(line) from None
+
+
+def _whole_record(lines: list[str], start: int) -> str:
+    """Return a line, with those that a quoted value runs on into."""
+    record = ""
+    for line in lines[start : start + _MOST_HEADER_LINES]:
+        record += line
+        if not (record.count('"') % 2 and _OPEN_QUOTE.search(record)):
+            return record
+    return lines[start]
+
+
+def _header_line(lines: list[str], expected: Sequence[str]) -> int:
+    """Return the first of the lines that have the most of the expected names."""
+    wanted = set(map(normal_name, expected))
+
+    def likeness(number: int) -> tuple[int, int]:
+        fields = re.split(f"[{_SEPARATORS}]", _whole_record(lines, number))
+        words = {normal_name(field.strip().strip('"')) for field in fields} - {""}
+        return len(words & wanted), min(len(words), 2)
+
+    return max(range(min(len(lines), _MOST_TITLE_LINES + 1)), key=likeness, default=0)
+
+
+def _separator_of(header: str) -> str:
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
+    try:
+        return sniffer.sniff(re.sub('"[^"]*"|\'', "x", header), _SEPARATORS).delimiter
+    except csv.Error:  # There is one column, whose commas can only be decimal marks.
+        return "\t"

@@ -1,0 +1,129 @@
+"""The lines and records of delimited text, cut where Polars cuts them."""
+
+import contextlib
+import csv
+import functools
+import io
+import itertools
+import re
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from fastfit._common.output_files import scratch_file
+from fastfit._table.files.formats import READ_ERRORS, compression_of, open_bytes
+from fastfit._table.files.options import ReadOptions
+from fastfit._table.files.table_file import unreadable
+
+SAMPLE_CHARACTERS = 1 << 20
+_BLOCK_BYTES = 1 << 19  # With its masks, it stays in the processor's cache.
+_MOST_FIELD_CHARACTERS = 100_000_000  # So that a quote left open does not fill the memory.
+_ZLIB_STARTS = (b"x^", b"x\x01", b"x\xda")  # Polars takes such text for compressed data.
+_FIELD_LIMIT_LOCK = threading.Lock()
+# To the module csv any carriage return ends a line. It is given this noncharacter for the others.
+_INNER_RETURN, _PLACEHOLDER = re.compile(r"\r(?=[^\r\n])|\r(?=\r+[^\r\n])"), "\uffff"
+
+
+class CsvText:
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self._path, self._options = path, options
+        self.line_end = "\n"
+        self.lines_above_footer: int | None = None  # It is set before `for_polars` is read.
+        with self.open() as file:
+            sample = file.read(SAMPLE_CHARACTERS)
+        unquoted = re.sub('"[^"]*"', "x", sample) if "\r" in sample else ""
+        # Python's csv module writes this on Windows, to a file opened as text.
+        self._doubles_returns = "\r\r\n" in unquoted
+        unquoted = unquoted.replace("\r\r\n", "\n").replace("\r\n", "\n")
+        if unquoted.count("\r") > unquoted.count("\n"):
+            self.line_end = "\r"
+        self._needs_copy = (
+            not options.is_utf8
+            or compression_of(path) not in ("", ".gz", ".zst")
+            or sample[:2].encode().startswith(_ZLIB_STARTS)
+            or self._doubles_returns
+            or bool(options.skip_footer)
+        )
+        self.is_compressed_for_polars = bool(compression_of(path)) and not self._needs_copy
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[io.TextIOWrapper]:
+        encoding = "utf-8-sig" if self._options.is_utf8 else self._options.encoding
+        with open_bytes(self._path) as raw:
+            try:
+                yield io.TextIOWrapper(raw, encoding, newline=self.line_end)
+            except UnicodeError:
+                *others, last = self._options.other_encodings
+                raise ValueError(
+                    f"{self._path} is not {self._options.encoding} text. Pass its `encoding`, such "
+                    f"as {', '.join(others)} or {last}."
+                ) from None
+            except READ_ERRORS as error:
+                raise unreadable(self._path, error) from None
+
+    @functools.cached_property
+    def for_polars(self) -> tuple[Path, int]:
+        """A file that Polars reads rightly, and how many lines it has above this one's first."""
+        if not self._needs_copy:
+            return self._path.absolute(), 0  # Polars takes a name such as file:x for a URL.
+        path = scratch_file(self, ".csv")
+        with open(path, "w", encoding="utf-8", newline="") as copy:
+            copy.write(self.line_end)  # Whatever follows, it is not taken for compressed.
+            for lines in self._blocks():
+                copy.write(lines.replace("\r\r\n", "\r\n") if self._doubles_returns else lines)
+        return path, 1
+
+    def byte_blocks(self, first_line: int) -> Iterator[bytes]:
+        """Give what Polars reads from this line on, counted from 0, in blocks of whole lines."""
+        path, added_lines = self.for_polars
+        end = self.line_end.encode()
+
+        def rest_of_line() -> bytes:
+            if end == b"\n":
+                return file.readline()
+            others = itertools.takewhile(end.__ne__, iter(lambda: file.read(1), b""))
+            return b"".join(others) + end
+
+        try:
+            with io.BufferedReader(open_bytes(path)) as file:
+                for _ in range(added_lines + first_line):
+                    rest_of_line()
+                while block := file.read(_BLOCK_BYTES):
+                    yield block + rest_of_line()
+        except READ_ERRORS as error:
+            raise unreadable(self._path, error) from None
+
+    def _blocks(self) -> Iterator[str]:
+        with self.open() as file:
+            if self.lines_above_footer is not None:
+                yield from itertools.islice(file, self.lines_above_footer)
+                return
+            while lines := file.read(SAMPLE_CHARACTERS) + file.readline():
+                yield lines
+
+
+class Records:
+    """Gives the fields of each record, as ``csv.reader`` does."""
+
+    def __init__(self, lines: Iterable[str], separator: str, strict: bool = False) -> None:
+        masked = (_INNER_RETURN.sub(_PLACEHOLDER, line) for line in lines)
+        self._reader = csv.reader(masked, delimiter=separator, strict=strict)
+
+    @property
+    def lines_read(self) -> int:
+        return self._reader.line_num
+
+    def __iter__(self) -> "Records":
+        return self
+
+    def __next__(self) -> list[str]:
+        with _FIELD_LIMIT_LOCK:  # The limit is the whole process's.
+            before = csv.field_size_limit(_MOST_FIELD_CHARACTERS)
+            try:
+                return next(self._reader)
+            finally:
+                csv.field_size_limit(before)
+
+    def names(self) -> list[str]:
+        """Read the next record as a header."""
+        return [name.replace(_PLACEHOLDER, "\r") for name in next(self)]

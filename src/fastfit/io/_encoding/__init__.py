@@ -1,1 +1,0 @@
-"""The encoder's way into batches of columns. It knows nothing of files."""

@@ -1,8 +1,0 @@
-"""Polars. Modules that import this one are themselves imported only when a table is read."""
-
-from fastfit._optional import needs_extra
-
-with needs_extra("io"):
-    import polars as pl
-
-__all__ = ["pl"]

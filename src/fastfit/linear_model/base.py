@@ -1,0 +1,405 @@
+"""What all linear models share: fitted columns, prediction and scoring."""
+
+import contextlib
+import copy
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._common.parameters import ConflictError, check_flag
+from fastfit._common.signals import compatible, warn, warning_about
+from fastfit._common.types import Array, ArrayLike, Design, Floats
+from fastfit._table.record_cells import is_records
+from fastfit._validation.arrays import (
+    as_vector,
+    check_outputs,
+    check_values,
+    check_weights,
+    to_array,
+    to_numbers,
+)
+from fastfit._validation.features import Features, array_features
+from fastfit._validation.finite import non_finite_error
+from fastfit._validation.frames import as_frame, contiguous_parts
+from fastfit._validation.row_order import check_row_order
+from fastfit.exceptions import DataConversionWarning, NotFittedError
+from fastfit.linear_model.estimator import Estimator
+from fastfit.metrics import r2_score
+from fastfit.optimize.data import Data, check_offset
+from fastfit.optimize.digested import AnyData
+from fastfit.optimize.driver import Objective
+from fastfit.optimize.families import SQUARED, linear_scores
+from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.fit_input import Encoding, check_encoder, features_like_fitted
+from fastfit.terms.offset_column import OffsetColumn, named_column, offset_column
+from fastfit.terms.spec import layout_of_numbers
+
+TABLE_ATTRIBUTES: tuple[str, ...] = ("encoder_", "target_name_", "positive_class_", "threshold_")
+TABLE_ATTRIBUTES += ("exposure_name_", "offset_name_")
+# What a fit drops of the last one, whether or not it sets them again.
+_STALE = frozenset(
+    (
+        *TABLE_ATTRIBUTES,
+        "coef_",
+        "intercept_",
+        "n_iter_",
+        "solver_",
+        "dual_gap_",
+        "rank_",
+        "outliers_",
+        "cv_results_",
+        "_multilabel",
+        "feature_names_in_",
+        "_feature_names",
+        "_column_labels",
+        "_singular",
+        "_singular_count",
+        "_moments",
+        "_had_offsets",
+    )
+)
+
+
+def check_one_output(outputs: int) -> None:
+    if outputs > 1:
+        raise ValueError(f"offset needs a model of two classes, and this has {outputs}.")
+
+
+class LinearModel(Estimator):
+    """A model whose scores are ``X @ coef_.T + intercept_``."""
+
+    fit_intercept: bool
+    encoder: TableEncoder | None
+    coef_: Floats
+    intercept_: Any
+    n_features_in_: int
+    feature_names_in_: Array
+    encoder_: TableEncoder
+    # What `fastfit.save` may add.
+    target_name_: str
+    positive_class_: Any
+    threshold_: float
+    exposure_name_: str
+    offset_name_: str
+    _had_offsets: bool  # Whether the fit was given offsets that are in no column.
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "coef_" in vars(self)
+
+    if not TYPE_CHECKING:  # It would hide every misspelt attribute.
+
+        def __getattr__(self, name: str) -> Any:
+            state = vars(self)
+            if name != "feature_names_in_" or "encoder_" not in state:
+                return object.__getattribute__(self, name)
+            if "_feature_names" not in state:  # There may be a million, so they wait for a reader.
+                state["_feature_names"] = np.array(self.encoder_.get_feature_names_out(), object)
+            return state["_feature_names"]
+
+    def _stored_attributes(self) -> dict[str, Any]:
+        attributes = super()._stored_attributes()
+        attributes.pop("_feature_names", None)
+        return attributes
+
+    def _is_penalised(self) -> bool:
+        """Tell whether a category keeps all its levels. The parameters are not yet checked."""
+        raise NotImplementedError
+
+    def _column_to_fit(self) -> OffsetColumn | None:
+        """Return the column that the parameters `exposure` or `offset` name."""
+        state = self.__dict__
+        if state.get("exposure") is None and state.get("offset") is None:
+            return None
+        return named_column(state.get("exposure"), state.get("offset"))
+
+    def _encoding(self) -> Encoding:
+        return Encoding(self.encoder, self._is_penalised, self.fit_intercept, self._column_to_fit())
+
+    def _features_to_fit(self, X: ArrayLike, offset: ArrayLike = None) -> Features:
+        if type(X) is np.ndarray and self.encoder is None and not self._column_to_fit():
+            features = array_features(X)  # Small fits feel each further call.
+        else:
+            features = self._encoding().features(X)
+        return features if offset is None else self._with_given_offset(features, offset)
+
+    def _with_given_offset(self, features: Features, offset: ArrayLike) -> Features:
+        if features.offset is not None:
+            raise ValueError(
+                "offset= was given, but the estimator's `exposure` or `offset` already names a "
+                "column. Give one of them."
+            )
+        return features._replace(offset=check_offset(offset, features.rows))
+
+    def _note_offsets(self, were_given: bool) -> Self:
+        """Remember, after a fit, that it had offsets which later calls cannot find in X."""
+        if were_given and not offset_column(self):
+            self._had_offsets = True
+        return self
+
+    def _check_has_offsets(self, offset: ArrayLike) -> None:
+        """Refuse to compare y with predictions that lack the offsets of the fit."""
+        if offset is None and "_had_offsets" in vars(self) and not offset_column(self):
+            example = "exposure" if "exposure" in vars(self) else "offset"
+            raise ValueError(
+                "The model was fitted with offset=, so its score needs offset= too. To have it "
+                f"travel with the rows, as a search or cross-validation needs, make it a column of "
+                f"X and name that: {type(self).__name__}({example}=...)."
+            )
+
+    def _check_parameters(self, outputs: int, features: int) -> Any:
+        """Check the parameters for coefficients of this shape, and return what `fit` needs.
+
+        `fit` and `load` both call it, so it refuses nothing that a saved model can have.
+        """
+        raise NotImplementedError
+
+    def _objective(self, outputs: int, features: int) -> Objective | None:
+        """Return what a fit minimises, or None if it does more than to minimise one objective."""
+        return None
+
+    def _set_blank_fit(self, features: Features, classes: Array | None) -> None:
+        """Take on all that prediction needs, with coefficients of zero."""
+        self._set_fitted(features, coef_=np.zeros(features.cols), intercept_=0.0)
+
+    def _check_loaded_parameters(self) -> None:
+        check_flag(self.fit_intercept, "fit_intercept")
+        check_encoder(self.encoder)
+        # Parameters can be set after a fit, and `save` puts a default for one that is code.
+        with contextlib.suppress(ConflictError):
+            self._column_to_fit()
+            self._check_parameters(*np.atleast_2d(self.coef_).shape)
+
+    def _require_target(self, y: ArrayLike) -> ArrayLike:
+        if y is None:
+            name = type(self).__name__
+            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+        return y
+
+    def _single_target(self, y: ArrayLike) -> ArrayLike:
+        array = to_array(self._require_target(y), "y")
+        if array.ndim == 2 and array.shape[1] == 1:
+            frame = as_frame(y)
+            column = "it" if frame is None else f"its column {frame.columns[0]!r}"
+            warn(
+                f"A column-vector y was passed when a 1d array was expected; {column} was "
+                "flattened.",
+                DataConversionWarning,
+            )
+        return array
+
+    def _last_fit(
+        self, warm_start: bool, features: Features, outputs: tuple[int, ...]
+    ) -> tuple[Floats, Floats] | None:
+        """Return the point for a warm start, if one is wanted and has the new data's features."""
+        shape = (*outputs, features.cols)
+        if not warm_start or np.shape(vars(self).get("coef_", 0)) != shape:
+            return None
+        last, new = vars(self).get("encoder_"), features.encoder
+        if new is not None and not (last and new._layout().has_features_of(last._layout())):
+            return None  # Other rows give other levels, or another order of them.
+        intercept = np.broadcast_to(vars(self).get("intercept_", 0.0), shape[:-1] or (1,))
+        return check_values(self._dense_coef(), "coef_", shape), intercept
+
+    def _set_fitted(self, features: Features, **fitted: Any) -> None:
+        """Replace the fitted state. It comes last in `fit`, so that a failure changes nothing."""
+        fitted["n_features_in_"] = features.cols
+        if features.encoder is not None:
+            fitted["encoder_"] = features.encoder
+        elif features.names is not None:
+            fitted["feature_names_in_"] = np.array(features.names, dtype=object)
+        elif features.labels is not None:
+            fitted["_column_labels"] = features.labels
+        if column := self._column_to_fit():
+            fitted[f"{column.kind}_name_"] = column.name
+        state = vars(self)
+        state.update(fitted)
+        for name in _STALE.intersection(state).difference(fitted):
+            state.pop(name, None)
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise compatible(NotFittedError)(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+            )
+
+    def _coef_shape(self) -> tuple[int, ...]:
+        coef = self.coef_  # Users may set it to a list.
+        return coef.shape if type(coef) is np.ndarray else np.shape(coef)
+
+    def _dense_coef(self) -> Floats:
+        coef: Any = self.coef_
+        return coef.toarray() if hasattr(coef, "toarray") else self.coef_
+
+    def _dense_copy(self) -> Self:
+        """Check that there is a fit, and return it with an array as ``coef_``."""
+        self._check_fitted()
+        model = copy.copy(self)
+        model.coef_ = self._dense_coef()
+        return model
+
+    def _fitted_labels(self) -> Any:
+        state = vars(self)
+        if "encoder_" in state:
+            return self.encoder_._layout().labels()
+        return state.get("feature_names_in_", state.get("_column_labels"))
+
+    def _features_to_score(self, X: ArrayLike, offset: ArrayLike = None) -> Features:
+        """Return them with the rows' offsets: those given, or else those of the model's column."""
+        if "coef_" not in vars(self):
+            self._check_fitted()
+        expected, column = self._coef_shape()[-1], offset_column(self)
+        if offset is not None:
+            check_row_order(X=X, offset=offset)
+            features = self._like_fitted(X, expected)._replace(offset=None, exposure=None)
+            return self._with_given_offset(features, offset)
+        if column is None or isinstance(X, Features):
+            return self._like_fitted(X, expected)
+        values = column.read(X)
+        if self._fitted_labels() is None and not is_records(X):  # The others go by position.
+            X = column.removed_from(X)
+        return column.carried_by(self._like_fitted(X, expected), values)
+
+    def _like_fitted(self, X: ArrayLike, expected: int) -> Features:
+        if type(X) is np.ndarray:
+            features = array_features(X)
+        else:
+            encoder = vars(self).get("encoder_")
+            features = features_like_fitted(X, encoder, self._fitted_labels(), expected)
+        if features.cols != expected:
+            raise ValueError(
+                f"X has {features.cols} features, but {type(self).__name__} is expecting "
+                f"{expected} features as input."
+            )
+        return features
+
+    def _part_reader(self) -> Self:
+        """Return all that a stream's parts need of the estimator, and nothing it has learnt."""
+        reader = type(self)()
+        reader.fit_intercept = check_flag(self.fit_intercept, "fit_intercept")
+        return reader
+
+    def _family(self) -> core.Family:
+        """Return a family with the fitted model's link."""
+        return SQUARED
+
+    def _means(
+        self, design: Design, offset: Array | None = None, logarithms: bool = False
+    ) -> Floats:
+        """Predict through the link: a regressor's targets, or a classifier's probabilities."""
+        family = self._family()
+        return core.predict_means(
+            design, self._dense_coef(), self.intercept_, family, offset, logarithms
+        )
+
+    def _scores(self, design: Design, offset: Array | None = None) -> Floats:
+        return linear_scores(design, self._dense_coef(), self.intercept_, offset)
+
+    def _record_reader(self) -> core.RecordReader | None:
+        state = self.__dict__
+        if "coef_" not in state:
+            return None
+        if "encoder_" in state:
+            return state["encoder_"]._layout().record_reader  # type: ignore[no-any-return]
+        names = np.asarray(state.get("feature_names_in_", ())).tolist()
+        return layout_of_numbers(*names).record_reader if names else None
+
+    def _apply(
+        self, predict: Callable[..., Array], X: ArrayLike, offset: ArrayLike = None
+    ) -> Array:
+        """Check X, and predict for it by one of those methods."""
+        if offset is not None or type(X) is np.ndarray or offset_column(self):
+            return self._apply_to_features(predict, self._features_to_score(X, offset))
+        if type(X) is list and X and type(X[0]) is dict and (reader := self._record_reader()):
+            try:
+                return predict((reader, X))
+            except core.NonFiniteError:
+                pass  # Some cell is not plain. The general way reads it, or names its fault.
+        # An encoder takes the frame whole, so that it looks its levels up once and warns once.
+        parts = [X] if "encoder_" in vars(self) else contiguous_parts(X, self._fitted_labels())
+        if len(parts) > 1:
+            with contextlib.suppress(ValueError):  # Only the whole gives an error its right row.
+                return np.concatenate([self._apply(predict, part) for part in parts])
+        return self._apply_to_features(predict, self._features_to_score(X))
+
+    def _apply_to_features(self, predict: Callable[..., Array], features: Features) -> Array:
+        offset = features.offset
+        if offset is not None and np.ndim(self.coef_) == 2:
+            check_one_output(self._coef_shape()[0])
+        try:
+            return predict(features.data) if offset is None else predict(features.data, offset)
+        except core.NonFiniteError:
+            coef = np.asarray(self._dense_coef())
+            raise non_finite_error(X=features, offset=offset, coef_=coef) from None
+
+
+class LinearRegressor(LinearModel):
+    """A linear model of real-valued targets."""
+
+    _multi_output = False
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """Return ``X @ coef_.T + intercept_`` in float64.
+
+        Parameters
+        ----------
+        X : array-like, frame, list of dicts or sparse matrix
+            Named columns are matched to the fitted ones, and others are ignored.
+
+        Returns
+        -------
+        ndarray of shape (n,) or (n, targets)
+        """
+        return self._apply(self._means, X)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> float:
+        """Return the R² of the predictions for X; see `fastfit.metrics.r2_score`.
+
+        Parameters
+        ----------
+        X : array-like, frame, list of dicts or sparse matrix
+        y : array-like of shape (n,) or (n, targets)
+        sample_weight : array-like of shape (n,), optional
+
+        Returns
+        -------
+        float
+        """
+        check_row_order(X=X, y=y, sample_weight=sample_weight)
+        return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, RegressorTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="regressor",
+            target_tags=TargetTags(required=True, multi_output=self._multi_output),
+            regressor_tags=RegressorTags(),
+            input_tags=InputTags(sparse=True),
+        )
+
+    def _check_data(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike) -> Data:
+        check_row_order(X=X, y=y, sample_weight=sample_weight)
+        return self._with_targets(self._features_to_fit(X), y, sample_weight)
+
+    def _with_targets(self, features: Features, y: ArrayLike, sample_weight: ArrayLike) -> Data:
+        if self._multi_output:
+            targets = check_outputs(self._require_target(y), "y", features.rows)
+        else:
+            targets = as_vector(to_numbers(self._single_target(y), "y"), "y", features.rows)
+        weights = check_weights(sample_weight, features.rows)
+        return Data.of(features, targets, weights, check_flag(self.fit_intercept, "fit_intercept"))
+
+    def _warning_about_target(
+        self, data: AnyData, k: int
+    ) -> contextlib.AbstractContextManager[None]:
+        if data.target_count == 1:
+            return contextlib.nullcontext()
+        return warning_about(f"the fit to column {k} of y")
+
+    def _intercept(self, data: AnyData, intercepts: Floats) -> Any:
+        """Shape the targets' intercepts as scikit-learn does."""
+        if not data.fit_intercept:
+            return 0.0
+        return intercepts[0] if data.target_ndim == 1 else intercepts

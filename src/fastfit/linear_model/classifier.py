@@ -1,0 +1,186 @@
+"""What the classifiers share: labels, class weights, and the choice of a class."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._common.messages import list_some
+from fastfit._common.parameters import check_choice, check_flag, check_real
+from fastfit._common.types import Array, ArrayLike, Design, Floats
+from fastfit._validation.arrays import check_rows, check_weights
+from fastfit._validation.features import Features
+from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels
+from fastfit._validation.row_order import check_row_order
+from fastfit.linear_model.base import LinearModel, check_one_output
+from fastfit.metrics import accuracy_score
+from fastfit.optimize.data import Data
+from fastfit.optimize.families import cross_entropy
+
+
+class LinearClassifier(LinearModel):
+    """Predicts the class of the highest linear score. Of two classes, the first one's is zero."""
+
+    classes_: Array
+    class_weight: Any
+    _score_name = "score"
+
+    def decision_function(self, X: ArrayLike, *, offset: ArrayLike = None) -> Floats:
+        """Return the linear predictor: with two classes, the score of ``classes_[1]``.
+
+        Parameters
+        ----------
+        X : array-like, frame, list of dicts or sparse matrix
+            Named columns are matched to the fitted ones, and others are ignored.
+        offset : array-like of shape (n,), optional
+            Added to the log-odds of ``classes_[1]``, in place of any column of offsets.
+
+        Returns
+        -------
+        ndarray
+            Of shape (n,), for the second of two classes, or else (n, classes).
+        """
+        scores = self._apply(self._scores, X, offset)
+        return scores[:, 0] if scores.shape[1:] == (1,) else scores
+
+    def predict(self, X: ArrayLike, *, offset: ArrayLike = None) -> Array:
+        """Return each row's likeliest class, or the one that a saved ``threshold_`` gives.
+
+        Parameters
+        ----------
+        X : array-like, frame, list of dicts or sparse matrix
+            Named columns are matched to the fitted ones, and others are ignored.
+        offset : array-like of shape (n,), optional
+            Added to the log-odds of ``classes_[1]``, in place of any column of offsets.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        if "threshold_" in vars(self):
+            positions = self._decide(self._apply(self._means, X, offset))
+        else:
+            positions = self._apply(self._likeliest, X, offset)
+        return self.classes_.take(positions)
+
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike = None,
+        *,
+        offset: ArrayLike = None,
+    ) -> float:
+        """Return the accuracy of the predictions for X.
+
+        Parameters
+        ----------
+        X : array-like, frame, list of dicts or sparse matrix
+        y : array-like of shape (n,)
+            The labels.
+        sample_weight : array-like of shape (n,), optional
+        offset : array-like of shape (n,), optional
+            Added to the log-odds of ``classes_[1]``, in place of any column of offsets.
+
+        Returns
+        -------
+        float
+        """
+        check_row_order(X=X, y=y, sample_weight=sample_weight, offset=offset)
+        self._check_has_offsets(offset)
+        return accuracy_score(y, self.predict(X, offset=offset), sample_weight=sample_weight)
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="classifier",
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags(),
+            input_tags=InputTags(sparse=True),
+        )
+
+    def _check_loaded_parameters(self) -> None:
+        super()._check_loaded_parameters()
+        if self.class_weight is not None:
+            self._class_weights(self.classes_, np.ones(len(self.classes_)))
+
+    def _set_blank_fit(self, features: Features, classes: Array | None) -> None:
+        outputs = family_for(np.asarray(classes), None).outputs
+        coef, intercept = np.zeros((outputs, features.cols)), np.zeros(outputs)
+        self._set_fitted(features, classes_=classes, coef_=coef, intercept_=intercept)
+
+    def _family(self) -> core.Family:
+        shape = self._coef_shape()
+        return cross_entropy(shape[0] if len(shape) == 2 and shape[0] else 1)
+
+    def _likeliest(self, design: Design, offset: Array | None = None) -> Array:
+        return core.predict_classes(
+            design, self._dense_coef(), self.intercept_, self._family(), offset
+        )
+
+    def _positive_position(self) -> int:
+        classes = self.classes_.tolist()
+        return int(classes.index(vars(self).get("positive_class_", classes[1])))
+
+    def _decide(self, probabilities: Floats) -> Array:
+        """Return the positions of the classes to predict."""
+        if len(self.classes_) > 2:
+            return np.asarray(probabilities.argmax(1))
+        if "threshold_" not in vars(self):
+            return (probabilities[:, 1] > probabilities[:, 0]).view(np.uint8)
+        positive = self._positive_position()
+        is_positive = probabilities[:, positive] >= self.threshold_
+        return (is_positive if positive == 1 else ~is_positive).view(np.uint8)
+
+    def _check_labels(
+        self, y: ArrayLike, sample_weight: ArrayLike, rows: int
+    ) -> tuple[Labels, Array | None]:
+        labels = check_labels(self._single_target(y), "y", ANY_NUMBER)
+        check_rows(labels.values, "y", rows, "X")
+        return labels, check_weights(sample_weight, rows)
+
+    def _check_data(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike, offset: ArrayLike = None
+    ) -> tuple[Data, Array, core.Family]:
+        """Return the data with class numbers and class weights, the classes, and their family."""
+        check_row_order(X=X, y=y, sample_weight=sample_weight, offset=offset)
+        features = self._features_to_fit(X, offset)
+        labels, weights = self._check_labels(y, sample_weight, features.rows)
+        classes, codes = labels.classes, labels.codes()
+        if self.class_weight is not None:
+            by_class = self._class_weights(classes, np.bincount(codes, weights))[codes]
+            weights = by_class if weights is None else by_class * weights
+        family = family_for(classes, None if weights is None else np.bincount(codes, weights))
+        fit_intercept = check_flag(self.fit_intercept, "fit_intercept")
+        if features.offset is not None:
+            check_one_output(family.outputs)
+        return Data.of(features, codes, weights, fit_intercept), classes, family
+
+    def _class_weights(self, classes: Array, totals: Array) -> Floats:
+        if not isinstance(self.class_weight, Mapping):
+            check_choice(self.class_weight, "class_weight", ("balanced", None))
+            return np.array([totals.sum() / len(totals) / (total or math.inf) for total in totals])
+        labels = classes.tolist()
+        # A fold may lack a class, so unknown keys are an error only if they leave one unweighted.
+        unknown = [label for label in self.class_weight if label not in labels]
+        if unknown and len(self.class_weight) - len(unknown) < len(labels):
+            raise ValueError(
+                f"class_weight has {list_some(unknown)}, but the classes are {list_some(labels)}."
+            )
+        return np.array(
+            [check_real(self.class_weight.get(c, 1), f"class_weight[{c!r}]") for c in labels]
+        )
+
+
+def family_for(classes: Array, totals: Array | None) -> core.Family:
+    """Check the classes' total weights, and return their family."""
+    present = classes if totals is None else classes[totals > 0]
+    if len(present) < 2:
+        raise ValueError(
+            "A classifier needs rows of at least 2 classes with positive weight, but y has "
+            f"only one class or none: {present.tolist()}."
+        )
+    return cross_entropy(1 if len(classes) == 2 else len(classes))

@@ -1,0 +1,197 @@
+"""What the models of counts and amounts share."""
+
+from typing import Any, Self
+
+from fastfit import _fastfit_core as core
+from fastfit._common.parameters import ConflictError, check_flag, check_integer, check_real
+from fastfit._common.types import ArrayLike, Floats
+from fastfit._parts.passes import Parts
+from fastfit._validation.features import Features
+from fastfit._validation.row_order import check_row_order
+from fastfit.linear_model._generalized_parts import fit_parts
+from fastfit.linear_model.base import LinearRegressor
+from fastfit.linear_model.estimator import OffsetEstimator
+from fastfit.optimize.data import Data
+from fastfit.optimize.deviance import deviance_explained
+from fastfit.optimize.digested import AnyData
+from fastfit.optimize.driver import Objective, solve
+from fastfit.optimize.exposure import as_weighted_rates, without_unexposed_rows
+from fastfit.optimize.families import check_domain
+from fastfit.optimize.penalty import Penalty, check_penalty
+from fastfit.optimize.result import MinimizeResult
+from fastfit.optimize.settings import SolverOptions, own_solver
+from fastfit.terms.fit_input import any_differs
+from fastfit.terms.offset_column import OffsetColumn, with_finite_floor
+
+_SKLEARN_SOLVERS = ("newton-cg", "newton-cholesky")
+
+
+class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
+    """Minimises half the weighted mean deviance of a family, plus an elastic net."""
+
+    alpha: float
+    l1_ratio: float
+    solver: str
+    max_iter: int | None
+    tol: float | None
+    warm_start: bool
+    standardize: bool
+    n_iter_: int
+    _models_counts = True  # Then an exposure is an offset, and otherwise it weights the rate.
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike = None,
+        *,
+        offset: ArrayLike = None,
+    ) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array-like, frame or sparse matrix of shape (n, features)
+        y : array-like of shape (n,)
+        sample_weight : array-like of shape (n,), optional
+        offset : array-like of shape (n,), optional
+            Added to each row's ``X @ coef_ + intercept_``: as a rule, the log of its exposure.
+            The parameters `exposure` and `offset` name a column instead, which later calls find.
+
+        Returns
+        -------
+        self
+        """
+        self._fit(self._check_data(X, y, sample_weight, offset))
+        return self._note_offsets(offset is not None)
+
+    def predict(self, X: ArrayLike, *, offset: ArrayLike = None) -> Floats:
+        """Predict each row's mean.
+
+        Parameters
+        ----------
+        X : array-like, frame, sparse matrix or list of dicts
+        offset : array-like of shape (n,), optional
+            It replaces the model's column of exposures or offsets. With neither, a model that was
+            fitted with log exposures gives the rate for each unit.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            ``exp(X @ coef_ + intercept_ + offset)``, with the log link.
+        """
+        return self._apply(self._means, X, offset)
+
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike = None,
+        *,
+        offset: ArrayLike = None,
+    ) -> float:
+        """Return D², the share of the deviance that the model explains.
+
+        Parameters
+        ----------
+        X, y, sample_weight, offset
+            As in `fit`. A model that was fitted with `offset` values needs them here too.
+
+        Returns
+        -------
+        float
+            1 for a perfect model, and 0 for one as good as the best intercept with this offset.
+        """
+        check_row_order(X=X, y=y, sample_weight=sample_weight, offset=offset)
+        self._check_has_offsets(offset)
+        data = self._with_targets(self._features_to_score(X, offset), y, sample_weight)
+        _check_has_weight(data)
+        scores = self._apply_to_features(self._scores, data.features._replace(offset=data.offset))
+        return deviance_explained(self._family(), data, scores)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = getattr(self, "power", 1) != 0
+        return tags
+
+    def _fit_parts(self, parts: Parts) -> None:
+        fit_parts(self, parts)
+
+    def _is_penalised(self) -> bool:
+        return any_differs(self.alpha)
+
+    def _first_family(self) -> core.Family:
+        """Return the family that a fit starts with, and check its parameters."""
+        raise NotImplementedError
+
+    def _family(self) -> core.Family:
+        return self._first_family()
+
+    def _check_parameters(self, outputs: int, features: int) -> tuple[Penalty, SolverOptions]:
+        self._first_family()
+        check_flag(self.warm_start, "warm_start")
+        penalty = check_penalty(self.alpha, self.l1_ratio, False, None, features)
+        options = SolverOptions(
+            own_solver(self.solver, _SKLEARN_SOLVERS),
+            None if self.tol is None else check_real(self.tol, "tol"),
+            None if self.max_iter is None else check_integer(self.max_iter, "max_iter", 0),
+            seed=0,
+        )
+        return penalty._replace(standardize=check_flag(self.standardize, "standardize")), options
+
+    def _objective(self, outputs: int, features: int) -> Objective | None:
+        penalty, options = self._check_parameters(outputs, features)
+        family = self._first_family()
+        return Objective(family, penalty, options.settings(family, penalty))
+
+    def _check_data(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike, offset: ArrayLike = None
+    ) -> Data:
+        check_row_order(X=X, y=y, sample_weight=sample_weight, offset=offset)
+        data = self._with_targets(self._features_to_fit(X, offset), y, sample_weight)
+        _check_has_weight(data)
+        check_domain(self._first_family(), data)
+        return data
+
+    def _with_given_offset(self, features: Features, offset: ArrayLike) -> Features:
+        features = super()._with_given_offset(features, offset)
+        if self._first_family().is_quadratic:
+            return features
+        return features._replace(offset=with_finite_floor(features.offset))
+
+    def _with_targets(self, features: Features, y: ArrayLike, sample_weight: ArrayLike) -> Data:
+        data = without_unexposed_rows(super()._with_targets(features, y, sample_weight))
+        if features.exposure is None or self._models_counts:
+            return data
+        return as_weighted_rates(data, features.exposure)
+
+    def _column_to_fit(self) -> OffsetColumn | None:
+        column = super()._column_to_fit()
+        if column and column.kind == "exposure" and self._first_family().is_quadratic:
+            raise ConflictError(
+                "`exposure` needs the log link, and power=0 has the identity link. For amounts "
+                "that are often zero, give power=1.5."
+            )
+        return column
+
+    def _fit(self, data: AnyData) -> Self:
+        penalty, options = self._check_parameters(1, data.features.cols)
+        start = self._last_fit(self.warm_start, data.features, ())
+        family = self._first_family()
+        result = solve(data, family, penalty, options.settings(family, penalty, start))
+        return self._keep(data, result)
+
+    def _keep(self, data: AnyData, result: MinimizeResult, **fitted: Any) -> Self:
+        self._set_fitted(
+            data.features,
+            coef_=result.coef,
+            intercept_=result.intercept,
+            n_iter_=result.n_iter,
+            **fitted,
+        )
+        return self
+
+
+def _check_has_weight(data: Data) -> None:
+    if data.weights is not None and not data.weights.any():
+        raise ValueError("No row has both an exposure and a weight above 0.")

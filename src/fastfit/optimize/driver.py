@@ -1,0 +1,153 @@
+"""Runs checked problems in the core. A single fit is a path of one alpha."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._common.progress import Stage
+from fastfit._common.types import Floats
+from fastfit.optimize.digested import AnyData, Digested
+from fastfit.optimize.normal_equations import least_squares
+from fastfit.optimize.penalty import Penalty
+from fastfit.optimize.result import MinimizeResult, report, to_result
+from fastfit.optimize.settings import Settings, make_settings
+
+Callback: TypeAlias = Callable[[MinimizeResult], Any] | None
+
+
+class Grid(NamedTuple):
+    """Descending alphas or, if there are none, a count and a range."""
+
+    alphas: Floats
+    size: int = 0
+    eps: float = 0.0
+
+
+class Objective(NamedTuple):
+    """What an estimator minimises, whatever the rows, and by which solver."""
+
+    family: core.Family
+    penalty: Penalty
+    settings: Settings
+    of_sum: bool = False  # Whether the penalty is beside the summed loss, and not the mean.
+
+
+ALPHA_OF_ONE = Grid(np.ones(1))
+
+
+def run_path(
+    data: AnyData,
+    family: core.Family,
+    unit: Penalty,
+    grid: Grid,
+    settings: Settings,
+    callback: Callback = None,
+    moments: core.Moments | None = None,
+) -> core.Path:
+    """Fit the grid's multiples of a penalty, with no warnings. Any `moments` replace the rows."""
+    check_standardizable(data, unit)
+    if family.is_quadratic and settings.solver == "cd":
+        data = data.without_offset()
+    on_iterate = (
+        None if callback is None else functools.partial(_call_back, callback, settings.solver)
+    )
+    request = settings.request(unit, data.features, on_iterate)
+    with Stage():
+        return data.run(core.fit_path, family, unit.form(), request, core.Grid(*grid), moments)
+
+
+def check_standardizable(data: AnyData, penalty: Penalty) -> None:
+    # Uncentred moments do not give the deviations.
+    if penalty.standardize and isinstance(data, Digested) and not data.fit_intercept:
+        raise ValueError("standardize=True without an intercept needs all rows at once; use fit.")
+
+
+def needs_rows(path: core.Path) -> bool:
+    """Tell whether a path that was fitted from moments met the limit of their digits."""
+    return any(outcome.stop in ("nearly_dependent", "stalled") for outcome in path.outcomes)
+
+
+def solve(
+    data: AnyData,
+    family: core.Family,
+    penalty: Penalty,
+    settings: Settings,
+    callback: Callback = None,
+    moments: core.Moments | None = None,
+) -> MinimizeResult:
+    """Make one fit, and warn if it fails. Coordinate descent tries any `moments` of the rows."""
+    settings = _for_one_fit(settings, family, penalty)
+    ran = settings_to_run(settings, family, penalty)
+    if ran.solver == "normal":
+        return _solve_normal_equations(data, family, penalty, settings, callback)
+    if settings.solver != "cd":
+        moments = None
+    path = run_path(data, family, penalty, ALPHA_OF_ONE, ran, callback, moments)
+    if moments and needs_rows(path):
+        path = run_path(data, family, penalty, ALPHA_OF_ONE, ran, callback)
+    report(path.outcomes, settings, data.features)
+    return to_result(path.coefs[0], path.intercepts[0], path.outcomes[0], settings.solver)
+
+
+def find_alphas(
+    data: AnyData,
+    family: core.Family,
+    unit: Penalty,
+    grid: Grid,
+    moments: core.Moments | None = None,
+) -> Floats:
+    if len(grid.alphas):
+        return grid.alphas
+    settings = make_settings("cd", None, None)
+    if not family.is_smooth:  # The core's own null fit needs a smooth loss.
+        prohibitive = unit._replace(l1=1e100, l2=0.0, positive=False)
+        null = solve(data, family, prohibitive, make_settings("interior", None, None))
+        settings = settings._replace(start=(null.coef, null.intercept))
+    if family.is_quadratic:
+        data = data.without_offset()
+    request = settings.request(unit, data.features)
+    return data.run(core.find_alphas, family, unit.form(), request, core.Grid(*grid), moments)
+
+
+def settings_to_run(settings: Settings, family: core.Family, penalty: Penalty) -> Settings:
+    """Return those of a single fit. ``"normal"`` stays only where the direct methods serve."""
+    settings = _for_one_fit(settings, family, penalty)
+    if settings.solver == "normal" and penalty.l2 and (len(penalty.factors) or penalty.standardize):
+        return settings._replace(solver="auto")  # Newton's first step solves them; the rest refine.
+    return settings
+
+
+def _call_back(callback: Callable[[MinimizeResult], Any], solver: str, fit: core.Fit) -> Any:
+    return callback(to_result(fit.coef, fit.intercept, fit.outcome, solver))
+
+
+def _for_one_fit(settings: Settings, family: core.Family, penalty: Penalty) -> Settings:
+    if settings.solver != "cd" or penalty.l1:
+        return settings
+    # Without a kink there is nothing for coordinate descent to find, and other methods are exact.
+    if not penalty.positive:
+        smooth = "normal" if family.is_quadratic else "auto"
+        return settings._replace(solver=smooth, tol=min(settings.tol, 1e-8))
+    # With no penalty to compare them with, violations are held to the smooth solvers' standard.
+    return settings if penalty.l2 else settings._replace(tol=min(settings.tol, 1e-10))
+
+
+def _solve_normal_equations(
+    data: AnyData, family: core.Family, penalty: Penalty, settings: Settings, callback: Callback
+) -> MinimizeResult:
+    solution = least_squares(data.without_offset(), penalty.l2 * data.total_weight())
+    only_evaluate = settings._replace(solver="none", start=(solution.coef, solution.intercept))
+    outcome = run_path(data, family, penalty, ALPHA_OF_ONE, only_evaluate).outcomes[0]
+    result = dataclasses.replace(
+        to_result(solution.coef, solution.intercept, outcome, "normal"),
+        n_iter=1,
+        converged=not solution.shortfall,
+        history=np.repeat(outcome.history, 2),  # It has no starting point.
+    )
+    if callback is not None:
+        callback(result)
+    return result

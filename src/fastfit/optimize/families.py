@@ -1,0 +1,127 @@
+"""Families by name or from the user's own loss, with the targets that each accepts."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._common.parameters import check_choice, check_real
+from fastfit._common.types import Array, ArrayLike, Design, Floats
+from fastfit._validation.arrays import as_vector, check_rows, to_numbers
+from fastfit._validation.finite import non_finite_error
+from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels
+from fastfit.optimize.data import Data
+
+_PARAMETERS = core.family_parameters()
+_RANGES = {"quantile": (0, 1), "power": (-math.inf, math.inf)}  # Any other is positive.
+
+SQUARED = core.Family("squared", {})
+
+
+def named_family(name: str, **given: Any) -> core.Family:
+    """Make a family from those of the `given` parameters that it takes, and check them."""
+    parameters = {
+        key: check_real(given[key], key, *_RANGES.get(key, (0, math.inf)), "()")
+        for key in _PARAMETERS[name]
+    }
+    return core.Family(name, parameters)
+
+
+@functools.lru_cache
+def cross_entropy(outputs: int) -> core.Family:
+    """Return the family of a classifier that has this many scores a row."""
+    return named_family("logistic" if outputs == 1 else "multinomial", classes=outputs)
+
+
+def linear_scores(
+    design: Design, coef: ArrayLike, intercept: ArrayLike, offset: Array | None = None
+) -> Floats:
+    """Return X·coefᵀ + intercept + offset, through no link."""
+    return core.predict_means(design, coef, intercept, SQUARED, offset, False)
+
+
+def check_family(
+    loss: Any, y: ArrayLike, rows: int, **parameters: Any
+) -> tuple[core.Family, Array]:
+    """Return the family that `loss` asks for, and y as it reads it."""
+    if hasattr(loss, "evaluate"):
+        targets = as_vector(to_numbers(y, "y"), "y", rows)
+        return _custom(loss, targets), targets
+    if not isinstance(loss, str):
+        raise TypeError(f"loss must be a name or have a method evaluate(y, z); got {loss!r}.")
+    check_choice(loss, "loss", tuple(_PARAMETERS))
+    if "classes" in _PARAMETERS[loss]:
+        labels = _check_classes(loss, y, rows, zero_or_one=False)
+        return named_family(loss, classes=len(labels.classes)), labels.codes()
+    family = named_family(loss, **parameters)
+    if family.takes_zero_or_one:
+        return family, _check_classes(loss, y, rows, zero_or_one=True).codes()
+    return family, as_vector(to_numbers(y, "y"), "y", rows)
+
+
+def check_targets(family: core.Family, targets: Array) -> None:
+    """Refuse a target outside the family's domain, by its row."""
+    least = family.least_target
+    if least == -math.inf:
+        return
+    outside = targets <= least if family.excludes_least else targets < least
+    if outside.any():
+        row, sign = int(outside.argmax()), ">" if family.excludes_least else "≥"
+        raise ValueError(
+            f"The {family.name} loss needs y {sign} {least:g}; row {row} is {targets[row]}."
+        )
+
+
+def check_domain(family: core.Family, data: Data) -> None:
+    """Check all of a fit's targets, which must also leave the intercept a best value."""
+    least, targets, weights = family.least_target, data.targets, data.weights
+    check_targets(family, targets)
+    if least == -math.inf or not data.fit_intercept:
+        return
+    if (targets if weights is None else targets[weights > 0]).max() == least:
+        raise ValueError(f"The {family.name} loss has no minimum, as y is {least:g} in every row.")
+
+
+def _check_classes(loss: str, y: ArrayLike, rows: int, zero_or_one: bool) -> Labels:
+    labels = check_labels(y, "y", 2 if zero_or_one else ANY_NUMBER)
+    check_rows(labels.values, "y", rows, "X")
+    for label, row in zip(labels.classes.tolist(), labels.first_rows, strict=True):
+        if zero_or_one and label not in (0, 1):
+            raise ValueError(f"The {loss} loss needs y in {{0, 1}}; row {row} is {label!r}.")
+    if len(labels.classes) < 2:
+        raise ValueError(f"The {loss} loss needs at least 2 classes, but y has only one class.")
+    return labels
+
+
+def _custom(loss: Any, targets: Array) -> core.Family:
+    def evaluate(y: Floats, z: Floats) -> list[Array]:
+        with np.errstate(all="ignore"):  # A line search may try steps that overflow.
+            found = loss.evaluate(y, z)
+        if not isinstance(found, tuple | list) or len(found) not in (2, 3):
+            raise TypeError(
+                "loss.evaluate must return (value, gradient) or (value, gradient, curvature)."
+            )
+        names = ("value", "gradient", "curvature")
+        parts = [
+            to_numbers(part, f"The loss's {name}")
+            for part, name in zip(found, names, strict=False)
+            if part is not None
+        ]
+        if any(part.shape != z.shape for part in parts[:2]) or parts[-1].shape not in ((), z.shape):
+            shapes = [part.shape for part in parts]
+            raise ValueError(f"loss.evaluate must return one value a row, {z.shape}; got {shapes}.")
+        return parts
+
+    def fill(y: Floats, z: Floats) -> Floats:
+        block = np.zeros((3, len(z)))
+        for row, part in zip(block, evaluate(y, z), strict=False):
+            row[:] = part
+        return block
+
+    first = targets[:2].astype(np.float64)
+    if not np.isfinite(first).all():
+        raise non_finite_error(y=first)
+    has_curvature = len(evaluate(first, np.zeros(len(first)))) == 3
+    return core.Family.of_function(fill, has_curvature)

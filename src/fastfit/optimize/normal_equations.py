@@ -1,0 +1,109 @@
+"""Least squares by the core's direct methods, and the warnings that go with it."""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._common.signals import warn
+from fastfit._common.types import ArrayLike, Floats
+from fastfit.exceptions import AccuracyWarning, ConvergenceWarning, RankWarning
+from fastfit.optimize.digested import AnyData, Digested
+from fastfit.terms.messages import describe_size, list_features
+
+_ONE_PASS_ACCURACY = 1e-9  # What fit promises.
+
+
+class _ByPasses(NamedTuple):
+    """The core's `LeastSquares` for targets that were fitted one at a time."""
+
+    coef: Floats
+    intercept: Floats
+    passes: list[int]
+    shortfall: float
+    rank: int
+    dependent: list[int]
+    error_bound: float = 0.0
+    root: Floats = np.empty(0)
+    digest: None = None
+
+
+Solution: TypeAlias = core.LeastSquares | _ByPasses
+
+
+def least_squares(
+    data: AnyData,
+    alphas: ArrayLike,
+    cutoff: float | None = None,
+    keep_root: bool = False,
+    tol: float | None = None,
+    max_iter: int | None = None,
+    kept: core.KeptRowKernel | None = None,
+) -> Solution:
+    """Minimise Σ s·r² + alpha·‖w‖² for each target. `kept` comes from these same rows."""
+    solution: Solution
+    if isinstance(data, Digested) and (data.by_target or data.parts):
+        if cutoff is not None:
+            raise ValueError(
+                f"tol needs the singular values, and X has {describe_size(data.encoder)}: too many "
+                "for a fit in parts. Leave tol at None, or fit in memory."
+            )
+        solution = _solve_by_passes(data, alphas)
+    else:
+        solution = data.run(core.least_squares, alphas, cutoff, keep_root, tol, max_iter, kept)
+    if solution.shortfall:
+        warn(
+            "Iterative least squares did not converge within max_iter; it reached optimality "
+            f"{solution.shortfall:.1e}. A ridge penalty makes the problem easier.",
+            ConvergenceWarning,
+        )
+    if solution.error_bound > _ONE_PASS_ACCURACY:
+        warn(
+            "X is too ill-conditioned for one pass over it: the coefficients may be off by a share "
+            f"of {min(solution.error_bound, 1):.0e}. fit on all the rows keeps more digits, and a "
+            "ridge penalty helps.",
+            AccuracyWarning,
+        )
+    dependent = solution.dependent
+    if (dependent or data.features.encoder is not None) and not np.any(alphas):
+        _warn_of_rank(data, solution.rank, dependent)
+    return solution
+
+
+def _solve_by_passes(data: Digested, alphas: ArrayLike) -> _ByPasses:
+    fits = [
+        data.target(k).run(core.least_squares, alpha, None, False, None, None, None)
+        for k, alpha in enumerate(np.broadcast_to(alphas, data.target_count))
+    ]
+    return _ByPasses(
+        np.concatenate([fit.coef for fit in fits]),
+        np.concatenate([fit.intercept for fit in fits]),
+        [fit.passes[0] for fit in fits],
+        max(fit.shortfall for fit in fits),
+        fits[-1].rank,
+        fits[-1].dependent,
+    )
+
+
+def _warn_of_rank(data: AnyData, rank: int, dependent: list[int]) -> None:
+    features = data.features
+    if (rows := data.weighted_rows()) - data.fit_intercept < features.cols:
+        # The shape of an array shows this, but a frame's does not show how many levels it has.
+        if features.encoder is not None:
+            warn(
+                f"X has {describe_size(features.encoder)}, but only {rows:,} rows with weight to "
+                "determine them. The coefficients are those of least norm. Add a penalty.",
+                RankWarning,
+            )
+        return
+    if not dependent:
+        return
+    size = f"rank {rank}" if rank >= 0 else "less than full rank"
+    message = (
+        f"X has {size} with {features.cols} columns. These are linearly dependent or "
+        f"{'constant' if data.fit_intercept else 'zero'}: {list_features(dependent, features)}. "
+        "Their coefficients are those of least norm."
+    )
+    if isinstance(data, Digested):
+        message += " One pass cannot tell that from dependence within 1e-6."
+    warn(message, RankWarning)

@@ -1,0 +1,192 @@
+"""The public entry to the solvers."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastfit import _fastfit_core as core
+from fastfit._common.parameters import check_flag, check_integer, check_real, to_seed
+from fastfit._common.types import ArrayLike, Floats
+from fastfit._validation.arrays import check_values, check_weights
+from fastfit._validation.row_order import check_row_order
+from fastfit.optimize.data import Data, check_offset
+from fastfit.optimize.driver import solve
+from fastfit.optimize.exposure import without_unexposed_rows
+from fastfit.optimize.families import check_domain, check_family
+from fastfit.optimize.penalty import check_penalty
+from fastfit.optimize.result import MinimizeResult
+from fastfit.optimize.settings import choose_solver, make_settings
+from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.fit_input import Encoding, any_differs
+from fastfit.terms.offset_column import LOG_LINKED
+
+
+def minimize(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    loss: Any = "squared",
+    alpha: float = 0.0,
+    l1_ratio: float = 0.0,
+    solver: str = "auto",
+    sample_weight: ArrayLike = None,
+    offset: ArrayLike = None,
+    penalty_factor: ArrayLike = None,
+    positive: bool = False,
+    fit_intercept: bool = True,
+    coef_init: ArrayLike = None,
+    intercept_init: ArrayLike = None,
+    tol: float | None = None,
+    max_iter: int | None = None,
+    callback: Callable[[MinimizeResult], Any] | None = None,
+    quantile: float = 0.5,
+    delta: float = 1.0,
+    power: float = 1.5,
+    theta: float = 1.0,
+    learning_rate: float | None = None,
+    learning_rate_decay: float = 0.0,
+    batch_size: int = 32,
+    momentum: float = 0.9,
+    weight_decay: float = 0.0,
+    random_state: Any = None,
+    accelerate: bool = True,
+    encoder: TableEncoder | None = None,
+) -> MinimizeResult:
+    """Minimise the weighted mean loss + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
+
+    The loss compares y with z = X·w + b + offset, and b is not penalised.
+
+    Parameters
+    ----------
+    X : array-like, frame or sparse matrix of shape (n, features)
+    y : array-like of shape (n,)
+        0 or 1 for the logistic loss. Any labels for the multinomial; the rows of ``coef`` follow
+        their sorted order.
+    loss : str or object
+        ``"squared"``, ``"absolute"``, ``"quantile"``, ``"huber"``, ``"logistic"``,
+        ``"multinomial"``, ``"poisson"``, ``"gamma"``, ``"tweedie"`` or ``"negative_binomial"``; or
+        an object whose ``evaluate(y, z)`` returns, for a block of rows, each row's value, its
+        derivative in z and, optionally, its second derivative.
+    alpha, l1_ratio : float
+        The penalty's strength, and its L1 share.
+    solver : str
+        ``"auto"``, ``"normal"``, ``"gd"``, ``"sgd"``, ``"newton"``, ``"lbfgs"``, ``"cd"``,
+        ``"prox"``, ``"subgradient"`` or ``"interior"``.
+    sample_weight, offset : array-like of shape (n,), optional
+    penalty_factor : array-like of shape (features,), optional
+        Multiplies each coefficient's penalty. Factors may be zero, and are not rescaled.
+    positive : bool
+        Keep every coefficient at or above zero.
+    fit_intercept : bool
+    coef_init, intercept_init : array-like, optional
+        The starting point. If only one is given, the other is zero.
+    tol : float, optional
+        The optimality at which to stop. It has no units; the default depends on the solver.
+    max_iter : int, optional
+        Reaching it gives a `ConvergenceWarning`.
+    callback : callable, optional
+        Gets the result so far after each iteration, and returns True to stop.
+    quantile, delta : float
+        The level of the quantile loss, and where the Huber loss turns linear.
+    power, theta : float
+        With a mean of μ = exp(z), the Tweedie loss is for a variance in proportion to μ^power, and
+        the negative binomial for one of μ + μ²/theta.
+    learning_rate, learning_rate_decay : float
+        For ``"gd"``, ``"sgd"`` and ``"subgradient"``: step by
+        ``learning_rate / (1 + learning_rate_decay·iteration)`` times the gradient in X's own units,
+        from zero. Without a learning rate, the solver chooses its steps.
+    batch_size, momentum, random_state
+        For ``"sgd"``. Without a `random_state` the seed is fixed.
+    weight_decay : float
+        Adds weight_decay/2·‖w‖² to the objective, with the penalty factors.
+    accelerate : bool
+        For ``"prox"``: FISTA, or plain ISTA.
+    encoder : TableEncoder, optional
+        How a frame becomes features. By default text and categorical columns are read as levels.
+        `penalty_factor` and `coef_init` have an entry for each feature.
+
+    Returns
+    -------
+    MinimizeResult
+        With `coef`, `intercept`, `objective` and whether it `converged`.
+
+    Examples
+    --------
+    >>> result = minimize([[0], [1], [2], [3], [4]], [1, 3, 5, 7, 99], loss="absolute")
+    >>> round(result.intercept, 12), result.coef.round(12)
+    (1.0, array([2.]))
+    """
+    encoding = Encoding(encoder, lambda: any_differs(alpha, weight_decay, positive), fit_intercept)
+    parameters = {"quantile": quantile, "delta": delta, "power": power, "theta": theta}
+    data, family = check_problem(X, y, loss, sample_weight, offset, encoding, **parameters)
+    penalty = check_penalty(alpha, l1_ratio, positive, penalty_factor, data.features.cols)
+    penalty = penalty._replace(l2=penalty.l2 + check_real(weight_decay, "weight_decay"))
+    if learning_rate is not None:
+        learning_rate = check_real(learning_rate, "learning_rate", ends="()")
+        solver = "gd" if solver == "auto" else solver
+    solver = choose_solver(solver, family, penalty)
+    if learning_rate is not None and solver not in ("gd", "sgd", "subgradient"):
+        raise ValueError(
+            f"Solver {solver!r} has no learning_rate; 'gd', 'sgd' and 'subgradient' do."
+        )
+    settings = make_settings(
+        solver,
+        tol,
+        max_iter,
+        start=check_start(coef_init, intercept_init, family.outputs, data.features.cols),
+        learning_rate=learning_rate,
+        decay=check_real(learning_rate_decay, "learning_rate_decay"),
+        momentum=check_real(momentum, "momentum", 0, 1),
+        batch_size=check_integer(batch_size, "batch_size", 1),
+        seed=to_seed(random_state),
+        accelerate=check_flag(accelerate, "accelerate"),
+    )
+    result = solve(data, family, penalty, settings, check_callback(callback))
+    features = data.features
+    return dataclasses.replace(result, feature_names=features.names, encoder=features.encoder)
+
+
+def check_callback(callback: Any) -> Any:
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be callable; got {callback!r}.")
+    return callback
+
+
+def check_problem(
+    X: ArrayLike,
+    y: ArrayLike,
+    loss: Any,
+    sample_weight: ArrayLike,
+    offset: ArrayLike,
+    encoding: Encoding,
+    **parameters: Any,
+) -> tuple[Data, core.Family]:
+    check_row_order(X=X, y=y, sample_weight=sample_weight, offset=offset)
+    features = encoding.features(X)
+    family, targets = check_family(loss, y, features.rows, **parameters)
+    if offset is not None and family.outputs > 1:
+        raise ValueError(f"offset is not supported with the {family.name} loss.")
+    offset = check_offset(offset, features.rows)
+    weights = check_weights(sample_weight, features.rows)
+    fit_intercept = check_flag(encoding.fit_intercept, "fit_intercept")
+    data = Data(features, targets, weights, fit_intercept, offset)
+    if family.name in LOG_LINKED:
+        data = without_unexposed_rows(data)
+    check_domain(family, data)
+    return data, family
+
+
+def check_start(
+    coef: ArrayLike, intercept: ArrayLike, outputs: int, cols: int
+) -> tuple[Floats, Floats] | None:
+    if coef is None and intercept is None:
+        return None
+    shape = (outputs,) if outputs > 1 else ()
+    coef = np.zeros((*shape, cols)) if coef is None else coef
+    intercept = np.zeros(shape) if intercept is None else intercept
+    return (
+        check_values(coef, "coef_init", (*shape, cols)),
+        check_values(intercept, "intercept_init", shape),
+    )

@@ -1,0 +1,99 @@
+"""Fits an encoder to a table that is read in batches: one pass for the kinds, one for the rest."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+
+from fastfit._common.messages import list_some
+from fastfit._common.signals import warn
+from fastfit._table.batch_cells import BatchCells
+from fastfit._table.columns.batch import Batch
+from fastfit._table.columns.cells import KindCounts, count_kinds, to_text
+from fastfit._table.columns.notation import MISSING
+from fastfit._table.libraries import Polars
+from fastfit._table.polars import pl
+from fastfit.terms.column_warnings import RESET_INDEXES, warn_of_row_numbers
+from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.learning import learn, too_many_levels
+from fastfit.terms.options import Options, check_options
+from fastfit.terms.tally import Tally, tally_cells
+
+MOST_SPELLINGS = 8  # Of a level, on average. A column of ids is then refused at its first batch.
+
+
+def fit_batches(
+    encoder: TableEncoder, batches: Callable[[], Iterable[Batch]], names: list[str]
+) -> None:
+    options = check_options(encoder)
+    options.check_names(names)
+    kinds = _find_kinds(batches(), names, options.text)
+    missing = _MissingTexts([name for name in names if kinds[name] == "text"])
+
+    def tallies(of_file: Iterable[Batch]) -> Iterator[Tally]:
+        for batch in of_file:
+            missing.add(batch)
+            yield _tally(batch, kinds, options)
+
+    files = (
+        functools.reduce(Tally.merged, tallies(of_file)).of_one_file()
+        for _, of_file in itertools.groupby(batches(), lambda batch: batch.source)
+    )
+    totals = functools.reduce(Tally.merged, files).totals()
+    missing.warn_if_ambiguous()
+    encoder._adopt(learn(totals, options, missing.verbatim))
+
+
+def warn_of_indexes(batch: Batch, names: Sequence[str]) -> None:
+    for name in (name for name in RESET_INDEXES if name in names):
+        cells = batch.columns[name]
+        if cells.dtype == pl.String:
+            cells = cells.cast(pl.Int64, strict=False)
+        if cells.dtype.is_integer() and not cells.has_nulls():
+            warn_of_row_numbers(name, cells.cast(pl.Int64, strict=False).to_numpy(), batch.source)
+
+
+def _find_kinds(batches: Iterable[Batch], names: list[str], text: Sequence[str]) -> dict[str, str]:
+    counts = np.zeros((len(names), len(KindCounts._fields)), np.int64)
+    for batch in batches:
+        counts += [count_kinds(batch.columns[name], batch.notation) for name in names]
+    return {
+        name: "text" if name in text else KindCounts(*own).kind()
+        for name, own in zip(names, counts.tolist(), strict=True)
+    }
+
+
+def _tally(batch: Batch, kinds: dict[str, str], options: Options) -> Tally:
+    categories = [name for name in kinds if Polars.storage(batch.columns[name]) == "category"]
+    declared = options.text + categories
+    totals, _ = tally_cells(BatchCells(batch), kinds, declared, options.interactions)
+    if options.max_levels is not None and not options.min_frequency:
+        for name, column in totals.columns.items():
+            if len(column.texts) > MOST_SPELLINGS * options.max_levels:
+                raise too_many_levels(name, column.texts, options.max_levels)
+    return Tally(totals)
+
+
+class _MissingTexts:
+    """Notes how the missing cells of the text columns were written."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.verbatim = True
+        self._spellings: dict[str, set[str]] = {name: set() for name in names}
+
+    def add(self, batch: Batch) -> None:
+        notation = batch.notation
+        self.verbatim &= not notation.missing_levels and notation.has_nulls
+        if notation.missing_levels == MISSING:
+            for name, spellings in self._spellings.items():
+                texts = to_text(batch.columns[name].unique(), ()).fill_null("")
+                spellings.update(texts.filter(texts.is_in(["", "NA"])))
+
+    def warn_if_ambiguous(self) -> None:
+        if ambiguous := [name for name, texts in self._spellings.items() if len(texts) > 1]:
+            warn(
+                f"Both 'NA' and empty cells are read as missing in {list_some(ambiguous)}. If 'NA' "
+                "is a value, pass `missing` without it.",
+                UserWarning,
+            )

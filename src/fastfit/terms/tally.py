@@ -1,0 +1,178 @@
+"""What an encoder needs to know of some rows, in a form that adds up over the parts of a table."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastfit._common.messages import list_some
+from fastfit._common.types import Array
+from fastfit._table.cells import Cells, Coded, Style, pair_keys, summed
+from fastfit._table.spelling import Level, numbered, spells_codes
+
+Pair = tuple[str, str]
+_NO_COUNTS = np.empty(0, np.int64)
+
+
+class ColumnTally(NamedTuple):
+    kind: str  # "number", "date", "duration" or "text".
+    present: int  # The cells that are not missing.
+    mean: float
+    texts: list[Level]  # Distinct. Numbers have none, unless all are missing.
+    counts: Array
+    declared: bool = False  # A category by its type or by the user's word, whatever it holds.
+    are_codes: bool | None = None  # See `spells_codes`. None until its file has been read whole.
+    low: float = 0.0  # The range of numbers, which is found only where there are interactions.
+    high: float = 0.0
+    style: Style | None = None
+
+
+class Totals(NamedTuple):
+    rows: int
+    columns: dict[str, ColumnTally]
+    cells: dict[Pair, Array]  # The distinct pairs of positions in two columns' texts.
+
+    @property
+    def size(self) -> int:
+        texts = sum(len(column.texts) for column in self.columns.values())
+        return texts + sum(map(len, self.cells.values()))
+
+
+class Tally:
+    """The totals of some parts. It is never changed in place."""
+
+    def __init__(self, *parts: Totals) -> None:
+        self._parts = parts
+
+    def merged(self, other: "Tally") -> "Tally":
+        first, later = self._parts[0].columns, other._parts[0].columns
+        if differing := sorted(first.keys() ^ later.keys()):
+            raise ValueError(f"Only some parts of X have the columns {list_some(differing)}.")
+        parts = self._parts + other._parts
+        # Adding up takes time for every level so far, so it waits until as many more have come.
+        if sum(part.size for part in parts[1:]) < parts[0].size:
+            return Tally(*parts)
+        return Tally(_added(parts))
+
+    def totals(self) -> Totals:
+        return self._parts[0] if len(self._parts) == 1 else _added(self._parts)
+
+    def of_one_file(self) -> "Tally":
+        """Note how this writer spells numbers, before its texts are mixed with another's."""
+        totals = self.totals()
+        columns = {
+            name: column._replace(are_codes=spells_codes(column.texts))
+            for name, column in totals.columns.items()
+        }
+        return Tally(totals._replace(columns=columns))
+
+
+def tally_cells(
+    cells: Cells,
+    kinds: dict[str, str],
+    declared: Sequence[str],
+    pairs: Sequence[Pair],
+    with_means: bool = True,
+) -> tuple[Totals, dict[str, Coded]]:
+    """Return the totals, and the codes that were found on the way."""
+    columns, coded = {}, {}
+    for name, kind in kinds.items():
+        if kind == "text":
+            coded[name] = own = cells.coded(name)
+            missing = int(own.counts[own.texts.index(None)]) if None in own.texts else 0
+            present = cells.rows - missing
+            columns[name] = ColumnTally(kind, present, 0.0, own.texts, own.counts, name in declared)
+        else:
+            columns[name] = tally_numbers(cells, name, kind, with_means, with_range=bool(pairs))
+
+    def positions(name: str) -> Array:
+        if name not in coded:  # All missing. In other parts it may turn out to be text.
+            return np.zeros(cells.rows, np.int32)
+        return coded[name].by_row(np.arange(len(coded[name].texts)))
+
+    crossed = [pair for pair in pairs if all(columns[name].texts for name in pair)]
+    found = {pair: distinct_pairs(*map(positions, pair)) for pair in crossed}
+    return Totals(cells.rows, columns, found), coded
+
+
+def tally_numbers(
+    cells: Cells,
+    name: str,
+    kind: str,
+    with_mean: bool = True,
+    weights: Array | None = None,
+    with_range: bool = True,
+) -> ColumnTally:
+    """`weights` are the numbers of rows that the cells stand for."""
+    values, gaps = cells.numbers(name, kind)
+    if gaps is not None:
+        values, weights = values[~gaps], None if weights is None else weights[~gaps]
+    if not len(values):
+        return ColumnTally(kind, 0, 0.0, [None], np.array([cells.rows]))
+    mean = 0.0
+    if with_mean:
+        with np.errstate(all="ignore"):
+            # Measured from one of its values, a constant column's mean is exact.
+            first = float(values[0])
+            mean = first + float(np.average(np.subtract(values, first, dtype=float), None, weights))
+    low, high = (float(values.min()), float(values.max())) if with_range else (0.0, 0.0)
+    tally = ColumnTally(kind, len(values), _finite(mean, name), [], _NO_COUNTS)
+    return tally._replace(low=low, high=high, style=cells.styles.get(name))
+
+
+def distinct_pairs(first: Array, second: Array) -> Array:
+    """Return them as rows, in order."""
+    keys = np.sort(pair_keys(first, second))
+    keys = keys[np.diff(keys, prepend=-1) != 0]
+    return np.column_stack(np.divmod(keys, 1 << 32)).astype(np.int32)
+
+
+def _added(parts: Sequence[Totals]) -> Totals:
+    columns, moved = {}, {}
+    for name in parts[0].columns:
+        columns[name], moved[name] = _added_column(name, [part.columns[name] for part in parts])
+    cells = {}
+    for pair in parts[0].cells:
+        if all(columns[name].texts for name in pair):
+            sides = (
+                np.concatenate([moved[name][k][p.cells[pair][:, j]] for k, p in enumerate(parts)])
+                for j, name in enumerate(pair)
+            )
+            cells[pair] = distinct_pairs(*sides)
+    return Totals(sum(part.rows for part in parts), columns, cells)
+
+
+def _added_column(name: str, parts: list[ColumnTally]) -> tuple[ColumnTally, list[Array]]:
+    """Return the sum, and where each part's texts are in it."""
+    filled = [part for part in parts if part.present]
+    # A part without values does not show the column's kind.
+    kind = (filled or [part for part in parts if part.kind == "text"] or parts)[0].kind
+    if others := [part.kind for part in filled if part.kind != kind]:
+        raise ValueError(
+            f"Column {name!r} has the kind {kind!r} in one part of X and {others[0]!r} in another. "
+            "Give it one type, or list it in the encoder's `text`."
+        )
+    present, mean = 0, 0.0
+    for part in filled:
+        present += part.present
+        mean += (part.mean - mean) * (part.present / present)
+    if kind != "text" and present:
+        low, high = min(part.low for part in filled), max(part.high for part in filled)
+        style = {key: value for part in filled for key, value in (part.style or {}).items()}
+        total = filled[0]._replace(present=present, mean=_finite(mean, name))
+        return total._replace(low=low, high=high, style=style), []
+    positions, texts = numbered(list(itertools.chain.from_iterable(part.texts for part in parts)))
+    counts = summed(positions, np.concatenate([part.counts for part in parts]))
+    declared, verdicts = any(p.declared for p in parts), [part.are_codes for part in parts]
+    are_codes = None if None in verdicts else any(verdicts)
+    ends = np.cumsum([len(part.texts) for part in parts])
+    total = ColumnTally(kind, present, 0.0, texts, counts, declared, are_codes)
+    return total, np.split(positions, ends[:-1])
+
+
+def _finite(mean: float, name: str) -> float:
+    if not math.isfinite(mean):
+        raise ValueError(f"The values of column {name!r} overflow; rescale them.")
+    return mean

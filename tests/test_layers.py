@@ -1,0 +1,47 @@
+"""The Python packages import one another in one direction, and only by public names."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+import fastfit
+
+SOURCE = Path(fastfit.__file__).parent
+# Each imports only those before it.
+ORDER = [
+    *("_version", "exceptions", "_common", "_fastfit_core", "_validation", "_table", "terms"),
+    *("optimize", "metrics", "_parts", "_model", "linear_model", "_many", "_store"),
+    *("inference", "export", "_scoring", "plot", "io", "_cli", "dask"),
+]
+MODULES = sorted(path for path in SOURCE.rglob("*.py") if path.parent != SOURCE)
+
+
+def imported_names(path):
+    """Give each as its parts after fastfit, such as ["terms", "spec", "ModelSpec"]."""
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            assert node.level == 0, "a relative import would escape this test"
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            names = (f"{prefix}{alias.name}".split(".") for alias in node.names)
+            yield from (name[1:] for name in names if name[0] == "fastfit" and name[1:])
+
+
+@pytest.mark.parametrize("path", MODULES, ids=lambda path: str(path.relative_to(SOURCE)))
+def test_a_package_imports_only_public_names_of_those_before_it(path):
+    own = path.relative_to(SOURCE).parts[0]
+    for package, *inner in imported_names(path):
+        if package not in (own, "_fastfit_core"):
+            assert ORDER.index(package) < ORDER.index(own), package
+            assert not [name for name in inner if name[0] == "_" != name[1]], package
+
+
+def test_few_modules_are_in_no_package():
+    loose = {path.stem for path in SOURCE.glob("*.py")}
+    assert loose == {"__init__", "__main__", "_version", "exceptions"}
+
+
+def test_pickles_name_the_released_modules():
+    assert fastfit.TableEncoder.__module__ == "fastfit.io"
+    assert fastfit.io.ScoreReport.__module__ == "fastfit.io._score_file"
