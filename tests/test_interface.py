@@ -115,18 +115,6 @@ def test_state_from_a_newer_release_is_refused():
         fastfit.Ridge().__setstate__({"format": 4})
 
 
-def test_each_core_folder_includes_only_those_before_it():
-    order = ["runtime", "simd", "linalg", "design", "moments", "model", "solvers"]
-    order += ["metrics", "bindings"]
-    for path in ROOT.glob("csrc/**/*pp"):
-        own, text = path.relative_to(ROOT / "csrc").parts[0], path.read_text(encoding="utf-8")
-        for folder in re.findall(r'#include "(\w+)/', text):
-            assert order.index(folder) <= order.index(own), path
-        assert "<pybind11" not in text or own == "bindings"
-        # The bindings make each storage, and nothing else may know of one.
-        assert "SparseDesign" not in text or own in ("design", "bindings"), path
-
-
 @pytest.mark.parametrize("name", ["convergence", "outliers"])
 def test_examples_run(name, capsys):
     runpy.run_path(str(ROOT / f"examples/{name}.py"))

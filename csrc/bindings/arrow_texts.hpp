@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "metrics/level_table.hpp"
+#include "metrics/labels/level_table.hpp"
 
 namespace fastfit {
 

@@ -8,7 +8,7 @@
 #include "bindings/arrow_texts.hpp"
 #include "bindings/gil.hpp"
 #include "bindings/views.hpp"
-#include "metrics/labels.hpp"
+#include "metrics/labels/labels.hpp"
 
 namespace fastfit {
 namespace {

@@ -1,8 +1,8 @@
-#include "model/contributions.hpp"
+#include "model/prediction/contributions.hpp"
 
 #include "bindings/gil.hpp"
 #include "bindings/views.hpp"
-#include "design/factor.hpp"
+#include "design/columns/factor.hpp"
 
 namespace fastfit {
 namespace {

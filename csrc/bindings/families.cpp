@@ -2,8 +2,8 @@
 
 #include "bindings/gil.hpp"
 #include "bindings/views.hpp"
+#include "model/families/family_registry.hpp"
 #include "model/families/theta.hpp"
-#include "model/family_registry.hpp"
 
 namespace fastfit {
 namespace {

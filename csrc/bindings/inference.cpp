@@ -1,8 +1,8 @@
 // The sums that standard errors are made of.
 #include "bindings/gil.hpp"
 #include "bindings/views.hpp"
-#include "design/level_counts.hpp"
-#include "design/products.hpp"
+#include "design/columns/level_counts.hpp"
+#include "design/passes/products.hpp"
 #include "moments/covariance.hpp"
 #include "moments/score_products.hpp"
 #include "solvers/least_squares/absorb.hpp"

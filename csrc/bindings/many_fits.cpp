@@ -2,7 +2,7 @@
 
 #include "bindings/gil.hpp"
 #include "bindings/source.hpp"
-#include "model/predict_each.hpp"
+#include "model/prediction/predict_each.hpp"
 #include "moments/lane_moments.hpp"
 #include "solvers/many/group_least_squares.hpp"
 #include "solvers/many/rolling.hpp"

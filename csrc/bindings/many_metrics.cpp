@@ -2,7 +2,7 @@
 
 #include "bindings/gil.hpp"
 #include "bindings/views.hpp"
-#include "metrics/repeated.hpp"
+#include "metrics/many/repeated.hpp"
 
 namespace fastfit {
 namespace {

@@ -1,12 +1,12 @@
 #include "bindings/gil.hpp"
 #include "bindings/views.hpp"
-#include "metrics/confusion.hpp"
-#include "metrics/deviance.hpp"
-#include "metrics/indicators.hpp"
-#include "metrics/margins.hpp"
-#include "metrics/median.hpp"
-#include "metrics/probability.hpp"
-#include "metrics/regression.hpp"
+#include "metrics/classification/confusion.hpp"
+#include "metrics/classification/indicators.hpp"
+#include "metrics/classification/margins.hpp"
+#include "metrics/classification/probability.hpp"
+#include "metrics/regression/deviance.hpp"
+#include "metrics/regression/errors.hpp"
+#include "metrics/regression/median.hpp"
 
 namespace fastfit {
 namespace {

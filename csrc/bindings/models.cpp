@@ -3,7 +3,7 @@
 #include "bindings/records.hpp"
 #include "bindings/source.hpp"
 #include "linalg/svd.hpp"
-#include "model/predict.hpp"
+#include "model/prediction/predict.hpp"
 #include "solvers/least_squares/least_squares.hpp"
 #include "solvers/least_squares/leave_one_out.hpp"
 

@@ -2,7 +2,7 @@
 #include "bindings/digests.hpp"
 #include "bindings/gil.hpp"
 #include "bindings/source.hpp"
-#include "model/part_sums.hpp"
+#include "model/objectives/part_sums.hpp"
 
 namespace fastfit {
 namespace {

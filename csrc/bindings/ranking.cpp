@@ -1,10 +1,10 @@
 #include "bindings/gil.hpp"
 #include "bindings/views.hpp"
-#include "metrics/areas.hpp"
-#include "metrics/curves.hpp"
-#include "metrics/delong.hpp"
-#include "metrics/ks_distance.hpp"
-#include "metrics/score_bins.hpp"
+#include "metrics/ranking/areas.hpp"
+#include "metrics/ranking/curves.hpp"
+#include "metrics/ranking/delong.hpp"
+#include "metrics/ranking/ks_distance.hpp"
+#include "metrics/ranking/score_bins.hpp"
 
 namespace fastfit {
 namespace {

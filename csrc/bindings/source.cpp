@@ -2,8 +2,8 @@
 
 #include "bindings/digests.hpp"
 #include "bindings/gil.hpp"
-#include "model/digest_source.hpp"
-#include "model/family_registry.hpp"
+#include "model/families/family_registry.hpp"
+#include "model/sources/digest_source.hpp"
 
 namespace fastfit {
 namespace {

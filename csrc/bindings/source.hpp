@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bindings/views.hpp"
-#include "model/source.hpp"
+#include "model/sources/source.hpp"
 
 namespace fastfit {
 

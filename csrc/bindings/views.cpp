@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "design/column_design.hpp"
-#include "design/row_design.hpp"
-#include "design/stacked_design.hpp"
+#include "design/dense/column_design.hpp"
+#include "design/dense/row_design.hpp"
+#include "design/stacked/stacked_design.hpp"
 
 namespace fastfit {
 namespace {

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "design/sparse_design.hpp"
+#include "design/sparse/sparse_design.hpp"
 #include "model/coordinates.hpp"
 
 namespace fastfit {

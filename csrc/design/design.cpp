@@ -6,9 +6,9 @@
 #include <stdexcept>
 #include <utility>
 
-#include "design/gather.hpp"
-#include "design/gram.hpp"
-#include "design/sparse_gram.hpp"
+#include "design/compressed/gather.hpp"
+#include "design/passes/gram.hpp"
+#include "design/passes/sparse_gram.hpp"
 
 namespace fastfit {
 namespace {

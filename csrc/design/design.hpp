@@ -7,10 +7,10 @@
 #include <span>
 #include <vector>
 
-#include "design/column.hpp"
-#include "design/factor.hpp"
-#include "design/taken_values.hpp"
-#include "design/weighted_columns.hpp"
+#include "design/columns/column.hpp"
+#include "design/columns/factor.hpp"
+#include "design/columns/taken_values.hpp"
+#include "design/columns/weighted_columns.hpp"
 #include "runtime/partition.hpp"
 
 namespace fastfit {

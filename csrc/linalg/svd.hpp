@@ -1,4 +1,4 @@
-// The thin singular value decomposition A = U·diag(values)·Vᵀ and its symmetric kin, by LAPACK.
+// The thin SVD A = U·diag(values)·Vᵀ, and the eigendecomposition of a symmetric matrix, by LAPACK.
 #pragma once
 
 #include "linalg/matrix.hpp"

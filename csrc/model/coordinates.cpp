@@ -27,10 +27,10 @@ Coordinates::Coordinates(const Shape& shape, std::shared_ptr<const ColumnSummary
     for (Index j = chunk.begin; j < chunk.end; ++j) {
       offset_[j] = summary_->offset[j] / scaling().scale[j];
       if (std::sqrt(summary_->squares[j]) <= noise[j]) continue;
-      inverse_unit_[j] =
-          1 / (ridge_variance.empty() ? deviation(j)
-                                      : std::hypot(deviation(j), std::sqrt(ridge_variance[j])));
-      unit_over_deviation_[j] = std::min(1 / (inverse_unit_[j] * deviation(j)), 1e4);
+      inverse_unit_[j] = 1 / (ridge_variance.empty() ? standard_deviation(j)
+                                                     : std::hypot(standard_deviation(j),
+                                                                  std::sqrt(ridge_variance[j])));
+      unit_over_deviation_[j] = std::min(1 / (inverse_unit_[j] * standard_deviation(j)), 1e4);
     }
   });
 }

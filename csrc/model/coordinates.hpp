@@ -6,7 +6,7 @@
 #include <span>
 #include <utility>
 
-#include "design/column_summary.hpp"
+#include "design/passes/column_summary.hpp"
 #include "linalg/matrix.hpp"
 
 namespace fastfit {
@@ -52,7 +52,7 @@ class Coordinates {
   double inverse_unit(Index j) const { return inverse_unit_[j]; }
   // The scaled column's coefficient for a variable of one.
   double scaled_coefficient(Index j) const { return inverse_unit_[j] / scaling().scale[j]; }
-  double deviation(Index j) const { return summary_->deviation(j); }
+  double standard_deviation(Index j) const { return summary_->standard_deviation(j); }
   // The variable times this is what the penalty is on.
   double penalty_unit(Index j) const {
     return inverse_unit_[j] * (units_.scales.empty() ? 1 : units_.scales[j]);

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "design/sparse_gram.hpp"
+#include "design/passes/sparse_gram.hpp"
 #include "linalg/envelope.hpp"
 
 namespace fastfit {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "design/row_sample.hpp"
+#include "design/passes/row_sample.hpp"
 #include "moments/gram_root.hpp"
 #include "runtime/partition.hpp"
 

@@ -2,7 +2,7 @@
 // that need its columns rather than their products. Its column of ones is zero.
 #pragma once
 
-#include "design/column_summary.hpp"
+#include "design/passes/column_summary.hpp"
 #include "linalg/matrix.hpp"
 
 namespace fastfit {

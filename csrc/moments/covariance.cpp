@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "design/gram.hpp"
+#include "design/passes/gram.hpp"
 #include "linalg/cholesky.hpp"
 #include "linalg/qr.hpp"
 #include "linalg/triangular.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "design/gram.hpp"
+#include "design/passes/gram.hpp"
 #include "linalg/double_double.hpp"
 
 namespace fastfit {

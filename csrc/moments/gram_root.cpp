@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "design/gram.hpp"
+#include "design/passes/gram.hpp"
 #include "linalg/cholesky.hpp"
 #include "linalg/qr.hpp"
 #include "linalg/triangular.hpp"

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "design/row_sample.hpp"
+#include "design/passes/row_sample.hpp"
 #include "linalg/matrix.hpp"
 
 namespace fastfit {

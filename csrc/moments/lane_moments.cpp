@@ -84,7 +84,7 @@ void LaneMoments::load_lane(Index lane, const Shape& shape, const Moments& momen
     set(kLaneMeans + shape_.width + i, mean.low);
     for (Index j = 0; j <= i; ++j)
       set(product_entry(i, j), moments.cross(in_table(j), col) / scale[col] / scale[in_table(j)]);
-    is_in_range &= std::abs(mean.high) + columns.deviation(col) < kLargestLaneValue;
+    is_in_range &= std::abs(mean.high) + columns.standard_deviation(col) < kLargestLaneValue;
   }
   set(kLaneWeight, columns.weight);
   set(kLaneRows,

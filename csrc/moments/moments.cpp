@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "design/gram.hpp"
+#include "design/passes/gram.hpp"
 
 namespace fastfit {
 

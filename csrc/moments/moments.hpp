@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "design/column_summary.hpp"
+#include "design/passes/column_summary.hpp"
 #include "linalg/matrix.hpp"
 
 namespace fastfit {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "design/gram.hpp"
+#include "design/passes/gram.hpp"
 #include "linalg/triangle_tiles.hpp"
 #include "moments/centred_table.hpp"
 #include "runtime/interrupt.hpp"

@@ -1,7 +1,7 @@
 // The products of all pairs of rows of a wide X, in one pass over it.
 #pragma once
 
-#include "design/column_summary.hpp"
+#include "design/passes/column_summary.hpp"
 #include "linalg/matrix.hpp"
 
 namespace fastfit {

@@ -11,7 +11,7 @@
 #include <memory>
 #include <span>
 
-#include "design/sparse_gram.hpp"
+#include "design/passes/sparse_gram.hpp"
 #include "moments/banded_complement.hpp"
 
 namespace fastfit {

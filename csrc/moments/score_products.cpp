@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "design/column_design.hpp"
-#include "design/gram.hpp"
+#include "design/dense/column_design.hpp"
+#include "design/passes/gram.hpp"
 #include "linalg/double_double.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/partition.hpp"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "model/family_registry.hpp"
+#include "model/families/family_registry.hpp"
 #include "model/penalties/elastic_net.hpp"
 #include "solvers/descent/descent_path.hpp"
 #include "solvers/diagnostics/far_rows.hpp"
@@ -50,7 +50,7 @@ Path fit_path(Setup& setup, const Grid& grid) {
   Path path{grid.alphas, Buffer<double>(grid.size() * model_size), Vector(grid.size() * outputs),
             std::vector<Result>(grid.size()), Vector(setup.task.source.shape().features())};
   for (Index j = 0; j < std::ssize(path.deviations); ++j)
-    path.deviations[j] = setup.summary.deviation(j);
+    path.deviations[j] = setup.summary.standard_deviation(j);
   const FarRows far_rows(setup.task, setup.summary);
   const auto store = [&](Index k, Fit fit) {
     far_rows.mark_unproven(fit);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/row_curvature.hpp"
+#include "model/curvature/row_curvature.hpp"
 
 namespace fastfit {
 namespace {

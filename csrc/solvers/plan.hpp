@@ -3,7 +3,7 @@
 #pragma once
 
 #include "design/dataset.hpp"
-#include "model/family.hpp"
+#include "model/families/family.hpp"
 
 namespace fastfit {
 

@@ -29,7 +29,7 @@ double deviation_of_levels(const FactorColumns& category, const ColumnSummary& c
   double mean = 0, root_mean_square = 0;
   for (Index j = category.columns.begin; j < category.columns.end; ++j) {
     const double own_mean = centred.scaled_mean(j) / centred.scaling.scale[j];
-    const double deviation = centred.squares[j] > 0 ? centred.deviation(j) : 0;
+    const double deviation = centred.squares[j] > 0 ? centred.standard_deviation(j) : 0;
     mean += own_mean;
     root_mean_square = std::hypot(root_mean_square, deviation, own_mean);
   }
@@ -48,7 +48,7 @@ Vector standard_deviations(const Source& source, const ColumnSummary& summary,
   const ColumnSummary& centred = recentred ? *recentred : summary;
   Vector deviations(source.shape().features());
   for (Index j = 0; j < std::ssize(deviations); ++j)
-    deviations[j] = centred.squares[j] > 0 ? centred.deviation(j) : 1;
+    deviations[j] = centred.squares[j] > 0 ? centred.standard_deviation(j) : 1;
   for (const FactorColumns& category : categories) {
     const auto [begin, end] = category.columns;
     if (begin < 0 || end < begin || end > std::ssize(deviations))

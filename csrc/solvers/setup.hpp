@@ -13,7 +13,7 @@ struct Request {
   std::string method = "auto";
   Options options;
   Strength unit{0, 0};       // The penalty's at alpha = 1.
-  bool standardize = false;  // The penalty is on each coefficient times its column's deviation.
+  bool standardize = false;  // Penalise each coefficient times its column's standard deviation.
   std::optional<LinearModel> start;
   std::function<bool(const Fit&)> callback;
   std::vector<FactorColumns> categories = {};  // Their levels are standardised alike.

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "model/family.hpp"
-#include "model/objective.hpp"
-#include "model/separable_penalty.hpp"
+#include "model/families/family.hpp"
+#include "model/objectives/objective.hpp"
+#include "model/penalties/separable_penalty.hpp"
 
 namespace fastfit {
 
@@ -37,7 +37,7 @@ struct Problem {
   // The largest violation of the optimality conditions, as a correlation between a column and the
   // rows' loss derivatives. It has no units, and is at most about 1.
   double optimality(const Point& point) const;
-  // The same, from the largest violation in units of its column's deviation.
+  // The same, from the largest violation in units of its column's standard deviation.
   double optimality(double largest, double derivative_rms, double point_norm) const;
 
   // How much of a change in the value can be rounding.

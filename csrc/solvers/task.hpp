@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "model/source.hpp"
+#include "model/sources/source.hpp"
 #include "solvers/solver.hpp"
 
 namespace fastfit {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstdio>
 
-#include "design/column_design.hpp"
-#include "model/family_registry.hpp"
+#include "design/dense/column_design.hpp"
+#include "model/families/family_registry.hpp"
 #include "solvers/driver.hpp"
 
 namespace fastfit {

@@ -1,7 +1,7 @@
 // ½r² up to |r| = delta and linear beyond, for r = y − z. The squared loss has an infinite delta.
 #include <cmath>
 
-#include "model/family_registry.hpp"
+#include "model/families/family_registry.hpp"
 
 namespace fastfit {
 namespace {

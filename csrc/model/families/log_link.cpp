@@ -5,7 +5,7 @@
 #include <limits>
 #include <numeric>
 
-#include "model/family_registry.hpp"
+#include "model/families/family_registry.hpp"
 
 namespace fastfit {
 namespace {

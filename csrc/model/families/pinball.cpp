@@ -1,5 +1,5 @@
 // above·r for r = y − z > 0, and below·|r| otherwise.
-#include "model/family_registry.hpp"
+#include "model/families/family_registry.hpp"
 
 namespace fastfit {
 namespace {

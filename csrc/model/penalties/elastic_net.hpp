@@ -1,7 +1,7 @@
-// Σ factor·(l1·|w| + ½·l2·w²), with optional limits w ≥ 0.
+// Σ factor·(l1·|w| + ½·l2·w²), with optional bounds w ≥ 0.
 #pragma once
 
-#include "model/separable_penalty.hpp"
+#include "model/penalties/separable_penalty.hpp"
 
 namespace fastfit {
 

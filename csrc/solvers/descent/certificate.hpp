@@ -1,4 +1,4 @@
-// How far a point is from the optimum of a problem with an L1 penalty or sign limits.
+// How far a point is from the optimum under an L1 penalty or non-negativity constraints.
 #pragma once
 
 #include "solvers/solver.hpp"

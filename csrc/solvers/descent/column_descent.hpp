@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "design/weighted_columns.hpp"
-#include "model/linear_objective.hpp"
+#include "design/columns/weighted_columns.hpp"
+#include "model/objectives/linear_objective.hpp"
 #include "solvers/descent/descent_model.hpp"
 
 namespace fastfit {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "design/gram.hpp"
-#include "model/quadratic_objective.hpp"
+#include "design/passes/gram.hpp"
+#include "model/objectives/quadratic_objective.hpp"
 #include "solvers/descent/column_descent.hpp"
 #include "solvers/descent/gram_descent.hpp"
 #include "solvers/descent/level_descent.hpp"

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "model/quadratic_objective.hpp"
+#include "model/objectives/quadratic_objective.hpp"
 
 namespace fastfit {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "model/level_curvature.hpp"
+#include "model/curvature/level_curvature.hpp"
 #include "runtime/interrupt.hpp"
 #include "solvers/diagnostics/class_shift.hpp"
 

@@ -5,8 +5,8 @@
 
 #include <memory>
 
-#include "model/family.hpp"
-#include "model/objective.hpp"
+#include "model/families/family.hpp"
+#include "model/objectives/objective.hpp"
 #include "solvers/descent/descent_model.hpp"
 
 namespace fastfit {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "design/gram.hpp"
-#include "design/products.hpp"
+#include "design/passes/gram.hpp"
+#include "design/passes/products.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/interrupt.hpp"
 
@@ -23,30 +23,30 @@ struct Strength {
 // The matrices have a row for each target and a column for each feature.
 struct Point {
   Matrix coef;
-  Matrix pull;     // Xᵀ·residuals, as a weighted mean.
-  double squares;  // Of the residuals, likewise.
+  Matrix correlation;  // Xᵀ·residuals, as a weighted mean.
+  double squares;      // Of the residuals, likewise.
 };
 
 // The lesser of two bounds: from the residuals scaled into the L1 term's dual ball, and from the
 // residuals as they are, which a ridge allows.
 double duality_gap(const Point& point, Strength strength) {
   const auto [l1, l2] = strength;
-  double lengths = 0, ridge = 0, along = 0, largest = 0, excess = 0;
+  double group_norms = 0, ridge = 0, inner_product = 0, largest = 0, excess = 0;
   Vector slope(point.coef.rows());
   for (Index j = 0; j < point.coef.cols(); ++j) {
-    const auto coef = point.coef.column(j), pull = point.pull.column(j);
-    lengths += norm(coef);
+    const auto coef = point.coef.column(j), correlation = point.correlation.column(j);
+    group_norms += norm(coef);
     ridge += l2 * dot(coef, coef);
-    along += dot(coef, pull);
-    excess += square(std::max(norm(pull) - l1, 0.0));
-    std::ranges::copy(pull, slope.begin());
+    inner_product += dot(coef, correlation);
+    excess += square(std::max(norm(correlation) - l1, 0.0));
+    std::ranges::copy(correlation, slope.begin());
     axpy(-l2, coef, slope);
     largest = std::max(largest, norm(slope));
   }
   const double scale = largest > l1 ? l1 / largest : 1;
-  double gap =
-      (point.squares + ridge) * square(1 - scale) / 2 + l1 * lengths - scale * (along - ridge);
-  if (l2 > 0) gap = std::min(gap, l1 * lengths + ridge / 2 + excess / (2 * l2) - along);
+  double gap = (point.squares + ridge) * square(1 - scale) / 2 + l1 * group_norms -
+               scale * (inner_product - ridge);
+  if (l2 > 0) gap = std::min(gap, l1 * group_norms + ridge / 2 + excess / (2 * l2) - inner_product);
   return std::max(gap, 0.0);
 }
 
@@ -54,18 +54,18 @@ void sweep(const Matrix& gram, Strength strength, Point& point) {
   Vector step(point.coef.rows());
   for (Index j = 0; j < point.coef.cols(); ++j) {
     const auto coef = point.coef.column(j);
-    std::ranges::copy(point.pull.column(j), step.begin());
+    std::ranges::copy(point.correlation.column(j), step.begin());
     axpy(gram(j, j), coef, step);
     const double length = norm(step);
     scale_by(length > strength.l1 ? (1 - strength.l1 / length) / (gram(j, j) + strength.l2) : 0,
              step);
     axpy(-1, coef, step);
     if (dot(step, step) == 0) continue;
-    point.squares += gram(j, j) * dot(step, step) - 2 * dot(step, point.pull.column(j));
+    point.squares += gram(j, j) * dot(step, step) - 2 * dot(step, point.correlation.column(j));
     axpy(1, step, coef);
     for (Index i = 0; i < point.coef.cols(); ++i) {
       const double product = gram(i, j);
-      for (Index k = 0; k < point.coef.rows(); ++k) point.pull(k, i) -= product * step[k];
+      for (Index k = 0; k < point.coef.rows(); ++k) point.correlation(k, i) -= product * step[k];
     }
   }
 }
@@ -96,14 +96,14 @@ class Solver {
     Index sweeps = 0;
     while (sweeps < max_sweeps && duality_gap(point_, strength) > goal) {
       extend_set(violators(strength.l1));
-      Point part{columns_in_set(point_.coef), columns_in_set(point_.pull), point_.squares};
+      Point part{columns_in_set(point_.coef), columns_in_set(point_.correlation), point_.squares};
       do {
         check_interrupt();
         sweep(gram_, strength, part);
       } while (++sweeps < max_sweeps && duality_gap(part, strength) > goal / 2);
       for (Index i = 0; i < std::ssize(set_); ++i) {
         std::ranges::copy(part.coef.column(i), point_.coef.column(set_[i]).begin());
-        std::ranges::copy(part.pull.column(i), point_.pull.column(set_[i]).begin());
+        std::ranges::copy(part.correlation.column(i), point_.correlation.column(set_[i]).begin());
       }
       point_.squares = part.squares;
       if (std::ssize(set_) < data_.features()) evaluate();
@@ -117,7 +117,7 @@ class Solver {
     std::vector<std::pair<double, Index>> outside;
     for (Index j = 0; j < data_.features(); ++j) {
       if (!std::ranges::binary_search(set_, j))
-        outside.emplace_back(-norm(point_.pull.column(j)), j);
+        outside.emplace_back(-norm(point_.correlation.column(j)), j);
     }
     std::ranges::sort(outside);
     if (outside.empty() || -outside[0].first <= l1) return {};
@@ -159,12 +159,12 @@ class Solver {
       squares += sums.first;
       weight = sums.second;
     }
-    const Matrix pull = project(data_.x, no_shift, residuals);
+    const Matrix correlation = project(data_.x, no_shift, residuals);
     point_.squares = squares / weight;
     for (Index k = 0; k < targets; ++k) {
-      const auto own = pull.column(k).first(data_.features());
+      const auto own = correlation.column(k).first(data_.features());
       if (!std::isfinite(squares + dot(own, own))) throw NonFinite();
-      for (Index j = 0; j < data_.features(); ++j) point_.pull(k, j) = own[j] / weight;
+      for (Index j = 0; j < data_.features(); ++j) point_.correlation(k, j) = own[j] / weight;
     }
   }
 
@@ -219,7 +219,7 @@ MultiTaskPath multi_task_path(const Dataset& data, const MultiTaskRequest& reque
   if (request.are_relative) {
     double largest = 1e-15;
     for (Index j = 0; j < data.features(); ++j)
-      largest = std::max(largest, norm(solver.point().pull.column(j)));
+      largest = std::max(largest, norm(solver.point().correlation.column(j)));
     // A ridge has no such alpha.
     scale_by(largest / std::max(request.l1_ratio, 1e-3), path.alphas);
   }

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "design/products.hpp"
+#include "design/passes/products.hpp"
 #include "solvers/descent/coordinate_descent.hpp"
 
 namespace fastfit {

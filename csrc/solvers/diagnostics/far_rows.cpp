@@ -4,18 +4,18 @@
 #include <cmath>
 #include <utility>
 
-#include "design/products.hpp"
+#include "design/passes/products.hpp"
 
 namespace fastfit {
 namespace {
 
-// Fits still reach their optimum where a column's usual steps are 1e-9 of its deviation, and fail
-// to at 1e-14.
+// Fits still reach their optimum where a column's usual steps are 1e-9 of its standard deviation,
+// and fail to at 1e-14.
 constexpr double kTinyStep = 1e-11;
 constexpr Index kSampledRows = 12;
 
 // For each column that mostly steps from one sampled row to the next by a tiny share of its
-// deviation, the largest such step. Zero for the others.
+// standard deviation, the largest such step. Zero for the others.
 Vector tiny_steps(const Design& x, const ColumnSummary& summary) {
   const Index samples = std::min(kSampledRows, x.rows());
   const Vector no_shift(padded(x.cols()));
@@ -27,7 +27,7 @@ Vector tiny_steps(const Design& x, const ColumnSummary& summary) {
     for (Index j = 0; k > 0 && j < x.cols(); ++j) {
       if (row[j] == last[j] || !(summary.squares[j] > 0)) continue;
       const double step = std::abs(row[j] - last[j]);
-      const bool tiny = step < kTinyStep * summary.deviation(j);
+      const bool tiny = step < kTinyStep * summary.standard_deviation(j);
       tiny_over_large[j] += tiny ? 1 : -1;
       if (tiny) steps[j] = std::max(steps[j], step);
     }
@@ -52,7 +52,7 @@ FarRows::FarRows(const Task& task, const ColumnSummary& summary)
     pick[j] = 1;
     const Vector shifted = multiply(x, summary.scaling.shift, pick);
     const double offset = summary.offset[j] / summary.scaling.scale[j];
-    const double deviation = summary.deviation(j);
+    const double deviation = summary.standard_deviation(j);
     for (Index i = 0; i < x.rows(); ++i) {
       const bool counts = !data_->weights || (*data_->weights)[i] > 0;
       if (!counts || !(std::abs(shifted[i] - offset) > deviation)) continue;

@@ -1,8 +1,8 @@
 // Whether a small gradient shows that a fit is at its optimum. It does not if one far cell makes a
-// column's deviation, or if columns are nearly dependent. So the gradient g is measured against the
-// spread of its own terms d·a, a row's loss derivative times the row: gᵀB⁻¹g, where B is the mean
-// of d²·a·aᵀ. That is Rao's score statistic over n. It does not depend on the columns' units or
-// combinations, and a row that makes most of B also makes the statistic at least 1 / n.
+// column's standard deviation, or if columns are nearly dependent. So the gradient g is measured
+// against the spread of its own terms d·a, a row's loss derivative times the row: gᵀB⁻¹g, where B
+// is the mean of d²·a·aᵀ. That is Rao's score statistic over n. It does not depend on the columns'
+// units or combinations, and a row that makes most of B also makes the statistic at least 1 / n.
 #pragma once
 
 #include <span>

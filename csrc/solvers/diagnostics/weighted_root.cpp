@@ -25,7 +25,7 @@ WeightedRoot::WeightedRoot(const Problem& problem, const Shape& shape, const Vec
   for (Index position = 0; position < std::ssize(columns); ++position) measure_column(position);
 }
 
-// A column's product with the ones gives its mean, and what is left of it its deviation.
+// A column's product with the ones gives its mean, and what is left of it its standard deviation.
 void WeightedRoot::measure_column(Index position) {
   const Index count = std::ssize(columns_);
   double curvature = 0;
@@ -53,7 +53,7 @@ void WeightedRoot::measure_column(Index position) {
   if (!std::isnormal(deviation)) return;
   // Within these, the root loses two digits at most, and nothing overflows.
   is_centred_ &= std::abs(move) <= 100 * deviation &&
-                 std::abs(std::log2(deviation / coordinates_.deviation(j))) <= 20;
+                 std::abs(std::log2(deviation / coordinates_.standard_deviation(j))) <= 20;
   const double scale = std::ldexp(1.0, -std::ilogb(deviation));
   const bool shiftable = summary_.scaling.shiftable[j];
   summary_.scaling.scale[j] = scale;

@@ -24,7 +24,8 @@ class WeightedRoot {
 
   const Matrix& matrix() const { return root_; }
 
-  // The coordinates' summary, with the columns' means and deviations weighted by curvature.
+  // The coordinates' summary, with the columns' means and standard deviations weighted by
+  // curvature.
   const ColumnSummary& summary() const { return summary_; }
 
   // Whether the problem's coordinates are near enough to those that the root has all its digits.

@@ -1,7 +1,7 @@
 // Least squares by conjugate gradients (CGLS), for a sparse X too broad for its Gram matrix.
 #pragma once
 
-#include "design/column_summary.hpp"
+#include "design/passes/column_summary.hpp"
 #include "solvers/solver.hpp"
 
 namespace fastfit {

@@ -5,7 +5,7 @@
 #include <limits>
 #include <utility>
 
-#include "design/products.hpp"
+#include "design/passes/products.hpp"
 #include "linalg/cholesky.hpp"
 #include "linalg/inverse_diagonal.hpp"
 #include "linalg/null_space.hpp"

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "model/source.hpp"
+#include "model/sources/source.hpp"
 #include "solvers/least_squares/row_kernel.hpp"
 
 namespace fastfit {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "design/column_design.hpp"
+#include "design/dense/column_design.hpp"
 #include "moments/centred_table.hpp"
 #include "moments/schur_solver.hpp"
 #include "runtime/interrupt.hpp"

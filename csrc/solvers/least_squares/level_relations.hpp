@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "design/dataset.hpp"
-#include "design/sparse_gram.hpp"
+#include "design/passes/sparse_gram.hpp"
 
 namespace fastfit {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "design/column_design.hpp"
-#include "design/gram.hpp"
+#include "design/dense/column_design.hpp"
+#include "design/passes/gram.hpp"
 #include "linalg/cholesky.hpp"
 #include "linalg/triangular.hpp"
 #include "moments/row_products.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "design/products.hpp"
+#include "design/passes/products.hpp"
 
 namespace fastfit {
 

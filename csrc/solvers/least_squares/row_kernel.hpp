@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "design/column_summary.hpp"
+#include "design/passes/column_summary.hpp"
 #include "linalg/matrix.hpp"
 
 namespace fastfit {

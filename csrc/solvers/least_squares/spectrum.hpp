@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "design/column_summary.hpp"
 #include "design/dataset.hpp"
+#include "design/passes/column_summary.hpp"
 #include "linalg/matrix.hpp"
 #include "solvers/least_squares/dual_least_squares.hpp"
 #include "solvers/least_squares/row_kernel.hpp"

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "model/family_registry.hpp"
+#include "model/families/family_registry.hpp"
 
 namespace fastfit {
 

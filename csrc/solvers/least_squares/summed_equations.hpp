@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "model/source.hpp"
+#include "model/sources/source.hpp"
 #include "solvers/least_squares/level_equations.hpp"
 
 namespace fastfit {

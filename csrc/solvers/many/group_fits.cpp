@@ -5,7 +5,7 @@
 #include <limits>
 #include <stdexcept>
 
-#include "design/group_tasks.hpp"
+#include "design/columns/group_tasks.hpp"
 #include "runtime/errors.hpp"
 #include "solvers/driver.hpp"
 

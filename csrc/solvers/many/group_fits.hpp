@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "design/factor.hpp"
+#include "design/columns/factor.hpp"
 #include "solvers/setup.hpp"
 
 namespace fastfit {

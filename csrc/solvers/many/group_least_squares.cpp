@@ -6,9 +6,9 @@
 #include <stdexcept>
 #include <vector>
 
-#include "design/group_tasks.hpp"
-#include "model/family_registry.hpp"
-#include "model/predict.hpp"
+#include "design/columns/group_tasks.hpp"
+#include "model/families/family_registry.hpp"
+#include "model/prediction/predict.hpp"
 #include "moments/covariance.hpp"
 #include "moments/lane_moments.hpp"
 #include "runtime/errors.hpp"

@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "model/source.hpp"
+#include "model/sources/source.hpp"
 #include "moments/block_tree.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/interrupt.hpp"

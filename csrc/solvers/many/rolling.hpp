@@ -6,8 +6,8 @@
 // runs again in 32.
 #pragma once
 
+#include "design/columns/factor.hpp"
 #include "design/dataset.hpp"
-#include "design/factor.hpp"
 
 namespace fastfit {
 

@@ -7,7 +7,7 @@
 #include <ranges>
 #include <utility>
 
-#include "design/row_design.hpp"
+#include "design/dense/row_design.hpp"
 #include "linalg/svd.hpp"
 #include "solvers/quantile/interior_point.hpp"
 #include "solvers/quantile/vertex.hpp"
@@ -40,8 +40,8 @@ void take_true_objective(const PinballProgram& program, double promised, double 
                          Result& result) {
   result.history.back() = result.objective = program.objective(program.residuals(result.x));
   // The coefficients can be so large that their rounding spoils the fit.
-  const double spoilt = std::abs(result.objective - promised);
-  if (result.stop == Stop::converged && spoilt > 1e-6 * std::max(promised, 1e-4 * z_scale))
+  const double rounding_error = std::abs(result.objective - promised);
+  if (result.stop == Stop::converged && rounding_error > 1e-6 * std::max(promised, 1e-4 * z_scale))
     result.stop = Stop::nearly_dependent;
 }
 

@@ -85,19 +85,19 @@ class ColumnSearch {
   void take_dual(Vector dual) {
     dual_ = dual;
     dual.resize(program_.rows());
-    pulls_ = program_.project(dual);
+    correlations_ = program_.project(dual);
   }
 
   // Above one, the column would leave zero.
   double level(Index j) const {
-    if (problem_.l1[j] > 0) return std::abs(pulls_[j]) / problem_.l1[j];
+    if (problem_.l1[j] > 0) return std::abs(correlations_[j]) / problem_.l1[j];
     return problem_.coordinates.is_free(j) ? INFINITY : 0;
   }
 
   bool has_violators() const {
-    constexpr double kRounding = 1e-16;  // Of a pull.
+    constexpr double kRounding = 1e-16;  // Of a correlation.
     for (Index j = 0; j < features(); ++j) {
-      if (!in_set_[j] && std::abs(pulls_[j]) > (1 + kTightGap) * problem_.l1[j] + kRounding)
+      if (!in_set_[j] && std::abs(correlations_[j]) > (1 + kTightGap) * problem_.l1[j] + kRounding)
         return true;
     }
     return false;
@@ -122,7 +122,7 @@ class ColumnSearch {
       total += r * ((r > 0 ? program_.above[i] : -program_.below[i]) - share * dual_[i]);
     }
     for (const Index j : program_.penalised())
-      total += problem_.l1[j] * std::abs(x_[j]) - share * pulls_[j] * x_[j];
+      total += problem_.l1[j] * std::abs(x_[j]) - share * correlations_[j] * x_[j];
     return std::abs(total) / gap_scale(program_.objective(residuals), problem_.z_scale);
   }
 
@@ -219,7 +219,7 @@ class ColumnSearch {
   const PinballProgram program_;
   Vector x_;
   Vector dual_;
-  Vector pulls_;  // The dual's products with the variables' columns.
+  Vector correlations_;  // The dual's products with the variables' columns.
   std::vector<char> in_set_;
   bool has_run_tight_ = false;  // The set is then nearly right, and keeps its columns.
   bool is_careful_ = false;     // The quick way has failed.

@@ -5,9 +5,9 @@
 #include <numeric>
 #include <utility>
 
-#include "design/gram.hpp"
-#include "design/products.hpp"
-#include "model/level_curvature.hpp"
+#include "design/passes/gram.hpp"
+#include "design/passes/products.hpp"
+#include "model/curvature/level_curvature.hpp"
 #include "moments/normal_factor.hpp"
 #include "moments/row_products.hpp"
 

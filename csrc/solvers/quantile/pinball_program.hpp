@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "model/coordinates.hpp"
-#include "model/curvature.hpp"
-#include "model/family.hpp"
+#include "model/curvature/curvature.hpp"
+#include "model/families/family.hpp"
 
 namespace fastfit {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "model/family_registry.hpp"
+#include "model/families/family_registry.hpp"
 
 namespace fastfit {
 namespace {

@@ -5,7 +5,7 @@
 #include <deque>
 #include <utility>
 
-#include "model/class_blocks.hpp"
+#include "model/curvature/class_blocks.hpp"
 #include "solvers/smooth/line_search.hpp"
 
 namespace fastfit {

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "model/scored_rows.hpp"
+#include "model/hessian_free/scored_rows.hpp"
 #include "solvers/solver.hpp"
 
 namespace fastfit {

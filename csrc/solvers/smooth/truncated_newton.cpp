@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "model/newton_equations.hpp"
+#include "model/hessian_free/newton_equations.hpp"
 #include "solvers/smooth/scored_point.hpp"
 
 namespace fastfit {

@@ -1,0 +1,34 @@
+// A copy of a Gather's lines for many products that need only seven digits of X, as a Hessian's
+// do. It has half the bytes, and sums kStrip lines side by side, so short lines waste no lanes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "design/compressed/gather.hpp"
+#include "runtime/memory.hpp"
+
+namespace fastfit {
+
+class RoundedGather {
+ public:
+  // Nothing if a value is beyond a float's range, or the lines are too thin to gain. The gather has
+  // a width of one, and its tables have `table_rows`.
+  static std::optional<RoundedGather> of(const Gather& gather, Index table_rows);
+
+  // As the gather's, for the lines of a block that its sum() visits.
+  void multiply(Range lines, const double* table, double* out) const;
+
+ private:
+  struct Block {
+    Range lines;
+    std::vector<Slice> slices = {};
+    Index first_step = 0;
+  };
+
+  std::vector<Block> blocks_;
+  Buffer<SliceStep> steps_;
+};
+
+}  // namespace fastfit

@@ -1,0 +1,255 @@
+#include "design/stacked/sparse_gram_pass.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "design/passes/gram.hpp"
+#include "runtime/interrupt.hpp"
+
+namespace fastfit {
+namespace {
+
+// The corner takes a factor if it then has few enough levels for the second-level cache. Small
+// factors may take it further: their products are dense, and are summed twice as fast there.
+bool suits_corner(Index levels, Index total_levels) {
+  return total_levels <= (levels <= 64 ? 1024 : 256);
+}
+
+// A level's rows lie all over the table, so they are fetched this many ahead.
+constexpr Index kAhead = 16;
+
+}  // namespace
+
+SparseGramPass::SparseGramPass(const Stack& parts)
+    : parts_(parts), pattern_(std::make_shared<GramPattern>()) {
+  order_columns();
+  pattern_->starts.assign(1, 0);
+  if (small_count_ == std::ssize(factors_)) return;
+  copy_positions();
+  parallel_for(std::ssize(factors_) - small_count_, [&](Index k) {
+    Ordered& large = factors_[small_count_ + k];
+    large.rows = rows_by_level(large.factor, parts.rows);
+  });
+  for (Index f = small_count_; f < std::ssize(factors_); ++f) find_lists(f);
+}
+
+void SparseGramPass::order_columns() {
+  std::vector<Factor> sorted = parts_.factors;
+  std::ranges::sort(sorted, {}, [](const Factor& f) { return std::pair(f.levels, f.first); });
+  std::vector<std::int32_t>& columns = pattern_->columns;
+  columns.reserve(parts_.cols + 1);
+  Stack corner{parts_.rows};
+  for (const NumberColumn& number : parts_.numbers) {
+    columns.push_back(static_cast<std::int32_t>(number.position));
+    corner.add(number.column);
+  }
+  columns.push_back(static_cast<std::int32_t>(parts_.cols));
+  for (const Factor& factor : sorted) {
+    factors_.push_back({factor, std::ssize(columns), {}});
+    for (Index j = factor.first; j < factor.columns().end; ++j)
+      columns.push_back(static_cast<std::int32_t>(j));
+    if (!suits_corner(factor.levels, std::ssize(columns) - full_count())) continue;
+    corner.add(factor.codes, factor.values, factor.levels);
+    ++small_count_;
+  }
+  pattern_->corner = corner.cols + 1;
+  const bool all_small = small_count_ == std::ssize(factors_);
+  pattern_->diagonal_from = all_small ? pattern_->size() : factors_.back().position;
+  corner_ = std::make_unique<StackedDesign>(std::move(corner));
+}
+
+void SparseGramPass::copy_positions() {
+  const Index width = std::ssize(factors_) - 1;
+  row_positions_.resize(parts_.rows * width);
+  for_each_chunk(partition_by_cost(parts_.rows, width), [&](Range chunk) {
+    for_each_block(chunk, kMaxBlockRows, [&](Range rows) {
+      for (Index f = 0; f < width; ++f) {
+        const std::int32_t* codes = factors_[f].factor.codes;
+        const auto first = static_cast<std::int32_t>(factors_[f].position);
+        for (Index i = rows.begin; i < rows.end; ++i)
+          row_positions_[i * width + f] = (first + codes[i]) * (codes[i] >= 0);
+      }
+    });
+  });
+}
+
+// Each chunk of levels clears a vector over the earlier positions, and must be worth that.
+Partition SparseGramPass::chunks_of(Index f) const {
+  const Index levels = factors_[f].factor.levels;
+  const Index level_cost = (parts_.rows / levels + 1) * (2 * f + 8);
+  Partition chunks = partition_by_cost(levels, level_cost);
+  chunks.chunk_size = std::max(chunks.chunk_size, 2 * factors_[f].position / level_cost);
+  return chunks;
+}
+
+void SparseGramPass::find_lists(Index f) {
+  const Ordered& large = factors_[f];
+  const auto& [starts, rows] = large.rows;
+  const Index width = std::ssize(factors_) - 1;
+  const Partition chunks = chunks_of(f);
+  std::vector<std::int64_t>& ends = pattern_->starts;
+  const Index first = std::ssize(ends);
+  ends.resize(first + large.factor.levels);
+  std::vector<std::vector<std::int32_t>> lists(chunks.count());
+  parallel_for(chunks.count(), [&](Index chunk) {
+    // Room for the most that there can be. Growing would leave holes in the heap.
+    const Index chunk_rows = starts[chunks[chunk].end] - starts[chunks[chunk].begin];
+    lists[chunk].reserve(chunks[chunk].size() * full_count() +
+                         std::min(chunk_rows * f, chunks[chunk].size() * large.position));
+    std::vector<std::int32_t> last_level(large.position, -1);
+    std::vector<std::int32_t> found(large.position + 1);
+    for (Index level = chunks[chunk].begin; level < chunks[chunk].end; ++level) {
+      Index count = 0;
+      for (; count < full_count(); ++count) found[count] = static_cast<std::int32_t>(count);
+      last_level[0] = static_cast<std::int32_t>(level);
+      for (Index e = starts[level]; e < starts[level + 1]; ++e) {
+        const Index ahead = rows[std::min(e + kAhead, parts_.rows - 1)];
+        __builtin_prefetch(row_positions_.data() + ahead * width);
+        const std::int32_t* own = row_positions_.data() + rows[e] * width;
+        for (Index g = 0; g < f; ++g) {
+          found[count] = own[g];
+          count += std::exchange(last_level[own[g]], level) != level;
+        }
+      }
+      if (large.position < 16 * count) {  // Then a scan is quicker than a sort.
+        count = full_count();
+        for (Index at = count; at < large.position; ++at) {
+          found[count] = static_cast<std::int32_t>(at);
+          count += last_level[at] == level;
+        }
+      } else {
+        std::sort(found.data() + full_count(), found.data() + count);
+      }
+      lists[chunk].insert(lists[chunk].end(), found.data(), found.data() + count);
+      ends[first + level] = count;
+    }
+  });
+  for (Index k = first; k < std::ssize(ends); ++k) ends[k] += ends[k - 1];
+  pattern_->positions.resize(ends.back());
+  parallel_for(chunks.count(), [&](Index chunk) {
+    std::ranges::copy(lists[chunk], &pattern_->positions[ends[first + chunks[chunk].begin - 1]]);
+  });
+  check_interrupt();
+}
+
+// The corner's own design has the ones last, and not after the numbers.
+Matrix SparseGramPass::sum_corner(const Scaling& scaling, const Vector& weights) const {
+  const Index size = pattern_->corner;
+  const Index ones = full_count() - 1;
+  const auto own_column = [&](Index at) { return at == ones ? size - 1 : at - (at > ones); };
+  Scaling own(size);
+  for (Index at = 0; at < size; ++at) {
+    own.shift[own_column(at)] = scaling.shift[pattern_->columns[at]];
+    own.scale[own_column(at)] = scaling.scale[pattern_->columns[at]];
+  }
+  const Matrix sums =
+      gram_matrix({*corner_, {}, std::nullopt, true}, own, {{0, parts_.rows}}, weights.data());
+  Matrix corner(size, size);
+  for (Index j = 0; j < size; ++j) {
+    for (Index i = 0; i <= j; ++i)
+      corner(i, j) =
+          sums(std::min(own_column(i), own_column(j)), std::max(own_column(i), own_column(j)));
+  }
+  return corner;
+}
+
+// Numbers are read in their own order, so that they need no copy.
+void SparseGramPass::sum_numbers(const Ordered& large, const Scaling& scaling,
+                                 const Vector& weights, SparseGram& gram) const {
+  const Factor& factor = large.factor;
+  const bool is_counted = factor.is_counted(scaling.shift);
+  // Each chunk clears and adds a vector of the levels, and must be worth that.
+  const Partition chunks =
+      partition_by_cost(parts_.rows, 2, round_up(8 * factor.levels + 1, kMaxBlockRows));
+  parallel_for(std::ssize(parts_.numbers), [&](Index c) {
+    const auto& [column, position] = parts_.numbers[c];
+    const double shift = scaling.shift[position];
+    const double scale = scaling.scale[position];
+    const auto sum_chunk = [&](Range chunk) {
+      Vector sums(factor.levels);
+      for_each_block(chunk, kMaxBlockRows, [&](Range rows) {
+        double terms[kMaxBlockRows];
+        double scratch[kMaxBlockRows];
+        const double* values = column.read(rows, scratch);
+        for (Index i = 0; i < rows.size(); ++i)
+          terms[i] = (values[i] - shift) * scale * weights[rows.begin + i];
+        LevelBlock block = is_counted ? factor.block(rows)
+                                      : factor.transformed(rows, scaling.shift.data(),
+                                                           scaling.scale.data(), scratch);
+        block.first = 0;
+        kernels().project_levels(&block, 1, terms, sums.data());
+      });
+      return sums;
+    };
+    const Vector sums = reduce_chunks(chunks, sum_chunk, add_vector);
+    for (Index level = 0; level < factor.levels; ++level) {
+      gram.values[pattern_->entries(large.position + level).begin + c] =
+          sums[level] * (is_counted ? scaling.scale[factor.first + level] : 1);
+    }
+  });
+}
+
+// With kCounts, all the factors so far are unshifted indicators, and scales are applied to the
+// sums.
+template <bool kCounts>
+void SparseGramPass::sum_levels(Index f, Range levels, const Scaling& by_position,
+                                const Vector& weights, SparseGram& gram) const {
+  const Ordered& large = factors_[f];
+  const auto& [starts, rows] = large.rows;
+  const Index width = std::ssize(factors_) - 1;
+  const auto entry = [&](Index g, Index row, Index at) {
+    if constexpr (kCounts) return 1.0;
+    return (factors_[g].factor.value(row) - by_position.shift[at]) * by_position.scale[at];
+  };
+  const auto later_scale = [&](Index at) { return kCounts ? by_position.scale[at] : 1.0; };
+  Vector sums(large.position);
+  for (Index level = levels.begin; level < levels.end; ++level) {
+    const Index at = large.position + level;
+    double total = 0;
+    double squares = 0;
+    for (Index e = starts[level]; e < starts[level + 1]; ++e) {
+      const Index ahead = rows[std::min(e + kAhead, parts_.rows - 1)];
+      __builtin_prefetch(row_positions_.data() + ahead * width);
+      __builtin_prefetch(&weights[ahead]);
+      const Index row = rows[e];
+      const double value = entry(f, row, at);
+      const double share = weights[row] * value;
+      total += share;
+      squares += share * value;
+      const std::int32_t* own = row_positions_.data() + row * width;
+      for (Index g = 0; g < f; ++g) sums[own[g]] += share * entry(g, row, own[g]);
+    }
+    const double scale = later_scale(at);
+    const Range list = pattern_->entries(at);
+    gram.diagonal[at] = squares * scale * scale;
+    gram.values[list.begin + full_count() - 1] = total * scale;
+    for (Index e = list.begin + full_count(); e < list.end; ++e) {
+      const Index other = pattern_->positions[e];
+      gram.values[e] = std::exchange(sums[other], 0.0) * scale * later_scale(other);
+    }
+  }
+}
+
+SparseGram SparseGramPass::sum(const Scaling& scaling, const Vector& weights) const {
+  SparseGram gram(pattern_, sum_corner(scaling, weights));
+  Scaling by_position(pattern_->size());
+  for (Index at = 0; at < pattern_->size(); ++at) {
+    by_position.shift[at] = scaling.shift[pattern_->columns[at]];
+    by_position.scale[at] = scaling.scale[pattern_->columns[at]];
+  }
+  bool all_counted = true;
+  for (Index f = 0; f < std::ssize(factors_); ++f) {
+    const Factor& factor = factors_[f].factor;
+    all_counted = all_counted && factor.is_counted(scaling.shift);
+    if (f < small_count_) continue;
+    sum_numbers(factors_[f], scaling, weights, gram);
+    for_each_chunk(chunks_of(f), [&](Range levels) {
+      all_counted ? sum_levels<true>(f, levels, by_position, weights, gram)
+                  : sum_levels<false>(f, levels, by_position, weights, gram);
+    });
+    check_interrupt();
+  }
+  return gram;
+}
+
+}  // namespace fastfit

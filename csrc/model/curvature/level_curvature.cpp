@@ -1,0 +1,198 @@
+#include "model/curvature/level_curvature.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <utility>
+
+#include "linalg/preconditioned_cg.hpp"
+
+namespace fastfit {
+namespace {
+
+Vector ridge_by_column(const Coordinates& coordinates, std::span<const double> ridge) {
+  Vector found(coordinates.stride(), INFINITY);
+  for (Index j = 0; j < coordinates.features(); ++j) {
+    if (coordinates.is_free(j)) found[j] = ridge[j] / square(coordinates.scaled_coefficient(j));
+  }
+  if (coordinates.has_intercept()) found.back() = ridge[coordinates.features()];
+  return found;
+}
+
+// A move that all classes share changes no probability. So only the ridge resists it, and the
+// classes' blocks are for the rest.
+class SparseClassBlocks final : public Curvature {
+ public:
+  SparseClassBlocks(const Coordinates& coordinates, std::vector<SparseGram> blocks,
+                    std::span<const double> ridge)
+      : stride_(coordinates.stride()), classes_(std::ssize(blocks)), ridge_(mean_of(ridge)) {
+    // As a preconditioner, one digit is enough.
+    constexpr LevelCurvature::Accuracy kAccuracy{.jitter = 1e-13, .tolerance = 0.1};
+    for (Index k = 0; k < classes_; ++k) {
+      blocks_.emplace_back(coordinates, std::move(blocks[k]), ridge.subspan(k * stride_, stride_),
+                           kAccuracy);
+    }
+  }
+
+  Vector multiply(std::span<const double> v) const override {
+    Vector product(v.begin(), v.end());
+    const auto multiply_own = [](const LevelCurvature& block, std::span<double> own) {
+      std::ranges::copy(block.multiply(own), own.begin());
+    };
+    apply(multiply_own, [](double shared, double ridge) { return shared * ridge; }, product);
+    return product;
+  }
+
+  void solve(std::span<double> v) const override {
+    // Under a far weaker ridge, the shared part of a gradient would be only its rounding.
+    apply([](const LevelCurvature& block, std::span<double> own) { block.solve(own); },
+          [](double shared, double ridge) { return ridge > 1e-12 ? shared / ridge : 0; }, v);
+  }
+
+ private:
+  Vector mean_of(std::span<const double> all) const {
+    Vector mean(stride_);
+    for (Index k = 0; k < classes_; ++k)
+      axpy(1.0 / classes_, all.subspan(k * stride_, stride_), mean);
+    return mean;
+  }
+
+  template <class ToOwn, class ToShared>
+  void apply(const ToOwn& to_own, const ToShared& to_shared, std::span<double> v) const {
+    const Vector shared = mean_of(v);
+    for (Index k = 0; k < classes_; ++k) {
+      axpy(-1, shared, v.subspan(k * stride_, stride_));
+      to_own(blocks_[k], v.subspan(k * stride_, stride_));
+    }
+    Vector change = mean_of(v);
+    for (Index j = 0; j < stride_; ++j) change[j] = to_shared(shared[j], ridge_[j]) - change[j];
+    for (Index k = 0; k < classes_; ++k) axpy(1, change, v.subspan(k * stride_, stride_));
+  }
+
+  Index stride_;
+  Index classes_;
+  Vector ridge_;
+  std::deque<LevelCurvature> blocks_;
+};
+
+}  // namespace
+
+void bound_steps(const Shape& shape, const Coordinates& coordinates,
+                 std::span<const SparseGram> blocks, std::span<const double> gradient,
+                 std::span<double> ridge) {
+  constexpr double kReach = 3;  // A change in the scores that alters the curvature twentyfold.
+  const std::vector<char> is_level = shape.indicator_columns();
+  for (Index k = 0; k < std::ssize(blocks); ++k) {
+    const GramPattern& pattern = *blocks[k].pattern;
+    const Index first = k * coordinates.stride();
+    const double of_intercept = gradient[first + coordinates.features()];
+    for (Index at = 0; at < pattern.size(); ++at) {
+      const Index j = pattern.columns[at];
+      if (!is_level[j] || !coordinates.is_free(j)) continue;
+      const double unit = coordinates.inverse_unit(j);
+      const double curvature = blocks[k].diagonal[at] * square(coordinates.scaled_coefficient(j));
+      const double slope = gradient[first + j] + coordinates.offset(j) * unit * of_intercept;
+      ridge[first + j] = std::max(ridge[first + j], std::abs(slope) * unit / kReach - curvature);
+    }
+  }
+}
+
+std::unique_ptr<Curvature> curvature_of_blocks(const Coordinates& coordinates,
+                                               std::vector<SparseGram> blocks,
+                                               std::span<const double> ridge) {
+  if (blocks.size() > 1)
+    return std::make_unique<SparseClassBlocks>(coordinates, std::move(blocks), ridge);
+  // Newton's method gains three digits a step at most.
+  constexpr LevelCurvature::Accuracy kAccuracy{.jitter = 1e-13, .tolerance = 1e-3};
+  return std::make_unique<LevelCurvature>(coordinates, std::move(blocks[0]), ridge, kAccuracy);
+}
+
+LevelCurvature::LevelCurvature(const Coordinates& coordinates, SparseGram gram,
+                               std::span<const double> ridge, Accuracy accuracy)
+    : coordinates_(coordinates),
+      solver_(std::make_shared<SparseGram>(std::move(gram)), ridge_by_column(coordinates, ridge),
+              accuracy.jitter),
+      tolerance_(accuracy.tolerance) {}
+
+Vector LevelCurvature::multiply(std::span<const double> v) const {
+  const Vector& offset = coordinates_.summary().offset;
+  Vector scaled(v.begin(), v.end());
+  for (Index j = 0; j < coordinates_.features(); ++j) {
+    scaled[j] *= coordinates_.scaled_coefficient(j);
+    scaled.back() -= offset[j] * scaled[j];
+  }
+  Vector product = solver_.multiply(scaled);
+  for (Index j = 0; j < coordinates_.features(); ++j)
+    product[j] = (product[j] - offset[j] * product.back()) * coordinates_.scaled_coefficient(j);
+  return product;
+}
+
+void LevelCurvature::solve(std::span<double> v) const {
+  const Vector& offset = coordinates_.summary().offset;
+  for (Index j = 0; j < coordinates_.features(); ++j)
+    v[j] = coordinates_.is_free(j)
+               ? v[j] / coordinates_.scaled_coefficient(j) + offset[j] * v.back()
+               : 0;
+  solver_.solve(v, tolerance_);
+  v.back() += dot(v.first(coordinates_.features()), offset);
+  for (Index j = 0; j < coordinates_.features(); ++j)
+    v[j] = coordinates_.is_free(j) ? v[j] / coordinates_.scaled_coefficient(j) : 0;
+}
+
+ClassCurvature::ClassCurvature(const Dataset& data, const Coordinates& coordinates,
+                               Matrix probabilities, Vector ridge,
+                               std::unique_ptr<Curvature> preconditioner)
+    : data_(data),
+      coordinates_(coordinates),
+      probabilities_(std::move(probabilities)),
+      ridge_(std::move(ridge)),
+      preconditioner_(std::move(preconditioner)) {}
+
+Vector ClassCurvature::multiply(std::span<const double> v) const {
+  const Design& x = data_.x;
+  const Index classes = coordinates_.outputs();
+  const LinearModel model = coordinates_.to_shifted(v);
+  const Shift shift = x.shift_argument(coordinates_.scaling().shift);
+  const Index totals_at = model.coef.rows();
+  const auto sum_chunk = [&](Range chunk) {
+    Matrix sums(totals_at + kStrip, classes);
+    Matrix z(kMaxBlockRows + kStrip, classes);
+    for_each_block(chunk, x.block_rows(), [&](Range rows) {
+      for (Index k = 0; k < classes; ++k) std::ranges::fill(z.column(k), model.intercept[k]);
+      x.multiply(rows, shift, {model.coef.data(), model.coef.rows(), classes},
+                 {z.data(), z.rows(), classes}, Ahead::first_half);
+      double scratch[kMaxBlockRows];
+      kernels().class_curvature_product(
+          {&probabilities_.column(0)[rows.begin], probabilities_.rows(), classes},
+          read_weights(data_.weights, rows, scratch), rows.size(), {z.data(), z.rows(), classes});
+      for (Index k = 0; k < classes; ++k)
+        sums(totals_at, k) += kernels().total(&z(0, k), rows.size());
+      x.project(rows, shift, {z.data(), z.rows(), classes}, {sums.data(), sums.rows(), classes},
+                Ahead::second_half);
+    });
+    return sums;
+  };
+  const Matrix sums = reduce_chunks(x.row_chunks(classes), sum_chunk, add_matrix);
+  Vector product(v.size());
+  for (Index k = 0; k < classes; ++k) {
+    coordinates_.gradient_from(sums.column(k), sums(totals_at, k),
+                               std::span(product).subspan(k * coordinates_.stride()));
+  }
+  for (Index at = 0; at < std::ssize(v); ++at)
+    product[at] = product[at] / coordinates_.summary().weight + ridge_[at] * v[at];
+  return product;
+}
+
+void ClassCurvature::solve(std::span<double> v) const {
+  // Each step of Newton's method then gains up to 1.5 digits.
+  const CgLimits limits{.tolerance = 0.03, .most_steps = 200};
+  const auto precondition = [&](Vector r) {
+    preconditioner_->solve(r);
+    return r;
+  };
+  const CgResult found = preconditioned_cg([&](const Vector& d) { return multiply(d); },
+                                           precondition, Vector(v.begin(), v.end()), limits);
+  std::ranges::copy(found.x, v.begin());
+}
+
+}  // namespace fastfit

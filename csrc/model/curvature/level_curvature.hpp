@@ -1,0 +1,69 @@
+// Hessians of a design with factors, with no matrix the size of the levels.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "model/coordinates.hpp"
+#include "model/curvature/curvature.hpp"
+#include "moments/schur_solver.hpp"
+
+namespace fastfit {
+
+// Where a loss saturates, a level of a few rows can have next to no curvature, and Newton's step
+// for it would spoil that for all the others. This raises `ridge`, which like `gradient` is of the
+// blocks' outputs, so that no level's own step is long. What it adds vanishes with the gradient.
+void bound_steps(const Shape& shape, const Coordinates& coordinates,
+                 std::span<const SparseGram> blocks, std::span<const double> gradient,
+                 std::span<double> ridge);
+
+// The curvature of each output's own block and `ridge`. For several classes, it is only near their
+// Hessian. Keeps a reference to the coordinates.
+std::unique_ptr<Curvature> curvature_of_blocks(const Coordinates& coordinates,
+                                               std::vector<SparseGram> blocks,
+                                               std::span<const double> ridge);
+
+// The weighted Gram matrix of one output's variables, plus a ridge. It is kept uncentred, where it
+// is sparse, and vectors are converted on their way in and out.
+class LevelCurvature final : public Curvature {
+ public:
+  struct Accuracy {
+    double jitter;  // As SchurSolver takes them.
+    double tolerance;
+  };
+
+  // `gram` is of the coordinates' scaled columns. Keeps a reference to the coordinates.
+  LevelCurvature(const Coordinates& coordinates, SparseGram gram, std::span<const double> ridge,
+                 Accuracy accuracy);
+
+  Vector multiply(std::span<const double> v) const override;
+  void solve(std::span<double> v) const override;
+
+ private:
+  const Coordinates& coordinates_;
+  mutable SchurSolver solver_;
+  double tolerance_;
+};
+
+// The Hessian of several classes, whose rows have the second derivative diag(p) − p·pᵀ. It is
+// multiplied from the rows, and solved by conjugate gradients with the classes' own blocks as the
+// preconditioner.
+class ClassCurvature final : public Curvature {
+ public:
+  // `probabilities` has a padded column for each class, zero in rows without weight. Keeps
+  // references to the first two.
+  ClassCurvature(const Dataset& data, const Coordinates& coordinates, Matrix probabilities,
+                 Vector ridge, std::unique_ptr<Curvature> preconditioner);
+
+  Vector multiply(std::span<const double> v) const override;
+  void solve(std::span<double> v) const override;
+
+ private:
+  const Dataset& data_;
+  const Coordinates& coordinates_;
+  Matrix probabilities_;
+  Vector ridge_;
+  std::unique_ptr<Curvature> preconditioner_;
+};
+
+}  // namespace fastfit

@@ -1,0 +1,146 @@
+// The form of a LinearObjective's Hessian: dense, by rows, or with the largest factor eliminated.
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "model/curvature/level_curvature.hpp"
+#include "model/curvature/row_curvature.hpp"
+#include "model/objectives/linear_objective.hpp"
+
+namespace fastfit {
+namespace {
+
+// Where levels have few rows, many combinations of them meet only the straight parts of a loss like
+// Huber's. A row there gets the curvature that keeps the step from going far past the point where
+// its loss starts to bend. `driving_slope` is the slope that may drive the step.
+double straight_curvature(double residual, double slope, double driving_slope) {
+  const double share = std::min(driving_slope, std::abs(slope));
+  return share > 0 ? share / (std::max(std::abs(residual) - std::abs(slope), 0.0) + share) : 0;
+}
+
+// Of the largest imbalance of a level. With 1,700 and 500 levels on 6,000 rows, Huber fits take 30
+// to 90 steps with this share, up to twice as many with 1, and hundreds with none.
+constexpr double kDrivingShare = 0.01;
+
+// For each output, with the rows' weights. They are zero where those are.
+std::pair<Matrix, Vector> curvatures_of_rows(const LinearObjective& objective,
+                                             std::span<const double> point, Index outputs) {
+  Matrix curvatures(padded(objective.rows()), outputs);
+  Vector row_weights(objective.rows());
+  objective.scan(point, {{0, objective.rows()}},
+                 [&](Index place, const LossBlock& block, const double* weights) {
+                   for (Index i = 0; i < block.rows; ++i)
+                     row_weights[place + i] = weights ? weights[i] : 1;
+                   for (Index k = 0; k < outputs; ++k) {
+                     for (Index i = 0; i < block.rows; ++i)
+                       curvatures(place + i, k) =
+                           row_weights[place + i] > 0 ? block.curvature[k * block.stride + i] : 0;
+                   }
+                 });
+  return {std::move(curvatures), std::move(row_weights)};
+}
+
+std::unique_ptr<RowCurvature> row_curvature(const LinearObjective& objective, const Dataset& data,
+                                            const Coordinates& coordinates,
+                                            std::span<const double> point,
+                                            std::span<const double> ridge) {
+  auto [curvatures, shares] = curvatures_of_rows(objective, point, coordinates.outputs());
+  scale_by(1 / coordinates.summary().weight, shares);
+  return std::make_unique<RowCurvature>(data, coordinates, curvatures, shares, ridge);
+}
+
+}  // namespace
+
+// Sorted rows make the sparse pass about twice as slow as the dense one. Several classes take some
+// ten products a solve.
+double LinearObjective::level_curvature_cost() const {
+  const auto outputs = static_cast<double>(coordinates_.outputs());
+  const double per_output = 2 * data_.x.gram_time() * rows() + 300.0 * coordinates_.stride();
+  return (outputs > 1 ? 12 : 1) * pass_cost(1) + outputs * per_output;
+}
+
+bool LinearObjective::eliminates_levels(Index every) const {
+  if (data_.x.factors().empty()) return false;
+  return coordinates_.size() > kMostSchurColumns || level_curvature_cost() < hessian_cost(every);
+}
+
+CurvatureCost LinearObjective::curvature_cost(Index every) const {
+  if (solves_by_rows_) {
+    const double kernel = (1 + rows() / 45.0) * rows() * data_.x.row_cost();
+    return {kernel + std::pow(rows() * coordinates_.outputs(), 3) / 100 + pass_cost(1)};
+  }
+  const bool is_wide = suits_row_curvature(data_, coordinates_.outputs());
+  if (is_wide && coordinates_.size() > kMostSchurColumns) return {INFINITY};  // Too large to hold.
+  if (!eliminates_levels(every)) return {hessian_cost(every)};
+  const double cost = level_curvature_cost();
+  return {cost, coordinates_.outputs() > 1 || cost < 15 * pass_cost(1)};
+}
+
+// The division comes last, so that counts are summed exactly.
+SparseGram LinearObjective::mean_gram(const Vector& weights) const {
+  SparseGram gram = data_.x.sparse_gram(coordinates_.scaling(), weights);
+  gram.scale(1 / coordinates_.summary().weight);
+  return gram;
+}
+
+std::vector<SparseGram> LinearObjective::sparse_hessians(std::span<const double> point,
+                                                         Range outputs, double imbalance) const {
+  const bool is_probability = coordinates_.outputs() > 1;
+  const double driving_slope = family_.traits.of_residual ? kDrivingShare * imbalance : 0;
+  std::vector<SparseGram> blocks;
+  Vector weighted(padded(rows()));
+  for (Index k = outputs.begin; k < outputs.end; ++k) {
+    scan(point, {{0, rows()}}, [&](Index place, const LossBlock& block, const double* weights) {
+      const double* found = block.curvature + k * block.stride;
+      for (Index i = 0; i < block.rows; ++i) {
+        const double weight = weights ? weights[i] : 1;
+        double curvature = found[i] * (is_probability ? 1 - found[i] : 1);
+        if (driving_slope > 0) {
+          curvature = std::max(curvature, straight_curvature(block.y[i] - block.z[i],
+                                                             block.gradient[i], driving_slope));
+        }
+        weighted[place + i] = weight > 0 ? weight * curvature : 0;
+      }
+    });
+    blocks.push_back(mean_gram(weighted));
+  }
+  return blocks;
+}
+
+double LinearObjective::duality_gap(std::span<const double> point, std::span<const double> gradient,
+                                    std::span<const double> ridge) const {
+  if (!suits_row_curvature(data_, coordinates_.outputs())) return INFINITY;
+  // Over this much of a score, the curvature of a loss with a link changes by about as large a
+  // share.
+  const double reach = family_.traits.of_residual ? INFINITY : 0.01;
+  return row_curvature(*this, data_, coordinates_, point, ridge)
+      ->duality_gap(gradient, ridge, reach);
+}
+
+std::unique_ptr<Curvature> LinearObjective::curvature(std::span<const double> point, Index every,
+                                                      std::span<const double> ridge,
+                                                      std::span<const double> gradient) const {
+  const Index outputs = coordinates_.outputs();
+  if (solves_by_rows_) return row_curvature(*this, data_, coordinates_, point, ridge);
+  if (!eliminates_levels(every)) return Objective::curvature(point, every, ridge, gradient);
+  Vector bounding(ridge.begin(), ridge.end());
+  const auto curvature_of = [&](std::vector<SparseGram> blocks) {
+    if (family_.traits.saturates) bound_steps(data_, coordinates_, blocks, gradient, bounding);
+    return curvature_of_blocks(coordinates_, std::move(blocks), bounding);
+  };
+  if (outputs == 1) return curvature_of(sparse_hessians(point, {0, 1}, imbalance(gradient)));
+
+  auto [probabilities, row_weights] = curvatures_of_rows(*this, point, outputs);
+  std::vector<SparseGram> blocks;
+  Vector weighted(padded(rows()));
+  for (Index k = 0; k < outputs; ++k) {
+    for (Index i = 0; i < rows(); ++i)
+      weighted[i] = row_weights[i] * probabilities(i, k) * (1 - probabilities(i, k));
+    blocks.push_back(mean_gram(weighted));
+  }
+  std::unique_ptr<Curvature> preconditioner = curvature_of(std::move(blocks));
+  return std::make_unique<ClassCurvature>(data_, coordinates_, std::move(probabilities),
+                                          std::move(bounding), std::move(preconditioner));
+}
+
+}  // namespace fastfit
