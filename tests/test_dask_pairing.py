@@ -1,6 +1,9 @@
 """A row's features, target, weight and prediction stay together, however Dask orders the rows."""
 
+import ast
+import re
 from itertools import product
+from pathlib import Path
 
 import dask
 import dask.array as da
@@ -282,3 +285,16 @@ def test_ordinary_functions_refuse_rows_whose_order_varies():
 def test_ordinary_functions_take_rows_whose_order_is_fixed(make):
     t = make()
     assert_allclose(LinearRegression().fit(t[["x"]].values, t.y).coef_, MODEL.coef_)
+
+
+def test_one_module_imports_what_is_private_to_dask():
+    private = re.compile(r"dask(\.\w+)*\.(_|dask_expr|shuffle)")
+    users = {
+        path.name
+        for path in Path(lazy.__file__).parents[1].rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
+        if private.match(f"{getattr(node, 'module', '')}.{alias.name}".lstrip("."))
+    }
+    assert users == {"internals.py"}

@@ -6,7 +6,6 @@ products, the core then asks for one pass at each point.
 """
 
 import functools
-import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -14,13 +13,11 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.types import Array, ArrayLike, Digest, Floats
-from fastfit._validation.features import Features
 from fastfit._validation.finite import non_finite_error
 from fastfit.optimize.data import Data
 from fastfit.optimize.digested import Digested, merged
 from fastfit.terms.encoder import TableEncoder
 from fastfit.terms.messages import count_levels, describe_size
-from fastfit.terms.offset_column import OffsetColumn
 
 _Result = TypeVar("_Result")
 _ReadPart = Callable[..., Data | None]
@@ -40,6 +37,11 @@ class Reduce(Protocol):
     ) -> _Result | None: ...
 
 
+class _Reader(Protocol):
+    encoder: TableEncoder | None
+    has_given_offsets: bool
+
+
 class FirstPass(NamedTuple):
     digested: Digested
     targets: Any = None  # What else the estimator needs of y. It has a method `merged`.
@@ -53,9 +55,14 @@ class FirstPass(NamedTuple):
 class Parts:
     """The functions that its methods take go to the workers, so they must pickle."""
 
-    def __init__(self, reduce: Reduce, encoder: TableEncoder | None) -> None:
-        self._reduce, self._encoder = reduce, encoder
-        self.has_many_levels = count_levels(encoder) > MOST_CROSSED_LEVELS
+    def __init__(self, reduce: Reduce, reader: _Reader) -> None:
+        self._reduce, self._reader, self._encoder = reduce, reader, reader.encoder
+        self.has_many_levels = count_levels(reader.encoder) > MOST_CROSSED_LEVELS
+
+    @property
+    def has_given_offsets(self) -> bool:
+        """Whether offsets came beside X. A stream knows that only after the first pass."""
+        return self._reader.has_given_offsets
 
     def first_pass(self, summarize: Callable[..., FirstPass | None]) -> FirstPass:
         if self._encoder is not None:
@@ -108,40 +115,6 @@ class Parts:
         if total is None or total.rows != digest["rows"]:
             raise ValueError(_CHANGED)
         return total.sums
-
-
-def check_fits_in_parts(estimator: Any) -> None:
-    if isinstance(estimator, type) or not hasattr(estimator, "_fit_parts"):
-        raise TypeError(
-            f"{type(estimator).__name__} cannot be fitted in parts. fastfit's models of counts "
-            "and amounts, LinearRegression, Ridge, Lasso, ElasticNet, LogisticRegression and "
-            "HuberRegressor can."
-        )
-
-
-def check_takes_offset(estimator: Any) -> None:
-    if "offset" not in inspect.signature(estimator.fit).parameters:
-        raise TypeError(f"{type(estimator).__name__} takes no offset.")
-
-
-class PartOffsets:
-    """Gives the features of each part its offsets: those given, or those of the column."""
-
-    def __init__(self, estimator: Any) -> None:
-        self._column: OffsetColumn | None = estimator._column_to_fit()
-        self._reader = type(estimator)(**estimator.get_params(deep=False))  # It has learnt nothing.
-
-    def other_columns(self, X: ArrayLike) -> ArrayLike:
-        is_read = self._column is None or isinstance(X, Features)
-        return X if is_read else self._column.removed_from(X)  # type: ignore[union-attr]
-
-    def added_to(self, features: Features, X: ArrayLike, offset: ArrayLike) -> Features:
-        if self._column and not isinstance(X, Features):
-            features = self._column.carried_by(features, self._column.read(X))
-        if offset is None:
-            return features
-        check_takes_offset(self._reader)
-        return self._reader._with_given_offset(features, offset)  # type: ignore[no-any-return]
 
 
 def checked_offsets(data: Data) -> tuple[Floats, Array | None]:

@@ -42,7 +42,7 @@ def to_array(values: ArrayLike, name: str) -> Array:
         raise TypeError(f"{name} is sparse, but dense data is required; use {name}.toarray().")
     # Only Dask's frames have shuffles, and its arrays work without the packages that those need.
     if "dask.dataframe" in sys.modules and is_lazy_dask(values):
-        from fastfit.dask._pairing import check_fixed_order
+        from fastfit._dask_graph.pairing import check_fixed_order
 
         check_fixed_order(values, name)
     try:

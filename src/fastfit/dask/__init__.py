@@ -10,6 +10,7 @@ with needs_extra("dask"):
         mean_poisson_deviance,
         mean_tweedie_deviance,
     )
+    from fastfit.dask._fit import fit
     from fastfit.dask._metrics import (
         confusion_matrix,
         log_loss,
@@ -18,7 +19,7 @@ with needs_extra("dask"):
         r2_score,
         root_mean_squared_error,
     )
-    from fastfit.dask._models import fit, predict, predict_proba
+    from fastfit.dask._predict import predict, predict_proba
 
 __all__ = [
     "confusion_matrix",

@@ -6,13 +6,13 @@ from typing import Any
 
 import dask
 import dask.array as da
-from dask._task_spec import Task, TaskRef
+from dask.task_spec import Task, TaskRef
 
 from fastfit._common.part_name import in_part
 from fastfit._common.runtime import on_this_thread
+from fastfit._dask_graph.joint import delayed_map, fused, joint_graph
+from fastfit._dask_graph.pairing import check_indexes, indexes_to_compare
 from fastfit._validation.arrays import counts_for_nothing, to_array
-from fastfit.dask._graph import delayed_map, fused, joint_graph
-from fastfit.dask._pairing import check_indexes, indexes_to_compare
 
 # A merge task then holds this many parts' moments at once.
 _FAN_IN = 8

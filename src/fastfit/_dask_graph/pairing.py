@@ -13,14 +13,14 @@ import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
-from dask._task_spec import TaskRef
+from dask.task_spec import TaskRef
 from dask.tokenize import tokenize
 from dask.utils import get_default_shuffle_method
 
 from fastfit._common.types import Array
-from fastfit.dask._disk_shuffle import with_reversed_shuffles
-from fastfit.dask._graph import Graph, Key, delayed_map, joint_graph
-from fastfit.dask._origin import Origin, origin_of
+from fastfit._dask_graph.disk_shuffle import with_reversed_shuffles
+from fastfit._dask_graph.joint import Graph, Key, delayed_map, joint_graph
+from fastfit._dask_graph.origin import Origin, origin_of
 
 _LABELS_SENT = 16  # Partitions that are numbered alike share nearly all their labels.
 

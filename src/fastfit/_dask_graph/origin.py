@@ -3,29 +3,18 @@
 from collections import Counter
 from typing import NamedTuple
 
-from dask._task_spec import Alias, DataNode
+from dask.task_spec import Alias, DataNode
 
-from fastfit.dask._graph import Graph, Key
-
-# Dask's names for the last step of a shuffle.
-_SHUFFLES = ("diskshuffle", "hashjoinp2p", "p2pshuffle", "simpleshuffle", "taskshuffle")
-# How its names start for data in memory and for its own readers.
-_SOURCES = ("array", "fromarray", "frompandas", "read")
-# Its names for steps that keep the rows and their index. It calls many others "operation".
-_PLAIN_STEPS = {
-    *(
-        "_predict_frame",
-        "_to_string_dtype",
-        "assign",
-        "astype",
-        "dropna",
-        "fillna",
-        "getitem",
-        "values",
-    ),
-    *("add", "sub", "mul", "truediv", "pow", "neg"),
-    *("eq", "ne", "lt", "le", "gt", "ge", "and_", "or_", "invert", "isin"),
-}
+from fastfit._dask_graph.frames import ROW_BY_ROW
+from fastfit._dask_graph.internals import (
+    CONCATENATION,
+    DISK_SHUFFLE,
+    ORDER_PRESERVING,
+    SHUFFLES,
+    SOURCES,
+    TO_ARRAY,
+)
+from fastfit._dask_graph.joint import Graph, Key
 
 
 class Origin(NamedTuple):
@@ -41,19 +30,19 @@ class Origin(NamedTuple):
 
     @property
     def has_disk_shuffle(self) -> bool:
-        return any(name.startswith("diskshuffle") for name in self.shuffles)
+        return any(name.startswith(DISK_SHUFFLE) for name in self.shuffles)
 
     @property
     def has_unknown_past(self) -> bool:
         """Whether stored rows may have been shuffled. Dask keeps only their last steps' names."""
         return not all(
-            name.startswith(_SOURCES) or _PLAIN_STEPS.issuperset(_steps(name))
+            name.startswith(SOURCES) or set(_steps(name)) <= {*ORDER_PRESERVING, ROW_BY_ROW}
             for name in self.stored
         )
 
     @property
     def is_concatenated(self) -> bool:
-        return self.is_persisted and any(name.startswith("stackpartition") for name in self.stored)
+        return self.is_persisted and any(name.startswith(CONCATENATION) for name in self.stored)
 
 
 def origin_of(graph: Graph, keys: list[Key], is_frame: bool) -> Origin:
@@ -66,9 +55,9 @@ def origin_of(graph: Graph, keys: list[Key], is_frame: bool) -> Origin:
             stored.add(name)
             continue
         kind = name.rpartition("-")[0]
-        if kind in _SHUFFLES:
+        if kind in SHUFFLES:
             shuffles[name] += 1
-        elif kind == "values" and len(key) == 2 and len(task.dependencies) == 1:
+        elif kind == TO_ARRAY and len(key) == 2 and len(task.dependencies) == 1:
             converted[key] = next(iter(task.dependencies))
         sources = _row_sources(graph, task.dependencies)
         pending.extend(sources - seen)
@@ -80,7 +69,7 @@ def origin_of(graph: Graph, keys: list[Key], is_frame: bool) -> Origin:
     if sorted(key[1] for key in converted) == list(range(len(keys))):
         indexed = [converted[key] for key in sorted(converted, key=lambda key: key[1])]
     if not converted:  # Of stored arrays, only those made from frames can have been shuffled.
-        stored = {name if "values" in _steps(name) else f"array-{name}" for name in stored}
+        stored = {name if TO_ARRAY in _steps(name) else f"array-{name}" for name in stored}
     return Origin(keys, shuffles, stored, indexed, False)
 
 

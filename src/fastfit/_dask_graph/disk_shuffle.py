@@ -9,12 +9,11 @@ from typing import Any
 
 import dask
 import numpy as np
-from dask._task_spec import DataNode, Task
-from dask.dataframe.dask_expr._shuffle import DiskShuffle
-from dask.dataframe.shuffle import collect
 from dask.highlevelgraph import MaterializedLayer
+from dask.task_spec import DataNode, Task
 
 from fastfit._common.signals import warn
+from fastfit._dask_graph.internals import DISK_SHUFFLE_WRITE, read_shuffled, write_shuffled
 
 
 def with_ordered_shuffles(graph: dict[Any, Any]) -> dict[Any, Any]:
@@ -22,9 +21,9 @@ def with_ordered_shuffles(graph: dict[Any, Any]) -> dict[Any, Any]:
     ordered: dict[Any, Any] = {}
     for key, task in graph.items():
         function = getattr(task, "func", None)
-        if function is DiskShuffle._shuffle_group:
+        if function is write_shuffled:
             ordered[key] = Task(key, _write_numbered, key[1], *task.args)
-        elif function is collect:
+        elif function is read_shuffled:
             ordered[key] = Task(key, _collect_in_order, *task.args)
         elif function is _warn_of_order:
             ordered[key] = DataNode(key, None)
@@ -41,11 +40,11 @@ def with_reversed_shuffles(graph: dict[Any, Any]) -> dict[Any, Any]:
 
 
 def _write_numbered(number: int, rows: Any, *arguments: Any) -> None:
-    DiskShuffle._shuffle_group(rows.assign(_fastfit_partition=np.int32(number)), *arguments)
+    write_shuffled(rows.assign(_fastfit_partition=np.int32(number)), *arguments)
 
 
 def _collect_in_order(*arguments: Any) -> Any:
-    rows = collect(*arguments)
+    rows = read_shuffled(*arguments)
     if not len(rows):
         return rows
     return rows.iloc[np.argsort(rows.iloc[:, -1].to_numpy(), kind="stable"), :-1]
@@ -55,7 +54,7 @@ def order_warning(array: Any) -> Any:
     """Return a task that warns if Dask runs a disk shuffle behind the array, or else None."""
     listed = (layer for layer in array.dask.layers.values() if isinstance(layer, MaterializedLayer))
     names = {key[0] for layer in listed for key in layer if isinstance(key, tuple)}
-    if any(name.startswith("shuffle-partition-") for name in names):
+    if any(name.startswith(DISK_SHUFFLE_WRITE) for name in names):
         return dask.delayed(_warn_of_order)()
     return None
 

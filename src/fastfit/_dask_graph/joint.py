@@ -12,87 +12,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import dask.array as da
-from dask._task_spec import (
-    Alias,
-    DataNode,
-    Task,
-    TaskRef,
-    convert_legacy_graph,
-    cull,
-    fuse_linear_task_spec,
-)
 from dask.core import flatten
-from dask.dataframe.dask_expr import new_collection
-from dask.dataframe.dask_expr._expr import Elemwise, Expr, Filter, MapPartitions, are_co_aligned
-from dask.dataframe.dask_expr.io.io import IO, FromArray, FromGraph, FromPandas
-from dask.dataframe.dask_expr.io.parquet import ReadParquet
 from dask.delayed import Delayed
-from dask.highlevelgraph import HighLevelGraph
+from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
+from dask.task_spec import Alias, DataNode, Task, TaskRef
 
-from fastfit.dask._disk_shuffle import with_ordered_shuffles
+from fastfit._dask_graph import internals
+from fastfit._dask_graph.disk_shuffle import with_ordered_shuffles
 
 Key = Any
 Graph = dict[Key, Any]
-
-# Steps that give the same rows in the same order, however often they run and for whichever columns.
-_REPEATABLE = (Elemwise, Filter, FromArray, FromPandas, ReadParquet)
-ADDED_OFFSET = "fastfit offset"  # Names a column.
-
-
-class _NeedsAllColumns:
-    """Dask drops the columns that no step asks for, and takes a step to ask for its own output."""
-
-    @property
-    def _projection_columns(self: Any) -> list[Any]:
-        return [column for source in self.dependencies() for column in source.columns]
-
-
-class _Together(_NeedsAllColumns, Expr):  # type: ignore[misc]
-    """Several frames as one expression for the optimiser. It is never computed."""
-
-    @property
-    def _meta(self) -> Any:
-        return self.operands[0]._meta
-
-    def _divisions(self) -> Any:
-        return self.operands[0].divisions
-
-
-class _MapAllColumns(_NeedsAllColumns, MapPartitions):  # type: ignore[misc]
-    pass
-
-
-def map_frame(frame: Any, *arguments: Any, **options: Any) -> Any:
-    """Return ``frame.map_partitions(...)``, which Dask will not give a shuffle of its own."""
-    mapped = frame.map_partitions(*arguments, **options)
-    return new_collection(_MapAllColumns(*mapped.expr.operands))
-
-
-def reading_only(frame: Any, columns: list[Any]) -> Any:
-    """Return a frame whose other columns are not read or computed, and so cannot fail."""
-    in_memory = isinstance(frame.expr, FromPandas | FromGraph)
-    return frame[columns] if not in_memory and set(columns) < set(frame.columns) else frame
-
-
-def with_offset_column(frame: Any, offset: Any) -> tuple[Any, str]:
-    """Return a frame that has the offset, which is a series or a column's name, and that name."""
-    if isinstance(offset, str):
-        if offset not in frame.columns:
-            raise ValueError(f"offset names the column {offset!r}, which X lacks.")
-        return frame, offset
-    is_series = hasattr(offset, "expr") and offset.ndim == 1
-    # Dask may run a shuffle once for the frame and again for the series, with the rows reordered.
-    if not (is_series and are_co_aligned(frame.expr, offset.expr)) or _may_reorder(frame):
-        raise ValueError(
-            "For a frame, offset must be the name of one of its columns, or a series that was "
-            "computed from the same frame. After a merge, sort, shuffle or map_partitions, give "
-            "the name, or call t = t.persist() first."
-        )
-    return frame.assign(**{ADDED_OFFSET: offset}), ADDED_OFFSET
-
-
-def _may_reorder(frame: Any) -> bool:
-    return any(not isinstance(step, (*_REPEATABLE, IO)) for step in frame.expr.walk())
 
 
 def joint_graph(collections: Sequence[Any]) -> tuple[Graph, list[list[Key]]]:
@@ -110,15 +39,17 @@ def joint_graph(collections: Sequence[Any]) -> tuple[Graph, list[list[Key]]]:
         graph.update(layers if frames else da.optimize(layers, keys))
     for frame in frames:
         graph.update(frame.__dask_graph__())
-    graph = cull(_unfused(convert_legacy_graph(graph)), set(flatten(keys)))
-    return with_ordered_shuffles(graph), keys
+    graph = _unfused(internals.as_task_objects(graph))
+    needed, _ = MaterializedLayer(graph).cull(set(flatten(keys)), graph)
+    return with_ordered_shuffles(dict(needed)), keys
 
 
 def _optimized(frames: list[Any]) -> list[Any]:
     """Plan the frames together. Tuning is left out, as it would cut a narrow y otherwise than X."""
     if not frames:
         return []
-    return list(_simplified(_simplified(_Together(*frames)).lower_completely()).operands)
+    plan = _simplified(internals.JointPlan(*frames))
+    return list(_simplified(plan.lower_completely()).operands)
 
 
 def _simplified(plan: Any) -> Any:
@@ -129,7 +60,8 @@ def _simplified(plan: Any) -> Any:
 
 
 def _unrepeatable_steps(plan: Any) -> Counter[type]:
-    return Counter(type(step) for step in plan.walk() if not isinstance(step, _REPEATABLE))
+    kinds = map(type, plan.walk())
+    return Counter(kind for kind in kinds if not issubclass(kind, internals.REPEATABLE_STEPS))
 
 
 def _unfused(graph: Graph) -> Graph:
@@ -138,8 +70,8 @@ def _unfused(graph: Graph) -> Graph:
     pending = list(graph.items())
     while pending:
         key, task = pending.pop()
-        if isinstance(task, Task) and task.has_subgraph():
-            steps, last = task.args[:2]
+        if inside := internals.fused_steps(task):
+            steps, last = inside
             # The steps of an array's fused layers have no block number, and so no key of their own.
             if all(isinstance(step, tuple) for step in steps):
                 pending.extend(steps.items())
@@ -167,7 +99,7 @@ def fused(graph: Graph, roots: Sequence[Task]) -> tuple[Graph, list[Task]]:
                 if uses[key] == users[key] and _can_move(graph, key, number):
                     steps.append(rest.pop(key).substitute({}, key=key))
         whole.append(Task.fuse(*steps))
-    return fuse_linear_task_spec(rest, {key for root in whole for key in root.dependencies}), whole
+    return internals.fuse_chains(rest, {key for root in whole for key in root.dependencies}), whole
 
 
 def _can_move(graph: Graph, key: Key, number: int) -> bool:

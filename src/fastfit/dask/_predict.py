@@ -1,84 +1,24 @@
-"""Fitting and predicting."""
+"""Lazy predictions."""
 
-import functools
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import dask.array as da
 import numpy as np
 import pandas as pd
+from dask.dataframe.utils import make_meta
 
 from fastfit._common.runtime import on_this_thread
 from fastfit._common.signals import naming
 from fastfit._common.types import Array
-from fastfit._parts.levels import learn_encoder
-from fastfit._parts.passes import PartOffsets, Parts, check_fits_in_parts, check_takes_offset
+from fastfit._dask_graph.disk_shuffle import order_warning
+from fastfit._dask_graph.frames import can_assign, map_rows, reading_only
+from fastfit._parts.estimator import check_takes_offset
 from fastfit._store.table_model import with_table
-from fastfit._validation.features import check_features, feature_labels
-from fastfit._validation.frames import column_labels
-from fastfit._validation.later_parts import check_later_part, check_target_order, own_labels
-from fastfit.dask._disk_shuffle import order_warning
-from fastfit.dask._graph import ADDED_OFFSET, map_frame, reading_only, with_offset_column
+from fastfit._validation.features import check_features
 from fastfit.dask._partitions import Partitions, by_rows
-from fastfit.terms.encoder import TableEncoder
 from fastfit.terms.offset_column import offset_column
 
-_Estimator = TypeVar("_Estimator", bound=Any)
-
-
-def fit(
-    estimator: _Estimator, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None
-) -> _Estimator:
-    """Fit an estimator in place, as its own ``fit`` would on all the rows.
-
-    Rows stay on the workers. All but least squares take a pass an iteration, so ``persist`` the
-    data where it fits in their memory. A frame with text or categorical columns takes one pass
-    more, to find its levels.
-
-    Parameters
-    ----------
-    estimator : one of the estimators of `fastfit.fit_stream`
-    X : Dask array or frame
-    y : Dask array or series
-    sample_weight, offset : Dask array or series, optional
-        An estimator's own `exposure` or `offset` names a column of X, and needs nothing here.
-
-    Returns
-    -------
-    estimator
-        The one given, fitted.
-
-    Examples
-    --------
-    >>> import dask.array as da
-    >>> X = da.arange(6, chunks=2)[:, None]
-    >>> fit(LinearRegression(), X, 1 + 2 * X[:, 0]).coef_
-    array([2.])
-    """
-    offsets = {} if offset is None else {"offset": offset}
-    partitions = Partitions(sample_weight, X=X, y=y, **offsets)
-    check_fits_in_parts(estimator)
-    if offsets:
-        check_takes_offset(estimator)
-    part_offsets = PartOffsets(estimator)
-    sample = part_offsets.other_columns(getattr(X, "_meta_nonempty", X._meta))
-    encoder = _find_levels(estimator, X, sample, part_offsets)
-    labels = None
-    if encoder is not None:
-        partitions.share(encoder)
-    elif hasattr(type(X), "columns"):  # Dask does not hold partitions to one order of columns.
-        labels = feature_labels(sample, list(sample.columns))
-    targets = list(y.columns) if hasattr(type(y), "columns") and y.ndim == 2 else None
-
-    def reduce(function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
-        checked = functools.partial(
-            _with_checked_columns, function, labels, targets, part_offsets, bool(offsets)
-        )
-        return partitions.reduce(checked, merge)
-
-    estimator._fit_parts(Parts(reduce, encoder))
-    estimator._note_offsets(bool(offsets))
-    return estimator
+_ADDED_OFFSET = "fastfit offset"  # Names a column.
 
 
 def predict(estimator: Any, X: Any, *, offset: Any = None) -> Any:
@@ -131,44 +71,6 @@ def predict_proba(estimator: Any, X: Any, *, offset: Any = None) -> Any:
     return _by_partition(estimator, "predict_proba", X, offset)
 
 
-def _find_levels(estimator: Any, X: Any, sample: Any, offsets: PartOffsets) -> TableEncoder | None:
-    encoding = estimator._encoding()
-    if not encoding.applies_to(sample):
-        return None
-
-    def reduce(function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
-        of_part = functools.partial(_of_feature_columns, function, offsets)
-        return Partitions(None, X=X).reduce(of_part, merge)
-
-    return learn_encoder(encoding, own_labels(sample), reduce)
-
-
-def _of_feature_columns(
-    function: Callable[..., Any], offsets: PartOffsets, X: Any, _weights: None
-) -> Any:
-    return function(offsets.other_columns(X))
-
-
-def _with_checked_columns(
-    function: Callable[..., Any],
-    labels: list[Any] | None,
-    targets: list[Any] | None,
-    offsets: PartOffsets,
-    has_offset: bool,
-    X: Any,
-    y: Any,
-    *others: Any,
-) -> Any:
-    """`others` are any offset, the weights and any encoder."""
-    offset = others[0] if has_offset else None
-    weights, encoder = (*others[has_offset:], None)[:2]
-    own = offsets.other_columns(X)
-    check_later_part(own, labels)
-    check_target_order(column_labels(y), targets)
-    features = check_features(own, labels) if encoder is None else encoder._part_features(own)
-    return function(offsets.added_to(features, X, offset), y, weights)
-
-
 def _by_partition(estimator: Any, method: str, X: Any, offset: Any) -> Any:
     model, X = with_table(estimator), by_rows(X, "X")  # A copy, which a later fit leaves alone.
     vars(model).pop("outliers_", None)  # No worker needs it, and it is as long as the training set.
@@ -178,14 +80,14 @@ def _by_partition(estimator: Any, method: str, X: Any, offset: Any) -> Any:
         raise ValueError("X must have rows and columns.")
     column = offset_column(model) if offset is None else None
     if column:
-        column.removed_from(X._meta)  # It refuses X at once if that lacks the column.
+        column.removed_from(make_meta(X))  # It refuses X at once if that lacks the column.
     empty = getattr(model, method)(check_features(np.zeros((1, model.n_features_in_))))[:0]
     predictor = _Predictor(model, method, empty)
     if offset is not None:
         check_takes_offset(model)
         if isinstance(X, da.Array):
             return _predict_paired_blocks(X, offset, predictor)
-        X, predictor.offset_column = with_offset_column(X, offset)
+        X, predictor.offset_column = _with_offset_column(X, offset)
     if isinstance(X, da.Array):
         shape: dict[str, Any] = {"drop_axis": 1}
         if empty.ndim == 2:
@@ -196,7 +98,22 @@ def _by_partition(estimator: Any, method: str, X: Any, offset: Any) -> Any:
     if labels is not None:
         extra = filter(None, [predictor.offset_column, column and column.name])
         X = reading_only(X, list(dict.fromkeys([*labels, *extra])))
-    return map_frame(X, _predict_frame, predictor, meta=_predict_frame(X._meta, predictor))
+    return map_rows(X, _predict_frame, predictor, meta=_predict_frame(make_meta(X), predictor))
+
+
+def _with_offset_column(frame: Any, offset: Any) -> tuple[Any, str]:
+    """Return a frame that has the offset, which is a series or a column's name, and that name."""
+    if isinstance(offset, str):
+        if offset not in frame.columns:
+            raise ValueError(f"offset names the column {offset!r}, which X lacks.")
+        return frame, offset
+    if not can_assign(frame, offset):
+        raise ValueError(
+            "For a frame, offset must be the name of one of its columns, or a series that was "
+            "computed from the same frame. After a merge, sort, shuffle or map_partitions, give "
+            "the name, or call t = t.persist() first."
+        )
+    return frame.assign(**{_ADDED_OFFSET: offset}), _ADDED_OFFSET
 
 
 class _Predictor:
@@ -211,7 +128,7 @@ class _Predictor:
             if self.offset_column is None:
                 return self.of_rows(X)
             return self.of_rows(
-                X.drop(columns=ADDED_OFFSET, errors="ignore"), X[self.offset_column]
+                X.drop(columns=_ADDED_OFFSET, errors="ignore"), X[self.offset_column]
             )
 
     def of_rows(self, X: Any, offset: Any = None, _weights: None = None) -> Array:

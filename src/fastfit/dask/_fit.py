@@ -1,0 +1,71 @@
+"""Fits to the partitions of Dask's collections."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import dask.array as da
+from dask.dataframe.utils import make_meta, meta_nonempty
+
+from fastfit._parts.estimator import AnyEstimator, check_fits_in_parts, check_takes_offset
+from fastfit._parts.passes import Parts
+from fastfit._parts.reader import PartReader
+from fastfit._validation.later_parts import own_labels
+from fastfit.dask._partitions import Partitions
+
+
+def fit(
+    estimator: AnyEstimator, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None
+) -> AnyEstimator:
+    """Fit an estimator in place, as its own ``fit`` would on all the rows.
+
+    Rows stay on the workers. All but least squares take a pass an iteration, so ``persist`` the
+    data where it fits in their memory. A frame with text or categorical columns takes one pass
+    more, to find its levels.
+
+    Parameters
+    ----------
+    estimator : one of the estimators of `fastfit.fit_stream`
+    X : Dask array or frame
+    y : Dask array or series
+    sample_weight, offset : Dask array or series, optional
+        An estimator's own `exposure` or `offset` names a column of X, and needs nothing here.
+
+    Returns
+    -------
+    estimator
+        The one given, fitted.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> X = da.arange(6, chunks=2)[:, None]
+    >>> fit(LinearRegression(), X, 1 + 2 * X[:, 0]).coef_
+    array([2.])
+    """
+    offsets = {} if offset is None else {"offset": offset}
+    partitions = Partitions(sample_weight, X=X, y=y, **offsets)
+    check_fits_in_parts(estimator)
+    if offsets:
+        check_takes_offset(estimator)
+    reader = PartReader(estimator)
+    sample = reader.feature_columns(
+        make_meta(X) if isinstance(X, da.Array) else meta_nonempty(make_meta(X))
+    )
+    if reader.needs_levels(sample):
+        reader.learn_levels(own_labels(sample), Partitions(None, X=X).reduce)
+    # Dask does not hold partitions to one order of columns.
+    reader.expect(sample, make_meta(y) if hasattr(type(y), "expr") else None, bool(offsets))
+    partitions.share(reader)
+
+    def reduce(function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
+        return partitions.reduce(functools.partial(_of_partition, function), merge)
+
+    estimator._fit_parts(Parts(reduce, reader))
+    estimator._note_offsets(bool(offsets))
+    return estimator
+
+
+def _of_partition(function: Callable[..., Any], X: Any, y: Any, *others: Any) -> Any:
+    *offsets, weights, reader = others
+    return function(reader.features(X, y, *offsets), y, weights)
