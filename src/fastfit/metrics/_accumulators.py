@@ -1,26 +1,23 @@
 """Metrics over chunks: `update` with each, `merge` with another's, and ask for the `result`."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
-from fastfit import _fastfit_core as core
 from fastfit._common.stored import Stored
-from fastfit._common.types import Array, ArrayLike, Floats
+from fastfit._common.types import Array, ArrayLike
 from fastfit._validation.arrays import counts_for_nothing, to_array
-from fastfit._validation.labels import is_table
-from fastfit.metrics._error_sums import combine_outputs, sum_errors
-from fastfit.metrics._explained import r2_of_sums
 from fastfit.metrics._probability import sum_loss
 from fastfit.metrics.confusion import Confusion, count_confusion, list_labels
-from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.error_totals import METRICS, ErrorTotals
+from fastfit.metrics.row_order import checks_row_order
+from fastfit.metrics.scored import class_count
 
 
 class _Accumulator(Stored):
     _sums: tuple[Any, ...] | None = None  # A plain tuple, so that pickles name no private class.
 
-    @pairs_rows
+    @checks_row_order
     def update(
         self, y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None
     ) -> Self:
@@ -76,24 +73,6 @@ class _Accumulator(Stored):
         raise NotImplementedError
 
 
-class _Errors(NamedTuple):
-    rows: int
-    absolute: Floats
-    squared: Floats
-    spread: Floats
-    weight: float
-    reference: Floats  # One of the true values,
-    mean: Floats  # and their mean's distance from it.
-
-
-_OF_SUMS: dict[str, Callable[[_Errors], Floats]] = {
-    "mean_absolute_error": lambda sums: sums.absolute / sums.weight,
-    "mean_squared_error": lambda sums: sums.squared / sums.weight,
-    "root_mean_squared_error": lambda sums: np.sqrt(sums.squared / sums.weight),
-    "residual_sum_of_squares": lambda sums: sums.squared.copy(),
-}
-
-
 class RegressionAccumulator(_Accumulator):
     """The regression errors and R² of all chunks together.
 
@@ -116,35 +95,16 @@ class RegressionAccumulator(_Accumulator):
         -------
         dict
         """
-        return {name: self._metric(name, multioutput) for name in (*_OF_SUMS, "r2_score")}
+        return {name: self._metric(name, multioutput) for name in METRICS}
 
     def _metric(self, name: str, multioutput: ArrayLike) -> Any:
-        sums = _Errors(*self._total())
-        if name == "r2_score":
-            return r2_of_sums(sums.squared, sums.spread, sums.rows, multioutput)
-        return combine_outputs(_OF_SUMS[name](sums), multioutput)
+        return ErrorTotals(*self._total()).metric(name, multioutput)
 
-    def _measure(self, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike) -> _Errors:
-        absolute = sum_errors(core.ErrorKind.absolute, y_true, y_pred, weights)[0]
-        others = sum_errors(core.ErrorKind.squared, y_true, y_pred, weights, with_spread=True)
-        return _Errors(len(y_true), absolute, *others)
+    def _measure(self, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike) -> ErrorTotals:
+        return ErrorTotals.of(y_true, y_pred, weights)
 
-    def _join(self, first: tuple[Any, ...], second: tuple[Any, ...]) -> _Errors:
-        b, a = sorted((_Errors(*first), _Errors(*second)), key=lambda sums: sums.weight)
-        if len(a.mean) != len(b.mean):
-            raise ValueError("The chunks have different numbers of outputs.")
-        share = b.weight / (a.weight + b.weight)
-        gap = (b.reference - a.reference) + (b.mean - a.mean)
-        spread = a.spread + b.spread + gap * (a.weight * share) * gap
-        return _Errors(
-            a.rows + b.rows,
-            a.absolute + b.absolute,
-            a.squared + b.squared,
-            spread,
-            a.weight + b.weight,
-            a.reference,
-            a.mean + gap * share,
-        )
+    def _join(self, first: tuple[Any, ...], second: tuple[Any, ...]) -> ErrorTotals:
+        return ErrorTotals(*first).merged(ErrorTotals(*second))
 
 
 class LogLossAccumulator(_Accumulator):
@@ -180,7 +140,7 @@ class LogLossAccumulator(_Accumulator):
         self, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike
     ) -> tuple[float, float]:
         given = to_array(y_pred, "y_pred")
-        numbers = np.arange(given.shape[1] if is_table(given) else 2)
+        numbers = np.arange(class_count(given))
         return sum_loss(y_true, given, weights, numbers if self.labels is None else self.labels)
 
     def _join(self, first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[float, float]:

@@ -15,7 +15,7 @@ from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._table.grouping import MOST_ROWS, group_rows
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.metrics._repeated import RepeatedMetric
-from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.row_order import checks_row_order
 
 _MOST_RESAMPLES = 10**8
 _ROUNDING = 1e-13  # Of a metric, whose sums are taken with other weights in each resample.
@@ -71,7 +71,7 @@ class Bootstrap(ShownAsTable):
         return TextTable(title, ["", "estimate", "low", "high", "stderr"], [row], notes)
 
 
-@pairs_rows
+@checks_row_order
 def bootstrap(
     metric: Callable[..., Any],
     y_true: ArrayLike,

@@ -13,7 +13,7 @@ from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._table.grouping import group_rows, joined_keys, key_headings, listed_keys
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.metrics._repeated import RepeatedMetric
-from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.row_order import checks_row_order
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -74,7 +74,7 @@ class GroupMetric(ShownAsTable):
         )
 
 
-@pairs_rows
+@checks_row_order
 def by_group(
     metric: Callable[..., Any],
     y_true: ArrayLike,

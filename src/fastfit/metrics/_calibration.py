@@ -9,13 +9,20 @@ from fastfit._common.parameters import check_choice, check_integer
 from fastfit._common.types import ArrayLike, Floats
 from fastfit._validation.arrays import as_vector, to_numbers
 from fastfit._validation.labels import check_labels
-from fastfit.metrics.row_order import pairs_rows
-from fastfit.metrics.scored import MOST_BINS, Scored, check_binary, positive_label
+from fastfit.metrics.row_order import checks_row_order
+from fastfit.metrics.scored import (
+    MOST_BINS,
+    Scored,
+    are_probabilities,
+    check_binary,
+    positive_label,
+    probability_error,
+)
 
 _MOST_ROWS = 2.0**40  # That weights may stand for: half a row must outlast the rounding of sums.
 
 
-@pairs_rows
+@checks_row_order
 def calibration_curve(
     y_true: ArrayLike,
     y_prob: ArrayLike,
@@ -56,10 +63,8 @@ def calibration_curve(
     truth = check_labels(y_true, "y_true", most=2)
     given = as_vector(to_numbers(y_prob, "y_prob"), "y_prob", len(truth.values), "y_true")
     scored = check_binary(truth, positive_label(truth, pos_label), given, sample_weight)
-    if not (given.min() >= 0 and given.max() <= 1):
-        row = int(np.argmin((given >= 0) & (given <= 1)))
-        shown = "NaN" if np.isnan(given[row]) else given[row]
-        raise ValueError(f"y_prob must lie in [0, 1], but is {shown} at row {row}.")
+    if not are_probabilities(given):
+        raise probability_error(given, "y_prob")
     edges = np.linspace(0, 1, n_bins + 1)[1:-1]
     if strategy == "quantile":
         edges = _quantiles(scored, edges)

@@ -15,7 +15,7 @@ from fastfit.metrics._class_averages import note_class_average
 from fastfit.metrics._multilabel import Indicators, count_indicators
 from fastfit.metrics.confusion import Confusion, count_confusion, list_labels
 
-_LACKS = {
+_UNDEFINED_WITHOUT = {
     "precision": "predicted samples",
     "recall": "true samples",
     "f-score": "true nor predicted samples",
@@ -34,10 +34,10 @@ class ClassCounts(NamedTuple):
 
     @classmethod
     def of(cls, cells: Confusion, labels: list[Any]) -> "ClassCounts":
-        at, margins = cells.positions(labels), cells.margins()
-        tp, fp, fn = np.where(at >= 0, margins[:, at], 0.0)
+        at, counts = cells.positions(labels), cells.class_counts()
+        tp, fp, fn = np.where(at >= 0, counts[:, at], 0.0)
         if len(cells.classes) == 2:  # The other class's tp, which no subtraction has rounded.
-            tn = np.where(at >= 0, margins[0, 1 - at.clip(0)], cells.weight.sum())
+            tn = np.where(at >= 0, counts[0, 1 - at.clip(0)], cells.weight.sum())
         else:
             tn = np.maximum(cells.weight.sum() - (tp + fn) - fp, 0)
         return cls(labels, tp, fp, fn, tn)
@@ -62,8 +62,7 @@ class ClassCounts(NamedTuple):
     ) -> Any:
         fill = _check_zero_division(zero_division)
         beta = check_real(beta, "beta", ends="[]")
-        # Each ratio is good / (good + bad). F-beta's bad lies between precision's and recall's.
-        share = {"precision": 1.0, "recall": 0.0}.get(metric, 1 / (1 + beta * beta))
+        share = false_positive_share(metric, beta)
         good, bad = self.tp, share * self.fp + (1 - share) * self.fn
         if metric == "specificity":
             good, bad = self.tn, self.fp
@@ -74,7 +73,7 @@ class ClassCounts(NamedTuple):
         if zero_division == "warn" and not quiet and not defined.all():
             warn(
                 f"{metric.capitalize()} is ill-defined and being set to 0.0 for "
-                f"{self._name_undefined(~defined, _LACKS[metric])}. "
+                f"{self._name_undefined(~defined, _UNDEFINED_WITHOUT[metric])}. "
                 "Use `zero_division` to control this.",
                 UndefinedMetricWarning,
             )
@@ -93,6 +92,11 @@ class ClassCounts(NamedTuple):
             return f"{len(rows):,} rows, from row {rows[0]} on, with no {lacks}"
         each = np.broadcast_to(undefined, len(self.labels))  # "micro" has one for all.
         return f"{list_some([self.labels[k] for k in np.flatnonzero(each)], 5)}, with no {lacks}"
+
+
+def false_positive_share(metric: str, beta: float) -> float:
+    """Return s, for which precision, recall or F-beta is TP / (TP + s·FP + (1 − s)·FN)."""
+    return {"precision": 1.0, "recall": 0.0}.get(metric, 1 / (1 + beta * beta))
 
 
 def _check_zero_division(value: Any) -> float:

@@ -13,10 +13,10 @@ from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.metrics._class_averages import note_class_average
 from fastfit.metrics._multilabel import count_indicators
 from fastfit.metrics.confusion import Confusion, count_confusion
-from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.row_order import checks_row_order
 
 
-@pairs_rows
+@checks_row_order
 def accuracy_score(
     y_true: ArrayLike, y_pred: ArrayLike, *, normalize: bool = True, sample_weight: ArrayLike = None
 ) -> float:
@@ -38,7 +38,7 @@ def accuracy_score(
     return right / (right + wrong) if check_flag(normalize, "normalize") else right
 
 
-@pairs_rows
+@checks_row_order
 def zero_one_loss(
     y_true: ArrayLike, y_pred: ArrayLike, *, normalize: bool = True, sample_weight: ArrayLike = None
 ) -> float:
@@ -57,7 +57,7 @@ def zero_one_loss(
     return wrong / (right + wrong) if check_flag(normalize, "normalize") else wrong
 
 
-@pairs_rows
+@checks_row_order
 def balanced_accuracy_score(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None, adjusted: bool = False
 ) -> float:
@@ -74,7 +74,7 @@ def balanced_accuracy_score(
     float
     """
     cells = count_confusion(y_true, y_pred, sample_weight)
-    tp, _, fn = cells.margins()
+    tp, _, fn = cells.class_counts()
     present = tp + fn > 0
     if not present.all():
         absent = _listed(cells, ~present)
@@ -92,7 +92,7 @@ def balanced_accuracy_score(
     return (count * score - 1) / (count - 1)
 
 
-@pairs_rows
+@checks_row_order
 def confusion_matrix(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -125,7 +125,7 @@ def confusion_matrix(
     return matrix
 
 
-@pairs_rows
+@checks_row_order
 def cohen_kappa_score(
     y1: ArrayLike,
     y2: ArrayLike,
@@ -152,7 +152,7 @@ def cohen_kappa_score(
     """
     check_choice(weights, "weights", (None, "linear", "quadratic"))
     cells = count_confusion(y1, y2, sample_weight, ("y1", "y2")).restricted(labels, "y1")
-    tp, fp, fn = cells.margins()
+    tp, fp, fn = cells.class_counts()
     first, second = tp + fn, tp + fp
     distance = np.abs(cells.truth - cells.prediction).astype(float)
     # Running sums give each class's distance from all others without a square matrix.
@@ -174,7 +174,7 @@ def cohen_kappa_score(
     return float(1 - (distance @ cells.weight) * first.sum() / expected)
 
 
-@pairs_rows
+@checks_row_order
 def matthews_corrcoef(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None
 ) -> float:
@@ -189,8 +189,8 @@ def matthews_corrcoef(
     float
     """
     cells = count_confusion(y_true, y_pred, sample_weight)
-    margins = cells.margins()
-    tp, fp, fn = margins / margins[::2].sum()
+    counts = cells.class_counts()
+    tp, fp, fn = counts / counts[::2].sum()
     true, predicted = tp + fn, tp + fp
     true_variance, not_predicted = true @ _sums_of_others(true), _sums_of_others(predicted)
     spread = math.sqrt(true_variance) * math.sqrt(predicted @ not_predicted)
@@ -231,5 +231,5 @@ def _right_and_wrong(
         is_wrong = indicators.of_rows[1:].any(axis=0)
         right, wrong = np.bincount(is_wrong, indicators.weights, 2)
         return float(right), float(wrong)
-    tp, _, fn = count_confusion(truth, prediction, sample_weight).margins()
+    tp, _, fn = count_confusion(truth, prediction, sample_weight).class_counts()
     return float(tp.sum()), float(fn.sum())

@@ -13,7 +13,7 @@ from fastfit._validation.arrays import as_vector, to_numbers
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.labels import ANY_NUMBER, check_labels
 from fastfit.exceptions import UndefinedMetricWarning
-from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.row_order import checks_row_order
 from fastfit.metrics.scored import (
     Scored,
     check_scored,
@@ -23,7 +23,7 @@ from fastfit.metrics.scored import (
 )
 
 
-@pairs_rows
+@checks_row_order
 def roc_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -62,7 +62,7 @@ def roc_curve(
     return fpr, tpr, thresholds
 
 
-@pairs_rows
+@checks_row_order
 def precision_recall_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -99,7 +99,7 @@ def precision_recall_curve(
     return precision[::-1], recall[::-1], thresholds[:0:-1]
 
 
-@pairs_rows
+@checks_row_order
 def auc(x: ArrayLike, y: ArrayLike) -> float:
     """Return the area under the points (x, y) by the trapezoidal rule; x must be monotonic.
 

@@ -15,7 +15,7 @@ from fastfit._validation.arrays import as_vector, to_numbers
 from fastfit._validation.finite import nan_error
 from fastfit._validation.labels import check_labels
 from fastfit.exceptions import UndefinedMetricWarning
-from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.row_order import checks_row_order
 from fastfit.metrics.scored import check_binary
 
 
@@ -63,7 +63,7 @@ class AucTest:
     variance: float
 
 
-@pairs_rows
+@checks_row_order
 def roc_auc_interval(
     y_true: ArrayLike, y_score: ArrayLike, level: float = 0.95, *, pos_label: Any = None
 ) -> AucInterval:
@@ -96,7 +96,7 @@ def roc_auc_interval(
     return AucInterval(area, max(area - margin, 0.0), min(area + margin, 1.0), variance, level)
 
 
-@pairs_rows
+@checks_row_order
 def roc_auc_test(
     y_true: ArrayLike, score_a: ArrayLike, score_b: ArrayLike, *, pos_label: Any = None
 ) -> AucTest:

@@ -1,7 +1,7 @@
 """What the regression metrics share: their input, the core's sums, and the mean over outputs."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,16 @@ from fastfit._validation.arrays import check_outputs, check_weights, to_numbers
 from fastfit._validation.finite import non_finite_error
 
 AVERAGES = ("raw_values", "uniform_average")
+
+
+class ErrorSums(NamedTuple):
+    """Weighted sums, with an entry for each output. Those of y alone need `with_spread`."""
+
+    errors: Floats
+    spread: Floats  # The sum of y's squares about its mean.
+    weight: float
+    reference: Floats  # One of the true values,
+    mean: Floats  # and their mean's distance from it.
 
 
 def of_each_output(
@@ -35,13 +45,13 @@ def sum_errors(
     sample_weight: ArrayLike,
     parameter: float = 0.0,
     with_spread: bool = False,
-) -> tuple[Floats, Floats, float, Floats, Floats]:
-    """Return the errors, y's squares about its mean, the weight, and that mean in two parts."""
+) -> ErrorSums:
     truth, prediction, weights = check_errors_input(y_true, y_pred, sample_weight)
     try:
-        return core.sum_errors(kind, parameter, truth, prediction, weights, with_spread)
+        sums = core.sum_errors(kind, parameter, truth, prediction, weights, with_spread)
     except core.NonFiniteError:
         raise non_finite_error(y_true=truth, y_pred=prediction) from None
+    return ErrorSums._make(sums)
 
 
 def check_errors_input(

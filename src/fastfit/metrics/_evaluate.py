@@ -18,8 +18,8 @@ from fastfit.metrics._lift import LiftTable, tabulate_lift
 from fastfit.metrics._probability import brier_score_loss, log_loss
 from fastfit.metrics.confusion import count_confusion
 from fastfit.metrics.ranking import average_precision_score, roc_auc_score
-from fastfit.metrics.row_order import pairs_rows
-from fastfit.metrics.scored import check_binary
+from fastfit.metrics.row_order import checks_row_order
+from fastfit.metrics.scored import are_probabilities, check_binary
 
 _BINS = 10
 
@@ -87,7 +87,8 @@ class Evaluation(ShownAsTable):
     def _binned_tables(self) -> list[TextTable]:
         tables = [] if self.lift is None else [self.lift._table()]
         if self.calibration is not None:
-            rows = [(f"{said:.3f}", f"{seen:.3f}") for seen, said in np.transpose(self.calibration)]
+            observed, predicted = self.calibration
+            rows = [(f"{p:.3f}", f"{o:.3f}") for p, o in zip(predicted, observed, strict=True)]
             title = "Calibration, by tenths of probability"
             tables.append(TextTable(title, ("predicted", "observed"), rows))
         return tables
@@ -97,7 +98,7 @@ class Evaluation(ShownAsTable):
         return TextTable("Binary scorer", (), rows)
 
 
-@pairs_rows
+@checks_row_order
 def evaluate(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -127,14 +128,13 @@ def evaluate(
     """
     truth = check_labels(y_true, "y_true", most=2)
     scored = check_binary(truth, pos_label, y_score, sample_weight)
-    labels, row, scores, weights = scored
+    y, scores, weights = scored.positive_mask(), scored.scores, scored.weights
     positive = truth.classes.tolist()[-1] if pos_label is None else pos_label
-    y = labels == labels[row] if row >= 0 else np.zeros(len(labels), bool)
     # These take the true labels, for their warnings to name.
     interval = roc_auc_interval(truth, scores, pos_label=positive) if weights is None else None
     options = {"pos_label": positive, "sample_weight": weights}
     area = interval.auc if interval else roc_auc_score(truth, scores, **options)
-    in_range = bool(scores.min() >= 0 and scores.max() <= 1)
+    in_range = are_probabilities(scores)
     if threshold is None:
         threshold = 0.5 if in_range else 0.0
     threshold = check_real(threshold, "threshold", -math.inf, ends="[]")

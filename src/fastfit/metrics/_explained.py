@@ -18,10 +18,10 @@ from fastfit.metrics._error_sums import (
     of_each_output,
     sum_errors,
 )
-from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.row_order import checks_row_order
 
 
-@pairs_rows
+@checks_row_order
 def r2_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -48,13 +48,11 @@ def r2_score(
     """
     check_flag(force_finite, "force_finite")
     truth = check_outputs(y_true, "y_true")
-    errors, spread, *_ = sum_errors(
-        core.ErrorKind.squared, truth, y_pred, sample_weight, with_spread=True
-    )
-    return r2_of_sums(errors, spread, len(truth), multioutput, force_finite)
+    sums = sum_errors(core.ErrorKind.squared, truth, y_pred, sample_weight, with_spread=True)
+    return r2_of_sums(sums.errors, sums.spread, len(truth), multioutput, force_finite)
 
 
-@pairs_rows
+@checks_row_order
 def explained_variance_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -76,7 +74,7 @@ def explained_variance_score(
     """
     check_flag(force_finite, "force_finite")
     truth, prediction, weights = check_errors_input(y_true, y_pred, sample_weight)
-    _, spread, *_ = sum_errors(core.ErrorKind.squared, truth, prediction, weights, with_spread=True)
+    spread = sum_errors(core.ErrorKind.squared, truth, prediction, weights, with_spread=True).spread
     errors = of_each_output(core.residual_squares, truth, prediction, weights)
     return _share_explained(errors, spread, multioutput, force_finite)
 
@@ -85,12 +83,16 @@ def r2_of_sums(
     errors: Floats, spread: Floats, rows: int, multioutput: ArrayLike, force_finite: bool = True
 ) -> Any:
     if rows < 2:
-        warn(
-            "R^2 score is not well-defined with less than two samples, and y_true has one row.",
-            UndefinedMetricWarning,
-        )
-        return math.nan
+        return undefined_for_one_row("R^2")
     return _share_explained(errors, spread, multioutput, force_finite)
+
+
+def undefined_for_one_row(name: str) -> float:
+    warn(
+        f"{name} score is not well-defined with less than two samples, and y_true has one row.",
+        UndefinedMetricWarning,
+    )
+    return math.nan
 
 
 def _share_explained(

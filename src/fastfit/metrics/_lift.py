@@ -9,7 +9,7 @@ from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_integer
 from fastfit._common.text_table import ShownAsTable, TextTable, to_frame
 from fastfit._common.types import Array, ArrayLike, Floats
-from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.row_order import checks_row_order
 from fastfit.metrics.scored import MOST_BINS, Scored, check_binary, warn_of_no_positive
 
 # A sum of weights that falls short of a quantile by this share has only been rounded.
@@ -73,7 +73,7 @@ class LiftTable(ShownAsTable):
         return TextTable("Lift, from the highest scores down", ["bin", *vars(self)], rows, notes)
 
 
-@pairs_rows
+@checks_row_order
 def lift_table(
     y_true: ArrayLike,
     y_score: ArrayLike,

@@ -10,11 +10,11 @@ from fastfit._validation.arrays import check_outputs, check_weights
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.labels import ANY_NUMBER, check_labels, is_table
 from fastfit.exceptions import UndefinedMetricWarning
-from fastfit.metrics.row_order import pairs_rows
-from fastfit.metrics.scored import column_classes
+from fastfit.metrics.row_order import checks_row_order
+from fastfit.metrics.scored import are_probabilities, class_count, column_classes
 
 
-@pairs_rows
+@checks_row_order
 def hinge_loss(
     y_true: ArrayLike,
     pred_decision: ArrayLike,
@@ -44,7 +44,7 @@ def hinge_loss(
     return hinge / weight
 
 
-@pairs_rows
+@checks_row_order
 def top_k_accuracy_score(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -72,9 +72,9 @@ def top_k_accuracy_score(
     float
     """
     k, scores = check_integer(k, "k", 1), check_outputs(y_score, "y_score")
-    classes, threshold = scores.shape[1] if is_table(scores) else 2, 0.0
+    classes, threshold = class_count(scores), 0.0
     if not is_table(scores):
-        threshold = np.nextafter(0.5 if scores.min() >= 0 and scores.max() <= 1 else 0.0, 1.0)
+        threshold = np.nextafter(0.5 if are_probabilities(scores) else 0.0, 1.0)
     _, hits, weight = _sum_margins(y_true, scores, threshold, labels, sample_weight, k, "y_score")
     if k >= classes:
         warn(

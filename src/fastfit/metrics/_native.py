@@ -22,12 +22,19 @@ from fastfit.metrics import _classification as classification
 from fastfit.metrics import _per_class as per_class
 from fastfit.metrics import _regression as regression
 from fastfit.metrics import deviance
+from fastfit.metrics._class_counts import false_positive_share
 from fastfit.metrics._explained import explained_variance_score, r2_score
-from fastfit.metrics._probability import brier_score_loss, epsilon_of, log_loss, positive_coding
+from fastfit.metrics._probability import (
+    brier_divisor,
+    brier_score_loss,
+    epsilon_of,
+    log_loss,
+    positive_coding,
+)
 from fastfit.metrics._separation import gini_score, ks_score
 from fastfit.metrics.confusion import list_labels
 from fastfit.metrics.ranking import average_precision_score, roc_auc_score
-from fastfit.metrics.scored import check_binary, column_classes
+from fastfit.metrics.scored import check_binary, class_count, column_classes
 
 
 class Native(NamedTuple):
@@ -68,7 +75,7 @@ def _call_for_checks(
     held = HeldWarnings()
     with held:
         metric(truth, scores, **options, **({} if weights is None else {"sample_weight": weights}))
-    held.warnings = [said for said in held.warnings if said[1] is not UndefinedMetricWarning]
+    held.warnings = [each for each in held.warnings if each[1] is not UndefinedMetricWarning]
     held.release()
 
 
@@ -78,9 +85,8 @@ def _ranking(
     if is_table(scores):
         return None
     limit = 1.0 if max_fpr is None else check_real(max_fpr, "max_fpr", 0, 1, "(]")
-    labels, row, numbers, _ = check_binary(truth, pos_label, scores)
-    is_positive = labels == labels[row] if row >= 0 else np.zeros(len(labels), bool)
-    return Native(core.Metric.of_ranking(name, limit), is_positive, numbers)
+    scored = check_binary(truth, pos_label, scores)
+    return Native(core.Metric.of_ranking(name, limit), scored.positive_mask(), scored.scores)
 
 
 def _gini(truth: Array, scores: Array, pos_label: Any = None) -> Native | None:
@@ -117,40 +123,35 @@ def _deviance(truth: Array, predicted: Array, power: float = 0) -> Native | None
 
 
 def _d2(truth: Array, predicted: Array, power: float = 0) -> Native | None:
-    return (
-        _regression("d2", truth, predicted, power)
-        if power
-        else _regression("r2", truth, predicted, 1)
-    )
+    if power == 0:
+        return _regression("r2", truth, predicted, 1)
+    return _regression("d2", truth, predicted, power)
 
 
-def _log_loss(truth: Array, given: Array, normalize: bool = True, labels: Any = None) -> Native:
-    metric = core.Metric.of_probabilities(epsilon_of(given), False, normalize)
-    return Native(metric, _column_codes(truth, given, labels), to_numbers(given, "y_proba"))
+def _log_loss(truth: Array, y_proba: Array, normalize: bool = True, labels: Any = None) -> Native:
+    metric = core.Metric.of_probabilities(epsilon_of(y_proba), False, normalize)
+    return Native(metric, _column_codes(truth, y_proba, labels), to_numbers(y_proba, "y_proba"))
 
 
 def _brier(
     truth: Array,
-    given: Array,
+    y_proba: Array,
     pos_label: Any = None,
     labels: Any = None,
     scale_by_half: Any = "auto",
 ) -> Native:
-    if is_table(given):
-        codes = _column_codes(truth, given, labels)
+    if is_table(y_proba):
+        codes = _column_codes(truth, y_proba, labels)
     else:
         codes = core.encode_labels(positive_coding(truth, pos_label))
-    if scale_by_half == "auto":
-        scale_by_half = not is_table(given) or given.shape[1] == 2
-    metric = core.Metric.of_probabilities(epsilon_of(given), True, True)
-    return Native(
-        metric, codes, to_numbers(given, "y_proba"), lambda mean: mean / (1 + scale_by_half)
-    )
+    metric = core.Metric.of_probabilities(epsilon_of(y_proba), True, True)
+    divisor = brier_divisor(y_proba, scale_by_half)
+    return Native(metric, codes, to_numbers(y_proba, "y_proba"), lambda mean: mean / divisor)
 
 
-def _column_codes(truth: Array, given: Array, labels: Any) -> Array:
+def _column_codes(truth: Array, y_proba: Array, labels: Any) -> Array:
     found = check_labels(truth, "y_true", ANY_NUMBER)
-    classes = column_classes(found, labels, given.shape[1] if is_table(given) else 2, "y_proba")
+    classes = column_classes(found, labels, class_count(y_proba), "y_proba")
     return core.encode_labels(found.coding(classes))
 
 
@@ -163,37 +164,33 @@ def _classes(
     share: float = 0.0,
     zero_division: Any = "warn",
 ) -> Native:
-    true = check_labels(truth, "y_true", ANY_NUMBER)
-    said = check_labels(predicted, "y_pred", ANY_NUMBER)
-    classes = union_of_classes(true.classes, said.classes, "y_true and y_pred")
+    sides = check_labels(truth, "y_true", ANY_NUMBER), check_labels(predicted, "y_pred", ANY_NUMBER)
+    classes = union_of_classes(sides[0].classes, sides[1].classes, "y_true and y_pred")
     code_of = {label: code for code, label in enumerate(classes)}
     scored = [] if labels is None else [code_of.get(label, -1) for label in list_labels(labels)]
     fill = None if zero_division == "warn" else float(zero_division)
     metric = core.Metric.of_classes(name, average, scored, share, fill)
-    true_codes, said_codes = (core.encode_labels(side.coding(classes)) for side in (true, said))
-    return Native(metric, true_codes, said_codes)
+    true_codes, predicted_codes = (core.encode_labels(side.coding(classes)) for side in sides)
+    return Native(metric, true_codes, predicted_codes)
 
 
-def _ratio(name: str, share: float | None) -> Callable[..., Native | None]:
-    """`share` is that of the false positives among the errors, or None to take it from beta."""
-
-    def recipe(
-        truth: Array,
-        predicted: Array,
-        labels: Any = None,
-        pos_label: Any = 1,
-        average: str | None = "binary",
-        zero_division: Any = "warn",
-        beta: float = 1.0,
-    ) -> Native | None:
-        if average is None:
-            return None
-        if average == "binary":
-            labels = [pos_label]
-        own_share = 1 / (1 + beta * beta) if share is None else share
-        return _classes(name, truth, predicted, labels, average, own_share, zero_division)
-
-    return recipe
+def _ratio(
+    metric: str,
+    truth: Array,
+    predicted: Array,
+    labels: Any = None,
+    pos_label: Any = 1,
+    average: str | None = "binary",
+    zero_division: Any = "warn",
+    beta: float = 1.0,
+) -> Native | None:
+    if average is None:
+        return None
+    if average == "binary":
+        labels = [pos_label]
+    name = "specificity" if metric == "specificity" else "ratio"
+    share = false_positive_share(metric, beta)
+    return _classes(name, truth, predicted, labels, average, share, zero_division)
 
 
 _Recipe = Callable[..., Native | None]
@@ -239,9 +236,9 @@ _OTHERS: dict[Any, _Recipe] = {
     ),
     classification.cohen_kappa_score: lambda y, z: _classes("kappa", y, z),
     classification.matthews_corrcoef: lambda y, z: _classes("matthews", y, z),
-    per_class.precision_score: _ratio("ratio", 1.0),
-    per_class.recall_score: _ratio("ratio", 0.0),
-    per_class.f1_score: _ratio("ratio", 0.5),
-    per_class.fbeta_score: _ratio("ratio", None),
-    per_class.specificity_score: _ratio("specificity", 0.0),
+    per_class.precision_score: functools.partial(_ratio, "precision"),
+    per_class.recall_score: functools.partial(_ratio, "recall"),
+    per_class.f1_score: functools.partial(_ratio, "f-score"),
+    per_class.fbeta_score: functools.partial(_ratio, "f-score"),
+    per_class.specificity_score: functools.partial(_ratio, "specificity"),
 }

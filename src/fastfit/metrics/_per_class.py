@@ -9,10 +9,10 @@ from fastfit._common.parameters import check_flag
 from fastfit._common.types import Array, ArrayLike
 from fastfit._validation.arrays import check_weights
 from fastfit.metrics._class_counts import count_classes
-from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.row_order import checks_row_order
 
 
-@pairs_rows
+@checks_row_order
 def precision_recall_fscore_support(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -59,7 +59,7 @@ def precision_recall_fscore_support(
     return precision, recall, f_score, support if average is None else None
 
 
-@pairs_rows
+@checks_row_order
 def precision_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -85,7 +85,7 @@ def precision_score(
     return counts.score("precision", average, zero_division)
 
 
-@pairs_rows
+@checks_row_order
 def recall_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -111,7 +111,7 @@ def recall_score(
     return counts.score("recall", average, zero_division)
 
 
-@pairs_rows
+@checks_row_order
 def specificity_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -137,7 +137,7 @@ def specificity_score(
     return counts.score("specificity", average, zero_division)
 
 
-@pairs_rows
+@checks_row_order
 def f1_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -163,7 +163,7 @@ def f1_score(
     return counts.score("f-score", average, zero_division)
 
 
-@pairs_rows
+@checks_row_order
 def fbeta_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -192,7 +192,7 @@ def fbeta_score(
     return counts.score("f-score", average, zero_division, beta)
 
 
-@pairs_rows
+@checks_row_order
 def multilabel_confusion_matrix(
     y_true: ArrayLike,
     y_pred: ArrayLike,

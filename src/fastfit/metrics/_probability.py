@@ -9,13 +9,13 @@ from fastfit._common.parameters import check_flag
 from fastfit._common.part_name import of_part
 from fastfit._common.signals import warn
 from fastfit._common.types import Array, ArrayLike, Coding
-from fastfit._validation.arrays import check_outputs, check_weights, position, to_array
+from fastfit._validation.arrays import check_outputs, check_weights, to_array
 from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels, decode_one_hot, is_table
-from fastfit.metrics.row_order import pairs_rows
-from fastfit.metrics.scored import column_classes, positive_label
+from fastfit.metrics.row_order import checks_row_order
+from fastfit.metrics.scored import class_count, column_classes, positive_label, probability_error
 
 
-@pairs_rows
+@checks_row_order
 def log_loss(
     y_true: ArrayLike,
     y_proba: ArrayLike = None,
@@ -50,7 +50,7 @@ def log_loss(
     return loss / weight if check_flag(normalize, "normalize") else loss
 
 
-@pairs_rows
+@checks_row_order
 def brier_score_loss(
     y_true: ArrayLike,
     y_proba: ArrayLike,
@@ -80,10 +80,12 @@ def brier_score_loss(
         loss, weight = sum_loss(y_true, given, sample_weight, labels, squared=True)
     else:
         loss, weight, _ = _sum_coded(positive_coding(y_true, pos_label), given, sample_weight, True)
-    if scale_by_half == "auto":
-        scale_by_half = not is_table(given) or given.shape[1] == 2
-    mean = loss / weight
-    return mean / 2 if check_flag(scale_by_half, "scale_by_half") else mean
+    return loss / weight / brier_divisor(given, scale_by_half)
+
+
+def brier_divisor(probabilities: Array, scale_by_half: bool | str) -> int:
+    is_halved = class_count(probabilities) == 2 if scale_by_half == "auto" else scale_by_half
+    return 2 if check_flag(is_halved, "scale_by_half") else 1
 
 
 def positive_coding(y_true: ArrayLike, pos_label: Any) -> Coding:
@@ -113,7 +115,7 @@ def sum_loss(
 ) -> tuple[float, float]:
     """Return the weighted sum of the rows' losses, and their weight."""
     target, given = to_array(y_true, "y_true"), to_array(y_proba, "y_proba")
-    columns = given.shape[1] if is_table(given) else 2
+    columns = class_count(given)
     if is_table(target):
         target, labels = decode_one_hot(target, "y_true"), np.arange(target.shape[1])
 
@@ -137,10 +139,7 @@ def _sum_coded(
         coding, probabilities, weights, epsilon_of(given), squared
     )
     if not in_range:
-        index = np.argwhere(~((probabilities >= 0) & (probabilities <= 1)))[0].tolist()
-        value = probabilities[tuple(index)]
-        shown = "NaN" if np.isnan(value) else value
-        raise ValueError(f"y_proba must lie in [0, 1], but is {shown} at {position(index)}.")
+        raise probability_error(probabilities, "y_proba")
     if not sum_to_one:
         sums = probabilities.sum(axis=1, dtype=np.float64)
         row = int(np.abs(sums - 1).argmax())

@@ -14,10 +14,10 @@ from fastfit.metrics._error_sums import (
     of_each_output,
     sum_errors,
 )
-from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.row_order import checks_row_order
 
 
-@pairs_rows
+@checks_row_order
 def mean_absolute_error(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -40,11 +40,11 @@ def mean_absolute_error(
     -------
     float, or ndarray of shape (outputs,) for ``"raw_values"``
     """
-    errors, _, weight, *_ = sum_errors(core.ErrorKind.absolute, y_true, y_pred, sample_weight)
-    return combine_outputs(errors / weight, multioutput)
+    sums = sum_errors(core.ErrorKind.absolute, y_true, y_pred, sample_weight)
+    return combine_outputs(sums.errors / sums.weight, multioutput)
 
 
-@pairs_rows
+@checks_row_order
 def mean_squared_error(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -63,11 +63,11 @@ def mean_squared_error(
     -------
     float, or ndarray of shape (outputs,) for ``"raw_values"``
     """
-    errors, _, weight, *_ = sum_errors(core.ErrorKind.squared, y_true, y_pred, sample_weight)
-    return combine_outputs(errors / weight, multioutput)
+    sums = sum_errors(core.ErrorKind.squared, y_true, y_pred, sample_weight)
+    return combine_outputs(sums.errors / sums.weight, multioutput)
 
 
-@pairs_rows
+@checks_row_order
 def root_mean_squared_error(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -86,11 +86,11 @@ def root_mean_squared_error(
     -------
     float, or ndarray of shape (outputs,) for ``"raw_values"``
     """
-    errors, _, weight, *_ = sum_errors(core.ErrorKind.squared, y_true, y_pred, sample_weight)
-    return combine_outputs(np.sqrt(errors / weight), multioutput)
+    sums = sum_errors(core.ErrorKind.squared, y_true, y_pred, sample_weight)
+    return combine_outputs(np.sqrt(sums.errors / sums.weight), multioutput)
 
 
-@pairs_rows
+@checks_row_order
 def mean_absolute_percentage_error(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -109,11 +109,11 @@ def mean_absolute_percentage_error(
     -------
     float, or ndarray of shape (outputs,) for ``"raw_values"``
     """
-    errors, _, weight, *_ = sum_errors(core.ErrorKind.relative, y_true, y_pred, sample_weight)
-    return combine_outputs(errors / weight, multioutput)
+    sums = sum_errors(core.ErrorKind.relative, y_true, y_pred, sample_weight)
+    return combine_outputs(sums.errors / sums.weight, multioutput)
 
 
-@pairs_rows
+@checks_row_order
 def mean_squared_log_error(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -134,17 +134,17 @@ def mean_squared_log_error(
     """
     truth, prediction, weights = check_errors_input(y_true, y_pred, sample_weight)
     try:
-        errors, _, weight, *_ = sum_errors(core.ErrorKind.squared_log, truth, prediction, weights)
+        sums = sum_errors(core.ErrorKind.squared_log, truth, prediction, weights)
     except ValueError:
         for name, values in (("y_true", truth), ("y_pred", prediction)):
             for index in np.argwhere(values <= -1)[:1].tolist():
                 found = f"{values[tuple(index)]} at {position(index)}"
                 raise ValueError(f"{name} must be above -1, but is {found}.") from None
         raise
-    return combine_outputs(errors / weight, multioutput)
+    return combine_outputs(sums.errors / sums.weight, multioutput)
 
 
-@pairs_rows
+@checks_row_order
 def root_mean_squared_log_error(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -169,7 +169,7 @@ def root_mean_squared_log_error(
     return combine_outputs(np.sqrt(errors), multioutput)
 
 
-@pairs_rows
+@checks_row_order
 def max_error(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     """Return the largest |y_true − y_pred|.
 
@@ -187,7 +187,7 @@ def max_error(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     return float(largest[0])
 
 
-@pairs_rows
+@checks_row_order
 def residual_sum_of_squares(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -206,11 +206,11 @@ def residual_sum_of_squares(
     -------
     float, or ndarray of shape (outputs,) for ``"raw_values"``
     """
-    errors, *_ = sum_errors(core.ErrorKind.squared, y_true, y_pred, sample_weight)
-    return combine_outputs(errors, multioutput)
+    sums = sum_errors(core.ErrorKind.squared, y_true, y_pred, sample_weight)
+    return combine_outputs(sums.errors, multioutput)
 
 
-@pairs_rows
+@checks_row_order
 def mean_pinball_loss(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -233,11 +233,11 @@ def mean_pinball_loss(
     float, or ndarray of shape (outputs,) for ``"raw_values"``
     """
     level = check_real(alpha, "alpha", 0, 1, "[]")
-    errors, _, weight, *_ = sum_errors(core.ErrorKind.pinball, y_true, y_pred, sample_weight, level)
-    return combine_outputs(errors / weight, multioutput)
+    sums = sum_errors(core.ErrorKind.pinball, y_true, y_pred, sample_weight, level)
+    return combine_outputs(sums.errors / sums.weight, multioutput)
 
 
-@pairs_rows
+@checks_row_order
 def mean_huber_loss(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -260,11 +260,11 @@ def mean_huber_loss(
     float, or ndarray of shape (outputs,) for ``"raw_values"``
     """
     limit = check_real(delta, "delta", ends="(]")
-    errors, _, weight, *_ = sum_errors(core.ErrorKind.huber, y_true, y_pred, sample_weight, limit)
-    return combine_outputs(errors / weight, multioutput)
+    sums = sum_errors(core.ErrorKind.huber, y_true, y_pred, sample_weight, limit)
+    return combine_outputs(sums.errors / sums.weight, multioutput)
 
 
-@pairs_rows
+@checks_row_order
 def median_absolute_error(
     y_true: ArrayLike,
     y_pred: ArrayLike,

@@ -101,11 +101,13 @@ class RepeatedMetric:
                     value, failures, first_error = math.nan, failures + 1, first_error or error
                 else:
                     value = _one_number(value, self.name)
-                for said in caught:
-                    if said.category.__name__ == "UndefinedMetricWarning":  # Also scikit-learn's.
+                for warning in caught:
+                    if (
+                        warning.category.__name__ == "UndefinedMetricWarning"
+                    ):  # Also scikit-learn's.
                         value = math.nan
                     else:
-                        other_warnings[str(said.message), said.category] = None
+                        other_warnings[str(warning.message), warning.category] = None
                 if not math.isnan(value) and averages and averages != self._averages_of_all:
                     value = math.nan
                 caught.clear()

@@ -12,13 +12,13 @@ from fastfit._validation.labels import as_labels_array
 from fastfit.metrics._class_counts import ClassCounts
 from fastfit.metrics._multilabel import count_indicators
 from fastfit.metrics.confusion import count_confusion, list_labels
-from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.row_order import checks_row_order
 
 _METRICS = ("precision", "recall", "f-score")
 _HEADINGS = ("precision", "recall", "f1-score", "support")
 
 
-@pairs_rows
+@checks_row_order
 def classification_report(
     y_true: ArrayLike,
     y_pred: ArrayLike,

@@ -5,11 +5,11 @@ from typing import Any
 
 from fastfit import _fastfit_core as core
 from fastfit._common.types import ArrayLike
-from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.row_order import checks_row_order
 from fastfit.metrics.scored import check_binary, warn_of_one_class
 
 
-@pairs_rows
+@checks_row_order
 def ks_score(
     y_true: ArrayLike, y_score: ArrayLike, *, pos_label: Any = None, sample_weight: ArrayLike = None
 ) -> float:
@@ -37,7 +37,7 @@ def ks_score(
     return distance
 
 
-@pairs_rows
+@checks_row_order
 def gini_score(
     y_true: ArrayLike, y_score: ArrayLike, *, pos_label: Any = None, sample_weight: ArrayLike = None
 ) -> float:

@@ -10,7 +10,7 @@ from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_choice, check_real
 from fastfit._common.text_table import ShownAsTable, TextTable, to_frame
 from fastfit._common.types import ArrayLike, Floats
-from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.row_order import checks_row_order
 from fastfit.metrics.scored import check_binary, warn_of_one_class
 
 _COLUMNS = ("threshold", "tp", "fp", "fn", "tn", "precision", "recall", "specificity")
@@ -126,7 +126,7 @@ class ThresholdTable(ShownAsTable):
         return TextTable(f"{len(rows)} of {len(self):,} thresholds", _COLUMNS, cells)
 
 
-@pairs_rows
+@checks_row_order
 def threshold_table(
     y_true: ArrayLike, y_score: ArrayLike, *, pos_label: Any = None, sample_weight: ArrayLike = None
 ) -> ThresholdTable:

@@ -21,7 +21,7 @@ class Confusion(NamedTuple):
     prediction: Array
     weight: Array  # Integers, unless the sample weights were not, or would overflow.
 
-    def margins(self) -> Floats:
+    def class_counts(self) -> Floats:
         """Return each class's true positives, false positives and false negatives."""
         right = self.truth == self.prediction
         parts = ((self.truth, right), (self.prediction, ~right), (self.truth, ~right))

@@ -7,16 +7,15 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_real
-from fastfit._common.signals import warn
 from fastfit._common.types import Array, ArrayLike
 from fastfit._validation.arrays import check_outputs, check_weights
 from fastfit._validation.finite import non_finite_error
-from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.metrics._error_sums import sum_errors
-from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics._explained import undefined_for_one_row
+from fastfit.metrics.row_order import checks_row_order
 
 
-@pairs_rows
+@checks_row_order
 def mean_tweedie_deviance(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None, power: float = 0
 ) -> float:
@@ -46,7 +45,7 @@ def mean_tweedie_deviance(
     return deviance / weight
 
 
-@pairs_rows
+@checks_row_order
 def mean_poisson_deviance(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None
 ) -> float:
@@ -72,7 +71,7 @@ def mean_poisson_deviance(
     return mean_tweedie_deviance(y_true, y_pred, sample_weight=sample_weight, power=1)
 
 
-@pairs_rows
+@checks_row_order
 def mean_gamma_deviance(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None
 ) -> float:
@@ -98,7 +97,7 @@ def mean_gamma_deviance(
     return mean_tweedie_deviance(y_true, y_pred, sample_weight=sample_weight, power=2)
 
 
-@pairs_rows
+@checks_row_order
 def d2_tweedie_score(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None, power: float = 0
 ) -> float:
@@ -121,7 +120,7 @@ def d2_tweedie_score(
     0.8416
     """
     power = check_power(power)
-    truth, prediction, weights = _check(y_true, y_pred, sample_weight)
+    truth, prediction, weights = _check_one_output(y_true, y_pred, sample_weight)
     deviance, _ = sum_deviances(truth, prediction, weights, power)
     null = null_deviance(truth, weights, mean_of(truth, weights).value, power)
     return d2_of_sums(deviance, null, len(truth))
@@ -138,14 +137,14 @@ def sum_deviances(
     y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike, power: float
 ) -> tuple[float, float]:
     """Return the weighted sum of the rows' deviances, and the weight."""
-    truth, prediction, weights = _check(y_true, y_pred, sample_weight)
+    truth, prediction, weights = _check_one_output(y_true, y_pred, sample_weight)
     if power == 0:
-        errors, _, weight, *_ = sum_errors(core.ErrorKind.squared, truth, prediction, weights)
-        return float(errors[0]), weight
+        sums = sum_errors(core.ErrorKind.squared, truth, prediction, weights)
+        return float(sums.errors[0]), sums.weight
     try:
         return core.sum_deviances(power, truth, prediction, weights)
     except core.NonFiniteError:
-        raise _refusal(truth, prediction, power) from None
+        raise _domain_error(truth, prediction, power) from None
 
 
 class Mean(NamedTuple):
@@ -160,10 +159,8 @@ class Mean(NamedTuple):
 
 
 def mean_of(y_true: ArrayLike, sample_weight: ArrayLike) -> Mean:
-    _, _, weight, anchor, distance = sum_errors(
-        core.ErrorKind.absolute, y_true, y_true, sample_weight, with_spread=True
-    )
-    return Mean(float(anchor[0] + distance[0]), weight)
+    sums = sum_errors(core.ErrorKind.absolute, y_true, y_true, sample_weight, with_spread=True)
+    return Mean(float(sums.reference[0] + sums.mean[0]), sums.weight)
 
 
 def null_deviance(y_true: ArrayLike, sample_weight: ArrayLike, mean: float, power: float) -> float:
@@ -177,15 +174,11 @@ def null_deviance(y_true: ArrayLike, sample_weight: ArrayLike, mean: float, powe
 
 def d2_of_sums(deviance: float, null: float, rows: int) -> float:
     if rows < 2:
-        warn(
-            "D^2 score is not well-defined with less than two samples, and y_true has one row.",
-            UndefinedMetricWarning,
-        )
-        return math.nan
+        return undefined_for_one_row("D^2")
     return 1 - deviance / null if null > 0 else float(deviance == 0)
 
 
-def _check(
+def _check_one_output(
     y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike
 ) -> tuple[Array, Array, Array | None]:
     truth = check_outputs(y_true, "y_true")
@@ -200,7 +193,7 @@ def _check(
     )
 
 
-def _refusal(truth: Array, prediction: Array, power: float) -> ValueError:
+def _domain_error(truth: Array, prediction: Array, power: float) -> ValueError:
     """Return the error that names the first value outside the domain, or that is not finite."""
     rules = [("y_pred", prediction, prediction <= 0, "be positive")]
     if power >= 2:

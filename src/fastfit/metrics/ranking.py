@@ -18,10 +18,11 @@ from fastfit._validation.labels import ANY_NUMBER, Labels, as_labels_array, chec
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.metrics._class_averages import note_class_average
 from fastfit.metrics._label_ranking import area_of_labels
-from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.row_order import checks_row_order
 from fastfit.metrics.scored import (
     Scored,
     check_binary,
+    class_count,
     column_classes,
     warn_of_no_positive,
     warn_of_one_class,
@@ -30,7 +31,7 @@ from fastfit.metrics.scored import (
 _AVERAGES = ("micro", "macro", "samples", "weighted", None)
 
 
-@pairs_rows
+@checks_row_order
 def roc_auc_score(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -75,7 +76,7 @@ def roc_auc_score(
     scores = to_numbers(y_score, "y_score")
     if not isinstance(y_true, Labels) and is_table(y_true := as_labels_array(y_true, "y_true")):
         return area_of_labels("roc_area", limit, y_true, scores, pos_label, sample_weight, average)
-    if not is_table(scores) or scores.shape[1] == 2:
+    if class_count(scores) == 2:
         scored = check_binary(y_true, pos_label, scores, sample_weight)
         area = scored.run(core.roc_area, limit)
         if math.isnan(area):
@@ -103,7 +104,7 @@ def roc_auc_score(
     return areas
 
 
-@pairs_rows
+@checks_row_order
 def average_precision_score(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -133,7 +134,7 @@ def average_precision_score(
         return area_of_labels(
             "average_precision", 1.0, y_true, scores, pos_label, sample_weight, average
         )
-    if not is_table(scores) or scores.shape[1] == 2:
+    if class_count(scores) == 2:
         scored = check_binary(y_true, pos_label, scores, sample_weight)
         area = scored.run(core.average_precision)
         if math.isnan(area):

@@ -16,7 +16,7 @@ _NOT_ROWS = ("labels", "multioutput")
 _UNLABELLED = frozenset((np.ndarray, type(None), str, bool, int, float))
 
 
-def pairs_rows(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+def checks_row_order(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     """Have a function refuse pandas arguments with the same index labels in different orders."""
     names = inspect.getfullargspec(function).args
 

@@ -9,9 +9,9 @@ from fastfit import _fastfit_core as core
 from fastfit._common.messages import list_some
 from fastfit._common.signals import warn
 from fastfit._common.types import Array, ArrayLike
-from fastfit._validation.arrays import as_vector, check_weights, to_array, to_numbers
+from fastfit._validation.arrays import as_vector, check_weights, position, to_array, to_numbers
 from fastfit._validation.finite import nan_error
-from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels
+from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels, is_table
 from fastfit.exceptions import UndefinedMetricWarning
 
 _Result = TypeVar("_Result")
@@ -26,6 +26,11 @@ class Scored(NamedTuple):
     positive_row: int  # −1 if no row is positive.
     scores: Array
     weights: Array | None
+
+    def positive_mask(self) -> Array:
+        if self.positive_row < 0:
+            return np.zeros(len(self.labels), bool)
+        return np.asarray(self.labels == self.labels[self.positive_row])
 
     def run(self, kernel: Callable[..., _Result], *options: Any) -> _Result:
         try:
@@ -90,6 +95,23 @@ def column_classes(truth: Labels, labels: ArrayLike, columns: int, name: str) ->
             "List all the classes in `labels`, and give each a column."
         )
     return classes
+
+
+def class_count(scores: Array) -> int:
+    """Return how many classes these are for. A single column is for the second of two."""
+    return int(scores.shape[1]) if is_table(scores) else 2
+
+
+def are_probabilities(scores: Array) -> bool:
+    return bool(scores.min() >= 0 and scores.max() <= 1)
+
+
+def probability_error(values: Array, name: str) -> ValueError:
+    """Return the error that names the first value outside [0, 1]."""
+    index = np.argwhere(~((values >= 0) & (values <= 1)))[0].tolist()
+    value = values[tuple(index)]
+    shown = "NaN" if np.isnan(value) else value
+    return ValueError(f"{name} must lie in [0, 1], but is {shown} at {position(index)}.")
 
 
 def warn_of_one_class(metric: str, y_true: ArrayLike, sample_weight: ArrayLike = None) -> None:

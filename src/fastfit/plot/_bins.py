@@ -6,11 +6,11 @@ import numpy as np
 
 from fastfit import metrics
 from fastfit._common.types import ArrayLike
-from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.row_order import checks_row_order
 from fastfit.plot.axes import GUIDE, Axes, as_literal, labelled_axes
 
 
-@pairs_rows
+@checks_row_order
 def calibration_curve(
     y_true: ArrayLike,
     y_prob: ArrayLike,
@@ -60,7 +60,7 @@ def calibration_curve(
     return ax
 
 
-@pairs_rows
+@checks_row_order
 def lift_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,

@@ -10,7 +10,7 @@ from fastfit._common.types import ArrayLike, Floats
 from fastfit._validation.arrays import as_vector, to_numbers
 from fastfit._validation.finite import non_finite_error
 from fastfit.linear_model.cross_validation import RULES, choose, scored_folds
-from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.row_order import checks_row_order
 from fastfit.optimize import MinimizeResult, Path
 from fastfit.optimize.families import named_family
 from fastfit.plot.axes import GUIDE, Axes, as_literal, labelled_axes, two_panels
@@ -142,7 +142,7 @@ def convergence(
     return ax
 
 
-@pairs_rows
+@checks_row_order
 def residuals(y_true: ArrayLike, y_pred: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """Draw y_true − y_pred against y_pred: as dots or, beyond 5,000 rows, as their density.
 

@@ -10,7 +10,7 @@ from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._validation.arrays import to_numbers
 from fastfit._validation.labels import ANY_NUMBER, check_labels, is_table
 from fastfit.metrics.confusion import count_confusion
-from fastfit.metrics.row_order import pairs_rows
+from fastfit.metrics.row_order import checks_row_order
 from fastfit.metrics.scored import column_classes, positive_label
 from fastfit.plot.axes import GUIDE, Axes, as_literal, labelled_axes
 
@@ -19,7 +19,7 @@ _MOST_CLASSES = 100
 _MOST_WRITTEN = 20
 
 
-@pairs_rows
+@checks_row_order
 def roc_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -74,7 +74,7 @@ def roc_curve(
     return _unit_square(ax, "lower right")
 
 
-@pairs_rows
+@checks_row_order
 def precision_recall_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -113,7 +113,7 @@ def precision_recall_curve(
     return _unit_square(ax, "lower left")
 
 
-@pairs_rows
+@checks_row_order
 def confusion_matrix(
     y_true: ArrayLike,
     y_pred: ArrayLike,
