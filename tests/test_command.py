@@ -200,8 +200,7 @@ def test_a_stray_word_is_never_taken_for_a_level(table):
 @pytest.mark.usefixtures("table")
 def test_a_terminal_gets_a_progress_bar():
     screen, terminal = pytest.importorskip("pty", exc_type=ImportError).openpty()
-    size = {"TQDM_NCOLS": "80", "TQDM_NROWS": "24"}
-    subprocess.run([*COMMAND, *FIT.split()], stderr=terminal, env=os.environ | size, check=True)
+    subprocess.run([*COMMAND, *FIT.split()], stderr=terminal, check=True)
     os.close(terminal)
     assert b" rows" in os.read(screen, 4096)
     os.close(screen)

@@ -82,6 +82,35 @@ def test_a_fit_needs_no_standard_error(monkeypatch):
         assert fastfit.LassoCV().fit(X, y).alpha_ == expected
 
 
+@pytest.mark.parametrize("suffix", ["parquet", "npy"])
+def test_score_file_counts_rows_when_asked(suffix, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(_progress, "_INTERVAL", 0)
+    table, source = pd.DataFrame(X, columns=list("abcd")), tmp_path / f"in.{suffix}"
+    if suffix == "npy":
+        np.save(source, X)
+    else:
+        table.to_parquet(source)
+    model = fastfit.Ridge().fit(X if suffix == "npy" else table, y)
+
+    def score(**options):
+        fastfit.score_file(model, source, tmp_path / "out.csv", **options)
+
+    assert on_a_terminal(score) == ""
+    score(progress=True)  # As in a notebook, which is no terminal.
+    first, *_, last, blank = filter(None, capsys.readouterr().err.split("\r"))
+    assert first.startswith(f"[{' ' * 20}] 0 of 150 rows")
+    assert last.startswith(f"[{'#' * 20}] 150 of 150 rows")
+    assert blank == " " * len(last)
+
+
+def test_rows_are_counted_without_a_total(monkeypatch, capsys):
+    monkeypatch.setattr(_progress, "_INTERVAL", 0)
+    with _progress.progress_bar(True, None) as advance:
+        advance(1000)
+        advance(234)
+    assert "\r1,234 rows (" in capsys.readouterr().err
+
+
 def cells(model):
     tree = ElementTree.fromstring(model._repr_html_())
     assert {node.tag for node in tree.iter()} <= {

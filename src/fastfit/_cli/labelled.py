@@ -9,6 +9,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._cli.arguments import shows_progress
 from fastfit._common.messages import list_some
+from fastfit._common.progress import progress_bar
 from fastfit._common.types import Array
 from fastfit._scoring.offsets import read_column
 from fastfit._store.table_model import class_positions, plain_label
@@ -17,7 +18,6 @@ from fastfit._table.cells import summed
 from fastfit._table.columns.batch import Batch
 from fastfit._table.columns.cells import NUMBER_ADVICE, is_number_like, refuse_any, to_text
 from fastfit._table.columns.counts import Counts, sorted_nonzero
-from fastfit._table.files.progress import progress_bar
 from fastfit._table.files.table import Table
 from fastfit._table.files.totals_row import TotalsRowCheck
 from fastfit._table.polars import pl

@@ -7,13 +7,13 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.output_files import replacing
+from fastfit._common.progress import progress_bar
 from fastfit._common.types import Array
 from fastfit._scoring.output_columns import OutputColumns, output_array
 from fastfit._scoring.predictor import Predictor
 from fastfit._scoring.reasons import Reasons
 from fastfit._scoring.writers import Destination, write_array, write_table
 from fastfit._table.columns.counts import Counts
-from fastfit._table.files.progress import progress_bar
 from fastfit._table.polars import pl
 from fastfit._validation.arrays import to_numbers
 

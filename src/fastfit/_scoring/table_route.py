@@ -4,6 +4,7 @@ import functools
 import threading
 
 from fastfit._common.output_files import replacing
+from fastfit._common.progress import progress_bar
 from fastfit._common.runtime import on_this_thread
 from fastfit._scoring.kept_columns import KeptColumns
 from fastfit._scoring.output_columns import OutputColumns
@@ -12,7 +13,6 @@ from fastfit._scoring.reasons import Reasons
 from fastfit._scoring.writers import Destination, SinkError, write_table
 from fastfit._table.columns.counts import Counts
 from fastfit._table.columns.survey import SurveyNeededError
-from fastfit._table.files.progress import progress_bar
 from fastfit._table.files.table import BatchReader, Table
 from fastfit._table.files.totals_row import TotalsRowCheck
 from fastfit._table.known_levels import TooManyTextsError
