@@ -1,6 +1,5 @@
 """What the encoder reads from a frame, in each library."""
 
-import copy
 import datetime
 import decimal
 import functools
@@ -14,17 +13,24 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from fastfit._encoding import has_levels
 from frame_support import LIBRARIES, make_table
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastfit
 from fastfit import LinearRegression, Ridge, TableEncoder
+from fastfit._table.frame_cells import has_levels
+from fastfit.terms.encoder import encoder_of, rules_of, spec_of
+from fastfit.terms.learning import fit_features, read_frame, spec_of_frames
 from fastfit.terms.output import sparse_rows
+from fastfit.terms.rules import AS_IS, Rules
+from fastfit.terms.tally import Tally
+
+EITHER_RULES = pytest.mark.parametrize("rules", [AS_IS, Rules()], ids=["as is", "cleaned"])
 
 
-def automatic():
-    return TableEncoder._for_fit(None, penalised=True, fit_intercept=True)
+def fitted_as_is(X):
+    """Return the encoder of an estimator that was given none."""
+    return encoder_of(fit_features(X, AS_IS).spec)
 
 
 def by_name(features):
@@ -77,23 +83,24 @@ STORAGES = {
 }
 
 
-@pytest.mark.parametrize("make", [automatic, TableEncoder])
+@EITHER_RULES
 @pytest.mark.parametrize("storage", STORAGES)
-def test_every_storage_of_text_gives_the_same_features(storage, make):
+def test_every_storage_of_text_gives_the_same_features(storage, rules):
     for cells in (["b", None, "é", "b", "a"], ["b", None, "é", "b", "a"] * 60):
         expected = {
             f"z={level or '(missing)'}": [cell == level for cell in cells]
             for level in ("b", None, "a", "é")
         }
-        X, encoder = frame_of(STORAGES[storage](cells)), make()
+        X = frame_of(STORAGES[storage](cells))
         assert has_levels(X)
-        assert list(by_name(encoder._fit_features(X)).items()) == list(expected.items())
-        other = make().fit(pd.DataFrame({"z": cells[::-1]}))
-        assert other.columns_ == encoder.columns_
-        assert by_name(other._frame_features(X)) == expected
+        features = fit_features(X, rules)
+        assert list(by_name(features).items()) == list(expected.items())
+        other = fit_features(pd.DataFrame({"z": cells[::-1]}), rules).spec
+        assert encoder_of(other).columns_ == encoder_of(features.spec).columns_
+        assert by_name(other.features(X)) == expected
 
 
-@pytest.mark.parametrize("make", [automatic, TableEncoder])
+@EITHER_RULES
 @pytest.mark.parametrize(
     "column",
     [
@@ -109,9 +116,9 @@ def test_every_storage_of_text_gives_the_same_features(storage, make):
     ],
     ids=range(9),
 )
-def test_numbers_stay_numbers(column, make):
+def test_numbers_stay_numbers(column, rules):
     assert not has_levels(frame_of(column))
-    assert by_name(make()._fit_features(frame_of(column))) == {"z": [1, 0, 1]}
+    assert by_name(fit_features(frame_of(column), rules)) == {"z": [1, 0, 1]}
 
 
 @pytest.mark.parametrize(
@@ -127,15 +134,15 @@ def test_numbers_stay_numbers(column, make):
     ids=range(6),
 )
 def test_a_missing_number_is_filled_only_on_request(column):
-    assert by_name(TableEncoder()._fit_features(frame_of(column))) == {"z": [1, 2, 3]}
+    assert by_name(fit_features(frame_of(column), Rules())) == {"z": [1, 2, 3]}
     with pytest.raises(ValueError, match=r"row 1, column 'z'.*encoder=TableEncoder\(\)"):
-        automatic()._fit_features(frame_of(column))
+        fit_features(frame_of(column), AS_IS)
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_dates_are_read_only_on_request(library):
     X = LIBRARIES[library](pd.DataFrame({"t": ["a"], "day": [datetime.date(1970, 1, 3)]}))
-    assert by_name(TableEncoder()._fit_features(X))["day"] == [2]
+    assert by_name(fit_features(X, Rules()))["day"] == [2]
     with pytest.raises(TypeError, match=r"'day'.*dates.*encoder=TableEncoder\(\)"):
         Ridge().fit(X, [1])
 
@@ -143,7 +150,7 @@ def test_dates_are_read_only_on_request(library):
 DAYS = pd.to_datetime(["2024-01-01", "2024-01-02"])
 
 
-@pytest.mark.parametrize("make", [automatic, TableEncoder])
+@EITHER_RULES
 @pytest.mark.parametrize(
     ("values", "others"),
     [
@@ -157,12 +164,12 @@ DAYS = pd.to_datetime(["2024-01-01", "2024-01-02"])
     ],
     ids=["integers", "large", "floats", "short floats", "truths", "dates", "intervals"],
 )
-def test_a_category_of_any_type_is_levels_that_match_by_value(values, others, make):
-    encoder = make()
-    features = by_name(encoder._fit_features(frame_of(pd.Categorical(values))))
+def test_a_category_of_any_type_is_levels_that_match_by_value(values, others, rules):
+    spec = fit_features(X := frame_of(pd.Categorical(values)), rules).spec
+    features = by_name(spec.features(X))
     assert sorted(features.values()) == [[0, 1], [1, 0]]
     for other in (values, *others):
-        assert by_name(encoder._frame_features(frame_of(other))) == features
+        assert by_name(spec.features(frame_of(other))) == features
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
@@ -176,17 +183,17 @@ def test_an_estimator_keeps_distinct_values_apart(library):
 
 
 def test_unseen_levels_and_a_first_missing_one_get_zero_with_a_warning():
-    encoder = automatic().fit(pd.DataFrame({"z": ["a", "b"], "w": ["a", "a"]}))
+    encoder = fitted_as_is(pd.DataFrame({"z": ["a", "b"], "w": ["a", "a"]}))
     for new in ("c", None, "a "):
         X = pl.DataFrame({"w": ["a", "a"], "z": ["b", new]})
         with pytest.warns(UserWarning, match=r"get zeros, in 'z'\.$"):
-            assert by_name(encoder._frame_features(X)) == {
+            assert by_name(spec_of(encoder).features(X)) == {
                 "z=a": [0, 0],
                 "z=b": [1, 0],
                 "w=a": [1, 1],
             }
         with pytest.raises(ValueError, match=f"row 1, column 'z': {new!r}"):
-            encoder._part_features(X)
+            spec_of(encoder).features(X, strict=True)
 
 
 def test_a_stored_encoder_reads_a_category_of_integers_as_it_did():
@@ -197,7 +204,7 @@ def test_a_stored_encoder_reads_a_category_of_integers_as_it_did():
 @pytest.mark.parametrize("make", [pd.Series, pl.Series, pa.array])
 def test_lists_are_no_levels(make):
     with pytest.raises(TypeError, match="'z' of X cannot be read as levels"):
-        automatic().fit(frame_of(["a"])).transform(frame_of(make([[1], [2]])))
+        fitted_as_is(frame_of(["a"])).transform(frame_of(make([[1], [2]])))
 
 
 def test_labels_need_not_be_text():
@@ -216,15 +223,17 @@ def test_likely_accidents_are_pointed_out():
         ([f"id{k}" for k in range(60)], "'z' is nearly all distinct"),
     ]:
         with pytest.warns(UserWarning, match=message):
-            automatic().fit(frame_of(cells))
-        assert len(automatic().fit(frame_of(pd.Categorical(cells)))._labels()) == len(set(cells))
-    assert len(automatic().fit(frame_of(amounts))._labels()) == 30  # Codes.
+            fitted_as_is(frame_of(cells))
+        assert len(fitted_as_is(frame_of(pd.Categorical(cells))).get_feature_names_out()) == len(
+            set(cells)
+        )
+    assert len(fitted_as_is(frame_of(amounts)).get_feature_names_out()) == 30  # Codes.
 
 
 def test_threads_change_nothing(rng):
     X = pl.DataFrame({name: rng.choice(list("abcdef"), 100_000) for name in "uvw"})
     fastfit.set_num_threads(3)
-    features = automatic()._fit_features(X)
+    features = fit_features(X, AS_IS)
     for name, part in zip("uvw", features.data, strict=True):
         levels = [label[2:] for label in features.labels if label[0] == name]
         assert_array_equal(np.array(levels)[part.codes], X[name])
@@ -233,25 +242,25 @@ def test_threads_change_nothing(rng):
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_numbers_are_not_copied(rng, library):
     X = LIBRARIES[library](make_table(rng)[0])
-    for make in (automatic, TableEncoder):
-        assert np.shares_memory(make()._fit_features(X).data[0], np.asarray(X["age"]))
+    for rules in (AS_IS, Rules()):
+        assert np.shares_memory(fit_features(X, rules).data[0], np.asarray(X["age"]))
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_a_frames_own_codes_are_left_as_they_were(rng, library):
     values = rng.integers(50_000, size=100_000).astype(str)
     X = LIBRARIES[library](pd.DataFrame({"z": pd.Categorical(values)}))
-    automatic()._fit_features(X)
+    fit_features(X, AS_IS)
     assert_array_equal(np.asarray(X["z"]).astype(str), values)
 
 
 def test_a_few_rows_cost_no_work_for_each_level():
     X = pd.DataFrame({"z": pd.Categorical(np.arange(100_000))})
-    encoder = automatic().fit(X)
+    encoder = fitted_as_is(X)
     size, new = len(pickle.dumps(encoder)), pd.DataFrame({"z": ["5", "7.00"]})
-    encoder._frame_features(new)
+    spec_of(encoder).features(new)
     tracemalloc.start()
-    features = encoder._frame_features(new)
+    features = spec_of(encoder).features(new)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100_000
@@ -273,26 +282,26 @@ PARTS = pd.DataFrame(
 @pytest.mark.parametrize("size", [1, 2, 3])
 def test_parts_teach_what_the_whole_does(size):
     pairs = [("code", "late"), ("amount", "code"), ("x", "day")]
-    whole = TableEncoder(interactions=pairs, min_frequency=2)
-    parted = copy.copy(whole)
-    expected = by_name(whole._fit_features(PARTS))
+    rules = rules_of(TableEncoder(interactions=pairs, min_frequency=2))
+    expected = by_name(fit_features(PARTS, rules))
     # A reader gives a column without values the type of numbers.
     parts = [PARTS[k : k + size] for k in range(0, len(PARTS), size)]
     parts = [p.astype({name: float for name in p if p[name].isna().all()}) for p in parts]
-    tallies = [pickle.loads(pickle.dumps(parted._tally(part))) for part in parts[::-1]]
-    parted._fit_tally(functools.reduce(lambda a, b: a.merged(b), tallies))
-    found = [by_name(parted._part_features(part)) for part in parts]
+    tallies = [
+        pickle.loads(pickle.dumps(Tally(read_frame(part, rules)[1]))) for part in parts[::-1]
+    ]
+    spec = spec_of_frames(functools.reduce(Tally.merged, tallies).totals(), rules)
+    found = [by_name(spec.features(part, strict=True)) for part in parts]
     assert list(found[0]) == list(expected)
-    assert [column["kind"] for column in parted.columns_[:3]] == ["text", "number", "date"]
+    assert [column.kind for column in spec.columns[:3]] == ["text", "number", "date"]
     for name, values in expected.items():
         assert_allclose(np.concatenate([part[name] for part in found]), values, rtol=1e-14)
 
 
 def test_parts_must_agree_on_a_columns_kind():
-    encoder = automatic()
-    first, second = (encoder._tally(frame_of(cells)) for cells in (["a"], [1]))
+    first, second = (Tally(read_frame(frame_of(cells), AS_IS)[1]) for cells in (["a"], [1]))
     with pytest.raises(ValueError, match="'z' has the kind 'text' in one part"):
-        encoder._fit_tally(first.merged(second))
+        spec_of_frames(first.merged(second).totals(), AS_IS)
 
 
 ALONE = """

@@ -12,6 +12,7 @@ from sklearn.base import clone
 from sklearn.preprocessing import OneHotEncoder
 
 from fastfit import LinearRegression, Ridge, TableEncoder, load, save
+from fastfit.terms.encoder import spec_of
 
 PAIRS = [("town", "size"), ("age", "town"), ("size", "visits"), ("age", "visits"), ("age", "age")]
 FORMULA = "y ~ town * size + age * town + size * visits + age:visits + I(age ** 2)"
@@ -99,7 +100,7 @@ def test_a_reference_is_found_by_value():
         ({"z": None}, ["z=7", "z=8"]),
     ]:
         encoder = TableEncoder(drop_reference=True, reference=reference)
-        assert len(encoder._fit_features(X).data) == 1
+        assert len(spec_of(encoder.fit(X)).features(X).data) == 1
         assert encoder.get_feature_names_out() == names
 
 
@@ -125,6 +126,7 @@ def test_parameters_survive_clones_pickles_and_files(rng, tmp_path):
     X, y = make_table(rng)
     options = {"interactions": PAIRS, "min_frequency": 0.14, "reference": {"size": "large"}}
     options |= {"max_levels": None, "sparse_output": True, "text": (), "drop_reference": False}
+    options["terms"] = ()
     model = LinearRegression(encoder=TableEncoder(**options)).fit(X, y)
     assert "town=(rare)" in model.feature_names_in_
     save(model, tmp_path / "m.json")

@@ -14,6 +14,7 @@ from sklearn import linear_model as sk
 import fastfit
 from fastfit import LinearRegression, LogisticRegression, TableEncoder
 from fastfit.exceptions import RankWarning, SeparationWarning
+from fastfit.terms.encoder import spec_of
 
 
 def for_formulas(X, y):
@@ -112,7 +113,7 @@ def test_a_message_names_a_feature_as_the_model_does(rng):
     assert {"town=(rare)", "town=(missing)"} <= set(model.feature_names_in_)
     for encoder in (model.encoder_, model.encoder.set_params(drop_reference=True).fit(X)):
         names = encoder.get_feature_names_out()
-        assert list(map(encoder._layout().name_of, range(len(names)))) == names
+        assert list(map(spec_of(encoder).feature_name, range(len(names)))) == names
 
 
 def test_a_summary_marks_aliased_levels(rng):

@@ -10,9 +10,9 @@ import fastfit
 SOURCE = Path(fastfit.__file__).parent
 # Each imports only those before it.
 ORDER = [
-    *("_version", "exceptions", "_common", "_fastfit_core", "_validation", "_table", "terms"),
-    *("optimize", "metrics", "_parts", "_model", "linear_model", "_many", "_store"),
-    *("inference", "export", "_scoring", "plot", "io", "_cli", "dask"),
+    *("_version", "exceptions", "_common", "_fastfit_core", "_dask_graph", "_validation"),
+    *("_table", "terms", "optimize", "metrics", "_parts", "_model", "linear_model", "_many"),
+    *("_store", "inference", "export", "_scoring", "plot", "io", "_cli", "dask"),
 ]
 MODULES = sorted(path for path in SOURCE.rglob("*.py") if path.parent != SOURCE)
 

@@ -16,6 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fastfit
 from fastfit import LinearRegression, LogisticRegression, Ridge, TableEncoder
 from fastfit.exceptions import NotFittedError
+from fastfit.terms.spec import ModelSpec
 
 PAIRS = [("town", "size"), ("age", "size"), ("visits", "age")]
 ENCODERS = [None, TableEncoder(), TableEncoder(interactions=PAIRS, min_frequency=40)]
@@ -61,7 +62,7 @@ def test_the_answers_are_a_frames(table, kind, encoder, monkeypatch):
             expected = predict(X)
             assert_array_equal(predict(by_general_way(records)), expected)
             with monkeypatch.context() as patch:  # Plain cells never come to Python's reader.
-                patch.delattr(TableEncoder, "_frame_features")
+                patch.delattr(ModelSpec, "encode")
                 assert_same(predict(records), expected)
                 assert_same(np.concatenate([predict([r]) for r in records[:30]]), expected[:30])
 

@@ -26,8 +26,8 @@ from fastfit._table.batch_cells import BatchCells
 from fastfit._table.columns.batch import Batch
 from fastfit._validation.features import Features
 from fastfit.linear_model.generalized import GeneralizedRegressor
-from fastfit.terms.batches import fit_batches, warn_of_indexes
-from fastfit.terms.options import check_options
+from fastfit.terms.batches import spec_of_batches, warn_of_indexes
+from fastfit.terms.encoder import rules_of
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     parts: Iterable[Rows] = labelled if arguments.stream else list(labelled)
     classes = _classes(arguments, roles, parts)
     by_batch = _learn_levels(encoder, model, arguments, roles, parts)
-    layout = encoder._layout()
+    layout = encoder._spec
     scales = Scales(layout, wanted=model._is_penalised() and not model.standardize)
 
     def cells(rows: Rows) -> BatchCells:
@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
 
     def batches() -> Iterator[tuple[Features, Array, Array | None]]:
         for rows in parts:
-            features = layout.encode(cells(rows))._replace(encoder=encoder)
+            features = layout.encode(cells(rows))
             yield rows.carried_by(features), rows.y(classes), rows.weights
 
     search = Search(model, 0, {})
@@ -85,7 +85,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     if unequal := scales.unequal():
         facts["unequal_scales"], note = unequal
         lines.append(note)
-    done = f"Fitted {encoder._layout().size:,} features on {facts['rows']:,} rows"
+    done = f"Fitted {encoder._spec.size:,} features on {facts['rows']:,} rows"
     return facts, [*lines, f"{done}, and saved {printable(arguments.out)}"]
 
 
@@ -101,7 +101,7 @@ def _new_encoder(
         min_frequency=arguments.min_frequency,
         reference=columns.named_levels(roles.table, arguments.reference) or None,
     )
-    check_options(encoder).check_names(roles.features)
+    rules_of(encoder).check_names(roles.features)
     if encoder.reference and is_penalised:
         raise ValueError("--reference is for a fit with no penalty; this one keeps every level.")
     return encoder
@@ -142,7 +142,7 @@ def _learn_levels(
                 by_batch.append(TargetMoments.of(data))
             yield rows.batch
 
-    fit_batches(encoder, cells, roles.features)
+    encoder._spec = spec_of_batches(rules_of(encoder), cells, roles.features)
     return by_batch
 
 

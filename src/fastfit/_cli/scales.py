@@ -10,7 +10,7 @@ from fastfit._common.types import Digest, Factor
 from fastfit._validation.features import Features
 from fastfit.optimize.data import Data
 from fastfit.optimize.digested import Digested, digest_of, merged
-from fastfit.terms.spec import Layout
+from fastfit.terms.spec import ModelSpec
 
 _Batch: TypeAlias = tuple[Features, Any, Any]
 
@@ -21,7 +21,7 @@ _SCALE_OF_LEVELS = 0.5  # The most that a level's deviation can be. Rare ones ar
 class Scales:
     """The standard deviations of the numbers, summed while the fit reads its batches."""
 
-    def __init__(self, layout: Layout, wanted: bool) -> None:
+    def __init__(self, layout: ModelSpec, wanted: bool) -> None:
         self._layout, self._to_measure = layout, wanted
         self._digest: Digest | None = None
         self._names: list[str] = []
@@ -45,7 +45,9 @@ class Scales:
         means, deviations = Digested(self._digest, None, 1).means_and_deviations()
         varies = deviations > 1e-14 * np.abs(means)  # Filling a constant column leaves rounding.
         scales = {name: deviations.item(j) for j, name in enumerate(self._names) if varies[j]}
-        scales |= dict.fromkeys(self._layout.text_inputs, _SCALE_OF_LEVELS)
+        scales |= dict.fromkeys(
+            (column.name for column in self._layout.categories), _SCALE_OF_LEVELS
+        )
         order = sorted(scales, key=scales.__getitem__)
         if not order or scales[order[-1]] <= _MOST_RATIO * scales[order[0]]:
             return None
@@ -58,7 +60,7 @@ class Scales:
         return {wide: scales[wide], narrow: scales[narrow]}, printable(note)
 
     def _add(self, features: Features, weights: Any) -> None:
-        terms = [name for name, size in self._layout.term_sizes() if size]
+        terms = [term.name for term, _ in self._layout.runs()]
         parts: Iterable[tuple[str, Any]] = zip(terms, features.data, strict=True)
         numbers = [(name, part) for name, part in parts if not isinstance(part, Factor)]
         if not numbers or not (weights is None or weights.any()):

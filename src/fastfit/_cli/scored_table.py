@@ -51,7 +51,7 @@ class ScoredTable:
     def grouping(self, keys: Keys) -> Grouping:
         """Put the rows in groups, with each column's levels as far apart as the model has them."""
         predictor = self._predictor
-        indexes = {name: predictor._layout.level_index(name) for name in predictor.text_inputs}
+        indexes = {column.name: column.index for column in predictor.spec.categories}
         if isinstance(predictor, GroupPredictor):
             indexes |= zip(predictor.keys, predictor._fits._index.levels, strict=True)
         exact = [

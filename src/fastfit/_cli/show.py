@@ -12,8 +12,9 @@ from fastfit._common.messages import list_some
 from fastfit._common.text_table import TextTable, printable
 from fastfit._many import GroupFits
 from fastfit.io import load
+from fastfit.terms.encoder import spec_of
 from fastfit.terms.offset_column import LOG_LINKED, offset_column
-from fastfit.terms.term import shown_levels
+from fastfit.terms.term import LevelTerm
 
 # A term with more features than this shows only its first few.
 _MOST_FEATURES, _FIRST_FEATURES = 100, 20
@@ -129,23 +130,25 @@ def _parameters(model: Any) -> dict[str, Any]:
 def _term_sizes(model: Any) -> list[int]:
     if "encoder_" not in vars(model):
         return [1] * model.n_features_in_
-    return [size for _, size in model.encoder_._layout().term_sizes()]
+    return [term.size for term in spec_of(model.encoder_).terms]
 
 
 def _encoding(encoder: Any) -> list[str]:
     lines = []
-    filling = "" if encoder._automatic else ", with the mean where missing"
+    filling = "" if not spec_of(encoder).rules.cleans else ", with the mean where missing"
     for kind, what in _KINDS.items():
         if names := [column["name"] for column in encoder.columns_ if column["kind"] == kind]:
             lines.append(f"{what}{filling}: {list_some(names)}")
-    for column in encoder.columns_:
-        if column["kind"] == "text":
-            name, levels = column["name"], shown_levels(column)
-            against = f", against {levels[0]!r}" if name in encoder._layout().with_reference else ""
-            pooled = f", with {len(column['rare']):,} pooled as rare" if "rare" in column else ""
-            lines.append(f"Text {name!r}, one-hot{against}{pooled}: {list_some(levels, 8)}")
-    if pairs := [":".join(pair["columns"]) for pair in encoder._interactions]:
+    spec = spec_of(encoder)
+    for term in spec.terms:
+        if isinstance(term, LevelTerm) and not term.numbers:
+            column = term.categories[0]
+            levels = column.shown_levels()
+            against = f", against {levels[0]!r}" if term.drops_reference else ""
+            pooled = f", with {len(column.rare):,} pooled as rare" if column.rare else ""
+            lines.append(f"Text {column.name!r}, one-hot{against}{pooled}: {list_some(levels, 8)}")
+    if pairs := [":".join(pair) for pair in spec.rules.interactions]:
         lines.append(f"Interactions: {list_some(pairs)}")
-    for name, origin in encoder._layout().origins.items():
+    for name, origin in spec.origins.items():
         lines.append(f"In interactions, {name!r} is measured from {origin!r}")
     return lines

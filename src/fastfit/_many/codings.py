@@ -16,13 +16,17 @@ from fastfit._many.inputs import Inputs
 from fastfit._table.cells import Cells, pair_keys
 from fastfit._table.spelling import commonest_first
 from fastfit.terms.encoder import TableEncoder
-from fastfit.terms.options import check_options
 from fastfit.terms.origins import origins
-from fastfit.terms.term import implied_cells, level_count
+from fastfit.terms.stored_state import spec_state
+from fastfit.terms.term import implied_cells
 
 # In place of a level's rank, or of a feature.
 NONE, UNSEEN_PAIR = -1, -2
 STATE = ("fills", "origins", "ranks", "pairs")
+
+
+def level_count(column: dict[str, Any]) -> int:
+    return len(column["levels"]) + ("rare" in column)
 
 
 class Term(NamedTuple):
@@ -38,7 +42,7 @@ class Term(NamedTuple):
 
 
 def terms_of(encoder: TableEncoder) -> list[Term]:
-    texts = encoder._layout().text_inputs
+    texts = [column.name for column in encoder._spec.categories]
     listed = [{"columns": [column["name"]]} for column in encoder.columns_]
     return [
         Term(
@@ -46,7 +50,7 @@ def terms_of(encoder: TableEncoder) -> list[Term]:
             tuple(name for name in own["columns"] if name in texts),
             own.get("cells"),
         )
-        for own in (*listed, *encoder._interactions)
+        for own in (*listed, *spec_state(encoder._spec).get("_interactions", ()))
     ]
 
 
@@ -61,7 +65,7 @@ def slots_of_rows(inputs: Inputs, term: Term) -> tuple[Array, int]:
 
 def least_rows(encoder: TableEncoder, rows: Array) -> Array:
     """Return how many of so many rows a level needs, not to be pooled."""
-    least = check_options(encoder).min_frequency
+    least = encoder._spec.rules.min_frequency
     return np.asarray(np.maximum(1, least * rows if least < 1 else np.full(len(rows), least)))
 
 
@@ -96,7 +100,9 @@ class Codings:
         empty = {n: np.bincount(groups, gaps, size) == rows for n, gaps in inputs.gaps.items()}
         names = [column["name"] for column in encoder.columns_ if "fill" in column]
         fills = {name: _means(inputs, name, groups, size) for name in names}
-        codings = cls.of_counts(encoder, counts, rows, {} if encoder._automatic else empty)
+        codings = cls.of_counts(
+            encoder, counts, rows, {} if (not encoder._spec.rules.cleans) else empty
+        )
         return dataclasses.replace(codings, fills=fills, origins=_origins(inputs, groups, codings))
 
     @classmethod
@@ -104,7 +110,7 @@ class Codings:
         cls, encoder: TableEncoder, counts: Counts, rows: Array, empty: dict[str, Array]
     ) -> "Codings":
         """Learn the levels. `empty` marks by column the groups that have no value in it."""
-        least, chosen = least_rows(encoder, rows), check_options(encoder).reference
+        least, chosen = least_rows(encoder, rows), encoder._spec.rules.reference
         ranks = {}
         for column in encoder.columns_:
             if column["kind"] == "text":
@@ -120,7 +126,7 @@ class Codings:
         """Return one group, whose features are the encoder's own."""
         texts = [column for column in encoder.columns_ if column["kind"] == "text"]
         ranks = {c["name"]: np.array([[*range(level_count(c)), NONE]], np.int32) for c in texts}
-        middles = {name: np.array([own]) for name, own in encoder._layout().origins.items()}
+        middles = {name: np.array([own]) for name, own in encoder._spec.origins.items()}
         codings = cls(encoder, 1, {}, middles, ranks, [])
         pairs = [
             codings._learn_pairs(term, np.ones((1, len(np.asarray(term.cells)))))
@@ -134,7 +140,7 @@ class Codings:
         for name, own in self.ranks.items():
             first = np.maximum(own[:, :1], 0)
             ranks[name] = np.where(own == first, 0, np.where(own == 0, first, own))
-        middles = {n: np.full(self.size, o) for n, o in self.encoder._layout().origins.items()}
+        middles = {n: np.full(self.size, o) for n, o in self.encoder._spec.origins.items()}
         codings = dataclasses.replace(self, ranks=ranks, origins=middles)
         pairs = [
             codings._learn_pairs(term, self.slot_features(term) != UNSEEN_PAIR)
@@ -169,7 +175,9 @@ class Codings:
     def drops(self, term: Term) -> Array:
         """Tell which groups give their reference level no feature in a term of one text."""
         drops = np.full(self.size, self.encoder.drop_reference)
-        if self.encoder._no_intercept and not term.numbers:  # Their first text stands in for it.
+        if (
+            not self.encoder._spec.rules.has_intercept
+        ) and not term.numbers:  # Their first text stands in for it.
             earlier = list(self.ranks)[: list(self.ranks).index(term.texts[0])]
             drops &= np.any([self.has_values(name) for name in earlier], axis=0)
         return drops
@@ -343,7 +351,7 @@ def _origins(inputs: Inputs, groups: Array, codings: Codings) -> dict[str, Float
         return low, high
 
     found = {name: origins(*extent(name)) for name in dict.fromkeys(itertools.chain(*products))}
-    if codings.encoder._no_intercept and any(own.any() for own in found.values()):
+    if (not codings.encoder._spec.rules.has_intercept) and any(own.any() for own in found.values()):
         constants = [codings.has_values(name) for name in codings.ranks]
         for low, high in map(extent, inputs.values.keys() - codings.ranks.keys()):
             constants.append((low == high) & (low != 0))

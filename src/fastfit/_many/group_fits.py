@@ -15,6 +15,7 @@ from fastfit._common.types import Array, ArrayLike, Design, Floats
 from fastfit._many.codings import STATE, Codings
 from fastfit._many.inputs import Inputs
 from fastfit._many.key_index import KeyIndex
+from fastfit._model.fitted import check_one_output
 from fastfit._table.cells import Cells
 from fastfit._table.frame_cells import FrameCells
 from fastfit._table.grouping import joined_keys, key_columns, key_headings, listed_keys
@@ -23,9 +24,7 @@ from fastfit._validation.features import Features, check_not_empty
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.frames import column_labels
 from fastfit._validation.row_order import check_row_order
-from fastfit.linear_model.base import check_one_output
 from fastfit.terms.offset_column import offset_column
-from fastfit.terms.options import check_options
 
 _MOST_SHOWN_FEATURES = 8
 _CACHED = ("keys", "_index", "_codings", "_has_fit")
@@ -154,7 +153,9 @@ class GroupFits(ShownAsTable):
     def _index(self) -> KeyIndex:
         # A `TableEncoder` reads a word in any case, and the command reads the keys as it does.
         encoder = vars(self._model).get("encoder_")
-        return KeyIndex(self._columns, ignores_case=not (encoder is None or encoder._automatic))
+        return KeyIndex(
+            self._columns, ignores_case=not (encoder is None or (not encoder._spec.rules.cleans))
+        )
 
     @functools.cached_property
     def _codings(self) -> Codings:
@@ -193,7 +194,7 @@ class GroupFits(ShownAsTable):
         model, labels = self._model, column_labels(X)
         if self._own is None or (labels is None and not is_records(X)):
             return model._features_to_score(X, offset), None, None
-        names, automatic = model.encoder_._layout().inputs, model.encoder_._automatic
+        names, automatic = model.encoder_._spec.inputs, (not model.encoder_._spec.rules.cleans)
         check_not_empty(len(X), len(names))
         if labels is None:
             cells: FrameCells = RecordCells(X, names, automatic)
@@ -229,7 +230,7 @@ class GroupFits(ShownAsTable):
             shown = features if inputs is None else inputs.numbers()
             raise non_finite_error(X=shown, offset=offset) from None
         if inputs is not None and cells.unseen:
-            pooled = " or count as rare" * bool(check_options(inputs.encoder).min_frequency)
+            pooled = " or count as rare" * bool(inputs.encoder._spec.rules.min_frequency)
             warn(
                 f"Levels not seen in fit get zeros{pooled}, in {list_some(list(cells.unseen))}. "
                 "A group has seen only the levels of its own rows.",

@@ -126,8 +126,8 @@ def _with_common_levels(inputs: Inputs, grouping: Grouping) -> Inputs:
 
 def _stand_in(estimator: Any, inputs: Inputs) -> Features:
     """Return what the checks of y and of the parameters need of X."""
-    labels = inputs.encoder._labels()
-    features = Features([], inputs.rows, len(labels), labels, inputs.encoder)
+    labels = inputs.encoder._spec.labels
+    features = Features([], inputs.rows, len(labels), labels, inputs.encoder._spec)
     if inputs.column is None:
         return features
     return estimator._column_to_fit().carried_by(features, inputs.column)  # type: ignore[no-any-return]

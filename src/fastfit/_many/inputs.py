@@ -1,6 +1,5 @@
 """A table's columns as they are read, before any cell is filled or any level is pooled."""
 
-import copy
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -9,9 +8,10 @@ import numpy as np
 from fastfit._common.types import Array, ArrayLike
 from fastfit._table.cells import ABSENT, Cells
 from fastfit._validation.features import Features
-from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.encoder import TableEncoder, encoder_of
 from fastfit.terms.fit_input import Encoding
-from fastfit.terms.learning import Learnt
+from fastfit.terms.learning import read_frame, spec_of_frames
+from fastfit.terms.stored_state import restored_spec, spec_state
 from fastfit.terms.tally import distinct_pairs
 
 
@@ -32,9 +32,8 @@ class Inputs(NamedTuple):
         column = None
         if encoding.offset_column:
             column, X = encoding.offset_column.read(X), encoding.offset_column.removed_from(X)
-        encoder = encoding.new_encoder()
-        cells, totals, _ = encoder._read(X, keeps_infinity)
-        encoder._learn(totals, cells)
+        cells, totals, _ = read_frame(X, rules := encoding.rules(), keeps_infinity)
+        encoder = encoder_of(spec_of_frames(totals, rules, cells))
         return cls.of(encoder, cells)._replace(column=column)
 
     @classmethod
@@ -116,17 +115,20 @@ class Inputs(NamedTuple):
             pair | {"cells": distinct_pairs(*(slots[name] for name in pair["columns"]))}
             if "cells" in pair
             else pair
-            for pair in self.encoder._interactions
+            for pair in spec_state(self.encoder._spec).get("_interactions", ())
         ]
-        encoder = copy.copy(self.encoder)
-        encoder._adopt(Learnt(list(columns.values()), pairs, {}))
+        state = spec_state(self.encoder._spec) | {
+            "columns_": list(columns.values()),
+            "_interactions": pairs,
+        }
+        encoder = encoder_of(restored_spec(state, self.encoder._spec.rules))
         return self._replace(encoder=encoder, values=values)
 
 
 def _read_levels(
     encoder: TableEncoder, cells: Cells, column: dict[str, Any]
 ) -> tuple[Array, Array | None]:
-    index = encoder._layout().level_index(column["name"])
+    index = next(c for c in encoder._spec.categories if c.name == column["name"]).index
     verbatim = index.missing < 0 or bool(column.get("verbatim"))
     codes = cells.positions(column["name"], index, verbatim)
     if codes.min(initial=0) >= 0:

@@ -27,7 +27,6 @@ from fastfit._validation.features import Features
 from fastfit.linear_model import LinearRegression, Ridge
 from fastfit.optimize.data import Data
 from fastfit.optimize.families import SQUARED
-from fastfit.terms.options import check_options
 from fastfit.terms.origins import origins
 
 # The rows of all the windows that are fitted one by one. They take some 0.2 µs each, so this is
@@ -62,7 +61,7 @@ def without_later_rows(inputs: Inputs, windows: Windows, first_rows: int) -> Inp
 
     The references are those of the first fit, and products are of the numbers as they are.
     """
-    chosen, common, first = check_options(inputs.encoder).reference, {}, {}
+    chosen, common, first = inputs.encoder._spec.rules.reference, {}, {}
     for name, column in inputs.texts.items():
         texts, codes = column["levels"] + column.get("rare", []), inputs.values[name]
         if inputs.encoder.drop_reference and name not in chosen:
@@ -87,7 +86,7 @@ def shared_features(inputs: Inputs, problem: Problem, before: Array) -> Features
         source = core.Source.of_rows(zeros, known, present, True, None)
         means = core.fit_rolling(source, problem.series, problem.longest, 1, 0.0, 1.0)[1]
         values[name] = np.where(gaps, np.nan_to_num(np.append(means, 0.0))[before], values[name])
-    shared, labels = Codings.shared(inputs.encoder), inputs.encoder._labels()
+    shared, labels = Codings.shared(inputs.encoder), inputs.encoder._spec.labels
     parts = shared.encode(inputs._replace(values=values), np.zeros(inputs.rows, np.int32))
     return Features(unpadded(parts, shared.sizes[0]), inputs.rows, len(labels), labels)
 
@@ -203,7 +202,7 @@ class OwnWindows:
 
     def _causes_in_numbers(self) -> dict[str, Array]:
         inputs, causes = self.inputs, {}
-        for name, gaps in {} if inputs.encoder._automatic else inputs.gaps.items():
+        for name, gaps in {} if (not inputs.encoder._spec.rules.cleans) else inputs.gaps.items():
             is_empty = self.windows.count(gaps) == self._lengths
             is_filled = name in inputs.filled and self.windows.count(gaps & (self._weights > 0)) > 0
             cause = (

@@ -79,7 +79,9 @@ def recoded(
     mains = [term for term in source.terms if term.texts and len(term.names) == 1]
     for term in mains:
         constant += _take_off_reference(term, lower[term.texts], target)
-    if mains and target.encoder._no_intercept:  # The first text's levels stand in for it.
+    if mains and (
+        not target.encoder._spec.rules.has_intercept
+    ):  # The first text's levels stand in for it.
         moved = np.where(np.isfinite(constant), constant, 0.0)
         lower[mains[0].texts] += moved
         constant -= moved

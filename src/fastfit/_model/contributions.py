@@ -8,18 +8,13 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._common.types import ArrayLike, CompressedRows, Floats
 from fastfit._model.contributions_result import Contributions
-from fastfit._model.shares import FeatureTerms, TableTerms, feature_columns
-from fastfit._table.frame_cells import FrameCells
-from fastfit._table.record_cells import RecordCells, is_records
-from fastfit._validation.features import Features, check_not_empty
+from fastfit._model.fitted import FittedModel, fitted_model
+from fastfit._model.shares import ReferenceRow, feature_columns, feature_shares
+from fastfit._validation.features import Features
 from fastfit._validation.finite import non_finite_error
-from fastfit._validation.frames import column_labels
-from fastfit.linear_model.base import LinearModel
-from fastfit.linear_model.classifier import LinearClassifier
 from fastfit.terms.offset_column import (
     NO_EXPOSURE,
     OffsetColumn,
-    offset_column,
     with_infinite_floor,
 )
 
@@ -58,17 +53,14 @@ def contributions(model: Any, X: ArrayLike, *, reference: ArrayLike = None) -> C
     >>> round(found.baseline, 6), found.values.round(6).tolist()
     (13.0, [[2.0, -1.0]])
     """
-    if not isinstance(model, LinearModel):
-        raise TypeError(f"model must be a fitted fastfit estimator; got {type(model).__name__}.")
-    model = model._dense_copy()
-    found = _of_features(model, X, reference)
-    if column := offset_column(model):
-        found = _with_offsets(found, column, X, reference)
-    if not isinstance(model, LinearClassifier) or np.ndim(found.baseline):
+    fitted = fitted_model(model)
+    found = _of_features(fitted, X, reference)
+    if fitted.offset_column:
+        found = _with_offsets(found, fitted.offset_column, X, reference)
+    if fitted.classes is None or fitted.outputs > 1:
         return found
-    positive = model._positive_position()
-    scale = f"{model._score_name} of {model.classes_.tolist()[positive]}"
-    if positive == 1:
+    scale = f"{fitted.score_name} of {fitted.classes.tolist()[fitted.positive]}"
+    if fitted.positive == 1:
         return dataclasses.replace(found, scale=scale)
     return Contributions(found.names, -found.baseline, 0 - found.values, scale)
 
@@ -87,56 +79,44 @@ def _with_offsets(
     return Contributions(names, found.baseline + origin, values)
 
 
-def _of_features(model: LinearModel, X: ArrayLike, reference: ArrayLike) -> Contributions:
-    coef = np.atleast_2d(model.coef_)
-    table, origin = _reference_row(model, reference)
+def _of_features(model: FittedModel, X: ArrayLike, reference: ArrayLike) -> Contributions:
+    spec, coef = model.spec, np.atleast_2d(model.coef)
+    row, origin = _reference_row(model, reference)
     try:
-        if table is not None and (is_records(X) or column_labels(X) is not None):
-            names, cells = table.names, _cells(model, X)
-            values: Any = core.contributions(table.terms(cells), cells.rows, len(names), coef)
-            model.encoder_._layout().warn_of_unseen(cells.unseen)
+        if row is not None and spec.reads(X):
+            names, cells = list(spec.inputs), spec.cells(X)
+            values: Any = core.contributions(row.shares(cells), cells.rows, len(names), coef)
+            spec.warn_of_unseen(cells.unseen)
         else:
-            features, plain = model._features_to_score(X), FeatureTerms(model, origin)
-            names = plain.names
+            names, features = list(spec.feature_names), model.features(X)
             if not isinstance(features.data, CompressedRows):
-                terms = plain.terms(features.data)
-                values = core.contributions(terms, features.rows, len(names), coef)
+                shares = feature_shares(features.data, origin)
+                values = core.contributions(shares, features.rows, len(names), coef)
             elif reference is None:
-                model._scores(features.data)  # It refuses what is not finite.
+                model.scores(features.data)  # It refuses what is not finite.
                 origin, values = np.zeros_like(origin), _sparse_values(features.data, coef)
             else:
                 raise ValueError("reference must be None for sparse X, which it would make dense.")
-        baseline = model._scores(origin[None]).ravel()
+        baseline = model.scores(origin[None]).ravel()
     except core.NonFiniteError:
-        raise non_finite_error(X=model._features_to_score(X), coef_=coef) from None
+        raise non_finite_error(X=model.features(X), coef_=coef) from None
     if len(coef) > 1:
         return Contributions(names, baseline, values)
     only = values[0] if isinstance(values, list) else values[:, :, 0]
     return Contributions(names, float(baseline[0]), only)
 
 
-def _reference_row(model: LinearModel, rows: ArrayLike) -> tuple[TableTerms | None, Floats]:
-    """Return the terms of a model that has an encoder, and the reference row's features."""
-    encoder = getattr(model, "encoder_", None)
-    table = None if encoder is None else TableTerms(encoder._layout())
+def _reference_row(model: FittedModel, rows: ArrayLike) -> tuple[ReferenceRow | None, Floats]:
+    """Return that of a model that encodes a table, and its features."""
+    spec = model.spec
     try:
-        if table is not None:
-            if rows is not None:
-                table.set_reference(_cells(model, rows))
-            return table, table.reference_features()
-        if rows is None:
-            return None, np.zeros(np.shape(model.coef_)[-1])
-        return None, _means(model._features_to_score(rows))
+        if spec.is_encoded:
+            row = ReferenceRow(spec, None if rows is None else spec.cells(rows))
+            return row, row.features()
+        return None, np.zeros(spec.size) if rows is None else _means(model.features(rows))
     except (TypeError, ValueError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"reference must be rows like those of X: {error}") from None
-
-
-def _cells(model: LinearModel, X: ArrayLike) -> FrameCells:
-    read = RecordCells if is_records(X) else FrameCells
-    cells = read(X, model.encoder_._layout().inputs, model.encoder_._automatic)
-    check_not_empty(cells.rows, model.n_features_in_)
-    return cells
 
 
 def _means(features: Features) -> Floats:

@@ -16,8 +16,8 @@ from fastfit._common.types import Array, ArrayLike, Digest, Floats
 from fastfit._validation.finite import non_finite_error
 from fastfit.optimize.data import Data
 from fastfit.optimize.digested import Digested, merged
-from fastfit.terms.encoder import TableEncoder
 from fastfit.terms.messages import count_levels, describe_size
+from fastfit.terms.spec import ModelSpec
 
 _Result = TypeVar("_Result")
 _ReadPart = Callable[..., Data | None]
@@ -38,7 +38,7 @@ class Reduce(Protocol):
 
 
 class _Reader(Protocol):
-    encoder: TableEncoder | None
+    spec: ModelSpec | None
     has_given_offsets: bool
 
 
@@ -56,8 +56,8 @@ class Parts:
     """The functions that its methods take go to the workers, so they must pickle."""
 
     def __init__(self, reduce: Reduce, reader: _Reader) -> None:
-        self._reduce, self._reader, self._encoder = reduce, reader, reader.encoder
-        self.has_many_levels = count_levels(reader.encoder) > MOST_CROSSED_LEVELS
+        self._reduce, self._reader, self._spec = reduce, reader, reader.spec
+        self.has_many_levels = count_levels(reader.spec) > MOST_CROSSED_LEVELS
 
     @property
     def has_given_offsets(self) -> bool:
@@ -65,16 +65,14 @@ class Parts:
         return self._reader.has_given_offsets
 
     def first_pass(self, summarize: Callable[..., FirstPass | None]) -> FirstPass:
-        if self._encoder is not None:
+        if self._spec is not None:
             summarize = functools.partial(_without_names, summarize)
         first = self._reduce(summarize, FirstPass.merged)
         if first is None:
             raise ValueError("The data has no rows, or none with weight.")
-        if self._encoder is None:
+        if self._spec is None:
             return first
-        named = first.digested._replace(
-            labels=self._encoder._layout().labels(), encoder=self._encoder
-        )
+        named = first.digested._replace(labels=self._spec.labels, spec=self._spec)
         return first._replace(digested=named)
 
     def with_passes(
@@ -91,7 +89,7 @@ class Parts:
         `curvature` is the loss's typical second derivative there, if the data decides that.
         """
         run_pass = functools.partial(self._run_pass, read, digested.digest)
-        factors = [] if self._encoder is None else self._encoder._layout().factor_columns()
+        factors = [] if self._spec is None else self._spec.factor_columns()
         source = core.Source.of_parts(
             digested.digest, factors, run_pass, constants, y_shift, z_scale, curvature
         )
@@ -127,12 +125,12 @@ def checked_offsets(data: Data) -> tuple[Floats, Array | None]:
     return offsets[data.weights > 0], data.weights[data.weights > 0]
 
 
-def check_few_levels(encoder: TableEncoder | None, task: str, remedy: str) -> None:
+def check_few_levels(spec: ModelSpec | None, task: str, remedy: str) -> None:
     """Refuse a task that needs the cross products of too many levels."""
-    if count_levels(encoder) > MOST_CROSSED_LEVELS:
+    if count_levels(spec) > MOST_CROSSED_LEVELS:
         raise ValueError(
             f"{task} takes up to {MOST_CROSSED_LEVELS:,} levels, but X has "
-            f"{describe_size(encoder)}. Pool rare levels with "
+            f"{describe_size(spec)}. Pool rare levels with "
             f"encoder=TableEncoder(min_frequency=...), or {remedy}."
         )
 
@@ -140,7 +138,7 @@ def check_few_levels(encoder: TableEncoder | None, task: str, remedy: str) -> No
 def check_l1_size(data: Digested, outputs: int) -> None:
     features = data.features.cols
     # A Hessian that is mostly of levels is sent as a sparse one.
-    size = 0 if 2 * count_levels(data.encoder) > features else outputs * features
+    size = 0 if 2 * count_levels(data.spec) > features else outputs * features
     if size > _MOST_SUMMED_L1:
         raise ValueError(
             f"An L1 fit in parts takes up to {_MOST_SUMMED_L1:,} coefficients, and this has "

@@ -16,11 +16,14 @@ from fastfit._validation.later_parts import (
     column_difference,
     names_of,
 )
-from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.learning import read_frame, spec_of_frames
+from fastfit.terms.rules import Rules
+from fastfit.terms.spec import ModelSpec
+from fastfit.terms.tally import Tally
 
 
 class _Tally(NamedTuple):
-    cells: Any
+    cells: Tally
     # Types may only suggest levels: pandas' objects, or a column with no values, can be numbers.
     has_levels: bool
 
@@ -38,7 +41,7 @@ class PartReader:
         # A copy that has learnt nothing, and so is small.
         self._estimator = type(estimator)(**estimator.get_params(deep=False))
         self._offset_column = estimator._encoding().offset_column
-        self.encoder: TableEncoder | None = None
+        self.spec: ModelSpec | None = None
         self.has_given_offsets = False
         self._first: Features | None = None  # Its columns, without its rows.
         self._names: list[str] | None = None  # Of the first frame that went by position.
@@ -55,20 +58,20 @@ class PartReader:
         return self._estimator._encoding().applies_to(X)
 
     def learn_levels(self, labels: list[Any], reduce: Callable[..., _Tally | None]) -> None:
-        """Make a pass for the encoder of a fit on all the rows, if that has one.
+        """Make a pass for the spec of a fit on all the rows, if that has one.
 
         `reduce` merges function(X, ...) over the parts. It includes those of no weight, as a fit
         in memory has their levels too.
         """
         encoding = self._estimator._encoding()
-        encoder = encoding.new_encoder()
-        total = reduce(functools.partial(self._tally, encoder, labels), _Tally.merged)
+        rules = encoding.rules()
+        total = reduce(functools.partial(self._tally, rules, labels), _Tally.merged)
         if total is not None and (total.has_levels or encoding.encoder is not None):
-            self.encoder = encoder._fit_tally(total.cells)
+            self.spec = spec_of_frames(total.cells.totals(), rules)
 
     def expect(self, X: ArrayLike, y: ArrayLike, has_given_offsets: bool) -> None:
         """Take these `feature_columns` and targets as the first part's. No value is read."""
-        if self.encoder is None and (present := column_labels(X)) is not None:
+        if self.spec is None and (present := column_labels(X)) is not None:
             labels = feature_labels(X, present)
             self._first = Features([], 0, len(labels), labels)
         self._targets, self.has_given_offsets = column_labels(y), has_given_offsets
@@ -76,10 +79,10 @@ class PartReader:
     def features(self, X: ArrayLike, y: ArrayLike, offset: ArrayLike = None) -> Features:
         """Return a part's features, which carry its offsets: those given, or its column's."""
         columns = self.feature_columns(X)
-        if self.encoder is None or isinstance(X, Features):
+        if self.spec is None or isinstance(X, Features):
             features = self._numeric_features(columns)
         else:
-            features = self.encoder._part_features(columns)
+            features = self.spec.features(columns, strict=True)
         check_target_order(column_labels(y), self._targets)
         self._targets = self._targets or column_labels(y)
         if self._offset_column and not isinstance(X, Features):
@@ -90,12 +93,12 @@ class PartReader:
         self.has_given_offsets = True
         return self._estimator._with_given_offset(features, offset)
 
-    def _tally(self, encoder: TableEncoder, labels: list[Any], X: ArrayLike, *_: Any) -> _Tally:
+    def _tally(self, rules: Rules, labels: list[Any], X: ArrayLike, *_: Any) -> _Tally:
         X = self.feature_columns(X)
         if column_labels(X) is None:
             raise ValueError(f"X {column_difference(None, labels)}. Give every part as a frame.")
         check_later_part(X, labels)
-        return _Tally(encoder._tally(X), has_levels(X))
+        return _Tally(Tally(read_frame(X, rules)[1]), has_levels(X))
 
     def _numeric_features(self, X: ArrayLike) -> Features:
         if (first := self._first) is None:

@@ -77,11 +77,11 @@ class _Stream:
         self._has_tallied = False
 
     def find_levels(self) -> None:
-        """Give the reader any encoder, in a pass of its own if the first batch calls for one."""
+        """Give the reader any spec, in a pass of its own if the first batch calls for one."""
         if not self._ahead:
             return
         if isinstance(self._ahead[0].X, Features):  # The command encodes its own batches.
-            self._reader.encoder = self._ahead[0].X.encoder
+            self._reader.spec = self._ahead[0].X.spec
         elif (labels := self._labels_to_encode(self._ahead[0])) is not None:
             self._has_tallied = True
             self._reader.learn_levels(labels, self._run_pass)

@@ -8,6 +8,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._common.messages import list_some
 from fastfit._common.types import Array, Design
+from fastfit._model.fitted import fitted_model
 from fastfit._scoring.offsets import check_has_column, read_offsets
 from fastfit._table.batch_cells import BatchCells
 from fastfit._table.columns.batch import Batch
@@ -19,7 +20,7 @@ from fastfit._validation.labels import listed_classes
 from fastfit.terms.column_warnings import without_indexes
 from fastfit.terms.offset_column import offset_column
 from fastfit.terms.output import sparse_rows
-from fastfit.terms.spec import Layout, layout_of_numbers
+from fastfit.terms.spec import MatrixSpec, ModelSpec
 
 
 class Predictor:
@@ -30,15 +31,15 @@ class Predictor:
         self._coef = model.coef_
         self.offset = offset_column(model)
         self.classes = listed_classes(getattr(model, "classes_", np.empty(0)))
-        encoder = getattr(model, "encoder_", None)
-        names = () if encoder else getattr(model, "feature_names_in_", ())
-        self._set_layout(encoder._layout() if encoder else layout_of_numbers(*names))
+        spec = fitted_model(model).spec
+        is_named = spec.is_encoded or hasattr(model, "feature_names_in_")
+        self._set_spec(spec if is_named else MatrixSpec([], 0))
 
-    def _set_layout(self, layout: Layout) -> None:
-        self._layout = layout
+    def _set_spec(self, spec: ModelSpec) -> None:
+        self.spec = spec
         # The columns to read. A model fitted to an array has none before `match_unnamed_features`.
-        self.inputs, self.text_inputs = layout.inputs, layout.text_inputs
-        self.number_inputs = [c["name"] for c in layout.columns if c["kind"] == "number"]
+        self.inputs, self.text_inputs = spec.inputs, [column.name for column in spec.categories]
+        self.number_inputs = [column.name for column in spec.numbers if column.kind == "number"]
 
     @property
     def columns(self) -> list[str]:
@@ -68,19 +69,19 @@ class Predictor:
                 f"{table.source} must have just as many other columns; it has {len(names)}: "
                 f"{list_some(names)}."
             )
-        self._set_layout(layout_of_numbers(*names))
+        self._set_spec(MatrixSpec(names, len(names)))
 
     def quickest_types(self) -> dict[str, pl.DataType]:
         """Return, by column, a type that needs no parsing and no look-up."""
         types: dict[str, pl.DataType] = dict.fromkeys(self.number_inputs, pl.Float64())
-        for name in self.text_inputs:
-            if dtype := known_levels(self._layout.level_index(name)).category_type:
-                types[name] = dtype
+        for column in self.spec.categories:
+            if dtype := known_levels(column.index).category_type:
+                types[column.name] = dtype
         return types
 
     def forget_other_texts(self) -> None:
-        for name in self.text_inputs:
-            known_levels(self._layout.level_index(name), anew=True)
+        for column in self.spec.categories:
+            known_levels(column.index, anew=True)
 
     def unscored(self, scores: Array) -> Array | None:
         """Tell which rows have no prediction, unless all have one."""
@@ -92,7 +93,7 @@ class Predictor:
         for check_finite in (False, True):
             attempt = Counts()
             cells = BatchCells(batch, attempt, self._strict, check_finite)
-            features = self._layout.encode(cells)
+            features = self.spec.encode(cells)
             try:
                 scores = self._predict_cells(cells, features.data, offsets)
             except core.NonFiniteError:

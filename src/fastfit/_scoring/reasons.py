@@ -6,7 +6,8 @@ from fastfit import _fastfit_core as core
 from fastfit._common.messages import list_some
 from fastfit._common.signals import warn
 from fastfit._common.types import Array
-from fastfit._model.shares import FeatureTerms, TableTerms, Term
+from fastfit._model.fitted import fitted_model
+from fastfit._model.shares import ReferenceRow, Share, feature_shares
 from fastfit._scoring.offsets import read_offsets
 from fastfit._scoring.predictor import Predictor
 from fastfit._table.batch_cells import BatchCells
@@ -14,7 +15,6 @@ from fastfit._table.columns.batch import Batch
 from fastfit._table.columns.counts import Counts
 from fastfit._table.polars import pl
 from fastfit.terms.offset_column import with_infinite_floor
-from fastfit.terms.spec import layout_of_numbers
 
 
 class Reasons:
@@ -30,24 +30,18 @@ class Reasons:
             self._coef = np.append(self._coef, [[1.0]], axis=1)
         if self._classes == 2 and model._positive_position() == 0:
             self._coef = -self._coef  # The signs are to follow the probability that is written.
-        if hasattr(model, "encoder_"):
-            layout = model.encoder_._layout()
-        else:
-            inputs = predictor.inputs or FeatureTerms(model, self._coef[0]).names
-            layout = layout_of_numbers(*map(str, inputs))
-        self._table = TableTerms(layout)
-        self._features = (
-            FeatureTerms(model, self._table.reference_features()) if of_arrays else None
-        )
-        names = (self._features or self._table).names
+        spec = predictor.spec if predictor.inputs else fitted_model(model).spec
+        self._row = ReferenceRow(spec)
+        names = spec.feature_names if of_arrays else spec.inputs
+        without_mean = [column.name for column in spec.numbers if column.fill is None]
         if self._offset:
             names = list(dict.fromkeys([*names, self._offset.name]))
             self._offset_position = names.index(self._offset.name)
         self._names = pl.Series([*map(str, names), None])
         self._count = min(count, len(names))
-        if self._table.without_mean:
+        if without_mean:
             warn(
-                f"The model holds no means for {list_some(self._table.without_mean)}, so reasons "
+                f"The model holds no means for {list_some(without_mean)}, so reasons "
                 "measure these from zero, which overrates a column such as a year. Fit with "
                 "`encoder=TableEncoder()` to measure from the means.",
                 UserWarning,
@@ -56,20 +50,19 @@ class Reasons:
     def of_batch(self, batch: Batch, scores: Array) -> dict[str, pl.Series]:
         if not batch.rows:
             return self.of_no_rows()
-        terms = self._table.terms(BatchCells(batch, Counts(), False, True))
+        terms = self._row.shares(BatchCells(batch, Counts(), False, True))
         if self._offset:
             offsets, last = read_offsets(batch, self._offset), self._coef.shape[1] - 1
-            terms.append(Term(None, offsets, last, 1, 0, 0.0, self._offset_position, 1.0))
+            terms.append(Share(None, offsets, last, 1, 0, 0.0, self._offset_position, 1.0))
         return self._strongest(terms, scores)
 
     def of_array(self, features: Array, scores: Array) -> dict[str, pl.Series]:
-        assert self._features
-        return self._strongest(self._features.terms(features), scores)
+        return self._strongest(feature_shares(features, self._row.features()), scores)
 
     def of_no_rows(self) -> dict[str, pl.Series]:
         return self._columns(np.empty((self._count, 0), np.int32), np.empty((self._count, 0)))
 
-    def _strongest(self, terms: list[Term], scores: Array) -> dict[str, pl.Series]:
+    def _strongest(self, terms: list[Share], scores: Array) -> dict[str, pl.Series]:
         outputs = self._model._decide(scores) if self._classes > 2 else np.zeros(len(scores))
         try:
             found = core.strongest_contributions(

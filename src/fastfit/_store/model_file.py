@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Sequence
 from typing import Any
 
 from fastfit import linear_model
@@ -22,12 +22,10 @@ from fastfit._store.groups import (
 )
 from fastfit._store.json_values import MOST_BYTES, decode, encode
 from fastfit._store.table_model import with_table
-from fastfit._table.spelling import spell
 from fastfit._version import __version__
 from fastfit.linear_model.base import TABLE_ATTRIBUTES
 from fastfit.linear_model.classifier import LinearClassifier
-from fastfit.terms.encoder import TableEncoder
-from fastfit.terms.options import check_options
+from fastfit.terms.encoder import TableEncoder, encoder_state, restored_encoder
 
 _ESTIMATORS = {name: cls for name, cls in vars(linear_model).items() if isinstance(cls, type)}
 _FITTED_NAME = re.compile(
@@ -149,7 +147,7 @@ def _encode_estimator(model: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         state.pop("feature_names_in_", None)
     for name in ("encoder", "encoder_"):
         if isinstance(state.get(name), TableEncoder):
-            state[name] = _encoder_state(state[name])
+            state[name] = encoder_state(state[name])
     parameters = {
         name: _encode_parameter(name, state.pop(name), default)
         for name, default in defaults_of(type(model)).items()
@@ -169,18 +167,6 @@ def _lines(fields: dict[str, Any], indent: str) -> list[str]:
         f'{indent}"{name}": {json.dumps(value, ensure_ascii=False)}'
         for name, value in fields.items()
     ]
-
-
-def _encoder_state(encoder: TableEncoder) -> dict[str, Any]:
-    state = encoder._for_model()._stored_attributes()
-    if isinstance(state["text"], Set):
-        state["text"] = sorted(state["text"], key=str)
-    if isinstance(state.get("reference"), Mapping):  # A level such as a date is found by its text.
-        state["reference"] = {
-            name: level if isinstance(level, str | int | float | None) else spell(level)
-            for name, level in state["reference"].items()
-        }
-    return state
 
 
 def _encode_parameter(name: str, value: Any, default: Any) -> Any:
@@ -215,12 +201,13 @@ def _restore(document: Any) -> Any:
     check_fitted(fitted, classifies, has_rows=hasattr(cls, "predict_proba"))
     encoder, *others = (fitted.pop(name, None) for name in TABLE_ATTRIBUTES)
     if parameters.get("encoder") is not None:
-        parameters["encoder"] = TableEncoder._restore(parameters["encoder"], "encoder")
-        check_options(parameters["encoder"])
+        parameters["encoder"] = restored_encoder(parameters["encoder"], "encoder")
     model = cls()
     model.__setstate__({"format": document["format"], "attributes": parameters | fitted})
     model._check_loaded_parameters()
     if isinstance(model, linear_model.NegativeBinomialRegressor):
         check_real(fitted.get("theta_"), "theta_", ends="(]")
-    model = with_table(model, None if encoder is None else TableEncoder._restore(encoder), *others)
+    model = with_table(
+        model, None if encoder is None else restored_encoder(encoder, "encoder_"), *others
+    )
     return model if fits is None else with_model(fits, model)

@@ -15,7 +15,7 @@ from fastfit._many import GroupFits
 from fastfit._store.pipeline import fold_pipeline, is_pipeline
 from fastfit._table.spelling import LevelIndex
 from fastfit.linear_model.base import LinearModel
-from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.encoder import TableEncoder, encoder_of, spec_of
 from fastfit.terms.offset_column import LOG_LINKED, OffsetColumn, named_column
 
 
@@ -41,13 +41,13 @@ def with_table(
     if encoder is not None:
         if not isinstance(encoder, TableEncoder):
             raise TypeError(f"encoder must be a TableEncoder; got {type(encoder).__name__}.")
-        names = encoder._labels()
+        names = spec_of(encoder).feature_names
         fitted_names = model._fitted_labels() if "_column_labels" not in vars(model) else None
         if len(names) != model.n_features_in_ or (
             fitted_names is not None and names != _listed(fitted_names)
         ):
             raise ValueError("The model was not fitted to the columns that the encoder makes.")
-        model.encoder_ = encoder._for_model()
+        model.encoder_ = encoder_of(spec_of(encoder))
     if target is not None:
         if not isinstance(target, str):
             raise TypeError(f"target must be a column's name; got {target!r}.")

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -60,11 +59,10 @@ class BatchCells(Cells):
         values, self.styles[name] = _read(self._batch, name, kind, learnt or {}, self._check_finite)
         return values.to_numpy(), values.is_null().to_numpy() if values.has_nulls() else None
 
-    def filled_numbers(self, column: dict[str, Any]) -> Array:
-        name, fill = column["name"], column.get("fill")
+    def filled_numbers(self, name: str, kind: str, fill: float | None, learnt: Style) -> Array:
         if fill is None or self._strict:
-            return super().filled_numbers(column)
-        values, _ = _read(self._batch, name, column["kind"], column, self._check_finite)
+            return super().filled_numbers(name, kind, fill, learnt)
+        values, _ = _read(self._batch, name, kind, learnt, self._check_finite)
         if missing := values.null_count():
             self._counts.filled[name] += missing
             floats = values if values.dtype == pl.Float64 else values.cast(pl.Float64)
@@ -100,7 +98,7 @@ class BatchCells(Cells):
         if None in found and "" in found:
             return
         if index.missing >= 0 and all(text is None or text in index.exact for text in found):
-            self._refuse(
+            self.refuse(
                 name,
                 empty,
                 "an empty field may be the level '' or a missing value, and the model has both. "
@@ -110,7 +108,7 @@ class BatchCells(Cells):
 
     def report_missing(self, name: str, rows: Array, outcome: str) -> None:
         if self._strict or outcome == "refused":
-            self._refuse(name, rows, "the value is missing.")
+            self.refuse(name, rows, "the value is missing.")
         self._counts.filled[name] += int(np.count_nonzero(rows))
 
     def report_unseen(
@@ -123,10 +121,10 @@ class BatchCells(Cells):
         if self._strict:
             texts = (to_text(self._batch.columns[column], ()) for column in names)
             level = ":".join(f"{text[int(rows.argmax())]!r:.60}" for text in texts)
-            self._refuse(name, rows, problem.format(level))
+            self.refuse(name, rows, problem.format(level))
         self._counts.unseen[name] += int(np.count_nonzero(rows))
 
-    def _refuse(self, name: str, rows: Array, problem: str) -> None:
+    def refuse(self, name: str, rows: Array, problem: str) -> None:
         place = self._batch.place(self._batch.numbers[int(rows.argmax())])
         raise ValueError(f"{place}, column {name!r}: {problem}")
 

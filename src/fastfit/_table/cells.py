@@ -65,13 +65,12 @@ class Cells(abc.ABC):
     ) -> tuple[Array, Array | None]:
         """Return numbers or days, in place if they can be, and a mask if some are missing.
 
-        `learnt`, which is the fitted column, settles what the text itself leaves open.
+        What was `learnt` in the fit settles what the text itself leaves open.
         """
 
-    def filled_numbers(self, column: dict[str, Any]) -> Array:
-        """Return them with the column's fill for the missing ones, or refuse if it has none."""
-        name, fill = column["name"], column.get("fill")
-        values, gaps = self.numbers(name, column["kind"], column)
+    def filled_numbers(self, name: str, kind: str, fill: float | None, learnt: Style) -> Array:
+        """Return them with `fill` for the missing ones, which are refused if there is none."""
+        values, gaps = self.numbers(name, kind, learnt)
         if gaps is None:
             return values
         self.report_missing(name, gaps, "refused" if fill is None else "filled")
@@ -95,6 +94,10 @@ class Cells(abc.ABC):
     @abc.abstractmethod
     def report_unseen(self, names: Sequence[str], rows: Array) -> None:
         """Count or refuse the unseen levels of a column, or pairs of levels of two."""
+
+    @abc.abstractmethod
+    def refuse(self, name: str, rows: Array, problem: str) -> None:
+        """Raise an error that names the first of these cells."""
 
 
 def summed(groups: Array, counts: Array, size: int = 0) -> Array:

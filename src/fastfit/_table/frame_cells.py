@@ -150,6 +150,9 @@ class FrameCells(Cells):
                 "fixed by the rows that the encoder learnt from."
             )
 
+    def refuse(self, name: str, rows: Array, problem: str) -> None:
+        raise ValueError(f"X, row {rows.argmax()}, column {name!r}: {problem}")
+
     def by_polars(self, name: str) -> Any:
         """Return one column as a batch, whose readers know numbers and dates as text."""
         from fastfit._table.batch_cells import BatchCells

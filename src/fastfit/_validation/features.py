@@ -27,7 +27,7 @@ class Features(NamedTuple):
     rows: int
     cols: int
     labels: Sequence[Any] | None  # A frame's column labels; pandas allows any hashable.
-    encoder: Any = None  # The fitted `TableEncoder` that made them, which a model is to keep.
+    spec: Any = None  # The `ModelSpec` that encoded them, which a model is to keep.
     # What came with the rows, and is no feature. With an exposure, the offset is its logarithm.
     offset: Array | None = None
     exposure: Array | None = None
@@ -35,15 +35,15 @@ class Features(NamedTuple):
     @property
     def names(self) -> Sequence[str] | None:
         """The labels, if all are text."""
-        if self.encoder is not None:  # Its names are made only when they are read.
+        if self.spec is not None:  # Its names are made only when they are read.
             return self.labels
         all_text = self.labels and all(isinstance(label, str) for label in self.labels)
         return self.labels if all_text else None
 
     def factor_columns(self) -> list[tuple[int, int, bool]]:
         """Return where each category's features begin and end, and whether they are all 0 or 1."""
-        if self.encoder is not None:  # Data in parts has no rows here.
-            return self.encoder._layout().factor_columns()  # type: ignore[no-any-return]
+        if self.spec is not None:  # Data in parts has no rows here.
+            return self.spec.factor_columns()  # type: ignore[no-any-return]
         factors, end = [], 0
         for part in self.data if isinstance(self.data, list) else ():
             begin, end = end, end + (part.levels if isinstance(part, Factor) else 1)

@@ -94,7 +94,7 @@ def _by_partition(estimator: Any, method: str, X: Any, offset: Any) -> Any:
             shape = {"chunks": (X.chunks[0], empty.shape[1:])}
         return X.map_blocks(_predict_block, predictor, order_warning(X), meta=empty, **shape)
     encoder = vars(model).get("encoder_")
-    labels = model._fitted_labels() if encoder is None else encoder._layout().inputs
+    labels = model._fitted_labels() if encoder is None else encoder._spec.inputs
     if labels is not None:
         extra = filter(None, [predictor.offset_column, column and column.name])
         X = reading_only(X, list(dict.fromkeys([*labels, *extra])))

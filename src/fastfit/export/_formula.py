@@ -7,12 +7,13 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from fastfit._common.types import Array, Floats
+from fastfit._model.fitted import fitted_model
 from fastfit._store.table_model import check_has_probabilities, with_table
 from fastfit._table.spelling import MISSING, LevelIndex
 from fastfit._validation.labels import listed_classes
+from fastfit.terms.columns import Column, NumberColumn
 from fastfit.terms.offset_column import LOG_LINKED, offset_column
-from fastfit.terms.spec import Layout, layout_of_numbers
-from fastfit.terms.term import CellTerm, level_count
+from fastfit.terms.spec import ModelSpec
 
 Link: TypeAlias = Literal["identity", "log", "logit", "softmax"]
 
@@ -131,52 +132,32 @@ def formula_of(model: Any) -> Formula:
         offset = Offset(Number(stored.name, "number"), stored.kind == "exposure", sign)
     labels = listed_classes(model.classes_) if link == "softmax" else list(range(len(coef)))
 
-    encoder = vars(model).get("encoder_")
-    layout = encoder._layout() if encoder else _layout_without_encoder(model, coef.shape[1])
-    if layout.size != coef.shape[1]:
-        raise ValueError(f"coef_ has {coef.shape[1]} features, but the columns make {layout.size}.")
-    is_tidied = bool(encoder and not encoder._automatic)
-    columns = [_column(layout, column, is_tidied) for column in layout.columns]
-    terms = list(_terms(layout, columns))
-    formula = Formula(columns, terms, coef, intercepts, link, labels, encoder is not None, offset)
+    spec = fitted_model(model).spec
+    if spec.size != coef.shape[1]:
+        raise ValueError(f"coef_ has {coef.shape[1]} features, but the columns make {spec.size}.")
+    columns = list(map(_column, spec.columns))
+    terms = list(_terms(spec, columns))
+    formula = Formula(columns, terms, coef, intercepts, link, labels, spec.is_encoded, offset)
     for name, text in formula.texts():
         if text.encode(errors="replace").decode() != text:
             raise ValueError(f"Cannot export column {name!r}: {text!r:.60} is not valid Unicode.")
     return formula
 
 
-def _layout_without_encoder(model: Any, features: int) -> Layout:
-    names = model._fitted_labels()
-    if names is None:
-        names = [f"x{j}" for j in range(features)]
-    return layout_of_numbers(*map(str, names))
+def _column(column: Column) -> Number | Category:
+    if isinstance(column, NumberColumn):
+        mark = column.decimal or ("." if column.symbol in (None, "%") else None)
+        return Number(column.name, column.kind, column.fill, doubts_point=mark != ".")
+    missing, unseen = MISSING * column.takes_texts_as_missing, column.size * column.new_is_rare
+    return Category(column.name, column.index, column.size, unseen, column.is_tidied, missing)
 
 
-def _column(layout: Layout, column: dict[str, Any], is_tidied: bool) -> Number | Category:
-    name = column["name"]
-    if column["kind"] != "text":
-        mark = column.get("decimal", "." if column.get("symbol", "%") == "%" else None)
-        return Number(name, column["kind"], column.get("fill"), doubts_point=mark != ".")
-    index, size = layout.level_index(name), level_count(column)
-    missing = () if index.missing < 0 or column.get("verbatim") else MISSING
-    return Category(name, index, size, size * layout.pools_new_levels(name), is_tidied, missing)
-
-
-def _terms(layout: Layout, columns: list[Number | Category]) -> Iterator[Term]:
-    by_name = {column.name: column for column in columns}
-    groups = [[column] for column in columns]
-    groups += [[by_name[name] for name in pair["columns"]] for pair in layout._interactions]
-    end = 0
-    for group, term in zip(groups, layout._terms, strict=True):
-        numbers = [column for column in group if isinstance(column, Number)]
-        categories = [column for column in group if isinstance(column, Category)]
-        if isinstance(term, CellTerm):
-            first, second = term._cells[term._kept].T.astype(np.int64) + 1
-            keys = first * (categories[1].size + 1) + second
-        elif categories:  # A level with no feature comes first.
-            keys = np.arange(categories[0].size - term.size, categories[0].size) + 1
-        else:
-            keys = np.zeros(1, np.int64)
-        begin, end = end, end + term.size
-        if term.size:
-            yield Term(numbers, list(term.parts().origins), categories, keys, slice(begin, end))
+def _terms(spec: ModelSpec, columns: list[Number | Category]) -> Iterator[Term]:
+    by_name: dict[str, Any] = {column.name: column for column in columns}
+    for term, run in spec.runs():
+        numbers = [by_name[column.name] for column in term.numbers]
+        categories = [by_name[column.name] for column in term.categories]
+        keys = np.zeros(term.size, np.int64)
+        for category, levels in zip(categories, term.feature_levels.T, strict=True):
+            keys = keys * (category.size + 1) + levels + 1
+        yield Term(numbers, term.origins, categories, keys, run)

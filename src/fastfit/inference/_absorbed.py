@@ -62,7 +62,7 @@ class Absorbed:
 
     def _split_terms(self, features: Features) -> None:
         assert isinstance(features.data, list)
-        sizes = [(name, size) for name, size in features.encoder._layout().term_sizes() if size]
+        sizes = [(term.name, term.size) for term, _ in features.spec.runs()]
         first = 0
         for (name, size), part in zip(sizes, features.data, strict=True):
             if name in self.names:
@@ -140,7 +140,7 @@ def _check_names(names: Any, features: Features) -> list[str]:
     names = [names] if isinstance(names, str) else names
     if not (isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)):
         raise TypeError(f"absorb must be a list of names of X's categories; got {names!r:.80}.")
-    categories = [] if features.encoder is None else features.encoder._layout().text_inputs
+    categories = [] if features.spec is None else [c.name for c in features.spec.categories]
     for name in names:
         if name not in categories:
             known = f"Its categories are {list_some(categories)}. " if categories else ""

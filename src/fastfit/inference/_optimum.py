@@ -135,6 +135,6 @@ def feature_names(model: Any, data: Data, positions: list[int]) -> list[str]:
     features = data.features
     if "encoder_" in vars(model) and len(positions) < features.cols:
         # Only these names are made, as the others may be a million.
-        return list(map(model.encoder_._layout().name_of, positions))
+        return list(map(model.encoder_._spec.feature_name, positions))
     labels = features.labels or getattr(model, "feature_names_in_", None)
     return [f"x{j}" if labels is None else str(labels[j]) for j in positions]

@@ -254,8 +254,8 @@ def _check_size(model: Any, absorbed: Absorbed | None) -> None:
     if "encoder_" in vars(model) and listed > _MOST_TERMS:
         raise ValueError(
             f"summarize takes up to {_MOST_TERMS:,} features, but this model has "
-            f"{describe_size(model.encoder_)}. Name large categories in `absorb`, pool rare levels "
-            "with encoder=TableEncoder(min_frequency=...), or leave the column out."
+            f"{describe_size(model.encoder_._spec)}. Name large categories in `absorb`, pool "
+            "rare levels with encoder=TableEncoder(min_frequency=...), or leave the column out."
         )
     others = len(getattr(model, "classes_", ())) - 1
     if others > 1 and others * listed > _MOST_TERMS:

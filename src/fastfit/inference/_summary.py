@@ -172,7 +172,7 @@ class Summary(ShownAsTable):
             )
         check_row_order(X=X, offset=offset, sample_weight=sample_weight)
         features = model._features_to_score(X, offset)
-        scores = model._apply_to_features(model._scores, features).ravel()
+        scores = model._apply(model._scores, features).ravel()
         if self.aliased.any():
             warn(
                 "Some terms are aliased. The intervals are NaN for any rows in which they do not "

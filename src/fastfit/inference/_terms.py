@@ -46,5 +46,5 @@ def _owners(model: Any, positions: list[int]) -> list[str | None]:
     """Name the column or interaction that each feature comes from."""
     if "encoder_" not in vars(model):
         return [None] * len(positions)
-    names, sizes = zip(*model.encoder_._layout().term_sizes(), strict=True)
+    names, sizes = zip(*((t.name, t.size) for t in model.encoder_._spec.terms), strict=True)
     return [names[k] for k in np.searchsorted(np.cumsum(sizes), positions, "right")]

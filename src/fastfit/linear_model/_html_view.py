@@ -7,6 +7,7 @@ import numpy as np
 
 from fastfit._common.stored import Stored, defaults_of
 from fastfit._common.text_table import TextTable
+from fastfit.terms.encoder import spec_of
 
 _MOST_FEATURES, _MOST_OUTPUTS, _MOST_CHARACTERS = 20, 8, 80
 
@@ -67,7 +68,7 @@ def _headings(model: Any, outputs: int) -> list[str]:
 
 def _feature_name(model: Any, feature: int) -> str:
     if "encoder_" in vars(model):  # It has not made its names, of which there may be a million.
-        return str(model.encoder_._layout().name_of(feature))
+        return str(spec_of(model.encoder_).feature_name(feature))
     labels = model._fitted_labels()
     return f"x{feature}" if labels is None else str(labels[feature])
 

@@ -4,6 +4,7 @@ import functools
 from typing import TYPE_CHECKING, Any, Self
 
 from fastfit._common.types import ArrayLike, Digest
+from fastfit._model.fitted import check_width
 from fastfit._parts.passes import FirstPass, Parts, check_few_levels
 from fastfit._validation.arrays import counts_for_nothing
 from fastfit._validation.features import Features
@@ -54,7 +55,7 @@ class IncrementalRegressor(LinearRegressor):
             )
         data = self._check_data(self._later_features(X) if known else X, y, sample_weight)
         if not known:
-            check_few_levels(data.features.encoder, "partial_fit", "use fit or fit_stream")
+            check_few_levels(data.features.spec, "partial_fit", "use fit or fit_stream")
         moments = moments_of(data, digest_of(data))
         if labels := column_labels(y):
             moments["target_names"] = list(map(str, labels))  # Text, which a model file can hold.
@@ -101,14 +102,14 @@ class IncrementalRegressor(LinearRegressor):
         return self._request("partial_fit", sample_weight)
 
     def _later_features(self, X: ArrayLike) -> Features:
-        if "encoder_" not in vars(self):
-            check_later_part(X, self._fitted_labels())
-        elif (labels := column_labels(X)) is not None:
-            if self.encoder_._automatic:  # Any other chooses its columns from a table.
-                by_name = {str(label): label for label in labels}
-                check_later_part(X, [by_name.get(n, n) for n in self.encoder_._layout().inputs])
-            return self.encoder_._part_features(X)
-        return self._like_fitted(X, self.n_features_in_)
+        spec = self._fitted_spec(self.n_features_in_)
+        if not spec.is_encoded:
+            check_later_part(X, spec.labels)
+        elif not spec.rules.cleans and (labels := column_labels(X)) is not None:
+            # An encoder that the user gave chooses its columns from a table.
+            by_name = {str(label): label for label in labels}
+            check_later_part(X, [by_name.get(name, name) for name in spec.inputs])
+        return check_width(spec.features(X, strict=True), spec, type(self).__name__)
 
     def _fit_parts(self, parts: Parts) -> None:
         reader = self._part_reader()
@@ -145,9 +146,9 @@ class IncrementalRegressor(LinearRegressor):
         return {name: vars(self)[name] for name in TABLE_ATTRIBUTES if name in vars(self)}
 
     def _digested(self) -> Digested:
-        labels, ndim = self._fitted_labels(), self._moments["target_ndim"]
-        labels = None if labels is None else list(labels)
-        return Digested(self._moments, labels, ndim, encoder=vars(self).get("encoder_"))
+        spec, ndim = self._fitted_spec(self.n_features_in_), self._moments["target_ndim"]
+        labels = None if spec.labels is None else list(spec.labels)
+        return Digested(self._moments, labels, ndim, spec=spec if spec.is_encoded else None)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "coef_" in vars(self) or "_moments" in vars(self)

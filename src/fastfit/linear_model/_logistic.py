@@ -9,6 +9,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_choice, check_flag, check_real
 from fastfit._common.types import Array, ArrayLike, Floats
+from fastfit._model.fitted import check_one_output
 from fastfit._parts.passes import (
     FirstPass,
     Parts,
@@ -19,7 +20,6 @@ from fastfit._parts.passes import (
 from fastfit._validation.features import Features
 from fastfit._validation.labels import union_of_classes
 from fastfit.linear_model._softmax import SoftmaxClassifier
-from fastfit.linear_model.base import check_one_output
 from fastfit.linear_model.classifier import family_for
 from fastfit.linear_model.estimator import OffsetEstimator
 from fastfit.optimize.data import Data

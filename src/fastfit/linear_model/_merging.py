@@ -8,15 +8,16 @@ from fastfit._common.messages import list_some
 from fastfit._common.types import Digest
 from fastfit._validation.features import Features
 from fastfit._validation.later_parts import column_difference
+from fastfit.terms.spec import ModelSpec
 
 
 def in_our_order(ours: Features, theirs: Features, digest: Digest) -> Digest:
     """Return their digest with its features in our order, or refuse features that are not ours."""
-    if ours.encoder is None or theirs.encoder is None:
+    if ours.spec is None or theirs.spec is None:
         _check_same_columns(ours, theirs)
         return digest
     difference = column_difference(theirs.labels, ours.labels)
-    our_levels, their_levels = _levels_of(ours.encoder), _levels_of(theirs.encoder)
+    our_levels, their_levels = _levels_of(ours.spec), _levels_of(theirs.spec)
     # A reference level has no feature, so the names alone do not show that it differs.
     if others := [name for name in our_levels if their_levels.get(name) != our_levels[name]]:
         difference = f"has other levels of {list_some(others)}" + (
@@ -26,7 +27,7 @@ def in_our_order(ours: Features, theirs: Features, digest: Digest) -> Digest:
         raise ValueError(
             f"The estimators need the same levels and reference levels, but other {difference}."
         )
-    if ours.encoder._layout().origins != theirs.encoder._layout().origins:
+    if ours.spec.origins != theirs.spec.origins:
         raise ValueError(
             "The estimators measure a column in an interaction from different origins, so their "
             "products differ. Subtract one constant from that column for both, or use fit_stream."
@@ -35,9 +36,8 @@ def in_our_order(ours: Features, theirs: Features, digest: Digest) -> Digest:
     return _reordered(digest, [positions[label] for label in ours.labels or ()])
 
 
-def _levels_of(encoder: Any) -> dict[str, tuple[set[Any], set[Any]]]:
-    texts = (column for column in encoder.columns_ if column["kind"] == "text")
-    return {c["name"]: (set(c["levels"]), set(c.get("rare", ()))) for c in texts}
+def _levels_of(spec: ModelSpec) -> dict[str, tuple[set[Any], set[Any]]]:
+    return {column.name: (set(column.levels), set(column.rare)) for column in spec.categories}
 
 
 def _reordered(digest: Digest, features: list[int]) -> Digest:

@@ -21,7 +21,7 @@ class SoftmaxClassifier(LinearClassifier):
     tol: float | None
     max_iter: int | None
     random_state: Any
-    _score_name = "log-odds"
+    _has_probabilities = True
 
     def predict_proba(self, X: ArrayLike, *, offset: ArrayLike = None) -> Floats:
         """Return the probabilities, with a column for each of ``classes_``.
@@ -37,7 +37,8 @@ class SoftmaxClassifier(LinearClassifier):
         -------
         ndarray of shape (n, classes)
         """
-        return self._apply(self._means, X, offset)
+        model = self.__fastfit_model__()
+        return model.apply(model.means, X, offset)
 
     def predict_log_proba(self, X: ArrayLike, *, offset: ArrayLike = None) -> Floats:
         """Return the probabilities' logarithms, finite however small the probability.
@@ -53,7 +54,8 @@ class SoftmaxClassifier(LinearClassifier):
         -------
         ndarray of shape (n, classes)
         """
-        return self._apply(functools.partial(self._means, logarithms=True), X, offset)
+        model = self.__fastfit_model__()
+        return model.apply(functools.partial(model.means, logarithms=True), X, offset)
 
     def sparsify(self) -> Self:
         """Hold ``coef_`` as a sparse matrix, which saves memory and pickles' space but no time.

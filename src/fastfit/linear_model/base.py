@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,7 +10,7 @@ from fastfit import _fastfit_core as core
 from fastfit._common.parameters import ConflictError, check_flag
 from fastfit._common.signals import compatible, warn, warning_about
 from fastfit._common.types import Array, ArrayLike, Design, Floats
-from fastfit._table.record_cells import is_records
+from fastfit._model.fitted import FittedModel, with_offset
 from fastfit._validation.arrays import (
     as_vector,
     check_outputs,
@@ -21,20 +20,19 @@ from fastfit._validation.arrays import (
     to_numbers,
 )
 from fastfit._validation.features import Features, array_features
-from fastfit._validation.finite import non_finite_error
-from fastfit._validation.frames import as_frame, contiguous_parts
+from fastfit._validation.frames import as_frame
 from fastfit._validation.row_order import check_row_order
 from fastfit.exceptions import DataConversionWarning, NotFittedError
 from fastfit.linear_model.estimator import Estimator
 from fastfit.metrics import r2_score
-from fastfit.optimize.data import Data, check_offset
+from fastfit.optimize.data import Data
 from fastfit.optimize.digested import AnyData
 from fastfit.optimize.driver import Objective
-from fastfit.optimize.families import SQUARED, linear_scores
-from fastfit.terms.encoder import TableEncoder
-from fastfit.terms.fit_input import Encoding, check_encoder, features_like_fitted
+from fastfit.optimize.families import SQUARED
+from fastfit.terms.encoder import TableEncoder, encoder_of, spec_of
+from fastfit.terms.fit_input import Encoding, check_encoder
 from fastfit.terms.offset_column import OffsetColumn, named_column, offset_column
-from fastfit.terms.spec import layout_of_numbers
+from fastfit.terms.spec import MatrixSpec, ModelSpec
 
 TABLE_ATTRIBUTES: tuple[str, ...] = ("encoder_", "target_name_", "positive_class_", "threshold_")
 TABLE_ATTRIBUTES += ("exposure_name_", "offset_name_")
@@ -62,14 +60,12 @@ _STALE = frozenset(
 )
 
 
-def check_one_output(outputs: int) -> None:
-    if outputs > 1:
-        raise ValueError(f"offset needs a model of two classes, and this has {outputs}.")
-
-
 class LinearModel(Estimator):
     """A model whose scores are ``X @ coef_.T + intercept_``."""
 
+    __slots__ = ("_model",)  # What `__fastfit_model__` last made. It is no part of the state.
+
+    _model: FittedModel | None
     fit_intercept: bool
     encoder: TableEncoder | None
     coef_: Floats
@@ -92,11 +88,53 @@ class LinearModel(Estimator):
 
         def __getattr__(self, name: str) -> Any:
             state = vars(self)
+            if name == "_model":
+                return None
             if name != "feature_names_in_" or "encoder_" not in state:
                 return object.__getattribute__(self, name)
             if "_feature_names" not in state:  # There may be a million, so they wait for a reader.
                 state["_feature_names"] = np.array(self.encoder_.get_feature_names_out(), object)
             return state["_feature_names"]
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            _keep_model(self, None)
+            object.__setattr__(self, name, value)
+
+        def __delattr__(self, name: str) -> None:
+            _keep_model(self, None)
+            object.__delattr__(self, name)
+
+    def __fastfit_model__(self) -> FittedModel:
+        """Return what the fitted attributes say. Users may set those, as in scikit-learn."""
+        state = self.__dict__
+        if (model := self._model) is not None and model.coef is state.get("coef_"):
+            return model
+        if "coef_" not in state:
+            self._check_fitted()
+        coef = np.asarray(self._dense_coef())
+        model = FittedModel(
+            type(self).__name__,
+            self._fitted_spec(coef.shape[-1]),
+            coef,
+            self.intercept_,
+            self._family(),
+            offset_column(self),
+            "_had_offsets" in state,
+            state.get("target_name_"),
+            *self._fitted_classes(),
+        )
+        _keep_model(self, model)
+        return model
+
+    def _fitted_spec(self, size: int) -> ModelSpec:
+        state = self.__dict__
+        if "encoder_" in state:
+            return spec_of(state["encoder_"])
+        return MatrixSpec(state.get("feature_names_in_", state.get("_column_labels")), size)
+
+    def _fitted_classes(self) -> tuple[Any, ...]:
+        """Return the last fields of a `FittedModel`, which only classifiers have."""
+        return ()
 
     def _stored_attributes(self) -> dict[str, Any]:
         attributes = super()._stored_attributes()
@@ -130,7 +168,11 @@ class LinearModel(Estimator):
                 "offset= was given, but the estimator's `exposure` or `offset` already names a "
                 "column. Give one of them."
             )
-        return features._replace(offset=check_offset(offset, features.rows))
+        return with_offset(features, offset, self._first_family())
+
+    def _first_family(self) -> core.Family:
+        """Return the family that a fit starts with, and check its parameters."""
+        return SQUARED
 
     def _note_offsets(self, were_given: bool) -> Self:
         """Remember, after a fit, that it had offsets which later calls cannot find in X."""
@@ -196,8 +238,8 @@ class LinearModel(Estimator):
         shape = (*outputs, features.cols)
         if not warm_start or np.shape(vars(self).get("coef_", 0)) != shape:
             return None
-        last, new = vars(self).get("encoder_"), features.encoder
-        if new is not None and not (last and new._layout().has_features_of(last._layout())):
+        last, new = vars(self).get("encoder_"), features.spec
+        if new is not None and not (last and new.has_features_of(spec_of(last))):
             return None  # Other rows give other levels, or another order of them.
         intercept = np.broadcast_to(vars(self).get("intercept_", 0.0), shape[:-1] or (1,))
         return check_values(self._dense_coef(), "coef_", shape), intercept
@@ -205,8 +247,8 @@ class LinearModel(Estimator):
     def _set_fitted(self, features: Features, **fitted: Any) -> None:
         """Replace the fitted state. It comes last in `fit`, so that a failure changes nothing."""
         fitted["n_features_in_"] = features.cols
-        if features.encoder is not None:
-            fitted["encoder_"] = features.encoder
+        if features.spec is not None:
+            fitted["encoder_"] = encoder_of(features.spec)
         elif features.names is not None:
             fitted["feature_names_in_"] = np.array(features.names, dtype=object)
         elif features.labels is not None:
@@ -215,6 +257,7 @@ class LinearModel(Estimator):
             fitted[f"{column.kind}_name_"] = column.name
         state = vars(self)
         state.update(fitted)
+        _keep_model(self, None)
         for name in _STALE.intersection(state).difference(fitted):
             state.pop(name, None)
 
@@ -239,40 +282,31 @@ class LinearModel(Estimator):
         model.coef_ = self._dense_coef()
         return model
 
+    # For the packages that have yet to take a FittedModel.
     def _fitted_labels(self) -> Any:
-        state = vars(self)
-        if "encoder_" in state:
-            return self.encoder_._layout().labels()
-        return state.get("feature_names_in_", state.get("_column_labels"))
+        return self._fitted_spec(0).labels
 
     def _features_to_score(self, X: ArrayLike, offset: ArrayLike = None) -> Features:
-        """Return them with the rows' offsets: those given, or else those of the model's column."""
-        if "coef_" not in vars(self):
-            self._check_fitted()
-        expected, column = self._coef_shape()[-1], offset_column(self)
-        if offset is not None:
-            check_row_order(X=X, offset=offset)
-            features = self._like_fitted(X, expected)._replace(offset=None, exposure=None)
-            return self._with_given_offset(features, offset)
-        if column is None or isinstance(X, Features):
-            return self._like_fitted(X, expected)
-        values = column.read(X)
-        if self._fitted_labels() is None and not is_records(X):  # The others go by position.
-            X = column.removed_from(X)
-        return column.carried_by(self._like_fitted(X, expected), values)
+        return self.__fastfit_model__().features(X, offset)
 
-    def _like_fitted(self, X: ArrayLike, expected: int) -> Features:
-        if type(X) is np.ndarray:
-            features = array_features(X)
-        else:
-            encoder = vars(self).get("encoder_")
-            features = features_like_fitted(X, encoder, self._fitted_labels(), expected)
-        if features.cols != expected:
-            raise ValueError(
-                f"X has {features.cols} features, but {type(self).__name__} is expecting "
-                f"{expected} features as input."
-            )
-        return features
+    def _means(self, design: Design, offset: Array | None = None) -> Floats:
+        return self.__fastfit_model__().means(design, offset)
+
+    def _scores(self, design: Design, offset: Array | None = None) -> Floats:
+        return self.__fastfit_model__().scores(design, offset)
+
+    def _apply(self, predict: Any, X: ArrayLike, offset: ArrayLike = None) -> Array:
+        return self.__fastfit_model__().apply(predict, X, offset)
+
+    def _decide(self, probabilities: Floats) -> Array:
+        return self.__fastfit_model__().decide(probabilities)
+
+    def _positive_position(self) -> int:
+        return self.__fastfit_model__().positive
+
+    @property
+    def _score_name(self) -> str:
+        return self.__fastfit_model__().score_name
 
     def _part_reader(self) -> Self:
         """Return all that a stream's parts need of the estimator, and nothing it has learnt."""
@@ -282,56 +316,10 @@ class LinearModel(Estimator):
 
     def _family(self) -> core.Family:
         """Return a family with the fitted model's link."""
-        return SQUARED
+        return self._first_family()
 
-    def _means(
-        self, design: Design, offset: Array | None = None, logarithms: bool = False
-    ) -> Floats:
-        """Predict through the link: a regressor's targets, or a classifier's probabilities."""
-        family = self._family()
-        return core.predict_means(
-            design, self._dense_coef(), self.intercept_, family, offset, logarithms
-        )
 
-    def _scores(self, design: Design, offset: Array | None = None) -> Floats:
-        return linear_scores(design, self._dense_coef(), self.intercept_, offset)
-
-    def _record_reader(self) -> core.RecordReader | None:
-        state = self.__dict__
-        if "coef_" not in state:
-            return None
-        if "encoder_" in state:
-            return state["encoder_"]._layout().record_reader  # type: ignore[no-any-return]
-        names = np.asarray(state.get("feature_names_in_", ())).tolist()
-        return layout_of_numbers(*names).record_reader if names else None
-
-    def _apply(
-        self, predict: Callable[..., Array], X: ArrayLike, offset: ArrayLike = None
-    ) -> Array:
-        """Check X, and predict for it by one of those methods."""
-        if offset is not None or type(X) is np.ndarray or offset_column(self):
-            return self._apply_to_features(predict, self._features_to_score(X, offset))
-        if type(X) is list and X and type(X[0]) is dict and (reader := self._record_reader()):
-            try:
-                return predict((reader, X))
-            except core.NonFiniteError:
-                pass  # Some cell is not plain. The general way reads it, or names its fault.
-        # An encoder takes the frame whole, so that it looks its levels up once and warns once.
-        parts = [X] if "encoder_" in vars(self) else contiguous_parts(X, self._fitted_labels())
-        if len(parts) > 1:
-            with contextlib.suppress(ValueError):  # Only the whole gives an error its right row.
-                return np.concatenate([self._apply(predict, part) for part in parts])
-        return self._apply_to_features(predict, self._features_to_score(X))
-
-    def _apply_to_features(self, predict: Callable[..., Array], features: Features) -> Array:
-        offset = features.offset
-        if offset is not None and np.ndim(self.coef_) == 2:
-            check_one_output(self._coef_shape()[0])
-        try:
-            return predict(features.data) if offset is None else predict(features.data, offset)
-        except core.NonFiniteError:
-            coef = np.asarray(self._dense_coef())
-            raise non_finite_error(X=features, offset=offset, coef_=coef) from None
+_keep_model = vars(LinearModel)["_model"].__set__
 
 
 class LinearRegressor(LinearModel):
@@ -351,7 +339,7 @@ class LinearRegressor(LinearModel):
         -------
         ndarray of shape (n,) or (n, targets)
         """
-        return self._apply(self._means, X)
+        return self.__fastfit_model__().predict(X)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> float:
         """Return the R² of the predictions for X; see `fastfit.metrics.r2_score`.

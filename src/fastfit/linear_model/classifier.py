@@ -9,12 +9,13 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._common.messages import list_some
 from fastfit._common.parameters import check_choice, check_flag, check_real
-from fastfit._common.types import Array, ArrayLike, Design, Floats
+from fastfit._common.types import Array, ArrayLike, Floats
+from fastfit._model.fitted import check_one_output
 from fastfit._validation.arrays import check_rows, check_weights
 from fastfit._validation.features import Features
 from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels
 from fastfit._validation.row_order import check_row_order
-from fastfit.linear_model.base import LinearModel, check_one_output
+from fastfit.linear_model.base import LinearModel
 from fastfit.metrics import accuracy_score
 from fastfit.optimize.data import Data
 from fastfit.optimize.families import cross_entropy
@@ -25,7 +26,7 @@ class LinearClassifier(LinearModel):
 
     classes_: Array
     class_weight: Any
-    _score_name = "score"
+    _has_probabilities = False
 
     def decision_function(self, X: ArrayLike, *, offset: ArrayLike = None) -> Floats:
         """Return the linear predictor: with two classes, the score of ``classes_[1]``.
@@ -42,7 +43,8 @@ class LinearClassifier(LinearModel):
         ndarray
             Of shape (n,), for the second of two classes, or else (n, classes).
         """
-        scores = self._apply(self._scores, X, offset)
+        model = self.__fastfit_model__()
+        scores = model.apply(model.scores, X, offset)
         return scores[:, 0] if scores.shape[1:] == (1,) else scores
 
     def predict(self, X: ArrayLike, *, offset: ArrayLike = None) -> Array:
@@ -59,11 +61,7 @@ class LinearClassifier(LinearModel):
         -------
         ndarray of shape (n,)
         """
-        if "threshold_" in vars(self):
-            positions = self._decide(self._apply(self._means, X, offset))
-        else:
-            positions = self._apply(self._likeliest, X, offset)
-        return self.classes_.take(positions)
+        return self.__fastfit_model__().predict(X, offset)
 
     def score(
         self,
@@ -116,24 +114,11 @@ class LinearClassifier(LinearModel):
         shape = self._coef_shape()
         return cross_entropy(shape[0] if len(shape) == 2 and shape[0] else 1)
 
-    def _likeliest(self, design: Design, offset: Array | None = None) -> Array:
-        return core.predict_classes(
-            design, self._dense_coef(), self.intercept_, self._family(), offset
-        )
-
-    def _positive_position(self) -> int:
-        classes = self.classes_.tolist()
-        return int(classes.index(vars(self).get("positive_class_", classes[1])))
-
-    def _decide(self, probabilities: Floats) -> Array:
-        """Return the positions of the classes to predict."""
-        if len(self.classes_) > 2:
-            return np.asarray(probabilities.argmax(1))
-        if "threshold_" not in vars(self):
-            return (probabilities[:, 1] > probabilities[:, 0]).view(np.uint8)
-        positive = self._positive_position()
-        is_positive = probabilities[:, positive] >= self.threshold_
-        return (is_positive if positive == 1 else ~is_positive).view(np.uint8)
+    def _fitted_classes(self) -> tuple[Any, ...]:
+        state, positive = self.__dict__, 1
+        if "positive_class_" in state:
+            positive = self.classes_.tolist().index(self.positive_class_)
+        return state.get("classes_"), self._has_probabilities, positive, state.get("threshold_")
 
     def _check_labels(
         self, y: ArrayLike, sample_weight: ArrayLike, rows: int

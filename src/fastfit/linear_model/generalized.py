@@ -2,7 +2,6 @@
 
 from typing import Any, Self
 
-from fastfit import _fastfit_core as core
 from fastfit._common.parameters import ConflictError, check_flag, check_integer, check_real
 from fastfit._common.types import ArrayLike, Floats
 from fastfit._parts.passes import Parts
@@ -21,7 +20,7 @@ from fastfit.optimize.penalty import Penalty, check_penalty
 from fastfit.optimize.result import MinimizeResult
 from fastfit.optimize.settings import SolverOptions, own_solver
 from fastfit.terms.fit_input import any_differs
-from fastfit.terms.offset_column import OffsetColumn, with_finite_floor
+from fastfit.terms.offset_column import OffsetColumn
 
 _SKLEARN_SOLVERS = ("newton-cg", "newton-cholesky")
 
@@ -80,7 +79,7 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
         ndarray of shape (n,)
             ``exp(X @ coef_ + intercept_ + offset)``, with the log link.
         """
-        return self._apply(self._means, X, offset)
+        return self.__fastfit_model__().predict(X, offset)
 
     def score(
         self,
@@ -104,10 +103,11 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
         """
         check_row_order(X=X, y=y, sample_weight=sample_weight, offset=offset)
         self._check_has_offsets(offset)
-        data = self._with_targets(self._features_to_score(X, offset), y, sample_weight)
+        model = self.__fastfit_model__()
+        data = self._with_targets(model.features(X, offset), y, sample_weight)
         _check_has_weight(data)
-        scores = self._apply_to_features(self._scores, data.features._replace(offset=data.offset))
-        return deviance_explained(self._family(), data, scores)
+        scores = model.apply(model.scores, data.features._replace(offset=data.offset))
+        return deviance_explained(model.family, data, scores)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -119,13 +119,6 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
 
     def _is_penalised(self) -> bool:
         return any_differs(self.alpha)
-
-    def _first_family(self) -> core.Family:
-        """Return the family that a fit starts with, and check its parameters."""
-        raise NotImplementedError
-
-    def _family(self) -> core.Family:
-        return self._first_family()
 
     def _check_parameters(self, outputs: int, features: int) -> tuple[Penalty, SolverOptions]:
         self._first_family()
@@ -152,12 +145,6 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
         _check_has_weight(data)
         check_domain(self._first_family(), data)
         return data
-
-    def _with_given_offset(self, features: Features, offset: ArrayLike) -> Features:
-        features = super()._with_given_offset(features, offset)
-        if self._first_family().is_quadratic:
-            return features
-        return features._replace(offset=with_finite_floor(features.offset))
 
     def _with_targets(self, features: Features, y: ArrayLike, sample_weight: ArrayLike) -> Data:
         data = without_unexposed_rows(super()._with_targets(features, y, sample_weight))

@@ -25,18 +25,18 @@ class Digested(NamedTuple):
     weight: float | None = None
     # The squared loss by passes, which fit one target at a time.
     by_target: tuple["Digested", ...] = ()
-    encoder: Any = None
+    spec: Any = None
 
     @classmethod
     def of(cls, data: Data) -> "Digested":
         features = data.features
-        return cls(digest_of(data), features.labels, data.target_ndim, encoder=features.encoder)
+        return cls(digest_of(data), features.labels, data.target_ndim, spec=features.spec)
 
     @property
     def features(self) -> Features:
         """The shape and labels of X, with no columns of data."""
         rows, cols = self.digest["rows"], len(self.digest["epsilons"])
-        return Features([], rows, cols, self.labels, self.encoder)
+        return Features([], rows, cols, self.labels, self.spec)
 
     @property
     def fit_intercept(self) -> bool:

@@ -45,7 +45,7 @@ def least_squares(
     if isinstance(data, Digested) and (data.by_target or data.parts):
         if cutoff is not None:
             raise ValueError(
-                f"tol needs the singular values, and X has {describe_size(data.encoder)}: too many "
+                f"tol needs the singular values, and X has {describe_size(data.spec)}: too many "
                 "for a fit in parts. Leave tol at None, or fit in memory."
             )
         solution = _solve_by_passes(data, alphas)
@@ -65,7 +65,7 @@ def least_squares(
             AccuracyWarning,
         )
     dependent = solution.dependent
-    if (dependent or data.features.encoder is not None) and not np.any(alphas):
+    if (dependent or data.features.spec is not None) and not np.any(alphas):
         _warn_of_rank(data, solution.rank, dependent)
     return solution
 
@@ -89,9 +89,9 @@ def _warn_of_rank(data: AnyData, rank: int, dependent: list[int]) -> None:
     features = data.features
     if (rows := data.weighted_rows()) - data.fit_intercept < features.cols:
         # The shape of an array shows this, but a frame's does not show how many levels it has.
-        if features.encoder is not None:
+        if features.spec is not None:
             warn(
-                f"X has {describe_size(features.encoder)}, but only {rows:,} rows with weight to "
+                f"X has {describe_size(features.spec)}, but only {rows:,} rows with weight to "
                 "determine them. The coefficients are those of least norm. Add a penalty.",
                 RankWarning,
             )

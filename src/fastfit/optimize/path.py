@@ -19,8 +19,9 @@ from fastfit.optimize.penalty import Penalty, check_penalty
 from fastfit.optimize.result import MinimizeResult, has_converged, report
 from fastfit.optimize.settings import Settings, choose_solver, make_settings
 from fastfit.optimize.single_fit import check_callback, check_problem, check_start
-from fastfit.terms.encoder import TableEncoder
-from fastfit.terms.fit_input import Encoding, any_differs, features_like_fitted
+from fastfit.terms.encoder import TableEncoder, encoder_of, spec_of
+from fastfit.terms.fit_input import Encoding, any_differs
+from fastfit.terms.spec import MatrixSpec
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,9 @@ class Path:
         -------
         ndarray of shape (n, k), or (n, k, classes)
         """
-        features = features_like_fitted(X, self.encoder, self._labels, None)
+        size = self.coefs.shape[-1]
+        spec = spec_of(self.encoder) if self.encoder else MatrixSpec(self._labels, size)
+        features = spec.features(X)
         cols = self.coefs.shape[-1]
         if features.cols != cols:
             raise ValueError(f"X has {features.cols} features, but the path has {cols}.")
@@ -223,7 +226,11 @@ def solve_path(
         intercepts = np.append(intercepts, [result.intercept], 0)
         figures.append((result.optimality, result.objective, result.n_iter, result.converged))
     gaps, objectives, n_iter, converged = map(np.array, zip(*figures, strict=True))
-    columns = (data.features.names, data.features.labels, data.features.encoder)
+    columns = (
+        data.features.names,
+        data.features.labels,
+        data.features.spec and encoder_of(data.features.spec),
+    )
     return Path(
         alphas, coefs, intercepts, gaps, objectives, n_iter, converged, *columns, deviations
     )

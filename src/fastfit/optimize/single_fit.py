@@ -18,7 +18,7 @@ from fastfit.optimize.families import check_domain, check_family
 from fastfit.optimize.penalty import check_penalty
 from fastfit.optimize.result import MinimizeResult
 from fastfit.optimize.settings import choose_solver, make_settings
-from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.encoder import TableEncoder, encoder_of
 from fastfit.terms.fit_input import Encoding, any_differs
 from fastfit.terms.offset_column import LOG_LINKED
 
@@ -145,7 +145,9 @@ def minimize(
     )
     result = solve(data, family, penalty, settings, check_callback(callback))
     features = data.features
-    return dataclasses.replace(result, feature_names=features.names, encoder=features.encoder)
+    return dataclasses.replace(
+        result, feature_names=features.names, encoder=features.spec and encoder_of(features.spec)
+    )
 
 
 def check_callback(callback: Any) -> Any:

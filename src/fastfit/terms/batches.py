@@ -1,4 +1,4 @@
-"""Fits an encoder to a table that is read in batches: one pass for the kinds, one for the rest."""
+"""Learns the spec of a table that is read in batches: one pass for the kinds, one for the rest."""
 
 import functools
 import itertools
@@ -15,26 +15,25 @@ from fastfit._table.columns.notation import MISSING
 from fastfit._table.libraries import Polars
 from fastfit._table.polars import pl
 from fastfit.terms.column_warnings import RESET_INDEXES, warn_of_row_numbers
-from fastfit.terms.encoder import TableEncoder
-from fastfit.terms.learning import learn, too_many_levels
-from fastfit.terms.options import Options, check_options
+from fastfit.terms.learning import spec_of_files, too_many_levels
+from fastfit.terms.rules import Rules
+from fastfit.terms.spec import ModelSpec
 from fastfit.terms.tally import Tally, tally_cells
 
 MOST_SPELLINGS = 8  # Of a level, on average. A column of ids is then refused at its first batch.
 
 
-def fit_batches(
-    encoder: TableEncoder, batches: Callable[[], Iterable[Batch]], names: list[str]
-) -> None:
-    options = check_options(encoder)
-    options.check_names(names)
-    kinds = _find_kinds(batches(), names, options.text)
+def spec_of_batches(
+    rules: Rules, batches: Callable[[], Iterable[Batch]], names: list[str]
+) -> ModelSpec:
+    rules.check_names(names)
+    kinds = _find_kinds(batches(), names, rules.text)
     missing = _MissingTexts([name for name in names if kinds[name] == "text"])
 
     def tallies(of_file: Iterable[Batch]) -> Iterator[Tally]:
         for batch in of_file:
             missing.add(batch)
-            yield _tally(batch, kinds, options)
+            yield _tally(batch, kinds, rules)
 
     files = (
         functools.reduce(Tally.merged, tallies(of_file)).of_one_file()
@@ -42,7 +41,7 @@ def fit_batches(
     )
     totals = functools.reduce(Tally.merged, files).totals()
     missing.warn_if_ambiguous()
-    encoder._adopt(learn(totals, options, missing.verbatim))
+    return spec_of_files(totals, rules, missing.verbatim)
 
 
 def warn_of_indexes(batch: Batch, names: Sequence[str]) -> None:
@@ -64,14 +63,14 @@ def _find_kinds(batches: Iterable[Batch], names: list[str], text: Sequence[str])
     }
 
 
-def _tally(batch: Batch, kinds: dict[str, str], options: Options) -> Tally:
+def _tally(batch: Batch, kinds: dict[str, str], rules: Rules) -> Tally:
     categories = [name for name in kinds if Polars.storage(batch.columns[name]) == "category"]
-    declared = options.text + categories
-    totals, _ = tally_cells(BatchCells(batch), kinds, declared, options.interactions)
-    if options.max_levels is not None and not options.min_frequency:
+    declared = [*rules.text, *categories]
+    totals, _ = tally_cells(BatchCells(batch), kinds, declared, rules.interactions)
+    if rules.max_levels is not None and not rules.min_frequency:
         for name, column in totals.columns.items():
-            if len(column.texts) > MOST_SPELLINGS * options.max_levels:
-                raise too_many_levels(name, column.texts, options.max_levels)
+            if len(column.texts) > MOST_SPELLINGS * rules.max_levels:
+                raise too_many_levels(name, column.texts, rules.max_levels)
     return Tally(totals)
 
 

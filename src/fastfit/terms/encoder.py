@@ -1,26 +1,20 @@
 """From a real table to a model's features."""
 
-import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import Any, Self
 
 from fastfit._common.parameters import check_choice
 from fastfit._common.signals import compatible
-from fastfit._common.stored import Stored
+from fastfit._common.stored import FORMATS, Stored, defaults_of
 from fastfit._common.types import ArrayLike
-from fastfit._table.cells import Coded
-from fastfit._table.frame_cells import FrameCells, frame_names
-from fastfit._table.record_cells import RecordCells, is_records
-from fastfit._validation.features import Features
-from fastfit._validation.saved_index import saved_indexes_of_frame
+from fastfit._table.spelling import spell
 from fastfit.exceptions import NotFittedError
-from fastfit.terms.column_warnings import RESET_INDEXES, warn_of_row_numbers, without_indexes
-from fastfit.terms.learning import Learnt, learn, with_text_read
-from fastfit.terms.options import check_options
+from fastfit.terms import stored_state as stored
+from fastfit.terms.functions import Function
+from fastfit.terms.learning import fit_features, read_frame, spec_of_frames
 from fastfit.terms.output import as_output
-from fastfit.terms.spec import Layout
-from fastfit.terms.stored_state import restore
-from fastfit.terms.tally import Tally, Totals, tally_cells
+from fastfit.terms.rules import Rules, checked_rules
+from fastfit.terms.spec import ModelSpec
 
 
 class TableEncoder(Stored):
@@ -52,6 +46,8 @@ class TableEncoder(Stored):
         The reference level by column. By default it is the commonest.
     sparse_output : bool
         Have `transform` return a CSR matrix.
+    terms : list of terms
+        From `fastfit.terms`. Each replaces its column's plain feature, in interactions too.
 
     Attributes
     ----------
@@ -77,10 +73,7 @@ class TableEncoder(Stored):
     drop_reference: bool
     reference: Mapping[str, Any] | None
     sparse_output: bool
-    columns_: list[dict[str, Any]]
-    _automatic = False  # An estimator's own, which takes values as they are and fills in nothing.
-    _no_intercept = False
-    _interactions: Sequence[dict[str, Any]] = ()
+    _spec: ModelSpec
 
     def __init__(
         self,
@@ -92,6 +85,7 @@ class TableEncoder(Stored):
         min_frequency: float | None = None,
         reference: Mapping[str, Any] | None = None,
         sparse_output: bool = False,
+        terms: Sequence[Function] = (),
     ) -> None:
         self._store_parameters(locals())
 
@@ -108,8 +102,8 @@ class TableEncoder(Stored):
         -------
         self
         """
-        cells, totals, _ = self._read(X)
-        self._learn(totals, cells)
+        cells, totals, _ = read_frame(X, rules := rules_of(self))
+        self._spec = spec_of_frames(totals, rules, cells)
         return self
 
     def transform(self, X: ArrayLike) -> Any:
@@ -126,7 +120,9 @@ class TableEncoder(Stored):
         frame or sparse matrix
             A row for each of X, and a column for each of `get_feature_names_out`.
         """
-        return as_output(self, self._frame_features(X), X)
+        if not (spec := spec_of(self)).reads(X):
+            raise TypeError(f"X must be a data frame; got {type(X).__name__}.")
+        return as_output(self, spec.features(X), X)
 
     def fit_transform(self, X: ArrayLike, y: ArrayLike = None) -> Any:
         """Return ``fit(X).transform(X)``.
@@ -142,7 +138,9 @@ class TableEncoder(Stored):
         frame or sparse matrix
             As from `transform`.
         """
-        return as_output(self, self._fit_features(X), X)
+        features = fit_features(X, rules_of(self))
+        self._spec = features.spec
+        return as_output(self, features, X)
 
     def get_feature_names_out(self, input_features: Any = None) -> list[str]:
         """Return the features' names, such as ``"town=Ely"``.
@@ -156,7 +154,7 @@ class TableEncoder(Stored):
         -------
         list of str
         """
-        return list(self._labels())
+        return list(spec_of(self).feature_names)
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Choose the kind of frame that `transform` returns.
@@ -184,128 +182,83 @@ class TableEncoder(Stored):
             input_tags=InputTags(allow_nan=True, categorical=True, string=True),
         )
 
-    @classmethod
-    def _for_fit(
-        cls, given: "TableEncoder | None", *, penalised: bool, fit_intercept: bool
-    ) -> "TableEncoder":
-        """Return the unfitted encoder for one fit. With none given, that is the automatic one."""
-        if given is None:
-            encoder: TableEncoder = cls()
-            encoder._automatic = True
-        elif isinstance(given, TableEncoder):
-            encoder = cls(**copy.deepcopy(given.get_params()))
-            check_options(encoder)
-        else:
-            raise TypeError(f"encoder must be a TableEncoder or None; got {given!r:.60}.")
-        if not penalised:
-            encoder.drop_reference = True
-        # A penalised fit that is told to drop the references drops them all.
-        if not fit_intercept and not (penalised and encoder.drop_reference):
-            encoder._no_intercept = True
-        return encoder
+    @property
+    def columns_(self) -> list[dict[str, Any]]:
+        return list(map(stored.column_state, spec_of(self).columns))
 
-    def _fit_features(self, X: ArrayLike) -> Features:
-        """Learn and encode, finding each column's codes once."""
-        cells, totals, coded = self._read(X)
-        learnt = self._learn(totals, cells)
-        levels = {
-            name: coded.pop(name).by_row(by_text, last_use=True)
-            for name, by_text in learnt.levels.items()
-        }
-        return self._layout().encode(cells, levels)
-
-    def _frame_features(self, X: ArrayLike, strict: bool = False) -> Features:
-        layout = self._layout()
-        cells: FrameCells
-        if is_records(X):
-            cells = RecordCells(X, layout.inputs, self._automatic)
-        else:
-            closed = layout.without_pool if strict else ()
-            cells = FrameCells(X, layout.inputs, self._automatic, closed)
-        features = layout.encode(cells)
-        layout.warn_of_unseen(cells.unseen)
-        return features
-
-    def _part_features(self, X: ArrayLike) -> Features:
-        """Encode some rows of a fit, in which an unseen level is rare or else an error."""
-        return self._frame_features(X, strict=True)
-
-    def _labels(self) -> Sequence[str]:
-        """Return the features' names, which are made only if they are read."""
-        return self._layout().labels()
-
-    def _tally(self, X: ArrayLike) -> Tally:
-        return Tally(self._read(X)[1])
-
-    def _fit_tally(self, tally: Tally) -> Self:
-        self._learn(tally.totals())
-        return self
-
-    def _read(
-        self, X: ArrayLike, keeps_infinity: bool = False
-    ) -> tuple[FrameCells, Totals, dict[str, Coded]]:
-        options, names = check_options(self), frame_names(X)
-        indexes = set(saved_indexes_of_frame(X, names)).difference(options.text)
-        names = without_indexes(names, indexes, "X")
-        options.check_names(names)
-        cells = FrameCells(X, names, self._automatic, keeps_infinity=keeps_infinity)
-        kinds = {name: "text" if name in options.text else cells.kind(name) for name in names}
-        for name in RESET_INDEXES:
-            if kinds.get(name) == "number" and not self._automatic:
-                warn_of_row_numbers(name, cells.numbers(name, "number")[0], "X")
-        declared = options.text + [name for name in names if cells.storage[name] != "text"]
-        return cells, *tally_cells(
-            cells, kinds, declared, options.interactions, not self._automatic
+    @columns_.setter
+    def columns_(self, columns: list[dict[str, Any]]) -> None:
+        spec = spec_of(self)
+        self._spec = stored.restored_spec(
+            stored.spec_state(spec) | {"columns_": columns}, spec.rules
         )
 
-    def _learn(self, totals: Totals, cells: FrameCells | None = None) -> Learnt:
-        if not totals.rows:
-            raise ValueError("X is empty: found 0 sample(s) while a minimum of 1 is required.")
-        if not self._automatic:
-            totals = with_text_read(totals, cells)
-        return self._adopt(learn(totals, check_options(self)))
-
-    def _adopt(self, learnt: Learnt) -> Learnt:
-        layout = self._new_layout(learnt.columns, learnt.interactions)
-        if not layout.size:
-            why = " A column of one level has none, as that is its reference." * bool(learnt.levels)
-            raise ValueError(f"The table has no column with values to use as a feature.{why}")
-        self.columns_, self._cached_layout = learnt.columns, layout
-        vars(self).pop("_interactions", None)
-        if learnt.interactions:
-            self._interactions = learnt.interactions
-        return learnt
-
-    def _layout(self) -> Layout:
-        last: Layout | None = self.__dict__.get("_cached_layout")
-        if last and last.columns is self.columns_ and last.drop_reference == self.drop_reference:
-            return last
-        if "columns_" not in vars(self):
-            raise compatible(NotFittedError)(
-                "This TableEncoder is not fitted yet. Call 'fit' first."
-            )
-        self._cached_layout = self._new_layout(self.columns_, self._interactions)
-        return self._cached_layout
-
-    def _new_layout(self, columns: list[dict[str, Any]], pairs: Sequence[dict[str, Any]]) -> Layout:
-        return Layout(columns, pairs, self.drop_reference, not self._no_intercept, self._automatic)
-
-    def _for_model(self) -> Self:
-        """Return the encoder without the choice of `set_output`, which no model file holds."""
-        if not hasattr(self, "_sklearn_output_config"):
-            return self
-        plain = copy.copy(self)
-        del plain._sklearn_output_config
-        return plain
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_spec" in vars(self)
 
     def _stored_attributes(self) -> dict[str, Any]:
         attributes = super()._stored_attributes()
-        attributes.pop("_cached_layout", None)
-        return attributes
+        if (spec := attributes.pop("_spec", None)) is None:
+            return attributes
+        # The spec is made again from these two, which may have been set since the fit.
+        as_fitted = {"drop_reference": spec.rules.drop_reference}
+        as_fitted["terms"] = spec.rules.parameters.get("terms", ())
+        return attributes | as_fitted | stored.spec_state(spec)
 
-    @classmethod
-    def _restore(cls, state: Any, name: str = "encoder_") -> Self:
-        """Rebuild an encoder from the attributes in a file."""
-        encoder = cls()
-        restore(encoder, state, name)
-        return encoder
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        learnt = {key: vars(self).pop(key) for key in stored.SPEC_KEYS if key in vars(self)}
+        if "columns_" in learnt:
+            self._spec = stored.restored_spec(learnt, rules_of(self))
+
+
+def rules_of(encoder: Any) -> Rules:
+    """Check an encoder and its parameters."""
+    if not isinstance(encoder, TableEncoder):
+        raise TypeError(f"encoder must be a TableEncoder or None; got {encoder!r:.60}.")
+    return checked_rules(encoder.get_params())
+
+
+def spec_of(encoder: TableEncoder) -> ModelSpec:
+    try:
+        return encoder._spec
+    except AttributeError:
+        message = "This TableEncoder is not fitted yet. Call 'fit' first."
+        raise compatible(NotFittedError)(message) from None
+
+
+def encoder_of(spec: ModelSpec) -> TableEncoder:
+    """Return the fitted encoder that users see of a spec."""
+    encoder = TableEncoder(**{**spec.rules.parameters, "drop_reference": spec.rules.drop_reference})
+    encoder._spec = spec
+    return encoder
+
+
+def encoder_state(encoder: TableEncoder) -> dict[str, Any]:
+    """Return its attributes as plain data. No model file holds the choice of `set_output`."""
+    state = encoder._stored_attributes()
+    state.pop("_sklearn_output_config", None)
+    if isinstance(state["text"], Set):
+        state["text"] = sorted(state["text"], key=str)
+    if isinstance(state["reference"], Mapping):  # A level such as a date is found by its text.
+        state["reference"] = {
+            name: level if isinstance(level, str | int | float | None) else spell(level)
+            for name, level in state["reference"].items()
+        }
+    if state["terms"]:
+        state["terms"] = list(map(stored.function_state, rules_of(encoder).functions.values()))
+    return state
+
+
+def restored_encoder(state: Any, name: str) -> TableEncoder:
+    """Undo that, and check it. Only the one named ``encoder_`` must be fitted."""
+    required = {"max_levels", "drop_reference", "text", *["columns_"] * (name == "encoder_")}
+    known = {*defaults_of(TableEncoder), *stored.SPEC_KEYS}
+    if not (isinstance(state, dict) and required <= state.keys() <= known):
+        raise ValueError(f"{name} is damaged")
+    if isinstance(state.get("terms"), list):
+        state = state | {"terms": list(map(stored.restored_function, state["terms"]))}
+    encoder = TableEncoder()
+    encoder.__setstate__({"format": FORMATS[-1], "attributes": state})
+    rules_of(encoder)
+    return encoder

@@ -1,12 +1,14 @@
-"""From the totals of a table to what a fitted encoder holds."""
+"""From a table, by way of its totals, to the spec of its terms."""
 
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 
 from fastfit._common.messages import list_some
-from fastfit._common.types import Array
-from fastfit._table.cells import ABSENT, Cells, find_texts, summed
+from fastfit._common.types import Array, ArrayLike
+from fastfit._table.cells import ABSENT, Cells, Coded, find_texts, summed
+from fastfit._table.frame_cells import FrameCells, frame_names
 from fastfit._table.spelling import (
     Level,
     LevelIndex,
@@ -14,15 +16,22 @@ from fastfit._table.spelling import (
     matching,
     merge_spellings,
 )
+from fastfit._validation.features import Features
+from fastfit._validation.saved_index import saved_indexes_of_frame
 from fastfit.terms.column_warnings import (
+    RESET_INDEXES,
     refuse_quantities,
     warn_of_ids,
     warn_of_levels,
+    warn_of_row_numbers,
     warn_of_spoilt_numbers,
+    without_indexes,
 )
-from fastfit.terms.options import Options
+from fastfit.terms.columns import Column, LevelColumn, NumberColumn
 from fastfit.terms.origins import learn_origins
-from fastfit.terms.tally import ColumnTally, Pair, Totals, distinct_pairs, tally_numbers
+from fastfit.terms.rules import Pair, Rules
+from fastfit.terms.spec import ModelSpec
+from fastfit.terms.tally import ColumnTally, Totals, distinct_pairs, tally_cells, tally_numbers
 
 # A number, a date or a mark of a missing one is among these, and most words and codes are not.
 _MAY_BE_READ = (
@@ -31,45 +40,84 @@ _MAY_BE_READ = (
 )
 
 
-class Learnt(NamedTuple):
-    columns: list[dict[str, Any]]
-    interactions: list[dict[str, Any]]
-    levels: dict[str, Array]  # By column, the level of each text of its tally.
+def fit_features(X: ArrayLike, rules: Rules) -> Features:
+    """Learn and encode a frame, finding each column's codes once."""
+    cells, totals, coded = read_frame(X, rules)
+    spec, levels = _learn(_with_text_read(totals, rules, cells), rules, verbatim=True)
+    known = {name: coded.pop(name).by_row(own, last_use=True) for name, own in levels.items()}
+    return spec.encode(cells, known)
 
 
-def learn(totals: Totals, options: Options, verbatim: bool = True) -> Learnt:
+def read_frame(
+    X: ArrayLike, rules: Rules, keeps_infinity: bool = False
+) -> tuple[FrameCells, Totals, dict[str, Coded]]:
+    """Return the cells, their totals, and the codes that were found on the way."""
+    names = frame_names(X)
+    indexes = set(saved_indexes_of_frame(X, names)).difference(rules.text)
+    names = without_indexes(names, indexes, "X")
+    rules.check_names(names)
+    cells = FrameCells(X, names, not rules.cleans, keeps_infinity=keeps_infinity)
+    kinds = {name: "text" if name in rules.text else cells.kind(name) for name in names}
+    for name in RESET_INDEXES:
+        if kinds.get(name) == "number" and rules.cleans:
+            warn_of_row_numbers(name, cells.numbers(name, "number")[0], "X")
+    declared = [*rules.text, *(name for name in names if cells.storage[name] != "text")]
+    return cells, *tally_cells(cells, kinds, declared, rules.interactions, rules.cleans)
+
+
+def spec_of_frames(totals: Totals, rules: Rules, cells: Cells | None = None) -> ModelSpec:
+    """Learn from what `read_frame` found. Any `cells` let an error name its row."""
+    return _learn(_with_text_read(totals, rules, cells), rules, verbatim=True)[0]
+
+
+def spec_of_files(totals: Totals, rules: Rules, verbatim: bool) -> ModelSpec:
     """`verbatim` says that no text, such as NA, was counted as missing."""
-    columns, levels = [], {}
-    origins = learn_origins(totals.columns, options.interactions, options.has_intercept)
+    return _learn(totals, rules, verbatim)[0]
+
+
+def _learn(totals: Totals, rules: Rules, verbatim: bool) -> tuple[ModelSpec, dict[str, Array]]:
+    """Return the spec and, by column, the level of each text of its tally."""
+    columns: list[Column] = []
+    levels, origins = {}, learn_origins(totals.columns, rules)
     for name, tally in totals.columns.items():
-        if not (tally.present or options.automatic):
+        if rules.cleans and not tally.present:
             continue
-        column: dict[str, Any] = {"name": name, "kind": tally.kind}
         if tally.kind == "text":
-            column["levels"], rare, levels[name] = _learn_levels(name, tally, options)
-            if rare:
-                column |= {"rare": rare, "new_is_rare": True}
-            if options.ignores_case(name):
-                column["ignores_case"] = True
-            if verbatim and tally.present < totals.rows:
-                column["verbatim"] = True
-        elif not options.automatic:
-            column |= {"fill": tally.mean, **(tally.style or {})}
-        if name in origins:
-            column["origin"] = origins[name]
-        columns.append(column)
-    if numbers := [name for name in options.reference if name not in levels]:
+            kept, rare, levels[name] = _learn_levels(name, tally, rules)
+            has_gaps = verbatim and tally.present < totals.rows
+            flags = bool(rare), rules.ignores_case(name), has_gaps, rules.cleans
+            columns.append(LevelColumn(name, "text", kept, rare, *flags))
+        else:
+            learnt: Any = {"fill": tally.mean, **(tally.style or {})} if rules.cleans else {}
+            learnt |= {"kind": tally.kind, "origin": origins.get(name, 0.0)}
+            columns.append(NumberColumn(name, function=rules.functions.get(name), **learnt))
+    _check_kinds(rules, [column.name for column in columns], levels)
+    crossed = [pair for pair in rules.interactions if levels.keys() >= set(pair)]
+    spec = ModelSpec(columns, rules, {pair: _seen_pairs(pair, totals, levels) for pair in crossed})
+    if not spec.size:
+        why = " A column of one level has none, as that is its reference." * bool(levels)
+        raise ValueError(f"The table has no column with values to use as a feature.{why}")
+    return spec, levels
+
+
+def _check_kinds(rules: Rules, names: list[str], categories: Collection[str]) -> None:
+    if numbers := [name for name in rules.reference if name not in categories]:
         raise ValueError(
             f"reference must name columns of levels, but has {list_some(numbers)}. To take numbers "
             "as levels, list the column in `text`."
         )
-    names = [column["name"] for column in columns]
-    pairs = [_learn_interaction(pair, totals, names, levels) for pair in options.interactions]
-    return Learnt(columns, pairs, levels)
+    if others := [name for name in rules.functions if name in categories or name not in names]:
+        raise ValueError(f"terms must be of columns with numbers, but {others[0]!r} has none.")
+    if empty := [name for pair in rules.interactions for name in pair if name not in names]:
+        raise ValueError(f"interactions must be of columns with values, but {empty[0]!r} has none.")
 
 
-def with_text_read(totals: Totals, cells: Cells | None = None) -> Totals:
-    """Read text that holds numbers, dates or durations. `cells` let an error name its row."""
+def _with_text_read(totals: Totals, rules: Rules, cells: Cells | None) -> Totals:
+    """Read text that holds numbers, dates or durations."""
+    if not totals.rows:
+        raise ValueError("X is empty: found 0 sample(s) while a minimum of 1 is required.")
+    if not rules.cleans:
+        return totals
     columns = dict(totals.columns)
     for name, tally in totals.columns.items():
         if tally.kind != "text" or tally.declared or not tally.present:
@@ -94,32 +142,32 @@ def too_many_levels(name: str, texts: list[Level], most: int) -> ValueError:
 
 
 def _learn_levels(
-    name: str, tally: ColumnTally, options: Options
+    name: str, tally: ColumnTally, rules: Rules
 ) -> tuple[list[Level], list[Level], Array]:
     """Return the levels with a feature, the pooled ones, and each text's level or pool."""
     texts, counts = tally.texts, tally.counts
     leaders = np.arange(len(texts))
-    if not options.automatic:
-        leaders = merge_spellings(texts, counts, tally.are_codes, options.ignores_case(name))
+    if rules.cleans:
+        leaders = merge_spellings(texts, counts, tally.are_codes, rules.ignores_case(name))
         counts = summed(leaders, counts, len(texts))
-    rows, least = int(counts.sum()), options.min_frequency
+    rows, least = int(counts.sum()), rules.min_frequency
     kept = int(np.count_nonzero(counts >= max(1, least * rows if least < 1 else least)))
     found = int(np.count_nonzero(counts))
-    if options.max_levels is not None and kept + (kept < found) > options.max_levels:
-        raise too_many_levels(name, texts, options.max_levels)
+    if rules.max_levels is not None and kept + (kept < found) > rules.max_levels:
+        raise too_many_levels(name, texts, rules.max_levels)
     order = commonest_first(texts, counts)[:found]
     levels: list[Level] = np.fromiter(texts, object, len(texts))[order].tolist()
     if not tally.declared:
-        refuse_quantities(name, levels, options.automatic)
+        refuse_quantities(name, levels, not rules.cleans)
         if kept == found:
-            warn_of_ids(name, found, tally.present, options.automatic)
-        if options.automatic:
+            warn_of_ids(name, found, tally.present, not rules.cleans)
+        if not rules.cleans:
             warn_of_spoilt_numbers(name, levels)
-    if not (options.automatic or name in options.text):
+    if rules.ignores_case(name):
         warn_of_levels(name, levels)
-    if name in options.reference:
-        index = LevelIndex(levels, options.ignores_case(name))
-        k = _reference_position(name, index, kept, options.reference[name])
+    if name in rules.reference:
+        index = LevelIndex(levels, rules.ignores_case(name))
+        k = _reference_position(name, index, kept, rules.reference[name])
         levels.insert(0, levels.pop(k))
         order[: k + 1] = np.roll(order[: k + 1], 1)
     ranks = np.empty(len(texts), np.int32)
@@ -143,16 +191,9 @@ def _reference_position(name: str, index: LevelIndex, kept: int, reference: Leve
     return k
 
 
-def _learn_interaction(
-    pair: Pair, totals: Totals, names: list[str], levels: dict[str, Array]
-) -> dict[str, Any]:
+def _seen_pairs(pair: Pair, totals: Totals, levels: dict[str, Array]) -> Array:
     first, second = pair
-    if empty := [name for name in pair if name not in names]:
-        raise ValueError(f"interactions must be of columns with values, but {empty[0]!r} has none.")
-    if first not in levels or second not in levels:
-        return {"columns": list(pair)}
     if first == second:
         raise ValueError(f"interactions must not pair the levels of {first!r} with themselves.")
     seen = totals.cells[pair]
-    cells = distinct_pairs(levels[first][seen[:, 0]], levels[second][seen[:, 1]])
-    return {"columns": list(pair), "cells": cells}
+    return distinct_pairs(levels[first][seen[:, 0]], levels[second][seen[:, 1]])

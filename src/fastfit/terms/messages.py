@@ -1,12 +1,13 @@
 """Names features in messages, which stay short however many levels there are."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from fastfit._common.messages import list_some
 from fastfit._validation.features import Features
+from fastfit.terms.spec import ModelSpec
+from fastfit.terms.term import LevelTerm
 
 _MOST_LEVELS = 5  # Of one category, that are named one by one.
 _MOST_NAMES = 20
@@ -17,18 +18,16 @@ def list_features(columns: Sequence[int], features: Features) -> str:
     labels = features.labels
     if not labels:
         return list_some(columns)
-    if features.encoder is None:
+    if (spec := features.spec) is None:
         return list_some([labels[j] for j in columns])
-    layout, positions, end = features.encoder._layout(), np.sort(columns), 0
-    names: list[str] = []
-    for term, size in layout.term_sizes():
-        begin, end = end, end + size
-        own = positions[slice(*positions.searchsorted([begin, end]))]
+    positions, names = np.sort(columns), []
+    for term, run in spec.runs():
+        own = positions[slice(*positions.searchsorted([run.start, run.stop]))] - run.start
         if len(own) > _MOST_LEVELS:
-            first = layout.name_of(own.item(0))
-            names.append(f"{len(own):,} levels of {term!r} (such as {first!r:.80})")
+            first = term.feature_name(own.item(0))
+            names.append(f"{len(own):,} levels of {term.name!r} (such as {first!r:.80})")
         else:
-            names += [f"{layout.name_of(j)!r:.80}" for j in own.tolist()]
+            names += [f"{term.feature_name(j)!r:.80}" for j in own.tolist()]
     more = " and more" if len(names) > _MOST_NAMES else ""
     return ", ".join(names[:_MOST_NAMES]) + more
 
@@ -36,7 +35,7 @@ def list_features(columns: Sequence[int], features: Features) -> str:
 def name_columns(columns: Sequence[int], features: Features) -> str:
     """Name columns of X by their labels or, if it has none, by their positions."""
     listed = list_features(columns, features)
-    if features.encoder is not None:
+    if features.spec is not None:
         return listed
     word = "column" if len(columns) == 1 else "columns"
     return f"{word} {listed}" if features.labels else f"{word} {listed} of X (counted from 0)"
@@ -47,26 +46,21 @@ def references_behind(columns: Sequence[int], features: Features) -> list[str]:
 
     A reference level has no coefficient, so when it moves, all the others seem to.
     """
-    if features.encoder is None:
-        return []
-    layout, positions, end = features.encoder._layout(), np.sort(columns), 0
-    names = []
-    for term, size in layout.term_sizes():
-        begin, end = end, end + size
-        named = np.diff(positions.searchsorted([begin, end])).item()
-        if term in layout.with_reference and 2 * named > size:
-            names.append(layout.reference_name(term))
+    positions, names = np.sort(columns), []
+    for term, run in features.spec.runs() if features.spec else ():
+        named = np.diff(positions.searchsorted([run.start, run.stop])).item()
+        is_plain = isinstance(term, LevelTerm) and not term.numbers
+        if is_plain and term.drops_reference and 2 * named > term.size:
+            names.append(term.categories[0].level_name(0))
     return names
 
 
-def describe_size(encoder: Any) -> str:
-    """Say how many features an encoder makes, and which category makes most."""
-    sizes = encoder._layout().term_sizes()
-    term, most = max(sizes, key=lambda pair: pair[1])
-    return f"{sum(size for _, size in sizes):,} features, {most:,} of them from {term!r}"
+def describe_size(spec: ModelSpec) -> str:
+    """Say how many features a spec makes, and which category makes most."""
+    largest = max(spec.terms, key=lambda term: term.size)
+    return f"{spec.size:,} features, {largest.size:,} of them from {largest.name!r}"
 
 
-def count_levels(encoder: Any) -> int:
+def count_levels(spec: ModelSpec | None) -> int:
     """Count the features of the categories, but for any that has only one."""
-    sizes = [] if encoder is None else encoder._layout().term_sizes()
-    return sum(size for _, size in sizes if size > 1)
+    return sum(term.size for term in spec.terms if term.size > 1) if spec else 0

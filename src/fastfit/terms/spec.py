@@ -1,8 +1,9 @@
-"""What follows from a fitted encoder's state: its features, their names, and its look-ups."""
+"""The terms of a model and what they have learnt, which make features of any later table."""
 
 import functools
+import itertools
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,173 +12,224 @@ from fastfit import _fastfit_core as core
 from fastfit._common.messages import list_some
 from fastfit._common.signals import warn
 from fastfit._common.text_table import distinct_names
-from fastfit._common.types import Array
-from fastfit._table.cells import ABSENT, UNSEEN, Cells
-from fastfit._table.spelling import LevelIndex
-from fastfit._validation.features import Features
-from fastfit.terms.term import CellTerm, LevelTerm, NumberTerm, Term, level_count, level_name
+from fastfit._common.types import Array, ArrayLike
+from fastfit._table.cells import Cells
+from fastfit._table.frame_cells import FrameCells, frame_names
+from fastfit._table.record_cells import RecordCells, is_records
+from fastfit._validation.features import Features, check_features, check_not_empty
+from fastfit._validation.frames import column_labels, contiguous_parts
+from fastfit.terms.columns import Column, LevelColumn, NumberColumn
+from fastfit.terms.rules import AS_IS, Pair, Rules
+from fastfit.terms.term import LevelTerm, NumberTerm, PairTerm, Term, Values
+
+_NO_PAIRS = np.empty(0, np.int64), np.empty(0, np.int32)
 
 
-class Layout:
-    """It is made at first need, and is kept out of pickles and files."""
+class ModelSpec:
+    """It is never changed. `pairs` has the levels that each interaction of two categories saw."""
+
+    is_encoded = True  # Otherwise the features are the columns of X themselves.
 
     def __init__(
-        self,
-        columns: list[dict[str, Any]],
-        interactions: Sequence[dict[str, Any]] = (),
-        drop_reference: bool = False,
-        has_intercept: bool = True,
-        automatic: bool = False,
+        self, columns: Sequence[Column], rules: Rules, pairs: Mapping[Pair, Array]
     ) -> None:
-        self.columns, self.drop_reference, self._automatic = columns, drop_reference, automatic
-        self._texts = {column["name"]: column for column in columns if column["kind"] == "text"}
-        self.origins = {c["name"]: c["origin"] for c in columns if "origin" in c}
+        self.columns, self.rules, self.pairs = columns, rules, pairs
+        self.size = sum(term.size for term in self.terms)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ModelSpec, (self.columns, self.rules, self.pairs)
+
+    @functools.cached_property
+    def terms(self) -> list[Term]:
+        """One for each column, and then one for each interaction."""
+        drops, by_name = self.rules.drop_reference, {c.name: c for c in self.columns}
         # Without an intercept, all the levels of the first category take its place.
-        first = [] if has_intercept else list(self._texts)[:1]
-        self.with_reference = [n for n in self._texts if drop_reference and n not in first]
-        self._interactions = interactions
-        self._terms = [self._term([column["name"]]) for column in columns]
-        self._terms += [self._term(pair["columns"], pair.get("cells")) for pair in interactions]
-        self.size = sum(term.size for term in self._terms)
-        self._indexes: dict[str, LevelIndex] = {}
-
-    @property
-    def inputs(self) -> list[str]:
-        return [column["name"] for column in self.columns]
-
-    @property
-    def text_inputs(self) -> list[str]:
-        return list(self._texts)
-
-    def encode(self, cells: Cells, levels: dict[str, Array] | None = None) -> Features:
-        """`levels` has each row's level for the columns where a fit has just found them."""
-        inputs = dict(levels or {})
-        for column in self.columns:
-            name = column["name"]
-            if column["kind"] != "text":
-                inputs[name] = cells.filled_numbers(column)
-            elif name not in inputs:
-                inputs[name] = self._levels(cells, column)
-        parts = [term.encode(inputs, cells) for term in self._terms]
-        data = [part for part, term in zip(parts, self._terms, strict=True) if term.size]
-        return Features(data, cells.rows, self.size, self.labels())
-
-    @functools.cached_property
-    def record_reader(self) -> core.RecordReader | None:
-        """It does what `encode` does, for dicts whose cells need no message. It reads no times."""
-        if any(column["kind"] in ("date", "duration") for column in self.columns):
-            return None
-        reader = core.RecordReader(self.size)
-        for column in self.columns:
-            if column["kind"] == "text":
-                index, last = self.level_index(column["name"]), level_count(column) - 1
-                missing = min(index.missing, last) if index.missing >= 0 else math.nan
-                reader.add_field(column["name"], index.exact, last, missing)
+        whole = [] if self.rules.has_intercept else self.categories[:1]
+        terms: list[Term] = [
+            LevelTerm(column, drops_reference=drops and column not in whole)
+            if isinstance(column, LevelColumn)
+            else NumberTerm(column)
+            for column in self.columns
+        ]
+        for pair in self.rules.interactions:
+            columns = [by_name[name] for name in pair]
+            levels = [column for column in columns if isinstance(column, LevelColumn)]
+            if len(levels) == 2:
+                terms.append(PairTerm(*levels, pairs=self.pairs[pair], drops_reference=drops))
             else:
-                reader.add_field(column["name"], None, 0, column.get("fill", math.nan))
-        fields, first = {name: j for j, name in enumerate(self.inputs)}, 0
-        for term in self._terms:
-            parts = term.parts()
-            numbers, levels = ([fields[n] for n in own] for own in (parts.numbers, parts.levels))
-            reader.add_term(first, numbers, levels, *parts[2:])
-            first += term.size
-        return reader
-
-    def pools_new_levels(self, name: str) -> bool:
-        return bool(self._texts.get(name, {}).get("new_is_rare"))
+                terms.append(
+                    LevelTerm(*columns, drops_reference=drops) if levels else NumberTerm(*columns)
+                )
+        return terms
 
     @functools.cached_property
-    def without_pool(self) -> set[str]:
-        """The columns and interactions that have no feature for an unseen level."""
-        return {name for name, _ in self.term_sizes() if not self.pools_new_levels(name)}
+    def inputs(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @functools.cached_property
+    def numbers(self) -> list[NumberColumn]:
+        return [column for column in self.columns if isinstance(column, NumberColumn)]
+
+    @functools.cached_property
+    def categories(self) -> list[LevelColumn]:
+        return [column for column in self.columns if isinstance(column, LevelColumn)]
+
+    @property
+    def origins(self) -> dict[str, float]:
+        return {column.name: column.origin for column in self.numbers if column.origin}
+
+    @functools.cached_property
+    def labels(self) -> Sequence[Any] | None:
+        """The features' names. Those of X's own columns may be any of pandas' labels, or None."""
+        return FeatureNames(self.terms, self.size)
+
+    @property
+    def feature_names(self) -> Sequence[Any]:
+        """The labels, or else x0, x1 and so on."""
+        return [f"x{j}" for j in range(self.size)] if self.labels is None else self.labels
+
+    def runs(self) -> Iterator[tuple[Term, slice]]:
+        """Give each term that has features, with their positions."""
+        ends = itertools.accumulate(term.size for term in self.terms)
+        pairs = zip(self.terms, ends, strict=True)
+        return ((term, slice(end - term.size, end)) for term, end in pairs if term.size)
+
+    def factor_columns(self) -> list[tuple[int, int, bool]]:
+        """Return where each factor's features begin and end, and whether they are all 0 or 1."""
+        return [(run.start, run.stop, not t.numbers) for t, run in self.runs() if t.categories]
+
+    def feature_name(self, feature: int) -> str:
+        """Return one name for a message, without making the others."""
+        term, run = next((term, run) for term, run in self.runs() if feature < run.stop)
+        return term.feature_name(feature - run.start)
+
+    def has_features_of(self, other: "ModelSpec") -> bool:
+        """Tell whether the features and their order are the same, without making their names."""
+
+        def outline(spec: ModelSpec) -> list[Any]:
+            terms = [(term.name, term.size) for term in spec.terms]
+            numbers = [(column.function, column.origin) for column in spec.numbers]
+            return [terms, numbers, [column.levels for column in spec.categories]]
+
+        pairs = zip(self.pairs.values(), other.pairs.values(), strict=False)
+        return outline(self) == outline(other) and all(itertools.starmap(np.array_equal, pairs))
+
+    def cells(
+        self, X: ArrayLike, closed: Collection[str] = (), keeps_infinity: bool = False
+    ) -> FrameCells:
+        """View a frame or a list of dicts."""
+        if is_records(X):
+            return RecordCells(X, self.inputs, not self.rules.cleans)
+        width = len(frame_names(X))
+        check_not_empty(len(X), width)
+        return FrameCells(X, self.inputs, not self.rules.cleans, closed, keeps_infinity)
+
+    def read(self, cells: Cells, known: Values | None = None) -> dict[str, Array]:
+        """Return each column's values. A fit has just found those that are `known`."""
+        known = known or {}
+        return {c.name: known[c.name] if c.name in known else c.read(cells) for c in self.columns}
+
+    def encode(self, cells: Cells, known: Values | None = None) -> Features:
+        values = self.read(cells, known)
+        parts = [term.encode(values, cells) for term in self.terms]
+        data = [part for part, term in zip(parts, self.terms, strict=True) if term.size]
+        return Features(data, cells.rows, self.size, self.labels, self if self.is_encoded else None)
+
+    def features(self, X: ArrayLike, strict: bool = False) -> Features:
+        """Encode a table. What is no table holds the features already, in order.
+
+        With `strict`, as in the later rows of a fit, an unseen level is rare or else an error.
+        """
+        if type(X) is dict:
+            raise TypeError("X is a dict. Pass one record as [record], or columns as a frame.")
+        if not self.reads(X):
+            return check_features(X, self.labels, self.size)
+        cells = self.cells(X, self._without_pool if strict else ())
+        features = self.encode(cells)
+        self.warn_of_unseen(cells.unseen)
+        return features
+
+    def reads(self, X: ArrayLike) -> bool:
+        """Tell whether X is read cell by cell, and not as a matrix."""
+        return is_records(X) or column_labels(X) is not None
+
+    def parts(self, X: ArrayLike) -> list[ArrayLike]:
+        """Cut X where that spares a copy. Levels are looked up once, and so warned of once."""
+        return [X]
 
     def warn_of_unseen(self, names: Collection[str]) -> None:
         """Say what became of the unseen levels of these columns and interactions."""
         outcomes = [
             f"{outcome}, in {list_some(own)}"
             for pools, outcome in ((False, "get zeros"), (True, "count as rare"))
-            if (own := [name for name in names if self.pools_new_levels(name) == pools])
+            if (own := [name for name in names if (name not in self._without_pool) == pools])
         ]
         if outcomes:
             warn(f"Levels not seen in fit {', and '.join(outcomes)}.", UserWarning)
 
-    def labels(self) -> "FeatureNames":
-        return FeatureNames(self._terms, self.size)
+    @functools.cached_property
+    def record_reader(self) -> core.RecordReader | None:
+        """It does what `encode` does, for dicts of numbers and levels that need no message."""
+        if any(column.kind != "number" or column.function for column in self.numbers):
+            return None
+        reader = core.RecordReader(self.size)
+        for column in self.columns:
+            if isinstance(column, LevelColumn):
+                index, last = column.index, column.size - 1
+                missing = min(index.missing, last) if index.missing >= 0 else math.nan
+                reader.add_field(column.name, index.exact, last, missing)
+            else:
+                reader.add_field(
+                    column.name, None, 0, math.nan if column.fill is None else column.fill
+                )
+        fields, first = {name: j for j, name in enumerate(self.inputs)}, 0
+        for term in self.terms:
+            numbers = [fields[column.name] for column in term.numbers]
+            levels = [fields[column.name] for column in term.categories]
+            dropped = isinstance(term, LevelTerm) and term.drops_reference
+            pairs = (
+                (term.pair_keys, term.pair_features) if isinstance(term, PairTerm) else _NO_PAIRS
+            )
+            reader.add_term(first, numbers, levels, dropped, pairs[0], pairs[1], term.origins)
+            first += term.size
+        return reader
 
-    def term_sizes(self) -> list[tuple[str, int]]:
-        """Return each column and each interaction, with the number of its features."""
-        names = self.inputs + [":".join(pair["columns"]) for pair in self._interactions]
-        return [(name, term.size) for name, term in zip(names, self._terms, strict=True)]
-
-    def factor_columns(self) -> list[tuple[int, int, bool]]:
-        """Return where each factor's features begin and end, and whether they are all 0 or 1."""
-        factors, end = [], 0
-        for term in self._terms:
-            begin, end = end, end + term.size
-            if term.size and not isinstance(term, NumberTerm):
-                factors.append((begin, end, term.gives_indicators))
-        return factors
-
-    def name_of(self, feature: int) -> str:
-        """Return one name for a message, without making the others."""
-        for term in self._terms:
-            if feature < term.size:
-                break
-            feature -= term.size
-        return term.name(feature)
-
-    def reference_name(self, name: str) -> str:
-        return level_name(self._texts[name], 0)
-
-    def has_features_of(self, other: "Layout") -> bool:
-        """Tell whether the features and their order are the same, without making their names."""
-        columns = zip(self.columns, other.columns, strict=False)
-        pairs = zip(self._interactions, other._interactions, strict=False)
-        return (
-            self.term_sizes() == other.term_sizes()
-            and self.origins == other.origins
-            and all(a.get("levels") == b.get("levels") for a, b in columns)
-            and all(np.array_equal(a.get("cells", ()), b.get("cells", ())) for a, b in pairs)
-        )
-
-    def _term(self, names: Sequence[str], cells: Array | None = None) -> Term:
-        texts = [self._texts[name] for name in names if name in self._texts]
-        numbers = [name for name in names if name not in self._texts]
-        origins = [self.origins.get(name, 0.0) if len(names) > 1 else 0.0 for name in numbers]
-        if not texts:
-            return NumberTerm(names, origins)
-        if cells is not None:
-            return CellTerm(texts, cells, self.drop_reference)
-        drops = names[0] in self.with_reference if len(names) == 1 else self.drop_reference
-        return LevelTerm(texts[0], drops, names, origins)
-
-    def level_index(self, name: str) -> LevelIndex:
-        if name not in self._indexes:
-            column = self._texts[name]
-            levels = column["levels"] + column.get("rare", [])
-            ignores_case = column.get("ignores_case", False)
-            self._indexes[name] = LevelIndex(levels, ignores_case, not self._automatic)
-        return self._indexes[name]
-
-    def _levels(self, cells: Cells, column: dict[str, Any]) -> Array:
-        name, index = column["name"], self.level_index(column["name"])
-        # Where the fit may have counted NA among the missing, that is where it goes on belonging.
-        codes = cells.positions(name, index, index.missing < 0 or bool(column.get("verbatim")))
-        if codes.min(initial=0) < 0:
-            absent, unseen = codes == ABSENT, codes == UNSEEN
-            if absent.any():
-                cells.report_missing(name, absent, "unseen" if index.missing < 0 else "filled")
-                codes = np.where(absent, index.missing, codes)
-            if unseen.any():
-                cells.report_unseen([name], unseen)
-            if self.pools_new_levels(name):
-                codes = np.where(codes < 0, len(column["levels"]), codes)
-        return np.minimum(codes, len(column["levels"])) if "rare" in column else codes
+    @functools.cached_property
+    def _without_pool(self) -> set[str]:
+        """The columns and interactions that have no feature for an unseen level."""
+        pooled = {column.name for column in self.categories if column.new_is_rare}
+        return {term.name for term in self.terms} - pooled
 
 
-@functools.lru_cache(maxsize=32)
-def layout_of_numbers(*names: str) -> Layout:
-    return Layout([{"name": name, "kind": "number"} for name in names])
+class MatrixSpec(ModelSpec):
+    """Each column of X is a feature. There may be millions, so terms are made only at need."""
+
+    is_encoded, rules = False, AS_IS
+
+    def __init__(self, labels: Sequence[Any] | None, size: int) -> None:
+        self.labels, self.size, self.pairs = labels, size, {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return MatrixSpec, (self.labels, self.size)
+
+    @functools.cached_property
+    def columns(self) -> Sequence[Column]:  # type: ignore[override]
+        return [NumberColumn(str(name)) for name in self.feature_names]
+
+    @functools.cached_property
+    def record_reader(self) -> core.RecordReader | None:
+        return None if self.labels is None else super().record_reader
+
+    def reads(self, X: ArrayLike) -> bool:
+        if is_records(X) and self.labels is None:
+            raise TypeError(
+                "X is a list of dicts, but the model has no names for its features. Fit it to a "
+                "frame, or pass rows of numbers."
+            )
+        return is_records(X)
+
+    def parts(self, X: ArrayLike) -> list[ArrayLike]:
+        return contiguous_parts(X, self.labels)
 
 
 class FeatureNames(Sequence[str]):
@@ -188,7 +240,7 @@ class FeatureNames(Sequence[str]):
 
     @functools.cached_property
     def _list(self) -> list[str]:
-        return distinct_names([name for term in self._terms for name in term.names()])
+        return distinct_names([name for term in self._terms for name in term.feature_names()])
 
     def __len__(self) -> int:
         return self._size
@@ -204,7 +256,10 @@ class FeatureNames(Sequence[str]):
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, FeatureNames):
-            return other._terms is self._terms or other._list == self._list
+            return other is self or other._list == self._list
         return self._list == other
 
     __hash__ = None  # type: ignore[assignment]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (self._list,)

@@ -11,8 +11,8 @@ from fastfit._common.messages import list_some
 from fastfit._common.types import Array
 from fastfit._table.cells import Cells, Coded, Style, pair_keys, summed
 from fastfit._table.spelling import Level, numbered, spells_codes
+from fastfit.terms.rules import Pair
 
-Pair = tuple[str, str]
 _NO_COUNTS = np.empty(0, np.int64)
 
 

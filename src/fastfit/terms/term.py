@@ -1,135 +1,150 @@
-"""The runs of features that a column, or a pair of columns, makes.
+"""The runs of features that a column, or a pair of columns, makes."""
 
-A term takes the inputs by name: for numbers their values, and for levels each row's level or -1.
-"""
-
+import abc
 import functools
-from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Mapping
+from typing import TypeAlias
 
 import numpy as np
 
 from fastfit._common.types import Array, Factor
 from fastfit._table.cells import Cells, pair_keys
+from fastfit.terms.columns import Column, LevelColumn, NumberColumn
 
 _MOST_TABLE_ENTRIES = 1 << 20  # Of a table of all pairs of levels, which then takes 4 MB.
 _NO_CELL = -2  # In place of a feature, as -1 is for a cell that has none.
 
-
-class TermParts(NamedTuple):
-    """A term is the product of some numbers, in the feature that some levels choose."""
-
-    numbers: Sequence[str]
-    levels: Sequence[str] = ()
-    dropped: int = 0  # Of one category's leading levels, which have no feature.
-    # Of two categories: the keys of the pairs that the fit saw, and their features or -1.
-    pairs: Array = np.empty(0, np.int64)
-    pair_features: Array = np.empty(0, np.int32)
-    origins: Sequence[float] = ()  # For each number, what is first subtracted from it.
+Values: TypeAlias = Mapping[str, Array]  # By column, what its `read` gives.
 
 
-class NumberTerm:
-    """A number, or the product of two."""
+class Term(abc.ABC):
+    """The product of some numbers, in the one of `size` features that some levels choose."""
+
+    size: int
+
+    def __init__(self, *columns: Column) -> None:
+        self.columns = columns  # In the user's order.
+
+    @property
+    def name(self) -> str:
+        return ":".join(column.name for column in self.columns)
+
+    @property
+    def numbers(self) -> list[NumberColumn]:
+        return [column for column in self.columns if isinstance(column, NumberColumn)]
+
+    @property
+    def categories(self) -> list[LevelColumn]:
+        return [column for column in self.columns if isinstance(column, LevelColumn)]
+
+    @property
+    def origins(self) -> list[float]:
+        """What is first subtracted from each number."""
+        return [column.origin if len(self.columns) > 1 else 0.0 for column in self.numbers]
+
+    @property
+    @abc.abstractmethod
+    def feature_levels(self) -> Array:
+        """Features × categories: the positions of the levels that choose each feature."""
+
+    @abc.abstractmethod
+    def encode(self, values: Values, cells: Cells | None = None) -> Array | Factor:
+        """Return the features as the core reads them. Any `cells` hear of unseen pairs."""
+
+    def feature_names(self) -> list[str]:
+        positions, parts = iter(self.feature_levels.T.tolist()), []
+        for column in self.columns:
+            if isinstance(column, LevelColumn):
+                parts.append(list(map(column.level_names().__getitem__, next(positions))))
+            else:
+                parts.append([column.label] * self.size)
+        return parts[0] if len(parts) == 1 else list(map(":".join, zip(*parts, strict=True)))
+
+    def feature_name(self, feature: int) -> str:
+        """Return one name for a message, without making the others."""
+        positions = iter(self.feature_levels[feature].tolist())
+        return ":".join(
+            column.level_name(next(positions)) if isinstance(column, LevelColumn) else column.label
+            for column in self.columns
+        )
+
+    def _product(self, values: Values) -> Array:
+        with np.errstate(all="ignore"):  # What overflows is reported later, as infinity.
+            first, *others = (
+                np.subtract(values[column.name], origin, dtype=float)
+                if origin
+                else values[column.name]
+                for column, origin in zip(self.numbers, self.origins, strict=True)
+            )
+            return functools.reduce(functools.partial(np.multiply, dtype=float), others, first)
+
+
+class NumberTerm(Term):
+    """A number, or a product of numbers."""
 
     size = 1
 
-    def __init__(self, names: Sequence[str], origins: Sequence[float]) -> None:
-        self._names, self._origins = names, origins
+    @property
+    def feature_levels(self) -> Array:
+        return np.empty((1, 0), np.int32)
 
-    def names(self) -> list[str]:
-        return [":".join(self._names)]
-
-    def name(self, feature: int) -> str:
-        return self.names()[feature]
-
-    def parts(self) -> TermParts:
-        return TermParts(self._names, origins=self._origins)
-
-    def encode(self, inputs: dict[str, Array], cells: Cells) -> Array:
-        if len(self._names) == 1:
-            return inputs[self._names[0]]
-        with np.errstate(all="ignore"):  # What overflows is reported later, as infinity.
-            first, second = map(_measured_from, map(inputs.__getitem__, self._names), self._origins)
-            return np.multiply(first, second, dtype=np.float64)
+    def encode(self, values: Values, cells: Cells | None = None) -> Array:
+        return values[self.columns[0].name] if len(self.columns) == 1 else self._product(values)
 
 
-class LevelTerm:
-    """A column's levels, perhaps times a number. `names` has them in the order of the user."""
+class LevelTerm(Term):
+    """A column's levels, perhaps times a number."""
 
-    def __init__(
-        self, column: dict[str, Any], drops: bool, names: Sequence[str], origins: Sequence[float]
-    ) -> None:
-        self._column, self._first, self._names, self._origins = column, int(drops), names, origins
-        self.size = level_count(column) - self._first
-        self.gives_indicators = len(names) == 1
+    def __init__(self, *columns: Column, drops_reference: bool) -> None:
+        super().__init__(*columns)
+        (self._category,), self.drops_reference = self.categories, drops_reference
+        self.size = self._category.size - drops_reference
 
-    def names(self) -> list[str]:
-        names = level_names(self._column)[self._first :]
-        if len(self._names) == 1:
-            return names
-        first, second = self._names
-        if first == self._column["name"]:
-            return [f"{name}:{second}" for name in names]
-        return [f"{first}:{name}" for name in names]
+    @property
+    def feature_levels(self) -> Array:
+        return np.arange(int(self.drops_reference), self._category.size, dtype=np.int32)[:, None]
 
-    def name(self, feature: int) -> str:
-        level = level_name(self._column, feature + self._first)
-        return ":".join(level if name == self._column["name"] else name for name in self._names)
-
-    def parts(self) -> TermParts:
-        own = self._column["name"]
-        numbers = [name for name in self._names if name != own]
-        return TermParts(numbers, [own], self._first, origins=self._origins)
-
-    def encode(self, inputs: dict[str, Array], cells: Cells) -> Factor:
-        codes, values = inputs[self._column["name"]], None
-        if self._first:
+    def encode(self, values: Values, cells: Cells | None = None) -> Factor:
+        codes = values[self._category.name]
+        if self.drops_reference:
             codes = codes - 1
             np.maximum(codes, -1, out=codes)
-        for name in set(self._names) - {self._column["name"]}:
-            values = np.require(
-                _measured_from(inputs[name], *self._origins), np.float64, ["C", "A"]
-            )
-        return Factor(codes, self.size, values)
+        if len(self.columns) == 1:
+            return Factor(codes, self.size)
+        return Factor(codes, self.size, np.require(self._product(values), np.float64, ["C", "A"]))
 
 
-class CellTerm:
-    """The pairs of two columns' levels that the fit saw, as sorted rows of `cells`."""
+class PairTerm(Term):
+    """The pairs of two columns' levels that the fit saw, as the sorted rows of `pairs`."""
 
-    gives_indicators = True
+    def __init__(self, *columns: LevelColumn, pairs: Array, drops_reference: bool) -> None:
+        super().__init__(*columns)
+        self.pairs, self.drops_reference = pairs, drops_reference
+        self._shape = columns[0].size, columns[1].size
+        kept = ~implied_cells(pairs, self._shape) if drops_reference else np.ones(len(pairs), bool)
+        self.pair_features = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)  # Or -1.
+        self.size = int(kept.sum())
 
-    def __init__(self, columns: list[dict[str, Any]], cells: Array, drops: bool) -> None:
-        self._columns, self._cells = columns, cells
-        self._shape = level_count(columns[0]), level_count(columns[1])
-        self._kept = ~implied_cells(cells, self._shape) if drops else np.ones(len(cells), bool)
-        self._features = np.where(self._kept, np.cumsum(self._kept) - 1, -1).astype(np.int32)
-        self.size = int(self._kept.sum())
+    @property
+    def feature_levels(self) -> Array:
+        return np.asarray(self.pairs[self.pair_features >= 0])
 
-    def names(self) -> list[str]:
-        first, second = map(level_names, self._columns)
-        rows, columns = self._cells[self._kept].T.tolist()
-        return [f"{first[i]}:{second[j]}" for i, j in zip(rows, columns, strict=True)]
+    @functools.cached_property
+    def pair_keys(self) -> Array:
+        return pair_keys(*self.pairs.T)
 
-    def name(self, feature: int) -> str:
-        cell = self._cells[np.flatnonzero(self._kept)[feature]]
-        return ":".join(map(level_name, self._columns, cell))
-
-    def parts(self) -> TermParts:
-        names = [column["name"] for column in self._columns]
-        return TermParts((), names, 0, self._keys, self._features)
-
-    def encode(self, inputs: dict[str, Array], cells: Cells) -> Factor:
-        names = [column["name"] for column in self._columns]
-        first, second = (inputs[name] for name in names)
+    def encode(self, values: Values, cells: Cells | None = None) -> Factor:
+        names = [column.name for column in self.columns]
+        first, second = (values[name] for name in names)
         if self._shape[0] * self._shape[1] <= _MOST_TABLE_ENTRIES:
             codes = self._table[first, second]
         else:
             keys = pair_keys(first, second)
-            places = np.searchsorted(self._keys[:-1], keys)
-            codes = np.where(self._keys[places] == keys, self._features[places], _NO_CELL)
+            places = np.searchsorted(self.pair_keys[:-1], keys)
+            codes = np.where(self.pair_keys[places] == keys, self.pair_features[places], _NO_CELL)
         if codes.min(initial=0) == _NO_CELL:
             # An unseen level has been reported for its own column.
-            if (unseen := (codes == _NO_CELL) & (first >= 0) & (second >= 0)).any():
+            if cells and (unseen := (codes == _NO_CELL) & (first >= 0) & (second >= 0)).any():
                 cells.report_unseen(names, unseen)
             np.maximum(codes, -1, out=codes)
         return Factor(codes, self.size)
@@ -137,39 +152,8 @@ class CellTerm:
     @functools.cached_property
     def _table(self) -> Array:
         table = np.full(np.add(self._shape, 1), _NO_CELL, np.int32)  # With a place for -1.
-        table[tuple(self._cells.T)] = self._features
+        table[tuple(self.pairs.T)] = self.pair_features
         return table
-
-    @functools.cached_property
-    def _keys(self) -> Array:
-        return pair_keys(*self._cells.T)
-
-
-Term: TypeAlias = NumberTerm | LevelTerm | CellTerm
-
-
-def level_count(column: dict[str, Any]) -> int:
-    """Count the pool of the rare levels, which comes last, as one."""
-    return len(column["levels"]) + ("rare" in column)
-
-
-def shown_levels(column: dict[str, Any]) -> list[str]:
-    levels = ["(missing)" if level is None else level for level in column["levels"]]
-    return levels + ["(rare)"] * ("rare" in column)
-
-
-def level_names(column: dict[str, Any]) -> list[str]:
-    prefix = column["name"] + "="
-    return [prefix + level for level in shown_levels(column)]
-
-
-def level_name(column: dict[str, Any], level: int) -> str:
-    # Past the last level is the pool of the rare ones.
-    return level_names(column | {"levels": column["levels"][level : level + 1]})[0]
-
-
-def _measured_from(values: Array, origin: float) -> Array:
-    return np.subtract(values, origin, dtype=np.float64) if origin else values
 
 
 def implied_cells(cells: Array, shape: tuple[int, int]) -> Array:
