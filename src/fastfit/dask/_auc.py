@@ -53,9 +53,7 @@ def roc_auc_score(
     float
     """
     partitions = Partitions(sample_weight, y_true=y_true, y_score=y_score)
-    sample = partitions.reduce(_sample, _merge_samples)
-    if sample is None:
-        raise ValueError("y_true has no rows, or none with weight.")
+    sample = partitions.total(_sample, _merge_samples)
     truth = check_labels(sample.classes, "y_true", 2)
     check_binary(sample.classes, pos_label, np.zeros(len(sample.classes)))
     positive = truth.classes.tolist()[-1] if pos_label is None else positive_label(truth, pos_label)

@@ -40,7 +40,7 @@ def mean_tweedie_deviance(
     """
     sums = functools.partial(_sums, check_power(power), None)
     partitions = Partitions(sample_weight, y_true=y_true, y_pred=y_pred)
-    deviance, weight, *_ = _found(partitions.reduce(sums, np.add))
+    deviance, weight, *_ = partitions.total(sums, np.add)
     return float(deviance / weight)
 
 
@@ -109,9 +109,9 @@ def d2_tweedie_score(
     """
     power = check_power(power)
     partitions = Partitions(sample_weight, y_true=y_true, y_pred=y_pred)
-    mean = _found(partitions.reduce(_mean, Mean.merged))
+    mean = partitions.total(_mean, Mean.merged)
     sums = functools.partial(_sums, power, mean.value)
-    deviance, _, null, rows = _found(partitions.reduce(sums, np.add)).tolist()
+    deviance, _, null, rows = partitions.total(sums, np.add).tolist()
     return d2_of_sums(deviance, null, int(rows))
 
 
@@ -125,9 +125,3 @@ def _sums(
     deviance, weight = sum_deviances(y_true, y_pred, weights, power)
     null = 0.0 if mean is None else null_deviance(y_true, weights, mean, power)
     return np.array([deviance, weight, null, len(y_true)])
-
-
-def _found(total: Any) -> Any:
-    if total is None:
-        raise ValueError("The data has no rows, or none with weight.")
-    return total

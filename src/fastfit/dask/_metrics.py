@@ -10,6 +10,7 @@ from fastfit import metrics
 from fastfit._common.types import Array, ArrayLike
 from fastfit._validation.labels import ANY_NUMBER, check_labels, union_of_classes
 from fastfit.dask._partitions import Partitions
+from fastfit.metrics.error_totals import ErrorTotals
 
 
 def mean_absolute_error(
@@ -121,7 +122,7 @@ def log_loss(
     float
     """
     if labels is None:
-        labels = Partitions(None, y_true=y_true).reduce(_classes_of, merge_classes)
+        labels = Partitions(None, y_true=y_true).total(_classes_of, merge_classes)
     partitions = Partitions(sample_weight, y_true=y_true, y_proba=y_proba)
     return float(_accumulate(metrics.LogLossAccumulator(labels=labels), partitions).result())
 
@@ -164,11 +165,11 @@ def _regression_metric(
     name: str, y_true: Any, y_pred: Any, weights: Any, multioutput: ArrayLike
 ) -> Any:
     partitions = Partitions(weights, y_true=y_true, y_pred=y_pred)
-    return _accumulate(metrics.RegressionAccumulator(), partitions)._metric(name, multioutput)
+    return partitions.total(ErrorTotals.of, ErrorTotals.merged).metric(name, multioutput)
 
 
 def _accumulate(empty: Any, partitions: Partitions) -> Any:
-    return partitions.reduce(functools.partial(_updated, empty), _merged) or empty
+    return partitions.total(functools.partial(_updated, empty), _merged)
 
 
 # A task may be run again, so neither of these changes its arguments.

@@ -75,6 +75,12 @@ class Partitions:
             ]
         return level[0].compute()
 
+    def total(self, function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
+        """Do as `reduce`, and refuse data in which no partition counts."""
+        if (total := self.reduce(function, merge)) is None:
+            raise ValueError("The data has no rows, or none with weight.")
+        return total
+
 
 class _Task:
     def __init__(self, function: Callable[..., Any], otherwise: Any) -> None:

@@ -95,10 +95,8 @@ class RegressionAccumulator(_Accumulator):
         -------
         dict
         """
-        return {name: self._metric(name, multioutput) for name in METRICS}
-
-    def _metric(self, name: str, multioutput: ArrayLike) -> Any:
-        return ErrorTotals(*self._total()).metric(name, multioutput)
+        totals = ErrorTotals(*self._total())
+        return {name: totals.metric(name, multioutput) for name in METRICS}
 
     def _measure(self, y_true: ArrayLike, y_pred: ArrayLike, weights: ArrayLike) -> ErrorTotals:
         return ErrorTotals.of(y_true, y_pred, weights)
