@@ -202,7 +202,7 @@ class GroupFits(ShownAsTable):
             cells = FrameCells(X, names, automatic, keeps_infinity=True)
         features = Features([], cells.rows, 0, None)
         if offset is not None:
-            features = model._with_given_offset(features, offset)
+            features = model.__fastfit_with_offset__(features, offset)
         elif column := offset_column(model):
             features = column.carried_by(features, column.read(X))
         return features, Inputs.of(model.encoder_, cells), cells

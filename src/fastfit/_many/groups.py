@@ -75,8 +75,8 @@ def fit_groups(
     if offset is not None and not isinstance(estimator, OffsetEstimator):
         raise TypeError(f"{type(estimator).__name__} takes no offset.")
     check_row_order(X=X, y=y, groups=groups, sample_weight=sample_weight, offset=offset)
-    if not isinstance(X, Inputs) and estimator._encoding().applies_to(X):
-        X = Inputs.to_fit(estimator._encoding(), X, keeps_infinity=True)
+    if not isinstance(X, Inputs) and estimator.__fastfit_encoding__().applies_to(X):
+        X = Inputs.to_fit(estimator.__fastfit_encoding__(), X, keeps_infinity=True)
     own_state = None
     if isinstance(X, Inputs):
         grouping = group_rows(groups, X.rows)

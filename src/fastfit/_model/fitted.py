@@ -43,6 +43,7 @@ class FittedModel(NamedTuple):
     has_probabilities: bool = False
     positive: int = 1  # Of two classes, the position of the one that is scored and explained.
     threshold: float | None = None
+    takes_offset: bool = False  # Its estimator is of a kind that can have offsets.
 
     def __fastfit_model__(self) -> "FittedModel":
         return self

@@ -1,6 +1,5 @@
 """What a fit in parts needs of an estimator."""
 
-import inspect
 from typing import Any, Protocol, TypeVar
 
 from fastfit._common.types import ArrayLike
@@ -12,13 +11,13 @@ from fastfit.terms.fit_input import Encoding
 class FitsInParts(Protocol):
     def get_params(self, deep: bool = True) -> dict[str, Any]: ...
 
-    def _encoding(self) -> Encoding:
+    def __fastfit_encoding__(self) -> Encoding:
         """Return what decides how a frame is encoded, and any column of offsets."""
 
-    def _with_given_offset(self, features: Features, offset: ArrayLike) -> Features:
+    def __fastfit_with_offset__(self, features: Features, offset: ArrayLike) -> Features:
         """Check the values of an argument ``offset``, and add them to the features."""
 
-    def _fit_parts(self, parts: Parts) -> None:
+    def __fastfit_fit_parts__(self, parts: Parts) -> None:
         """Fit in place, by as many passes as it takes."""
 
 
@@ -26,7 +25,7 @@ AnyEstimator = TypeVar("AnyEstimator", bound=FitsInParts)
 
 
 def check_fits_in_parts(estimator: object) -> None:
-    if isinstance(estimator, type) or not hasattr(estimator, "_fit_parts"):
+    if isinstance(estimator, type) or not hasattr(estimator, "__fastfit_fit_parts__"):
         raise TypeError(
             f"{type(estimator).__name__} cannot be fitted in parts. fastfit's models of counts "
             "and amounts, LinearRegression, Ridge, Lasso, ElasticNet, LogisticRegression and "
@@ -34,6 +33,6 @@ def check_fits_in_parts(estimator: object) -> None:
         )
 
 
-def check_takes_offset(estimator: Any) -> None:
-    if "offset" not in inspect.signature(estimator.fit).parameters:
+def check_takes_offset(estimator: FitsInParts) -> None:
+    if "offset" not in estimator.get_params(deep=False):
         raise TypeError(f"{type(estimator).__name__} takes no offset.")

@@ -1,8 +1,7 @@
 """Fits to data that comes in parts, whether from a stream or from a cluster.
 
-An estimator's ``_fit_parts`` says what it needs of them. The first pass digests each part, and for
-a quadratic loss that is all. For the others, and where levels are too many for their cross
-products, the core then asks for one pass at each point.
+The first pass digests each part, and for a quadratic loss that is all. For the others, and where
+levels are too many for their cross products, the core then asks for one pass at each point.
 """
 
 import functools

@@ -40,7 +40,7 @@ class PartReader:
     def __init__(self, estimator: FitsInParts) -> None:
         # A copy that has learnt nothing, and so is small.
         self._estimator = type(estimator)(**estimator.get_params(deep=False))
-        self._offset_column = estimator._encoding().offset_column
+        self._offset_column = estimator.__fastfit_encoding__().offset_column
         self.spec: ModelSpec | None = None
         self.has_given_offsets = False
         self._first: Features | None = None  # Its columns, without its rows.
@@ -55,7 +55,7 @@ class PartReader:
 
     def needs_levels(self, X: ArrayLike) -> bool:
         """Tell whether the types of these `feature_columns` call for `learn_levels`."""
-        return self._estimator._encoding().applies_to(X)
+        return self._estimator.__fastfit_encoding__().applies_to(X)
 
     def learn_levels(self, labels: list[Any], reduce: Callable[..., _Tally | None]) -> None:
         """Make a pass for the spec of a fit on all the rows, if that has one.
@@ -63,7 +63,7 @@ class PartReader:
         `reduce` merges function(X, ...) over the parts. It includes those of no weight, as a fit
         in memory has their levels too.
         """
-        encoding = self._estimator._encoding()
+        encoding = self._estimator.__fastfit_encoding__()
         rules = encoding.rules()
         total = reduce(functools.partial(self._tally, rules, labels), _Tally.merged)
         if total is not None and (total.has_levels or encoding.encoder is not None):
@@ -91,7 +91,7 @@ class PartReader:
             return features
         check_takes_offset(self._estimator)
         self.has_given_offsets = True
-        return self._estimator._with_given_offset(features, offset)
+        return self._estimator.__fastfit_with_offset__(features, offset)
 
     def _tally(self, rules: Rules, labels: list[Any], X: ArrayLike, *_: Any) -> _Tally:
         X = self.feature_columns(X)

@@ -53,8 +53,7 @@ def fit_stream(
     reader = PartReader(estimator)
     stream = _Stream(batches, reader)
     stream.find_levels()
-    estimator._fit_parts(Parts(stream.reduce, reader))
-    estimator._note_offsets(reader.has_given_offsets)
+    estimator.__fastfit_fit_parts__(Parts(stream.reduce, reader))
     return estimator
 
 

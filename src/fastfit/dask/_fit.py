@@ -61,8 +61,7 @@ def fit(
     def reduce(function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
         return partitions.reduce(functools.partial(_of_partition, function), merge)
 
-    estimator._fit_parts(Parts(reduce, reader))
-    estimator._note_offsets(bool(offsets))
+    estimator.__fastfit_fit_parts__(Parts(reduce, reader))
     return estimator
 
 

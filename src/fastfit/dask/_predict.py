@@ -12,11 +12,10 @@ from fastfit._common.signals import naming
 from fastfit._common.types import Array
 from fastfit._dask_graph.disk_shuffle import order_warning
 from fastfit._dask_graph.frames import can_assign, map_rows, reading_only
-from fastfit._parts.estimator import check_takes_offset
+from fastfit._model.fitted import FittedModel, fitted_model
 from fastfit._store.table_model import with_table
 from fastfit._validation.features import check_features
 from fastfit.dask._partitions import Partitions, by_rows
-from fastfit.terms.offset_column import offset_column
 
 _ADDED_OFFSET = "fastfit offset"  # Names a column.
 
@@ -43,7 +42,7 @@ def predict(estimator: Any, X: Any, *, offset: Any = None) -> Any:
     >>> predict(model, da.arange(4, chunks=2)[:, None]).compute()
     array([1., 3., 5., 7.])
     """
-    return _by_partition(estimator, "predict", X, offset)
+    return _by_partition(estimator, X, offset, probabilities=False)
 
 
 def predict_proba(estimator: Any, X: Any, *, offset: Any = None) -> Any:
@@ -68,37 +67,61 @@ def predict_proba(estimator: Any, X: Any, *, offset: Any = None) -> Any:
     >>> predict_proba(model, da.zeros((1, 1))).compute()
     array([[0.5, 0.5]])
     """
-    return _by_partition(estimator, "predict_proba", X, offset)
+    return _by_partition(estimator, X, offset, probabilities=True)
 
 
-def _by_partition(estimator: Any, method: str, X: Any, offset: Any) -> Any:
-    model, X = with_table(estimator), by_rows(X, "X")  # A copy, which a later fit leaves alone.
-    vars(model).pop("outliers_", None)  # No worker needs it, and it is as long as the training set.
-    if not hasattr(model, method):
-        raise TypeError(f"{type(model).__name__} has no {method}.")
+def _by_partition(estimator: Any, X: Any, offset: Any, probabilities: bool) -> Any:
+    model, X = fitted_model(with_table(estimator)), by_rows(X, "X")
+    if probabilities and not model.has_probabilities:
+        raise TypeError(f"{model.name} has no predict_proba.")
     if X.ndim != 2:
         raise ValueError("X must have rows and columns.")
-    column = offset_column(model) if offset is None else None
-    if column:
-        column.removed_from(make_meta(X))  # It refuses X at once if that lacks the column.
-    empty = getattr(model, method)(check_features(np.zeros((1, model.n_features_in_))))[:0]
-    predictor = _Predictor(model, method, empty)
-    if offset is not None:
-        check_takes_offset(model)
-        if isinstance(X, da.Array):
-            return _predict_paired_blocks(X, offset, predictor)
-        X, predictor.offset_column = _with_offset_column(X, offset)
-    if isinstance(X, da.Array):
-        shape: dict[str, Any] = {"drop_axis": 1}
-        if empty.ndim == 2:
-            shape = {"chunks": (X.chunks[0], empty.shape[1:])}
+    if offset is not None and not model.takes_offset:
+        raise TypeError(f"{model.name} takes no offset.")
+    if offset is None and model.offset_column:
+        model.offset_column.removed_from(make_meta(X))  # It refuses X at once if that lacks it.
+    predictor = _Predictor(model, probabilities)
+    return (_of_array if isinstance(X, da.Array) else _of_frame)(X, offset, predictor)
+
+
+class _Predictor:
+    """It goes to the workers. Dask would take a `FittedModel` apart, as it does any tuple."""
+
+    def __init__(self, model: FittedModel, probabilities: bool) -> None:
+        self.model, self.probabilities = model, probabilities
+        self.empty = self.of_rows(check_features(np.zeros((1, model.spec.size))))[:0]
+
+    def of_rows(self, X: Any, offset: Any = None, _weights: None = None) -> Array:
+        if self.probabilities:
+            return self.model.apply(self.model.means, X, offset)
+        return self.model.predict(X, offset)
+
+    def of_partition(self, number: int, X: Any, offset: Any = None) -> Array:
+        with naming(f"partition {number}"), on_this_thread():
+            return self.of_rows(X, offset) if X.shape[0] else self.empty
+
+
+def _of_array(X: Any, offset: Any, predictor: _Predictor) -> Any:
+    empty = predictor.empty
+    if offset is None:
+        shape = {"drop_axis": 1} if empty.ndim == 1 else {"chunks": (X.chunks[0], empty.shape[1:])}
         return X.map_blocks(_predict_block, predictor, order_warning(X), meta=empty, **shape)
-    encoder = vars(model).get("encoder_")
-    labels = model._fitted_labels() if encoder is None else encoder._spec.inputs
-    if labels is not None:
-        extra = filter(None, [predictor.offset_column, column and column.name])
-        X = reading_only(X, list(dict.fromkeys([*labels, *extra])))
-    return map_rows(X, _predict_frame, predictor, meta=_predict_frame(make_meta(X), predictor))
+    # Pair the rows as a fit does, so that both come from one run of any shuffle.
+    parts = Partitions(None, X=X, offset=offset).map(predictor.of_rows, empty)
+    sized = zip(parts, X.chunks[0], strict=True)
+    blocks = [da.from_delayed(part, (rows, *empty.shape[1:]), meta=empty) for part, rows in sized]
+    return da.concatenate(blocks)
+
+
+def _of_frame(X: Any, offset: Any, predictor: _Predictor) -> Any:
+    spec, own_offset = predictor.model.spec, predictor.model.offset_column
+    if offset is not None:
+        X, offset = _with_offset_column(X, offset)
+    if (labels := spec.inputs if spec.is_encoded else spec.labels) is not None:
+        extra = offset or (own_offset and own_offset.name)
+        X = reading_only(X, list(dict.fromkeys([*labels, extra] if extra else labels)))
+    meta = _predict_frame(make_meta(X), predictor, offset)
+    return map_rows(X, _predict_frame, predictor, offset, meta=meta)
 
 
 def _with_offset_column(frame: Any, offset: Any) -> tuple[Any, str]:
@@ -116,46 +139,23 @@ def _with_offset_column(frame: Any, offset: Any) -> tuple[Any, str]:
     return frame.assign(**{_ADDED_OFFSET: offset}), _ADDED_OFFSET
 
 
-class _Predictor:
-    def __init__(self, model: Any, method: str, empty: Array) -> None:
-        self.model, self.method, self.empty = model, method, empty
-        self.offset_column: str | None = None
-
-    def predict(self, X: Any, number: int) -> Array:
-        with naming(f"partition {number}"), on_this_thread():
-            if not X.shape[0]:
-                return self.empty
-            if self.offset_column is None:
-                return self.of_rows(X)
-            return self.of_rows(
-                X.drop(columns=_ADDED_OFFSET, errors="ignore"), X[self.offset_column]
-            )
-
-    def of_rows(self, X: Any, offset: Any = None, _weights: None = None) -> Array:
-        options = {} if offset is None else {"offset": offset}
-        return np.asarray(getattr(self.model, self.method)(X, **options))
-
-
-def _predict_paired_blocks(X: Any, offset: Any, predictor: _Predictor) -> Any:
-    """Pair the rows as a fit does, so that both come from one run of any shuffle."""
-    empty = predictor.empty
-    parts = Partitions(None, X=X, offset=offset).map(predictor.of_rows, empty)
-    sized = zip(parts, X.chunks[0], strict=True)
-    blocks = [da.from_delayed(part, (rows, *empty.shape[1:]), meta=empty) for part, rows in sized]
-    return da.concatenate(blocks)
-
-
 def _predict_block(
     X: Any, predictor: _Predictor, _warning: None, block_id: tuple[int, ...] = (0,)
 ) -> Array:
-    return predictor.predict(X, block_id[0])
+    return predictor.of_partition(block_id[0], X)
 
 
 def _predict_frame(
-    X: Any, predictor: _Predictor, partition_info: dict[str, Any] | None = None
+    X: Any,
+    predictor: _Predictor,
+    offset_name: str | None,
+    partition_info: dict[str, Any] | None = None,
 ) -> Any:
-    predictions = predictor.predict(X, (partition_info or {}).get("number", 0))
+    offset = None
+    if offset_name is not None:
+        X, offset = X.drop(columns=_ADDED_OFFSET, errors="ignore"), X[offset_name]
+    predictions = predictor.of_partition((partition_info or {}).get("number", 0), X, offset)
     if predictions.ndim == 1:
         dtype = object if predictions.dtype.kind in "OU" else None
         return pd.Series(predictions, X.index, dtype, "prediction")
-    return pd.DataFrame(predictions, X.index, getattr(predictor.model, "classes_", None))
+    return pd.DataFrame(predictions, X.index, predictor.model.classes)

@@ -132,7 +132,7 @@ class HuberRegressor(LinearRegressor):
         max_iter = 200 if self.max_iter is None else self.max_iter
         return epsilon, alpha, make_settings(solver, self.tol, max_iter)
 
-    def _fit_parts(self, parts: Parts) -> None:
+    def __fastfit_fit_parts__(self, parts: Parts) -> None:
         reader = self._part_reader()
         digested, (_, median, spread) = parts.first_pass(reader._summarize_part)
         self._fit(parts.with_passes(digested, reader._check_data, [median], median, spread))

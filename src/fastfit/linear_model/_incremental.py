@@ -111,7 +111,7 @@ class IncrementalRegressor(LinearRegressor):
             check_later_part(X, [by_name.get(name, name) for name in spec.inputs])
         return check_width(spec.features(X, strict=True), spec, type(self).__name__)
 
-    def _fit_parts(self, parts: Parts) -> None:
+    def __fastfit_fit_parts__(self, parts: Parts) -> None:
         reader = self._part_reader()
         summarize = functools.partial(reader._summarize_part, not parts.has_many_levels)
         digested = parts.first_pass(summarize).digested

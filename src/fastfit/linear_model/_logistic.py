@@ -177,7 +177,7 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
         family = cross_entropy(outputs)
         return Objective(family, penalty, options.settings(family, penalty), of_sum=True)
 
-    def _fit_parts(self, parts: Parts) -> None:
+    def __fastfit_fit_parts__(self, parts: Parts) -> None:
         reader = self._part_reader()
         digested, (classes, totals, offset) = parts.first_pass(reader._summarize_part)
         by_class = None
@@ -190,7 +190,7 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
         constants -= offset / digested.total_weight() * self.fit_intercept
         read = functools.partial(reader._read_part, classes.tolist(), by_class)
         data = parts.with_passes(digested._replace(weight=totals.sum()), read, constants)
-        self._fit(data, classes, family)
+        self._fit(data, classes, family)._note_offsets(parts.has_given_offsets)
 
     def _summarize_part(self, features: Features, y: ArrayLike, weights: ArrayLike) -> FirstPass:
         labels, checked = self._check_labels(y, weights, features.rows)

@@ -122,6 +122,7 @@ class LinearModel(Estimator):
             "_had_offsets" in state,
             state.get("target_name_"),
             *self._fitted_classes(),
+            takes_offset="offset" in state,
         )
         _keep_model(self, model)
         return model
@@ -152,17 +153,17 @@ class LinearModel(Estimator):
             return None
         return named_column(state.get("exposure"), state.get("offset"))
 
-    def _encoding(self) -> Encoding:
+    def __fastfit_encoding__(self) -> Encoding:
         return Encoding(self.encoder, self._is_penalised, self.fit_intercept, self._column_to_fit())
 
     def _features_to_fit(self, X: ArrayLike, offset: ArrayLike = None) -> Features:
         if type(X) is np.ndarray and self.encoder is None and not self._column_to_fit():
             features = array_features(X)  # Small fits feel each further call.
         else:
-            features = self._encoding().features(X)
-        return features if offset is None else self._with_given_offset(features, offset)
+            features = self.__fastfit_encoding__().features(X)
+        return features if offset is None else self.__fastfit_with_offset__(features, offset)
 
-    def _with_given_offset(self, features: Features, offset: ArrayLike) -> Features:
+    def __fastfit_with_offset__(self, features: Features, offset: ArrayLike) -> Features:
         if features.offset is not None:
             raise ValueError(
                 "offset= was given, but the estimator's `exposure` or `offset` already names a "

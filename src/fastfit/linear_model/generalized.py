@@ -114,8 +114,9 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
         tags.target_tags.positive_only = getattr(self, "power", 1) != 0
         return tags
 
-    def _fit_parts(self, parts: Parts) -> None:
+    def __fastfit_fit_parts__(self, parts: Parts) -> None:
         fit_parts(self, parts)
+        self._note_offsets(parts.has_given_offsets)
 
     def _is_penalised(self) -> bool:
         return any_differs(self.alpha)
