@@ -47,5 +47,5 @@ def _same_labels(ours: Any, theirs: Any) -> bool:
     if ours.dtype.kind in "iu" and theirs.dtype.kind in "iu" and ours.max() != theirs.max():
         return False  # Spares the usual case, a sample beside a new index, the hashing.
     codes, labels = ours.append(theirs).factorize(use_na_sentinel=False)
-    counts = [np.bincount(half, minlength=len(labels)) for half in np.split(codes, 2)]
-    return np.array_equal(*counts)
+    first, second = (np.bincount(half, minlength=len(labels)) for half in np.split(codes, 2))
+    return np.array_equal(first, second)

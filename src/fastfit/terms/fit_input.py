@@ -67,6 +67,6 @@ def check_encoder(encoder: Any) -> None:
 def any_differs(*arguments: Any, neutral: float = 0) -> bool:
     """Tell whether a penalty's arguments, which are checked later, are not all neutral.
 
-    A sign limit is among them: beside a reference level, it would keep all others above that one.
+    `positive` is among them: beside a reference level, it would keep all others above that one.
     """
     return any((np.asarray(values, dtype=object) != neutral).any() for values in arguments)
