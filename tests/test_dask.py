@@ -19,6 +19,7 @@ from support import output_of
 
 import fastfit
 from fastfit import HuberRegressor, Lasso, LinearRegression, LogisticRegression
+from fastfit.terms.spec import ModelSpec
 
 CHUNKS = (1, 0, 140, 59, 100)
 
@@ -78,19 +79,15 @@ def test_the_levels_of_a_frame_are_sent_once(rng, monkeypatch):
     table = dd.from_pandas(X.assign(y=y > 0).sort_values("town", ignore_index=True), 4)
     table["size"] = table["size"].astype(str).astype("category")
     assert not table["size"].cat.known
-    sent, state_of = [], fastfit.TableEncoder.__getstate__
-
-    def counted(encoder):
-        sent.append(hasattr(encoder, "columns_"))
-        return state_of(encoder)
-
-    monkeypatch.setattr(fastfit.TableEncoder, "__getstate__", counted)
+    sent, pickled = [], ModelSpec.__reduce__
+    monkeypatch.setattr(ModelSpec, "__reduce__", lambda spec: sent.append(1) or pickled(spec))
     counts = []
     for tol in (1e-1, 1e-8):
         sent.clear()
         found = fastfit.dask.fit(LogisticRegression(tol=tol), table[list(X)], table.y)
         counts.append((sum(sent), found.n_iter_[0]))
     assert counts[0][0] == counts[1][0]
+    assert counts[0][0] or dask.config.get("scheduler", None) == "threads"
     assert counts[0][1] < counts[1][1]
     expected = LogisticRegression().fit(X, y > 0)
     assert_array_equal(found.feature_names_in_, expected.feature_names_in_)
@@ -184,6 +181,10 @@ def test_bad_input_names_its_partition(rng):
         fastfit.dask.fit(fastfit.LassoCV(), uneven(X), y)
     with pytest.raises(TypeError, match="Dask array or data frame"):
         fastfit.dask.fit(model, X, y)
+    with pytest.raises(TypeError, match="LinearRegression has no predict_proba"):
+        fastfit.dask.predict_proba(model, uneven(X))
+    with pytest.raises(TypeError, match="LinearRegression takes no offset"):
+        fastfit.dask.predict(model, uneven(X), offset=uneven(y))
 
 
 def test_a_killed_workers_partitions_are_computed_again(client, tmp_path, monkeypatch):

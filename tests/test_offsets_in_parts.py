@@ -47,6 +47,8 @@ def test_fits_in_parts(model, table):
     for found in (streamed, spread):
         assert_allclose(found.coef_, whole.coef_, rtol=1e-5, atol=1e-7)
         assert_allclose(found.intercept_, whole.intercept_, rtol=1e-5)
+        with pytest.raises(ValueError, match="its score needs offset= too"):
+            found.score(table, table.y)
 
 
 def test_offsets_stay_with_their_rows(table):
