@@ -9,7 +9,6 @@ from fastfit._many import GroupFits, RollingFits, fit_groups, fit_rolling
 from fastfit._model.contributions import contributions
 from fastfit._model.contributions_result import Contributions
 from fastfit._parts.stream import fit_stream
-from fastfit._store import old_pickles as _old_pickles
 from fastfit._version import __version__
 from fastfit.inference import summarize
 from fastfit.io import TableEncoder, load, save, score_file
@@ -36,6 +35,7 @@ from fastfit.linear_model import (
     lasso_path,
 )
 from fastfit.optimize import fit_path, minimize
+from fastfit.terms import old_formats as _old_formats
 
 __all__ = [
     "Contributions",
@@ -86,7 +86,7 @@ __all__ = [
     "summarize",
 ]
 
-_old_pickles.register()
+_old_formats.register_old_classes()
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -5,7 +5,17 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Self
 
-FORMATS = (1, 2, 3)  # All are read, and the last is written.
+FORMAT = 3  # The one that is written. `terms.old_formats` migrates what differs in earlier ones.
+
+
+def check_format(number: Any, subject: str) -> None:
+    if type(number) is not int:
+        raise ValueError(f"{subject} has no format number.")
+    if not 1 <= number <= FORMAT:
+        raise ValueError(
+            f"{subject} has format {number}, and this version reads formats up to {FORMAT}. "
+            "Upgrade fastfit."
+        )
 
 
 def _read_defaults(cls: type) -> dict[str, Any]:
@@ -82,13 +92,9 @@ class Stored:
         return dict(vars(self))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"format": FORMATS[-1], "attributes": self._stored_attributes()}
+        return {"format": FORMAT, "attributes": self._stored_attributes()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.get("format") not in FORMATS:
-            raise ValueError(
-                f"This {type(self).__name__} was stored in format {state.get('format')!r}, but "
-                f"this version of fastfit reads formats up to {FORMATS[-1]}. Upgrade fastfit."
-            )
+        check_format(state.get("format"), f"This {type(self).__name__}")
         # Parameters added since the state was stored take their defaults.
         vars(self).update(defaults_of(type(self)) | state["attributes"])

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from fastfit._common.types import Array
+from fastfit.terms.functions import Function
+from fastfit.terms.stored_state import function_state, restored_function
 
 MOST_BYTES = 256 << 20
 _MOST_DEPTH = 16
@@ -37,6 +39,8 @@ def encode(value: Any) -> Any:
         if all(type(key) is str for key in value):
             return {"dict": {key: encode(item) for key, item in value.items()}}
         return {"pairs": [encode(list(pair)) for pair in value.items()]}
+    if isinstance(value, Function):
+        return {"function": encode(function_state(value))["dict"]}
     if hasattr(value, "__array__"):
         return {"array": _encode_array(np.asarray(value))}
     raise TypeError(f"a {type(value).__name__} is not plain data")
@@ -61,6 +65,8 @@ def decode(value: Any, depth: int = 0) -> Any:
             return {key: decode(item, depth + 1) for key, item in items.items()}
         case "pairs", list(items):
             return dict(decode(items, depth))
+        case "function", dict(fields):
+            return restored_function(decode({"dict": fields}, depth))
         case "array", dict(fields):
             return _decode_array(fields, depth)
         case "scalar", {"shape": []} as fields:

@@ -2,17 +2,14 @@
 
 import json
 import os
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from fastfit import linear_model
 from fastfit._common.output_files import PathLike, replacing
-from fastfit._common.parameters import check_real
 from fastfit._common.signals import warn
-from fastfit._common.stored import FORMATS, defaults_of
+from fastfit._common.stored import FORMAT, check_format, defaults_of
 from fastfit._many.group_fits import GroupFits, shared_model
-from fastfit._store.fitted_checks import check_fitted
 from fastfit._store.groups import (
     blank_coefficients,
     decode_groups,
@@ -23,14 +20,11 @@ from fastfit._store.groups import (
 from fastfit._store.json_values import MOST_BYTES, decode, encode
 from fastfit._store.table_model import with_table
 from fastfit._version import __version__
-from fastfit.linear_model.base import TABLE_ATTRIBUTES
-from fastfit.linear_model.classifier import LinearClassifier
+from fastfit.linear_model.base import TABLE_ATTRIBUTES, LinearModel
+from fastfit.linear_model.stored_state import estimator_state, restored_estimator
 from fastfit.terms.encoder import TableEncoder, encoder_state, restored_encoder
 
 _ESTIMATORS = {name: cls for name, cls in vars(linear_model).items() if isinstance(cls, type)}
-_FITTED_NAME = re.compile(
-    r"[A-Za-z]\w*_|_(singular|singular_count|column_labels|moments|requests|had_offsets)"
-)
 
 
 def save(
@@ -83,7 +77,7 @@ def save(
     if isinstance(fits, GroupFits):
         del fitted["coef_"], fitted["intercept_"]
         sections["groups"] = encode_groups(fits)
-    head = {"format": FORMATS[-1], "fastfit": __version__, "estimator": type(model).__name__}
+    head = {"format": FORMAT, "fastfit": __version__, "estimator": type(model).__name__}
     parts = _lines(head, " ")
     for name, fields in sections.items():
         body = ",\n".join(_lines(fields, "  "))
@@ -137,26 +131,19 @@ def load(path: PathLike) -> Any:
     raise ValueError(f"Cannot load {path} as a fastfit model: {reason}.")
 
 
-def _encode_estimator(model: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+def _encode_estimator(model: LinearModel) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return its parameters and its fitted attributes."""
     if type(model) not in _ESTIMATORS.values():
         raise TypeError(f"Only fastfit's own estimators can be saved; got {type(model).__name__}.")
-    getattr(model, "singular_", None)  # Replaces a matrix by its singular values.
-    state = model._stored_attributes()
-    if "encoder_" in state:  # It gives the names.
-        state.pop("feature_names_in_", None)
-    for name in ("encoder", "encoder_"):
+    parameters, fitted = estimator_state(model)
+    for state, name in ((parameters, "encoder"), (fitted, "encoder_")):
         if isinstance(state.get(name), TableEncoder):
             state[name] = encoder_state(state[name])
-    parameters = {
-        name: _encode_parameter(name, state.pop(name), default)
-        for name, default in defaults_of(type(model)).items()
-        if name in state
-    }
-    fitted = {}
-    for name in sorted(filter(_FITTED_NAME.fullmatch, state), key=lambda name: name[0] == "_"):
+    for name, value in parameters.items():
+        parameters[name] = _encode_parameter(name, value, defaults_of(type(model))[name])
+    for name, value in fitted.items():
         try:
-            fitted[name] = encode(state[name])
+            fitted[name] = encode(value)
         except TypeError as error:
             raise TypeError(f"{name} cannot be saved: {error}.") from None
     return parameters, fitted
@@ -178,36 +165,18 @@ def _encode_parameter(name: str, value: Any, default: Any) -> Any:
         return encode(default)
 
 
-def _restore(document: Any) -> Any:
-    if not isinstance(document, dict) or type(document.get("format")) is not int:
-        raise ValueError("it has no format number")
-    if document["format"] not in FORMATS:
-        raise ValueError(
-            f"it has format {document['format']}, and this version reads formats up to "
-            f"{FORMATS[-1]}. Upgrade fastfit"
-        )
+def _restore(document: Any) -> LinearModel | GroupFits:
+    check_format(document.get("format") if isinstance(document, dict) else None, "it")
     cls = _ESTIMATORS.get(str(document.get("estimator")))
     if cls is None:
         raise ValueError("it names no estimator that this version has")
     parameters, fitted = (decode({"dict": document.get(name)}) for name in ("parameters", "fitted"))
-    unknown = [name for name in parameters if name not in defaults_of(cls)]
-    unknown += [name for name in fitted if not _FITTED_NAME.fullmatch(name) or hasattr(cls, name)]
-    if unknown:
-        raise ValueError(f"a {cls.__name__} has no {unknown[0][:50]!r} in this version")
-    classifies = issubclass(cls, LinearClassifier)
+    for state, name in ((parameters, "encoder"), (fitted, "encoder_")):
+        if state.get(name) is not None:
+            state[name] = restored_encoder(state[name], name)
     fits = decode_groups(document["groups"]) if "groups" in document else None
     if fits is not None:
-        fitted |= blank_coefficients(fits, classifies)
-    check_fitted(fitted, classifies, has_rows=hasattr(cls, "predict_proba"))
-    encoder, *others = (fitted.pop(name, None) for name in TABLE_ATTRIBUTES)
-    if parameters.get("encoder") is not None:
-        parameters["encoder"] = restored_encoder(parameters["encoder"], "encoder")
-    model = cls()
-    model.__setstate__({"format": document["format"], "attributes": parameters | fitted})
-    model._check_loaded_parameters()
-    if isinstance(model, linear_model.NegativeBinomialRegressor):
-        check_real(fitted.get("theta_"), "theta_", ends="(]")
-    model = with_table(
-        model, None if encoder is None else restored_encoder(encoder, "encoder_"), *others
-    )
+        fitted |= blank_coefficients(fits, "classes_" in fitted)
+    table = [fitted.pop(name, None) for name in TABLE_ATTRIBUTES]  # Checked as `save` checks them.
+    model = with_table(restored_estimator(cls, parameters, fitted), *table)
     return model if fits is None else with_model(fits, model)

@@ -10,6 +10,7 @@ from fastfit._common.signals import warn
 from fastfit._common.types import Floats
 from fastfit.exceptions import AccuracyWarning
 from fastfit.linear_model.base import LinearModel
+from fastfit.linear_model.stored_state import dense_copy, forget_columns
 from fastfit.terms.encoder import TableEncoder
 
 _ADVICE = (
@@ -17,24 +18,17 @@ _ADVICE = (
     "fastfit estimator. Apply any other step to the table beforehand and save pipeline[-1], or "
     "store the whole pipeline with pickle or joblib."
 )
-# Fitted attributes that describe the scaler's output, and so would be wrong for its input.
-_OF_SCALED_COLUMNS = (
-    "_moments",
-    "_singular",
-    "_singular_count",
-    "coefs_paths_",
-    "feature_names_in_",
-    "_column_labels",
-)
 _MOST_ROUNDING = 1e-9  # Of a score, as a share of the scores' size.
 
 
-def is_pipeline(model: Any) -> bool:
+def is_pipeline(model: object) -> bool:
     pipelines = sys.modules.get("sklearn.pipeline")
     return pipelines is not None and isinstance(model, pipelines.Pipeline)
 
 
-def fold_pipeline(pipeline: Any, encoder: TableEncoder | None) -> tuple[Any, TableEncoder | None]:
+def fold_pipeline(
+    pipeline: Any, encoder: TableEncoder | None
+) -> tuple[LinearModel, TableEncoder | None]:
     """Return the estimator, with any scaling in its coefficients, and the encoder before it."""
     from sklearn.preprocessing import StandardScaler
 
@@ -56,7 +50,7 @@ def fold_pipeline(pipeline: Any, encoder: TableEncoder | None) -> tuple[Any, Tab
         )
     if own_encoder is not None and encoder is not None:
         raise ValueError("The pipeline has its own TableEncoder; leave out `encoder`.")
-    model = model._dense_copy()
+    model = dense_copy(model)
     if "encoder_" in vars(model) and (own_encoder or scaler):
         raise ValueError(
             "The pipeline's estimator encodes the output of the steps before it. Make its encoder "
@@ -67,19 +61,17 @@ def fold_pipeline(pipeline: Any, encoder: TableEncoder | None) -> tuple[Any, Tab
     return model, own_encoder or encoder
 
 
-def _fold_scaler(model: Any, scaler: Any) -> None:
+def _fold_scaler(model: LinearModel, scaler: Any) -> None:
     """Rewrite w·(x − mean)/scale + b as a function of x, in new arrays."""
     if getattr(scaler, "n_features_in_", None) != model.n_features_in_:
         raise ValueError("The pipeline's estimator was not fitted to the output of its scaler.")
-    state = vars(model)
-    for name in _OF_SCALED_COLUMNS:
-        state.pop(name, None)
+    forget_columns(model)
     if hasattr(scaler, "feature_names_in_"):
         model.feature_names_in_ = scaler.feature_names_in_.copy()
     if scaler.with_std:
         model.coef_ = model.coef_ / scaler.scale_
-        if "standardize" in state:  # So that alpha or C means what it did, in another fit too.
-            model.standardize = True
+        if "standardize" in vars(model):  # So that alpha or C means what it did, in another fit.
+            model.set_params(standardize=True)
     if scaler.with_mean:
         terms = np.atleast_2d(model.coef_) * scaler.mean_
         if scaler.with_std:
@@ -90,7 +82,7 @@ def _fold_scaler(model: Any, scaler: Any) -> None:
         model.fit_intercept = True
 
 
-def _warn_of_rounding(model: Any, terms: Floats, deviations: Floats) -> None:
+def _warn_of_rounding(model: LinearModel, terms: Floats, deviations: Floats) -> None:
     """Warn if the means' `terms`, which the intercept has to cancel, leave it too few digits."""
     sizes = np.abs(model.coef_ * deviations).sum(axis=-1) + np.abs(model.intercept_)
     errors = np.finfo(float).eps * np.abs(terms).sum(axis=1)

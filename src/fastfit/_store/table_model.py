@@ -12,57 +12,48 @@ from fastfit._common.messages import list_some
 from fastfit._common.parameters import check_real
 from fastfit._common.types import Array
 from fastfit._many import GroupFits
+from fastfit._model.fitted import FittedModel, fitted_model
 from fastfit._store.pipeline import fold_pipeline, is_pipeline
 from fastfit._table.spelling import LevelIndex
 from fastfit.linear_model.base import LinearModel
+from fastfit.linear_model.stored_state import dense_copy
 from fastfit.terms.encoder import TableEncoder, encoder_of, spec_of
-from fastfit.terms.offset_column import LOG_LINKED, OffsetColumn, named_column
+from fastfit.terms.offset_column import OffsetColumn, named_column
 
 
 def with_table(
-    model: Any,
+    model: object,
     encoder: TableEncoder | None = None,
     target: str | None = None,
     pos_label: Any = None,
     threshold: float | None = None,
     exposure: str | None = None,
     offset: str | None = None,
-) -> Any:
+) -> LinearModel:
     """Return a copy of a fitted model that also has those of these that are given."""
     if is_pipeline(model):
         model, encoder = fold_pipeline(model, encoder)
     if isinstance(model, GroupFits):
         raise TypeError("This needs one model, and not a fit for each group.")
-    if not isinstance(model, LinearModel):
-        raise TypeError(f"model must be a fitted fastfit estimator; got {type(model).__name__}.")
-    model = model._dense_copy()
-    if "_multilabel" in vars(model):
-        raise ValueError("This needs one class a row, and the model predicts several labels.")
+    estimator = dense_copy(model)
+    fitted = fitted_model(estimator)
     if encoder is not None:
-        if not isinstance(encoder, TableEncoder):
-            raise TypeError(f"encoder must be a TableEncoder; got {type(encoder).__name__}.")
-        names = spec_of(encoder).feature_names
-        fitted_names = model._fitted_labels() if "_column_labels" not in vars(model) else None
-        if len(names) != model.n_features_in_ or (
-            fitted_names is not None and names != _listed(fitted_names)
-        ):
-            raise ValueError("The model was not fitted to the columns that the encoder makes.")
-        model.encoder_ = encoder_of(spec_of(encoder))
+        _set_encoder(estimator, encoder)
     if target is not None:
         if not isinstance(target, str):
             raise TypeError(f"target must be a column's name; got {target!r}.")
-        model.target_name_ = target
+        estimator.target_name_ = target
     if pos_label is not None or threshold is not None:
-        classes = model.classes_.tolist() if hasattr(model, "classes_") else []
-        check_two_classes(classes)
+        classes = np.empty(0) if fitted.classes is None else fitted.classes
+        check_two_classes(classes.tolist())
         if pos_label is not None:
-            model.positive_class_ = classes[positive_position(model.classes_, pos_label)]
+            estimator.positive_class_ = classes.tolist()[positive_position(classes, pos_label)]
         if threshold is not None:
-            check_has_probabilities(model, "`threshold`")
-            model.threshold_ = check_real(threshold, "threshold", 0, 1, "[]")
+            check_has_probabilities(fitted, "`threshold`")
+            estimator.threshold_ = check_real(threshold, "threshold", 0, 1, "[]")
     if column := named_column(exposure, offset):
-        _set_offset_column(model, column)
-    return model
+        _set_offset_column(estimator, column)
+    return estimator
 
 
 def any_with_table(model: Any, *values: Any, **named: Any) -> Any:
@@ -72,29 +63,35 @@ def any_with_table(model: Any, *values: Any, **named: Any) -> Any:
     return with_table(model, *values, **named)
 
 
-def _set_offset_column(model: Any, column: OffsetColumn) -> None:
-    name, kind = column
-    if kind == "exposure" and model._family().name not in LOG_LINKED:
+def _set_encoder(model: LinearModel, encoder: TableEncoder) -> None:
+    if not isinstance(encoder, TableEncoder):
+        raise TypeError(f"encoder must be a TableEncoder; got {type(encoder).__name__}.")
+    spec, names = spec_of(encoder), getattr(model, "feature_names_in_", None)
+    if spec.size != model.n_features_in_ or (names is not None and spec.labels != list(names)):
+        raise ValueError("The model was not fitted to the columns that the encoder makes.")
+    model.encoder_ = encoder_of(spec)
+
+
+def _set_offset_column(model: LinearModel, column: OffsetColumn) -> None:
+    fitted = fitted_model(model)
+    if column.kind == "exposure" and fitted.link != "log":
         raise ValueError(
-            f"`exposure` is for a model with the log link, which this {type(model).__name__} lacks."
+            f"`exposure` is for a model with the log link, which this {fitted.name} lacks."
         )
-    if len(np.atleast_2d(model.coef_)) > 1 or "offset" not in model.get_params(deep=False):
+    if fitted.outputs > 1 or "offset" not in model.get_params(deep=False):
         raise ValueError(
             "`offset` is for the models of counts and amounts, and for LogisticRegression with two "
             "classes."
         )
-    vars(model).pop("exposure_name_", None)
-    vars(model).pop("offset_name_", None)
-    setattr(model, f"{kind}_name_", name)
+    if fitted.offset_column:
+        delattr(model, f"{fitted.offset_column.kind}_name_")
+    setattr(model, f"{column.kind}_name_", column.name)
 
 
-def _listed(names: Any) -> Any:
-    return names.tolist() if isinstance(names, np.ndarray) else names
-
-
-def check_has_probabilities(model: Any, purpose: str) -> None:
-    if hasattr(model, "classes_") and not hasattr(model, "predict_proba"):
-        raise ValueError(f"{purpose} needs probabilities, and a {type(model).__name__} has none.")
+def check_has_probabilities(model: LinearModel | FittedModel, purpose: str) -> None:
+    fitted = fitted_model(model)
+    if fitted.classes is not None and not fitted.has_probabilities:
+        raise ValueError(f"{purpose} needs probabilities, and a {fitted.name} has none.")
 
 
 def check_two_classes(classes: list[Any]) -> None:
@@ -127,7 +124,7 @@ def class_texts(classes: Array) -> list[str]:
 
 
 def plain_label(label: Any) -> Any:
-    """Return the integer or truth value that a text spells, if it does so plainly."""
+    """Return the integer or Boolean that a text spells, if it does so plainly."""
     if not isinstance(label, str):
         return label
     whole = re.sub(r"\.0+$", "", label)

@@ -1,8 +1,9 @@
 """Exact fits, chunk by chunk, for the models of the squared loss."""
 
 import functools
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
+from fastfit._common.declared import Constraint, Sizes
 from fastfit._common.types import ArrayLike, Digest
 from fastfit._model.fitted import check_width
 from fastfit._parts.passes import FirstPass, Parts, check_few_levels
@@ -21,11 +22,20 @@ from fastfit.linear_model.base import TABLE_ATTRIBUTES, LinearRegressor
 from fastfit.optimize.digested import AnyData, Digested, digest_of, merged
 
 
+def _are_moments(moments: Digest, sizes: Sizes) -> bool:
+    try:
+        merged(moments, moments)  # The core checks whatever it reads.
+    except (TypeError, RuntimeError):
+        return False
+    has_features = moments["epsilons"].shape == (sizes["features"],)
+    return has_features and moments.get("target_ndim") in (1, 2)
+
+
 class IncrementalRegressor(LinearRegressor):
     """Its ``_moments`` are a digest of the rows so far, with y's dimensions and any names."""
 
     _multi_output = True
-    _moments: Digest
+    _moments: Annotated[Digest, Constraint("be those of the features", _are_moments)]
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
         """Add rows. The model is then that of one `fit` on all rows so far.

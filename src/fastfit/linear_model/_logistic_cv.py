@@ -86,8 +86,8 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
     use_legacy_attributes: bool
     standardize: bool
     offset: str | None
-    C_: float
-    scores_: Floats
+    C_: float | Floats
+    scores_: Any  # An array, or with `use_legacy_attributes` a dict of them.
 
     def __init__(
         self,

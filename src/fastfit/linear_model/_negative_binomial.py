@@ -2,9 +2,10 @@
 
 import dataclasses
 import math
-from typing import Self
+from typing import Annotated, Self
 
 from fastfit import _fastfit_core as core
+from fastfit._common.declared import REQUIRED, Constraint
 from fastfit._common.parameters import check_real
 from fastfit._common.types import Array
 from fastfit._validation.features import Features
@@ -46,7 +47,7 @@ class NegativeBinomialRegressor(GeneralizedRegressor):
     """
 
     theta: float | None
-    theta_: float
+    theta_: Annotated[float, REQUIRED, Constraint("be positive", lambda theta, _: theta > 0)]
 
     def __init__(
         self,

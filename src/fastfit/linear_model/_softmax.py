@@ -1,8 +1,9 @@
 """What the logistic models share: probabilities, their solvers' options, and sparse storage."""
 
 import functools
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
+from fastfit._common.declared import FINITE, REQUIRED, axes
 from fastfit._common.parameters import check_integer, check_real, to_seed
 from fastfit._common.types import ArrayLike, Floats
 from fastfit.linear_model.classifier import LinearClassifier
@@ -21,6 +22,7 @@ class SoftmaxClassifier(LinearClassifier):
     tol: float | None
     max_iter: int | None
     random_state: Any
+    coef_: Annotated[Floats, REQUIRED, axes("outputs features"), FINITE]
     _has_probabilities = True
 
     def predict_proba(self, X: ArrayLike, *, offset: ArrayLike = None) -> Floats:

@@ -2,11 +2,12 @@
 
 import contextlib
 import copy
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._common.declared import FINITE, REQUIRED, Constraint, axes
 from fastfit._common.parameters import ConflictError, check_flag
 from fastfit._common.signals import compatible, warn, warning_about
 from fastfit._common.types import Array, ArrayLike, Design, Floats
@@ -58,6 +59,12 @@ _STALE = frozenset(
         "_had_offsets",
     )
 )
+_WIDTH = Constraint("match coef_", lambda count, sizes: count == sizes["features"])
+_TEXT = Constraint("hold text", lambda names, _: all(isinstance(name, str) for name in names))
+_LABELS = Constraint(
+    "have distinct values that match coef_",
+    lambda labels, sizes: len(set(labels)) == len(labels) == sizes["features"],
+)
 
 
 class LinearModel(Estimator):
@@ -68,10 +75,12 @@ class LinearModel(Estimator):
     _model: FittedModel | None
     fit_intercept: bool
     encoder: TableEncoder | None
-    coef_: Floats
-    intercept_: Any
-    n_features_in_: int
-    feature_names_in_: Array
+    # A model file is checked against these declarations, and those of its own class.
+    coef_: Annotated[Floats, REQUIRED, axes("features", "outputs features"), FINITE]
+    intercept_: Annotated[Any, REQUIRED, axes("", "outputs"), FINITE]
+    n_features_in_: Annotated[int, REQUIRED, _WIDTH]
+    feature_names_in_: Annotated[Array, axes("features"), _TEXT, _LABELS]
+    _column_labels: Annotated[list[Any], _LABELS]  # In their place, if some are not text.
     encoder_: TableEncoder
     # What `fastfit.save` may add.
     target_name_: str

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._common.declared import REQUIRED, Constraint, Sizes
 from fastfit._common.messages import list_some
 from fastfit._common.parameters import check_choice, check_flag, check_real
 from fastfit._common.types import Array, ArrayLike, Floats
@@ -21,10 +22,17 @@ from fastfit.optimize.data import Data
 from fastfit.optimize.families import cross_entropy
 
 
+def _are_classes(classes: Array, sizes: Sizes) -> bool:
+    """Two classes have one row of coefficients, and more have one each."""
+    count = len(set(classes.flat))
+    outputs = 1 if count == 2 else count
+    return count > 1 and classes.shape == (count,) and outputs == sizes["outputs"]
+
+
 class LinearClassifier(LinearModel):
     """Predicts the class of the highest linear score. Of two classes, the first one's is zero."""
 
-    classes_: Array
+    classes_: Annotated[Array, REQUIRED, Constraint("be distinct and match coef_", _are_classes)]
     class_weight: Any
     _has_probabilities = False
 

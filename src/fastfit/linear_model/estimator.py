@@ -11,6 +11,8 @@ _PREDICTIONS = ("predict", "predict_proba", "predict_log_proba", "decision_funct
 
 
 class Estimator(Stored):
+    _requests: dict[str, Any]
+
     def _repr_html_(self) -> str:
         return html_view(self)
 
@@ -43,7 +45,7 @@ class Estimator(Stored):
         return self._request("score", sample_weight)
 
     def _request(self, method: str, alias: bool | str | None) -> Self:
-        self._requests: dict[str, Any] = getattr(self, "_requests", {}) | {method: alias}
+        self._requests = getattr(self, "_requests", {}) | {method: alias}
         return self
 
     def get_metadata_routing(self) -> Any:

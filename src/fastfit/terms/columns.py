@@ -2,12 +2,15 @@
 
 import dataclasses
 import functools
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 
+from fastfit._common.declared import FINITE
 from fastfit._common.types import Array
-from fastfit._table.cells import ABSENT, UNSEEN, Cells, Style
+from fastfit._table.cells import Cells
+from fastfit._table.codes import ABSENT, UNSEEN
+from fastfit._table.columns.notation import Style
 from fastfit._table.spelling import Level, LevelIndex
 from fastfit.terms.functions import Function
 
@@ -19,11 +22,11 @@ FROM_RULES = {"is_stored": False}
 class NumberColumn:
     name: str
     kind: Literal["number", "date", "duration"] = "number"  # The last two are read as days.
-    fill: float | None = None  # With none, a missing value is refused.
+    fill: Annotated[float, FINITE] | None = None  # With none, a missing value is refused.
     symbol: str | None = None
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
-    origin: float = 0.0  # It is subtracted inside interactions.
+    origin: Annotated[float, FINITE] = 0.0  # It is subtracted inside interactions.
     function: Function | None = dataclasses.field(default=None, metadata=FROM_RULES)
 
     @property

@@ -5,13 +5,14 @@ from typing import Any, Self
 
 from fastfit._common.parameters import check_choice
 from fastfit._common.signals import compatible
-from fastfit._common.stored import FORMATS, Stored, defaults_of
+from fastfit._common.stored import FORMAT, Stored, defaults_of
 from fastfit._common.types import ArrayLike
 from fastfit._table.spelling import spell
 from fastfit.exceptions import NotFittedError
 from fastfit.terms import stored_state as stored
 from fastfit.terms.functions import Function
 from fastfit.terms.learning import fit_features, read_frame, spec_of_frames
+from fastfit.terms.old_formats import migrated_encoder
 from fastfit.terms.output import as_output
 from fastfit.terms.rules import Rules, checked_rules
 from fastfit.terms.spec import ModelSpec
@@ -188,28 +189,23 @@ class TableEncoder(Stored):
 
     @columns_.setter
     def columns_(self, columns: list[dict[str, Any]]) -> None:
-        spec = spec_of(self)
-        self._spec = stored.restored_spec(
-            stored.spec_state(spec) | {"columns_": columns}, spec.rules
-        )
+        state = stored.spec_state(spec_of(self))
+        state["columns"] = columns
+        self._spec = stored.restored_spec(state, self._spec.rules)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_spec" in vars(self)
 
     def _stored_attributes(self) -> dict[str, Any]:
         attributes = super()._stored_attributes()
-        if (spec := attributes.pop("_spec", None)) is None:
-            return attributes
-        # The spec is made again from these two, which may have been set since the fit.
-        as_fitted = {"drop_reference": spec.rules.drop_reference}
-        as_fitted["terms"] = spec.rules.parameters.get("terms", ())
-        return attributes | as_fitted | stored.spec_state(spec)
+        if "_spec" in attributes:
+            attributes["_spec"] = stored.spec_state(self._spec)
+        return attributes
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        learnt = {key: vars(self).pop(key) for key in stored.SPEC_KEYS if key in vars(self)}
-        if "columns_" in learnt:
-            self._spec = stored.restored_spec(learnt, rules_of(self))
+        super().__setstate__(state | {"attributes": migrated_encoder(state.get("attributes", {}))})
+        if "_spec" in vars(self):
+            self._spec = stored.restored_spec(vars(self)["_spec"], rules_of(self))
 
 
 def rules_of(encoder: Any) -> Rules:
@@ -245,20 +241,16 @@ def encoder_state(encoder: TableEncoder) -> dict[str, Any]:
             name: level if isinstance(level, str | int | float | None) else spell(level)
             for name, level in state["reference"].items()
         }
-    if state["terms"]:
-        state["terms"] = list(map(stored.function_state, rules_of(encoder).functions.values()))
     return state
 
 
 def restored_encoder(state: Any, name: str) -> TableEncoder:
-    """Undo that, and check it. Only the one named ``encoder_`` must be fitted."""
-    required = {"max_levels", "drop_reference", "text", *["columns_"] * (name == "encoder_")}
-    known = {*defaults_of(TableEncoder), *stored.SPEC_KEYS}
-    if not (isinstance(state, dict) and required <= state.keys() <= known):
+    """Undo that, and check it."""
+    attributes = migrated_encoder(state) if isinstance(state, dict) else {}
+    required, known = {"max_levels", "drop_reference", "text"}, defaults_of(TableEncoder)
+    if not required <= attributes.keys() <= {*known, "_spec"}:
         raise ValueError(f"{name} is damaged")
-    if isinstance(state.get("terms"), list):
-        state = state | {"terms": list(map(stored.restored_function, state["terms"]))}
     encoder = TableEncoder()
-    encoder.__setstate__({"format": FORMATS[-1], "attributes": state})
+    encoder.__setstate__({"format": FORMAT, "attributes": attributes})
     rules_of(encoder)
     return encoder

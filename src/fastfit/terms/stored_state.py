@@ -1,123 +1,112 @@
 """A spec as plain state, for pickles and model files. Its shape is that of the types' fields."""
 
 import dataclasses
-import functools
-import math
-import types
-import typing
-from collections.abc import Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, TypedDict
 
 import numpy as np
 
-from fastfit._table.cells import pair_keys
+from fastfit._common.declared import check_value, restored, stored_fields
+from fastfit._common.types import Array
+from fastfit._table.codes import pair_keys
 from fastfit.terms.columns import Column, LevelColumn, NumberColumn
 from fastfit.terms.functions import Function
 from fastfit.terms.rules import Rules
 from fastfit.terms.spec import ModelSpec
 
-SPEC_KEYS = ("columns_", "_interactions", "_automatic", "_no_intercept")
-_Type = TypeVar("_Type")
-_field_types: Any = functools.cache(typing.get_type_hints)
+
+class SpecState(TypedDict):
+    """It has the rules that shape the terms, since an encoder's parameters may be set later."""
+
+    columns: list[dict[str, Any]]
+    cleans: bool
+    has_intercept: bool
+    drop_reference: bool
+    functions: list[Function]
+    interactions: list[list[str]]
+    pairs: list[Array]  # One for each interaction of two categories.
 
 
 def column_state(column: Column) -> dict[str, Any]:
     """Return the name, the kind, and the stored fields that do not have their defaults."""
     return {
         field.name: value
-        for field in _stored_fields(type(column))
+        for field in stored_fields(column)
         if ((value := getattr(column, field.name)) != field.default and value != [])
         or field.name in ("kind", "levels")
     }
 
 
-def spec_state(spec: ModelSpec) -> dict[str, Any]:
-    interactions = [
-        {"columns": list(pair)} | ({"cells": spec.pairs[pair]} if pair in spec.pairs else {})
-        for pair in spec.rules.interactions
-    ]
-    others = interactions, not spec.rules.cleans, not spec.rules.has_intercept
-    state = {key: value for key, value in zip(SPEC_KEYS[1:], others, strict=True) if value}
-    return {"columns_": list(map(column_state, spec.columns))} | state
+def spec_state(spec: ModelSpec) -> SpecState:
+    rules = spec.rules
+    return SpecState(
+        columns=list(map(column_state, spec.columns)),
+        cleans=rules.cleans,
+        has_intercept=rules.has_intercept,
+        drop_reference=rules.drop_reference,
+        functions=list(rules.functions.values()),
+        interactions=list(map(list, rules.interactions)),
+        pairs=[spec.pairs[pair] for pair in rules.interactions if pair in spec.pairs],
+    )
 
 
-def restored_spec(state: Mapping[str, Any], rules: Rules) -> ModelSpec:
+def restored_spec(state: SpecState, rules: Rules) -> ModelSpec:
     """Undo that, for an encoder of these rules. Damaged state raises ValueError."""
-    is_automatic, has_no_intercept = (state.get(key, False) for key in SPEC_KEYS[2:])
-    _require(is_automatic in (False, True) and has_no_intercept in (False, True))
-    rules = rules._replace(cleans=not is_automatic, has_intercept=not has_no_intercept)
-    listed, interactions = state["columns_"], state.get("_interactions", [])
-    _require(isinstance(listed, list) and isinstance(interactions, list | tuple))
-    columns = {column.name: column for column in (_restored_column(own, rules) for own in listed)}
-    _require(len(columns) == len(listed) and columns.keys() >= rules.functions.keys())
-    names, pairs = [], {}
-    for interaction in interactions:
-        match interaction:
-            case {"columns": [str(first), str(second)]} if {first, second} <= columns.keys():
-                names.append((first, second))
-            case _:
-                _require(False)
-        sizes = [c.size for name in names[-1] if isinstance(c := columns[name], LevelColumn)]
-        if len(sizes) == 2 or "cells" in interaction:
-            _require(first != second and _are_pairs(interaction.get("cells"), sizes))
-            pairs[first, second] = interaction["cells"]
-    return ModelSpec(list(columns.values()), rules._replace(interactions=names), pairs)
+    check_value(state, "the encoder's spec", SpecState)
+    _require(all(len(pair) == 2 for pair in state["interactions"]))
+    rules = rules._replace(
+        cleans=state["cleans"],
+        has_intercept=state["has_intercept"],
+        drop_reference=state["drop_reference"],
+        functions={function.column: function for function in state["functions"]},
+        interactions=[(first, second) for first, second in state["interactions"]],
+    )
+    columns = [_restored_column(column, rules) for column in state["columns"]]
+    names = {column.name for column in columns}
+    _require(
+        len(names) == len(columns) and names >= set(rules.functions).union(*rules.interactions)
+    )
+    sizes = {column.name: column.size for column in columns if isinstance(column, LevelColumn)}
+    crossed = [pair for pair in rules.interactions if sizes.keys() >= set(pair)]
+    _require(len(crossed) == len(state["pairs"]))
+    pairs = dict(zip(crossed, state["pairs"], strict=True))
+    for (first, second), seen in pairs.items():
+        _require(first != second and _are_pairs(seen, [sizes[first], sizes[second]]))
+    return ModelSpec(columns, rules, pairs)
 
 
 def function_state(function: Function) -> dict[str, Any]:
-    return {"function": type(function).__name__} | dataclasses.asdict(function)
+    arguments = dataclasses.asdict(function) | {"column": str(function.column)}
+    return {"name": type(function).__name__} | arguments
 
 
-def restored_function(state: Any) -> Function:
-    _require(isinstance(state, dict) and str(state.get("function")) in Function.by_name)
-    arguments = {key: value for key, value in state.items() if key != "function"}
-    return _restored(Function.by_name[state["function"]], arguments)
+def restored_function(state: dict[str, Any]) -> Function:
+    name = str(state.get("name"))
+    if name not in Function.by_name:
+        raise ValueError(
+            f"it has the term {name[:50]!r}, which this version lacks. Upgrade fastfit"
+        )
+    return restored(Function.by_name[name], {key: state[key] for key in state.keys() - {"name"}})
 
 
-def _restored_column(state: Any, rules: Rules) -> Column:
-    _require(isinstance(state, dict) and "kind" in state)
+def _restored_column(state: dict[str, Any], rules: Rules) -> Column:
+    _require("kind" in state)
     if state["kind"] != "text":
-        number = _restored(NumberColumn, state)
+        number = restored(NumberColumn, state)
         _require(
             number.fill is not None or not (rules.cleans or number.origin or number.kind == "date")
         )
         return dataclasses.replace(number, function=rules.functions.get(number.name))
-    column = _restored(LevelColumn, state)
+    column = restored(LevelColumn, state)
     levels = column.levels + column.rare
     _require(0 < len(set(levels)) == len(levels) and column.name not in rules.functions)
     _require(bool(column.rare) or not (column.new_is_rare or "rare" in state))
     return dataclasses.replace(column, is_tidied=rules.cleans)
 
 
-def _restored(cls: type[_Type], state: dict[str, Any]) -> _Type:
-    """Make a dataclass from values of the types that it declares."""
-    hints, fields = _field_types(cls), _stored_fields(cls)
-    required = {f.name for f in fields if f.default is f.default_factory is dataclasses.MISSING}
-    _require(required <= state.keys() <= {field.name for field in fields})
-    _require(all(_has_type(value, hints[name]) for name, value in state.items()))
-    return cls(**state)
-
-
-def _stored_fields(cls: Any) -> list[dataclasses.Field[Any]]:
-    return [field for field in dataclasses.fields(cls) if field.metadata.get("is_stored", True)]
-
-
-def _has_type(value: Any, hint: Any) -> bool:
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    if origin in (types.UnionType, typing.Union):
-        return any(_has_type(value, argument) for argument in arguments)
-    if origin is Literal:
-        return isinstance(value, str) and value in arguments
-    if origin is list:  # There may be a million levels, so one of each type stands for the rest.
-        examples = dict(zip(map(type, value), value, strict=True)) if type(value) is list else None
-        return examples is not None and all(_has_type(v, *arguments) for v in examples.values())
-    return isinstance(value, hint) and (hint is not float or math.isfinite(value))
-
-
-def _are_pairs(pairs: Any, sizes: list[int]) -> bool:
-    if not (isinstance(pairs, np.ndarray) and pairs.dtype == np.int32 and pairs.shape[1:] == (2,)):
+def _are_pairs(pairs: Array, sizes: list[int]) -> bool:
+    if pairs.dtype != np.int32 or pairs.shape[1:] != (2,):
         return False
-    are_levels = len(sizes) == 2 and pairs.size > 0 and ((pairs >= 0) & (pairs < sizes)).all()
+    are_levels = pairs.size > 0 and ((pairs >= 0) & (pairs < sizes)).all()
     return bool(are_levels and (np.diff(pair_keys(*pairs.T)) > 0).all())
 
 
