@@ -18,7 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastfit
 from fastfit import LinearRegression, Ridge, TableEncoder
-from fastfit._table.frame_cells import has_levels
+from fastfit._table.frame import has_levels
 from fastfit.terms.encoder import encoder_of, rules_of, spec_of
 from fastfit.terms.learning import fit_features, read_frame, spec_of_frames
 from fastfit.terms.output import sparse_rows

@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 from fastfit._cli.export import add_arguments as add_export
 from fastfit._cli.folds import DEFAULT_FOLDS
 from fastfit._common.text_table import printable
-from fastfit._table.columns.notation import MISSING
 from fastfit._table.files.options import ReadOptions
+from fastfit._table.spelling import MISSING
 from fastfit._version import __version__
 
 MODELS: tuple[str, ...] = ("ols", "ridge", "lasso", "elasticnet", "logistic", "huber", "quantile")

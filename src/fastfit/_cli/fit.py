@@ -22,7 +22,7 @@ from fastfit._common.text_table import printable
 from fastfit._common.types import Array, Factor
 from fastfit._many.inputs import Inputs
 from fastfit._store.table_model import any_with_table, check_two_classes, positive_position
-from fastfit._table.batch_cells import BatchCells
+from fastfit._table.cells import Cells
 from fastfit._table.columns.batch import Batch
 from fastfit._validation.features import Features
 from fastfit.linear_model.generalized import GeneralizedRegressor
@@ -53,8 +53,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
     layout = encoder._spec
     scales = Scales(layout, wanted=model._is_penalised() and not model.standardize)
 
-    def cells(rows: Rows) -> BatchCells:
-        return BatchCells(rows.batch, labelled.counts, arguments.strict)
+    def cells(rows: Rows) -> Cells:
+        return Cells(rows.batch, labelled.counts, arguments.strict)
 
     def batches() -> Iterator[tuple[Features, Array, Array | None]]:
         for rows in parts:
@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
             set_fixed_penalty(model, TargetMoments.pooled(by_batch))
         fastfit.fit_stream(model, lambda: scales.measuring(batches()))
     elif roles.by:
-        scales.measure((layout.encode(BatchCells(rows.batch)), rows.weights) for rows in parts)
+        scales.measure((layout.encode(Cells(rows.batch)), rows.weights) for rows in parts)
         inputs = Inputs.read(encoder, map(cells, parts))
         model = _fit_groups(model, arguments, roles, list(parts), inputs, classes)
         encoder = model._model.encoder_

@@ -5,8 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from fastfit._store.table_model import plain_label
-from fastfit._table.batch_cells import BatchCells
-from fastfit._table.cells import Coded
+from fastfit._table.codes import Coded
 from fastfit._table.columns.batch import Batch
 from fastfit._table.grouping import Grouping, KeyColumn
 from fastfit._table.libraries import Polars
@@ -27,7 +26,7 @@ class Keys:
 
     def add(self, batch: Batch) -> None:
         for name, texts in self._texts.items():
-            texts.append(BatchCells(batch).text(name))
+            texts.append(batch.text(name))
 
     def grouping(self, known: Collection[str], case_sensitive: Collection[str]) -> Grouping:
         """Warn of keys that look like one typed twice, but in the `known` columns."""

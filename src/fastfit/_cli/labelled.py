@@ -13,11 +13,12 @@ from fastfit._common.progress import progress_bar
 from fastfit._common.types import Array
 from fastfit._scoring.offsets import read_column
 from fastfit._store.table_model import class_positions, plain_label
-from fastfit._table.batch_cells import read_numbers
-from fastfit._table.cells import summed
+from fastfit._table.codes import summed
 from fastfit._table.columns.batch import Batch
-from fastfit._table.columns.cells import NUMBER_ADVICE, is_number_like, refuse_any, to_text
 from fastfit._table.columns.counts import Counts, sorted_nonzero
+from fastfit._table.columns.numbers import NUMBER_ADVICE, is_number_like
+from fastfit._table.columns.styles import read_numbers
+from fastfit._table.columns.text import refuse_any, to_text
 from fastfit._table.files.table import Table
 from fastfit._table.files.totals_row import TotalsRowCheck
 from fastfit._table.polars import pl

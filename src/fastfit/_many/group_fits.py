@@ -17,9 +17,8 @@ from fastfit._many.inputs import Inputs
 from fastfit._many.key_index import KeyIndex
 from fastfit._model.fitted import check_one_output
 from fastfit._table.cells import Cells
-from fastfit._table.frame_cells import FrameCells
+from fastfit._table.frame import Frame, is_records
 from fastfit._table.grouping import joined_keys, key_columns, key_headings, listed_keys
-from fastfit._table.record_cells import RecordCells, is_records
 from fastfit._validation.features import Features, check_not_empty
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.frames import column_labels
@@ -197,9 +196,9 @@ class GroupFits(ShownAsTable):
         names, automatic = model.encoder_._spec.inputs, (not model.encoder_._spec.rules.cleans)
         check_not_empty(len(X), len(names))
         if labels is None:
-            cells: FrameCells = RecordCells(X, names, automatic)
+            cells: Cells = Cells(Frame(X, names), cleans=not automatic)
         else:
-            cells = FrameCells(X, names, automatic, keeps_infinity=True)
+            cells = Cells(Frame(X, names), cleans=not automatic, keeps_infinity=True)
         features = Features([], cells.rows, 0, None)
         if offset is not None:
             features = model.__fastfit_with_offset__(features, offset)

@@ -12,7 +12,7 @@ from fastfit._many.group_fits import GroupFits
 from fastfit._many.inputs import Inputs
 from fastfit._many.own_fits import fit_own, in_shared_features, shared_errors
 from fastfit._many.status import STATUS_NAMES, Status
-from fastfit._table.cells import pair_keys
+from fastfit._table.codes import pair_keys
 from fastfit._table.grouping import Grouping, group_rows
 from fastfit._validation.features import Features
 from fastfit._validation.row_order import check_row_order

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastfit._common.types import Array
-from fastfit._table.cells import ABSENT, find_texts, pair_keys
+from fastfit._table.codes import ABSENT, find_texts, pair_keys
 from fastfit._table.grouping import KeyColumn, listed_keys
 from fastfit._table.spelling import LevelIndex, numbered, spell_all
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.types import Array, ArrayLike, Design, Floats
-from fastfit._table.record_cells import is_records
+from fastfit._table.frame import is_records
 from fastfit._validation.features import Features, array_features
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.row_order import check_row_order

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from fastfit._common.types import ArrayLike
 from fastfit._parts.estimator import FitsInParts, check_takes_offset
-from fastfit._table.frame_cells import has_levels
+from fastfit._table.frame import has_levels
 from fastfit._validation.features import Features, check_features, feature_labels
 from fastfit._validation.frames import column_labels
 from fastfit._validation.later_parts import (

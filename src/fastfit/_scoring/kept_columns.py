@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from fastfit._table.columns.batch import Batch
-from fastfit._table.columns.cells import named
 from fastfit._table.columns.pandas_types import without_extension
+from fastfit._table.columns.text import named
 from fastfit._table.files.table import BatchReader
 from fastfit._table.polars import pl
 

@@ -1,9 +1,10 @@
 """Offsets that are read from a column of a file."""
 
 from fastfit._common.types import Floats
-from fastfit._table.batch_cells import read_numbers
 from fastfit._table.columns.batch import Batch
-from fastfit._table.columns.cells import NUMBER_ADVICE, refuse_any
+from fastfit._table.columns.numbers import NUMBER_ADVICE
+from fastfit._table.columns.styles import read_numbers
+from fastfit._table.columns.text import refuse_any
 from fastfit._table.files.table import Table
 from fastfit._table.polars import pl
 from fastfit.terms.offset_column import OffsetColumn

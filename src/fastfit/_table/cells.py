@@ -1,65 +1,75 @@
-"""Some rows of a table, as the encoder reads them."""
+"""The one reader of cells: what they mean as numbers, days or levels, and how bad ones are told."""
 
-import abc
-import itertools
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.types import Array
+from fastfit._table.codes import UNSEEN, Coded, find_texts
+from fastfit._table.columns.counts import Counts
+from fastfit._table.columns.notation import Style
+from fastfit._table.frame import Frame
 from fastfit._table.libraries import Dictionary
-from fastfit._table.spelling import Level, LevelIndex, numbered, spell_all, tidied
+from fastfit._table.spelling import Level, LevelIndex
+from fastfit._validation.arrays import to_numbers
 
-# In place of a level's position.
-UNSEEN, ABSENT = -1, -2
+if TYPE_CHECKING:  # Polars is imported only for a file, or for a column that must be parsed.
+    from fastfit._table.columns.batch import Batch
 
-# What only a whole column of text can show: its "symbol", its "decimal" mark, or "day_first".
-Style: TypeAlias = Mapping[str, Any]
+_PARSED = ("date", "other")  # Each library has its own types and spellings of these.
 
 
-class Coded(NamedTuple):
-    """A column's distinct texts, and the way from its rows to them."""
+class Cells:
+    """Reads the columns of a frame, of records, or of a batch of a file, by these rules.
 
-    texts: list[Level]
-    counts: Array
-    codes: Array  # Each row's entry of `entries`. The last, -1, is for a null.
-    entries: Array  # Positions in `texts`.
+    - `cleans`: text is tidied, and text and dates are converted where numbers are asked for.
+    - `strict`: missing cells and unseen levels are refused. Otherwise they go in any `counts`.
+    - `closed`: the columns and interactions whose levels are fixed, so that a new one is refused.
+    - `check_finite`: without it, parsed NaN and infinity are left to the kernel, to save a pass.
+    - `keeps_infinity`: a frame's infinite number is marked as a gap, and is not refused.
+    """
+
+    def __init__(
+        self,
+        source: "Frame | Batch",
+        counts: Counts | None = None,
+        strict: bool = False,
+        check_finite: bool = True,
+        *,
+        cleans: bool = True,
+        closed: Collection[str] = (),
+        keeps_infinity: bool = False,
+    ) -> None:
+        self.source, self.rows, self._counts = source, source.rows, counts
+        self._cleans, self._strict, self._closed = cleans, strict, closed
+        self._check_finite, self._keeps_infinity = check_finite, keeps_infinity
+        self.styles: dict[str, Style] = {}  # Of the columns that were parsed.
+        self.unseen: dict[str, None] = {}  # The names of those with a new level, in order.
 
     @classmethod
-    def of(cls, dictionary: Dictionary, tidy: bool = False) -> "Coded":
-        counts = core.count_codes(dictionary.codes, dictionary.size + 1)
-        used = np.flatnonzero(counts)
-        has_null = bool(counts[-1])
-        texts = spell_all(dictionary.values(used[: len(used) - has_null])) + [None] * has_null
-        positions = np.arange(len(texts))
-        if tidy or not dictionary.are_distinct:
-            positions, texts = numbered(tidied(texts) if tidy else texts)
-        entries = np.zeros(dictionary.size + 1, np.int32)
-        entries[used] = positions
-        return cls(texts, summed(positions, counts[used]), dictionary.codes, entries)
+    def of_texts(cls, name: str, texts: list[Level]) -> "Cells":
+        """Read a column's distinct texts, which have no rows of their own to name."""
+        from fastfit._table.columns.batch import batch_of
+        from fastfit._table.polars import pl
 
-    def by_row(self, by_text: Array, last_use: bool = False) -> Array:
-        """Spread a number for each text over the rows. The last use may overwrite the codes."""
-        codes, by_text = self.codes, by_text.astype(np.int32, copy=False)
-        if len(self.entries) > len(codes):  # A few rows of a column with many categories.
-            return by_text[self.entries[codes]]
-        by_code = by_text[self.entries]
-        # Codes that belong to the frame come as views.
-        is_own = last_use and codes.dtype == np.int32 and codes.flags.owndata
-        rows = codes if is_own else np.empty(len(codes), np.int32)
-        core.map_codes(codes, by_code, rows)
-        return rows
+        return cls(batch_of(pl.Series(texts, dtype=pl.String), name)._replace(place=lambda _: "X"))
 
+    def kind(self, name: str) -> str:
+        """Return "number", "date", "duration" or "text". What texts hold is judged later."""
+        storage = self.source.storage(name)
+        if storage in _PARSED:
+            return self.parsed_kind(name) if self._cleans else "number"
+        return "text" if storage == "category" else storage
 
-class Cells(abc.ABC):
-    """A frame, or a batch of a file."""
+    def parsed_kind(self, name: str, weights: Array | None = None) -> str:
+        """Return the kind that most cells look like. Each stands for its weight in rows."""
+        from fastfit._table.columns.kinds import count_kinds
 
-    rows: int
-    styles: dict[str, Style]  # Of the columns that `numbers` has read from text.
+        batch = self.source.in_polars(name)
+        return count_kinds(batch.columns[name], batch.notation, weights).kind()
 
-    @abc.abstractmethod
     def numbers(
         self, name: str, kind: str, learnt: Style | None = None
     ) -> tuple[Array, Array | None]:
@@ -67,59 +77,133 @@ class Cells(abc.ABC):
 
         What was `learnt` in the fit settles what the text itself leaves open.
         """
+        if frame := self._frame_of_numbers(name, kind):
+            return self._stored_numbers(frame, name)
+        values = self._parsed(name, kind, learnt or {})
+        return values.to_numpy(), values.is_null().to_numpy() if values.has_nulls() else None
 
     def filled_numbers(self, name: str, kind: str, fill: float | None, learnt: Style) -> Array:
         """Return them with `fill` for the missing ones, which are refused if there is none."""
-        values, gaps = self.numbers(name, kind, learnt)
-        if gaps is None:
-            return values
-        self.report_missing(name, gaps, "refused" if fill is None else "filled")
-        return np.where(gaps, np.float64(fill), values)
+        if fill is None or self._strict or self._frame_of_numbers(name, kind):
+            values, gaps = self.numbers(name, kind, learnt)
+            if gaps is None:
+                return values
+            self.report_missing(name, gaps, "refused" if fill is None else "filled")
+            return np.where(gaps, np.float64(fill), values)
+        parsed = self._parsed(name, kind, learnt)
+        if (
+            missing := parsed.null_count()
+        ):  # Polars fills in one pass, where NumPy would take three.
+            if self._counts:
+                self._counts.filled[name] += missing
+            parsed = parsed.cast(float).fill_null(fill)
+        return np.asarray(parsed.to_numpy())
 
-    @abc.abstractmethod
     def coded(self, name: str) -> Coded:
         """Return a column's texts, as a fit takes them."""
+        return Coded.of(self._dictionary(name), self._cleans, self.source.notation.missing_levels)
 
-    @abc.abstractmethod
     def positions(self, name: str, index: LevelIndex, verbatim: bool) -> Array:
         """Return each row's position in the index, or `UNSEEN` or `ABSENT`, as int32.
 
         Unless `verbatim`, a text such as NA is absent even where the table has nulls.
         """
+        source, notation = self.source, self.source.notation
 
-    @abc.abstractmethod
+        def find(dictionary: Dictionary) -> Array:
+            missing = notation.missing_levels if verbatim else notation.missing
+            missing = missing if notation.has_nulls else [*missing, ""]
+            coded, tidy = Coded.of(dictionary), index.are_tidied or notation.padded
+            return coded.by_row(find_texts(coded.texts, index, missing, tidy))
+
+        if isinstance(source, Frame):
+            return find(self._dictionary(name, nan_is_level="NaN" in index.exact))
+        from fastfit._table.known_levels import exact_positions
+
+        # A file has many batches, so only the cells that are not spelled as a level come to Python.
+        codes = exact_positions(source, name, index)
+        if codes.min(initial=0) < 0 and len(rows := np.flatnonzero(codes == UNSEEN)):
+            codes[rows] = find(source.dictionary(name, rows))
+        return codes
+
     def report_missing(self, name: str, rows: Array, outcome: str) -> None:
         """Count or refuse these cells, which are "filled", are "unseen", or must be "refused"."""
+        if outcome == "refused" and isinstance(self.source, Frame):
+            raise ValueError(
+                f"X contains NaN (a missing value) at row {rows.argmax()}, column {name!r}. Fill "
+                "it, or fit with `encoder=TableEncoder()`, which puts the column's mean there."
+            )
+        if outcome == "refused" or self._strict:
+            self.refuse(name, rows, "the value is missing.")
+        if outcome == "unseen":
+            self._note_new_level([name], rows)
+        if self._counts:
+            self._counts.filled[name] += int(np.count_nonzero(rows))
 
-    @abc.abstractmethod
-    def report_unseen(self, names: Sequence[str], rows: Array) -> None:
+    def report_unseen(
+        self,
+        names: Sequence[str],
+        rows: Array,
+        problem: str = "the level {} was not seen in the fit.",
+    ) -> None:
         """Count or refuse the unseen levels of a column, or pairs of levels of two."""
+        if self._strict:
+            self.refuse(":".join(names), rows, problem.format(self._first_level(names, rows)))
+        self._note_new_level(names, rows)
+        if self._counts:
+            self._counts.unseen[":".join(names)] += int(np.count_nonzero(rows))
 
-    @abc.abstractmethod
     def refuse(self, name: str, rows: Array, problem: str) -> None:
         """Raise an error that names the first of these cells."""
+        raise self.source.cell_error(name, int(rows.argmax()), problem)
 
+    def _frame_of_numbers(self, name: str, kind: str) -> Frame | None:
+        """Return the source if this column is taken as it is stored, with no parsing."""
+        source = self.source
+        if not isinstance(source, Frame) or kind == "duration":
+            return None
+        return source if not self._cleans or source.storage(name) == kind == "number" else None
 
-def summed(groups: Array, counts: Array, size: int = 0) -> Array:
-    return np.bincount(groups, counts, size).astype(np.int64)
+    def _stored_numbers(self, frame: Frame, name: str) -> tuple[Array, Array | None]:
+        if name in frame.finite_floats:
+            return frame.finite_floats[name], None
+        if frame.storage(name) == "date":
+            raise TypeError(
+                f"Column {name!r} of X holds dates. Convert them, or fit with "
+                "`encoder=TableEncoder()`, which counts them in days."
+            )
+        values = to_numbers(frame.array(name), "X", name)
+        if values.dtype.kind != "f" or not values.size or core.all_finite(values):
+            return values, None
+        if not self._keeps_infinity and (infinite := np.isinf(values)).any():
+            raise ValueError(f"X contains infinity at row {infinite.argmax()}, column {name!r}.")
+        gaps = ~np.isfinite(values)
+        return values, gaps if gaps.any() else None
 
+    def _parsed(self, name: str, kind: str, learnt: Style) -> Any:
+        from fastfit._table.columns.styles import parse_column
 
-def pair_keys(first: Array, second: Array) -> Array:
-    keys = first.astype(np.int64)
-    keys <<= 32
-    keys += second
-    return keys
+        batch = self.source.in_polars(name)
+        values, self.styles[name] = parse_column(batch, name, kind, learnt, self._check_finite)
+        return values
 
+    def _dictionary(self, name: str, nan_is_level: bool = False) -> Dictionary:
+        source = self.source
+        if isinstance(source, Frame) and not (self._cleans and source.storage(name) in _PARSED):
+            return source.dictionary(name, nan_is_level)
+        return source.in_polars(name).dictionary(name)
 
-def find_texts(
-    texts: Sequence[Level], index: LevelIndex, missing: Collection[str], tidy: bool
-) -> Array:
-    """Return the positions of distinct texts, as `Cells.positions` does."""
-    found = np.fromiter(map(index.exact.get, texts, itertools.repeat(UNSEEN)), np.int32, len(texts))
-    others = np.flatnonzero(found == UNSEEN)
-    unknown = [texts[k] for k in others.tolist()]
-    absent = {None, *(text for text in missing if text not in index.exact)}
-    unknown = tidied(unknown) if tidy else unknown
-    is_absent = np.fromiter(map(absent.__contains__, unknown), bool, len(unknown))
-    found[others] = np.where(is_absent, ABSENT, index.find_all(unknown)) if unknown else []
-    return found
+    def _note_new_level(self, names: Sequence[str], rows: Array) -> None:
+        name = ":".join(names)
+        self.unseen[name] = None
+        if name in self._closed:
+            raise ValueError(
+                f"X has a new level at row {rows.argmax()}, column {name!r}: "
+                f"{self._first_level(names, rows)}. The levels were fixed by the rows that the "
+                "encoder learnt from."
+            )
+
+    def _first_level(self, names: Sequence[str], rows: Array) -> str:
+        columns = (Coded.of(self._dictionary(name), self._cleans) for name in names)
+        texts = (own.texts[own.entries[own.codes[rows.argmax()]]] for own in columns)
+        return ":".join(f"{text!r:.60}" for text in texts)

@@ -8,7 +8,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._common.messages import list_some
 from fastfit._common.types import Array, ArrayLike
-from fastfit._table.cells import pair_keys
+from fastfit._table.codes import pair_keys
 from fastfit._table.libraries import Arrow, Library, Pandas, Polars
 from fastfit._validation.arrays import as_vector, check_rows, to_array
 from fastfit._validation.columns import is_missing

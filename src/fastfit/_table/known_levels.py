@@ -9,8 +9,11 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.types import Array
-from fastfit._table.cells import ABSENT, UNSEEN
-from fastfit._table.columns.cells import to_text
+from fastfit._table.codes import ABSENT, UNSEEN
+from fastfit._table.columns.batch import Batch
+from fastfit._table.columns.notation import Notation
+from fastfit._table.columns.survey import Examples
+from fastfit._table.columns.text import untidied_text
 from fastfit._table.polars import pl
 from fastfit._table.spelling import LevelIndex
 
@@ -95,10 +98,29 @@ def known_levels(index: LevelIndex, anew: bool = False) -> KnownLevels:
         return _KNOWN[index]
 
 
-def untidied_text(cells: pl.Series) -> pl.Series:
-    dtype = cells.dtype
-    is_text = dtype.base_type() in (pl.String, pl.Categorical, pl.Enum) or dtype.is_integer()
-    return cells.cast(pl.String) if is_text else to_text(cells, ())
+def exact_positions(batch: Batch, name: str, index: LevelIndex) -> Array:
+    """Do as `KnownLevels.positions`, but give the level "" to the CSV fields that stand for it."""
+    codes = known_levels(index).positions(batch.columns[name])
+    level = None if batch.notation.has_nulls else index.exact.get("")
+    if level is None or not (empty := (codes == ABSENT) | (codes == level)).any():
+        return codes
+    # Polars quotes empty text and leaves a null bare, but pandas writes the two alike.
+    found = batch.examples(name, _ways_to_be_missing)
+    if None in found and "" in found:
+        return codes
+    if index.missing >= 0 and all(text is None or text in index.exact for text in found):
+        problem = (
+            "an empty field may be the level '' or a missing value, and the model has both. "
+            "Write missing values as NA, or score a Parquet file."
+        )
+        raise batch.cell_error(name, int(empty.argmax()), problem)
+    codes[empty] = level
+    return codes
+
+
+def _ways_to_be_missing(cells: pl.Series, notation: Notation) -> Examples:
+    texts = cells.cast(pl.String).unique()
+    return dict.fromkeys(texts.filter(texts.is_in(["", *notation.missing]).fill_null(True)), "")
 
 
 def _categories_of(levels: pl.Series) -> _Categories | None:

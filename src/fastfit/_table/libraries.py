@@ -1,4 +1,4 @@
-"""What the encoder asks of a column of pandas, Polars or Arrow, each by its own means alone."""
+"""The type, codes and nulls of a column of pandas, Polars or Arrow, each by its own means alone."""
 
 import datetime
 import decimal
@@ -11,7 +11,7 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.types import Array
-from fastfit._table.spelling import spell_all
+from fastfit._table.spelling import spell, spell_all
 
 Storage: TypeAlias = Literal["number", "text", "category", "date", "duration", "other"]
 
@@ -201,6 +201,27 @@ class Arrow:
     @staticmethod
     def nulls(cells: Any) -> Array:
         return np.asarray(cells.is_null())
+
+
+class Objects:
+    """A column of records: an array of objects, with None for the missing."""
+
+    @staticmethod
+    def storage(cells: Array) -> Storage:
+        storage = storage_of_types(set(map(type, cells)))
+        return "text" if storage == "other" else storage
+
+    @staticmethod
+    def dictionary(cells: Array) -> Dictionary:
+        hash(tuple(cells))  # A list is no level.
+        # Spelled first, since Python finds True equal to 1.
+        texts = np.array([spell(cell) for cell in cells], object)
+        codes, rows = core.number_values(texts)
+        return Dictionary(codes, len(rows), lambda used: texts[rows[used]].tolist())
+
+    @staticmethod
+    def nulls(cells: Array) -> Array:
+        return np.array([cell is None for cell in cells])
 
 
 Library: TypeAlias = type[Pandas] | type[Polars] | type[Arrow]

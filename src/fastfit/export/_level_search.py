@@ -16,7 +16,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from fastfit._table.cells import ABSENT, find_texts
+from fastfit._table.codes import ABSENT, find_texts
 from fastfit._table.letter_case import capitals, fold
 from fastfit._table.spelling import MISSING, SPACES
 from fastfit.export import _spellings as spellings

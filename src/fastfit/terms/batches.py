@@ -8,12 +8,12 @@ import numpy as np
 
 from fastfit._common.messages import list_some
 from fastfit._common.signals import warn
-from fastfit._table.batch_cells import BatchCells
+from fastfit._table.cells import Cells
 from fastfit._table.columns.batch import Batch
-from fastfit._table.columns.cells import KindCounts, count_kinds, to_text
-from fastfit._table.columns.notation import MISSING
-from fastfit._table.libraries import Polars
+from fastfit._table.columns.kinds import KindCounts, count_kinds
+from fastfit._table.columns.text import to_text
 from fastfit._table.polars import pl
+from fastfit._table.spelling import MISSING
 from fastfit.terms.column_warnings import RESET_INDEXES, warn_of_row_numbers
 from fastfit.terms.learning import spec_of_files, too_many_levels
 from fastfit.terms.rules import Rules
@@ -64,9 +64,9 @@ def _find_kinds(batches: Iterable[Batch], names: list[str], text: Sequence[str])
 
 
 def _tally(batch: Batch, kinds: dict[str, str], rules: Rules) -> Tally:
-    categories = [name for name in kinds if Polars.storage(batch.columns[name]) == "category"]
+    categories = [name for name in kinds if batch.storage(name) == "category"]
     declared = [*rules.text, *categories]
-    totals, _ = tally_cells(BatchCells(batch), kinds, declared, rules.interactions)
+    totals, _ = tally_cells(Cells(batch), kinds, declared, rules.interactions)
     if rules.max_levels is not None and not rules.min_frequency:
         for name, column in totals.columns.items():
             if len(column.texts) > MOST_SPELLINGS * rules.max_levels:

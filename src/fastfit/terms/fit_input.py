@@ -7,7 +7,7 @@ import numpy as np
 
 from fastfit._common.parameters import check_flag
 from fastfit._common.types import ArrayLike
-from fastfit._table.frame_cells import has_levels
+from fastfit._table.frame import has_levels
 from fastfit._validation.features import Features, check_features
 from fastfit._validation.frames import column_labels
 from fastfit.terms.encoder import TableEncoder, rules_of

@@ -7,8 +7,9 @@ import numpy as np
 
 from fastfit._common.messages import list_some
 from fastfit._common.types import Array, ArrayLike
-from fastfit._table.cells import ABSENT, Cells, Coded, find_texts, summed
-from fastfit._table.frame_cells import FrameCells, frame_names
+from fastfit._table.cells import Cells
+from fastfit._table.codes import ABSENT, Coded, find_texts, summed
+from fastfit._table.frame import Frame, frame_names
 from fastfit._table.spelling import (
     Level,
     LevelIndex,
@@ -50,18 +51,18 @@ def fit_features(X: ArrayLike, rules: Rules) -> Features:
 
 def read_frame(
     X: ArrayLike, rules: Rules, keeps_infinity: bool = False
-) -> tuple[FrameCells, Totals, dict[str, Coded]]:
+) -> tuple[Cells, Totals, dict[str, Coded]]:
     """Return the cells, their totals, and the codes that were found on the way."""
     names = frame_names(X)
     indexes = set(saved_indexes_of_frame(X, names)).difference(rules.text)
     names = without_indexes(names, indexes, "X")
     rules.check_names(names)
-    cells = FrameCells(X, names, not rules.cleans, keeps_infinity=keeps_infinity)
+    cells = Cells(Frame(X, names), cleans=rules.cleans, keeps_infinity=keeps_infinity)
     kinds = {name: "text" if name in rules.text else cells.kind(name) for name in names}
     for name in RESET_INDEXES:
         if kinds.get(name) == "number" and rules.cleans:
             warn_of_row_numbers(name, cells.numbers(name, "number")[0], "X")
-    declared = [*rules.text, *(name for name in names if cells.storage[name] != "text")]
+    declared = [*rules.text, *(name for name in names if cells.source.storage(name) != "text")]
     return cells, *tally_cells(cells, kinds, declared, rules.interactions, rules.cleans)
 
 
@@ -124,10 +125,8 @@ def _with_text_read(totals: Totals, rules: Rules, cells: Cells | None) -> Totals
             continue
         if 2 * tally.counts[matching(_MAY_BE_READ, tally.texts)].sum() <= tally.present:
             continue
-        from fastfit._table.batch_cells import cells_of_texts
-
-        distinct = cells_of_texts(name, tally.texts)
-        if (kind := distinct.kind(name, tally.counts)) != "text":
+        distinct = Cells.of_texts(name, tally.texts)
+        if (kind := distinct.parsed_kind(name, tally.counts)) != "text":
             source, weights = (distinct, tally.counts) if cells is None else (cells, None)
             columns[name] = tally_numbers(source, name, kind, weights=weights)
     return totals._replace(columns=columns)

@@ -6,9 +6,9 @@ import numpy as np
 
 from fastfit._common.parameters import ConflictError
 from fastfit._common.types import Array, ArrayLike, Floats
+from fastfit._table.cells import Cells
 from fastfit._table.column_names import find_columns
-from fastfit._table.frame_cells import FrameCells, frame_names
-from fastfit._table.record_cells import RecordCells, is_records
+from fastfit._table.frame import Frame, frame_names, is_records
 from fastfit._validation.features import Features
 from fastfit._validation.frames import column_labels, without_column
 
@@ -41,7 +41,7 @@ class OffsetColumn(NamedTuple):
         """Read it from a frame or a list of dicts. A fill would scale the row's prediction."""
         self._check_table(X)
         try:
-            cells = (RecordCells if is_records(X) else FrameCells)(X, [self.name], False)
+            cells = Cells(Frame(X, [self.name]))
             values, gaps = cells.numbers(self.name, "number")
         except ValueError as error:
             raise ValueError(f"{self.purpose}. {error}") from None

@@ -9,7 +9,9 @@ import numpy as np
 
 from fastfit._common.messages import list_some
 from fastfit._common.types import Array
-from fastfit._table.cells import Cells, Coded, Style, pair_keys, summed
+from fastfit._table.cells import Cells
+from fastfit._table.codes import Coded, pair_keys, summed
+from fastfit._table.columns.notation import Style
 from fastfit._table.spelling import Level, numbered, spells_codes
 from fastfit.terms.rules import Pair
 

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit._common.types import ArrayLike
-from fastfit._table.columns.cells import CellError, named
+from fastfit._common.types import Array, ArrayLike
 from fastfit._table.columns.notation import Notation
 from fastfit._table.columns.survey import Examples, Finder, Survey
+from fastfit._table.columns.text import CellError, named, to_text, untidied_text
+from fastfit._table.libraries import Dictionary, Polars, Storage
 from fastfit._table.polars import pl
 from fastfit._table.spelling import spell
 from fastfit._validation.frames import is_arrow
@@ -27,6 +28,22 @@ class Batch(NamedTuple):
     def rows(self) -> int:
         return len(self.numbers)
 
+    def storage(self, name: str) -> Storage:
+        return Polars.storage(self.columns[name])
+
+    def dictionary(self, name: str, rows: Array | None = None) -> Dictionary:
+        cells = self.columns[name]
+        return Polars.dictionary(untidied_text(cells if rows is None else cells.gather(rows)))
+
+    def text(self, name: str) -> pl.Series:
+        return to_text(self.columns[name], self.notation.missing_levels)
+
+    def in_polars(self, name: str) -> "Batch":
+        return self
+
+    def cell_error(self, name: str, row: int, problem: str) -> ValueError:
+        return ValueError(f"{self.place(self.numbers[row])}, column {name!r}: {problem}")
+
     def where(self, kept: pl.Series) -> "Batch":
         columns = {name: cells.filter(kept) for name, cells in self.columns.items()}
         return self._replace(columns=columns, numbers=self.numbers.filter(kept))
@@ -42,25 +59,39 @@ class Batch(NamedTuple):
         try:
             yield
         except CellError as error:
-            place = self.place(self.numbers[error.row])
-            raise ValueError(f"{place}, column {error.column!r}: {error.problem}") from None
+            raise self.cell_error(error.column, error.row, error.problem) from None
 
 
 def batch_of(column: ArrayLike, name: str) -> Batch:
-    """View a column of a pandas, Polars or Arrow frame."""
-    import narwhals.stable.v2 as nw
-
-    is_chunk = is_arrow(column) and not hasattr(column, "chunks")
-    if is_chunk:  # Of a record batch. narwhals takes only a table's columns.
-        from fastfit._table.columns.arrow_types import pa
-
-        column = pa.chunked_array([column])
-    cells = named(_to_polars(nw.from_native(column, series_only=True), name), name)
+    """View a column of a pandas, Polars or Arrow frame, or an array of objects."""
+    cells = named(_to_polars(column, name), name)
     numbers = pl.int_range(len(cells), eager=True)
     return Batch({name: cells}, numbers, Notation(), "X", "X, row {}".format)
 
 
-def texts_of_objects(cells: Iterable[Any]) -> pl.Series:
+def _to_polars(column: Any, name: str) -> pl.Series:
+    if isinstance(column, pl.Series) and column.dtype != pl.Object:
+        return column
+    if isinstance(column, pl.Series | np.ndarray):
+        return _texts_of_objects(column)
+    from fastfit._table.columns.arrow_types import from_held_type, pa, to_polars
+
+    array = column if is_arrow(column) else None
+    if array is None and not _mixes_types(column):
+        with contextlib.suppress(ValueError, TypeError, OverflowError, NotImplementedError):
+            array = pa.Array.from_pandas(column)
+    if array is None:
+        return _texts_of_objects(np.where(column.isna(), None, column.astype(object)))
+    return from_held_type(to_polars(array, pa.field(name, array.type)), array.type)
+
+
+def _mixes_types(column: Any) -> bool:
+    """Arrow refuses such a column of pandas, or cuts its cells down to the first one's type."""
+    types = set(map(type, column.dropna())) if column.dtype == object else set()
+    return len(types) > 1 or bool(types & {np.datetime64, np.timedelta64})  # Each has its own unit.
+
+
+def _texts_of_objects(cells: Iterable[Any]) -> pl.Series:
     """Text holds any mix of numbers, dates and zones, and the readers know them all as text."""
 
     def text(cell: Any) -> str | None:
@@ -69,27 +100,3 @@ def texts_of_objects(cells: Iterable[Any]) -> pl.Series:
         return spell(float(cell) if isinstance(cell, np.floating) else cell)
 
     return pl.Series(list(map(text, cells)), dtype=pl.String)
-
-
-def _to_polars(cells: Any, name: str) -> Any:
-    native = cells.to_native()
-    if cells.implementation.is_polars():
-        return texts_of_objects(native) if native.dtype == pl.Object else native
-    from fastfit._table.columns.arrow_types import from_held_type, pa, to_polars
-
-    array = native if cells.implementation.is_pyarrow() else _pandas_to_arrow(cells)
-    if array is None:
-        return texts_of_objects(np.where(native.isna(), None, native.astype(object)))
-    return from_held_type(to_polars(array, pa.field(name, array.type)), array.type)
-
-
-def _pandas_to_arrow(cells: Any) -> Any:
-    """Return None for a mix of types, which Arrow refuses or else cuts down to the first cell's."""
-    native = cells.to_native()
-    if native.dtype == object:
-        types = set(map(type, native.dropna()))
-        if len(types) > 1 or types & {np.datetime64, np.timedelta64}:  # Each has its own unit.
-            return None
-    with contextlib.suppress(ValueError, TypeError, OverflowError, NotImplementedError):
-        return cells.to_arrow()
-    return None

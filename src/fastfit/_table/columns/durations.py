@@ -1,5 +1,7 @@
-"""A column's cells as durations, in days."""
+"""A Polars column as durations, in days."""
 
+from fastfit._table.columns.notation import Notation
+from fastfit._table.columns.text import refuse_any, to_text
 from fastfit._table.polars import pl
 
 _CLOCK = r"(?<sign>[-+]?)(?<hours>\d+):(?<minutes>[0-5]\d):(?<seconds>[0-5]\d(?:\.\d+)?)"
@@ -14,18 +16,18 @@ _SECONDS_A_DAY = 86_400
 _TICKS_A_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
-def stored_days(cells: pl.Series) -> pl.Series:
-    ticks = _TICKS_A_SECOND[cells.dtype.time_unit]  # type: ignore[attr-defined]
-    return cells.to_physical() / ticks / _SECONDS_A_DAY
-
-
 def is_duration(text: pl.Series) -> pl.Series:
     """Accept a clock alone too, as 02:30:00, though it may be a time of day."""
     return text.str.contains(_SPELLED) | (text.str.contains(_ISO) & text.str.contains(r"\d"))
 
 
-def written_days(text: pl.Series) -> pl.Series:
-    """Return null for the cells that are no durations."""
+def to_durations(cells: pl.Series, notation: Notation) -> pl.Series:
+    """Return days. A bare number is refused, as nothing tells its unit."""
+    if isinstance(cells.dtype, pl.Duration):
+        return cells.to_physical() / _TICKS_A_SECOND[cells.dtype.time_unit] / _SECONDS_A_DAY
+    text = to_text(cells, notation.missing)
+    problem = "{} is not a duration, such as '1 days 02:30:00' or 'P1DT2H30M'."
+    refuse_any(~is_duration(text), text, problem)
 
     def part(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Float64, strict=False).fill_null(0)
@@ -37,4 +39,4 @@ def written_days(text: pl.Series) -> pl.Series:
         text.str.extract_groups(pattern).struct.unnest().select(seconds).to_series()
         for pattern, seconds in ((_SPELLED, days + sign * clock), (_ISO, sign * (days + clock)))
     )
-    return ((spelled + iso) / _SECONDS_A_DAY).set(~is_duration(text).fill_null(False), None)
+    return ((spelled + iso) / _SECONDS_A_DAY).set(text.is_null(), None)

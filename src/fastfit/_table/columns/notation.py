@@ -1,11 +1,12 @@
 """How text writes numbers, dates and missing values."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 from fastfit._table.spelling import MISSING
 
-__all__ = ["MISSING", "Notation"]
+# What only a whole column of text can show: its "symbol", its "decimal" mark, or "day_first".
+Style: TypeAlias = Mapping[str, Any]
 
 
 class Notation(NamedTuple):

@@ -1,22 +1,48 @@
-"""What no one cell can settle: the order of day and month, and the sign and mark of amounts."""
+"""Parses a column in its style: the order of day and month, and the sign and mark of amounts."""
 
-from fastfit._table.cells import Style
+import math
+
 from fastfit._table.columns.batch import Batch
-from fastfit._table.columns.cells import NUMBER_LIKE, marks_shown, refuse_any, to_text
-from fastfit._table.columns.notation import Notation
+from fastfit._table.columns.dates import to_days
+from fastfit._table.columns.durations import to_durations
+from fastfit._table.columns.notation import Notation, Style
+from fastfit._table.columns.numbers import NUMBER_LIKE, all_plain_numbers, marks_shown, to_numbers
 from fastfit._table.columns.survey import Examples
+from fastfit._table.columns.text import is_text, refuse_any, to_text
 from fastfit._table.polars import pl
 from fastfit._table.spelling import SYMBOL
 
 _YEAR_LAST = r"^\s*(\d\d?)[-/](\d\d?)[-/]\d{4}"
 _MONTHS = 12
 _WRITTEN_WITH_POINT = ("$", "US$", "£", "¥", "₹")  # After these, 1,200 is no fraction.
+_PARSERS = {"number": to_numbers, "date": to_days, "duration": to_durations}
 
 
-def style_of(batch: Batch, name: str, kind: str, learnt: Style) -> Style:
+def read_numbers(batch: Batch, name: str) -> pl.Series:
+    """Return finite numbers, and null for the missing."""
+    return parse_column(batch, name, "number", {}, check_finite=True)[0]
+
+
+def parse_column(
+    batch: Batch, name: str, kind: str, learnt: Style, check_finite: bool
+) -> tuple[pl.Series, Style]:
+    cells = batch.columns[name]
+    with batch.naming_cells():
+        values = all_plain_numbers(cells, batch.notation) if kind == "number" else None
+        style = _style_of(batch, name, kind, learnt) if values is None else {}
+        if values is None:
+            notation = _in_style(batch.notation, style) if style else batch.notation
+            values = _PARSERS[kind](cells, notation)
+        if not check_finite or not values.dtype.is_float() or math.isfinite(values.sum()):
+            return values, style
+        refuse_any(values.is_infinite(), cells, "{} is infinite.")
+    return values.fill_nan(None), style
+
+
+def _style_of(batch: Batch, name: str, kind: str, learnt: Style) -> Style:
     """Return what this batch's cells need. The table's own cells count before what was `learnt`."""
     cells = batch.columns[name]
-    if not _is_text(cells):
+    if not is_text(cells.dtype):
         return {}
     cells = cells.cast(pl.String)
     if kind == "number" and cells.str.contains(SYMBOL).any():
@@ -29,7 +55,7 @@ def style_of(batch: Batch, name: str, kind: str, learnt: Style) -> Style:
     return {}
 
 
-def in_style(notation: Notation, style: Style) -> Notation:
+def _in_style(notation: Notation, style: Style) -> Notation:
     # A price seldom has three decimals, so 1.200 € is in doubt even where 1.200 would not be.
     is_price = style.get("symbol", "%") != "%"
     return notation._replace(
@@ -75,7 +101,7 @@ def _style_of_amounts(batch: Batch, name: str, doubtful: pl.Series, learnt: Styl
 
 def _orders(cells: pl.Series, notation: Notation) -> Examples:
     """Find whether the day is first, by the dates that have one above 12."""
-    if not _is_text(cells):
+    if not is_text(cells.dtype):
         return {}
     text = to_text(cells, notation.missing)
     first, second = (text.str.extract(_YEAR_LAST, k).cast(pl.Int8, strict=False) for k in (1, 2))
@@ -96,14 +122,10 @@ def _shapes(cells: pl.Series, notation: Notation) -> Examples:
 
 
 def _numbers(cells: pl.Series, notation: Notation) -> pl.Series:
-    text = to_text(cells if _is_text(cells) else pl.Series(dtype=pl.String), notation.missing)
+    text = to_text(cells if is_text(cells.dtype) else pl.Series(dtype=pl.String), notation.missing)
     return text.filter(text.str.contains(NUMBER_LIKE))
 
 
 def _first_of_each(ways: pl.Series, text: pl.Series) -> Examples:
     rows = ways.arg_unique()
     return dict(zip(ways.gather(rows), text.gather(rows), strict=True))
-
-
-def _is_text(cells: pl.Series) -> bool:
-    return cells.dtype.base_type() in (pl.String, pl.Categorical, pl.Enum)

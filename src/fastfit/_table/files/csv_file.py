@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from fastfit._table.column_names import normal_name
-from fastfit._table.columns.cells import all_plain_numbers, decimal_mark, is_number_like
 from fastfit._table.columns.notation import Notation
+from fastfit._table.columns.numbers import all_plain_numbers, decimal_mark, is_number_like
 from fastfit._table.files.csv_quotes import first_bad_quote
 from fastfit._table.files.csv_text import SAMPLE_CHARACTERS, CsvText, Records
 from fastfit._table.files.options import ReadOptions

@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from fastfit._common.parameters import check_choice, check_integer
-from fastfit._table.columns.notation import MISSING
+from fastfit._table.spelling import MISSING
 
 _USUAL_ENCODINGS = ("utf-8", "cp1252", "latin-1", "utf-16")
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from fastfit._table.column_names import find_columns, normal_name
 from fastfit._table.columns.batch import Batch
-from fastfit._table.columns.cells import named
 from fastfit._table.columns.survey import Survey
+from fastfit._table.columns.text import named
 from fastfit._table.files.csv_file import CsvFile
 from fastfit._table.files.listing import Keys, Listing
 from fastfit._table.files.options import ReadOptions

@@ -8,8 +8,8 @@ import numpy as np
 
 from fastfit._common.types import Array
 from fastfit._table.columns.batch import Batch
-from fastfit._table.columns.cells import to_numbers
 from fastfit._table.columns.notation import Notation
+from fastfit._table.columns.numbers import to_numbers
 from fastfit._table.files.table import Table
 from fastfit._table.files.table_file import ROW, TableFile
 from fastfit._table.polars import pl

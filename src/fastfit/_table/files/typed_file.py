@@ -9,6 +9,7 @@ from typing import Any
 from fastfit._table.columns import arrow_types
 from fastfit._table.columns.arrow_types import pa, polars_opens, to_polars, type_for_polars
 from fastfit._table.columns.notation import Notation
+from fastfit._table.columns.text import is_text
 from fastfit._table.files.formats import input_format
 from fastfit._table.files.options import ReadOptions
 from fastfit._table.files.table_file import ROW, TableFile
@@ -28,13 +29,12 @@ class TypedFile(TableFile):
 
     @functools.cached_property
     def text_positions(self) -> list[int]:
-        def is_text(j: int) -> bool:
+        def holds_text(j: int) -> bool:
             with contextlib.suppress(ValueError):
-                dtype = self.scan([j]).collect_schema()[str(j)]
-                return dtype.base_type() in (pl.String, pl.Categorical, pl.Enum)
+                return is_text(self.scan([j]).collect_schema()[str(j)])
             return False
 
-        return list(filter(is_text, range(len(self.names))))
+        return list(filter(holds_text, range(len(self.names))))
 
     def row_count(self) -> int | None:
         footer = self.options.skip_footer or 0

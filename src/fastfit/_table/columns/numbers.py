@@ -1,0 +1,137 @@
+"""A Polars column as numbers, however its text writes them."""
+
+import re
+from collections.abc import Iterable
+
+from fastfit._table.columns.notation import Notation
+from fastfit._table.columns.pandas_types import without_extension
+from fastfit._table.columns.text import refuse_any, to_text
+from fastfit._table.polars import pl
+from fastfit._table.spelling import MISSING, SYMBOL
+
+_BLANKS = r" '’\u00a0\u2009\u202f"  # These part thousands, whichever the decimal mark is.
+# In threes, or as in India in twos before the last three.
+_GROUPED = r"^[+-]?[1-9]\d{{0,2}}(?:(?:[{group}]\d{{3}})*|(?:[{group}]\d\d)+)[{group}]\d{{3}}"
+# A whole number with one group mark, or else a fraction with three decimals.
+_AMBIGUOUS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_FRACTION = re.compile(
+    rf"(?:\d*|\d{{1,3}}(?:[.,{_BLANKS}]\d\d)*(?:[.,{_BLANKS}]\d{{3}})+)([.,])\d+(?:[eE][+-]?\d+)?"
+)
+_AROUND_DIGITS = re.compile(r"^[^\d.,]+|\D+$")
+_SYMBOL_FIRST = rf"^([-+(]?)\s*{SYMBOL}\s*([-+(]?[\d.,])"
+_SYMBOL_LAST = rf"([\d.,)])\s*{SYMBOL}(\)?)$"
+_is_ambiguous = re.compile(_AMBIGUOUS).match
+_MISSING_CODE = re.compile(r"[+-]?[0-9]+(\.[0-9]{1,2})?")  # Such as -999, however it is stored.
+# What was meant as a number, whether or not it can be read.
+NUMBER_LIKE = (
+    rf"(?i)^([-+−(]?{SYMBOL}?\s*[-+−(]?[.,]?\d[\d.,'’\s]*(e[-+−]?\d+)?({SYMBOL}|[\s)-])*"
+    r"|true|false)$"
+)
+_match_number = re.compile(NUMBER_LIKE).match
+NUMBER_ADVICE = (
+    "Correct it or, for a file, list it in `missing`; a fit can also take the column as `text`."
+)
+
+
+def is_number_like(cell: str) -> bool:
+    return _match_number(cell) is not None
+
+
+def decimal_mark(columns: Iterable[list[str]], usual: str | None) -> tuple[str | None, bool]:
+    """Return the mark that columns of numbers show, and whether 1.234 stays ambiguous.
+
+    `usual` is the mark that goes with the file's separator. Only a column's own cells can show that
+    it marks thousands there.
+    """
+    marks, unsettled = set(), set()
+    for cells in columns:
+        if 2 * sum(map(is_number_like, cells)) <= len(cells):
+            continue
+        own, possible = marks_shown(cells)
+        marks |= own
+        if not own:
+            unsettled |= possible
+    if len(marks) != 1:
+        return None, usual == ","
+    if usual in unsettled - marks:
+        return None, True
+    return marks.pop(), False
+
+
+def marks_shown(cells: Iterable[str]) -> tuple[set[str], set[str]]:
+    """Return the decimal marks of these numbers, and the marks that may also part thousands."""
+    marks, possible = set[str](), set[str]()
+    for cell in cells:
+        digits = cell.lstrip("+-")
+        if not (digits[:1].isdigit() and digits[-1].isdigit()):
+            digits = _AROUND_DIGITS.sub("", cell) if is_number_like(cell) else ""
+        if not (match := _FRACTION.fullmatch(digits)):
+            continue
+        if digits.count(match[1]) > 1:  # As in 1,200,000, or else in no number.
+            if re.search(r"[.,]\d{3}$", digits):
+                marks.add("." if match[1] == "," else ",")
+        else:
+            (possible if _is_ambiguous(digits) else marks).add(match[1])
+    return marks, possible
+
+
+def to_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
+    """Return numbers, with null or NaN for the missing. A numeric column is not copied."""
+    numbers = _parse_numbers(without_extension(cells), notation)
+    codes = [float(text) for text in notation.missing if _MISSING_CODE.fullmatch(text)]
+    if not codes:
+        return numbers
+    floats = numbers if numbers.dtype.is_float() else numbers.cast(pl.Float64)
+    is_code = floats.is_in(pl.Series(codes).cast(floats.dtype).implode())
+    return floats.set(is_code.fill_null(False), None)
+
+
+def _parse_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
+    if is_numeric(cells):
+        needs_cast = cells.dtype in (pl.Float16, pl.Decimal, pl.Int128, pl.UInt128, pl.Null)
+        return cells.cast(pl.Float64) if needs_cast else cells
+    plain = all_plain_numbers(cells, notation)
+    if plain is not None:
+        return plain
+    text = to_text(cells, notation.missing)
+    digits = text.str.replace_all("−", "-")
+    if (has_symbol := text.str.contains(SYMBOL).fill_null(False)).any():
+        digits = _without_symbol(digits).zip_with(has_symbol, digits)
+    digits = digits.str.to_lowercase().replace({"true": "1", "false": "0"})
+    if notation.decimal is None:
+        ambiguous = digits.str.contains(r"^[+-]?[\d.]*,[\d,.]+(e[+-]?\d+)?$")
+        if notation.ambiguous_point:
+            ambiguous |= digits.str.contains(_AMBIGUOUS)
+        advice = "For a file, pass `decimal=','` or `decimal='.'`."
+        refuse_any(ambiguous, text, f"the decimal mark of {{}} is ambiguous. {advice}")
+    mark, group = (",", ".") if notation.decimal == "," else (".", ",")
+    pattern = _GROUPED.format(group=group + _BLANKS) + rf"(?:[{mark}]\d*)?$"
+    grouped = digits.str.contains(pattern).fill_null(False)
+    digits = digits.str.replace_all(rf"[^\d{mark}+-]", "").zip_with(grouped, digits)
+    if has_symbol.any():  # Dividing would round twice, and 1.1% would not be 0.011.
+        digits = (digits + "e-2").zip_with(text.str.contains("%").fill_null(False), digits)
+    numbers = digits.str.replace_many([group, mark], ["?", "."]).cast(pl.Float64, strict=False)
+    written = " with a decimal comma" if mark == "," else ""
+    unread = numbers.is_null() & text.is_not_null()
+    refuse_any(unread, text, f"{{}} is not a number{written}. {NUMBER_ADVICE}")
+    return numbers
+
+
+def _without_symbol(text: pl.Series) -> pl.Series:
+    """Drop one sign of a currency or a percentage. Accountants put a debit in brackets."""
+    bare = text.str.replace(f"{_SYMBOL_FIRST}|{_SYMBOL_LAST}", "${1}${2}${3}${4}")
+    return bare.str.replace(r"^\((.*?)\s*\)$", "-${1}")
+
+
+def is_numeric(cells: pl.Series) -> bool:
+    return cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null)
+
+
+def all_plain_numbers(cells: pl.Series, notation: Notation) -> pl.Series | None:
+    """Take the quick way, where no cell can mean anything else."""
+    point_is_decimal = notation.decimal != "," and not notation.ambiguous_point
+    has_options = notation.date_format or tuple(notation.missing) != MISSING
+    if cells.dtype != pl.String or has_options or not point_is_decimal:
+        return None
+    numbers = cells.cast(pl.Float64, strict=False)
+    return numbers if numbers.null_count() == cells.null_count() else None

@@ -1,0 +1,52 @@
+"""A Polars column as text, and the error for a bad cell of one."""
+
+from collections.abc import Iterable
+
+from fastfit._table.columns.pandas_types import without_extension
+from fastfit._table.polars import pl
+from fastfit._table.spelling import spell_all
+
+
+class CellError(ValueError):
+    """A bad cell. Whoever knows where its rows came from names the place."""
+
+    def __init__(self, column: str, row: int, problem: str) -> None:
+        super().__init__(f"Row {row}, column {column!r}: {problem}")
+        self.column, self.row, self.problem = column, row, problem
+
+
+def named(cells: pl.Series, name: str) -> pl.Series:
+    """Attach a column's name, behind a mark that keeps Polars from taking it for a pattern."""
+    return cells.alias(":" + name)
+
+
+def refuse_any(bad: pl.Series, cells: pl.Series, problem: str) -> None:
+    """Raise for the first bad cell, whose value stands for ``{}`` in `problem`."""
+    if bad.any():
+        row = bad.arg_true()[0]
+        raise CellError(cells.name[1:], row, problem.replace("{}", f"{cells[row]!r:.60}", 1))
+
+
+def is_text(dtype: pl.DataType) -> bool:
+    return dtype.base_type() in (pl.String, pl.Categorical, pl.Enum)
+
+
+def untidied_text(cells: pl.Series) -> pl.Series:
+    is_spelled = is_text(cells.dtype) or cells.dtype.is_integer()
+    return cells.cast(pl.String) if is_spelled else to_text(cells, ())
+
+
+def to_text(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
+    """Trim the cells, and make the missing ones null."""
+    cells = without_extension(cells)
+    if cells.dtype == pl.Duration:
+        distinct = cells.drop_nulls().unique()
+        texts = pl.Series(spell_all(distinct.to_list()), dtype=pl.String)
+        cells = cells.to_physical().replace_strict(distinct.to_physical(), texts, default=None)
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+        raise ValueError(f"Column {cells.name[1:]!r} has the unusable type {cells.dtype}.")
+    text = cells.cast(pl.String).str.strip_chars().str.normalize("NFC")
+    text = text.str.replace_all("\u00a0", " ", literal=True)
+    if cells.dtype.is_float():  # Whole numbers become floats beside a missing value.
+        text, missing = text.str.strip_suffix(".0"), [*missing, "NaN"]
+    return text.set(text.is_in(["", *missing]).fill_null(False), None)
