@@ -2,9 +2,8 @@
 
 from fastfit._common.types import Floats
 from fastfit._table.columns.batch import Batch
-from fastfit._table.columns.numbers import NUMBER_ADVICE
+from fastfit._table.columns.numbers import number_advice
 from fastfit._table.columns.styles import read_numbers
-from fastfit._table.columns.text import refuse_any
 from fastfit._table.files.table import Table
 from fastfit._table.polars import pl
 from fastfit.terms.offset_column import OffsetColumn
@@ -30,9 +29,8 @@ def read_column(batch: Batch, column: OffsetColumn) -> Floats:
         values = read_numbers(batch, column.name).cast(pl.Float64)
     except ValueError as error:
         advice = f"Every row needs its {column.kind}."
-        raise ValueError(str(error).replace(NUMBER_ADVICE, advice)) from None
-    with batch.naming_cells():
-        refuse_any(values.is_null(), values, f"the {column.kind} is missing.")
-        if column.kind == "exposure":
-            refuse_any(values < 0, values, "the exposure {} is negative.")
+        raise ValueError(str(error).replace(number_advice(), advice)) from None
+    batch.refuse_any(values.is_null(), values, f"the {column.kind} is missing.")
+    if column.kind == "exposure":
+        batch.refuse_any(values < 0, values, "the exposure {} is negative.")
     return values.to_numpy()

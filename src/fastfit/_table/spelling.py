@@ -134,8 +134,10 @@ class LevelIndex:
     ) -> None:
         self.levels, self.are_tidied = levels, are_tidied
         # Readers take these for Booleans, whatever their case, and may write them back as such.
-        self._are_answers = all(level is None or level.lower() in ("yes", "no") for level in levels)
-        self.ignores_case = ignores_case or self._are_answers
+        self._are_yes_or_no = all(
+            level is None or level.lower() in ("yes", "no") for level in levels
+        )
+        self.ignores_case = ignores_case or self._are_yes_or_no
         self.missing = levels.index(None) if None in levels else -1
 
     @functools.cached_property
@@ -152,8 +154,8 @@ class LevelIndex:
             if spelling in self.exact:
                 return self.exact[spelling]
         meaning = _meaning(text)
-        found = self._with_meaning(self._stand_ins.get(meaning, meaning))
-        if self._are_answers:
+        found = self._with_meaning(self._boolean_aliases.get(meaning, meaning))
+        if self._are_yes_or_no:
             text = {"true": "yes", "false": "no"}.get(text.lower(), text)
         return found[0] if len(found) == 1 else self._find_word(text)
 
@@ -193,10 +195,10 @@ class LevelIndex:
         return _respelled(self.levels)
 
     @functools.cached_property
-    def _stand_ins(self) -> dict[Hashable, Hashable]:
-        """Some writers have no truth values, and save 0 and 1."""
-        truths, bits = ("false", "true"), ("0", "1")
-        for these, those in ((truths, bits), (bits, truths)):
+    def _boolean_aliases(self) -> dict[Hashable, Hashable]:
+        """Some writers have no Booleans, and save 0 and 1."""
+        booleans, bits = ("false", "true"), ("0", "1")
+        for these, those in ((booleans, bits), (bits, booleans)):
             if sum(len(self._with_meaning(meaning)) for meaning in these) == len(self.exact):
                 return dict(zip(those, these, strict=True))
         return {}

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from fastfit._common.arguments import argument, with_flag
 from fastfit._common.messages import list_some
 from fastfit._common.signals import warn
 from fastfit._common.types import Array
@@ -45,34 +46,34 @@ def warn_of_row_numbers(name: str, values: Array, source: str) -> None:
     if values.dtype.kind in "iu" and len(np.unique(values)) == len(values):
         warn(
             f"Column {name!r} of {source} is taken as a feature. If it is a saved index, "
-            "leave it out.",
+            f"leave it out{with_flag('drop')}.",
             UserWarning,
         )
 
 
-def warn_of_ids(name: str, levels: int, cells: int, automatic: bool) -> None:
+def warn_of_ids(name: str, levels: int, cells: int, cleans: bool) -> None:
     if cells >= _LEAST_IDS and levels > _ID_SHARE * cells:
-        remedy = "make it categorical" if automatic else "list it in `text`"
         warn(
             f"Column {name!r} is nearly all distinct, like an id: {levels:,} levels in {cells:,} "
-            f"cells. Leave it out, or {remedy} if it is meant so.",
+            f"cells. Leave it out{with_flag('drop')}, or {_remedy(cleans)} if it is meant so.",
             UserWarning,
         )
 
 
-def refuse_quantities(name: str, levels: Sequence[Level], automatic: bool) -> None:
+def refuse_quantities(name: str, levels: Sequence[Level], cleans: bool) -> None:
     """Refuse text of many quantities that are not read, where each value would be a level."""
     if len(levels) < _LEAST_QUANTITIES:
         return
     texts = list(filter(None, levels[:MOST_EXAMINED]))
     found = _measurements(texts)[1]
-    remedy = "make it categorical" if automatic else "list it in `text`"
-    advice = f"Convert it to plain numbers or, if each value is meant as a level, {remedy}."
+    advice = (
+        f"Convert it to plain numbers or, if each value is meant as a level, {_remedy(cleans)}."
+    )
     if len(found) >= _LEAST_QUANTITIES:
-        if automatic:
+        if not cleans:
             advice += " `encoder=TableEncoder()` reads a currency or percent sign."
         raise ValueError(f"Column {name!r} holds quantities such as {found[0]!r:.60}. {advice}")
-    if not automatic and (padded := matching(r"[-+]?0\d[\d.,]*", texts)):
+    if cleans and (padded := matching(r"[-+]?0\d[\d.,]*", texts)):
         fractions = len(matching(r"[-+]?\d*[.,]\d+", texts))
         if fractions >= _LEAST_QUANTITIES and 2 * fractions > len(texts):
             raise ValueError(
@@ -81,7 +82,7 @@ def refuse_quantities(name: str, levels: Sequence[Level], automatic: bool) -> No
             )
 
 
-def warn_of_spoilt_numbers(name: str, levels: Sequence[Level]) -> None:
+def warn_of_numbers_as_text(name: str, levels: Sequence[Level]) -> None:
     """Point out text that looks like quantities: fractions, or many numbers and a stray word."""
     texts = [level for level in levels[:MOST_EXAMINED] if level is not None]
     numbers = {texts[k] for k in matching(_NUMBER, texts)}
@@ -100,7 +101,7 @@ def warn_of_spoilt_numbers(name: str, levels: Sequence[Level]) -> None:
 def warn_of_levels(name: str, levels: Sequence[Level]) -> None:
     """Point out levels that look like one typed twice, or like numbers with a unit."""
     texts = list(filter(None, levels[:MOST_EXAMINED]))
-    advice = "Correct the cells or, if they are meant so, list the column in `text`."
+    advice = f"Correct the cells or, if they are meant so, list the column in {argument('text')}."
     first: dict[str, str] = {}
     for text in texts:
         if (form := _plain_form(text)) and first.setdefault(form, text) != text:
@@ -111,6 +112,11 @@ def warn_of_levels(name: str, levels: Sequence[Level]) -> None:
     if unit and len(found) >= _LEAST_MEASUREMENTS:
         problem = f"Column {name!r} is taken as text, as its numbers end in {unit!r}."
         warn(f"{problem} {advice}", UserWarning)
+
+
+def _remedy(cleans: bool) -> str:
+    # A fit that does not clean was given no encoder, and so has no parameter `text`.
+    return f"list it in {argument('text')}" if cleans else "make it categorical"
 
 
 def _measurements(texts: list[str]) -> tuple[str, list[str]]:

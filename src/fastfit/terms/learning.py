@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fastfit._common.arguments import argument, subject, with_flag
 from fastfit._common.messages import list_some
 from fastfit._common.types import Array, ArrayLike
 from fastfit._table.cells import Cells
@@ -24,8 +25,8 @@ from fastfit.terms.column_warnings import (
     refuse_quantities,
     warn_of_ids,
     warn_of_levels,
+    warn_of_numbers_as_text,
     warn_of_row_numbers,
-    warn_of_spoilt_numbers,
     without_indexes,
 )
 from fastfit.terms.columns import Column, LevelColumn, NumberColumn
@@ -104,13 +105,15 @@ def _learn(totals: Totals, rules: Rules, verbatim: bool) -> tuple[ModelSpec, dic
 def _check_kinds(rules: Rules, names: list[str], categories: Collection[str]) -> None:
     if numbers := [name for name in rules.reference if name not in categories]:
         raise ValueError(
-            f"reference must name columns of levels, but has {list_some(numbers)}. To take numbers "
-            "as levels, list the column in `text`."
+            f"{subject('reference')} must name columns of levels, but has {list_some(numbers)}. To take numbers "
+            f"as levels, list the column in {argument('text')}."
         )
     if others := [name for name in rules.functions if name in categories or name not in names]:
         raise ValueError(f"terms must be of columns with numbers, but {others[0]!r} has none.")
     if empty := [name for pair in rules.interactions for name in pair if name not in names]:
-        raise ValueError(f"interactions must be of columns with values, but {empty[0]!r} has none.")
+        raise ValueError(
+            f"{subject('interactions')} must be of columns with values, but {empty[0]!r} has none."
+        )
 
 
 def _with_text_read(totals: Totals, rules: Rules, cells: Cells | None) -> Totals:
@@ -135,8 +138,8 @@ def _with_text_read(totals: Totals, rules: Rules, cells: Cells | None) -> Totals
 def too_many_levels(name: str, texts: list[Level], most: int) -> ValueError:
     return ValueError(
         f"Column {name!r} is text with more than {most} levels, such as "
-        f"{next(filter(None, texts), None)!r:.60}. Leave it out, or raise `max_levels`. "
-        "`max_levels=None` lifts the limit, and `min_frequency` pools the rare levels."
+        f"{next(filter(None, texts), None)!r:.60}. Leave it out{with_flag('drop')}, or raise {argument('max_levels')}. "
+        f"{argument('max_levels', None)} lifts the limit, and {argument('min_frequency')} pools the rare levels."
     )
 
 
@@ -157,11 +160,11 @@ def _learn_levels(
     order = commonest_first(texts, counts)[:found]
     levels: list[Level] = np.fromiter(texts, object, len(texts))[order].tolist()
     if not tally.declared:
-        refuse_quantities(name, levels, not rules.cleans)
+        refuse_quantities(name, levels, rules.cleans)
         if kept == found:
-            warn_of_ids(name, found, tally.present, not rules.cleans)
+            warn_of_ids(name, found, tally.present, rules.cleans)
         if not rules.cleans:
-            warn_of_spoilt_numbers(name, levels)
+            warn_of_numbers_as_text(name, levels)
     if rules.ignores_case(name):
         warn_of_levels(name, levels)
     if name in rules.reference:
@@ -179,12 +182,12 @@ def _reference_position(name: str, index: LevelIndex, kept: int, reference: Leve
     k = index.missing if k == ABSENT else k
     if k < 0:
         raise ValueError(
-            f"reference must be a level of column {name!r}, but {reference!r:.60} is not among "
+            f"{subject('reference')} must be a level of column {name!r}, but {reference!r:.60} is not among "
             f"{list_some(index.levels, 8):.400}."
         )
     if k >= kept:
         raise ValueError(
-            f"reference must be a level that `min_frequency` does not pool, but {reference!r:.60} "
+            f"{subject('reference')} must be a level that {argument('min_frequency')} does not pool, but {reference!r:.60} "
             f"is rare in column {name!r}."
         )
     return k
@@ -193,6 +196,8 @@ def _reference_position(name: str, index: LevelIndex, kept: int, reference: Leve
 def _seen_pairs(pair: Pair, totals: Totals, levels: dict[str, Array]) -> Array:
     first, second = pair
     if first == second:
-        raise ValueError(f"interactions must not pair the levels of {first!r} with themselves.")
+        raise ValueError(
+            f"{subject('interactions')} must not pair the levels of {first!r} with themselves."
+        )
     seen = totals.cells[pair]
     return distinct_pairs(levels[first][seen[:, 0]], levels[second][seen[:, 1]])

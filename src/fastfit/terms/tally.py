@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastfit._common.arguments import argument
 from fastfit._common.messages import list_some
 from fastfit._common.types import Array
 from fastfit._table.cells import Cells
@@ -154,7 +155,7 @@ def _added_column(name: str, parts: list[ColumnTally]) -> tuple[ColumnTally, lis
     if others := [part.kind for part in filled if part.kind != kind]:
         raise ValueError(
             f"Column {name!r} has the kind {kind!r} in one part of X and {others[0]!r} in another. "
-            "Give it one type, or list it in the encoder's `text`."
+            f"Give it one type, or list it in the encoder's {argument('text')}."
         )
     present, mean = 0, 0.0
     for part in filled:
@@ -167,8 +168,8 @@ def _added_column(name: str, parts: list[ColumnTally]) -> tuple[ColumnTally, lis
         return total._replace(low=low, high=high, style=style), []
     positions, texts = numbered(list(itertools.chain.from_iterable(part.texts for part in parts)))
     counts = summed(positions, np.concatenate([part.counts for part in parts]))
-    declared, verdicts = any(p.declared for p in parts), [part.are_codes for part in parts]
-    are_codes = None if None in verdicts else any(verdicts)
+    declared, by_file = any(p.declared for p in parts), [part.are_codes for part in parts]
+    are_codes = None if None in by_file else any(by_file)
     ends = np.cumsum([len(part.texts) for part in parts])
     total = ColumnTally(kind, present, 0.0, texts, counts, declared, are_codes)
     return total, np.split(positions, ends[:-1])

@@ -1,7 +1,7 @@
 """Some rows of a table, with what is needed to read their cells and to name a bad one."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from fastfit._common.types import Array, ArrayLike
 from fastfit._table.columns.notation import Notation
 from fastfit._table.columns.survey import Examples, Finder, Survey
-from fastfit._table.columns.text import CellError, named, to_text, untidied_text
+from fastfit._table.columns.text import CellError, named, refuse_any, to_text, untidied_text
 from fastfit._table.libraries import Dictionary, Polars, Storage
 from fastfit._table.polars import pl
 from fastfit._table.spelling import spell
@@ -54,12 +54,12 @@ class Batch(NamedTuple):
             return find(self.columns[name], self.notation)
         return self.survey.examples(name, find, self.notation)
 
-    @contextlib.contextmanager
-    def naming_cells(self) -> Iterator[None]:
+    def refuse_any(self, bad: pl.Series, cells: pl.Series, problem: str) -> None:
+        """Raise for the first bad cell, whose value stands for ``{}`` in `problem`."""
         try:
-            yield
+            refuse_any(bad, cells, problem)
         except CellError as error:
-            raise self.cell_error(error.column, error.row, error.problem) from None
+            raise self.cell_error(*error.args) from None
 
 
 def batch_of(column: ArrayLike, name: str) -> Batch:

@@ -3,6 +3,7 @@
 import contextlib
 import re
 
+from fastfit._common.arguments import argument
 from fastfit._table.columns.notation import Notation
 from fastfit._table.columns.pandas_types import is_period, period_starts
 from fastfit._table.columns.text import refuse_any, to_text
@@ -61,12 +62,12 @@ def to_days(cells: pl.Series, notation: Notation) -> pl.Series:
         full = full.str.replace(r"(\d)T(\d)", "${1} ${2}")
         dates = (*_BY_ORDER[notation.day_first], *_DATES)
         days = days.fill_null(_parse_dates(full, [d + t for d in dates for t in _TIMES]))
-    advice = "Correct it or, for a file, pass its `date_format`, such as '%d/%m/%Y'."
+    advice = f"Correct it or, for a file, pass its {argument('date_format')}, such as '%d/%m/%Y'."
     if "%Z" in (notation.date_format or ""):
         advice = (
             "%Z reads only UTC, GMT and offsets such as -05:00, since other names of zones have "
             "several meanings. Write offsets or, if all have one zone, put its name in "
-            "`date_format` in place of %Z."
+            f"{argument('date_format')} in place of %Z."
         )
     unread = days.is_null() & text.is_not_null()
     refuse_any(unread, text, f"{{}} is not a date, or is an ambiguous one. {advice}")

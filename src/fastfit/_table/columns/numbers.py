@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from fastfit._common.arguments import argument
 from fastfit._table.columns.notation import Notation
 from fastfit._table.columns.pandas_types import without_extension
 from fastfit._table.columns.text import refuse_any, to_text
@@ -28,9 +29,6 @@ NUMBER_LIKE = (
     r"|true|false)$"
 )
 _match_number = re.compile(NUMBER_LIKE).match
-NUMBER_ADVICE = (
-    "Correct it or, for a file, list it in `missing`; a fit can also take the column as `text`."
-)
 
 
 def is_number_like(cell: str) -> bool:
@@ -102,7 +100,7 @@ def _parse_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
         ambiguous = digits.str.contains(r"^[+-]?[\d.]*,[\d,.]+(e[+-]?\d+)?$")
         if notation.ambiguous_point:
             ambiguous |= digits.str.contains(_AMBIGUOUS)
-        advice = "For a file, pass `decimal=','` or `decimal='.'`."
+        advice = f"For a file, pass {argument('decimal', repr(','))} or {argument('decimal', repr('.'))}."
         refuse_any(ambiguous, text, f"the decimal mark of {{}} is ambiguous. {advice}")
     mark, group = (",", ".") if notation.decimal == "," else (".", ",")
     pattern = _GROUPED.format(group=group + _BLANKS) + rf"(?:[{mark}]\d*)?$"
@@ -113,7 +111,7 @@ def _parse_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
     numbers = digits.str.replace_many([group, mark], ["?", "."]).cast(pl.Float64, strict=False)
     written = " with a decimal comma" if mark == "," else ""
     unread = numbers.is_null() & text.is_not_null()
-    refuse_any(unread, text, f"{{}} is not a number{written}. {NUMBER_ADVICE}")
+    refuse_any(unread, text, f"{{}} is not a number{written}. {number_advice()}")
     return numbers
 
 
@@ -135,3 +133,11 @@ def all_plain_numbers(cells: pl.Series, notation: Notation) -> pl.Series | None:
         return None
     numbers = cells.cast(pl.Float64, strict=False)
     return numbers if numbers.null_count() == cells.null_count() else None
+
+
+def number_advice() -> str:
+    missing, text = argument("missing"), argument("text")
+    return (
+        f"Correct it or, for a file, list it in {missing}; a fit can also take the column as "
+        f"{text}."
+    )

@@ -8,7 +8,7 @@ from fastfit._table.columns.durations import to_durations
 from fastfit._table.columns.notation import Notation, Style
 from fastfit._table.columns.numbers import NUMBER_LIKE, all_plain_numbers, marks_shown, to_numbers
 from fastfit._table.columns.survey import Examples
-from fastfit._table.columns.text import is_text, refuse_any, to_text
+from fastfit._table.columns.text import CellError, is_text, refuse_any, to_text
 from fastfit._table.polars import pl
 from fastfit._table.spelling import SYMBOL
 
@@ -26,8 +26,9 @@ def read_numbers(batch: Batch, name: str) -> pl.Series:
 def parse_column(
     batch: Batch, name: str, kind: str, learnt: Style, check_finite: bool
 ) -> tuple[pl.Series, Style]:
+    """Return numbers or days, with null for the missing, and the style that they were read in."""
     cells = batch.columns[name]
-    with batch.naming_cells():
+    try:
         values = all_plain_numbers(cells, batch.notation) if kind == "number" else None
         style = _style_of(batch, name, kind, learnt) if values is None else {}
         if values is None:
@@ -36,6 +37,8 @@ def parse_column(
         if not check_finite or not values.dtype.is_float() or math.isfinite(values.sum()):
             return values, style
         refuse_any(values.is_infinite(), cells, "{} is infinite.")
+    except CellError as error:
+        raise batch.cell_error(*error.args) from None
     return values.fill_nan(None), style
 
 

@@ -8,11 +8,7 @@ from fastfit._table.spelling import spell_all
 
 
 class CellError(ValueError):
-    """A bad cell. Whoever knows where its rows came from names the place."""
-
-    def __init__(self, column: str, row: int, problem: str) -> None:
-        super().__init__(f"Row {row}, column {column!r}: {problem}")
-        self.column, self.row, self.problem = column, row, problem
+    """A bad cell's column, row and problem. The batch that has the row names its place."""
 
 
 def named(cells: pl.Series, name: str) -> pl.Series:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from fastfit._common.arguments import argument
 from fastfit._table.column_names import normal_name
 from fastfit._table.columns.notation import Notation
 from fastfit._table.columns.numbers import all_plain_numbers, decimal_mark, is_number_like
@@ -31,7 +32,10 @@ _OPEN_QUOTE = re.compile(rf'(?:^|[{_SEPARATORS}])"(?:[^"]|"")*\Z')
 class CsvFile(TableFile):
     """Every column is read as text, so that ids keep their zeros."""
 
-    advice = " If the header was misread, pass `separator` or `skip_rows`."
+    @property
+    def advice(self) -> str:
+        options = f"{argument('separator')} or {argument('skip_rows')}"
+        return f" If the header was misread, pass {options}."
 
     def __init__(
         self, path: Path, options: ReadOptions, keys: dict[str, pl.Series], expected: Sequence[str]
@@ -87,7 +91,7 @@ class CsvFile(TableFile):
         if holds_data and self.options.skip_rows is None:
             return (
                 f"{self.path}, line {self._first_line} holds numbers, not names. Add a header "
-                f"line or, if that is one, pass `skip_rows={self._first_line - 1}`."
+                f"line or, if that is one, pass {argument('skip_rows', self._first_line - 1)}."
             )
         return None
 
@@ -241,14 +245,14 @@ class CsvFile(TableFile):
             if "".join(fields[count:]).strip():
                 advice = f"Quote any value that holds a {self._separator!r}.{self.advice}"
             elif len(fields) < count and not self.options.short_rows:
-                advice = "Remove it, or pass `short_rows=True` if its last values are missing."
+                advice = f"Remove it, or pass {argument('short_rows', True)} if its last values are missing."
             else:
                 continue
             if (
                 below := len(list(itertools.islice(records, _MOST_FOOTER_ROWS)))
             ) < _MOST_FOOTER_ROWS:
                 footer = 1 + below + (self.options.skip_footer or 0)
-                advice += f" If the table ends above it, pass `skip_footer={footer}`."
+                advice += f" If the table ends above it, pass {argument('skip_footer', footer)}."
             return ValueError(
                 f"{self.path}, line {line} has {len(fields)} fields, the header {count}. {advice}"
             )

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from fastfit._common.arguments import argument
 from fastfit._common.output_files import scratch_file
 from fastfit._table.files.formats import READ_ERRORS, compression_of, open_bytes
 from fastfit._table.files.options import ReadOptions
@@ -55,7 +56,7 @@ class CsvText:
             except UnicodeError:
                 *others, last = self._options.other_encodings
                 raise ValueError(
-                    f"{self._path} is not {self._options.encoding} text. Pass its `encoding`, such "
+                    f"{self._path} is not {self._options.encoding} text. Pass its {argument('encoding')}, such "
                     f"as {', '.join(others)} or {last}."
                 ) from None
             except READ_ERRORS as error:

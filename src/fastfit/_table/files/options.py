@@ -4,6 +4,7 @@ import codecs
 import dataclasses
 from collections.abc import Sequence
 
+from fastfit._common.arguments import subject
 from fastfit._common.parameters import check_choice, check_integer
 from fastfit._table.spelling import MISSING
 
@@ -28,7 +29,9 @@ class ReadOptions:
         if self.separator is not None and (
             len(self.separator.encode()) != 1 or self.separator in '"\r\n'
         ):
-            raise ValueError(f"separator must be one ASCII character; got {self.separator!r}.")
+            raise ValueError(
+                f"{subject('separator')} must be one ASCII character; got {self.separator!r}."
+            )
         for name in ("skip_rows", "skip_footer"):
             if getattr(self, name) is not None:
                 check_integer(getattr(self, name), name, 0)
@@ -38,7 +41,7 @@ class ReadOptions:
             b"x".decode(self.encoding, "replace")
         except LookupError:
             raise ValueError(
-                f"encoding must name a text encoding; got {self.encoding!r}."
+                f"{subject('encoding')} must name a text encoding; got {self.encoding!r}."
             ) from None
 
     @property

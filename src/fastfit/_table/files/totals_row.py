@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastfit._common.arguments import argument
 from fastfit._common.types import Array
 from fastfit._table.columns.batch import Batch
 from fastfit._table.columns.notation import Notation
@@ -146,7 +147,7 @@ class TotalsRowCheck:
         if_all = ", if every file ends so," if len(self._table.files) > 1 else ""
         return ValueError(
             f"{place} looks like a row of totals: {reason}. Remove it or{if_all} pass "
-            f"`skip_footer={rows}`. If it is data, pass `skip_footer=0`."
+            f"{argument('skip_footer', rows)}. If it is data, pass {argument('skip_footer', 0)}."
         )
 
 
