@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fastfit._common.arguments import subject
+
 _Choice = TypeVar("_Choice")
 
 
@@ -25,7 +27,7 @@ def check_integer(value: Any, name: str, low: int, high: int = 2**63 - 1) -> int
         raise TypeError(f"{name} must be an integer; got {value!r}.")
     if not low <= int(value) <= high:
         limit = f"at least {low}" if int(value) < low else f"at most {high}"
-        raise ValueError(f"{name} must be {limit}; got {value!r}.")
+        raise ValueError(f"{subject(name)} must be {limit}; got {value!r}.")
     return int(value)
 
 
@@ -39,14 +41,16 @@ def check_real(
     above = number >= low if ends[0] == "[" else number > low
     below = number <= high if ends[1] == "]" else number < high
     if not (above and below):
-        raise ValueError(f"{name} must be in {ends[0]}{low}, {high}{ends[1]}; got {value!r}.")
+        raise ValueError(
+            f"{subject(name)} must be in {ends[0]}{low}, {high}{ends[1]}; got {value!r}."
+        )
     return number
 
 
 def check_choice(value: Any, name: str, choices: Collection[_Choice]) -> _Choice:
     if not (value is None or isinstance(value, str)) or value not in choices:
         listed = ", ".join(map(repr, choices))
-        raise ValueError(f"{name} must be one of {listed}; got {value!r}.")
+        raise ValueError(f"{subject(name)} must be one of {listed}; got {value!r}.")
     return value  # type: ignore[return-value]
 
 
