@@ -126,7 +126,7 @@ def checked_offsets(data: Data) -> tuple[Floats, Array | None]:
 
 def check_few_levels(spec: ModelSpec | None, task: str, remedy: str) -> None:
     """Refuse a task that needs the cross products of too many levels."""
-    if count_levels(spec) > MOST_CROSSED_LEVELS:
+    if spec is not None and count_levels(spec) > MOST_CROSSED_LEVELS:
         raise ValueError(
             f"{task} takes up to {MOST_CROSSED_LEVELS:,} levels, but X has "
             f"{describe_size(spec)}. Pool rare levels with "

@@ -56,7 +56,7 @@ def fit(
         reader.learn_levels(own_labels(sample), Partitions(None, X=X).reduce)
     # Dask does not hold partitions to one order of columns.
     reader.expect(sample, make_meta(y) if hasattr(type(y), "expr") else None, bool(offsets))
-    partitions.share(reader)
+    partitions.share(reader, persist=reader.spec is not None)  # Only levels make it large.
 
     def reduce(function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
         return partitions.reduce(functools.partial(_of_partition, function), merge)

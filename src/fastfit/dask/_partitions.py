@@ -55,9 +55,10 @@ class Partitions:
     def __len__(self) -> int:
         return len(self._parts)
 
-    def share(self, value: Any) -> None:
-        """Send a value to the workers once, and pass it last to the function of each later pass."""
-        self._shared.append(dask.delayed(value, traverse=False).persist())
+    def share(self, value: Any, *, persist: bool) -> None:
+        """Pass a value last to the function of each later pass. If persisted, it is sent once."""
+        shared = dask.delayed(value, traverse=False)
+        self._shared.append(shared.persist() if persist else shared)
         self._graph.update(self._shared[-1].__dask_graph__())
 
     def map(self, function: Callable[..., Any], otherwise: Any = None) -> list[Any]:
