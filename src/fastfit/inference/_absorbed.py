@@ -13,6 +13,7 @@ from fastfit._common.types import Array, Factor, Floats
 from fastfit._validation.features import Features
 from fastfit.exceptions import ConvergenceWarning
 from fastfit.inference._clusters import Clustering
+from fastfit.inference._design import products
 from fastfit.optimize.data import Data
 
 _MOST_CELLS = 1 << 28  # Of the listed terms, which become a dense matrix: 2 GB.
@@ -62,15 +63,12 @@ class Absorbed:
 
     def _split_terms(self, features: Features) -> None:
         assert isinstance(features.data, list)
-        sizes = [(term.name, term.size) for term, _ in features.spec.runs()]
-        first = 0
-        for (name, size), part in zip(sizes, features.data, strict=True):
-            if name in self.names:
+        for (term, run), part in zip(features.spec.runs(), features.data, strict=True):
+            if term.name in self.names:
                 self._factors.append(part)
             else:
                 self._listed_parts.append(part)
-                self.listed += range(first, first + size)
-            first += size
+                self.listed += range(run.start, run.stop)
         if not self._factors:  # Each has only its reference level, so they are the intercept.
             self._factors.append(Factor(np.full(features.rows, -1, np.int32), 1))
 
@@ -130,8 +128,8 @@ class Absorbed:
     def decrement(self, scores: Floats, row_weights: Array | None) -> float:
         """Return a lower bound on gᵀ·H⁻¹·g over the levels: the mean of each factor's own."""
         curvatures = np.ones(len(scores)) if row_weights is None else row_weights
-        gradient = np.append(core.column_products(self._factors, scores), scores.sum())
-        diagonal = np.append(core.column_products(self._factors, curvatures), curvatures.sum())
+        gradient = products(self._factors, scores)
+        diagonal = products(self._factors, curvatures)
         used = diagonal > 0
         return float((gradient[used] ** 2 / diagonal[used]).sum() / (len(self._factors) + 1))
 

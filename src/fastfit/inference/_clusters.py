@@ -7,10 +7,10 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._common.signals import warn
 from fastfit._common.types import Array, ArrayLike
-from fastfit._table.cells import pair_keys
+from fastfit._table.codes import pair_keys
 from fastfit._table.column_names import find_columns
-from fastfit._table.frame_cells import frame_names
-from fastfit._table.grouping import key_columns
+from fastfit._table.frame import frame_names
+from fastfit._table.grouping import KeyColumn, key_columns
 from fastfit._validation.frames import column_at, column_labels
 
 # Cameron and Miller (2015) find that tests reject too often below 20 to 50 clusters.
@@ -20,6 +20,10 @@ _FEW_CLUSTERS = 20
 class Clustering(NamedTuple):
     codes: Array  # int32
     size: int  # Above every code.
+
+    @classmethod
+    def of(cls, keys: KeyColumn) -> "Clustering":
+        return cls(keys.codes, len(keys.values))
 
     def count(self, weights: Array | None) -> int:
         """Count the clusters that have a row with weight."""
@@ -36,13 +40,16 @@ def read_clusters(clusters: Any, X: ArrayLike, rows: int) -> list[Clustering]:
     _, columns = key_columns(keys, rows, "clusters", needs_order=False)
     if len(columns) not in (1, 2):
         raise ValueError(f"clusters must be one column or two; got {len(columns)}.")
-    for column in columns:
-        if column.has_missing:
-            raise ValueError(
-                f"clusters has a missing value at row {column.codes.argmax()}. Give the row a "
-                "cluster, or leave it out of the fit."
-            )
-    return [Clustering(column.codes, len(column.values)) for column in columns]
+    return [Clustering.of(check_complete(column, "clusters", "cluster")) for column in columns]
+
+
+def check_complete(column: KeyColumn, name: str, role: str) -> KeyColumn:
+    if column.has_missing:
+        raise ValueError(
+            f"{name} has a missing value at row {column.codes.argmax()}. Give the row a {role}, "
+            "or leave it out of the fit."
+        )
+    return column
 
 
 def least_count(ways: list[Clustering], weights: Array | None) -> int:

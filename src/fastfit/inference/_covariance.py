@@ -11,8 +11,8 @@ from fastfit._common.signals import warn
 from fastfit._common.types import Array, Design, Floats
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.inference._clusters import Clustering
+from fastfit.inference._design import combine, products
 from fastfit.inference._unmeasured import unmeasured_directions
-from fastfit.optimize.families import linear_scores
 
 LEVERAGE_POWERS = {"HC2": 1, "HC3": 2}
 _ROUNDING = 1e-13  # Of a meat's entries, as a share of the largest.
@@ -60,7 +60,7 @@ class Covariance(NamedTuple):
         return len(terms) <= self.most_terms and values[0] > _ROUNDING * values[-1] * len(terms)
 
     def without_negative_variances(self) -> "Covariance":
-        """Mend what two ways of clustering can leave, as they subtract one sum from two others."""
+        """Correct what two ways of clustering can leave, as they take one sum from two others."""
         if self.middle is None or not (self._quadratic(self.root)[1] < 0).any():
             return self
         warn(
@@ -80,11 +80,7 @@ class Dependency(NamedTuple):
 
     def is_broken(self, design: Design) -> Array:
         """Mark the rows whose prediction the fit's data does not determine."""
-        return abs(_combine(design, self.combination)) > self.tolerance
-
-
-def _combine(design: Design, combination: Floats) -> Floats:
-    return linear_scores(design, combination[:-1], combination[-1])
+        return abs(combine(design, self.combination)) > self.tolerance
 
 
 class Bread:
@@ -143,13 +139,13 @@ class Bread:
     def gradient(self) -> Floats:
         """The whitened gradient. Its squares add up to twice what a Newton step would gain."""
         by_class = self._scores.T if self._scores.ndim == 2 else [self._scores]
-        parts = [np.append(core.column_products(self._design, s), s.sum()) for s in by_class]
-        return self.root @ np.concatenate(parts)  # type: ignore[no-any-return]
+        parts = [products(self._design, s) for s in by_class]
+        return self.root @ np.concatenate(parts)
 
     def newton_change(self) -> Floats:
         """Return the most that a Newton step would change each row's scores by."""
         step = (self.gradient @ self.root).reshape(-1, self._row_root.shape[1])
-        return np.abs(linear_scores(self._design, step[:, :-1], step[:, -1])).max(axis=1)  # type: ignore[no-any-return]
+        return np.abs(combine(self._design, step)).max(axis=1)  # type: ignore[no-any-return]
 
     def dependencies(self) -> list[Dependency]:
         """Return one for each feature that the root leaves out, from its fit on the others."""
@@ -157,12 +153,10 @@ class Bread:
         weights = np.ones(len(self._scores)) if self._row_weights is None else self._row_weights
         for j in np.flatnonzero(~root[:, :-1].any(axis=0)).tolist():
             combination = np.eye(1, root.shape[1], j)[0]
-            left = column = _combine(self._design, combination)
+            left = column = combine(self._design, combination)
             for _ in range(2):  # The second wins back the digits that a column far from zero loses.
-                weighted = left * weights
-                products = np.append(core.column_products(self._design, weighted), weighted.sum())
-                combination -= root @ products @ root
-                left = _combine(self._design, combination)
+                combination -= root @ products(self._design, left * weights) @ root
+                left = combine(self._design, combination)
             # A new row may lie farther out than these, and so round by more.
             tolerance = 100 * (abs(left) + 1e-14 * abs(column))[weights > 0].max()
             found.append(Dependency(combination, tolerance))
@@ -172,7 +166,7 @@ class Bread:
         """Return a row that some whitened combinations rest on, with several classes none."""
         if self._mixing is not None:
             return None
-        squares = _combine(self._design, directions[:, 0] @ self._row_root) ** 2
+        squares = combine(self._design, directions[:, 0] @ self._row_root) ** 2
         return int((squares if self._row_weights is None else squares * self._row_weights).argmax())
 
     def meat(self, clusters: Clustering | None = None, lags: int = 0) -> Floats:

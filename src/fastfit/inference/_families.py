@@ -1,15 +1,16 @@
 """What each kind of fit contributes to its covariance, and its own statistics."""
 
-import functools
 import math
 from collections.abc import Callable
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.types import Floats
+from fastfit._model.fitted import FittedModel
+from fastfit.linear_model.estimation import Estimation
 from fastfit.metrics import (
     mean_huber_loss,
     mean_pinball_loss,
@@ -19,7 +20,6 @@ from fastfit.metrics import (
 )
 from fastfit.optimize.data import Data
 from fastfit.optimize.deviance import null_scores
-from fastfit.optimize.families import cross_entropy
 
 
 class Fit(NamedTuple):
@@ -46,7 +46,7 @@ class Fit(NamedTuple):
     probabilities: Floats | None = None  # Of more than two classes. `slopes` leave out the first.
 
 
-def least_squares(model: Any, data: Data, z: Floats) -> Fit:
+def least_squares(model: FittedModel, estimation: Estimation, data: Data, z: Floats) -> Fit:
     y, weights, n = data.targets, data.weights, data.weighted_rows()
     rss = residual_sum_of_squares(y, z, sample_weight=weights)
 
@@ -55,15 +55,11 @@ def least_squares(model: Any, data: Data, z: Floats) -> Fit:
             r2 = r2_score(y, z, sample_weight=weights)
         else:
             r2 = 1 - rss / (residual_sum_of_squares(y, 0 * z, sample_weight=weights) or math.nan)
-        log_weights = 0.0
-        if weights is not None:
-            log_weights = float(np.log(weights[weights > 0], dtype=float).sum())
-        loglik = (log_weights - n * (math.log(2 * math.pi * rss / n) + 1)) / 2 if rss else math.inf
-        return {
+        return {  # The criteria count the variance as a parameter.
             "residual_sd": math.sqrt(rss / (n - terms)),
             "r2": r2,
             "adjusted_r2": 1 - (1 - r2) * (n - data.fit_intercept) / (n - terms),
-        } | information_criteria(loglik, terms + 1, n)  # The variance is estimated too.
+        } | information_criteria(normal_log_likelihood(data, rss), terms + 1, n)
 
     return Fit(
         "Least squares",
@@ -78,64 +74,70 @@ def least_squares(model: Any, data: Data, z: Floats) -> Fit:
     )
 
 
-def logistic(model: Any, data: Data, z: Floats) -> Fit:
-    def derivatives(z: Floats) -> Floats:
-        return cross_entropy(1).evaluate(data.targets, z)[:, : len(z)]
+def normal_log_likelihood(data: Data, squares: float) -> float:
+    """Return it at the variance that these squares give. The weights are inverse variances."""
+    if not squares:
+        return math.inf
+    rows, weights = data.weighted_rows(), data.weights
+    logs = 0.0 if weights is None else float(np.log(data.counted(weights), dtype=float).sum())
+    return (logs - rows * (math.log(2 * math.pi * squares / rows) + 1)) / 2
 
-    def mean_loss(z: Floats) -> float:
-        return float(np.average(derivatives(z)[0], weights=data.weights))
 
-    null = null_scores_of(cross_entropy(1), data)
-    _, slopes, curvatures = derivatives(z)
-    return Fit(
-        "Logistic regression",
-        slopes,
-        curvatures,
-        lambda _: 1.0,
-        functools.partial(_class_statistics, data, mean_loss(z), mean_loss(null)),
-        mean_loss,
+def logistic(model: FittedModel, estimation: Estimation, data: Data, z: Floats) -> Fit:
+    _, slopes, curvatures = _derivatives(model.family, data, z)
+    null_loss = _mean_loss(model.family, data, null_scores_of(model.family, data))
+    fit = _of_classes("Logistic regression", model.family, data, z, slopes, null_loss)
+    return fit._replace(
+        curvatures=curvatures,
         classical_curvatures=True,
-        score_variance=data.total_weight() / data.weighted_rows(),
-        saturates=True,
         has_flat_rows=has_flat_rows(curvatures, data),
     )
 
 
-def multinomial(model: Any, data: Data, z: Floats) -> Fit:
-    rows, classes = z.shape
-
-    def derivatives(z: Floats) -> Floats:
-        return cross_entropy(classes).evaluate(data.targets, z.T)[:, :rows]
-
-    def mean_loss(z: Floats) -> float:
-        return float(np.average(derivatives(z)[0], weights=data.weights))
-
+def multinomial(model: FittedModel, estimation: Estimation, data: Data, z: Floats) -> Fit:
+    assert model.classes is not None
+    classes, found = len(model.classes), _derivatives(model.family, data, z)
+    slopes, probabilities = found[2 : 1 + classes].T, found[1 + classes :].T
     shares = np.bincount(data.targets, data.weights) / data.total_weight()
     shares = shares[shares > 0]
     null_loss = -float(shares @ np.log(shares)) if data.fit_intercept else math.log(classes)
-    found = derivatives(z)
-    probabilities = found[1 + classes :].T
-    return Fit(
-        f"Multinomial logistic regression against class {model.classes_.tolist()[0]}",
-        found[2 : 1 + classes].T,
-        None,
-        lambda _: 1.0,
-        functools.partial(_class_statistics, data, mean_loss(z), null_loss),
-        mean_loss,
-        score_variance=data.total_weight() / data.weighted_rows(),
-        saturates=True,
-        has_flat_rows=has_flat_rows(probabilities.min(axis=1), data),
-        probabilities=probabilities,
+    name = f"Multinomial logistic regression against class {model.classes.tolist()[0]}"
+    return _of_classes(name, model.family, data, z, slopes, null_loss)._replace(
+        has_flat_rows=has_flat_rows(probabilities.min(axis=1), data), probabilities=probabilities
     )
 
 
-def _class_statistics(data: Data, loss: float, null_loss: float, terms: int) -> dict[str, float]:
-    total = data.total_weight()
-    return {
-        "deviance": 2 * total * loss,
-        "null_deviance": 2 * total * null_loss,
-        "pseudo_r2": 1 - loss / null_loss,
-    } | information_criteria(-total * loss, terms, data.weighted_rows())
+def _of_classes(
+    name: str, family: core.Family, data: Data, z: Floats, slopes: Floats, null_loss: float
+) -> Fit:
+    total, rows, loss = data.total_weight(), data.weighted_rows(), _mean_loss(family, data, z)
+
+    def statistics(terms: int) -> dict[str, float]:
+        return {
+            "deviance": 2 * total * loss,
+            "null_deviance": 2 * total * null_loss,
+            "pseudo_r2": 1 - loss / null_loss,
+        } | information_criteria(-total * loss, terms, rows)
+
+    return Fit(
+        name,
+        slopes,
+        None,
+        lambda _: 1.0,
+        statistics,
+        lambda z: _mean_loss(family, data, z),
+        score_variance=total / rows,
+        saturates=True,
+    )
+
+
+def _derivatives(family: core.Family, data: Data, z: Floats) -> Floats:
+    """Return the rows' losses, then their slopes and then their curvatures."""
+    return family.evaluate(data.targets, z.T)[:, : len(z)]
+
+
+def _mean_loss(family: core.Family, data: Data, z: Floats) -> float:
+    return float(np.average(_derivatives(family, data, z)[0], weights=data.weights))
 
 
 def null_scores_of(family: core.Family, data: Data) -> Floats:
@@ -146,15 +148,13 @@ def null_scores_of(family: core.Family, data: Data) -> Floats:
 
 
 def has_flat_rows(curvatures: Floats, data: Data) -> bool:
-    counted = curvatures if data.weights is None else curvatures[data.weights > 0]
+    counted = data.counted(curvatures)
     return not counted.min() > 1e-8 * min(counted.mean(), 1)
 
 
-def huber(model: Any, data: Data, z: Floats) -> Fit:
-    delta, n = model.epsilon * model.scale_, data.weighted_rows()
-    _, slopes, curvatures = core.Family("huber", {"delta": delta}).evaluate(data.targets, z)[
-        :, : len(z)
-    ]
+def huber(model: FittedModel, estimation: Estimation, data: Data, z: Floats) -> Fit:
+    delta, n = estimation.shape["delta"], data.weighted_rows()
+    _, slopes, curvatures = _derivatives(core.Family("huber", {"delta": delta}), data, z)
     inside = np.floor(curvatures)  # For the solvers' sake, outliers have a sliver of curvature.
     share = float(np.average(inside, weights=data.weights))
 
@@ -167,17 +167,17 @@ def huber(model: Any, data: Data, z: Floats) -> Fit:
         slopes,
         inside,
         dispersion,
-        lambda _: {"scale": model.scale_, "outlier_share": 1 - share},
+        lambda _: {"scale": estimation.shape["scale"], "outlier_share": 1 - share},
         lambda z: mean_huber_loss(data.targets, z, sample_weight=data.weights, delta=delta),
         default_cov_type="classical" if data.weights is None else "HC0",
         has_classical_errors=data.weights is None,
     )
 
 
-def quantile(model: Any, data: Data, z: Floats) -> Fit:
+def quantile(model: FittedModel, estimation: Estimation, data: Data, z: Floats) -> Fit:
     """Take the residuals' density at zero, by a Gaussian kernel, as their curvature (Powell)."""
-    level, residuals = getattr(model, "quantile", 0.5), data.targets - z
-    width = _bandwidth(residuals if data.weights is None else residuals[data.weights > 0], level)
+    level, residuals = estimation.shape["quantile"], data.targets - z
+    width = _bandwidth(data.counted(residuals), level)
     standardised = (residuals / width).clip(-40, 40)
     density = np.exp(-np.square(standardised) / 2) / (width * math.sqrt(2 * math.pi))
     variance = level * (1 - level)

@@ -8,6 +8,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._common.text_table import ShownAsTable, TextTable, first_rows, to_frame
 from fastfit._common.types import Floats
+from fastfit._model.fitted import FittedModel
 from fastfit._validation.features import Features, take_rows
 from fastfit.inference._covariance import Covariance
 from fastfit.optimize.families import linear_scores
@@ -78,8 +79,8 @@ def errors_of_rows(features: Features, covariance: Covariance, has_intercept: bo
     return errors
 
 
-def through_link(model: Any, scores: Floats) -> Floats:
+def through_link(model: FittedModel, scores: Floats) -> Floats:
     """Return the means of these scores, of which some may be NaN."""
     finite = np.nan_to_num(scores)[:, None]
-    means = core.predict_means(finite, [[1.0]], 0.0, model._family(), None, False)[:, -1]
+    means = core.predict_means(finite, [[1.0]], 0.0, model.family, None, False)[:, -1]
     return np.where(np.isnan(scores), np.nan, means)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastfit._common.types import Array, ArrayLike
 from fastfit._table.grouping import KeyColumn, key_columns, listed_keys
-from fastfit.inference._clusters import Clustering, column_named
+from fastfit.inference._clusters import Clustering, check_complete, column_named
 
 
 class Panel(NamedTuple):
@@ -33,7 +33,7 @@ def read_panel(panel: Any, X: ArrayLike, weights: Array | None, rows: int, lags:
         )
     unit = _read_keys(np.zeros(rows, np.int32) if panel[0] is None else panel[0], "unit", X, rows)
     time = _in_order_of_time(_read_keys(panel[1], "time", X, rows))
-    found = Panel(*(Clustering(keys.codes, len(keys.values)) for keys in (unit, time)))
+    found = Panel(Clustering.of(unit), Clustering.of(time))
     if lags >= found.periods.size:
         raise ValueError(f"lags must be less than the {found.periods.size} periods; got {lags}.")
 
@@ -55,12 +55,7 @@ def _read_keys(given: Any, role: str, X: ArrayLike, rows: int) -> KeyColumn:
     _, columns = key_columns(values, rows, name, needs_order=role == "time")
     if len(columns) != 1:
         raise ValueError(f"{name} must be one column; got {len(columns)}.")
-    if columns[0].has_missing:
-        raise ValueError(
-            f"{name} has a missing value at row {columns[0].codes.argmax()}. Give the row a "
-            f"{role}, or leave it out of the fit."
-        )
-    return columns[0]
+    return check_complete(columns[0], name, role)
 
 
 def _in_order_of_time(time: KeyColumn) -> KeyColumn:

@@ -1,6 +1,5 @@
 """From a fitted model and its data to standard errors."""
 
-import copy
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -12,30 +11,41 @@ from fastfit._common.messages import list_some
 from fastfit._common.parameters import check_choice, check_integer, check_real
 from fastfit._common.signals import warn
 from fastfit._common.types import ArrayLike, Floats
+from fastfit._model.fitted import FittedModel, fitted_model
 from fastfit._validation.row_order import check_row_order
 from fastfit.exceptions import UndefinedMetricWarning
+from fastfit.inference import _families as families
 from fastfit.inference._absorbed import Absorbed
 from fastfit.inference._clusters import Clustering, least_count, read_clusters
+from fastfit.inference._coefficients import feature_names, listed_coefficients
+from fastfit.inference._counts import generalized
 from fastfit.inference._covariance import LEVERAGE_POWERS, Bread, Covariance
 from fastfit.inference._families import Fit
 from fastfit.inference._filled import check_not_filled
 from fastfit.inference._optimum import (
-    Kind,
     check_by_fitting,
-    feature_names,
     is_small_gain,
-    kind_of,
     scores_of,
+    unpenalised_estimation,
 )
 from fastfit.inference._panel import Panel, read_panel
-from fastfit.inference._summary import Summary
-from fastfit.inference._terms import listed_terms
+from fastfit.inference._summary import Summary, summary_of
 from fastfit.inference._tests import Distribution
+from fastfit.linear_model.base import LinearModel
+from fastfit.linear_model.estimation import Estimation
 from fastfit.optimize.data import Data
 from fastfit.optimize.families import linear_scores
 from fastfit.terms.messages import describe_size
 
 _COV_TYPES = ("auto", "classical", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC")
+_DESCRIBE_BY_LOSS = {
+    "squared": families.least_squares,
+    "logistic": families.logistic,
+    "multinomial": families.multinomial,
+    "huber": families.huber,
+    "quantile": families.quantile,
+    "deviance": generalized,
+}
 # The covariance is a dense matrix, whose factor takes time by the cube of this.
 _MOST_TERMS = 3000
 # A step along a separating direction changes some score by 1, or less where several share it.
@@ -43,7 +53,7 @@ _LONG_STEP = 0.2
 
 
 def summarize(
-    model: Any,
+    model: LinearModel,
     X: ArrayLike,
     y: ArrayLike,
     *,
@@ -100,27 +110,35 @@ def summarize(
         X=X, y=y, sample_weight=sample_weight, offset=offset, clusters=clusters, panel=panel
     )
     level = check_real(level, "level", 0, 1, "()")
-    kind = kind_of(model)
-    model = model._dense_copy()
-    data = _check_data(model, kind, X, y, sample_weight, offset)
+    fitted = fitted_model(model)
+    fitted = fitted._replace(coef=np.array(fitted.coef))  # The summary outlives any later change.
+    estimation = unpenalised_estimation(model, fitted)
+    loss = estimation.loss or fitted.family.name
+    if offset is not None and loss not in ("logistic", "deviance"):
+        raise ValueError(f"This {fitted.name} is fitted with no offset, so it takes none.")
+    data = _check_targets(
+        fitted, estimation.checked_data(fitted.features(X, offset), y, sample_weight)
+    )
     lags = 0 if lags is None else check_integer(lags, "lags", 0)
     if lags >= data.features.rows:
         raise ValueError(f"lags must be less than the {data.features.rows} rows; got {lags}.")
     ways = [] if clusters is None else read_clusters(clusters, X, data.features.rows)
     series = None if panel is None else read_panel(panel, X, data.weights, data.features.rows, lags)
-    absorbed = _absorbed(model, kind, data, absorb)
+    absorbed = _absorbed(fitted, estimation, data, absorb)
     if absorbed and cov_type == "HAC" and not series:
         raise ValueError(
             "With absorb, lags needs panel=(unit, time), or they would run from one unit's rows "
             "into the next. For a single series, pass panel=(None, time)."
         )
     data = absorbed.data if absorbed else data
-    check_not_filled(model, X, data.weights)
-    _check_size(model, absorbed)
+    check_not_filled(fitted.spec, X, data.weights)
+    _check_size(fitted, absorbed)
 
-    fit = kind.describe(model, data, scores_of(model, data))
+    fit = _DESCRIBE_BY_LOSS[loss](fitted, estimation, data, scores_of(fitted, data))
     cov_type = _cov_type_for(fit, cov_type, absorbed)
-    bread, net_terms, decrement = _bread_at_optimum(model, kind, data, fit, cov_type, absorbed)
+    bread, net_terms, decrement = _bread_at_optimum(
+        fitted, estimation, data, fit, cov_type, absorbed
+    )
     rows, rank = data.weighted_rows(), len(bread.root)
     parameters = rank + (absorbed.parameter_count() if absorbed else 0)
     if rows <= parameters:
@@ -144,7 +162,7 @@ def summarize(
         unmeasured = _unmeasured(bread, [(meat, None)], absorbed)
         covariance = Covariance(bread.root, meat, factor, bread.noise(meat, decrement), unmeasured)
 
-    terms = listed_terms(model, data, absorbed.listed if absorbed else None)
+    listed = listed_coefficients(fitted, data, absorbed.listed if absorbed else None)
     newey_west = f"{'panel ' if series else ''}Newey-West ({lags} lags)"
     errors = {"cluster": "clustered", "HAC": newey_west}.get(cov_type, cov_type)
     method = f"{fit.name}, {errors} standard errors, {'z' if degrees is None else 't'} tests"
@@ -153,20 +171,22 @@ def summarize(
         statistics["dropped_rows"] = absorbed.dropped_rows
         if absorbed.dropped_terms:
             statistics["dropped_terms"] = len(absorbed.dropped_terms)
-            dropped = list_some(feature_names(model, data, sorted(absorbed.dropped_terms)))
+            dropped = list_some(feature_names(fitted.spec, data, sorted(absorbed.dropped_terms)))
             method += f", without {dropped} (separated)"
         if fit.residual_squares is not None:
-            statistics["within_r2"] = _within_r2(net_terms, terms.coef, data, fit.residual_squares)
+            statistics["within_r2"] = _within_r2(
+                net_terms, listed.values, data, fit.residual_squares
+            )
     has_intervals = not absorbed and fit.probabilities is None
-    summary = Summary._of(
-        terms,
-        covariance._replace(root=covariance.root[:, terms.columns]),
-        bread.aliased[terms.columns],
+    summary = summary_of(
+        listed,
+        covariance._replace(root=covariance.root[:, listed.columns]),
+        bread.aliased[listed.columns],
         Distribution(degrees),
         level,
         method,
         statistics,
-        _for_new_rows(model) if has_intervals else None,
+        fitted if has_intervals else None,
         bread.dependencies() if has_intervals else (),
     )
     _warn_of_unknown_errors(summary, bread, covariance, bool(ways))
@@ -222,42 +242,34 @@ def _cov_type_for(fit: Fit, cov_type: str, absorbed: Absorbed | None) -> str:
     return cov_type
 
 
-def _check_data(
-    model: Any, kind: Kind, X: ArrayLike, y: ArrayLike, weights: ArrayLike, offset: ArrayLike
-) -> Data:
-    if offset is not None and not kind.takes_offset:
-        raise ValueError(f"This {type(model).__name__} is fitted with no offset, so it takes none.")
-    features = model._features_to_score(X, offset)
-    checked = kind.reference._check_data(features, y, weights)
-    data: Data = checked if isinstance(checked, Data) else checked[0]
-    if not isinstance(checked, Data) and len(checked[1]) != len(model.classes_):
-        raise ValueError(
-            f"y has {len(checked[1])} classes, but the model has {len(model.classes_)}."
-        )
+def _check_targets(model: FittedModel, data: Data) -> Data:
+    if model.classes is not None and (found := int(data.targets.max()) + 1) != len(model.classes):
+        raise ValueError(f"y has {found} classes, but the model has {len(model.classes)}.")
     if data.target_count > 1:
         raise ValueError(f"y has {data.target_count} columns, but a summary is for one target.")
-    return data._replace(targets=data.targets.reshape(features.rows))
+    return data._replace(targets=data.targets.reshape(data.features.rows))
 
 
-def _absorbed(model: Any, kind: Kind, data: Data, names: Any) -> Absorbed | None:
+def _absorbed(
+    model: FittedModel, estimation: Estimation, data: Data, names: Any
+) -> Absorbed | None:
     if names is None or (isinstance(names, list | tuple) and not names):
         return None
-    if not kind.takes_absorb:
-        raise ValueError(
-            f"absorb is for LinearRegression and PoissonRegressor; got {type(model).__name__}."
-        )
-    return Absorbed(names, data, drops_zeros=model._family().least_target == 0)
+    # Other estimators have these families too, with another loss or a parameter of their own.
+    if model.family.name not in ("squared", "poisson") or estimation.shape:
+        raise ValueError(f"absorb is for LinearRegression and PoissonRegressor; got {model.name}.")
+    return Absorbed(names, data, drops_zeros=model.family.least_target == 0)
 
 
-def _check_size(model: Any, absorbed: Absorbed | None) -> None:
-    listed = len(absorbed.listed) if absorbed else model.n_features_in_
-    if "encoder_" in vars(model) and listed > _MOST_TERMS:
+def _check_size(model: FittedModel, absorbed: Absorbed | None) -> None:
+    listed = len(absorbed.listed) if absorbed else model.spec.size
+    if model.spec.is_encoded and listed > _MOST_TERMS:
         raise ValueError(
             f"summarize takes up to {_MOST_TERMS:,} features, but this model has "
-            f"{describe_size(model.encoder_._spec)}. Name large categories in `absorb`, pool "
+            f"{describe_size(model.spec)}. Name large categories in `absorb`, pool "
             "rare levels with encoder=TableEncoder(min_frequency=...), or leave the column out."
         )
-    others = len(getattr(model, "classes_", ())) - 1
+    others = model.outputs - 1
     if others > 1 and others * listed > _MOST_TERMS:
         raise ValueError(
             f"summarize takes up to {_MOST_TERMS:,} terms, but {others + 1} classes of {listed:,} "
@@ -266,18 +278,23 @@ def _check_size(model: Any, absorbed: Absorbed | None) -> None:
 
 
 def _bread_at_optimum(
-    model: Any, kind: Kind, data: Data, fit: Fit, cov_type: str, absorbed: Absorbed | None
+    model: FittedModel,
+    estimation: Estimation,
+    data: Data,
+    fit: Fit,
+    cov_type: str,
+    absorbed: Absorbed | None,
 ) -> tuple[Bread, Any, float]:
     """Return it with its design and the Newton decrement. Only a doubt costs another fit."""
     needs_fit = not fit.score_variance > 0 or fit.has_flat_rows
     if needs_fit:
-        check_by_fitting(model, kind.reference, data, fit)
+        check_by_fitting(model, estimation, data, fit)
     curvatures = (
         None if cov_type == "classical" and not fit.classical_curvatures else fit.curvatures
     )
     row_weights = data.weights if curvatures is None else _weighted(curvatures, data)
-    is_dependent = cov_type in ("cluster", "HAC") and fit.signed_slopes is not None
-    scores = _weighted(fit.signed_slopes if is_dependent else fit.slopes, data)
+    signed_slopes = fit.signed_slopes if cov_type in ("cluster", "HAC") else None
+    scores = _weighted(fit.slopes if signed_slopes is None else signed_slopes, data)
     design = absorbed.net_terms(row_weights) if absorbed else data.features.data
     bread = Bread(
         design,
@@ -294,19 +311,14 @@ def _bread_at_optimum(
     if not needs_fit:
         is_settled = is_small_gain(decrement, fit, data.features.rows)
         if is_settled and fit.saturates:
-            changes = bread.newton_change()
-            is_settled = (
-                changes if data.weights is None else changes[data.weights > 0]
-            ).max() < _LONG_STEP
+            is_settled = data.counted(bread.newton_change()).max() < _LONG_STEP
         if not is_settled:
-            check_by_fitting(model, kind.reference, data, fit)
+            check_by_fitting(model, estimation, data, fit)
     return bread, design, decrement
 
 
-def _weighted(values: Any, data: Data) -> Floats:
-    if data.weights is None:
-        return values  # type: ignore[no-any-return]
-    return (values.T * data.weights).T  # type: ignore[no-any-return]
+def _weighted(values: Floats, data: Data) -> Floats:
+    return values if data.weights is None else (values.T * data.weights).T
 
 
 def _meat(bread: Bread, lags: int, series: Panel | None) -> Floats:
@@ -343,10 +355,3 @@ def _within_r2(net_terms: Floats, coef: Floats, data: Data, residual_squares: fl
     explained = np.square(linear_scores(net_terms, coef, 0.0))
     total = float(_weighted(explained, data).sum())
     return total / (total + residual_squares) if total + residual_squares else math.nan
-
-
-def _for_new_rows(model: Any) -> Any:
-    """Return a copy that a later fit of the model does not change."""
-    kept = copy.copy(model)
-    kept.coef_ = np.array(model.coef_)
-    return kept

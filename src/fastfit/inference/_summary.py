@@ -10,23 +10,26 @@ from fastfit._common.messages import list_some
 from fastfit._common.signals import warn
 from fastfit._common.text_table import ShownAsTable, TextTable, to_frame
 from fastfit._common.types import Array, ArrayLike, Floats
+from fastfit._model.fitted import FittedModel, fitted_model
 from fastfit._validation.arrays import check_weights
 from fastfit._validation.row_order import check_row_order
 from fastfit.exceptions import RankWarning, UndefinedMetricWarning
+from fastfit.inference._coefficients import Coefficients
 from fastfit.inference._covariance import Covariance, Dependency
 from fastfit.inference._filled import describe_filled, filled_cells
 from fastfit.inference._intervals import Intervals, errors_of_rows, through_link
-from fastfit.inference._terms import Terms
 from fastfit.inference._tests import Distribution, WaldTest, wald_test
 
 _COLUMNS = ("coef", "stderr", "statistic", "pvalue", "low", "high")
 
 
 class _Basis(NamedTuple):
+    """What tests and intervals need beyond the table. Pickles name this class."""
+
     covariance: Covariance
     distribution: Distribution
     groups: dict[str, list[int]]
-    model: Any  # None with absorbed factors, whose errors are not known.
+    model: FittedModel | None  # None if there are no intervals. An estimator in format 2.
     dependencies: Sequence[Dependency] = ()
 
 
@@ -63,30 +66,6 @@ class Summary(ShownAsTable):
     level: float
     method: str
     statistics: dict[str, float]
-
-    @classmethod
-    def _of(
-        cls,
-        terms: Terms,
-        covariance: Covariance,
-        aliased: Array,
-        distribution: Distribution,
-        level: float,
-        method: str,
-        statistics: dict[str, float],
-        model: Any,
-        dependencies: Sequence[Dependency],
-    ) -> "Summary":
-        coef, stderr = terms.coef, np.where(aliased, np.nan, covariance.errors())
-        with np.errstate(divide="ignore", invalid="ignore"):
-            statistic = coef / stderr
-        margin = distribution.critical(level) * stderr
-        figures = (stderr, statistic, distribution.pvalue(statistic), coef - margin, coef + margin)
-        summary = cls(terms.names, coef, *figures, aliased, level, method, statistics)
-        vars(summary)["_basis"] = _Basis(
-            covariance, distribution, terms.groups, model, dependencies
-        )
-        return summary
 
     def _checked_basis(self) -> "_Basis":
         basis: _Basis | None = vars(self).get("_basis")  # It is no field, and old pickles lack it.
@@ -165,14 +144,14 @@ class Summary(ShownAsTable):
         >>> summarize(LinearRegression().fit(X, y), X, y).intervals([[4]]).prediction_high.round(2)
         array([9.95])
         """
-        covariance, distribution, _, model, dependencies = self._checked_basis()
-        if model is None or model.coef_.size != model.n_features_in_:
+        covariance, distribution, _, kept, dependencies = self._checked_basis()
+        if kept is None or (model := fitted_model(kept)).outputs > 1:
             raise ValueError(
                 "A summary with absorb, or of more than two classes, has no intervals."
             )
         check_row_order(X=X, offset=offset, sample_weight=sample_weight)
-        features = model._features_to_score(X, offset)
-        scores = model._apply(model._scores, features).ravel()
+        features = model.features(X, offset)
+        scores = model.apply(model.scores, features).ravel()
         if self.aliased.any():
             warn(
                 "Some terms are aliased. The intervals are NaN for any rows in which they do not "
@@ -186,7 +165,7 @@ class Summary(ShownAsTable):
                 "whose errors cannot be estimated.",
                 UndefinedMetricWarning,
             )
-        if filled := filled_cells(model, X):
+        if filled := filled_cells(model.spec, X):
             warn(
                 "The encoder filled missing cells with their column's mean: "
                 f"{describe_filled(filled)}. The intervals of those rows are NaN, as the error of "
@@ -234,3 +213,24 @@ class Summary(ShownAsTable):
         ]
         headings = ("", *_COLUMNS[:4], f"{tail:.6g}%", f"{100 - tail:.6g}%")
         return TextTable(self.method, headings, rows, notes)
+
+
+def summary_of(
+    listed: Coefficients,
+    covariance: Covariance,
+    aliased: Array,
+    distribution: Distribution,
+    level: float,
+    method: str,
+    statistics: dict[str, float],
+    model: FittedModel | None,
+    dependencies: Sequence[Dependency],
+) -> Summary:
+    coef, stderr = listed.values, np.where(aliased, np.nan, covariance.errors())
+    with np.errstate(divide="ignore", invalid="ignore"):
+        statistic = coef / stderr
+    margin = distribution.critical(level) * stderr
+    figures = (stderr, statistic, distribution.pvalue(statistic), coef - margin, coef + margin)
+    summary = Summary(listed.names, coef, *figures, aliased, level, method, statistics)
+    vars(summary)["_basis"] = _Basis(covariance, distribution, listed.groups, model, dependencies)
+    return summary

@@ -11,7 +11,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._common.types import Array, Design, Floats
 from fastfit.inference._clusters import Clustering
-from fastfit.optimize.families import linear_scores
+from fastfit.inference._design import combine, products
 
 # Of noise of variance 1. The core drops the leverage correction of a row below 1e-12.
 _NO_VARIANCE = 1e-10
@@ -30,8 +30,8 @@ def unmeasured_directions(
     codes, count = way or (None, 0)
     while basis.shape[1]:
         scores = np.sqrt(weights) * rng.standard_normal(rows)
-        step = root @ np.append(core.column_products(design, scores), scores.sum()) @ root
-        scores -= weights * linear_scores(design, step[:-1], step[-1])
+        step = root @ products(design, scores) @ root
+        scores -= weights * combine(design, step)
         meat = core.score_products(design, basis.T @ root, scores, codes, count)
         variances, vectors = np.linalg.eigh(meat)
         if variances[-1] < _NO_VARIANCE:

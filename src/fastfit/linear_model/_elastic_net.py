@@ -8,7 +8,9 @@ from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_choice, check_flag
 from fastfit._common.types import ArrayLike, Floats
 from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
+from fastfit.linear_model._least_squares import LinearRegression
 from fastfit.linear_model.base import LinearRegressor
+from fastfit.linear_model.estimation import Estimation
 from fastfit.optimize.digested import AnyData, Digested
 from fastfit.optimize.driver import ALPHA_OF_ONE, Objective, check_standardizable, run_path, solve
 from fastfit.optimize.families import SQUARED
@@ -35,6 +37,9 @@ class ElasticNetBase(LinearRegressor):
     copy_X: bool
     dual_gap_: Any
     n_iter_: Any
+
+    def _estimation(self) -> Estimation:
+        return Estimation(LinearRegression(), "LinearRegression")
 
     def _penalty(self, alpha: Any, l1_ratio: Any, cols: int) -> Penalty:
         check_choice(self.selection, "selection", ("cyclic", "random"))

@@ -10,7 +10,7 @@ from fastfit._common.types import ArrayLike, Floats
 from fastfit._validation.arrays import check_reals
 from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._elastic_net import ElasticNetBase, gap_at
-from fastfit.linear_model.cross_validation import RULES, CrossValidation
+from fastfit.linear_model.cross_validation import RULES, CrossValidation, HeldOutErrors
 from fastfit.linear_model.estimator import GroupedEstimator
 from fastfit.linear_model.folds import Fold, check_cv, disjoint_sets, held_out_deviances
 from fastfit.optimize.data import Data
@@ -160,6 +160,12 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
             **({"l1_ratio_": float(ratios[r])} if self._chooses_l1_ratio else {}),
         )
         return self
+
+    def __fastfit_cv_errors__(self) -> HeldOutErrors | None:
+        if "mse_path_" not in vars(self):
+            return None
+        errors = self.mse_path_.reshape(np.size(self.l1_ratio), self.alphas_.shape[-1], -1)
+        return HeldOutErrors("alpha", self.alphas_, errors, "Held-out mean squared error")
 
     def _is_penalised(self) -> bool:
         return any_differs(self.alphas, self.positive)

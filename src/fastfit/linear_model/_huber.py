@@ -11,6 +11,7 @@ from fastfit._common.types import Array, ArrayLike
 from fastfit._parts.passes import FirstPass, Parts
 from fastfit._validation.features import Features
 from fastfit.linear_model.base import LinearRegressor
+from fastfit.linear_model.estimation import Estimation
 from fastfit.optimize.digested import AnyData, Digested, digest_of
 from fastfit.optimize.driver import check_standardizable
 from fastfit.optimize.families import linear_scores, named_family
@@ -120,6 +121,11 @@ class HuberRegressor(LinearRegressor):
         self
         """
         return self._fit(self._check_data(X, y, sample_weight))
+
+    def _estimation(self) -> Estimation:
+        reference = HuberRegressor(epsilon=self.epsilon, alpha=0)
+        shape = {"delta": self.epsilon * self.scale_, "scale": self.scale_}
+        return Estimation(reference, loss="huber", shape=shape, negligible_alpha=self.alpha)
 
     def _is_penalised(self) -> bool:
         return check_real(self.alpha, "alpha") > _NEGLIGIBLE_ALPHA

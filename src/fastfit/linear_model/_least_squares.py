@@ -10,6 +10,7 @@ from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_flag, check_integer, check_real
 from fastfit._common.types import ArrayLike, Floats
 from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
+from fastfit.linear_model.estimation import Estimation
 from fastfit.optimize.digested import AnyData
 from fastfit.optimize.driver import Objective, solve
 from fastfit.optimize.families import SQUARED
@@ -39,6 +40,9 @@ def _solver_for(solver: str, positive: bool) -> str:
 class LeastSquaresBase(IncrementalRegressor):
     copy_X: bool
     positive: bool
+
+    def _estimation(self) -> Estimation:
+        return Estimation(LinearRegression(), "LinearRegression")
 
     def _is_penalised(self) -> bool:
         return any_differs(getattr(self, "alpha", 0), self.positive)

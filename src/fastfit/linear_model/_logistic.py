@@ -21,6 +21,7 @@ from fastfit._validation.features import Features
 from fastfit._validation.labels import union_of_classes
 from fastfit.linear_model._softmax import SoftmaxClassifier
 from fastfit.linear_model.classifier import family_for
+from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.estimator import OffsetEstimator
 from fastfit.optimize.data import Data
 from fastfit.optimize.digested import AnyData, Digested, digest_of
@@ -158,6 +159,9 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
         """
         self._fit(*self._check_data(X, y, sample_weight, offset))
         return self._note_offsets(offset is not None)
+
+    def _estimation(self) -> Estimation:
+        return Estimation(LogisticRegression(C=math.inf), "LogisticRegression(C=math.inf)")
 
     def _is_penalised(self) -> bool:
         return self.penalty is not None and any_differs(self.C, neutral=math.inf)

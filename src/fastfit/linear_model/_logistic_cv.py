@@ -17,7 +17,14 @@ from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._logistic import LogisticRegression, l1_share
 from fastfit.linear_model._scorer import Scorer, check_scoring
 from fastfit.linear_model._softmax import SoftmaxClassifier
-from fastfit.linear_model.cross_validation import RULES, CrossValidation, choose, scored_folds
+from fastfit.linear_model.cross_validation import (
+    RULES,
+    CrossValidation,
+    HeldOutErrors,
+    choose,
+    scored_folds,
+)
+from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.estimator import GroupedEstimator
 from fastfit.linear_model.folds import Fold, check_cv, has_class, held_out_deviances
 from fastfit.metrics import log_loss
@@ -232,6 +239,18 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
         if len(rows) < len(labels):
             X, y = rows_as_given(X, rows), labels[rows]
         return scorer(self, X, y, rows)
+
+    def _estimation(self) -> Estimation:
+        return Estimation(LogisticRegression(C=math.inf), "LogisticRegression(C=math.inf)")
+
+    def __fastfit_cv_errors__(self) -> HeldOutErrors | None:
+        if (scores := vars(self).get("scores_")) is None:
+            return None
+        if isinstance(scores, dict):  # The legacy layout.
+            scores = np.atleast_3d(next(iter(scores.values()))).swapaxes(1, 2)
+        is_log_loss = self.scoring == "neg_log_loss"
+        label = "Held-out log loss" if is_log_loss else "Minus the held-out score"
+        return HeldOutErrors("C", self.Cs_, -scores.transpose(1, 2, 0), label)
 
     def _is_penalised(self) -> bool:
         return any_differs(self.Cs, neutral=math.inf)

@@ -9,6 +9,7 @@ from fastfit._common.declared import REQUIRED, Constraint
 from fastfit._common.parameters import check_real
 from fastfit._common.types import Array
 from fastfit._validation.features import Features
+from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.generalized import GeneralizedRegressor
 from fastfit.linear_model.theta import family_of, fit_theta
 from fastfit.optimize.data import Data
@@ -74,6 +75,11 @@ class NegativeBinomialRegressor(GeneralizedRegressor):
 
     def _family(self) -> core.Family:
         return family_of(self.theta_)
+
+    def _estimation(self) -> Estimation:
+        shape, is_fitted = {"theta": self.theta_}, self.theta is None
+        reference = NegativeBinomialRegressor(alpha=0, theta=self.theta_)
+        return Estimation(reference, loss="deviance", shape=shape, fitted_shapes=int(is_fitted))
 
     def _objective(self, outputs: int, features: int) -> Objective | None:
         return None if self.theta is None else super()._objective(outputs, features)

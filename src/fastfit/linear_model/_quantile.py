@@ -7,6 +7,7 @@ from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_flag, check_integer, check_real
 from fastfit._common.types import ArrayLike
 from fastfit.linear_model.base import LinearRegressor
+from fastfit.linear_model.estimation import Estimation
 from fastfit.optimize.driver import solve
 from fastfit.optimize.families import named_family
 from fastfit.optimize.penalty import Penalty
@@ -20,6 +21,11 @@ _SKLEARN_SOLVERS = ("highs", "highs-ds", "highs-ipm", "interior-point", "revised
 class _PinballRegressor(LinearRegressor):
     solver: str
     n_iter_: int
+
+    def _estimation(self) -> Estimation:
+        level = getattr(self, "quantile", 0.5)
+        reference = QuantileRegressor(quantile=level, alpha=0)
+        return Estimation(reference, loss="quantile", shape={"quantile": level})
 
     def _is_penalised(self) -> bool:
         return any_differs(getattr(self, "alpha", 0))

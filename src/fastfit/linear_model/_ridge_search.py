@@ -10,10 +10,12 @@ from fastfit._common.parameters import ConflictError, check_choice, check_flag
 from fastfit._common.types import ArrayLike, Floats
 from fastfit._validation.arrays import check_reals
 from fastfit.linear_model._groups import check_groups
+from fastfit.linear_model._least_squares import LinearRegression
 from fastfit.linear_model._ridge import Ridge
 from fastfit.linear_model._ridge_held_out import leave_one_out, leave_one_out_predictions
 from fastfit.linear_model._scorer import check_scoring
-from fastfit.linear_model.cross_validation import RULES, choose, scored_folds
+from fastfit.linear_model.cross_validation import RULES, HeldOutErrors, choose, scored_folds
+from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.estimator import GroupedEstimator
 from fastfit.linear_model.folds import check_cv
 from fastfit.optimize.data import Data
@@ -67,6 +69,16 @@ class RidgeSearch(GroupedEstimator):
             "best_score_": scores if len(best) > 1 else float(scores[0]),
         }
         return coef, intercept, fitted | stored
+
+    def _estimation(self) -> Estimation:
+        return Estimation(LinearRegression(), "LinearRegression")
+
+    def __fastfit_cv_errors__(self) -> HeldOutErrors | None:
+        if (squares := vars(self).get("cv_results_")) is None or self.scoring is not None:
+            return None
+        alphas = np.ravel(self.alphas)
+        errors = squares.reshape(len(squares), -1, len(alphas)).mean(axis=1).T[None]
+        return HeldOutErrors("alpha", alphas, errors, "Leave-one-out squared error")
 
     def _is_penalised(self) -> bool:
         return any_differs(self.alphas)

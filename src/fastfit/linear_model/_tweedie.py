@@ -4,6 +4,7 @@ import math
 
 from fastfit import _fastfit_core as core
 from fastfit._common.parameters import ConflictError, check_choice, check_real
+from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.generalized import GeneralizedRegressor
 from fastfit.optimize.families import SQUARED, named_family
 from fastfit.terms.encoder import TableEncoder
@@ -188,6 +189,10 @@ class TweedieRegressor(GeneralizedRegressor):
         offset: str | None = None,
     ) -> None:
         self._store_parameters(locals())
+
+    def _estimation(self) -> Estimation:
+        reference = TweedieRegressor(alpha=0, power=self.power, link=self.link)
+        return Estimation(reference, loss="deviance", shape={"power": self.power})
 
     def _first_family(self) -> core.Family:
         power = check_real(self.power, "power", -math.inf, math.inf, "()")

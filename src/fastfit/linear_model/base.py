@@ -24,6 +24,7 @@ from fastfit._validation.features import Features, array_features
 from fastfit._validation.frames import as_frame
 from fastfit._validation.row_order import check_row_order
 from fastfit.exceptions import DataConversionWarning, NotFittedError
+from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.estimator import Estimator
 from fastfit.metrics import r2_score
 from fastfit.optimize.data import Data
@@ -153,6 +154,10 @@ class LinearModel(Estimator):
 
     def _is_penalised(self) -> bool:
         """Tell whether a category keeps all its levels. The parameters are not yet checked."""
+        raise NotImplementedError
+
+    def _estimation(self) -> Estimation:
+        """Declare what the standard errors of a fit depend on."""
         raise NotImplementedError
 
     def _column_to_fit(self) -> OffsetColumn | None:

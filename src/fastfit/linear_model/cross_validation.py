@@ -9,7 +9,7 @@ import itertools
 import sys
 from collections.abc import Callable
 from numbers import Integral
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -33,6 +33,15 @@ _BYTES_A_THREAD = 256 << 20
 _MOST_AT_ONCE = 16
 # Of values of X times candidates. Smaller fits spend as long in Python as in the core.
 _LEAST_WORK = 200_000
+
+
+class HeldOutErrors(NamedTuple):
+    """What a fitted estimator's `__fastfit_cv_errors__` gives, or None if it has kept none."""
+
+    parameter: str
+    candidates: Floats
+    errors: Floats
+    label: str
 
 
 class CrossValidation:

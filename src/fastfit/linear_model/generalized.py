@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+from fastfit._common.arguments import argument
 from fastfit._common.parameters import ConflictError, check_flag, check_integer, check_real
 from fastfit._common.types import ArrayLike, Floats
 from fastfit._parts.passes import Parts
@@ -9,6 +10,7 @@ from fastfit._validation.features import Features
 from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._generalized_parts import fit_parts
 from fastfit.linear_model.base import LinearRegressor
+from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.estimator import OffsetEstimator
 from fastfit.optimize.data import Data
 from fastfit.optimize.deviance import deviance_explained
@@ -118,6 +120,9 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
         fit_parts(self, parts)
         self._note_offsets(parts.has_given_offsets)
 
+    def _estimation(self) -> Estimation:
+        return Estimation(type(self)().set_params(alpha=0), loss="deviance")
+
     def _is_penalised(self) -> bool:
         return any_differs(self.alpha)
 
@@ -157,8 +162,8 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
         column = super()._column_to_fit()
         if column and column.kind == "exposure" and self._first_family().is_quadratic:
             raise ConflictError(
-                "`exposure` needs the log link, and power=0 has the identity link. For amounts "
-                "that are often zero, give power=1.5."
+                f"{argument('exposure')} needs the log link, and power=0 has the identity "
+                "link. For amounts that are often zero, give power=1.5."
             )
         return column
 

@@ -42,6 +42,10 @@ class Data(NamedTuple):
     def weighted_rows(self) -> int:
         return self.features.rows if self.weights is None else int(np.count_nonzero(self.weights))
 
+    def counted(self, values: Array) -> Array:
+        """Return the values of the rows that have weight."""
+        return values if self.weights is None else values[self.weights > 0]
+
     @property
     def target_ndim(self) -> int:
         return self.targets.ndim

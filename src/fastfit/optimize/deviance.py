@@ -35,7 +35,7 @@ def deviance_explained(family: core.Family, data: Data, scores: Floats) -> float
         raise non_finite_error(y=data.targets)
     check_targets(family, data.targets)
     left = deviance(family, data, scores)
-    counted = data.targets if data.weights is None else data.targets[data.weights > 0]
+    counted = data.counted(data.targets)
     if np.ptp(counted * 1.0) == 0 and (data.offset is None or counted[0] == family.least_target):
         return float(left == 0)
     null = deviance(family, data, null_scores(family, data))

@@ -76,11 +76,11 @@ def check_targets(family: core.Family, targets: Array) -> None:
 
 def check_domain(family: core.Family, data: Data) -> None:
     """Check all of a fit's targets, which must also leave the intercept a best value."""
-    least, targets, weights = family.least_target, data.targets, data.weights
-    check_targets(family, targets)
+    least = family.least_target
+    check_targets(family, data.targets)
     if least == -math.inf or not data.fit_intercept:
         return
-    if (targets if weights is None else targets[weights > 0]).max() == least:
+    if data.counted(data.targets).max() == least:
         raise ValueError(f"The {family.name} loss has no minimum, as y is {least:g} in every row.")
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from fastfit._common.parameters import check_flag, check_integer
-from fastfit._common.types import ArrayLike, Floats
+from fastfit._common.types import ArrayLike
 from fastfit._validation.arrays import as_vector, to_numbers
 from fastfit._validation.finite import non_finite_error
-from fastfit.linear_model.cross_validation import RULES, choose, scored_folds
+from fastfit.linear_model.cross_validation import RULES, HeldOutErrors, choose, scored_folds
 from fastfit.metrics.row_order import checks_row_order
 from fastfit.optimize import MinimizeResult, Path
 from fastfit.optimize.families import named_family
@@ -82,7 +82,13 @@ def cv_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     --------
     >>> ax = cv_curve(LassoCV(cv=3).fit([[-1], [0], [1]], [-3, 0, 3]))
     """
-    candidates, errors, name, unit = _cv_errors(model)
+    held_out: HeldOutErrors | None = getattr(model, "__fastfit_cv_errors__", lambda: None)()
+    if held_out is None:
+        raise ValueError(
+            "model must be a fitted LassoCV, ElasticNetCV or LogisticRegressionCV, or a RidgeCV or "
+            "RidgeClassifierCV with store_cv_results=True."
+        )
+    name, candidates, errors, unit = held_out
     candidates = np.broadcast_to(candidates, errors.shape[:2])
     errors = errors[..., scored_folds(errors)]
     strengths = -candidates if name == "C" else candidates
@@ -207,25 +213,3 @@ def losses(*, delta: float = 1.0, quantile: float = 0.75, ax: Axes | None = None
     labelled_axes(ax, "Residual y − z", "Loss").legend(loc="upper center")
     labelled_axes(beside, "Margin: z, signed by the class", "Loss").legend(loc="upper right")
     return ax
-
-
-def _cv_errors(model: Any) -> tuple[Floats, Floats, str, str]:
-    """Return the candidates, their errors by (path, candidate, fold), and the axes' names."""
-    if hasattr(model, "mse_path_"):
-        errors = model.mse_path_.reshape(np.size(model.l1_ratio), model.alphas_.shape[-1], -1)
-        return model.alphas_, errors, "alpha", "Held-out mean squared error"
-    if hasattr(model, "Cs_"):
-        is_log_loss = model.scoring == "neg_log_loss"
-        unit = "Held-out log loss" if is_log_loss else "Minus the held-out score"
-        scores = model.scores_
-        if isinstance(scores, dict):  # The legacy layout.
-            scores = np.atleast_3d(next(iter(scores.values()))).swapaxes(1, 2)
-        return model.Cs_, -scores.transpose(1, 2, 0), "C", unit
-    if hasattr(model, "cv_results_") and model.scoring is None:
-        alphas = np.ravel(model.alphas)
-        squares = model.cv_results_.reshape(len(model.cv_results_), -1, len(alphas))
-        return alphas, squares.mean(axis=1).T[None], "alpha", "Leave-one-out squared error"
-    raise ValueError(
-        "model must be a fitted LassoCV, ElasticNetCV or LogisticRegressionCV, or a RidgeCV or "
-        "RidgeClassifierCV with store_cv_results=True."
-    )

@@ -14,8 +14,7 @@ from fastfit._common.signals import warn
 from fastfit._common.text_table import distinct_names
 from fastfit._common.types import Array, ArrayLike
 from fastfit._table.cells import Cells
-from fastfit._table.frame_cells import FrameCells, frame_names
-from fastfit._table.record_cells import RecordCells, is_records
+from fastfit._table.frame import Frame, frame_names, is_records
 from fastfit._validation.features import Features, check_features, check_not_empty
 from fastfit._validation.frames import column_labels, contiguous_parts
 from fastfit.terms.columns import Column, LevelColumn, NumberColumn
@@ -84,6 +83,13 @@ class ModelSpec:
         return FeatureNames(self.terms, self.size)
 
     @property
+    def has_names(self) -> bool:
+        """Tell whether a file's columns can be found by name, and not only by position."""
+        return self.is_encoded or (
+            self.labels is not None and all(isinstance(label, str) for label in self.labels)
+        )
+
+    @property
     def feature_names(self) -> Sequence[Any]:
         """The labels, or else x0, x1 and so on."""
         return [f"x{j}" for j in range(self.size)] if self.labels is None else self.labels
@@ -116,13 +122,13 @@ class ModelSpec:
 
     def cells(
         self, X: ArrayLike, closed: Collection[str] = (), keeps_infinity: bool = False
-    ) -> FrameCells:
+    ) -> Cells:
         """View a frame or a list of dicts."""
-        if is_records(X):
-            return RecordCells(X, self.inputs, not self.rules.cleans)
-        width = len(frame_names(X))
-        check_not_empty(len(X), width)
-        return FrameCells(X, self.inputs, not self.rules.cleans, closed, keeps_infinity)
+        if not is_records(X):
+            width = len(frame_names(X))
+            check_not_empty(len(X), width)
+        frame = Frame(X, self.inputs)
+        return Cells(frame, cleans=self.rules.cleans, closed=closed, keeps_infinity=keeps_infinity)
 
     def read(self, cells: Cells, known: Values | None = None) -> dict[str, Array]:
         """Return each column's values. A fit has just found those that are `known`."""
@@ -219,6 +225,9 @@ class MatrixSpec(ModelSpec):
     @functools.cached_property
     def record_reader(self) -> core.RecordReader | None:
         return None if self.labels is None else super().record_reader
+
+    def feature_name(self, feature: int) -> str:
+        return f"x{feature}" if self.labels is None else str(self.labels[feature])
 
     def reads(self, X: ArrayLike) -> bool:
         if is_records(X) and self.labels is None:

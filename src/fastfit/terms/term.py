@@ -8,7 +8,8 @@ from typing import TypeAlias
 import numpy as np
 
 from fastfit._common.types import Array, Factor
-from fastfit._table.cells import Cells, pair_keys
+from fastfit._table.cells import Cells
+from fastfit._table.codes import pair_keys
 from fastfit.terms.columns import Column, LevelColumn, NumberColumn
 
 _MOST_TABLE_ENTRIES = 1 << 20  # Of a table of all pairs of levels, which then takes 4 MB.
@@ -28,6 +29,11 @@ class Term(abc.ABC):
     @property
     def name(self) -> str:
         return ":".join(column.name for column in self.columns)
+
+    @property
+    def label(self) -> str:
+        """The name with any functions, such as ``log(income):town``."""
+        return ":".join(c.label if isinstance(c, NumberColumn) else c.name for c in self.columns)
 
     @property
     def numbers(self) -> list[NumberColumn]:
