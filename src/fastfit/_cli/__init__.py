@@ -12,10 +12,10 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from fastfit._cli.arguments import parse
-from fastfit._cli.flags import with_flags
+from fastfit._cli.arguments import flags_by_keyword, parse
 from fastfit._cli.report import print_diagnostic
 from fastfit._cli.supervisor import out_of_memory, supervised
+from fastfit._common.arguments import named_by_flags
 from fastfit._common.runtime import set_num_threads
 
 
@@ -24,14 +24,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse(argv)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     command = functools.partial(_run, arguments)
-    # A program that calls this function keeps its own process and signals.
-    return supervised(command) if argv is None else command()
+    with named_by_flags(flags_by_keyword(arguments)):
+        # A program that calls this function keeps its own process and signals.
+        return supervised(command) if argv is None else command()
 
 
 def _run(arguments: argparse.Namespace) -> int:
     @functools.cache
     def warn_once(message: str) -> None:
-        print_diagnostic("warning", with_flags(message, arguments))
+        print_diagnostic("warning", message)
 
     warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
     # PyArrow's own allocator reserves a gigabyte of addresses, which ulimit -v counts.
@@ -58,7 +59,7 @@ def _run(arguments: argparse.Namespace) -> int:
             message = f"{error.filename}: {error.strerror}."
         if isinstance(error, OSError) and os.strerror(errno.ENOMEM) in message:
             message = out_of_memory()
-        print_diagnostic("error", with_flags(message, arguments))
+        print_diagnostic("error", message)
         return 1
     return 0
 

@@ -17,6 +17,13 @@ MODELS: tuple[str, ...] = ("ols", "ridge", "lasso", "elasticnet", "logistic", "h
 MODELS += ("poisson", "gamma", "tweedie", "negative-binomial")
 _LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 _NAMES: dict[str, Any] = {**_LIST, "metavar": "COLUMN"}
+# A flag is the library's keyword with hyphens, but for these.
+_RENAMED = {
+    "pos_label": "positive",
+    "n_threads": "threads",
+    "sample_weight": "weight",
+    "l1_ratios": "l1_ratio",
+}
 _DATA = "a CSV, Parquet or Arrow file, a folder of them or a quoted glob"
 _EXAMPLES = """examples:
   fastfit fit train.csv --target Status --model logistic --positive bad --out model.json
@@ -56,6 +63,12 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         if name not in ("show", "export"):
             _add_table(command)
     return parser.parse_args(argv)
+
+
+def flags_by_keyword(arguments: argparse.Namespace) -> dict[str, str]:
+    """Return this command's flags, and --text, since advice may be to fit again."""
+    flags = {name: "--" + name.replace("_", "-") for name in [*vars(arguments), "text"]}
+    return flags | {keyword: flags[name] for keyword, name in _RENAMED.items() if name in flags}
 
 
 def read_options(arguments: argparse.Namespace) -> dict[str, Any]:

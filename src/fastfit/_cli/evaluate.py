@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from fastfit._cli import measures
 from fastfit._cli.labelled import joined
 from fastfit._cli.main_figures import in_groups, main_figures, with_intervals
@@ -18,31 +16,36 @@ from fastfit._common.output_files import check_destination, replacing
 from fastfit._common.parameters import check_integer
 from fastfit._common.text_table import printable
 from fastfit._many.group_fits import shared_model
+from fastfit._model.fitted import FittedModel
 from fastfit._scoring.group_predictor import predictor_of
-from fastfit._scoring.predictor import Predictor
 from fastfit._store.table_model import any_with_table, check_has_probabilities
 from fastfit.io import load
+from fastfit.linear_model.targets import fits_rates
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
     _check_resampling(arguments)
-    model, predictor = _load(arguments)
-    scored = ScoredTable(arguments, model, predictor)
+    loaded = any_with_table(
+        load(arguments.model), None, arguments.target, arguments.positive, arguments.threshold
+    )
+    predictor = predictor_of(loaded, arguments.strict)
+    model, of_rates = predictor.model, fits_rates(shared_model(loaded))
+    scored = ScoredTable(arguments, predictor, _checked_target(model), of_rates)
     figure = arguments.plot and _figure(arguments.plot, [arguments.model, *scored.table.paths])
 
     repeats = scored.groups.names or arguments.intervals
-    parts: measures.Scored = list(scored) if repeats or scored.has_log_link else scored
-    if scored.has_log_link:
+    parts: measures.Scored = list(scored) if repeats or model.link == "log" else scored
+    if model.link == "log":
         offsets = joined(scored.offsets or [None])
         figures, text, draw = measures.of_counts_or_amounts(
-            model, parts, offsets, scored.measures_rates
+            model.family, parts, offsets, scored.measures_rates
         )
-    elif not predictor.classes:
-        figures, text, draw = measures.of_regression(model, parts)
-    elif len(predictor.classes) == 2:
-        figures, text, draw = measures.of_two_classes(model, parts)
+    elif model.classes is None:
+        figures, text, draw = measures.of_regression(parts)
+    elif len(model.classes) == 2:
+        figures, text, draw = measures.of_two_classes(model, model.classes, parts)
     else:
-        figures, text, draw = measures.of_more_classes(model, parts)
+        figures, text, draw = measures.of_more_classes(model, model.classes, parts)
     facts = scored.labelled.facts() | figures
     lines = [text, *count_lines(facts)]
 
@@ -56,29 +59,25 @@ def run(arguments: argparse.Namespace) -> Outcome:
     return facts, lines
 
 
-def _load(arguments: argparse.Namespace) -> tuple[Any, Predictor]:
-    loaded = any_with_table(
-        load(arguments.model), None, arguments.target, arguments.positive, arguments.threshold
-    )
-    model = shared_model(loaded)
+def _checked_target(model: FittedModel) -> str:
+    """Return the target's name, if the model's predictions can be compared with it."""
     check_has_probabilities(model, "evaluate")
-    if not hasattr(model, "target_name_"):
+    if model.target is None:
         raise ValueError("The model file does not name its target; pass --target.")
-    predictor = predictor_of(loaded, arguments.strict)
-    if "_had_offsets" in vars(model) and not predictor.offset:
+    if model.had_offsets and not model.offset_column:
         raise ValueError(
             "The model was fitted with offsets, but names no column for them, so its predictions "
             "cannot be compared with the target. Name it when you save the model: "
             "fastfit.save(model, path, exposure=...) or, for other offsets, offset=."
         )
-    if not predictor.classes and np.atleast_2d(model.coef_).shape[0] > 1:
+    if model.classes is None and model.outputs > 1:
         raise ValueError("The model has several targets, and only one can be evaluated.")
-    return model, predictor
+    return model.target
 
 
 def _repeated(
     arguments: argparse.Namespace,
-    model: Any,
+    model: FittedModel,
     scored: ScoredTable,
     parts: measures.Scored,
 ) -> Iterator[Outcome]:

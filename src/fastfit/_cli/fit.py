@@ -8,26 +8,33 @@ import numpy as np
 
 import fastfit
 from fastfit._cli import columns
-from fastfit._cli.fixed_penalty import TargetMoments, set_fixed_penalty
 from fastfit._cli.keys import Keys
-from fastfit._cli.labelled import LabelledTable, Rows, find_classes, joined, targets_as_fitted
-from fastfit._cli.models import chooses_penalty, estimator
-from fastfit._cli.penalty_search import Search, fit_best_penalty, held_out_line
+from fastfit._cli.labelled import LabelledTable, Rows, find_classes, joined
+from fastfit._cli.models import COUNTS_AND_AMOUNTS, default_penalty, estimator
+from fastfit._cli.penalties import DefaultPenalty, Sample, Search
 from fastfit._cli.report import Outcome, count_lines
 from fastfit._cli.roles import Roles, find_roles
 from fastfit._cli.scales import Scales
 from fastfit._cli.show import describe
+from fastfit._cli.target_moments import TargetMoments
 from fastfit._common.messages import list_some
 from fastfit._common.text_table import printable
 from fastfit._common.types import Array, Factor
+from fastfit._many.group_fits import shared_model
 from fastfit._many.inputs import Inputs
+from fastfit._model.fitted import fitted_model
 from fastfit._store.table_model import any_with_table, check_two_classes, positive_position
 from fastfit._table.cells import Cells
 from fastfit._table.columns.batch import Batch
 from fastfit._validation.features import Features
-from fastfit.linear_model.generalized import GeneralizedRegressor
+from fastfit.linear_model.base import LinearModel
+from fastfit.linear_model.targets import first_family
 from fastfit.terms.batches import spec_of_batches, warn_of_indexes
-from fastfit.terms.encoder import rules_of
+from fastfit.terms.encoder import encoder_of, rules_of
+from fastfit.terms.rules import Rules
+from fastfit.terms.spec import ModelSpec
+
+_SCORE_NAMES = {"r2": "R²", "rmse": "RMSE", "log_loss": "log loss", "deviance": "mean deviance"}
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
@@ -35,7 +42,9 @@ def run(arguments: argparse.Namespace) -> Outcome:
     roles = find_roles(arguments)
     if roles.offset:
         model.set_params(**{roles.offset.kind: roles.offset.name})
-    encoder = _new_encoder(arguments, roles, model._is_penalised())
+    penalty = default_penalty(arguments, model)
+    is_penalised = model.__fastfit_encoding__().is_penalised()
+    rules = _rules(arguments, roles, is_penalised)
     labelled = LabelledTable(
         roles.table,
         roles.features + roles.by,
@@ -45,53 +54,50 @@ def run(arguments: argparse.Namespace) -> Outcome:
         arguments.model == "logistic",
         arguments.strict,
         offset=roles.offset,
-        family=model._first_family() if isinstance(model, GeneralizedRegressor) else None,
+        family=first_family(model) if arguments.model in COUNTS_AND_AMOUNTS else None,
     )
     parts: Iterable[Rows] = labelled if arguments.stream else list(labelled)
     classes = _classes(arguments, roles, parts)
-    by_batch = _learn_levels(encoder, model, arguments, roles, parts)
-    layout = encoder._spec
-    scales = Scales(layout, wanted=model._is_penalised() and not model.standardize)
+    spec, by_batch = _learn_spec(rules, penalty, arguments, roles, parts)
+    scales = Scales(spec, wanted=is_penalised and not model.standardize)
 
     def cells(rows: Rows) -> Cells:
         return Cells(rows.batch, labelled.counts, arguments.strict)
 
-    def batches() -> Iterator[tuple[Features, Array, Array | None]]:
+    def batches() -> Iterator[Sample]:
         for rows in parts:
-            features = layout.encode(cells(rows))
-            yield rows.carried_by(features), rows.y(classes), rows.weights
+            features = spec.encode(cells(rows))
+            yield Sample(rows.carried_by(features), rows.y(classes), rows.weights)
 
     search = Search(model, 0, {})
     if arguments.stream:
-        if by_batch:
-            set_fixed_penalty(model, TargetMoments.pooled(by_batch))
+        if penalty and by_batch:
+            penalty.set_light(TargetMoments.pooled(by_batch))
         fastfit.fit_stream(model, lambda: scales.measuring(batches()))
     elif roles.by:
-        scales.measure((layout.encode(Cells(rows.batch)), rows.weights) for rows in parts)
-        inputs = Inputs.read(encoder, map(cells, parts))
-        model = _fit_groups(model, arguments, roles, list(parts), inputs, classes)
-        encoder = model._model.encoder_
-    elif chooses_penalty(arguments):
-        search = fit_best_penalty(model, arguments.cv, *_one_batch(batches()))
-        model = search.model
+        scales.measure((spec.encode(Cells(rows.batch)), rows.weights) for rows in parts)
+        inputs = Inputs.read(encoder_of(spec), map(cells, parts))
+        model = _fit_groups(model, penalty, roles, list(parts), inputs, classes)
+    elif penalty:
+        search = penalty.fit_best(arguments.cv, _one_batch(batches()))
+        model = search.estimator
     else:
         model.fit(*_one_batch(scales.measuring(batches())))
-    model = any_with_table(model, encoder, roles.target, arguments.positive, arguments.threshold)
+    model = any_with_table(model, None, roles.target, arguments.positive, arguments.threshold)
     fastfit.save(model, arguments.out)
 
-    facts, lines = _describe_fit(model, arguments, roles, encoder, search)
+    facts, lines = _describe_fit(model, arguments, roles, search if penalty else None)
     facts |= labelled.facts()
     lines += count_lines(facts)
     if unequal := scales.unequal():
         facts["unequal_scales"], note = unequal
         lines.append(note)
-    done = f"Fitted {encoder._spec.size:,} features on {facts['rows']:,} rows"
+    size = fitted_model(shared_model(model)).spec.size
+    done = f"Fitted {size:,} features on {facts['rows']:,} rows"
     return facts, [*lines, f"{done}, and saved {printable(arguments.out)}"]
 
 
-def _new_encoder(
-    arguments: argparse.Namespace, roles: Roles, is_penalised: bool
-) -> fastfit.TableEncoder:
+def _rules(arguments: argparse.Namespace, roles: Roles, is_penalised: bool) -> Rules:
     not_encoded = [*roles.by, roles.target] if arguments.model == "logistic" else roles.by
     encoder = fastfit.TableEncoder(
         max_levels=arguments.max_levels,
@@ -101,10 +107,11 @@ def _new_encoder(
         min_frequency=arguments.min_frequency,
         reference=columns.named_levels(roles.table, arguments.reference) or None,
     )
-    rules_of(encoder).check_names(roles.features)
-    if encoder.reference and is_penalised:
+    rules = rules_of(encoder)
+    rules.check_names(roles.features)
+    if rules.reference and is_penalised:
         raise ValueError("--reference is for a fit with no penalty; this one keeps every level.")
-    return encoder
+    return rules
 
 
 def _classes(arguments: argparse.Namespace, roles: Roles, parts: Iterable[Rows]) -> Array | None:
@@ -118,13 +125,13 @@ def _classes(arguments: argparse.Namespace, roles: Roles, parts: Iterable[Rows])
     return classes
 
 
-def _learn_levels(
-    encoder: fastfit.TableEncoder,
-    model: Any,
+def _learn_spec(
+    rules: Rules,
+    penalty: DefaultPenalty[Any] | None,
     arguments: argparse.Namespace,
     roles: Roles,
     parts: Iterable[Rows],
-) -> list[TargetMoments]:
+) -> tuple[ModelSpec, list[TargetMoments]]:
     """Also return any moments of the batches that a stream's penalty needs, which saves a pass."""
     chosen = set(roles.features if arguments.features else roles.text)
     by_default = [name for name in roles.features if name not in chosen]
@@ -136,36 +143,35 @@ def _learn_levels(
             warn_of_indexes(rows.batch, by_default)
             by_default.clear()  # One batch is enough.
             has_weight = rows.weights is None or rows.weights.any()
-            if arguments.stream and chooses_penalty(arguments) and has_weight:
+            if arguments.stream and penalty and has_weight:
                 X = rows.carried_by(Features([], rows.batch.rows, 0, None))
-                data = targets_as_fitted(model, X, rows.targets.to_numpy(), rows.weights)
+                data = penalty.targets(Sample(X, rows.targets.to_numpy(), rows.weights))
                 by_batch.append(TargetMoments.of(data))
             yield rows.batch
 
-    encoder._spec = spec_of_batches(rules_of(encoder), cells, roles.features)
-    return by_batch
+    return spec_of_batches(rules, cells, roles.features), by_batch
 
 
 def _describe_fit(
-    model: Any,
+    model: LinearModel | fastfit.GroupFits,
     arguments: argparse.Namespace,
     roles: Roles,
-    encoder: fastfit.TableEncoder,
-    search: Search,
+    search: Search | None,
 ) -> Outcome:
     facts, lines = describe(model, arguments.json)
-    if search.folds:
+    if search and search.folds:
         facts |= {"folds": search.folds, "held_out": search.held_out}
         lines[0] += f", by {search.folds}-fold cross-validation"
-        lines.insert(1, held_out_line(search.held_out))
-    elif chooses_penalty(arguments):
+        scores = (f"{_SCORE_NAMES[name]} {value:.6g}" for name, value in search.held_out.items())
+        lines.insert(1, f"Held-out score: {', '.join(scores)}")
+    elif search:
         lines[0] += ", the default penalty without cross-validation"
     if roles.weight is not None:
         facts["weight"] = roles.weight
         lines.append(f"Weights: {printable(roles.weight)}")
 
     used = {roles.target, roles.weight, roles.offset and roles.offset.name, *roles.by}
-    used.update(column["name"] for column in encoder.columns_)
+    used.update(fitted_model(shared_model(model)).spec.inputs)
     facts["left_out"] = left_out = [name for name in roles.table.columns if name not in used]
     if left_out:
         indexes = [name for name in left_out if name in roles.table.indexes]
@@ -175,8 +181,8 @@ def _describe_fit(
 
 
 def _fit_groups(
-    model: Any,
-    arguments: argparse.Namespace,
+    model: LinearModel,
+    penalty: DefaultPenalty[Any] | None,
     roles: Roles,
     parts: list[Rows],
     inputs: Inputs,
@@ -189,17 +195,16 @@ def _fit_groups(
     y, weights, values = map(
         joined, zip(*((rows.y(classes), rows.weights, rows.values) for rows in parts), strict=True)
     )
-    if chooses_penalty(arguments):
+    if penalty:
         X = Features([], len(y), 0, None)
         X = roles.offset.carried_by(X, values) if roles.offset else X
-        data = targets_as_fitted(model, X, y, weights)
-        set_fixed_penalty(model, TargetMoments.of(data, groups.codes))
+        penalty.set_light(TargetMoments.of(penalty.targets(Sample(X, y, weights)), groups.codes))
     return fastfit.fit_groups(
         model, inputs._replace(column=values), y, groups, sample_weight=weights
     )
 
 
-def _one_batch(parts: Iterable[tuple[Features, Any, Any]]) -> tuple[Features, Any, Any]:
+def _one_batch(parts: Iterable[tuple[Features, Any, Any]]) -> Sample:
     features, targets, weights = zip(*parts, strict=True)
     X = features[0]._replace(
         data=list(map(_joined_part, zip(*(part.data for part in features), strict=True))),
@@ -207,7 +212,7 @@ def _one_batch(parts: Iterable[tuple[Features, Any, Any]]) -> tuple[Features, An
         offset=joined([part.offset for part in features]),
         exposure=joined([part.exposure for part in features]),
     )
-    return X, joined(targets), joined(weights)
+    return Sample(X, joined(targets), joined(weights))
 
 
 def _joined_part(pieces: Sequence[Any]) -> Array | Factor:

@@ -4,6 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from fastfit._common.arguments import subject
 from fastfit._common.parameters import check_integer
 from fastfit._common.types import Array
 
@@ -29,7 +30,9 @@ def shuffled_folds(count: int | None, strata: Array, weights: Array | None) -> F
             return []
         count = len(rows) if len(rows) < _FEW_ROWS else DEFAULT_FOLDS
     elif check_integer(count, "cv", 2) > len(rows):
-        raise ValueError(f"cv={count} needs as many rows to hold out, but there are {len(rows)}.")
+        raise ValueError(
+            f"{subject('cv', count)} needs as many rows to hold out, but there are {len(rows)}."
+        )
     numbers = np.full(len(strata), -1)
     numbers[rows] = np.arange(len(rows)) % count
     return [(np.flatnonzero(numbers != k), np.flatnonzero(numbers == k)) for k in range(count)]

@@ -16,16 +16,14 @@ from fastfit._store.table_model import class_positions, plain_label
 from fastfit._table.codes import summed
 from fastfit._table.columns.batch import Batch
 from fastfit._table.columns.counts import Counts, sorted_nonzero
-from fastfit._table.columns.numbers import NUMBER_ADVICE, is_number_like
+from fastfit._table.columns.numbers import is_number_like, number_advice
 from fastfit._table.columns.styles import read_numbers
-from fastfit._table.columns.text import refuse_any, to_text
+from fastfit._table.columns.text import to_text
 from fastfit._table.files.table import Table
 from fastfit._table.files.totals_row import TotalsRowCheck
 from fastfit._table.polars import pl
 from fastfit._table.spelling import commonest_first, merge_spellings, spells_codes
 from fastfit._validation.features import Features
-from fastfit.linear_model import LogisticRegression
-from fastfit.optimize.data import Data
 from fastfit.terms.batches import MOST_SPELLINGS
 from fastfit.terms.column_warnings import warn_of_levels
 from fastfit.terms.offset_column import OffsetColumn
@@ -61,8 +59,7 @@ class Rows(NamedTuple):
     def class_positions(self, classes: Array) -> Array:
         positions = class_positions(classes, self.targets.unique())
         problem = f"{{}} is not one of the model's classes: {list_some(classes.tolist())}."
-        with self.batch.naming_cells():
-            refuse_any(~self.targets.is_in(list(positions) or [""]), self.targets, problem)
+        self.batch.refuse_any(~self.targets.is_in(list(positions) or [""]), self.targets, problem)
         return self.targets.replace_strict(positions, return_dtype=pl.Int32).to_numpy()
 
 
@@ -133,8 +130,7 @@ class LabelledTable:
         else:
             targets = _regression_targets(batch, self._target)
         if skipped := targets.null_count():
-            with batch.naming_cells():
-                refuse_any(targets.is_null() & self._strict, targets, "the target is missing.")
+            batch.refuse_any(targets.is_null() & self._strict, targets, "the target is missing.")
             batch, targets = batch.where(targets.is_not_null()), targets.drop_nulls()
         self.counts.unlabelled_rows += skipped
         values = None if self._offset is None else read_column(batch, self._offset)
@@ -151,18 +147,9 @@ class LabelledTable:
         if self._weight is None:
             return None
         weights = read_numbers(batch, self._weight).cast(pl.Float64)
-        with batch.naming_cells():
-            refuse_any(weights.is_null(), weights, "the weight is missing.")
-            refuse_any(weights < 0, weights, "the weight {} is negative.")
+        batch.refuse_any(weights.is_null(), weights, "the weight is missing.")
+        batch.refuse_any(weights < 0, weights, "the weight {} is negative.")
         return weights.to_numpy()
-
-
-def targets_as_fitted(model: Any, X: Features, y: Array, weights: Array | None) -> Data:
-    """Return what the model's loss sees: for gamma and Tweedie, rates weighted by any exposure."""
-    if isinstance(model, LogisticRegression):
-        return Data.of(X, np.unique(y, return_inverse=True)[1], weights, True)
-    data: Data = model._with_targets(X, y, weights)
-    return data
 
 
 def find_classes(parts: Iterable[Rows], target: str, is_text: bool) -> Array:
@@ -176,9 +163,8 @@ def find_classes(parts: Iterable[Rows], target: str, is_text: bool) -> Array:
     words_are_rare = 2 * sum(texts[word] for word in words) < texts.total()
     if words and words_are_rare and len(texts) - len(words) > 1 and not is_text:
         for rows in parts:
-            with rows.batch.naming_cells():
-                problem = f"{{}} is not a number, as the other classes are. {NUMBER_ADVICE}"
-                refuse_any(rows.targets.is_in(words), rows.targets, problem)
+            problem = f"{{}} is not a number, as the other classes are. {number_advice()}"
+            rows.batch.refuse_any(rows.targets.is_in(words), rows.targets, problem)
     labels = list(map(plain_label, texts))
     if set(map(type, labels)) in ({int}, {bool}):
         return np.unique(labels)
@@ -217,8 +203,7 @@ def _exposed(rows: Rows, is_exposed: Array) -> Rows:
         return rows
     counted = ~is_exposed if rows.weights is None else ~is_exposed & (rows.weights > 0)
     problem = "the target is {}, but the exposure is 0. Correct one of them, or remove the row."
-    with rows.batch.naming_cells():
-        refuse_any((rows.targets != 0) & pl.Series(counted), rows.targets, problem)
+    rows.batch.refuse_any((rows.targets != 0) & pl.Series(counted), rows.targets, problem)
     return rows.where(is_exposed)
 
 
@@ -228,8 +213,7 @@ def _check_domain(batch: Batch, targets: pl.Series, family: core.Family) -> None
         (targets <= least, "above") if family.excludes_least else (targets < least, "at least")
     )
     problem = f"the target is {{}}, but this model's must be {rule} {least:g}."
-    with batch.naming_cells():
-        refuse_any(outside, targets, problem)
+    batch.refuse_any(outside, targets, problem)
 
 
 def _regression_targets(batch: Batch, name: str) -> pl.Series:
@@ -237,4 +221,4 @@ def _regression_targets(batch: Batch, name: str) -> pl.Series:
         return read_numbers(batch, name).cast(pl.Float64)
     except ValueError as error:
         advice = "Correct it, list it in --missing or, for classes, use --model logistic."
-        raise ValueError(str(error).replace(NUMBER_ADVICE, advice)) from None
+        raise ValueError(str(error).replace(number_advice(), advice)) from None

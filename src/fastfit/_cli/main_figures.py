@@ -12,6 +12,7 @@ from fastfit._cli.report import Outcome
 from fastfit._common.signals import warn
 from fastfit._common.text_table import TextTable
 from fastfit._common.types import Array
+from fastfit._model.fitted import FittedModel
 from fastfit._table.grouping import Grouping, joined_keys, listed_keys
 from fastfit.exceptions import UndefinedMetricWarning
 
@@ -24,10 +25,10 @@ class Figure(NamedTuple):
     predicted: Array
 
 
-def main_figures(model: Any, truth: Array, scores: Array) -> dict[str, Figure]:
+def main_figures(model: FittedModel, truth: Array, scores: Array) -> dict[str, Figure]:
     """Name them as the figures of all rows are named. `truth` has classes as positions."""
-    if not hasattr(model, "classes_"):
-        family, measures = model._family(), dict[str, Callable[..., Any]]()
+    if model.classes is None:
+        family, measures = model.family, dict[str, Callable[..., Any]]()
         if (power := _POWERS.get(family.name, family.parameters.get("power"))) is not None:
             measures["mean_deviance"] = functools.partial(
                 metrics.mean_tweedie_deviance, power=power
@@ -37,17 +38,16 @@ def main_figures(model: Any, truth: Array, scores: Array) -> dict[str, Figure]:
         measures["root_mean_squared_error"] = metrics.root_mean_squared_error
         measures["mean_absolute_error"] = metrics.mean_absolute_error
         return {name: Figure(metric, truth, scores.ravel()) for name, metric in measures.items()}
-    predicted = model._decide(scores)
-    log_loss = functools.partial(metrics.log_loss, labels=np.arange(len(model.classes_)))
+    predicted = model.decide(scores)
+    log_loss = functools.partial(metrics.log_loss, labels=np.arange(len(model.classes)))
     figures = {
         "accuracy": Figure(metrics.accuracy_score, truth, predicted),
         "log_loss": Figure(log_loss, truth, scores),
     }
-    if len(model.classes_) > 2:
+    if len(model.classes) > 2:
         macro_f1 = functools.partial(metrics.f1_score, average="macro")
         return figures | {"macro_f1": Figure(macro_f1, truth, predicted)}
-    positive = model._positive_position()
-    ranked = truth == positive, scores[:, positive].copy()
+    ranked = truth == model.positive, scores[:, model.positive].copy()
     return {
         "auc": Figure(metrics.roc_auc_score, *ranked),
         "average_precision": Figure(metrics.average_precision_score, *ranked),

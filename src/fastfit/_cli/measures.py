@@ -5,10 +5,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit import metrics, plot
 from fastfit._cli.labelled import joined
 from fastfit._common.text_table import TextTable
 from fastfit._common.types import Array
+from fastfit._model.fitted import FittedModel
 from fastfit._validation.arrays import check_weights
 from fastfit._validation.features import Features
 from fastfit.optimize.data import Data
@@ -21,7 +23,7 @@ _Measured: TypeAlias = tuple[dict[str, Any], str, Callable[[Any], Any]]  # Figur
 _MOST_POINTS = 200_000  # Of a residual plot, whose memory is not to grow with the file.
 
 
-def of_regression(model: Any, scored: Scored) -> _Measured:
+def of_regression(scored: Scored) -> _Measured:
     errors = metrics.RegressionAccumulator()
     points, rows, stride = np.empty((2, 0)), 0, 1
     for truth, prediction, weights in scored:
@@ -37,14 +39,14 @@ def of_regression(model: Any, scored: Scored) -> _Measured:
 
 
 def of_counts_or_amounts(
-    model: Any, scored: Scored, offsets: Array | None, of_rates: bool
+    family: core.Family, scored: Scored, offsets: Array | None, of_rates: bool
 ) -> _Measured:
     """Keep the rows, since D² compares with the best intercept for their offsets."""
     y, means, weights = map(joined, zip(*scored, strict=True))
     data = Data(Features([], len(y), 0, None), y, check_weights(weights, len(y)), True, offsets)
-    family, scores = model._family(), np.log(np.maximum(means, np.finfo(float).tiny))
+    scores = np.log(np.maximum(means, np.finfo(float).tiny))
     total = deviance(family, data, scores)
-    errors, _, draw = of_regression(model, [(y, means, weights)])
+    errors, _, draw = of_regression([(y, means, weights)])
     figures = {
         "deviance": total,
         "mean_deviance": total / data.total_weight(),
@@ -58,16 +60,16 @@ def of_counts_or_amounts(
     return figures, TextTable(title, (), [("rows", len(y)), *figures.items()]).text(), draw
 
 
-def of_two_classes(model: Any, scored: Scored) -> _Measured:
+def of_two_classes(model: FittedModel, classes: Array, scored: Scored) -> _Measured:
     """Keep the labels and scores, which the exact AUC needs."""
-    position = model._positive_position()
+    position = model.positive
     parts = [(truth == position, scores[:, position].copy(), w) for truth, scores, w in scored]
     y, scores, weights = map(joined, zip(*parts, strict=True))
-    threshold = getattr(model, "threshold_", None)
-    result = metrics.evaluate(y, scores, threshold=threshold, sample_weight=weights)
-    positive = model.classes_.tolist()[position]
+    result = metrics.evaluate(y, scores, threshold=model.threshold, sample_weight=weights)
+    positive = classes.tolist()[position]
     title = f"Two classes, with {positive!r} positive"
-    tables = [result._table()._replace(title=title), *result._binned_tables()]
+    tables = result.__fastfit_tables__()
+    tables[0] = tables[0]._replace(title=title)
     figures = {"positive": positive} | result.to_dict()
     figures["lift"] = vars(result.lift)
     figures["calibration"] = dict(
@@ -84,13 +86,12 @@ def of_two_classes(model: Any, scored: Scored) -> _Measured:
     return figures, "\n\n".join(table.text() for table in tables), draw
 
 
-def of_more_classes(model: Any, scored: Scored) -> _Measured:
-    classes = model.classes_
+def of_more_classes(model: FittedModel, classes: Array, scored: Scored) -> _Measured:
     positions = np.arange(len(classes))
     confusion = metrics.ConfusionAccumulator(labels=positions)
     loss = metrics.LogLossAccumulator(labels=positions)
     for truth, probabilities, weights in scored:
-        confusion.update(truth, model._decide(probabilities), sample_weight=weights)
+        confusion.update(truth, model.decide(probabilities), sample_weight=weights)
         loss.update(truth, probabilities, sample_weight=weights)
     matrix = confusion.result()
     # Each cell stands for its rows, with their weight.

@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 import fastfit
+from fastfit._cli import penalties
 from fastfit._common.parameters import check_real
 
 _PENALISED = ("alpha", "standardize", "cv")
@@ -25,12 +26,26 @@ _MODELS: dict[str, tuple[Any, tuple[str, ...]]] = {
     "tweedie": (fastfit.TweedieRegressor, (*_OF_COUNTS, "power")),
     "negative-binomial": (fastfit.NegativeBinomialRegressor, (*_OF_COUNTS, "theta")),
 }
+COUNTS_AND_AMOUNTS = [name for name, (_, flags) in _MODELS.items() if "exposure" in flags]
+_PENALTIES: dict[str, type[penalties.DefaultPenalty[Any]]] = {
+    "ridge": penalties.OfRidge,
+    "lasso": penalties.OfLasso,
+    "elasticnet": penalties.OfElasticNet,
+    "logistic": penalties.OfLogistic,
+    **dict.fromkeys(COUNTS_AND_AMOUNTS, penalties.OfCounts),
+}
 _FLAGS = dict.fromkeys(flag for _, flags in _MODELS.values() for flag in flags)
 
 
-def chooses_penalty(arguments: argparse.Namespace) -> bool:
-    """Tell whether the model has a penalty whose strength is left to the command."""
-    return "cv" in _MODELS[arguments.model][1] and arguments.alpha is None and arguments.C is None
+def default_penalty(
+    arguments: argparse.Namespace, model: Any
+) -> penalties.DefaultPenalty[Any] | None:
+    """Return None unless the model has a penalty whose strength is left to the command."""
+    return _PENALTIES[arguments.model](model) if _chooses_penalty(arguments) else None
+
+
+def _chooses_penalty(arguments: argparse.Namespace) -> bool:
+    return arguments.model in _PENALTIES and arguments.alpha is None and arguments.C is None
 
 
 def estimator(arguments: argparse.Namespace) -> Any:
@@ -52,7 +67,7 @@ def estimator(arguments: argparse.Namespace) -> Any:
         given.pop(flag, None)
     check_real(given.pop("threshold", 0.5), "--threshold", 0, 1, "[]")
     check_real(given.get("l1_ratio", 0), "--l1-ratio", 0, 1, "[]")
-    if chooses_penalty(arguments):
+    if _chooses_penalty(arguments):
         given["standardize"] = True
     if arguments.model in ("huber", "quantile"):
         given.setdefault("alpha", 0.0)  # Even Huber's own 0.0001 is much, in some units.

@@ -21,8 +21,8 @@ _SCALE_OF_LEVELS = 0.5  # The most that a level's deviation can be. Rare ones ar
 class Scales:
     """The standard deviations of the numbers, summed while the fit reads its batches."""
 
-    def __init__(self, layout: ModelSpec, wanted: bool) -> None:
-        self._layout, self._to_measure = layout, wanted
+    def __init__(self, spec: ModelSpec, wanted: bool) -> None:
+        self._spec, self._to_measure = spec, wanted
         self._digest: Digest | None = None
         self._names: list[str] = []
 
@@ -45,9 +45,7 @@ class Scales:
         means, deviations = Digested(self._digest, None, 1).means_and_deviations()
         varies = deviations > 1e-14 * np.abs(means)  # Filling a constant column leaves rounding.
         scales = {name: deviations.item(j) for j, name in enumerate(self._names) if varies[j]}
-        scales |= dict.fromkeys(
-            (column.name for column in self._layout.categories), _SCALE_OF_LEVELS
-        )
+        scales |= dict.fromkeys((column.name for column in self._spec.categories), _SCALE_OF_LEVELS)
         order = sorted(scales, key=scales.__getitem__)
         if not order or scales[order[-1]] <= _MOST_RATIO * scales[order[0]]:
             return None
@@ -60,7 +58,7 @@ class Scales:
         return {wide: scales[wide], narrow: scales[narrow]}, printable(note)
 
     def _add(self, features: Features, weights: Any) -> None:
-        terms = [term.name for term, _ in self._layout.runs()]
+        terms = [term.name for term, _ in self._spec.runs()]
         parts: Iterable[tuple[str, Any]] = zip(terms, features.data, strict=True)
         numbers = [(name, part) for name, part in parts if not isinstance(part, Factor)]
         if not numbers or not (weights is None or weights.any()):

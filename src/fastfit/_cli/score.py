@@ -9,6 +9,7 @@ from fastfit._cli.report import Outcome, count_lines
 from fastfit._common.output_files import check_destination
 from fastfit._common.text_table import printable
 from fastfit._many.group_fits import shared_model
+from fastfit._model.fitted import fitted_model
 from fastfit._scoring.group_predictor import predictor_of
 from fastfit._store.table_model import with_table
 from fastfit.io import load, score_file
@@ -35,9 +36,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
     )
     facts = dataclasses.asdict(report)
     lines = [f"Scored {report.rows:,} rows to {printable(arguments.out)}"]
-    model = shared_model(model)
-    if hasattr(model, "predict_proba") and len(model.classes_) == 2:
-        position = with_table(model, pos_label=arguments.positive)._positive_position()
-        positive = facts["positive"] = model.classes_.tolist()[position]
+    fitted = fitted_model(with_table(shared_model(model), pos_label=arguments.positive))
+    if fitted.classes is not None and fitted.has_probabilities and len(fitted.classes) == 2:
+        positive = facts["positive"] = fitted.classes.tolist()[fitted.positive]
         lines.append(printable(f"The probability is that of {positive!r}, the positive class"))
     return facts, lines + count_lines(facts)

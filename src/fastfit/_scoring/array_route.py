@@ -9,8 +9,9 @@ from fastfit import _fastfit_core as core
 from fastfit._common.output_files import replacing
 from fastfit._common.progress import progress_bar
 from fastfit._common.types import Array
+from fastfit._model.fitted import FittedModel
 from fastfit._scoring.output_columns import OutputColumns, output_array
-from fastfit._scoring.predictor import Predictor
+from fastfit._scoring.predictor import no_scores
 from fastfit._scoring.reasons import Reasons
 from fastfit._scoring.writers import Destination, write_array, write_table
 from fastfit._table.columns.counts import Counts
@@ -21,39 +22,39 @@ _BATCH_BYTES = 32 << 20
 
 
 def score_arrays(
-    predictor: Predictor,
+    model: FittedModel,
     paths: list[Path],
     destination: Destination,
     progress: bool,
     reason_count: int,
     footer: int,
 ) -> Counts:
-    arrays = {path: _map_array(path, predictor.model.n_features_in_) for path in paths}
+    arrays = {path: _map_array(path, model.spec.size) for path in paths}
     arrays = {path: array[: -footer or None] for path, array in arrays.items()}
     counts = Counts(rows=sum(map(len, arrays.values())))
 
-    reasons = Reasons(predictor, reason_count, of_arrays=True) if reason_count else None
+    reasons = Reasons(model, reason_count, of_arrays=True) if reason_count else None
 
     def batches() -> Iterator[tuple[Array, dict[str, pl.Series]]]:
         for path, array in arrays.items():
             step = _BATCH_BYTES // (8 * array.shape[1]) + 1
             for start in range(0, len(array), step):
                 block = to_numbers(array[start : start + step], str(path))
-                scores = _predict(predictor, block, path, start)
+                scores = _predict(model, block, path, start)
                 yield scores, reasons.of_array(block, scores) if reasons else {}
                 advance(len(block))
 
-    no_scores = predictor.predict([], 0)
+    empty = no_scores(model)
     with progress_bar(progress, counts.rows) as advance:
         if destination.format == "npy":
-            parts = (output_array(predictor, scores) for scores, _ in batches())
-            write_array(output_array(predictor, no_scores), parts, counts.rows, destination.path)
+            parts = (output_array(model, scores) for scores, _ in batches())
+            write_array(output_array(model, empty), parts, counts.rows, destination.path)
         else:
-            output = OutputColumns(predictor, [], destination.escapes, reasons)
+            output = OutputColumns(model, [], destination.escapes, reasons)
             no_reasons = reasons.of_no_rows() if reasons else {}
             frames = pl.io.plugins.register_io_source(
                 lambda *_: (output.frame({}, scores, counts, why) for scores, why in batches()),
-                schema=output.frame({}, no_scores, counts, no_reasons).schema,
+                schema=output.frame({}, empty, counts, no_reasons).schema,
             )
             with replacing(destination.path) as temporary:
                 write_table(frames, destination, temporary, {})
@@ -73,9 +74,9 @@ def _map_array(path: Path, features: int) -> Array:
     return array
 
 
-def _predict(predictor: Predictor, block: Array, path: Path, start: int) -> Array:
+def _predict(model: FittedModel, block: Array, path: Path, start: int) -> Array:
     try:
-        return predictor.predict(block, len(block))
+        return model.means(block)
     except core.NonFiniteError:
         row, column = np.unravel_index(np.abs(block).argmax(), block.shape)
         raise ValueError(

@@ -8,9 +8,10 @@ from fastfit import _fastfit_core as core
 from fastfit._common.types import Array, Design
 from fastfit._many import GroupFits
 from fastfit._many.inputs import Inputs
+from fastfit._model.fitted import fitted_model
 from fastfit._scoring.offsets import read_offsets
 from fastfit._scoring.predictor import Predictor
-from fastfit._table.batch_cells import BatchCells
+from fastfit._table.cells import Cells
 from fastfit._table.columns.batch import Batch
 from fastfit._table.columns.counts import Counts
 
@@ -24,8 +25,9 @@ class GroupPredictor(Predictor):
                 "The fits do not know which columns hold their keys. Fit with a named column as "
                 "the groups, or name it: fastfit.save(fits, path, groups=...)."
             )
-        super().__init__(fits._model, strict)
+        super().__init__(fitted_model(fits._model), strict)
         self.keys, self._fits, self._coef = fits.group_names, fits, fits.coef
+        self.key_indexes = dict(zip(self.keys, fits._index.levels, strict=True))
 
     def unscored(self, scores: Array) -> Array | None:
         lacking = np.isnan(scores if scores.ndim == 1 else scores[:, 0])
@@ -34,23 +36,24 @@ class GroupPredictor(Predictor):
     def encode_and_predict(self, batch: Batch, counts: Counts) -> Array:
         if self._fits._own is None or not batch.rows:
             return super().encode_and_predict(batch, counts)
-        offsets, cells = read_offsets(batch, self.offset), BatchCells(batch, counts, self._strict)
-        inputs, chosen = Inputs.of(self.model.encoder_, cells), self._groups_of(cells)
+        offsets, cells = (
+            read_offsets(batch, self.model.offset_column),
+            Cells(batch, counts, self.strict),
+        )
+        inputs, chosen = Inputs.of(self._fits._model.encoder_, cells), self._groups_of(cells)
         try:
             means = self._fits._own_means(inputs, chosen, offsets, cells)
         except core.NonFiniteError:
             sizes = np.abs(np.array(inputs.numbers().data)).max(axis=0) * (chosen >= 0)
             place = batch.place(batch.numbers[int(sizes.argmax())])
             raise ValueError(f"{place}: the score overflows.") from None
-        return means if self.classes else means[:, 0]
+        return means if self.model.classes is not None else means[:, 0]
 
-    def _predict_cells(self, cells: BatchCells, data: Design, offsets: Array | None) -> Array:
-        if not cells.rows:
-            return self.predict(data, 0)
+    def _means(self, cells: Cells, data: Design, offsets: Array | None) -> Array:
         means = self._fits._means(data, self._groups_of(cells), offsets)
-        return means if self.classes else means[:, 0]
+        return means if self.model.classes is not None else means[:, 0]
 
-    def _groups_of(self, cells: BatchCells) -> Array:
+    def _groups_of(self, cells: Cells) -> Array:
         keys = self._fits._index
         indexes = zip(self.keys, keys.levels, strict=True)
         chosen = keys.find([cells.positions(name, index, False) for name, index in indexes])
@@ -60,4 +63,6 @@ class GroupPredictor(Predictor):
 
 
 def predictor_of(model: Any, strict: bool) -> Predictor:
-    return (GroupPredictor if isinstance(model, GroupFits) else Predictor)(model, strict)
+    if isinstance(model, GroupFits):
+        return GroupPredictor(model, strict)
+    return Predictor(fitted_model(model), strict)

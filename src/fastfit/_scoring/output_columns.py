@@ -3,10 +3,12 @@
 import numpy as np
 
 from fastfit._common.types import Array
-from fastfit._scoring.predictor import Predictor
+from fastfit._model.fitted import FittedModel
+from fastfit._scoring.predictor import no_scores
 from fastfit._scoring.reasons import Reasons
 from fastfit._table.columns.counts import Counts
 from fastfit._table.polars import pl
+from fastfit._validation.labels import listed_classes
 
 _FORMULA = r"(?s)^([\t\r]|\s*[-=+@＝＋－＠].)"
 _NUMBER = r"(?i)^\s*[-+]([\d.,]*\d[.,]?(e[-+]?\d+)?%?|inf|infinity|nan)\s*$"
@@ -14,10 +16,11 @@ _NUMBER = r"(?i)^\s*[-+]([\d.,]*\d[.,]?(e[-+]?\d+)?%?|inf|infinity|nan)\s*$"
 
 class OutputColumns:
     def __init__(
-        self, predictor: Predictor, keep: list[str], escapes: bool, reasons: Reasons | None
+        self, model: FittedModel, keep: list[str], escapes: bool, reasons: Reasons | None
     ) -> None:
-        self._predictor, self._escapes = predictor, escapes
-        score_names = list(_score_columns(predictor, predictor.predict([], 0)))
+        self._model, self._escapes = model, escapes
+        self._classes = None if model.classes is None else pl.Series(listed_classes(model.classes))
+        score_names = list(_score_columns(model, no_scores(model)))
         score_names += reasons.of_no_rows() if reasons else []
         if clashes := [name for name in keep if name in score_names]:
             raise ValueError(f"Cannot keep {clashes[0]!r}: the scores take that name.")
@@ -36,13 +39,14 @@ class OutputColumns:
         scores: Array,
         counts: Counts,
         reasons: dict[str, pl.Series],
+        unscored: Array | None = None,
     ) -> pl.DataFrame:
         columns = dict(kept)
-        for name, values in _score_columns(self._predictor, scores).items():
+        for name, values in _score_columns(self._model, scores).items():
             columns[name] = pl.Series(values)
-        if self._predictor.classes:
-            columns["prediction"] = pl.Series(self._predictor.classes).gather(columns["prediction"])
-        if (unscored := self._predictor.unscored(scores)) is not None:
+        if self._classes is not None:
+            columns["prediction"] = self._classes.gather(columns["prediction"])
+        if unscored is not None:
             has_score = pl.lit(pl.Series(~unscored))
             for name in columns.keys() - kept.keys():
                 columns[name] = pl.select(pl.when(has_score).then(columns[name])).to_series()
@@ -64,30 +68,29 @@ class OutputColumns:
         return ("'" + text).zip_with(is_formula, text), int(is_formula.sum())
 
 
-def output_array(predictor: Predictor, scores: Array) -> Array:
+def output_array(model: FittedModel, scores: Array) -> Array:
     """Return a regressor's predictions, or a classifier's columns as records."""
-    if not predictor.classes:
+    if model.classes is None:
         return scores
-    classes = np.array(predictor.classes)
+    classes = np.array(listed_classes(model.classes))
     if classes.dtype == object:  # Dates, whose bytes would be addresses.
-        stored = predictor.model.classes_
-        classes = stored.astype(str) if stored.dtype == object else stored
-    columns = _score_columns(predictor, scores)
+        classes = model.classes.astype(str) if model.classes.dtype == object else model.classes
+    columns = _score_columns(model, scores)
     columns["prediction"] = classes[columns["prediction"]]
     fields = [(name, values.dtype) for name, values in columns.items()]
     return np.rec.fromarrays(list(columns.values()), fields)
 
 
-def _score_columns(predictor: Predictor, scores: Array) -> dict[str, Array]:
+def _score_columns(model: FittedModel, scores: Array) -> dict[str, Array]:
     """Name the scores. A classifier's predictions are positions in its classes."""
-    model, classes = predictor.model, predictor.classes
-    if not classes:
+    if model.classes is None:
         if scores.ndim == 1 or scores.shape[1] == 1:
             return {"prediction": scores.ravel()}
         return {f"prediction_{k}": column for k, column in enumerate(scores.T)}
-    columns = {"prediction": model._decide(scores)}
-    if not hasattr(model, "predict_proba"):
+    columns = {"prediction": model.decide(scores)}
+    if not model.has_probabilities:
         return columns
+    classes = listed_classes(model.classes)
     if len(classes) == 2:
-        return columns | {"probability": scores[:, model._positive_position()]}
+        return columns | {"probability": scores[:, model.positive]}
     return columns | {f"probability_{label}": scores[:, k] for k, label in enumerate(classes)}

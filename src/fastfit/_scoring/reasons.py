@@ -3,14 +3,14 @@
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._common.arguments import argument
 from fastfit._common.messages import list_some
 from fastfit._common.signals import warn
 from fastfit._common.types import Array
-from fastfit._model.fitted import fitted_model
+from fastfit._model.fitted import FittedModel
 from fastfit._model.shares import ReferenceRow, Share, feature_shares
 from fastfit._scoring.offsets import read_offsets
-from fastfit._scoring.predictor import Predictor
-from fastfit._table.batch_cells import BatchCells
+from fastfit._table.cells import Cells
 from fastfit._table.columns.batch import Batch
 from fastfit._table.columns.counts import Counts
 from fastfit._table.polars import pl
@@ -20,17 +20,15 @@ from fastfit.terms.offset_column import with_infinite_floor
 class Reasons:
     """Explains batches that have been scored, so that their cells are known to be usable."""
 
-    def __init__(self, predictor: Predictor, count: int, of_arrays: bool) -> None:
-        model = self._model = predictor.model
-        self._coef, self._classes = np.atleast_2d(model.coef_), len(predictor.classes)
-        if not self._classes and len(self._coef) > 1:
-            raise ValueError("`reasons` are for one target, but the model has several.")
-        self._offset = predictor.offset
+    def __init__(self, model: FittedModel, count: int, of_arrays: bool) -> None:
+        if model.classes is None and model.outputs > 1:
+            raise ValueError(
+                f"{argument('reasons')} are for one target, but the model has several."
+            )
+        self._model, self._offset, spec = model, model.offset_column, model.spec
+        self._coef, _, sign = model.facing_positive()  # As the probability that is written.
         if self._offset:  # It is one more feature, whose coefficient is 1.
-            self._coef = np.append(self._coef, [[1.0]], axis=1)
-        if self._classes == 2 and model._positive_position() == 0:
-            self._coef = -self._coef  # The signs are to follow the probability that is written.
-        spec = predictor.spec if predictor.inputs else fitted_model(model).spec
+            self._coef = np.append(self._coef, [[sign]], axis=1)
         self._row = ReferenceRow(spec)
         names = spec.feature_names if of_arrays else spec.inputs
         without_mean = [column.name for column in spec.numbers if column.fill is None]
@@ -50,7 +48,7 @@ class Reasons:
     def of_batch(self, batch: Batch, scores: Array) -> dict[str, pl.Series]:
         if not batch.rows:
             return self.of_no_rows()
-        terms = self._row.shares(BatchCells(batch, Counts(), False, True))
+        terms = self._row.shares(Cells(batch, Counts(), False, True))
         if self._offset:
             offsets, last = read_offsets(batch, self._offset), self._coef.shape[1] - 1
             terms.append(Share(None, offsets, last, 1, 0, 0.0, self._offset_position, 1.0))
@@ -63,13 +61,15 @@ class Reasons:
         return self._columns(np.empty((self._count, 0), np.int32), np.empty((self._count, 0)))
 
     def _strongest(self, terms: list[Share], scores: Array) -> dict[str, pl.Series]:
-        outputs = self._model._decide(scores) if self._classes > 2 else np.zeros(len(scores))
+        outputs = self._model.decide(scores) if len(self._coef) > 1 else np.zeros(len(scores))
         try:
             found = core.strongest_contributions(
                 terms, len(self._names) - 1, self._coef, outputs.astype(np.int32), self._count
             )
         except core.NonFiniteError:
-            raise ValueError("A contribution overflows, so `reasons` cannot be given.") from None
+            raise ValueError(
+                f"A contribution overflows, so {argument('reasons')} cannot be given."
+            ) from None
         return self._columns(*found)
 
     def _columns(self, positions: Array, values: Array) -> dict[str, pl.Series]:

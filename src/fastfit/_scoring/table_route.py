@@ -15,7 +15,7 @@ from fastfit._table.columns.counts import Counts
 from fastfit._table.columns.survey import SurveyNeededError
 from fastfit._table.files.table import BatchReader, Table
 from fastfit._table.files.totals_row import TotalsRowCheck
-from fastfit._table.known_levels import TooManyTextsError
+from fastfit._table.known_levels import TooManyTextsError, known_levels
 from fastfit._table.polars import pl
 
 
@@ -29,14 +29,20 @@ def score_table(
 ) -> Counts:
     keep = list(dict.fromkeys(table.resolve(keep)))
     predictor.match_unnamed_features(table, keep)
-    reasons = Reasons(predictor, reason_count, of_arrays=False) if reason_count else None
+    model = predictor.model
+    reasons = Reasons(model, reason_count, of_arrays=False) if reason_count else None
     # A row of totals may sum the target alone. As in the fit, it may also show the decimal mark.
-    target = getattr(predictor.model, "target_name_", None)
+    target = model.target
     targets = [target] if target and table.can_read([*predictor.columns, target]) else []
     names, text = predictor.columns + targets, predictor.text_columns + targets
-    offsets = [predictor.offset.name] if predictor.offset else []
-    totals = TotalsRowCheck(table, targets + predictor.number_inputs + offsets, text)
-    types = predictor.quickest_types()
+    numbers = [column.name for column in model.spec.numbers if column.kind == "number"]
+    offsets = [model.offset_column.name] if model.offset_column else []
+    totals = TotalsRowCheck(table, targets + numbers + offsets, text)
+    # These types need no parsing and no look-up.
+    types: dict[str, pl.DataType] = dict.fromkeys(numbers, pl.Float64())
+    for column in model.spec.categories:
+        if dtype := known_levels(column.index).category_type:
+            types[column.name] = dtype
     table.survey.defers = True  # A second scan inside a batch's callback could wait for ever.
     while True:
         readers = [
@@ -51,7 +57,8 @@ def score_table(
             needed.run()
         except TooManyTextsError:
             types = {}
-            predictor.forget_other_texts()
+            for column in model.spec.categories:
+                known_levels(column.index, anew=True)
         except SinkError:
             if types:  # Some cell may not be what the first rows were.
                 types = {}
@@ -73,7 +80,7 @@ def _write_scores(
     for reader in readers:
         reader.prefer_types(types)
     kept = KeptColumns(readers, destination.format)
-    output = OutputColumns(predictor, kept.names, destination.escapes, reasons)
+    output = OutputColumns(predictor.model, kept.names, destination.escapes, reasons)
     total, lock = Counts(), threading.Lock()
     total.escaped["(header)"] = output.escaped_names
 
@@ -86,7 +93,7 @@ def _write_scores(
         with on_this_thread():  # Polars has a thread on every core.
             scores = predictor.encode_and_predict(batch, counts)
             why = reasons.of_batch(batch, scores) if reasons else {}
-        columns = output.frame(kept_cells, scores, counts, why)
+        columns = output.frame(kept_cells, scores, counts, why, predictor.unscored(scores))
         with lock:
             total.add(counts)
             advance(batch.rows)

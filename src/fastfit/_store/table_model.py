@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fastfit._common.arguments import argument
 from fastfit._common.messages import list_some
 from fastfit._common.parameters import check_real
 from fastfit._common.types import Array
@@ -49,7 +50,7 @@ def with_table(
         if pos_label is not None:
             estimator.positive_class_ = classes.tolist()[positive_position(classes, pos_label)]
         if threshold is not None:
-            check_has_probabilities(fitted, "`threshold`")
+            check_has_probabilities(fitted, f"{argument('threshold')}")
             estimator.threshold_ = check_real(threshold, "threshold", 0, 1, "[]")
     if column := named_column(exposure, offset):
         _set_offset_column(estimator, column)
@@ -76,12 +77,13 @@ def _set_offset_column(model: LinearModel, column: OffsetColumn) -> None:
     fitted = fitted_model(model)
     if column.kind == "exposure" and fitted.link != "log":
         raise ValueError(
-            f"`exposure` is for a model with the log link, which this {fitted.name} lacks."
+            f"{argument('exposure')} is for a model with the log link, which this "
+            f"{fitted.name} lacks."
         )
     if fitted.outputs > 1 or "offset" not in model.get_params(deep=False):
         raise ValueError(
-            "`offset` is for the models of counts and amounts, and for LogisticRegression with two "
-            "classes."
+            f"{argument('offset')} is for the models of counts and amounts, and for "
+            "LogisticRegression with two classes."
         )
     if fitted.offset_column:
         delattr(model, f"{fitted.offset_column.kind}_name_")
@@ -98,7 +100,9 @@ def check_two_classes(classes: list[Any]) -> None:
     if len(classes) != 2:
         listed = f"there are {len(classes)}: {list_some(classes)}"
         found = listed if classes else "this is a regression"
-        raise ValueError(f"`pos_label` and `threshold` are for two classes, but {found}.")
+        raise ValueError(
+            f"{argument('pos_label')} and {argument('threshold')} are for two classes, but {found}."
+        )
 
 
 def positive_position(classes: Array, label: Any) -> int:
@@ -107,7 +111,9 @@ def positive_position(classes: Array, label: Any) -> int:
         return int(listed.index(label))
     for position in class_positions(classes, [str(label)]).values():
         return position
-    raise ValueError(f"`pos_label` {label!r} is not one of the classes: {list_some(listed)}.")
+    raise ValueError(
+        f"{argument('pos_label')} {label!r} is not one of the classes: {list_some(listed)}."
+    )
 
 
 def class_positions(classes: Array, texts: Iterable[str]) -> dict[str, int]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastfit._common.arguments import subject
 from fastfit._common.parameters import check_real
 from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._validation.columns import as_numpy, is_lazy_dask
@@ -174,7 +175,9 @@ def check_weights(values: ArrayLike, rows: int, other: str = "X") -> Array | Non
         value = "NaN" if np.isnan(weights[row]) else weights[row]
         raise ValueError(f"sample_weight must be finite and not negative; row {row} is {value}.")
     if largest == 0:
-        raise ValueError("sample_weight is all zero; at least one weight must be positive.")
+        raise ValueError(
+            f"{subject('sample_weight')} is all zero; at least one weight must be positive."
+        )
     if not _WEIGHT_RANGE[0] <= largest <= _WEIGHT_RANGE[1]:
         raise ValueError(
             f"The largest sample_weight must lie in {_WEIGHT_RANGE}; got {largest}. Rescale them."

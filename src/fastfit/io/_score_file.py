@@ -4,12 +4,13 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
+from fastfit._common.arguments import argument
 from fastfit._common.output_files import PathLike, check_destination
 from fastfit._common.parameters import check_flag, check_integer
 from fastfit._store.table_model import any_with_table
 from fastfit._table.columns.counts import sorted_nonzero
-from fastfit._table.columns.notation import MISSING
 from fastfit._table.files.options import ReadOptions
+from fastfit._table.spelling import MISSING
 
 
 @dataclasses.dataclass(frozen=True)
@@ -131,23 +132,25 @@ def score_file(
     keep = [keep] if isinstance(keep, str) else list(keep)
     output = Destination(destination, escape_formulas)
     if reasons and output.format == "npy":
-        raise ValueError(f"{destination} is an array, and cannot hold `reasons`. Write a table.")
+        raise ValueError(
+            f"{destination} is an array, and cannot hold {argument('reasons')}. Write a table."
+        )
 
     if reasons and predictor.keys:
-        raise ValueError("`reasons` needs one model, and not a fit for each group.")
+        raise ValueError(f"{argument('reasons')} needs one model, and not a fit for each group.")
     listing = list_table(source, destination)
     check_destination(destination, listing.files)
     if listing.format == "npy":
         if keep:
-            raise ValueError(f"{source} is an array, and has no named columns to `keep`.")
+            raise ValueError(
+                f"{source} is an array, and has no named columns to {argument('keep')}."
+            )
         if predictor.keys:
             raise ValueError(f"{source} is an array, and has no column of groups. Score a table.")
-        if predictor.offset:
-            raise ValueError(
-                f"{predictor.offset.purpose}, but {source} is an array. Score a table."
-            )
+        if offset := predictor.model.offset_column:
+            raise ValueError(f"{offset.purpose}, but {source} is an array. Score a table.")
         paths = list(listing.files)
-        counts = score_arrays(predictor, paths, output, progress, reasons, skip_footer or 0)
+        counts = score_arrays(predictor.model, paths, output, progress, reasons, skip_footer or 0)
     elif output.format == "npy":
         raise ValueError(f"Scores can go to {destination} only from a .npy file.")
     else:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._common.arguments import argument
 from fastfit._common.types import ArrayLike
 from fastfit._parts.passes import FirstPass, Parts, check_l1_size, checked_offsets
 from fastfit._validation.features import Features
@@ -60,7 +61,9 @@ class _Reader(NamedTuple):
 def fit_parts(estimator: Any, parts: Parts) -> None:
     penalty, _ = estimator._check_parameters(1, 1)
     if getattr(estimator, "theta", 0) is None:
-        raise ValueError("Fitting theta needs all rows in memory. For data in parts, give `theta`.")
+        raise ValueError(
+            f"Fitting theta needs all rows in memory. For data in parts, give {argument('theta')}."
+        )
     data = _data(estimator, estimator._first_family(), parts)
     if penalty.l1 and data.parts:
         check_l1_size(data, 1)

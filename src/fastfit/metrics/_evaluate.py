@@ -79,13 +79,13 @@ class Evaluation(ShownAsTable):
         return {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.compare}
 
     def __repr__(self) -> str:
-        return "\n\n".join(table.text() for table in [self._table(), *self._binned_tables()])
+        return "\n\n".join(table.text() for table in self.__fastfit_tables__())
 
     def _repr_html_(self) -> str:
-        return "".join(table.html() for table in [self._table(), *self._binned_tables()])
+        return "".join(table.html() for table in self.__fastfit_tables__())
 
-    def _binned_tables(self) -> list[TextTable]:
-        tables = [] if self.lift is None else [self.lift._table()]
+    def __fastfit_tables__(self) -> list[TextTable]:
+        tables = [self._table()] if self.lift is None else [self._table(), self.lift._table()]
         if self.calibration is not None:
             observed, predicted = self.calibration
             rows = [(f"{p:.3f}", f"{o:.3f}") for p, o in zip(predicted, observed, strict=True)]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._common.arguments import subject
 from fastfit._common.parameters import check_real
 from fastfit._common.types import Array, ArrayLike
 from fastfit._validation.arrays import check_outputs, check_weights
@@ -129,7 +130,7 @@ def d2_tweedie_score(
 def check_power(power: float) -> float:
     number = check_real(power, "power", -math.inf, ends="()")
     if 0 < number < 1:
-        raise ValueError(f"power must be at most 0 or at least 1; got {power!r}.")
+        raise ValueError(f"{subject('power')} must be at most 0 or at least 1; got {power!r}.")
     return number
 
 

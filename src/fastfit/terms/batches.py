@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
+from fastfit._common.arguments import argument
 from fastfit._common.messages import list_some
 from fastfit._common.signals import warn
 from fastfit._table.cells import Cells
@@ -93,6 +94,6 @@ class _MissingTexts:
         if ambiguous := [name for name, texts in self._spellings.items() if len(texts) > 1]:
             warn(
                 f"Both 'NA' and empty cells are read as missing in {list_some(ambiguous)}. If 'NA' "
-                "is a value, pass `missing` without it.",
+                f"is a value, pass {argument('missing')} without it.",
                 UserWarning,
             )

@@ -105,8 +105,8 @@ def _learn(totals: Totals, rules: Rules, verbatim: bool) -> tuple[ModelSpec, dic
 def _check_kinds(rules: Rules, names: list[str], categories: Collection[str]) -> None:
     if numbers := [name for name in rules.reference if name not in categories]:
         raise ValueError(
-            f"{subject('reference')} must name columns of levels, but has {list_some(numbers)}. To take numbers "
-            f"as levels, list the column in {argument('text')}."
+            f"{subject('reference')} must name columns of levels, but has {list_some(numbers)}. "
+            f"To take numbers as levels, list the column in {argument('text')}."
         )
     if others := [name for name in rules.functions if name in categories or name not in names]:
         raise ValueError(f"terms must be of columns with numbers, but {others[0]!r} has none.")
@@ -138,8 +138,9 @@ def _with_text_read(totals: Totals, rules: Rules, cells: Cells | None) -> Totals
 def too_many_levels(name: str, texts: list[Level], most: int) -> ValueError:
     return ValueError(
         f"Column {name!r} is text with more than {most} levels, such as "
-        f"{next(filter(None, texts), None)!r:.60}. Leave it out{with_flag('drop')}, or raise {argument('max_levels')}. "
-        f"{argument('max_levels', None)} lifts the limit, and {argument('min_frequency')} pools the rare levels."
+        f"{next(filter(None, texts), None)!r:.60}. Leave it out{with_flag('drop')}, or raise "
+        f"{argument('max_levels')}. {argument('max_levels', None)} lifts the limit, and "
+        f"{argument('min_frequency')} pools the rare levels."
     )
 
 
@@ -182,13 +183,13 @@ def _reference_position(name: str, index: LevelIndex, kept: int, reference: Leve
     k = index.missing if k == ABSENT else k
     if k < 0:
         raise ValueError(
-            f"{subject('reference')} must be a level of column {name!r}, but {reference!r:.60} is not among "
-            f"{list_some(index.levels, 8):.400}."
+            f"{subject('reference')} must be a level of column {name!r}, but {reference!r:.60} is "
+            f"not among {list_some(index.levels, 8):.400}."
         )
     if k >= kept:
         raise ValueError(
-            f"{subject('reference')} must be a level that {argument('min_frequency')} does not pool, but {reference!r:.60} "
-            f"is rare in column {name!r}."
+            f"{subject('reference')} must be a level that {argument('min_frequency')} does not "
+            f"pool, but {reference!r:.60} is rare in column {name!r}."
         )
     return k
 

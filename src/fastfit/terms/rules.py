@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeAlias
 
+from fastfit._common.arguments import subject
 from fastfit._common.messages import list_some
 from fastfit._common.parameters import check_flag, check_integer
 from fastfit._table.spelling import Level, spell
@@ -40,7 +41,7 @@ class Rules(NamedTuple):
         ):
             if unknown := [name for name in dict.fromkeys(listed) if name not in names]:
                 raise ValueError(
-                    f"{keyword} must list feature columns, but has {list_some(unknown)}."
+                    f"{subject(keyword)} must list feature columns, but has {list_some(unknown)}."
                 )
 
 
@@ -81,7 +82,8 @@ def _check_functions(value: Any) -> dict[str, Function]:
 def _check_frequency(value: Any) -> float:
     if value is None:
         return 0
-    problem = f"min_frequency must be a count from 1, or a share between 0 and 1; got {value!r}."
+    rule = "must be a count from 1, or a share between 0 and 1"
+    problem = f"{subject('min_frequency')} {rule}; got {value!r}."
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(problem)
     if not (int(value) >= 1 if isinstance(value, Integral) else 0 < float(value) < 1):
@@ -102,6 +104,8 @@ def _check_interactions(value: Any) -> list[Pair]:
     for first, second in listed:
         pair = str(first), str(second)
         if pair in pairs or pair[::-1] in pairs:
-            raise ValueError(f"interactions must differ, but {':'.join(pair)!r} is there twice.")
+            raise ValueError(
+                f"{subject('interactions')} must differ, but {':'.join(pair)!r} is there twice."
+            )
         pairs.append(pair)
     return pairs

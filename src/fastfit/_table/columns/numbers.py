@@ -100,7 +100,8 @@ def _parse_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
         ambiguous = digits.str.contains(r"^[+-]?[\d.]*,[\d,.]+(e[+-]?\d+)?$")
         if notation.ambiguous_point:
             ambiguous |= digits.str.contains(_AMBIGUOUS)
-        advice = f"For a file, pass {argument('decimal', repr(','))} or {argument('decimal', repr('.'))}."
+        comma, point = (argument("decimal", repr(mark)) for mark in ",.")
+        advice = f"For a file, pass {comma} or {point}."
         refuse_any(ambiguous, text, f"the decimal mark of {{}} is ambiguous. {advice}")
     mark, group = (",", ".") if notation.decimal == "," else (".", ",")
     pattern = _GROUPED.format(group=group + _BLANKS) + rf"(?:[{mark}]\d*)?$"

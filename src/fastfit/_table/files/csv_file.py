@@ -245,7 +245,8 @@ class CsvFile(TableFile):
             if "".join(fields[count:]).strip():
                 advice = f"Quote any value that holds a {self._separator!r}.{self.advice}"
             elif len(fields) < count and not self.options.short_rows:
-                advice = f"Remove it, or pass {argument('short_rows', True)} if its last values are missing."
+                option = argument("short_rows", True)
+                advice = f"Remove it, or pass {option} if its last values are missing."
             else:
                 continue
             if (

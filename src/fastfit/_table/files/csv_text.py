@@ -56,8 +56,8 @@ class CsvText:
             except UnicodeError:
                 *others, last = self._options.other_encodings
                 raise ValueError(
-                    f"{self._path} is not {self._options.encoding} text. Pass its {argument('encoding')}, such "
-                    f"as {', '.join(others)} or {last}."
+                    f"{self._path} is not {self._options.encoding} text. Pass its "
+                    f"{argument('encoding')}, such as {', '.join(others)} or {last}."
                 ) from None
             except READ_ERRORS as error:
                 raise unreadable(self._path, error) from None

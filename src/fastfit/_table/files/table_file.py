@@ -15,7 +15,6 @@ ROW = "row"  # The column of a scan that numbers its rows.
 
 
 class TableFile(abc.ABC):
-    advice = ""  # Ends the message about a column that is not found.
     names: list[str]  # Of the columns that the file itself holds.
     index_names: Sequence[str] = ()  # Those that its writer marked as an index.
     scan_corrections = 0  # How often `frames` has found that `scan` had to change.
@@ -27,6 +26,11 @@ class TableFile(abc.ABC):
     @property
     def columns(self) -> list[str]:
         return self.names + [key for key in self._keys if key not in self.names]
+
+    @property
+    def advice(self) -> str:
+        """The end of the message about a column that is not found."""
+        return ""
 
     def positions(self, names: Sequence[str]) -> list[int]:
         return find_columns(self.columns, names, str(self.path), self.advice)

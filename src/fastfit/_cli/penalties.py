@@ -1,0 +1,164 @@
+"""The strength of each kind of model's penalty, where no flag gives it.
+
+Cross-validation chooses among candidates that follow the data's units. Without it the penalty is
+light, and on standardised columns counts as much as one row: a ridge coefficient of n rows is
+shrunk by about 1/n of itself, and a lasso coefficient by 1/n of the target's standard deviation.
+"""
+
+import abc
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from fastfit import linear_model as lm
+from fastfit._cli.folds import Folds, shuffled_folds
+from fastfit._cli.target_moments import TargetMoments
+from fastfit._common.types import Array
+from fastfit._validation.features import Features
+from fastfit.linear_model.alpha_search import AlphaSearch
+from fastfit.linear_model.base import LinearModel
+from fastfit.linear_model.generalized import GeneralizedRegressor
+from fastfit.linear_model.targets import first_family, targets_as_fitted
+from fastfit.optimize.data import Data
+
+_LEAST_SHARE = 0.01  # The least L1 share by which a grid is lengthened.
+_RIDGE_ALPHAS = np.logspace(-6, 6, 49)  # Beside the summed loss of rows that weigh 1.
+_TALL_EPS, _WIDE_EPS = 1e-4, 1e-2  # Where glmnet's grid ends, with more rows or more features.
+
+_E = TypeVar("_E", bound=lm.LogisticRegression | lm.Ridge | lm.ElasticNet | GeneralizedRegressor)
+
+
+class Search(NamedTuple):
+    estimator: LinearModel
+    folds: int  # 0 if the table was too small for any.
+    held_out: dict[str, float]  # The chosen penalty's scores.
+
+
+class Sample(NamedTuple):
+    X: Features
+    y: Array
+    weights: Array | None
+
+
+class DefaultPenalty(abc.ABC, Generic[_E]):
+    def __init__(self, estimator: _E) -> None:
+        self._estimator = estimator
+
+    def fit_best(self, count: int | None, sample: Sample) -> Search:
+        """Fit the estimator, or its cross-validated form."""
+        data = self.targets(sample)
+        moments = TargetMoments.of(data)
+        folds = shuffled_folds(count, self._strata(data), data.weights)
+        if folds and (moments.variance.any() or data.offset is not None):
+            return self._search(folds, moments, sample)
+        self.set_light(moments)
+        self._estimator.fit(*sample)
+        return Search(self._estimator, 0, {})
+
+    def targets(self, sample: Sample) -> Data:
+        return targets_as_fitted(self._estimator, *sample)
+
+    @abc.abstractmethod
+    def set_light(self, moments: TargetMoments) -> None:
+        """Give groups the least of their own penalties, which cannot swamp one of small values."""
+
+    def _strata(self, data: Data) -> Array:
+        return np.zeros(len(data.targets), np.intp)
+
+    @abc.abstractmethod
+    def _search(self, folds: Folds, moments: TargetMoments, sample: Sample) -> Search: ...
+
+
+class OfLogistic(DefaultPenalty[lm.LogisticRegression]):
+    def targets(self, sample: Sample) -> Data:
+        return Data.of(sample.X, np.unique(sample.y, return_inverse=True)[1], sample.weights, True)
+
+    def set_light(self, moments: TargetMoments) -> None:
+        self._estimator.set_params(C=1 / _mean_weight(moments))
+
+    def _strata(self, data: Data) -> Array:
+        return data.targets
+
+    def _search(self, folds: Folds, moments: TargetMoments, sample: Sample) -> Search:
+        Cs, own = np.logspace(-4, 4, 10) / _mean_weight(moments), self._estimator
+        found = lm.LogisticRegressionCV(Cs=Cs, l1_ratios=[own.l1_ratio], offset=own.offset)
+        _fit_on_folds(found, folds, sample)
+        return Search(found, len(folds), {"log_loss": -np.nanmean(found.scores_, axis=0).max()})
+
+
+class OfRidge(DefaultPenalty[lm.Ridge]):
+    def set_light(self, moments: TargetMoments) -> None:
+        self._estimator.set_params(alpha=_mean_weight(moments))
+
+    def _search(self, folds: Folds, moments: TargetMoments, sample: Sample) -> Search:
+        found = lm.RidgeCV(_RIDGE_ALPHAS * _mean_weight(moments))
+        _fit_on_folds(found, folds, sample)
+        if any(len(test) > 1 for _, test in folds):
+            return Search(found, len(folds), {"r2": found.best_score_})
+        return Search(found, len(folds), _scores_of_error(-found.best_score_, moments))
+
+
+class OfElasticNet(DefaultPenalty[lm.ElasticNet]):
+    def set_light(self, moments: TargetMoments) -> None:
+        share = self._estimator.l1_ratio
+        l1 = share * _least(np.sqrt(moments.variance) / moments.rows)
+        l2 = (1 - share) * _least(1 / moments.rows)
+        self._estimator.set_params(alpha=l1 + l2, **({"l1_ratio": l1 / (l1 + l2)} if l2 else {}))
+
+    def _search(self, folds: Folds, moments: TargetMoments, sample: Sample) -> Search:
+        eps = _TALL_EPS if moments.rows.item() > sample.X.cols else _WIDE_EPS
+        found = self._cross_validated(moments, eps * max(self._estimator.l1_ratio, _LEAST_SHARE))
+        _fit_on_folds(found, folds, sample)
+        error = np.nanmean(found.mse_path_, axis=-1).min()
+        return Search(found, len(folds), _scores_of_error(error, moments))
+
+    def _cross_validated(self, moments: TargetMoments, eps: float) -> lm.ElasticNetCV:
+        if not (share := self._estimator.l1_ratio):
+            return lm.ElasticNetCV(l1_ratio=0.0, alphas=_RIDGE_ALPHAS / moments.rows.item())
+        # An L1 penalty has the target's units and an L2 penalty none. So, as in glmnet, the share
+        # is that for a standardised target.
+        l1 = share * np.sqrt(moments.variance.item())
+        return lm.ElasticNetCV(l1_ratio=float(l1 / (l1 + (1 - share))), eps=eps)
+
+
+class OfLasso(OfElasticNet):
+    def _cross_validated(self, moments: TargetMoments, eps: float) -> lm.ElasticNetCV:
+        return lm.LassoCV(eps=eps)
+
+
+class OfCounts(DefaultPenalty[GeneralizedRegressor]):
+    """It is also that of amounts."""
+
+    def set_light(self, moments: TargetMoments) -> None:
+        # A row's worth is the curvature of its loss, at the mean.
+        means, rows = moments.mean[moments.mean > 0], moments.rows[moments.mean > 0]
+        curvatures = first_family(self._estimator).evaluate(means, np.log(means)[np.newaxis])[2]
+        self._estimator.set_params(alpha=_least(curvatures[: len(rows)] / rows))
+
+    def _strata(self, data: Data) -> Array:
+        return (data.targets > 0).astype(np.intp)  # A fit needs some target above zero.
+
+    def _search(self, folds: Folds, moments: TargetMoments, sample: Sample) -> Search:
+        deviance = AlphaSearch(folds).fit_best(self._estimator, *sample)
+        return Search(self._estimator, len(folds), {"deviance": deviance})
+
+
+def _fit_on_folds(
+    estimator: lm.LogisticRegressionCV | lm.RidgeCV | lm.ElasticNetCV, folds: Folds, sample: Sample
+) -> None:
+    estimator.set_params(cv=folds, standardize=True).fit(*sample)
+    estimator.set_params(cv=len(folds))  # The model file is not to list the rows.
+
+
+def _scores_of_error(squared_error: float, moments: TargetMoments) -> dict[str, float]:
+    return {"r2": 1 - squared_error / moments.variance.item(), "rmse": np.sqrt(squared_error)}
+
+
+def _mean_weight(moments: TargetMoments) -> float:
+    """Ridge and logistic regression penalise beside a sum of losses, and not their mean."""
+    return _least(moments.weight / moments.rows)
+
+
+def _least(values: Array) -> float:
+    """Where none is positive the target is constant, and any penalty gives the same fit."""
+    return float(values[values > 0].min()) if (values > 0).any() else 1.0

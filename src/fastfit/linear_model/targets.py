@@ -1,0 +1,25 @@
+"""What an estimator makes of its targets, for those who must know it before a fit."""
+
+from fastfit import _fastfit_core as core
+from fastfit._common.types import Array
+from fastfit._validation.features import Features
+from fastfit.linear_model.base import LinearModel, LinearRegressor
+from fastfit.linear_model.generalized import GeneralizedRegressor
+from fastfit.optimize.data import Data
+
+
+def first_family(estimator: LinearModel) -> core.Family:
+    """Return the family that a fit starts with."""
+    return estimator._first_family()
+
+
+def fits_rates(estimator: LinearModel) -> bool:
+    """Tell whether an exposure divides the target and weights the row, and is no offset."""
+    return isinstance(estimator, GeneralizedRegressor) and not estimator._models_counts
+
+
+def targets_as_fitted(
+    estimator: LinearRegressor, X: Features, y: Array, weights: Array | None
+) -> Data:
+    """Return what the loss sees, such as those rates."""
+    return estimator._with_targets(X, y, weights)
