@@ -176,13 +176,6 @@ class Bread:
         meat = core.score_products(self._design, self._row_root, self._scores, codes, count)
         return meat if self._mixing is None else self._mixing @ meat @ self._mixing.T
 
-    def clustered_meat(self, ways: list[Clustering]) -> tuple[Floats, list[Floats]]:
-        """Return it, and that of each way alone."""
-        each = [self.meat(way) for way in ways]
-        if len(ways) == 1:
-            return each[0], each
-        return each[0] + each[1] - self.meat(ways[0].crossed(ways[1])), each
-
     @functools.cached_property
     def _score_variance(self) -> float:
         """The size of a meat's diagonal, if the rows were alike and independent."""

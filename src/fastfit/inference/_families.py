@@ -84,33 +84,23 @@ def normal_log_likelihood(data: Data, squares: float) -> float:
 
 
 def logistic(model: FittedModel, estimation: Estimation, data: Data, z: Floats) -> Fit:
-    _, slopes, curvatures = _derivatives(model.family, data, z)
-    null_loss = _mean_loss(model.family, data, null_scores_of(model.family, data))
-    fit = _of_classes("Logistic regression", model.family, data, z, slopes, null_loss)
-    return fit._replace(
-        curvatures=curvatures,
-        classical_curvatures=True,
-        has_flat_rows=has_flat_rows(curvatures, data),
-    )
-
-
-def multinomial(model: FittedModel, estimation: Estimation, data: Data, z: Floats) -> Fit:
     assert model.classes is not None
-    classes, found = len(model.classes), _derivatives(model.family, data, z)
-    slopes, probabilities = found[2 : 1 + classes].T, found[1 + classes :].T
-    shares = np.bincount(data.targets, data.weights) / data.total_weight()
-    shares = shares[shares > 0]
-    null_loss = -float(shares @ np.log(shares)) if data.fit_intercept else math.log(classes)
-    name = f"Multinomial logistic regression against class {model.classes.tolist()[0]}"
-    return _of_classes(name, model.family, data, z, slopes, null_loss)._replace(
-        has_flat_rows=has_flat_rows(probabilities.min(axis=1), data), probabilities=probabilities
-    )
+    classes, total, rows = len(model.classes), data.total_weight(), data.weighted_rows()
 
+    def mean_loss(z: Floats) -> float:
+        return float(np.average(_derivatives(model.family, data, z)[0], weights=data.weights))
 
-def _of_classes(
-    name: str, family: core.Family, data: Data, z: Floats, slopes: Floats, null_loss: float
-) -> Fit:
-    total, rows, loss = data.total_weight(), data.weighted_rows(), _mean_loss(family, data, z)
+    found, curvatures, probabilities = _derivatives(model.family, data, z), None, None
+    if classes == 2:
+        name, (_, slopes, curvatures) = "Logistic regression", found
+        null_loss = mean_loss(null_scores_of(model.family, data))
+    else:
+        name = f"Multinomial logistic regression against class {model.classes.tolist()[0]}"
+        slopes, probabilities = found[2 : 1 + classes].T, found[1 + classes :].T
+        shares = np.bincount(data.targets, data.weights) / total
+        shares = shares[shares > 0]
+        null_loss = -float(shares @ np.log(shares)) if data.fit_intercept else math.log(classes)
+    loss = float(np.average(found[0], weights=data.weights))
 
     def statistics(terms: int) -> dict[str, float]:
         return {
@@ -122,22 +112,21 @@ def _of_classes(
     return Fit(
         name,
         slopes,
-        None,
+        curvatures,
         lambda _: 1.0,
         statistics,
-        lambda z: _mean_loss(family, data, z),
+        mean_loss,
+        classical_curvatures=True,
         score_variance=total / rows,
         saturates=True,
+        has_flat_rows=has_flat_rows(found[-model.outputs :].min(axis=0), data),
+        probabilities=probabilities,
     )
 
 
 def _derivatives(family: core.Family, data: Data, z: Floats) -> Floats:
-    """Return the rows' losses, then their slopes and then their curvatures."""
+    """Return the losses, the slopes, and then the curvatures or a softmax's probabilities."""
     return family.evaluate(data.targets, z.T)[:, : len(z)]
-
-
-def _mean_loss(family: core.Family, data: Data, z: Floats) -> float:
-    return float(np.average(_derivatives(family, data, z)[0], weights=data.weights))
 
 
 def null_scores_of(family: core.Family, data: Data) -> Floats:

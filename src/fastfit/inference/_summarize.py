@@ -29,7 +29,7 @@ from fastfit.inference._optimum import (
     unpenalised_estimation,
 )
 from fastfit.inference._panel import Panel, read_panel
-from fastfit.inference._summary import Summary, summary_of
+from fastfit.inference._summary import Summary, _Basis, summary_of
 from fastfit.inference._tests import Distribution
 from fastfit.linear_model.base import LinearModel
 from fastfit.linear_model.estimation import Estimation
@@ -41,7 +41,7 @@ _COV_TYPES = ("auto", "classical", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC")
 _DESCRIBE_BY_LOSS = {
     "squared": families.least_squares,
     "logistic": families.logistic,
-    "multinomial": families.multinomial,
+    "multinomial": families.logistic,
     "huber": families.huber,
     "quantile": families.quantile,
     "deviance": generalized,
@@ -152,15 +152,16 @@ def summarize(
         count = statistics["clusters"] = least_count(ways, data.weights)
         free = rank + (absorbed.parameter_count(ways) if absorbed else 0)
         factor, degrees = (rows - 1) / (rows - free) * count / (count - 1), count - 1
-        covariance = _clustered(bread, ways, factor, decrement, absorbed)
+        covariance = _sandwich(
+            bread, list(map(bread.meat, ways)), ways, factor, decrement, absorbed
+        )
         covariance = covariance._replace(most_terms=count - 1 if len(ways) == 1 else math.inf)
     elif cov_type == "classical":
         covariance = Covariance(bread.root, None, fit.dispersion(parameters))
     else:
         meat = bread.corrected_meat if cov_type in LEVERAGE_POWERS else _meat(bread, lags, series)
         factor = rows / (rows - parameters) if cov_type == "HC1" else 1.0
-        unmeasured = _unmeasured(bread, [(meat, None)], absorbed)
-        covariance = Covariance(bread.root, meat, factor, bread.noise(meat, decrement), unmeasured)
+        covariance = _sandwich(bread, [meat], [], factor, decrement, absorbed)
 
     listed = listed_coefficients(fitted, data, absorbed.listed if absorbed else None)
     newey_west = f"{'panel ' if series else ''}Newey-West ({lags} lags)"
@@ -178,17 +179,14 @@ def summarize(
                 net_terms, listed.values, data, fit.residual_squares
             )
     has_intervals = not absorbed and fit.probabilities is None
-    summary = summary_of(
-        listed,
+    basis = _Basis(
         covariance._replace(root=covariance.root[:, listed.columns]),
-        bread.aliased[listed.columns],
         Distribution(degrees),
-        level,
-        method,
-        statistics,
+        listed.groups,
         fitted if has_intervals else None,
         bread.dependencies() if has_intervals else (),
     )
+    summary = summary_of(listed, bread.aliased[listed.columns], basis, level, method, statistics)
     _warn_of_unknown_errors(summary, bread, covariance, bool(ways))
     return summary
 
@@ -202,14 +200,10 @@ def _warn_of_unknown_errors(
     cause = "The residuals that they rest on are zero or cancel"
     if covariance.unmeasured is not None:
         row = bread.most_leveraged_row(covariance.unmeasured)
+        cause = f"{'A row' if row is None else f'Row {row}'} has leverage 1 and is fitted exactly"
         if is_clustered:
-            cause = "They rest on a single cluster" + f", such as that of row {row}" * (
-                row is not None
-            )
-        else:
-            cause = (
-                f"{'A row' if row is None else f'Row {row}'} has leverage 1 and is fitted exactly"
-            )
+            example = "" if row is None else f", such as that of row {row}"
+            cause = f"They rest on a single cluster{example}"
     warn(
         f"No error can be estimated for these terms, so it is NaN: "
         f"{list_some([summary.names[j] for j in unknown])}. {cause}, which leaves nothing to "
@@ -327,27 +321,27 @@ def _meat(bread: Bread, lags: int, series: Panel | None) -> Floats:
     return np.asarray(sum(map(bread.meat, series.windows(lags))) / (lags + 1))
 
 
-def _clustered(
-    bread: Bread, ways: list[Clustering], factor: float, decrement: float, absorbed: Absorbed | None
+def _sandwich(
+    bread: Bread,
+    meats: list[Floats],
+    ways: list[Clustering],
+    factor: float,
+    decrement: float,
+    absorbed: Absorbed | None,
 ) -> Covariance:
-    meat, of_ways = bread.clustered_meat(ways)
-    unmeasured = _unmeasured(bread, list(zip(of_ways, ways, strict=True)), absorbed)
-    found = Covariance(bread.root, meat, factor, bread.noise(meat, decrement), unmeasured)
-    return found.without_negative_variances() if len(ways) > 1 else found
-
-
-def _unmeasured(
-    bread: Bread, meats: list[tuple[Floats, Clustering | None]], absorbed: Absorbed | None
-) -> Floats | None:
-    """Return an orthonormal basis of all that rests on one cluster of any way, or on one row."""
+    """Take the meat of each way of clustering or, with no ways, that of the rows."""
     from scipy import linalg
 
-    parts = [bread.unmeasured(meat, way) for meat, way in meats]
-    parts += [absorbed.unmeasured(bread.root, way) for _, way in meats if absorbed]
-    directions = np.hstack(parts)
-    if not directions.size:
-        return None
-    return linalg.orth(directions / np.linalg.norm(directions, axis=0).clip(1e-300), 1e-6)
+    meat = meats[0] if len(ways) < 2 else meats[0] + meats[1] - bread.meat(ways[0].crossed(ways[1]))
+    # An orthonormal basis of all that rests on one cluster of any way, or on one row.
+    each: Sequence[Clustering | None] = ways or [None]
+    parts = list(map(bread.unmeasured, meats, each))
+    parts += [absorbed.unmeasured(bread.root, way) for way in each if absorbed]
+    directions, unmeasured = np.hstack(parts), None
+    if directions.size:
+        unmeasured = linalg.orth(directions / np.linalg.norm(directions, axis=0).clip(1e-300), 1e-6)
+    found = Covariance(bread.root, meat, factor, bread.noise(meat, decrement), unmeasured)
+    return found.without_negative_variances() if len(ways) > 1 else found
 
 
 def _within_r2(net_terms: Floats, coef: Floats, data: Data, residual_squares: float) -> float:

@@ -217,20 +217,17 @@ class Summary(ShownAsTable):
 
 def summary_of(
     listed: Coefficients,
-    covariance: Covariance,
     aliased: Array,
-    distribution: Distribution,
+    basis: _Basis,
     level: float,
     method: str,
     statistics: dict[str, float],
-    model: FittedModel | None,
-    dependencies: Sequence[Dependency],
 ) -> Summary:
-    coef, stderr = listed.values, np.where(aliased, np.nan, covariance.errors())
+    coef, stderr = listed.values, np.where(aliased, np.nan, basis.covariance.errors())
     with np.errstate(divide="ignore", invalid="ignore"):
         statistic = coef / stderr
-    margin = distribution.critical(level) * stderr
-    figures = (stderr, statistic, distribution.pvalue(statistic), coef - margin, coef + margin)
+    margin = basis.distribution.critical(level) * stderr
+    figures = stderr, statistic, basis.distribution.pvalue(statistic), coef - margin, coef + margin
     summary = Summary(listed.names, coef, *figures, aliased, level, method, statistics)
-    vars(summary)["_basis"] = _Basis(covariance, distribution, listed.groups, model, dependencies)
+    vars(summary)["_basis"] = basis
     return summary

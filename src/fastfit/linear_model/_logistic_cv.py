@@ -250,7 +250,7 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
             scores = np.atleast_3d(next(iter(scores.values()))).swapaxes(1, 2)
         is_log_loss = self.scoring == "neg_log_loss"
         label = "Held-out log loss" if is_log_loss else "Minus the held-out score"
-        return HeldOutErrors("C", self.Cs_, -scores.transpose(1, 2, 0), label)
+        return HeldOutErrors("C", vars(self)["Cs_"], -scores.transpose(1, 2, 0), label)
 
     def _is_penalised(self) -> bool:
         return any_differs(self.Cs, neutral=math.inf)
