@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
 from sklearn.model_selection import KFold
 from support import ESTIMATORS
 from test_interface import FIXTURES, X, y
@@ -206,28 +207,110 @@ def places(node, path=()):
             yield from places(node[key], (*path, key))
 
 
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ["table", "LinearRegression", "HuberRegressor"])
-def test_a_mutated_file_is_refused_or_works(name, tmp_path):
-    """Puts each of some hostile values at each place in the file."""
-    original = json.loads((FIXTURES / f"format1/{name}.json").read_bytes())
-    values = [None, True, -1, 0, 10**30, 1e308, "x", [], [[]], {}, {"float": "inf"}, {"tuple": []}]
-    refused = 0
+def mutations(original):
+    """Put each of some hostile values at each place in the file, and then leave the place out."""
+    values = [None, True, -1, 0, 10**30, 1e300, "x", [], [[]], {}, {"float": "inf"}, {"tuple": []}]
     for path in list(places(original))[1:]:
-        for value in values:
+        for value in (*values, "absent"):
             document = place = copy.deepcopy(original)
             for key in path[:-1]:
                 place = place[key]
             place[path[-1]] = value
-            (tmp_path / "m.json").write_text(json.dumps(document))
-            try:
-                model = load(tmp_path / "m.json")
-                assert len(model.predict(TABLE if name == "table" else X)) == 24
-                if name == "LinearRegression":
-                    model.partial_fit(X, y)
-            except ValueError:
-                refused += 1
-    assert refused > 100
+            if value == "absent":
+                del place[path[-1]]
+            yield f"{path} = {value}", document
+
+
+def plain(value):
+    """Read an array or a number as docs/model-files.md says to."""
+    if not isinstance(value, dict):
+        return value
+    (fields,) = value.values()
+    return np.array(fields["values"], fields["dtype"]).reshape(fields["shape"])
+
+
+def table_and_features(fitted):
+    """Return a table with the columns that a file names, and the features that they give."""
+    if fitted.get("encoder_") is None:
+        names = plain(fitted.get("feature_names_in_"))
+        features = np.resize(X.to_numpy(), (len(X), plain(fitted["coef_"]).shape[-1]))
+        return features if names is None else pd.DataFrame(features, columns=names), features
+    encoder = fitted["encoder_"]["dict"]
+    listed = encoder["_spec"]["dict"]["columns"] if "_spec" in encoder else encoder["columns_"]
+    table, features = {}, []
+    for column, cells in zip((own["dict"] for own in listed), TABLE, strict=True):
+        table[column["name"]] = cells
+        if column["kind"] == "text":
+            features += [cells.eq_missing(level) for level in column["levels"]]
+        else:
+            features.append(cells.cast(pl.Float64).fill_null(column["fill"]))
+    return pl.DataFrame(table), np.column_stack(features)
+
+
+def assert_works(model, fitted, path):
+    """It predicts what the file says, can be saved again, and can go on learning."""
+    table, features = table_and_features(fitted)
+    scores = features @ plain(fitted["coef_"]).T + plain(fitted["intercept_"])
+    assert np.isfinite(scores).all()
+    assert model.n_features_in_ == features.shape[1]
+    if "classes_" in fitted:
+        classes = plain(fitted["classes_"]).tolist()
+        positive = classes.index(fitted.get("positive_class_") or classes[1])
+        chances = expit(np.c_[-scores, scores])
+        threshold = 0.5 if fitted.get("threshold_") is None else fitted["threshold_"]
+        assert_allclose(model.predict_proba(table), chances, atol=1e-9)
+        assert_array_equal(
+            model.predict(table) == classes[positive], chances[:, positive] >= threshold
+        )
+    else:
+        assert_allclose(model.predict(table), scores)
+    save(model, path)
+    assert_identical(load(path).predict(table), model.predict(table))
+    if "_moments" in fitted:
+        rows = fitted["_moments"]["dict"]["rows"]
+        assert model.partial_fit(table, y)._moments["rows"] == rows + len(y)
+
+
+@pytest.mark.filterwarnings("ignore:Levels not seen")
+@pytest.mark.parametrize("is_new", [False, True], ids=["format1", "format3"])
+@pytest.mark.parametrize("name", ["table", "LinearRegression", "HuberRegressor"])
+def test_a_mutated_file_is_refused_or_works(name, is_new, tmp_path):
+    source, path = FIXTURES / f"format1/{name}.json", tmp_path / "m.json"
+    if is_new:
+        save(load(source), source := tmp_path / "new.json")
+    refusals, worked = [], 0
+    for change, document in mutations(json.loads(source.read_bytes())):
+        path.write_text(json.dumps(document))
+        try:
+            model = load(path)
+        except ValueError as error:
+            refusals.append(str(error))
+            continue
+        try:
+            assert_works(model, document["fitted"], path)
+        except Exception as error:
+            raise AssertionError(f"It loads with {change}, and does not work.") from error
+        worked += 1
+    assert all(message.startswith(f"Cannot load {path}") for message in refusals)
+    assert len(refusals) > worked > 30
+
+
+def test_a_term_that_this_version_lacks_is_named(tmp_path):
+    document = json.loads((FIXTURES / "format1/table.json").read_bytes())
+    term = {"function": {"name": "logit", "column": "age"}}
+    document["fitted"]["encoder_"]["dict"]["terms"] = [term]
+    (tmp_path / "m.json").write_text(json.dumps(document))
+    with pytest.raises(ValueError, match=r"the term 'logit', which this version lacks\. Upgrade"):
+        load(tmp_path / "m.json")
+
+
+def test_parameters_set_after_a_fit_are_stored_apart_from_it():
+    encoder = TableEncoder().fit(TABLE)
+    expected = encoder.transform(TABLE)
+    encoder.set_params(drop_reference=True, interactions=[("age", "town")])
+    again = pickle.loads(pickle.dumps(encoder))
+    assert again.get_params() == encoder.get_params()
+    assert again.transform(TABLE).equals(expected)
 
 
 def test_a_failed_save_leaves_the_earlier_file(tmp_path):
