@@ -1,4 +1,4 @@
-"""The one reader of cells: what they mean as numbers, days or levels, and how bad ones are told."""
+"""The one reader of cells: what they mean as numbers, days or levels, and which are refused."""
 
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
@@ -84,19 +84,20 @@ class Cells:
 
     def filled_numbers(self, name: str, kind: str, fill: float | None, learnt: Style) -> Array:
         """Return them with `fill` for the missing ones, which are refused if there is none."""
-        if fill is None or self._strict or self._frame_of_numbers(name, kind):
-            values, gaps = self.numbers(name, kind, learnt)
+        outcome = "refused" if fill is None else "filled"
+        if frame := self._frame_of_numbers(name, kind):
+            values, gaps = self._stored_numbers(frame, name)
             if gaps is None:
                 return values
-            self.report_missing(name, gaps, "refused" if fill is None else "filled")
+            self.report_missing(name, gaps, outcome)
             return np.where(gaps, np.float64(fill), values)
         parsed = self._parsed(name, kind, learnt)
-        if (
-            missing := parsed.null_count()
-        ):  # Polars fills in one pass, where NumPy would take three.
-            if self._counts:
+        if missing := parsed.null_count():
+            if fill is None or self._strict:
+                self.report_missing(name, parsed.is_null().to_numpy(), outcome)
+            elif self._counts:
                 self._counts.filled[name] += missing
-            parsed = parsed.cast(float).fill_null(fill)
+            parsed = parsed.cast(float).fill_null(fill)  # By NumPy, scoring takes a quarter longer.
         return np.asarray(parsed.to_numpy())
 
     def coded(self, name: str) -> Coded:
