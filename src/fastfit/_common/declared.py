@@ -5,6 +5,7 @@ What a type cannot say is a `Constraint` beside it, as in ``Annotated[Floats, FI
 
 import dataclasses
 import functools
+import math
 import types
 import typing
 from collections.abc import Callable, Mapping
@@ -29,6 +30,8 @@ class Constraint(NamedTuple):
 
 
 def _is_finite(value: Any, _: Sizes) -> bool:
+    if isinstance(value, float):
+        return math.isfinite(value)
     array = np.asarray(value)
     return array.dtype.kind in "fi" and bool(np.isfinite(array).all())
 
@@ -64,21 +67,30 @@ def check_value(value: Any, name: str, hint: Any, sizes: Sizes = _NO_AXES) -> No
         raise ValueError(f"{name} {problem}")
 
 
-def stored_fields(cls: Any) -> list[dataclasses.Field[Any]]:
-    return [field for field in dataclasses.fields(cls) if field.metadata.get("is_stored", True)]
+@functools.cache
+def stored_defaults(cls: type) -> dict[str, Any]:
+    """Return the default of each of a dataclass's stored fields, or else `dataclasses.MISSING`."""
+    return {
+        f.name: f.default if f.default_factory is dataclasses.MISSING else f.default_factory()
+        for f in dataclasses.fields(cls)
+        if f.metadata.get("is_stored", True)
+    }
 
 
-def restored(cls: type[_Dataclass], state: Mapping[str, Any]) -> _Dataclass:
+def restored(cls: type[_Dataclass], state: Mapping[str, Any], **unstored: Any) -> _Dataclass:
     """Make a dataclass from its stored fields, of which those with defaults may be absent."""
-    fields = stored_fields(cls)
-    required = {f.name for f in fields if f.default is f.default_factory is dataclasses.MISSING}
-    if not required <= state.keys() <= {field.name for field in fields}:
+    defaults, hints = stored_defaults(cls), declarations(cls)
+    required = {name for name, default in defaults.items() if default is dataclasses.MISSING}
+    if not required <= state.keys() <= defaults.keys():
         raise ValueError(f"a {cls.__name__} lacks a field, or has an unknown one")
-    check_attributes(cls, state)
-    return cls(**state)
+    for name, value in state.items():
+        check_value(value, name, hints[name])
+    return cls(**state, **unstored)
 
 
 def _problem(value: Any, hint: Any, sizes: Sizes) -> str | None:
+    if type(value) is hint:
+        return None
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin in (Annotated, NotRequired):
         declared, *constraints = arguments

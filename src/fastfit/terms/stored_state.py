@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from fastfit._common.declared import check_value, restored, stored_fields
+from fastfit._common.declared import check_value, restored, stored_defaults
 from fastfit._common.types import Array
 from fastfit._table.codes import pair_keys
 from fastfit.terms.columns import Column, LevelColumn, NumberColumn
@@ -29,10 +29,9 @@ class SpecState(TypedDict):
 def column_state(column: Column) -> dict[str, Any]:
     """Return the name, the kind, and the stored fields that do not have their defaults."""
     return {
-        field.name: value
-        for field in stored_fields(column)
-        if ((value := getattr(column, field.name)) != field.default and value != [])
-        or field.name in ("kind", "levels")
+        name: value
+        for name, default in stored_defaults(type(column)).items()
+        if (value := getattr(column, name)) != default or name == "kind"
     }
 
 
@@ -89,18 +88,18 @@ def restored_function(state: dict[str, Any]) -> Function:
 
 
 def _restored_column(state: dict[str, Any], rules: Rules) -> Column:
-    _require("kind" in state)
+    _require(state.keys() >= {"name", "kind"})
     if state["kind"] != "text":
-        number = restored(NumberColumn, state)
+        number = restored(NumberColumn, state, function=rules.functions.get(state["name"]))
         _require(
             number.fill is not None or not (rules.cleans or number.origin or number.kind == "date")
         )
-        return dataclasses.replace(number, function=rules.functions.get(number.name))
-    column = restored(LevelColumn, state)
+        return number
+    column = restored(LevelColumn, state, is_tidied=rules.cleans)
     levels = column.levels + column.rare
     _require(0 < len(set(levels)) == len(levels) and column.name not in rules.functions)
     _require(bool(column.rare) or not (column.new_is_rare or "rare" in state))
-    return dataclasses.replace(column, is_tidied=rules.cleans)
+    return column
 
 
 def _are_pairs(pairs: Array, sizes: list[int]) -> bool:
