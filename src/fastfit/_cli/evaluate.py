@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from fastfit._cli import measures
-from fastfit._cli.labelled import joined
 from fastfit._cli.main_figures import in_groups, main_figures, with_intervals
 from fastfit._cli.report import Outcome, count_lines
+from fastfit._cli.sample import joined
 from fastfit._cli.scored_table import ScoredTable
 from fastfit._common.optional import needs_extra
 from fastfit._common.output_files import check_destination, replacing

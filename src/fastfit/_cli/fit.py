@@ -1,36 +1,34 @@
 """``fastfit fit``."""
 
 import argparse
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
-
-import numpy as np
 
 import fastfit
 from fastfit._cli import columns
 from fastfit._cli.keys import Keys
-from fastfit._cli.labelled import LabelledTable, Rows, find_classes, joined
+from fastfit._cli.labelled import LabelledTable, Rows, find_classes
 from fastfit._cli.models import COUNTS_AND_AMOUNTS, default_penalty, estimator
-from fastfit._cli.penalties import DefaultPenalty, Sample, Search
+from fastfit._cli.penalties import DefaultPenalty, Search
 from fastfit._cli.report import Outcome, count_lines
 from fastfit._cli.roles import Roles, find_roles
+from fastfit._cli.sample import Sample, joined
 from fastfit._cli.scales import Scales
 from fastfit._cli.show import describe
 from fastfit._cli.target_moments import TargetMoments
 from fastfit._common.messages import list_some
 from fastfit._common.text_table import printable
-from fastfit._common.types import Array, Factor
+from fastfit._common.types import Array
 from fastfit._many.group_fits import shared_model
 from fastfit._many.inputs import Inputs
 from fastfit._model.fitted import fitted_model
 from fastfit._store.table_model import any_with_table, check_two_classes, positive_position
 from fastfit._table.cells import Cells
 from fastfit._table.columns.batch import Batch
-from fastfit._validation.features import Features
 from fastfit.linear_model.base import LinearModel
 from fastfit.linear_model.targets import first_family
 from fastfit.terms.batches import spec_of_batches, warn_of_indexes
-from fastfit.terms.encoder import encoder_of, rules_of
+from fastfit.terms.encoder import rules_of
 from fastfit.terms.rules import Rules
 from fastfit.terms.spec import ModelSpec
 
@@ -45,21 +43,12 @@ def run(arguments: argparse.Namespace) -> Outcome:
     penalty = default_penalty(arguments, model)
     is_penalised = model.__fastfit_encoding__().is_penalised()
     rules = _rules(arguments, roles, is_penalised)
-    labelled = LabelledTable(
-        roles.table,
-        roles.features + roles.by,
-        roles.text + roles.by,
-        roles.target,
-        roles.weight,
-        arguments.model == "logistic",
-        arguments.strict,
-        offset=roles.offset,
-        family=first_family(model) if arguments.model in COUNTS_AND_AMOUNTS else None,
-    )
+    family = first_family(model) if arguments.model in COUNTS_AND_AMOUNTS else None
+    labelled = LabelledTable(roles, arguments.strict, arguments.model == "logistic", family)
     parts: Iterable[Rows] = labelled if arguments.stream else list(labelled)
     classes = _classes(arguments, roles, parts)
     spec, by_batch = _learn_spec(rules, penalty, arguments, roles, parts)
-    scales = Scales(spec, wanted=is_penalised and not model.standardize)
+    scales = Scales(spec, wanted=is_penalised and not (penalty or arguments.standardize))
 
     def cells(rows: Rows) -> Cells:
         return Cells(rows.batch, labelled.counts, arguments.strict)
@@ -67,32 +56,37 @@ def run(arguments: argparse.Namespace) -> Outcome:
     def batches() -> Iterator[Sample]:
         for rows in parts:
             features = spec.encode(cells(rows))
-            yield Sample(rows.carried_by(features), rows.y(classes), rows.weights)
+            if scales.wanted:
+                scales.add(features, rows.weights)
+            yield rows.sample(classes, features)
+        scales.wanted = False  # One pass is enough.
 
+    fitted: LinearModel | fastfit.GroupFits = model
     search = Search(model, 0, {})
     if arguments.stream:
         if penalty and by_batch:
             penalty.set_light(TargetMoments.pooled(by_batch))
-        fastfit.fit_stream(model, lambda: scales.measuring(batches()))
+        fastfit.fit_stream(model, batches)
     elif roles.by:
-        scales.measure((spec.encode(Cells(rows.batch)), rows.weights) for rows in parts)
-        inputs = Inputs.read(encoder_of(spec), map(cells, parts))
-        model = _fit_groups(model, penalty, roles, list(parts), inputs, classes)
+        for rows in parts if scales.wanted else ():
+            scales.add(spec.encode(Cells(rows.batch)), rows.weights)
+        inputs = Inputs.read(spec, map(cells, parts))
+        fitted = _fit_groups(model, penalty, roles, list(parts), inputs, classes)
     elif penalty:
-        search = penalty.fit_best(arguments.cv, _one_batch(batches()))
-        model = search.estimator
+        search = penalty.fit_best(arguments.cv, Sample.of(batches()))
+        fitted = search.estimator
     else:
-        model.fit(*_one_batch(scales.measuring(batches())))
-    model = any_with_table(model, None, roles.target, arguments.positive, arguments.threshold)
-    fastfit.save(model, arguments.out)
+        model.fit(*Sample.of(batches()))
+    fitted = any_with_table(fitted, None, roles.target, arguments.positive, arguments.threshold)
+    fastfit.save(fitted, arguments.out)
 
-    facts, lines = _describe_fit(model, arguments, roles, search if penalty else None)
+    facts, lines = _describe_fit(fitted, arguments, roles, search if penalty else None)
     facts |= labelled.facts()
     lines += count_lines(facts)
     if unequal := scales.unequal():
         facts["unequal_scales"], note = unequal
         lines.append(note)
-    size = fitted_model(shared_model(model)).spec.size
+    size = fitted_model(shared_model(fitted)).spec.size
     done = f"Fitted {size:,} features on {facts['rows']:,} rows"
     return facts, [*lines, f"{done}, and saved {printable(arguments.out)}"]
 
@@ -144,9 +138,7 @@ def _learn_spec(
             by_default.clear()  # One batch is enough.
             has_weight = rows.weights is None or rows.weights.any()
             if arguments.stream and penalty and has_weight:
-                X = rows.carried_by(Features([], rows.batch.rows, 0, None))
-                data = penalty.targets(Sample(X, rows.targets.to_numpy(), rows.weights))
-                by_batch.append(TargetMoments.of(data))
+                by_batch.append(penalty.moments(rows.sample(None)))
             yield rows.batch
 
     return spec_of_batches(rules, cells, roles.features), by_batch
@@ -192,31 +184,10 @@ def _fit_groups(
     for rows in parts:
         keys.add(rows.batch)
     groups = keys.grouping(roles.text, roles.text)
-    y, weights, values = map(
-        joined, zip(*((rows.y(classes), rows.weights, rows.values) for rows in parts), strict=True)
-    )
+    sample = Sample.of(rows.sample(classes) for rows in parts)
     if penalty:
-        X = Features([], len(y), 0, None)
-        X = roles.offset.carried_by(X, values) if roles.offset else X
-        penalty.set_light(TargetMoments.of(penalty.targets(Sample(X, y, weights)), groups.codes))
+        penalty.set_light(penalty.moments(sample, groups.codes))
+    values, y, weights = joined([rows.values for rows in parts]), sample.y, sample.weights
     return fastfit.fit_groups(
         model, inputs._replace(column=values), y, groups, sample_weight=weights
     )
-
-
-def _one_batch(parts: Iterable[tuple[Features, Any, Any]]) -> Sample:
-    features, targets, weights = zip(*parts, strict=True)
-    X = features[0]._replace(
-        data=list(map(_joined_part, zip(*(part.data for part in features), strict=True))),
-        rows=sum(part.rows for part in features),
-        offset=joined([part.offset for part in features]),
-        exposure=joined([part.exposure for part in features]),
-    )
-    return Sample(X, joined(targets), joined(weights))
-
-
-def _joined_part(pieces: Sequence[Any]) -> Array | Factor:
-    if not isinstance(pieces[0], Factor):
-        return np.concatenate(pieces)
-    codes, _, values = zip(*pieces, strict=True)
-    return Factor(joined(codes), pieces[0].levels, joined(values))

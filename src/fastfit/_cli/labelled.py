@@ -8,18 +8,18 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._cli.arguments import shows_progress
+from fastfit._cli.roles import Roles
+from fastfit._cli.sample import Sample
 from fastfit._common.messages import list_some
 from fastfit._common.progress import progress_bar
 from fastfit._common.types import Array
-from fastfit._scoring.offsets import read_column
+from fastfit._scoring.offsets import read_column, read_floats, read_required
 from fastfit._store.table_model import class_positions, plain_label
 from fastfit._table.codes import summed
 from fastfit._table.columns.batch import Batch
 from fastfit._table.columns.counts import Counts, sorted_nonzero
 from fastfit._table.columns.numbers import is_number_like, number_advice
-from fastfit._table.columns.styles import read_numbers
 from fastfit._table.columns.text import to_text
-from fastfit._table.files.table import Table
 from fastfit._table.files.totals_row import TotalsRowCheck
 from fastfit._table.polars import pl
 from fastfit._table.spelling import commonest_first, merge_spellings, spells_codes
@@ -45,16 +45,13 @@ class Rows(NamedTuple):
         )
         return Rows(self.batch.where(mask), self.targets.filter(mask), weights, self.column, values)
 
-    def carried_by(self, features: Features) -> Features:
-        """Return the features with any exposures or offsets of these rows."""
-        if self.column is None or self.values is None:
-            return features
-        return self.column.carried_by(features, self.values)
-
-    def y(self, classes: Array | None) -> Array:
-        return (
-            self.targets.to_numpy() if classes is None else classes[self.class_positions(classes)]
-        )
+    def sample(self, classes: Array | None, features: Features | None = None) -> Sample:
+        """Return these rows for a fit. Without `features`, X has only any offsets."""
+        X = features or Features([], self.batch.rows, 0, None)
+        if self.column and self.values is not None:
+            X = self.column.carried_by(X, self.values)
+        y = self.targets.to_numpy() if classes is None else classes[self.class_positions(classes)]
+        return Sample(X, y, self.weights)
 
     def class_positions(self, classes: Array) -> Array:
         positions = class_positions(classes, self.targets.unique())
@@ -68,28 +65,23 @@ class LabelledTable:
 
     def __init__(
         self,
-        table: Table,
-        features: Sequence[str],
-        text: Sequence[str],
-        target: str,
-        weight: str | None,
-        classifies: bool,
+        roles: Roles,
         strict: bool,
+        classifies: bool,
+        family: core.Family | None,
         classes: Sequence[str] | None = None,
-        offset: OffsetColumn | None = None,
-        family: core.Family | None = None,
     ) -> None:
         """`classes` are those of a fitted model. None of them is ever read as missing.
 
         A target outside the domain of any `family` is refused.
         """
-        self._classes, self._offset, self._family = classes, offset, family
-        self._table, self._target, self._weight = table, target, weight
-        others = filter(None, [weight, offset and offset.name])
-        self._names = list(dict.fromkeys([*features, target, *others]))
-        self._text = [*text, target] if classifies else text
-        self._summed = [target, *(name for name in self._names if name not in text)]
-        self._classifies, self._strict = classifies, strict
+        self._table, self._target, self._weight, self._offset, by, features, text = roles
+        self._strict, self._classifies = strict, classifies
+        self._family, self._classes = family, classes
+        others = filter(None, [roles.weight, roles.offset and roles.offset.name])
+        self._names = list(dict.fromkeys([*features, *by, roles.target, *others]))
+        self._text = [*text, *by, *[roles.target] * classifies]
+        self._summed = [roles.target, *(name for name in self._names if name not in text + by)]
         self.counts, self._unexposed_rows = Counts(), 0
 
     def __iter__(self) -> Iterator[Rows]:
@@ -128,13 +120,17 @@ class LabelledTable:
         elif self._classifies:
             targets = to_text(cells, notation.missing_levels)
         else:
-            targets = _regression_targets(batch, self._target)
+            advice = "Correct it, list it in --missing or, for classes, use --model logistic."
+            targets = read_floats(batch, self._target, advice)
         if skipped := targets.null_count():
             batch.refuse_any(targets.is_null() & self._strict, targets, "the target is missing.")
             batch, targets = batch.where(targets.is_not_null()), targets.drop_nulls()
         self.counts.unlabelled_rows += skipped
         values = None if self._offset is None else read_column(batch, self._offset)
-        rows = Rows(batch, targets, self._weights(batch), self._offset, values)
+        weights = None
+        if self._weight is not None:
+            weights = read_required(batch, self._weight, "weight", number_advice())
+        rows = Rows(batch, targets, weights, self._offset, values)
         if values is not None and self._offset and self._offset.kind == "exposure":
             rows = _exposed(rows, values > 0)
             self._unexposed_rows += batch.rows - rows.batch.rows
@@ -143,17 +139,9 @@ class LabelledTable:
             _check_domain(rows.batch, rows.targets, self._family)
         return rows
 
-    def _weights(self, batch: Batch) -> Array | None:
-        if self._weight is None:
-            return None
-        weights = read_numbers(batch, self._weight).cast(pl.Float64)
-        batch.refuse_any(weights.is_null(), weights, "the weight is missing.")
-        batch.refuse_any(weights < 0, weights, "the weight {} is negative.")
-        return weights.to_numpy()
-
 
 def find_classes(parts: Iterable[Rows], target: str, is_text: bool) -> Array:
-    """Return the sorted classes: integers or truth values if all are such, and otherwise text."""
+    """Return the sorted classes: integers or Booleans if all are such, and otherwise text."""
     texts = _count_classes(parts, target, not is_text)
     if len(texts) == 1:
         raise ValueError(f"The target {target!r} has only one class, {list_some(list(texts))}.")
@@ -192,11 +180,6 @@ def _count_classes(parts: Iterable[Rows], target: str, ignores_case: bool) -> Co
     return Counter({texts[k]: int(counts[k]) for k in commonest_first(texts, counts) if counts[k]})
 
 
-def joined(parts: Sequence[Any]) -> Any:
-    """Concatenate the batches' arrays, or return None for weights that were not asked for."""
-    return None if parts[0] is None else np.concatenate(parts)
-
-
 def _exposed(rows: Rows, is_exposed: Array) -> Rows:
     """Drop the rows with an exposure of 0, which any model predicts as 0."""
     if is_exposed.all():
@@ -214,11 +197,3 @@ def _check_domain(batch: Batch, targets: pl.Series, family: core.Family) -> None
     )
     problem = f"the target is {{}}, but this model's must be {rule} {least:g}."
     batch.refuse_any(outside, targets, problem)
-
-
-def _regression_targets(batch: Batch, name: str) -> pl.Series:
-    try:
-        return read_numbers(batch, name).cast(pl.Float64)
-    except ValueError as error:
-        advice = "Correct it, list it in --missing or, for classes, use --model logistic."
-        raise ValueError(str(error).replace(number_advice(), advice)) from None

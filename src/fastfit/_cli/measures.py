@@ -7,7 +7,7 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit import metrics, plot
-from fastfit._cli.labelled import joined
+from fastfit._cli.sample import joined
 from fastfit._common.text_table import TextTable
 from fastfit._common.types import Array
 from fastfit._model.fitted import FittedModel

@@ -1,16 +1,27 @@
 """The estimator that ``--model`` and its flags ask for."""
 
 import argparse
-from typing import Any
+from typing import Any, TypeAlias
 
 import fastfit
 from fastfit._cli import penalties
 from fastfit._common.parameters import check_real
+from fastfit.linear_model.generalized import GeneralizedRegressor
+
+Estimator: TypeAlias = (
+    fastfit.LinearRegression
+    | fastfit.Ridge
+    | fastfit.ElasticNet
+    | fastfit.LogisticRegression
+    | fastfit.HuberRegressor
+    | fastfit.QuantileRegressor
+    | GeneralizedRegressor
+)
 
 _PENALISED = ("alpha", "standardize", "cv")
 _OF_COUNTS = (*_PENALISED, "l1_ratio", "exposure", "offset")
 # Each model's estimator, and the flags that it takes.
-_MODELS: dict[str, tuple[Any, tuple[str, ...]]] = {
+_MODELS: dict[str, tuple[type[Estimator], tuple[str, ...]]] = {
     "ols": (fastfit.LinearRegression, ()),
     "ridge": (fastfit.Ridge, _PENALISED),
     "lasso": (fastfit.Lasso, _PENALISED),
@@ -38,7 +49,7 @@ _FLAGS = dict.fromkeys(flag for _, flags in _MODELS.values() for flag in flags)
 
 
 def default_penalty(
-    arguments: argparse.Namespace, model: Any
+    arguments: argparse.Namespace, model: Estimator
 ) -> penalties.DefaultPenalty[Any] | None:
     """Return None unless the model has a penalty whose strength is left to the command."""
     return _PENALTIES[arguments.model](model) if _chooses_penalty(arguments) else None
@@ -48,7 +59,7 @@ def _chooses_penalty(arguments: argparse.Namespace) -> bool:
     return arguments.model in _PENALTIES and arguments.alpha is None and arguments.C is None
 
 
-def estimator(arguments: argparse.Namespace) -> Any:
+def estimator(arguments: argparse.Namespace) -> Estimator:
     """Return it without what only the table can tell: its offsets' column, and any strength."""
     kind, accepted = _MODELS[arguments.model]
     given = {flag: vars(arguments)[flag] for flag in _FLAGS if vars(arguments)[flag] is not None}

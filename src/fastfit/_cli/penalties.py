@@ -12,9 +12,9 @@ import numpy as np
 
 from fastfit import linear_model as lm
 from fastfit._cli.folds import Folds, shuffled_folds
+from fastfit._cli.sample import Sample
 from fastfit._cli.target_moments import TargetMoments
 from fastfit._common.types import Array
-from fastfit._validation.features import Features
 from fastfit.linear_model.alpha_search import AlphaSearch
 from fastfit.linear_model.base import LinearModel
 from fastfit.linear_model.generalized import GeneralizedRegressor
@@ -34,19 +34,13 @@ class Search(NamedTuple):
     held_out: dict[str, float]  # The chosen penalty's scores.
 
 
-class Sample(NamedTuple):
-    X: Features
-    y: Array
-    weights: Array | None
-
-
 class DefaultPenalty(abc.ABC, Generic[_E]):
     def __init__(self, estimator: _E) -> None:
         self._estimator = estimator
 
     def fit_best(self, count: int | None, sample: Sample) -> Search:
         """Fit the estimator, or its cross-validated form."""
-        data = self.targets(sample)
+        data = targets_as_fitted(self._estimator, *sample)
         moments = TargetMoments.of(data)
         folds = shuffled_folds(count, self._strata(data), data.weights)
         if folds and (moments.variance.any() or data.offset is not None):
@@ -55,8 +49,8 @@ class DefaultPenalty(abc.ABC, Generic[_E]):
         self._estimator.fit(*sample)
         return Search(self._estimator, 0, {})
 
-    def targets(self, sample: Sample) -> Data:
-        return targets_as_fitted(self._estimator, *sample)
+    def moments(self, sample: Sample, groups: Array | None = None) -> TargetMoments:
+        return TargetMoments.of(targets_as_fitted(self._estimator, *sample), groups)
 
     @abc.abstractmethod
     def set_light(self, moments: TargetMoments) -> None:
@@ -70,9 +64,6 @@ class DefaultPenalty(abc.ABC, Generic[_E]):
 
 
 class OfLogistic(DefaultPenalty[lm.LogisticRegression]):
-    def targets(self, sample: Sample) -> Data:
-        return Data.of(sample.X, np.unique(sample.y, return_inverse=True)[1], sample.weights, True)
-
     def set_light(self, moments: TargetMoments) -> None:
         self._estimator.set_params(C=1 / _mean_weight(moments))
 
@@ -80,8 +71,9 @@ class OfLogistic(DefaultPenalty[lm.LogisticRegression]):
         return data.targets
 
     def _search(self, folds: Folds, moments: TargetMoments, sample: Sample) -> Search:
-        Cs, own = np.logspace(-4, 4, 10) / _mean_weight(moments), self._estimator
-        found = lm.LogisticRegressionCV(Cs=Cs, l1_ratios=[own.l1_ratio], offset=own.offset)
+        Cs = np.logspace(-4, 4, 10) / _mean_weight(moments)
+        share, offset = self._estimator.l1_ratio, self._estimator.get_params()["offset"]
+        found = lm.LogisticRegressionCV(Cs=Cs, l1_ratios=[share], offset=offset)
         _fit_on_folds(found, folds, sample)
         return Search(found, len(folds), {"log_loss": -np.nanmean(found.scores_, axis=0).max()})
 

@@ -1,18 +1,16 @@
 """Finds columns whose units differ so much that a given --alpha or --C cannot suit them all."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, TypeAlias
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from fastfit._common.text_table import printable
-from fastfit._common.types import Digest, Factor
+from fastfit._common.types import Array, Digest, Factor
 from fastfit._validation.features import Features
 from fastfit.optimize.data import Data
 from fastfit.optimize.digested import Digested, digest_of, merged
 from fastfit.terms.spec import ModelSpec
-
-_Batch: TypeAlias = tuple[Features, Any, Any]
 
 _MOST_RATIO = 100  # A ridge penalty then weighs 10,000 times more on one column than on another.
 _SCALE_OF_LEVELS = 0.5  # The most that a level's deviation can be. Rare ones are meant to shrink.
@@ -22,21 +20,9 @@ class Scales:
     """The standard deviations of the numbers, summed while the fit reads its batches."""
 
     def __init__(self, spec: ModelSpec, wanted: bool) -> None:
-        self._spec, self._to_measure = spec, wanted
+        self._spec, self.wanted = spec, wanted
         self._digest: Digest | None = None
         self._names: list[str] = []
-
-    def measuring(self, batches: Iterable[_Batch]) -> Iterator[_Batch]:
-        """Pass the batches on, and measure them if this is the first pass."""
-        measures, self._to_measure = self._to_measure, False
-        for features, y, weights in batches:
-            if measures:
-                self._add(features, weights)
-            yield features, y, weights
-
-    def measure(self, batches: Iterable[tuple[Features, Any]]) -> None:
-        for features, weights in batches if self._to_measure else ():
-            self._add(features, weights)
 
     def unequal(self) -> tuple[dict[str, float], str] | None:
         """Return the largest and the least scale by column, with a note, if they are far apart."""
@@ -57,7 +43,7 @@ class Scales:
         )
         return {wide: scales[wide], narrow: scales[narrow]}, printable(note)
 
-    def _add(self, features: Features, weights: Any) -> None:
+    def add(self, features: Features, weights: Array | None) -> None:
         terms = [term.name for term, _ in self._spec.runs()]
         parts: Iterable[tuple[str, Any]] = zip(terms, features.data, strict=True)
         numbers = [(name, part) for name, part in parts if not isinstance(part, Factor)]

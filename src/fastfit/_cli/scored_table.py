@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from fastfit._cli.columns import named_columns, open_table, split_at_commas, target_and_weight
 from fastfit._cli.keys import Keys, has_case_variants
 from fastfit._cli.labelled import LabelledTable
+from fastfit._cli.roles import Roles
 from fastfit._common.types import Array
 from fastfit._scoring.predictor import Predictor
 from fastfit._store.table_model import class_texts
@@ -33,18 +34,11 @@ class ScoredTable:
 
         # As in the fit, gamma and Tweedie take each row's rate, and weight it by its exposure.
         self.measures_rates = fits_rates and offset is not None and offset.kind == "exposure"
-        self.labelled = LabelledTable(
-            table,
-            spec.inputs + added,
-            text + [name for name in added if name not in (target, weight)],
-            target,
-            weight,
-            model.classes is not None,
-            arguments.strict,
-            None if model.classes is None else class_texts(model.classes),
-            offset,
-            model.family if model.link == "log" else None,
-        )
+        text += [name for name in added if name not in (target, weight)]
+        roles = Roles(table, target, weight, offset, [], spec.inputs + added, text)
+        classes = None if model.classes is None else class_texts(model.classes)
+        family = model.family if model.link == "log" else None
+        self.labelled = LabelledTable(roles, arguments.strict, bool(classes), family, classes)
         self.groups, self.clusters = Keys(by), Keys(clusters)
         self.offsets: list[Array] = []  # Kept only with the log link.
 

@@ -11,7 +11,7 @@ from fastfit._cli.report import Outcome
 from fastfit._common.messages import list_some
 from fastfit._common.text_table import TextTable, printable
 from fastfit._many import GroupFits
-from fastfit._many.group_fits import shared_model
+from fastfit._many.group_fits import groups_table, shared_model
 from fastfit._model.fitted import fitted_model
 from fastfit.io import load
 from fastfit.linear_model.base import LinearModel
@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     loaded = load(arguments.model)
     facts, lines = describe(loaded)
     if isinstance(loaded, GroupFits):
-        return facts, [*lines, "", _for_positive_class(loaded)._table(arguments.all).text()]
+        return facts, [*lines, "", groups_table(_for_positive_class(loaded), arguments.all).text()]
     model = fitted_model(loaded)
     names = ["(intercept)", *facts["features"]]
     weights = np.column_stack([facts["intercepts"], facts["coefficients"]]).astype(float)

@@ -1,4 +1,4 @@
-"""Offsets that are read from a column of a file."""
+"""Offsets, and other numbers of a file that are no features."""
 
 from fastfit._common.types import Floats
 from fastfit._table.columns.batch import Batch
@@ -24,13 +24,21 @@ def read_offsets(batch: Batch, column: OffsetColumn | None) -> Floats | None:
 
 
 def read_column(batch: Batch, column: OffsetColumn) -> Floats:
-    """Nothing is filled in, since a guess would change the row's prediction in proportion."""
-    try:
-        values = read_numbers(batch, column.name).cast(pl.Float64)
-    except ValueError as error:
-        advice = f"Every row needs its {column.kind}."
-        raise ValueError(str(error).replace(number_advice(), advice)) from None
-    batch.refuse_any(values.is_null(), values, f"the {column.kind} is missing.")
-    if column.kind == "exposure":
-        batch.refuse_any(values < 0, values, "the exposure {} is negative.")
+    return read_required(batch, column.name, column.kind, f"Every row needs its {column.kind}.")
+
+
+def read_required(batch: Batch, name: str, role: str, advice: str) -> Floats:
+    """Read offsets, exposures or weights. A guess at a missing one would change the result."""
+    values = read_floats(batch, name, advice)
+    batch.refuse_any(values.is_null(), values, f"the {role} is missing.")
+    if role != "offset":
+        batch.refuse_any(values < 0, values, f"the {role} {{}} is negative.")
     return values.to_numpy()
+
+
+def read_floats(batch: Batch, name: str, advice: str) -> pl.Series:
+    """Read a column that is no feature, so that a bad cell needs other advice."""
+    try:
+        return read_numbers(batch, name).cast(pl.Float64)
+    except ValueError as error:
+        raise ValueError(str(error).replace(number_advice(), advice)) from None

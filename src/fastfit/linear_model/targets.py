@@ -1,5 +1,7 @@
 """What an estimator makes of its targets, for those who must know it before a fit."""
 
+import numpy as np
+
 from fastfit import _fastfit_core as core
 from fastfit._common.types import Array
 from fastfit._validation.features import Features
@@ -18,8 +20,8 @@ def fits_rates(estimator: LinearModel) -> bool:
     return isinstance(estimator, GeneralizedRegressor) and not estimator._models_counts
 
 
-def targets_as_fitted(
-    estimator: LinearRegressor, X: Features, y: Array, weights: Array | None
-) -> Data:
-    """Return what the loss sees, such as those rates."""
-    return estimator._with_targets(X, y, weights)
+def targets_as_fitted(estimator: LinearModel, X: Features, y: Array, weights: Array | None) -> Data:
+    """Return what the loss sees, such as those rates, or the positions of classes."""
+    if isinstance(estimator, LinearRegressor):
+        return estimator._with_targets(X, y, weights)
+    return Data.of(X, np.unique(y, return_inverse=True)[1], weights, True)

@@ -1,0 +1,34 @@
+"""The rows that a fit takes, and the joining of batches of them."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastfit._common.types import Array, Factor
+from fastfit._validation.features import Features
+
+
+class Sample(NamedTuple):
+    X: Features
+    y: Array
+    weights: Array | None
+
+    @classmethod
+    def of(cls, batches: Iterable["Sample"]) -> "Sample":
+        features, targets, weights = zip(*batches, strict=True)
+        X = features[0]._replace(
+            data=list(map(joined, zip(*(part.data for part in features), strict=True))),
+            rows=sum(part.rows for part in features),
+            offset=joined([part.offset for part in features]),
+            exposure=joined([part.exposure for part in features]),
+        )
+        return cls(X, joined(targets), joined(weights))
+
+
+def joined(parts: Sequence[Any]) -> Any:
+    """Concatenate the batches' arrays or factors, or return None if they have none."""
+    if isinstance(parts[0], Factor):
+        codes, levels, values = zip(*parts, strict=True)
+        return Factor(joined(codes), levels[0], joined(values))
+    return None if parts[0] is None else np.concatenate(parts)
