@@ -2,21 +2,22 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.progress import Stage
 from fastfit._common.signals import HeldWarnings
-from fastfit._common.types import Array, ArrayLike, Floats
+from fastfit._common.types import Array, Floats
 from fastfit._many.status import Status
+from fastfit._model.fitted import FittedModel, fitted_model
 from fastfit._table.grouping import Grouping
 from fastfit._validation.features import Features, take_rows
 from fastfit.exceptions import ConvergenceWarning, RankWarning, SeparationWarning
+from fastfit.linear_model.base import LinearModel
+from fastfit.linear_model.for_groups import blank_fit, class_weights, objective_of, with_parameters
 from fastfit.optimize.data import Data
-from fastfit.optimize.driver import Objective, settings_to_run
+from fastfit.optimize.driver import settings_to_run
 
 _STATUS_OF_WARNINGS: dict[type[Warning], Status] = {
     SeparationWarning: Status.SEPARATED,
@@ -40,39 +41,15 @@ class Fits:
         return cls(np.full(shape, np.nan), np.full(shape[:2], np.nan), None, status, rows)
 
 
-def with_parameters(estimator: Any, **changed: Any) -> Any:
-    return type(estimator)(**estimator.get_params(deep=False) | changed)
-
-
 @dataclasses.dataclass(frozen=True)
 class GroupFitter:
-    estimator: Any
+    estimator: LinearModel
     data: Data  # The checked rows of all groups, with no class weights in them.
     classes: Array | None = None
     outputs: int = 1
 
-    @classmethod
-    def checked(
-        cls, estimator: Any, X: ArrayLike, y: ArrayLike, weights: ArrayLike, offset: ArrayLike
-    ) -> "GroupFitter":
-        reader, offsets = with_parameters(estimator), () if offset is None else (offset,)
-        if hasattr(estimator, "class_weight"):
-            reader.class_weight = None
-            data, classes, family = reader._check_data(X, y, weights, *offsets)
-            fitter = cls(estimator, data, classes, family.outputs)
-        else:
-            data = reader._check_data(X, y, weights, *offsets)
-            if data.target_count > 1:
-                raise ValueError(f"fit_groups takes one target, but y has {data.target_count}.")
-            fitter = cls(estimator, data.target(0))
-        fitter.blank_model()._check_loaded_parameters()
-        estimator._objective(fitter.outputs, data.features.cols)  # Parameters may conflict.
-        return fitter
-
-    def blank_model(self) -> Any:
-        model = with_parameters(self.estimator)
-        model._set_blank_fit(self.data.features, self.classes)
-        return model
+    def blank_model(self) -> LinearModel:
+        return blank_fit(self.estimator, self.data.features, self.classes)
 
     def of_rows(self, features: Features, rows: Array | slice) -> "GroupFitter":
         """Return the fitter of some rows, which have these features."""
@@ -109,12 +86,7 @@ class GroupFitter:
         cells = grouping.codes.astype(np.intp) * len(classes) + data.targets
         totals = np.bincount(cells, data.weights, grouping.size * len(classes))
         totals = totals.reshape(-1, len(classes))
-        if self.estimator.class_weight is not None:
-            if isinstance(self.estimator.class_weight, Mapping):
-                shares = self.estimator._class_weights(classes, totals[0]) * np.ones_like(totals)
-            else:
-                means = totals.mean(axis=1, keepdims=True)
-                shares = np.divide(means, totals, out=np.zeros(totals.shape), where=totals > 0)
+        if (shares := class_weights(self.estimator, classes, totals)) is not None:
             weights = shares.ravel()[cells] * (1 if data.weights is None else data.weights)
             data, totals = data._replace(weights=weights), totals * shares
         return data, np.count_nonzero(totals, axis=1)
@@ -125,7 +97,7 @@ class GroupFitter:
         status = np.full(grouping.size, Status.OK, np.uint8)
         if classes_present is not None:
             status[classes_present < 2] = Status.ONE_CLASS
-        least = self.blank_model()._family().least_target
+        least = fitted_model(self.blank_model()).family.least_target
         if least > -math.inf and data.fit_intercept:
             above = (data.targets != least) & (True if data.weights is None else data.weights > 0)
             status[core.count_codes(grouping.codes[above], grouping.size) == 0] = Status.NO_MINIMUM
@@ -137,7 +109,7 @@ class GroupFitter:
     ) -> Fits:
         """Leave NaN and the status FAILED in the groups that the core does not fit."""
         shape = (grouping.size, self.outputs, data.features.cols)
-        objective: Objective | None = self.estimator._objective(*shape[1:])
+        objective = objective_of(self.estimator, *shape[1:])
         if objective is None or not wanted.any():
             return Fits.of_none(shape, rows)
         family, penalty, settings, of_sum = objective
@@ -179,7 +151,7 @@ class GroupFitter:
             is_not_finite = isinstance(error.__context__, core.NonFiniteError)
             status, message = Status.NOT_FINITE if is_not_finite else Status.FAILED, str(error)
         else:
-            self._store(fits, group, model)
+            self._store(fits, group, fitted_model(model))
             status = Status.OK
             if held.warnings:
                 message, category = held.warnings[0]
@@ -188,12 +160,12 @@ class GroupFitter:
         if status in (Status.FAILED, Status.WARNED) and not fits.first_message:
             fits.first_message = f" In {grouping.list_keys([group])}: {message}"
 
-    def _store(self, fits: Fits, group: int, model: Any) -> None:
+    def _store(self, fits: Fits, group: int, model: FittedModel) -> None:
         if self.classes is None or self.outputs == 1:
-            fits.coef[group], fits.intercept[group] = model.coef_, model.intercept_
+            fits.coef[group], fits.intercept[group] = model.coef, model.intercept
             return
-        present = np.searchsorted(self.classes, model.classes_)
+        present = np.searchsorted(self.classes, np.asarray(model.classes))
         fits.coef[group], fits.intercept[group] = 0, -math.inf
         fits.intercept[group, present] = 0
-        scored = present[-len(model.intercept_) :]  # Of two classes, the first has a score of zero.
-        fits.coef[group, scored], fits.intercept[group, scored] = model.coef_, model.intercept_
+        scored = present[-len(model.intercept) :]  # Of two classes, the first has a score of zero.
+        fits.coef[group, scored], fits.intercept[group, scored] = model.coef, model.intercept

@@ -11,22 +11,19 @@ from fastfit import _fastfit_core as core
 from fastfit._common.messages import list_some
 from fastfit._common.signals import warn
 from fastfit._common.text_table import ShownAsTable, TextTable, distinct_names, first_rows, to_frame
-from fastfit._common.types import Array, ArrayLike, Design, Floats
-from fastfit._many.codings import STATE, Codings
+from fastfit._common.types import Array, ArrayLike, Floats
+from fastfit._many.grouped_model import GroupedModel, OwnFits
 from fastfit._many.inputs import Inputs
-from fastfit._many.key_index import KeyIndex
-from fastfit._model.fitted import check_one_output
+from fastfit._model.fitted import check_one_output, fitted_model, with_offset
 from fastfit._table.cells import Cells
-from fastfit._table.frame import Frame, is_records
 from fastfit._table.grouping import joined_keys, key_columns, key_headings, listed_keys
-from fastfit._validation.features import Features, check_not_empty
+from fastfit._validation.features import Features
 from fastfit._validation.finite import non_finite_error
-from fastfit._validation.frames import column_labels
 from fastfit._validation.row_order import check_row_order
-from fastfit.terms.offset_column import offset_column
+from fastfit.linear_model.base import LinearModel
 
 _MOST_SHOWN_FEATURES = 8
-_CACHED = ("keys", "_index", "_codings", "_has_fit")
+_CACHED = ("keys", "_grouped")
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -63,10 +60,8 @@ class GroupFits(ShownAsTable):
     intercept_stderr: Floats | None
     group_names: list[str] | None
     _columns: list[Array]
-    _model: Any  # Has what the groups share: the parameters, the encoder and any classes.
-    # Of a table that was encoded: the `Codings` state, with ``coef`` and ``intercept`` for the
-    # groups' own features. Prediction reads these, as a level may mean another thing in each group.
-    _own: dict[str, Any] | None = None
+    _model: LinearModel  # Has what the groups share: the parameters, the encoder and any classes.
+    _own: dict[str, Any] | None = None  # The state of `OwnFits`, if a table was encoded.
 
     @functools.cached_property
     def keys(self) -> Array:
@@ -104,7 +99,7 @@ class GroupFits(ShownAsTable):
         means = self._checked_means(X, groups, offset)
         if self.classes is None:
             return means[:, 0]
-        predicted: Array = self.classes.take(self._model._decide(means))
+        predicted: Array = self.classes.take(self._grouped.shared.decide(means))
         if (has_none := np.isnan(means[:, 0])).any():
             predicted = predicted.astype(object)
             predicted[has_none] = None
@@ -122,7 +117,7 @@ class GroupFits(ShownAsTable):
         -------
         ndarray of shape (n, classes)
         """
-        if not hasattr(self._model, "predict_proba"):
+        if not self._grouped.shared.has_probabilities:
             raise ValueError(f"A {type(self._model).__name__} has no probabilities; use predict.")
         return self._checked_means(X, groups, offset)
 
@@ -149,69 +144,32 @@ class GroupFits(ShownAsTable):
         return {name: value for name, value in vars(self).items() if name not in _CACHED}
 
     @functools.cached_property
-    def _index(self) -> KeyIndex:
-        # A `TableEncoder` reads a word in any case, and the command reads the keys as it does.
-        encoder = vars(self._model).get("encoder_")
-        return KeyIndex(
-            self._columns, ignores_case=not (encoder is None or (not encoder._spec.rules.cleans))
-        )
+    def _grouped(self) -> GroupedModel:
+        shared, own = fitted_model(self._model), None
+        if self._own is not None:
+            own = OwnFits.restored(shared.spec, len(self.rows), self._own)
+        return GroupedModel(shared, self.group_names, self._columns, self.coef, self.intercept, own)
 
-    @functools.cached_property
-    def _codings(self) -> Codings:
-        state = {name: (self._own or {})[name] for name in STATE}
-        return Codings(self._model.encoder_, len(self.rows), **state)
-
-    @functools.cached_property
-    def _has_fit(self) -> Array:
-        """The last entry is for the rows that are in no group."""
-        return np.append(~np.isnan(self.coef.reshape(len(self.coef), -1)[:, 0]), False)
-
-    def _means(self, design: Design, chosen: Array, offset: Array | None) -> Floats:
-        """Return a column, or one for each class. `chosen` has each row's group, or -1."""
-        return self._by_models(design, self.coef, self.intercept, chosen, offset)
-
-    def _own_means(
-        self, inputs: Inputs, chosen: Array, offset: Array | None, cells: Cells
-    ) -> Floats:
-        """Do so with each row encoded as its group would, and tell `cells` of the gaps."""
-        own = self._own or {}
-        chosen = np.where(self._has_fit[chosen], chosen, np.int32(-1))
-        parts = self._codings.encode(inputs, chosen, cells)
-        return self._by_models(parts, own["coef"], own["intercept"], chosen, offset)
-
-    def _by_models(
-        self, design: Design, coef: Floats, intercept: Floats, chosen: Array, offset: Array | None
-    ) -> Floats:
-        family = self._model._family()
-        means, finite = core.predict_each(design, coef, intercept, chosen, family, offset)
-        if not finite:
-            raise core.NonFiniteError
-        return means
-
-    def _read(self, X: ArrayLike, offset: ArrayLike) -> tuple[Features, Inputs | None, Any]:
-        """Return features with the rows' offsets and, if groups encode them, inputs and cells."""
-        model, labels = self._model, column_labels(X)
-        if self._own is None or (labels is None and not is_records(X)):
-            return model._features_to_score(X, offset), None, None
-        names, automatic = model.encoder_._spec.inputs, (not model.encoder_._spec.rules.cleans)
-        check_not_empty(len(X), len(names))
-        if labels is None:
-            cells: Cells = Cells(Frame(X, names), cleans=not automatic)
-        else:
-            cells = Cells(Frame(X, names), cleans=not automatic, keeps_infinity=True)
+    def _read(self, X: ArrayLike, offset: ArrayLike) -> tuple[Features, Cells | None]:
+        """Return the rows' offsets in features, and the cells if each group encodes its own."""
+        shared = self._grouped.shared
+        if self._own is None or not shared.spec.reads(X):
+            return shared.features(X, offset), None
+        cells = shared.spec.cells(X, keeps_infinity=True)
         features = Features([], cells.rows, 0, None)
         if offset is not None:
-            features = model.__fastfit_with_offset__(features, offset)
-        elif column := offset_column(model):
+            features = with_offset(features, offset, shared.family)
+        elif column := shared.offset_column:
             features = column.carried_by(features, column.read(X))
-        return features, Inputs.of(model.encoder_, cells), cells
+        return features, cells
 
     def _checked_means(self, X: ArrayLike, groups: ArrayLike, offset: ArrayLike) -> Floats:
         check_row_order(X=X, groups=groups, offset=offset)
-        features, inputs, cells = self._read(X, offset)
+        model, spec = self._grouped, self._grouped.shared.spec
+        features, cells = self._read(X, offset)
         offset = features.offset
-        if offset is not None and self.coef.ndim == 3:
-            check_one_output(self.coef.shape[1])
+        if offset is not None:
+            check_one_output(model.shared.outputs)
         names, columns = key_columns(groups, features.rows)
         if names and self.group_names and set(names) >= set(self.group_names):
             columns = [columns[names.index(name)] for name in self.group_names]
@@ -219,17 +177,17 @@ class GroupFits(ShownAsTable):
             raise ValueError(
                 f"groups has {len(columns)} column(s), but the keys have {len(self._columns)}."
             )
-        chosen = self._index.find_keys(columns)
+        chosen = model.index.find_keys(columns)
         try:
-            if inputs is None:
-                means = self._means(features.data, chosen, offset)
+            if cells is None:
+                means = model.means(features.data, chosen, offset)
             else:
-                means = self._own_means(inputs, chosen, offset, cells)
+                means = model.own_means(cells, chosen, offset)
         except core.NonFiniteError:
-            shown = features if inputs is None else inputs.numbers()
+            shown = features if cells is None else Inputs.of(spec, cells).numbers()
             raise non_finite_error(X=shown, offset=offset) from None
-        if inputs is not None and cells.unseen:
-            pooled = " or count as rare" * bool(inputs.encoder._spec.rules.min_frequency)
+        if cells is not None and cells.unseen:
+            pooled = " or count as rare" * bool(spec.rules.min_frequency)
             warn(
                 f"Levels not seen in fit get zeros{pooled}, in {list_some(list(cells.unseen))}. "
                 "A group has seen only the levels of its own rows.",
@@ -267,6 +225,18 @@ class GroupFits(ShownAsTable):
         return TextTable(title, names, list(zip(*map(listed_keys, columns), strict=True)), notes)
 
 
+def grouped_model(fits: GroupFits) -> GroupedModel:
+    return fits._grouped
+
+
+def groups_table(fits: GroupFits, show_all: bool) -> TextTable:
+    return fits._table(show_all)
+
+
 def shared_model(model: Any) -> Any:
     """Return the estimator that has a model's parameters, columns and classes."""
     return model._model if isinstance(model, GroupFits) else model
+
+
+def with_shared_model(fits: GroupFits, model: LinearModel) -> GroupFits:
+    return dataclasses.replace(fits, _model=model)

@@ -9,6 +9,7 @@ from fastfit._common.types import Array, ArrayLike
 from fastfit._many.codings import Codings, least_rows
 from fastfit._many.fitter import GroupFitter
 from fastfit._many.group_fits import GroupFits
+from fastfit._many.grouped_model import OwnFits
 from fastfit._many.inputs import Inputs
 from fastfit._many.own_fits import fit_own, in_shared_features, shared_errors
 from fastfit._many.status import STATUS_NAMES, Status
@@ -18,7 +19,8 @@ from fastfit._validation.features import Features
 from fastfit._validation.row_order import check_row_order
 from fastfit.exceptions import ConvergenceWarning, RankWarning, SeparationWarning
 from fastfit.linear_model.base import LinearModel
-from fastfit.linear_model.estimator import OffsetEstimator
+from fastfit.linear_model.for_groups import checked_rows
+from fastfit.terms.offset_column import OffsetColumn
 
 _CATEGORIES = {
     Status.TOO_FEW_ROWS: RankWarning,
@@ -72,26 +74,25 @@ def fit_groups(
     """
     if not isinstance(estimator, LinearModel):
         raise TypeError(f"estimator must be a fastfit estimator; got {estimator!r:.80}.")
-    if offset is not None and not isinstance(estimator, OffsetEstimator):
+    if offset is not None and "offset" not in estimator.get_params(deep=False):
         raise TypeError(f"{type(estimator).__name__} takes no offset.")
     check_row_order(X=X, y=y, groups=groups, sample_weight=sample_weight, offset=offset)
-    if not isinstance(X, Inputs) and estimator.__fastfit_encoding__().applies_to(X):
-        X = Inputs.to_fit(estimator.__fastfit_encoding__(), X, keeps_infinity=True)
-    own_state = None
+    encoding, own_state = estimator.__fastfit_encoding__(), None
+    if not isinstance(X, Inputs) and encoding.applies_to(X):
+        X = Inputs.to_fit(encoding, X, keeps_infinity=True)
     if isinstance(X, Inputs):
         grouping = group_rows(groups, X.rows)
         inputs = _with_common_levels(X, grouping)
-        fitter = GroupFitter.checked(
-            estimator, _stand_in(estimator, inputs), y, sample_weight, offset
-        )
+        X = _stand_in(inputs, encoding.offset_column)
+        fitter = GroupFitter(estimator, *checked_rows(estimator, X, y, sample_weight, offset))
         codings = Codings.of_groups(inputs, grouping.codes, grouping.size)
         own = fit_own(fitter, inputs, codings, grouping)
         fits = in_shared_features(own, codings)
         if own.errors is not None:
             fits.errors = shared_errors(fitter, inputs, codings, grouping, own, fits)
-        own_state = {"coef": own.coef, "intercept": own.intercept} | codings.state()
+        own_state = OwnFits(own.coef, own.intercept, codings).state()
     else:
-        fitter = GroupFitter.checked(estimator, X, y, sample_weight, offset)
+        fitter = GroupFitter(estimator, *checked_rows(estimator, X, y, sample_weight, offset))
         grouping = group_rows(groups, fitter.data.features.rows)
         fits = fitter.fit(grouping)
     _warn_of_groups(grouping, fits.status, fits.first_message)
@@ -113,24 +114,23 @@ def fit_groups(
 def _with_common_levels(inputs: Inputs, grouping: Grouping) -> Inputs:
     """List also the levels whose share is small in all rows, but not in some group's."""
     common = {}
-    for name, column in inputs.texts.items():
-        if "rare" in column:
-            least = least_rows(inputs.encoder, np.bincount(grouping.codes))
-            is_rare = inputs.values[name] >= len(column["levels"])
-            pairs = pair_keys(grouping.codes[is_rare], inputs.values[name][is_rare])
+    for column in inputs.spec.categories:
+        if column.rare:
+            least = least_rows(inputs.spec, np.bincount(grouping.codes))
+            is_rare = inputs.values[column.name] >= len(column.levels)
+            pairs = pair_keys(grouping.codes[is_rare], inputs.values[column.name][is_rare])
             pairs, counts = np.unique(pairs, return_counts=True)
             groups, levels = np.divmod(pairs, 1 << 32)
-            common[name] = levels[counts >= least[groups]]
+            common[column.name] = levels[counts >= least[groups]]
     return inputs.with_levels(common, {})
 
 
-def _stand_in(estimator: Any, inputs: Inputs) -> Features:
+def _stand_in(inputs: Inputs, column: OffsetColumn | None) -> Features:
     """Return what the checks of y and of the parameters need of X."""
-    labels = inputs.encoder._spec.labels
-    features = Features([], inputs.rows, len(labels), labels, inputs.encoder._spec)
-    if inputs.column is None:
+    features = Features([], inputs.rows, inputs.spec.size, inputs.spec.labels, inputs.spec)
+    if column is None or inputs.column is None:
         return features
-    return estimator._column_to_fit().carried_by(features, inputs.column)  # type: ignore[no-any-return]
+    return column.carried_by(features, inputs.column)
 
 
 def _warn_of_groups(grouping: Grouping, status: Array, first_message: str) -> None:

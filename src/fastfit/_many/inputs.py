@@ -1,27 +1,26 @@
 """A table's columns as they are read, before any cell is filled or any level is pooled."""
 
+import dataclasses
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit._common.types import Array, ArrayLike
-from fastfit._table.cells import ABSENT, Cells
+from fastfit._common.types import Array, ArrayLike, Floats
+from fastfit._table.cells import Cells
+from fastfit._table.codes import ABSENT
 from fastfit._validation.features import Features
-from fastfit.terms.encoder import TableEncoder, encoder_of
+from fastfit.terms.columns import LevelColumn, NumberColumn
 from fastfit.terms.fit_input import Encoding
 from fastfit.terms.learning import read_frame, spec_of_frames
-from fastfit.terms.stored_state import restored_spec, spec_state
+from fastfit.terms.spec import ModelSpec
 from fastfit.terms.tally import distinct_pairs
 
 
 class Inputs(NamedTuple):
-    """The encoder has learnt from all rows. It says how each column is read, and lists its levels.
+    """A category's values are positions among its `levels` and then its `rare` ones, or -1."""
 
-    A text column's values are positions among its ``levels`` and then its ``rare`` ones, or -1.
-    """
-
-    encoder: TableEncoder
+    spec: ModelSpec  # Learnt from all rows.
     rows: int
     values: dict[str, Array]
     gaps: dict[str, Array]  # The missing cells of the columns that have any.
@@ -33,105 +32,101 @@ class Inputs(NamedTuple):
         if encoding.offset_column:
             column, X = encoding.offset_column.read(X), encoding.offset_column.removed_from(X)
         cells, totals, _ = read_frame(X, rules := encoding.rules(), keeps_infinity)
-        encoder = encoder_of(spec_of_frames(totals, rules, cells))
-        return cls.of(encoder, cells)._replace(column=column)
+        return cls.of(spec_of_frames(totals, rules, cells), cells)._replace(column=column)
 
     @classmethod
-    def of(cls, encoder: TableEncoder, cells: Cells) -> "Inputs":
-        """Neither count nor refuse a cell, as what becomes of it depends on its group."""
+    def of(cls, spec: ModelSpec, cells: Cells) -> "Inputs":
+        """Neither count nor refuse a missing cell, as what becomes of it depends on its group."""
         values, gaps = {}, {}
-        for column in encoder.columns_:
-            name = column["name"]
-            if column["kind"] == "text":
-                values[name], missing = _read_levels(encoder, cells, column)
-            else:
-                values[name], missing = cells.numbers(name, column["kind"], column)
-                missing = None if missing is None else missing & ~np.isinf(values[name])
+        for column in spec.columns:
+            values[column.name], missing = (
+                _read_levels(column, cells)
+                if isinstance(column, LevelColumn)
+                else _read_numbers(column, cells)
+            )
             if missing is not None and missing.any():
-                gaps[name] = missing
-        return cls(encoder, cells.rows, values, gaps)
+                gaps[column.name] = missing
+        return cls(spec, cells.rows, values, gaps)
 
     @classmethod
-    def read(cls, encoder: TableEncoder, batches: Iterable[Cells]) -> "Inputs":
-        """Join the batches that the encoder has learnt from, and count their missing cells."""
+    def read(cls, spec: ModelSpec, batches: Iterable[Cells]) -> "Inputs":
+        """Join the batches that the spec has learnt from, and count their missing cells."""
         parts = []
         for cells in batches:
-            parts.append(cls.of(encoder, cells))
+            parts.append(cls.of(spec, cells))
             for name, rows in parts[-1].gaps.items():
                 cells.report_missing(name, rows, "filled")
-        values = {
-            name: np.concatenate([part.values[name] for part in parts]) for name in parts[0].values
-        }
+        values = {name: np.concatenate([p.values[name] for p in parts]) for name in spec.inputs}
         gaps = {
             name: np.concatenate([part.gaps.get(name, np.zeros(part.rows, bool)) for part in parts])
             for name in values
             if any(name in part.gaps for part in parts)
         }
-        return cls(encoder, sum(part.rows for part in parts), values, gaps)
-
-    @property
-    def texts(self) -> dict[str, dict[str, Any]]:
-        return {c["name"]: c for c in self.encoder.columns_ if c["kind"] == "text"}
+        return cls(spec, sum(part.rows for part in parts), values, gaps)
 
     @property
     def filled(self) -> dict[str, Array]:
-        """The missing cells that get a mean. An estimator's own encoder leaves them NaN."""
-        names = [column["name"] for column in self.encoder.columns_ if "fill" in column]
+        """The missing cells that get a mean. Without an encoder, they stay NaN."""
+        names = [column.name for column in self.spec.numbers if column.fill is not None]
         return {name: self.gaps[name] for name in names if name in self.gaps}
 
+    def slots(self, column: LevelColumn) -> Array:
+        """Return the rows' levels, with one pool for all the rare ones."""
+        return np.asarray(np.minimum(self.values[column.name], len(column.levels)))
+
+    def feature(self, column: NumberColumn, means: Floats | None, chosen: Array) -> Array:
+        """Return the column's feature, with the `chosen` one of the means in each row's gap."""
+        values = column.feature(self.values[column.name])
+        if means is None or column.name not in self.gaps:
+            return values
+        fills = np.nan_to_num(column.feature(means))
+        return np.where(self.gaps[column.name], fills[chosen], values)
+
     def take(self, rows: Array) -> "Inputs":
-        values, gaps = ({name: own[rows] for name, own in d.items()} for d in self[2:4])
-        return Inputs(self.encoder, len(rows), values, gaps)
+        values = {name: own[rows] for name, own in self.values.items()}
+        gaps = {name: own[rows] for name, own in self.gaps.items()}
+        return Inputs(self.spec, len(rows), values, gaps)
 
     def numbers(self) -> Features:
         """Return the numeric columns with zeros in their gaps, for a message about another cell."""
-        names = [name for name in self.values if name not in self.texts]
+        names = [column.name for column in self.spec.numbers]
         data: Any = [np.where(self.gaps.get(name, False), 0, self.values[name]) for name in names]
         return Features(data, self.rows, len(names), names)
 
-    def with_levels(
-        self, common: dict[str, Array], first: dict[str, int], keeps_origins: bool = True
-    ) -> "Inputs":
+    def with_levels(self, common: dict[str, Array], first: dict[str, int]) -> "Inputs":
         """Take the `common` levels of some columns out of their pools, and put others `first`."""
-        if keeps_origins and not (any(map(len, common.values())) or any(first.values())):
+        if not (any(map(len, common.values())) or any(first.values())):
             return self
-        columns, values = {c["name"]: dict(c) for c in self.encoder.columns_}, dict(self.values)
-        for column in () if keeps_origins else columns.values():
-            column.pop("origin", None)
-        slots = {}
-        for name, column in self.texts.items():
-            texts = column["levels"] + column.get("rare", [])
-            tiers = np.where(np.arange(len(texts)) < len(column["levels"]), 1, 2)
+        columns, values, slots = {c.name: c for c in self.spec.columns}, dict(self.values), {}
+        for column in self.spec.categories:
+            name, texts = column.name, column.levels + column.rare
+            tiers = np.where(np.arange(len(texts)) < len(column.levels), 1, 2)
             tiers[common.get(name, [])], tiers[first.get(name, [])] = 1, 0
             order, kept = np.argsort(tiers, kind="stable"), np.count_nonzero(tiers < 2)
             texts = [texts[k] for k in order.tolist()]
-            columns[name] |= {"levels": texts[:kept], "rare": texts[kept:]}
-            if kept == len(texts):
-                del columns[name]["rare"]
-                columns[name].pop("new_is_rare", None)
+            columns[name] = dataclasses.replace(
+                column, levels=texts[:kept], rare=texts[kept:], new_is_rare=bool(texts[kept:])
+            )
             values[name] = np.argsort(order).astype(np.int32)[values[name]]
             slots[name] = np.minimum(values[name], kept)
-        pairs = [
-            pair | {"cells": distinct_pairs(*(slots[name] for name in pair["columns"]))}
-            if "cells" in pair
-            else pair
-            for pair in spec_state(self.encoder._spec).get("_interactions", ())
-        ]
-        state = spec_state(self.encoder._spec) | {
-            "columns_": list(columns.values()),
-            "_interactions": pairs,
-        }
-        encoder = encoder_of(restored_spec(state, self.encoder._spec.rules))
-        return self._replace(encoder=encoder, values=values)
+        pairs = {(a, b): distinct_pairs(slots[a], slots[b]) for a, b in self.spec.pairs}
+        spec = ModelSpec(list(columns.values()), self.spec.rules, pairs)
+        return self._replace(spec=spec, values=values)
 
 
-def _read_levels(
-    encoder: TableEncoder, cells: Cells, column: dict[str, Any]
-) -> tuple[Array, Array | None]:
-    index = next(c for c in encoder._spec.categories if c.name == column["name"]).index
-    verbatim = index.missing < 0 or bool(column.get("verbatim"))
-    codes = cells.positions(column["name"], index, verbatim)
+def _read_numbers(column: NumberColumn, cells: Cells) -> tuple[Array, Array | None]:
+    values, missing = cells.numbers(column.name, column.kind, column.style)
+    if missing is not None:
+        missing = missing & ~np.isinf(values)
+    if column.function:  # It refuses a value outside its domain.
+        present = values if missing is None else np.where(missing, np.nan, values)
+        column.through_function(present, cells)
+    return values, missing
+
+
+def _read_levels(column: LevelColumn, cells: Cells) -> tuple[Array, Array | None]:
+    codes = column.positions(cells)
     if codes.min(initial=0) >= 0:
         return codes, None
     absent = codes == ABSENT
-    return np.where(absent, np.int32(index.missing), codes), absent
+    return np.where(absent, np.int32(column.index.missing), codes), absent

@@ -14,9 +14,10 @@ class KeyIndex:
     def __init__(self, columns: Sequence[Array], ignores_case: bool) -> None:
         spelled = [numbered(spell_all(listed_keys(column))) for column in columns]
         self.levels = [LevelIndex(texts, ignores_case) for _, texts in spelled]
+        self.positions = [positions for positions, _ in spelled]  # The groups', in those.
         # Each further column pairs the keys so far with its own levels.
-        self._pairs, so_far = [], spelled[0][0]
-        for positions, _ in spelled[1:]:
+        self._pairs, so_far = [], self.positions[0]
+        for positions in self.positions[1:]:
             pairs, so_far = np.unique(pair_keys(so_far, positions), return_inverse=True)
             self._pairs.append(pairs)
         self._groups = np.full(len(so_far) + 1, -1, np.int32)

@@ -1,19 +1,21 @@
 """Fits each group to its own features, and states the results in those that all groups share."""
 
 import dataclasses
+import itertools
 from typing import Any
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._common.types import Array, Floats
+from fastfit._common.types import Array, Factor, Floats
 from fastfit._many.codings import Codings
-from fastfit._many.fitter import Fits, GroupFitter, with_parameters
+from fastfit._many.fitter import Fits, GroupFitter
 from fastfit._many.inputs import Inputs
-from fastfit._many.recoding import by_feature, by_slot, recoded, unpadded, used_features
+from fastfit._many.recoding import by_feature, by_slot, recoded
 from fastfit._many.status import Status
 from fastfit._table.grouping import Grouping
 from fastfit._validation.features import Features, take_rows
+from fastfit.linear_model.for_groups import with_parameters
 
 
 def fit_own(fitter: GroupFitter, inputs: Inputs, codings: Codings, grouping: Grouping) -> Fits:
@@ -38,7 +40,7 @@ def fit_own(fitter: GroupFitter, inputs: Inputs, codings: Codings, grouping: Gro
     for groups, own_rows in zip(members, rows_of, strict=True):
         if is_refused[groups[0]]:
             continue
-        used, numbers[groups] = used_features(codings, groups[0]), np.arange(len(groups))
+        used, numbers[groups] = _used_features(codings, groups[0]), np.arange(len(groups))
         some = fitter.of_rows(_own_features(padded, codings.sizes[groups[0]], own_rows), own_rows)
         if factors.size:
             own_factors = factors[groups[0], used] if len(used) else None
@@ -52,10 +54,8 @@ def fit_own(fitter: GroupFitter, inputs: Inputs, codings: Codings, grouping: Gro
 
 def in_shared_features(own: Fits, codings: Codings) -> Fits:
     """Return the same models, without their standard errors."""
-    shared = Codings.shared(codings.encoder)
-    coef, intercept = recoded(own.coef, own.intercept, codings, shared)
-    coef = coef[..., used_features(shared)]
-    coef[np.isnan(own.intercept)] = np.nan
+    coef, intercept = recoded(own.coef, own.intercept, codings, Codings.shared(codings.spec))
+    coef = np.where(np.isnan(own.intercept)[..., None], np.nan, coef)
     return dataclasses.replace(own, coef=coef, intercept=intercept, errors=None)
 
 
@@ -73,11 +73,11 @@ def shared_errors(
     differs = any(own[:, 0].max() > 0 for own in codings.ranks.values())
     if differs or codings.origins or alike.origins:
         own, codings = fit_own(fitter, inputs, alike, grouping), alike
-    shared, own_errors = Codings.shared(codings.encoder), np.asarray(own.errors)
+    shared, own_errors = Codings.shared(codings.spec), np.asarray(own.errors)
 
     def placed(values: Floats, last: Floats) -> Floats:
         slots = by_slot(codings, values[:, None], np.nan)
-        return np.column_stack([by_feature(shared, slots)[:, 0, used_features(shared)], last])
+        return np.column_stack([by_feature(shared, slots)[:, 0], last])
 
     errors = placed(own_errors[:, :-1], own_errors[:, -1])
     # An entry that differs between the two fits is one that the group's rows do not determine.
@@ -95,10 +95,12 @@ def shared_errors(
 
 def _refused(codings: Codings, grouping: Grouping) -> tuple[Array, str]:
     """Find the groups that their own encoder would refuse, and say why of the first."""
-    kept = {c["name"]: codings.has_values(c["name"]) for c in codings.encoder.columns_}
+    kept = {name: codings.has_values(name) for name in codings.spec.inputs}
     reasons = {"No column has values.": ~np.any(list(kept.values()), axis=0)}
-    for name in (name for term in codings.terms if len(term.names) > 1 for name in term.names):
+    for name in itertools.chain(*codings.spec.rules.interactions):
         reasons[f"Column {name!r} is in an interaction, but has no values."] = ~kept[name]
+    for name in codings.spec.rules.functions:
+        reasons[f"Column {name!r} is in `terms`, but has no values."] = ~kept[name]
     messages = (
         f" In {grouping.list_keys([groups.argmax()])}: {reason}"
         for reason, groups in reasons.items()
@@ -112,15 +114,23 @@ def _penalty_factors(fitter: GroupFitter, codings: Codings) -> Floats:
     given = getattr(fitter.estimator, "penalty_factor", None)
     if given is None:
         return np.empty((codings.size, 0))
-    shared = Codings.shared(codings.encoder)
-    padded = np.ones((codings.size, 1, shared.starts[-1]))
-    padded[..., used_features(shared)] = given
-    return by_feature(codings, by_slot(shared, padded, 1.0))[:, 0]
+    factors = np.full((codings.size, 1, codings.spec.size), given, np.float64)
+    return by_feature(codings, by_slot(Codings.shared(codings.spec), factors, 1.0))[:, 0]
+
+
+def _used_features(codings: Codings, group: int) -> Array:
+    """Return the positions of a group's features among the padded ones."""
+    runs = zip(codings.starts, codings.sizes[group].tolist(), strict=False)
+    return np.concatenate([np.arange(start, start + size) for start, size in runs])
 
 
 def _own_features(padded: Features, sizes: Array, rows: Array) -> Features:
     parts: Any = padded.data if len(rows) == padded.rows else take_rows(padded, rows)
-    data = unpadded(parts, sizes)
+    data = [
+        part._replace(levels=size) if isinstance(part, Factor) else part
+        for part, size in zip(parts, sizes.tolist(), strict=True)
+        if size
+    ]
     # Beside a column of zeros, the intercept is fitted alone.
     return Features(data or [np.zeros(len(rows))], len(rows), max(int(sizes.sum()), 1), None)
 

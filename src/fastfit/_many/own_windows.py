@@ -5,20 +5,19 @@ A window that fills a cell or pools a level has features of its own, and is fitt
 """
 
 import dataclasses
-import functools
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.progress import Stage
 from fastfit._common.types import Array, Floats
-from fastfit._many.codings import Codings, Counts, least_rows, slots_of_rows, terms_of
+from fastfit._many.codings import Codings, Counts, least_rows, slots_of_rows
 from fastfit._many.fitter import GroupFitter
 from fastfit._many.inputs import Inputs
 from fastfit._many.own_fits import fit_own, in_shared_features
-from fastfit._many.recoding import recoded, unpadded, used_features
+from fastfit._many.recoding import recoded
 from fastfit._many.status import Status
 from fastfit._many.windows import Windows
 from fastfit._table.grouping import Grouping
@@ -28,6 +27,7 @@ from fastfit.linear_model import LinearRegression, Ridge
 from fastfit.optimize.data import Data
 from fastfit.optimize.families import SQUARED
 from fastfit.terms.origins import origins
+from fastfit.terms.spec import ModelSpec
 
 # The rows of all the windows that are fitted one by one. They take some 0.2 µs each, so this is
 # 20 seconds. Windows of up to `_SHORT_WINDOW` rows are fitted however many they are.
@@ -48,7 +48,7 @@ class Problem(NamedTuple):
 
 
 class Rolled(NamedTuple):
-    """With an entry for each row of X. They are mended in place."""
+    """With an entry for each row of X. They are corrected in place."""
 
     coef: Floats
     intercept: Floats
@@ -61,34 +61,37 @@ def without_later_rows(inputs: Inputs, windows: Windows, first_rows: int) -> Inp
 
     The references are those of the first fit, and products are of the numbers as they are.
     """
-    chosen, common, first = inputs.encoder._spec.rules.reference, {}, {}
-    for name, column in inputs.texts.items():
-        texts, codes = column["levels"] + column.get("rare", []), inputs.values[name]
-        if inputs.encoder.drop_reference and name not in chosen:
+    spec, common, first = inputs.spec, {}, {}
+    for column in spec.categories:
+        name, texts, codes = column.name, column.levels + column.rare, inputs.values[column.name]
+        if spec.rules.drop_reference and name not in spec.rules.reference:
             counts = np.bincount(codes[:first_rows], minlength=len(texts))
             first[name] = int(commonest_first(texts, counts)[0])
-        if "rare" in column:
+        if column.rare:
             codes = codes[windows.rows]
-            least = least_rows(inputs.encoder, np.maximum(windows.lengths, first_rows))
-            is_common = (windows.count_alike(codes) >= least) & (codes >= len(column["levels"]))
+            least = least_rows(spec, np.maximum(windows.lengths, first_rows))
+            is_common = (windows.count_alike(codes) >= least) & (codes >= len(column.levels))
             common[name] = codes[is_common]
-    return inputs.with_levels(common, first, keeps_origins=False)
+    columns = [dataclasses.replace(c, origin=0.0) if c in spec.numbers else c for c in spec.columns]
+    inputs = inputs._replace(spec=ModelSpec(columns, spec.rules, spec.pairs))
+    return inputs.with_levels(common, first)
 
 
 def shared_features(inputs: Inputs, problem: Problem, before: Array) -> Features:
     """Fill a number with the mean of the window `before` its row, which is to predict it."""
-    values = dict(inputs.values)
+    spec, means = inputs.spec, {}
     for name, gaps in inputs.filled.items():
         # A mean is the intercept of a fit without features.
         zeros, present = np.zeros((inputs.rows, 1)), (~gaps).astype(float)
         limit = np.float64(core.largest_rolling_value)  # The fits name the cell that is beyond it.
-        known = np.where(gaps, 0.0, np.clip(values[name], -limit, limit))
+        known = np.where(gaps, 0.0, np.clip(inputs.values[name], -limit, limit))
         source = core.Source.of_rows(zeros, known, present, True, None)
-        means = core.fit_rolling(source, problem.series, problem.longest, 1, 0.0, 1.0)[1]
-        values[name] = np.where(gaps, np.nan_to_num(np.append(means, 0.0))[before], values[name])
-    shared, labels = Codings.shared(inputs.encoder), inputs.encoder._spec.labels
-    parts = shared.encode(inputs._replace(values=values), np.zeros(inputs.rows, np.int32))
-    return Features(unpadded(parts, shared.sizes[0]), inputs.rows, len(labels), labels)
+        found = core.fit_rolling(source, problem.series, problem.longest, 1, 0.0, 1.0)[1]
+        means[name] = np.append(found, np.nan)
+    values = {c.name: inputs.feature(c, means.get(c.name), before) for c in spec.numbers}
+    values |= {column.name: inputs.slots(column) for column in spec.categories}
+    parts = [term.encode(values) for term, _ in spec.runs()]
+    return Features(parts, inputs.rows, spec.size, spec.labels)
 
 
 @dataclasses.dataclass
@@ -104,7 +107,7 @@ class OwnWindows:
         weights, rows = self.problem.weights, self.windows.rows
         self._weights = np.ones(len(rows)) if weights is None else weights[rows]
         self._lengths, self._has_fit = self.windows.lengths, self.rolled.rank[rows] >= 0
-        self._terms = terms_of(self.inputs.encoder)
+        self._spec, self._terms = self.inputs.spec, self.inputs.spec.terms
         # Each window's own number of features, and whether its rows leave any undetermined.
         self.sizes = np.full(len(rows), self.rolled.coef.shape[1])
         self.is_dependent = np.zeros(len(rows), bool)
@@ -114,20 +117,20 @@ class OwnWindows:
         return self.windows.count(self._weights > 0)
 
     def restate(self) -> Array:
-        """Mend the windows that only lack levels, and return those that need a fit of their own."""
+        """Correct the windows that only lack levels, and return those to fit alone."""
         counts, causes = self._count_levels()
         causes |= self._causes_in_numbers()
         alone = np.any([np.zeros_like(self._has_fit), *causes.values()], axis=0)
         lacking = np.any([np.zeros_like(alone), *((c == 0).any(1) for c in counts.values())], 0)
         ends = np.flatnonzero(lacking & self._has_fit & ~alone)
         for some in _batches(ends, np.full(len(ends), 8 * self.rolled.coef.shape[1])):
-            self._restate(some, {texts: own[some] for texts, own in counts.items()})
+            self._restate(some, {term: own[some] for term, own in counts.items()})
 
         if not self.problem.alpha:
             rank, varying = (own[self.windows.rows] for own in self.rolled[2:])
             self.is_dependent = self._has_fit & (rank < self.sizes)
             # Which solution has least norm depends on the reference, but for a constant column.
-            is_crossed = any(term.texts and len(term.names) > 1 for term in self._terms)
+            is_crossed = any(term.categories and len(term.columns) > 1 for term in self._terms)
             causes["have linearly dependent columns. Give `alpha` above 0"] = (
                 self.is_dependent & bool(counts) & ((rank < varying) | is_crossed)
             )
@@ -136,7 +139,7 @@ class OwnWindows:
     def fit_alone(self, ends: Array, prediction: Floats) -> None:
         """Fit these windows as groups, and predict the row after each."""
         problem, lengths = self.problem, self._lengths[ends]
-        estimator: Any = Ridge(alpha=problem.alpha) if problem.alpha else LinearRegression()
+        estimator = Ridge(alpha=problem.alpha) if problem.alpha else LinearRegression()
         estimator.fit_intercept = problem.fit_intercept
         # A row without weight may hold NaN, which is not filled in.
         targets = np.nan_to_num(problem.targets[self.windows.rows])
@@ -178,23 +181,23 @@ class OwnWindows:
 
     def _count_levels(self) -> tuple[Counts, dict[str, Array]]:
         """Return also, by a cause and its way out, the windows that need a fit of their own."""
-        encoder, counts, causes = self.inputs.encoder, {}, {}
-        least = least_rows(encoder, self._lengths)[:, None]
+        drops, counts, causes = self._spec.rules.drop_reference, {}, {}
+        least = least_rows(self._spec, self._lengths)[:, None]
         for term in self._terms:
             if term.numbers:
                 continue
             slots, size = slots_of_rows(self.inputs, term)
-            marks, name = slots[:, None] == np.arange(size), ":".join(term.texts)
-            own = counts[term.texts] = self.windows.count(marks)
-            if term.cells is None:
-                is_pool = np.arange(size) == len(self.inputs.texts[name]["levels"])
+            marks, name = slots[:, None] == np.arange(size), term.name
+            own = counts[term] = self.windows.count(marks)
+            if len(term.columns) == 1:
+                is_pool = np.arange(size) == len(term.categories[0].levels)
                 cause = f"pool levels of {name!r}. Leave out `min_frequency`"
                 causes[cause] = ((own > 0) & ((own < least) | is_pool)).any(axis=1)
-            if encoder.drop_reference and not self._weights.all():
+            if drops and not self._weights.all():
                 weighted = self.windows.count(marks & (self._weights > 0)[:, None])
                 cause = f"have a level of {name!r} only in rows without weight. Drop those rows"
                 causes[cause] = ((own > 0) & (weighted == 0)).any(axis=1)
-        if counts and encoder.drop_reference and self.problem.alpha:
+        if counts and drops and self.problem.alpha:
             causes["have reference levels under a ridge. Leave out `drop_reference`"] = (
                 self._has_fit
             )
@@ -202,7 +205,7 @@ class OwnWindows:
 
     def _causes_in_numbers(self) -> dict[str, Array]:
         inputs, causes = self.inputs, {}
-        for name, gaps in {} if (not inputs.encoder._spec.rules.cleans) else inputs.gaps.items():
+        for name, gaps in inputs.gaps.items() if self._spec.rules.cleans else ():
             is_empty = self.windows.count(gaps) == self._lengths
             is_filled = name in inputs.filled and self.windows.count(gaps & (self._weights > 0)) > 0
             cause = (
@@ -212,8 +215,8 @@ class OwnWindows:
             causes[cause] = is_empty | is_filled
         for term in self._terms:
             # Beside levels and with no ridge, an origin changes neither the fit nor its digits.
-            if len(term.names) > 1 and (self.problem.alpha or not term.texts):
-                for name in term.numbers:
+            if self.problem.alpha or not term.categories:
+                for name in (column.name for column in term.shifted):
                     values = inputs.values[name].astype(np.float64)
                     low, high = self.windows.least(values), -self.windows.least(-values)
                     cause = f"have {name!r} far from zero in a product. Subtract its first value"
@@ -222,20 +225,13 @@ class OwnWindows:
 
     def _restate(self, ends: Array, counts: Counts) -> None:
         """Of the solutions that fit a window alike, take the one that its own features give."""
-        encoder, rows = self.inputs.encoder, self.windows.rows[ends]
-        own, shared = Codings.of_counts(encoder, counts, self._lengths[ends], {}), self._shared
+        own = Codings.of_counts(self._spec, counts, self._lengths[ends], {})
         self.sizes[ends] = own.sizes.sum(axis=1)
-        if encoder.drop_reference:
-            coef = np.zeros((len(ends), 1, shared.starts[-1]))
-            coef[:, 0, used_features(shared)] = self.rolled.coef[rows]
-            found = recoded(coef, self.rolled.intercept[rows, None], shared, own)
+        if self._spec.rules.drop_reference:
+            rolled, rows, shared = self.rolled, self.windows.rows[ends], Codings.shared(self._spec)
+            found = recoded(rolled.coef[rows, None], rolled.intercept[rows, None], shared, own)
             coef, intercept = recoded(*found, own, shared)
-            self.rolled.coef[rows] = coef[:, 0, used_features(shared)]
-            self.rolled.intercept[rows] = intercept[:, 0]
-
-    @functools.cached_property
-    def _shared(self) -> Codings:
-        return Codings.shared(self.inputs.encoder)
+            rolled.coef[rows], rolled.intercept[rows] = coef[:, 0], intercept[:, 0]
 
     def _affordable(self, causes: dict[str, Array]) -> Array:
         lengths = self._lengths * self._has_fit

@@ -1,45 +1,36 @@
 """The same linear models, against other reference levels and origins."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from fastfit._common.types import Array, Factor, Floats
-from fastfit._many.codings import NONE, Codings, Term
+from fastfit._common.types import Array, Floats
+from fastfit._many.codings import NONE, Codings
+from fastfit.terms.term import PairTerm, Term
 
 
 def by_slot(codings: Codings, values: Floats, absent: float = 0.0) -> list[Floats]:
     """Turn groups × outputs × features into groups × outputs × slots for each term."""
+    runs = zip(codings.spec.terms, codings.starts, strict=False)
+    return [_taken(values, start, codings.slot_features(term), absent) for term, start in runs]
+
+
+def by_level(codings: Codings, values: Floats) -> list[Floats]:
+    """Do so with an axis for each category, whose last entry is for a level that no row had."""
     found = []
-    for term, start in zip(codings.terms, codings.starts, strict=False):
-        features = codings.slot_features(term)[:, None]
-        taken = np.take_along_axis(values, start + np.maximum(features, 0), axis=2)
-        found.append(np.where(features < 0, absent, taken))
+    for term, start in zip(codings.spec.terms, codings.starts, strict=False):
+        shape = [column.size + 1 for column in term.categories]
+        slots = np.array([levels.ravel() for levels in np.indices(shape)])
+        taken = _taken(values, start, codings.slot_features(term, slots), 0.0)
+        found.append(taken.reshape(*values.shape[:2], *shape))
     return found
 
 
 def by_feature(codings: Codings, slots: list[Floats]) -> Floats:
-    """Undo that. A slot that has no feature is lost."""
+    """Undo `by_slot`. A slot that has no feature is lost."""
     values = np.zeros((*slots[0].shape[:2], codings.starts[-1] + 1))
-    for term, start, own in zip(codings.terms, codings.starts, slots, strict=False):
+    for term, start, own in zip(codings.spec.terms, codings.starts, slots, strict=False):
         features = codings.slot_features(term)[:, None]
         np.put_along_axis(values, np.where(features < 0, -1, start + features), own, axis=2)
     return values[..., :-1]
-
-
-def used_features(codings: Codings, group: int = 0) -> Array:
-    """Return the positions of a group's features among the padded ones."""
-    runs = zip(codings.starts, codings.sizes[group].tolist(), strict=False)
-    return np.concatenate([np.arange(start, start + size) for start, size in runs])
-
-
-def unpadded(parts: Sequence[Array | Factor], sizes: Array) -> list[Array | Factor]:
-    """Cut the parts from `Codings.encode` down to one group's sizes."""
-    return [
-        part._replace(levels=size) if isinstance(part, Factor) else part
-        for part, size in zip(parts, sizes.tolist(), strict=True)
-        if size
-    ]
 
 
 def recoded(
@@ -51,57 +42,58 @@ def recoded(
     What a slot without a feature holds is moved to the terms of lower order that add up to it.
     """
     slots, constant = by_slot(source, coef), intercept[..., None].copy()
-    # Each column's own term. That of no column is the intercept.
-    lower = {term.names: own for term, own in zip(source.terms, slots, strict=True)} | {
-        (): constant
-    }
-    products = [pair for pair in zip(source.terms, slots, strict=True) if len(pair[0].names) > 1]
+    weights_of = dict(zip(source.spec.terms, slots, strict=True))
+    lower = {term.columns[0]: own for term, own in weights_of.items() if len(term.columns) == 1}
 
-    for term, weights in products:
-        if term.cells is not None:
-            _move_implied_pairs(term, weights, target, *(lower[name,] for name in term.texts))
-            continue
-        old, new = (
-            [own.origins.get(name, np.zeros(1))[:, None, None] for name in term.numbers]
-            for own in (source, target)
-        )
-        if term.texts:
-            lower[term.texts] += weights * (new[0] - old[0])
-            moved = _take_off_reference(term, weights, target)
-            lower[term.numbers] += moved
-            constant -= moved * new[0]
-        else:
-            lower[term.numbers[:1]] += weights * (new[1] - old[1])
-            lower[term.numbers[1:]] += weights * (new[0] - old[0])
-            # Written so that it is exactly zero where the origins are the same.
-            constant += weights * ((old[0] - new[0]) * old[1] + new[0] * (old[1] - new[1]))
+    for term, weights in weights_of.items():
+        if isinstance(term, PairTerm):
+            _move_implied_pairs(term, weights, target, *(lower[c] for c in term.columns))
+        elif len(term.columns) > 1:
+            old, new = (
+                [own.origins.get(c.name, np.zeros(1))[:, None, None] for c in term.numbers]
+                for own in (source, target)
+            )
+            if term.categories:
+                lower[term.categories[0]] += weights * (new[0] - old[0])
+                moved = _take_off_reference(term, weights, target)
+                lower[term.numbers[0]] += moved
+                constant -= moved * new[0]
+            else:
+                lower[term.numbers[0]] += weights * (new[1] - old[1])
+                lower[term.numbers[1]] += weights * (new[0] - old[0])
+                # Written so that it is exactly zero where the origins are the same.
+                constant += weights * ((old[0] - new[0]) * old[1] + new[0] * (old[1] - new[1]))
 
-    mains = [term for term in source.terms if term.texts and len(term.names) == 1]
+    mains = [term for term in weights_of if term.categories and len(term.columns) == 1]
     for term in mains:
-        constant += _take_off_reference(term, lower[term.texts], target)
-    if mains and (
-        not target.encoder._spec.rules.has_intercept
-    ):  # The first text's levels stand in for it.
+        constant += _take_off_reference(term, weights_of[term], target)
+    if mains and not target.spec.rules.has_intercept:  # The first category stands in for it.
         moved = np.where(np.isfinite(constant), constant, 0.0)
-        lower[mains[0].texts] += moved
+        weights_of[mains[0]] += moved
         constant -= moved
     return by_feature(target, slots), constant[..., 0]
 
 
+def _taken(values: Floats, start: int, features: Array, absent: float) -> Floats:
+    features = features[:, None]
+    taken = np.take_along_axis(values, np.where(features < 0, 0, start + features), axis=2)
+    return np.where(features < 0, absent, taken)
+
+
 def _take_off_reference(term: Term, weights: Floats, target: Codings) -> Floats:
-    reference = (target.ranks[term.texts[0]][:, :-1] == 0).argmax(axis=1)[:, None, None]
+    reference = (target.ranks[term.categories[0].name][:, :-1] == 0).argmax(axis=1)[:, None, None]
     moved: Floats = np.take_along_axis(weights, reference, 2) * target.drops(term)[:, None, None]
     weights -= moved
     return moved
 
 
 def _move_implied_pairs(
-    term: Term, weights: Floats, target: Codings, of_first: Floats, of_second: Floats
+    term: PairTerm, weights: Floats, target: Codings, of_first: Floats, of_second: Floats
 ) -> None:
     """Walk the implied pairs, which are a forest over the levels, outward from any roots."""
-    first, second = np.asarray(term.cells).T
-    sides = zip(term.texts, (first, second), strict=True)
-    has_levels = np.minimum(*(target.ranks[name][:, slots] for name, slots in sides)) >= 0
+    first, second = term.pairs.T
+    sides = zip(term.columns, (first, second), strict=True)
+    has_levels = np.minimum(*(target.ranks[c.name][:, slots] for c, slots in sides)) >= 0
     left = (target.slot_features(term) == NONE) & has_levels
     left = left & (left[:, None] & (weights != 0)).any(axis=(1, 2))[:, None]
     shares, second = np.zeros_like(np.dstack([of_first, of_second])), second + of_first.shape[2]

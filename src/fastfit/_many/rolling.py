@@ -184,7 +184,7 @@ def _fit_numbers(
 def _fit_table(inputs: Inputs, problem: Problem, min_rows: int | None) -> tuple[RollingFits, int]:
     windows = Windows.of(problem.series, inputs.rows, problem.longest)
     inputs = without_later_rows(inputs, windows, min_rows or 1)
-    _check_width(inputs.encoder._spec.size, describe_size(inputs.encoder._spec))
+    _check_width(inputs.spec.size, describe_size(inputs.spec))
     before = _rows_before(problem.series, inputs.rows)
     features = shared_features(inputs, problem, before)
     rolled = _roll(features, problem, min_rows or 1)
@@ -198,7 +198,7 @@ def _fit_table(inputs: Inputs, problem: Problem, min_rows: int | None) -> tuple[
         rolled.coef[windows.rows[is_short]] = rolled.intercept[windows.rows[is_short]] = np.nan
         prediction[np.isnan(rolled.intercept[before])] = np.nan
         own.is_dependent &= ~is_short
-    fits = RollingFits(rolled.coef, rolled.intercept, prediction, list(inputs.encoder._spec.labels))
+    fits = RollingFits(rolled.coef, rolled.intercept, prediction, list(inputs.spec.feature_names))
     return fits, int(np.count_nonzero(own.is_dependent))
 
 

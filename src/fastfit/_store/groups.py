@@ -8,11 +8,14 @@ import numpy as np
 
 from fastfit._common.types import Array
 from fastfit._many import GroupFits
-from fastfit._many.codings import NONE, STATE, Codings
+from fastfit._many.codings import NONE
+from fastfit._many.group_fits import grouped_model, with_shared_model
+from fastfit._many.grouped_model import OWN_FIELDS, OwnFits
 from fastfit._many.status import STATUS_NAMES
 from fastfit._store.json_values import decode, encode
 from fastfit._table.grouping import joined_keys, listed_keys
 from fastfit._table.spelling import spell_all
+from fastfit.linear_model.base import LinearModel
 
 _ARRAYS = ("rows", "status", "coef", "intercept", "stderr", "intercept_stderr")
 
@@ -21,17 +24,16 @@ def with_group_names(model: Any, names: str | Sequence[str]) -> GroupFits:
     if not isinstance(model, GroupFits):
         raise TypeError(f"groups is for the result of fit_groups, not a {type(model).__name__}.")
     listed = [names] if isinstance(names, str) else list(names)
-    if not _are_names(listed, len(model._columns)):
-        raise ValueError(
-            f"groups must name the {len(model._columns)} column(s) of the keys; got {names!r:.80}."
-        )
+    if not _are_names(listed, count := len(grouped_model(model).keys)):
+        raise ValueError(f"groups must name the {count} column(s) of the keys; got {names!r:.80}.")
     return dataclasses.replace(model, group_names=listed)
 
 
 def encode_groups(fits: GroupFits) -> dict[str, Any]:
-    fields = {"columns": fits.group_names, "keys": list(map(_encode_keys, fits._columns))}
+    model = grouped_model(fits)
+    fields = {"columns": model.key_names, "keys": list(map(_encode_keys, model.keys))}
     fields |= {name: encode(getattr(fits, name)) for name in _ARRAYS}
-    return fields if fits._own is None else fields | {"own": encode(fits._own)}
+    return fields if model.own is None else fields | {"own": encode(model.own.state())}
 
 
 def decode_groups(section: Any) -> GroupFits:
@@ -61,14 +63,16 @@ def decode_groups(section: Any) -> GroupFits:
         raise ValueError("two groups have the same key")
     if names is not None and not _are_names(names, len(keys)):
         raise ValueError("the groups' columns do not match their keys")
+    if own is not None and not (isinstance(own, dict) and own.keys() == set(OWN_FIELDS)):
+        raise ValueError("the groups' own encodings lack a field, or have an unknown one")
     arrays = {name: fields[name] for name in _ARRAYS}
     return GroupFits(**arrays, group_names=names, _columns=keys, _model=None, _own=own)
 
 
-def with_model(fits: GroupFits, model: Any) -> GroupFits:
+def with_model(fits: GroupFits, model: LinearModel) -> GroupFits:
     """Give decoded groups their estimator, and check their own encodings against its encoder."""
-    fits = dataclasses.replace(fits, _model=model)
-    if fits._own is not None and not _has_own_encodings(fits):
+    fits = with_shared_model(fits, model)
+    if (own := grouped_model(fits).own) and not _matches_spec(own, fits.intercept.size):
         raise ValueError("the groups' own encodings do not match their encoder")
     return fits
 
@@ -82,30 +86,23 @@ def blank_coefficients(fits: GroupFits, classifies: bool) -> dict[str, Any]:
     return {"coef_": coef, "intercept_": np.zeros(len(coef)) if classifies else 0.0}
 
 
-def _has_own_encodings(fits: GroupFits) -> bool:
-    own, encoder, count = fits._own, vars(fits._model).get("encoder_"), len(fits.rows)
-    if encoder is None or not (
-        isinstance(own, dict) and own.keys() == {"coef", "intercept", *STATE}
-    ):
-        return False
-    fills, origins, ranks, pairs = (own[name] for name in STATE)
-    if list(map(type, (fills, origins, ranks, pairs))) != [dict, dict, dict, list]:
-        return False
-    shared = Codings.shared(encoder)
-    numbers = [column["name"] for column in encoder.columns_ if "fill" in column]
-    if not (
-        list(fills) == numbers
+def _matches_spec(own: OwnFits, intercepts: int) -> bool:
+    spec, count = own.codings.spec, own.codings.size
+    _, _, fills, origins, ranks, pairs = own.state().values()
+    shape = count, intercepts // count
+    return (
+        spec.is_encoded
+        and list(map(type, (fills, origins, ranks, pairs))) == [dict, dict, dict, list]
+        and list(fills) == [column.name for column in spec.numbers if column.fill is not None]
         and all(_is_array(means, (count,), "f") for means in (*fills.values(), *origins.values()))
-        and list(ranks) == list(shared.ranks)
-        and all(_are_ranks(ranks[name], count, one.size) for name, one in shared.ranks.items())
-        and len(pairs) == len(shared.pairs)
+        and list(ranks) == [column.name for column in spec.categories]
+        and all(_are_ranks(ranks[c.name], count, c.size + 1) for c in spec.categories)
+        and len(pairs) == len(spec.pairs)
         and all(_is_array(found, (2, np.size(found) // 2), "i") for found in pairs)
         and all((np.diff(keys) > 0).all() and (features >= NONE).all() for keys, features in pairs)
-    ):
-        return False
-    width = fits._codings.starts[-1]
-    shape = count, fits.intercept.size // count
-    return _is_array(own["intercept"], shape, "f") and _is_array(own["coef"], (*shape, width), "f")
+        and _is_array(own.intercept, shape, "f")
+        and _is_array(own.coef, (*shape, own.codings.starts[-1]), "f")
+    )
 
 
 def _are_ranks(ranks: Any, groups: int, slots: int) -> bool:

@@ -1,6 +1,5 @@
 """What a model may know of the table that it was fitted to."""
 
-import dataclasses
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -12,7 +11,7 @@ from fastfit._common.arguments import argument
 from fastfit._common.messages import list_some
 from fastfit._common.parameters import check_real
 from fastfit._common.types import Array
-from fastfit._many import GroupFits
+from fastfit._many.group_fits import GroupFits, shared_model, with_shared_model
 from fastfit._model.fitted import FittedModel, fitted_model
 from fastfit._store.pipeline import fold_pipeline, is_pipeline
 from fastfit._table.spelling import LevelIndex
@@ -50,17 +49,17 @@ def with_table(
         if pos_label is not None:
             estimator.positive_class_ = classes.tolist()[positive_position(classes, pos_label)]
         if threshold is not None:
-            check_has_probabilities(fitted, f"{argument('threshold')}")
+            check_has_probabilities(fitted, argument("threshold"))
             estimator.threshold_ = check_real(threshold, "threshold", 0, 1, "[]")
     if column := named_column(exposure, offset):
         _set_offset_column(estimator, column)
     return estimator
 
 
-def any_with_table(model: Any, *values: Any, **named: Any) -> Any:
+def any_with_table(model: object, *values: Any, **named: Any) -> LinearModel | GroupFits:
     """Do as `with_table`, also for the fits of groups."""
     if isinstance(model, GroupFits):
-        return dataclasses.replace(model, _model=with_table(model._model, *values, **named))
+        return with_shared_model(model, with_table(shared_model(model), *values, **named))
     return with_table(model, *values, **named)
 
 
@@ -80,7 +79,7 @@ def _set_offset_column(model: LinearModel, column: OffsetColumn) -> None:
             f"{argument('exposure')} is for a model with the log link, which this "
             f"{fitted.name} lacks."
         )
-    if fitted.outputs > 1 or "offset" not in model.get_params(deep=False):
+    if fitted.outputs > 1 or not fitted.takes_offset:
         raise ValueError(
             f"{argument('offset')} is for the models of counts and amounts, and for "
             "LogisticRegression with two classes."

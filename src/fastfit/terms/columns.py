@@ -43,7 +43,11 @@ class NumberColumn:
         """The value of the row that contributions are measured from."""
         if self.fill is None:
             return np.zeros(1)
-        return self.function.of_values([self.fill]) if self.function else np.full(1, self.fill)
+        return self.feature(np.full(1, self.fill))
+
+    def feature(self, values: Array) -> Array:
+        """Return what stands for these values in a term, or NaN for one that cannot."""
+        return self.function.of_values(values) if self.function else values
 
     def read(self, cells: Cells) -> Array:
         values = cells.filled_numbers(self.name, self.kind, self.fill, self.style)

@@ -1,0 +1,56 @@
+"""What `fit_groups` needs of an estimator, to fit many models with its parameters."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fastfit._common.types import Array, ArrayLike, Floats
+from fastfit._validation.features import Features
+from fastfit.linear_model.base import LinearModel
+from fastfit.optimize.data import Data
+from fastfit.optimize.driver import Objective
+
+
+def with_parameters(estimator: Any, **changed: Any) -> Any:
+    return type(estimator)(**estimator.get_params(deep=False) | changed)
+
+
+def checked_rows(
+    estimator: Any, X: ArrayLike, y: ArrayLike, weights: ArrayLike, offset: ArrayLike
+) -> tuple[Data, Array | None, int]:
+    """Return the rows without class weights, any classes, and the number of outputs."""
+    arguments = (X, y, weights) if offset is None else (X, y, weights, offset)
+    if hasattr(estimator, "class_weight"):
+        reader = with_parameters(estimator, class_weight=None)
+        data, classes, family = reader._check_data(*arguments)
+        outputs = family.outputs
+    else:
+        data, classes, outputs = estimator._check_data(*arguments), None, 1
+        if data.target_count > 1:
+            raise ValueError(f"fit_groups takes one target, but y has {data.target_count}.")
+        data = data.target(0)
+    blank_fit(estimator, data.features, classes)._check_loaded_parameters()
+    objective_of(estimator, outputs, data.features.cols)  # Parameters may conflict.
+    return data, classes, outputs
+
+
+def blank_fit(estimator: LinearModel, features: Features, classes: Array | None) -> LinearModel:
+    """Return a copy that has all that prediction needs, with coefficients of zero."""
+    model: LinearModel = with_parameters(estimator)
+    model._set_blank_fit(features, classes)
+    return model
+
+
+def objective_of(estimator: LinearModel, outputs: int, features: int) -> Objective | None:
+    return estimator._objective(outputs, features)
+
+
+def class_weights(classifier: Any, classes: Array, totals: Floats) -> Floats | None:
+    """Return any weights of groups × classes, which have these totals of their rows' weights."""
+    if classifier.class_weight is None:
+        return None
+    if isinstance(classifier.class_weight, Mapping):
+        return np.asarray(classifier._class_weights(classes, totals[0]) * np.ones_like(totals))
+    means = totals.mean(axis=1, keepdims=True)
+    return np.asarray(np.divide(means, totals, out=np.zeros(totals.shape), where=totals > 0))
