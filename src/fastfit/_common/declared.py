@@ -50,9 +50,11 @@ def axes(*choices: str) -> Constraint:
     return Constraint(f"have the shape {' or '.join(shapes)}", holds)
 
 
-@functools.cache
-def declarations(cls: type) -> dict[str, Any]:
+def _read_declarations(cls: type) -> dict[str, Any]:
     return typing.get_type_hints(cls, include_extras=True)
+
+
+declarations: Callable[[type], dict[str, Any]] = functools.cache(_read_declarations)
 
 
 def check_attributes(cls: type, state: Mapping[str, Any], sizes: Sizes = _NO_AXES) -> None:
@@ -67,14 +69,16 @@ def check_value(value: Any, name: str, hint: Any, sizes: Sizes = _NO_AXES) -> No
         raise ValueError(f"{name} {problem}")
 
 
-@functools.cache
-def stored_defaults(cls: type) -> dict[str, Any]:
+def _read_stored_defaults(cls: type) -> dict[str, Any]:
     """Return the default of each of a dataclass's stored fields, or else `dataclasses.MISSING`."""
     return {
         f.name: f.default if f.default_factory is dataclasses.MISSING else f.default_factory()
         for f in dataclasses.fields(cls)
         if f.metadata.get("is_stored", True)
     }
+
+
+stored_defaults: Callable[[type], dict[str, Any]] = functools.cache(_read_stored_defaults)
 
 
 def restored(cls: type[_Dataclass], state: Mapping[str, Any], **unstored: Any) -> _Dataclass:

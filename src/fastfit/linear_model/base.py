@@ -1,7 +1,6 @@
 """What all linear models share: fitted columns, prediction and scoring."""
 
 import contextlib
-import copy
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
@@ -289,13 +288,6 @@ class LinearModel(Estimator):
     def _dense_coef(self) -> Floats:
         coef: Any = self.coef_
         return coef.toarray() if hasattr(coef, "toarray") else self.coef_
-
-    def _dense_copy(self) -> Self:
-        """Check that there is a fit, and return it with an array as ``coef_``."""
-        self._check_fitted()
-        model = copy.copy(self)
-        model.coef_ = self._dense_coef()
-        return model
 
     # For the packages that have yet to take a FittedModel.
     def _fitted_labels(self) -> Any:
