@@ -45,7 +45,8 @@ def quoted(name):
 
 def select(database, model, dialect):
     query = f"SELECT {', '.join(listed(to_sql(model, dialect)))} FROM t"
-    return np.array(database.execute(query).fetchall(), float)
+    rows = database.execute(query).fetchall()
+    return np.array(rows, object if any(isinstance(row[0], str) for row in rows) else float)
 
 
 def in_polars(model, frame):
@@ -120,14 +121,15 @@ def in_onnx(model, frame):
     session = onnxruntime.InferenceSession(
         graph.SerializeToString(), providers=["CPUExecutionProvider"]
     )
-    if hasattr(model, "encoder_"):
-        vectors, inputs = session.get_inputs(), {}
-    else:
-        _, *vectors = session.get_inputs()
+    vectors, inputs = session.get_inputs(), {}
+    if len(vectors[0].shape) == 2:
+        vectors = vectors[1:]
         names = json.loads(session.get_modelmeta().custom_metadata_map["columns"])
         inputs = {"X": np.column_stack([tensor(frame.get_column(name), "") for name in names])}
     inputs |= {i.name: tensor(frame.get_column(i.name), i.type) for i in vectors}
     (scores,) = session.run(None, inputs)
+    if scores.dtype == object:
+        return np.where(scores == "", None, scores)[:, None]
     assert scores.dtype == np.float64
     return scores.reshape(len(frame), -1)
 

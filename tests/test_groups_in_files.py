@@ -94,12 +94,8 @@ def test_keys_with_no_name_get_one_when_saved():
     save(fits, "m.json", groups="day")
     score_file(load("m.json"), "new.csv", "out.csv")
     assert_allclose(pl.read_csv("out.csv")["prediction"], [1, 3])
-    for use in (
-        fastfit.export.to_sql,
-        lambda fits: score_file(fits, "new.csv", "o.csv", reasons=1),
-    ):
-        with pytest.raises((TypeError, ValueError), match="one model"):
-            use(load("m.json"))
+    with pytest.raises((TypeError, ValueError), match="one model"):
+        score_file(load("m.json"), "new.csv", "o.csv", reasons=1)
 
 
 def test_fit_by_then_show_score_and_evaluate(wages):

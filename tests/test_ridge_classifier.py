@@ -96,8 +96,6 @@ def test_a_real_frame_is_saved_scored_and_explained(target):
     }
     found = fastfit.contributions(model, columns)
     assert_allclose(found.baseline + found.values.sum(axis=1), model.decision_function(columns))
-    with pytest.raises(ValueError, match="needs probabilities"):
-        fastfit.export.to_sql(model)
     with pytest.raises(ValueError, match="several labels"):
         fastfit.save(RidgeClassifier().fit(X, TARGETS["labels"]), "m.json")
 

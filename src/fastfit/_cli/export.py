@@ -7,10 +7,10 @@ from typing import Any
 from fastfit._cli.report import Outcome
 from fastfit._common.output_files import check_destination, replacing
 from fastfit._common.text_table import printable
-from fastfit._store.table_model import with_table
+from fastfit._store.table_model import any_with_table
 from fastfit.export import to_onnx, to_sql
-from fastfit.export._formula import formula_of
 from fastfit.export.dialects import DIALECTS
+from fastfit.export.outputs import exported_model, output_names
 from fastfit.io import load
 
 
@@ -22,21 +22,22 @@ def add_arguments(command: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
-    model = with_table(load(arguments.model), pos_label=arguments.positive)
+    model = any_with_table(load(arguments.model), pos_label=arguments.positive)
     if arguments.out is not None:
         check_destination(arguments.out, [arguments.model])
     elif arguments.to == "onnx":
         raise ValueError("--to onnx needs --out, the file to write.")
-    formula = formula_of(model)
-    facts: dict[str, Any] = {"to": arguments.to, "outputs": formula.output_names}
+    fitted = exported_model(model)
+    names = output_names(fitted)
+    facts: dict[str, Any] = {"to": arguments.to, "outputs": names}
     lines = []
-    if formula.link == "logit":
-        facts["positive"] = model.classes_.tolist()[model._positive_position()]
+    if fitted.classes is not None and fitted.has_probabilities and fitted.link == "logit":
+        facts["positive"] = fitted.classes.tolist()[fitted.positive]
         lines.append(printable(f"Positive class: {facts['positive']!r}"))
     if arguments.to == "onnx":
         content = to_onnx(model).SerializeToString()
     else:
-        sql = _select_list(model, arguments.to, formula.output_names)
+        sql = _select_list(model, arguments.to, names)
         if arguments.out is None:
             if not arguments.json:
                 _check_printable(sql)

@@ -11,7 +11,7 @@ import numpy as np
 from fastfit._table.spelling import SPACES
 from fastfit.export import _level_search as levels
 from fastfit.export._level_search import Abilities, CellType, Key, Search
-from fastfit.export._sql import Sql, quoted, when
+from fastfit.export._sql import Sql, is_short, quoted, when
 
 _TYPES: dict[CellType, str] = {
     "text": "VARCHAR|ENUM.*",
@@ -88,12 +88,14 @@ class DuckDB(Sql):
         is_plain = f"typeof({cells}) <> 'VARCHAR' OR CAST({cells} AS TEXT) NOT GLOB '*_*'"
         return when(f"isfinite({value}) AND ({is_plain})", value)
 
-    def _text(self, cells: str) -> str:
-        has_none = self._is_a(cells, ["real", "double", "moment", "duration"])
-        return when(f"NOT {has_none}", f"CAST({cells} AS TEXT)")
+    def _of_highest(self, scores: list[str], labels: list[str]) -> str:
+        # CASE would copy its operand for each arm. A search for null would find a null score.
+        listed = f"[{', '.join(scores)}]"
+        place = f"list_position({listed}, coalesce(list_max({listed}), 0e0))"
+        return f"list_extract([{', '.join(labels)}], {place})"
 
     def _value(self, cells: str, key: Key) -> str:
-        text, is_text = f"CAST({cells} AS TEXT)", self._is_a(cells, ["text"])
+        text, is_text = self._cast(cells), self._is_a(cells, ["text"])
 
         def has(pattern: str) -> str:
             return f"{is_text} AND regexp_matches({text}, '{pattern}')"
@@ -101,10 +103,10 @@ class DuckDB(Sql):
         if key == "number":
             value = f"TRY_CAST({cells} AS DOUBLE)"
             is_exact = f"{self._is_a(cells, ['integer', 'decimal'])} OR {has(levels.NUMBER_TEXT)}"
-            is_short = f"length(rtrim({text}, '0')) <= {levels.MOST_DIGITS}"
             return (
                 f"CASE WHEN {self._is_a(cells, ['real', 'double'])} AND NOT isnan({value})"
-                f" THEN {value} WHEN ({is_exact}) AND {is_short} THEN CAST({text} AS DOUBLE) END"
+                f" THEN {value} WHEN ({is_exact}) AND {is_short(text)}"
+                f" THEN CAST({text} AS DOUBLE) END"
             )
         if key == "moment":  # A cast between the two types would go by the session's time zone.
             arms = (

@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from fastfit._common.parameters import check_choice
+from fastfit.export._coefficients import coefficients_of
 from fastfit.export._expression import expressions
-from fastfit.export._formula import formula_of
 from fastfit.export.dialects import DIALECTS
+from fastfit.export.outputs import by_output, output_names
 
 if TYPE_CHECKING:
     import onnx
@@ -16,14 +17,15 @@ def to_polars(model: Any) -> Any:
 
     Parameters
     ----------
-    model : a fitted fastfit estimator
+    model : a fitted fastfit estimator, or the result of `fit_groups`
         The columns of one that was fitted to an array are named ``x0``, ``x1`` and so on.
 
     Returns
     -------
     polars.Expr, or a dict of them
         The prediction, or with two classes the positive one's probability. More classes give a
-        dict by class, and several targets a dict by position. Each is named as by `score_file`.
+        dict by class, and several targets a dict by position. A ridge classifier gives the class.
+        Each is named as by `score_file`.
 
     Examples
     --------
@@ -35,9 +37,9 @@ def to_polars(model: Any) -> Any:
     """
     from fastfit.export._polars import Polars
 
-    formula = formula_of(model)
-    found = zip(expressions(formula, Polars()), formula.output_names, strict=True)
-    return formula.by_output([expression.alias(name) for expression, name in found])
+    coefficients = coefficients_of(model)
+    found = zip(expressions(coefficients, Polars()), output_names(coefficients.model), strict=True)
+    return by_output(coefficients.model, [expression.alias(name) for expression, name in found])
 
 
 def to_sql(model: Any, dialect: str = "duckdb") -> Any:
@@ -45,7 +47,7 @@ def to_sql(model: Any, dialect: str = "duckdb") -> Any:
 
     Parameters
     ----------
-    model : a fitted fastfit estimator
+    model : a fitted fastfit estimator, or the result of `fit_groups`
         The columns of one that was fitted to an array are named ``x0``, ``x1`` and so on.
     dialect : {"duckdb", "sqlite", "postgresql"}
         A name, a level or a size that this engine cannot take raises ValueError.
@@ -54,7 +56,7 @@ def to_sql(model: Any, dialect: str = "duckdb") -> Any:
     -------
     str, or a dict of them
         The prediction, or with two classes the positive one's probability. More classes give a
-        dict by class, and several targets a dict by position.
+        dict by class, and several targets a dict by position. A ridge classifier gives the class.
 
     Examples
     --------
@@ -66,8 +68,8 @@ def to_sql(model: Any, dialect: str = "duckdb") -> Any:
     >>> database.close()
     """
     engine = DIALECTS[check_choice(dialect, "dialect", tuple(DIALECTS))]
-    formula = formula_of(model)
-    return formula.by_output(expressions(formula, engine))
+    coefficients = coefficients_of(model)
+    return by_output(coefficients.model, expressions(coefficients, engine))
 
 
 def to_onnx(model: Any) -> "onnx.ModelProto":
@@ -75,7 +77,7 @@ def to_onnx(model: Any) -> "onnx.ModelProto":
 
     Parameters
     ----------
-    model : a fitted fastfit estimator
+    model : a fitted fastfit estimator, or the result of `fit_groups`
 
     Returns
     -------
@@ -84,7 +86,8 @@ def to_onnx(model: Any) -> "onnx.ModelProto":
         each column: doubles with NaN for the missing, dates as days since 1970, or strings with
         "" for the missing. The one output is ``prediction``, or ``probability``: that of the
         positive class of two. With more classes or several targets it has a column for each.
-        A saved exposure or offset column is one more vector of doubles.
+        A saved exposure or offset column is one more vector of doubles, and a key of groups one of
+        strings. A ridge classifier's ``prediction`` is the class, as a double or a string.
 
     Examples
     --------
@@ -94,4 +97,4 @@ def to_onnx(model: Any) -> "onnx.ModelProto":
     """
     from fastfit.export._onnx import onnx_model
 
-    return onnx_model(formula_of(model))
+    return onnx_model(coefficients_of(model))

@@ -1,13 +1,18 @@
-"""A formula as one expression for each output, in any engine that has the few operations here."""
+"""A model as one expression for each output, in any engine that has the few operations here."""
 
 import functools
-from typing import Generic, Protocol, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
 from fastfit._common.types import Floats
-from fastfit.export._formula import Category, Formula, Number, Term
+from fastfit.export._coefficients import Coefficients, Table, strides
 from fastfit.export._level_search import Abilities, Search, level_search
+from fastfit.export.outputs import output_labels, predicted_classes
+from fastfit.terms.columns import LevelColumn, NumberColumn
+from fastfit.terms.functions import Arithmetic
+from fastfit.terms.term import Term
 
 E = TypeVar("E")
 
@@ -17,121 +22,185 @@ _GROUP = 16
 _MOST_WEIGHTS = 2_000_000
 
 
-class Engine(Protocol[E]):
-    """All arithmetic is in doubles, and a null goes through it."""
+class Engine(Arithmetic[E], Protocol[E]):
+    """Its `exp` makes no number of an infinite cell."""
 
+    title: str
     abilities: Abilities
     most_weights: int  # In one expression.
 
-    def check(self, formula: Formula, weights: list[int]) -> None:
-        """Refuse what the engine cannot take. `weights` are each term's, in one expression."""
+    def check(self, coefficients: Coefficients) -> None:
+        """Refuse the names and levels that the engine cannot take."""
 
-    def constant(self, value: float) -> E: ...
-
-    def number(self, column: Number) -> E:
+    def number(self, column: NumberColumn, fill: E | None) -> E:
         """Read numbers or days. Only a missing cell gets the fill, not one that cannot be read."""
 
     def level(self, name: str, search: Search) -> E:
         """Give the value that the search finds for a cell, and null for NaN."""
 
-    def by_key(self, whole: E, values: dict[int, float]) -> E:
+    def by_code(self, code: E, values: dict[int, float]) -> E:
         """Give zero for any other whole number, and for null. `values` is not empty."""
-
-    def add(self, terms: list[E]) -> E: ...
-
-    def multiply(self, factors: list[E]) -> E: ...
-
-    def reciprocal(self, value: E) -> E: ...
-
-    def exp(self, value: E) -> E:
-        """Raise no error at either end of the range. Make no number of an infinite cell."""
 
     def if_not_negative(self, value: E) -> E:
         """Give null where the value is, or is infinite."""
 
+    def best_class(self, scores: list[E], classes: list[Any]) -> E:
+        """Give the first with the highest score. One score is the second's, against zero."""
 
-def expressions(formula: Formula, engine: Engine[E]) -> list[E]:
-    categories = [column for column in formula.columns if isinstance(column, Category)]
-    quick = {column.name: level_search(column, engine.abilities) for column in categories}
-    plain = {name: search.without_shortcut() for name, search in quick.items()}
-    outputs, weights = len(formula.coef), _weights(formula, plain)
-    engine.check(formula, weights)
-    if outputs * sum(weights) > _MOST_WEIGHTS:
+
+def may_be_boolean(column: NumberColumn) -> bool:
+    """Only such columns read the texts true and false, which keeps the others' SQL short."""
+    return column.kind == "number" and column.fill is not None and 0 <= column.fill <= 1
+
+
+def doubts_point(column: NumberColumn) -> bool:
+    """Tell whether, in its texts, the point of 1.234 may mark thousands."""
+    return column.decimal != "." if column.decimal else column.symbol not in (None, "%")
+
+
+def nested(combine: Callable[[list[E]], E], values: list[E]) -> E:
+    while len(values) > 1:
+        values = [combine(values[j : j + _GROUP]) for j in range(0, len(values), _GROUP)]
+    return values[0]
+
+
+def expressions(coefficients: Coefficients, engine: Engine[E]) -> list[E]:
+    model, keys = coefficients.model, coefficients.keys
+    outputs = len(output_labels(model))
+    engine.check(coefficients)
+    if keys:  # Searches take long to make, so many groups are refused by what they need at least.
+        _check_size(coefficients, engine, _weights(coefficients, {key: key.size for key in keys}))
+    quick = {c: level_search(c, engine.abilities) for c in (*model.spec.categories, *keys)}
+    plain = {column: search.without_shortcut() for column, search in quick.items()}
+    plain_weights, quick_weights = (
+        _weights(coefficients, {column: search.size for column, search in own.items()})
+        for own in (plain, quick)
+    )
+    _check_size(coefficients, engine, plain_weights)
+    has_room = sum(quick_weights) <= min(engine.most_weights, _MOST_WEIGHTS // outputs)
+    writer = _Writer(coefficients, engine, quick if has_room else plain)
+    return [writer.output(k) for k in range(outputs)]
+
+
+def _weights(coefficients: Coefficients, search_sizes: Mapping[LevelColumn, int]) -> list[int]:
+    """Count the entries of the look-ups in one expression: by term, and last those of no term."""
+
+    def size(table: Table) -> int:
+        searched = sum(search_sizes.get(column, 0) for column in table.columns)
+        return searched + len(table.codes) * (len(table.columns) != 1)
+
+    def looked_up(*tables: Table | None) -> int:
+        return sum(size(table) for table in tables if table and table.columns)
+
+    counts = [
+        size(table)
+        + looked_up(*(coefficients.fills.get(column.name) for column in term.numbers))
+        + looked_up(*(coefficients.shift(term, column) for column in term.numbers))
+        for term, table in coefficients.weights.items()
+    ]
+    counts.append(looked_up(coefficients.intercepts, *coefficients.conditions))
+    model, scores = coefficients.model, 1
+    if model.link == "softmax":  # The best class needs each score twice.
+        scores = model.outputs - 1 if model.has_probabilities else 2 * model.outputs
+    return [scores * count for count in counts]
+
+
+def _check_size(coefficients: Coefficients, engine: Engine[E], weights: list[int]) -> None:
+    total, outputs = sum(weights), len(output_labels(coefficients.model))
+    if total > engine.most_weights:
+        if coefficients.keys:
+            advice = "Fit fewer groups at a time"
+        elif largest := [*coefficients.weights][weights.index(max(weights))].categories:
+            name = ":".join(column.name for column in largest)
+            advice = f"Pool the levels of {name!r} by `min_frequency`"
+        else:
+            advice = "Drop columns"
         raise ValueError(
-            f"The expressions would hold {outputs * sum(weights):,} weights, and {_MOST_WEIGHTS:,} "
-            "is the most. Export to ONNX, which has no such limit."
+            f"An expression would hold at least {total:,} weights, and {engine.most_weights:,} is "
+            f"the most for {engine.title}. {advice}, or export to ONNX."
         )
-    has_room = sum(_weights(formula, quick)) <= min(engine.most_weights, _MOST_WEIGHTS // outputs)
-    writer = _Writer(formula, engine, quick if has_room else plain)
-    return [writer.mean(k) for k in range(outputs)]
-
-
-def _weights(formula: Formula, searches: dict[str, Search]) -> list[int]:
-    """Count for each term in one expression the entries of its look-ups, or one for a number."""
-    scores = len(formula.coef) - 1 if formula.link == "softmax" else 1
-    counts = []
-    for term in formula.terms:
-        entries = sum(searches[column.name].size for column in term.categories)
-        counts.append(scores * (entries + len(term.keys) * (len(term.categories) != 1)))
-    return counts
+    if outputs * total > _MOST_WEIGHTS:
+        raise ValueError(
+            f"The expressions would hold at least {outputs * total:,} weights, and "
+            f"{_MOST_WEIGHTS:,} is the most. Export to ONNX, which takes more."
+        )
 
 
 class _Writer(Generic[E]):
-    def __init__(self, formula: Formula, engine: Engine[E], searches: dict[str, Search]) -> None:
-        self._formula, self._searches = formula, searches
+    def __init__(
+        self, coefficients: Coefficients, engine: Engine[E], searches: dict[LevelColumn, Search]
+    ) -> None:
+        self._coefficients, self._searches = coefficients, searches
         self._engine: Engine[E] = engine
-        self._number = functools.cache(engine.number)
+        self._number = functools.cache(self._read)
+        self._code = functools.cache(self._code_of)
+        self._conditions = [engine.log(self._look_up(own)) for own in coefficients.conditions]
 
-    def mean(self, k: int) -> E:
-        formula, engine, offset = self._formula, self._engine, self._formula.offset
-        coef, intercepts = formula.coef, formula.intercepts
-        if formula.link == "identity":
-            return self._score(coef[k], intercepts[k])
-        if formula.link == "log":
-            mean = engine.exp(self._score(coef[k], intercepts[k]))
-            if not (offset and offset.is_exposure):
+    def output(self, k: int) -> E:
+        model, engine, offset = self._coefficients.model, self._engine, self._coefficients.offset
+        if classes := predicted_classes(model):
+            return engine.best_class([self._score(j) for j in range(model.outputs)], classes)
+        if model.link == "identity":
+            return self._score(k)
+        if model.link == "log":
+            mean = engine.exp(self._score(k))
+            if not (offset and self._coefficients.has_exposure):
                 return mean
-            return engine.multiply([mean, engine.if_not_negative(self._number(offset.column))])
+            return engine.multiply([mean, engine.if_not_negative(engine.number(offset, None))])
         # 1 / (1 + Σ exp(zⱼ − zₖ)) needs each score once, and is rightly zero if a power overflows.
-        if formula.link == "logit":
-            differences = [self._score(-coef[k], -intercepts[k], -1.0)]
+        if model.link == "logit":
+            differences = [self._score(k, sign=-1.0)]
         else:
-            differences = [
-                self._score(coef[j] - coef[k], intercepts[j] - intercepts[k])
-                for j in np.delete(np.arange(len(coef)), k)
-            ]
-        return engine.reciprocal(self._sum([engine.constant(1.0), *map(engine.exp, differences)]))
+            differences = [self._score(j, less=k) for j in range(model.outputs) if j != k]
+        powers = map(engine.exp, differences)
+        return engine.reciprocal(nested(engine.add, [engine.constant(1.0), *powers]))
 
-    def _score(self, coef: Floats, intercept: float, sign: float = 1.0) -> E:
-        engine, offset = self._engine, self._formula.offset
-        terms = [self._term(term, coef[term.features]) for term in self._formula.terms]
-        if offset and not offset.is_exposure:
-            weight = engine.constant(sign * offset.sign)
-            terms.append(engine.multiply([self._number(offset.column), weight]))
-        return self._sum([*terms, engine.constant(float(intercept))])
+    def _score(self, k: int, less: int | None = None, sign: float = 1.0) -> E:
+        coefficients, engine = self._coefficients, self._engine
 
-    def _term(self, term: Term, weights: Floats) -> E:
-        engine, by_key = self._engine, dict(zip(term.keys.tolist(), weights.tolist(), strict=True))
-        if not term.categories:
-            weight = engine.constant(by_key[0])
-        elif len(term.categories) == 1:
-            weight = self._by_level(term.categories[0], by_key)
-        else:  # Where a level is null, so is the term of its own column.
-            parts = [
-                self._by_level(column, {k: float(k * stride) for k in range(1, column.size + 1)})
-                for column, stride in zip(term.categories, (term.stride, 1), strict=True)
-            ]
-            weight = engine.by_key(engine.add(parts), by_key)
-        numbers = [
-            engine.add([number, engine.constant(-origin)]) if origin else number
-            for number, origin in zip(map(self._number, term.numbers), term.origins, strict=True)
+        def weight(table: Table) -> E:
+            own = table.values[:, k]
+            return self._look_up(table, sign * own if less is None else own - table.values[:, less])
+
+        terms = [
+            engine.multiply([*self._factors(term), weight(table)])
+            for term, table in coefficients.weights.items()
         ]
-        return engine.multiply([*numbers, weight])
+        if coefficients.offset and not coefficients.has_exposure:
+            factor = engine.constant(sign * coefficients.offset_sign)
+            terms.append(engine.multiply([engine.number(coefficients.offset, None), factor]))
+        return nested(engine.add, [*terms, weight(coefficients.intercepts), *self._conditions])
 
-    def _by_level(self, column: Category, by_position: dict[int, float]) -> E:
-        return self._engine.level(column.name, self._searches[column.name].giving(by_position))
+    def _factors(self, term: Term) -> list[E]:
+        return [
+            self._engine.add([self._number(column), self._look_up(shift)])
+            if (shift := self._coefficients.shift(term, column))
+            else self._number(column)
+            for column in term.numbers
+        ]
 
-    def _sum(self, terms: list[E]) -> E:
-        while len(terms) > 1:
-            terms = [self._engine.add(terms[j : j + _GROUP]) for j in range(0, len(terms), _GROUP)]
-        return terms[0]
+    def _read(self, column: NumberColumn) -> E:
+        fill = self._coefficients.fills.get(column.name)
+        values = self._engine.number(column, self._look_up(fill) if fill else None)
+        return column.function.of(values, self._engine) if column.function else values
+
+    def _look_up(self, table: Table, values: Floats | None = None) -> E:
+        """Give each row its entry of `values`, or else of the table's only output."""
+        listed = np.ravel(table.values if values is None else values).tolist()
+        by_code = dict(zip(table.codes.tolist(), listed, strict=True))
+        if not table.columns:
+            return self._engine.constant(by_code[0])
+        if len(table.columns) == 1:
+            return self._by_level(table.columns[0], by_code)
+        # Where a level is null, so is the term of its own column, or a condition.
+        return self._engine.by_code(self._code(*table.columns), by_code)
+
+    def _code_of(self, *columns: LevelColumn) -> E:
+        digits = [
+            self._by_level(column, {k: float(k * stride) for k in range(1, column.size + 1)})
+            for column, stride in zip(columns, strides(columns), strict=True)
+        ]
+        return self._engine.add(digits)
+
+    def _by_level(self, column: LevelColumn, by_position: dict[int, float]) -> E:
+        return self._engine.level(column.name, self._searches[column].giving(by_position))

@@ -20,7 +20,7 @@ from fastfit._table.codes import ABSENT, find_texts
 from fastfit._table.letter_case import capitals, fold
 from fastfit._table.spelling import MISSING, SPACES
 from fastfit.export import _spellings as spellings
-from fastfit.export._formula import Category
+from fastfit.terms.columns import LevelColumn
 
 V = TypeVar("V")
 
@@ -50,7 +50,7 @@ DURATION_TEXT = (
 )
 
 _WHOLE = r"-?[0-9]+(?:\.0)?"
-_MODEL_TRUTHS = ("true", "false", "True", "False", "TRUE", "FALSE", "1", "0", "1.0", "0.0")
+_MODEL_BOOLEANS = ("true", "false", "True", "False", "TRUE", "FALSE", "1", "0", "1.0", "0.0")
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
@@ -85,6 +85,7 @@ class Search(NamedTuple):
 
     look_ups: list[LookUp]
     rules: list[Rule]
+    is_tidied: bool  # Otherwise "folded" is read from the text as it is.
 
     @property
     def words(self) -> list[str]:
@@ -110,11 +111,16 @@ class Search(NamedTuple):
             for own in self.look_ups
         ]
         rules = [rule._replace(value=value(rule.value, 0.0)) for rule in self.rules]
-        return Search(look_ups, rules)
+        return Search(look_ups, rules, self.is_tidied)
 
 
-def level_search(column: Category, engine: Abilities) -> Search:
+def level_search(column: LevelColumn, engine: Abilities) -> Search:
     return _Builder(column, engine).search()
+
+
+def unseen_position(column: LevelColumn) -> int:
+    """Levels count from 1. An unseen one is with the rare ones, or else at 0."""
+    return column.size * column.new_is_rare
 
 
 def regex_of(globs: Collection[str]) -> str:
@@ -128,12 +134,13 @@ def regex_of(globs: Collection[str]) -> str:
 
 
 class _Builder:
-    def __init__(self, column: Category, engine: Abilities) -> None:
+    def __init__(self, column: LevelColumn, engine: Abilities) -> None:
         self._column, self._engine = column, engine
-        self._levels = [level for level in column.finder.levels if level is not None]
+        self._levels = [level for level in column.index.levels if level is not None]
         self._with_digits = spellings.those(".*[0-9].*", self._levels)
         self._tidied: Key = "tidied" if column.is_tidied else "text"
-        self._missing = self._position(column.finder.missing)
+        self._new = unseen_position(column)
+        self._missing = self._position(column.index.missing)
         self._texts: dict[str, int] = {}  # Those that the encoder finds, with their positions.
         self._by_value: list[LookUp] = []
         self._typed_texts: dict[str, int] = {}  # For Booleans, integers, decimals and UUIDs.
@@ -141,7 +148,7 @@ class _Builder:
         self._unseen: list[Rule] = []
 
     def search(self) -> Search:
-        self._list([*self._levels, *_MODEL_TRUTHS, *MISSING, ""])
+        self._list([*self._levels, *_MODEL_BOOLEANS, *MISSING, ""])
         self._numbers()
         self._moments()
         self._durations()
@@ -160,10 +167,10 @@ class _Builder:
             *self._missing_rules(),
             *self._unseen,
             *([Rule((), UNKNOWN, self._tidied, self._doubts)] if self._doubts else []),
-            Rule(["text"], self._column.unseen),
+            Rule(["text"], self._new),
         ]
         look_ups = [own for own in self._for_engine(look_ups) if own.table]
-        return Search(look_ups, self._for_engine(rules))
+        return Search(look_ups, self._for_engine(rules), self._column.is_tidied)
 
     def _for_engine(self, steps: list[Any]) -> list[Any]:
         own = [tuple(t for t in step.types if t in self._engine.types) for step in steps]
@@ -172,13 +179,14 @@ class _Builder:
 
     def _position(self, k: int) -> int:
         """Count from 1. The rare levels share the last position."""
-        return min(k + 1, self._column.size) if k >= 0 else self._column.unseen
+        return min(k + 1, self._column.size) if k >= 0 else self._new
 
     def _found(self, texts: list[str]) -> dict[str, int]:
         """Ask the encoder."""
         column = self._column
-        found = find_texts(texts, column.finder, column.missing_texts, column.is_tidied)
-        found[found == ABSENT] = column.finder.missing
+        missing = MISSING * column.takes_texts_as_missing
+        found = find_texts(texts, column.index, missing, column.is_tidied)
+        found[found == ABSENT] = column.index.missing
         pairs = zip(texts, found.tolist(), strict=True)
         return {text: self._position(k) for text, k in pairs if k >= 0}
 
@@ -214,9 +222,9 @@ class _Builder:
         types += ["text"] if agrees else []
         self._by_value.append(LookUp(types, "number", table))
         if self._knows_all(exact):
-            self._unseen.append(Rule(["integer"], self._column.unseen))
+            self._unseen.append(Rule(["integer"], self._new))
             sure = [t for t in types[1:] if self._engine.reads_exactly or t not in ("real", "text")]
-            self._unseen.append(Rule(sure, self._column.unseen, "number"))
+            self._unseen.append(Rule(sure, self._new, "number"))
         self._doubts += ["[-0-9]*.[0-9]*0", "[-0-9]*[eE][-+][0-9]*"]
 
     def _list_numbers(self, by_number: dict[decimal.Decimal, int], by_value: bool) -> None:
@@ -268,7 +276,7 @@ class _Builder:
         self._by_value.append(LookUp(types, "moment", table))
         # Some readers round nanoseconds, and some cut them off.
         if self._knows_all({text for text in readings if not re.search(r"\.\d{6}0*[1-9]", text)}):
-            self._unseen.append(Rule(types, self._column.unseen, "moment"))
+            self._unseen.append(Rule(types, self._new, "moment"))
         if iso:
             ends = ("T*", " ??:??", " ??:??[^:]*", " ??:??:???*")
             self._doubts += ["????/??[-/]??*", "????-??/??*", *(f"????-??-??{e}" for e in ends)]
@@ -279,25 +287,25 @@ class _Builder:
             self._list(text for value in table for text in spellings.duration_spellings(value))
             self._by_value.append(LookUp(["duration"], "duration", table))
             if self._knows_all(readings):
-                self._unseen.append(Rule(["duration"], self._column.unseen, "duration"))
+                self._unseen.append(Rule(["duration"], self._new, "duration"))
             self._doubts += ["??:??:??.*", "?:??:??*", "*[0-9] day*"]
 
     def _booleans(self) -> None:
-        words = spellings.those(rf" *(?i:{'|'.join(spellings.TRUTHS)}) *", list(self._texts))
-        readings = {text: spellings.TRUTHS[text.strip().lower()] for text in words}
-        for truth, k in self._by_reading(readings).items():
-            if k != self._texts.get(truth):
-                self._typed_texts[truth] = k
-            if truth in self._texts:
-                self._doubts.append("".join(f"[{c}{c.upper()}]" for c in truth))
+        words = spellings.those(rf" *(?i:{'|'.join(spellings.BOOLEANS)}) *", list(self._texts))
+        readings = {text: spellings.BOOLEANS[text.strip().lower()] for text in words}
+        for boolean, k in self._by_reading(readings).items():
+            if k != self._texts.get(boolean):
+                self._typed_texts[boolean] = k
+            if boolean in self._texts:
+                self._doubts.append("".join(f"[{c}{c.upper()}]" for c in boolean))
         if readings and not self._with_digits:
-            self._unseen.append(Rule(["boolean"], self._column.unseen))
+            self._unseen.append(Rule(["boolean"], self._new))
 
     def _uuids(self) -> None:
         table = self._by_reading(spellings.uuids(self._levels))
         self._typed_texts |= {text: k for text, k in table.items() if k != self._texts.get(text)}
         if table:
-            self._unseen.append(Rule(["uuid"], self._column.unseen, "text"))
+            self._unseen.append(Rule(["uuid"], self._new, "text"))
 
     def _padded(self) -> dict[str, int]:
         """Return levels as a char(n) gives them: without the spaces at their ends."""
@@ -309,20 +317,20 @@ class _Builder:
         """Allow that a reader makes null of an empty text and NaN of nan, which may be levels."""
         nans = spellings.those(" *[-+]?(?i:nan) *", self._levels)
         types: list[CellType] = []
-        if self._column.finder.missing >= 0 or "" not in self._column.finder.exact:
+        if self._column.index.missing >= 0 or "" not in self._column.index.exact:
             types.append("null")
             types += ["nan"] * all(self._texts[text] == self._missing for text in nans)
         return [Rule(types, self._missing) if types else Rule(["null"], UNKNOWN)]
 
     def _by_text(self) -> list[LookUp]:
         engine, column = self._engine, self._column
-        if not column.is_tidied:  # Its only words are yes and no.
-            for word in column.finder.words():
+        if not column.is_tidied and column.index.words().keys() <= {"yes", "no"}:
+            for word in column.index.words():
                 self._list(map("".join, itertools.product(*zip(word, word.upper(), strict=True))))
             return [LookUp((), "text", self._texts)]
-        words = {word: self._position(k) for word, k in column.finder.words().items()}
+        words = {word: self._position(k) for word, k in column.index.words().items()}
         letters = capitals(words)
-        if not engine.trims:
+        if column.is_tidied and not engine.trims:
             self._doubts += [f"[{SPACES}]*", f"*[{SPACES}]", "*\xa0*"]
         if not engine.knows_unicode:
             accented = [text for text in self._levels if not text.isascii()]
@@ -337,7 +345,7 @@ class _Builder:
             self._doubts += [f"*[{unread}]*"] if unread else []
         texts = self._texts.items()
         tidied = {t: k for t, k in texts if not (t.isascii() and words.get(t.lower()) == k)}
-        look_ups = [LookUp((), "folded", words), LookUp((), "tidied", tidied)]
+        look_ups = [LookUp((), "folded", words), LookUp((), self._tidied, tidied)]
         if any(words.get(text.lower(), k) != k for text, k in tidied.items()):
             look_ups.reverse()  # NULL may be a missing cell beside the level Null.
         shortcut = dict(itertools.islice(texts, engine.shortcuts))

@@ -1,5 +1,6 @@
-"""A formula as an ONNX graph, in which all outputs' scores are the columns of one matrix."""
+"""A model as an ONNX graph, in which all outputs' scores are the columns of one matrix."""
 
+import functools
 import itertools
 import json
 from collections.abc import Collection, Iterator
@@ -9,9 +10,20 @@ import numpy as np
 
 from fastfit._common.optional import needs_extra
 from fastfit._common.types import ArrayLike
+from fastfit._model.fitted import Link
 from fastfit._version import __version__
-from fastfit.export._formula import Category, Formula, Number, Term
-from fastfit.export._level_search import UNKNOWN, Abilities, Search, level_search, regex_of
+from fastfit.export._coefficients import Coefficients, Table
+from fastfit.export._level_search import (
+    UNKNOWN,
+    Abilities,
+    Search,
+    level_search,
+    regex_of,
+    unseen_position,
+)
+from fastfit.export.outputs import output_names, predicted_classes, quantity
+from fastfit.terms.columns import Column, LevelColumn, NumberColumn
+from fastfit.terms.term import Term
 
 with needs_extra("onnx"):
     import onnx
@@ -62,6 +74,12 @@ class _Graph:
         self.nodes.append(helper.make_node(operator, inputs, [name], **attributes))
         return name
 
+    def product(self, factors: list[str]) -> str:
+        return functools.reduce(functools.partial(self.node, "Mul"), factors)
+
+    def as_column(self, vector: str) -> str:
+        return self.node("Unsqueeze", vector, self.constant([1]))
+
     def split(self, text: str) -> str:
         """Return the texts without the plain spaces at their ends, as a matrix of one column."""
         names = next(self._names), next(self._names)
@@ -74,95 +92,179 @@ class _Graph:
         return self.node("LabelEncoder", keys, domain="ai.onnx.ml", default_int64=default, **known)
 
 
-def onnx_model(formula: Formula) -> onnx.ModelProto:
-    outputs, features = formula.coef.shape
-    if formula.has_encoder:
-        inputs = {column.name: _input(column) for column in formula.columns}
-        graph = _Graph.with_inputs(formula.input_names)
-        values = {column.name: _read(graph, column) for column in formula.columns}
-        terms = [_term(graph, formula, term, values) for term in formula.terms]
-    else:
-        inputs = {"X": helper.make_tensor_value_info("X", TensorProto.DOUBLE, ["rows", features])}
-        graph = _Graph.with_inputs([*inputs, *formula.input_names])
-        terms = [graph.node("MatMul", "X", graph.constant(formula.coef.T))]
-    if formula.offset:
-        column = formula.offset.column
-        if inputs.setdefault(column.name, _input(column)) != _input(column):
-            raise ValueError(
-                f"ONNX cannot have {column.name!r} both as the offset's input and as another. "
-                "Rename the column."
-            )
-        if not formula.offset.is_exposure:
-            offsets = _read(graph, column)
-            terms.append(offsets if formula.offset.sign > 0 else graph.node("Neg", offsets))
-    means = _means(graph, formula, graph.node("Sum", *terms, graph.constant([formula.intercepts])))
-    if formula.offset and formula.offset.is_exposure:
-        exposure = _read(graph, formula.offset.column)
-        # Its root is NaN where it is negative, and less itself is NaN where it is infinite.
-        root = graph.node("Sqrt", exposure)
-        means = graph.node("Mul", means, graph.node("Add", exposure, graph.node("Sub", root, root)))
-    if outputs == 1:
-        means = graph.node("Squeeze", means, graph.constant([1]))
+class _Arithmetic:
+    """The `Arithmetic` of matrices that have the shape of a given one."""
 
-    name = formula.quantity
+    def __init__(self, graph: _Graph, like: str) -> None:
+        self._graph, self._like = graph, like
+
+    def constant(self, value: float) -> str:
+        graph = self._graph  # Once expanded, it is safe to multiply by.
+        return graph.node("Expand", graph.constant(float(value)), graph.node("Shape", self._like))
+
+    def add(self, terms: list[str]) -> str:
+        return self._graph.node("Sum", *terms)
+
+    def multiply(self, factors: list[str]) -> str:
+        return self._graph.product(factors)
+
+    def reciprocal(self, value: str) -> str:
+        return self._graph.node("Reciprocal", value)
+
+    def exp(self, value: str) -> str:
+        return self._graph.node("Exp", value)
+
+    def log(self, value: str) -> str:
+        graph = self._graph
+        is_positive = graph.node("Greater", value, graph.constant(0.0))
+        return graph.node("Where", is_positive, graph.node("Log", value), graph.constant(np.nan))
+
+
+class _Writer:
+    def __init__(self, coefficients: Coefficients, graph: _Graph) -> None:
+        self._coefficients, self._graph = coefficients, graph
+        # The positions of a column's levels as a vector, or its numbers as a matrix of one column.
+        self._values: dict[Column, str] = {key: _positions(graph, key) for key in coefficients.keys}
+
+    def output(self) -> str:
+        coefficients, graph = self._coefficients, self._graph
+        model, offset, terms = coefficients.model, coefficients.offset, self._terms()
+        if offset and not coefficients.has_exposure:
+            offsets = graph.as_column(offset.name)
+            terms.append(offsets if coefficients.offset_sign > 0 else graph.node("Neg", offsets))
+        terms.append(self._look_up(coefficients.intercepts))
+        conditions = map(self._look_up, coefficients.conditions)
+        scores = graph.node("Sum", *terms, *(_Arithmetic(graph, c).log(c) for c in conditions))
+        if classes := predicted_classes(model):
+            return _best_class(graph, scores, classes)
+        means = _means(graph, model.link, scores)
+        if offset and coefficients.has_exposure:
+            exposure = graph.as_column(offset.name)
+            # Its root is NaN where it is negative, and less itself is NaN where it is infinite.
+            root = graph.node("Sqrt", exposure)
+            exposure = graph.node("Add", exposure, graph.node("Sub", root, root))
+            means = graph.node("Mul", means, exposure)
+        return graph.node("Squeeze", means, graph.constant([1])) if model.outputs == 1 else means
+
+    def _terms(self) -> list[str]:
+        coefficients, graph, spec = self._coefficients, self._graph, self._coefficients.model.spec
+        if not (spec.is_encoded or coefficients.keys):
+            weights = np.vstack([table.values for table in coefficients.weights.values()])
+            return [graph.node("MatMul", "X", graph.constant(weights))]
+        for j, column in enumerate(spec.columns):
+            if isinstance(column, LevelColumn):
+                self._values[column] = _positions(graph, column)
+            elif spec.is_encoded:
+                self._values[column] = self._number(column)
+            else:
+                self._values[column] = graph.node("Gather", "X", graph.constant([j]), axis=1)
+        return list(itertools.starmap(self._term, coefficients.weights.items()))
+
+    def _number(self, column: NumberColumn) -> str:
+        graph, values = self._graph, column.name
+        if fill := self._coefficients.fills.get(column.name):
+            is_missing = graph.node("IsNaN", values)
+            values = graph.node("Where", is_missing, self._scalars(fill), values)
+        values = graph.as_column(values)
+        return column.function.of(values, _Arithmetic(graph, values)) if column.function else values
+
+    def _term(self, term: Term, weights: Table) -> str:
+        graph, factors = self._graph, []
+        for column in term.numbers:
+            values = self._values[column]
+            if shift := self._coefficients.shift(term, column):
+                added = self._look_up(shift) if shift.columns else self._scalars(shift)
+                values = graph.node("Sum", values, added)
+            factors.append(values)
+        if weights.columns:
+            return graph.product([*factors, self._look_up(weights)])
+        return graph.node("MatMul", graph.product(factors), self._look_up(weights))
+
+    def _scalars(self, table: Table) -> str:
+        """Give a table's only output as a vector, or as one number if it is a constant."""
+        if not table.columns:
+            return self._graph.constant(table.values.item())
+        return self._graph.node("Squeeze", self._look_up(table), self._graph.constant([1]))
+
+    def _look_up(self, table: Table) -> str:
+        """Give a column for each output. A constant has one row."""
+        graph, positions = self._graph, [self._values[column] for column in table.columns]
+        if not positions:
+            return graph.constant(table.values)
+        if len(positions) == 1:  # An unknown level has the position -1, which is the last row's.
+            dense = np.zeros((table.columns[0].size + 2, table.values.shape[1]))
+            dense[table.codes], dense[UNKNOWN] = table.values, np.nan
+            return graph.node("Gather", graph.constant(dense), positions[0])
+        # Where a level is unknown, the term of its own column is NaN, or else a condition.
+        code = positions[0]
+        for column, own in zip(table.columns[1:], positions[1:], strict=True):
+            code = graph.node("Add", graph.node("Mul", code, graph.constant(column.size + 1)), own)
+        rows = graph.look_up(code, dict(zip(table.codes.tolist(), itertools.count(1))), 0)
+        return graph.node("Gather", graph.constant(np.pad(table.values, [(1, 0), (0, 0)])), rows)
+
+
+def onnx_model(coefficients: Coefficients) -> onnx.ModelProto:
+    model, inputs = coefficients.model, _inputs(coefficients)
+    graph = _Graph.with_inputs([*inputs, *coefficients.input_names])
+    result = _Writer(coefficients, graph).output()
+    name, outputs = quantity(model), output_names(model)
     while name in inputs:
         name += "_"
-    graph.nodes.append(helper.make_node("Identity", [means], [name]))
-    shape: list[str | int] = ["rows"] if outputs == 1 else ["rows", outputs]
-    output = helper.make_tensor_value_info(name, TensorProto.DOUBLE, shape)
-    has_text = any(isinstance(column, Category) for column in formula.columns)
+    graph.nodes.append(helper.make_node("Identity", [result], [name]))
+    shape: list[str | int] = ["rows"] if len(outputs) == 1 else ["rows", len(outputs)]
+    kind = TensorProto.DOUBLE if _are_doubles(predicted_classes(model)) else TensorProto.STRING
+    output = helper.make_tensor_value_info(name, kind, shape)
+    has_text = model.spec.categories or coefficients.keys
     opsets = _OPSETS_FOR_TEXT if has_text else _OPSETS
-    model = helper.make_model(
+    exported = helper.make_model(
         helper.make_graph(graph.nodes, "fastfit", list(inputs.values()), [output], graph.constants),
         ir_version=_IR_VERSION_FOR_TEXT if has_text else _IR_VERSION,
         opset_imports=[helper.make_opsetid(*opset) for opset in opsets.items()],
         producer_name="fastfit",
         producer_version=__version__,
     )
-    names = {
-        "columns": [column.name for column in formula.columns],
-        "outputs": formula.output_names,
-    }
-    helper.set_model_props(model, {key: json.dumps(value) for key, value in names.items()})
-    return model
+    names = {"columns": model.spec.inputs, "outputs": outputs}
+    helper.set_model_props(exported, {key: json.dumps(value) for key, value in names.items()})
+    return exported
 
 
-def _input(column: Number | Category) -> onnx.ValueInfoProto:
-    if not column.name or "\0" in column.name:
-        raise ValueError(f"ONNX cannot have an input named {column.name!r}. Rename the column.")
-    kind = TensorProto.DOUBLE if isinstance(column, Number) else TensorProto.STRING
-    return helper.make_tensor_value_info(column.name, kind, ["rows"])
+def _inputs(coefficients: Coefficients) -> dict[str, onnx.ValueInfoProto]:
+    spec, columns, inputs = coefficients.model.spec, coefficients.columns, {}
+    if not spec.is_encoded:
+        inputs["X"] = helper.make_tensor_value_info("X", TensorProto.DOUBLE, ["rows", spec.size])
+        columns = columns[spec.size :]
+    for column in columns:
+        if not (name := column.name) or "\0" in name:
+            raise ValueError(f"ONNX cannot have an input named {name!r}. Rename the column.")
+        kind = TensorProto.DOUBLE if isinstance(column, NumberColumn) else TensorProto.STRING
+        vector = helper.make_tensor_value_info(name, kind, ["rows"])
+        if inputs.setdefault(name, vector) != vector:
+            role = "a key" if column in coefficients.keys else "the offset"
+            raise ValueError(
+                f"ONNX cannot have {name!r} both as {role}'s input and as another. "
+                "Rename the column."
+            )
+    return inputs
 
 
-def _read(graph: _Graph, column: Number | Category) -> str:
-    """Return the positions of a category as a vector, or numbers as a matrix of one column."""
-    if isinstance(column, Category):
-        return _positions(graph, column)
-    values = column.name
-    if column.fill is not None:
-        is_missing = graph.node("IsNaN", values)
-        values = graph.node("Where", is_missing, graph.constant(column.fill), values)
-    return graph.node("Unsqueeze", values, graph.constant([1]))
-
-
-def _positions(graph: _Graph, column: Category) -> str:
+def _positions(graph: _Graph, column: LevelColumn) -> str:
     # A tensor of strings has no null, so the empty one stands for it.
-    if "" in column.finder.exact and column.finder.missing >= 0:
+    if "" in column.index.exact and column.index.missing >= 0:
         raise ValueError(
             f"Column {column.name!r} has both empty and missing cells as levels, which ONNX "
             "cannot tell apart. Fit with `encoder=TableEncoder()`, which makes them one."
         )
-    look_ups, (missing, *rules) = level_search(column, _ABILITIES)
+    look_ups, (missing, *rules), is_tidied = level_search(column, _ABILITIES)
     table, others = {"": missing.value} | (look_ups[0].table if look_ups else {}), look_ups[1:]
     if not others and len(rules) == 1:
-        return graph.look_up(column.name, table, column.unseen)
+        return graph.look_up(column.name, table, unseen_position(column))
     positions = graph.look_up(column.name, table, _NOT_FOUND)
 
     # The slow operations on text are run only if some cells are not found, and only on those.
     branch, is_left = graph.branch(), graph.node("Equal", positions, graph.constant(_NOT_FOUND))
     texts = branch.node("Compress", column.name, is_left, axis=0)
     rows = branch.node("Squeeze", branch.node("NonZero", is_left), branch.constant([0]))
-    found = _search(branch, texts, Search(others, rules), column.is_tidied)
+    found = _search(branch, texts, Search(others, rules, is_tidied))
     least = graph.node("ReduceMin", positions, keepdims=0)
     return graph.node(
         "If",
@@ -172,8 +274,9 @@ def _positions(graph: _Graph, column: Category) -> str:
     )
 
 
-def _search(graph: _Graph, texts: str, search: Search, is_tidied: bool) -> str:
-    if is_tidied:  # The matrix has no column if all texts are blank, so one that is not is added.
+def _search(graph: _Graph, texts: str, search: Search) -> str:
+    if search.is_tidied:
+        # The matrix has no column if all texts are blank, so one that is not is added.
         split = graph.split(graph.node("Concat", texts, graph.constant(["."]), axis=0))
         ends = graph.constant([0]), graph.constant([-1])
         texts = graph.node("Slice", graph.node("Squeeze", split, graph.constant([1])), *ends)
@@ -193,34 +296,30 @@ def _search(graph: _Graph, texts: str, search: Search, is_tidied: bool) -> str:
     return found
 
 
-def _term(graph: _Graph, formula: Formula, term: Term, values: dict[str, str]) -> str:
-    weights = formula.coef[:, term.features].T
-    factors = [
-        graph.node("Sum", values[own.name], graph.constant(-origin)) if origin else values[own.name]
-        for own, origin in zip(term.numbers, term.origins, strict=True)
-    ]
-    positions = [values[column.name] for column in term.categories]
-    if len(positions) == 1:  # An unknown level has the position -1, which is the last row's.
-        table = np.zeros((term.categories[0].size + 2, weights.shape[1]))
-        table[term.keys], table[UNKNOWN] = weights, np.nan
-        factors.append(graph.node("Gather", graph.constant(table), positions[0]))
-    elif positions:  # Where a level is unknown, the term of its own column is NaN.
-        key = graph.node("Mul", positions[0], graph.constant(term.stride))
-        by_key = dict(zip(term.keys.tolist(), itertools.count(1)))
-        rows = graph.look_up(graph.node("Add", key, positions[1]), by_key, 0)
-        return graph.node("Gather", graph.constant(np.pad(weights, [(1, 0), (0, 0)])), rows)
-    product = factors[0] if len(factors) == 1 else graph.node("Mul", *factors)
-    return product if positions else graph.node("MatMul", product, graph.constant(weights))
+def _are_doubles(classes: list[Any]) -> bool:
+    return all(isinstance(label, int | float) and float(label) == label for label in classes)
 
 
-def _means(graph: _Graph, formula: Formula, scores: str) -> str:
-    if formula.link == "identity":
+def _best_class(graph: _Graph, scores: str, classes: list[Any]) -> str:
+    """Give each row its class, or NaN or the empty string if it has no score."""
+    axis, zeros = graph.constant([1]), graph.node("Sub", scores, scores)  # Or NaN, if not finite.
+    if len(classes) == 2:
+        scores = graph.node("Concat", zeros, scores, axis=1)
+    has_none = graph.node("IsNaN", graph.node("ReduceSum", zeros, axis, keepdims=0))
+    best = graph.node("ArgMax", scores, axis=1, keepdims=0)
+    best = graph.node("Where", has_none, graph.constant(len(classes)), best)
+    labels = [*map(float, classes), np.nan] if _are_doubles(classes) else [*map(str, classes), ""]
+    return graph.node("Gather", graph.constant(labels), best)
+
+
+def _means(graph: _Graph, link: Link, scores: str) -> str:
+    if link == "identity":
         return scores
     # Infinity less itself is NaN. The link would make a likely number of such a score.
     zeros = graph.node("Sub", scores, scores)
-    if formula.link == "log":
+    if link == "log":
         means = graph.node("Exp", scores)
-    elif formula.link == "softmax":
+    elif link == "softmax":
         means = graph.node("Softmax", scores, axis=1)
     else:
         odds_against = graph.node("Exp", graph.node("Neg", scores))

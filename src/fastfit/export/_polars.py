@@ -10,8 +10,10 @@ from typing import Any
 from fastfit._table.polars import pl
 from fastfit._table.spelling import MISSING, SPACES
 from fastfit.export import _level_search as levels
-from fastfit.export._formula import Formula, Number
+from fastfit.export._coefficients import Coefficients
+from fastfit.export._expression import doubts_point, may_be_boolean
 from fastfit.export._level_search import Abilities, CellType, Key, Search, regex_of
+from fastfit.terms.columns import NumberColumn
 
 cs = pl.selectors
 
@@ -31,32 +33,33 @@ _SHORT = f"^.{{0,{levels.MOST_DIGITS}}}0*$"
 
 
 class Polars:
+    title = "Polars"
     abilities = Abilities(["null", "nan", *_TYPES], shortcuts=None)
     most_weights = sys.maxsize
 
-    def check(self, formula: Formula, weights: list[int]) -> None:
+    def check(self, coefficients: Coefficients) -> None:
         """Polars takes any name and level."""
 
     def constant(self, value: float) -> pl.Expr:
         return pl.lit(value, pl.Float64)
 
-    def number(self, column: Number) -> pl.Expr:
+    def number(self, column: NumberColumn, fill: pl.Expr | None) -> pl.Expr:
         name = column.name
         text = pl.coalesce(_only(name, _TYPES["text"]).cast(pl.String), _NO_TEXT).str.strip_chars()
         if column.kind == "number":
             typed = [_only(name, cs.numeric() | cs.boolean()).cast(pl.Float64)]
-            plain = text.str.replace(".", "?", literal=True) if column.doubts_point else text
-            if column.may_be_boolean:
+            plain = text.str.replace(".", "?", literal=True) if doubts_point(column) else text
+            if may_be_boolean(column):
                 plain = plain.str.to_lowercase().replace({"true": "1", "false": "0"})
             written = plain.cast(pl.Float64, strict=False)
         else:
             key: Key = "moment" if column.kind == "date" else "duration"
             typed = [own / 86_400e6 for own in _microseconds(name, key)]
             written = _parsed(text, key) / 86_400e6
-        if column.fill is not None:
-            typed = [own.fill_nan(None).fill_null(column.fill) for own in typed]
+        if fill is not None:
+            typed = [own.fill_nan(None).fill_null(fill) for own in typed]
             is_missing = text.is_in(["", *MISSING]) | _column(name).is_null()
-            written = pl.when(is_missing).then(column.fill).otherwise(written)
+            written = pl.when(is_missing).then(fill).otherwise(written)
         return pl.coalesce(*typed, written)
 
     def level(self, name: str, search: Search) -> pl.Expr:
@@ -90,8 +93,8 @@ class Polars:
             return pl.coalesce(values, found)  # The rest is quicker than a second search.
         return pl.when(test).then(values).otherwise(found)
 
-    def by_key(self, whole: pl.Expr, values: dict[int, float]) -> pl.Expr:
-        return whole.cast(pl.Int64).replace_strict(values, default=0.0, return_dtype=pl.Float64)
+    def by_code(self, code: pl.Expr, values: dict[int, float]) -> pl.Expr:
+        return code.cast(pl.Int64).replace_strict(values, default=0.0, return_dtype=pl.Float64)
 
     def add(self, terms: list[pl.Expr]) -> pl.Expr:
         return functools.reduce(operator.add, terms)
@@ -106,8 +109,16 @@ class Polars:
         # An infinite number is caught here, once for the row and not for each column.
         return value.replace([-math.inf, math.inf], None).exp()
 
+    def log(self, value: pl.Expr) -> pl.Expr:
+        return pl.when(value > 0).then(value.log())
+
     def if_not_negative(self, value: pl.Expr) -> pl.Expr:
         return pl.when((value >= 0) & value.is_finite()).then(value)
+
+    def best_class(self, scores: list[pl.Expr], classes: list[Any]) -> pl.Expr:
+        finite = [score.replace([-math.inf, math.inf, math.nan], None) for score in scores]
+        best = finite[0] > 0 if len(finite) == 1 else pl.concat_list(finite).list.arg_max()
+        return best.cast(pl.Int64).replace_strict(dict(enumerate(classes)), default=None)
 
 
 def _column(name: str) -> pl.Expr:
@@ -151,6 +162,8 @@ def _key(name: str, text: pl.Expr, key: Key, search: Search) -> pl.Expr:
         return pl.coalesce(_only(name, cs.float()).cast(pl.Float64).fill_nan(None), written)
     if key in ("moment", "duration"):
         return pl.coalesce(*_microseconds(name, key), _parsed(text, key))
+    if not search.is_tidied:
+        return text.str.replace_many(search.capitals)
     text = text.str.strip_chars(SPACES).str.normalize("NFC")
     if key == "tidied":
         return text.str.replace_all("\xa0", " ", literal=True)

@@ -9,7 +9,7 @@ from typing import Any
 from fastfit._table.spelling import SPACES
 from fastfit.export import _level_search as levels
 from fastfit.export._level_search import Abilities, CellType, Key, Search
-from fastfit.export._sql import Sql, quoted, when
+from fastfit.export._sql import Sql, is_short, quoted, when
 
 _TYPES: dict[CellType, str] = {
     "text": "text,varchar,bpchar,name",
@@ -72,7 +72,7 @@ class PostgreSQL(Sql):
     def _is_a(self, cells: str, types: Collection[CellType]) -> str:
         if "null" in types:
             is_float = self._is_a(cells, ["real", "double", "decimal"])
-            is_nan = f"{is_float} AND {_cast(cells)} = 'NaN'"
+            is_nan = f"{is_float} AND {self._cast(cells)} = 'NaN'"
             return f"({cells} IS NULL OR {is_nan})" if "nan" in types else f"{cells} IS NULL"
         own = f"pg_typeof(coalesce({cells}, NULL))"  # For a domain, that is its base type.
         names = ",".join(_TYPES[name] for name in types)
@@ -80,14 +80,14 @@ class PostgreSQL(Sql):
         return f"({is_listed} OR {own} >= {_FIRST_OWN_TYPE})" if "text" in types else is_listed
 
     def _is_missing(self, cells: str) -> str:
-        return f"({cells} IS NULL OR {_has(_cast(cells), levels.MISSING_TEXT)})"
+        return f"({cells} IS NULL OR {_has(self._cast(cells), levels.MISSING_TEXT)})"
 
     def _matches(self, text: str, globs: Collection[str]) -> str:
         return _has(text, levels.regex_of(globs))
 
     def _double(self, cells: str) -> str:
         # The text of a real must be read as a real, or 0.1 would become another number.
-        text = _cast(cells)
+        text = self._cast(cells)
         if_real = when(f"{self._is_a(cells, ['real'])} AND {_KEEPS_DIGITS}", text)
         digits = (
             f"CASE WHEN {self._is_a(cells, ['integer', 'decimal', 'double'])} THEN {text}"
@@ -104,16 +104,17 @@ class PostgreSQL(Sql):
         seconds = _finite(f"date_part('epoch', {cells})")
         return when(self._is_a(cells, ["moment"]), f"round({seconds} * 1000000)")
 
-    def _text(self, cells: str) -> str:
-        has_none = self._is_a(cells, ["real", "double", "moment", "duration"])
-        return when(f"NOT {has_none}", _cast(cells))
+    def _string(self, text: str) -> str:
+        return _string(text)
+
+    def _cast(self, cells: str) -> str:
+        return f'(CAST({cells} AS TEXT) COLLATE "C")'
 
     def _value(self, cells: str, key: Key) -> str:
-        text, is_text = _cast(cells), self._is_a(cells, ["text"])
+        text, is_text = self._cast(cells), self._is_a(cells, ["text"])
         if key == "number":
-            is_short = f"length(rtrim({text}, '0')) <= {levels.MOST_DIGITS}"
             is_float = self._is_a(cells, ["real", "double"])
-            is_plain = f"{is_short} AND {_has(text, levels.NUMBER_TEXT)}"
+            is_plain = f"{is_short(text)} AND {_has(text, levels.NUMBER_TEXT)}"
             is_read = f"CASE WHEN {is_float} THEN {_KEEPS_DIGITS} ELSE {is_plain} END"
             return when(is_read, self._double(cells))
         if key == "moment":  # JSON is in ISO notation whatever the DateStyle, and has the zone.
@@ -138,10 +139,6 @@ class PostgreSQL(Sql):
 
     def _name_key(self, name: str) -> bytes:
         return name.encode()
-
-
-def _cast(cells: str) -> str:
-    return f'(CAST({cells} AS TEXT) COLLATE "C")'
 
 
 def _finite(value: str) -> str:

@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 # What the readers of CSV and PostgreSQL's COPY take for a Boolean, in any case.
-TRUTHS = {
+BOOLEANS = {
     **dict.fromkeys(("true", "t", "yes", "y", "on"), "true"),
     **dict.fromkeys(("false", "f", "no", "n", "off"), "false"),
 }

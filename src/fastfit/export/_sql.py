@@ -5,8 +5,10 @@ import math
 from collections.abc import Collection
 from typing import Any
 
-from fastfit.export._formula import Formula, Number
-from fastfit.export._level_search import Abilities, CellType, Key, Rule, Search
+from fastfit.export._coefficients import Coefficients
+from fastfit.export._expression import doubts_point, may_be_boolean, nested
+from fastfit.export._level_search import MOST_DIGITS, Abilities, CellType, Key, Rule, Search
+from fastfit.terms.columns import NumberColumn
 
 
 class Sql(abc.ABC):
@@ -19,6 +21,7 @@ class Sql(abc.ABC):
     abilities: Abilities
     most_weights: int  # In one expression.
     most_columns: int
+    greatest = "greatest"  # The name of that function.
 
     @abc.abstractmethod
     def constant(self, value: float) -> str:
@@ -43,9 +46,6 @@ class Sql(abc.ABC):
         """Read a finite number of any type, or its plain text. Give null for all else."""
 
     @abc.abstractmethod
-    def _text(self, cells: str) -> str: ...
-
-    @abc.abstractmethod
     def _value(self, cells: str, key: Key) -> str:
         """Read the key "number", "moment" or "duration"."""
 
@@ -55,23 +55,15 @@ class Sql(abc.ABC):
     @abc.abstractmethod
     def _folded(self, text: str, search: Search) -> str: ...
 
-    def check(self, formula: Formula, weights: list[int]) -> None:
-        for name, text in formula.texts():
+    def check(self, coefficients: Coefficients) -> None:
+        for name, text in coefficients.texts():
             if "\0" in text:
                 raise ValueError(f"Cannot write column {name!r} as SQL: {text!r:.60} has a NUL.")
-        self.check_names(formula.input_names)
-        if len(formula.columns) > self.most_columns:
+        self.check_names(coefficients.input_names)
+        if (count := len(coefficients.model.spec.columns)) > self.most_columns:
             raise ValueError(
-                f"The model has {len(formula.columns):,} columns, and {self.most_columns:,} is the "
-                f"most for {self.title}. Export to Polars or ONNX."
-            )
-        if sum(weights) > self.most_weights:
-            largest = formula.terms[weights.index(max(weights))].categories
-            name = ":".join(column.name for column in largest)
-            advice = f"Pool the levels of {name!r} by `min_frequency`" if name else "Drop columns"
-            raise ValueError(
-                f"An expression would hold {sum(weights):,} weights, and {self.most_weights:,} is "
-                f"the most for {self.title}. {advice}, or export to ONNX."
+                f"The model has {count:,} columns, and {self.most_columns:,} is the most for "
+                f"{self.title}. Export to Polars or ONNX."
             )
 
     def check_names(self, names: list[str]) -> None:
@@ -90,20 +82,20 @@ class Sql(abc.ABC):
     def identifier(self, name: str) -> str:
         return quoted(name, '"')
 
-    def number(self, column: Number) -> str:
+    def number(self, column: NumberColumn, fill: str | None) -> str:
         cells = self.identifier(column.name)
         if column.kind == "number":
             values = self._double(cells)
         else:  # The encoder multiplies too. Dividing would differ in the last bit.
             ticks = self._microseconds(cells, "moment" if column.kind == "date" else "duration")
             values = self.multiply([ticks, self.constant(1 / 86_400e6)])
-        if column.doubts_point:
+        if doubts_point(column):
             has_point = self._matches(self._text(cells), ["*.*"])
             values = when(f"NOT ({self._is_a(cells, ['text'])} AND {has_point})", values)
-        if column.fill is None:
+        if fill is None:
             return values
-        ways = [values, when(self._is_missing(cells), self.constant(column.fill))]
-        if column.may_be_boolean:
+        ways = [values, when(self._is_missing(cells), fill)]
+        if may_be_boolean(column):
             text = f"lower(CAST({cells} AS TEXT))"
             ways.append(f"CASE {text} WHEN 'true' THEN 1 WHEN 'false' THEN 0 END")
         return f"coalesce({', '.join(ways)})"
@@ -114,7 +106,8 @@ class Sql(abc.ABC):
         def key_of(key: Key) -> str:
             if key not in ("text", "tidied", "folded"):
                 return self._value(cells, key)
-            text = self._text(cells) if key == "text" else self._tidied(self._text(cells))
+            text = self._text(cells)
+            text = self._tidied(text) if key != "text" and search.is_tidied else text
             return self._folded(text, search) if key == "folded" else text
 
         def arm(rule: Rule) -> str:
@@ -137,8 +130,8 @@ class Sql(abc.ABC):
         first = "coalesce(" + ",\n  ".join(steps) + ")" if len(steps) > 1 else steps[0]
         return f"nullif({first}, {self.constant(math.inf)})" if has_unknown else first
 
-    def by_key(self, whole: str, values: dict[int, float]) -> str:
-        digits = f"CAST(CAST({whole} AS BIGINT) AS TEXT)"
+    def by_code(self, code: str, values: dict[int, float]) -> str:
+        digits = f"CAST(CAST({code} AS BIGINT) AS TEXT)"
         return f"coalesce({self._look_up(digits, {str(k): v for k, v in values.items()})}, 0)"
 
     def add(self, terms: list[str]) -> str:
@@ -153,8 +146,42 @@ class Sql(abc.ABC):
     def exp(self, value: str) -> str:
         return f"exp({value})"
 
+    def log(self, value: str) -> str:
+        return f"ln({when(f'{value} > 0', value)})"
+
     def if_not_negative(self, value: str) -> str:
         return when(f"{value} >= 0", value)
+
+    def best_class(self, scores: list[str], classes: list[Any]) -> str:
+        labels = list(map(self._literal, classes))
+        if len(scores) == 1:
+            return (
+                f"CASE {scores[0]} > 0 WHEN TRUE THEN {labels[1]} WHEN FALSE THEN {labels[0]} END"
+            )
+        return self._of_highest(scores, labels)
+
+    def _of_highest(self, scores: list[str], labels: list[str]) -> str:
+        def greatest(values: list[str]) -> str:
+            return values[0] if len(values) == 1 else f"{self.greatest}({', '.join(values)})"
+
+        arms = (f"WHEN {score} THEN {label}" for score, label in zip(scores, labels, strict=True))
+        return f"CASE {nested(greatest, scores)} {' '.join(arms)} END"
+
+    def _literal(self, value: Any) -> str:
+        """Write a Boolean or a number as such, and all else as text."""
+        if isinstance(value, float):
+            return self.constant(value)
+        return str(value).upper() if isinstance(value, int) else self._string(str(value))
+
+    def _string(self, text: str) -> str:
+        return quoted(text)
+
+    def _text(self, cells: str) -> str:
+        has_none = self._is_a(cells, ["real", "double", "moment", "duration"])
+        return when(f"NOT {has_none}", self._cast(cells))
+
+    def _cast(self, cells: str) -> str:
+        return f"CAST({cells} AS TEXT)"
 
     def _microseconds(self, cells: str, key: Key) -> str:
         """Read a date or a duration that is no level. Any other cell gives null, or an error."""
@@ -171,6 +198,11 @@ class Sql(abc.ABC):
 
 def when(test: str, value: str) -> str:
     return f"CASE WHEN {test} THEN {value} END"
+
+
+def is_short(text: str) -> str:
+    """Test that a number has so few digits that a double tells it from all others."""
+    return f"length(rtrim({text}, '0')) <= {MOST_DIGITS}"
 
 
 def quoted(text: str, mark: str = "'") -> str:

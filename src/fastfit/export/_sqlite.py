@@ -6,8 +6,8 @@ from collections.abc import Collection
 from typing import Any
 
 from fastfit._table.spelling import MISSING, SPACES
-from fastfit.export._level_search import MOST_DIGITS, Abilities, CellType, Key, Search
-from fastfit.export._sql import Sql, quoted, when
+from fastfit.export._level_search import Abilities, CellType, Key, Search
+from fastfit.export._sql import Sql, is_short, quoted, when
 
 
 class SQLite(Sql):
@@ -18,6 +18,7 @@ class SQLite(Sql):
     )
     most_weights = 20_000  # Preparing is quadratic in them, and takes 7 s for so many.
     most_columns = 32_767  # Of any build. The usual one has at most 2,000 in a table.
+    greatest = "max"
 
     def identifier(self, name: str) -> str:
         return quoted(name, "`")  # In double quotes, the name of an absent column is a string.
@@ -36,8 +37,7 @@ class SQLite(Sql):
         return f"({numerator}.0{''.join(steps)})"
 
     def _look_up(self, key: str, table: dict[Any, float]) -> str:
-        def literal(own: Any) -> str:
-            return quoted(own) if isinstance(own, str) else self.constant(own)
+        literal = self._literal
 
         def case(group: list[Any]) -> str:
             arms = (f"WHEN {literal(own)} THEN {self.constant(table[own])}" for own in group)
@@ -86,9 +86,8 @@ class SQLite(Sql):
             return when(is_plain, _moment(cells))
         digits = f"ltrim({cells}, '-')"
         odd = ["[^0-9]*", "0[0-9]*", "*[^0-9.]*", "*."]
-        is_short = f"length(rtrim({cells}, '0')) <= {MOST_DIGITS}"
-        is_read = f"typeof({cells}) = 'real' OR {is_short} AND NOT {self._matches(digits, odd)}"
-        return when(is_read, self._double(cells))
+        is_plain = f"{is_short(cells)} AND NOT {self._matches(digits, odd)}"
+        return when(f"typeof({cells}) = 'real' OR {is_plain}", self._double(cells))
 
     def _tidied(self, text: str) -> str:
         spaces = f"char({', '.join(str(ord(space)) for space in SPACES)})"
