@@ -1,5 +1,6 @@
 """An export gives a cell of any type and spelling the model's own score, or else null."""
 
+import dataclasses
 import datetime as dt
 import decimal
 import functools
@@ -15,6 +16,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastfit import LinearRegression, LogisticRegression, PoissonRegressor, Ridge, TableEncoder
+from fastfit.terms.encoder import encoder_of, spec_of
+from fastfit.terms.spec import ModelSpec
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::UserWarning"),  # Of unseen and odd levels.
@@ -65,7 +68,9 @@ def of_levels(cells, encoder="listed"):
 def of_numbers(cells):
     """Return a model that scores a cell as its number or its days, and a missing one as -7."""
     model = Ridge(fit_intercept=False, encoder=TableEncoder()).fit(frame(cells), [1] * len(cells))
-    model.coef_, model.encoder_.columns_[0]["fill"] = np.ones(1), -7.0
+    spec = spec_of(model.encoder_)
+    column = dataclasses.replace(spec.columns[0], fill=-7.0)
+    model.coef_, model.encoder_ = np.ones(1), encoder_of(ModelSpec([column], spec.rules, {}))
     return model
 
 
