@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import fastfit
 from fastfit._cli import columns
@@ -22,6 +22,7 @@ from fastfit._common.types import Array
 from fastfit._many.group_fits import shared_model
 from fastfit._many.inputs import Inputs
 from fastfit._model.fitted import fitted_model
+from fastfit._parts.estimator import FitsInParts
 from fastfit._store.table_model import any_with_table, check_two_classes, positive_position
 from fastfit._table.cells import Cells
 from fastfit._table.columns.batch import Batch
@@ -66,7 +67,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     if arguments.stream:
         if penalty and by_batch:
             penalty.set_light(TargetMoments.pooled(by_batch))
-        fastfit.fit_stream(model, batches)
+        fastfit.fit_stream(cast(FitsInParts, model), batches)  # `estimator` refused any other.
     elif roles.by:
         for rows in parts if scales.wanted else ():
             scales.add(spec.encode(Cells(rows.batch)), rows.weights)
