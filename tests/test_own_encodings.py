@@ -18,6 +18,7 @@ from table_support import command
 
 import fastfit
 from fastfit import LinearRegression, Ridge, TableEncoder, fit_groups, fit_rolling
+from fastfit._many.group_fits import shared_model
 from fastfit.exceptions import RankWarning, SeparationWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore:Levels not seen in fit", "ignore:The fits of")
@@ -136,7 +137,7 @@ def test_each_group_is_its_own_fit(seed, tmp_path):
             assert_slopes(fits.feature_names, fits.coef[key], single, encoder)
 
     if is_exact and not max(centres) > 5:  # The coefficients on show are the same models.
-        shared = fits._model.encoder_.transform(X).to_numpy()
+        shared = shared_model(fits).encoder_.transform(X).to_numpy()
         complete = X[["x", "z"]].notna().all(axis=1)
         shown = fits.intercept[keys] + (shared * fits.coef[keys]).sum(axis=1)
         assert_allclose(shown[complete], found[: len(X)][complete], 1e-6, 1e-6)
@@ -234,7 +235,7 @@ def test_real_groups_against_statsmodels_with_the_shared_references(crossed):
     fits = fit_groups(
         LinearRegression(encoder=encoder), X, table["wage"], table["married"] + table["region"]
     )
-    features = fits._model.encoder_.transform(X).to_pandas().set_index(X.index)
+    features = shared_model(fits).encoder_.transform(X).to_pandas().set_index(X.index)
     assert set(fits.status) == {"ok"}
     for k, (_, part) in enumerate(table.groupby(table["married"] + table["region"])):
         formula = "wage ~ education + gender + occupation" + (f" + {crossed}" if crossed else "")

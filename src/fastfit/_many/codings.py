@@ -7,7 +7,7 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from fastfit._table.cells import Cells
 from fastfit._table.codes import pair_keys
 from fastfit._table.spelling import commonest_first
 from fastfit.terms.columns import LevelColumn
-from fastfit.terms.origins import origins
+from fastfit.terms.origins import learn_origins
 from fastfit.terms.spec import ModelSpec
 from fastfit.terms.term import PairTerm, Term, Values, implied_cells
 
@@ -28,25 +28,12 @@ NONE, UNSEEN_PAIR = -1, -2
 Counts: TypeAlias = dict[Term, Array]
 
 
-def slots_of(term: Term) -> Array:
-    """Return categories × slots: the levels of each slot."""
-    if isinstance(term, PairTerm):
-        return term.pairs.T
-    return np.array([np.arange(column.size) for column in term.categories])
-
-
 def slots_of_rows(inputs: Inputs, term: Term) -> tuple[Array, int]:
     """Return each row's slot in a term of levels, and the number of slots."""
     slots = list(map(inputs.slots, term.categories))
     if isinstance(term, PairTerm):
         return np.searchsorted(term.pair_keys, pair_keys(*slots)), len(term.pairs)
     return slots[0], term.categories[0].size
-
-
-def least_rows(spec: ModelSpec, rows: Array) -> Array:
-    """Return how many of so many rows a level needs, not to be pooled."""
-    least = spec.rules.min_frequency
-    return np.asarray(np.maximum(1, least * rows if least < 1 else np.full(len(rows), least)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,14 +66,17 @@ class Codings:
         names = [column.name for column in spec.numbers if column.fill is not None]
         fills = {name: _means(inputs, name, groups, size) for name in names}
         codings = cls.of_counts(spec, counts, rows, empty)
-        return dataclasses.replace(codings, fills=fills, origins=_origins(inputs, groups, codings))
+        extent = functools.partial(_extent, inputs, groups, size)
+        has_levels = np.any([codings.has_values(name) for name in codings.ranks], axis=0)
+        origins = learn_origins(spec.rules, [c.name for c in spec.numbers], extent, has_levels)
+        return dataclasses.replace(codings, fills=fills, origins=origins)
 
     @classmethod
     def of_counts(
         cls, spec: ModelSpec, counts: Counts, rows: Array, empty: dict[str, Array]
     ) -> "Codings":
         """Learn the levels. `empty` marks by column the groups that have no value in it."""
-        least, ranks = least_rows(spec, rows), {}
+        least, ranks = spec.rules.least_rows(rows), {}
         for term, own in counts.items():
             if len(term.columns) == 1:
                 is_chosen = term.name in spec.rules.reference
@@ -137,11 +127,16 @@ class Codings:
             drops &= np.any([self.has_values(name) for name in earlier], axis=0)
         return drops
 
-    def slot_features(self, term: Term, slots: Array | None = None) -> Array:
-        """Return groups × slots: the feature in this term that each is scored by, if any."""
+    def slot_features(self, term: Term, slots: Any = None) -> Array:
+        """Return groups × slots: the feature in this term that each is scored by, if any.
+
+        `slots` may list other levels of each of its categories.
+        """
         if not term.categories:
             return self._size(term)[:, None] - 1
-        sides = zip(term.categories, slots_of(term) if slots is None else slots, strict=True)
+        if slots is None:
+            slots = term.pairs.T if isinstance(term, PairTerm) else [slice(-1)]
+        sides = zip(term.categories, slots, strict=True)
         ranks = [self.ranks[column.name][:, levels] for column, levels in sides]
         return self._features(term, np.arange(self.size)[:, None], ranks)
 
@@ -275,26 +270,9 @@ def _means(inputs: Inputs, name: str, groups: Array, size: int) -> Floats:
         return np.asarray(means + np.bincount(groups, values - means[groups], size) / counts)
 
 
-def _origins(inputs: Inputs, groups: Array, codings: Codings) -> dict[str, Floats]:
-    """Do what `learn_origins` does, for each group."""
-    spec = inputs.spec
-
-    def extent(name: str) -> tuple[Floats, Floats]:
-        low, high = np.full((2, codings.size), np.nan)
-        values = np.where(np.isfinite(inputs.values[name]), inputs.values[name], np.float64("nan"))
-        np.fmin.at(low, groups, values)
-        np.fmax.at(high, groups, values)
-        return low, high
-
-    shifted = dict.fromkeys(column.name for term in spec.terms for column in term.shifted)
-    found = {name: origins(*extent(name)) for name in shifted}
-    if not spec.rules.has_intercept and any(own.any() for own in found.values()):
-        constants = [codings.has_values(name) for name in codings.ranks]
-        for low, high in (extent(column.name) for column in spec.numbers):
-            constants.append((low == high) & (low != 0))
-        has_origin = {name: (own != 0) & ~np.any(constants, axis=0) for name, own in found.items()}
-        for first, second in spec.rules.interactions:
-            if first in found and second in found:
-                both = has_origin[first] & has_origin[second]
-                found[first][both] = found[second][both] = 0
-    return {name: own for name, own in found.items() if own.any()}
+def _extent(inputs: Inputs, groups: Array, size: int, name: str) -> tuple[Floats, Floats]:
+    low, high = np.full((2, size), np.nan)
+    values = np.where(np.isfinite(inputs.values[name]), inputs.values[name], np.float64("nan"))
+    np.fmin.at(low, groups, values)
+    np.fmax.at(high, groups, values)
+    return low, high

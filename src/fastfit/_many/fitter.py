@@ -84,7 +84,7 @@ class GroupFitter:
         if classes is None:
             return data, None
         cells = grouping.codes.astype(np.intp) * len(classes) + data.targets
-        totals = np.bincount(cells, data.weights, grouping.size * len(classes))
+        totals: Array = np.bincount(cells, data.weights, grouping.size * len(classes))
         totals = totals.reshape(-1, len(classes))
         if (shares := class_weights(self.estimator, classes, totals)) is not None:
             weights = shares.ravel()[cells] * (1 if data.weights is None else data.weights)

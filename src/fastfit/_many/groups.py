@@ -6,7 +6,7 @@ import numpy as np
 
 from fastfit._common.signals import warn
 from fastfit._common.types import Array, ArrayLike
-from fastfit._many.codings import Codings, least_rows
+from fastfit._many.codings import Codings
 from fastfit._many.fitter import GroupFitter
 from fastfit._many.group_fits import GroupFits
 from fastfit._many.grouped_model import OwnFits
@@ -116,7 +116,7 @@ def _with_common_levels(inputs: Inputs, grouping: Grouping) -> Inputs:
     common = {}
     for column in inputs.spec.categories:
         if column.rare:
-            least = least_rows(inputs.spec, np.bincount(grouping.codes))
+            least = inputs.spec.rules.least_rows(np.bincount(grouping.codes))
             is_rare = inputs.values[column.name] >= len(column.levels)
             pairs = pair_keys(grouping.codes[is_rare], inputs.values[column.name][is_rare])
             pairs, counts = np.unique(pairs, return_counts=True)

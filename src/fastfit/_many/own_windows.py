@@ -13,7 +13,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._common.progress import Stage
 from fastfit._common.types import Array, Floats
-from fastfit._many.codings import Codings, Counts, least_rows, slots_of_rows
+from fastfit._many.codings import Codings, Counts, slots_of_rows
 from fastfit._many.fitter import GroupFitter
 from fastfit._many.inputs import Inputs
 from fastfit._many.own_fits import fit_own, in_shared_features
@@ -26,7 +26,7 @@ from fastfit._validation.features import Features
 from fastfit.linear_model import LinearRegression, Ridge
 from fastfit.optimize.data import Data
 from fastfit.optimize.families import SQUARED
-from fastfit.terms.origins import origins
+from fastfit.terms.origins import origins, shifted_columns
 from fastfit.terms.spec import ModelSpec
 
 # The rows of all the windows that are fitted one by one. They take some 0.2 µs each, so this is
@@ -69,7 +69,7 @@ def without_later_rows(inputs: Inputs, windows: Windows, first_rows: int) -> Inp
             first[name] = int(commonest_first(texts, counts)[0])
         if column.rare:
             codes = codes[windows.rows]
-            least = least_rows(spec, np.maximum(windows.lengths, first_rows))
+            least = spec.rules.least_rows(np.maximum(windows.lengths, first_rows))
             is_common = (windows.count_alike(codes) >= least) & (codes >= len(column.levels))
             common[name] = codes[is_common]
     columns = [dataclasses.replace(c, origin=0.0) if c in spec.numbers else c for c in spec.columns]
@@ -182,7 +182,7 @@ class OwnWindows:
     def _count_levels(self) -> tuple[Counts, dict[str, Array]]:
         """Return also, by a cause and its way out, the windows that need a fit of their own."""
         drops, counts, causes = self._spec.rules.drop_reference, {}, {}
-        least = least_rows(self._spec, self._lengths)[:, None]
+        least = self._spec.rules.least_rows(self._lengths)[:, None]
         for term in self._terms:
             if term.numbers:
                 continue
@@ -215,8 +215,8 @@ class OwnWindows:
             causes[cause] = is_empty | is_filled
         for term in self._terms:
             # Beside levels and with no ridge, an origin changes neither the fit nor its digits.
-            if self.problem.alpha or not term.categories:
-                for name in (column.name for column in term.shifted):
+            if len(term.columns) > 1 and (self.problem.alpha or not term.categories):
+                for name in shifted_columns(self._spec.rules, [c.name for c in term.numbers]):
                     values = inputs.values[name].astype(np.float64)
                     low, high = self.windows.least(values), -self.windows.least(-values)
                     cause = f"have {name!r} far from zero in a product. Subtract its first value"

@@ -18,7 +18,7 @@ def by_level(codings: Codings, values: Floats) -> list[Floats]:
     found = []
     for term, start in zip(codings.spec.terms, codings.starts, strict=False):
         shape = [column.size + 1 for column in term.categories]
-        slots = np.array([levels.ravel() for levels in np.indices(shape)])
+        slots = [levels.ravel() for levels in np.indices(shape)]
         taken = _taken(values, start, codings.slot_features(term, slots), 0.0)
         found.append(taken.reshape(*values.shape[:2], *shape))
     return found

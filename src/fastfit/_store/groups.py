@@ -37,7 +37,7 @@ def encode_groups(fits: GroupFits) -> dict[str, Any]:
 
 
 def decode_groups(section: Any) -> GroupFits:
-    """Check all that prediction reads. The result has no estimator yet."""
+    """Check all that prediction reads. The estimator is a placeholder until `with_model`."""
     fields = decode({"dict": section})
     own = fields.pop("own", None)
     if fields.keys() != {"columns", "keys", *_ARRAYS}:
@@ -66,7 +66,7 @@ def decode_groups(section: Any) -> GroupFits:
     if own is not None and not (isinstance(own, dict) and own.keys() == set(OWN_FIELDS)):
         raise ValueError("the groups' own encodings lack a field, or have an unknown one")
     arrays = {name: fields[name] for name in _ARRAYS}
-    return GroupFits(**arrays, group_names=names, _columns=keys, _model=None, _own=own)
+    return GroupFits(**arrays, group_names=names, _columns=keys, _model=LinearModel(), _own=own)
 
 
 def with_model(fits: GroupFits, model: LinearModel) -> GroupFits:

@@ -80,7 +80,9 @@ def spec_of_files(totals: Totals, rules: Rules, verbatim: bool) -> ModelSpec:
 def _learn(totals: Totals, rules: Rules, verbatim: bool) -> tuple[ModelSpec, dict[str, Array]]:
     """Return the spec and, by column, the level of each text of its tally."""
     columns: list[Column] = []
-    levels, origins = {}, learn_origins(totals.columns, rules)
+    present = {name: tally for name, tally in totals.columns.items() if tally.present}
+    extents = {name: (t.low, t.high) for name, t in present.items() if t.kind != "text"}
+    levels, origins = {}, learn_origins(rules, extents, extents.get, len(extents) < len(present))
     for name, tally in totals.columns.items():
         if rules.cleans and not tally.present:
             continue
@@ -91,7 +93,7 @@ def _learn(totals: Totals, rules: Rules, verbatim: bool) -> tuple[ModelSpec, dic
             columns.append(LevelColumn(name, "text", kept, rare, *flags))
         else:
             learnt: Any = {"fill": tally.mean, **(tally.style or {})} if rules.cleans else {}
-            learnt |= {"kind": tally.kind, "origin": origins.get(name, 0.0)}
+            learnt |= {"kind": tally.kind, "origin": float(origins.get(name, 0.0))}
             columns.append(NumberColumn(name, function=rules.functions.get(name), **learnt))
     _check_kinds(rules, [column.name for column in columns], levels)
     crossed = [pair for pair in rules.interactions if levels.keys() >= set(pair)]
@@ -153,8 +155,7 @@ def _learn_levels(
     if rules.cleans:
         leaders = merge_spellings(texts, counts, tally.are_codes, rules.ignores_case(name))
         counts = summed(leaders, counts, len(texts))
-    rows, least = int(counts.sum()), rules.min_frequency
-    kept = int(np.count_nonzero(counts >= max(1, least * rows if least < 1 else least)))
+    kept = int(np.count_nonzero(counts >= rules.least_rows(int(counts.sum()))))
     found = int(np.count_nonzero(counts))
     if rules.max_levels is not None and kept + (kept < found) > rules.max_levels:
         raise too_many_levels(name, texts, rules.max_levels)

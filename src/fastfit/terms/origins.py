@@ -1,12 +1,13 @@
 """What is subtracted from a number inside interactions, so that their products keep its digits."""
 
+import itertools
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
 
 from fastfit._common.types import Array
 from fastfit.terms.rules import Rules
-from fastfit.terms.tally import ColumnTally
 
 # With a column r times its range from zero, least squares, Poisson and logistic fits to its square
 # were measured to err by 4e-15 r² of the predictions' deviation: 4e-7 at this limit. Years stay
@@ -23,15 +24,28 @@ def origins(low: Any, high: Any) -> Array:
     return np.where((half > 0) & (np.abs(middle) / _MOST_RANGES / 2 > half), middle, 0.0)
 
 
-def learn_origins(tallies: dict[str, ColumnTally], rules: Rules) -> dict[str, float]:
-    """Return those that are not zero. They change no prediction of a fit without a penalty."""
-    filled = {name: tally for name, tally in tallies.items() if tally.present}
-    pairs, has_intercept = rules.interactions, rules.has_intercept
-    paired = {name for pair in pairs for name in pair} & filled.keys() - rules.functions.keys()
-    middles = {name: float(origins(filled[name].low, filled[name].high)) for name in paired}
-    found = {name: middle for name, middle in middles.items() if middle}
-    if has_intercept or any(t.kind == "text" or t.low == t.high != 0 for t in filled.values()):
-        return found
-    # The product of two origins is a constant, which no other feature can then make up for.
-    both = {name for pair in pairs if found.keys() >= set(pair) for name in pair}
-    return {name: middle for name, middle in found.items() if name not in both}
+def shifted_columns(rules: Rules, numbers: Collection[str]) -> list[str]:
+    """Return those of these columns that get an origin if they are far from zero."""
+    paired = dict.fromkeys(itertools.chain(*rules.interactions))
+    return [name for name in paired if name in numbers and name not in rules.functions]
+
+
+def learn_origins(
+    rules: Rules, numbers: Collection[str], extent: Callable[[str], Any], has_levels: Any
+) -> dict[str, Array]:
+    """Return those that are not zero. They change no prediction of a fit without a penalty.
+
+    `extent` gives a column's least and greatest value. It and `has_levels` may have an entry for
+    each of many groups, and the origins then do too.
+    """
+    found = {name: origins(*extent(name)) for name in shifted_columns(rules, numbers)}
+    if not rules.has_intercept and any(own.any() for own in found.values()):
+        constants = [(low == high) & (low != 0) for low, high in map(extent, numbers)]
+        lacks_constant = ~(np.any(constants, axis=0) | has_levels)
+        is_shifted = {name: own != 0 for name, own in found.items()}
+        # The product of two origins is a constant, which no other feature can then make up for.
+        for first, second in rules.interactions:
+            both = lacks_constant & is_shifted.get(first, False) & is_shifted.get(second, False)
+            for name in found.keys() & {first, second}:
+                found[name] = np.where(both, 0.0, found[name])
+    return {name: own for name, own in found.items() if own.any()}

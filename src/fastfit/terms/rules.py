@@ -6,6 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from fastfit._common.arguments import subject
 from fastfit._common.messages import list_some
 from fastfit._common.parameters import check_flag, check_integer
@@ -30,6 +32,11 @@ class Rules(NamedTuple):
 
     def ignores_case(self, name: str) -> bool:
         return self.cleans and name not in self.text
+
+    def least_rows(self, rows: Any) -> Any:
+        """Return how many of so many rows a level needs, not to be pooled."""
+        least = self.min_frequency
+        return np.maximum(1, least * rows if least < 1 else np.full(np.shape(rows), least))
 
     def check_names(self, names: Sequence[str]) -> None:
         paired = [name for pair in self.interactions for name in pair]

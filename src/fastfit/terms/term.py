@@ -44,11 +44,6 @@ class Term(abc.ABC):
         return [column for column in self.columns if isinstance(column, LevelColumn)]
 
     @property
-    def shifted(self) -> list[NumberColumn]:
-        """The numbers that a fit gives an origin, if they are far from zero."""
-        return [column for column in self.numbers if len(self.columns) > 1 and not column.function]
-
-    @property
     def origins(self) -> list[float]:
         """What is first subtracted from each number."""
         return [column.origin if len(self.columns) > 1 else 0.0 for column in self.numbers]
