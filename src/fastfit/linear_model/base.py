@@ -9,7 +9,7 @@ from fastfit import _fastfit_core as core
 from fastfit._common.declared import FINITE, REQUIRED, Constraint, axes
 from fastfit._common.parameters import ConflictError, check_flag
 from fastfit._common.signals import compatible, warn, warning_about
-from fastfit._common.types import Array, ArrayLike, Design, Floats
+from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._model.fitted import FittedModel, with_offset
 from fastfit._validation.arrays import (
     as_vector,
@@ -130,8 +130,8 @@ class LinearModel(Estimator):
             offset_column(self),
             "_had_offsets" in state,
             state.get("target_name_"),
-            *self._fitted_classes(),
             takes_offset="offset" in state,
+            **self._fitted_classes(),
         )
         _keep_model(self, model)
         return model
@@ -142,9 +142,9 @@ class LinearModel(Estimator):
             return spec_of(state["encoder_"])
         return MatrixSpec(state.get("feature_names_in_", state.get("_column_labels")), size)
 
-    def _fitted_classes(self) -> tuple[Any, ...]:
-        """Return the last fields of a `FittedModel`, which only classifiers have."""
-        return ()
+    def _fitted_classes(self) -> dict[str, Any]:
+        """Return the fields of a `FittedModel` that only classifiers have."""
+        return {}
 
     def _stored_attributes(self) -> dict[str, Any]:
         attributes = super()._stored_attributes()
@@ -281,39 +281,9 @@ class LinearModel(Estimator):
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
             )
 
-    def _coef_shape(self) -> tuple[int, ...]:
-        coef = self.coef_  # Users may set it to a list.
-        return coef.shape if type(coef) is np.ndarray else np.shape(coef)
-
     def _dense_coef(self) -> Floats:
         coef: Any = self.coef_
         return coef.toarray() if hasattr(coef, "toarray") else self.coef_
-
-    # For the packages that have yet to take a FittedModel.
-    def _fitted_labels(self) -> Any:
-        return self._fitted_spec(0).labels
-
-    def _features_to_score(self, X: ArrayLike, offset: ArrayLike = None) -> Features:
-        return self.__fastfit_model__().features(X, offset)
-
-    def _means(self, design: Design, offset: Array | None = None) -> Floats:
-        return self.__fastfit_model__().means(design, offset)
-
-    def _scores(self, design: Design, offset: Array | None = None) -> Floats:
-        return self.__fastfit_model__().scores(design, offset)
-
-    def _apply(self, predict: Any, X: ArrayLike, offset: ArrayLike = None) -> Array:
-        return self.__fastfit_model__().apply(predict, X, offset)
-
-    def _decide(self, probabilities: Floats) -> Array:
-        return self.__fastfit_model__().decide(probabilities)
-
-    def _positive_position(self) -> int:
-        return self.__fastfit_model__().positive
-
-    @property
-    def _score_name(self) -> str:
-        return self.__fastfit_model__().score_name
 
     def _part_reader(self) -> Self:
         """Return all that a stream's parts need of the estimator, and nothing it has learnt."""

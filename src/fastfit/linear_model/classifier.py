@@ -119,14 +119,19 @@ class LinearClassifier(LinearModel):
         self._set_fitted(features, classes_=classes, coef_=coef, intercept_=intercept)
 
     def _family(self) -> core.Family:
-        shape = self._coef_shape()
+        shape = np.shape(self.coef_)
         return cross_entropy(shape[0] if len(shape) == 2 and shape[0] else 1)
 
-    def _fitted_classes(self) -> tuple[Any, ...]:
+    def _fitted_classes(self) -> dict[str, Any]:
         state, positive = self.__dict__, 1
         if "positive_class_" in state:
             positive = self.classes_.tolist().index(self.positive_class_)
-        return state.get("classes_"), self._has_probabilities, positive, state.get("threshold_")
+        return {
+            "classes": state.get("classes_"),
+            "has_probabilities": self._has_probabilities,
+            "positive": positive,
+            "threshold": state.get("threshold_"),
+        }
 
     def _check_labels(
         self, y: ArrayLike, sample_weight: ArrayLike, rows: int
