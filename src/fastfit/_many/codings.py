@@ -152,7 +152,8 @@ class Codings:
             values[column.name] = inputs.feature(column, self.fills.get(column.name), groups)
         if cells is not None:
             for name in self.spec.inputs:
-                self._report(name, inputs, values[name], groups, cells)
+                if name in self.ranks or name in inputs.gaps:
+                    self._report(name, inputs, values[name], groups, cells)
         runs = zip(self.spec.terms, itertools.pairwise(self.starts), strict=True)
         return [self._part(term, end - begin, values, groups, cells) for term, (begin, end) in runs]
 

@@ -26,6 +26,7 @@ from fastfit._validation.features import Features
 from fastfit.linear_model import LinearRegression, Ridge
 from fastfit.optimize.data import Data
 from fastfit.optimize.families import SQUARED
+from fastfit.terms.columns import NumberColumn
 from fastfit.terms.origins import origins, shifted_columns
 from fastfit.terms.spec import ModelSpec
 
@@ -72,7 +73,10 @@ def without_later_rows(inputs: Inputs, windows: Windows, first_rows: int) -> Inp
             least = spec.rules.least_rows(np.maximum(windows.lengths, first_rows))
             is_common = (windows.count_alike(codes) >= least) & (codes >= len(column.levels))
             common[name] = codes[is_common]
-    columns = [dataclasses.replace(c, origin=0.0) if c in spec.numbers else c for c in spec.columns]
+    columns = [
+        dataclasses.replace(c, origin=0.0) if isinstance(c, NumberColumn) else c
+        for c in spec.columns
+    ]
     inputs = inputs._replace(spec=ModelSpec(columns, spec.rules, spec.pairs))
     return inputs.with_levels(common, first)
 
