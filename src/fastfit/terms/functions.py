@@ -35,11 +35,13 @@ class Function(abc.ABC):
 
     column: str
 
+    name: ClassVar[str]
     domain: ClassVar[str] = "finite"  # What a value must be, for the message about one that is not.
     by_name: ClassVar[dict[str, type["Function"]]] = {}
 
     def __init_subclass__(cls) -> None:
-        Function.by_name[cls.__name__] = cls
+        cls.name = cls.__name__.lower()
+        Function.by_name.setdefault(cls.name, cls)
 
     @abc.abstractmethod
     def of(self, x: E, arithmetic: Arithmetic[E]) -> E:
@@ -47,7 +49,7 @@ class Function(abc.ABC):
 
     @property
     def label(self) -> str:
-        return f"{type(self).__name__}({self.column})"
+        return f"{self.name}({self.column})"
 
     def of_values(self, values: Any) -> Floats:
         with np.errstate(all="ignore"):

@@ -74,8 +74,10 @@ def restored_spec(state: SpecState, rules: Rules) -> ModelSpec:
 
 
 def function_state(function: Function) -> dict[str, Any]:
-    arguments = dataclasses.asdict(function) | {"column": str(function.column)}
-    return {"name": type(function).__name__} | arguments
+    name = function.name
+    if Function.by_name[name] is not type(function):
+        raise ValueError(f"Another term is named {name!r}, and would be loaded for it. Rename it.")
+    return {"name": name} | dataclasses.asdict(function) | {"column": str(function.column)}
 
 
 def restored_function(state: dict[str, Any]) -> Function:
