@@ -1,5 +1,6 @@
 """Lazy predictions."""
 
+from collections.abc import Callable
 from typing import Any
 
 import dask.array as da
@@ -71,8 +72,10 @@ def predict_proba(estimator: Any, X: Any, *, offset: Any = None) -> Any:
 
 
 def _by_partition(estimator: Any, X: Any, offset: Any, probabilities: bool) -> Any:
-    model, X = fitted_model(with_table(estimator)), by_rows(X, "X")
-    if probabilities and not model.has_probabilities:
+    estimator, X = with_table(estimator), by_rows(X, "X")  # A copy, which a later fit leaves alone.
+    model = fitted_model(estimator)
+    method = getattr(estimator, "predict_proba" if probabilities else "predict", None)
+    if method is None:
         raise TypeError(f"{model.name} has no predict_proba.")
     if X.ndim != 2:
         raise ValueError("X must have rows and columns.")
@@ -80,18 +83,24 @@ def _by_partition(estimator: Any, X: Any, offset: Any, probabilities: bool) -> A
         raise TypeError(f"{model.name} takes no offset.")
     if offset is None and model.offset_column:
         model.offset_column.removed_from(make_meta(X))  # It refuses X at once if that lacks it.
-    predictor = _Predictor(model, probabilities)
+    is_ours = getattr(method, "__module__", "").startswith("fastfit.")
+    predictor = _Predictor(model, probabilities, None if is_ours else method)
     return (_of_array if isinstance(X, da.Array) else _of_frame)(X, offset, predictor)
 
 
 class _Predictor:
     """It goes to the workers. Dask would take a `FittedModel` apart, as it does any tuple."""
 
-    def __init__(self, model: FittedModel, probabilities: bool) -> None:
+    def __init__(
+        self, model: FittedModel, probabilities: bool, override: Callable[..., Any] | None
+    ) -> None:
         self.model, self.probabilities = model, probabilities
+        self.override = override  # A subclass's own method, which brings its estimator along.
         self.empty = self.of_rows(check_features(np.zeros((1, model.spec.size))))[:0]
 
     def of_rows(self, X: Any, offset: Any = None, _weights: None = None) -> Array:
+        if self.override:
+            return np.asarray(self.override(X, **({} if offset is None else {"offset": offset})))
         if self.probabilities:
             return self.model.apply(self.model.means, X, offset)
         return self.model.predict(X, offset)
