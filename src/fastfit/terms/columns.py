@@ -58,7 +58,14 @@ class NumberColumn:
             return values
         found = self.function.of_values(values)
         if (outside := np.isnan(found) & np.isfinite(values)).any():
-            problem = f"needs a {self.function.domain} value, but this is {values[outside][0]:g}."
+            value = f"this is {values[outside][0]:g}"
+            if self.fill is not None and (filled := outside & (values == self.fill)).any():
+                # A gap is at fault only through the cells that made the mean, so those come first.
+                if (own := outside & ~filled).any():
+                    outside, value = own, f"this is {values[own][0]:g}"
+                else:
+                    value += ", the column's training mean, which also fills its gaps"
+            problem = f"needs a {self.function.domain} value, but {value}."
             cells.refuse(self.name, outside, f"{self.label} {problem}")
         return found
 
