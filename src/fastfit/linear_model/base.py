@@ -70,9 +70,10 @@ _LABELS = Constraint(
 class LinearModel(Estimator):
     """A model whose scores are ``X @ coef_.T + intercept_``."""
 
-    __slots__ = ("_model",)  # What `__fastfit_model__` last made. It is no part of the state.
+    # What `__fastfit_model__` last made. It is no part of the state, and no subclass has its name.
+    __slots__ = ("_fastfit_model",)
 
-    _model: FittedModel | None
+    _fastfit_model: FittedModel | None
     fit_intercept: bool
     encoder: TableEncoder | None
     # A model file is checked against these declarations, and those of its own class.
@@ -97,7 +98,7 @@ class LinearModel(Estimator):
 
         def __getattr__(self, name: str) -> Any:
             state = vars(self)
-            if name == "_model":
+            if name == "_fastfit_model":
                 return None
             if name != "feature_names_in_" or "encoder_" not in state:
                 return object.__getattribute__(self, name)
@@ -116,7 +117,7 @@ class LinearModel(Estimator):
     def __fastfit_model__(self) -> FittedModel:
         """Return what the fitted attributes say. Users may set those, as in scikit-learn."""
         state = self.__dict__
-        if (model := self._model) is not None and model.coef is state.get("coef_"):
+        if (model := self._fastfit_model) is not None and _is_current(model, state):
             return model
         if "coef_" not in state:
             self._check_fitted()
@@ -140,7 +141,9 @@ class LinearModel(Estimator):
         state = self.__dict__
         if "encoder_" in state:
             return spec_of(state["encoder_"])
-        return MatrixSpec(state.get("feature_names_in_", state.get("_column_labels")), size)
+        if (names := state.get("feature_names_in_")) is None:
+            return MatrixSpec(state.get("_column_labels"), size)
+        return MatrixSpec(np.array(names, object), size)  # type: ignore[arg-type]
 
     def _fitted_classes(self) -> dict[str, Any]:
         """Return the fields of a `FittedModel` that only classifiers have."""
@@ -296,7 +299,19 @@ class LinearModel(Estimator):
         return self._first_family()
 
 
-_keep_model = vars(LinearModel)["_model"].__set__
+_keep_model = vars(LinearModel)["_fastfit_model"].__set__
+
+
+def _is_current(model: FittedModel, state: dict[str, Any]) -> bool:
+    """Look for the changes that bypass ``__setattr__``, such as a refit of the encoder."""
+    if model.coef is not state.get("coef_") or model.intercept is not state.get("intercept_"):
+        return False
+    if "encoder_" in state:
+        return model.spec is spec_of(state["encoder_"])
+    if (names := state.get("feature_names_in_")) is None:
+        return True
+    # The bytes are the names' addresses, which are far quicker to compare than their text.
+    return np.asarray(names, object).tobytes() == np.asarray(model.spec.labels).tobytes()
 
 
 class LinearRegressor(LinearModel):

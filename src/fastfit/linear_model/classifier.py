@@ -127,7 +127,7 @@ class LinearClassifier(LinearModel):
         if "positive_class_" in state:
             positive = self.classes_.tolist().index(self.positive_class_)
         return {
-            "classes": state.get("classes_"),
+            "classes": self.classes_,
             "has_probabilities": self._has_probabilities,
             "positive": positive,
             "threshold": state.get("threshold_"),

@@ -75,6 +75,8 @@ class TableEncoder(Stored):
     reference: Mapping[str, Any] | None
     sparse_output: bool
     _spec: ModelSpec
+    # A spec, the `columns_` that a user has of it and may edit, and a copy to notice that by.
+    _shown: tuple[ModelSpec, list[dict[str, Any]], list[dict[str, Any]]] | None = None
 
     def __init__(
         self,
@@ -185,21 +187,27 @@ class TableEncoder(Stored):
 
     @property
     def columns_(self) -> list[dict[str, Any]]:
-        return list(map(stored.column_state, spec_of(self).columns))
+        spec = spec_of(self)
+        if self._shown is None or self._shown[0] is not spec:
+            columns = list(map(stored.column_state, spec.columns))
+            self._shown = spec, columns, list(map(dict, columns))
+        return self._shown[1]
 
     @columns_.setter
     def columns_(self, columns: list[dict[str, Any]]) -> None:
-        state = stored.spec_state(spec_of(self))
+        state = stored.spec_state(_unedited_spec(self))
         state["columns"] = columns
         self._spec = stored.restored_spec(state, self._spec.rules)
+        self._shown = self._spec, columns, list(map(dict, columns))
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_spec" in vars(self)
 
     def _stored_attributes(self) -> dict[str, Any]:
         attributes = super()._stored_attributes()
+        attributes.pop("_shown", None)
         if "_spec" in attributes:
-            attributes["_spec"] = stored.spec_state(self._spec)
+            attributes["_spec"] = stored.spec_state(spec_of(self))
         return attributes
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -212,10 +220,18 @@ def rules_of(encoder: Any) -> Rules:
     """Check an encoder and its parameters."""
     if not isinstance(encoder, TableEncoder):
         raise TypeError(f"encoder must be a TableEncoder or None; got {encoder!r:.60}.")
-    return checked_rules(encoder.get_params())
+    defaults = defaults_of(TableEncoder)  # A subclass's constructor may take other arguments.
+    return checked_rules({name: getattr(encoder, name, own) for name, own in defaults.items()})
 
 
 def spec_of(encoder: TableEncoder) -> ModelSpec:
+    """Return what it has learnt, with any edits that have been made to its ``columns_``."""
+    if (shown := encoder._shown) and shown[0] is encoder._spec and shown[1] != shown[2]:
+        encoder.columns_ = shown[1]
+    return _unedited_spec(encoder)
+
+
+def _unedited_spec(encoder: TableEncoder) -> ModelSpec:
     try:
         return encoder._spec
     except AttributeError:

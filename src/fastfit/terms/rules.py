@@ -2,8 +2,9 @@
 
 import copy
 import dataclasses
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, KeysView, Mapping, Sequence, ValuesView
 from numbers import Integral, Real
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -71,8 +72,15 @@ def checked_rules(parameters: Mapping[str, Any]) -> Rules:
         interactions=_check_interactions(parameters["interactions"]),
         reference={str(name): spell(level) for name, level in (reference or {}).items()},
         functions=_check_functions(parameters["terms"]),
-        parameters=copy.deepcopy(parameters),
+        parameters={name: _copied(value) for name, value in parameters.items()},
     )
+
+
+def _copied(value: Any) -> Any:
+    """Copy it, even if it is a view of a dict, which `deepcopy` refuses."""
+    if isinstance(value, MappingProxyType):
+        value = dict(value)
+    return copy.deepcopy(list(value) if isinstance(value, KeysView | ValuesView) else value)
 
 
 def _check_functions(value: Any) -> dict[str, Function]:
