@@ -14,7 +14,7 @@ from fastfit import _fastfit_core as core
 from fastfit._common.types import Array, ArrayLike, Digest, Floats
 from fastfit._validation.finite import non_finite_error
 from fastfit.optimize.data import Data
-from fastfit.optimize.digested import Digested, merged
+from fastfit.optimize.digested import Digested, digest_of, merged
 from fastfit.terms.messages import count_levels, describe_size
 from fastfit.terms.spec import ModelSpec
 
@@ -45,6 +45,13 @@ class FirstPass(NamedTuple):
     digested: Digested
     targets: Any = None  # What else the estimator needs of y. It has a method `merged`.
 
+    @classmethod
+    def of(cls, data: Data, with_cross: bool = False) -> "FirstPass":
+        """Digest a part. A spec's names are left out, or each worker would send all the levels."""
+        labels = data.features.labels if data.features.spec is None else None
+        digest = digest_of(data._replace(offset=None), with_cross)
+        return cls(Digested(digest, labels, data.target_ndim))
+
     def merged(self, other: "FirstPass") -> "FirstPass":
         digest = merged(self.digested.digest, other.digested.digest)
         targets = None if self.targets is None else self.targets.merged(other.targets)
@@ -64,8 +71,6 @@ class Parts:
         return self._reader.has_given_offsets
 
     def first_pass(self, summarize: Callable[..., FirstPass | None]) -> FirstPass:
-        if self._spec is not None:
-            summarize = functools.partial(_without_names, summarize)
         first = self._reduce(summarize, FirstPass.merged)
         if first is None:
             raise ValueError("The data has no rows, or none with weight.")
@@ -148,12 +153,6 @@ def check_l1_size(data: Digested, outputs: int) -> None:
 def check_known_classes(found: Array, of_first_pass: list[Any]) -> None:
     if not set(found.tolist()) <= set(of_first_pass):
         raise ValueError(_CHANGED)
-
-
-def _without_names(summarize: Callable[..., FirstPass | None], *part: Any) -> FirstPass | None:
-    """Keep a worker from sending all the levels back."""
-    first = summarize(*part)
-    return first and first._replace(digested=first.digested._replace(labels=None))
 
 
 def _read_target(read: _ReadPart, k: int, *part: Any) -> Data | None:

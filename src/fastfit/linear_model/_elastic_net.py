@@ -6,7 +6,7 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_choice, check_flag
-from fastfit._common.types import ArrayLike, Floats
+from fastfit._common.types import ArrayLike
 from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
 from fastfit.linear_model._least_squares import LinearRegression
 from fastfit.linear_model.base import LinearRegressor
@@ -16,15 +16,17 @@ from fastfit.optimize.driver import ALPHA_OF_ONE, Objective, check_standardizabl
 from fastfit.optimize.families import SQUARED
 from fastfit.optimize.path import path_settings
 from fastfit.optimize.penalty import Penalty, check_penalty
+from fastfit.optimize.result import MinimizeResult
 from fastfit.optimize.settings import Settings, make_settings
 from fastfit.terms.encoder import TableEncoder
-from fastfit.terms.fit_input import any_differs
 
 
-def gap_at(data: AnyData, penalty: Penalty, coef: Floats, intercept: float) -> float:
-    """Return the relative duality gap at a point that another solver found."""
-    settings = make_settings("cd", None, 0, start=(coef, intercept))
-    return run_path(data, SQUARED, penalty, ALPHA_OF_ONE, settings).outcomes[0].optimality
+def relative_gap(data: AnyData, penalty: Penalty, settings: Settings, fit: MinimizeResult) -> float:
+    """Return a fit's relative duality gap, which only coordinate descent measures by itself."""
+    if settings.solver == "cd":
+        return fit.optimality
+    at_fit = make_settings("cd", None, 0, start=(fit.coef, fit.intercept))
+    return run_path(data, SQUARED, penalty, ALPHA_OF_ONE, at_fit).outcomes[0].optimality
 
 
 class ElasticNetBase(LinearRegressor):
@@ -142,9 +144,6 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
         """
         return self._fit(self._check_data(X, y, sample_weight))
 
-    def _is_penalised(self) -> bool:
-        return any_differs(self.alpha, self.positive)
-
     def _check_parameters(self, outputs: int, features: int) -> tuple[Penalty, Settings]:
         check_flag(self.warm_start, "warm_start")
         penalty = self._penalty(self.alpha, self.l1_ratio, features)
@@ -168,9 +167,7 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
             moments = None if known is None else core.Moments(known.digest)
             with self._warning_about_target(data, k):
                 result = solve(part, SQUARED, penalty, settings, moments=moments)
-            relative = result.optimality
-            if settings.solver != "cd":
-                relative = gap_at(part, penalty, result.coef, result.intercept)
+            relative = relative_gap(part, penalty, settings, result)
             results.append(result)
             gaps.append(relative * (known or part).null_objective())
         coef = np.array([result.coef for result in results])

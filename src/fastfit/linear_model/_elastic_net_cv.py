@@ -9,7 +9,7 @@ from fastfit._common.parameters import check_choice
 from fastfit._common.types import ArrayLike, Floats
 from fastfit._validation.arrays import check_reals
 from fastfit._validation.row_order import check_row_order
-from fastfit.linear_model._elastic_net import ElasticNetBase, gap_at
+from fastfit.linear_model._elastic_net import ElasticNetBase, relative_gap
 from fastfit.linear_model.cross_validation import RULES, CrossValidation, HeldOutErrors
 from fastfit.linear_model.estimator import GroupedEstimator
 from fastfit.linear_model.folds import Fold, check_cv, disjoint_sets, held_out_deviances
@@ -140,19 +140,23 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
             return held_out_deviances(data, SQUARED, fold.test, path.coefs, path.intercepts)
 
         def from_moments(fold: Fold, r: int) -> Floats | None:
-            return _errors_from_moments(data, units[r], Grid(alphas[r]), settings, moments, fold)
+            """Return a fold's mean squared errors, or None if that takes its rows."""
+            if moments is None or (training := moments.without(fold.number)) is None:
+                return None
+            path = run_path(data, SQUARED, units[r], Grid(alphas[r]), settings, moments=training)
+            if needs_rows(path):
+                return None
+            report(path.outcomes, settings, data.features)
+            return moments.mean_squared_errors(fold.number, path.coefs[:, 0], path.intercepts)
 
         errors, r, best = cv.run(alphas, fit_fold, score_fold, from_moments)
         penalty = units[r].times(alphas[r, best])
         result = solve(data, SQUARED, penalty, settings, moments=of_all_rows)
-        gap = result.optimality
-        if settings.solver != "cd":
-            gap = gap_at(data, penalty, result.coef, result.intercept)
         self._set_fitted(
             data.features,
             coef_=result.coef,
             intercept_=result.intercept,
-            dual_gap_=gap * data.null_objective(),
+            dual_gap_=relative_gap(data, penalty, settings, result) * data.null_objective(),
             n_iter_=result.n_iter,
             alpha_=float(alphas[r, best]),
             alphas_=alphas if len(units) > 1 and not len(grid.alphas) else alphas[0],
@@ -191,24 +195,6 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
         if sets is None:
             return None
         return data.run(core.fold_moments, SQUARED, sets, grid.size * len(folds))
-
-
-def _errors_from_moments(
-    data: Data,
-    unit: Penalty,
-    grid: Grid,
-    settings: Settings,
-    moments: core.FoldMoments | None,
-    fold: Fold,
-) -> Floats | None:
-    """Return a fold's mean squared errors, or None if that takes its rows."""
-    if moments is None or (training := moments.without(fold.number)) is None:
-        return None
-    path = run_path(data, SQUARED, unit, grid, settings, moments=training)
-    if needs_rows(path):
-        return None
-    report(path.outcomes, settings, data.features)
-    return moments.mean_squared_errors(fold.number, path.coefs[:, 0], path.intercepts)
 
 
 class LassoCV(ElasticNetCV):

@@ -12,7 +12,7 @@ from fastfit._parts.passes import FirstPass, Parts
 from fastfit._validation.features import Features
 from fastfit.linear_model.base import LinearRegressor
 from fastfit.linear_model.estimation import Estimation
-from fastfit.optimize.digested import AnyData, Digested, digest_of
+from fastfit.optimize.digested import AnyData, Digested
 from fastfit.optimize.driver import check_standardizable
 from fastfit.optimize.families import linear_scores, named_family
 from fastfit.optimize.penalty import Penalty
@@ -106,22 +106,6 @@ class HuberRegressor(LinearRegressor):
     ) -> None:
         self._store_parameters(locals())
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
-        """Fit the model.
-
-        Parameters
-        ----------
-        X : array-like, frame or sparse matrix of shape (n, features)
-            A frame's text and categorical columns are read as levels.
-        y : array-like of shape (n,)
-        sample_weight : array-like of shape (n,), optional
-
-        Returns
-        -------
-        self
-        """
-        return self._fit(self._check_data(X, y, sample_weight))
-
     def _estimation(self) -> Estimation:
         reference = HuberRegressor(epsilon=self.epsilon, alpha=0)
         shape = {"delta": self.epsilon * self.scale_, "scale": self.scale_}
@@ -145,9 +129,9 @@ class HuberRegressor(LinearRegressor):
 
     def _summarize_part(self, features: Features, y: ArrayLike, weights: ArrayLike) -> FirstPass:
         data = self._check_data(features, y, weights)
-        digest = digest_of(data, with_cross=False)
-        location = _Location(features.rows, *data.run(core.locate_targets, digest))
-        return FirstPass(Digested(digest, features.labels, 1), location)
+        first = FirstPass.of(data)
+        location = _Location(features.rows, *data.run(core.locate_targets, first.digested.digest))
+        return first._replace(targets=location)
 
     def _fit(self, data: AnyData) -> Self:
         epsilon, alpha, settings = self._check_parameters(1, data.features.cols)

@@ -109,7 +109,7 @@ class IncrementalRegressor(LinearRegressor):
         -------
         self
         """
-        return self._request("partial_fit", sample_weight)
+        return self._request({"partial_fit": sample_weight})
 
     def _later_features(self, X: ArrayLike) -> Features:
         spec = self._fitted_spec(self.n_features_in_)
@@ -129,15 +129,8 @@ class IncrementalRegressor(LinearRegressor):
             digested = parts.with_target_passes(digested, reader._check_data)
         self._fit(digested)
 
-    def _summarize_part(
-        self, with_cross: bool, features: Features, y: ArrayLike, weights: ArrayLike
-    ) -> FirstPass:
-        data = self._check_data(features, y, weights)
-        return FirstPass(Digested(digest_of(data, with_cross), features.labels, data.target_ndim))
-
-    def _fit(self, data: AnyData) -> Self:
-        """Fit to rows or to a digest, and keep any moments."""
-        raise NotImplementedError
+    def _summarize_part(self, with_cross: bool, *part: Any) -> FirstPass:
+        return FirstPass.of(self._check_data(*part), with_cross)
 
     def _add(self, features: Features, moments: Digest) -> Self:
         table = self._table_attributes()

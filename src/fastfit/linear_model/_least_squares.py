@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,20 +14,10 @@ from fastfit.linear_model.estimation import Estimation
 from fastfit.optimize.digested import AnyData
 from fastfit.optimize.driver import Objective, solve
 from fastfit.optimize.families import SQUARED
-from fastfit.optimize.normal_equations import Solution, least_squares
+from fastfit.optimize.normal_equations import TargetFits, least_squares
 from fastfit.optimize.penalty import Penalty
 from fastfit.optimize.settings import Settings, choose_solver, make_settings
 from fastfit.terms.encoder import TableEncoder
-from fastfit.terms.fit_input import any_differs
-
-
-class Iterated(NamedTuple):
-    """The fields of the core's `LeastSquares` that the general solvers can give."""
-
-    coef: Floats
-    intercept: Floats
-    passes: list[int]
-    digest: None = None
 
 
 @functools.cache  # Choosing takes a tenth of a small fit's time.
@@ -41,11 +31,24 @@ class LeastSquaresBase(IncrementalRegressor):
     copy_X: bool
     positive: bool
 
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array-like, frame or sparse matrix of shape (n, features)
+            A frame's text and categorical columns are read as levels.
+        y : array-like of shape (n,) or (n, targets)
+        sample_weight : array-like of shape (n,), optional
+
+        Returns
+        -------
+        self
+        """
+        return self._fit(self._check_data(X, y, sample_weight))
+
     def _estimation(self) -> Estimation:
         return Estimation(LinearRegression(), "LinearRegression")
-
-    def _is_penalised(self) -> bool:
-        return any_differs(getattr(self, "alpha", 0), self.positive)
 
     def _choose_solver(self, solver: str) -> str:
         check_flag(self.copy_X, "copy_X")
@@ -53,7 +56,7 @@ class LeastSquaresBase(IncrementalRegressor):
 
     def _iterate(
         self, data: AnyData, alphas: list[float], settings: Settings, standardize: bool = False
-    ) -> Iterated:
+    ) -> TargetFits:
         """Fit each target by one of the general solvers."""
         results = []
         for k, alpha in zip(range(data.target_count), itertools.cycle(alphas)):
@@ -62,7 +65,7 @@ class LeastSquaresBase(IncrementalRegressor):
             )
             with self._warning_about_target(data, k):
                 results.append(solve(data.target(k), SQUARED, penalty, settings))
-        return Iterated(
+        return TargetFits(
             np.array([result.coef for result in results]),
             np.array([result.intercept for result in results]),
             [result.n_iter for result in results],
@@ -126,22 +129,6 @@ class LinearRegression(LeastSquaresBase):
     ) -> None:
         self._store_parameters(locals())
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
-        """Fit the model.
-
-        Parameters
-        ----------
-        X : array-like, frame or sparse matrix of shape (n, features)
-            A frame's text and categorical columns are read as levels.
-        y : array-like of shape (n,) or (n, targets)
-        sample_weight : array-like of shape (n,), optional
-
-        Returns
-        -------
-        self
-        """
-        return self._fit(self._check_data(X, y, sample_weight))
-
     def _check_parameters(self, outputs: int, features: int) -> tuple[str, float | None]:
         cutoff = None if self.tol is None else check_real(self.tol, "tol")
         if self.n_jobs is not None:
@@ -158,7 +145,6 @@ class LinearRegression(LeastSquaresBase):
 
     def _fit(self, data: AnyData) -> Self:
         solver, cutoff = self._check_parameters(data.target_count, data.features.cols)
-        solution: Solution | Iterated
         fitted: dict[str, Any] = {}
         if solver == "normal":
             solution = least_squares(data, 0.0, cutoff, keep_root=True)

@@ -24,7 +24,7 @@ from fastfit.linear_model.classifier import family_for
 from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.estimator import OffsetEstimator
 from fastfit.optimize.data import Data
-from fastfit.optimize.digested import AnyData, Digested, digest_of
+from fastfit.optimize.digested import AnyData, Digested
 from fastfit.optimize.driver import Objective, solve
 from fastfit.optimize.families import cross_entropy
 from fastfit.optimize.penalty import Penalty
@@ -205,8 +205,7 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
             totals = totals._replace(
                 offset=float(np.sum(offsets * (1 if shares is None else shares)))
             )
-        digest = digest_of(data._replace(offset=None), with_cross=False)
-        return FirstPass(Digested(digest, features.labels, 1), totals)
+        return FirstPass.of(data)._replace(targets=totals)
 
     def _read_part(
         self,

@@ -1,8 +1,7 @@
 """Counts that vary more than Poisson counts do."""
 
-import dataclasses
 import math
-from typing import Annotated, Self
+from typing import Annotated
 
 from fastfit import _fastfit_core as core
 from fastfit._common.declared import REQUIRED, Constraint
@@ -11,10 +10,12 @@ from fastfit._common.types import Array
 from fastfit._validation.features import Features
 from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.generalized import GeneralizedRegressor
-from fastfit.linear_model.theta import family_of, fit_theta
+from fastfit.linear_model.theta import Start, family_of, fit_theta
 from fastfit.optimize.data import Data
 from fastfit.optimize.digested import AnyData
-from fastfit.optimize.driver import Objective, solve
+from fastfit.optimize.driver import Objective
+from fastfit.optimize.penalty import Penalty
+from fastfit.optimize.settings import SolverOptions
 from fastfit.terms.encoder import TableEncoder
 
 
@@ -88,18 +89,11 @@ class NegativeBinomialRegressor(GeneralizedRegressor):
         super()._set_blank_fit(features, classes)
         self.theta_ = math.inf if self.theta is None else float(self.theta)
 
-    def _fit(self, data: AnyData) -> Self:
-        penalty, options = self._check_parameters(1, data.features.cols)
-        start = self._last_fit(self.warm_start, data.features, ())
-        spent = 0
+    def _fit_family(
+        self, data: AnyData, penalty: Penalty, options: SolverOptions, start: Start
+    ) -> tuple[core.Family, Start, int, dict[str, float]]:
         if self.theta is not None:
-            theta = float(self.theta)
-        elif isinstance(data, Data):
-            theta, start, spent = fit_theta(data, penalty, options, start)
-        else:
-            raise ValueError("Fitting theta needs all rows at once; give theta, or use fit.")
-        family = family_of(theta)
-        result = solve(data, family, penalty, options.settings(family, penalty, start))
-        return self._keep(
-            data, dataclasses.replace(result, n_iter=spent + result.n_iter), theta_=theta
-        )
+            return self._first_family(), start, 0, {"theta_": float(self.theta)}
+        assert isinstance(data, Data)  # A fit in parts has asked for theta.
+        theta, start, spent = fit_theta(data, penalty, options, start)
+        return family_of(theta), start, spent, {"theta_": theta}

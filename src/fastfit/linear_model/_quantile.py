@@ -5,15 +5,14 @@ from typing import Any, Self
 
 from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_flag, check_integer, check_real
-from fastfit._common.types import ArrayLike
 from fastfit.linear_model.base import LinearRegressor
 from fastfit.linear_model.estimation import Estimation
+from fastfit.optimize.digested import AnyData
 from fastfit.optimize.driver import solve
 from fastfit.optimize.families import named_family
 from fastfit.optimize.penalty import Penalty
 from fastfit.optimize.settings import Settings, choose_solver, make_settings, own_solver
 from fastfit.terms.encoder import TableEncoder
-from fastfit.terms.fit_input import any_differs
 
 _SKLEARN_SOLVERS = ("highs", "highs-ds", "highs-ipm", "interior-point", "revised simplex")
 
@@ -27,9 +26,6 @@ class _PinballRegressor(LinearRegressor):
         reference = QuantileRegressor(quantile=level, alpha=0)
         return Estimation(reference, loss="quantile", shape={"quantile": level})
 
-    def _is_penalised(self) -> bool:
-        return any_differs(getattr(self, "alpha", 0))
-
     def _problem(
         self, quantile: float, penalty: Penalty, max_iter: int | None
     ) -> tuple[core.Family, Penalty, Settings]:
@@ -37,21 +33,7 @@ class _PinballRegressor(LinearRegressor):
         solver = choose_solver(own_solver(self.solver, _SKLEARN_SOLVERS), family, penalty)
         return family, penalty, make_settings(solver, None, max_iter)
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
-        """Fit the model.
-
-        Parameters
-        ----------
-        X : array-like, frame or sparse matrix of shape (n, features)
-            A frame's text and categorical columns are read as levels.
-        y : array-like of shape (n,)
-        sample_weight : array-like of shape (n,), optional
-
-        Returns
-        -------
-        self
-        """
-        data = self._check_data(X, y, sample_weight)
+    def _fit(self, data: AnyData) -> Self:
         result = solve(data, *self._check_parameters(1, data.features.cols))
         self._set_fitted(
             data.features, coef_=result.coef, intercept_=result.intercept, n_iter_=result.n_iter

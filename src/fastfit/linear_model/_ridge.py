@@ -9,12 +9,12 @@ from fastfit._common.parameters import ConflictError, check_flag, check_integer,
 from fastfit._common.types import Array, ArrayLike
 from fastfit._validation.arrays import check_reals
 from fastfit.linear_model._incremental import kept_moments
-from fastfit.linear_model._least_squares import Iterated, LeastSquaresBase
+from fastfit.linear_model._least_squares import LeastSquaresBase
 from fastfit.optimize.data import Data
 from fastfit.optimize.digested import AnyData, Digested, digest_of
 from fastfit.optimize.driver import Objective
 from fastfit.optimize.families import SQUARED
-from fastfit.optimize.normal_equations import Solution, least_squares
+from fastfit.optimize.normal_equations import least_squares
 from fastfit.optimize.penalty import Penalty
 from fastfit.optimize.settings import Settings, make_settings, own_solver
 from fastfit.terms.encoder import TableEncoder
@@ -90,22 +90,6 @@ class Ridge(LeastSquaresBase):
     ) -> None:
         self._store_parameters(locals())
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
-        """Fit the model.
-
-        Parameters
-        ----------
-        X : array-like, frame or sparse matrix of shape (n, features)
-            A frame's text and categorical columns are read as levels.
-        y : array-like of shape (n,) or (n, targets)
-        sample_weight : array-like of shape (n,), optional
-
-        Returns
-        -------
-        self
-        """
-        return self._fit(self._check_data(X, y, sample_weight))
-
     def _check_parameters(self, outputs: int, features: int) -> tuple[list[float], Settings]:
         check_flag(self.standardize, "standardize")
         solver = self._choose_solver(own_solver(self.solver, _SKLEARN_SOLVERS))
@@ -127,7 +111,6 @@ class Ridge(LeastSquaresBase):
         alphas, settings = self._check_parameters(data.target_count, data.features.cols)
         if isinstance(data, Digested):
             settings = make_settings(self._choose_solver("auto"), self.tol, self.max_iter)
-        solution: Solution | Iterated
         standardize = bool(self.standardize) and any(alphas)
         if settings.solver == "normal" and not standardize:
             solution = least_squares(data, alphas, tol=self.tol, max_iter=self.max_iter)

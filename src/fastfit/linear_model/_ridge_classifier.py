@@ -13,7 +13,6 @@ from fastfit.linear_model._ridge import Ridge
 from fastfit.linear_model.classifier import LinearClassifier
 from fastfit.optimize.data import Data
 from fastfit.terms.encoder import TableEncoder
-from fastfit.terms.fit_input import any_differs
 
 
 class SignClassifier(LinearClassifier):
@@ -149,9 +148,6 @@ class RidgeClassifier(SignClassifier):
         parameters = self.get_params(deep=False)
         del parameters["class_weight"]
         return Ridge(**parameters)
-
-    def _is_penalised(self) -> bool:
-        return any_differs(self.alpha, self.positive)
 
     def _check_parameters(self, outputs: int, features: int) -> Any:
         return self._regressor()._check_parameters(outputs, features)

@@ -64,24 +64,6 @@ class PoissonRegressor(GeneralizedRegressor):
     array([1., 3., 3., 9.])
     """
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 1.0,
-        l1_ratio: float = 0.0,
-        fit_intercept: bool = True,
-        solver: str = "auto",
-        max_iter: int | None = None,
-        tol: float | None = None,
-        warm_start: bool = False,
-        verbose: int = 0,
-        standardize: bool = False,
-        encoder: TableEncoder | None = None,
-        exposure: str | None = None,
-        offset: str | None = None,
-    ) -> None:
-        self._store_parameters(locals())
-
     def _first_family(self) -> core.Family:
         return named_family("poisson")
 
@@ -111,24 +93,6 @@ class GammaRegressor(GeneralizedRegressor):
     """
 
     _models_counts = False
-
-    def __init__(
-        self,
-        *,
-        alpha: float = 1.0,
-        l1_ratio: float = 0.0,
-        fit_intercept: bool = True,
-        solver: str = "auto",
-        max_iter: int | None = None,
-        tol: float | None = None,
-        warm_start: bool = False,
-        verbose: int = 0,
-        standardize: bool = False,
-        encoder: TableEncoder | None = None,
-        exposure: str | None = None,
-        offset: str | None = None,
-    ) -> None:
-        self._store_parameters(locals())
 
     def _first_family(self) -> core.Family:
         return named_family("gamma")

@@ -31,7 +31,7 @@ from fastfit.optimize.digested import AnyData
 from fastfit.optimize.driver import Objective
 from fastfit.optimize.families import SQUARED
 from fastfit.terms.encoder import TableEncoder, encoder_of, spec_of
-from fastfit.terms.fit_input import Encoding, check_encoder
+from fastfit.terms.fit_input import Encoding, any_differs, check_encoder
 from fastfit.terms.offset_column import OffsetColumn, named_column, offset_column
 from fastfit.terms.spec import MatrixSpec, ModelSpec
 
@@ -156,7 +156,7 @@ class LinearModel(Estimator):
 
     def _is_penalised(self) -> bool:
         """Tell whether a category keeps all its levels. The parameters are not yet checked."""
-        raise NotImplementedError
+        return any_differs(getattr(self, "alpha", 0), getattr(self, "positive", False))
 
     def _estimation(self) -> Estimation:
         """Declare what the standard errors of a fit depend on."""
@@ -319,6 +319,22 @@ class LinearRegressor(LinearModel):
 
     _multi_output = False
 
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array-like, frame or sparse matrix of shape (n, features)
+            A frame's text and categorical columns are read as levels.
+        y : array-like of shape (n,)
+        sample_weight : array-like of shape (n,), optional
+
+        Returns
+        -------
+        self
+        """
+        return self._fit(self._check_data(X, y, sample_weight))
+
     def predict(self, X: ArrayLike) -> Floats:
         """Return ``X @ coef_.T + intercept_`` in float64.
 
@@ -370,6 +386,10 @@ class LinearRegressor(LinearModel):
             targets = as_vector(to_numbers(self._single_target(y), "y"), "y", features.rows)
         weights = check_weights(sample_weight, features.rows)
         return Data.of(features, targets, weights, check_flag(self.fit_intercept, "fit_intercept"))
+
+    def _fit(self, data: AnyData) -> Self:
+        """Fit to rows or to a digest."""
+        raise NotImplementedError
 
     def _warning_about_target(
         self, data: AnyData, k: int

@@ -28,7 +28,7 @@ class Estimator(Stored):
         -------
         self
         """
-        return self._request("fit", sample_weight)
+        return self._request({"fit": sample_weight})
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
         """Say whether scikit-learn's metadata routing should pass `sample_weight` to `score`.
@@ -42,10 +42,11 @@ class Estimator(Stored):
         -------
         self
         """
-        return self._request("score", sample_weight)
+        return self._request({"score": sample_weight})
 
-    def _request(self, method: str, alias: bool | str | None) -> Self:
-        self._requests = getattr(self, "_requests", {}) | {method: alias}
+    def _request(self, aliases: dict[str, bool | str | None]) -> Self:
+        if changed := {key: alias for key, alias in aliases.items() if alias != _UNCHANGED}:
+            self._requests = getattr(self, "_requests", {}) | changed
         return self
 
     def get_metadata_routing(self) -> Any:
@@ -94,7 +95,7 @@ class OffsetEstimator(Estimator):
         -------
         self
         """
-        return self._request_with_offset("fit", sample_weight, offset)
+        return self._request({"fit": sample_weight, "fit offset": offset})
 
     def set_score_request(
         self,
@@ -113,7 +114,7 @@ class OffsetEstimator(Estimator):
         -------
         self
         """
-        return self._request_with_offset("score", sample_weight, offset)
+        return self._request({"score": sample_weight, "score offset": offset})
 
     def set_predict_request(self, *, offset: bool | str | None) -> Self:
         """Say whether scikit-learn's metadata routing should pass `offset` to predictions.
@@ -127,15 +128,7 @@ class OffsetEstimator(Estimator):
         -------
         self
         """
-        return self._request_with_offset("predict", _UNCHANGED, offset)
-
-    def _request_with_offset(
-        self, method: str, sample_weight: bool | str | None, offset: bool | str | None
-    ) -> Self:
-        for key, alias in ((method, sample_weight), (f"{method} offset", offset)):
-            if alias != _UNCHANGED:
-                self._request(key, alias)
-        return self
+        return self._request({"predict offset": offset})
 
     def get_metadata_routing(self) -> Any:
         """Return the requests, in the form that scikit-learn's routers read.
@@ -179,10 +172,7 @@ class GroupedEstimator(Estimator):
         -------
         self
         """
-        for key, alias in (("fit", sample_weight), ("groups", groups)):
-            if alias != _UNCHANGED:
-                self._request(key, alias)
-        return self
+        return self._request({"fit": sample_weight, "groups": groups})
 
     def get_metadata_routing(self) -> Any:
         """Return the requests, in the form that scikit-learn's routers read.

@@ -2,26 +2,27 @@
 
 from typing import Any, Self
 
+from fastfit import _fastfit_core as core
 from fastfit._common.arguments import argument
 from fastfit._common.parameters import ConflictError, check_flag, check_integer, check_real
 from fastfit._common.types import ArrayLike, Floats
-from fastfit._parts.passes import Parts
+from fastfit._parts.passes import Parts, check_l1_size
 from fastfit._validation.features import Features
 from fastfit._validation.row_order import check_row_order
-from fastfit.linear_model._generalized_parts import fit_parts
+from fastfit.linear_model._generalized_parts import data_in_parts
 from fastfit.linear_model.base import LinearRegressor
 from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.estimator import OffsetEstimator
+from fastfit.linear_model.theta import Start
 from fastfit.optimize.data import Data
 from fastfit.optimize.deviance import deviance_explained
-from fastfit.optimize.digested import AnyData
+from fastfit.optimize.digested import AnyData, Digested
 from fastfit.optimize.driver import Objective, solve
 from fastfit.optimize.exposure import as_weighted_rates, without_unexposed_rows
 from fastfit.optimize.families import check_domain
 from fastfit.optimize.penalty import Penalty, check_penalty
-from fastfit.optimize.result import MinimizeResult
 from fastfit.optimize.settings import SolverOptions, own_solver
-from fastfit.terms.fit_input import any_differs
+from fastfit.terms.encoder import TableEncoder
 from fastfit.terms.offset_column import OffsetColumn
 
 _SKLEARN_SOLVERS = ("newton-cg", "newton-cholesky")
@@ -39,6 +40,24 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
     standardize: bool
     n_iter_: int
     _models_counts = True  # Then an exposure is an offset, and otherwise it weights the rate.
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 1.0,
+        l1_ratio: float = 0.0,
+        fit_intercept: bool = True,
+        solver: str = "auto",
+        max_iter: int | None = None,
+        tol: float | None = None,
+        warm_start: bool = False,
+        verbose: int = 0,
+        standardize: bool = False,
+        encoder: TableEncoder | None = None,
+        exposure: str | None = None,
+        offset: str | None = None,
+    ) -> None:
+        self._store_parameters(locals())
 
     def fit(
         self,
@@ -117,14 +136,17 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
         return tags
 
     def __fastfit_fit_parts__(self, parts: Parts) -> None:
-        fit_parts(self, parts)
-        self._note_offsets(parts.has_given_offsets)
+        self._check_parameters(1, 1)  # Before any pass.
+        if getattr(self, "theta", 0) is None:
+            raise ValueError(
+                "Fitting theta needs all rows in memory. For data in parts, give "
+                f"{argument('theta')}."
+            )
+        data = data_in_parts(self._part_reader()._with_targets, self._first_family(), parts)
+        self._fit(data)._note_offsets(parts.has_given_offsets)
 
     def _estimation(self) -> Estimation:
         return Estimation(type(self)().set_params(alpha=0), loss="deviance")
-
-    def _is_penalised(self) -> bool:
-        return any_differs(self.alpha)
 
     def _check_parameters(self, outputs: int, features: int) -> tuple[Penalty, SolverOptions]:
         self._first_family()
@@ -169,20 +191,27 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
 
     def _fit(self, data: AnyData) -> Self:
         penalty, options = self._check_parameters(1, data.features.cols)
+        if isinstance(data, Digested):
+            options.solver = "auto"  # Passes are dear, so the plan chooses.
+            if penalty.l1 and data.parts:
+                check_l1_size(data, 1)
         start = self._last_fit(self.warm_start, data.features, ())
-        family = self._first_family()
+        family, start, spent, shape = self._fit_family(data, penalty, options, start)
         result = solve(data, family, penalty, options.settings(family, penalty, start))
-        return self._keep(data, result)
-
-    def _keep(self, data: AnyData, result: MinimizeResult, **fitted: Any) -> Self:
         self._set_fitted(
             data.features,
             coef_=result.coef,
             intercept_=result.intercept,
-            n_iter_=result.n_iter,
-            **fitted,
+            n_iter_=spent + result.n_iter,
+            **shape,
         )
         return self
+
+    def _fit_family(
+        self, data: AnyData, penalty: Penalty, options: SolverOptions, start: Start
+    ) -> tuple[core.Family, Start, int, dict[str, float]]:
+        """Return the last fit's family and start, the iterations so far, and any attributes."""
+        return self._first_family(), start, 0, {}
 
 
 def _check_has_weight(data: Data) -> None:

@@ -1,5 +1,6 @@
 """Least squares by the core's direct methods, and the warnings that go with it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,21 +15,21 @@ from fastfit.terms.messages import describe_size, list_features
 _ONE_PASS_ACCURACY = 1e-9  # What fit promises.
 
 
-class _ByPasses(NamedTuple):
+class TargetFits(NamedTuple):
     """The core's `LeastSquares` for targets that were fitted one at a time."""
 
     coef: Floats
     intercept: Floats
     passes: list[int]
-    shortfall: float
-    rank: int
-    dependent: list[int]
+    shortfall: float = 0.0
+    rank: int = -1  # Unknown.
+    dependent: Sequence[int] = ()
     error_bound: float = 0.0
     root: Floats = np.empty(0)
     digest: None = None
 
 
-Solution: TypeAlias = core.LeastSquares | _ByPasses
+Solution: TypeAlias = core.LeastSquares | TargetFits
 
 
 def least_squares(
@@ -70,12 +71,12 @@ def least_squares(
     return solution
 
 
-def _solve_by_passes(data: Digested, alphas: ArrayLike) -> _ByPasses:
+def _solve_by_passes(data: Digested, alphas: ArrayLike) -> TargetFits:
     fits = [
         data.target(k).run(core.least_squares, alpha, None, False, None, None, None)
         for k, alpha in enumerate(np.broadcast_to(alphas, data.target_count))
     ]
-    return _ByPasses(
+    return TargetFits(
         np.concatenate([fit.coef for fit in fits]),
         np.concatenate([fit.intercept for fit in fits]),
         [fit.passes[0] for fit in fits],
@@ -85,7 +86,7 @@ def _solve_by_passes(data: Digested, alphas: ArrayLike) -> _ByPasses:
     )
 
 
-def _warn_of_rank(data: AnyData, rank: int, dependent: list[int]) -> None:
+def _warn_of_rank(data: AnyData, rank: int, dependent: Sequence[int]) -> None:
     features = data.features
     if (rows := data.weighted_rows()) - data.fit_intercept < features.cols:
         # The shape of an array shows this, but a frame's does not show how many levels it has.

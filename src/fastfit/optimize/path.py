@@ -70,10 +70,9 @@ class Path:
         -------
         ndarray of shape (n, k), or (n, k, classes)
         """
-        size = self.coefs.shape[-1]
-        spec = spec_of(self.encoder) if self.encoder else MatrixSpec(self._labels, size)
-        features = spec.features(X)
         cols = self.coefs.shape[-1]
+        spec = spec_of(self.encoder) if self.encoder else MatrixSpec(self._labels, cols)
+        features = spec.features(X)
         if features.cols != cols:
             raise ValueError(f"X has {features.cols} features, but the path has {cols}.")
         try:

@@ -16,7 +16,7 @@ from fastfit._table.columns.text import to_text
 from fastfit._table.polars import pl
 from fastfit._table.spelling import MISSING
 from fastfit.terms.column_warnings import RESET_INDEXES, warn_of_row_numbers
-from fastfit.terms.learning import spec_of_files, too_many_levels
+from fastfit.terms.learning import learn_spec, too_many_levels
 from fastfit.terms.rules import Rules
 from fastfit.terms.spec import ModelSpec
 from fastfit.terms.tally import Tally, tally_cells
@@ -42,7 +42,7 @@ def spec_of_batches(
     )
     totals = functools.reduce(Tally.merged, files).totals()
     missing.warn_if_ambiguous()
-    return spec_of_files(totals, rules, missing.verbatim)
+    return learn_spec(totals, rules, missing.verbatim)[0]
 
 
 def warn_of_indexes(batch: Batch, names: Sequence[str]) -> None:

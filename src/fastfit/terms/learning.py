@@ -45,7 +45,7 @@ _MAY_BE_READ = (
 def fit_features(X: ArrayLike, rules: Rules) -> Features:
     """Learn and encode a frame, finding each column's codes once."""
     cells, totals, coded = read_frame(X, rules)
-    spec, levels = _learn(_with_text_read(totals, rules, cells), rules, verbatim=True)
+    spec, levels = learn_spec(_with_text_read(totals, rules, cells), rules, verbatim=True)
     known = {name: coded.pop(name).by_row(own, last_use=True) for name, own in levels.items()}
     return spec.encode(cells, known)
 
@@ -69,16 +69,14 @@ def read_frame(
 
 def spec_of_frames(totals: Totals, rules: Rules, cells: Cells | None = None) -> ModelSpec:
     """Learn from what `read_frame` found. Any `cells` let an error name its row."""
-    return _learn(_with_text_read(totals, rules, cells), rules, verbatim=True)[0]
+    return learn_spec(_with_text_read(totals, rules, cells), rules, verbatim=True)[0]
 
 
-def spec_of_files(totals: Totals, rules: Rules, verbatim: bool) -> ModelSpec:
-    """`verbatim` says that no text, such as NA, was counted as missing."""
-    return _learn(totals, rules, verbatim)[0]
+def learn_spec(totals: Totals, rules: Rules, verbatim: bool) -> tuple[ModelSpec, dict[str, Array]]:
+    """Return the spec and, by column, the level of each text of its tally.
 
-
-def _learn(totals: Totals, rules: Rules, verbatim: bool) -> tuple[ModelSpec, dict[str, Array]]:
-    """Return the spec and, by column, the level of each text of its tally."""
+    `verbatim` says that no text, such as NA, was counted as missing.
+    """
     columns: list[Column] = []
     present = {name: tally for name, tally in totals.columns.items() if tally.present}
     extents = {name: (t.low, t.high) for name, t in present.items() if t.kind != "text"}
