@@ -216,10 +216,7 @@ class TableEncoder(Stored):
             self._spec = stored.restored_spec(vars(self)["_spec"], rules_of(self))
 
 
-def rules_of(encoder: Any) -> Rules:
-    """Check an encoder and its parameters."""
-    if not isinstance(encoder, TableEncoder):
-        raise TypeError(f"encoder must be a TableEncoder or None; got {encoder!r:.60}.")
+def rules_of(encoder: TableEncoder) -> Rules:
     defaults = defaults_of(TableEncoder)  # A subclass's constructor may take other arguments.
     return checked_rules({name: getattr(encoder, name, own) for name, own in defaults.items()})
 
