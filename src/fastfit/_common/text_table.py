@@ -57,6 +57,24 @@ class ShownAsTable:
         return self._table().html()
 
 
+class ShownAsFrame(ShownAsTable):
+    def _frame_columns(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def to_frame(self, backend: str = "pandas") -> Any:
+        """Return the result's table as a frame.
+
+        Parameters
+        ----------
+        backend : {"pandas", "polars", "pyarrow"}
+
+        Returns
+        -------
+        DataFrame or pyarrow.Table
+        """
+        return to_frame(self._frame_columns(), backend)
+
+
 def first_rows(count: int, what: str, show_all: bool = False) -> tuple[slice, list[str]]:
     """Return the rows of a long table that are shown, and a note on any others."""
     if show_all or count <= _MOST_ROWS:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._common.text_table import ShownAsTable, TextTable, first_rows, to_frame
+from fastfit._common.text_table import ShownAsFrame, TextTable, first_rows
 from fastfit._common.types import Floats
 from fastfit._model.fitted import FittedModel
 from fastfit._validation.features import Features, take_rows
@@ -18,7 +18,7 @@ _BLOCK_VALUES = 1 << 22
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Intervals(ShownAsTable):
+class Intervals(ShownAsFrame):
     """The result of `Summary.intervals`, with an entry for each row.
 
     Attributes
@@ -42,24 +42,11 @@ class Intervals(ShownAsTable):
     prediction_high: Floats | None
     level: float
 
-    def to_frame(self, backend: str = "pandas") -> Any:
-        """Return the intervals as a frame.
-
-        Parameters
-        ----------
-        backend : {"pandas", "polars", "pyarrow"}
-
-        Returns
-        -------
-        DataFrame or pyarrow.Table
-        """
-        return to_frame(self._columns(), backend)
-
-    def _columns(self) -> dict[str, Floats]:
+    def _frame_columns(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _COLUMNS if getattr(self, name) is not None}
 
     def _table(self) -> TextTable:
-        columns, count = self._columns(), len(self.prediction)
+        columns, count = self._frame_columns(), len(self.prediction)
         shown, notes = first_rows(count, "rows")
         rows = list(zip(range(count)[shown], *columns.values(), strict=False))
         return TextTable(f"{100 * self.level:.6g}% intervals", ("", *columns), rows, notes)

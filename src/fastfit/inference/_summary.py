@@ -8,7 +8,7 @@ import numpy as np
 
 from fastfit._common.messages import list_some
 from fastfit._common.signals import warn
-from fastfit._common.text_table import ShownAsTable, TextTable, to_frame
+from fastfit._common.text_table import ShownAsFrame, TextTable
 from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._model.fitted import FittedModel, fitted_model
 from fastfit._validation.arrays import check_weights
@@ -34,7 +34,7 @@ class _Basis(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Summary(ShownAsTable):
+class Summary(ShownAsFrame):
     """The result of `summarize`, with an entry for the intercept, if any, and then each column.
 
     With more than two classes it has those for each class but the first, named ``class: term``.
@@ -185,19 +185,9 @@ class Summary(ShownAsTable):
         margin = critical * np.hypot(stderr, noise)
         return Intervals(scores, stderr, low, high, scores - margin, scores + margin, self.level)
 
-    def to_frame(self, backend: str = "pandas") -> Any:
-        """Return the table as a frame.
-
-        Parameters
-        ----------
-        backend : {"pandas", "polars", "pyarrow"}
-
-        Returns
-        -------
-        DataFrame or pyarrow.Table
-        """
+    def _frame_columns(self) -> dict[str, Any]:
         columns = {name: getattr(self, name) for name in (*_COLUMNS, "aliased")}
-        return to_frame({"term": self.names} | columns, backend)
+        return {"term": self.names} | columns
 
     def _table(self) -> TextTable:
         tail = 50 * (1 - self.level)

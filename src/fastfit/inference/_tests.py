@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit._common.messages import list_some
-from fastfit._common.text_table import ShownAsTable, TextTable, to_frame
+from fastfit._common.text_table import ShownAsFrame, TextTable
 from fastfit._common.types import Floats
 
 
@@ -32,8 +32,10 @@ class Distribution(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class WaldTest(ShownAsTable):
+class WaldTest(ShownAsFrame):
     """The result of `Summary.wald_test`.
+
+    Its frame has one row.
 
     Attributes
     ----------
@@ -54,18 +56,8 @@ class WaldTest(ShownAsTable):
     denominator_df: int | None
     pvalue: float
 
-    def to_frame(self, backend: str = "pandas") -> Any:
-        """Return the test as a frame of one row.
-
-        Parameters
-        ----------
-        backend : {"pandas", "polars", "pyarrow"}
-
-        Returns
-        -------
-        DataFrame or pyarrow.Table
-        """
-        return to_frame({name: [value] for name, value in self._figures().items()}, backend)
+    def _frame_columns(self) -> dict[str, Any]:
+        return {name: [value] for name, value in self._figures().items()}
 
     def _figures(self) -> dict[str, Any]:
         names = ("statistic", "df", "denominator_df", "pvalue")

@@ -10,7 +10,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_integer, check_real, to_seed
 from fastfit._common.signals import warn
-from fastfit._common.text_table import ShownAsTable, TextTable, to_frame
+from fastfit._common.text_table import ShownAsFrame, TextTable
 from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._table.grouping import MOST_ROWS, group_rows
 from fastfit.exceptions import UndefinedMetricWarning
@@ -22,8 +22,10 @@ _ROUNDING = 1e-13  # Of a metric, whose sums are taken with other weights in eac
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Bootstrap(ShownAsTable):
+class Bootstrap(ShownAsFrame):
     """The result of `bootstrap`.
+
+    Its frame has all but `values`, as one row.
 
     Attributes
     ----------
@@ -51,18 +53,8 @@ class Bootstrap(ShownAsTable):
     n_undefined: int
     values: Floats
 
-    def to_frame(self, backend: str = "pandas") -> Any:
-        """Return all but `values`, as one row.
-
-        Parameters
-        ----------
-        backend : {"pandas", "polars", "pyarrow"}
-
-        Returns
-        -------
-        DataFrame or pyarrow.Table
-        """
-        return to_frame({k: [value] for k, value in vars(self).items() if k != "values"}, backend)
+    def _frame_columns(self) -> dict[str, Any]:
+        return {k: [value] for k, value in vars(self).items() if k != "values"}
 
     def _table(self) -> TextTable:
         title = f"{100 * self.level:g}% interval from {len(self.values):,} resamples"

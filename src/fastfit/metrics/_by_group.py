@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastfit._common.signals import warn
-from fastfit._common.text_table import ShownAsTable, TextTable, distinct_names, first_rows, to_frame
+from fastfit._common.text_table import ShownAsFrame, TextTable, distinct_names, first_rows
 from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._table.grouping import group_rows, joined_keys, key_headings, listed_keys
 from fastfit.exceptions import UndefinedMetricWarning
@@ -17,8 +17,10 @@ from fastfit.metrics.row_order import checks_row_order
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class GroupMetric(ShownAsTable):
+class GroupMetric(ShownAsFrame):
     """The result of `by_group`, with an entry for each key.
+
+    Its frame has the keys, ``counts``, and the values under the metric's name.
 
     Attributes
     ----------
@@ -48,26 +50,13 @@ class GroupMetric(ShownAsTable):
         """The number of groups whose value is NaN."""
         return int(np.isnan(self.values).sum())
 
-    def to_frame(self, backend: str = "pandas") -> Any:
-        """Return the keys, ``counts``, and the values under the metric's name.
-
-        Parameters
-        ----------
-        backend : {"pandas", "polars", "pyarrow"}
-
-        Returns
-        -------
-        DataFrame or pyarrow.Table
-        """
-        return to_frame(self._named_columns(), backend)
-
-    def _named_columns(self) -> dict[str, Array]:
+    def _frame_columns(self) -> dict[str, Any]:
         names = [*key_headings(self.group_names, len(self._columns)), "counts", self.name]
         columns = [*self._columns, self.counts, self.values]
         return dict(zip(distinct_names(names), columns, strict=True))
 
     def _table(self) -> TextTable:
-        columns, (shown, notes) = self._named_columns(), first_rows(len(self.values), "groups")
+        columns, (shown, notes) = self._frame_columns(), first_rows(len(self.values), "groups")
         rows = zip(*(listed_keys(column[shown]) for column in columns.values()), strict=True)
         return TextTable(
             f"{self.name} in {len(self.values):,} groups", list(columns), list(rows), notes

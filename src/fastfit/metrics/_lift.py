@@ -7,7 +7,7 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_integer
-from fastfit._common.text_table import ShownAsTable, TextTable, to_frame
+from fastfit._common.text_table import ShownAsFrame, TextTable
 from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit.metrics.row_order import checks_row_order
 from fastfit.metrics.scored import MOST_BINS, Scored, check_binary, warn_of_no_positive
@@ -18,7 +18,7 @@ _SHOWN_BINS = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LiftTable(ShownAsTable):
+class LiftTable(ShownAsFrame):
     """The result of `lift_table`, with an entry for each bin, from the highest scores down.
 
     Attributes
@@ -47,18 +47,8 @@ class LiftTable(ShownAsTable):
     gain: Floats
     cumulative_lift: Floats
 
-    def to_frame(self, backend: str = "pandas") -> Any:
-        """Return the table as a frame.
-
-        Parameters
-        ----------
-        backend : {"pandas", "polars", "pyarrow"}
-
-        Returns
-        -------
-        DataFrame or pyarrow.Table
-        """
-        return to_frame(dict(vars(self)), backend)
+    def _frame_columns(self) -> dict[str, Any]:
+        return dict(vars(self))
 
     def __len__(self) -> int:
         return len(self.threshold)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_choice, check_real
-from fastfit._common.text_table import ShownAsTable, TextTable, to_frame
+from fastfit._common.text_table import ShownAsFrame, TextTable
 from fastfit._common.types import ArrayLike, Floats
 from fastfit.metrics.row_order import checks_row_order
 from fastfit.metrics.scored import check_binary, warn_of_one_class
@@ -18,7 +18,7 @@ _SHOWN_ROWS = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ThresholdTable(ShownAsTable):
+class ThresholdTable(ShownAsFrame):
     """The result of `threshold_table`: a row for the rule ``score >= threshold`` at each score.
 
     Attributes
@@ -104,18 +104,8 @@ class ThresholdTable(ShownAsTable):
         row = int(merit.argmax())
         return {name: float(getattr(self, name)[row]) for name in _COLUMNS}
 
-    def to_frame(self, backend: str = "pandas") -> Any:
-        """Return the table as a frame.
-
-        Parameters
-        ----------
-        backend : {"pandas", "polars", "pyarrow"}
-
-        Returns
-        -------
-        DataFrame or pyarrow.Table
-        """
-        return to_frame({name: getattr(self, name) for name in _COLUMNS}, backend)
+    def _frame_columns(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _COLUMNS}
 
     def __len__(self) -> int:
         return len(self.threshold)
