@@ -13,7 +13,7 @@ from fastfit._common.types import Array, Factor, Floats
 from fastfit._validation.features import Features
 from fastfit.exceptions import ConvergenceWarning
 from fastfit.inference._clusters import Clustering
-from fastfit.inference._design import products
+from fastfit.inference._covariance import products
 from fastfit.optimize.data import Data
 
 _MOST_CELLS = 1 << 28  # Of the listed terms, which become a dense matrix: 2 GB.

@@ -11,13 +11,14 @@ from fastfit._common.signals import warn
 from fastfit._common.types import Array, Design, Floats
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.inference._clusters import Clustering
-from fastfit.inference._design import combine, products
-from fastfit.inference._unmeasured import unmeasured_directions
+from fastfit.optimize.families import linear_scores
 
 LEVERAGE_POWERS = {"HC2": 1, "HC3": 2}
 _ROUNDING = 1e-13  # Of a meat's entries, as a share of the largest.
 _MOST_NOISE = 1e-6  # Quantile fits have no small gradient, and yet are at their optimum.
 _NEGLIGIBLE_SHARE = 1e-6  # Of a variance. An error that lacks less is right to six digits.
+# Of noise of variance 1. The core drops the leverage correction of a row below 1e-12.
+_NO_VARIANCE = 1e-10
 
 
 class Covariance(NamedTuple):
@@ -192,17 +193,51 @@ class Bread:
         return _ROUNDING * size + min(2 * decrement, _MOST_NOISE * size)
 
     def unmeasured(self, meat: Floats, way: Clustering | None) -> Floats:
-        """Return the whitened combinations that rest on one cluster, or without any on one row."""
+        """Return the whitened combinations that rest on one cluster, or without any on one row.
+
+        A sandwich learns the noise from how the scores differ between clusters, or between rows.
+        Where a combination of the columns is zero outside one cluster, the fit makes that cluster's
+        score zero whatever the noise. An estimate that rests on it then lacks part of its variance,
+        or all of it. These are the estimates that would be aliased without that one cluster.
+        """
         from scipy import linalg
 
         # In such a direction the meat holds only that cluster's score, which is the gradient.
         most = 2 * float(self.gradient @ self.gradient) + 1e3 * self.noise(meat, 0.0)
         if not len(meat) or not linalg.lapack.dpotrf(meat - most * np.eye(len(meat)))[1]:
             return np.empty((len(meat), 0))
-        basis = unmeasured_directions(
-            self._design, self._row_root, self._row_weights, len(self._scores), way
-        )
+        basis = self._lacking_in_every_meat(way)
         if self._mixing is None:
             return basis
         by_class = np.kron(np.eye(len(self._mixing) // len(basis)), basis)
         return np.linalg.solve(self._mixing.T, by_class)
+
+    def _lacking_in_every_meat(self, way: Clustering | None) -> Floats:
+        """Return an orthonormal basis of them, which the residuals of random noise find.
+
+        Few clusters leave other directions out of any one meat, but each draw finds more of those.
+        """
+        design, root = self._design, self._row_root
+        rng, basis = np.random.default_rng(0), np.eye(len(root))
+        weights = 1.0 if self._row_weights is None else self._row_weights
+        codes, count = way or (None, 0)
+        while basis.shape[1]:
+            scores = np.sqrt(weights) * rng.standard_normal(len(self._scores))
+            step = root @ products(design, scores) @ root
+            scores -= weights * combine(design, step)
+            meat = core.score_products(design, basis.T @ root, scores, codes, count)
+            variances, vectors = np.linalg.eigh(meat)
+            if variances[-1] < _NO_VARIANCE:
+                break
+            basis = basis @ vectors[:, variances < _NO_VARIANCE]
+        return basis
+
+
+def combine(design: Design, combination: Floats) -> Floats:
+    """Return [X | 1]·combination, with a column for each of several combinations."""
+    return linear_scores(design, combination[..., :-1], combination[..., -1])
+
+
+def products(design: Design, values: Array) -> Floats:
+    """Return [X | 1]ᵀ·values."""
+    return np.append(core.column_products(design, values), values.sum())

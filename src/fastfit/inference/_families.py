@@ -11,6 +11,7 @@ from fastfit import _fastfit_core as core
 from fastfit._common.types import Floats
 from fastfit._model.fitted import FittedModel
 from fastfit.linear_model.estimation import Estimation
+from fastfit.linear_model.theta import Counts
 from fastfit.metrics import (
     mean_huber_loss,
     mean_pinball_loss,
@@ -19,7 +20,7 @@ from fastfit.metrics import (
     residual_sum_of_squares,
 )
 from fastfit.optimize.data import Data
-from fastfit.optimize.deviance import null_scores
+from fastfit.optimize.deviance import deviance, null_scores
 
 
 class Fit(NamedTuple):
@@ -59,7 +60,7 @@ def least_squares(model: FittedModel, estimation: Estimation, data: Data, z: Flo
             "residual_sd": math.sqrt(rss / (n - terms)),
             "r2": r2,
             "adjusted_r2": 1 - (1 - r2) * (n - data.fit_intercept) / (n - terms),
-        } | information_criteria(normal_log_likelihood(data, rss), terms + 1, n)
+        } | _information_criteria(_normal_log_likelihood(data, rss), terms + 1, n)
 
     return Fit(
         "Least squares",
@@ -74,7 +75,7 @@ def least_squares(model: FittedModel, estimation: Estimation, data: Data, z: Flo
     )
 
 
-def normal_log_likelihood(data: Data, squares: float) -> float:
+def _normal_log_likelihood(data: Data, squares: float) -> float:
     """Return it at the variance that these squares give. The weights are inverse variances."""
     if not squares:
         return math.inf
@@ -93,7 +94,7 @@ def logistic(model: FittedModel, estimation: Estimation, data: Data, z: Floats) 
     found, curvatures, probabilities = _derivatives(model.family, data, z), None, None
     if classes == 2:
         name, (_, slopes, curvatures) = "Logistic regression", found
-        null_loss = mean_loss(null_scores_of(model.family, data))
+        null_loss = mean_loss(_null_scores_of(model.family, data))
     else:
         name = f"Multinomial logistic regression against class {model.classes.tolist()[0]}"
         slopes, probabilities = found[2 : 1 + classes].T, found[1 + classes :].T
@@ -107,7 +108,7 @@ def logistic(model: FittedModel, estimation: Estimation, data: Data, z: Floats) 
             "deviance": 2 * total * loss,
             "null_deviance": 2 * total * null_loss,
             "pseudo_r2": 1 - loss / null_loss,
-        } | information_criteria(-total * loss, terms, rows)
+        } | _information_criteria(-total * loss, terms, rows)
 
     return Fit(
         name,
@@ -119,7 +120,7 @@ def logistic(model: FittedModel, estimation: Estimation, data: Data, z: Floats) 
         classical_curvatures=True,
         score_variance=total / rows,
         saturates=True,
-        has_flat_rows=has_flat_rows(found[-model.outputs :].min(axis=0), data),
+        has_flat_rows=_has_flat_rows(found[-model.outputs :].min(axis=0), data),
         probabilities=probabilities,
     )
 
@@ -129,14 +130,14 @@ def _derivatives(family: core.Family, data: Data, z: Floats) -> Floats:
     return family.evaluate(data.targets, z.T)[:, : len(z)]
 
 
-def null_scores_of(family: core.Family, data: Data) -> Floats:
+def _null_scores_of(family: core.Family, data: Data) -> Floats:
     """Return the scores of the same model with no features."""
     if data.fit_intercept:
         return null_scores(family, data)
     return np.zeros(data.features.rows) + (0 if data.offset is None else data.offset)
 
 
-def has_flat_rows(curvatures: Floats, data: Data) -> bool:
+def _has_flat_rows(curvatures: Floats, data: Data) -> bool:
     counted = data.counted(curvatures)
     return not counted.min() > 1e-8 * min(counted.mean(), 1)
 
@@ -204,7 +205,68 @@ def _bandwidth(residuals: Floats, level: float) -> float:
     return float(spread * (normal.inv_cdf(level + span) - normal.inv_cdf(level - span)))
 
 
-def information_criteria(loglik: float, terms: int, n: float) -> dict[str, float]:
+def generalized(model: FittedModel, estimation: Estimation, data: Data, z: Floats) -> Fit:
+    """Take the expected information, and Pearson's dispersion if there is one, as R's glm does."""
+    family, shape, rows = model.family, estimation.shape, data.weighted_rows()
+    weights = 1.0 if data.weights is None else data.weights
+    if data.weights is not None:  # A row that counts for nothing may have any score.
+        z = np.where(data.weights > 0, z, z[data.weights.argmax()])
+    slopes = family.evaluate(data.targets, z)[1, : len(z)]
+    means = z if family.is_quadratic else np.exp(z)
+    # A loss's curvature is linear in y, so its mean is its value at the mean.
+    curvatures = family.evaluate(means, z)[2, : len(z)]
+    pearson = float(np.sum(weights * slopes * (slopes / curvatures.clip(1e-300))))
+    is_count = family.name in ("poisson", "negative_binomial")
+
+    def dispersion(terms: int) -> float:
+        return 1.0 if is_count else pearson / (rows - terms)
+
+    def statistics(terms: int) -> dict[str, float]:
+        found = {"deviance": deviance(family, data, z)}
+        found["null_deviance"] = deviance(family, data, _null_scores_of(family, data))
+        found["dispersion"] = dispersion(terms)
+        found["pearson_chi2"] = pearson
+        if is_count:
+            theta = shape.get("theta", math.inf)
+            loglik = Counts.of(data).saturated_log_likelihood(theta) - found["deviance"] / 2
+            criteria = _information_criteria(loglik, terms + estimation.fitted_shapes, rows)
+            return {**found, **shape, **criteria}
+        power = shape.get("power", 2)
+        if power not in (0, 2, 3) or not found["deviance"] > 0:
+            return found  # No other Tweedie density has a closed form.
+        loglik = _of_amounts(data, power, found["deviance"])
+        return found | _information_criteria(loglik, terms + 1, rows)
+
+    name = model.name.removesuffix("Regressor").replace("Binomial", " binomial")
+    return Fit(
+        f"{name} regression" + (f" of power {shape['power']:g}" if "power" in shape else ""),
+        slopes,
+        curvatures,
+        dispersion,
+        statistics,
+        lambda z: deviance(family, data, z) / data.total_weight(),
+        classical_curvatures=True,
+        test="z" if is_count else "t",
+        score_variance=pearson / rows,
+        saturates=family.least_target == 0 and not family.excludes_least,
+        has_flat_rows=_has_flat_rows(curvatures, data),
+    )
+
+
+def _of_amounts(data: Data, power: float, total_deviance: float) -> float:
+    """Return the log likelihood at the dispersion that the deviance gives."""
+    if power == 0:  # Only here are the weights inverse variances, and not counts.
+        return _normal_log_likelihood(data, total_deviance)
+    weights = np.ones(data.features.rows) if data.weights is None else data.weights
+    total = data.total_weight()
+    shape = total / total_deviance
+    logs = float(data.counted(weights) @ np.log(data.counted(data.targets), dtype=float))
+    if power == 3:
+        return -total * (math.log(2 * math.pi / shape) + 1) / 2 - 1.5 * logs
+    return total * (shape * math.log(shape) - shape - math.lgamma(shape) - 0.5) - logs
+
+
+def _information_criteria(loglik: float, terms: int, n: float) -> dict[str, float]:
     return {
         "log_likelihood": loglik,
         "aic": 2 * (terms - loglik),

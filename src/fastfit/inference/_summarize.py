@@ -18,7 +18,6 @@ from fastfit.inference import _families as families
 from fastfit.inference._absorbed import Absorbed
 from fastfit.inference._clusters import Clustering, least_count, read_clusters
 from fastfit.inference._coefficients import feature_names, listed_coefficients
-from fastfit.inference._counts import generalized
 from fastfit.inference._covariance import LEVERAGE_POWERS, Bread, Covariance
 from fastfit.inference._families import Fit
 from fastfit.inference._filled import check_not_filled
@@ -44,7 +43,7 @@ _DESCRIBE_BY_LOSS = {
     "multinomial": families.logistic,
     "huber": families.huber,
     "quantile": families.quantile,
-    "deviance": generalized,
+    "deviance": families.generalized,
 }
 # The covariance is a dense matrix, whose factor takes time by the cube of this.
 _MOST_TERMS = 3000
