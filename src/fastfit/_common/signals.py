@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 
 _Class = TypeVar("_Class", bound=type[Exception])
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_PART = contextvars.ContextVar("part", default="")
+_ABOUT = contextvars.ContextVar("about", default="")
+_PART = contextvars.ContextVar("part", default="")  # Its rows are counted from its start.
 _HELD: contextvars.ContextVar["HeldWarnings | None"] = contextvars.ContextVar("held", default=None)
 
 
@@ -26,7 +27,7 @@ def compatible(ours: _Class) -> _Class:
 
 def warn(message: str, category: type[Warning]) -> None:
     """Warn at the nearest caller outside this package."""
-    _issue(message + _PART.get(), category)
+    _issue(message + _ABOUT.get(), category)
 
 
 class HeldWarnings:
@@ -59,11 +60,11 @@ def _issue(message: str, category: type[Warning]) -> None:
 @contextlib.contextmanager
 def warning_about(part: str) -> Iterator[None]:
     """End each warning of the block with the part of the work that it is about."""
-    token = _PART.set(f" This is in {part}.")
+    token = _ABOUT.set(f" This is in {part}.")
     try:
         yield
     finally:
-        _PART.reset(token)
+        _ABOUT.reset(token)
 
 
 @contextlib.contextmanager
@@ -74,6 +75,22 @@ def naming(place: str) -> Iterator[None]:
     except (ValueError, TypeError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"In {place}: {error}") from None
+
+
+@contextlib.contextmanager
+def in_part(name: str) -> Iterator[None]:
+    """Name a batch or partition in the block's errors, and to `of_part`."""
+    earlier = _PART.set(f" of {name}")
+    try:
+        with naming(name):
+            yield
+    finally:
+        _PART.reset(earlier)
+
+
+def of_part() -> str:
+    """Return what follows a row's number in a warning, such as " of partition 3"."""
+    return _PART.get()
 
 
 @functools.cache

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from fastfit._common.part_name import in_part
+from fastfit._common.signals import in_part
 from fastfit._parts.estimator import AnyEstimator, check_fits_in_parts
 from fastfit._parts.passes import Parts
 from fastfit._parts.reader import PartReader

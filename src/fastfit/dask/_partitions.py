@@ -8,8 +8,8 @@ import dask
 import dask.array as da
 from dask.task_spec import Task, TaskRef
 
-from fastfit._common.part_name import in_part
 from fastfit._common.runtime import on_this_thread
+from fastfit._common.signals import in_part
 from fastfit._dask_graph.joint import delayed_map, fused, joint_graph
 from fastfit._dask_graph.pairing import check_indexes, indexes_to_compare
 from fastfit._validation.arrays import counts_for_nothing, to_array

@@ -6,8 +6,7 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_flag
-from fastfit._common.part_name import of_part
-from fastfit._common.signals import warn
+from fastfit._common.signals import of_part, warn
 from fastfit._common.types import Array, ArrayLike, Coding
 from fastfit._validation.arrays import check_outputs, check_weights, to_array
 from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels, decode_one_hot, is_table
