@@ -6,15 +6,14 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from fastfit._cli.export import add_arguments as add_export
 from fastfit._cli.folds import DEFAULT_FOLDS
+from fastfit._cli.models import MODELS
 from fastfit._common.text_table import printable
 from fastfit._table.files.options import ReadOptions
 from fastfit._table.spelling import MISSING
 from fastfit._version import __version__
+from fastfit.export.dialects import DIALECTS
 
-MODELS: tuple[str, ...] = ("ols", "ridge", "lasso", "elasticnet", "logistic", "huber", "quantile")
-MODELS += ("poisson", "gamma", "tweedie", "negative-binomial")
 _LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 _NAMES: dict[str, Any] = {**_LIST, "metavar": "COLUMN"}
 # A flag is the library's keyword with hyphens, but for these.
@@ -52,7 +51,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         ("score", "write a model's predictions for a table of any size", _add_score),
         ("evaluate", "measure a model on a table that has its target", _add_evaluate),
         ("show", "print a model's coefficients and columns", _add_show),
-        ("export", "write a model as SQL or ONNX, to score without fastfit", add_export),
+        ("export", "write a model as SQL or ONNX, to score without fastfit", _add_export),
     ):
         command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
         if name != "fit":
@@ -83,7 +82,7 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("data", help=_DATA)
     add("--target", required=True, metavar="COLUMN", help="the column to predict")
-    add("--model", required=True, choices=MODELS, help="logistic is the one for classes")
+    add("--model", required=True, choices=tuple(MODELS), help="logistic is the one for classes")
     add("--out", required=True, metavar="FILE", help="the model file to write")
     add("--stream", action="store_true", help="read the table again for each pass, in level memory")
     _add_labelled(command)
@@ -198,6 +197,13 @@ def _add_show(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--all", action="store_true", help="list every level or group, however many"
     )
+
+
+def _add_export(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--to", required=True, choices=(*DIALECTS, "onnx"), help="a dialect of SQL, or onnx")
+    add("--out", metavar="FILE", help="the file to write (default: print the SQL)")
+    add("--positive", metavar="CLASS", help="of two classes, the one whose probability is given")
 
 
 def _add_labelled(command: argparse.ArgumentParser) -> None:

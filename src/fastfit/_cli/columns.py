@@ -8,7 +8,6 @@ from fastfit._table.column_names import normal_name
 from fastfit._table.files.listing import list_table
 from fastfit._table.files.options import ReadOptions
 from fastfit._table.files.table import Table
-from fastfit.terms.offset_column import OffsetColumn
 
 
 def open_table(arguments: argparse.Namespace, expected: list[str], out: str | None = None) -> Table:
@@ -64,13 +63,6 @@ def named_levels(table: Table, words: list[str]) -> dict[str, str]:
 def target_and_weight(table: Table, target: str, weight: str | None) -> tuple[str, str | None]:
     target = table.resolve([target])[0]
     return target, (table.resolve([weight])[0] if weight else None)
-
-
-def named_offset(table: Table, arguments: argparse.Namespace) -> OffsetColumn | None:
-    for kind in ("exposure", "offset"):
-        if (name := vars(arguments)[kind]) is not None:
-            return OffsetColumn(table.resolve([name])[0], kind)
-    return None
 
 
 def _cuts(table: Table, word: str, mark: str, both: bool) -> list[tuple[str, str]]:

@@ -7,18 +7,12 @@ from typing import Any
 from fastfit._cli.report import Outcome
 from fastfit._common.output_files import check_destination, replacing
 from fastfit._common.text_table import printable
+from fastfit._many.group_fits import shared_model
+from fastfit._model.fitted import fitted_model
 from fastfit._store.table_model import any_with_table
 from fastfit.export import to_onnx, to_sql
 from fastfit.export.dialects import DIALECTS
-from fastfit.export.outputs import exported_model, output_names
 from fastfit.io import load
-
-
-def add_arguments(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add("--to", required=True, choices=(*DIALECTS, "onnx"), help="a dialect of SQL, or onnx")
-    add("--out", metavar="FILE", help="the file to write (default: print the SQL)")
-    add("--positive", metavar="CLASS", help="of two classes, the one whose probability is given")
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
@@ -27,12 +21,12 @@ def run(arguments: argparse.Namespace) -> Outcome:
         check_destination(arguments.out, [arguments.model])
     elif arguments.to == "onnx":
         raise ValueError("--to onnx needs --out, the file to write.")
-    fitted = exported_model(model)
-    names = output_names(fitted)
+    fitted = fitted_model(shared_model(model))
+    names = fitted.output_names
     facts: dict[str, Any] = {"to": arguments.to, "outputs": names}
     lines = []
-    if fitted.classes is not None and fitted.has_probabilities and fitted.link == "logit":
-        facts["positive"] = fitted.classes.tolist()[fitted.positive]
+    if fitted.has_probabilities and fitted.link == "logit":
+        facts["positive"] = fitted.positive_class
         lines.append(printable(f"Positive class: {facts['positive']!r}"))
     if arguments.to == "onnx":
         content = to_onnx(model).SerializeToString()

@@ -9,13 +9,12 @@ from fastfit._cli import columns
 from fastfit._cli.keys import Keys
 from fastfit._cli.labelled import LabelledTable, Rows, find_classes
 from fastfit._cli.models import COUNTS_AND_AMOUNTS, default_penalty, estimator
-from fastfit._cli.penalties import DefaultPenalty, Search
+from fastfit._cli.penalties import DefaultPenalty, Search, TargetMoments
 from fastfit._cli.report import Outcome, count_lines
 from fastfit._cli.roles import Roles, find_roles
 from fastfit._cli.sample import Sample, joined
 from fastfit._cli.scales import Scales
 from fastfit._cli.show import describe
-from fastfit._cli.target_moments import TargetMoments
 from fastfit._common.messages import list_some
 from fastfit._common.text_table import printable
 from fastfit._common.types import Array

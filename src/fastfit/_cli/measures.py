@@ -60,13 +60,13 @@ def of_counts_or_amounts(
     return figures, TextTable(title, (), [("rows", len(y)), *figures.items()]).text(), draw
 
 
-def of_two_classes(model: FittedModel, classes: Array, scored: Scored) -> _Measured:
+def of_two_classes(model: FittedModel, scored: Scored) -> _Measured:
     """Keep the labels and scores, which the exact AUC needs."""
     position = model.positive
     parts = [(truth == position, scores[:, position].copy(), w) for truth, scores, w in scored]
     y, scores, weights = map(joined, zip(*parts, strict=True))
     result = metrics.evaluate(y, scores, threshold=model.threshold, sample_weight=weights)
-    positive = classes.tolist()[position]
+    positive = model.positive_class
     title = f"Two classes, with {positive!r} positive"
     tables = result.__fastfit_tables__()
     tables[0] = tables[0]._replace(title=title)

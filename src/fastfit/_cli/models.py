@@ -21,7 +21,7 @@ Estimator: TypeAlias = (
 _PENALISED = ("alpha", "standardize", "cv")
 _OF_COUNTS = (*_PENALISED, "l1_ratio", "exposure", "offset")
 # Each model's estimator, and the flags that it takes.
-_MODELS: dict[str, tuple[type[Estimator], tuple[str, ...]]] = {
+MODELS: dict[str, tuple[type[Estimator], tuple[str, ...]]] = {
     "ols": (fastfit.LinearRegression, ()),
     "ridge": (fastfit.Ridge, _PENALISED),
     "lasso": (fastfit.Lasso, _PENALISED),
@@ -37,7 +37,7 @@ _MODELS: dict[str, tuple[type[Estimator], tuple[str, ...]]] = {
     "tweedie": (fastfit.TweedieRegressor, (*_OF_COUNTS, "power")),
     "negative-binomial": (fastfit.NegativeBinomialRegressor, (*_OF_COUNTS, "theta")),
 }
-COUNTS_AND_AMOUNTS = [name for name, (_, flags) in _MODELS.items() if "exposure" in flags]
+COUNTS_AND_AMOUNTS = [name for name, (_, flags) in MODELS.items() if "exposure" in flags]
 _PENALTIES: dict[str, type[penalties.DefaultPenalty[Any]]] = {
     "ridge": penalties.OfRidge,
     "lasso": penalties.OfLasso,
@@ -45,7 +45,7 @@ _PENALTIES: dict[str, type[penalties.DefaultPenalty[Any]]] = {
     "logistic": penalties.OfLogistic,
     **dict.fromkeys(COUNTS_AND_AMOUNTS, penalties.OfCounts),
 }
-_FLAGS = dict.fromkeys(flag for _, flags in _MODELS.values() for flag in flags)
+_FLAGS = dict.fromkeys(flag for _, flags in MODELS.values() for flag in flags)
 
 
 def default_penalty(
@@ -61,11 +61,11 @@ def _chooses_penalty(arguments: argparse.Namespace) -> bool:
 
 def estimator(arguments: argparse.Namespace) -> Estimator:
     """Return it without what only the table can tell: its offsets' column, and any strength."""
-    kind, accepted = _MODELS[arguments.model]
+    kind, accepted = MODELS[arguments.model]
     given = {flag: vars(arguments)[flag] for flag in _FLAGS if vars(arguments)[flag] is not None}
     for flag in given:
         if flag not in accepted:
-            models = ", ".join(name for name, (_, flags) in _MODELS.items() if flag in flags)
+            models = ", ".join(name for name, (_, flags) in MODELS.items() if flag in flags)
             option = "--" + flag.replace("_", "-")
             raise ValueError(f"{option} is not for {arguments.model}, but for {models}.")
     if arguments.stream and ("cv" in given or arguments.model == "quantile"):

@@ -6,6 +6,7 @@ shrunk by about 1/n of itself, and a lasso coefficient by 1/n of the target's st
 """
 
 import abc
+from collections.abc import Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,7 +14,6 @@ import numpy as np
 from fastfit import linear_model as lm
 from fastfit._cli.folds import Folds, shuffled_folds
 from fastfit._cli.sample import Sample
-from fastfit._cli.target_moments import TargetMoments
 from fastfit._common.types import Array
 from fastfit.linear_model.alpha_search import AlphaSearch
 from fastfit.linear_model.base import LinearModel
@@ -26,6 +26,36 @@ _RIDGE_ALPHAS = np.logspace(-6, 6, 49)  # Beside the summed loss of rows that we
 _TALL_EPS, _WIDE_EPS = 1e-4, 1e-2  # Where glmnet's grid ends, with more rows or more features.
 
 _E = TypeVar("_E", bound=lm.LogisticRegression | lm.Ridge | lm.ElasticNet | GeneralizedRegressor)
+
+
+class TargetMoments(NamedTuple):
+    """What gives a penalty its units, with an entry for each group or batch that has weight."""
+
+    rows: Array
+    weight: Array
+    mean: Array
+    variance: Array
+
+    @classmethod
+    def of(cls, data: Data, groups: Array | None = None) -> "TargetMoments":
+        rows = data.features.rows
+        weights = np.ones(rows) if data.weights is None else data.weights
+        kept = weights > 0
+        codes = np.zeros(rows, np.intp) if groups is None else groups
+        _, first, codes = np.unique(codes[kept], return_index=True, return_inverse=True)
+        weights, y = weights[kept], data.targets[kept].astype(float)
+        total = np.bincount(codes, weights)
+        # Measured from a row of its own, a constant group has a variance of exactly zero.
+        mean = y[first] + np.bincount(codes, weights * (y - y[first][codes])) / total
+        variance = np.bincount(codes, weights * (y - mean[codes]) ** 2) / total
+        return cls(np.bincount(codes), total, mean, variance)
+
+    @classmethod
+    def pooled(cls, batches: Sequence["TargetMoments"]) -> "TargetMoments":
+        rows, weight, means, variances = map(np.concatenate, zip(*batches, strict=True))
+        mean = np.average(means, weights=weight)
+        variance = np.average(variances + (means - mean) ** 2, weights=weight)
+        return cls(*np.array([[rows.sum()], [weight.sum()], [mean], [variance]]))
 
 
 class Search(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fastfit._cli import columns
 from fastfit._common.output_files import check_destination
 from fastfit._table.files.table import Table
-from fastfit.terms.offset_column import OffsetColumn
+from fastfit.terms.offset_column import OffsetColumn, named_column
 
 
 class Roles(NamedTuple):
@@ -27,9 +27,10 @@ def find_roles(arguments: argparse.Namespace) -> Roles:
     check_destination(arguments.out, table.paths)
 
     target, weight = columns.target_and_weight(table, arguments.target, arguments.weight)
-    offset = columns.named_offset(table, arguments)
-    if offset and offset.name == target:
-        raise ValueError(f"The target {target!r} cannot also be the {offset.kind}.")
+    if offset := named_column(arguments.exposure, arguments.offset):
+        offset = offset._replace(name=table.resolve([offset.name])[0])
+        if offset.name == target:
+            raise ValueError(f"The target {target!r} cannot also be the {offset.kind}.")
     by = list(dict.fromkeys(columns.named_columns(table, arguments.by)))
     text = columns.named_columns(table, arguments.text)
     roles = Roles(table, target, weight, offset, by, [], text)

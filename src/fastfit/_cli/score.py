@@ -10,7 +10,7 @@ from fastfit._common.output_files import check_destination
 from fastfit._common.text_table import printable
 from fastfit._many.group_fits import shared_model
 from fastfit._model.fitted import fitted_model
-from fastfit._scoring.group_predictor import predictor_of
+from fastfit._scoring.predictor import predictor_of
 from fastfit._store.table_model import with_table
 from fastfit.io import load, score_file
 
@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     facts = dataclasses.asdict(report)
     lines = [f"Scored {report.rows:,} rows to {printable(arguments.out)}"]
     fitted = fitted_model(with_table(shared_model(model), pos_label=arguments.positive))
-    if fitted.classes is not None and fitted.has_probabilities and len(fitted.classes) == 2:
-        positive = facts["positive"] = fitted.classes.tolist()[fitted.positive]
+    if fitted.has_probabilities and (positive := fitted.positive_class) is not None:
+        facts["positive"] = positive
         lines.append(printable(f"The probability is that of {positive!r}, the positive class"))
     return facts, lines + count_lines(facts)

@@ -91,8 +91,7 @@ def describe(loaded: LinearModel | GroupFits, with_names: bool = True) -> Outcom
     if model.classes is not None:
         facts["classes"] = classes = model.classes.tolist()
         lines.append(f"Classes: {list_some(classes)}")
-        if len(classes) == 2:
-            positive = classes[model.positive]
+        if (positive := model.positive_class) is not None:
             threshold = 0.5 if model.threshold is None else model.threshold
             facts |= {"positive": positive, "threshold": threshold}
             facts |= {"coefficients": coef + 0.0, "intercepts": intercepts + 0.0}  # Not -0.0.

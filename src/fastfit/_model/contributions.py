@@ -59,7 +59,7 @@ def contributions(model: Any, X: ArrayLike, *, reference: ArrayLike = None) -> C
         found = _with_offsets(found, fitted.offset_column, X, reference)
     if fitted.classes is None or fitted.outputs > 1:
         return found
-    scale = f"{fitted.score_name} of {fitted.classes.tolist()[fitted.positive]}"
+    scale = f"{fitted.score_name} of {fitted.positive_class}"
     if fitted.positive == 1:
         return dataclasses.replace(found, scale=scale)
     return Contributions(found.names, -found.baseline, 0 - found.values, scale)

@@ -12,6 +12,7 @@ from fastfit._common.types import Array, ArrayLike, Design, Floats
 from fastfit._table.frame import is_records
 from fastfit._validation.features import Features, array_features
 from fastfit._validation.finite import non_finite_error
+from fastfit._validation.labels import listed_classes
 from fastfit._validation.row_order import check_row_order
 from fastfit.optimize.data import check_offset
 from fastfit.optimize.families import linear_scores
@@ -60,6 +61,28 @@ class FittedModel(NamedTuple):
     @property
     def score_name(self) -> str:
         return "log-odds" if self.has_probabilities else "score"
+
+    @property
+    def positive_class(self) -> Any:
+        """That of two classes, or else None."""
+        classes = [] if self.classes is None else self.classes.tolist()
+        return classes[self.positive] if len(classes) == 2 else None
+
+    @property
+    def quantity(self) -> str:
+        return "probability" if self.has_probabilities else "prediction"
+
+    @property
+    def output_labels(self) -> list[Any]:
+        """The class, or the target's position, of each column that files and exports give."""
+        if self.classes is None:
+            return list(range(self.outputs))
+        return listed_classes(self.classes) if self.has_probabilities and self.outputs > 1 else [0]
+
+    @property
+    def output_names(self) -> list[str]:
+        name, labels = self.quantity, self.output_labels
+        return [name] if len(labels) == 1 else [f"{name}_{label}" for label in labels]
 
     def facing_positive(self) -> tuple[Floats, Floats, float]:
         """Return (outputs, features), the intercepts and the offset's sign for that class."""

@@ -4,19 +4,8 @@ from fastfit._common.types import Floats
 from fastfit._table.columns.batch import Batch
 from fastfit._table.columns.numbers import number_advice
 from fastfit._table.columns.styles import read_numbers
-from fastfit._table.files.table import Table
 from fastfit._table.polars import pl
 from fastfit.terms.offset_column import OffsetColumn
-
-
-def check_has_column(table: Table, column: OffsetColumn | None) -> None:
-    if column is None:
-        return
-    try:
-        for file in table.files:
-            file.positions([column.name])
-    except ValueError as error:
-        raise ValueError(f"{column.purpose}. {error}") from None
 
 
 def read_offsets(batch: Batch, column: OffsetColumn | None) -> Floats | None:

@@ -84,13 +84,10 @@ def output_array(model: FittedModel, scores: Array) -> Array:
 def _score_columns(model: FittedModel, scores: Array) -> dict[str, Array]:
     """Name the scores. A classifier's predictions are positions in its classes."""
     if model.classes is None:
-        if scores.ndim == 1 or scores.shape[1] == 1:
-            return {"prediction": scores.ravel()}
-        return {f"prediction_{k}": column for k, column in enumerate(scores.T)}
+        return dict(zip(model.output_names, np.atleast_2d(scores.T), strict=True))
     columns = {"prediction": model.decide(scores)}
     if not model.has_probabilities:
         return columns
-    classes = listed_classes(model.classes)
-    if len(classes) == 2:
+    if len(model.classes) == 2:
         return columns | {"probability": scores[:, model.positive]}
-    return columns | {f"probability_{label}": scores[:, k] for k, label in enumerate(classes)}
+    return columns | dict(zip(model.output_names, scores.T, strict=True))

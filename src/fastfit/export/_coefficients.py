@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit._common.types import Array, Floats
-from fastfit._many.group_fits import GroupFits, grouped_model
+from fastfit._many.group_fits import GroupFits, grouped_model, shared_model
 from fastfit._many.grouped_model import GroupedModel
-from fastfit._model.fitted import FittedModel
+from fastfit._model.fitted import FittedModel, fitted_model
+from fastfit._store.table_model import with_table
 from fastfit._table.grouping import key_headings
-from fastfit.export.outputs import exported_model, predicted_classes
+from fastfit._validation.labels import listed_classes
 from fastfit.terms.columns import Column, LevelColumn, NumberColumn
 from fastfit.terms.offset_column import with_finite_floor
 from fastfit.terms.term import Term
@@ -76,6 +77,12 @@ class Coefficients(NamedTuple):
     def input_names(self) -> list[str]:
         return list(dict.fromkeys(column.name for column in self.columns))
 
+    @property
+    def predicted_classes(self) -> list[Any]:
+        """The classes if the export gives one of them, for want of probabilities."""
+        classes = self.model.classes
+        return [] if classes is None or self.model.has_probabilities else listed_classes(classes)
+
     def shift(self, term: Term, column: NumberColumn) -> Table | None:
         return self.shifts.get(column.name) if len(term.columns) > 1 else None
 
@@ -85,7 +92,7 @@ class Coefficients(NamedTuple):
         for column in (*self.model.spec.categories, *self.keys):
             yield from ((column.name, text) for text in column.index.levels if text)
         target = self.model.target or "y"
-        yield from ((target, str(label)) for label in predicted_classes(self.model))
+        yield from ((target, str(label)) for label in self.predicted_classes)
 
 
 def strides(columns: Sequence[LevelColumn]) -> list[int]:
@@ -100,7 +107,7 @@ def strides(columns: Sequence[LevelColumn]) -> list[int]:
 
 
 def coefficients_of(given: Any) -> Coefficients:
-    model = exported_model(given)
+    model = fitted_model(with_table(shared_model(given)))
     if not model.has_probabilities:  # Only a probability is that of one class.
         model = model._replace(positive=1)
     if isinstance(given, GroupFits):

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from fastfit._common.parameters import check_choice
+from fastfit._model.fitted import FittedModel
 from fastfit.export._coefficients import coefficients_of
 from fastfit.export._expression import expressions
 from fastfit.export.dialects import DIALECTS
-from fastfit.export.outputs import by_output, output_names
 
 if TYPE_CHECKING:
     import onnx
@@ -38,8 +38,8 @@ def to_polars(model: Any) -> Any:
     from fastfit.export._polars import Polars
 
     coefficients = coefficients_of(model)
-    found = zip(expressions(coefficients, Polars()), output_names(coefficients.model), strict=True)
-    return by_output(coefficients.model, [expression.alias(name) for expression, name in found])
+    found = zip(expressions(coefficients, Polars()), coefficients.model.output_names, strict=True)
+    return _by_output(coefficients.model, [expression.alias(name) for expression, name in found])
 
 
 def to_sql(model: Any, dialect: str = "duckdb") -> Any:
@@ -69,7 +69,7 @@ def to_sql(model: Any, dialect: str = "duckdb") -> Any:
     """
     engine = DIALECTS[check_choice(dialect, "dialect", tuple(DIALECTS))]
     coefficients = coefficients_of(model)
-    return by_output(coefficients.model, expressions(coefficients, engine))
+    return _by_output(coefficients.model, expressions(coefficients, engine))
 
 
 def to_onnx(model: Any) -> "onnx.ModelProto":
@@ -98,3 +98,7 @@ def to_onnx(model: Any) -> "onnx.ModelProto":
     from fastfit.export._onnx import onnx_model
 
     return onnx_model(coefficients_of(model))
+
+
+def _by_output(model: FittedModel, values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else dict(zip(model.output_labels, values, strict=True))

@@ -9,7 +9,6 @@ import numpy as np
 from fastfit._common.types import Floats
 from fastfit.export._coefficients import Coefficients, Table, strides
 from fastfit.export._level_search import Abilities, Search, level_search
-from fastfit.export.outputs import output_labels, predicted_classes
 from fastfit.terms.columns import LevelColumn, NumberColumn
 from fastfit.terms.functions import Arithmetic
 from fastfit.terms.term import Term
@@ -66,7 +65,7 @@ def nested(combine: Callable[[list[E]], E], values: list[E]) -> E:
 
 def expressions(coefficients: Coefficients, engine: Engine[E]) -> list[E]:
     model, keys = coefficients.model, coefficients.keys
-    outputs = len(output_labels(model))
+    outputs = len(model.output_labels)
     engine.check(coefficients)
     if keys:  # Searches take long to make, so many groups are refused by what they need at least.
         _check_size(coefficients, engine, _weights(coefficients, {key: key.size for key in keys}))
@@ -106,7 +105,7 @@ def _weights(coefficients: Coefficients, search_sizes: Mapping[LevelColumn, int]
 
 
 def _check_size(coefficients: Coefficients, engine: Engine[E], weights: list[int]) -> None:
-    total, outputs = sum(weights), len(output_labels(coefficients.model))
+    total, outputs = sum(weights), len(coefficients.model.output_labels)
     if total > engine.most_weights:
         if coefficients.keys:
             advice = "Fit fewer groups at a time"
@@ -138,7 +137,7 @@ class _Writer(Generic[E]):
 
     def output(self, k: int) -> E:
         model, engine, offset = self._coefficients.model, self._engine, self._coefficients.offset
-        if classes := predicted_classes(model):
+        if classes := self._coefficients.predicted_classes:
             return engine.best_class([self._score(j) for j in range(model.outputs)], classes)
         if model.link == "identity":
             return self._score(k)

@@ -21,7 +21,6 @@ from fastfit.export._level_search import (
     regex_of,
     unseen_position,
 )
-from fastfit.export.outputs import output_names, predicted_classes, quantity
 from fastfit.terms.columns import Column, LevelColumn, NumberColumn
 from fastfit.terms.term import Term
 
@@ -135,7 +134,7 @@ class _Writer:
         terms.append(self._look_up(coefficients.intercepts))
         conditions = map(self._look_up, coefficients.conditions)
         scores = graph.node("Sum", *terms, *(_Arithmetic(graph, c).log(c) for c in conditions))
-        if classes := predicted_classes(model):
+        if classes := coefficients.predicted_classes:
             return _best_class(graph, scores, classes)
         means = _means(graph, model.link, scores)
         if offset and coefficients.has_exposure:
@@ -207,12 +206,13 @@ def onnx_model(coefficients: Coefficients) -> onnx.ModelProto:
     model, inputs = coefficients.model, _inputs(coefficients)
     graph = _Graph.with_inputs([*inputs, *coefficients.input_names])
     result = _Writer(coefficients, graph).output()
-    name, outputs = quantity(model), output_names(model)
+    name, outputs = model.quantity, model.output_names
     while name in inputs:
         name += "_"
     graph.nodes.append(helper.make_node("Identity", [result], [name]))
     shape: list[str | int] = ["rows"] if len(outputs) == 1 else ["rows", len(outputs)]
-    kind = TensorProto.DOUBLE if _are_doubles(predicted_classes(model)) else TensorProto.STRING
+    classes = coefficients.predicted_classes
+    kind = TensorProto.DOUBLE if _are_doubles(classes) else TensorProto.STRING
     output = helper.make_tensor_value_info(name, kind, shape)
     has_text = model.spec.categories or coefficients.keys
     opsets = _OPSETS_FOR_TEXT if has_text else _OPSETS

@@ -114,7 +114,7 @@ def score_file(
     [('007', 3.0), ('008', 5.0)]
     """
     from fastfit._scoring.array_route import score_arrays
-    from fastfit._scoring.group_predictor import predictor_of
+    from fastfit._scoring.predictor import predictor_of
     from fastfit._scoring.table_route import score_table
     from fastfit._scoring.writers import Destination
     from fastfit._table.files.listing import list_table

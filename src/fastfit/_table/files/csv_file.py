@@ -84,16 +84,15 @@ class CsvFile(TableFile):
         # Rows may end in separators that the header lacks.
         self._width = max([len(self.names), *map(len, self._sample)])
 
-    def header_problem(self) -> str | None:
+    def check_header(self) -> None:
         numbered = [str(j) for j in range(len(self.names))]  # As pandas saves an array.
         numbers = [name for name in self.names if is_number_like(name)]
         holds_data = 2 * len(numbers) >= len(self.names) and numbers != numbered[: len(numbers)]
         if holds_data and self.options.skip_rows is None:
-            return (
+            raise ValueError(
                 f"{self.path}, line {self._first_line} holds numbers, not names. Add a header "
                 f"line or, if that is one, pass {argument('skip_rows', self._first_line - 1)}."
             )
-        return None
 
     def notation(self, positions: Sequence[int]) -> Notation:
         plain = super().notation(positions)._replace(has_nulls=False, padded=self._is_padded)

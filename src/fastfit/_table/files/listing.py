@@ -17,6 +17,7 @@ from fastfit._common.signals import warn
 from fastfit._table.column_names import normal_name
 from fastfit._table.files import formats
 from fastfit._table.files.formats import input_format
+from fastfit._table.files.options import ReadOptions
 
 # In these tables a log says which files are current, and the others stay on disk.
 _LOGS = {
@@ -195,9 +196,9 @@ def _first_names(path: Path) -> list[str]:
         if kind == "csv":
             with io.TextIOWrapper(formats.open_bytes(path), "utf-8-sig", "replace") as file:
                 return [name.strip('"\n ') for name in re.split("[,\t;|]", file.readline(1 << 20))]
-        from fastfit._table.files.typed_readers import reader_of
+        from fastfit._table.files.typed_readers import typed_file
 
-        return reader_of(path).names
+        return typed_file(path, ReadOptions(), {}).names
     except (ValueError, *formats.READ_ERRORS):  # Reading it with the table will tell what is wrong.
         return []
 

@@ -32,9 +32,9 @@ class Table:
         if listing.format == "csv":
             self.files = [CsvFile(path, options, keys[path], expected) for path in self.paths]
         else:
-            from fastfit._table.files.typed_file import TypedFile  # PyArrow is slow to import.
+            from fastfit._table.files.typed_readers import typed_file  # PyArrow is slow to import.
 
-            self.files = [TypedFile(path, options, keys[path]) for path in self.paths]
+            self.files = [typed_file(path, options, keys[path]) for path in self.paths]
         # The columns that the first file lacks, each with the file that first has it.
         self.later_columns = _later_columns(self.files)
         self.columns = [*self.files[0].columns, *self.later_columns]
@@ -58,12 +58,6 @@ class Table:
                 file.scan(file.positions(names))
             return True
         return False
-
-    def check_headers(self) -> None:
-        """Refuse a first row of data, where no expected name shows that it is no header."""
-        for file in self.files:
-            if problem := file.header_problem():
-                raise ValueError(problem)
 
     def row_count(self) -> int | None:
         counts = [file.row_count() for file in self.files]

@@ -72,9 +72,8 @@ class TableFile(abc.ABC):
         """Return the column's Arrow type, if Polars has none like it."""
         return None
 
-    def header_problem(self) -> str | None:
-        """Say so if the names look like a row of data."""
-        return None
+    def check_header(self) -> None:  # noqa: B027
+        """Refuse names that look like a row of data."""
 
     def notation(self, positions: Sequence[int]) -> Notation:
         """Return how text in these columns writes numbers and dates."""

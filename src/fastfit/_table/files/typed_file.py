@@ -1,5 +1,6 @@
 """A Parquet or Arrow IPC file. Polars, which is faster, reads what it can, and PyArrow the rest."""
 
+import abc
 import contextlib
 import functools
 from collections.abc import Iterator, Sequence
@@ -8,12 +9,9 @@ from typing import Any
 
 from fastfit._table.columns import arrow_types
 from fastfit._table.columns.arrow_types import pa, polars_opens, to_polars, type_for_polars
-from fastfit._table.columns.notation import Notation
 from fastfit._table.columns.text import is_text
-from fastfit._table.files.formats import input_format
 from fastfit._table.files.options import ReadOptions
 from fastfit._table.files.table_file import ROW, TableFile
-from fastfit._table.files.typed_readers import reader_of
 from fastfit._table.polars import pl
 from fastfit._validation.saved_index import marked_as_index
 
@@ -21,11 +19,46 @@ _BATCH_CELLS = 10_000_000
 
 
 class TypedFile(TableFile):
+    """`unit` is that in which Parquet's INT96 timestamps are read."""
+
+    has_footer = True
+
     def __init__(self, path: Path, options: ReadOptions, keys: dict[str, pl.Series]) -> None:
         super().__init__(path, options, keys)
-        self._reader = reader_of(path)
-        self._schema, self.names = self._reader.schema, self._reader.names
+        self._absolute = path.absolute()  # Polars takes a name such as file:x for a URL.
+        try:
+            self._schema = self.read_schema("ns")
+            self.names = self._schema.names
+        except (pa.ArrowException, OSError, TypeError):
+            # PyArrow lacks integers of 128 bits, and fails on pandas' categories of intervals.
+            self._schema = None
+            with self._naming_file():
+                self.names = self.by_polars().collect_schema().names()
         self.index_names = marked_as_index(self._schema)
+
+    @abc.abstractmethod
+    def read_schema(self, unit: str) -> Any: ...
+
+    @abc.abstractmethod
+    def by_polars(self) -> pl.LazyFrame: ...
+
+    @abc.abstractmethod
+    def by_arrow(self, positions: list[int], unit: str) -> Iterator[Any]:
+        """Give record batches of these columns, whose positions ascend."""
+
+    @abc.abstractmethod
+    def polars_misreads(self, position: int) -> bool:
+        """Tell whether Polars, which opens the file, may get this column wrong."""
+
+    def fits_nanoseconds(self, position: int) -> bool:
+        return True
+
+    @contextlib.contextmanager
+    def _naming_file(self) -> Iterator[None]:
+        try:
+            yield
+        except (pl.exceptions.PolarsError, pa.ArrowException, OSError) as error:
+            raise self.explain(error) from None
 
     @functools.cached_property
     def text_positions(self) -> list[int]:
@@ -39,9 +72,9 @@ class TypedFile(TableFile):
     def row_count(self) -> int | None:
         footer = self.options.skip_footer or 0
         if self._polars_opens:
-            stored = self._reader.by_polars().select(pl.len()).collect().item()
+            stored = self.by_polars().select(pl.len()).collect().item()
         elif footer:
-            stored = sum(map(len, self._reader.by_arrow([0], "us")))
+            stored = sum(map(len, self.by_arrow([0], "us")))
         else:
             return None
         return max(int(stored) - footer, 0)
@@ -50,28 +83,14 @@ class TypedFile(TableFile):
         positions = self._own(positions)
         if self._polars_reads(positions):
             columns = (pl.nth(j).alias(str(j)) for j in positions)
-            scan = self._reader.by_polars().select(columns).with_row_index(ROW)
+            scan = self.by_polars().select(columns).with_row_index(ROW)
             return scan if self._end is None else scan.head(self._end)
-        schema = self._reader.read_schema(self._unit(positions))
+        schema = self.read_schema(self._unit(positions))
         fields = [schema.field(j) for j in positions]
         empty = [pa.nulls(0, field.type) for field in fields]
         return pl.io.plugins.register_io_source(
             lambda *_: self._arrow_frames(positions),
             schema=self._frame(empty, fields, positions, 0).schema,
-        )
-
-    def typed_scan(
-        self, positions: Sequence[int], types: dict[int, pl.DataType], notation: Notation
-    ) -> pl.LazyFrame:
-        """Parquet stores text as a dictionary and codes, so a cast to categories is nearly free."""
-        scan = self.scan(positions)
-        if input_format(self.path) != "parquet":
-            return scan
-        stored = scan.collect_schema()
-        return scan.with_columns(
-            pl.col(str(j)).cast(dtype)
-            for j, dtype in types.items()
-            if isinstance(dtype, pl.Categorical) and stored.get(str(j)) == pl.String
         )
 
     def frames(self, positions: Sequence[int]) -> Iterator[pl.DataFrame]:
@@ -104,7 +123,7 @@ class TypedFile(TableFile):
     @functools.cached_property
     def _polars_opens(self) -> bool:
         return self._schema is None or (
-            self._reader.has_footer
+            self.has_footer
             and len(set(self.names)) == len(self.names)
             and all(map(polars_opens, self._schema.types))
         )
@@ -117,16 +136,16 @@ class TypedFile(TableFile):
         return self._schema is None or (
             self._polars_opens
             and self._arrow_only_types.keys().isdisjoint(positions)
-            and not any(map(self._reader.polars_misreads, positions))
+            and not any(map(self.polars_misreads, positions))
         )
 
     def _unit(self, positions: list[int]) -> str:
         """Return the unit for INT96 timestamps. Nanoseconds reach only from 1677 to 2262."""
-        return "ns" if all(map(self._reader.fits_nanoseconds, positions)) else "us"
+        return "ns" if all(map(self.fits_nanoseconds, positions)) else "us"
 
     def _arrow_frames(self, positions: list[int]) -> Iterator[pl.DataFrame]:
         start = 0
-        for batch in self._reader.by_arrow(positions, self._unit(positions)):
+        for batch in self.by_arrow(positions, self._unit(positions)):
             rows = batch if self._end is None else batch.slice(0, self._end - start)
             yield self._frame(rows.columns, rows.schema, positions, start)
             start += len(rows)

@@ -1,83 +1,42 @@
 """The calls of Polars and of PyArrow that read a Parquet or an Arrow IPC file."""
 
-import abc
 import contextlib
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from fastfit._table.columns.arrow_types import pa
+from fastfit._table.columns.notation import Notation
 from fastfit._table.files.formats import input_format
-from fastfit._table.files.table_file import unreadable
+from fastfit._table.files.options import ReadOptions
+from fastfit._table.files.typed_file import TypedFile
 from fastfit._table.polars import pl
 
 
-class Reader(abc.ABC):
-    """`unit` is that in which Parquet's INT96 timestamps are read."""
-
-    has_footer = True
-
-    def __init__(self, path: Path) -> None:
-        self._path = path.absolute()  # Polars takes a name such as file:x for a URL.
-        self._name = path
-        try:
-            self.schema = self.read_schema("ns")
-            self.names: list[str] = self.schema.names
-        except (pa.ArrowException, OSError, TypeError):
-            # PyArrow lacks integers of 128 bits, and fails on pandas' categories of intervals.
-            self.schema = None
-            with self._naming_file():
-                self.names = self.by_polars().collect_schema().names()
-
-    @abc.abstractmethod
-    def read_schema(self, unit: str) -> Any: ...
-
-    @abc.abstractmethod
-    def by_polars(self) -> pl.LazyFrame: ...
-
-    @abc.abstractmethod
-    def by_arrow(self, positions: list[int], unit: str) -> Iterator[Any]:
-        """Give record batches of these columns, whose positions ascend."""
-
-    @abc.abstractmethod
-    def polars_misreads(self, position: int) -> bool:
-        """Tell whether Polars, which opens the file, may get this column wrong."""
-
-    def fits_nanoseconds(self, position: int) -> bool:
-        return True
-
-    @contextlib.contextmanager
-    def _naming_file(self) -> Iterator[None]:
-        try:
-            yield
-        except (pl.exceptions.PolarsError, pa.ArrowException, OSError) as error:
-            raise unreadable(self._name, error) from None
+def typed_file(path: Path, options: ReadOptions, keys: dict[str, pl.Series]) -> TypedFile:
+    return (_ParquetFile if input_format(path) == "parquet" else _IpcFile)(path, options, keys)
 
 
-def reader_of(path: Path) -> Reader:
-    return _ParquetReader(path) if input_format(path) == "parquet" else _IpcReader(path)
-
-
-class _IpcReader(Reader):
-    def __init__(self, path: Path) -> None:
+class _IpcFile(TypedFile):
+    def __init__(self, path: Path, options: ReadOptions, keys: dict[str, pl.Series]) -> None:
         with open(path, "rb") as file:
             self.has_footer = file.read(6) == b"ARROW1"  # The stream format has none.
-        super().__init__(path)
+        super().__init__(path, options, keys)
 
     def read_schema(self, unit: str) -> Any:
-        with pa.OSFile(str(self._path)) as file:
+        with pa.OSFile(str(self._absolute)) as file:
             return (pa.ipc.open_file if self.has_footer else pa.ipc.open_stream)(file).schema
 
     def by_polars(self) -> pl.LazyFrame:
         if self.has_footer:
-            return pl.scan_ipc(self._path, glob=False, hive_partitioning=False)
-        with open(self._path, "rb") as file:
+            return pl.scan_ipc(self._absolute, glob=False, hive_partitioning=False)
+        with open(self._absolute, "rb") as file:
             return pl.read_ipc_stream(file).lazy()
 
     def by_arrow(self, positions: list[int], unit: str) -> Iterator[Any]:
         options = pa.ipc.IpcReadOptions(included_fields=positions)
-        with self._naming_file(), pa.OSFile(str(self._path)) as file:
+        with self._naming_file(), pa.OSFile(str(self._absolute)) as file:
             if self.has_footer:
                 reader = pa.ipc.open_file(file, options=options)
                 yield from map(reader.get_batch, range(reader.num_record_batches))
@@ -86,23 +45,35 @@ class _IpcReader(Reader):
 
     def polars_misreads(self, position: int) -> bool:
         """Under a missing category pandas leaves the code -1, which Polars refuses."""
-        stored = self.schema.field(position).type
+        stored = self._schema.field(position).type
         return bool(
             pa.types.is_dictionary(stored) and pa.types.is_signed_integer(stored.index_type)
         )
 
 
-class _ParquetReader(Reader):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
+class _ParquetFile(TypedFile):
+    def __init__(self, path: Path, options: ReadOptions, keys: dict[str, pl.Series]) -> None:
+        super().__init__(path, options, keys)
         self._fitting: dict[int, bool] = {}
+
+    def typed_scan(
+        self, positions: Sequence[int], types: dict[int, pl.DataType], notation: Notation
+    ) -> pl.LazyFrame:
+        """Parquet stores text as a dictionary and codes, so a cast to categories is nearly free."""
+        scan = self.scan(positions)
+        stored = scan.collect_schema()
+        return scan.with_columns(
+            pl.col(str(j)).cast(dtype)
+            for j, dtype in types.items()
+            if isinstance(dtype, pl.Categorical) and stored.get(str(j)) == pl.String
+        )
 
     def read_schema(self, unit: str) -> Any:
         with self._open(unit) as file:
             return file.schema_arrow
 
     def by_polars(self) -> pl.LazyFrame:
-        return pl.scan_parquet(self._path, glob=False, hive_partitioning=False)
+        return pl.scan_parquet(self._absolute, glob=False, hive_partitioning=False)
 
     def by_arrow(self, positions: list[int], unit: str) -> Iterator[Any]:
         names = [self.names[j] for j in positions]
@@ -112,13 +83,13 @@ class _ParquetReader(Reader):
 
     def polars_misreads(self, position: int) -> bool:
         """Polars wraps an INT96 timestamp that is out of range, and adds a time to a date64."""
-        if pa.types.is_date(self.schema.field(position).type):
+        if pa.types.is_date(self._schema.field(position).type):
             return self.by_polars().collect_schema().dtypes()[position] != pl.Date
         return not self.fits_nanoseconds(position)
 
     def fits_nanoseconds(self, position: int) -> bool:
         """Read an INT96 column in both units, since a time out of range raises no error."""
-        if self.schema.field(position).type == self._coarse_schema.field(position).type:
+        if self._schema.field(position).type == self._coarse_schema.field(position).type:
             return True
         if position not in self._fitting:
             pairs = zip(*(self.by_arrow([position], unit) for unit in ("ns", "us")), strict=True)
@@ -135,5 +106,5 @@ class _ParquetReader(Reader):
     def _open(self, unit: str) -> Iterator[Any]:
         import pyarrow.parquet as pq
 
-        with pa.OSFile(str(self._path)) as file:
+        with pa.OSFile(str(self._absolute)) as file:
             yield pq.ParquetFile(file, coerce_int96_timestamp_unit=unit, pre_buffer=False)
