@@ -15,6 +15,9 @@ from fastfit.export._expression import doubts_point, may_be_boolean
 from fastfit.export._level_search import Abilities, CellType, Key, Search, regex_of
 from fastfit.terms.columns import NumberColumn
 
+# Polars rounds a quotient otherwise in a batch of one row than in longer ones, but not a product.
+_DAYS_A_MICROSECOND = 1 / 86_400e6
+
 cs = pl.selectors
 
 _TYPES: dict[CellType, Any] = {
@@ -54,8 +57,8 @@ class Polars:
             written = plain.cast(pl.Float64, strict=False)
         else:
             key: Key = "moment" if column.kind == "date" else "duration"
-            typed = [own / 86_400e6 for own in _microseconds(name, key)]
-            written = _parsed(text, key) / 86_400e6
+            typed = [own * _DAYS_A_MICROSECOND for own in _microseconds(name, key)]
+            written = _parsed(text, key) * _DAYS_A_MICROSECOND
         if fill is not None:
             typed = [own.fill_nan(None).fill_null(fill) for own in typed]
             is_missing = text.is_in(["", *MISSING]) | _column(name).is_null()
