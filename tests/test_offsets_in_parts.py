@@ -83,3 +83,12 @@ def test_offsets_stay_with_their_rows(table):
 def test_refusals(model, y, offset, message):
     with pytest.raises((TypeError, ValueError), match=message):
         fastfit.fit_stream(model, lambda: [([[0], [1], [2]], y, None, offset)])
+
+
+def test_dask_predicts_with_offsets_for_a_cross_validated_classifier(table):
+    X, offset = table[["x", "g"]], table.o - 12
+    model = fastfit.LogisticRegressionCV(Cs=3).fit(X, table.y > table.y.median())
+    frame = dd.from_pandas(X.assign(o=offset), npartitions=3)
+    found = fastfit.dask.predict_proba(model, frame, offset="o").compute(scheduler="sync")
+    assert_allclose(found, model.predict_proba(X, offset=offset), rtol=1e-12)
+    assert not np.allclose(found, model.predict_proba(X))
