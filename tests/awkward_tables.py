@@ -40,6 +40,7 @@ KINDS = {
     "float": Kind(pl.Float64, [0.1, -2.5, 1e-5, 3.0, 1.234], [-0.0, 7.25, math.nan], "number"),
     "short float": Kind(pl.Float32, [0.5, -2.25, 3.0, 0.125], [1.75], "number"),
     "integer": Kind(pl.Int64, [0, 1, -3, 12], [5], "number"),
+    "logged": Kind(pl.Float64, [2.5, 0.01, 1.0, 400.0], [1e-5, 7e3], "number"),
     "byte": Kind(pl.UInt8, [2, 0, 9], [4], "number"),
     "boolean": Kind(pl.Boolean, [True, False], [], "number"),
     "decimal": Kind(pl.Decimal(8, 2), decimals("1.10", "-0.25", "3"), decimals("2.5"), "number"),
@@ -146,6 +147,7 @@ def _encoder(rng, names):
     pairs += [(name, name) for name in names if KINDS[name].role in ("number", "filled")]
     return fastfit.TableEncoder(
         text=[name for name in names if KINDS[name].role == "listed"],
+        terms=[fastfit.terms.log(name) for name in names if name == "logged"],
         interactions=[pair for pair in pairs if rng.random() < 0.3],
         min_frequency=[None, 8, 0.1][rng.integers(3)],
         drop_reference=bool(rng.random() < 0.2),

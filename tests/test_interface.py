@@ -42,6 +42,7 @@ def public_objects():
         fastfit.io,
         fastfit.dask,
         fastfit.export,
+        fastfit.terms,
     ):
         for name in module.__all__:
             yield f"{module.__name__}.{name}", getattr(module, name)

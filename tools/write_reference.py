@@ -14,6 +14,7 @@ _MODULES = (
     "inference",
     "plot",
     "io",
+    "terms",
     "export",
     "dask",
     "exceptions",

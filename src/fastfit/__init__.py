@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from fastfit import exceptions, export, inference, io, linear_model, metrics, optimize, plot
+from fastfit import exceptions, export, inference, io, linear_model, metrics, optimize, plot, terms
 from fastfit._common.runtime import get_num_threads, set_num_threads, show_config
 from fastfit._many import GroupFits, RollingFits, fit_groups, fit_rolling
 from fastfit._model.contributions import contributions
@@ -84,6 +84,7 @@ __all__ = [
     "set_num_threads",
     "show_config",
     "summarize",
+    "terms",
 ]
 
 _old_formats.register_old_classes()
