@@ -168,16 +168,16 @@ def check_routes(seeds, partial_routes, routes):
                     found[rows],
                     expected[rows],
                     rtol=1e-9,
-                    atol=rounding(model, case.table),
+                    atol=rounding(model.intercept_, model.coef_, expected),
                     err_msg=f"seed {seed}, {name}, {case.estimator}, {case.table.columns}",
                 )
     assert {name: shares for name, shares in answered.items() if np.mean(shares) < 0.5} == {}
 
 
-def rounding(model, table):
+def rounding(intercept, coef, expected):
     """A score is a sum, and good to some 13 digits of its largest term."""
-    sizes = np.abs(model.intercept_).max() + np.abs(model.coef_).max()
-    return 1e-13 * sizes * max(1, np.abs(by_method(model, table)).max())
+    sizes = np.abs(intercept).max() + np.abs(coef).max()
+    return 1e-13 * sizes * max(1, np.abs(expected).max())
 
 
 def seeds_of(block):
@@ -210,6 +210,38 @@ def test_every_route_fits_the_same_model(block):
         ):
             assert model.n_features_in_ == expected.n_features_in_, seed
             assert_allclose(by_method(model, X), by_method(expected, X), 1e-3, err_msg=f"{seed}")
+
+
+def ridge_classifier(case, X):
+    model = fastfit.RidgeClassifier(encoder=case.estimator.encoder)
+    model.fit(X, (case.y == case.y[0]).astype(int))
+    return model, case.table, model.predict(case.table), 0
+
+
+def fits_of_groups(case, X):
+    def keys(table):
+        return pl.DataFrame({"shop": np.resize(["Ely", "Rye"], len(table))})
+
+    model = fastfit.Ridge(encoder=case.estimator.encoder, standardize=True)
+    fits = fastfit.fit_groups(model, X, 1.0 + (case.y == case.y[0]), keys(X))
+    table = case.table.hstack(keys(case.table))
+    expected = fits.predict(case.table, keys(table))
+    return fits, table, expected, rounding(fits.intercept, fits.coef, expected)
+
+
+@pytest.mark.parametrize("make", [ridge_classifier, fits_of_groups])
+def test_ridge_classifiers_and_groups_give_one_answer_in_files_and_exports(make):
+    routes = PARTIAL_ROUTES | {"Parquet": ROUTES["Parquet from Polars"]}
+    answered = collections.defaultdict(list)
+    for seed in seeds_of(0):
+        case = draw_case(seed)
+        model, table, expected, atol = make(case, case.training.drop("years", strict=False))
+        for name, route in routes.items():
+            found = answers(route, model, table)[:, 0]
+            rows = ~np.isnan(found)
+            answered[name].append(rows.mean())
+            assert_allclose(found[rows], expected[rows], 1e-9, atol, err_msg=f"seed {seed}, {name}")
+    assert {name: shares for name, shares in answered.items() if np.mean(shares) < 0.5} == {}
 
 
 def test_no_route_scores_a_row_that_the_model_refuses():
