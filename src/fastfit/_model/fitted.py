@@ -168,10 +168,10 @@ def fitted_model(model: Any) -> FittedModel:
     return fitted
 
 
-def with_offset(features: Features, offset: ArrayLike, family: core.Family | None) -> Features:
+def with_offset(features: Features, offset: ArrayLike, family: core.Family) -> Features:
     """Return the features with the offsets that a user gave, in place of any others."""
     checked = check_offset(offset, features.rows)
-    if family and family.name in LOG_LINKED:
+    if family.name in LOG_LINKED:
         checked = with_finite_floor(checked)
     return features._replace(offset=checked, exposure=None)
 

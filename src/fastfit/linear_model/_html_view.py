@@ -54,7 +54,7 @@ def _fitted_notes(model: FittedModel, state: dict[str, Any]) -> list[str]:
         listed = ", ".join(f"{name}={state[name]:.6g}" for name in chosen)
         notes.append(f"Chosen by cross-validation: {listed}.")
     if model.classes is not None and len(model.classes) == 2:
-        positive = _short(repr(model.classes.tolist()[model.positive]))
+        positive = _short(repr(model.positive_class))
         threshold = "" if model.threshold is None else f", at threshold {model.threshold:g}"
         notes.append(f"Positive class: {positive}{threshold}.")
     return notes

@@ -39,10 +39,8 @@ class Encoding(NamedTuple):
 
     def rules(self) -> Rules:
         fit_intercept = check_flag(self.fit_intercept, "fit_intercept")
-        rules, is_penalised = (
-            AS_IS if self.encoder is None else rules_of(self.encoder),
-            self.is_penalised(),
-        )
+        rules = AS_IS if self.encoder is None else rules_of(self.encoder)
+        is_penalised = self.is_penalised()
         # A penalised fit that is told to drop the references drops them all.
         has_intercept = fit_intercept or (is_penalised and rules.drop_reference)
         drops = rules.drop_reference or not is_penalised
