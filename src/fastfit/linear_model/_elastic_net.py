@@ -9,8 +9,8 @@ from fastfit._common.parameters import check_choice, check_flag
 from fastfit._common.types import ArrayLike
 from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
 from fastfit.linear_model._least_squares import LinearRegression
-from fastfit.linear_model.base import LinearRegressor
 from fastfit.linear_model.estimation import Estimation
+from fastfit.linear_model.regressor import LinearRegressor
 from fastfit.optimize.digested import AnyData, Digested
 from fastfit.optimize.driver import ALPHA_OF_ONE, Objective, check_standardizable, run_path, solve
 from fastfit.optimize.families import SQUARED

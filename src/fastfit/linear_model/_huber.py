@@ -10,8 +10,8 @@ from fastfit._common.progress import Stage
 from fastfit._common.types import Array, ArrayLike
 from fastfit._parts.passes import FirstPass, Parts
 from fastfit._validation.features import Features
-from fastfit.linear_model.base import LinearRegressor
 from fastfit.linear_model.estimation import Estimation
+from fastfit.linear_model.regressor import LinearRegressor
 from fastfit.optimize.digested import AnyData, Digested
 from fastfit.optimize.driver import check_standardizable
 from fastfit.optimize.families import linear_scores, named_family

@@ -18,7 +18,8 @@ from fastfit._validation.later_parts import (
 )
 from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._merging import in_our_order
-from fastfit.linear_model.base import TABLE_ATTRIBUTES, LinearRegressor
+from fastfit.linear_model.base import TABLE_ATTRIBUTES
+from fastfit.linear_model.regressor import LinearRegressor
 from fastfit.optimize.digested import AnyData, Digested, digest_of, merged
 
 

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_flag, check_integer, check_real
-from fastfit.linear_model.base import LinearRegressor
 from fastfit.linear_model.estimation import Estimation
+from fastfit.linear_model.regressor import LinearRegressor
 from fastfit.optimize.digested import AnyData
 from fastfit.optimize.driver import solve
 from fastfit.optimize.families import named_family

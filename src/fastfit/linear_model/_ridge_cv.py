@@ -15,9 +15,9 @@ from fastfit.linear_model._ridge_held_out import (
 )
 from fastfit.linear_model._ridge_search import RidgeSearch
 from fastfit.linear_model._scorer import Scorer
-from fastfit.linear_model.base import LinearRegressor
 from fastfit.linear_model.cross_validation import CrossValidation
 from fastfit.linear_model.folds import Fold
+from fastfit.linear_model.regressor import LinearRegressor
 from fastfit.metrics import mean_squared_error, r2_score
 from fastfit.optimize.data import Data
 from fastfit.terms.encoder import TableEncoder

@@ -10,9 +10,9 @@ from fastfit._parts.passes import Parts, check_l1_size
 from fastfit._validation.features import Features
 from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._generalized_parts import data_in_parts
-from fastfit.linear_model.base import LinearRegressor
 from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.estimator import OffsetEstimator
+from fastfit.linear_model.regressor import LinearRegressor
 from fastfit.linear_model.theta import Start
 from fastfit.optimize.data import Data
 from fastfit.optimize.deviance import deviance_explained

@@ -5,8 +5,9 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._common.types import Array
 from fastfit._validation.features import Features
-from fastfit.linear_model.base import LinearModel, LinearRegressor
+from fastfit.linear_model.base import LinearModel
 from fastfit.linear_model.generalized import GeneralizedRegressor
+from fastfit.linear_model.regressor import LinearRegressor
 from fastfit.optimize.data import Data
 
 
