@@ -25,7 +25,8 @@ Fit solve_once(const Setup& setup, Strength strength, const std::optional<Linear
   problem.penalty.prox(problem.penalty.all_blocks(), 0, start);
   if (method.improve_start && !given) start = method.improve_start(problem, std::move(start));
 
-  const Options options = setup.options_in(owned.coordinates);
+  Options options = setup.options_in(owned.coordinates);
+  options.prediction_tol = prediction_tol_for(options.tol);
   Result result = method.solver(problem, std::move(start), options);
   if (!method.needs_certifying || result.stop == Stop::diverged)
     return {owned.coordinates.to_model(result.x), std::move(result)};

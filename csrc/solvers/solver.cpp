@@ -58,6 +58,19 @@ double rounding_noise(double value, double derivative_rms, double point_norm) {
   return 1e-14 * (std::abs(value) + derivative_rms * point_norm);
 }
 
+double Options::optimality(double of_gradient, double prediction_error) const {
+  if (!(prediction_tol > 0)) return of_gradient;
+  return std::min(of_gradient, tol * (prediction_error / prediction_tol));
+}
+
+double prediction_tol_for(double tol) {
+  return 30 * tol;
+}
+
+double error_after_step(double change, double rate) {
+  return rate < 0.9 ? change * rate / (1 - rate) : INFINITY;
+}
+
 bool Progress::record(const Vector& x, double objective, double optimality, bool may_converge) {
   check_interrupt();
   result_.x = x;

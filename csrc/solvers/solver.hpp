@@ -58,7 +58,7 @@ enum class Stop : std::uint8_t {
 
 struct Result {
   Vector x;
-  Vector gradient;  // Of the smooth part, at x.
+  Vector gradient;  // Of the smooth part: at x, or before a last step too short to evaluate.
   double objective = 0;
   double optimality = 0;
   double derivative_rms = 0;
@@ -81,7 +81,23 @@ struct Options {
   Index batch_size = 32;
   std::uint64_t seed = 0;
   bool accelerate = true;
+  // An estimate of the predictor's error under this ends a fit, whatever its gradient. It is a root
+  // mean square over the rows, as a share of the predictor's scale.
+  double prediction_tol = 0;
+  // Whether a fit that ends so, at this iterate, costs no more to test than one that goes on.
+  std::function<bool(const Result&)> is_cheap_to_certify = nullptr;
+  bool looks_for_separation = true;  // A fit that is only a step of a search need not.
+
+  // The better of the gradient's measure and such an estimate, on the scale of `tol`.
+  double optimality(double of_gradient, double prediction_error) const;
 };
+
+// It bounds a cautious estimate, so the default tol leaves errors of about 1e-7.
+double prediction_tol_for(double tol);
+
+// What is left after a step of this size, where each step shrinks the error by `rate`. Infinite if
+// that is too slow to tell.
+double error_after_step(double change, double rate);
 
 using Solver = std::function<Result(const Problem&, Vector start, const Options&)>;
 

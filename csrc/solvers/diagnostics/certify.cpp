@@ -78,6 +78,7 @@ void tighten_until_ridge_certifies(const Task& task, const Problem& problem, Sol
     return;
   Options more = options;
   more.max_iter -= result.iterations;
+  more.prediction_tol = 0;  // The ridge's bound is on the gradient.
   Index helped = 0;
   for (const Index j : weakly_penalised(task, problem, solved, options.tol)) {
     const double ridge =
