@@ -69,10 +69,11 @@ def test_public_names_and_signatures_are_pinned():
 def test_docstring_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runner = doctest.DocTestRunner()
+    public = dict(inspect.getmembers(fastfit) + inspect.getmembers(fastfit.metrics))
     for name, value in public_objects():
         if callable(value):
             assert value.__doc__, name
-            scope = vars(fastfit) | vars(fastfit.metrics) | {value.__name__: value}
+            scope = public | {value.__name__: value}
             methods = [f for f in vars(value).values() if inspect.isfunction(f) and f.__doc__]
             for owner in (value, *methods):
                 runner.run(doctest.DocTestParser().get_doctest(owner.__doc__, scope, name, None, 0))

@@ -1,41 +1,56 @@
 """Fast, accurate linear models and metrics with a C++ core."""
 
-import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING
 
-from fastfit import exceptions, export, inference, io, linear_model, metrics, optimize, plot, terms
+from fastfit._common.lazy import lazy_imports
 from fastfit._common.runtime import get_num_threads, set_num_threads, show_config
-from fastfit._many import GroupFits, RollingFits, fit_groups, fit_rolling
-from fastfit._model.contributions import contributions
-from fastfit._model.contributions_result import Contributions
-from fastfit._parts.stream import fit_stream
 from fastfit._version import __version__
-from fastfit.inference import summarize
-from fastfit.io import TableEncoder, load, save, score_file
-from fastfit.linear_model import (
-    ElasticNet,
-    ElasticNetCV,
-    GammaRegressor,
-    HuberRegressor,
-    LADRegressor,
-    Lasso,
-    LassoCV,
-    LinearRegression,
-    LogisticRegression,
-    LogisticRegressionCV,
-    NegativeBinomialRegressor,
-    PoissonRegressor,
-    QuantileRegressor,
-    Ridge,
-    RidgeClassifier,
-    RidgeClassifierCV,
-    RidgeCV,
-    TweedieRegressor,
-    enet_path,
-    lasso_path,
-)
-from fastfit.optimize import fit_path, minimize
 from fastfit.terms import old_formats as _old_formats
+
+if TYPE_CHECKING:
+    from fastfit import dask as dask
+    from fastfit import (
+        exceptions,
+        export,
+        inference,
+        io,
+        linear_model,
+        metrics,
+        optimize,
+        plot,
+        terms,
+    )
+    from fastfit._many import GroupFits, RollingFits, fit_groups, fit_rolling
+    from fastfit._model.contributions import contributions
+    from fastfit._model.contributions_result import Contributions
+    from fastfit._parts.stream import fit_stream
+    from fastfit.inference import summarize
+    from fastfit.io import TableEncoder, load, save, score_file
+    from fastfit.linear_model import (
+        ElasticNet,
+        ElasticNetCV,
+        GammaRegressor,
+        HuberRegressor,
+        LADRegressor,
+        Lasso,
+        LassoCV,
+        LinearRegression,
+        LogisticRegression,
+        LogisticRegressionCV,
+        NegativeBinomialRegressor,
+        PoissonRegressor,
+        QuantileRegressor,
+        Ridge,
+        RidgeClassifier,
+        RidgeClassifierCV,
+        RidgeCV,
+        TweedieRegressor,
+        enet_path,
+        lasso_path,
+    )
+    from fastfit.optimize import fit_path, minimize
+else:
+    __getattr__, __dir__ = lazy_imports()
 
 __all__ = [
     "Contributions",
@@ -88,9 +103,3 @@ __all__ = [
 ]
 
 _old_formats.register_old_classes()
-
-
-def __getattr__(name: str) -> ModuleType:
-    if name == "dask":  # Dask takes a second to import.
-        return importlib.import_module("fastfit.dask")
-    raise AttributeError(f"module 'fastfit' has no attribute {name!r}")

@@ -3,13 +3,15 @@
 import argparse
 import errno
 import functools
+import gc
 import importlib
 import json
 import math
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any
 
 from fastfit._cli.arguments import flags_by_keyword, parse
@@ -23,13 +25,24 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     arguments = parse(argv)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    command = functools.partial(_run, arguments)
     with named_by_flags(flags_by_keyword(arguments)):
-        # A program that calls this function keeps its own process and signals.
-        return supervised(command) if argv is None else command()
+        if argv is not None:  # The calling program keeps its own process, signals and collector.
+            return _run(arguments, importlib.import_module)
+        gc.freeze()  # The collection at exit need not look through the modules.
+        return supervised(functools.partial(_run, arguments, _import_uncollected))
 
 
-def _run(arguments: argparse.Namespace) -> int:
+def _import_uncollected(name: str) -> ModuleType:
+    """Modules leave little garbage, and looking for it takes a tenth of a small command's time."""
+    gc.disable()
+    try:
+        return importlib.import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _run(arguments: argparse.Namespace, import_module: Callable[[str], ModuleType]) -> int:
     @functools.cache
     def warn_once(message: str) -> None:
         print_diagnostic("warning", message)
@@ -41,7 +54,7 @@ def _run(arguments: argparse.Namespace) -> int:
         if arguments.threads is not None:
             set_num_threads(arguments.threads)
             os.environ["POLARS_MAX_THREADS"] = str(arguments.threads)
-        facts, lines = importlib.import_module(f"{__name__}.{arguments.command}").run(arguments)
+        facts, lines = import_module(f"{__name__}.{arguments.command}").run(arguments)
         text = json.dumps(_for_json(facts), indent=1) if arguments.json else "\n".join(lines)
         print(text, flush=True)
     except BrokenPipeError:

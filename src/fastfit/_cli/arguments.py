@@ -6,13 +6,10 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from fastfit._cli.folds import DEFAULT_FOLDS
-from fastfit._cli.models import MODELS
 from fastfit._common.text_table import printable
 from fastfit._table.files.options import ReadOptions
 from fastfit._table.spelling import MISSING
 from fastfit._version import __version__
-from fastfit.export.dialects import DIALECTS
 
 _LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 _NAMES: dict[str, Any] = {**_LIST, "metavar": "COLUMN"}
@@ -37,6 +34,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    words = sys.argv[1:] if argv is None else argv
     parser = _Parser(
         "fastfit",
         description="Fit, score and evaluate linear models on tables.",
@@ -54,6 +52,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         ("export", "write a model as SQL or ONNX, to score without fastfit", _add_export),
     ):
         command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        if name not in words:  # The choices of a command that is not run would import its modules.
+            continue
         if name != "fit":
             command.add_argument("model", help="a model file")
         add_own(command)
@@ -61,7 +61,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         command.set_defaults(threads=None)
         if name not in ("show", "export"):
             _add_table(command)
-    return parser.parse_args(argv)
+    return parser.parse_args(words)
 
 
 def flags_by_keyword(arguments: argparse.Namespace) -> dict[str, str]:
@@ -79,6 +79,9 @@ def shows_progress() -> bool:
 
 
 def _add_fit(command: argparse.ArgumentParser) -> None:
+    from fastfit._cli.folds import DEFAULT_FOLDS
+    from fastfit._cli.models import MODELS
+
     add = command.add_argument
     add("data", help=_DATA)
     add("--target", required=True, metavar="COLUMN", help="the column to predict")
@@ -200,6 +203,8 @@ def _add_show(command: argparse.ArgumentParser) -> None:
 
 
 def _add_export(command: argparse.ArgumentParser) -> None:
+    from fastfit.export.dialects import DIALECTS
+
     add = command.add_argument
     add("--to", required=True, choices=(*DIALECTS, "onnx"), help="a dialect of SQL, or onnx")
     add("--out", metavar="FILE", help="the file to write (default: print the SQL)")

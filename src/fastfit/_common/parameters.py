@@ -56,8 +56,9 @@ def check_choice(value: Any, name: str, choices: Collection[_Choice]) -> _Choice
 
 def to_seed(random_state: Any) -> int:
     """Return a seed. None gives a fixed one, so that fits repeat."""
-    if isinstance(random_state, np.random.RandomState | np.random.Generator):
-        return int.from_bytes(random_state.bytes(7))
     if random_state is None or isinstance(random_state, Integral):
         return check_integer(random_state or 0, "random_state", 0)
+    # Only now, as NumPy takes 5 ms to load these.
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(7))
     raise TypeError(f"random_state must be an integer or a NumPy generator; got {random_state!r}.")

@@ -24,8 +24,6 @@ from fastfit.linear_model.base import TABLE_ATTRIBUTES, LinearModel
 from fastfit.linear_model.stored_state import estimator_state, restored_estimator
 from fastfit.terms.encoder import TableEncoder, encoder_state, restored_encoder
 
-_ESTIMATORS = {name: cls for name, cls in vars(linear_model).items() if isinstance(cls, type)}
-
 
 def save(
     model: Any,
@@ -131,9 +129,14 @@ def load(path: PathLike) -> Any:
     raise ValueError(f"Cannot load {path} as a fastfit model: {reason}.")
 
 
+def _estimator_named(name: str) -> type[LinearModel] | None:
+    found = getattr(linear_model, name) if name in linear_model.__all__ else None
+    return found if isinstance(found, type) else None
+
+
 def _encode_estimator(model: LinearModel) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return its parameters and its fitted attributes."""
-    if type(model) not in _ESTIMATORS.values():
+    if type(model) is not _estimator_named(type(model).__name__):
         raise TypeError(f"Only fastfit's own estimators can be saved; got {type(model).__name__}.")
     parameters, fitted = estimator_state(model)
     for state, name in ((parameters, "encoder"), (fitted, "encoder_")):
@@ -167,7 +170,7 @@ def _encode_parameter(name: str, value: Any, default: Any) -> Any:
 
 def _restore(document: Any) -> LinearModel | GroupFits:
     check_format(document.get("format") if isinstance(document, dict) else None, "it")
-    cls = _ESTIMATORS.get(str(document.get("estimator")))
+    cls = _estimator_named(str(document.get("estimator")))
     if cls is None:
         raise ValueError("it names no estimator that this version has")
     parameters, fitted = (decode({"dict": document.get(name)}) for name in ("parameters", "fitted"))

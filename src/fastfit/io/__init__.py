@@ -1,7 +1,14 @@
 """Model files, the encoding of real tables, and scoring from file to file."""
 
-from fastfit._store.model_file import load, save
-from fastfit.io._score_file import ScoreReport, score_file
-from fastfit.terms.encoder import TableEncoder
+from typing import TYPE_CHECKING
+
+from fastfit._common.lazy import lazy_imports
+
+if TYPE_CHECKING:
+    from fastfit._store.model_file import load, save
+    from fastfit.io._score_file import ScoreReport, score_file
+    from fastfit.terms.encoder import TableEncoder
+else:
+    __getattr__, __dir__ = lazy_imports()
 
 __all__ = ["ScoreReport", "TableEncoder", "load", "save", "score_file"]

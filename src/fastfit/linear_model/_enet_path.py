@@ -142,3 +142,7 @@ def lasso_path(
     """
     options = dict(locals())
     return enet_path(l1_ratio=1.0, **options.pop("params"), **options)
+
+
+# Pickles name a function by its module, so that must be one that stays.
+enet_path.__module__ = lasso_path.__module__ = "fastfit.linear_model"

@@ -3,6 +3,7 @@
 from numbers import Integral
 from typing import Any, Self
 
+from fastfit import linear_model
 from fastfit._common.stored import Stored
 from fastfit.linear_model._html_view import html_view
 
@@ -12,6 +13,13 @@ _PREDICTIONS = ("predict", "predict_proba", "predict_log_proba", "decision_funct
 
 class Estimator(Stored):
     _requests: dict[str, Any]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """Pickles name a class by its module, so that of a public one must be one that stays."""
+        super().__init_subclass__(**options)
+        package = linear_model.__name__
+        if cls.__name__ in linear_model.__all__ and cls.__module__.startswith(f"{package}."):
+            cls.__module__ = package
 
     def _repr_html_(self) -> str:
         return html_view(self)

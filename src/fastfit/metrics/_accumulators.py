@@ -83,6 +83,8 @@ class RegressionAccumulator(_Accumulator):
     1.0
     """
 
+    __module__ = "fastfit.metrics"  # Pickles name a class by its module.
+
     def result(self, *, multioutput: ArrayLike = "uniform_average") -> dict[str, Any]:
         """Return each metric under the name of its function.
 
@@ -118,6 +120,8 @@ class LogLossAccumulator(_Accumulator):
     >>> round(LogLossAccumulator().update([1], [0.5]).update([0], [0.5]).result(), 4)
     0.6931
     """
+
+    __module__ = "fastfit.metrics"  # Pickles name a class by its module.
 
     labels: ArrayLike
 
@@ -159,6 +163,8 @@ class ConfusionAccumulator(_Accumulator):
     >>> counts.classes, counts.result().tolist()
     (['a', 'b'], [[0, 1], [0, 1]])
     """
+
+    __module__ = "fastfit.metrics"  # Pickles name a class by its module.
 
     labels: ArrayLike
 

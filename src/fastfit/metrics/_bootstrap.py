@@ -44,6 +44,8 @@ class Bootstrap(ShownAsFrame):
     values : ndarray of shape (n_resamples,)
     """
 
+    __module__ = "fastfit.metrics"  # Pickles name a class by its module.
+
     name: str
     estimate: float
     low: float

@@ -34,6 +34,8 @@ class GroupMetric(ShownAsFrame):
         The columns that the keys came from, if they had names.
     """
 
+    __module__ = "fastfit.metrics"  # Pickles name a class by its module.
+
     name: str
     values: Floats
     counts: Array

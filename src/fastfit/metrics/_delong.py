@@ -33,6 +33,8 @@ class AucInterval:
         The interval's confidence level.
     """
 
+    __module__ = "fastfit.metrics"  # Pickles name a class by its module.
+
     auc: float
     low: float
     high: float
@@ -55,6 +57,8 @@ class AucTest:
     variance : float
         Of their difference.
     """
+
+    __module__ = "fastfit.metrics"  # Pickles name a class by its module.
 
     statistic: float
     pvalue: float

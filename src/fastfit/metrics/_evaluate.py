@@ -46,6 +46,8 @@ class Evaluation(ShownAsTable):
         The `calibration_curve` by tenths of probability, or None as `log_loss` is.
     """
 
+    __module__ = "fastfit.metrics"  # Pickles name a class by its module.
+
     rows: int
     prevalence: float
     auc: float

@@ -37,6 +37,8 @@ class LiftTable(ShownAsFrame):
         The gain over the depth.
     """
 
+    __module__ = "fastfit.metrics"  # Pickles name a class by its module.
+
     threshold: Floats
     weight: Floats
     positives: Floats

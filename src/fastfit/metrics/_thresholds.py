@@ -30,6 +30,8 @@ class ThresholdTable(ShownAsFrame):
     precision, recall, specificity : ndarray
     """
 
+    __module__ = "fastfit.metrics"  # Pickles name a class by its module.
+
     threshold: Floats
     tp: Floats
     fp: Floats
