@@ -40,32 +40,57 @@ py::tuple to_arrays(GroupFits fits) {
                         adopt(std::move(fits.errors)), status);
 }
 
-py::tuple fits_by_solver(const BoundSource& source, const LevelRows& groups, const Family& family,
-                         const PenaltyForm& penalty, const Request& request,
-                         const Doubles& alphas) {
+GroupedRows view_groups(const BoundSource& source, const LevelRows& groups,
+                        const py::array& run_starts, const py::array& run_sizes) {
   const Dataset& data = rows_in(source, &groups);
+  const auto starts = view_span<Index>(run_starts);
+  const auto sizes = view_span<Index>(run_sizes);
+  const Index runs = std::ssize(starts) - 1;
+  bool fits = runs > 0 && std::ssize(sizes) == groups.count() * runs && starts.front() == 0 &&
+              starts.back() == data.features();
+  for (Index k = 0; fits && k < std::ssize(sizes); ++k)
+    fits = sizes[k] >= 0 && sizes[k] <= starts[k % runs + 1] - starts[k % runs];
+  if (!fits) throw py::value_error("the groups' features are not those of X");
+  return {data, groups, starts, sizes.data()};
+}
+
+py::tuple fits_by_solver(const BoundSource& source, const LevelRows& groups,
+                         const py::array& run_starts, const py::array& run_sizes,
+                         const Family& family, const std::vector<const PenaltyForm*>& penalties,
+                         const Request& request, const Doubles& alphas) {
+  const GroupedRows rows = view_groups(source, groups, run_starts, run_sizes);
   const auto each = view_alphas(alphas, groups);
+  if (penalties.size() != 1 && std::ssize(penalties) != groups.count())
+    throw py::value_error("each group needs a penalty");
   GroupFits fits(0, 0, 0, false);
-  run_without_gil([&] { fits = fit_groups(data, groups, family, penalty, request, each); });
+  run_without_gil([&] { fits = fit_groups(rows, family, penalties, request, each); });
   return to_arrays(std::move(fits));
 }
 
 py::tuple fits_by_least_squares(const BoundSource& source, const LevelRows& groups,
+                                const py::array& run_starts, const py::array& run_sizes,
                                 const Doubles& alphas, bool with_errors) {
-  const Dataset& data = rows_in(source, &groups);
+  const GroupedRows rows = view_groups(source, groups, run_starts, run_sizes);
   const auto each = view_alphas(alphas, groups);
   GroupFits fits(0, 0, 0, false);
-  run_without_gil([&] { fits = group_least_squares(data, groups, each, with_errors); });
+  run_without_gil([&] { fits = group_least_squares(rows, each, with_errors); });
   return to_arrays(std::move(fits));
 }
 
 py::tuple rolling_fits(const BoundSource& source, const LevelRows* series, Index window,
-                       Index min_rows, double alpha, double decay) {
+                       Index min_rows, double alpha, double decay,
+                       const std::vector<std::pair<Index, Doubles>>& filled) {
   const Dataset& data = rows_in(source, series);
   if (window < 1 || min_rows < 1 || data.features() > kMostLaneFeatures)
     throw py::value_error("the core was given no window, or too many features");
-  RollingFits fits =
-      without_gil([&] { return fit_rolling(data, series, {window, min_rows, alpha, decay}); });
+  RollingOptions options{window, min_rows, alpha, decay, {}};
+  for (const auto& [feature, shifts] : filled) {
+    if (feature < 0 || feature >= data.features() - std::ssize(filled) ||
+        shifts.size() != data.rows())
+      throw py::value_error("a filled column does not match X");
+    options.filled.push_back({feature, shifts.data()});
+  }
+  RollingFits fits = without_gil([&] { return fit_rolling(data, series, options); });
   return py::make_tuple(adopt(std::move(fits.coef)), adopt(std::move(fits.intercept)),
                         adopt(std::move(fits.rank)), adopt(std::move(fits.varying)));
 }
@@ -95,6 +120,7 @@ py::tuple means_of_each(const py::object& x, const Doubles& coef, const Doubles&
 void bind_many_fits(py::module_& module) {
   module.attr("most_rolling_features") = kMostLaneFeatures;
   module.attr("largest_rolling_value") = kLargestLaneValue;
+  module.attr("unfitted_window") = kUnfittedWindow;
   py::class_<LevelRows>(module, "Groups")
       .def(py::init(&sort_by_group))
       .def_property_readonly("starts",

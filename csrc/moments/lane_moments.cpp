@@ -62,6 +62,79 @@ Index LaneMoments::lane_size(LaneShape shape) {
 
 LaneMoments::LaneMoments(LaneShape shape) : shape_(shape), values_(lane_size(shape) * kStrip) {}
 
+void LaneMoments::add_multiples(Index to, const LaneValues& multiples, Index from) {
+  double* sums = lanes(to);
+  const double* terms = lanes(from);
+  if (shape_.parts == 1) {
+    LaneValues totals;
+    for (Index lane = 0; lane < kStrip; ++lane)
+      totals[lane] = sums[lane] + multiples[lane] * terms[lane];
+    std::ranges::copy(totals, sums);
+    return;
+  }
+  for (Index lane = 0; lane < kStrip; ++lane) {
+    if (terms[lane] == 0) continue;
+    DoubleDouble sum{sums[lane], sums[kStrip + lane] + multiples[lane] * terms[kStrip + lane]};
+    sum.add_product(multiples[lane], terms[lane]);
+    DoubleDouble normalized{sum.high};
+    normalized.add(sum.low);
+    sums[lane] = normalized.high;
+    sums[kStrip + lane] = normalized.low;
+  }
+}
+
+void LaneMoments::add_to_column(Index col, LaneValues multiples, Index other,
+                                LaneValues& cancelled) {
+  const auto product = [&](Index i, Index j) {
+    return product_entry(std::max(i, j), std::min(i, j));
+  };
+  LaneValues terms;
+  for (Index lane = 0; lane < kStrip; ++lane) {
+    if (std::isnan(multiples[lane])) {
+      multiples[lane] = 0;
+      const auto clear = [&](Index at) {
+        for (Index part = 0; part < shape_.parts; ++part) lanes(at)[part * kStrip + lane] = 0;
+      };
+      clear(kLaneMeans + col);
+      clear(kLaneMeans + shape_.width + col);
+      for (Index i = 0; i < shape_.width; ++i) clear(product(col, i));
+    }
+    terms[lane] = squares(col, lane) + square(multiples[lane]) * squares(other, lane);
+  }
+  add_multiples(kLaneMeans + col, multiples, kLaneMeans + other);
+  add_multiples(kLaneMeans + shape_.width + col, multiples, kLaneMeans + shape_.width + other);
+  // The column is on both sides of its squares: once as it was, and once as it has become.
+  add_multiples(product(col, col), multiples, product(col, other));
+  for (Index i = 0; i < shape_.width; ++i) {
+    if (i != col) add_multiples(product(col, i), multiples, product(other, i));
+  }
+  add_multiples(product(col, col), multiples, product(col, other));
+  for (Index lane = 0; lane < kStrip; ++lane) {
+    const double left = squares(col, lane);
+    if (!(terms[lane] <= cancelled[lane] * left) && terms[lane] != 0)
+      cancelled[lane] = left > 0 ? terms[lane] / left : INFINITY;
+  }
+}
+
+void LaneMoments::set_leading(const LaneMoments& wider) {
+  const Index size = shape_.parts * kStrip;
+  double* next = values_.data();
+  const auto copy = [&](Index at, Index count) {
+    next = std::copy_n(&wider.values_[at * size], count * size, next);
+  };
+  const Index features = shape_.width - 1;
+  const Index y = wider.shape_.width - 1;
+  const auto copy_row = [&](Index at) {
+    copy(at, features);
+    copy(at + y, 1);
+  };
+  copy(0, kLaneMeans);
+  copy_row(kLaneMeans);
+  copy_row(kLaneMeans + wider.shape_.width);
+  copy(wider.product_entry(0, 0), features * (features + 1) / 2);
+  copy_row(wider.product_entry(y, 0));
+}
+
 void LaneMoments::load_lane(Index lane, std::span<const double> stored) {
   for (Index k = 0; k < std::ssize(stored); ++k) values_[k * kStrip + lane] = stored[k];
 }

@@ -73,6 +73,13 @@ class LaneMoments {
                           {later.data(), kUnscaled.data()}, values_.data());
   }
 
+  // As if each row's `col` had gained the lane's multiple of its `other`. A multiple of NaN makes
+  // it zero. Raises `cancelled` to the factor by which its squares are smaller than their terms.
+  void add_to_column(Index col, LaneValues multiples, Index other, LaneValues& cancelled);
+
+  // These become the moments of as many of the other's first columns as fit, and of its y.
+  void set_leading(const LaneMoments& wider);
+
   void load_lane(Index lane, std::span<const double> stored);
   void store_lane(Index lane, std::span<double> stored) const;
 
@@ -91,6 +98,8 @@ class LaneMoments {
     return kLaneMeans + 2 * shape_.width + i * (i + 1) / 2 + j;
   }
   double entry(Index at, Index lane) const { return values_[at * shape_.parts * kStrip + lane]; }
+  double* lanes(Index at) { return &values_[at * shape_.parts * kStrip]; }
+  void add_multiples(Index to, const LaneValues& multiples, Index from);
 
   LaneShape shape_;
   Vector values_;

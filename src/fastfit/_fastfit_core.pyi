@@ -8,6 +8,7 @@ compiler: str
 most_kept_features: int
 most_rolling_features: int
 largest_rolling_value: float
+unfitted_window: int
 
 class NonFiniteError(ValueError): ...
 class TooLargeError(MemoryError): ...
@@ -327,22 +328,48 @@ class Groups:
     rows: Array
     def __init__(self, codes: Array, count: int, /) -> None: ...
 
-# These two return flat coefficients, intercepts and standard errors, and each group's status.
+# These two return flat coefficients, intercepts and standard errors, and each group's status. A
+# group has the first `sizes[group, k]` of the features from `starts[k]` on.
 def fit_groups(
     source: Source,
     groups: Groups,
+    starts: Array,
+    sizes: Array,
     family: Family,
-    penalty: PenaltyForm,
+    penalties: list[PenaltyForm],
     request: Request,
     alphas: Floats,
     /,
 ) -> tuple[Floats, Floats, Floats, Array]: ...
 def group_least_squares(
-    source: Source, groups: Groups, alphas: Floats, with_errors: bool, /
+    source: Source,
+    groups: Groups,
+    starts: Array,
+    sizes: Array,
+    alphas: Floats,
+    with_errors: bool,
+    /,
 ) -> tuple[Floats, Floats, Floats, Array]: ...
 def fit_rolling(
-    source: Source, series: Groups | None, window: int, min_rows: int, alpha: float, decay: float, /
+    source: Source,
+    series: Groups | None,
+    window: int,
+    min_rows: int,
+    alpha: float,
+    decay: float,
+    filled: list[tuple[int, Floats]],
+    /,
 ) -> tuple[Floats, Floats, Array, Array]: ...
+
+# These are described in solvers/many/group_codings.hpp.
+def group_counts(groups: Array, size: int, slots: Array, slot_count: int, /) -> Array: ...
+def group_means(groups: Array, size: int, values: Array, gaps: Array | None, /) -> Floats: ...
+def level_ranks(counts: Array, by_text: Array, least: Array, first_is_chosen: bool, /) -> Array: ...
+def look_up(table: Array, groups: Array, slots: Array, /) -> Array: ...
+def take_along(values: Floats, positions: Array, absent: float, /) -> Floats: ...
+def window_levels(lengths: Array, slots: Array, slot_count: int, with_fewest: bool, /) -> Array: ...
+def window_counts(lengths: Array, slots: Array, slot_count: int, ends: Array, /) -> Array: ...
+def window_means(lengths: Array, values: Array, gaps: Array | None, /) -> Floats: ...
 def predict_each(
     x: Design,
     coef: Floats,

@@ -13,8 +13,10 @@ namespace fastfit {
 
 constexpr double kNotFitted = std::numeric_limits<double>::quiet_NaN();
 
-GroupFits::GroupFits(Index groups, Index outputs, Index features, bool with_errors)
-    : coef(groups * outputs * features, kNotFitted),
+GroupFits::GroupFits(Index groups, Index output_count, Index feature_count, bool with_errors)
+    : outputs(output_count),
+      features(feature_count),
+      coef(groups * outputs * features, kNotFitted),
       intercept(groups * outputs, kNotFitted),
       errors(with_errors ? groups * (features + 1) : 0, kNotFitted),
       status(groups) {}
@@ -29,27 +31,39 @@ void GroupFits::attempt(Index group, const std::function<GroupStatus()>& fit) {
   }
 }
 
-GroupFits fit_groups(const Dataset& data, const LevelRows& groups, const Family& family,
-                     const PenaltyForm& penalty, const Request& request,
+void GroupFits::store_coef(Index group, std::span<const Index> columns,
+                           std::span<const double> values) {
+  for (Index k = 0; k < outputs; ++k) {
+    double* own = &coef[(group * outputs + k) * features];
+    std::fill_n(own, features, 0.0);
+    for (Index j = 0; j < std::ssize(columns); ++j)
+      own[columns[j]] = values[k * std::ssize(columns) + j];
+  }
+}
+
+GroupFits fit_groups(const GroupedRows& rows, const Family& family,
+                     std::span<const PenaltyForm* const> penalties, const Request& request,
                      std::span<const double> alphas) {
   const Index outputs = family.traits.outputs;
-  GroupFits fits(groups.count(), outputs, data.features(), false);
-  const auto fit_group = [&](Index group) {
-    const TakenRows rows(data, groups.of(group));
-    const SourceForFit stored(rows.source());
+  GroupFits fits(rows.groups.count(), outputs, rows.data.features(), false);
+  const auto fit_group = [&](std::int32_t group) {
+    const std::vector<Index> columns = rows.columns_of({&group, 1});
+    const OwnRows taken(rows.data, rows.groups.of(group), columns);
+    const SourceForFit stored(taken.source());
     Request own = request;
     own.unit = request.unit.times(alphas[group]);
-    Setup setup(*stored, family, penalty, own, 1);
+    if (!own.categories.empty()) own.categories = taken.data().factors;
+    Setup setup(*stored, family, *penalties[penalties.size() > 1 ? group : 0], own, 1);
     const Path path = fit_path(setup, {.alphas = {1.0}});
     const Result& result = path.results[0];
     if (result.stop == Stop::diverged) return GroupStatus::not_fitted;
-    std::ranges::copy(path.coefs, &fits.coef[group * outputs * data.features()]);
+    fits.store_coef(group, columns, path.coefs);
     std::ranges::copy(path.intercepts, &fits.intercept[group * outputs]);
     if (result.separated) return GroupStatus::separated;
     return result.stop == Stop::converged ? GroupStatus::ok : GroupStatus::not_converged;
   };
-  for_each_batch(groups, [&](RowList batch) {
-    for (const Index group : batch) {
+  for_each_batch(rows.groups, [&](RowList batch) {
+    for (const std::int32_t group : batch) {
       if (!std::isnan(alphas[group])) fits.attempt(group, [&] { return fit_group(group); });
     }
   });

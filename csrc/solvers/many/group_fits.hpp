@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "design/columns/factor.hpp"
+#include "solvers/many/own_rows.hpp"
 #include "solvers/setup.hpp"
 
 namespace fastfit {
@@ -21,11 +21,16 @@ enum class GroupStatus : std::uint8_t {
 
 // A group's values are NaN until it is fitted.
 struct GroupFits {
-  GroupFits(Index groups, Index outputs, Index features, bool with_errors);
+  GroupFits(Index groups, Index output_count, Index feature_count, bool with_errors);
 
   // Sets a group's status to what `fit` returns, or to what it throws.
   void attempt(Index group, const std::function<GroupStatus()>& fit);
 
+  // Takes outputs × columns. A feature that the group lacks gets zero.
+  void store_coef(Index group, std::span<const Index> columns, std::span<const double> values);
+
+  Index outputs;
+  Index features;
   Buffer<double> coef;       // Groups × outputs × features.
   Buffer<double> intercept;  // Groups × outputs.
   Buffer<double> errors;     // The standard errors of each group's coefficients and intercept.
@@ -33,9 +38,9 @@ struct GroupFits {
 };
 
 // A group's penalty is the request's times its alpha. A group whose alpha is NaN is left out, as
-// any without weight must be.
-GroupFits fit_groups(const Dataset& data, const LevelRows& groups, const Family& family,
-                     const PenaltyForm& penalty, const Request& request,
+// any without weight must be. There is one form of penalty, or one for each group's own features.
+GroupFits fit_groups(const GroupedRows& rows, const Family& family,
+                     std::span<const PenaltyForm* const> penalties, const Request& request,
                      std::span<const double> alphas);
 
 }  // namespace fastfit

@@ -2,17 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <map>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "design/columns/group_tasks.hpp"
-#include "model/families/family_registry.hpp"
-#include "model/prediction/predict.hpp"
-#include "moments/covariance.hpp"
 #include "moments/lane_moments.hpp"
 #include "runtime/errors.hpp"
-#include "solvers/least_squares/least_squares.hpp"
+#include "solvers/many/group_moments.hpp"
+#include "solvers/many/standard_errors.hpp"
 
 namespace fastfit {
 namespace {
@@ -20,84 +19,73 @@ namespace {
 // Beyond this many rows times products, a group's own Gram pass is quicker than a lane.
 constexpr Index kMostLaneWork = 16'000;
 
-struct Problems {
-  const Dataset& data;
-  const LevelRows& groups;
+struct Problems : GroupedRows {
   std::span<const double> alphas;
+  std::map<Index, Moments> summed;
   GroupFits& fits;
 };
 
-Index weighted_rows(const Dataset& data) {
-  if (!data.weights) return data.rows();
+Index weighted_rows(const Problems& problems, Index group) {
+  if (!problems.data.weights) return problems.groups.size(group);
+  TakenColumns storage;
+  const Column weights = storage.take(*problems.data.weights, problems.groups.of(group));
   Index count = 0;
-  for_each_block({0, data.rows()}, kMaxBlockRows, [&](Range rows) {
+  for_each_block({0, weights.size}, kMaxBlockRows, [&](Range rows) {
     double scratch[kMaxBlockRows];
-    const double* weights = data.weights->read(rows, scratch);
-    count += std::count_if(weights, weights + rows.size(), [](double w) { return w > 0; });
+    const double* own = weights.read(rows, scratch);
+    count += std::count_if(own, own + rows.size(), [](double w) { return w > 0; });
   });
   return count;
 }
 
-GroupStatus status_of(const Shape& shape, Index rows, bool has_dependent_columns, double alpha) {
-  if (alpha > 0) return GroupStatus::ok;
-  if (rows - shape.centre < shape.features()) return GroupStatus::too_few_rows;
-  return has_dependent_columns ? GroupStatus::dependent_columns : GroupStatus::ok;
+GroupStatus status_of(const Problems& problems, Index group, Index rows, bool is_dependent) {
+  const Index features = problems.features_of(group);
+  if (problems.alphas[group] > 0 || features == 0) return GroupStatus::ok;
+  if (rows - problems.data.centre < features) return GroupStatus::too_few_rows;
+  return is_dependent ? GroupStatus::dependent_columns : GroupStatus::ok;
 }
 
-void store_errors(const Dataset& data, const LinearModel& model, Index rows, double* errors) {
-  const Covariance covariance =
-      coefficient_covariance({data.x, {}, data.weights, data.centre}, std::nullopt, 0, 0);
-  const Index freedom = rows - covariance.root.cols();
-  if (freedom <= 0) return;
-  Buffer<double> fitted(data.rows());
-  predict_means({data.x, model, *make_family({"squared"})}, false, fitted.data());
-  double squares = 0;
-  for_each_block({0, data.rows()}, kMaxBlockRows, [&](Range block) {
-    double scratch[2][kMaxBlockRows];
-    squares += kernels().sum_errors({ErrorKind::squared}, data.targets[0].read(block, scratch[0]),
-                                    &fitted[block.begin],
-                                    read_weights(data.weights, block, scratch[1]), block.size());
-  });
-  for (Index j = 0; j < data.features() + data.centre; ++j) {
-    double deviation = 0;
-    for (Index k = 0; k < covariance.root.cols(); ++k)
-      deviation = std::hypot(deviation, covariance.root(j, k));
-    errors[j] = deviation * std::sqrt(squares / freedom);
-  }
-  for (const Index j : covariance.aliased) errors[j] = std::numeric_limits<double>::quiet_NaN();
-}
-
-void fit_alone(const Problems& problems, Index group) {
+void fit_alone(const Problems& problems, std::int32_t group) {
   GroupFits& fits = problems.fits;
   fits.attempt(group, [&] {
-    const TakenRows taken(problems.data, problems.groups.of(group));
-    const Dataset& data = taken.data();
-    const double alpha = problems.alphas[group];
+    const std::vector<Index> columns = problems.columns_of({&group, 1});
+    const OwnRows taken(problems.data, problems.groups.of(group), columns);
+    const SourceForFit stored(taken.source());
     LeastSquaresOptions options;
-    options.alphas = {alpha};
-    const LeastSquaresResult found = solve_least_squares(*SourceForFit(taken.source()), options);
-    const Index rows = weighted_rows(data);
-    // An iterative fit has too many columns for a covariance matrix.
-    if (!fits.errors.empty() && found.rank >= 0 &&
-        data.features() <= data.x.cell_limits().gram_columns)
-      store_errors(data, {found.coef, found.intercept}, rows,
-                   &fits.errors[group * (data.features() + 1)]);
-    std::ranges::copy(found.coef.values(), &fits.coef[group * data.features()]);
+    options.alphas = {problems.alphas[group]};
+    const LeastSquaresResult found = solve_least_squares(*stored, options);
+    const Index rows = weighted_rows(problems, group);
+    if (!fits.errors.empty()) {
+      const Vector errors = standard_errors((*stored).required_rows(), found, rows);
+      double* own = &fits.errors[group * (fits.features + 1)];
+      for (Index j = 0; j < std::ssize(columns); ++j) own[columns[j]] = errors[j];
+      own[fits.features] = errors.back();
+    }
+    fits.store_coef(group, columns, found.coef.values());
     fits.intercept[group] = found.intercept[0];
     if (found.shortfall > 0) return GroupStatus::not_converged;
-    return status_of(data, rows, !found.dependent.empty(), alpha);
+    return status_of(problems, group, rows, !found.dependent.empty());
   });
 }
 
-// Fits kStrip groups at a time, on one thread.
+Shape shape_of(const Dataset& data, std::span<const Index> columns) {
+  Vector epsilons;
+  for (const Index j : columns) epsilons.push_back(data.epsilons()[j]);
+  return {data.rows(), std::move(epsilons), 1, data.centre};
+}
+
+// Fits kStrip groups at a time, on one thread. A column that a group lacks is a constant to it.
 class LaneFitter {
  public:
-  explicit LaneFitter(const Problems& problems)
+  LaneFitter(const Problems& problems, std::vector<Index> columns)
       : problems_(problems),
-        features_(problems.data.features()),
+        columns_(std::move(columns)),
+        shape_(shape_of(problems.data, columns_)),
+        features_(shape_.features()),
+        coef_(features_),
         rows_(features_),
-        moments_({features_ + 1, problems.data.centre}),
-        solver_(problems.data, moments_.shape()) {}
+        moments_({features_ + 1, shape_.centre}),
+        solver_(shape_, moments_.shape()) {}
 
   void fit(RowList groups) {
     sum_small_groups(groups);
@@ -127,7 +115,7 @@ class LaneFitter {
       listed_.insert(listed_.end(), own.begin(), own.end());
     }
     if (listed_.empty()) return;
-    const TakenRows taken(problems_.data, listed_);
+    const OwnRows taken(problems_.data, listed_, columns_);
     const Index longest = std::ranges::max(ranges, {}, &Range::size).size();
     for_each_block({0, longest}, LaneRows::kMostSteps, [&](Range steps) {
       rows_.clear(steps.size());
@@ -141,10 +129,13 @@ class LaneFitter {
   }
 
   void sum_large_group(Index group, Index lane) {
-    const TakenRows taken(problems_.data, problems_.groups.of(group));
+    const Index rows = weighted_rows(problems_, group);
+    const auto summed = problems_.summed.find(group);
+    if (summed != problems_.summed.end() && features_ == problems_.data.features())
+      return moments_.load_lane(lane, shape_, summed->second, rows);
+    const OwnRows taken(problems_.data, problems_.groups.of(group), columns_);
     try {
-      moments_.load_lane(lane, taken.data(), compute_moments(taken.data()),
-                         weighted_rows(taken.data()));
+      moments_.load_lane(lane, shape_, compute_moments(taken.data()), rows);
     } catch (const NonFinite&) {
       return;  // A lane without rows is not trusted.
     } catch (const std::invalid_argument&) {
@@ -165,52 +156,89 @@ class LaneFitter {
   }
 
   void store(Index group, Index lane) {
-    const Shape& shape = problems_.data;
     GroupFits& fits = problems_.fits;
     const auto rows = static_cast<Index>(moments_.rows(lane));
-    const auto constants = static_cast<Index>(solver_.get(kConstantColumns, lane));
-    for (Index j = 0; j < features_; ++j) fits.coef[group * features_ + j] = solver_.coef(j, lane);
+    const Index rank = features_ - static_cast<Index>(solver_.get(kConstantColumns, lane));
+    for (Index j = 0; j < features_; ++j) coef_[j] = solver_.coef(j, lane);
+    fits.store_coef(group, columns_, coef_);
     fits.intercept[group] = solver_.get(kIntercept, lane);
-    fits.status[group] = status_of(shape, rows, constants > 0, problems_.alphas[group]);
+    fits.status[group] = status_of(problems_, group, rows, rank < problems_.features_of(group));
 
-    const Index freedom = rows - shape.centre - (features_ - constants);
+    const Index freedom = rows - shape_.centre - rank;
     if (fits.errors.empty() || freedom <= 0) return;
     const double noise = solver_.get(kResidualSquares, lane) / freedom;
-    double* errors = &fits.errors[group * (features_ + 1)];
+    double* errors = &fits.errors[group * (fits.features + 1)];
     for (Index j = 0; j < features_; ++j) {
-      if (solver_.variance(j, lane) > 0) errors[j] = std::sqrt(noise * solver_.variance(j, lane));
+      if (solver_.variance(j, lane) > 0)
+        errors[columns_[j]] = std::sqrt(noise * solver_.variance(j, lane));
     }
-    if (shape.centre) errors[features_] = std::sqrt(noise * solver_.get(kInterceptVariance, lane));
+    if (shape_.centre)
+      errors[fits.features] = std::sqrt(noise * solver_.get(kInterceptVariance, lane));
   }
 
   const Problems& problems_;
+  std::vector<Index> columns_;
+  Shape shape_;
   Index features_;
+  Vector coef_;
   std::vector<std::int32_t> listed_;
   LaneRows rows_;
   LaneMoments moments_;
   LaneFits solver_;
 };
 
+// Nanoseconds to solve a strip of lanes, however few of them are in use.
+double strip_time(Index features) {
+  const auto width = static_cast<double>(features);
+  return features > kMostLaneFeatures ? INFINITY : 0.4 * width * width * width;
+}
+
+// What the solver of a single fit and its errors take beyond the group's moments.
+double alone_time(const Problems& problems, Index group) {
+  const auto width = static_cast<double>(problems.features_of(group));
+  const Design& x = problems.data.x;
+  const double row_time = problems.fits.errors.empty() ? 0 : x.gram_time() + 2 * x.product_time(1);
+  return 10'000 + 5 * width * width + problems.groups.size(group) * row_time;
+}
+
+bool may_suit_lane(const Problems& problems, Index group) {
+  const Index features = problems.features_of(group);
+  const Index rows = problems.groups.size(group);
+  // A lane finds no solution of least norm, unless all columns are constant.
+  if (problems.alphas[group] == 0 && rows > 1 && rows < features) return false;
+  return strip_time(features) < kStrip * alone_time(problems, group);
+}
+
+void fit_batch(const Problems& problems, RowList batch, bool allows_lanes) {
+  std::vector<std::int32_t> listed;
+  double time_alone = 0;
+  for (const std::int32_t group : batch) {
+    if (std::isnan(problems.alphas[group])) continue;
+    if (allows_lanes && may_suit_lane(problems, group)) {
+      listed.push_back(group);
+      time_alone += alone_time(problems, group);
+    } else {
+      fit_alone(problems, group);
+    }
+  }
+  std::vector<Index> columns = problems.columns_of(listed);
+  if (ceil_div(std::ssize(listed), kStrip) * strip_time(std::ssize(columns)) >= time_alone) {
+    for (const std::int32_t group : listed) fit_alone(problems, group);
+    return;
+  }
+  LaneFitter fitter(problems, std::move(columns));
+  for_each_block({0, std::ssize(listed)}, kStrip,
+                 [&](Range some) { fitter.fit(RowList(listed).subspan(some.begin, some.size())); });
+}
+
 }  // namespace
 
-GroupFits group_least_squares(const Dataset& data, const LevelRows& groups,
-                              std::span<const double> alphas, bool with_errors) {
-  GroupFits fits(groups.count(), 1, data.features(), with_errors);
-  const Problems problems{data, groups, alphas, fits};
-  const bool suits_lanes = data.features() <= kMostLaneFeatures && !has_tiny_column(data);
-  for_each_batch(groups, [&](RowList batch) {
-    std::vector<std::int32_t> wanted;
-    std::ranges::copy_if(batch, std::back_inserter(wanted),
-                         [&](Index g) { return !std::isnan(alphas[g]); });
-    if (!suits_lanes) {
-      for (const Index group : wanted) fit_alone(problems, group);
-      return;
-    }
-    LaneFitter fitter(problems);
-    for_each_block({0, std::ssize(wanted)}, kStrip, [&](Range some) {
-      fitter.fit(RowList(wanted).subspan(some.begin, some.size()));
-    });
-  });
+GroupFits group_least_squares(const GroupedRows& rows, std::span<const double> alphas,
+                              bool with_errors) {
+  GroupFits fits(rows.groups.count(), 1, rows.data.features(), with_errors);
+  const bool allows_lanes = !has_tiny_column(rows.data);
+  const Problems problems{rows, alphas, moments_of_large_groups(rows.data, rows.groups), fits};
+  for_each_batch(rows.groups, [&](RowList batch) { fit_batch(problems, batch, allows_lanes); });
   return fits;
 }
 

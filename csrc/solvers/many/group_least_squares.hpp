@@ -8,7 +8,7 @@ namespace fastfit {
 
 // The dataset has one target, and `alphas` are as for fit_groups(). Standard errors take the
 // weights as inverse variances, and mean nothing with a ridge.
-GroupFits group_least_squares(const Dataset& data, const LevelRows& groups,
-                              std::span<const double> alphas, bool with_errors);
+GroupFits group_least_squares(const GroupedRows& rows, std::span<const double> alphas,
+                              bool with_errors);
 
 }  // namespace fastfit

@@ -5,6 +5,7 @@
 #include <limits>
 #include <optional>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "model/sources/source.hpp"
@@ -27,6 +28,7 @@ struct Rolling {
   const Dataset& data;            // In the order of the series.
   const std::int32_t* given_row;  // Null if that is the order given.
   const RollingOptions& options;
+  const Shape& shape;  // Without the columns that mark missing cells.
   Index block_rows;
   RollingFits& fits;
 };
@@ -41,7 +43,8 @@ class PieceFitter {
         rows_(rolling.data.features()),
         head_(shape),
         window_(shape),
-        solver_(rolling.data, shape) {}
+        filled_({rolling.shape.features() + 1, shape.centre, shape.parts}),
+        solver_(rolling.shape, filled_.shape()) {}
 
   void fit(std::span<Piece> pieces) {
     const bool has_tails = sum_tails(pieces);
@@ -66,7 +69,8 @@ class PieceFitter {
       head_.set_with_row(head_, decay, rows_.at(step));
       tail_decay *= options_.decay;
       if (has_tails) window_.set_merged(tails_[step], in_every_lane(tail_decay), head_);
-      const LaneMoments& moments = has_tails ? window_ : head_;
+      const LaneMoments& summed = has_tails ? window_ : head_;
+      const LaneMoments& moments = options_.filled.empty() ? summed : fill(summed, pieces, step);
       solver_.solve(moments, alphas);
       for (Index lane = 0; lane < std::ssize(pieces); ++lane) {
         if (step < pieces[lane].rows.size()) store(moments, lane, pieces[lane], step);
@@ -77,6 +81,37 @@ class PieceFitter {
  private:
   Index first_shared_row(const Piece& piece) const {
     return piece.rows.begin + rolling_.block_rows - options_.window;
+  }
+
+  Index row_at(const Piece& piece, Index step) const {
+    const Index place = piece.rows.begin + step;
+    return rolling_.given_row ? rolling_.given_row[place] : place;
+  }
+
+  const LaneMoments& fill(const LaneMoments& summed, std::span<const Piece> pieces, Index step) {
+    if (&summed != &window_) window_ = summed;
+    cancelled_ = kUnscaled;
+    Index marks = rolling_.shape.features();
+    for (const auto& [feature, shifts] : options_.filled) {
+      LaneValues own{};
+      for (Index lane = 0; lane < std::ssize(pieces); ++lane) {
+        if (step < pieces[lane].rows.size()) own[lane] = shifts[row_at(pieces[lane], step)];
+      }
+      window_.add_to_column(feature, own, marks++, cancelled_);
+    }
+    filled_.set_leading(window_);
+    return filled_;
+  }
+
+  // Whether the fills have cost a lane's fit no digit that it needs. A shift has 16 digits, which
+  // the root of the two factors below leaves at 9.
+  bool survives_fills(const LaneMoments& moments, Index lane, bool independent) const {
+    if (cancelled_[lane] <= 8) return true;
+    if (moments.shape().parts == 1 || !independent) return false;
+    double inflation = 1;
+    for (Index j = 0; j < rolling_.shape.features(); ++j)
+      inflation += solver_.variance(j, lane) * moments.squares(j, lane);
+    return cancelled_[lane] * inflation <= 1e13;
   }
 
   // tails_[step] has the rows of that step's window before the shared ones, if any lane has such.
@@ -103,9 +138,8 @@ class PieceFitter {
   }
 
   void store(const LaneMoments& moments, Index lane, Piece& piece, Index step) {
-    const Index features = rolling_.data.features();
-    const Index place = piece.rows.begin + step;
-    const Index row = rolling_.given_row ? rolling_.given_row[place] : place;
+    const Index features = rolling_.shape.features();
+    const Index row = row_at(piece, step);
     double* coef = &rolling_.fits.coef[row * features];
     std::int16_t& varying = rolling_.fits.varying[row];
     std::int16_t& rank = rolling_.fits.rank[row];
@@ -118,7 +152,10 @@ class PieceFitter {
     const bool is_ridge = options_.alpha > 0;
     const bool independent = solver_.get(kOthersIndependent, lane) > 0;
     rank = varying = static_cast<std::int16_t>(features - solver_.get(kConstantColumns, lane));
-    if (moments.shape().parts == 1) {
+    if (!survives_fills(moments, lane, independent)) {
+      piece.is_accurate = false;
+      rank = kUnfittedWindow;
+    } else if (moments.shape().parts == 1) {
       piece.is_accurate &= independent && solver_.get(kAccurate, lane) > 0;
     } else if (!independent) {
       rank = static_cast<std::int16_t>(solver_.take_least_norm(moments, lane, is_ridge));
@@ -133,6 +170,8 @@ class PieceFitter {
   LaneRows rows_;
   LaneMoments head_;  // With the shared rows.
   LaneMoments window_;
+  LaneMoments filled_;
+  LaneValues cancelled_ = kUnscaled;  // The most that a fill has divided a column's squares by.
   std::vector<LaneMoments> tails_;
   LaneFits solver_;
 };
@@ -170,12 +209,19 @@ RollingFits fit_rolling(const Dataset& data, const LevelRows* series,
     throw std::invalid_argument("a column of X, or y, varies by less than 1e-90; rescale it");
   std::optional<TakenRows> ordered;
   if (series && !std::ranges::is_sorted(series->rows)) ordered.emplace(data, series->rows);
-  RollingFits fits{Buffer<double>(data.rows() * data.features()), Buffer<double>(data.rows()),
+  Vector epsilons = data.epsilons();
+  epsilons.resize(epsilons.size() - options.filled.size());
+  const Shape shape(data.rows(), std::move(epsilons), 1, data.centre);
+  RollingFits fits{Buffer<double>(data.rows() * shape.features()), Buffer<double>(data.rows()),
                    Buffer<std::int16_t>(data.rows()), Buffer<std::int16_t>(data.rows())};
   // Blocks that nearly divide the window leave few of the shared rows outside the tree.
   const Index block_rows = options.window / ceil_div(options.window, LaneRows::kMostSteps);
-  const Rolling rolling{ordered ? ordered->data() : data, ordered ? series->rows.data() : nullptr,
-                        options, block_rows, fits};
+  const Rolling rolling{ordered ? ordered->data() : data,
+                        ordered ? series->rows.data() : nullptr,
+                        options,
+                        shape,
+                        block_rows,
+                        fits};
 
   std::vector<Piece> pieces = cut_pieces(series, data.rows(), block_rows);
   fit_pieces(rolling, pieces, 1);

@@ -11,12 +11,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit._common.types import Array, Factor, Floats
 from fastfit._many.inputs import Inputs
 from fastfit._table.cells import Cells
 from fastfit._table.codes import pair_keys
 from fastfit._table.spelling import commonest_first
-from fastfit.terms.columns import LevelColumn
 from fastfit.terms.origins import learn_origins
 from fastfit.terms.spec import ModelSpec
 from fastfit.terms.term import PairTerm, Term, Values, implied_cells
@@ -54,17 +54,22 @@ class Codings:
 
     @classmethod
     def of_groups(cls, inputs: Inputs, groups: Array, size: int) -> "Codings":
-        spec, rows = inputs.spec, np.bincount(groups, minlength=size)
-        counts: Counts = {}
-        for term in spec.terms:
-            if not term.numbers:
-                slots, count = slots_of_rows(inputs, term)
-                places = groups.astype(np.intp) * count + slots
-                counts[term] = np.bincount(places, minlength=size * count).reshape(size, -1)
-        gaps = inputs.gaps if spec.rules.cleans else {}
-        empty = {name: np.bincount(groups, own, size) == rows for name, own in gaps.items()}
-        names = [column.name for column in spec.numbers if column.fill is not None]
-        fills = {name: _means(inputs, name, groups, size) for name in names}
+        spec, rows = inputs.spec, core.count_codes(groups, size)
+        counts = {
+            term: core.group_counts(groups, size, *slots_of_rows(inputs, term))
+            for term in spec.terms
+            if not term.numbers
+        }
+        empty = {
+            c.name: core.count_codes(groups[inputs.gaps[c.name]], size) == rows
+            for c in spec.categories
+            if spec.rules.cleans and c.name in inputs.gaps
+        }
+        fills = {
+            c.name: core.group_means(groups, size, inputs.values[c.name], inputs.gaps.get(c.name))
+            for c in spec.numbers
+            if c.fill is not None
+        }
         codings = cls.of_counts(spec, counts, rows, empty)
         extent = functools.partial(_extent, inputs, groups, size)
         has_levels = np.any([codings.has_values(name) for name in codings.ranks], axis=0)
@@ -79,8 +84,9 @@ class Codings:
         least, ranks = spec.rules.least_rows(rows), {}
         for term, own in counts.items():
             if len(term.columns) == 1:
-                is_chosen = term.name in spec.rules.reference
-                ranks[term.name] = _ranks(term.categories[0], own, least, is_chosen)
+                levels, is_chosen = term.categories[0].levels, term.name in spec.rules.reference
+                by_text = np.argsort(commonest_first(levels, np.zeros(len(levels))))
+                ranks[term.name] = core.level_ranks(own, by_text, least, is_chosen)
                 ranks[term.name][empty.get(term.name, [])] = NONE
         codings = cls(spec, len(rows), {}, {}, ranks, [])
         return codings._with_pairs([counts[term] for term in codings._crossed])
@@ -98,7 +104,8 @@ class Codings:
         ranks = {}
         for name, own in self.ranks.items():
             first = np.maximum(own[:, :1], 0)
-            ranks[name] = np.where(own == first, 0, np.where(own == 0, first, own))
+            ranks[name] = np.where(own == 0, first, own)
+            ranks[name][own == first] = 0
         middles = {name: np.full(self.size, own) for name, own in self.spec.origins.items()}
         seen = [self.slot_features(term) != UNSEEN_PAIR for term in self._crossed]
         return dataclasses.replace(self, ranks=ranks, origins=middles)._with_pairs(seen)
@@ -121,11 +128,10 @@ class Codings:
 
     def drops(self, term: Term) -> Array:
         """Tell which groups give their reference level no feature in a term of one category."""
-        drops = np.full(self.size, self.spec.rules.drop_reference)
-        if not (self.spec.rules.has_intercept or term.numbers):  # Their first one stands in for it.
-            earlier = list(self.ranks)[: list(self.ranks).index(term.name)]
-            drops &= np.any([self.has_values(name) for name in earlier], axis=0)
-        return drops
+        rules = self.spec.rules
+        if rules.has_intercept or term.numbers or not rules.drop_reference:
+            return np.full(self.size, rules.drop_reference)
+        return np.asarray(self._first_category < list(self.ranks).index(term.name))
 
     def slot_features(self, term: Term, slots: Any = None) -> Array:
         """Return groups × slots: the feature in this term that each is scored by, if any.
@@ -147,7 +153,10 @@ class Codings:
 
         A row whose group is -1 has features that mean nothing, and is not reported.
         """
-        values = {c.name: self.ranks[c.name][groups, inputs.slots(c)] for c in self.spec.categories}
+        values = {
+            column.name: core.look_up(self.ranks[column.name], groups, inputs.slots(column))
+            for column in self.spec.categories
+        }
         for column in self.spec.numbers:
             values[column.name] = inputs.feature(column, self.fills.get(column.name), groups)
         if cells is not None:
@@ -158,6 +167,8 @@ class Codings:
         return [self._part(term, end - begin, values, groups, cells) for term, (begin, end) in runs]
 
     def _report(self, name: str, inputs: Inputs, own: Array, groups: Array, cells: Cells) -> None:
+        if name not in inputs.gaps and min(own.min(), inputs.values[name].min()) >= 0:
+            return
         counted = (groups >= 0) & self.has_values(name)[groups]
         gaps = inputs.gaps.get(name, np.False_)
         lacking = (own < 0) | (inputs.values[name] < 0) if name in self.ranks else np.False_
@@ -195,6 +206,11 @@ class Codings:
         return [term for term in self.spec.terms if isinstance(term, PairTerm)]
 
     @functools.cached_property
+    def _first_category(self) -> Array:
+        """Each group's first that has values, which stands in for a missing intercept."""
+        return np.argmax([*map(self.has_values, self.ranks), np.ones(self.size, bool)], axis=0)
+
+    @functools.cached_property
     def _level_counts(self) -> dict[str, Array]:
         return {name: ranks.max(axis=1) + 1 for name, ranks in self.ranks.items()}
 
@@ -226,7 +242,10 @@ class Codings:
 
     def _features(self, term: Term, groups: Array, ranks: Sequence[Array]) -> Array:
         if not isinstance(term, PairTerm):
-            return np.asarray(np.maximum(ranks[0] - self.drops(term)[groups], NONE))
+            if not (drops := self.drops(term)).any():
+                return ranks[0]
+            features = ranks[0] - (1 if drops.all() else drops[groups])
+            return np.asarray(np.maximum(features, NONE, out=features))
         known, features = self.pairs[self._crossed.index(term)]
         keys = self._pair_keys(term, groups, ranks)
         places = np.searchsorted(known, keys)
@@ -243,32 +262,6 @@ class Codings:
             levels = self._level_counts[term.categories[0].name]
             return np.asarray(np.maximum(levels - self.drops(term), 0))
         return np.asarray(np.all([self.has_values(c.name) for c in term.columns], axis=0), np.int64)
-
-
-def _ranks(column: LevelColumn, counts: Array, least: Array, first_is_chosen: bool) -> Array:
-    """Order each group's levels as `commonest_first` does, and pool its rare ones."""
-    levels = len(column.levels)
-    kept = counts[:, :levels] * (counts[:, :levels] >= least[:, None])
-    has_pool = kept.sum(axis=1) < counts.sum(axis=1)
-    if first_is_chosen:
-        kept[:, 0] *= counts.sum(axis=1) + 1
-    by_text = commonest_first(column.levels, np.zeros(levels))
-    order = by_text[np.argsort(-kept[:, by_text], axis=1, kind="stable")]
-    pools = np.where(has_pool, np.count_nonzero(kept, axis=1), NONE)[:, None]
-    ranks = pools.astype(np.int32).repeat(counts.shape[1] + 1, axis=1)
-    ranks[:, :levels] = np.where(kept > 0, np.argsort(order, axis=1), pools)
-    return ranks
-
-
-def _means(inputs: Inputs, name: str, groups: Array, size: int) -> Floats:
-    values = inputs.values[name]
-    if not (is_read := np.isfinite(values) & ~inputs.gaps.get(name, np.False_)).all():
-        values, groups = values[is_read], groups[is_read]
-    counts = np.bincount(groups, minlength=size)
-    with np.errstate(all="ignore"):
-        means = np.bincount(groups, values, size) / counts
-        # The second pass makes a constant column's mean exact.
-        return np.asarray(means + np.bincount(groups, values - means[groups], size) / counts)
 
 
 def _extent(inputs: Inputs, groups: Array, size: int, name: str) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 """Fits groups in the core where an estimator states its objective, and otherwise one by one."""
 
 import dataclasses
+import functools
 import math
 
 import numpy as np
@@ -9,15 +10,15 @@ from fastfit import _fastfit_core as core
 from fastfit._common.progress import Stage
 from fastfit._common.signals import HeldWarnings
 from fastfit._common.types import Array, Floats
+from fastfit._many.own_features import OwnFeatures
 from fastfit._many.status import Status
 from fastfit._model.fitted import FittedModel, fitted_model
 from fastfit._table.grouping import Grouping
-from fastfit._validation.features import Features, take_rows
 from fastfit.exceptions import ConvergenceWarning, RankWarning, SeparationWarning
 from fastfit.linear_model.base import LinearModel
 from fastfit.linear_model.for_groups import blank_fit, class_weights, objective_of, with_parameters
 from fastfit.optimize.data import Data
-from fastfit.optimize.driver import settings_to_run
+from fastfit.optimize.driver import Objective, settings_to_run
 
 _STATUS_OF_WARNINGS: dict[type[Warning], Status] = {
     SeparationWarning: Status.SEPARATED,
@@ -51,32 +52,49 @@ class GroupFitter:
     def blank_model(self) -> LinearModel:
         return blank_fit(self.estimator, self.data.features, self.classes)
 
-    def of_rows(self, features: Features, rows: Array | slice) -> "GroupFitter":
-        """Return the fitter of some rows, which have these features."""
-        data = self.data
-        weights, offset = (own if own is None else own[rows] for own in (data.weights, data.offset))
-        data = Data(features, data.targets[rows], weights, data.fit_intercept, offset)
-        return dataclasses.replace(self, data=data)
+    @property
+    def gives_errors(self) -> bool:
+        found = self._objective
+        return found is not None and found.settings.solver == "normal" and not found.penalty.l2
 
-    def fit(self, grouping: Grouping) -> Fits:
+    def fit(
+        self,
+        grouping: Grouping,
+        own: OwnFeatures | None = None,
+        skipped: Array | None = None,
+        with_errors: bool = True,
+    ) -> Fits:
+        """Fit any `own` features in place of the data's. The groups marked as `skipped` fail."""
+        own = own or OwnFeatures.all_of(self.data.features, grouping.size)
+        skipped = np.zeros(grouping.size, bool) if skipped is None else skipped
         groups = grouping.sorted_rows()
         rows = grouping.weighted_rows(groups, self.data.weights)
         data, classes_present = self._with_class_weights(grouping)
         known = self._known_failures(grouping, data, rows, classes_present)
+        known[skipped] = Status.FAILED
         # A fit of fewer classes has another shape.
         has_all = classes_present is None or classes_present == len(np.asarray(self.classes))
-        fits = self._fit_in_core(grouping, groups, data, rows, (known == Status.OK) & has_all)
+        wanted = (known == Status.OK) & has_all
+        data = data._replace(features=own.padded)
+        fits = self._fit_in_core(grouping, groups, data, own, rows, wanted, with_errors)
         fits.status = np.where(known == Status.OK, fits.status, known)
 
-        if len(left := np.flatnonzero(fits.status == Status.FAILED)):
+        if len(left := np.flatnonzero((fits.status == Status.FAILED) & ~skipped)):
             starts, ordered = groups.starts, groups.rows
             with Stage("fit_groups") as stage:
                 for number, group in enumerate(left.tolist(), 1):
                     stage.update(f"group {number:,} of {len(left):,}")
                     self._fit_alone(
-                        fits, grouping, group, ordered[starts[group] : starts[group + 1]]
+                        fits, grouping, own, group, ordered[starts[group] : starts[group + 1]]
                     )
         return fits
+
+    @functools.cached_property
+    def _objective(self) -> Objective | None:
+        found = objective_of(self.estimator, self.outputs, self.data.features.cols)
+        return found and found._replace(
+            settings=settings_to_run(found.settings, found.family, found.penalty)
+        )
 
     def _with_class_weights(self, grouping: Grouping) -> tuple[Data, Array | None]:
         """Return the rows as the core is to fit them, and how many classes each group has."""
@@ -105,30 +123,42 @@ class GroupFitter:
         return status
 
     def _fit_in_core(
-        self, grouping: Grouping, groups: core.Groups, data: Data, rows: Array, wanted: Array
+        self,
+        grouping: Grouping,
+        groups: core.Groups,
+        data: Data,
+        own: OwnFeatures,
+        rows: Array,
+        wanted: Array,
+        with_errors: bool,
     ) -> Fits:
         """Leave NaN and the status FAILED in the groups that the core does not fit."""
         shape = (grouping.size, self.outputs, data.features.cols)
-        objective = objective_of(self.estimator, *shape[1:])
-        if objective is None or not wanted.any():
+        if self._objective is None or not wanted.any():
             return Fits.of_none(shape, rows)
-        family, penalty, settings, of_sum = objective
-        settings = settings_to_run(settings, family, penalty)
+        family, penalty, settings, of_sum = self._objective
         if family.is_quadratic:
             data = data.without_offset()
         ones: Floats = np.where(wanted, 1.0, np.nan)  # The core skips a group with a NaN penalty.
         totals: Floats = ones * (
             rows if data.weights is None else np.bincount(grouping.codes, data.weights)
         )
+        shapes = groups, own.starts, own.sizes
         if settings.solver == "normal":  # Its penalty is beside the sum.
             alphas = penalty.l2 * (ones if of_sum else totals)
-            found = data.run(core.group_least_squares, groups, alphas, not penalty.l2)
-        else:
-            request, alphas = (
-                settings.request(penalty, data.features),
-                1 / totals if of_sum else ones,
+            found = data.run(
+                core.group_least_squares, *shapes, alphas, with_errors and self.gives_errors
             )
-            found = data.run(core.fit_groups, groups, family, penalty.form(), request, alphas)
+        else:
+            forms = [penalty.form()]
+            if own.penalty_factors is not None:
+                forms = [
+                    penalty._replace(factors=factors[own.positions(group)]).form()
+                    for group, factors in enumerate(own.penalty_factors)
+                ]
+            request = settings.request(penalty, data.features)
+            alphas = 1 / totals if of_sum else ones
+            found = data.run(core.fit_groups, *shapes, family, forms, request, alphas)
         coef, intercept, errors, status = found
         return Fits(
             coef.reshape(shape),
@@ -138,9 +168,13 @@ class GroupFitter:
             rows,
         )
 
-    def _fit_alone(self, fits: Fits, grouping: Grouping, group: int, rows: Array) -> None:
+    def _fit_alone(
+        self, fits: Fits, grouping: Grouping, own: OwnFeatures, group: int, rows: Array
+    ) -> None:
         data, model, held = self.data, with_parameters(self.estimator), HeldWarnings()
-        X = data.features._replace(data=take_rows(data.features, rows), rows=len(rows))
+        X, used = own.take(group, rows), own.positions(group)
+        if own.penalty_factors is not None:
+            model.penalty_factor = own.penalty_factors[group, used] if len(used) else None
         y = data.targets[rows] if self.classes is None else self.classes[data.targets[rows]]
         X = X if data.offset is None else X._replace(offset=data.offset[rows])
         message = ""
@@ -151,21 +185,21 @@ class GroupFitter:
             is_not_finite = isinstance(error.__context__, core.NonFiniteError)
             status, message = Status.NOT_FINITE if is_not_finite else Status.FAILED, str(error)
         else:
-            self._store(fits, group, fitted_model(model))
+            self._store(fits, group, used, fitted_model(model))
             status = Status.OK
-            if held.warnings:
+            if held.warnings and (len(used) or held.warnings[0][1] is not RankWarning):
                 message, category = held.warnings[0]
                 status = _STATUS_OF_WARNINGS.get(category, Status.WARNED)
         fits.status[group] = status
         if status in (Status.FAILED, Status.WARNED) and not fits.first_message:
             fits.first_message = f" In {grouping.list_keys([group])}: {message}"
 
-    def _store(self, fits: Fits, group: int, model: FittedModel) -> None:
-        if self.classes is None or self.outputs == 1:
-            fits.coef[group], fits.intercept[group] = model.coef, model.intercept
-            return
-        present = np.searchsorted(self.classes, np.asarray(model.classes))
-        fits.coef[group], fits.intercept[group] = 0, -math.inf
-        fits.intercept[group, present] = 0
-        scored = present[-len(model.intercept) :]  # Of two classes, the first has a score of zero.
-        fits.coef[group, scored], fits.intercept[group, scored] = model.coef, model.intercept
+    def _store(self, fits: Fits, group: int, used: Array, model: FittedModel) -> None:
+        scored = np.zeros(1, int)
+        if self.classes is not None and self.outputs > 1:
+            present = np.searchsorted(self.classes, np.asarray(model.classes))
+            fits.intercept[group] = -math.inf
+            fits.intercept[group, present] = 0
+            scored = present[-len(model.intercept) :]  # Of two classes, the first scores zero.
+        fits.coef[group], fits.intercept[group, scored] = 0, model.intercept
+        fits.coef[group, scored[:, None], used] = np.atleast_2d(model.coef)[:, : len(used)]

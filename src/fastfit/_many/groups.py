@@ -11,7 +11,7 @@ from fastfit._many.fitter import GroupFitter
 from fastfit._many.group_fits import GroupFits
 from fastfit._many.grouped_model import OwnFits
 from fastfit._many.inputs import Inputs
-from fastfit._many.own_fits import fit_own, in_shared_features, shared_errors
+from fastfit._many.own_fits import own_and_shared_fits
 from fastfit._many.status import STATUS_NAMES, Status
 from fastfit._table.codes import pair_keys
 from fastfit._table.grouping import Grouping, group_rows
@@ -86,10 +86,7 @@ def fit_groups(
         X = _stand_in(inputs, encoding.offset_column)
         fitter = GroupFitter(estimator, *checked_rows(estimator, X, y, sample_weight, offset))
         codings = Codings.of_groups(inputs, grouping.codes, grouping.size)
-        own = fit_own(fitter, inputs, codings, grouping)
-        fits = in_shared_features(own, codings)
-        if own.errors is not None:
-            fits.errors = shared_errors(fitter, inputs, codings, grouping, own, fits)
+        own, fits = own_and_shared_fits(fitter, inputs, codings, grouping)
         own_state = OwnFits(own.coef, own.intercept, codings).state()
     else:
         fitter = GroupFitter(estimator, *checked_rows(estimator, X, y, sample_weight, offset))

@@ -1,14 +1,14 @@
 """A table's columns as they are read, before any cell is filled or any level is pooled."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._table.cells import Cells
-from fastfit._table.codes import ABSENT
+from fastfit._table.codes import ABSENT, Coded, find_texts
 from fastfit._validation.features import Features
 from fastfit.terms.columns import LevelColumn, NumberColumn
 from fastfit.terms.fit_input import Encoding
@@ -31,16 +31,19 @@ class Inputs(NamedTuple):
         column = None
         if encoding.offset_column:
             column, X = encoding.offset_column.read(X), encoding.offset_column.removed_from(X)
-        cells, totals, _ = read_frame(X, rules := encoding.rules(), keeps_infinity)
-        return cls.of(spec_of_frames(totals, rules, cells), cells)._replace(column=column)
+        cells, totals, coded = read_frame(X, rules := encoding.rules(), keeps_infinity)
+        return cls.of(spec_of_frames(totals, rules, cells), cells, coded)._replace(column=column)
 
     @classmethod
-    def of(cls, spec: ModelSpec, cells: Cells) -> "Inputs":
-        """Neither count nor refuse a missing cell, as what becomes of it depends on its group."""
+    def of(cls, spec: ModelSpec, cells: Cells, coded: Mapping[str, Coded] = {}) -> "Inputs":
+        """Neither count nor refuse a missing cell, as what becomes of it depends on its group.
+
+        `coded` has the columns of text that have been read already.
+        """
         values, gaps = {}, {}
         for column in spec.columns:
             values[column.name], missing = (
-                _read_levels(column, cells)
+                _read_levels(column, cells, coded.get(column.name))
                 if isinstance(column, LevelColumn)
                 else _read_numbers(column, cells)
             )
@@ -72,7 +75,8 @@ class Inputs(NamedTuple):
 
     def slots(self, column: LevelColumn) -> Array:
         """Return the rows' levels, with one pool for all the rare ones."""
-        return np.asarray(np.minimum(self.values[column.name], len(column.levels)))
+        codes = self.values[column.name]
+        return np.minimum(codes, len(column.levels)) if column.rare else codes
 
     def feature(self, column: NumberColumn, means: Floats | None, chosen: Array) -> Array:
         """Return the column's feature, with the `chosen` one of the means in each row's gap."""
@@ -124,8 +128,13 @@ def _read_numbers(column: NumberColumn, cells: Cells) -> tuple[Array, Array | No
     return values, missing
 
 
-def _read_levels(column: LevelColumn, cells: Cells) -> tuple[Array, Array | None]:
-    codes = column.positions(cells)
+def _read_levels(
+    column: LevelColumn, cells: Cells, coded: Coded | None
+) -> tuple[Array, Array | None]:
+    if coded is None:
+        codes = column.positions(cells)
+    else:
+        codes = coded.by_row(find_texts(coded.texts, column.index, (), tidy=False), last_use=True)
     if codes.min(initial=0) >= 0:
         return codes, None
     absent = codes == ABSENT

@@ -2,77 +2,73 @@
 
 import dataclasses
 import itertools
-from typing import Any
 
 import numpy as np
 
-from fastfit import _fastfit_core as core
-from fastfit._common.types import Array, Factor, Floats
+from fastfit._common.types import Array, Floats
 from fastfit._many.codings import Codings
 from fastfit._many.fitter import Fits, GroupFitter
 from fastfit._many.inputs import Inputs
+from fastfit._many.own_features import OwnFeatures
 from fastfit._many.recoding import by_feature, by_slot, recoded
-from fastfit._many.status import Status
 from fastfit._table.grouping import Grouping
-from fastfit._validation.features import Features, take_rows
-from fastfit.linear_model.for_groups import with_parameters
+from fastfit._validation.features import Features
 
 
-def fit_own(fitter: GroupFitter, inputs: Inputs, codings: Codings, grouping: Grouping) -> Fits:
-    """Fit in one call all the groups that have as many features in each term."""
-    width, weights = codings.starts[-1], fitter.data.weights
-    rows = core.count_codes(
-        grouping.codes if weights is None else grouping.codes[weights > 0], grouping.size
-    )
-    fits = Fits.of_none((grouping.size, fitter.outputs, width), rows)
-    is_refused, fits.first_message = _refused(codings, grouping)
+def fit_own(
+    fitter: GroupFitter,
+    inputs: Inputs,
+    codings: Codings,
+    grouping: Grouping,
+    with_errors: bool = False,
+    wanted: Array | np.bool_ = np.True_,
+) -> Fits:
+    is_refused, message = _refused(codings, grouping)
+    padded = Features(codings.encode(inputs, grouping.codes), inputs.rows, codings.starts[-1], None)
     factors = _penalty_factors(fitter, codings)
-    padded = Features(codings.encode(inputs, grouping.codes), inputs.rows, width, None)
-
-    shapes = np.column_stack([is_refused, codings.sizes, factors]).astype(float)
-    kinds, _ = core.number_values(np.array([shape.tobytes() for shape in shapes], object))
-    count = int(kinds.max()) + 1
-    members, rows_of = (
-        np.split(found.rows, found.starts[1:-1])
-        for found in (core.Groups(kinds, count), core.Groups(kinds[grouping.codes], count))
-    )
-    numbers = np.empty(grouping.size, np.int32)
-    for groups, own_rows in zip(members, rows_of, strict=True):
-        if is_refused[groups[0]]:
-            continue
-        used, numbers[groups] = _used_features(codings, groups[0]), np.arange(len(groups))
-        some = fitter.of_rows(_own_features(padded, codings.sizes[groups[0]], own_rows), own_rows)
-        if factors.size:
-            own_factors = factors[groups[0], used] if len(used) else None
-            estimator = with_parameters(fitter.estimator, penalty_factor=own_factors)
-            some = dataclasses.replace(some, estimator=estimator)
-        keys = [column[groups] for column in grouping.columns]
-        found = some.fit(Grouping(grouping.names, keys, numbers[grouping.codes[own_rows]]))
-        _store(fits, found, groups, used)
+    own = OwnFeatures(padded, np.array(codings.starts), codings.sizes.astype(np.int64), factors)
+    fits = fitter.fit(grouping, own, is_refused | ~wanted, with_errors)
+    fits.first_message = message or fits.first_message
     return fits
+
+
+def own_and_shared_fits(
+    fitter: GroupFitter, inputs: Inputs, codings: Codings, grouping: Grouping
+) -> tuple[Fits, Fits]:
+    """Only those in the shared features have their standard errors."""
+    # Those of a contrast with another reference need covariances, which a second fit spares.
+    again = np.full(codings.size, bool(codings.origins or codings.spec.origins))
+    for ranks in codings.ranks.values():
+        again |= ranks[:, 0] > 0
+    again |= again.mean() > 0.5  # The first fit then spares the errors.
+    own = alike = fit_own(fitter, inputs, codings, grouping, with_errors=not again.all())
+    shown = in_shared_features(own, codings)
+    if fitter.gives_errors and again.any():
+        codings = codings.like_shared()
+        alike = fit_own(fitter, inputs, codings, grouping, with_errors=True, wanted=again)
+        if own.errors is not None:
+            alike.errors = np.array(own.errors) if alike.errors is None else alike.errors
+            for name in ("coef", "intercept", "errors"):
+                getattr(alike, name)[~again] = getattr(own, name)[~again]
+    if alike.errors is not None:
+        shown.errors = _shared_errors(alike, codings, shown)
+        # A mean that stands in for a cell is no observation, but the formula would count it as one.
+        weighted = True if fitter.data.weights is None else fitter.data.weights > 0
+        for name, gaps in inputs.filled.items():
+            groups = np.unique(grouping.codes[gaps & weighted])
+            shown.errors[groups[codings.has_values(name)[groups]]] = np.nan
+    return own, shown
 
 
 def in_shared_features(own: Fits, codings: Codings) -> Fits:
     """Return the same models, without their standard errors."""
     coef, intercept = recoded(own.coef, own.intercept, codings, Codings.shared(codings.spec))
-    coef = np.where(np.isnan(own.intercept)[..., None], np.nan, coef)
+    coef[np.isnan(own.intercept)] = np.nan
     return dataclasses.replace(own, coef=coef, intercept=intercept, errors=None)
 
 
-def shared_errors(
-    fitter: GroupFitter,
-    inputs: Inputs,
-    codings: Codings,
-    grouping: Grouping,
-    own: Fits,
-    shown: Fits,
-) -> Floats:
-    """Return the standard errors of the coefficients that `in_shared_features` has given."""
-    # Those of a contrast with another reference need covariances, which a second fit spares.
-    alike = codings.like_shared()
-    differs = any(own[:, 0].max() > 0 for own in codings.ranks.values())
-    if differs or codings.origins or alike.origins:
-        own, codings = fit_own(fitter, inputs, alike, grouping), alike
+def _shared_errors(own: Fits, codings: Codings, shown: Fits) -> Floats:
+    """Place the errors of fits that have the shared references."""
     shared, own_errors = Codings.shared(codings.spec), np.asarray(own.errors)
 
     def placed(values: Floats, last: Floats) -> Floats:
@@ -85,11 +81,6 @@ def shared_errors(
     sizes = np.abs(coef)
     slack = 1e-6 * (errors + sizes) + 1e-12 * sizes.max(axis=1, keepdims=True)
     errors[~(np.abs(placed(own.coef[:, 0], own.intercept) - coef) <= slack)] = np.nan
-    # A mean that stands in for a cell is no observation, but the formula would count it as one.
-    weighted = True if fitter.data.weights is None else fitter.data.weights > 0
-    for name, gaps in inputs.filled.items():
-        groups = grouping.codes[gaps & weighted]
-        errors[groups[codings.has_values(name)[groups]]] = np.nan
     return errors
 
 
@@ -109,43 +100,10 @@ def _refused(codings: Codings, grouping: Grouping) -> tuple[Array, str]:
     return np.any(list(reasons.values()), axis=0), next(messages, "")
 
 
-def _penalty_factors(fitter: GroupFitter, codings: Codings) -> Floats:
+def _penalty_factors(fitter: GroupFitter, codings: Codings) -> Floats | None:
     """Return those of each group's features, from any that are given for the shared ones."""
     given = getattr(fitter.estimator, "penalty_factor", None)
     if given is None:
-        return np.empty((codings.size, 0))
+        return None
     factors = np.full((codings.size, 1, codings.spec.size), given, np.float64)
     return by_feature(codings, by_slot(Codings.shared(codings.spec), factors, 1.0))[:, 0]
-
-
-def _used_features(codings: Codings, group: int) -> Array:
-    """Return the positions of a group's features among the padded ones."""
-    runs = zip(codings.starts, codings.sizes[group].tolist(), strict=False)
-    return np.concatenate([np.arange(start, start + size) for start, size in runs])
-
-
-def _own_features(padded: Features, sizes: Array, rows: Array) -> Features:
-    parts: Any = padded.data if len(rows) == padded.rows else take_rows(padded, rows)
-    data = [
-        part._replace(levels=size) if isinstance(part, Factor) else part
-        for part, size in zip(parts, sizes.tolist(), strict=True)
-        if size
-    ]
-    # Beside a column of zeros, the intercept is fitted alone.
-    return Features(data or [np.zeros(len(rows))], len(rows), max(int(sizes.sum()), 1), None)
-
-
-def _store(fits: Fits, found: Fits, groups: Array, used: Array) -> None:
-    coef = np.zeros((len(groups), *fits.coef.shape[1:]))
-    coef[..., used] = found.coef[..., : len(used)]
-    fits.coef[groups], fits.intercept[groups] = coef, found.intercept
-    fits.status[groups] = found.status
-    if not len(used):
-        of_zeros = np.isin(found.status, (Status.TOO_FEW_ROWS, Status.DEPENDENT_COLUMNS))
-        fits.status[groups[of_zeros]] = Status.OK
-    if found.errors is not None:
-        if fits.errors is None:
-            fits.errors = np.full((len(fits.rows), fits.coef.shape[2] + 1), np.nan)
-        fits.errors[groups[:, None], used] = found.errors[:, : len(used)]
-        fits.errors[groups, -1] = found.errors[:, -1]
-    fits.first_message = fits.first_message or found.first_message

@@ -1,7 +1,7 @@
 """Rolling fits of a table that has levels or missing cells, each as its own encoder would see it.
 
-One rolling pass over the features of all rows serves most windows, also those that lack a level.
-A window that fills a cell or pools a level has features of its own, and is fitted as a group.
+One rolling pass over the features of all rows serves most windows, also those that lack a level or
+fill a cell. One that pools a level has features of its own, and is fitted as a group.
 """
 
 import dataclasses
@@ -13,12 +13,13 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._common.progress import Stage
 from fastfit._common.types import Array, Floats
-from fastfit._many.codings import Codings, Counts, slots_of_rows
+from fastfit._many.codings import Codings, slots_of_rows
 from fastfit._many.fitter import GroupFitter
 from fastfit._many.inputs import Inputs
 from fastfit._many.own_fits import fit_own, in_shared_features
 from fastfit._many.recoding import recoded
 from fastfit._many.status import Status
+from fastfit._many.window_fills import WindowFills
 from fastfit._many.windows import Windows
 from fastfit._table.grouping import Grouping
 from fastfit._table.spelling import commonest_first
@@ -53,7 +54,7 @@ class Rolled(NamedTuple):
 
     coef: Floats
     intercept: Floats
-    rank: Array  # -1 where there is no fit.
+    rank: Array  # -1 where there is no fit, or `core.unfitted_window`.
     varying: Array  # The features that are not constant.
 
 
@@ -81,23 +82,6 @@ def without_later_rows(inputs: Inputs, windows: Windows, first_rows: int) -> Inp
     return inputs.with_levels(common, first)
 
 
-def shared_features(inputs: Inputs, problem: Problem, before: Array) -> Features:
-    """Fill a number with the mean of the window `before` its row, which is to predict it."""
-    spec, means = inputs.spec, {}
-    for name, gaps in inputs.filled.items():
-        # A mean is the intercept of a fit without features.
-        zeros, present = np.zeros((inputs.rows, 1)), (~gaps).astype(float)
-        limit = np.float64(core.largest_rolling_value)  # The fits name the cell that is beyond it.
-        known = np.where(gaps, 0.0, np.clip(inputs.values[name], -limit, limit))
-        source = core.Source.of_rows(zeros, known, present, True, None)
-        found = core.fit_rolling(source, problem.series, problem.longest, 1, 0.0, 1.0)[1]
-        means[name] = np.append(found, np.nan)
-    values = {c.name: inputs.feature(c, means.get(c.name), before) for c in spec.numbers}
-    values |= {column.name: inputs.slots(column) for column in spec.categories}
-    parts = [term.encode(values) for term, _ in spec.runs()]
-    return Features(parts, inputs.rows, spec.size, spec.labels)
-
-
 @dataclasses.dataclass
 class OwnWindows:
     """Turns the fits of the shared features into each window's own."""
@@ -105,13 +89,15 @@ class OwnWindows:
     inputs: Inputs  # In the order of the windows' places.
     problem: Problem
     windows: Windows
+    fills: WindowFills
     rolled: Rolled
 
     def __post_init__(self) -> None:
         weights, rows = self.problem.weights, self.windows.rows
         self._weights = np.ones(len(rows)) if weights is None else weights[rows]
-        self._lengths, self._has_fit = self.windows.lengths, self.rolled.rank[rows] >= 0
+        self._lengths, self._has_fit = self.windows.lengths, self.rolled.rank[rows] != -1
         self._spec, self._terms = self.inputs.spec, self.inputs.spec.terms
+        self._slots = {t: slots_of_rows(self.inputs, t) for t in self._terms if not t.numbers}
         # Each window's own number of features, and whether its rows leave any undetermined.
         self.sizes = np.full(len(rows), self.rolled.coef.shape[1])
         self.is_dependent = np.zeros(len(rows), bool)
@@ -120,15 +106,20 @@ class OwnWindows:
     def weighted_rows(self) -> Array:
         return self.windows.count(self._weights > 0)
 
-    def restate(self) -> Array:
+    def restate(self, needs_sizes: bool) -> Array:
         """Correct the windows that only lack levels, and return those to fit alone."""
-        counts, causes = self._count_levels()
+        lacking, causes = self._count_levels()
+        empty = self._count_empty_numbers()
         causes |= self._causes_in_numbers()
-        alone = np.any([np.zeros_like(self._has_fit), *causes.values()], axis=0)
-        lacking = np.any([np.zeros_like(alone), *((c == 0).any(1) for c in counts.values())], 0)
-        ends = np.flatnonzero(lacking & self._has_fit & ~alone)
-        for some in _batches(ends, np.full(len(ends), 8 * self.rolled.coef.shape[1])):
-            self._restate(some, {term: own[some] for term, own in counts.items()})
+        causes["have no value in any column"] = empty == len(self._spec.inputs)
+        causes["fill missing cells in a column that spans too many digits. Fill those first"] = (
+            self.rolled.rank[self.windows.rows] == core.unfitted_window
+        )
+        if needs_sizes or not self.problem.alpha:
+            ends = np.flatnonzero(lacking & self._has_fit & ~np.any(list(causes.values()), axis=0))
+            for some in _batches(ends, np.full(len(ends), 8 * self.rolled.coef.shape[1])):
+                self._restate(some)
+            self.sizes -= empty
 
         if not self.problem.alpha:
             rank, varying = (own[self.windows.rows] for own in self.rolled[2:])
@@ -136,7 +127,7 @@ class OwnWindows:
             # Which solution has least norm depends on the reference, but for a constant column.
             is_crossed = any(term.categories and len(term.columns) > 1 for term in self._terms)
             causes["have linearly dependent columns. Give `alpha` above 0"] = (
-                self.is_dependent & bool(counts) & ((rank < varying) | is_crossed)
+                self.is_dependent & bool(self._slots) & ((rank < varying) | is_crossed)
             )
         return self._affordable(causes)
 
@@ -156,7 +147,7 @@ class OwnWindows:
                 stage.update(f"window {some[0] + 1:,} of {len(targets):,}")
                 places, groups = self.windows.members(some, self._lengths[some])
                 weights = self._weights[places] * problem.forgetting ** (some[groups] - places)
-                unknown = Features([], len(places), 0, None)
+                unknown = Features([], len(places), self._spec.size, None)
                 data = Data(unknown, targets[places], weights, problem.fit_intercept)
                 grouping = Grouping(None, [some], groups)
                 self._fit_groups(
@@ -183,35 +174,46 @@ class OwnWindows:
             means, _ = core.predict_each(parts, own.coef, own.intercept, chosen, SQUARED, None)
             prediction[rows[ends[chosen] + 1]] = means[:, 0]
 
-    def _count_levels(self) -> tuple[Counts, dict[str, Array]]:
-        """Return also, by a cause and its way out, the windows that need a fit of their own."""
-        drops, counts, causes = self._spec.rules.drop_reference, {}, {}
-        least = self._spec.rules.least_rows(self._lengths)[:, None]
-        for term in self._terms:
-            if term.numbers:
-                continue
-            slots, size = slots_of_rows(self.inputs, term)
-            marks, name = slots[:, None] == np.arange(size), term.name
-            own = counts[term] = self.windows.count(marks)
-            if len(term.columns) == 1:
-                is_pool = np.arange(size) == len(term.categories[0].levels)
-                cause = f"pool levels of {name!r}. Leave out `min_frequency`"
-                causes[cause] = ((own > 0) & ((own < least) | is_pool)).any(axis=1)
+    def _count_levels(self) -> tuple[Array, dict[str, Array]]:
+        """Mark the windows that lack a slot and, by a cause and its way out, those to fit alone."""
+        rules, lengths, causes = self._spec.rules, self._lengths, {}
+        drops, lacking = rules.drop_reference, np.zeros(len(lengths), bool)
+        for term, (slots, size) in self._slots.items():
+            pools = len(term.columns) == 1 and bool(rules.min_frequency)
+            distinct, *fewest = core.window_levels(lengths, slots, size, pools)
+            lacking |= distinct < size
+            if pools:
+                has_rare = self.windows.count(slots == len(term.categories[0].levels)) > 0
+                cause = f"pool levels of {term.name!r}. Leave out `min_frequency`"
+                causes[cause] = has_rare | (fewest[0] < rules.least_rows(lengths))
             if drops and not self._weights.all():
-                weighted = self.windows.count(marks & (self._weights > 0)[:, None])
-                cause = f"have a level of {name!r} only in rows without weight. Drop those rows"
-                causes[cause] = ((own > 0) & (weighted == 0)).any(axis=1)
-        if counts and drops and self.problem.alpha:
+                weighted = np.where(self._weights > 0, slots, -1)
+                cause = (
+                    f"have a level of {term.name!r} only in rows without weight. Drop those rows"
+                )
+                causes[cause] = core.window_levels(lengths, weighted, size, False)[0] < distinct
+        if self._slots and drops and self.problem.alpha:
             causes["have reference levels under a ridge. Leave out `drop_reference`"] = (
                 self._has_fit
             )
-        return counts, causes
+        return lacking, causes
+
+    def _count_empty_numbers(self) -> Array:
+        """Count the columns that the rolling pass has left out of each window."""
+        empty = np.zeros(len(self._lengths), np.int16)
+        for column in self.fills.in_pass.values():
+            empty += np.isnan(self.fills.means[column.name][:-1])
+        return empty[self.windows.rows]
 
     def _causes_in_numbers(self) -> dict[str, Array]:
         inputs, causes = self.inputs, {}
+        in_pass = {column.name for column in self.fills.in_pass.values()}
         for name, gaps in inputs.gaps.items() if self._spec.rules.cleans else ():
+            if name in in_pass and name not in self._spec.rules.functions:
+                continue
             is_empty = self.windows.count(gaps) == self._lengths
-            is_filled = name in inputs.filled and self.windows.count(gaps & (self._weights > 0)) > 0
+            is_left = name in inputs.filled and name not in in_pass
+            is_filled = is_left and self.windows.count(gaps & (self._weights > 0)) > 0
             cause = (
                 f"have missing cells in {name!r}. Fill those from earlier rows, or give their rows "
                 "a weight of zero"
@@ -227,8 +229,12 @@ class OwnWindows:
                     causes[cause] = origins(low, high) != 0
         return causes
 
-    def _restate(self, ends: Array, counts: Counts) -> None:
+    def _restate(self, ends: Array) -> None:
         """Of the solutions that fit a window alike, take the one that its own features give."""
+        counts = {
+            term: core.window_counts(self._lengths, *slots, ends)
+            for term, slots in self._slots.items()
+        }
         own = Codings.of_counts(self._spec, counts, self._lengths[ends], {})
         self.sizes[ends] = own.sizes.sum(axis=1)
         if self._spec.rules.drop_reference:
@@ -239,7 +245,7 @@ class OwnWindows:
 
     def _affordable(self, causes: dict[str, Array]) -> Array:
         lengths = self._lengths * self._has_fit
-        ends = np.flatnonzero(np.any([lengths < 0, *causes.values()], axis=0) & self._has_fit)
+        ends = np.flatnonzero(np.any(list(causes.values()), axis=0) & self._has_fit)
         if lengths[ends].sum() > max(_MOST_ROWS, _SHORT_WINDOW * len(lengths)):
             cause = max(causes, key=lambda cause: lengths[causes[cause]].sum())
             raise ValueError(

@@ -1,7 +1,11 @@
 """The same linear models, against other reference levels and origins."""
 
+import itertools
+from collections.abc import Iterator
+
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit._common.types import Array, Floats
 from fastfit._many.codings import NONE, Codings
 from fastfit.terms.term import PairTerm, Term
@@ -9,28 +13,31 @@ from fastfit.terms.term import PairTerm, Term
 
 def by_slot(codings: Codings, values: Floats, absent: float = 0.0) -> list[Floats]:
     """Turn groups × outputs × features into groups × outputs × slots for each term."""
-    runs = zip(codings.spec.terms, codings.starts, strict=False)
-    return [_taken(values, start, codings.slot_features(term), absent) for term, start in runs]
+    return [
+        _taken(values[..., run], codings.slot_features(term), absent)
+        for term, run in _runs(codings)
+    ]
 
 
 def by_level(codings: Codings, values: Floats) -> list[Floats]:
     """Do so with an axis for each category, whose last entry is for a level that no row had."""
     found = []
-    for term, start in zip(codings.spec.terms, codings.starts, strict=False):
+    for term, run in _runs(codings):
         shape = [column.size + 1 for column in term.categories]
         slots = [levels.ravel() for levels in np.indices(shape)]
-        taken = _taken(values, start, codings.slot_features(term, slots), 0.0)
+        taken = _taken(values[..., run], codings.slot_features(term, slots), 0.0)
         found.append(taken.reshape(*values.shape[:2], *shape))
     return found
 
 
 def by_feature(codings: Codings, slots: list[Floats]) -> Floats:
     """Undo `by_slot`. A slot that has no feature is lost."""
-    values = np.zeros((*slots[0].shape[:2], codings.starts[-1] + 1))
-    for term, start, own in zip(codings.spec.terms, codings.starts, slots, strict=False):
-        features = codings.slot_features(term)[:, None]
-        np.put_along_axis(values, np.where(features < 0, -1, start + features), own, axis=2)
-    return values[..., :-1]
+    values = []
+    for (term, run), own in zip(_runs(codings), slots, strict=True):
+        of_features = np.full((codings.size, run.stop - run.start + 1), NONE, np.int32)
+        np.put_along_axis(of_features, codings.slot_features(term), np.arange(own.shape[2]), axis=1)
+        values.append(_taken(own, of_features[:, :-1], 0.0))
+    return np.concatenate(values, axis=2)
 
 
 def recoded(
@@ -66,7 +73,8 @@ def recoded(
 
     mains = [term for term in weights_of if term.categories and len(term.columns) == 1]
     for term in mains:
-        constant += _take_off_reference(term, weights_of[term], target)
+        if target.drops(term).any():
+            constant += _take_off_reference(term, weights_of[term], target)
     if mains and not target.spec.rules.has_intercept:  # The first category stands in for it.
         moved = np.where(np.isfinite(constant), constant, 0.0)
         weights_of[mains[0]] += moved
@@ -74,10 +82,13 @@ def recoded(
     return by_feature(target, slots), constant[..., 0]
 
 
-def _taken(values: Floats, start: int, features: Array, absent: float) -> Floats:
-    features = features[:, None]
-    taken = np.take_along_axis(values, np.where(features < 0, 0, start + features), axis=2)
-    return np.where(features < 0, absent, taken)
+def _runs(codings: Codings) -> Iterator[tuple[Term, slice]]:
+    runs = itertools.starmap(slice, itertools.pairwise(codings.starts))
+    return zip(codings.spec.terms, runs, strict=True)
+
+
+def _taken(values: Floats, positions: Array, absent: float) -> Floats:
+    return core.take_along(values, positions, absent).reshape(*values.shape[:2], -1)
 
 
 def _take_off_reference(term: Term, weights: Floats, target: Codings) -> Floats:

@@ -9,15 +9,10 @@ from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_flag, check_integer, check_real
 from fastfit._common.signals import warn
 from fastfit._common.text_table import ShownAsTable, TextTable, distinct_names, to_frame
-from fastfit._common.types import Array, ArrayLike, Floats
+from fastfit._common.types import Array, ArrayLike, Design, Floats
 from fastfit._many.inputs import Inputs
-from fastfit._many.own_windows import (
-    OwnWindows,
-    Problem,
-    Rolled,
-    shared_features,
-    without_later_rows,
-)
+from fastfit._many.own_windows import OwnWindows, Problem, Rolled, without_later_rows
+from fastfit._many.window_fills import WindowFills
 from fastfit._many.windows import Windows
 from fastfit._table.grouping import MOST_ROWS, group_rows
 from fastfit._validation.arrays import as_vector, check_weights, to_numbers
@@ -173,7 +168,9 @@ def _fit_numbers(
 ) -> tuple[RollingFits, int]:
     """Return also the number of windows that do not determine their coefficients."""
     _check_width(features.cols, f"{features.cols:,} features")
-    rolled = _roll(features, problem, min_rows or features.cols + problem.fit_intercept)
+    rolled = _roll(
+        features, problem, min_rows or features.cols + problem.fit_intercept, features.data, []
+    )
     is_dependent = (rolled.rank >= 0) & (rolled.rank < features.cols)
     prediction = _predictions(features, rolled, _rows_before(problem.series, features.rows))
     names = None if features.names is None else list(features.names)
@@ -186,11 +183,13 @@ def _fit_table(inputs: Inputs, problem: Problem, min_rows: int | None) -> tuple[
     inputs = without_later_rows(inputs, windows, min_rows or 1)
     _check_width(inputs.spec.size, describe_size(inputs.spec))
     before = _rows_before(problem.series, inputs.rows)
-    features = shared_features(inputs, problem, before)
-    rolled = _roll(features, problem, min_rows or 1)
+    fills = WindowFills.of(inputs, windows)
+    features = fills.features(inputs, before)
+    rolled = _roll(features, problem, min_rows or 1, *fills.for_pass(inputs, windows, features))
 
-    own = OwnWindows(inputs.take(windows.rows), problem, windows, rolled)
-    alone = own.restate()
+    in_order = inputs if problem.series is None else inputs.take(windows.rows)
+    own = OwnWindows(in_order, problem, windows, fills, rolled)
+    alone = own.restate(needs_sizes=min_rows is None)
     prediction = _predictions(features, rolled, before)
     own.fit_alone(alone, prediction)
     if min_rows is None:  # A level that only later rows have must not raise the default.
@@ -209,11 +208,19 @@ def _check_width(cols: int, size: str) -> None:
         )
 
 
-def _roll(features: Features, problem: Problem, min_rows: int) -> Rolled:
+def _roll(
+    features: Features,
+    problem: Problem,
+    min_rows: int,
+    design: Design,
+    filled: list[tuple[int, Floats]],
+) -> Rolled:
     targets, weights, series, longest, alpha, forgetting, fit_intercept = problem
-    source = core.Source.of_rows(features.data, targets, weights, fit_intercept, None)
+    source = core.Source.of_rows(design, targets, weights, fit_intercept, None)
     try:
-        coef, *others = core.fit_rolling(source, series, longest, min_rows, alpha, forgetting)
+        coef, *others = core.fit_rolling(
+            source, series, longest, min_rows, alpha, forgetting, filled
+        )
     except core.NonFiniteError:
         raise too_large_error(core.largest_rolling_value, X=features, y=targets) from None
     return Rolled(coef.reshape(features.rows, features.cols), *others)

@@ -14,25 +14,28 @@ class Windows:
     """Rows and windows are numbered by their place, with one series after another."""
 
     rows: Array  # The row of X at each place.
-    series_begins: Array
+    series_starts: Array  # With the end of the last.
     longest: int
 
     @classmethod
     def of(cls, series: core.Groups | None, rows: int, longest: int) -> "Windows":
         if series is None:
-            return cls(np.arange(rows), np.zeros(rows, np.intp), longest)
-        starts = series.starts.astype(np.intp)
-        return cls(series.rows, starts[:-1].repeat(np.diff(starts)), longest)
+            return cls(np.arange(rows), np.array([0, rows]), longest)
+        return cls(series.rows, series.starts.astype(np.intp), longest)
+
+    @functools.cached_property
+    def series_begins(self) -> Array:
+        return self.series_starts[:-1].repeat(np.diff(self.series_starts))
 
     @functools.cached_property
     def lengths(self) -> Array:
         places = np.arange(1, len(self.rows) + 1)
-        return np.asarray(np.minimum(places - self.series_begins, self.longest))
+        return np.asarray(np.minimum(places - self.series_begins, self.longest), np.int32)
 
     def count(self, marks: Array) -> Array:
-        """Count the marked rows of each window, in each column if `marks` has several."""
-        totals = np.zeros((len(marks) + 1, *marks.shape[1:]), np.int32)
-        np.cumsum(marks, axis=0, dtype=np.int32, out=totals[1:])
+        """Count the marked rows of each window."""
+        totals = np.zeros(len(marks) + 1, np.int32)
+        np.cumsum(marks, dtype=np.int32, out=totals[1:])
         return np.asarray(totals[1:] - totals[np.arange(1, len(totals)) - self.lengths])
 
     def count_alike(self, codes: Array) -> Array:
