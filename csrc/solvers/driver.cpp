@@ -7,6 +7,7 @@
 #include "model/families/family_registry.hpp"
 #include "model/penalties/elastic_net.hpp"
 #include "solvers/descent/descent_path.hpp"
+#include "solvers/diagnostics/certify.hpp"
 #include "solvers/diagnostics/far_rows.hpp"
 #include "solvers/observer.hpp"
 #include "solvers/smooth/joint_huber.hpp"
@@ -27,6 +28,9 @@ Fit solve_once(const Setup& setup, Strength strength, const std::optional<Linear
 
   Options options = setup.options_in(owned.coordinates);
   options.prediction_tol = prediction_tol_for(options.tol);
+  options.is_cheap_to_certify = [&](const Result& so_far) {
+    return is_cheap_to_certify(task, problem, so_far, options.tol);
+  };
   Result result = method.solver(problem, std::move(start), options);
   if (!method.needs_certifying || result.stop == Stop::diverged)
     return {owned.coordinates.to_model(result.x), std::move(result)};

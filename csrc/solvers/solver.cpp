@@ -129,6 +129,7 @@ Options reporting_in(const Coordinates& reported, const Options& options,
                      std::function<const Coordinates&()> own) {
   Options changed = options;
   changed.stall_after = Options().stall_after;
+  changed.prediction_tol = 0;  // Its test knows only the reported coordinates.
   if (!options.callback) return changed;
   changed.callback = [&reported, &options, own = std::move(own)](Result so_far) {
     so_far.x = reported.from_other(own(), so_far.x);

@@ -90,11 +90,18 @@ class LinearObjective::Pass {
  private:
   // A call into Python costs as much as some hundreds of rows.
   static constexpr Index kHostRows = 8192;
+  // The hardware does not fetch ahead of so few values between blocks of X. Waiting for y took a
+  // tenth of a pass over 100 columns.
+  static constexpr Index kShortRun = 128;
   enum StorageColumn : std::uint8_t { kTargets, kWeights, kOffsets, kValues, kPredictions };
 
   void append(Range run) {
     const Index count = run.size();
     const auto read = [&](const Column& from, StorageColumn to) {
+      if (count <= kShortRun && run.end + 2 * count <= from.size) {
+        const Span ahead = from.span({run.end + count, run.end + 2 * count});
+        for (const char* at = ahead.begin; at < ahead.end; at += 64) __builtin_prefetch(at, 0, 2);
+      }
       kernels().to_doubles(from.from(run.begin), count, &storage_(filled_, to));
       return &storage_(filled_, to);
     };

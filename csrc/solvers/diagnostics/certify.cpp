@@ -185,12 +185,22 @@ bool penalty_certifies(double l1_over_rms, double ridge, double violation, doubl
   return l1_over_rms >= 1e4 * violation || square(violation) <= ridge * allowed_excess(tol);
 }
 
+bool is_cheap_to_certify(const Task& task, const Problem& problem, const Result& fit, double tol) {
+  // Separated levels show only once the gradient has vanished.
+  if (problem.loss.saturates && has_many_levels(task) &&
+      !unpenalised_among(problem, free_columns(problem.coordinates)).empty())
+    return false;
+  const Solved solved{fit, relative_violation(problem, fit)};
+  const std::vector<Index> weak = weakly_penalised(task, problem, solved, tol);
+  return weak.empty() || passes_cheap_score_test(problem, task.source.shape(), fit, weak);
+}
+
 Fit certify(const Task& task, const Problem& problem, Solved solved, const Options& options,
             const Solver& solver) {
   tighten_until_ridge_certifies(task, problem, solved, options, solver);
   Result& result = solved.result;
   std::vector<Index> unpenalised;
-  if (problem.loss.saturates)
+  if (problem.loss.saturates && options.looks_for_separation)
     unpenalised = unpenalised_among(problem, free_columns(problem.coordinates));
   Extremes extremes;
   if (!unpenalised.empty()) {

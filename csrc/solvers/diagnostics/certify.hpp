@@ -13,6 +13,10 @@ constexpr Index kFewForRootNewton = 600;
 // violation over the rms of the rows' loss derivatives. `ridge` is over the loss's curvature.
 bool penalty_certifies(double l1_over_rms, double ridge, double violation, double tol);
 
+// Whether certify() would pass this iterate for less than a pass over X, though its gradient is
+// above `tol`.
+bool is_cheap_to_certify(const Task& task, const Problem& problem, const Result& fit, double tol);
+
 struct Solved {
   Result result;         // With its gradient.
   double violation = 0;  // As penalty_certifies() takes it.

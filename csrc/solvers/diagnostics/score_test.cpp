@@ -119,12 +119,17 @@ ScoreTest test_on(const RowSample& sample, const Problem& problem, const Result&
   return test;
 }
 
-// Two samples clear most data. No row is in both, so none can stand in for those left out. With
-// four rows a column, a sample's statistic is about a third too large, which errs on the safe side.
+// With four rows a column, a sample's statistic is about a third too large, which errs on the safe
+// side.
+Index sampling_interval(const Problem& problem, std::span<const Index> columns) {
+  return problem.objective.rows() / std::max<Index>(2048, 4 * std::ssize(columns));
+}
+
+// Two samples clear most data. No row is in both, so none can stand in for those left out.
 bool passes_on_samples(const Problem& problem, const Result& fit, std::span<const Index> columns,
                        const Vector& noise) {
   const Index rows = problem.objective.rows();
-  const Index every = rows / std::max<Index>(2048, 4 * std::ssize(columns));
+  const Index every = sampling_interval(problem, columns);
   if (every < 4 || !problem.objective.can_sample()) return false;
   return std::ranges::all_of(std::array{Index{0}, every / 2 * kPanelRows}, [&](Index first) {
     const ScoreTest test = test_on({{first, rows}, every}, problem, fit, columns, noise);
@@ -133,6 +138,15 @@ bool passes_on_samples(const Problem& problem, const Result& fit, std::span<cons
 }
 
 }  // namespace
+
+bool passes_cheap_score_test(const Problem& problem, const Shape& shape, const Result& fit,
+                             std::span<const Index> columns) {
+  const Objective& objective = problem.objective;
+  const Index every = std::max<Index>(sampling_interval(problem, columns), 1);
+  // There are two samples, and score_test() will take them again.
+  return 4 * objective.output_blocks_cost(every) < objective.pass_cost(1) &&
+         passes_on_samples(problem, fit, columns, gradient_noise(problem, shape, fit));
+}
 
 ScoreTest score_test(const Problem& problem, const Shape& shape, const Result& fit,
                      std::span<const Index> columns) {

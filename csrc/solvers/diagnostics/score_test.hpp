@@ -23,4 +23,8 @@ struct ScoreTest {
 ScoreTest score_test(const Problem& problem, const Shape& shape, const Result& fit,
                      std::span<const Index> columns);
 
+// Whether samples of the rows clear all of them, for less than a pass over X.
+bool passes_cheap_score_test(const Problem& problem, const Shape& shape, const Result& fit,
+                             std::span<const Index> columns);
+
 }  // namespace fastfit

@@ -162,6 +162,29 @@ class HessianSchedule {
   bool has_made_one_ = false;
 };
 
+// Estimates what a step will leave of the predictor's error, from how fast the steps shrink.
+class StepSizes {
+ public:
+  double error_after(const Problem& problem, const Vector& from, const Vector& step,
+                     double decrement) {
+    // One step gains no more than this for certain, however well the last ones did.
+    constexpr double kLeastRate = 0.01;
+    // Over a longer step, which only a loose tol allows, the curvature may change.
+    constexpr double kLongestStep = 1e-3;
+    // The step's length misses what correlated columns add up to, and the decrement misses the rows
+    // of little curvature.
+    const double size = std::max(norm(step) / std::max(problem.z_scale, norm(from)),
+                                 std::sqrt(decrement / problem.loss.curvature) / problem.z_scale);
+    const double rate = size / std::exchange(size_, size);
+    const double slowest = std::max({rate, std::exchange(rate_, rate), kLeastRate});
+    return size < kLongestStep ? error_after_step(size, slowest) : INFINITY;
+  }
+
+ private:
+  double size_ = 0;
+  double rate_ = 0;
+};
+
 }  // namespace
 
 Vector start_from_sample(CurvatureSource source, const Problem& problem, Vector start) {
@@ -188,6 +211,9 @@ Result quasi_newton(CurvatureSource source, const Problem& problem, Vector start
   const bool has_minimum = problem.loss.saturates && largest_magnitude(problem.penalty.ridge()) > 0;
   // Where a step is nearly free, one more after tol is met takes the result to the last digits.
   bool took_last_step = !schedule.allowed() || !schedule.is_small();
+  // The squared loss promises more digits, and its first step all but has them.
+  const bool may_stop_early = took_last_step && !problem.loss.is_quadratic;
+  StepSizes steps;
   for (;;) {
     const double optimality = problem.optimality(point);
     const bool within_tol = optimality <= options.tol;
@@ -204,7 +230,17 @@ Result quasi_newton(CurvatureSource source, const Problem& problem, Vector start
         decrement <= 0.1 * options.tol * std::abs(point.value) + problem.noise(point) ||
         (!has_minimum && point.derivative_rms < 1e-9 * problem.loss.curvature * norm(point.x));
     const bool last = std::ssize(progress.result().history) >= options.max_iter;
-    if (!progress.record(problem, point, last || (settled && took_last_step))) break;
+    const double error = may_stop_early && decrement > 0
+                             ? steps.error_after(problem, point.x, direction, decrement)
+                             : INFINITY;
+    const bool is_near = !last && error < options.prediction_tol;
+    if (!progress.record(problem, point, last || (settled && took_last_step && !is_near))) break;
+    if (is_near && (within_tol || options.is_cheap_to_certify(progress.result()))) {
+      // The last step needs no pass.
+      progress.record(moved(point.x, 1, direction), point.value - decrement / 2,
+                      options.optimality(optimality, error));
+      break;
+    }
     took_last_step |= within_tol;
 
     // With a million variables, each vector that the line search need not hold is 8 MB.
