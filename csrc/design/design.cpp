@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "design/compressed/gather.hpp"
+#include "design/passes/column_runs.hpp"
 #include "design/passes/gram.hpp"
 #include "design/passes/sparse_gram.hpp"
 
@@ -57,9 +58,7 @@ void Design::project_by_rows(Shift shift, VectorSet<const double> d, VectorSet<d
 void Design::project_all(Shift shift, VectorSet<const double> d, VectorSet<double> g) const {
   if (cols_ <= std::max<Index>(rows_, 1024)) return project_by_rows(shift, d, g);
   for_each_chunk({cols_, 512}, [&](Range cols) {  // Threads take columns.
-    std::vector<Index> columns(cols.size());
-    std::iota(columns.begin(), columns.end(), cols.begin);
-    project_chunk(*select(columns), {shift.values + cols.begin}, {0, rows_}, d,
+    project_chunk(*select_run(*this, cols), {shift.values + cols.begin}, {0, rows_}, d,
                   {g.data + cols.begin, g.stride, g.count});
   });
 }

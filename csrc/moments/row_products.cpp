@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "design/passes/column_runs.hpp"
 #include "design/passes/gram.hpp"
 #include "linalg/triangle_tiles.hpp"
 #include "moments/centred_table.hpp"
@@ -51,9 +52,15 @@ Matrix products_of_few_rows(const Dataset& data, const ColumnSummary& summary,
     Matrix sums(padded(rows), padded(rows));
     TransposingPacker packer(data, summary, multipliers);
     Panel panel(kPanelRows, rows);
+    std::vector<Span> ahead;
     for_each_block(chunk, kPanelRows, [&](Range cols) {
       packer.pack({0, rows}, cols, panel);
-      kernels().gram(panel.view(cols.size(), {0, rows}), 0, rows, 0, sums.data(), sums.rows(), {});
+      ahead.clear();
+      const Range next{cols.end, std::min(cols.end + kPanelRows, chunk.end)};
+      if (next.size() > 0 && is_wide_and_dense(data.x))
+        select_run(data.x, next)->add_spans({0, rows}, ahead);
+      kernels().gram(panel.view(cols.size(), {0, rows}), 0, rows, 0, sums.data(), sums.rows(),
+                     {ahead.data(), ahead.data() + ahead.size()});
     });
     check_interrupt();
     return sums;

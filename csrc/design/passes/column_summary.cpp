@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "design/passes/column_runs.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/partition.hpp"
 
@@ -19,6 +20,9 @@ constexpr Index kPanelColumns = 256;
 // zeros have next to no weight.
 constexpr double kMostCancelled = 1e10;
 
+// The sums of so many columns stay in the first-level cache, where those of a wide row would not.
+constexpr Index kTaskColumns = 512;
+
 class ColumnSums {
  public:
   ColumnSums() = default;
@@ -28,12 +32,20 @@ class ColumnSums {
     double scratch[kMaxBlockRows];
     for_each_block(rows, kMaxBlockRows, [&](Range block) {
       const double* roots = data.root_weights(block, scratch);
-      for_each_block(block, data.x.block_rows(), [&](Range part) {
-        data.x.summarize(part,
-                         {scaling.shift.data(), scaling.scale.data(),
-                          roots ? roots + (part.begin - block.begin) : nullptr},
-                         {sums.data(), squares.data(), largest.data()});
-      });
+      const auto add = [&](const Design& x, Index first) {
+        for_each_block(block, x.block_rows(), [&](Range part) {
+          x.summarize(part,
+                      {&scaling.shift[first], &scaling.scale[first],
+                       roots ? roots + (part.begin - block.begin) : nullptr},
+                      {&sums[first], &squares[first], &largest[first]});
+        });
+      };
+      if (is_wide_and_dense(data.x)) {
+        for_each_chunk({data.x.cols(), kTaskColumns},
+                       [&](Range cols) { add(*select_run(data.x, cols), cols.begin); });
+      } else {
+        add(data.x, 0);
+      }
       double values[kMaxBlockRows];
       for (Index j = data.ones(); j < data.width(); ++j) {
         kernels().summarize_columns({{data.read_beside_x(j, block, values)}, block.size(), 1},
@@ -153,7 +165,8 @@ ColumnSummary summarize_columns(const Dataset& data) {
   const Index width = data.width();
   Scaling scaling = guess_scaling(data);
   Partition chunks = data.x.row_chunks(1, width - data.x.cols());
-  chunks.chunk_size = round_up(chunks.chunk_size, kPanelRows);
+  chunks.chunk_size =
+      round_up(is_wide_and_dense(data.x) ? data.rows() : chunks.chunk_size, kPanelRows);
   // One round repairs the scale and one the shift; the rest are for weights of absurd spread.
   constexpr int kRounds = 4;
   for (int round = 1;; ++round) {

@@ -18,6 +18,11 @@ namespace {
 // A pivot of the kernel up to this share of its row's square may be rounding. X itself decides.
 constexpr double kDoubtfulPivot = 1e-11;
 
+// The bound on a solution's error is about a hundred times the error, so one that meets this is
+// within a few roundings. A small problem is refined all the same, as that costs little.
+constexpr double kErrorBound = 1e-13;
+constexpr Index kSmallProblem = 1'000'000;
+
 }  // namespace
 
 void DualLeastSquares::centre(std::span<double> weighted) const {
@@ -157,7 +162,8 @@ Vector DualLeastSquares::solve(Index target) const {
   Vector w(padded(cols));  // On X's own columns, for the scaled target.
   Vector dual(rows);
   Vector fitted(rows);
-  for (int pass = 0; std::pow(contraction_, pass) > 1e-16; ++pass) {
+  const double enough = rows * cols <= kSmallProblem ? 1e-16 : kErrorBound;
+  for (int pass = 0; std::pow(contraction_, pass) > enough; ++pass) {
     if (pass > 0) fitted = multiply(data_.x, scaling.shift, w);
     Vector change = weighted_residuals(target, fitted);
     axpy(-alpha_, dual, change);
