@@ -74,14 +74,18 @@ def test_kernels_match_mpmath(rng, name, parameters, loss):
 
 
 @pytest.mark.parametrize("theta", [1e-4, 0.7, 20, 1e5, 1e9])
-def test_the_slope_in_theta_matches_mpmath(theta):
+def test_the_derivatives_in_theta_match_mpmath(theta):
     for y, mean in [(0, 2.0), (3, 0.5), (0.5, 4.0), (2e6, 1e6)]:
         with mpmath.workdps(60):
             t = mpmath.mpf(theta)
             right = mpmath.digamma(y + t) - mpmath.digamma(t) - mpmath.log1p(mean / t)
             right += (mean - y) / (t + mean)
-        found = core.theta_slope(np.array([y], float), np.array([mean]), np.empty(0), theta)
-        assert_allclose(found, float(right), rtol=1e-10)
+            bend = mpmath.psi(1, y + t) - mpmath.psi(1, t) + mean / (t * (t + mean))
+            bend -= (mean - y) / (t + mean) ** 2
+        row = np.array([y], float), np.empty(0)
+        found = core.theta_derivatives(row[0], np.array([mean]), row[1], *row, theta)
+        assert_allclose(found[0], float(right), rtol=1e-10)
+        assert_allclose(found[1], float(bend), rtol=1e-6)
 
 
 @pytest.mark.parametrize("power", [0, 1, 1.5, 2, 3])

@@ -50,12 +50,14 @@ double deviance(const Family& family, const Doubles& y, const Doubles& z, const 
   return without_gil([&] { return total_deviance(family, targets, scores, shares); });
 }
 
-double slope_in_theta(const Doubles& y, const Doubles& means, const Doubles& weights,
-                      double theta) {
-  const auto targets = view_span<double>(y);
+std::pair<double, double> derivatives_in_theta(const Doubles& y, const Doubles& means,
+                                               const Doubles& weights, const Doubles& values,
+                                               const Doubles& totals, double theta) {
+  const WeightedValues rows{view_span<double>(y), view_span<double>(weights)};
+  const WeightedValues counts{view_span<double>(values), view_span<double>(totals)};
   const auto fitted = view_span<double>(means);
-  const auto shares = view_span<double>(weights);
-  return without_gil([&] { return theta_slope(targets, fitted, shares, theta); });
+  const auto found = without_gil([&] { return theta_derivatives(rows, fitted, counts, theta); });
+  return {found.slope, found.curvature};
 }
 
 }  // namespace
@@ -83,7 +85,7 @@ void bind_families(py::module_& module) {
                              [](const Family& f) { return f.domain.excludes_least; })
       .def("evaluate", evaluate)
       .def("total_deviance", deviance);
-  module.def("theta_slope", slope_in_theta);
+  module.def("theta_derivatives", derivatives_in_theta);
   module.def("family_parameters", family_parameters);
 }
 

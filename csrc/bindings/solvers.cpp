@@ -38,7 +38,8 @@ Request make_request(const std::string& solver, const Options& options, double l
 }
 
 Options make_options(double tol, Index max_iter, std::optional<double> learning_rate, double decay,
-                     double momentum, Index batch_size, std::uint64_t seed, bool accelerate) {
+                     double momentum, Index batch_size, std::uint64_t seed, bool accelerate,
+                     bool looks_for_separation) {
   return {.tol = tol,
           .max_iter = max_iter,
           .learning_rate = learning_rate,
@@ -46,7 +47,8 @@ Options make_options(double tol, Index max_iter, std::optional<double> learning_
           .momentum = momentum,
           .batch_size = batch_size,
           .seed = seed,
-          .accelerate = accelerate};
+          .accelerate = accelerate,
+          .looks_for_separation = looks_for_separation};
 }
 
 const char* stop_name(const Result& result) {

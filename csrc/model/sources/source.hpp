@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <stdexcept>
 
 #include "model/families/baseline.hpp"
@@ -40,7 +41,12 @@ class RowSource final : public Source {
 
   const Shape& shape() const override { return data_; }
   const Dataset* rows() const override { return &data_; }
-  ColumnSummary summarize() const override { return summarize_columns(data_); }
+  // A search may fit one source many times. The summary of a broad X is too large to keep twice.
+  ColumnSummary summarize() const override {
+    if (64 * data_.features() > data_.rows()) return summarize_columns(data_);
+    if (!summary_) summary_ = summarize_columns(data_);
+    return *summary_;
+  }
   Baseline baseline(const ColumnSummary& summary, const Family& family) const override {
     return find_baseline(data_, summary, family);
   }
@@ -52,6 +58,7 @@ class RowSource final : public Source {
  private:
   std::unique_ptr<Design> x_;
   Dataset data_;
+  mutable std::optional<ColumnSummary> summary_;  // So one thread at a time may ask for it.
 };
 
 // A copy of some of a dataset's rows.

@@ -1,7 +1,7 @@
 """Counts that vary more than Poisson counts do."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Self
 
 from fastfit import _fastfit_core as core
 from fastfit._common.declared import REQUIRED, Constraint
@@ -11,7 +11,7 @@ from fastfit._validation.features import Features
 from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.generalized import GeneralizedRegressor
 from fastfit.linear_model.theta import Start, family_of, fit_theta
-from fastfit.optimize.data import Data
+from fastfit.optimize.data import Data, SearchedData
 from fastfit.optimize.digested import AnyData
 from fastfit.optimize.driver import Objective
 from fastfit.optimize.penalty import Penalty
@@ -88,6 +88,9 @@ class NegativeBinomialRegressor(GeneralizedRegressor):
     def _set_blank_fit(self, features: Features, classes: Array | None) -> None:
         super()._set_blank_fit(features, classes)
         self.theta_ = math.inf if self.theta is None else float(self.theta)
+
+    def _fit(self, data: AnyData) -> Self:
+        return super()._fit(SearchedData(*data) if isinstance(data, Data) else data)
 
     def _fit_family(
         self, data: AnyData, penalty: Penalty, options: SolverOptions, start: Start

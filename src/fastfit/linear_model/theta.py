@@ -29,6 +29,9 @@ _LEAST_LOG_THETA = -50
 # Both are checked against a fine grid in the tests, on mixtures of tight and spread counts.
 _GRID_STEP, _LEAST_GAP = 0.5, 0.7
 _SAME_PEAK = 1e-3
+_LONGEST_STEP = 4.0
+_THETA_TOL = 1e-7  # The seven digits that the predictions have.
+_ROUGH_TOL = 1e-3
 
 
 def family_of(theta: float) -> core.Family:
@@ -76,10 +79,9 @@ class Counts(NamedTuple):
         return float((theta * np.log1p(y / theta) + y * np.log1p(theta / y)) @ weights)
 
 
-class _Point(NamedTuple):
-    slope: float  # Of the profile, in theta.
-    cost: float  # D(theta).
-    start: Start
+class _Fit(NamedTuple):
+    cost: float  # D(theta), or a lower bound on it if the fit is rough.
+    start: tuple[Floats, Floats]
 
 
 class _Profile:
@@ -90,32 +92,12 @@ class _Profile:
         self._y = np.ascontiguousarray(data.targets, float)
         weights = np.empty(0) if data.weights is None else data.weights
         self._weights = np.ascontiguousarray(weights, float)
-        self.points: dict[float, _Point] = {}
+        self._tol = _THETA_TOL if options.tol is None else max(min(options.tol, _THETA_TOL), 1e-12)
+        self.fits: dict[float, _Fit] = {}
+        # Of the exact fits, to the best log theta for their means. It goes up the profile.
+        self._steps: dict[float, float] = {}
+        self._peaks: dict[float, float] = {}  # By the fit that is next to each.
         self.iterations = 0
-        self._peaks: list[float] = []
-
-    def slope(self, log_theta: float) -> float:
-        if log_theta not in self.points:
-            self.points[log_theta] = self._fit(log_theta)
-        return self.points[log_theta].slope
-
-    def _fit(self, log_theta: float) -> _Point:
-        data, theta = self._data, math.exp(log_theta)
-        family, nearest = family_of(theta), self.nearest(log_theta)
-        start = self._start if nearest is None else self.points[nearest].start
-        settings = self._options.settings(family, self._penalty, start)
-        path = run_path(data, family, self._penalty, ALPHA_OF_ONE, settings)
-        (outcome,) = path.outcomes
-        if outcome.stop == "diverged":  # Warnings are left to the last fit.
-            report(path.outcomes, settings, data.features)
-        self.iterations += outcome.n_iter
-        start = path.coefs[0, 0], path.intercepts[0]
-        means = core.predict_means(data.features.data, *start, family, data.offset, False)
-        cost = outcome.objective * self._counts.weights.sum() - self._counts.least_loss(theta)
-        return _Point(core.theta_slope(self._y, means, self._weights, theta), cost, start)
-
-    def nearest(self, log_theta: float) -> float | None:
-        return min(self.points, key=lambda known: abs(known - log_theta), default=None)
 
     @functools.cached_property
     def _counts(self) -> Counts:  # Made after the first fit, which has checked y.
@@ -125,64 +107,143 @@ class _Profile:
     def _few_counts(self) -> Counts:  # Where y is not whole, each row has a value of its own.
         return self._counts.merged()
 
-    def _log_multiple_of_counts(self, multiple: float) -> float:
-        return math.log(multiple * max(self._counts.values[-1], 1))
+    @property
+    def _top(self) -> float:
+        """Above this log theta the profile is a/theta + b/theta², whose slope shows any peak."""
+        return math.log(10 * max(self._counts.values[-1], 1))
 
-    def is_poisson(self, log_theta: float) -> bool:
-        """Tell whether the variance of the largest count is within 1e-8 of a Poisson count's."""
-        return log_theta > self._log_multiple_of_counts(1e8)
+    @property
+    def poisson(self) -> float:
+        """From this log theta, the largest count's variance is within 1e-8 of a Poisson count's."""
+        return self._top + math.log(1e7)
+
+    def _fit(self, log_theta: float, is_rough: bool) -> None:
+        data, theta = self._data, math.exp(log_theta)
+        family = family_of(theta)
+        nearest = min(self.fits, key=lambda known: abs(known - log_theta), default=None)
+        start = self._start if nearest is None else self.fits[nearest].start
+        settings = self._options.settings(family, self._penalty, start)
+        settings = settings._replace(looks_for_separation=False)  # The last fit does, and warns.
+        is_rough &= settings.solver != "cd" and settings.tol < _ROUGH_TOL  # cd's has other units.
+        if is_rough:
+            settings = settings._replace(tol=_ROUGH_TOL)
+        path = run_path(data, family, self._penalty, ALPHA_OF_ONE, settings)
+        (outcome,) = path.outcomes
+        if outcome.stop == "diverged":
+            report(path.outcomes, settings, data.features)
+        self.iterations += outcome.n_iter
+        cost = outcome.objective * self._counts.weights.sum() - self._counts.least_loss(theta)
+        if is_rough:  # Less the excess that the core's tests of a result let pass.
+            excess = _ROUGH_TOL / 10 + 100 * (data.features.cols + 1) * outcome.optimality**2
+            cost *= max(1 - excess, 0)
+        self.fits[log_theta] = _Fit(cost, (path.coefs[0, 0], path.intercepts[0]))
+
+    def _step_for_means(self, log_theta: float, precision: float) -> float:
+        """Go uphill from a fit by Newton's method, with its means fixed."""
+        data, step = self._data, 0.0
+        start, family = self.fits[log_theta].start, family_of(math.inf)
+        means = core.predict_means(data.features.data, *start, family, data.offset, False)
+        low, high = -_LONGEST_STEP, _LONGEST_STEP
+        while True:
+            theta = math.exp(log_theta + step)
+            slope, curvature = core.theta_derivatives(
+                self._y, means, self._weights, *self._counts, theta
+            )
+            low, high = (step, high) if slope > 0 else (low, step)
+            bend = -(slope + theta * curvature)
+            change = slope / bend if bend > abs(slope) / 2 else 2 * float(np.sign(slope))
+            if not change**2 > precision:  # The square is about what Newton's step leaves.
+                return step + change
+            if high - low < 1 and not low < step + change < high:
+                return (low + high) / 2
+            step += change if low < step + change < high else (low + high) / 2 - step
+
+    def _step(self, log_theta: float) -> float:
+        if log_theta not in self._steps:
+            self._fit(log_theta, is_rough=False)
+            self._steps[log_theta] = self._step_for_means(log_theta, self._tol / 10)
+        return self._steps[log_theta]
+
+    def begin(self) -> None:
+        """Make an exact fit at the theta that suits the means of a rough one."""
+        self._fit(0.0, is_rough=True)
+        self._step(self._step_for_means(0.0, 1e-4))
+
+    def _climb(self, at: float, low: float, high: float) -> None:
+        """Find a peak between two bounds, by the secant method on the steps."""
+        last = None
+        for turn in itertools.count():
+            move = step = self._step(at)
+            low, high = (at, high) if step > 0 else (low, at)
+            if not abs(step) > 0 or high - low < self._tol or low >= self.poisson:
+                self._peaks[at] = at
+                return
+            if high < _LEAST_LOG_THETA:
+                raise ValueError("theta has no best value, as y is all but always 0. Give theta.")
+            if last is not None:
+                # The steps fall short where the coefficients move with theta, by this share.
+                rate = 1 - (self._step(last) - step) / (at - last)
+                move = step / max(1 - rate, 0.1) if rate < 1 else 2 * (at - last)
+                move = math.copysign(min(abs(move), _LONGEST_STEP), step)
+                if abs(move) * max(abs(rate), 0.01) < self._tol and low <= at + move <= high:
+                    self._peaks[at] = at + move
+                    return
+            last, at = at, at + move
+            if high == math.inf and last > self._top and step > _LONGEST_STEP - 1:
+                at = self.poisson
+            elif high - low < math.inf and (not low < at < high or (turn > 6 and turn % 2)):
+                at = (low + high) / 2
+            elif at == last:  # The step is lost in rounding.
+                self._peaks[at] = at
+                return
 
     def _height(self, log_theta: float) -> float:
-        theta = math.inf if self.is_poisson(log_theta) else math.exp(log_theta)
-        return self._few_counts.saturated_log_likelihood(theta) - self.points[log_theta].cost
+        theta = math.inf if log_theta >= self.poisson else math.exp(log_theta)
+        return self._few_counts.saturated_log_likelihood(theta) - self.fits[log_theta].cost
 
-    def highest_peak(self) -> float:
-        """Climb to each peak that the slopes of the fits point to, and return the highest."""
-        from scipy.optimize import brentq
-
-        for end, step in ((max, 1.0), (min, -1.0)):
-            while self.slope(at := end(self.points)) * step > 0 and not self._is_by_peak(at):
-                if self.is_poisson(at):
-                    self._peaks.append(at)
-                    break
-                if at < _LEAST_LOG_THETA:
-                    raise ValueError(
-                        "theta has no best value, as y is all but always 0. Give theta."
-                    )
-                self.slope(at + step)
-                step *= 1.5
-        for low, high in itertools.pairwise(sorted(self.points)):
-            is_new = not any(low - _SAME_PEAK < peak < high + _SAME_PEAK for peak in self._peaks)
-            if is_new and self.slope(low) >= 0 >= self.slope(high):
-                self._peaks.append(brentq(self.slope, low, high, xtol=1e-8))
-        return max(self._peaks or self.points, key=self._height)
-
-    def _is_by_peak(self, log_theta: float) -> bool:
-        return any(abs(log_theta - peak) < _SAME_PEAK for peak in self._peaks)
+    def highest_peak(self) -> tuple[float, float]:
+        """Climb to each peak that the exact fits point to. Return the highest, and its fit's."""
+        for low, high in itertools.pairwise([-math.inf, *sorted(self._steps), math.inf]):
+            is_new = not any(low - _SAME_PEAK < at < high + _SAME_PEAK for at in self._peaks)
+            if is_new and self._steps.get(low, 1) >= 0 >= self._steps.get(high, -1):
+                self._climb(low if low in self._steps else high, low, high)
+        fitted_at = max(self._peaks or self._steps, key=self._height)
+        return self._peaks.get(fitted_at, fitted_at), fitted_at
 
     def look_above(self, peak: float) -> None:
-        """Fit wherever the bound allows a greater likelihood than that of this peak."""
-        best, grid = self._height(peak), []
-        # Far above the counts the profile is a/theta + b/theta², whose slope shows any peak.
-        top = self._log_multiple_of_counts(10)
-        for log_theta in np.arange(top, _LEAST_LOG_THETA, -_GRID_STEP).tolist():
-            saturated = self._few_counts.saturated_log_likelihood(math.exp(log_theta))
-            if saturated <= best:  # It is less still further down.
+        """Fit wherever the bound allows a greater likelihood than that of this peak's fit."""
+        best, grid = self._height(peak), {}
+
+        def add_to_grid(log_theta: float) -> float:
+            theta = math.inf if log_theta == self._top else math.exp(log_theta)  # For all above it.
+            return grid.setdefault(log_theta, self._few_counts.saturated_log_likelihood(theta))
+
+        for at in np.arange(self._top, _LEAST_LOG_THETA, -_GRID_STEP).tolist():
+            if add_to_grid(at) <= best:  # It is less still further down.
                 break
-            grid.append((log_theta, saturated))
         while True:
-            known = sorted(self.points)
-            chords = np.exp([-np.inf, *known]), [0, *(self.points[at].cost for at in known)]
-            bounds = {
-                at: saturated - np.interp(math.exp(at), *chords)
-                for at, saturated in grid
-                if np.abs(np.subtract(known, at)).min() > _LEAST_GAP
-            }
-            open_points = [at for at, bound in bounds.items() if bound > best]
-            if not open_points:
-                return
+            known, places = sorted(self.fits), np.array(sorted(grid))
+            chords = np.exp([-np.inf, *known]), [0, *(self.fits[at].cost for at in known)]
+            bounds = [grid[at] for at in places] - np.interp(np.exp(places), *chords)
+            gaps = np.abs(places[:, None] - list(self._steps)).min(axis=1)
+            if not (open_points := places[(bounds > best) & (gaps > _LEAST_GAP)].tolist()):
+                break
             # A fit in the middle lowers the bound on both of its sides.
-            self.slope(open_points[len(open_points) // 2])
+            if (at := open_points[len(open_points) // 2]) in self.fits:
+                self._step(at)
+                continue
+            self._fit(at, is_rough=True)
+            # A rough fit has no slope to show a peak beside it, so the grid gets finer there.
+            for beside in (at - _GRID_STEP / 2, at + _GRID_STEP / 2):
+                if beside < self._top and np.abs(places - beside).min() > _GRID_STEP / 4:
+                    add_to_grid(beside)
+        # Between fits that the bound could not part, their heights show any peak.
+        heights = [self._height(at) for at in known]
+        for k in range(1, len(known) - 1):
+            is_close = np.diff(known[k - 1 : k + 2]).min() < _GRID_STEP
+            is_apart = abs(known[k] - peak) > _LEAST_GAP
+            if is_close and is_apart and heights[k] >= max(heights[k - 1], heights[k + 1]):
+                self._step(known[k])
 
 
 def fit_theta(
@@ -190,11 +251,12 @@ def fit_theta(
 ) -> tuple[float, Start, int]:
     """Return theta, coefficients near the best, and the iterations spent.
 
-    Each theta that is tried gets its own fit. Fitting the two in turn can take hundreds of turns.
+    Each theta that is tried gets its own fit, and the best theta for that fit's means points to the
+    next. Going just there, and no further, can take hundreds of turns.
     """
     profile = _Profile(data, penalty, options, start)
-    profile.slope(0.0)
-    profile.look_above(profile.highest_peak())
-    peak = profile.highest_peak()
-    theta = math.inf if profile.is_poisson(peak) else math.exp(peak)
-    return theta, profile.points[peak].start, profile.iterations
+    profile.begin()
+    profile.look_above(profile.highest_peak()[1])
+    peak, fitted_at = profile.highest_peak()
+    theta = math.inf if peak >= profile.poisson else math.exp(peak)
+    return theta, profile.fits[fitted_at].start, profile.iterations

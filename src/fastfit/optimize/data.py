@@ -82,10 +82,23 @@ class Data(NamedTuple):
         **options: Arguments.kwargs,
     ) -> Result:
         """Call a function of the core on this data, and explain any value that is not finite."""
-        source = core.Source.of_rows(
-            self.features.data, self.targets, self.weights, self.fit_intercept, self.offset
-        )
+        source = self.source()
         try:
             return function(source, *arguments, **options)
         except core.NonFiniteError:
             raise non_finite_error(X=self.features, y=self.targets, offset=self.offset) from None
+
+    def source(self) -> core.Source:
+        return core.Source.of_rows(
+            self.features.data, self.targets, self.weights, self.fit_intercept, self.offset
+        )
+
+
+class SearchedData(Data):
+    """Rows that one thread fits many times. The core then finds their columns' scales only once."""
+
+    _kept: core.Source | None = None
+
+    def source(self) -> core.Source:
+        self._kept = self._kept or super().source()
+        return self._kept

@@ -50,6 +50,7 @@ class Settings(NamedTuple):
     batch_size: int = 32
     seed: int = 0
     accelerate: bool = True
+    looks_for_separation: bool = True
 
     def request(
         self,
@@ -67,6 +68,7 @@ class Settings(NamedTuple):
             self.batch_size,
             self.seed,
             self.accelerate,
+            self.looks_for_separation,
         )
         categories = features.factor_columns() if features and unit.standardize else []
         return core.Request(
