@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "runtime/errors.hpp"
+#include "runtime/partition.hpp"
 
 namespace fastfit {
 namespace {
@@ -16,6 +17,7 @@ struct Field {
   std::optional<py::dict> positions;  // Of its levels, by their text. A number has none.
   Index last_level = 0;               // The pool of all later positions.
   double missing = NAN;               // The number or position of a missing cell, if it has one.
+  py::object function;                // None, or what maps an array of its numbers to features.
 };
 
 // The product of some numbers, in the column that some levels choose.
@@ -43,8 +45,9 @@ class RecordReader {
         numpy_timedelta_(py::module_::import("numpy").attr("timedelta64")) {}
 
   void add_field(py::object key, std::optional<py::dict> positions, Index last_level,
-                 double missing) {
-    fields_.push_back({std::move(key), std::move(positions), last_level, missing});
+                 double missing, py::object function) {
+    fields_.push_back(
+        {std::move(key), std::move(positions), last_level, missing, std::move(function)});
   }
 
   void add_term(Index first, std::vector<Index> numbers, std::vector<Index> levels, Index dropped,
@@ -68,27 +71,58 @@ class RecordReader {
     const Index outputs = count_outputs(coef, intercept, features_);
     const auto rows = static_cast<Index>(records.size());
     Matrix z(padded(rows), implied + outputs);
-    std::vector<double> cells(fields_.size());
-    for (Index row = 0; row < rows; ++row) {
-      if (!read_cells(py::object(records[row]).ptr(), cells)) throw NonFinite();
-      for (Index k = 0; k < outputs; ++k) {
-        const double* own = coef.data() + k * features_;
-        double total = intercept.data()[intercept.size() > 1 ? k : 0];
-        for (const RecordTerm& term : number_terms_)
-          total = std::fma(value_of(term, cells), own[term.first], total);
-        for (const RecordTerm& term : level_terms_) {
-          const Index column = column_of(term, cells);
-          total += column < 0 ? 0 : own[column] * value_of(term, cells);
-        }
-        if (!std::isfinite(total)) throw NonFinite();
-        z(row, implied + k) = total;
+    const Index width = std::ssize(fields_);
+    const Index step = kBlockCells / width + 1;
+    std::vector<double> cells(std::min(rows, step) * width);
+    const auto row_of = [&](Index i) { return std::span(cells).subspan(i * width, width); };
+    for_each_block({0, rows}, step, [&](Range block) {
+      for (Index i = 0; i < block.size(); ++i) {
+        if (!read_cells(py::object(records[block.begin + i]).ptr(), row_of(i))) throw NonFinite();
       }
-      if (row % 4096 == 4095 && PyErr_CheckSignals() != 0) throw py::error_already_set();
-    }
+      apply_functions(cells.data(), block.size());
+      for (Index i = 0; i < block.size(); ++i) {
+        for (Index k = 0; k < outputs; ++k) {
+          z(block.begin + i, implied + k) =
+              score_of(row_of(i), coef.data() + k * features_,
+                       intercept.data()[intercept.size() > 1 ? k : 0]);
+        }
+      }
+      if (block.end < rows && PyErr_CheckSignals() != 0) throw py::error_already_set();
+    });
     return {rows, std::move(z)};
   }
 
  private:
+  static constexpr Index kBlockCells = 1 << 15;  // They stay in cache, and share a function's call.
+
+  double score_of(std::span<const double> cells, const double* coef, double intercept) const {
+    double total = intercept;
+    for (const RecordTerm& term : number_terms_)
+      total = std::fma(value_of(term, cells), coef[term.first], total);
+    for (const RecordTerm& term : level_terms_) {
+      const Index column = column_of(term, cells);
+      total += column < 0 ? 0 : coef[column] * value_of(term, cells);
+    }
+    if (!std::isfinite(total)) throw NonFinite();
+    return total;
+  }
+
+  // A function stays in Python, so that any has the same bits here as in a frame.
+  void apply_functions(double* cells, Index rows) const {
+    const Index width = std::ssize(fields_);
+    for (Index j = 0; j < width; ++j) {
+      if (fields_[j].function.is_none()) continue;
+      py::array_t<double> numbers(rows);
+      for (Index i = 0; i < rows; ++i) numbers.mutable_data()[i] = cells[i * width + j];
+      const Doubles features(fields_[j].function(numbers));
+      if (features.size() != rows) throw NonFinite();
+      for (Index i = 0; i < rows; ++i) {
+        if (!std::isfinite(features.data()[i])) throw NonFinite();
+        cells[i * width + j] = features.data()[i];
+      }
+    }
+  }
+
   // Each is a number, or a level's position.
   bool read_cells(PyObject* record, std::span<double> cells) const {
     if (!PyDict_CheckExact(record)) return false;

@@ -118,7 +118,7 @@ class Cells:
             return coded.by_row(find_texts(coded.texts, index, missing, tidy))
 
         if isinstance(source, Frame):
-            return find(self._dictionary(name, nan_is_level="NaN" in index.exact))
+            return find(self._dictionary(name, nan_is_level=index.has_nan))
         from fastfit._table.known_levels import exact_positions
 
         # A file has many batches, so only the cells that are not spelled as a level come to Python.

@@ -1,6 +1,5 @@
 """Levels as integers: a column's distinct texts, and their positions among a model's levels."""
 
-import itertools
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -69,11 +68,14 @@ def find_texts(
     texts: Sequence[Level], index: LevelIndex, missing: Collection[str], tidy: bool
 ) -> Array:
     """Return the positions of distinct texts, or `UNSEEN` or `ABSENT`, as int32."""
-    found = np.fromiter(map(index.exact.get, texts, itertools.repeat(UNSEEN)), np.int32, len(texts))
-    others = np.flatnonzero(found == UNSEEN)
+    found = core.find_listed(index.table, list(texts))
+    others = (found == UNSEEN).nonzero()[0]
     unknown = [texts[k] for k in others.tolist()]
+    if unknown in ([], [None]):
+        found[others] = ABSENT
+        return found
     absent = {None, *(text for text in missing if text not in index.exact)}
     unknown = tidied(unknown) if tidy else unknown
     is_absent = np.fromiter(map(absent.__contains__, unknown), bool, len(unknown))
-    found[others] = np.where(is_absent, ABSENT, index.find_all(unknown)) if unknown else []
+    found[others] = np.where(is_absent, ABSENT, index.find_all(unknown))
     return found

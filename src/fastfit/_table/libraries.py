@@ -25,7 +25,7 @@ class Dictionary(NamedTuple):
 
     codes: Array  # Of a signed integer type, with -1 for a null.
     size: int
-    values: Callable[[Array], Sequence[Any]]  # Of the given codes, all of which are in use.
+    values: Callable[[Array], Sequence[Any] | Array]  # Of the given codes, which are all in use.
     are_distinct: bool = False  # Whether they are known to be, as levels, with none missing.
 
 
@@ -118,9 +118,11 @@ class Polars:
 
         if cells.dtype.is_nested():
             raise TypeError(f"it has the type {cells.dtype}")
+        if cells.dtype == pl.String:
+            return _dictionary_of_texts(cells)
         if len(cells) <= _FEW_ROWS or cells.dtype in (pl.Object, pl.Binary):
             return Dictionary(np.arange(len(cells)), len(cells), lambda _: _listed(cells))
-        if cells.dtype == pl.String or cells.dtype.is_integer():
+        if cells.dtype.is_integer():
             return _dictionary_of_texts(cells.cast(pl.String))
         if cells.dtype.base_type() in (pl.Categorical, pl.Enum):
             codes = cells.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
@@ -248,11 +250,14 @@ def _dictionary_of_texts(cells: Any) -> Dictionary:
     return Dictionary(codes, len(texts), lambda _: texts, are_distinct=True)
 
 
-def _listed(values: Any) -> Sequence[Any]:
-    """Return Python's values, but for short floats: as a double, 0.1 would gain digits."""
+def _listed(values: Any) -> Sequence[Any] | Array:
+    """Return Python's values, but for those that are spelled better from NumPy's."""
     is_arrow = hasattr(values, "to_pylist")
-    if str(values.type if is_arrow else values.dtype).lower() in ("float", "float32"):
+    stored = str(values.type if is_arrow else values.dtype).lower()
+    if stored in ("float", "float32"):  # As a double, 0.1 would gain digits.
         return list(np.asarray(values, np.float32))
+    if stored in ("int32", "int64") and (integers := np.asarray(values)).dtype.kind == "i":
+        return integers  # With a null they would have become floats.
     method = "to_pylist" if is_arrow else "to_list" if hasattr(values, "to_list") else "tolist"
     listed: list[Any] = getattr(values, method)()
     return listed

@@ -176,18 +176,18 @@ class ModelSpec:
     @functools.cached_property
     def record_reader(self) -> core.RecordReader | None:
         """It does what `encode` does, for dicts of numbers and levels that need no message."""
-        if any(column.kind != "number" or column.function for column in self.numbers):
+        if any(column.kind != "number" for column in self.numbers):
             return None
         reader = core.RecordReader(self.size)
         for column in self.columns:
             if isinstance(column, LevelColumn):
                 index, last = column.index, column.size - 1
                 missing = min(index.missing, last) if index.missing >= 0 else math.nan
-                reader.add_field(column.name, index.exact, last, missing)
+                reader.add_field(column.name, index.exact, last, missing, None)
             else:
-                reader.add_field(
-                    column.name, None, 0, math.nan if column.fill is None else column.fill
-                )
+                fill = math.nan if column.fill is None else column.fill
+                function = column.function.of_values if column.function else None
+                reader.add_field(column.name, None, 0, fill, function)
         fields, first = {name: j for j, name in enumerate(self.inputs)}, 0
         for term in self.terms:
             numbers = [fields[column.name] for column in term.numbers]
