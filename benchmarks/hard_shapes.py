@@ -10,6 +10,7 @@ from iterative import (
     fitted,
     residuals,
     scikit_learn,
+    tuned,
     two_classes,
     with_l1,
     with_l2,
@@ -64,14 +65,15 @@ def many_classes(rows=10_000, cols=30, classes=1000):
     return SimpleNamespace(X=X, y=np.unique(y, return_inverse=True)[1])
 
 
-def smooth(name, make):
+def smooth(name, target, make):
     contestants = {
         "fastfit": fitted(fastfit.LogisticRegression),
+        "fastfit, loosest tol": tuned(fastfit.LogisticRegression, 1e-4),
         "scikit-learn lbfgs": scikit_learn("lbfgs", 1e-6),
         "scikit-learn newton-cg": scikit_learn("newton-cg", 1e-5),
     }
     reference = fitted(lambda: linear_model.LogisticRegression(solver="newton-cg", tol=1e-8))
-    return by_objective(name, 1, make, with_l2, reference, contestants, 1e-6)
+    return by_objective(name, target, make, with_l2, reference, contestants, 1e-6)
 
 
 def continents():
@@ -111,7 +113,7 @@ WORKLOADS = [
         },
         coef_error,
         1e-6,
-        1,
+        2,
     ),
     Workload(
         "RidgeCV 1,000 x 20,000",
@@ -119,7 +121,7 @@ WORKLOADS = [
         {"fastfit": fitted(fastfit.RidgeCV), "scikit-learn": fitted(linear_model.RidgeCV)},
         lambda d, model: abs(model.best_score_ / d.exact - 1),
         1e-8,
-        1,
+        2,
     ),
     l1_median(2000),
     l1_median(5000),
@@ -139,6 +141,6 @@ WORKLOADS = [
         1e-6,
         real=True,
     ),
-    smooth("Logistic 20,000 x 5,000", lambda: two_classes(20_000, 5000)),
-    smooth("Multinomial 10,000 x 30, 1,000 classes", many_classes),
+    smooth("Logistic 20,000 x 5,000", 2, lambda: two_classes(20_000, 5000)),
+    smooth("Multinomial 10,000 x 30, 1,000 classes", 1, many_classes),
 ]

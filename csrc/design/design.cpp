@@ -57,7 +57,7 @@ void Design::project_by_rows(Shift shift, VectorSet<const double> d, VectorSet<d
 
 void Design::project_all(Shift shift, VectorSet<const double> d, VectorSet<double> g) const {
   if (cols_ <= std::max<Index>(rows_, 1024)) return project_by_rows(shift, d, g);
-  for_each_chunk({cols_, 512}, [&](Range cols) {  // Threads take columns.
+  for_each_chunk(column_runs(*this), [&](Range cols) {  // Threads take columns.
     project_chunk(*select_run(*this, cols), {shift.values + cols.begin}, {0, rows_}, d,
                   {g.data + cols.begin, g.stride, g.count});
   });

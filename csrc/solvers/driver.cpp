@@ -15,6 +15,23 @@
 namespace fastfit {
 namespace {
 
+// The first output's standard deviation, by the quartiles of a few rows, which no far row sways.
+double predictor_spread(const Dataset& data, const Coordinates& coordinates, const Vector& point) {
+  constexpr Index kRows = 128;
+  const LinearModel model = coordinates.to_shifted(point);
+  const Shift shift = data.x.shift_argument(coordinates.scaling().shift);
+  Vector scores;
+  for (Index row = 0; row < data.rows(); row += (data.rows() / kRows) | 1) {
+    if (data.weights && (*data.weights)[row] == 0) continue;
+    double z[kStrip] = {};
+    data.x.multiply({row, row + 1}, shift, {model.coef.data(), 0, 1}, {z, 0, 1}, Ahead::whole);
+    if (std::isfinite(z[0])) scores.push_back(z[0]);
+  }
+  if (scores.empty()) return 0;
+  std::ranges::sort(scores);
+  return (scores[3 * scores.size() / 4] - scores[scores.size() / 4]) / 1.35;
+}
+
 // For the methods that keep nothing from one strength to the next but the model.
 Fit solve_once(const Setup& setup, Strength strength, const std::optional<LinearModel>& given) {
   const Method& method = setup.method;
@@ -24,10 +41,17 @@ Fit solve_once(const Setup& setup, Strength strength, const std::optional<Linear
   if (!method.takes_any_penalty) require_separable(problem.penalty);
   Vector start = owned.coordinates.from_model(given ? *given : setup.null_model());
   problem.penalty.prox(problem.penalty.all_blocks(), 0, start);
-  if (method.improve_start && !given) start = method.improve_start(problem, std::move(start));
-
   Options options = setup.options_in(owned.coordinates);
   options.prediction_tol = prediction_tol_for(options.tol);
+  if (method.improve_start && !given) {
+    Vector better = method.improve_start(problem, start);
+    // The solver takes z_scale for the predictor's scale, and a sample's fit can show a larger one.
+    if (better != start && task.source.rows()) {
+      const double spread = predictor_spread(*task.source.rows(), owned.coordinates, better);
+      options.prediction_tol *= std::max(1.0, spread / task.z_scale);
+    }
+    start = std::move(better);
+  }
   options.is_cheap_to_certify = [&](const Result& so_far) {
     return is_cheap_to_certify(task, problem, so_far, options.tol);
   };

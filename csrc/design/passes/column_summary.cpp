@@ -20,9 +20,6 @@ constexpr Index kPanelColumns = 256;
 // zeros have next to no weight.
 constexpr double kMostCancelled = 1e10;
 
-// The sums of so many columns stay in the first-level cache, where those of a wide row would not.
-constexpr Index kTaskColumns = 512;
-
 class ColumnSums {
  public:
   ColumnSums() = default;
@@ -41,7 +38,7 @@ class ColumnSums {
         });
       };
       if (is_wide_and_dense(data.x)) {
-        for_each_chunk({data.x.cols(), kTaskColumns},
+        for_each_chunk(column_runs(data.x),
                        [&](Range cols) { add(*select_run(data.x, cols), cols.begin); });
       } else {
         add(data.x, 0);

@@ -165,16 +165,15 @@ class HessianSchedule {
 // Estimates what a step will leave of the predictor's error, from how fast the steps shrink.
 class StepSizes {
  public:
-  double error_after(const Problem& problem, const Vector& from, const Vector& step,
-                     double decrement) {
+  double error_after(const Problem& problem, const Vector& step, double decrement) {
     // One step gains no more than this for certain, however well the last ones did.
     constexpr double kLeastRate = 0.01;
     // Over a longer step, which only a loose tol allows, the curvature may change.
     constexpr double kLongestStep = 1e-3;
     // The step's length misses what correlated columns add up to, and the decrement misses the rows
     // of little curvature.
-    const double size = std::max(norm(step) / std::max(problem.z_scale, norm(from)),
-                                 std::sqrt(decrement / problem.loss.curvature) / problem.z_scale);
+    const double size =
+        std::max(norm(step), std::sqrt(decrement / problem.loss.curvature)) / problem.z_scale;
     const double rate = size / std::exchange(size_, size);
     const double slowest = std::max({rate, std::exchange(rate_, rate), kLeastRate});
     return size < kLongestStep ? error_after_step(size, slowest) : INFINITY;
@@ -231,7 +230,7 @@ Result quasi_newton(CurvatureSource source, const Problem& problem, Vector start
         (!has_minimum && point.derivative_rms < 1e-9 * problem.loss.curvature * norm(point.x));
     const bool last = std::ssize(progress.result().history) >= options.max_iter;
     const double error = may_stop_early && decrement > 0
-                             ? steps.error_after(problem, point.x, direction, decrement)
+                             ? steps.error_after(problem, direction, decrement)
                              : INFINITY;
     const bool is_near = !last && error < options.prediction_tol;
     if (!progress.record(problem, point, last || (settled && took_last_step && !is_near))) break;

@@ -46,12 +46,14 @@ class Counts(NamedTuple):
 
     @classmethod
     def of(cls, data: Data) -> "Counts":
-        y = data.targets.astype(np.float64)
-        if y.max() < len(y) and ((whole := y.astype(np.intp)) == y).all():  # Spares a sort.
-            values, rows = np.arange(y.max() + 1), whole
+        y = data.targets
+        rows = y.astype(np.intp, copy=False) if float(y.max()) < len(y) else None
+        if rows is not None and (rows is y or (rows == y).all()):  # Spares a sort.
+            weights = np.bincount(rows, data.weights).astype(np.float64)
+            values = np.arange(len(weights), dtype=np.float64)
         else:
-            values, rows = np.unique(y, return_inverse=True)
-        weights = np.bincount(rows, data.weights, len(values)).astype(np.float64)
+            values, rows = np.unique(y.astype(np.float64), return_inverse=True)
+            weights = np.bincount(rows, data.weights).astype(np.float64)
         return cls(values[weights > 0], weights[weights > 0])
 
     def merged(self) -> "Counts":
@@ -228,8 +230,10 @@ class _Profile:
             gaps = np.abs(places[:, None] - list(self._steps)).min(axis=1)
             if not (open_points := places[(bounds > best) & (gaps > _LEAST_GAP)].tolist()):
                 break
-            # A fit in the middle lowers the bound on both of its sides.
-            if (at := open_points[len(open_points) // 2]) in self.fits:
+            # A fit lowers the bound on both of its sides, and the room is least near the peak.
+            # A quarter of the way out takes a fit or two fewer than halfway, on most tables.
+            open_points.sort(key=lambda at: abs(at - peak))
+            if (at := open_points[len(open_points) // 4]) in self.fits:
                 self._step(at)
                 continue
             self._fit(at, is_rough=True)
