@@ -16,9 +16,9 @@ ORDER = [
     *("_store", "inference", "export", "_scoring", "plot", "io", "_cli", "dask"),
 ]
 PACKAGES = [name for name in ORDER if (SOURCE / name).is_dir()]
-# Named tuples', Python's, and what Dask and scikit-learn give no public name.
+# Named tuples', Python's, and what Dask, pandas and scikit-learn give no public name.
 OTHER_LIBRARIES = {"_replace", "_asdict", "_fields", "_make", "_exit", "_getframe"}
-OTHER_LIBRARIES |= {"_shuffle_group", "_kwargs", "_response_method"}
+OTHER_LIBRARIES |= {"_shuffle_group", "_kwargs", "_response_method", "_iter_column_arrays"}
 MODULES = sorted(path for path in SOURCE.rglob("*.py") if path.parent != SOURCE)
 
 

@@ -40,11 +40,11 @@ class FittedModel(NamedTuple):
     offset_column: OffsetColumn | None = None
     had_offsets: bool = False  # The fit was given offsets that are in no column.
     target: str | None = None
+    takes_offset: bool = False  # Its estimator is of a kind that can have offsets.
     classes: Array | None = None
     has_probabilities: bool = False
     positive: int = 1  # Of two classes, the position of the one that is scored and explained.
     threshold: float | None = None
-    takes_offset: bool = False  # Its estimator is of a kind that can have offsets.
 
     def __fastfit_model__(self) -> "FittedModel":
         return self

@@ -1,5 +1,6 @@
 """The one reader of cells: what they mean as numbers, days or levels, and which are refused."""
 
+import functools
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.types import Array
-from fastfit._table.codes import UNSEEN, Coded, find_texts
+from fastfit._table.codes import UNSEEN, Coded, by_value, find_texts
 from fastfit._table.columns.counts import Counts
 from fastfit._table.columns.notation import Style
 from fastfit._table.frame import Frame
@@ -55,6 +56,14 @@ class Cells:
         from fastfit._table.polars import pl
 
         return cls(batch_of(pl.Series(texts, dtype=pl.String), name)._replace(place=lambda _: "X"))
+
+    @functools.cached_property
+    def finite_numbers(self) -> dict[str, Array]:
+        """The columns that are stored as numbers with none missing, and so are read as they are."""
+        if not (isinstance(self.source, Frame) and self.rows):
+            return {}
+        stored = self.source.numbers.items()
+        return {name: own for name, own in stored if own.dtype.kind != "f" or core.all_finite(own)}
 
     def kind(self, name: str) -> str:
         """Return "number", "date", "duration" or "text". What texts hold is judged later."""
@@ -114,8 +123,8 @@ class Cells:
         def find(dictionary: Dictionary) -> Array:
             missing = notation.missing_levels if verbatim else notation.missing
             missing = missing if notation.has_nulls else [*missing, ""]
-            coded, tidy = Coded.of(dictionary), index.are_tidied or notation.padded
-            return coded.by_row(find_texts(coded.texts, index, missing, tidy))
+            tidy = index.are_tidied or notation.padded
+            return by_value(dictionary, lambda texts: find_texts(texts, index, missing, tidy))
 
         if isinstance(source, Frame):
             return find(self._dictionary(name, nan_is_level=index.has_nan))
@@ -166,8 +175,8 @@ class Cells:
         return source if not self._cleans or source.storage(name) == kind == "number" else None
 
     def _stored_numbers(self, frame: Frame, name: str) -> tuple[Array, Array | None]:
-        if name in frame.finite_floats:
-            return frame.finite_floats[name], None
+        if name in self.finite_numbers:
+            return self.finite_numbers[name], None
         if frame.storage(name) == "date":
             raise TypeError(
                 f"Column {name!r} of X holds dates. Convert them, or fit with "

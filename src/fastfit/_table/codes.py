@@ -1,6 +1,6 @@
 """Levels as integers: a column's distinct texts, and their positions among a model's levels."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,10 +25,7 @@ class Coded(NamedTuple):
     @classmethod
     def of(cls, dictionary: Dictionary, tidy: bool = False, missing: Sequence[str] = ()) -> "Coded":
         """Texts that are tidied become None if they are then among the `missing`."""
-        counts = core.count_codes(dictionary.codes, dictionary.size + 1)
-        used = np.flatnonzero(counts)
-        has_null = bool(counts[-1])
-        texts = spell_all(dictionary.values(used[: len(used) - has_null])) + [None] * has_null
+        counts, used, texts = _used_texts(dictionary)
         positions = np.arange(len(texts))
         if tidy:
             texts = tidied(texts)
@@ -42,15 +39,31 @@ class Coded(NamedTuple):
 
     def by_row(self, by_text: Array, last_use: bool = False) -> Array:
         """Spread a number for each text over the rows. The last use may overwrite the codes."""
-        codes, by_text = self.codes, by_text.astype(np.int32, copy=False)
-        if len(self.entries) > len(codes):  # A few rows of a column with many categories.
-            return by_text[self.entries[codes]]
-        by_code = by_text[self.entries]
-        # Codes that belong to the frame come as views.
-        is_own = last_use and codes.dtype == np.int32 and codes.flags.owndata
-        rows = codes if is_own else np.empty(len(codes), np.int32)
-        core.map_codes(codes, by_code, rows)
-        return rows
+        return _mapped(self.codes, by_text.astype(np.int32, copy=False)[self.entries], last_use)
+
+
+def by_value(dictionary: Dictionary, of_texts: Callable[[list[Level]], Array]) -> Array:
+    """Return for each row the int32 that a function gives for its text."""
+    _, used, texts = _used_texts(dictionary)
+    by_code = np.zeros(dictionary.size + 1, np.int32)
+    by_code[used] = of_texts(texts)
+    return _mapped(dictionary.codes, by_code)
+
+
+def _used_texts(dictionary: Dictionary) -> tuple[Array, Array, list[Level]]:
+    """Return the count of each code, the codes that are in use, and their texts."""
+    counts = core.count_codes(dictionary.codes, dictionary.size + 1)
+    used, has_null = counts.nonzero()[0], bool(counts[-1])
+    texts = spell_all(dictionary.values(used[: len(used) - has_null]))
+    return counts, used, [*texts, None] if has_null else texts
+
+
+def _mapped(codes: Array, by_code: Array, last_use: bool = False) -> Array:
+    # Codes that belong to the frame come as views.
+    is_own = last_use and codes.dtype == np.int32 and codes.flags.owndata
+    rows = codes if is_own else np.empty(len(codes), np.int32)
+    core.map_codes(codes, by_code, rows)
+    return rows
 
 
 def summed(groups: Array, counts: Array, size: int = 0) -> Array:
@@ -69,9 +82,9 @@ def find_texts(
 ) -> Array:
     """Return the positions of distinct texts, or `UNSEEN` or `ABSENT`, as int32."""
     found = core.find_listed(index.table, list(texts))
-    others = (found == UNSEEN).nonzero()[0]
-    unknown = [texts[k] for k in others.tolist()]
-    if unknown in ([], [None]):
+    if not len(others := (found == UNSEEN).nonzero()[0]):
+        return found
+    if (unknown := [texts[k] for k in others.tolist()]) == [None]:
         found[others] = ABSENT
         return found
     absent = {None, *(text for text in missing if text not in index.exact)}

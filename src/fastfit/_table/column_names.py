@@ -1,5 +1,7 @@
 """Finds a table's columns by their names."""
 
+import contextlib
+import itertools
 import unicodedata
 from collections.abc import Sequence
 
@@ -15,8 +17,10 @@ def find_columns(
     present: Sequence[str], names: Sequence[str], source: str, advice: str = ""
 ) -> list[int]:
     """Find each name exactly or, failing that, loosely."""
-    if names == present and len(set(names)) == len(names):
-        return list(range(len(names)))
+    places = dict(zip(present, itertools.count()))
+    if len(places) == len(present):
+        with contextlib.suppress(KeyError):
+            return [places[name] for name in names]
     exactly: dict[str, list[int]] = {}
     loosely: dict[str, list[int]] = {}
     for j, name in enumerate(present):

@@ -1,5 +1,6 @@
 """The typed columns of a pandas, Polars or Arrow frame, or of a list of dicts."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -12,20 +13,18 @@ from fastfit._table.columns.notation import Notation
 from fastfit._table.libraries import Arrow, Dictionary, Library, Objects, Pandas, Polars, Storage
 from fastfit._validation.columns import as_numpy
 from fastfit._validation.frames import (
+    are_core_numbers,
     as_frame,
     column_at,
     column_labels,
-    columns_at,
-    finite_float_columns,
     is_arrow,
     is_pandas,
     is_polars,
+    stored_columns,
 )
 
 if TYPE_CHECKING:
     from fastfit._table.columns.batch import Batch
-
-_MANY_COLUMNS = 20  # Reading them together costs as much as fetching this many.
 
 
 def has_levels(X: ArrayLike) -> bool:
@@ -50,27 +49,31 @@ class Frame:
     notation = Notation()
 
     def __init__(self, X: ArrayLike, names: Sequence[str]) -> None:
-        self.finite_floats: dict[str, Array] = {}  # Read together, and not fetched one by one.
         self._library: Library | type[Objects] = Objects
         if is_records(X):
             self._columns = _columns_of_records(X, names)
         else:
-            positions = dict(zip(names, find_columns(frame_names(X), names, "X"), strict=True))
+            positions = find_columns(frame_names(X), names, "X")
             X, self._library = _native(X)  # type: ignore[misc]
-            self._frame, self._positions = X, positions
-            floats = finite_float_columns(X) if len(names) > _MANY_COLUMNS else {}
-            self.finite_floats = {name: floats[j] for name, j in positions.items() if j in floats}
-            others = {name: j for name, j in positions.items() if j not in floats}
-            self._columns = dict(zip(others, columns_at(X, list(others.values())), strict=True))
+            self._frame, self._positions = X, dict(zip(names, positions, strict=True))
+            self._columns = dict(zip(names, stored_columns(X, positions), strict=True))
         self.rows = len(X)
-        self._storage = {name: self._library.storage(own) for name, own in self._columns.items()}
+        are_numbers = are_core_numbers(list(self._columns.values()))
+        # The columns that the core reads as they are stored.
+        self.numbers: dict[str, Array] = dict(
+            itertools.compress(self._columns.items(), are_numbers)
+        )
+        others = (name for name in self._columns if name not in self.numbers)
+        self._storage = {name: self._library.storage(self._columns[name]) for name in others}
 
     def storage(self, name: str) -> Storage:
         return self._storage.get(name, "number")
 
     def array(self, name: str) -> Array:
         """Return the values as they are stored, with NaN for a null."""
-        cells = self._column(name)
+        if name in self.numbers:
+            return self.numbers[name]
+        cells = self._columns[name]
         values = as_numpy(cells)
         if values.dtype == object:
             return np.where(self._library.nulls(cells), math.nan, values)
@@ -78,7 +81,7 @@ class Frame:
 
     def dictionary(self, name: str, nan_is_level: bool) -> Dictionary:
         """Keep Polars' NaN apart from its null only for an old model, which has it as a level."""
-        cells = self._column(name)
+        cells = self._series(name) if name in self.numbers else self._columns[name]
         if nan_is_level and self._library is Polars and self.storage(name) == "number":
             cells = cells.cast(str)
         try:
@@ -89,13 +92,14 @@ class Frame:
     def in_polars(self, name: str) -> "Batch":
         from fastfit._table.columns.batch import batch_of
 
-        return batch_of(self._column(name), name)
+        return batch_of(self._series(name), name)
 
     def cell_error(self, name: str, row: int, problem: str) -> ValueError:
         return ValueError(f"X, row {row}, column {name!r}: {problem}")
 
-    def _column(self, name: str) -> Any:
-        if name in self._columns:
+    def _series(self, name: str) -> Any:
+        """Return a column as its library gives it to users."""
+        if self._library is Objects:
             return self._columns[name]
         return column_at(self._frame, self._positions[name])
 

@@ -30,10 +30,12 @@ class Dictionary(NamedTuple):
 
 
 class Pandas:
+    """A column is a series, or the array that one holds."""
+
     @staticmethod
     def has_levels(frame: Any) -> bool:
         # Fetching each column of a broad frame of numbers would cost more than a small fit.
-        others = (j for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf")
+        others = (j for j, dtype in enumerate(frame.dtypes.tolist()) if dtype.kind not in "biuf")
         return any(Pandas.storage(frame.iloc[:, j]) in _ENCODED for j in others)
 
     @staticmethod
@@ -64,35 +66,43 @@ class Pandas:
     def dictionary(cells: Any) -> Dictionary:
         import pandas as pd
 
-        are_distinct = False
-        if isinstance(cells.dtype, pd.CategoricalDtype):
-            codes, values = cells.array.codes, cells.dtype.categories
+        array, dtype, are_distinct = getattr(cells, "array", cells), cells.dtype, False
+        if isinstance(dtype, pd.CategoricalDtype):
+            codes, values = array.codes, dtype.categories
             are_distinct = values.dtype.kind in "iu" or isinstance(values.dtype, pd.StringDtype)
-        elif isinstance(cells.array, pd.arrays.ArrowExtensionArray):
-            return Arrow.dictionary(cells.array.__arrow_array__())
-        elif cells.dtype == object or isinstance(cells.dtype, pd.StringDtype):
-            objects = np.asarray(cells.array, object)
+            if are_distinct and len(values) <= _FEW_ROWS:  # Listing all is quicker than a take.
+                values = np.array(values.tolist(), object)
+        elif isinstance(array, pd.arrays.ArrowExtensionArray):
+            return Arrow.dictionary(array.__arrow_array__())
+        elif cells.dtype == object or isinstance(dtype, pd.StringDtype):
+            objects = np.asarray(array, object)
             codes, rows = core.number_values(objects)
             values = objects[rows]
             values[pd.isna(values)] = None
             if cells.dtype == object and not {0, 1}.isdisjoint(values):
                 # Python finds True equal to 1, so whichever came first would spell them both.
-                objects = np.array(spell_all(cells.to_numpy(object, na_value=None)), object)
+                objects = np.array(spell_all(np.where(pd.isna(objects), None, objects)), object)
                 codes, rows = core.number_values(objects)
                 values = objects[rows]
         else:
-            codes, values = cells.array.factorize()
+            codes, values = (
+                pd.Series(array).array if type(array) is np.ndarray else array
+            ).factorize()
         return Dictionary(codes, len(values), lambda used: _listed(values.take(used)), are_distinct)
 
     @staticmethod
     def nulls(cells: Any) -> Array:
-        return np.asarray(cells.isna())
+        import pandas as pd
+
+        return np.asarray(pd.isna(cells))
 
 
 class Polars:
     @staticmethod
     def has_levels(frame: Any) -> bool:
-        others = (j for j, dtype in enumerate(frame.dtypes) if not dtype.is_numeric())
+        kinds = list(map(type, frame.dtypes))
+        numeric = {kind for kind in set(kinds) if kind.is_numeric()}
+        others = (j for j, kind in enumerate(kinds) if kind not in numeric)
         return any(Polars.storage(frame.to_series(j)) in _ENCODED for j in others)
 
     @staticmethod
@@ -141,8 +151,8 @@ class Arrow:
     def has_levels(frame: Any) -> bool:
         import pyarrow as pa
 
-        is_float, is_integer = pa.types.is_floating, pa.types.is_integer
-        others = (own for own in frame.schema.types if not (is_float(own) or is_integer(own)))
+        numeric = {own.id for own in (pa.float64(), pa.float32(), pa.int64(), pa.int32())}
+        others = (own for own in frame.schema.types if own.id not in numeric)
         return any(Arrow.storage_of_type(stored) in _ENCODED for stored in others)
 
     @staticmethod
@@ -154,10 +164,12 @@ class Arrow:
         import pyarrow as pa
 
         types = pa.types
+        if _is_arrow_text(stored):
+            return "text"
         if types.is_dictionary(stored) or types.is_run_end_encoded(stored):
             values = Arrow.storage_of_type(stored.value_type)
             return "category" if values == "text" and types.is_dictionary(stored) else values
-        if stored in (pa.string(), pa.large_string(), pa.string_view(), pa.uuid()):
+        if stored == pa.uuid():
             return "text"
         if types.is_duration(stored):
             return "duration"
@@ -169,13 +181,14 @@ class Arrow:
     @staticmethod
     def dictionary(cells: Any) -> Dictionary:
         import pyarrow as pa
-        import pyarrow.compute as pc
 
         if pa.types.is_run_end_encoded(cells.type):
+            import pyarrow.compute as pc
+
             cells = pc.run_end_decode(cells)
-        if cells.type in (pa.string(), pa.large_string(), pa.string_view()):
+        if _is_arrow_text(cells.type):
             return _dictionary_of_texts(
-                pa.chunked_array(getattr(cells, "chunks", [cells]), cells.type)
+                cells if hasattr(cells, "chunks") else pa.chunked_array([cells])
             )
         if cells.type == pa.uuid():
             stored = Arrow.dictionary(cells.cast(cells.type.storage_type))
@@ -245,6 +258,15 @@ def storage_of_types(types: set[type]) -> Storage:
     return "date" if all(are(datetime.date | np.datetime64)) else "other"
 
 
+def _is_arrow_text(stored: Any) -> bool:
+    import pyarrow as pa
+
+    types = pa.types
+    return bool(
+        types.is_large_string(stored) or types.is_string(stored) or types.is_string_view(stored)
+    )
+
+
 def _dictionary_of_texts(cells: Any) -> Dictionary:
     codes, texts = core.number_arrow_texts(cells)
     return Dictionary(codes, len(texts), lambda _: texts, are_distinct=True)
@@ -253,6 +275,8 @@ def _dictionary_of_texts(cells: Any) -> Dictionary:
 def _listed(values: Any) -> Sequence[Any] | Array:
     """Return Python's values, but for those that are spelled better from NumPy's."""
     is_arrow = hasattr(values, "to_pylist")
+    if type(values) is np.ndarray and values.dtype == object:
+        return list(values)
     stored = str(values.type if is_arrow else values.dtype).lower()
     if stored in ("float", "float32"):  # As a double, 0.1 would gain digits.
         return list(np.asarray(values, np.float32))

@@ -11,8 +11,8 @@ from fastfit._common.arguments import subject
 from fastfit._common.parameters import check_real
 from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._validation.columns import as_numpy, is_lazy_dask
+from fastfit._validation.frames import READABLE
 
-_READABLE = frozenset(np.dtype(code) for code in "?bBhHiIlLqQfd")
 _FLOAT_WIDTH = np.promote_types(np.float64, "U1").itemsize
 
 # Products of two weights, and of a weight with a sum of squares, must stay within float64.
@@ -74,7 +74,7 @@ def to_numbers(values: ArrayLike, name: str, column: str | None = None) -> Array
     """Convert to a real dtype that the core reads. `column` names a frame's column in messages."""
     array = to_array(values, name)
     dtype = array.dtype
-    if dtype in _READABLE:
+    if dtype in READABLE:
         # SciPy's loadmat spells out the machine's own byte order, and the core knows only "=".
         return array if dtype.byteorder in "=|" else array.view(dtype.newbyteorder("="))
     if dtype.kind in "iu":

@@ -12,11 +12,12 @@ from fastfit._common.types import Array, ArrayLike, CompressedRows, Design, Fact
 from fastfit._validation.arrays import to_numbers
 from fastfit._validation.frames import (
     FEW_ROWS,
+    are_core_numbers,
     are_numbered,
     as_frame,
     column_labels,
-    columns_at,
     is_pandas,
+    stored_columns,
 )
 from fastfit._validation.saved_index import saved_indexes_of_frame
 from fastfit._validation.sparse import take_compressed_rows, to_compressed_rows
@@ -127,16 +128,22 @@ def check_not_empty(rows: int, cols: int) -> None:
 
 
 def _frame_features(X: ArrayLike, present: list[Any], labels: list[Any]) -> Features:
-    counts = Counter(present)
-    if repeated := [label for label in labels if counts[label] > 1]:
-        raise ValueError(f"X has more than one column named {repeated[0]!r}.")
+    if len(set(present)) < len(present):
+        counts = Counter(present)
+        if repeated := [label for label in labels if counts[label] > 1]:
+            raise ValueError(f"X has more than one column named {repeated[0]!r}.")
     rows = len(X)
     check_not_empty(rows, len(labels))
     data: Design | None = _as_one_array(X) if rows <= FEW_ROWS and labels == present else None
     if data is None:
-        positions = {label: j for j, label in enumerate(present)}
-        columns = columns_at(X, [positions[label] for label in labels])
-        data = [to_numbers(cells, "X", label) for cells, label in zip(columns, labels, strict=True)]
+        places = {label: j for j, label in enumerate(present)}
+        columns = stored_columns(X, [places[label] for label in labels])
+        data = [
+            cells if is_ready else to_numbers(cells, "X", label)
+            for cells, is_ready, label in zip(
+                columns, are_core_numbers(columns), labels, strict=True
+            )
+        ]
     return Features(data, rows, len(labels), labels)
 
 
@@ -166,10 +173,11 @@ def _choose_columns(
 
 def _as_one_array(X: ArrayLike) -> Array | None:
     """Convert a frame as a whole, if that changes no column's values or precision."""
-    dtypes = list(getattr(X, "dtypes", ()))
-    names = set(map(str, set(dtypes)))
     if not is_pandas(X):
+        names = {kind.__name__ for kind in set(map(type, getattr(X, "dtypes", ())))}
         return to_numbers(X.to_numpy(), "X") if names in ({"Float32"}, {"Float64"}) else None
+    dtypes = X.dtypes.tolist()
+    names = set(map(str, set(dtypes)))
     if names in ({"float32"}, {"float64"}):
         return to_numbers(X.to_numpy(), "X")
     if not names <= {"int64", "float64"}:

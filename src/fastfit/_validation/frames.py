@@ -1,8 +1,10 @@
 """The labels and columns of a frame of pandas, Polars or Arrow, none of which is imported."""
 
+import collections
+import contextlib
 import itertools
 import sys
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,15 @@ from fastfit._common.types import Array, ArrayLike
 # Fetching a column costs some 30 µs, which is more than copying this many of its values.
 FEW_ROWS = 2048
 _LEAST_PART = 16 * FEW_ROWS
+_MANY_COLUMNS = 12  # Of Polars or Arrow. Reading them together costs as much as fetching this many.
+
+# The types that the core reads in place.
+READABLE = frozenset(np.dtype(code) for code in "?bBhHiIlLqQfd")
+_POLARS_NUMBERS = {
+    "Float32",
+    "Float64",
+    *(f"{u}Int{n}" for u in ("", "U") for n in (8, 16, 32, 64)),
+}
 
 
 def is_arrow(X: ArrayLike) -> bool:
@@ -101,14 +112,68 @@ def without_column(X: ArrayLike, position: int) -> ArrayLike:
     return frame[:, [j for j in range(frame.shape[1]) if j != position]].to_native()
 
 
-def finite_float_columns(X: ArrayLike) -> dict[int, Array]:
-    """Return those of a short pandas frame by position. One copy is quicker than fetching each."""
-    if not is_pandas(X) or len(X) > FEW_ROWS:
-        return {}
-    positions = [j for j, dtype in enumerate(X.dtypes) if isinstance(dtype, np.dtypes.Float64DType)]
-    columns = X.iloc[:, positions].to_numpy(float).T
-    finite = np.isfinite(columns).all(axis=1).tolist()
-    return dict(itertools.compress(zip(positions, columns, strict=True), finite))
+def stored_columns(X: ArrayLike, positions: Sequence[int]) -> list[ArrayLike]:
+    """Return these columns in the form that is quickest to get, and only to be read.
+
+    An array of NumPy's is as `as_numpy` would give it. Any other column is one of the frame's own
+    library: for pandas, a series or an extension array.
+    """
+    if is_pandas(X):
+        # No public call gives the arrays without making a series of each, at ten times the cost.
+        if not hasattr(X, "_iter_column_arrays") or 20 * len(positions) < X.shape[1]:
+            return columns_at(X, positions)
+        arrays = list(X._iter_column_arrays())
+        return [arrays[j] for j in positions]
+    together: dict[int, Array] = {}
+    if len(positions) >= _MANY_COLUMNS and 0 < len(X) <= FEW_ROWS:
+        if is_polars(X):
+            together = _polars_numbers(X, positions)
+        elif is_arrow(X):
+            together = _arrow_numbers(X, positions)
+    return [together[j] if j in together else column_at(X, j) for j in positions]
+
+
+def are_core_numbers(columns: Sequence[ArrayLike]) -> list[bool]:
+    """Tell which of those the core reads as they are."""
+    return [
+        type(own) is np.ndarray and own.dtype in READABLE and own.dtype.byteorder in "=|"
+        for own in columns
+    ]
+
+
+def _by_type(types: Sequence[Hashable], positions: Sequence[int]) -> dict[Any, list[int]]:
+    """Group the positions, but for those of a type that few have."""
+    groups = collections.defaultdict(list)
+    for j in dict.fromkeys(positions):
+        groups[types[j]].append(j)
+    return {key: group for key, group in groups.items() if len(group) >= _MANY_COLUMNS}
+
+
+def _polars_numbers(X: Any, positions: Sequence[int]) -> dict[int, Array]:
+    found: dict[int, Array] = {}
+    names = X.columns
+    for stored, group in _by_type(list(map(type, X.dtypes)), positions).items():
+        if stored.__name__ in _POLARS_NUMBERS:
+            block = X[[names[j] for j in group]].to_numpy()
+            if block.dtype.name == stored.__name__.lower():  # One null makes floats of integers.
+                found.update(zip(group, block.T, strict=True))
+    return found
+
+
+def _arrow_numbers(X: Any, positions: Sequence[int]) -> dict[int, Array]:
+    import pyarrow as pa
+
+    found: dict[int, Array] = {}
+    types = X.schema.types
+    for group in _by_type([own.id for own in types], positions).values():
+        stored = types[group[0]]
+        if pa.types.is_integer(stored) or stored in (pa.float32(), pa.float64()):
+            own = X.select(group)
+            batch = own.combine_chunks().to_batches()[0] if isinstance(own, pa.Table) else own
+            with contextlib.suppress(pa.ArrowTypeError):  # An integer is null.
+                block = batch.to_tensor(pa.types.is_floating(stored), row_major=False).to_numpy()
+                found.update(zip(group, block.T, strict=True))
+    return found
 
 
 def contiguous_parts(X: ArrayLike, labels: Sequence[Any] | None) -> list[ArrayLike]:

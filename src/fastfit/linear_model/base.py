@@ -113,8 +113,10 @@ class LinearModel(Estimator):
             return model
         if "coef_" not in state:
             self._check_fitted()
-        coef = np.asarray(self._dense_coef())
-        model = FittedModel(
+        coef = state["coef_"]
+        if type(coef) is not np.ndarray:
+            coef = np.asarray(self._dense_coef())
+        model = FittedModel(  # By position, as a small fit's first prediction feels keywords.
             type(self).__name__,
             self._fitted_spec(coef.shape[-1]),
             coef,
@@ -123,8 +125,8 @@ class LinearModel(Estimator):
             offset_column(self),
             "_had_offsets" in state,
             state.get("target_name_"),
-            takes_offset="offset" in state,
-            **self._fitted_classes(),
+            "offset" in state,
+            *self._fitted_classes(),
         )
         _keep_model(self, model)
         return model
@@ -137,9 +139,9 @@ class LinearModel(Estimator):
             return MatrixSpec(state.get("_column_labels"), size)
         return MatrixSpec(np.array(names, object), size)  # type: ignore[arg-type]
 
-    def _fitted_classes(self) -> dict[str, Any]:
-        """Return the fields of a `FittedModel` that only classifiers have."""
-        return {}
+    def _fitted_classes(self) -> tuple[Any, ...]:
+        """Return the last fields of a `FittedModel`, which only classifiers have."""
+        return ()
 
     def _stored_attributes(self) -> dict[str, Any]:
         attributes = super()._stored_attributes()

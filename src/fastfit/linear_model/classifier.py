@@ -122,16 +122,11 @@ class LinearClassifier(LinearModel):
         shape = np.shape(self.coef_)
         return cross_entropy(shape[0] if len(shape) == 2 and shape[0] else 1)
 
-    def _fitted_classes(self) -> dict[str, Any]:
+    def _fitted_classes(self) -> tuple[Any, ...]:
         state, positive = self.__dict__, 1
         if "positive_class_" in state:
             positive = self.classes_.tolist().index(self.positive_class_)
-        return {
-            "classes": self.classes_,
-            "has_probabilities": self._has_probabilities,
-            "positive": positive,
-            "threshold": state.get("threshold_"),
-        }
+        return self.classes_, self._has_probabilities, positive, state.get("threshold_")
 
     def _check_labels(
         self, y: ArrayLike, sample_weight: ArrayLike, rows: int

@@ -189,7 +189,7 @@ class TableEncoder(Stored):
     def columns_(self) -> list[dict[str, Any]]:
         spec = spec_of(self)
         if self._shown is None or self._shown[0] is not spec:
-            columns = list(map(stored.column_state, spec.columns))
+            columns = stored.column_states(spec)
             self._shown = spec, columns, list(map(dict, columns))
         return self._shown[1]
 

@@ -34,6 +34,7 @@ from fastfit.terms.origins import learn_origins
 from fastfit.terms.rules import Pair, Rules
 from fastfit.terms.spec import ModelSpec
 from fastfit.terms.tally import ColumnTally, Totals, distinct_pairs, tally_cells, tally_numbers
+from fastfit.terms.term import NumberRun, add_number
 
 # A number, a date or a mark of a missing one is among these, and most words and codes are not.
 _MAY_BE_READ = (
@@ -58,12 +59,16 @@ def read_frame(
     indexes = set(saved_indexes_of_frame(X, names)).difference(rules.text)
     names = without_indexes(names, indexes, "X")
     rules.check_names(names)
-    cells = Cells(Frame(X, names), cleans=rules.cleans, keeps_infinity=keeps_infinity)
-    kinds = {name: "text" if name in rules.text else cells.kind(name) for name in names}
+    cells = Cells(frame := Frame(X, names), cleans=rules.cleans, keeps_infinity=keeps_infinity)
+    kinds, declared = dict.fromkeys(names, "number"), set(rules.text)
+    for name in [name for name in names if name not in frame.numbers and name not in declared]:
+        kinds[name] = cells.kind(name)
+        if frame.storage(name) != "text":
+            declared.add(name)
+    kinds.update(dict.fromkeys(rules.text, "text"))
     for name in RESET_INDEXES:
         if kinds.get(name) == "number" and rules.cleans:
             warn_of_row_numbers(name, cells.numbers(name, "number")[0], "X")
-    declared = [*rules.text, *(name for name in names if cells.source.storage(name) != "text")]
     return cells, *tally_cells(cells, kinds, declared, rules.interactions, rules.cleans)
 
 
@@ -77,10 +82,9 @@ def learn_spec(totals: Totals, rules: Rules, verbatim: bool) -> tuple[ModelSpec,
 
     `verbatim` says that no text, such as NA, was counted as missing.
     """
-    columns: list[Column] = []
-    present = {name: tally for name, tally in totals.columns.items() if tally.present}
-    extents = {name: (t.low, t.high) for name, t in present.items() if t.kind != "text"}
-    levels, origins = {}, learn_origins(rules, extents, extents.get, len(extents) < len(present))
+    columns: list[Column | NumberRun] = []
+    levels, origins = {}, _origins(totals, rules)
+    special = set(rules.functions).union(*rules.interactions)
     for name, tally in totals.columns.items():
         if rules.cleans and not tally.present:
             continue
@@ -89,17 +93,27 @@ def learn_spec(totals: Totals, rules: Rules, verbatim: bool) -> tuple[ModelSpec,
             has_gaps = verbatim and tally.present < totals.rows
             flags = bool(rare), rules.ignores_case(name), has_gaps, rules.cleans
             columns.append(LevelColumn(name, "text", kept, rare, *flags))
+        elif tally.kind == "number" and not tally.style and name not in special:
+            add_number(columns, name, tally.mean if rules.cleans else None)
         else:
             learnt: Any = {"fill": tally.mean, **(tally.style or {})} if rules.cleans else {}
             learnt |= {"kind": tally.kind, "origin": float(origins.get(name, 0.0))}
             columns.append(NumberColumn(name, function=rules.functions.get(name), **learnt))
-    _check_kinds(rules, [column.name for column in columns], levels)
+    _check_kinds(rules, [own.name for own in columns if not isinstance(own, NumberRun)], levels)
     crossed = [pair for pair in rules.interactions if levels.keys() >= set(pair)]
     spec = ModelSpec(columns, rules, {pair: _seen_pairs(pair, totals, levels) for pair in crossed})
     if not spec.size:
         why = " A column of one level has none, as that is its reference." * bool(levels)
         raise ValueError(f"The table has no column with values to use as a feature.{why}")
     return spec, levels
+
+
+def _origins(totals: Totals, rules: Rules) -> dict[str, Array]:
+    if not rules.interactions:
+        return {}
+    present = {name: tally for name, tally in totals.columns.items() if tally.present}
+    extents = {name: (t.low, t.high) for name, t in present.items() if t.kind != "text"}
+    return learn_origins(rules, extents, extents.get, len(extents) < len(present))
 
 
 def _check_kinds(rules: Rules, names: list[str], categories: Collection[str]) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 
 from fastfit._common.messages import list_some
 from fastfit._validation.features import Features
-from fastfit.terms.spec import ModelSpec
-from fastfit.terms.term import LevelTerm
+from fastfit.terms.spec import ModelSpec, with_positions
+from fastfit.terms.term import LevelTerm, Term
 
 _MOST_LEVELS = 5  # Of one category, that are named one by one.
 _MOST_NAMES = 20
@@ -21,13 +21,13 @@ def list_features(columns: Sequence[int], features: Features) -> str:
     if (spec := features.spec) is None:
         return list_some([labels[j] for j in columns])
     positions, names = np.sort(columns), []
-    for term, run in spec.runs():
+    for term, run in with_positions(spec.joined_terms):
         own = positions[slice(*positions.searchsorted([run.start, run.stop]))] - run.start
-        if len(own) > _MOST_LEVELS:
+        if len(own) > _MOST_LEVELS and isinstance(term, Term):
             first = term.feature_name(own.item(0))
             names.append(f"{len(own):,} levels of {term.name!r} (such as {first!r:.80})")
         else:
-            names += [f"{term.feature_name(j)!r:.80}" for j in own.tolist()]
+            names += [f"{term.feature_name(j)!r:.80}" for j in own[: _MOST_NAMES + 1].tolist()]
     more = " and more" if len(names) > _MOST_NAMES else ""
     return ", ".join(names[:_MOST_NAMES]) + more
 
@@ -47,7 +47,7 @@ def references_behind(columns: Sequence[int], features: Features) -> list[str]:
     A reference level has no coefficient, so when it moves, all the others seem to.
     """
     positions, names = np.sort(columns), []
-    for term, run in features.spec.runs() if features.spec else ():
+    for term, run in features.spec.level_runs() if features.spec else ():
         named = np.diff(positions.searchsorted([run.start, run.stop])).item()
         is_plain = isinstance(term, LevelTerm) and not term.numbers
         if is_plain and term.drops_reference and 2 * named > term.size:
@@ -63,4 +63,4 @@ def describe_size(spec: ModelSpec) -> str:
 
 def count_levels(spec: ModelSpec | None) -> int:
     """Count the features of the categories, but for any that has only one."""
-    return sum(term.size for term in spec.terms if term.size > 1) if spec else 0
+    return sum(term.size for term, _ in spec.level_runs() if term.size > 1) if spec else 0

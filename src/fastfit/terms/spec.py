@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,15 +12,16 @@ from fastfit import _fastfit_core as core
 from fastfit._common.messages import list_some
 from fastfit._common.signals import warn
 from fastfit._common.text_table import distinct_names
-from fastfit._common.types import Array, ArrayLike
+from fastfit._common.types import Array, ArrayLike, Factor
 from fastfit._table.cells import Cells
 from fastfit._table.frame import Frame, frame_names, is_records
 from fastfit._validation.features import Features, check_features, check_not_empty
 from fastfit._validation.frames import column_labels, contiguous_parts
 from fastfit.terms.columns import Column, LevelColumn, NumberColumn
 from fastfit.terms.rules import AS_IS, Pair, Rules
-from fastfit.terms.term import LevelTerm, NumberTerm, PairTerm, Term, Values
+from fastfit.terms.term import LevelTerm, NumberRun, NumberTerm, PairTerm, Term, Values
 
+_Sized = TypeVar("_Sized", bound=Term | NumberRun)
 _NO_PAIRS = np.empty(0, np.int64), np.empty(0, np.int32)
 
 
@@ -30,26 +31,43 @@ class ModelSpec:
     is_encoded = True  # Otherwise the features are the columns of X themselves.
 
     def __init__(
-        self, columns: Sequence[Column], rules: Rules, pairs: Mapping[Pair, Array]
+        self, columns: Sequence[Column | NumberRun], rules: Rules, pairs: Mapping[Pair, Array]
     ) -> None:
-        self.columns, self.rules, self.pairs = columns, rules, pairs
-        self.size = sum(term.size for term in self.terms)
+        self.joined_columns, self.rules, self.pairs = columns, rules, pairs
+        self.size = sum(term.size for term in self.joined_terms)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ModelSpec, (self.columns, self.rules, self.pairs)
 
     @functools.cached_property
+    def columns(self) -> Sequence[Column]:
+        lists = (
+            own.columns if isinstance(own, NumberRun) else [own] for own in self.joined_columns
+        )
+        return [column for own in lists for column in own]
+
+    @functools.cached_property
     def terms(self) -> list[Term]:
         """One for each column, and then one for each interaction."""
-        drops, by_name = self.rules.drop_reference, {c.name: c for c in self.columns}
+        lists = (
+            map(NumberTerm, own.columns) if isinstance(own, NumberRun) else [own]
+            for own in self.joined_terms
+        )
+        return [term for own in lists for term in own]
+
+    @functools.cached_property
+    def joined_terms(self) -> list[Term | NumberRun]:
+        """The same, but that runs of plain numbers stay whole, as they do in `joined_columns`."""
+        drops = self.rules.drop_reference
+        by_name = {own.name: own for own in self.joined_columns if not isinstance(own, NumberRun)}
         # Without an intercept, all the levels of the first category take its place.
         whole = [] if self.rules.has_intercept else self.categories[:1]
-        terms: list[Term] = [
-            LevelTerm(column, drops_reference=drops and column not in whole)
-            if isinstance(column, LevelColumn)
-            else NumberTerm(column)
-            for column in self.columns
-        ]
+        terms: list[Term | NumberRun] = []
+        for own in self.joined_columns:
+            if isinstance(own, LevelColumn):
+                terms.append(LevelTerm(own, drops_reference=drops and own not in whole))
+            else:
+                terms.append(own if isinstance(own, NumberRun) else NumberTerm(own))
         for pair in self.rules.interactions:
             columns = [by_name[name] for name in pair]
             levels = [column for column in columns if isinstance(column, LevelColumn)]
@@ -63,7 +81,10 @@ class ModelSpec:
 
     @functools.cached_property
     def inputs(self) -> list[str]:
-        return [column.name for column in self.columns]
+        lists = (
+            own.names if isinstance(own, NumberRun) else [own.name] for own in self.joined_columns
+        )
+        return list(itertools.chain.from_iterable(lists))
 
     @functools.cached_property
     def numbers(self) -> list[NumberColumn]:
@@ -71,16 +92,17 @@ class ModelSpec:
 
     @functools.cached_property
     def categories(self) -> list[LevelColumn]:
-        return [column for column in self.columns if isinstance(column, LevelColumn)]
+        return [column for column in self.joined_columns if isinstance(column, LevelColumn)]
 
     @property
     def origins(self) -> dict[str, float]:
-        return {column.name: column.origin for column in self.numbers if column.origin}
+        numbers = (own for own in self.joined_columns if isinstance(own, NumberColumn))
+        return {column.name: column.origin for column in numbers if column.origin}
 
     @functools.cached_property
     def labels(self) -> Sequence[Any] | None:
         """The features' names. Those of X's own columns may be any of pandas' labels, or None."""
-        return FeatureNames(self.terms, self.size)
+        return FeatureNames(self.joined_terms, self.size)
 
     @property
     def has_names(self) -> bool:
@@ -96,17 +118,21 @@ class ModelSpec:
 
     def runs(self) -> Iterator[tuple[Term, slice]]:
         """Give each term that has features, with their positions."""
-        ends = itertools.accumulate(term.size for term in self.terms)
-        pairs = zip(self.terms, ends, strict=True)
-        return ((term, slice(end - term.size, end)) for term, end in pairs if term.size)
+        return with_positions(self.terms)
+
+    def level_runs(self) -> Iterator[tuple[Term, slice]]:
+        """Give those that have categories."""
+        runs = with_positions(self.joined_terms)
+        return ((term, run) for term, run in runs if isinstance(term, LevelTerm | PairTerm))
 
     def factor_columns(self) -> list[tuple[int, int, bool]]:
         """Return where each factor's features begin and end, and whether they are all 0 or 1."""
-        return [(run.start, run.stop, not t.numbers) for t, run in self.runs() if t.categories]
+        return [(run.start, run.stop, not t.numbers) for t, run in self.level_runs()]
 
     def feature_name(self, feature: int) -> str:
         """Return one name for a message, without making the others."""
-        term, run = next((term, run) for term, run in self.runs() if feature < run.stop)
+        runs = with_positions(self.joined_terms)
+        term, run = next((term, run) for term, run in runs if feature < run.stop)
         return term.feature_name(feature - run.start)
 
     def has_features_of(self, other: "ModelSpec") -> bool:
@@ -133,12 +159,22 @@ class ModelSpec:
     def read(self, cells: Cells, known: Values | None = None) -> dict[str, Array]:
         """Return each column's values. A fit has just found those that are `known`."""
         known = known or {}
-        return {c.name: known[c.name] if c.name in known else c.read(cells) for c in self.columns}
+        values: dict[str, Array] = {}
+        for own in self.joined_columns:
+            if isinstance(own, NumberRun):
+                values.update(zip(own.names, own.read(cells), strict=True))
+            else:
+                values[own.name] = known[own.name] if own.name in known else own.read(cells)
+        return values
 
     def encode(self, cells: Cells, known: Values | None = None) -> Features:
         values = self.read(cells, known)
-        parts = [term.encode(values, cells) for term in self.terms]
-        data = [part for part, term in zip(parts, self.terms, strict=True) if term.size]
+        data: list[Array | Factor] = []
+        for term in self.joined_terms:
+            if isinstance(term, NumberRun):
+                data += map(values.__getitem__, term.names)
+            else:  # One with no features may still meet an unseen pair.
+                data += [term.encode(values, cells)] * bool(term.size)
         return Features(data, cells.rows, self.size, self.labels, self if self.is_encoded else None)
 
     def features(self, X: ArrayLike, strict: bool = False) -> Features:
@@ -165,6 +201,8 @@ class ModelSpec:
 
     def warn_of_unseen(self, names: Collection[str]) -> None:
         """Say what became of the unseen levels of these columns and interactions."""
+        if not names:
+            return
         outcomes = [
             f"{outcome}, in {list_some(own)}"
             for pools, outcome in ((False, "get zeros"), (True, "count as rare"))
@@ -204,7 +242,7 @@ class ModelSpec:
     def _without_pool(self) -> set[str]:
         """The columns and interactions that have no feature for an unseen level."""
         pooled = {column.name for column in self.categories if column.new_is_rare}
-        return {term.name for term in self.terms} - pooled
+        return {term.name for term in self.joined_terms if isinstance(term, Term)} - pooled
 
 
 class MatrixSpec(ModelSpec):
@@ -219,8 +257,8 @@ class MatrixSpec(ModelSpec):
         return MatrixSpec, (self.labels, self.size)
 
     @functools.cached_property
-    def columns(self) -> Sequence[Column]:  # type: ignore[override]
-        return [NumberColumn(str(name)) for name in self.feature_names]
+    def joined_columns(self) -> Sequence[Column | NumberRun]:  # type: ignore[override]
+        return [NumberRun(list(map(str, self.feature_names)), [None] * self.size)]
 
     @functools.cached_property
     def record_reader(self) -> core.RecordReader | None:
@@ -241,10 +279,16 @@ class MatrixSpec(ModelSpec):
         return contiguous_parts(X, self.labels)
 
 
+def with_positions(terms: Sequence[_Sized]) -> Iterator[tuple[_Sized, slice]]:
+    """Give each that has features, with their positions."""
+    pairs = zip(terms, itertools.accumulate(term.size for term in terms), strict=True)
+    return ((term, slice(end - term.size, end)) for term, end in pairs if term.size)
+
+
 class FeatureNames(Sequence[str]):
     """A list that is made when it is first read, since a million names take a second."""
 
-    def __init__(self, terms: list[Term], size: int) -> None:
+    def __init__(self, terms: list[Term | NumberRun], size: int) -> None:
         self._terms, self._size = terms, size
 
     @functools.cached_property

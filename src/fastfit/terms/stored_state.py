@@ -1,6 +1,7 @@
 """A spec as plain state, for pickles and model files. Its shape is that of the types' fields."""
 
 import dataclasses
+import math
 from typing import Any, TypedDict
 
 import numpy as np
@@ -12,6 +13,7 @@ from fastfit.terms.columns import Column, LevelColumn, NumberColumn
 from fastfit.terms.functions import Function
 from fastfit.terms.rules import Rules
 from fastfit.terms.spec import ModelSpec
+from fastfit.terms.term import NumberRun, add_number
 
 
 class SpecState(TypedDict):
@@ -26,7 +28,7 @@ class SpecState(TypedDict):
     pairs: list[Array]  # One for each interaction of two categories.
 
 
-def column_state(column: Column) -> dict[str, Any]:
+def _column_state(column: Column) -> dict[str, Any]:
     """Return the name, the kind, and the stored fields that do not have their defaults."""
     return {
         name: value
@@ -35,10 +37,25 @@ def column_state(column: Column) -> dict[str, Any]:
     }
 
 
+def column_states(spec: ModelSpec) -> list[dict[str, Any]]:
+    states: list[dict[str, Any]] = []
+    for own in spec.joined_columns:
+        if not isinstance(own, NumberRun):
+            states.append(_column_state(own))
+            continue
+        states += [
+            {"name": name, "kind": "number"}
+            if fill is None
+            else {"name": name, "kind": "number", "fill": fill}
+            for name, fill in zip(own.names, own.fills, strict=True)
+        ]
+    return states
+
+
 def spec_state(spec: ModelSpec) -> SpecState:
     rules = spec.rules
     return SpecState(
-        columns=list(map(column_state, spec.columns)),
+        columns=column_states(spec),
         cleans=rules.cleans,
         has_intercept=rules.has_intercept,
         drop_reference=rules.drop_reference,
@@ -59,11 +76,15 @@ def restored_spec(state: SpecState, rules: Rules) -> ModelSpec:
         functions={function.column: function for function in state["functions"]},
         interactions=[(first, second) for first, second in state["interactions"]],
     )
-    columns = [_restored_column(column, rules) for column in state["columns"]]
-    names = {column.name for column in columns}
-    _require(
-        len(names) == len(columns) and names >= set(rules.functions).union(*rules.interactions)
-    )
+    columns: list[Column | NumberRun] = []
+    special = set(rules.functions).union(*rules.interactions)
+    for own in state["columns"]:
+        if _is_plain_number(own, rules.cleans) and own["name"] not in special:
+            add_number(columns, own["name"], own.get("fill"))
+        else:
+            columns.append(_restored_column(own, rules))
+    names = {own["name"] for own in state["columns"]}
+    _require(len(names) == len(state["columns"]) and names >= special)
     sizes = {column.name: column.size for column in columns if isinstance(column, LevelColumn)}
     crossed = [pair for pair in rules.interactions if sizes.keys() >= set(pair)]
     _require(len(crossed) == len(state["pairs"]))
@@ -87,6 +108,17 @@ def restored_function(state: dict[str, Any]) -> Function:
             f"it has the term {name[:50]!r}, which this version lacks. Upgrade fastfit"
         )
     return restored(Function.by_name[name], {key: state[key] for key in state.keys() - {"name"}})
+
+
+def _is_plain_number(state: dict[str, Any], is_filled: bool) -> bool:
+    """Tell whether it is sound and as `column_states` writes those of a run."""
+    fill = state.get("fill")
+    return (
+        len(state) == 2 + is_filled
+        and type(state.get("name")) is str
+        and state.get("kind") == "number"
+        and (not is_filled or (type(fill) is float and math.isfinite(fill)))
+    )
 
 
 def _restored_column(state: dict[str, Any], rules: Rules) -> Column:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +14,11 @@ from fastfit._table.cells import Cells
 from fastfit._table.codes import Coded, pair_keys, summed
 from fastfit._table.columns.notation import Style
 from fastfit._table.spelling import Level, numbered, spells_codes
+from fastfit._validation.frames import FEW_ROWS
 from fastfit.terms.rules import Pair
 
 _NO_COUNTS = np.empty(0, np.int64)
+_COLUMNS_AT_ONCE = 128  # Of a short table, so that their copy takes 2 MB at most.
 
 
 class ColumnTally(NamedTuple):
@@ -75,14 +77,20 @@ class Tally:
 def tally_cells(
     cells: Cells,
     kinds: dict[str, str],
-    declared: Sequence[str],
+    declared: Collection[str],
     pairs: Sequence[Pair],
     with_means: bool = True,
 ) -> tuple[Totals, dict[str, Coded]]:
     """Return the totals, and the codes that were found on the way."""
+    finite = {
+        name: own for name, own in cells.finite_numbers.items() if kinds.get(name) == "number"
+    }
+    together = _tally_together(finite, cells.rows, with_means, with_range=bool(pairs))
     columns, coded = {}, {}
     for name, kind in kinds.items():
-        if kind == "text":
+        if name in together:
+            columns[name] = together[name]
+        elif kind == "text":
             coded[name] = own = cells.coded(name)
             missing = int(own.counts[own.texts.index(None)]) if None in own.texts else 0
             present = cells.rows - missing
@@ -123,6 +131,31 @@ def tally_numbers(
     low, high = (float(values.min()), float(values.max())) if with_range else (0.0, 0.0)
     tally = ColumnTally(kind, len(values), _finite(mean, name), [], _NO_COUNTS)
     return tally._replace(low=low, high=high, style=cells.styles.get(name))
+
+
+def _tally_together(
+    columns: dict[str, Array], rows: int, with_mean: bool, with_range: bool
+) -> dict[str, ColumnTally]:
+    """Do as `tally_numbers` for whole numeric columns, unless they are too long to gain by it."""
+    if not (with_mean or with_range):
+        return dict.fromkeys(columns, ColumnTally("number", rows, 0.0, [], _NO_COUNTS))
+    if rows > FEW_ROWS:
+        return {}
+    names, arrays, found = list(columns), list(columns.values()), {}
+    for begin in range(0, len(names), _COLUMNS_AT_ONCE):
+        own = slice(begin, begin + _COLUMNS_AT_ONCE)
+        block = np.array(arrays[own], float)
+        figures = np.zeros((3, len(block)))
+        if with_mean:
+            with np.errstate(all="ignore"):
+                figures[0] = block[:, 0] + (block - block[:, :1]).mean(axis=1)
+        if with_range:
+            figures[1:] = block.min(axis=1), block.max(axis=1)
+        for name, mean, low, high in zip(names[own], *figures.tolist(), strict=True):
+            found[name] = ColumnTally(
+                "number", rows, _finite(mean, name), [], _NO_COUNTS, low=low, high=high
+            )
+    return found
 
 
 def distinct_pairs(first: Array, second: Array) -> Array:

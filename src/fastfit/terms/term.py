@@ -98,6 +98,48 @@ class NumberTerm(Term):
         return values[self.columns[0].name] if len(self.columns) == 1 else self._product(values)
 
 
+class NumberRun:
+    """Neighbouring columns of numbers, each of which is a feature as it is.
+
+    A table may have many thousands, so they are learnt, read, named and stored together. Only what
+    needs a column or a term for each has those made.
+    """
+
+    def __init__(self, names: list[str], fills: list[float | None]) -> None:
+        self.names, self.fills = names, fills
+
+    @property
+    def size(self) -> int:
+        return len(self.names)
+
+    @functools.cached_property
+    def columns(self) -> list[NumberColumn]:
+        return [
+            NumberColumn(name, fill=fill) for name, fill in zip(self.names, self.fills, strict=True)
+        ]
+
+    def feature_names(self) -> list[str]:
+        return self.names
+
+    def feature_name(self, feature: int) -> str:
+        return self.names[feature]
+
+    def read(self, cells: Cells) -> list[Array]:
+        finite = cells.finite_numbers
+        return [
+            finite[name] if name in finite else cells.filled_numbers(name, "number", fill, {})
+            for name, fill in zip(self.names, self.fills, strict=True)
+        ]
+
+
+def add_number(columns: list[Column | NumberRun], name: str, fill: float | None) -> None:
+    """Append a column that has no function, style or interaction, to any run that ends the list."""
+    if not (columns and isinstance(run := columns[-1], NumberRun)):
+        columns.append(run := NumberRun([], []))
+    run.names.append(name)
+    run.fills.append(fill)
+
+
 class LevelTerm(Term):
     """A column's levels, perhaps times a number."""
 
