@@ -2,9 +2,9 @@
 
 #include "bindings/gil.hpp"
 #include "bindings/source.hpp"
-#include "model/prediction/predict_each.hpp"
 #include "moments/lane_moments.hpp"
 #include "solvers/many/group_least_squares.hpp"
+#include "solvers/many/group_predictions.hpp"
 #include "solvers/many/rolling.hpp"
 
 namespace fastfit {
@@ -110,7 +110,7 @@ py::tuple means_of_each(const py::object& x, const Doubles& coef, const Doubles&
   const bool all_finite =
       without_gil([&, count = intercept.size() / outputs, values = out.mutable_data()] {
         check_codes(models, count);
-        return predict_each(*design, table, models.data(), family, offsets, values);
+        return predict_groups(*design, table, count, models.data(), family, offsets, values);
       });
   return py::make_tuple(out, all_finite);
 }

@@ -193,11 +193,12 @@ double strip_time(Index features) {
   return features > kMostLaneFeatures ? INFINITY : 0.4 * width * width * width;
 }
 
-// What the solver of a single fit and its errors take beyond the group's moments.
+// What the solver of a single fit and its errors take, beyond any pass that a lane needs too.
 double alone_time(const Problems& problems, Index group) {
   const auto width = static_cast<double>(problems.features_of(group));
   const Design& x = problems.data.x;
-  const double row_time = problems.fits.errors.empty() ? 0 : x.gram_time() + 2 * x.product_time(1);
+  const int passes = !problems.fits.errors.empty() + problems.summed.contains(group);
+  const double row_time = passes * (x.gram_time() + 2 * x.product_time(1));
   return 10'000 + 5 * width * width + problems.groups.size(group) * row_time;
 }
 
@@ -237,7 +238,9 @@ GroupFits group_least_squares(const GroupedRows& rows, std::span<const double> a
                               bool with_errors) {
   GroupFits fits(rows.groups.count(), 1, rows.data.features(), with_errors);
   const bool allows_lanes = !has_tiny_column(rows.data);
-  const Problems problems{rows, alphas, moments_of_large_groups(rows.data, rows.groups), fits};
+  Problems problems{rows, alphas, {}, fits};
+  if (allows_lanes && rows.data.features() <= kMostLaneFeatures)
+    problems.summed = moments_of_large_groups(rows.data, rows.groups);
   for_each_batch(rows.groups, [&](RowList batch) { fit_batch(problems, batch, allows_lanes); });
   return fits;
 }

@@ -11,11 +11,11 @@
 namespace fastfit {
 namespace {
 
-// A task takes a slab of the rows, which is to stay in the last cache while each group's piece of
-// it is gathered. A piece's copy and matrix cost as much as summing about 128 rows of 10 columns.
+// The rows are read by slabs, each of which is put in order of its groups while it is in cache.
+// On 300 groups of 10,000 × 10, a quarter of this size is a third slower, and a larger one no
+// faster.
+constexpr Index kSlabValues = Index{1} << 18;
 constexpr Index kMostSlabValues = Index{1} << 20;
-constexpr Index kLeastPieceRows = 128;
-constexpr Index kBestPieceRows = 512;
 
 Scaling guess_scaling_of(const Dataset& data, RowList rows) {
   constexpr Index kSample = 32;
@@ -24,14 +24,64 @@ Scaling guess_scaling_of(const Dataset& data, RowList rows) {
   return guess_scaling(TakenRows(data, sample).data());
 }
 
-Matrix gram_of_piece(const Dataset& data, const Scaling& scaling, RowList rows, Range slab) {
-  const RowList piece(std::ranges::lower_bound(rows, slab.begin),
-                      std::ranges::lower_bound(rows, slab.end));
-  if (piece.empty()) return {};
-  const Range around{piece.front(), piece.back() + 1};
-  if (around.size() == std::ssize(piece)) return gram_matrix(data, scaling, {around}, nullptr);
-  return gram_matrix(TakenRows(data, piece).data(), scaling);
-}
+// Sums the groups' Gram matrices over a run of slabs.
+class SlabSums {
+ public:
+  // Keeps references. `left` has each group's rows from the first slab on.
+  SlabSums(const Dataset& data, const std::vector<Scaling>& scalings, std::vector<RowList> left)
+      : data_(data),
+        scalings_(scalings),
+        left_(std::move(left)),
+        grams_(left_.size()),
+        ends_(left_.size()),
+        panel_(kPanelRows, data.width()) {}
+
+  void add(Range slab) {
+    listed_.clear();
+    for (Index k = 0; k < std::ssize(left_); ++k) {
+      const auto end = std::ranges::find_if(left_[k], [&](Index row) { return row >= slab.end; });
+      listed_.insert(listed_.end(), left_[k].begin(), end);
+      left_[k] = {end, left_[k].end()};
+      ends_[k] = std::ssize(listed_);
+    }
+    if (listed_.empty()) return;
+    if (std::ssize(listed_) == slab.size() && std::ranges::is_sorted(listed_))
+      return add_pieces(data_, slab.begin, slab.begin + kPanelRows);
+    add_pieces(TakenRows(data_, listed_).data(), 0, slab.end);
+  }
+
+  std::vector<Matrix> into_grams() { return std::move(grams_); }
+
+ private:
+  // The pieces lie in `rows` from `first` on. As many rows of X are fetched, from `ahead` on.
+  void add_pieces(const Dataset& rows, Index first, Index ahead) {
+    const Index width = data_.width();
+    for (Index k = 0, begin = 0; k < std::ssize(ends_); begin = ends_[k++]) {
+      if (begin < ends_[k] && grams_[k].cols() == 0)
+        grams_[k] = Matrix(padded(width), padded(width));
+      for_each_block({begin, ends_[k]}, kPanelRows, [&](Range places) {
+        const Range block{first + places.begin, first + places.end};
+        const Strips strips = panel_.view(block.size(), {0, width});
+        double scratch[kPanelRows];
+        rows.pack(block, {0, width}, scalings_[k], rows.root_weights(block, scratch), strips);
+        spans_.clear();
+        if (ahead + places.end <= data_.rows())
+          data_.add_spans({ahead + places.begin, ahead + places.end}, spans_);
+        kernels().gram(strips, 0, width, 0, grams_[k].data(), grams_[k].rows(),
+                       {spans_.data(), spans_.data() + spans_.size()});
+      });
+    }
+  }
+
+  const Dataset& data_;
+  const std::vector<Scaling>& scalings_;
+  std::vector<RowList> left_;
+  std::vector<Matrix> grams_;         // Empty until a group has rows.
+  std::vector<std::int32_t> listed_;  // A slab's rows, one group's piece after another.
+  std::vector<Index> ends_;           // Of those pieces.
+  Panel panel_;
+  std::vector<Span> spans_;
+};
 
 void add_grams(std::vector<Matrix>& totals, std::vector<Matrix>& parts) {
   for (Index k = 0; k < std::ssize(totals); ++k) {
@@ -46,15 +96,15 @@ void add_grams(std::vector<Matrix>& totals, std::vector<Matrix>& parts) {
 }  // namespace
 
 std::map<Index, Moments> moments_of_large_groups(const Dataset& data, const LevelRows& groups) {
-  // The groups' matrices must be small beside a slab.
-  const Index least_piece = std::max(kLeastPieceRows, 16 * data.width());
+  // A group's piece of a slab must be worth fetching its matrix for.
+  const Index least_piece = std::max<Index>(32, 2 * data.width());
   std::vector<Index> large;
   for (Index group = 0; group < groups.count(); ++group) {
-    if (groups.size(group) >= 8 * least_piece) large.push_back(group);
+    if (groups.size(group) >= 32 * least_piece) large.push_back(group);
   }
   const Index count = std::ssize(large);
-  const Index most_rows = kMostSlabValues / data.width();
-  if (large.empty() || count * least_piece > most_rows) return {};
+  const Index slab_rows = std::max(kSlabValues / data.width(), count * least_piece);
+  if (large.empty() || slab_rows * data.width() > kMostSlabValues) return {};
   // A sample cannot tell whether a level or a sparse column may be shifted.
   if (std::ranges::count(data.x.shiftable_columns(data.weights), 0) > 0) return {};
 
@@ -63,15 +113,23 @@ std::map<Index, Moments> moments_of_large_groups(const Dataset& data, const Leve
     for (Index k = chunk.begin; k < chunk.end; ++k)
       scalings[k] = guess_scaling_of(data, groups.of(large[k]));
   });
-  const Index slab_rows = std::clamp(count * kBestPieceRows, most_rows / 8, most_rows);
-  const auto sum_slab = [&](Range slab) {
-    std::vector<Matrix> grams(count);
-    for (Index k = 0; k < count; ++k)
-      grams[k] = gram_of_piece(data, scalings[k], groups.of(large[k]), slab);
-    check_interrupt();
-    return grams;
+  const auto sum_chunk = [&](Range chunk) {
+    std::vector<RowList> left(count);
+    for (Index k = 0; k < count; ++k) {
+      const RowList rows = groups.of(large[k]);
+      left[k] = {std::ranges::lower_bound(rows, chunk.begin), rows.end()};
+    }
+    SlabSums sums(data, scalings, std::move(left));
+    for_each_block(chunk, slab_rows, [&](Range slab) {
+      sums.add(slab);
+      check_interrupt();
+    });
+    return sums.into_grams();
   };
-  std::vector<Matrix> grams = reduce_chunks({data.rows(), slab_rows}, sum_slab, add_grams);
+  // A chunk's work is to outweigh clearing and merging its matrices.
+  const Index chunk_rows = std::max(16 * count * least_piece, data.rows() / 128);
+  std::vector<Matrix> grams =
+      reduce_chunks({data.rows(), round_up(chunk_rows, slab_rows)}, sum_chunk, add_grams);
 
   std::map<Index, Moments> found;
   for (Index k = 0; k < count; ++k) {

@@ -11,6 +11,7 @@ from fastfit._many.fitter import Fits, GroupFitter
 from fastfit._many.inputs import Inputs
 from fastfit._many.own_features import OwnFeatures
 from fastfit._many.recoding import by_feature, by_slot, recoded
+from fastfit._many.status import Status
 from fastfit._table.grouping import Grouping
 from fastfit._validation.features import Features
 
@@ -36,22 +37,28 @@ def own_and_shared_fits(
     fitter: GroupFitter, inputs: Inputs, codings: Codings, grouping: Grouping
 ) -> tuple[Fits, Fits]:
     """Only those in the shared features have their standard errors."""
-    # Those of a contrast with another reference need covariances, which a second fit spares.
-    again = np.full(codings.size, bool(codings.origins or codings.spec.origins))
+    if not fitter.gives_errors:
+        own = fit_own(fitter, inputs, codings, grouping)
+        return own, in_shared_features(own, codings)
+    # Those of a contrast with another reference need covariances, which a fit against it spares.
+    like_shared = codings.like_shared()
+    own = alike = fit_own(fitter, inputs, like_shared, grouping, with_errors=True)
+    differs = np.full(codings.size, bool(codings.origins or like_shared.origins))
     for ranks in codings.ranks.values():
-        again |= ranks[:, 0] > 0
-    again |= again.mean() > 0.5  # The first fit then spares the errors.
-    own = alike = fit_own(fitter, inputs, codings, grouping, with_errors=not again.all())
+        differs |= ranks[:, 0] > 0
+    if differs.any():
+        own = dataclasses.replace(alike, coef=alike.coef.copy(), intercept=alike.intercept.copy())
+        rules = codings.spec.rules
+        if rules.has_intercept and not rules.interactions:
+            own.coef, own.intercept = recoded(own.coef, own.intercept, like_shared, codings)
+            differs &= own.status != Status.OK  # The least norm depends on the reference.
+    if differs.any():
+        again = fit_own(fitter, inputs, codings, grouping, wanted=differs)
+        own.coef[differs], own.intercept[differs] = again.coef[differs], again.intercept[differs]
+        own.status = np.where(differs, again.status, own.status)
     shown = in_shared_features(own, codings)
-    if fitter.gives_errors and again.any():
-        codings = codings.like_shared()
-        alike = fit_own(fitter, inputs, codings, grouping, with_errors=True, wanted=again)
-        if own.errors is not None:
-            alike.errors = np.array(own.errors) if alike.errors is None else alike.errors
-            for name in ("coef", "intercept", "errors"):
-                getattr(alike, name)[~again] = getattr(own, name)[~again]
     if alike.errors is not None:
-        shown.errors = _shared_errors(alike, codings, shown)
+        shown.errors = _shared_errors(alike, like_shared, shown)
         # A mean that stands in for a cell is no observation, but the formula would count it as one.
         weighted = True if fitter.data.weights is None else fitter.data.weights > 0
         for name, gaps in inputs.filled.items():
@@ -71,16 +78,22 @@ def _shared_errors(own: Fits, codings: Codings, shown: Fits) -> Floats:
     """Place the errors of fits that have the shared references."""
     shared, own_errors = Codings.shared(codings.spec), np.asarray(own.errors)
 
-    def placed(values: Floats, last: Floats) -> Floats:
-        slots = by_slot(codings, values[:, None], np.nan)
-        return np.column_stack([by_feature(shared, slots)[:, 0], last])
+    def placed(values: Floats) -> Floats:
+        return by_feature(shared, by_slot(codings, values, np.nan))[:, 0]
 
-    errors = placed(own_errors[:, :-1], own_errors[:, -1])
+    errors = np.column_stack([placed(own_errors[:, None, :-1]), own_errors[:, -1]])
     # An entry that differs between the two fits is one that the group's rows do not determine.
-    coef = np.column_stack([shown.coef[:, 0], shown.intercept])
-    sizes = np.abs(coef)
-    slack = 1e-6 * (errors + sizes) + 1e-12 * sizes.max(axis=1, keepdims=True)
-    errors[~(np.abs(placed(own.coef[:, 0], own.intercept) - coef) <= slack)] = np.nan
+    # Each is as large as the result, so the work is done in place.
+    largest = np.maximum(np.abs(own.coef).max(axis=2), np.abs(own.intercept))
+    for part, found, expected in (
+        (errors[:, :-1], placed(own.coef), shown.coef[:, 0]),
+        (errors[:, -1:], own.intercept.copy(), shown.intercept),
+    ):
+        found -= expected
+        slack = np.abs(expected) + part
+        slack += 1e-6 * largest
+        slack *= 1e-6
+        part[~(np.abs(found, out=found) <= slack)] = np.nan
     return errors
 
 

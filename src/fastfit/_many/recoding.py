@@ -45,8 +45,9 @@ def recoded(
 ) -> tuple[Floats, Floats]:
     """Return coefficients that give the same scores from the target's features.
 
-    The target has no pools of its own. Either may be one group, which then serves all the models.
-    What a slot without a feature holds is moved to the terms of lower order that add up to it.
+    The target has no pools but those of the source, and none in a pair. Either may be one group,
+    which then serves all the models. What a slot without a feature holds is moved to the terms of
+    lower order that add up to it.
     """
     slots, constant = by_slot(source, coef), intercept[..., None].copy()
     weights_of = dict(zip(source.spec.terms, slots, strict=True))
