@@ -12,7 +12,7 @@ from fastfit._table.spelling import MISSING, SPACES
 from fastfit.export import _level_search as levels
 from fastfit.export._coefficients import Coefficients
 from fastfit.export._expression import doubts_point, may_be_boolean
-from fastfit.export._level_search import Abilities, CellType, Key, Search, regex_of
+from fastfit.export._level_search import Abilities, CellType, Key, LookUp, Search, regex_of
 from fastfit.terms.columns import NumberColumn
 
 # Polars rounds a quotient otherwise in a batch of one row than in longer ones, but not a product.
@@ -50,51 +50,44 @@ class Polars:
         name = column.name
         text = pl.coalesce(_only(name, _TYPES["text"]).cast(pl.String), _NO_TEXT).str.strip_chars()
         if column.kind == "number":
-            typed = [_only(name, cs.numeric() | cs.boolean()).cast(pl.Float64)]
+            types = cs.numeric() | cs.boolean()
+            typed = [_only(name, types).cast(pl.Float64)]
             plain = text.str.replace(".", "?", literal=True) if doubts_point(column) else text
             if may_be_boolean(column):
                 plain = plain.str.to_lowercase().replace({"true": "1", "false": "0"})
             written = plain.cast(pl.Float64, strict=False)
         else:
             key: Key = "moment" if column.kind == "date" else "duration"
+            types = _TYPES[key]
             typed = [own * _DAYS_A_MICROSECOND for own in _microseconds(name, key)]
             written = _parsed(text, key) * _DAYS_A_MICROSECOND
         if fill is not None:
             typed = [own.fill_nan(None).fill_null(fill) for own in typed]
-            is_missing = text.is_in(["", *MISSING]) | _column(name).is_null()
+            # For a typed column this is a constant, so that `written` takes no pass over the rows.
+            is_missing = pl.any_horizontal(
+                text.is_in(["", *MISSING]), _only(name, ~types).is_null()
+            )
             written = pl.when(is_missing).then(fill).otherwise(written)
         return pl.coalesce(*typed, written)
 
     def level(self, name: str, search: Search) -> pl.Expr:
-        text = _text(name, search)
-        steps = []
-        for types, key, table, _ in search.look_ups:
-            own, keys = _key(name, text, key, search), pl.Series(list(table))
-            is_found = own.is_in(keys.implode())
-            values = own.replace_strict(
-                keys, pl.Series(list(table.values())).fill_nan(None), default=None
-            )
-            steps.append(
-                (pl.when(_is_a(name, types)).then(is_found) if types else is_found, values)
-            )
-            if key == "text" and not types:
-                # A lazy query may run the later steps on all rows. Nulls take them little time.
-                text = pl.when(~is_found).then(text)
-        for types, value, rule_key, globs in search.rules:
-            tests = [_is_a(name, types)] if types else []
-            if rule_key:
-                own = _key(name, text, rule_key, search)
-                tests.append(own.str.contains(regex_of(globs)) if globs else own.is_not_null())
-            steps.append(
-                (pl.all_horizontal(tests), pl.lit(None if math.isnan(value) else value, pl.Float64))
-            )
-        found = pl.lit(None, pl.Float64)
-        for test, values in reversed(steps[1:]):
-            found = pl.when(test).then(values).otherwise(found)
-        test, values = steps[0]
-        if len(search.look_ups) == 1 and not any(rule.key for rule in search.rules):
-            return pl.coalesce(values, found)  # The rest is quicker than a second search.
-        return pl.when(test).then(values).otherwise(found)
+        """One look-up finds nearly all cells, and the later steps get only the rows that it leaves.
+
+        A struct holds its result, so it runs once and no optimiser moves a later step out of its
+        branch. Polars blanks the other rows for a branch only if that reads no field of the struct.
+        """
+        text, look_ups = _text(name, search), search.look_ups
+        first, before, after = pl.lit(None, pl.Float64), look_ups[:0], look_ups
+        for j, look_up in enumerate(look_ups):
+            if look_up.key == "text" and not look_up.types:  # None of its values is null.
+                first, before, after = _values(text, look_up), look_ups[:j], look_ups[j + 1 :]
+                break
+        # The column gives the struct its length, where its type has no text.
+        held = pl.struct(value=first, rows=_column(name).is_null())
+        later = _looked_up(name, search, after, _by_rules(name, search))
+        value = pl.when(pl.field("value").is_null()).then(later).otherwise(pl.field("value"))
+        found = held.struct.with_fields(value=value).struct.field("value")
+        return _looked_up(name, search, before, found)
 
     def by_code(self, code: pl.Expr, values: dict[int, float]) -> pl.Expr:
         return code.cast(pl.Int64).replace_strict(values, default=0.0, return_dtype=pl.Float64)
@@ -122,6 +115,35 @@ class Polars:
         finite = [score.replace([-math.inf, math.inf, math.nan], None) for score in scores]
         best = finite[0] > 0 if len(finite) == 1 else pl.concat_list(finite).list.arg_max()
         return best.cast(pl.Int64).replace_strict(dict(enumerate(classes)), default=None)
+
+
+def _values(keys: pl.Expr, look_up: LookUp) -> pl.Expr:
+    values = pl.Series(list(look_up.table.values())).fill_nan(None)
+    return keys.replace_strict(pl.Series(list(look_up.table)), values, default=None)
+
+
+def _looked_up(name: str, search: Search, look_ups: list[LookUp], otherwise: pl.Expr) -> pl.Expr:
+    for look_up in reversed(look_ups):
+        keys = _key(name, look_up.key, search)
+        if not look_up.types and not any(map(math.isnan, look_up.table.values())):
+            otherwise = pl.coalesce(_values(keys, look_up), otherwise)
+            continue
+        is_found = keys.is_in(pl.Series(list(look_up.table)).implode())
+        test = pl.when(_is_a(name, look_up.types)).then(is_found) if look_up.types else is_found
+        otherwise = pl.when(test).then(_values(keys, look_up)).otherwise(otherwise)
+    return otherwise
+
+
+def _by_rules(name: str, search: Search) -> pl.Expr:
+    found = pl.lit(None, pl.Float64)
+    for types, value, key, globs in reversed(search.rules):
+        tests = [_is_a(name, types)] if types else []
+        if key:
+            own = _key(name, key, search)
+            tests.append(own.str.contains(regex_of(globs)) if globs else own.is_not_null())
+        given = pl.lit(None if math.isnan(value) else value, pl.Float64)
+        found = pl.when(pl.all_horizontal(tests)).then(given).otherwise(found)
+    return found
 
 
 def _column(name: str) -> pl.Expr:
@@ -157,7 +179,8 @@ def _text(name: str, search: Search) -> pl.Expr:
     return pl.coalesce(*ways, _only(name, _WITH_TEXT - cs.binary()).cast(pl.String), _NO_TEXT)
 
 
-def _key(name: str, text: pl.Expr, key: Key, search: Search) -> pl.Expr:
+def _key(name: str, key: Key, search: Search) -> pl.Expr:
+    text = _text(name, search)
     if key == "text":
         return text
     if key == "number":
@@ -167,7 +190,9 @@ def _key(name: str, text: pl.Expr, key: Key, search: Search) -> pl.Expr:
         return pl.coalesce(*_microseconds(name, key), _parsed(text, key))
     if not search.is_tidied:
         return text.str.replace_many(search.capitals)
-    text = text.str.strip_chars(SPACES).str.normalize("NFC")
+    # To compose accents takes most of the time, and ASCII has none.
+    is_ascii, text = text.str.len_bytes() == text.str.len_chars(), text.str.strip_chars(SPACES)
+    text = pl.when(is_ascii.not_()).then(text.str.normalize("NFC")).otherwise(text)
     if key == "tidied":
         return text.str.replace_all("\xa0", " ", literal=True)
     return text.str.replace_many(search.capitals | {"\xa0": " "})
