@@ -335,6 +335,11 @@ struct Kernels {
   // deviances.hpp: Σ weight·deviance, or NaN if a value is outside the domain of the power.
   double (*sum_deviances)(double power, const double* y, const double* prediction,
                           const double* weights, Index count);
+
+  // strongest.hpp. Puts each row's value into its list, after those of no smaller size. `columns`
+  // is laid out like `strongest`, and says where each entry came from.
+  void (*insert_strongest)(const double* values, Index rows, double column,
+                           VectorSet<double> strongest, double* columns);
 };
 
 extern const Kernels baseline_kernels;

@@ -16,6 +16,7 @@
 #include "simd/losses.hpp"
 #include "simd/pack.hpp"
 #include "simd/products.hpp"
+#include "simd/strongest.hpp"
 #include "simd/summary.hpp"
 #include "simd/sums.hpp"
 
@@ -83,6 +84,7 @@ const Kernels FASTFIT_TABLE = {
     .weigh_tails = weigh_tails,
     .sum_deviations = sum_deviations,
     .sum_deviances = sum_deviances,
+    .insert_strongest = insert_strongest,
 };
 
 }  // namespace fastfit

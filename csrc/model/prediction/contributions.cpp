@@ -1,11 +1,13 @@
 #include "model/prediction/contributions.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <limits>
+#include <type_traits>
 
 #include "runtime/errors.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/partition.hpp"
+#include "simd/kernels.hpp"
 
 namespace fastfit {
 namespace {
@@ -14,42 +16,73 @@ constexpr Index kMostRows = 256;
 constexpr Index kBlockValues = 16384;  // 128 kB, which stays in the second-level cache.
 
 // Adds the term to sums[i·stride]. `coef_of(i)` is the coefficients that explain row i.
-template <class CoefOf>
-void add_term(const ContributionTerm& term, Range rows, const CoefOf& coef_of, double* sums,
-              Index stride) {
+template <class CoefOf, class Stride>
+void add_term(const ContributionTerm& term, Range rows, CoefOf coef_of, double* __restrict sums,
+              Stride stride) {
   double scratch[kMostRows];
-  const double* values = term.values ? term.values->read(rows, scratch) : nullptr;
-  for (Index i = 0; i < rows.size(); ++i) {
-    const double* coef = coef_of(rows.begin + i) + term.first;
-    const double value = values ? values[i] : 1;
-    const auto part = [&](std::int32_t code, double x) { return code < 0 ? 0 : coef[code] * x; };
+  if (!term.values) std::fill_n(scratch, rows.size(), 1.0);
+  const double* values = term.values ? term.values->read(rows, scratch) : scratch;
+  const auto add = [&, first = term.first, share = term.share](const auto change) {
+    for (Index i = 0; i < rows.size(); ++i) {
+      sums[i * stride] += share * change(coef_of(rows.begin + i) + first, i);
+    }
+  };
+  const double origin = term.reference_value;
+  if (!term.codes) {
     // A number is centred first, so that a timestamp keeps its digits.
-    const double change = term.codes ? part(term.codes[rows.begin + i], value) -
-                                           part(term.reference_code, term.reference_value)
-                                     : *coef * (value - term.reference_value);
-    sums[i * stride] += term.share * change;
+    add([=](const double* coef, Index i) { return *coef * (values[i] - origin); });
+    return;
   }
+  const std::int32_t* codes = term.codes + rows.begin;
+  add([=, reference = term.reference_code](const double* coef, Index i) {
+    const auto part = [&](std::int32_t code, double x) { return code < 0 ? 0 : coef[code] * x; };
+    return part(codes[i], values[i]) - part(reference, origin);
+  });
 }
 
 void check_finite(const double* values, Index size) {
-  bool finite = true;
-  for (Index i = 0; i < size; ++i) finite &= std::isfinite(values[i]);
-  if (!finite) throw NonFinite();
+  constexpr double kLargest = std::numeric_limits<double>::max();
+  if (!kernels().all_within(values, size, -kLargest, kLargest)) throw NonFinite();
 }
 
 Index block_rows(Index row_values) {
   return std::clamp<Index>(kBlockValues / row_values, 8, kMostRows);
 }
 
-// Orders the first `count` entries of `order` by falling size of their values.
-void order_strongest(const double* values, Index count, std::vector<std::int32_t>& order) {
-  const auto size = [&](Index place) { return std::abs(values[order[place]]); };
-  for (std::int32_t column = 0; column < std::ssize(order); ++column) {
-    const double own = std::abs(values[column]);
-    Index place = std::min<Index>(column, count);
-    for (; place > 0 && own > size(place - 1); --place) order[place] = order[place - 1];
-    order[place] = column;
-  }
+// A block's columns are summed one at a time, so all its work stays in the first-level cache.
+template <class CoefOf>
+Strongest find_strongest_by(const ContributionInput& input, const CoefOf& coef_of, Index count) {
+  Strongest found{Buffer<std::int32_t>(count * input.rows), Buffer<double>(count * input.rows)};
+  std::vector<ContributionTerm> terms = input.terms;
+  std::ranges::stable_sort(terms, {}, &ContributionTerm::column);
+  for_each_chunk(partition_by_cost(input.rows, input.columns, kMostRows), [&](Range chunk) {
+    Vector sums(kMostRows);
+    Vector values;
+    Vector columns;
+    for_each_block(chunk, kMostRows, [&](Range rows) {
+      values.assign(count * kMostRows, 0.0);
+      columns.assign(count * kMostRows, static_cast<double>(input.columns));
+      for (auto term = terms.cbegin(); term != terms.cend();) {
+        const Index column = term->column;
+        std::ranges::fill(sums, 0.0);
+        for (; term != terms.cend() && term->column == column; ++term) {
+          add_term(*term, rows, coef_of, sums.data(), std::integral_constant<Index, 1>());
+        }
+        check_finite(sums.data(), rows.size());
+        kernels().insert_strongest(sums.data(), rows.size(), static_cast<double>(column),
+                                   {values.data(), kMostRows, count}, columns.data());
+      }
+      for (Index place = 0; place < count; ++place) {
+        const Index to = place * input.rows + rows.begin;
+        std::copy_n(&values[place * kMostRows], rows.size(), &found.values[to]);
+        for (Index i = 0; i < rows.size(); ++i) {
+          found.columns[to + i] = static_cast<std::int32_t>(columns[place * kMostRows + i]);
+        }
+      }
+    });
+    check_interrupt();
+  });
+  return found;
 }
 
 }  // namespace
@@ -77,32 +110,11 @@ Buffer<double> sum_contributions(const ContributionInput& input) {
 
 Strongest find_strongest(const ContributionInput& input, const std::int32_t* row_outputs,
                          Index count) {
-  Strongest found{Buffer<std::int32_t>(count * input.rows), Buffer<double>(count * input.rows)};
-  const Index width = input.columns;
-  const Index block = block_rows(width);
+  if (input.outputs == 1) {
+    return find_strongest_by(input, [coef = input.coef](Index /*row*/) { return coef; }, count);
+  }
   const auto coef_of = [&](Index row) { return input.coef + row_outputs[row] * input.features; };
-  for_each_chunk(partition_by_cost(input.rows, width, block), [&](Range chunk) {
-    Vector sums;
-    std::vector<std::int32_t> order(width);
-    for_each_block(chunk, block, [&](Range rows) {
-      sums.assign(rows.size() * width, 0.0);
-      for (const ContributionTerm& term : input.terms) {
-        add_term(term, rows, coef_of, &sums[term.column], width);
-      }
-      check_finite(sums.data(), std::ssize(sums));
-      for (Index row = rows.begin; row < rows.end; ++row) {
-        const double* own = &sums[(row - rows.begin) * width];
-        order_strongest(own, count, order);
-        for (Index place = 0; place < count; ++place) {
-          const double value = own[order[place]];
-          found.columns[place * input.rows + row] = value == 0 ? -1 : order[place];
-          found.values[place * input.rows + row] = value;
-        }
-      }
-    });
-    check_interrupt();
-  });
-  return found;
+  return find_strongest_by(input, coef_of, count);
 }
 
 }  // namespace fastfit

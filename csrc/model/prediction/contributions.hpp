@@ -35,7 +35,8 @@ struct ContributionInput {
 // Returns rows × columns × outputs values, by rows. Throws NonFinite.
 Buffer<double> sum_contributions(const ContributionInput& input);
 
-// Both are count × rows. Where too few contributions differ from zero, the rest have the column −1.
+// Both are count × rows. Where too few contributions differ from zero, the rest have the column
+// after the last.
 struct Strongest {
   Buffer<std::int32_t> columns;
   Buffer<double> values;

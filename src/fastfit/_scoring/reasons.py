@@ -10,11 +10,10 @@ from fastfit._common.types import Array
 from fastfit._model.fitted import FittedModel
 from fastfit._model.shares import ReferenceRow, Share, feature_shares
 from fastfit._scoring.offsets import read_offsets
-from fastfit._table.cells import Cells
 from fastfit._table.columns.batch import Batch
-from fastfit._table.columns.counts import Counts
 from fastfit._table.polars import pl
 from fastfit.terms.offset_column import with_infinite_floor
+from fastfit.terms.term import Values
 
 
 class Reasons:
@@ -45,10 +44,11 @@ class Reasons:
                 UserWarning,
             )
 
-    def of_batch(self, batch: Batch, scores: Array) -> dict[str, pl.Series]:
+    def of_batch(self, batch: Batch, values: Values, scores: Array) -> dict[str, pl.Series]:
+        """`values` are those that the scores were made from."""
         if not batch.rows:
             return self.of_no_rows()
-        terms = self._row.shares(Cells(batch, Counts(), False, True))
+        terms = self._row.shares(values, batch.rows)
         if self._offset:
             offsets, last = read_offsets(batch, self._offset), self._coef.shape[1] - 1
             terms.append(Share(None, offsets, last, 1, 0, 0.0, self._offset_position, 1.0))
@@ -61,10 +61,12 @@ class Reasons:
         return self._columns(np.empty((self._count, 0), np.int32), np.empty((self._count, 0)))
 
     def _strongest(self, terms: list[Share], scores: Array) -> dict[str, pl.Series]:
-        outputs = self._model.decide(scores) if len(self._coef) > 1 else np.zeros(len(scores))
+        outputs = np.zeros(len(scores), np.int32)
+        if len(self._coef) > 1:
+            outputs[:] = self._model.decide(scores)
         try:
             found = core.strongest_contributions(
-                terms, len(self._names) - 1, self._coef, outputs.astype(np.int32), self._count
+                terms, len(self._names) - 1, self._coef, outputs, self._count
             )
         except core.NonFiniteError:
             raise ValueError(
@@ -73,9 +75,10 @@ class Reasons:
         return self._columns(*found)
 
     def _columns(self, positions: Array, values: Array) -> dict[str, pl.Series]:
-        # The position -1 stands for no reason, and finds the null after the names.
+        values = with_infinite_floor(values) if self._offset else values
         columns = {}
         for k in range(self._count):
-            columns[f"reason_{k + 1}"] = self._names.gather(positions[k])
-            columns[f"contribution_{k + 1}"] = pl.Series(with_infinite_floor(values[k]))
+            # The position after the names stands for no reason, and finds a null.
+            columns[f"reason_{k + 1}"] = self._names[positions[k]]
+            columns[f"contribution_{k + 1}"] = pl.Series(values[k])
         return columns
