@@ -13,6 +13,10 @@ from fastfit._common.types import Array
 from fastfit._table.files.formats import output_format
 from fastfit._table.polars import pl
 
+# Polars' own level, 3, searches scores for repeats that they lack. It takes half as long again, and
+# its files of ids, scores and reasons are no smaller.
+_ZSTD_LEVEL = 1
+
 
 class SinkError(OSError):
     """Polars failed, in writing or else in reading."""
@@ -41,7 +45,7 @@ def write_table(
         elif kind == "ipc":
             frame.sink_ipc(temporary)
         else:
-            frame.sink_parquet(temporary)
+            frame.sink_parquet(temporary, compression_level=_ZSTD_LEVEL)
     except pl.exceptions.PolarsError as error:
         raise SinkError(str(error).partition("\n")[0]) from None
     except OSError as error:

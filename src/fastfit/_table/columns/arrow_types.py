@@ -19,6 +19,14 @@ __all__ = [
     "type_for_polars",
 ]
 
+_USUAL_TYPES = {
+    *(pa.bool_(), pa.float32(), pa.float64(), pa.date32()),
+    *(pa.int8(), pa.int16(), pa.int32(), pa.int64()),
+    *(pa.uint8(), pa.uint16(), pa.uint32(), pa.uint64()),
+    *(pa.string(), pa.large_string(), pa.string_view()),
+    *map(pa.timestamp, ("ms", "us", "ns")),
+}
+
 
 def type_for_polars(stored: Any) -> Any:
     """Return the type in which Polars holds values of this one. Mostly that is the same."""
@@ -28,6 +36,8 @@ def type_for_polars(stored: Any) -> Any:
 @functools.lru_cache
 def polars_opens(stored: Any) -> bool:
     """Tell whether Polars can open a file with such a column, if only to read the others."""
+    if stored in _USUAL_TYPES:  # The probe imports pyarrow.compute, which takes 35 ms.
+        return True
     # Only the values of a wide decimal make Polars panic, and here they would.
     probe = _with_leaves(stored, lambda leaf: pa.null() if pa.types.is_decimal256(leaf) else leaf)
     try:
