@@ -2,6 +2,8 @@
 
 import atexit
 import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,6 +14,7 @@ import least_squares
 import numpy as np
 import pandas as pd
 import polars as pl
+import tables
 from harness import Workload, peer
 from sklearn import linear_model
 
@@ -87,7 +90,65 @@ def by_dask_ml(d):
     )
 
 
+def make_csv(rows, model):
+    """Ten numbers and two columns of text. `model` gives the answer, from the frame."""
+    d = tables.table_of_levels(rows, 10, [12, 50])
+    table = pl.from_pandas(d.frame.astype(dict.fromkeys(d.categories, int)))
+    table = table.with_columns(pl.format("level {}", name).alias(name) for name in d.categories)
+    y = np.random.default_rng(1).poisson(np.exp(0.3 * table["x0"].to_numpy() + 0.5 * d.y))
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder)
+    table.with_columns(y=y).write_csv(folder / "in.csv")
+    sample = table.head(1000)
+    return SimpleNamespace(folder=folder, sample=sample, exact=model.fit(table, y).predict(sample))
+
+
+def by_command(d, flags):
+    line = f"-m fastfit fit in.csv --target y --out m.json {flags}".split()
+    subprocess.run([sys.executable, *line], cwd=d.folder, stdout=subprocess.DEVNULL, check=True)
+    return lambda: fastfit.load(d.folder / "m.json").predict(d.sample)
+
+
+RIDGE_SCRIPT = """
+import glum, numpy as np, pandas as pd
+X = pd.read_csv("in.csv", dtype={"c0": "category", "c1": "category"})
+y = X.pop("y")
+model = glum.GeneralizedLinearRegressor(alpha=1 / len(X), l1_ratio=0).fit(X, y)
+np.save("sample.npy", model.predict(X[:1000]))
+"""
+POISSON = "--model poisson --alpha 0.001"
+
+
+def by_script(d):
+    peer("glum")
+    subprocess.run([sys.executable, "-c", RIDGE_SCRIPT], cwd=d.folder, check=True)
+    return lambda: np.load(d.folder / "sample.npy")
+
+
+def sample_error(d, predict):
+    return np.abs(predict() - d.exact).max()
+
+
 WORKLOADS = [
+    Workload(
+        "fastfit fit, ridge, CSV of 300,000 rows",
+        lambda: make_csv(300_000, fastfit.Ridge()),
+        {"fastfit": lambda d: by_command(d, "--model ridge --alpha 1"), "pandas, glum": by_script},
+        sample_error,
+        1e-5,
+        5,
+    ),
+    Workload(
+        "fastfit fit --stream, Poisson, CSV of 1,000,000 rows",
+        lambda: make_csv(1_000_000, fastfit.PoissonRegressor(alpha=0.001)),
+        {
+            "fastfit": lambda d: by_command(d, f"{POISSON} --stream"),
+            "the fit in memory": lambda d: by_command(d, POISSON),
+        },
+        sample_error,
+        1e-5,
+        0.5,
+    ),
     Workload(
         "File of 2,000,000 x 21",
         make_file,

@@ -5,6 +5,7 @@ import functools
 import math
 import shutil
 import tempfile
+import warnings
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -19,12 +20,12 @@ LEVELS = [6, 11, 12, 22, 50, 100]
 CALLS = 1000  # One is too short to time.
 
 
-def make_table(rows, levels, spelling="level {}"):
+def make_table(rows, levels, spelling="level {}", numbers=15, encoder=None):
     """A model, its weights as a person would copy them out, and the table with text for levels."""
-    d = tables.table_of_levels(rows, 15, levels)
+    d = tables.table_of_levels(rows, numbers, levels)
     table = pl.from_pandas(d.frame.astype(dict.fromkeys(d.categories, int)))
     table = table.with_columns(pl.format(spelling, name).alias(name) for name in d.categories)
-    model = fastfit.LogisticRegression(tol=1e-2).fit(table, d.y)
+    model = fastfit.LogisticRegression(tol=1e-2, encoder=encoder).fit(table, d.y)
     slopes, effects = {}, {name: {} for name in d.categories}
     for feature, weight in zip(model.feature_names_in_, model.coef_[0].tolist(), strict=True):
         name, is_level, level = feature.partition("=")
@@ -38,38 +39,62 @@ def make_table(rows, levels, spelling="level {}"):
     )
 
 
-def make_file(levels, spelling="level {}"):
-    d = make_table(3_000_000, levels, spelling)
+def make_file(levels, spelling="level {}", kind="parquet", rows=3_000_000):
+    d = make_table(rows, levels, spelling)
     folder = Path(tempfile.mkdtemp())
     atexit.register(shutil.rmtree, folder)
-    d.source, d.out = folder / "in.parquet", folder / "out.parquet"
-    vars(d).pop("table").with_row_index("id").write_parquet(d.source)
+    d.kind, d.source, d.out = kind, folder / f"in.{kind}", folder / f"out.{kind}"
+    getattr(vars(d).pop("table").with_row_index("id"), f"write_{kind}")(d.source)
     by_expression(d)
-    d.exact = pl.read_parquet(d.out)["probability"].to_numpy()
+    d.exact = written(d)
     return d
+
+
+def written(d):
+    return getattr(pl, f"read_{d.kind}")(d.out)["probability"].to_numpy()
 
 
 def by_fastfit(d):
     fastfit.score_file(d.model, d.source, d.out, keep=["id"])
 
 
-def by_expression(d):
+def with_reasons(d):
+    with warnings.catch_warnings(action="ignore"):  # The model holds no means.
+        fastfit.score_file(d.model, d.source, d.out, keep=["id"], reasons=3)
+
+
+def log_odds(d):
     terms = [pl.col(name) * slope for name, slope in d.slopes.items()]
     terms += [pl.col(name).replace_strict(by, default=0.0) for name, by in d.effects.items()]
-    scores = pl.scan_parquet(d.source).select("id", z=sum(terms, d.intercept))
+    return sum(terms, d.intercept)
+
+
+def by_expression(d):
+    scores = getattr(pl, f"scan_{d.kind}")(d.source).select("id", z=log_odds(d))
     z = pl.col("z")
     outputs = {"prediction": (z > 0).cast(pl.Int64), "probability": 1 / (1 + (-z).exp())}
-    scores.select("id", **outputs).sink_parquet(d.out)
+    getattr(scores.select("id", **outputs), f"sink_{d.kind}")(d.out)
 
 
-def file_error(d, _):
-    return np.abs(pl.read_parquet(d.out)["probability"].to_numpy() - d.exact).max()
+def file_workload(name, target, *arguments, contestants=None, rows=3_000_000):
+    contestants = contestants or {"fastfit": by_fastfit, "Polars expression": by_expression}
+    make = functools.partial(make_file, *arguments, rows=rows)
+    return Workload(
+        name, make, contestants, lambda d, _: abs(written(d) - d.exact).max(), 1e-12, target, rows
+    )
 
 
-def file_workload(name, *arguments):
-    contestants = {"fastfit": by_fastfit, "Polars expression": by_expression}
-    make = functools.partial(make_file, *arguments)
-    return Workload(name, make, contestants, file_error, 1e-12, 1, 3_000_000)
+def make_export():
+    """The model has an encoder, and a cell in a hundred has a level that it never saw."""
+    d = make_table(2_000_000, [12, 50, 100], numbers=5, encoder=fastfit.TableEncoder())
+    is_new = pl.int_range(pl.len()) % 100 == 0
+    d.table = d.table.with_columns(
+        pl.when(is_new).then(pl.lit("new")).otherwise(name).alias(name) for name in d.effects
+    )
+    d.exported, d.by_hand = fastfit.export.to_polars(d.model), 1 / (1 + (-log_odds(d)).exp())
+    with warnings.catch_warnings(action="ignore"):
+        d.exact = d.model.predict_proba(d.table)[:, 1]
+    return d
 
 
 def make_records():
@@ -90,11 +115,30 @@ def by_sum(d, record):
 
 
 WORKLOADS = [
-    file_workload("File with 6 text columns", LEVELS),
+    file_workload("File with 6 text columns", 1.2, LEVELS),
+    file_workload("File with 6 text columns, CSV", 1, LEVELS, "level {}", "csv", rows=1_000_000),
     file_workload(
-        "File with thousands of long levels", [*LEVELS[2:], 4000, 20_000], "the level number {}"
+        "File with 6 text columns, 3 reasons",
+        0.5,
+        LEVELS,
+        contestants={"fastfit": with_reasons, "without reasons": by_fastfit},
     ),
-    file_workload("File with a million levels", [*LEVELS[1:], 1_000_000]),
+    file_workload(
+        "File with thousands of long levels", 1, [*LEVELS[2:], 4000, 20_000], "the level number {}"
+    ),
+    file_workload("File with a million levels", 1, [*LEVELS[1:], 1_000_000]),
+    Workload(
+        "Exported expression, 2,000,000 rows",
+        make_export,
+        {
+            "fastfit": lambda d: d.table.select(d.exported),
+            "the expression by hand": lambda d: d.table.select(d.by_hand),
+        },
+        lambda d, found: abs(found.to_series().to_numpy() - d.exact).max(),
+        1e-12,
+        0.7,
+        2_000_000,
+    ),
     Workload(
         f"{CALLS:,} single records",
         make_records,
