@@ -8,7 +8,7 @@ import pytest
 CORE = Path(__file__).parent.parent / "csrc"
 # Each includes only those before it. A folder that is not listed counts as its parent.
 ORDER = [
-    *("runtime", "simd", "linalg"),
+    *("runtime", "simd", "text", "linalg"),
     *("design/columns", "design/compressed", "design", "design/passes"),
     *("design/dense", "design/stacked", "design/sparse"),
     "moments",

@@ -7,6 +7,7 @@ import io
 import pytest
 from table_support import COMPRESSORS, SUM, command, predictions, scored, scores_of, write
 
+from fastfit import _fastfit_core as core
 from fastfit import save
 from fastfit._table.files.csv_quotes import first_bad_quote
 
@@ -117,3 +118,10 @@ def test_the_encoding_that_failed_is_not_suggested(encoding, content, advice):
     with pytest.raises(ValueError, match=f"is not {encoding} text.* such as {advice}"):
         scored("t.csv", encoding=encoding)
     assert predictions("t.csv", encoding="latin-1") == [1]
+
+
+def test_quotes_are_paired_across_the_chunks_of_threads():
+    lines = b'1,"' + b"a,\n" * 1_000_000 + b'",2\n' + b'"b""",3\n' * 300_000
+    assert core.are_quotes_delimiters(lines, ",")
+    for fault in (b'c"d"\n', b'"c"d\n', b'"c\n'):
+        assert not core.are_quotes_delimiters(lines + fault + lines, ",")

@@ -17,6 +17,7 @@ void bind_ranking(pybind11::module_& module);
 void bind_codes(pybind11::module_& module);
 void bind_many_codings(pybind11::module_& module);
 void bind_level_texts(pybind11::module_& module);
+void bind_text(pybind11::module_& module);
 void bind_many_fits(pybind11::module_& module);
 void bind_many_metrics(pybind11::module_& module);
 
@@ -39,6 +40,7 @@ PYBIND11_MODULE(_fastfit_core, module) {
   fastfit::bind_codes(module);
   fastfit::bind_many_codings(module);
   fastfit::bind_level_texts(module);
+  fastfit::bind_text(module);
   fastfit::bind_many_fits(module);
   fastfit::bind_many_metrics(module);
 }

@@ -54,6 +54,7 @@ class ScoredTable:
         classes = None if model.classes is None else class_texts(model.classes)
         family = model.family if model.link == "log" else None
         self.labelled = LabelledTable(roles, arguments.strict, bool(classes), family, classes)
+        self.labelled.keep_text([*keys, *(c.name for c in spec.numbers if c.kind != "number")])
         self.groups, self.clusters = Keys(by), Keys(clusters)
         self.offsets: list[Array] = []  # Kept only with the log link.
 

@@ -1,20 +1,22 @@
 """``fastfit fit``."""
 
 import argparse
-from collections.abc import Iterable, Iterator
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, cast
 
 import fastfit
 from fastfit._cli import columns
 from fastfit._cli.keys import Keys
 from fastfit._cli.labelled import LabelledTable, Rows, find_classes
-from fastfit._cli.models import COUNTS_AND_AMOUNTS, default_penalty, estimator
+from fastfit._cli.models import COUNTS_AND_AMOUNTS, LEAST_SQUARES, default_penalty, estimator
 from fastfit._cli.penalties import DefaultPenalty, Search, TargetMoments
 from fastfit._cli.report import Outcome, count_lines
 from fastfit._cli.roles import Roles, find_roles
 from fastfit._cli.sample import Sample, joined
 from fastfit._cli.scales import Scales
 from fastfit._cli.show import describe
+from fastfit._cli.spool import Spool
 from fastfit._common.messages import list_some
 from fastfit._common.text_table import printable
 from fastfit._common.types import Array
@@ -22,6 +24,7 @@ from fastfit._many.group_fits import shared_model
 from fastfit._many.inputs import Inputs
 from fastfit._model.fitted import fitted_model
 from fastfit._parts.estimator import FitsInParts
+from fastfit._parts.passes import MOST_CROSSED_LEVELS
 from fastfit._store.table_model import any_with_table, check_two_classes, positive_position
 from fastfit._table.cells import Cells
 from fastfit._table.columns.batch import Batch
@@ -29,6 +32,7 @@ from fastfit.linear_model.base import LinearModel
 from fastfit.linear_model.targets import first_family
 from fastfit.terms.batches import spec_of_batches, warn_of_indexes
 from fastfit.terms.encoder import rules_of
+from fastfit.terms.messages import count_levels
 from fastfit.terms.rules import Rules
 from fastfit.terms.spec import ModelSpec
 
@@ -44,14 +48,15 @@ def run(arguments: argparse.Namespace) -> Outcome:
     is_penalised = model.__fastfit_encoding__().is_penalised()
     rules = _rules(arguments, roles, is_penalised)
     family = first_family(model) if arguments.model in COUNTS_AND_AMOUNTS else None
-    labelled = LabelledTable(roles, arguments.strict, arguments.model == "logistic", family)
-    parts: Iterable[Rows] = labelled if arguments.stream else list(labelled)
+    parts = LabelledTable(roles, arguments.strict, arguments.model == "logistic", family)
+    if not arguments.stream:
+        parts.hold()
     classes = _classes(arguments, roles, parts)
     spec, by_batch = _learn_spec(rules, penalty, arguments, roles, parts)
     scales = Scales(spec, wanted=is_penalised and not (penalty or arguments.standardize))
 
     def cells(rows: Rows) -> Cells:
-        return Cells(rows.batch, labelled.counts, arguments.strict)
+        return Cells(rows.batch, parts.counts, arguments.strict)
 
     def batches() -> Iterator[Sample]:
         for rows in parts:
@@ -66,7 +71,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     if arguments.stream:
         if penalty and by_batch:
             penalty.set_light(TargetMoments.pooled(by_batch))
-        fastfit.fit_stream(cast(FitsInParts, model), batches)  # `estimator` refused any other.
+        _fit_stream(model, arguments.model, spec, batches)
     elif roles.by:
         for rows in parts if scales.wanted else ():
             scales.add(spec.encode(Cells(rows.batch)), rows.weights)
@@ -81,7 +86,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     fastfit.save(fitted, arguments.out)
 
     facts, lines = _describe_fit(fitted, arguments, roles, search if penalty else None)
-    facts |= labelled.facts()
+    facts |= parts.facts()
     lines += count_lines(facts)
     if unequal := scales.unequal():
         facts["unequal_scales"], note = unequal
@@ -124,14 +129,15 @@ def _learn_spec(
     penalty: DefaultPenalty[Any] | None,
     arguments: argparse.Namespace,
     roles: Roles,
-    parts: Iterable[Rows],
+    parts: LabelledTable,
 ) -> tuple[ModelSpec, list[TargetMoments]]:
     """Also return any moments of the batches that a stream's penalty needs, which saves a pass."""
     chosen = set(roles.features if arguments.features else roles.text)
     by_default = [name for name in roles.features if name not in chosen]
     by_batch: list[TargetMoments] = []
 
-    def cells() -> Iterator[Batch]:
+    def cells(not_numbers: list[str]) -> Iterator[Batch]:
+        parts.keep_text(not_numbers)
         by_batch.clear()
         for rows in parts:
             warn_of_indexes(rows.batch, by_default)
@@ -142,6 +148,17 @@ def _learn_spec(
             yield rows.batch
 
     return spec_of_batches(rules, cells, roles.features), by_batch
+
+
+def _fit_stream(
+    model: LinearModel, name: str, spec: ModelSpec, batches: Callable[[], Iterable[Sample]]
+) -> None:
+    streamed = cast(FitsInParts, model)  # `estimator` refused any other.
+    if name in LEAST_SQUARES and count_levels(spec) <= MOST_CROSSED_LEVELS:  # It takes one pass.
+        fastfit.fit_stream(streamed, batches)
+        return
+    with contextlib.closing(Spool(batches, spec)) as spool:
+        fastfit.fit_stream(streamed, spool.batches)
 
 
 def _describe_fit(

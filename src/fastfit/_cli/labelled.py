@@ -1,7 +1,7 @@
 """A table's rows with their targets and weights."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,13 +19,14 @@ from fastfit._table.codes import summed
 from fastfit._table.columns.batch import Batch
 from fastfit._table.columns.counts import Counts, sorted_nonzero
 from fastfit._table.columns.numbers import is_number_like, number_advice
+from fastfit._table.columns.plain_columns import PlainColumns
 from fastfit._table.columns.text import to_text
 from fastfit._table.files.totals_row import TotalsRowCheck
 from fastfit._table.polars import pl
 from fastfit._table.spelling import commonest_first, merge_spellings, spells_codes
 from fastfit._validation.features import Features
 from fastfit.terms.batches import MOST_SPELLINGS
-from fastfit.terms.column_warnings import warn_of_levels
+from fastfit.terms.column_warnings import RESET_INDEXES, warn_of_levels
 from fastfit.terms.offset_column import OffsetColumn
 
 _MOST_CLASSES = 100
@@ -83,8 +84,25 @@ class LabelledTable:
         self._text = [*text, *by, *[roles.target] * classifies]
         self._summed = [roles.target, *(name for name in self._names if name not in text + by)]
         self.counts, self._unexposed_rows = Counts(), 0
+        # Only its text tells whether a column that is named like an index holds whole numbers.
+        as_written = {*self._text, *RESET_INDEXES}
+        self._plain = PlainColumns([name for name in self._names if name not in as_written])
+        self._held: list[Rows] | None = None
+
+    def hold(self) -> None:
+        """Read the table into memory. Iterations then give those rows, and keep the counts."""
+        self._held = list(self._read())
+
+    def keep_text(self, names: Collection[str]) -> None:
+        """Give these columns as they are written, also where some rows are plain numbers."""
+        if self._plain.keep_text(names) and self._held is not None:
+            self._held = None
+            self.hold()
 
     def __iter__(self) -> Iterator[Rows]:
+        return self._read() if self._held is None else iter(self._held)
+
+    def _read(self) -> Iterator[Rows]:
         checked = () if self.counts.rows else self._summed  # The first pass is enough.
         totals = TotalsRowCheck(self._table, checked, self._text, self._target)
         self.counts, self._unexposed_rows = Counts(), 0
@@ -93,7 +111,7 @@ class LabelledTable:
         with totals.refusing(), progress_bar(shown, total_rows) as advance:
             for batch in self._table.batches(self._names, self._text):
                 totals.add(batch)
-                rows = self._labelled(batch)
+                rows = self._labelled(self._plain.as_floats(batch))
                 if rows.batch.rows:
                     yield rows
                 advance(batch.rows)

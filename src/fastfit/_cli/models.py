@@ -37,6 +37,7 @@ MODELS: dict[str, tuple[type[Estimator], tuple[str, ...]]] = {
     "tweedie": (fastfit.TweedieRegressor, (*_OF_COUNTS, "power")),
     "negative-binomial": (fastfit.NegativeBinomialRegressor, (*_OF_COUNTS, "theta")),
 }
+LEAST_SQUARES = ("ols", "ridge", "lasso", "elasticnet")
 COUNTS_AND_AMOUNTS = [name for name, (_, flags) in MODELS.items() if "exposure" in flags]
 _PENALTIES: dict[str, type[penalties.DefaultPenalty[Any]]] = {
     "ridge": penalties.OfRidge,

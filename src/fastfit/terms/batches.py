@@ -1,5 +1,6 @@
-"""Learns the spec of a table that is read in batches: one pass for the kinds, one for the rest."""
+"""Learns the spec of a table that is read in batches: in one pass, if its first shows the kinds."""
 
+import contextlib
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,7 +12,7 @@ from fastfit._common.messages import list_some
 from fastfit._common.signals import warn
 from fastfit._table.cells import Cells
 from fastfit._table.columns.batch import Batch
-from fastfit._table.columns.kinds import KindCounts, count_kinds
+from fastfit._table.columns.kinds import KindCounts, count_kinds_of_each
 from fastfit._table.columns.text import to_text
 from fastfit._table.polars import pl
 from fastfit._table.spelling import MISSING
@@ -19,28 +20,26 @@ from fastfit.terms.column_warnings import RESET_INDEXES, warn_of_row_numbers
 from fastfit.terms.learning import learn_spec, too_many_levels
 from fastfit.terms.rules import Rules
 from fastfit.terms.spec import ModelSpec
-from fastfit.terms.tally import Tally, tally_cells
+from fastfit.terms.tally import Tally, Totals, tally_cells
 
 MOST_SPELLINGS = 8  # Of a level, on average. A column of ids is then refused at its first batch.
 
 
 def spec_of_batches(
-    rules: Rules, batches: Callable[[], Iterable[Batch]], names: list[str]
+    rules: Rules, batches: Callable[[list[str]], Iterable[Batch]], names: list[str]
 ) -> ModelSpec:
+    """`batches` makes a pass. It is given the columns that it must not turn into numbers."""
     rules.check_names(names)
-    kinds = _find_kinds(batches(), names, rules.text)
-    missing = _MissingTexts([name for name in names if kinds[name] == "text"])
-
-    def tallies(of_file: Iterable[Batch]) -> Iterator[Tally]:
-        for batch in of_file:
-            missing.add(batch)
-            yield _tally(batch, kinds, rules)
-
-    files = (
-        functools.reduce(Tally.merged, tallies(of_file)).of_one_file()
-        for _, of_file in itertools.groupby(batches(), lambda batch: batch.source)
-    )
-    totals = functools.reduce(Tally.merged, files).totals()
+    counter = _KindCounter(names, rules.text)
+    counted = counter.counting(batches([]))
+    first = next(counted)
+    guess, found = counter.kinds(), None
+    with contextlib.suppress(ValueError):  # A second pass raises it, unless the guess was at fault.
+        found = _totals(itertools.chain([first], counted), guess, rules)
+    kinds = counter.kinds_of_all(counted)
+    if found is None or kinds != guess:
+        found = _totals(batches([name for name in names if kinds[name] != "number"]), kinds, rules)
+    totals, missing = found
     missing.warn_if_ambiguous()
     return learn_spec(totals, rules, missing.verbatim)[0]
 
@@ -54,14 +53,54 @@ def warn_of_indexes(batch: Batch, names: Sequence[str]) -> None:
             warn_of_row_numbers(name, cells.cast(pl.Int64, strict=False).to_numpy(), batch.source)
 
 
-def _find_kinds(batches: Iterable[Batch], names: list[str], text: Sequence[str]) -> dict[str, str]:
-    counts = np.zeros((len(names), len(KindCounts._fields)), np.int64)
-    for batch in batches:
-        counts += [count_kinds(batch.columns[name], batch.notation) for name in names]
-    return {
-        name: "text" if name in text else KindCounts(*own).kind()
-        for name, own in zip(names, counts.tolist(), strict=True)
-    }
+class _KindCounter:
+    def __init__(self, names: list[str], text: Sequence[str]) -> None:
+        self._names, self._text = names, text
+        self._counts = np.zeros((len(names), len(KindCounts._fields)), np.int64)
+        self._failure: ValueError | None = None
+
+    def counting(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        try:
+            for batch in batches:
+                columns = [batch.columns[name] for name in self._names]
+                self._counts += count_kinds_of_each(columns, batch.notation)
+                yield batch
+        except ValueError as error:
+            self._failure = error
+            raise
+
+    def kinds(self) -> dict[str, str]:
+        """Judge by the batches so far."""
+        return {
+            name: "text" if name in self._text else KindCounts(*own).kind()
+            for name, own in zip(self._names, self._counts.tolist(), strict=True)
+        }
+
+    def kinds_of_all(self, counting: Iterator[Batch]) -> dict[str, str]:
+        """Finish the pass, or raise what ended it."""
+        if self._failure:
+            raise self._failure
+        for _ in counting:
+            pass
+        return self.kinds()
+
+
+def _totals(
+    batches: Iterable[Batch], kinds: dict[str, str], rules: Rules
+) -> tuple[Totals, "_MissingTexts"]:
+    missing = _MissingTexts()
+
+    def tallies(of_file: Iterable[Batch]) -> Iterator[Tally]:
+        for batch in of_file:
+            tally = _tally(batch, kinds, rules)
+            missing.add(batch, tally.totals())
+            yield tally
+
+    files = (
+        functools.reduce(Tally.merged, tallies(of_file)).of_one_file()
+        for _, of_file in itertools.groupby(batches, lambda batch: batch.source)
+    )
+    return functools.reduce(Tally.merged, files).totals(), missing
 
 
 def _tally(batch: Batch, kinds: dict[str, str], rules: Rules) -> Tally:
@@ -78,15 +117,18 @@ def _tally(batch: Batch, kinds: dict[str, str], rules: Rules) -> Tally:
 class _MissingTexts:
     """Notes how the missing cells of the text columns were written."""
 
-    def __init__(self, names: list[str]) -> None:
+    def __init__(self) -> None:
         self.verbatim = True
-        self._spellings: dict[str, set[str]] = {name: set() for name in names}
+        self._spellings: dict[str, set[str]] = {}
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: Batch, totals: Totals) -> None:
         notation = batch.notation
         self.verbatim &= not notation.missing_levels and notation.has_nulls
-        if notation.missing_levels == MISSING:
-            for name, spellings in self._spellings.items():
+        if notation.missing_levels != MISSING:
+            return
+        for name, column in totals.columns.items():
+            spellings = self._spellings.setdefault(name, set())
+            if column.kind == "text" and column.present < batch.rows:
                 texts = to_text(batch.columns[name].unique(), ()).fill_null("")
                 spellings.update(texts.filter(texts.is_in(["", "NA"])))
 

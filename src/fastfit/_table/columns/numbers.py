@@ -1,6 +1,7 @@
 """A Polars column as numbers, however its text writes them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 from fastfit._common.arguments import argument
@@ -29,6 +30,9 @@ NUMBER_LIKE = (
     r"|true|false)$"
 )
 _match_number = re.compile(NUMBER_LIKE).match
+_starts_plainly = re.compile(r"(?i)[-+]?([\d.]|inf|nan)").match
+_TO_ONES = str.maketrans("23456789", "11111111")
+_FIRST_CELLS = 16  # They show most columns of words for what they are.
 
 
 def is_number_like(cell: str) -> bool:
@@ -43,9 +47,10 @@ def decimal_mark(columns: Iterable[list[str]], usual: str | None) -> tuple[str |
     """
     marks, unsettled = set(), set()
     for cells in columns:
-        if 2 * sum(map(is_number_like, cells)) <= len(cells):
+        shapes = _shapes(cells)
+        if 2 * sum(shapes[shape] for shape in shapes if is_number_like(shape)) <= len(cells):
             continue
-        own, possible = marks_shown(cells)
+        own, possible = marks_shown(shapes)
         marks |= own
         if not own:
             unsettled |= possible
@@ -54,6 +59,12 @@ def decimal_mark(columns: Iterable[list[str]], usual: str | None) -> tuple[str |
     if usual in unsettled - marks:
         return None, True
     return marks.pop(), False
+
+
+def _shapes(cells: list[str]) -> Counter[str]:
+    """Make most digits alike, but no leading zero. That leaves few texts to look at."""
+    text = "\0".join(cells).translate(_TO_ONES)
+    return Counter(text.replace("100", "111").replace("10", "11").split("\0"))
 
 
 def marks_shown(cells: Iterable[str]) -> tuple[set[str], set[str]]:
@@ -128,12 +139,30 @@ def is_numeric(cells: pl.Series) -> bool:
 
 def all_plain_numbers(cells: pl.Series, notation: Notation) -> pl.Series | None:
     """Take the quick way, where no cell can mean anything else."""
+    if cells.dtype == pl.Float64 and tuple(notation.missing) == MISSING:
+        return cells
+    if not may_be_plain(cells, notation):
+        return None
+    numbers = cells.cast(pl.Float64, strict=False)
+    return numbers if are_all_read(cells, numbers) else None
+
+
+def may_be_plain(cells: pl.Series, notation: Notation) -> bool:
+    """Judge by the notation and by the first cells."""
     point_is_decimal = notation.decimal != "," and not notation.ambiguous_point
     has_options = notation.date_format or tuple(notation.missing) != MISSING
     if cells.dtype != pl.String or has_options or not point_is_decimal:
-        return None
-    numbers = cells.cast(pl.Float64, strict=False)
-    return numbers if numbers.null_count() == cells.null_count() else None
+        return False
+    first = filter(None, cells.head(_FIRST_CELLS).to_list())
+    return all(cell in MISSING or _starts_plainly(cell) for cell in first)
+
+
+def are_all_read(cells: pl.Series, numbers: pl.Series) -> bool:
+    """Tell whether a cast has read all but the missing cells. NA alone may be a level."""
+    if numbers.null_count() == cells.null_count():
+        return True
+    unread = cells.filter(numbers.is_null())
+    return unread.is_in(["", *MISSING]).all() and numbers.is_not_nan().any()
 
 
 def number_advice() -> str:

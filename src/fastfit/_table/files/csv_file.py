@@ -1,6 +1,7 @@
 """Delimited text as people save it: where its header is, and what is wrong with a bad line."""
 
 import collections
+import contextlib
 import csv
 import functools
 import io
@@ -9,6 +10,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from fastfit import _fastfit_core as core
 from fastfit._common.arguments import argument
 from fastfit._table.column_names import normal_name
 from fastfit._table.columns.notation import Notation
@@ -26,6 +28,9 @@ _MOST_TITLE_LINES = 100
 _MOST_HEADER_LINES = 100
 _MOST_FOOTER_ROWS = 20
 _SAMPLE_ROWS = 1000
+# Polars' own batches have about 3 MB of text, and Python's work on each would take as long as
+# reading it.
+_BATCH_CELLS = 1_000_000
 _OPEN_QUOTE = re.compile(rf'(?:^|[{_SEPARATORS}])"(?:[^"]|"")*\Z')
 
 
@@ -99,12 +104,13 @@ class CsvFile(TableFile):
         if self.options.decimal:
             return plain
         absent = {"", *self.options.missing}
-        columns = []
-        for j in positions:
-            cells = (row[j].strip() for row in self._sample if j < len(row))
-            columns.append([cell for cell in cells if cell not in absent])
+        stripped = (map(str.strip, self._sample_cells(j)) for j in positions)
+        columns = [list(itertools.filterfalse(absent.__contains__, cells)) for cells in stripped]
         decimal, ambiguous_point = decimal_mark(columns, _USUAL_MARKS.get(self._separator))
         return plain._replace(decimal=decimal, ambiguous_point=ambiguous_point)
+
+    def _sample_cells(self, position: int) -> list[str]:
+        return [row[position] for row in self._sample if position < len(row)]
 
     def scan(self, positions: Sequence[int]) -> pl.LazyFrame:
         return self._scan_with(floats=())
@@ -115,12 +121,19 @@ class CsvFile(TableFile):
         """Parse at once the columns of numbers that are plain in the first rows."""
 
         def is_plain(j: int) -> bool:
-            cells = (row[j] or None for row in self._sample if j < len(row))
-            return all_plain_numbers(pl.Series(cells, dtype=pl.String), notation) is not None
+            cells = pl.Series([cell or None for cell in self._sample_cells(j)], dtype=pl.String)
+            numbers = all_plain_numbers(cells, notation)
+            return numbers is not None and numbers.null_count() == cells.null_count()
 
         if len(self.names) == 1:  # As a number, "" could not be told from an empty line.
             return self.scan(positions)
-        return self._scan_with({j for j in types if types[j] == pl.Float64 and is_plain(j)})
+        scan = self._scan_with({j for j in types if types[j] == pl.Float64 and is_plain(j)})
+        schema = scan.collect_schema()
+        return pl.io.plugins.register_io_source(lambda *_: self._batches_of(scan), schema=schema)
+
+    def _batches_of(self, scan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+        rows = _BATCH_CELLS // max(self._width, 1) + 1
+        return scan.collect_batches(chunk_size=rows, engine="streaming")
 
     def _scan_with(self, floats: Collection[int]) -> pl.LazyFrame:
         """Take all columns, which is what tells an empty row from one with missing features."""
@@ -143,7 +156,7 @@ class CsvFile(TableFile):
         done = 0
         while True:
             try:
-                for frame in self.scan(positions).collect_batches(engine="streaming"):
+                for frame in self._batches_of(self.scan(positions)):
                     end = frame[ROW][-1] + 1 if len(frame) else 0
                     if end > done:
                         yield frame.tail(end - done)
@@ -176,7 +189,10 @@ class CsvFile(TableFile):
         if self._checks_quotes_late and self._has_line_break(frame) and self._bad_quote:
             raise self._bad_quote
         count, width = len(self.names), frame.width - 1
-        if frame.select(blank(0).any()).item():
+        has_full_column = any(
+            cells.dtype == pl.Float64 and not cells.has_nulls() for cells in frame
+        )
+        if not has_full_column and frame.select(blank(0).any()).item():
             frame = frame.filter(~pl.all_horizontal(map(blank, range(width))))
         if any(not frame.select(blank(j).all()).item() for j in range(count, width)):
             raise self.explain(ValueError("a row has more fields than the header"))
@@ -198,6 +214,8 @@ class CsvFile(TableFile):
 
     @functools.cached_property
     def _bad_quote(self) -> ValueError | None:
+        if not self._text.is_compressed_for_polars and self._has_plain_quotes():
+            return None
         found = first_bad_quote(self._text.byte_blocks(self._first_line), self._separator)
         if found is None:
             return None
@@ -212,6 +230,13 @@ class CsvFile(TableFile):
                 "closed."
             )
         return self._quote_error(line)
+
+    def _has_plain_quotes(self) -> bool:
+        """Clear most files on all threads. The others, and any that cannot be mapped, are read."""
+        blocks = self._text.mapped_blocks(self._first_line)
+        with contextlib.suppress(OSError), contextlib.closing(blocks):
+            return all(core.are_quotes_delimiters(block, self._separator) for block in blocks)
+        return False
 
     def _quote_error(self, line: int) -> ValueError:
         return ValueError(

@@ -4,11 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import numpy as np
-
-from fastfit._common.types import Array
-
-_QUOTE, _LAST_LINE_END = ord('"'), ord("\r")
+from fastfit import _fastfit_core as core
 
 
 class BadQuote(NamedTuple):
@@ -32,7 +28,7 @@ def first_bad_quote(blocks: Iterable[bytes], separator: str) -> BadQuote | None:
         if b'"' not in lines:
             continue
         block = lines if opened is None else b'"' + lines
-        if _are_all_delimiters(block, separator):
+        if core.are_quotes_delimiters(block, separator):
             opened = None
             continue
         match = valid.match(block)
@@ -45,29 +41,3 @@ def first_bad_quote(blocks: Iterable[bytes], separator: str) -> BadQuote | None:
         if opened is not None and match.end() < len(block):
             return BadQuote(opened, False)
     return None if opened is None else BadQuote(opened, True)
-
-
-def _are_all_delimiters(block: bytes, separator: str) -> bool:
-    """Tell whether the quotes by turns open and close a value, or are doubled within one.
-
-    This takes a bit for each byte, as simdjson does, and a tenth of the regular expression's time.
-    """
-    text = np.frombuffer(block, np.uint8)
-    quotes = _bits(text == _QUOTE)
-    others = ~(quotes | _bits(text == ord(separator)) | _bits(text <= _LAST_LINE_END))
-    inside = quotes.copy()  # Becomes the parity of the quotes so far.
-    for shift in (1, 2, 4, 8, 16, 32):
-        inside ^= inside << shift
-    inside[1:] ^= -np.bitwise_xor.accumulate(inside[:-1] >> 63)
-    # Outside a quoted value, nothing but a separator or a line end may touch a quote.
-    beside = quotes << 1 | quotes >> 1
-    beside[1:] |= quotes[:-1] >> 63
-    beside[:-1] |= quotes[1:] << 63
-    return not (inside[-1] >> 63 or (beside & others & ~inside).any())
-
-
-def _bits(mask: Array) -> Array:
-    words = np.zeros(len(mask) // 64 + 1, "<u8")
-    packed = np.packbits(mask, bitorder="little")
-    words.view(np.uint8)[: len(packed)] = packed
-    return words

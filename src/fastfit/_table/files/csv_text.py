@@ -5,10 +5,12 @@ import csv
 import functools
 import io
 import itertools
+import mmap
 import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 from fastfit._common.arguments import argument
 from fastfit._common.output_files import scratch_file
@@ -17,7 +19,8 @@ from fastfit._table.files.options import ReadOptions
 from fastfit._table.files.table_file import unreadable
 
 SAMPLE_CHARACTERS = 1 << 20
-_BLOCK_BYTES = 1 << 19  # With its masks, it stays in the processor's cache.
+_BLOCK_BYTES = 1 << 19  # It stays in the processor's cache.
+_MAPPED_BYTES = 1 << 25  # At a time, since a limit on memory counts mapped files.
 _MOST_FIELD_CHARACTERS = 100_000_000  # So that a quote left open does not fill the memory.
 _ZLIB_STARTS = (b"x^", b"x\x01", b"x\xda")  # Polars takes such text for compressed data.
 _FIELD_LIMIT_LOCK = threading.Lock()
@@ -77,22 +80,44 @@ class CsvText:
     def byte_blocks(self, first_line: int) -> Iterator[bytes]:
         """Give what Polars reads from this line on, counted from 0, in blocks of whole lines."""
         path, added_lines = self.for_polars
-        end = self.line_end.encode()
-
-        def rest_of_line() -> bytes:
-            if end == b"\n":
-                return file.readline()
-            others = itertools.takewhile(end.__ne__, iter(lambda: file.read(1), b""))
-            return b"".join(others) + end
-
         try:
             with io.BufferedReader(open_bytes(path)) as file:
                 for _ in range(added_lines + first_line):
-                    rest_of_line()
+                    self._rest_of_line(file)
                 while block := file.read(_BLOCK_BYTES):
-                    yield block + rest_of_line()
+                    yield block + self._rest_of_line(file)
         except READ_ERRORS as error:
             raise unreadable(self._path, error) from None
+
+    def mapped_blocks(self, first_line: int) -> Generator[memoryview, None, None]:
+        """Do as `byte_blocks` with no copy, for a file that is not compressed.
+
+        Each lasts until the next is asked for. A line longer than a block raises OSError.
+        """
+        path, added_lines = self.for_polars
+        with open(path, "rb") as file:
+            for _ in range(added_lines + first_line):
+                self._rest_of_line(file)
+            start, size = file.tell(), file.seek(0, io.SEEK_END)
+            while start < size:
+                offset = start - start % mmap.ALLOCATIONGRANULARITY
+                length = min(size, start + _MAPPED_BYTES) - offset
+                with mmap.mmap(
+                    file.fileno(), length, access=mmap.ACCESS_READ, offset=offset
+                ) as own:
+                    is_last = offset + length == size
+                    end = length if is_last else own.rfind(self.line_end.encode()) + 1
+                    if offset + end <= start:
+                        raise OSError("a line is too long to map")
+                    with memoryview(own)[start - offset : end] as block:
+                        yield block
+                start = offset + end
+
+    def _rest_of_line(self, file: IO[bytes]) -> bytes:
+        if self.line_end == "\n":
+            return file.readline()
+        end = self.line_end.encode()
+        return b"".join(itertools.takewhile(end.__ne__, iter(lambda: file.read(1), b""))) + end
 
     def _blocks(self) -> Iterator[str]:
         with self.open() as file:
