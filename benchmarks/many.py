@@ -1,5 +1,6 @@
 """Many small fits and metrics in one call. The Polars peers start from a frame that is ready."""
 
+import warnings
 from types import SimpleNamespace
 
 import data
@@ -12,7 +13,6 @@ from sklearn.metrics import roc_auc_score
 
 import fastfit
 
-COLUMNS = [f"x{j}" for j in range(5)]
 CHECKED = 40  # Groups or windows, each against an orthogonal solve.
 
 
@@ -24,10 +24,11 @@ def slopes_error(d, coef):
     return np.abs(coef[d.checked] - d.exact).max() / np.abs(d.exact).max()
 
 
-def table(rows, **columns):
-    X, y = data.regression(rows, len(COLUMNS), len(COLUMNS))
-    frame = pl.from_numpy(X, COLUMNS).with_columns(y=y, **columns)
-    return SimpleNamespace(X=X, y=y, frame=frame)
+def table(rows, cols=5, **columns):
+    X, y = data.regression(rows, cols, cols)
+    names = [f"x{j}" for j in range(cols)]
+    frame = pl.from_numpy(X, names).with_columns(y=y, **columns)
+    return SimpleNamespace(X=X, y=y, frame=frame, names=names)
 
 
 def shuffled_keys(sizes):
@@ -40,9 +41,9 @@ def uneven_sizes(count, rows):
     return 10 + (odds / odds.sum() * (rows - 10 * count)).astype(int)
 
 
-def groups_of(sizes):
-    keys = shuffled_keys(sizes)
-    d = table(len(keys), key=keys)
+def groups_of(sizes, cols=5, is_sorted=False):
+    keys = np.sort(shuffled_keys(sizes)) if is_sorted else shuffled_keys(sizes)
+    d = table(len(keys), cols, key=keys)
     d.keys, d.checked = keys, np.unique(np.linspace(0, len(sizes) - 1, CHECKED).astype(int))
     d.exact = np.array([exact_slopes(d.X[keys == k], d.y[keys == k]) for k in d.checked])
     return d
@@ -53,29 +54,29 @@ def by_key(d, expression):
 
 
 def groups_by_polars_ds(d):
-    found = by_key(d, peer("polars_ds").lin_reg(*COLUMNS, target="y", add_bias=True))
-    return found.list.to_array(len(COLUMNS) + 1).to_numpy()[:, :-1]
+    found = by_key(d, peer("polars_ds").lin_reg(*d.names, target="y", add_bias=True))
+    return found.list.to_array(len(d.names) + 1).to_numpy()[:, :-1]
 
 
 def groups_by_polars_ols(d):
     expression = peer("polars_ols").compute_least_squares(
-        "y", *COLUMNS, add_intercept=True, mode="coefficients"
+        "y", *d.names, add_intercept=True, mode="coefficients"
     )
     return by_key(d, expression).struct.unnest().to_numpy()[:, :-1]
 
 
-def grouped_ols(name, target, sizes):
+def grouped_ols(name, target, *shape):
     contestants = {
         "fastfit": lambda d: fastfit.fit_groups(fastfit.LinearRegression(), d.X, d.y, d.keys).coef,
         "fastfit, from the frame": lambda d: (
             fastfit.fit_groups(
-                fastfit.LinearRegression(), d.frame[COLUMNS], d.frame["y"], d.frame["key"]
+                fastfit.LinearRegression(), d.frame[d.names], d.frame["y"], d.frame["key"]
             ).coef
         ),
         "polars-ds": groups_by_polars_ds,
         "polars-ols": groups_by_polars_ols,
     }
-    return Workload(name, lambda: groups_of(sizes), contestants, slopes_error, 1e-9, target)
+    return Workload(name, lambda: groups_of(*shape), contestants, slopes_error, 1e-9, target)
 
 
 def labelled_groups(count, size):
@@ -94,6 +95,53 @@ def logistic_in_turn(d):
     return np.array([single.fit(d.X[rows], d.y[rows]).coef_[0] for rows in sets])
 
 
+def groups_with_text(rows, count, levels, texts, targets):
+    """Three numbers beside the text. The loop gets each group's frame ready."""
+    rng, d = np.random.default_rng(4), table(rows, 3)
+    codes = rng.integers(levels, size=(texts, rows))
+    effects = rng.normal(size=levels)[codes].sum(axis=0) / np.sqrt(texts)
+    d.frame = d.frame[d.names].with_columns(
+        ("level " + pl.Series(own).cast(pl.String)).alias(f"text{k}") for k, own in enumerate(codes)
+    )
+    d.y, d.keys = targets((d.y / d.y.std() + effects) / 2), rng.integers(count, size=rows)
+    d.parts = [(d.frame.filter(d.keys == k), d.y[d.keys == k]) for k in range(count)]
+    return d
+
+
+def against_a_loop(name, target, estimator, *shape, targets=np.asarray):
+    """The slopes of the numbers are compared, as they mean the same under any reference level."""
+
+    def together(d):
+        with warnings.catch_warnings(action="ignore"):
+            return fastfit.fit_groups(estimator, d.frame, d.y, d.keys).coef[:, :3]
+
+    def in_turn(d):
+        with warnings.catch_warnings(action="ignore"):
+            return np.array([np.ravel(estimator.fit(*part).coef_)[:3] for part in d.parts])
+
+    def make():
+        d = groups_with_text(*shape, targets)
+        d.checked, d.exact = slice(None), in_turn(d)
+        return d
+
+    contestants = {"fastfit": together, "single fits in a loop": in_turn}
+    return Workload(name, make, contestants, slopes_error, 1e-4, target)
+
+
+def groups_with_levels():
+    others = [
+        ("Ridge", fastfit.Ridge(), np.asarray),
+        ("Lasso", fastfit.Lasso(alpha=0.005), np.asarray),
+        ("Logistic", fastfit.LogisticRegression(), lambda y: y > 0),
+        ("Poisson", fastfit.PoissonRegressor(alpha=0.01), lambda y: np.floor(np.exp(y))),
+    ]
+    least_squares = ("OLS", fastfit.LinearRegression(), np.asarray)
+    cases = [(*least_squares, levels) for levels in (5, 200, 700, 20_000)]
+    for name, estimator, targets, levels in cases + [(*other, 700) for other in others]:
+        name = f"{name} in 200 groups of 500, {levels:,} levels"
+        yield against_a_loop(name, 2, estimator, 100_000, 200, levels, 1, targets=targets)
+
+
 def series(rows, window):
     d = table(rows)
     d.window, d.checked = window, np.linspace(window - 1, rows - 1, CHECKED).astype(int)
@@ -104,17 +152,17 @@ def series(rows, window):
 
 def rolling_by_polars_ds(d):
     fits = peer("polars_ds").rolling_lin_reg(
-        *COLUMNS, target="y", window_size=d.window, add_bias=True
+        *d.names, target="y", window_size=d.window, add_bias=True
     )
     found = d.frame.select(fits.struct.field("coeffs")).to_series()
-    return found.list.to_array(len(COLUMNS) + 1).to_numpy()[:, :-1]
+    return found.list.to_array(len(d.names) + 1).to_numpy()[:, :-1]
 
 
 def rolling_by_polars_ols(d):
     library = peer("polars_ols")
     options = library.RollingKwargs(window_size=d.window)
     fits = library.compute_rolling_least_squares(
-        "y", *COLUMNS, add_intercept=True, mode="coefficients", rolling_kwargs=options
+        "y", *d.names, add_intercept=True, mode="coefficients", rolling_kwargs=options
     )
     return d.frame.select(fits).to_series().struct.unnest().to_numpy()[:, :-1]
 
@@ -128,6 +176,30 @@ def rolling(name, target, window):
     return Workload(
         name, lambda: series(2_000_000, window), contestants, slopes_error, 1e-8, target
     )
+
+
+def series_with_gaps(rows, window):
+    d = series(rows, window)
+    d.X = np.where(np.random.default_rng(5).random(d.X.shape) < 0.01, np.nan, d.X)
+    d.gapped = pl.from_numpy(d.X, d.names)
+    for k, end in enumerate(d.checked):
+        X, y = d.X[end + 1 - window : end + 1], d.y[end + 1 - window : end + 1]
+        d.exact[k] = exact_slopes(np.where(np.isnan(X), np.nanmean(X, axis=0), X), y)
+    return d
+
+
+def rolling_with_gaps(name, target, rows, window):
+    def fit(frame, y):
+        return fastfit.fit_rolling(frame, y, window=window, encoder=fastfit.TableEncoder()).coef
+
+    def without_gaps(d):
+        fit(d.frame[d.names], d.y)  # Its answer is to another question, so it has no error.
+
+    def error(d, coef):
+        return 0 if coef is None else slopes_error(d, coef)
+
+    contestants = {"fastfit": lambda d: fit(d.gapped, d.y), "the same without gaps": without_gaps}
+    return Workload(name, lambda: series_with_gaps(rows, window), contestants, error, 1e-8, target)
 
 
 def scored_groups(sizes):
@@ -188,7 +260,9 @@ def interval_error(d, interval):
 
 WORKLOADS = [
     grouped_ols("OLS in 100,000 groups of 50 x 5", 10, np.full(100_000, 50)),
-    grouped_ols("OLS in 5 groups of 1,000,000 x 5", 1, np.full(5, 1_000_000)),
+    grouped_ols("OLS in 5 groups of 1,000,000 x 5", 2, np.full(5, 1_000_000)),
+    grouped_ols("OLS in 300 groups of 10,000 x 10", 4, np.full(300, 10_000), 10),
+    grouped_ols("OLS in 300 sorted groups of 10,000 x 10", 4, np.full(300, 10_000), 10, True),
     grouped_ols("OLS in 20,000 uneven groups", 1, uneven_sizes(20_000, 5_000_000)),
     Workload(
         "Logistic in 2,000 groups of 200 x 5",
@@ -203,8 +277,12 @@ WORKLOADS = [
         1e-4,
         1,
     ),
+    *groups_with_levels(),
+    against_a_loop("Ridge in 20 groups, 20 text columns", 1, fastfit.Ridge(), 20_000, 20, 10, 20),
+    against_a_loop("Ridge in 20 groups, 200 text columns", 1, fastfit.Ridge(), 20_000, 20, 10, 200),
     rolling("Rolling OLS 2,000,000 x 5, window 250", 8, 250),
     rolling("Rolling OLS 2,000,000 x 5, window 12", 1, 12),
+    rolling_with_gaps("Rolling OLS 500,000 x 5, 1% missing", 0.3, 500_000, 250),
     grouped_auc("AUC in 10,000 groups of 1,000", 3, np.full(10_000, 1000)),
     grouped_auc("AUC in 5 groups of 2,000,000", 1, np.full(5, 2_000_000)),
     Workload(

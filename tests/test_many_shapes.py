@@ -118,6 +118,21 @@ def test_each_window_fills_its_gaps_with_its_own_mean(kind, window, rng):
         )
 
 
+@pytest.mark.filterwarnings("ignore:Levels not seen")
+@pytest.mark.parametrize("alpha", [0, 2])
+def test_short_windows_of_a_column_with_many_levels(alpha, rng):
+    X = pd.DataFrame({"x": rng.normal(size=300), "shop": rng.integers(150, size=300)})
+    X, y = X.astype({"shop": "category"}), rng.normal(size=300)
+    X.loc[200, "x"] = np.nan
+    fits = fit_rolling(X, y, window=40, alpha=alpha)
+    assert_array_equal(np.flatnonzero(np.isnan(fits.intercept)), np.r_[:39, 200:240])
+    for end in (40, 111, 199, 241, 299):
+        single = fastfit.Ridge(alpha=alpha) if alpha else LinearRegression()
+        single.fit(X[end - 40 : end], y[end - 40 : end])
+        assert fits.coef[end - 1, 0] == pytest.approx(single.coef_[0])
+        assert fits.prediction[end] == pytest.approx(single.predict(X[end : end + 1])[0])
+
+
 def test_a_growing_window_with_an_early_gap_takes_one_pass():
     X = pd.DataFrame({"x": np.r_[np.nan, np.arange(20_000.0)]})
     fits = fit_rolling(X, X.index, window=None, encoder=TableEncoder())

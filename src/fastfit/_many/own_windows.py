@@ -82,6 +82,24 @@ def without_later_rows(inputs: Inputs, windows: Windows, first_rows: int) -> Inp
     return inputs.with_levels(common, first)
 
 
+def suits_one_pass(inputs: Inputs, windows: Windows) -> bool:
+    """Tell whether the rolling pass, which solves for all levels, beats fitting each window alone.
+
+    The times are nanoseconds a window, as in solvers/many/group_least_squares.cpp.
+    """
+    spec, length = inputs.spec, float(windows.lengths.mean())
+    own_size = sum(min(term.size, length) for term in spec.terms)
+    alone = 10_000 + 50 * length * len(spec.terms) + 5 * own_size**2
+    in_pass = 0.05 * spec.size**3
+    if spec.rules.drop_reference and 16 * in_pass > alone:
+        # A window that lacks a reference level has dependent columns, and needs 32 digits.
+        lacking = sum(np.mean(inputs.values[c.name] != 0) ** length for c in spec.categories)
+        in_pass *= 1 + 15 * min(float(lacking), 1)
+    return (
+        in_pass <= alone or not spec.categories or not _is_affordable(windows.lengths, inputs.rows)
+    )
+
+
 @dataclasses.dataclass
 class OwnWindows:
     """Turns the fits of the shared features into each window's own."""
@@ -246,7 +264,7 @@ class OwnWindows:
     def _affordable(self, causes: dict[str, Array]) -> Array:
         lengths = self._lengths * self._has_fit
         ends = np.flatnonzero(np.any(list(causes.values()), axis=0) & self._has_fit)
-        if lengths[ends].sum() > max(_MOST_ROWS, _SHORT_WINDOW * len(lengths)):
+        if not _is_affordable(lengths[ends], len(lengths)):
             cause = max(causes, key=lambda cause: lengths[causes[cause]].sum())
             raise ValueError(
                 f"fit_rolling would have to fit windows of {lengths[ends].sum():,} rows in all one "
@@ -254,6 +272,10 @@ class OwnWindows:
                 f"{np.count_nonzero(lengths[causes[cause]]):,} of them {cause}."
             )
         return ends
+
+
+def _is_affordable(lengths: Array, rows: int) -> bool:
+    return bool(lengths.sum(dtype=np.int64) <= max(_MOST_ROWS, _SHORT_WINDOW * rows))
 
 
 def _batches(ends: Array, costs: Array) -> Iterator[Array]:

@@ -9,9 +9,15 @@ from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_flag, check_integer, check_real
 from fastfit._common.signals import warn
 from fastfit._common.text_table import ShownAsTable, TextTable, distinct_names, to_frame
-from fastfit._common.types import Array, ArrayLike, Design, Floats
+from fastfit._common.types import Array, ArrayLike, Design, Factor, Floats
 from fastfit._many.inputs import Inputs
-from fastfit._many.own_windows import OwnWindows, Problem, Rolled, without_later_rows
+from fastfit._many.own_windows import (
+    OwnWindows,
+    Problem,
+    Rolled,
+    suits_one_pass,
+    without_later_rows,
+)
 from fastfit._many.window_fills import WindowFills
 from fastfit._many.windows import Windows
 from fastfit._table.grouping import MOST_ROWS, group_rows
@@ -185,7 +191,10 @@ def _fit_table(inputs: Inputs, problem: Problem, min_rows: int | None) -> tuple[
     before = _rows_before(problem.series, inputs.rows)
     fills = WindowFills.of(inputs, windows)
     features = fills.features(inputs, before)
-    rolled = _roll(features, problem, min_rows or 1, *fills.for_pass(inputs, windows, features))
+    if suits_one_pass(inputs, windows):
+        rolled = _roll(features, problem, min_rows or 1, *fills.for_pass(inputs, windows, features))
+    else:
+        rolled = _left_unfitted(features, problem, min_rows or 1)
 
     in_order = inputs if problem.series is None else inputs.take(windows.rows)
     own = OwnWindows(in_order, problem, windows, fills, rolled)
@@ -223,7 +232,18 @@ def _roll(
         )
     except core.NonFiniteError:
         raise too_large_error(core.largest_rolling_value, X=features, y=targets) from None
-    return Rolled(coef.reshape(features.rows, features.cols), *others)
+    return Rolled(coef.reshape(features.rows, -1), *others)
+
+
+def _left_unfitted(features: Features, problem: Problem, min_rows: int) -> Rolled:
+    """Find which windows have a fit, by a pass over one column that has every NaN of X."""
+    sizes = np.zeros((features.rows, 1))
+    for part in features.data:
+        if (values := part.values if isinstance(part, Factor) else part) is not None:
+            np.maximum(sizes[:, 0], np.abs(values, dtype=float), out=sizes[:, 0])
+    _, intercept, rank, varying = _roll(features, problem, min_rows, sizes, [])
+    rank[rank >= 0] = core.unfitted_window
+    return Rolled(np.full((features.rows, features.cols), np.nan), intercept, rank, varying)
 
 
 def _predictions(features: Features, rolled: Rolled, before: Array) -> Floats:
