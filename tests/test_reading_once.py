@@ -120,7 +120,9 @@ def test_groups_of_a_numeric_feature_keep_their_digits():
 @pytest.mark.parametrize("end", ["\n", "\r"])
 @pytest.mark.parametrize("size", [4, 25])
 def test_quotes_are_checked_a_block_at_a_time(end, size, monkeypatch):
-    monkeypatch.setattr("fastfit._table.files.csv_text._MAPPED_BYTES", size)
+    monkeypatch.setattr("fastfit._table.files.csv_text._BLOCK_BYTES", size)
+    monkeypatch.setattr("fastfit._table.files.csv_text._LEAST_PART_BYTES", 1)
+    monkeypatch.setattr("fastfit._table.files.csv_text.get_num_threads", lambda: 3)
     notes = [f"one{end}two{end}three", "plain"] * 6
     lines = ["a,b,note", *(f'1,0,"{note}"' for note in notes)]
     write("t.csv", end.join(lines))

@@ -30,14 +30,23 @@ def spec_of_batches(
 ) -> ModelSpec:
     """`batches` makes a pass. It is given the columns that it must not turn into numbers."""
     rules.check_names(names)
-    counter = _KindCounter(names, rules.text)
+    counter, found = _KindCounter(names, rules.text), None
     counted = counter.counting(batches([]))
-    first = next(counted)
-    guess, found = counter.kinds(), None
-    with contextlib.suppress(ValueError):  # A second pass raises it, unless the guess was at fault.
-        found = _totals(itertools.chain([first], counted), guess, rules)
-    kinds = counter.kinds_of_all(counted)
-    if found is None or kinds != guess:
+    ahead = [next(counted)]
+    guess = counter.kinds()
+
+    def while_guess_holds() -> Iterator[Batch]:
+        yield ahead.pop()
+        for batch in counted:
+            if counter.kinds() != guess:
+                raise ValueError("a column is not of the kind that its first batch showed")
+            yield batch
+
+    # A bad cell is met again in the second pass, unless the guess was at fault.
+    with contextlib.suppress(ValueError):
+        found = _totals(while_guess_holds(), guess, rules)
+    if found is None:
+        kinds = counter.kinds_of_all(counted)
         found = _totals(batches([name for name in names if kinds[name] != "number"]), kinds, rules)
     totals, missing = found
     missing.warn_if_ambiguous()

@@ -118,7 +118,7 @@ class CsvFile(TableFile):
     def typed_scan(
         self, positions: Sequence[int], types: dict[int, pl.DataType], notation: Notation
     ) -> pl.LazyFrame:
-        """Parse at once the columns of numbers that are plain in the first rows."""
+        """Give large batches, and parse the columns of numbers that are plain in the first rows."""
 
         def is_plain(j: int) -> bool:
             cells = pl.Series([cell or None for cell in self._sample_cells(j)], dtype=pl.String)
@@ -128,6 +128,8 @@ class CsvFile(TableFile):
         if len(self.names) == 1:  # As a number, "" could not be told from an empty line.
             return self.scan(positions)
         scan = self._scan_with({j for j in types if types[j] == pl.Float64 and is_plain(j)})
+        if self.path.stat().st_size < _BATCH_CELLS:  # A query of its own would not be repaid.
+            return scan
         schema = scan.collect_schema()
         return pl.io.plugins.register_io_source(lambda *_: self._batches_of(scan), schema=schema)
 
@@ -232,10 +234,11 @@ class CsvFile(TableFile):
         return self._quote_error(line)
 
     def _has_plain_quotes(self) -> bool:
-        """Clear most files on all threads. The others, and any that cannot be mapped, are read."""
-        blocks = self._text.mapped_blocks(self._first_line)
-        with contextlib.suppress(OSError), contextlib.closing(blocks):
-            return all(core.are_quotes_delimiters(block, self._separator) for block in blocks)
+        """Clear most files quickly. The search in order names what is wrong with the others."""
+        with contextlib.suppress(OSError):
+            return self._text.all_blocks_pass(
+                self._first_line, lambda block: core.are_quotes_delimiters(block, self._separator)
+            )
         return False
 
     def _quote_error(self, line: int) -> ValueError:

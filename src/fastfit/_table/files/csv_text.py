@@ -1,26 +1,27 @@
 """The lines and records of delimited text, cut where Polars cuts them."""
 
+import concurrent.futures
 import contextlib
 import csv
 import functools
 import io
 import itertools
-import mmap
 import re
 import threading
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
 from fastfit._common.arguments import argument
 from fastfit._common.output_files import scratch_file
+from fastfit._common.runtime import get_num_threads, on_this_thread
 from fastfit._table.files.formats import READ_ERRORS, compression_of, open_bytes
 from fastfit._table.files.options import ReadOptions
 from fastfit._table.files.table_file import unreadable
 
 SAMPLE_CHARACTERS = 1 << 20
 _BLOCK_BYTES = 1 << 19  # It stays in the processor's cache.
-_MAPPED_BYTES = 1 << 25  # At a time, since a limit on memory counts mapped files.
+_LEAST_PART_BYTES = 1 << 23  # A millisecond of reading, which repays a thread.
 _MOST_FIELD_CHARACTERS = 100_000_000  # So that a quote left open does not fill the memory.
 _ZLIB_STARTS = (b"x^", b"x\x01", b"x\xda")  # Polars takes such text for compressed data.
 _FIELD_LIMIT_LOCK = threading.Lock()
@@ -89,29 +90,39 @@ class CsvText:
         except READ_ERRORS as error:
             raise unreadable(self._path, error) from None
 
-    def mapped_blocks(self, first_line: int) -> Generator[memoryview, None, None]:
-        """Do as `byte_blocks` with no copy, for a file that is not compressed.
+    def all_blocks_pass(self, first_line: int, test: Callable[[memoryview], bool]) -> bool:
+        """Test the lines of `byte_blocks` on all threads. A line longer than a block fails.
 
-        Each lasts until the next is asked for. A line longer than a block raises OSError.
+        The file must not be compressed. To map it would take longer than to copy it.
         """
         path, added_lines = self.for_polars
+
+        def part_passes(start: int, stop: int) -> bool:
+            block = bytearray(_BLOCK_BYTES)
+            with open(path, "rb", buffering=0) as file, on_this_thread():
+                while start < stop:
+                    file.seek(start)
+                    end = file.readinto(memoryview(block)[: stop - start])
+                    if start + end < stop:
+                        end = block.rfind(self.line_end.encode(), 0, end) + 1
+                    if not end or not test(memoryview(block)[:end]):
+                        return False
+                    start += end
+            return True
+
         with open(path, "rb") as file:
             for _ in range(added_lines + first_line):
                 self._rest_of_line(file)
-            start, size = file.tell(), file.seek(0, io.SEEK_END)
-            while start < size:
-                offset = start - start % mmap.ALLOCATIONGRANULARITY
-                length = min(size, start + _MAPPED_BYTES) - offset
-                with mmap.mmap(
-                    file.fileno(), length, access=mmap.ACCESS_READ, offset=offset
-                ) as own:
-                    is_last = offset + length == size
-                    end = length if is_last else own.rfind(self.line_end.encode()) + 1
-                    if offset + end <= start:
-                        raise OSError("a line is too long to map")
-                    with memoryview(own)[start - offset : end] as block:
-                        yield block
-                start = offset + end
+            starts, size = [file.tell()], file.seek(0, io.SEEK_END)
+            count = min(get_num_threads(), size // _LEAST_PART_BYTES)
+            for k in range(1, count):
+                file.seek(max(starts[-1], size * k // count))
+                self._rest_of_line(file)
+                starts.append(file.tell())
+        if len(starts) == 1:
+            return part_passes(starts[0], size)
+        with concurrent.futures.ThreadPoolExecutor(count) as threads:
+            return all(threads.map(part_passes, starts, [*starts[1:], size]))
 
     def _rest_of_line(self, file: IO[bytes]) -> bytes:
         if self.line_end == "\n":
