@@ -167,7 +167,10 @@ class Codings:
         return [self._part(term, end - begin, values, groups, cells) for term, (begin, end) in runs]
 
     def _report(self, name: str, inputs: Inputs, own: Array, groups: Array, cells: Cells) -> None:
-        if name not in inputs.gaps and min(own.min(), inputs.values[name].min()) >= 0:
+        if (
+            name not in inputs.gaps
+            and min(own.min(initial=0), inputs.values[name].min(initial=0)) == 0
+        ):
             return
         counted = (groups >= 0) & self.has_values(name)[groups]
         gaps = inputs.gaps.get(name, np.False_)
@@ -208,7 +211,8 @@ class Codings:
     @functools.cached_property
     def _first_category(self) -> Array:
         """Each group's first that has values, which stands in for a missing intercept."""
-        return np.argmax([*map(self.has_values, self.ranks), np.ones(self.size, bool)], axis=0)
+        kept = np.array([*map(self.has_values, self.ranks), np.ones(self.size, bool)])
+        return np.asarray(kept.argmax(axis=0))
 
     @functools.cached_property
     def _level_counts(self) -> dict[str, Array]:

@@ -131,7 +131,7 @@ class OwnWindows:
         causes |= self._causes_in_numbers()
         causes["have no value in any column"] = empty == len(self._spec.inputs)
         causes["fill missing cells in a column that spans too many digits. Fill those first"] = (
-            self.rolled.rank[self.windows.rows] == core.unfitted_window
+            self.rolled.rank[self.windows.order] == core.unfitted_window
         )
         if needs_sizes or not self.problem.alpha:
             ends = np.flatnonzero(lacking & self._has_fit & ~np.any(list(causes.values()), axis=0))
@@ -140,7 +140,7 @@ class OwnWindows:
             self.sizes -= empty
 
         if not self.problem.alpha:
-            rank, varying = (own[self.windows.rows] for own in self.rolled[2:])
+            rank, varying = (own[self.windows.order] for own in self.rolled[2:])
             self.is_dependent = self._has_fit & (rank < self.sizes)
             # Which solution has least norm depends on the reference, but for a constant column.
             is_crossed = any(term.categories and len(term.columns) > 1 for term in self._terms)
@@ -151,6 +151,8 @@ class OwnWindows:
 
     def fit_alone(self, ends: Array, prediction: Floats) -> None:
         """Fit these windows as groups, and predict the row after each."""
+        if not len(ends):
+            return
         problem, lengths = self.problem, self._lengths[ends]
         estimator = Ridge(alpha=problem.alpha) if problem.alpha else LinearRegression()
         estimator.fit_intercept = problem.fit_intercept
@@ -221,7 +223,7 @@ class OwnWindows:
         empty = np.zeros(len(self._lengths), np.int16)
         for column in self.fills.in_pass.values():
             empty += np.isnan(self.fills.means[column.name][:-1])
-        return empty[self.windows.rows]
+        return empty[self.windows.order]
 
     def _causes_in_numbers(self) -> dict[str, Array]:
         inputs, causes = self.inputs, {}

@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._common.types import Array, Floats
+from fastfit._common.types import Array, Design, Floats
 from fastfit._many.inputs import Inputs
 from fastfit._many.windows import Windows
 from fastfit._validation.features import Features
@@ -23,7 +23,7 @@ class WindowFills:
 
     @classmethod
     def of(cls, inputs: Inputs, windows: Windows) -> "WindowFills":
-        spec, rows, means = inputs.spec, windows.rows, {}
+        spec, rows, means = inputs.spec, windows.order, {}
         limit = core.largest_rolling_value  # The fits name the cell that is beyond it.
         for name, gaps in inputs.filled.items():
             means[name] = np.full(inputs.rows + 1, np.nan)
@@ -47,7 +47,7 @@ class WindowFills:
 
     def for_pass(
         self, inputs: Inputs, windows: Windows, features: Features
-    ) -> tuple[list[Array], list[tuple[int, Floats]]]:
+    ) -> tuple[Design, list[tuple[int, Floats]]]:
         """Return X and its filled columns, as solvers/many/rolling.hpp describes them."""
         starts = [run.start for _, run in inputs.spec.runs()]
         parts, marks, filled = dict(zip(starts, features.data, strict=True)), [], []
@@ -61,10 +61,12 @@ class WindowFills:
 
 def _stand_ins(values: Array, gaps: Array, windows: Windows) -> Floats:
     """Give each row the median of its series' first five values, as it is near their means."""
-    present = np.flatnonzero(~gaps[windows.rows])
+    present = np.flatnonzero(~gaps[windows.order])
     bounds = present.searchsorted(windows.series_starts)
     firsts = np.minimum(bounds[:-1, None] + np.arange(5), bounds[1:, None] - 1)
     medians = np.median(values[windows.rows[present[firsts]]], axis=1)
+    if len(medians) == 1:
+        return np.asarray(medians, float)
     found = np.empty(len(values))
     found[windows.rows] = medians.repeat(np.diff(windows.series_starts))
     return found

@@ -24,6 +24,11 @@ class Windows:
         return cls(series.rows, series.starts.astype(np.intp), longest)
 
     @functools.cached_property
+    def order(self) -> Array | slice:
+        """An index like `rows`, which copies nothing where there is one series."""
+        return self.rows if len(self.series_starts) > 2 else slice(len(self.rows))
+
+    @functools.cached_property
     def series_begins(self) -> Array:
         return self.series_starts[:-1].repeat(np.diff(self.series_starts))
 
