@@ -117,6 +117,11 @@ Plan plan_for(const Workload& workload) {
   plan.has_many_levels = levels > numbers && rows * variables * variables > kFewProducts;
   plan.allows_hessian |= loss.has_curvature && levels > 0 && numbers < kMostFactoredVariables;
   if (!plan.has_many_levels) return plan;
+  Index largest = 0;
+  for (const FactorColumns& factor : shape.factors)
+    largest = std::max(largest, factor.columns.size());
+  plan.has_few_rows =
+      shape.rows() <= kMostFactoredVariables && 2 * shape.rows() < shape.features() - largest;
   // A pass reads every factor, however few of its levels are in use.
   plan.most_working_columns = 0;
   plan.stores_hessian = variables <= kFewVariables;

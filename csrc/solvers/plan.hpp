@@ -26,6 +26,9 @@ struct Plan {
   // Whether X has too many levels of factors for methods that handle them as dense columns. Least
   // squares then tries elimination first, and a fit's tests leave the levels to Newton's method.
   bool has_many_levels;
+  // Whether a ridge's equations for the rows are far fewer than those that elimination leaves, as
+  // with many columns of text.
+  bool has_few_rows = false;
 
   // Smooth problems: whether a Hessian may be stored and factored.
   bool allows_hessian;

@@ -73,6 +73,10 @@ class BatchSolver {
   }
 
   void solve(const std::vector<Index>& targets, double alpha) {
+    // Without a ridge, it is elimination that names the dependent columns.
+    const bool rows_first = plan_.has_few_rows && alpha > 0 && !options_.cutoff &&
+                            plan_.least_squares == LeastSquaresMethod::row_products;
+    if (rows_first && try_dual(targets, alpha)) return;
     if (plan_.has_many_levels && !options_.cutoff && try_elimination(targets, alpha)) return;
     if (plan_.least_squares == LeastSquaresMethod::iterations) return iterate(targets, alpha);
     const bool solved = plan_.least_squares == LeastSquaresMethod::gram

@@ -8,7 +8,6 @@
 
 #include "design/dense/column_design.hpp"
 #include "moments/centred_table.hpp"
-#include "moments/schur_solver.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/partition.hpp"
 #include "solvers/least_squares/dual_least_squares.hpp"
@@ -55,14 +54,6 @@ bool too_spread(const Vector& values, Index most, double largest_alpha) {
   if (values.empty() || most < 1) return false;
   const double least = most <= std::ssize(values) ? values[most - 1] : 0;
   return values[0] > 1e11 * std::max(least, std::sqrt(largest_alpha));
-}
-
-// Beside the features that eliminating the largest factor leaves, as with several columns of ids.
-bool has_few_rows(const Dataset& data) {
-  Index largest = 0;
-  for (const FactorColumns& factor : data.factors)
-    largest = std::max(largest, factor.columns.size());
-  return data.rows() <= kMostSchurColumns && 2 * data.rows() < data.features() - largest;
 }
 
 // Whether 1 − leverage, which is `room` at each alpha, is too small to outweigh its rounding error.
@@ -176,7 +167,7 @@ std::optional<LeaveOneOut> by_kernel(const Dataset& data, const ColumnSummary& s
 
 LeaveOneOut leave_one_out(const Dataset& data, const Vector& alphas, bool keep_residuals,
                           KeptRowKernel& kept) {
-  if (plan_for({data, &data.x, {}}).has_many_levels && !has_few_rows(data))
+  if (const Plan plan = plan_for({data, &data.x, {}}); plan.has_many_levels && !plan.has_few_rows)
     return leave_one_out_by_levels(data, alphas, keep_residuals);
   const ColumnSummary summary = summarize_columns(data);
   if (data.rows() > data.x.cols()) {
