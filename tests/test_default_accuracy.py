@@ -114,10 +114,10 @@ def test_a_large_wide_least_squares_fit_keeps_its_digits(rng, order, closeness):
     assert abs(found - right).max() < 5e-14 / closeness * abs(right).max()
 
 
-@pytest.mark.parametrize("alpha", [1e-6, 1])
-def test_a_ridge_on_few_rows_of_many_categories_keeps_its_digits(rng, alpha):
-    table = pd.DataFrame(rng.choice(list("abcdefgh"), (64, 150))).add_prefix("c")
-    y, weights = rng.normal(size=64), rng.uniform(0.5, 2, 64)
+@pytest.mark.parametrize(("rows", "alpha"), [(64, 1e-6), (64, 1), (700, 1)])
+def test_a_ridge_on_few_rows_of_many_categories_keeps_its_digits(rng, rows, alpha):
+    table = pd.DataFrame(rng.choice(list("abcdefgh"), (rows, 150))).add_prefix("c")
+    y, weights = rng.normal(size=rows), rng.uniform(0.5, 2, rows)
     model = fastfit.Ridge(alpha).fit(table, y, weights)
     X = np.asarray(model.encoder_.transform(table), float)
     X, y = (values - np.average(values, axis=0, weights=weights) for values in (X, y))

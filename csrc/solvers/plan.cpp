@@ -120,8 +120,10 @@ Plan plan_for(const Workload& workload) {
   Index largest = 0;
   for (const FactorColumns& factor : shape.factors)
     largest = std::max(largest, factor.columns.size());
-  plan.has_few_rows =
-      shape.rows() <= kMostFactoredVariables && 2 * shape.rows() < shape.features() - largest;
+  // Many factors fill the equations that elimination leaves, which then cost as much as the rows'.
+  const auto left = static_cast<double>(shape.features() - largest);
+  const bool are_full = rows * square(static_cast<double>(shape.factors.size())) >= square(left);
+  plan.has_few_rows = rows <= kMostFactoredVariables && (are_full ? rows : 2 * rows) < left;
   // A pass reads every factor, however few of its levels are in use.
   plan.most_working_columns = 0;
   plan.stores_hessian = variables <= kFewVariables;

@@ -26,7 +26,7 @@ struct Plan {
   // Whether X has too many levels of factors for methods that handle them as dense columns. Least
   // squares then tries elimination first, and a fit's tests leave the levels to Newton's method.
   bool has_many_levels;
-  // Whether a ridge's equations for the rows are far fewer than those that elimination leaves, as
+  // Whether a ridge's equations for the rows are fewer than those that elimination leaves, as
   // with many columns of text.
   bool has_few_rows = false;
 

@@ -162,8 +162,14 @@ class _Profile:
 
     def _step(self, log_theta: float) -> float:
         if log_theta not in self._steps:
+            near = min(self.fits, key=lambda known: abs(known - log_theta))
+            spent = self.iterations
             self._fit(log_theta, is_rough=False)
-            self._steps[log_theta] = self._step_for_means(log_theta, self._tol / 10)
+            if self.iterations == spent and abs(self._steps.get(near, 1)) < _SAME_PEAK:
+                # The means are those of the fit that it started from.
+                self._steps[log_theta] = near + self._steps[near] - log_theta
+            else:
+                self._steps[log_theta] = self._step_for_means(log_theta, self._tol / 10)
         return self._steps[log_theta]
 
     def begin(self) -> None:
