@@ -220,7 +220,8 @@ class _Profile:
 
     def look_above(self, peak: float) -> None:
         """Fit wherever the bound allows a greater likelihood than that of this peak's fit."""
-        best, grid = self._height(peak), {}
+        best = self._height(peak)
+        grid: dict[float, float] = {}  # S, by log theta.
 
         def add_to_grid(log_theta: float) -> float:
             theta = math.inf if log_theta == self._top else math.exp(log_theta)  # For all above it.
