@@ -63,23 +63,37 @@ std::vector<Piece> plan_slices(const CompressedLines& x, Index table_rows,
 }
 
 // Returns whether floats can hold the values.
+template <bool kShifted>
 bool fill_slice(const CompressedLines& x, const Slice& slice, const Piece* pieces,
                 SliceStep* steps) {
   std::fill_n(steps, slice.steps, SliceStep{});
-  bool in_range = true;
+  double worst = 0;
   for (Index lane = 0; lane < kStrip; ++lane) {
     const Piece piece = pieces[lane];
-    const double line_shift = x.line_shift ? x.line_shift[piece.line] : 0;
+    const std::int32_t* indices = x.indices + piece.first;
+    const double* values = x.values + piece.first;
     for (Index step = 0; step < piece.length; ++step) {
-      const std::int32_t index = x.indices[piece.first + step];
-      const double value =
-          x.values[piece.first + step] - line_shift - (x.index_shift ? x.index_shift[index] : 0);
-      in_range &= std::abs(value) < 1e30 && (std::abs(value) > 1e-30 || value == 0);
-      steps[step].offsets[lane] = static_cast<std::uint16_t>(index - slice.first_row);
-      steps[step].values[lane] = in_range ? static_cast<float>(value) : 0;
+      double value = values[step];
+      if constexpr (kShifted) {
+        value -= x.line_shift ? x.line_shift[piece.line] : x.index_shift[indices[step]];
+      }
+      const auto rounded = static_cast<float>(value);
+      worst = std::max(std::abs(rounded - value) - 1e-7 * std::abs(value), worst);
+      steps[step].offsets[lane] = static_cast<std::uint16_t>(indices[step] - slice.first_row);
+      steps[step].values[lane] = rounded;
     }
   }
-  return in_range;
+  return worst == 0;
+}
+
+// Pieces are taken in the order of their lengths, which the processor cannot foresee.
+void prefetch_pieces(const CompressedLines& x, const Piece* pieces) {
+  for (const Piece& piece : std::span(pieces, kStrip)) {
+    for (Index e = piece.first; e < piece.first + piece.length; e += kStrip) {
+      __builtin_prefetch(x.indices + e);
+      __builtin_prefetch(x.values + e);
+    }
+  }
 }
 
 }  // namespace
@@ -112,9 +126,11 @@ std::optional<RoundedGather> RoundedGather::of(const Gather& gather, Index table
     const Block& block = copy.blocks_[b];
     const CompressedLines x = gather.part(block.lines);
     SliceStep* steps = copy.steps_.data() + block.first_step;
+    const auto fill = x.line_shift || x.index_shift ? fill_slice<true> : fill_slice<false>;
     const Piece* own = pieces[b].data();
     for (const Slice& slice : block.slices) {
-      if (!fill_slice(x, slice, own, steps)) in_range = false;
+      if (&slice != &block.slices.back()) prefetch_pieces(x, own + kStrip);
+      if (!fill(x, slice, own, steps)) in_range = false;
       own += kStrip;
       steps += slice.steps;
     }
@@ -129,6 +145,21 @@ void RoundedGather::multiply(Range lines, const double* table, double* out) cons
   std::fill_n(out, lines.size(), 0.0);
   kernels().gather_slices(block.slices.data(), std::ssize(block.slices),
                           steps_.data() + block.first_step, table, out);
+}
+
+void QuickGathers::make_copies() {
+  if (exact_.rows.width() > 1) return;
+  rows_ = RoundedGather::of(exact_.rows, exact_.columns.count());
+  if (rows_) columns_ = RoundedGather::of(exact_.columns, exact_.rows.count());
+  if (!columns_) rows_.reset();
+}
+
+void QuickGathers::multiply_rows(Range rows, const double* table, double* out) const {
+  rows_ ? rows_->multiply(rows, table, out) : exact_.rows.multiply(rows, table, out);
+}
+
+void QuickGathers::multiply_columns(Range columns, const double* table, double* out) const {
+  columns_ ? columns_->multiply(columns, table, out) : exact_.columns.multiply(columns, table, out);
 }
 
 }  // namespace fastfit

@@ -31,4 +31,23 @@ class RoundedGather {
   Buffer<SliceStep> steps_;
 };
 
+// The two products of a symmetric matrix such as XᵀX. Both read a rounded copy or neither does, so
+// that it stays symmetric.
+class QuickGathers {
+ public:
+  // Keeps a reference. The products are exact until make_copies(), and where no copy suits.
+  explicit QuickGathers(const Gathers& exact) : exact_(exact) {}
+
+  void make_copies();
+
+  // For the lines of a block that the exact gather's sum() visits.
+  void multiply_rows(Range rows, const double* table, double* out) const;
+  void multiply_columns(Range columns, const double* table, double* out) const;
+
+ private:
+  const Gathers& exact_;
+  std::optional<RoundedGather> rows_;
+  std::optional<RoundedGather> columns_;
+};
+
 }  // namespace fastfit

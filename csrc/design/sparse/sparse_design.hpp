@@ -68,7 +68,7 @@ class SparseDesign final : public Design {
   void add_spans(Range /*rows*/, std::vector<Span>& /*spans*/) const override {}
 
  private:
-  Index least_chunk_ratio() const override { return 4; }
+  Index least_chunk_ratio() const override { return 3; }
   static std::unique_ptr<SparseDesign> owning(Compressed arrays, Index cols, double epsilon);
   std::unique_ptr<SparseDesign> copy_rows(RowList rows) const;
   std::unique_ptr<SparseDesign> transposed_copy() const;
