@@ -50,7 +50,7 @@ def test_dependent_sparse_columns_are_named(rng):
 def test_broad_problems_are_solved_iteratively(rng, shape, alpha, spread):
     X = random_sparse(rng, *shape, per_row=12) * 10 ** rng.uniform(-spread, spread, shape[1])
     y, weights = 50 + rng.normal(size=shape[0]), rng.uniform(0.5, 1, shape[0])
-    model = Ridge(alpha).fit(X, y, weights)
+    model = Ridge(alpha, tol=1e-13 if alpha else None).fit(X, y, weights)
     residuals = weights * (y - model.predict(X))
     assert model.n_iter_[0] > 5
     assert_allclose(X.T @ residuals, alpha * model.coef_, atol=1e-9 * 10**spread)

@@ -146,3 +146,46 @@ def test_counts_in_units_that_no_float_holds(rng, unit):
     scaled = fastfit.LogisticRegression(C=100 / unit**2).fit(X * unit, y)
     assert_allclose(scaled.coef_ * unit, plain.coef_, atol=1e-5)
     assert scaled.n_iter_[0] <= plain.n_iter_[0] + 3
+
+
+def rms(values):
+    return np.sqrt(np.mean(np.square(values)))
+
+
+@pytest.mark.parametrize("C", [0.01, 1, 1e4])
+@pytest.mark.parametrize("kind", ["plain", "weights", "units", "characters"])
+def test_the_default_gives_the_predictor_about_seven_digits(rng, C, kind):
+    X, y = documents(rng, 2, rows=1500, length=60 if kind == "characters" else 6)
+    weights = rng.lognormal(size=len(y)) if kind == "weights" else None
+    if kind == "units":
+        X = X @ sparse.diags_array(rng.lognormal(size=X.shape[1]))
+    default, tight = (
+        fastfit.LogisticRegression(C=C, tol=tol).fit(X, y, weights) for tol in (None, 1e-13)
+    )
+    assert_stationary(tight, X, y, weights)
+    scores = tight.decision_function(X)
+    assert rms(default.decision_function(X) - scores) < 1e-6 * max(scores.std(), 1)
+
+
+def test_the_default_gives_many_classes_probabilities_of_seven_digits(rng):
+    X, y = documents(rng, 6)
+    default, tight = (fastfit.LogisticRegression(C=1e4, tol=tol).fit(X, y) for tol in (None, 1e-13))
+    assert rms(default.predict_proba(X) - tight.predict_proba(X)) < 1e-7
+
+
+@pytest.mark.parametrize("alpha", [1e-2, 1, 1e3])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_ridge_stops_once_its_digits_are_proven(rng, alpha, intercept):
+    X, _ = documents(rng, 2, rows=3000, words=2200, length=4)
+    X = sparse.hstack([X, rng.normal(50 * intercept, 1, (3000, 1))], "csr")
+    y = X @ rng.normal(size=X.shape[1]) + rng.normal(1e4 * intercept, 1, 3000)
+    weights = rng.integers(0, 3, 3000)
+    default, tight = (
+        fastfit.Ridge(alpha, fit_intercept=intercept, tol=tol).fit(X, y, weights)
+        for tol in (None, 1e-14)
+    )
+    residuals = weights * (y - tight.predict(X))
+    assert abs(residuals @ X - alpha * tight.coef_).max() < 1e-6
+    assert rms(default.coef_ - tight.coef_) < 3e-7 * rms(tight.coef_)
+    assert rms((default.predict(X) - tight.predict(X))[weights > 0]) < 1e-7 * y.std()
+    assert default.n_iter_ < tight.n_iter_

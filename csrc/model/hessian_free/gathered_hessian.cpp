@@ -1,29 +1,11 @@
 #include "model/hessian_free/gathered_hessian.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 #include <utility>
 
 namespace fastfit {
-namespace {
-
-// By the median of some columns, so that a few in wild units do not decide it.
-double typical_row_length(const RidgeColumns& columns) {
-  constexpr Index kSampled = 256;
-  const Gather& by_columns = columns.x.columns;
-  const Index all_entries = by_columns.entries({0, by_columns.count()});
-  Vector lengths;
-  for (Index j = 0; j < by_columns.count(); j += ceil_div(by_columns.count(), kSampled)) {
-    if (columns.variances[j] == 0 || columns.ridge[j] == 0) continue;
-    lengths.push_back(columns.variances[j] / columns.ridge[j] * all_entries /
-                      by_columns.entries({j, j + 1}));
-  }
-  if (lengths.empty()) return 0;
-  const auto middle = lengths.begin() + std::ssize(lengths) / 2;
-  std::ranges::nth_element(lengths, middle);
-  return *middle;
-}
-
-}  // namespace
 
 GatheredHessian::GatheredHessian(ScoredRows& rows, Index outputs, RidgeColumns columns)
     : rows_(rows),
@@ -33,10 +15,14 @@ GatheredHessian::GatheredHessian(ScoredRows& rows, Index outputs, RidgeColumns c
       features_(x_.columns.count()),
       width_(x_.rows.width()),
       row_length_(typical_row_length(columns_)),
+      quick_(x_),
       inverse_diagonal_(features_ + 1),
       direction_((features_ + 1) * width_),
       residual_(direction_.size()),
-      constants_(width_) {}
+      constants_(width_) {
+  // The copies take about as long as four products, and save over half of each.
+  if (can_round()) quick_.make_copies();
+}
 
 CgColumns GatheredHessian::state(Range columns) {
   const Index j = columns.begin;
@@ -111,30 +97,23 @@ double GatheredHessian::start() {
   const double squares =
       x_.columns.sum_evenly({.sums = 1}, start_block).sums[0] + start_columns(intercept());
   turn(0, 0);
-  return squares;
+  gains_.clear();
+  return first_squares_ = last_squares_ = squares;
 }
 
 // Rounding X moves a step by about 3e-8 times the root of the condition number.
-void GatheredHessian::make_rounded_copies() {
+bool GatheredHessian::can_round() const {
   constexpr double kMostCondition = 1e10;
-  if (width_ > 1) return;
   for (Index j = 0; j < features_; ++j) {
-    if (columns_.variances[j] > kMostCondition * columns_.ridge[j]) return;
+    if (columns_.variances[j] > kMostCondition * columns_.ridge[j]) return false;
   }
-  auto rows = RoundedGather::of(x_.rows, features_);
-  if (!rows) return;
-  if (auto columns = RoundedGather::of(x_.columns, x_.rows.count()))
-    rounded_ = RoundedGathers{std::move(*rows), std::move(*columns)};
+  return true;
 }
 
 double GatheredHessian::multiply() {
   const auto curve = [&](const Gather::Block& block) {
     double* z = rows_.spare_table() + block.lines.begin * width_;
-    if (rounded_) {
-      rounded_->rows.multiply(block.lines, direction_.data(), z);
-    } else {
-      x_.rows.multiply(block.lines, direction_.data(), z);
-    }
+    quick_.multiply_rows(block.lines, direction_.data(), z);
     block.sums[width_] +=
         kernels().curve_rows(rows_.curvatures(block.lines), constants_.data(), z, block.sums);
   };
@@ -145,11 +124,7 @@ double GatheredHessian::multiply() {
 // The product's second half is used block by block, and never stored.
 double GatheredHessian::advance(double length, double /*curvature*/, double squares) {
   const auto advance_block = [&](const Gather::Block& block) {
-    if (rounded_) {
-      rounded_->columns.multiply(block.lines, rows_.spare_table(), block.scratch);
-    } else {
-      x_.columns.multiply(block.lines, rows_.spare_table(), block.scratch);
-    }
+    quick_.multiply_columns(block.lines, rows_.spare_table(), block.scratch);
     block.sums[0] +=
         kernels().advance_residual(state(block.lines), length, block.scratch, totals_.data());
   };
@@ -157,16 +132,31 @@ double GatheredHessian::advance(double length, double /*curvature*/, double squa
       x_.columns.sum({.sums = 1, .scratch_tables = 1}, advance_block).sums[0] +
       kernels().advance_residual(state(intercept()), length, totals_.data(), totals_.data());
   turn(length, next / squares);
-  return next;
+  gains_.push_back(length * squares);
+  return last_squares_ = next;
 }
 
-CgOutcome GatheredHessian::find_step(const Table& gradient, const CgLimits& limits, Table& step) {
+// The residual's fall flatters an ill-conditioned step. The gains still to come add up to the
+// squared error, and are taken to fall as they did over the last two quarters of the products.
+double GatheredHessian::share_left() const {
+  if (gains_.size() < 2) return 1;
+  const Index quarter = ceil_div(std::ssize(gains_), 4);
+  const double later = std::reduce(gains_.end() - quarter, gains_.end());
+  const double earlier = std::reduce(gains_.end() - 2 * quarter, gains_.end() - quarter);
+  if (!(later < earlier)) return 1;
+  const double to_come = later * (later / (earlier - later));
+  return std::sqrt(std::max(to_come / std::reduce(gains_.begin(), gains_.end()),
+                            last_squares_ / first_squares_));
+}
+
+NewtonStep GatheredHessian::find_step(const Table& gradient, const CgLimits& limits, Table& step) {
   gradient_ = &gradient;
   solution_ = &step;
-  renew_preconditioner();
-  // The copies take about as long as four products, and save a third of each. A fit that needs a
-  // second step seldom has fewer than fifteen products left.
-  if (++steps_ == 2) make_rounded_copies();
+  // Over a tenth of a score, the curvature of a loss with a link changes by about a tenth.
+  if (rows_.travel() > renewed_at_ + 0.1) {
+    renew_preconditioner();
+    renewed_at_ = rows_.travel();
+  }
   const CgOutcome outcome = conjugate_gradients(*this, limits);
   // From the intercept of centred columns to that of X − shift.
   const auto add_means = [&](const Gather::Block& block) {
@@ -179,7 +169,7 @@ CgOutcome GatheredHessian::find_step(const Table& gradient, const CgLimits& limi
   };
   axpy(-1, x_.columns.sum_evenly({.sums = width_}, add_means).sums,
        std::span(step).subspan(features_ * width_));
-  return outcome;
+  return {outcome.steps, share_left()};
 }
 
 }  // namespace fastfit

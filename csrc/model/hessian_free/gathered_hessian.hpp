@@ -2,20 +2,16 @@
 // with one gather by rows and one by columns. Tables are models, as in scored_rows.hpp.
 #pragma once
 
-#include <optional>
-
 #include "design/compressed/rounded_gather.hpp"
 #include "linalg/preconditioned_cg.hpp"
+#include "model/hessian_free/ridge_columns.hpp"
 #include "model/hessian_free/scored_rows.hpp"
 
 namespace fastfit {
 
-// Some columns of X, in its own units. Each vector has a last entry for the intercept.
-struct RidgeColumns {
-  Gathers x;
-  Vector ridge;      // The same for all outputs.
-  Vector means;      // Of X − shift, if the columns are centred; zero for the intercept.
-  Vector variances;  // Zero where the coefficient is not free.
+struct NewtonStep {
+  Index products;
+  double share_left;  // About the step's error over its length, in the Hessian's norm.
 };
 
 class GatheredHessian {
@@ -27,7 +23,7 @@ class GatheredHessian {
 
   // Writes about −H⁻¹·gradient to `step`, for the rows' present curvatures. The gradient is that
   // for centred columns.
-  CgOutcome find_step(const Table& gradient, const CgLimits& limits, Table& step);
+  NewtonStep find_step(const Table& gradient, const CgLimits& limits, Table& step);
 
   // As conjugate_gradients() takes them.
   double start();
@@ -35,14 +31,9 @@ class GatheredHessian {
   double advance(double length, double curvature, double squares);
 
  private:
-  // Both products read a copy or neither does, so that H stays symmetric.
-  struct RoundedGathers {
-    RoundedGather rows;
-    RoundedGather columns;
-  };
-
   void renew_preconditioner();
-  void make_rounded_copies();
+  bool can_round() const;
+  double share_left() const;
   void turn(double length, double kept);
   CgColumns state(Range columns);
   Range intercept() const { return {features_, features_ + 1}; }
@@ -54,8 +45,11 @@ class GatheredHessian {
   Index features_;
   Index width_;
   double row_length_;  // A typical row's Σ x² / ridge.
-  Index steps_ = 0;
-  std::optional<RoundedGathers> rounded_;
+  QuickGathers quick_;
+  double renewed_at_ = -INFINITY;  // The rows' travel, at the preconditioner's last renewal.
+  Vector gains_;                   // What each product of this step took off the squared error.
+  double first_squares_ = 0;
+  double last_squares_ = 0;
   Buffer<double> inverse_diagonal_;
   Table direction_;
   Table residual_;

@@ -4,27 +4,6 @@
 #include <utility>
 
 namespace fastfit {
-namespace {
-
-// Of the columns column_at(0) … and then the intercept.
-template <class ColumnAt>
-RidgeColumns describe(Gathers x, const Coordinates& coordinates, const Vector& ridge,
-                      const ColumnAt& column_at) {
-  const Index count = x.columns.count();
-  RidgeColumns columns{std::move(x), Vector(count + 1), Vector(count + 1), Vector(count + 1)};
-  columns.x.columns.sum_evenly({.value_time = 5}, [&](const Gather::Block& block) {
-    for (Index k = block.lines.begin; k < block.lines.end; ++k) {
-      const Index j = column_at(k);
-      columns.ridge[k] = ridge[j];
-      columns.means[k] = coordinates.offset(j);
-      columns.variances[k] = coordinates.is_free(j) ? square(coordinates.standard_deviation(j)) : 0;
-    }
-  });
-  columns.variances[count] = coordinates.has_intercept() ? 1 : 0;
-  return columns;
-}
-
-}  // namespace
 
 NewtonEquations::NewtonEquations(ScoredRows& rows, const Coordinates& coordinates,
                                  const Vector& ridge)
@@ -44,7 +23,7 @@ NewtonEquations::NewtonEquations(ScoredRows& rows, const Coordinates& coordinate
   // A column costs a product as much as about four entries. The copy must save a quarter.
   if (eliminated == features || 16 * eliminated < x.rows.entries({0, x.rows.count()})) {
     hessian_ = std::make_unique<GatheredHessian>(rows, coordinates.outputs(),
-                                                 describe(x, coordinates, ridge, std::identity()));
+                                                 ridge_columns(x, coordinates, ridge));
     return;
   }
 
@@ -61,8 +40,8 @@ NewtonEquations::NewtonEquations(ScoredRows& rows, const Coordinates& coordinate
   kept_.push_back(features);
   hessian_ = std::make_unique<GatheredHessian>(
       rows, coordinates.outputs(),
-      describe(kept_design_->gathers(kept_design_->shift_argument(kept_shifts_), width_),
-               coordinates, ridge, [&](Index k) { return kept_[k]; }));
+      ridge_columns(kept_design_->gathers(kept_design_->shift_argument(kept_shifts_), width_),
+                    coordinates, ridge, kept_));
   slacks_.resize(x.rows.count());
   const Gather narrow = x.rows.narrow();
   narrow.sum({}, [&](const Gather::Block& block) {
@@ -129,11 +108,11 @@ void NewtonEquations::complete_step(Table& step) {
   });
 }
 
-CgOutcome NewtonEquations::find_step(const Table& gradient, const CgLimits& limits, Table& step) {
+NewtonStep NewtonEquations::find_step(const Table& gradient, const CgLimits& limits, Table& step) {
   if (kept_.empty()) return hessian_->find_step(gradient, limits, step);
   rows_.relax_curvatures(slacks_);
   reduce_gradient(gradient, step);
-  const CgOutcome outcome = hessian_->find_step(kept_gradient_, limits, kept_step_);
+  const NewtonStep outcome = hessian_->find_step(kept_gradient_, limits, kept_step_);
   complete_step(step);
   return outcome;
 }

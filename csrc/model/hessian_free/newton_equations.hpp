@@ -15,7 +15,7 @@ class NewtonEquations {
   NewtonEquations(ScoredRows& rows, const Coordinates& coordinates, const Vector& ridge);
 
   // As GatheredHessian has it, for the curvatures of the rows' last loss. It may change those.
-  CgOutcome find_step(const Table& gradient, const CgLimits& limits, Table& step);
+  NewtonStep find_step(const Table& gradient, const CgLimits& limits, Table& step);
 
  private:
   Vector curve_scores(const Table& model);

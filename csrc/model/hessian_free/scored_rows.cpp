@@ -41,7 +41,8 @@ ScoredRows::ScoredRows(const Dataset& data, const Coordinates& coordinates, cons
 }
 
 void ScoredRows::start_at(const Table& model) {
-  aim_along(model);
+  const auto slopes = std::span(model).first(data_.features() * width_);
+  aim_along(model, std::ranges::any_of(slopes, [](double slope) { return slope != 0; }));
   scores_.swap(changes_);
   x_.rows.sum_evenly({}, [&](const Gather::Block& block) {
     const Range rows = block.lines;
@@ -61,10 +62,15 @@ double ScoredRows::slope_in(Range rows) const {
   return kernels().dot(&derivatives_[first], &changes_[first], rows.size() * width_);
 }
 
-ScoredRows::Aim ScoredRows::aim_along(const Table& direction) {
+ScoredRows::Aim ScoredRows::aim_along(const Table& direction, bool has_slopes) {
   const double* intercepts = &direction[data_.features() * width_];
   const auto multiply = [&](const Gather::Block& block) {
-    x_.rows.multiply(block.lines, direction.data(), &changes_[block.lines.begin * width_]);
+    double* changes = &changes_[block.lines.begin * width_];
+    if (has_slopes) {
+      x_.rows.multiply(block.lines, direction.data(), changes);
+    } else {
+      std::fill_n(changes, block.lines.size() * width_, 0.0);
+    }
     double largest = block.largest;
     for (Index k = 0; k < family_.traits.outputs; ++k) {
       for (Index i = block.lines.begin; i < block.lines.end; ++i) {
@@ -81,10 +87,31 @@ ScoredRows::Aim ScoredRows::aim_along(const Table& direction) {
 }
 
 void ScoredRows::advance(double step) {
-  x_.rows.sum_evenly({}, [&](const Gather::Block& block) {
+  enum Sum : std::uint8_t { kChangeSquares, kScoreSquares, kScores };
+  const Index outputs = family_.traits.outputs;
+  const auto move = [&](const Gather::Block& block) {
     const Index first = block.lines.begin * width_;
     kernels().axpy(step, &changes_[first], &scores_[first], block.lines.size() * width_);
-  });
+    for (Index k = 0; k < outputs; ++k) {
+      double change_squares = 0;
+      double score_squares = 0;
+      double scores = 0;
+      for (Index i = block.lines.begin, at = first + k; i < block.lines.end; ++i, at += width_) {
+        const double weighted = shares_[i] * scores_[at];
+        change_squares += shares_[i] * square(changes_[at]);
+        score_squares += weighted * scores_[at];
+        scores += weighted;
+      }
+      block.sums[kChangeSquares] += change_squares;
+      block.sums[kScoreSquares] += score_squares;
+      block.sums[kScores + k] += scores;
+    }
+  };
+  const Vector sums = x_.rows.sum_evenly({.sums = kScores + outputs, .value_time = 2}, move).sums;
+  const auto means = std::span(sums).subspan(kScores);
+  last_change_ = step * std::sqrt(sums[kChangeSquares] / outputs);
+  travel_ += last_change_;
+  spread_ = std::sqrt(std::max(sums[kScoreSquares] - dot(means, means), 0.0) / outputs);
 }
 
 // A family takes a vector for each output, so the block goes to that layout and back.
@@ -110,13 +137,19 @@ void ScoredRows::add_losses(const Gather::Block& block, double step) {
 
   const double* shares = &shares_[first];
   if (outputs > 1) std::copy_n(shares, rows, &class_weights_[first]);
+  // A row far on the wrong side has a slope and no curvature, and would ask for a step that the
+  // line search cuts to nothing. The floor fades with the steps, so that the last are Newton's own.
+  // It saves a fifth of the products on film titles under a weak ridge.
+  const double floor = family_.traits.saturates ? 0.1 * std::min(last_change_, 1.0) : 0;
   Vector totals(3 + outputs);
   kernels().weigh_losses(found, outputs, shares, totals.data());
   for (Index k = 0; k < outputs; ++k) {
     for (Index i = 0, at = first * width_ + k; i < rows; ++i, at += width_) {
       derivatives_[at] = found.gradient[k * stride + i];
       const double curvature = shares[i] > 0 ? found.curvature[k * stride + i] : 0;
-      curvatures_[at] = outputs == 1 ? shares[i] * curvature : curvature;
+      curvatures_[at] = outputs == 1
+                            ? std::max(shares[i] * curvature, floor * std::abs(derivatives_[at]))
+                            : curvature;
     }
     block.sums[kDerivatives + k] += totals[3 + k];
   }

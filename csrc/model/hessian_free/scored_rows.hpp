@@ -22,17 +22,23 @@ class ScoredRows {
   const Design& design() const { return data_.x; }
   const Gathers& x() const { return x_; }
 
-  // Starts the line at this model, with no direction.
+  // Starts the line at this model, with no direction. One without slopes costs no product.
   void start_at(const Table& model);
 
   struct Aim {
     double largest_change;  // Of a score, in a whole step.
     double slope;           // By the derivatives of the last loss_at().
   };
-  Aim aim_along(const Table& direction);
+  Aim aim_along(const Table& direction) { return aim_along(direction, true); }
 
   // Moves the line's start so far along it.
   void advance(double step);
+
+  // Root mean squares of the scores' changes: in the last advance(), and summed over all of them.
+  double last_change() const { return last_change_; }
+  double travel() const { return travel_; }
+  // That of the scores about their mean, after the last advance().
+  double spread() const { return spread_; }
 
   // Weighted means over the rows.
   struct Loss {
@@ -56,6 +62,7 @@ class ScoredRows {
   double* spare_table() { return changes_.data(); }
 
  private:
+  Aim aim_along(const Table& direction, bool has_slopes);
   double slope_in(Range rows) const;
   void add_losses(const Gather::Block& block, double step);
 
@@ -70,6 +77,9 @@ class ScoredRows {
   Table derivatives_;
   Table curvatures_;
   Buffer<double> class_weights_;  // As CurvedRows has them, for several outputs.
+  double last_change_ = 0;
+  double travel_ = 0;
+  double spread_ = 0;
 };
 
 }  // namespace fastfit

@@ -7,6 +7,7 @@
 
 #include "model/coordinates.hpp"
 #include "runtime/partition.hpp"
+#include "solvers/least_squares/sparse_ridge.hpp"
 
 namespace fastfit {
 namespace {
@@ -186,6 +187,8 @@ class Cgls {
 
 Result conjugate_gradient(const Dataset& data, const ColumnSummary& summary, Index target,
                           double alpha, const Options& options) {
+  if (std::optional<Result> result = sparse_ridge(data, summary, target, alpha, options))
+    return std::move(*result);
   Cgls cgls(data, summary, target, alpha);
   Progress progress(options);
   // Columns of very different size can stall the unscaled method; the scaled one then finishes.

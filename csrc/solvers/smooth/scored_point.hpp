@@ -20,6 +20,7 @@ class ScoredPoint {
 
   // In X's own units. The gradient is that for centred columns.
   const Vector& ridge() const { return ridge_; }
+  const Table& model() const { return model_; }
   const Table& gradient() const { return gradient_; }
 
   // As a Problem has them.
