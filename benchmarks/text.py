@@ -70,11 +70,8 @@ def scikit_learn(solver, guess):
 
 # Its default, L-BFGS, takes from 4 to over 50 times as long as this on each of these.
 MANY = {"scikit-learn newton-cg": scikit_learn("newton-cg", 1e-5)}
-TWO = {"liblinear": liblinear(0, 1e-4)} | MANY
-NO_INTERCEPT = {
-    "liblinear": TWO["liblinear"],
-    "liblinear dual": liblinear(7, 1),
-}
+LIBLINEAR = {"liblinear": liblinear(0, 1e-4), "liblinear dual": liblinear(7, 1)}
+TWO = LIBLINEAR | MANY
 
 
 def workload(name, target, make, peers, real=True):
@@ -97,5 +94,5 @@ WORKLOADS = [
     text("Comedies, word counts", films, CountVectorizer(**WORDS), 1e4, TWO),
     text("Comedies, character TF-IDF", films, TfidfVectorizer(**CHARACTERS), 100, TWO),
     text("Comedies, character counts", films, CountVectorizer(**CHARACTERS), 0.1, TWO),
-    workload("Logistic, sparse 200,000 x 100,000", 6, indicators, NO_INTERCEPT, real=False),
+    workload("Logistic, sparse 200,000 x 100,000", 5, indicators, LIBLINEAR, real=False),
 ]
