@@ -9,6 +9,7 @@
 #include "solvers/descent/descent_path.hpp"
 #include "solvers/diagnostics/certify.hpp"
 #include "solvers/diagnostics/far_rows.hpp"
+#include "solvers/huber/dual_huber.hpp"
 #include "solvers/observer.hpp"
 #include "solvers/smooth/joint_huber.hpp"
 
@@ -122,10 +123,14 @@ Fit fit_joint_huber(const Source& source, double epsilon, double alpha, double s
   const Setup setup(source, *family, net, request, 1);
   const Task task = setup.task.at({0, alpha / setup.summary.weight});
   const Coordinates coordinates = setup.coordinates(task.strength.l2 * task.z_scale);
+  const Options options = setup.options_in(coordinates);
+  std::optional<Fit> dual;
+  if (request.method == "auto") dual = dual_huber(task, coordinates, epsilon, options);
   Vector start = coordinates.from_model(request.start ? *request.start : setup.null_model());
-  Fit fit = search_huber_scale(task, coordinates, epsilon, std::move(start),
-                               scale > 0 ? scale : task.z_scale, setup.options_in(coordinates),
-                               setup.method.solver);
+  Fit fit =
+      dual ? std::move(*dual)
+           : search_huber_scale(task, coordinates, epsilon, std::move(start),
+                                scale > 0 ? scale : task.z_scale, options, setup.method.solver);
   FarRows(task, setup.summary).mark_unproven(fit);
   return fit;
 }

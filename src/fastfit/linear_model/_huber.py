@@ -49,7 +49,7 @@ class HuberRegressor(LinearRegressor):
     alpha : float
         The ridge penalty's strength.
     warm_start : bool
-        Start from the last fit.
+        Start from the last fit. A wide sparse X starts afresh under ``solver="auto"``.
     fit_intercept : bool
     solver : str
         One of `fastfit.minimize`'s, for the fit at each σ.
@@ -66,7 +66,7 @@ class HuberRegressor(LinearRegressor):
     outliers_ : boolean ndarray of shape (n,)
         Absent after a streamed or distributed fit.
     n_iter_ : int
-        The number of scales tried.
+        The number of scales tried or, on a wide sparse X, of interior-point steps.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Present after a fit on a frame with named columns. A level is named ``column=level``.
