@@ -5,6 +5,7 @@ import time
 
 import batches
 import counts
+import fixed_costs
 import fixed_effects
 import hard_shapes
 import iterative
@@ -31,6 +32,7 @@ WORKLOADS = (
     + metrics.WORKLOADS
     + batches.WORKLOADS
     + scoring.WORKLOADS
+    + fixed_costs.WORKLOADS
     + fixed_effects.WORKLOADS
     + many.WORKLOADS
 )
