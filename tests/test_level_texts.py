@@ -4,12 +4,15 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
 import fastfit
 from fastfit._table.codes import ABSENT, UNSEEN, find_texts
 from fastfit._table.spelling import LevelIndex, commonest_first, spell_all
+from fastfit._validation.columns import as_numpy
 
 # They lie on both sides of each width that Python stores, and of what a sort key holds.
 LETTERS = ["\0", "a", "b", "\xfe", "\xff", "\u0100", "\ud800", "\uffff", "\U0001f600"]
@@ -53,3 +56,24 @@ def test_a_fit_and_a_prediction_make_no_feature_names(rng, monkeypatch):
         model = pickle.loads(pickle.dumps(fastfit.Ridge().fit(X, rng.normal(size=300))))
         model.predict(X)
     assert model.feature_names_in_[:4].tolist() == ["id=0", "id=1", "id=10", "id=11"]
+
+
+TEXT_COLUMNS = {
+    "pandas": lambda texts: pd.Series(texts, dtype="string[pyarrow]"),
+    "pandas' default": pd.Series,
+    "pandas index": pd.Index,
+    "pandas of Arrow": lambda texts: pd.Series(texts, dtype=pd.ArrowDtype(pa.string())),
+    "arrow": lambda texts: pa.array(["cut", *texts], pa.large_string())[1:],
+    "arrow chunks": lambda texts: pa.chunked_array([texts[:2], [], texts[2:]], pa.string()),
+    "polars": lambda texts: pl.Series(texts, dtype=pl.String),
+    "polars categories": lambda texts: pl.Series(texts, dtype=pl.Categorical),
+}
+
+
+@pytest.mark.parametrize("make", TEXT_COLUMNS.values(), ids=TEXT_COLUMNS)
+@pytest.mark.parametrize("texts", [["b", "", "é" * 20, "b", "a\0b"], ["a", None, "a"], []])
+def test_text_becomes_the_array_that_numpy_makes(make, texts):
+    found, expected = as_numpy(make(texts)), np.asarray(make(texts))
+    assert found.dtype == expected.dtype
+    assert [text for text in found if isinstance(text, str)] == [t for t in texts if t is not None]
+    assert_array_equal(pd.isna(found), pd.isna(expected))

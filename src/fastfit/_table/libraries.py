@@ -12,6 +12,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._common.types import Array
 from fastfit._table.spelling import spell, spell_all
+from fastfit._validation.columns import is_arrow_text
 
 Storage: TypeAlias = Literal["number", "text", "category", "date", "duration", "other"]
 
@@ -81,7 +82,9 @@ class Pandas:
             values[pd.isna(values)] = None
             if cells.dtype == object and not {0, 1}.isdisjoint(values):
                 # Python finds True equal to 1, so whichever came first would spell them both.
-                objects = np.array(spell_all(np.where(pd.isna(objects), None, objects)), object)
+                objects = np.array(
+                    spell_all(np.where(pd.isna(objects), np.array(None), objects)), object
+                )
                 codes, rows = core.number_values(objects)
                 values = objects[rows]
         else:
@@ -100,7 +103,7 @@ class Pandas:
 class Polars:
     @staticmethod
     def has_levels(frame: Any) -> bool:
-        kinds = list(map(type, frame.dtypes))
+        kinds: list[Any] = list(map(type, frame.dtypes))
         numeric = {kind for kind in set(kinds) if kind.is_numeric()}
         others = (j for j, kind in enumerate(kinds) if kind not in numeric)
         return any(Polars.storage(frame.to_series(j)) in _ENCODED for j in others)
@@ -164,7 +167,7 @@ class Arrow:
         import pyarrow as pa
 
         types = pa.types
-        if _is_arrow_text(stored):
+        if is_arrow_text(stored):
             return "text"
         if types.is_dictionary(stored) or types.is_run_end_encoded(stored):
             values = Arrow.storage_of_type(stored.value_type)
@@ -186,7 +189,7 @@ class Arrow:
             import pyarrow.compute as pc
 
             cells = pc.run_end_decode(cells)
-        if _is_arrow_text(cells.type):
+        if is_arrow_text(cells.type):
             return _dictionary_of_texts(
                 cells if hasattr(cells, "chunks") else pa.chunked_array([cells])
             )
@@ -256,15 +259,6 @@ def storage_of_types(types: set[type]) -> Storage:
     if all(are(numbers.Real | decimal.Decimal | np.bool_)):
         return "number"
     return "date" if all(are(datetime.date | np.datetime64)) else "other"
-
-
-def _is_arrow_text(stored: Any) -> bool:
-    import pyarrow as pa
-
-    types = pa.types
-    return bool(
-        types.is_large_string(stored) or types.is_string(stored) or types.is_string_view(stored)
-    )
 
 
 def _dictionary_of_texts(cells: Any) -> Dictionary:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit._common.types import Array, ArrayLike
 
 _TOO_WIDE = ("Int128", "UInt128")  # Polars' integers that NumPy lacks.
@@ -25,6 +26,21 @@ def is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
+def is_arrow_text(stored: Any) -> bool:
+    import pyarrow as pa
+
+    types = pa.types
+    return bool(
+        types.is_large_string(stored) or types.is_string(stored) or types.is_string_view(stored)
+    )
+
+
+def _from_texts(column: Any, dtype: type) -> Array:
+    """Make a string for each distinct text, and not for each row. The column has no null."""
+    codes, texts = core.number_arrow_texts(column)
+    return np.array(texts, dtype).take(codes)
+
+
 def _from_arrow(values: Any) -> Array:
     import pyarrow as pa
 
@@ -40,6 +56,9 @@ def _from_arrow(values: Any) -> Array:
     if pa.types.is_dictionary(values.type):
         chunks = values.chunks if isinstance(values, pa.ChunkedArray) else [values]
         return np.concatenate([_from_dictionary(chunk) for chunk in chunks] or [np.empty(0)])
+    if is_arrow_text(values.type) and not values.null_count:
+        is_chunked = isinstance(values, pa.ChunkedArray)
+        return _from_texts(values if is_chunked else pa.chunked_array([values]), object)
     return np.asarray(values)
 
 
@@ -59,11 +78,19 @@ def _from_pandas(values: Any) -> Array:
         return _from_arrow(getattr(values, "array", values).__arrow_array__())
     elif type(values).__name__ == "Series" and isinstance(values.dtype, np.dtype):
         return np.asarray(values.to_numpy())  # NumPy's own probing takes five times as long.
+    elif _is_text_in_arrow(getattr(values, "dtype", None)):
+        texts = getattr(values, "array", values).__arrow_array__()
+        if not texts.null_count:  # pandas has its own values for a null.
+            return _from_texts(texts, object)
     return np.asarray(values)
 
 
 def _is_arrow(dtype: Any) -> bool:
     return type(dtype).__name__ == "ArrowDtype"
+
+
+def _is_text_in_arrow(dtype: Any) -> bool:
+    return type(dtype).__name__ == "StringDtype" and dtype.storage.startswith("pyarrow")
 
 
 def _from_polars(values: Any) -> Array:
@@ -73,6 +100,8 @@ def _from_polars(values: Any) -> Array:
         is_mixed = len(kinds) > 1 or not kinds.isdisjoint(_TOO_WIDE)
         return _stacked(values.get_columns()) if is_mixed else np.asarray(values)
     kind = type(getattr(values, "dtype", None)).__name__
+    if kind in ("String", "Categorical", "Enum") and len(values) and not values.has_nulls():
+        return _from_texts(values.cast(str), str if kind == "String" else object)
     if kind in _TOO_WIDE:
         narrow = values.cast(int, strict=False)
         if narrow.null_count() > values.null_count():
