@@ -16,7 +16,7 @@ PACKAGES = [
     *(fastfit.linear_model, fastfit.metrics, fastfit.inference, fastfit.io, fastfit.export),
 ]
 NEVER_FOR_SCORING = {
-    *("scipy", "sklearn", "pandas", "narwhals", "numpy.random"),
+    *("scipy", "sklearn", "pandas", "narwhals", "numpy.random", "pyarrow.compute"),
     *("fastfit.export", "fastfit.inference", "fastfit.plot", "fastfit._many.rolling"),
     *("fastfit._cli.fit", "fastfit.linear_model._ridge", "fastfit.metrics._bootstrap"),
 }

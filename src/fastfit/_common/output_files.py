@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import secrets
 import shutil
 import tempfile
 import weakref
@@ -60,7 +59,7 @@ def scratch_file(owner: object, suffix: str) -> Path:
 
 
 def _temporary_name(folder: Path, suffix: str) -> Path:
-    path = folder / f".fastfit-{secrets.token_hex(8)}{suffix}"
+    path = folder / f".fastfit-{os.urandom(8).hex()}{suffix}"
     for watcher in temporary_file_watchers:
         watcher(path)
     return path

@@ -1,6 +1,5 @@
 """Small tables for a terminal and a notebook. Whatever a cell holds stays text."""
 
-import html
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -34,6 +33,8 @@ class TextTable(NamedTuple):
         return "\n".join([printable(self.title), *lines, *map(printable, self.notes)])
 
     def html(self) -> str:
+        import html
+
         def tags(name: str, values: Sequence[Any]) -> str:
             # Notebooks would typeset text between dollar signs, unless they are kept apart.
             texts = (html.escape(_cell(value)).replace("$", "<span>$</span>") for value in values)

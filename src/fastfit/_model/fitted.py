@@ -25,6 +25,7 @@ _LINKS: dict[str, Link] = {
     "logistic": "logit",
     "multinomial": "softmax",
 }
+_FLOAT64 = np.dtype(np.float64)
 
 copyreg.pickle(core.Family, lambda family: (core.Family, (family.name, family.parameters)))
 
@@ -120,13 +121,16 @@ class FittedModel(NamedTuple):
 
     def apply(self, method: Callable[..., Array], X: ArrayLike, offset: ArrayLike = None) -> Array:
         """Check X, and predict for it by `means` or `scores`."""
-        if offset is not None or type(X) is np.ndarray or self.offset_column:
+        if offset is not None or self.offset_column:
             return self._apply_to_features(method, self.features(X, offset))
-        if type(X) is list and X and type(X[0]) is dict and (reader := self.spec.record_reader):
-            try:
-                return method((reader, X))
-            except core.NonFiniteError:
-                pass  # Some cell is not plain. The general way reads it, or names its fault.
+        try:  # A call of a few rows feels each check, so the plainest X goes straight to the core.
+            if type(X) is np.ndarray:
+                if X.dtype is _FLOAT64 and X.shape[1:] == (self.spec.size,) and len(X):
+                    return method(X)
+            elif type(X) is list and X and type(X[0]) is dict and self.spec.record_reader:
+                return method((self.spec.record_reader, X))
+        except core.NonFiniteError:
+            pass  # Some cell is not plain. The general way reads it, or names its fault.
         if len(parts := self.spec.parts(X)) > 1:
             with contextlib.suppress(ValueError):  # Only the whole gives an error its right row.
                 return np.concatenate([self.apply(method, part) for part in parts])

@@ -14,6 +14,7 @@ from fastfit.terms.stored_state import function_state, restored_function
 MOST_BYTES = 256 << 20
 _MOST_DEPTH = 16
 _DTYPES = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)|str|object|datetime64\[\w{1,2}\]")
+_NOT_FINITE = {text: {"float": text} for text in ("nan", "inf", "-inf")}
 _JSON_TYPES: dict[str, set[type]] = {
     "f": {float, int},
     "U": {str},
@@ -88,8 +89,10 @@ def _encode_array(array: Array) -> dict[str, Any]:
             values = [item.item() if isinstance(item, np.generic) else item for item in values]
             if others := set(map(type, values)) - _JSON_TYPES["O"]:
                 raise TypeError(f"a {others.pop().__name__} is not plain data")
-        if kind == "O" or (kind == "f" and not np.isfinite(array).all()):
             values = encode(values)
+        elif kind == "f":  # The errors of groups' fits may be mostly NaN.
+            for k in np.flatnonzero(~np.isfinite(array)).tolist():
+                values[k] = _NOT_FINITE[repr(values[k])]
     return {"dtype": name, "shape": list(array.shape), "values": values}
 
 
@@ -108,7 +111,8 @@ def _decode_array(fields: dict[str, Any], depth: int) -> Array:
     if not isinstance(values, list) or len(values) != size:
         raise ValueError(f"an array does not have the values for its shape {tuple(shape)}")
     if dict in set(map(type, values)):
-        values = decode(values, depth)
+        nan = _NOT_FINITE["nan"]
+        values = decode([math.nan if value == nan else value for value in values], depth)
     if not set(map(type, values)) <= _JSON_TYPES.get(dtype.kind, {int}):
         raise ValueError(f"an array of {name} has a value of another type")
     if dtype.kind == "U" and 4 * size * max(map(len, values), default=0) > MOST_BYTES:

@@ -17,6 +17,8 @@ def find_columns(
     present: Sequence[str], names: Sequence[str], source: str, advice: str = ""
 ) -> list[int]:
     """Find each name exactly or, failing that, loosely."""
+    if names == present and len(set(names)) == len(names):
+        return list(range(len(names)))
     places = dict(zip(present, itertools.count()))
     if len(places) == len(present):
         with contextlib.suppress(KeyError):

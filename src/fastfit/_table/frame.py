@@ -1,5 +1,6 @@
 """The typed columns of a pandas, Polars or Arrow frame, or of a list of dicts."""
 
+import functools
 import itertools
 import math
 from collections.abc import Mapping, Sequence
@@ -13,13 +14,13 @@ from fastfit._table.columns.notation import Notation
 from fastfit._table.libraries import Arrow, Dictionary, Library, Objects, Pandas, Polars, Storage
 from fastfit._validation.columns import as_numpy
 from fastfit._validation.frames import (
-    are_core_numbers,
     as_frame,
     column_at,
     column_labels,
     is_arrow,
     is_pandas,
     is_polars,
+    need_conversion,
     stored_columns,
 )
 
@@ -55,16 +56,13 @@ class Frame:
         else:
             positions = find_columns(frame_names(X), names, "X")
             X, self._library = _native(X)  # type: ignore[misc]
-            self._frame, self._positions = X, dict(zip(names, positions, strict=True))
+            self._frame, self._positions = X, positions
             self._columns = dict(zip(names, stored_columns(X, positions), strict=True))
         self.rows = len(X)
-        are_numbers = are_core_numbers(list(self._columns.values()))
-        # The columns that the core reads as they are stored.
-        self.numbers: dict[str, Array] = dict(
-            itertools.compress(self._columns.items(), are_numbers)
-        )
-        others = (name for name in self._columns if name not in self.numbers)
-        self._storage = {name: self._library.storage(self._columns[name]) for name in others}
+        self.numbers: dict[str, Array] = dict(self._columns)  # Those that the core reads as stored.
+        self._storage: dict[str, Storage] = {}
+        for name in itertools.compress(self._columns, need_conversion(self._columns.values())):
+            self._storage[name] = self._library.storage(self.numbers.pop(name))
 
     def storage(self, name: str) -> Storage:
         return self._storage.get(name, "number")
@@ -97,11 +95,15 @@ class Frame:
     def cell_error(self, name: str, row: int, problem: str) -> ValueError:
         return ValueError(f"X, row {row}, column {name!r}: {problem}")
 
+    @functools.cached_property
+    def _position_of(self) -> dict[str, int]:
+        return dict(zip(self._columns, self._positions, strict=True))
+
     def _series(self, name: str) -> Any:
         """Return a column as its library gives it to users."""
         if self._library is Objects:
             return self._columns[name]
-        return column_at(self._frame, self._positions[name])
+        return column_at(self._frame, self._position_of[name])
 
 
 def _native(X: ArrayLike) -> tuple[Any, Library] | None:

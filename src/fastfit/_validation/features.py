@@ -12,11 +12,11 @@ from fastfit._common.types import Array, ArrayLike, CompressedRows, Design, Fact
 from fastfit._validation.arrays import to_numbers
 from fastfit._validation.frames import (
     FEW_ROWS,
-    are_core_numbers,
     are_numbered,
     as_frame,
     column_labels,
     is_pandas,
+    need_conversion,
     stored_columns,
 )
 from fastfit._validation.saved_index import saved_indexes_of_frame
@@ -139,10 +139,8 @@ def _frame_features(X: ArrayLike, present: list[Any], labels: list[Any]) -> Feat
         places = {label: j for j, label in enumerate(present)}
         columns = stored_columns(X, [places[label] for label in labels])
         data = [
-            cells if is_ready else to_numbers(cells, "X", label)
-            for cells, is_ready, label in zip(
-                columns, are_core_numbers(columns), labels, strict=True
-            )
+            to_numbers(cells, "X", label) if needs else cells
+            for cells, needs, label in zip(columns, need_conversion(columns), labels, strict=True)
         ]
     return Features(data, rows, len(labels), labels)
 

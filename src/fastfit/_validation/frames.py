@@ -4,7 +4,7 @@ import collections
 import contextlib
 import itertools
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -133,10 +133,10 @@ def stored_columns(X: ArrayLike, positions: Sequence[int]) -> list[ArrayLike]:
     return [together[j] if j in together else column_at(X, j) for j in positions]
 
 
-def are_core_numbers(columns: Sequence[ArrayLike]) -> list[bool]:
-    """Tell which of those the core reads as they are."""
+def need_conversion(columns: Iterable[ArrayLike]) -> list[bool]:
+    """Tell which of those the core cannot read as they are."""
     return [
-        type(own) is np.ndarray and own.dtype in READABLE and own.dtype.byteorder in "=|"
+        type(own) is not np.ndarray or own.dtype not in READABLE or own.dtype.byteorder not in "=|"
         for own in columns
     ]
 
