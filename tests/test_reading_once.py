@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 from table_support import command, scored, write
 
 import fastfit
+from fastfit import _fastfit_core as core
 from fastfit._table.files.csv_file import CsvFile
 
 pytestmark = pytest.mark.usefixtures("_in_a_folder")
@@ -24,8 +25,9 @@ RIDGE = "fit t.csv --target y --model ridge --alpha 1 --out m.json"
 def reads(monkeypatch):
     """Cuts CSV files into small batches, and lists the passes over them."""
     monkeypatch.setattr("fastfit._table.files.csv_file._BATCH_CELLS", 200)
-    passes, frames = [], CsvFile.frames
-    monkeypatch.setattr(CsvFile, "frames", lambda *given: passes.append(1) or frames(*given))
+    monkeypatch.setattr("fastfit._table.files.csv_file._SAMPLE_ROWS", 50)
+    passes, frames = [], CsvFile._frames
+    monkeypatch.setattr(CsvFile, "_frames", lambda *a, **k: passes.append(1) or frames(*a, **k))
     return passes
 
 
@@ -74,6 +76,7 @@ def test_a_stream_leaves_no_file(counts, monkeypatch):
     [
         ["1.50", "2"] * 150 + ["007"],
         ["1.50", "2"] * 150 + ["-01"],
+        ["1.50", "2"] * 150 + ['"+00.5"'],
         ["1.50", "2"] * 60 + ["word"] * 200,
         ["word"] * 200 + ["1.50", "2"] * 90,
         [""] * 150 + ["1.50", "2", "word", "word", "word"] * 30,
@@ -83,7 +86,7 @@ def test_a_column_that_proves_to_be_text_keeps_its_spellings(cells, how):
     write("t.csv", "z,y\n" + "".join(f"{cell},{k % 3}\n" for k, cell in enumerate(cells)))
     command(f"{RIDGE} {how}")
     (column,) = fastfit.load("m.json").encoder_.columns_
-    assert set(column["levels"]) == {cell or None for cell in cells}
+    assert set(column["levels"]) == {cell.strip('"') or None for cell in cells}
 
 
 @pytest.mark.parametrize("how", ["", "--stream"])
@@ -108,6 +111,16 @@ def test_a_fault_in_a_late_batch_is_named(row, problem, how):
     rows = "".join(f"{k % 7}.5,{k % 3}\n" for k in range(300))
     write("t.csv", f"z,y\n{rows}{row}\n{rows}")
     assert problem in command(f"{RIDGE} {how}", 1)[1]
+
+
+def test_leading_zeros_are_found_in_any_field(rng):
+    others = ["0", "0.05", "-0.001", "1e-05", "100", "2024-01-02", "01/02/2024", "08:00", "a 01"]
+    for code in ("", "007", "-01", '"00.5"', " 01 "):
+        for _ in range(100):
+            cells = rng.choice(others, rng.integers(100)).tolist()
+            cells.insert(rng.integers(len(cells) + 1), code)
+            text = "".join(rng.choice([";", "\n"]) + cell for cell in cells)[1:]
+            assert core.any_field_leads_with_zero(text.encode(), ";") == bool(code)
 
 
 def test_groups_of_a_numeric_feature_keep_their_digits():

@@ -5,6 +5,7 @@
 #include "bindings/gil.hpp"
 #include "bindings/views.hpp"
 #include "runtime/partition.hpp"
+#include "text/leading_zeros.hpp"
 #include "text/quotes.hpp"
 
 namespace fastfit {
@@ -37,19 +38,21 @@ bool any_leading_zero(const py::object& column) {
   });
 }
 
-bool check_quotes(const py::buffer& lines, char separator) {
+template <bool (*check)(std::string_view, char)>
+bool check_lines(const py::buffer& lines, char separator) {
   const py::buffer_info bytes = lines.request();
   if (bytes.ndim != 1 || bytes.itemsize != 1 || bytes.strides[0] != 1)
     throw py::value_error("the core expected adjacent bytes");
   const std::string_view text(static_cast<const char*>(bytes.ptr), bytes.size);
-  return without_gil([&] { return are_quotes_delimiters(text, separator); });
+  return without_gil([&] { return check(text, separator); });
 }
 
 }  // namespace
 
 void bind_text(py::module_& module) {
   module.def("any_leading_zero", any_leading_zero);
-  module.def("are_quotes_delimiters", check_quotes);
+  module.def("are_quotes_delimiters", check_lines<are_quotes_delimiters>);
+  module.def("any_field_leads_with_zero", check_lines<any_field_leads_with_zero>);
 }
 
 }  // namespace fastfit

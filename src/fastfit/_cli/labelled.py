@@ -109,9 +109,9 @@ class LabelledTable:
         shown = shows_progress()
         total_rows = self._table.row_count() if shown else None
         with totals.refusing(), progress_bar(shown, total_rows) as advance:
-            for batch in self._table.batches(self._names, self._text):
+            for batch in self._table.batches(self._names, self._text, plain=self._plain):
                 totals.add(batch)
-                rows = self._labelled(self._plain.as_floats(batch))
+                rows = self._labelled(batch)
                 if rows.batch.rows:
                     yield rows
                 advance(batch.rows)

@@ -1,5 +1,6 @@
 """A Polars column as numbers, however its text writes them."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -163,6 +164,10 @@ def are_all_read(cells: pl.Series, numbers: pl.Series) -> bool:
         return True
     unread = cells.filter(numbers.is_null())
     return unread.is_in(["", *MISSING]).all() and numbers.is_not_nan().any()
+
+
+def has_infinity(numbers: pl.Series) -> bool:
+    return not math.isfinite(numbers.sum()) and numbers.is_infinite().any()
 
 
 def number_advice() -> str:

@@ -7,14 +7,19 @@ import functools
 import io
 import itertools
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from fastfit import _fastfit_core as core
 from fastfit._common.arguments import argument
 from fastfit._table.column_names import normal_name
 from fastfit._table.columns.notation import Notation
-from fastfit._table.columns.numbers import all_plain_numbers, decimal_mark, is_number_like
+from fastfit._table.columns.numbers import (
+    all_plain_numbers,
+    decimal_mark,
+    has_infinity,
+    is_number_like,
+)
 from fastfit._table.files.csv_quotes import first_bad_quote
 from fastfit._table.files.csv_text import SAMPLE_CHARACTERS, CsvText, Records
 from fastfit._table.files.options import ReadOptions
@@ -119,19 +124,22 @@ class CsvFile(TableFile):
         self, positions: Sequence[int], types: dict[int, pl.DataType], notation: Notation
     ) -> pl.LazyFrame:
         """Give large batches, and parse the columns of numbers that are plain in the first rows."""
+        if len(self.names) == 1:  # As a number, "" could not be told from an empty line.
+            return self.scan(positions)
+        numbers = [j for j in types if types[j] == pl.Float64]
+        scan = self._scan_with(self._plain_at_first(numbers, notation))
+        if self.path.stat().st_size < _BATCH_CELLS:  # A query of its own would not be repaid.
+            return scan
+        schema = scan.collect_schema()
+        return pl.io.plugins.register_io_source(lambda *_: self._batches_of(scan), schema=schema)
 
+    def _plain_at_first(self, positions: Sequence[int], notation: Notation) -> list[int]:
         def is_plain(j: int) -> bool:
             cells = pl.Series([cell or None for cell in self._sample_cells(j)], dtype=pl.String)
             numbers = all_plain_numbers(cells, notation)
             return numbers is not None and numbers.null_count() == cells.null_count()
 
-        if len(self.names) == 1:  # As a number, "" could not be told from an empty line.
-            return self.scan(positions)
-        scan = self._scan_with({j for j in types if types[j] == pl.Float64 and is_plain(j)})
-        if self.path.stat().st_size < _BATCH_CELLS:  # A query of its own would not be repaid.
-            return scan
-        schema = scan.collect_schema()
-        return pl.io.plugins.register_io_source(lambda *_: self._batches_of(scan), schema=schema)
+        return [j for j in positions if j < len(self.names) and is_plain(j)]
 
     def _batches_of(self, scan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
         rows = _BATCH_CELLS // max(self._width, 1) + 1
@@ -155,19 +163,39 @@ class CsvFile(TableFile):
         ).with_row_index(ROW)
 
     def frames(self, positions: Sequence[int]) -> Iterator[pl.DataFrame]:
+        return self._frames(floats=())
+
+    def frames_with_floats(
+        self, positions: Sequence[int], numbers: Sequence[int], notation: Notation
+    ) -> Iterator[pl.DataFrame]:
+        """To parse as the file is read takes half the time, but hides a code such as 007."""
+        floats = self._plain_at_first(numbers, notation) if len(self.names) > 1 else []
+        return self._frames(floats if floats and self._has_no_leading_zero else ())
+
+    @functools.cached_property
+    def _has_no_leading_zero(self) -> bool:
+        return self._all_blocks_pass(lambda *text: not core.any_field_leads_with_zero(*text))
+
+    def _frames(self, floats: Collection[int]) -> Iterator[pl.DataFrame]:
+        """From a batch where one of `floats` has a cell that is not plain, all columns are text."""
         done = 0
         while True:
             try:
-                for frame in self._batches_of(self.scan(positions)):
+                for frame in self._batches_of(self._scan_with(floats)):
+                    if any(has_infinity(frame[str(j)]) for j in floats):
+                        break  # Its refusal quotes the text.
                     end = frame[ROW][-1] + 1 if len(frame) else 0
                     if end > done:
                         yield frame.tail(end - done)
                         done = end
-                return
+                else:
+                    return
             except pl.exceptions.PolarsError:
-                if not self._widen():
-                    raise
-                self.scan_corrections += 1
+                if not floats:
+                    if not self._widen():
+                        raise
+                    self.scan_corrections += 1
+            floats = ()
 
     def _widen(self) -> bool:
         """Make room for separators that end rows below the sample."""
@@ -216,7 +244,7 @@ class CsvFile(TableFile):
 
     @functools.cached_property
     def _bad_quote(self) -> ValueError | None:
-        if not self._text.is_compressed_for_polars and self._has_plain_quotes():
+        if self._all_blocks_pass(core.are_quotes_delimiters):
             return None
         found = first_bad_quote(self._text.byte_blocks(self._first_line), self._separator)
         if found is None:
@@ -233,11 +261,11 @@ class CsvFile(TableFile):
             )
         return self._quote_error(line)
 
-    def _has_plain_quotes(self) -> bool:
-        """Clear most files quickly. The search in order names what is wrong with the others."""
+    def _all_blocks_pass(self, test: Callable[[memoryview, str], bool]) -> bool:
+        """Clear most files quickly. A compressed or unreadable one is left to the slow way."""
         with contextlib.suppress(OSError):
-            return self._text.all_blocks_pass(
-                self._first_line, lambda block: core.are_quotes_delimiters(block, self._separator)
+            return not self._text.is_compressed_for_polars and self._text.all_blocks_pass(
+                self._first_line, lambda block: test(block, self._separator)
             )
         return False
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fastfit._table.column_names import find_columns, normal_name
 from fastfit._table.columns.batch import Batch
+from fastfit._table.columns.plain_columns import PlainColumns
 from fastfit._table.columns.survey import Survey
 from fastfit._table.columns.text import named
 from fastfit._table.files.csv_file import CsvFile
@@ -64,21 +65,25 @@ class Table:
         return None if None in counts else sum(filter(None, counts))
 
     def batches(
-        self, names: Sequence[str], text: Sequence[str], files: Sequence[TableFile] | None = None
+        self,
+        names: Sequence[str],
+        text: Sequence[str],
+        files: Sequence[TableFile] | None = None,
+        plain: PlainColumns | None = None,
     ) -> Iterator[Batch]:
         """Read these columns, of which `text` are not to show how numbers are written."""
         for file in files or self.files:
             reader = BatchReader(file, self.survey, names, text)
-            for frame in _frames(file, reader.positions):
+            for frame in reader.frames(plain.names if plain else ()):
                 batch, _ = reader.read(frame)
                 if batch.rows:
-                    yield batch
+                    yield plain.as_floats(batch) if plain else batch
 
     def correct_scans(self, names: Sequence[str]) -> bool:
         """After a scan failed, raise for the file at fault, or return whether to scan again."""
         before = [file.scan_corrections for file in self.files]
         for file in self.files:
-            for _ in _frames(file, file.positions(names)):
+            for _ in _explained(file, file.frames(file.positions(names))):
                 pass
         return [file.scan_corrections for file in self.files] != before
 
@@ -121,6 +126,14 @@ class BatchReader:
         }
         self.scan = self.file.typed_scan(self.positions, wanted, self._notation)
 
+    def frames(self, numbers: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """Give those of the scan. The columns in `numbers` may come as floats."""
+        as_text = {j for name, j in self._used.items() if name not in numbers}
+        floats = [j for j in self._used.values() if j not in as_text]
+        return _explained(
+            self.file, self.file.frames_with_floats(self.positions, floats, self._notation)
+        )
+
     def read(self, frame: pl.DataFrame) -> tuple[Batch, dict[str, pl.Series]]:
         """Return the batch and the kept columns of a frame of the scan, less its empty rows."""
         file = self.file
@@ -132,9 +145,9 @@ class BatchReader:
         return batch, {name: file.kept_cells(frame, j) for name, j in self.kept_positions.items()}
 
 
-def _frames(file: TableFile, positions: Sequence[int]) -> Iterator[pl.DataFrame]:
+def _explained(file: TableFile, frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     try:
-        yield from file.frames(positions)
+        yield from frames
     except (pl.exceptions.PolarsError, OSError) as error:
         raise file.explain(error) from None
 

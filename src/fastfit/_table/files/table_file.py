@@ -58,6 +58,12 @@ class TableFile(abc.ABC):
     def frames(self, positions: Sequence[int]) -> Iterator[pl.DataFrame]:
         """Give the rows of `scan`, a batch at a time."""
 
+    def frames_with_floats(
+        self, positions: Sequence[int], numbers: Sequence[int], notation: Notation
+    ) -> Iterator[pl.DataFrame]:
+        """Do as `frames`, but give any of `numbers` as floats where that loses nothing."""
+        return self.frames(positions)
+
     def kept_cells(self, frame: pl.DataFrame, position: int) -> pl.Series:
         """Return any of `columns` for a batch of the scan, with nothing lost."""
         if position < len(self.names):
