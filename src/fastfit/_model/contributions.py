@@ -85,8 +85,7 @@ def _of_features(model: FittedModel, X: ArrayLike, reference: ArrayLike) -> Cont
     try:
         if row is not None and spec.reads(X):
             names, cells = list(spec.inputs), spec.cells(X)
-            shares = row.shares(spec.read(cells), cells.rows, cells)
-            values: Any = core.contributions(shares, cells.rows, len(names), coef)
+            values: Any = core.contributions(row.shares(cells), cells.rows, len(names), coef)
             spec.warn_of_unseen(cells.unseen)
         else:
             names, features = list(spec.feature_names), model.features(X)

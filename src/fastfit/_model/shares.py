@@ -10,7 +10,6 @@ from fastfit._table.cells import Cells
 from fastfit._validation.features import Features
 from fastfit.terms.output import sparse_rows
 from fastfit.terms.spec import ModelSpec
-from fastfit.terms.term import Values
 
 
 class Share(NamedTuple):
@@ -54,9 +53,8 @@ class ReferenceRow:
         parts = [term.encode(self._values) for term, _ in self._spec.runs()]
         return np.asarray(sparse_rows(Features(parts, 1, self._spec.size, None)).toarray()[0])
 
-    def shares(self, values: Values, rows: int, cells: Cells | None = None) -> list[Share]:
-        """Any `cells`, which the values were read from, are told of unseen pairs of levels."""
-        reference = self._values
+    def shares(self, cells: Cells) -> list[Share]:
+        values, reference = self._spec.read(cells), self._values
         position = {name: j for j, name in enumerate(self._spec.inputs)}
         shares, first = [], 0
         for term in self._spec.terms:
@@ -66,7 +64,7 @@ class ReferenceRow:
                 # Shapley's split: a column gets the mean of what it adds when it moves first, and
                 # when it moves last. That does not depend on a number's zero or a level's coding.
                 for moved, held in (names, names[::-1]):
-                    alone = term.encode({**values, held: np.repeat(reference[held], rows)})
+                    alone = term.encode(values | {held: np.repeat(reference[held], cells.rows)})
                     parts += [(alone, moved, 0.5), (alone, held, -0.5)]
             if term.size:
                 origin = term.encode(reference)

@@ -22,7 +22,6 @@ from fastfit._table.spelling import LevelIndex
 from fastfit.terms.column_warnings import without_indexes
 from fastfit.terms.output import sparse_rows
 from fastfit.terms.spec import MatrixSpec
-from fastfit.terms.term import Values
 
 
 class Predictor:
@@ -81,26 +80,21 @@ class Predictor:
 
     def encode_and_predict(self, batch: Batch, counts: Counts) -> Array:
         """Return the predictions of a regressor, or the probabilities of a classifier."""
-        return self.values_and_scores(batch, counts)[1]
-
-    def values_and_scores(self, batch: Batch, counts: Counts) -> tuple[Values, Array]:
-        """Also return what was read of each column."""
         if not batch.rows:
-            return {}, no_scores(self.model)
+            return no_scores(self.model)
         spec, offsets = self.model.spec, read_offsets(batch, self.model.offset_column)
         # The kernel notices NaN and infinity, so only then does encoding take a pass to find them.
         # A function may hide them from it.
         for check_finite in (True,) if spec.rules.functions else (False, True):
             attempt = Counts()
             cells = Cells(batch, attempt, self.strict, check_finite)
-            values = spec.read(cells)
-            features = spec.encode(cells, values)
+            features = spec.encode(cells)
             try:
                 scores = self._means(cells, features.data, offsets)
             except core.NonFiniteError:
                 continue
             counts.add(attempt)
-            return values, scores
+            return scores
         largest_weights = np.fmax.reduce(np.abs(self._coef).reshape(-1, features.cols))
         with np.errstate(all="ignore"):
             sizes = abs(sparse_rows(features)) @ largest_weights

@@ -10,10 +10,11 @@ from fastfit._common.types import Array
 from fastfit._model.fitted import FittedModel
 from fastfit._model.shares import ReferenceRow, Share, feature_shares
 from fastfit._scoring.offsets import read_offsets
+from fastfit._table.cells import Cells
 from fastfit._table.columns.batch import Batch
+from fastfit._table.columns.counts import Counts
 from fastfit._table.polars import pl
 from fastfit.terms.offset_column import with_infinite_floor
-from fastfit.terms.term import Values
 
 
 class Reasons:
@@ -44,11 +45,10 @@ class Reasons:
                 UserWarning,
             )
 
-    def of_batch(self, batch: Batch, values: Values, scores: Array) -> dict[str, pl.Series]:
-        """`values` are those that the scores were made from."""
+    def of_batch(self, batch: Batch, scores: Array) -> dict[str, pl.Series]:
         if not batch.rows:
             return self.of_no_rows()
-        terms = self._row.shares(values, batch.rows)
+        terms = self._row.shares(Cells(batch, Counts(), False, True))
         if self._offset:
             offsets, last = read_offsets(batch, self._offset), self._coef.shape[1] - 1
             terms.append(Share(None, offsets, last, 1, 0, 0.0, self._offset_position, 1.0))

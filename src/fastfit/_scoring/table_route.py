@@ -91,11 +91,8 @@ def _write_scores(
         kept_cells = kept.convert(kept_cells, batch)
         counts = Counts(batch.rows, empty_rows=len(frame) - batch.rows)
         with on_this_thread():  # Polars has a thread on every core.
-            if reasons:
-                values, scores = predictor.values_and_scores(batch, counts)
-                why = reasons.of_batch(batch, values, scores)
-            else:
-                scores, why = predictor.encode_and_predict(batch, counts), {}
+            scores = predictor.encode_and_predict(batch, counts)
+            why = reasons.of_batch(batch, scores) if reasons else {}
         columns = output.frame(kept_cells, scores, counts, why, predictor.unscored(scores))
         with lock:
             total.add(counts)
