@@ -42,3 +42,30 @@ def test_huber_whose_scale_vanishes_reaches_the_absolute_loss(rng):
     A = sparse.hstack([X, np.ones((n, 1))]).T
     least = -optimize.linprog(-y, A_eq=A, b_eq=np.zeros(A.shape[0]), bounds=(-1, 1)).fun
     assert abs(y - model.predict(stacked(parts))).sum() == pytest.approx(least, rel=1e-7)
+
+
+def crossed(rng, rows, sizes):
+    labels = [rng.permutation(rows) % size for size in sizes]
+    parts = [rng.normal(size=rows), *(factor(own, reference=True) for own in labels)]
+    effects = sum(rng.normal(size=size)[own] for size, own in zip(sizes, labels, strict=True))
+    return parts, one_hot(parts), parts[0] + effects + rng.standard_t(2, rows)
+
+
+def test_lad_on_crossed_levels_too_many_to_factor_each_step(rng):
+    parts, X, y = crossed(rng, 5000, [800, 700])
+    model = fastfit.LADRegressor().fit(stacked(parts), y)
+    equalities = sparse.vstack([X.T, np.ones((1, len(y)))])
+    dual = optimize.linprog(
+        -y, A_eq=equalities, b_eq=np.zeros(X.shape[1] + 1), bounds=(-1, 1), method="highs-ipm"
+    )
+    assert abs(y - model.predict(stacked(parts))).sum() == pytest.approx(-dual.fun, rel=1e-9)
+
+
+def test_huber_with_levels_whose_rows_are_all_outliers(rng):
+    parts, X, y = crossed(rng, 6000, [3000, 60])
+    model = fastfit.HuberRegressor().fit(stacked(parts), y)
+    slopes = ((y - model.predict(stacked(parts))) / model.scale_).clip(-1.35, 1.35)
+    assert ((abs(slopes) < 1.35) @ X == 0).sum() > 20
+    # The ridge's pull on such a level is about 1e-4.
+    assert abs(slopes @ X - model.alpha * model.coef_)[1:].max() < 1e-6
+    assert np.square(slopes).mean() == pytest.approx(1, rel=1e-6)

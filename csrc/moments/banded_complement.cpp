@@ -142,7 +142,7 @@ Envelope BandedComplement::summed(const Vector& inverse) const {
             list.emplace_back(places_[pattern.positions[e]], gram_.values[e]);
         }
       };
-      const Range entries = pattern.entries(at);
+      const Range entries = gram_.next_list(at);
       const Index first_level = entries.end - std::ssize(levels_in_list(pattern, at));
       append(first_level, entries.end);
       std::ranges::sort(list, {}, &std::pair<std::int32_t, double>::first);

@@ -71,7 +71,8 @@ void Leverages::solve_lists() {
   solved_.resize(values.size());
   of_levels_.resize(pattern_.size());
   for_each_chunk(solver_.gram_->chunks_of(levels), [&](Range chunk) {
-    for (Index at = levels.begin + chunk.begin; at < levels.begin + chunk.end; ++at) {
+    const Range own = solver_.gram_->lists_of(levels, chunk);
+    for (Index at = own.begin; at < own.end; ++at) {
       const Range list = pattern_.entries(at);
       const double inverse = solver_.inverse_[at];
       double total = 0;

@@ -15,6 +15,9 @@ namespace {
 constexpr Index kFewSteps = 15;
 constexpr Index kMostSteps = 10'000;
 
+// Where the eliminated levels explain this much of the average level, a few products dominate.
+constexpr double kShareForForest = 0.4;
+
 }  // namespace
 
 SchurSolver::SchurSolver(std::shared_ptr<const SparseGram> gram, std::span<const double> ridge,
@@ -42,20 +45,51 @@ SchurSolver::SchurSolver(std::shared_ptr<const SparseGram> gram, std::span<const
       factor_whole())
     return;
 
+  make_preconditioner();
+}
+
+void SchurSolver::make_preconditioner() {
   factor(pattern_.corner);
+  const Index size = pattern_.diagonal_from;
+  const std::vector<Range> factors = pattern_.middle_factors();
+  // What D explains of each level, and then of each factor's sum of levels.
   const auto sum_squares = [&](Range chunk) {
-    Vector sums(pattern_.diagonal_from);
-    for (Index at = eliminated().begin + chunk.begin; at < eliminated().begin + chunk.end; ++at) {
-      const Range list = pattern_.entries(at);
-      for (Index e = list.begin; e < list.end; ++e)
-        sums[pattern_.positions[e]] += square(gram_->values[e]) * inverse_[at];
+    Vector sums(size + factors.size());
+    const std::int32_t* positions = pattern_.positions.data();
+    const Range own = gram_->lists_of(eliminated(), chunk);
+    for (Index at = own.begin; at < own.end; ++at) {
+      const Range list = gram_->next_list(at);
+      Index e = list.end - 1;
+      for (Index f = std::ssize(factors) - 1; f >= 0; --f) {
+        double total = 0;
+        for (; e >= list.begin && positions[e] >= factors[f].begin; --e) {
+          sums[positions[e]] += square(gram_->values[e]) * inverse_[at];
+          total += diagonal_[positions[e]] > 0 ? gram_->values[e] : 0;
+        }
+        sums[size + f] += square(total) * inverse_[at];
+      }
     }
     return sums;
   };
   const Vector explained = reduce_chunks(gram_->chunks_of(eliminated()), sum_squares, add_vector);
-  for (Index at = pattern_.corner; at < pattern_.diagonal_from; ++at) {
-    if (diagonal_[at] > 0)
-      inverse_[at] = 1 / (std::max(diagonal_[at] - explained[at], 0.0) + jitter * diagonal_[at]);
+  for (Index f = 0; f < std::ssize(factors); ++f) {
+    double whole = 0;
+    double left = 0;
+    double shares = 0;
+    for (Index at = factors[f].begin; at < factors[f].end; ++at) {
+      if (diagonal_[at] == 0) continue;
+      const double own = std::max(diagonal_[at] - explained[at], 0.0) + jitter_ * diagonal_[at];
+      inverse_[at] = 1 / own;
+      whole += diagonal_[at];
+      left += own;
+      shares += explained[at] / diagonal_[at];
+    }
+    // With less it is a dependency, along which a right-hand side has only rounding.
+    const double curvature = whole - explained[size + f];
+    if (curvature > 100 * jitter_ * whole && curvature < left)
+      shared_moves_.push_back({factors[f], 1 / curvature - 1 / left});
+    if (f + 1 == std::ssize(factors) && shares > kShareForForest * factors[f].size())
+      forest_.emplace(*gram_, factors[f], diagonal_, jitter_);
   }
 }
 
@@ -81,17 +115,29 @@ Vector SchurSolver::precondition(Vector v) const {
     band_->solve(v);
     return v;
   }
+  Vector solved(v.size());
   for (Index at = 0; at < pattern_.diagonal_from; ++at)
-    v[at] *= at < factor_.cols() ? inverse_[at] > 0 : inverse_[at];
-  solve_normal(factor_, std::span(v).first(factor_.cols()));
-  return v;
+    solved[at] = v[at] * (at < factor_.cols() ? inverse_[at] > 0 : inverse_[at]);
+  solve_normal(factor_, std::span(solved).first(factor_.cols()));
+  if (has_dense_factor()) return solved;
+  if (forest_) forest_->solve(v, solved);
+  for (const auto& [levels, inverse] : shared_moves_) {
+    double total = 0;
+    for (Index at = levels.begin; at < levels.end; ++at) total += inverse_[at] > 0 ? v[at] : 0;
+    for (Index at = levels.begin; at < levels.end; ++at)
+      solved[at] += inverse_[at] > 0 ? inverse * total : 0;
+  }
+  return solved;
 }
 
 Vector SchurSolver::solve_complement(const Vector& v, double tolerance, double outside) {
   if (is_factored()) return precondition(v);
   const auto goes_on = [&](Index steps, double digits_gained) {
-    // Well connected levels gain a digit in two or three steps. The search for a band costs five.
-    if (!band_ && steps >= 6 && 4 * digits_gained < steps) {
+    // Well connected levels gain a digit in two or three steps, or in ten where a few products
+    // dominate. The search for a band costs five.
+    const bool is_slow = forest_ ? steps >= 30 && 12 * digits_gained < steps
+                                 : steps >= 6 && 4 * digits_gained < steps;
+    if (!band_ && is_slow) {
       band_ = std::make_unique<BandedComplement>(*gram_);
       band_cost_ = band_->cost();
     }
@@ -120,7 +166,8 @@ void SchurSolver::solve(std::span<double> v, double tolerance) {
     outside += square(x[at]) * inverse_[at];
   std::ranges::copy(solve_complement(reduced, tolerance, outside), x.begin());
   for_each_chunk(gram_->chunks_of(eliminated()), [&](Range chunk) {
-    for (Index at = eliminated().begin + chunk.begin; at < eliminated().begin + chunk.end; ++at)
+    const Range own = gram_->lists_of(eliminated(), chunk);
+    for (Index at = own.begin; at < own.end; ++at)
       x[at] = (x[at] - gram_->list_product(at, x)) * inverse_[at];
   });
   to_columns(x, v);
@@ -163,7 +210,7 @@ Matrix SchurSolver::dense_complement(Index size) const {
   for (Index j = 0; j < size; ++j) owners[j] = j % tasks;
   parallel_for(tasks, [&](Index task) {
     for (Index at = eliminated().begin; at < eliminated().end; ++at) {
-      const Range list = pattern_.entries(at);
+      const Range list = gram_->next_list(at);
       const std::int32_t* positions = pattern_.positions.data() + list.begin;
       const double* values = gram_->values.data() + list.begin;
       for (Index b = 0; b < list.size() && positions[b] < size; ++b) {

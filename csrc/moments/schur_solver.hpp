@@ -9,10 +9,13 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "design/passes/sparse_gram.hpp"
 #include "moments/banded_complement.hpp"
+#include "moments/spanning_forest.hpp"
 
 namespace fastfit {
 
@@ -42,6 +45,7 @@ class SchurSolver {
   Range eliminated() const { return {pattern_.diagonal_from, pattern_.size()}; }
 
   bool has_dense_factor() const { return factor_.cols() == pattern_.diagonal_from; }
+  void make_preconditioner();
   Vector multiply_complement(const Vector& v) const;
   Vector precondition(Vector v) const;
   Vector solve_complement(const Vector& v, double tolerance, double outside);
@@ -63,6 +67,14 @@ class SchurSolver {
   Vector diagonal_;  // With the ridge.
   Vector inverse_;   // Of S's diagonal past the corner, and then of D's. Zero for a held column.
   Matrix factor_;    // Cholesky's, of the corner of S or of all of it.
+  // A move of all a factor's levels together is resisted only by the rows of its reference level.
+  // Conjugate gradients would spend several steps on finding each such direction.
+  struct SharedMove {
+    Range levels;
+    double inverse;  // Of S's curvature along it, less what the diagonal accounts for.
+  };
+  std::vector<SharedMove> shared_moves_;
+  std::optional<SpanningForest> forest_;  // In place of the last middle factor's diagonal.
   double step_cost_ = 0;
   double dense_cost_ = 0;
   double spent_ = 0;                        // On steps. All three are in nanoseconds.

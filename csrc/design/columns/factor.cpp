@@ -36,9 +36,10 @@ LevelRows rows_by_level(const Factor& factor, Index rows) {
   const Index places = factor.levels + 1;
   const Index most_parts = std::clamp<Index>(rows / (2 * places + (1 << 14)), 1, thread_count());
   const Partition parts{rows, ceil_div(rows, most_parts)};
-  Buffer<std::int32_t> next(parts.count() * places);
+  const Index stride = round_up(places, 32);  // So that no two parts share a cache line.
+  Buffer<std::int32_t> next(parts.count() * stride);
   parallel_for(parts.count(), [&](Index part) {
-    std::int32_t* counts = &next[part * places];
+    std::int32_t* counts = &next[part * stride];
     std::fill_n(counts, places, 0);
     for (const std::int32_t code : std::span(factor.codes + parts[part].begin, parts[part].size()))
       ++counts[code + 1];
@@ -47,12 +48,12 @@ LevelRows rows_by_level(const Factor& factor, Index rows) {
   for_each_chunk(partition_by_cost(places, 4 * parts.count()), [&](Range chunk) {
     for (Index part = 0; part < parts.count(); ++part) {
       for (Index j = chunk.begin; j < chunk.end; ++j)
-        sorted.starts[j] += std::exchange(next[part * places + j], sorted.starts[j]);
+        sorted.starts[j] += std::exchange(next[part * stride + j], sorted.starts[j]);
     }
   });
   std::partial_sum(sorted.starts.begin(), sorted.starts.end(), sorted.starts.begin());
   parallel_for(parts.count(), [&](Index part) {
-    std::int32_t* by_code = &next[part * places] + 1;
+    std::int32_t* by_code = &next[part * stride] + 1;
     for (Index j = 0; j < factor.levels; ++j) by_code[j] += sorted.starts[j];
     const Range own = parts[part];
     for (Index i = own.begin; i < own.end; ++i)

@@ -1,6 +1,7 @@
 #include "design/passes/sparse_gram.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <stdexcept>
 #include <utility>
 
@@ -8,6 +9,27 @@
 #include "design/sparse/sparse_design.hpp"
 
 namespace fastfit {
+namespace {
+
+// In entries. A list itself costs about two.
+Index work_of(const GramPattern& pattern, Range positions) {
+  return pattern.starts[positions.end - pattern.corner] -
+         pattern.starts[positions.begin - pattern.corner] + 2 * positions.size();
+}
+
+}  // namespace
+
+// A list holds only earlier factors, so one that reaches into the last run begins another.
+std::vector<Range> GramPattern::middle_factors() const {
+  std::vector<Range> runs;
+  for (Index at = corner; at < diagonal_from; ++at) {
+    const Range list = entries(at);
+    if (runs.empty() || (list.size() > 0 && positions[list.end - 1] >= runs.back().begin))
+      runs.push_back({at, at});
+    ++runs.back().end;
+  }
+  return runs;
+}
 
 SparseGram::SparseGram(std::shared_ptr<const GramPattern> of_entries, Matrix upper)
     : pattern(std::move(of_entries)),
@@ -19,13 +41,19 @@ SparseGram::SparseGram(std::shared_ptr<const GramPattern> of_entries, Matrix upp
 
 // Each chunk sums a vector over the earlier positions, and must be worth that.
 Partition SparseGram::chunks_of(Range positions) const {
-  const Index entries = pattern->starts[positions.end - pattern->corner] -
-                        pattern->starts[positions.begin - pattern->corner];
-  const Index cost = 2 * (entries / std::max<Index>(positions.size(), 1) + 2);
   // Conjugate gradients call this back to back, while the workers spin, so tasks may be short.
-  Partition chunks = partition_by_cost(positions.size(), 4 * cost);
-  chunks.chunk_size = std::max(chunks.chunk_size, 8 * pattern->diagonal_from / cost);
+  Partition chunks = partition_by_cost(work_of(*pattern, positions), 8);
+  chunks.chunk_size = std::max(chunks.chunk_size, 4 * pattern->diagonal_from);
   return chunks;
+}
+
+Range SparseGram::lists_of(Range positions, Range chunk) const {
+  const auto ends = std::views::iota(positions.begin, positions.end + 1);
+  const auto position_at = [&](Index work) {
+    return *std::ranges::partition_point(
+        ends, [&](Index end) { return work_of(*pattern, {positions.begin, end}) < work; });
+  };
+  return {position_at(chunk.begin), position_at(chunk.end)};
 }
 
 Vector SparseGram::multiply(std::span<const double> v, const Vector& own_diagonal) const {

@@ -1,6 +1,7 @@
 #include "design/stacked/sparse_gram_pass.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "design/passes/gram.hpp"
@@ -16,7 +17,30 @@ bool suits_corner(Index levels, Index total_levels) {
 }
 
 // A level's rows lie all over the table, so they are fetched this many ahead.
-constexpr Index kAhead = 16;
+constexpr Index kAhead = 48;
+
+// The values are distinct, and kStrip more may be read past them. Counting the smaller ones takes
+// no branch, which on lists of 20 is four times as fast as a sort.
+void append_sorted(std::span<std::int32_t> values, Buffer<std::int32_t>& list) {
+  constexpr Index kMostCounted = 64;
+  const Index first = std::ssize(list);
+  if (std::ssize(values) > kMostCounted) {
+    std::ranges::sort(values);
+    list.insert(list.end(), values.begin(), values.end());
+    return;
+  }
+  list.resize(first + values.size());
+  for_each_block({0, std::ssize(values)}, kStrip, [&](Range part) {
+    std::int32_t own[kStrip];
+    std::int32_t places[kStrip] = {};
+    std::copy_n(&values[part.begin], kStrip, own);
+    for (const std::int32_t other : values) {
+#pragma GCC unroll 1
+      for (Index k = 0; k < kStrip; ++k) places[k] += other < own[k];
+    }
+    for (Index k = 0; k < part.size(); ++k) list[first + places[k]] = own[k];
+  });
+}
 
 }  // namespace
 
@@ -73,12 +97,23 @@ void SparseGramPass::copy_positions() {
   });
 }
 
-// Each chunk of levels clears a vector over the earlier positions, and must be worth that.
-Partition SparseGramPass::chunks_of(Index f) const {
+// Levels may be very uneven, so they are cut by their rows. Each chunk clears a vector over the
+// earlier positions, and must be worth that.
+std::vector<Range> SparseGramPass::chunks_of(Index f) const {
+  const std::vector<std::int32_t>& starts = factors_[f].rows.starts;
   const Index levels = factors_[f].factor.levels;
-  const Index level_cost = (parts_.rows / levels + 1) * (2 * f + 8);
-  Partition chunks = partition_by_cost(levels, level_cost);
-  chunks.chunk_size = std::max(chunks.chunk_size, 2 * factors_[f].position / level_cost);
+  const Index cost = 2 * f + 8;
+  const Index least = std::max(partition_by_cost(parts_.rows + levels, cost).chunk_size,
+                               2 * factors_[f].position / cost);
+  std::vector<Range> chunks;
+  for (Index begin = 0; begin < levels; begin = chunks.back().end) {
+    const auto is_short = [&](Index end) {
+      return starts[end] - starts[begin] + end - begin < least;
+    };
+    const auto ends = std::views::iota(begin + 1, levels + 1);
+    const auto end = std::ranges::partition_point(ends, is_short);
+    chunks.push_back({begin, end == ends.end() ? levels : *end});
+  }
   return chunks;
 }
 
@@ -86,30 +121,32 @@ void SparseGramPass::find_lists(Index f) {
   const Ordered& large = factors_[f];
   const auto& [starts, rows] = large.rows;
   const Index width = std::ssize(factors_) - 1;
-  const Partition chunks = chunks_of(f);
+  const std::vector<Range> chunks = chunks_of(f);
   std::vector<std::int64_t>& ends = pattern_->starts;
   const Index first = std::ssize(ends);
   ends.resize(first + large.factor.levels);
-  std::vector<std::vector<std::int32_t>> lists(chunks.count());
-  parallel_for(chunks.count(), [&](Index chunk) {
+  std::vector<Buffer<std::int32_t>> lists(chunks.size());
+  parallel_for(std::ssize(chunks), [&](Index chunk) {
     // Room for the most that there can be. Growing would leave holes in the heap.
     const Index chunk_rows = starts[chunks[chunk].end] - starts[chunks[chunk].begin];
     lists[chunk].reserve(chunks[chunk].size() * full_count() +
                          std::min(chunk_rows * f, chunks[chunk].size() * large.position));
     std::vector<std::int32_t> last_level(large.position, -1);
-    std::vector<std::int32_t> found(large.position + 1);
+    std::vector<std::int32_t> found(large.position + 1 + kStrip);
     for (Index level = chunks[chunk].begin; level < chunks[chunk].end; ++level) {
       Index count = 0;
       for (; count < full_count(); ++count) found[count] = static_cast<std::int32_t>(count);
       last_level[0] = static_cast<std::int32_t>(level);
       for (Index e = starts[level]; e < starts[level + 1]; ++e) {
         const Index ahead = rows[std::min(e + kAhead, parts_.rows - 1)];
+        __builtin_prefetch(rows.data() + e + 8 * kAhead);
         __builtin_prefetch(row_positions_.data() + ahead * width);
         const std::int32_t* own = row_positions_.data() + rows[e] * width;
         for (Index g = 0; g < f; ++g) {
           found[count] = own[g];
           count += std::exchange(last_level[own[g]], level) != level;
         }
+        if (count == large.position) break;
       }
       if (large.position < 16 * count) {  // Then a scan is quicker than a sort.
         count = full_count();
@@ -117,16 +154,16 @@ void SparseGramPass::find_lists(Index f) {
           found[count] = static_cast<std::int32_t>(at);
           count += last_level[at] == level;
         }
+        lists[chunk].insert(lists[chunk].end(), found.data(), found.data() + count);
       } else {
-        std::sort(found.data() + full_count(), found.data() + count);
+        append_sorted(std::span(found).first(count), lists[chunk]);
       }
-      lists[chunk].insert(lists[chunk].end(), found.data(), found.data() + count);
       ends[first + level] = count;
     }
   });
   for (Index k = first; k < std::ssize(ends); ++k) ends[k] += ends[k - 1];
   pattern_->positions.resize(ends.back());
-  parallel_for(chunks.count(), [&](Index chunk) {
+  parallel_for(std::ssize(chunks), [&](Index chunk) {
     std::ranges::copy(lists[chunk], &pattern_->positions[ends[first + chunks[chunk].begin - 1]]);
   });
   check_interrupt();
@@ -182,10 +219,12 @@ void SparseGramPass::sum_numbers(const Ordered& large, const Scaling& scaling,
       return sums;
     };
     const Vector sums = reduce_chunks(chunks, sum_chunk, add_vector);
-    for (Index level = 0; level < factor.levels; ++level) {
-      gram.values[pattern_->entries(large.position + level).begin + c] =
-          sums[level] * (is_counted ? scaling.scale[factor.first + level] : 1);
-    }
+    for_each_chunk(partition_by_cost(factor.levels, 32), [&](Range levels) {
+      for (Index level = levels.begin; level < levels.end; ++level) {
+        gram.values[pattern_->entries(large.position + level).begin + c] =
+            sums[level] * (is_counted ? scaling.scale[factor.first + level] : 1);
+      }
+    });
   });
 }
 
@@ -202,15 +241,15 @@ void SparseGramPass::sum_levels(Index f, Range levels, const Scaling& by_positio
     return (factors_[g].factor.value(row) - by_position.shift[at]) * by_position.scale[at];
   };
   const auto later_scale = [&](Index at) { return kCounts ? by_position.scale[at] : 1.0; };
-  Vector sums(large.position);
-  for (Index level = levels.begin; level < levels.end; ++level) {
-    const Index at = large.position + level;
+  // The sums end with the level's own: Σ weight·value and Σ weight·value².
+  const auto add_rows = [&](Index at, Range sorted, Vector& sums) {
     double total = 0;
     double squares = 0;
-    for (Index e = starts[level]; e < starts[level + 1]; ++e) {
+    for (Index e = sorted.begin; e < sorted.end; ++e) {
       const Index ahead = rows[std::min(e + kAhead, parts_.rows - 1)];
       __builtin_prefetch(row_positions_.data() + ahead * width);
       __builtin_prefetch(&weights[ahead]);
+      __builtin_prefetch(rows.data() + e + 8 * kAhead);
       const Index row = rows[e];
       const double value = entry(f, row, at);
       const double share = weights[row] * value;
@@ -219,10 +258,29 @@ void SparseGramPass::sum_levels(Index f, Range levels, const Scaling& by_positio
       const std::int32_t* own = row_positions_.data() + row * width;
       for (Index g = 0; g < f; ++g) sums[own[g]] += share * entry(g, row, own[g]);
     }
+    sums[large.position] = total;
+    sums[large.position + 1] = squares;
+  };
+  // A level of many rows is shared among tasks.
+  const Index most_rows = std::max(parts_.rows / 256, (1 << 13) + 2 * large.position);
+  Vector sums(large.position + 2);
+  for (Index level = levels.begin; level < levels.end; ++level) {
+    const Index at = large.position + level;
+    const Index first = starts[level];
+    if (large.rows.size(level) <= most_rows) {
+      add_rows(at, {first, starts[level + 1]}, sums);
+    } else {
+      const auto sum_part = [&](Range part) {
+        Vector own(sums.size());
+        add_rows(at, {first + part.begin, first + part.end}, own);
+        return own;
+      };
+      sums = reduce_chunks({large.rows.size(level), most_rows}, sum_part, add_vector);
+    }
     const double scale = later_scale(at);
-    const Range list = pattern_->entries(at);
-    gram.diagonal[at] = squares * scale * scale;
-    gram.values[list.begin + full_count() - 1] = total * scale;
+    const Range list = gram.next_list(at);
+    gram.diagonal[at] = sums[large.position + 1] * scale * scale;
+    gram.values[list.begin + full_count() - 1] = sums[large.position] * scale;
     for (Index e = list.begin + full_count(); e < list.end; ++e) {
       const Index other = pattern_->positions[e];
       gram.values[e] = std::exchange(sums[other], 0.0) * scale * later_scale(other);
@@ -242,11 +300,13 @@ SparseGram SparseGramPass::sum(const Scaling& scaling, const Vector& weights) co
     const Factor& factor = factors_[f].factor;
     all_counted = all_counted && factor.is_counted(scaling.shift);
     if (f < small_count_) continue;
-    sum_numbers(factors_[f], scaling, weights, gram);
-    for_each_chunk(chunks_of(f), [&](Range levels) {
+    const std::vector<Range> chunks = chunks_of(f);
+    parallel_for(std::ssize(chunks), [&](Index chunk) {
+      const Range levels = chunks[chunk];
       all_counted ? sum_levels<true>(f, levels, by_position, weights, gram)
                   : sum_levels<false>(f, levels, by_position, weights, gram);
     });
+    sum_numbers(factors_[f], scaling, weights, gram);
     check_interrupt();
   }
   return gram;

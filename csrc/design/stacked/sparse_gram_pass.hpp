@@ -28,7 +28,7 @@ class SparseGramPass {
   void order_columns();
   void copy_positions();
   void find_lists(Index f);
-  Partition chunks_of(Index f) const;
+  std::vector<Range> chunks_of(Index f) const;
   Index full_count() const { return std::ssize(parts_.numbers) + 1; }
   Matrix sum_corner(const Scaling& scaling, const Vector& weights) const;
   void sum_numbers(const Ordered& large, const Scaling& scaling, const Vector& weights,

@@ -69,6 +69,12 @@ void for_each_group(std::span<const Factor> factors, Range rows, Shift shift, co
   });
 }
 
+// The next block of a pass that reads these rows' values only once.
+template <class T>
+[[gnu::always_inline]] inline void prefetch_after(const T* values, Index count) {
+  for (Index i = 0; i < count; i += 64 / sizeof(T)) __builtin_prefetch(values + count + i);
+}
+
 }  // namespace
 
 StackedDesign::StackedDesign(Stack parts)
@@ -158,8 +164,10 @@ void StackedDesign::summarize(Range rows, Transform transform, ColumnTotals tota
     group.write(squares, totals.squares);
     group.write(largest, totals.largest);
   });
-  for (const Factor& factor : factors())
+  for (const Factor& factor : factors()) {
+    prefetch_after(factor.codes + rows.begin, rows.size());
     kernels().summarize_levels(factor.block(rows), transform, totals);
+  }
 }
 
 void StackedDesign::multiply(Range rows, Shift shift, VectorSet<const double> w,
@@ -181,7 +189,12 @@ void StackedDesign::multiply(Range rows, Shift shift, VectorSet<const double> w,
 }
 
 void StackedDesign::project(Range rows, Shift shift, VectorSet<const double> d, VectorSet<double> g,
-                            Ahead /*ahead*/) const {
+                            Ahead ahead) const {
+  if (ahead ==
+      Ahead::whole) {  // Otherwise multiply() has fetched the codes, and d is a block's own.
+    for (const Factor& factor : factors()) prefetch_after(factor.codes + rows.begin, rows.size());
+    prefetch_after(d.data, rows.size());
+  }
   for_each_group(parts_.numbers, rows, [&](const NumberGroup& group) {
     const auto shifts = group.read(shift.values);
     for (Index k = 0; k < d.count; ++k) {

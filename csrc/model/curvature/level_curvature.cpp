@@ -127,13 +127,13 @@ Vector LevelCurvature::multiply(std::span<const double> v) const {
   return product;
 }
 
-void LevelCurvature::solve(std::span<double> v) const {
+void LevelCurvature::solve(std::span<double> v, double tolerance) const {
   const Vector& offset = coordinates_.summary().offset;
   for (Index j = 0; j < coordinates_.features(); ++j)
     v[j] = coordinates_.is_free(j)
                ? v[j] / coordinates_.scaled_coefficient(j) + offset[j] * v.back()
                : 0;
-  solver_.solve(v, tolerance_);
+  solver_.solve(v, tolerance);
   v.back() += dot(v.first(coordinates_.features()), offset);
   for (Index j = 0; j < coordinates_.features(); ++j)
     v[j] = coordinates_.is_free(j) ? v[j] / coordinates_.scaled_coefficient(j) : 0;

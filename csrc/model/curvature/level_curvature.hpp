@@ -37,7 +37,8 @@ class LevelCurvature final : public Curvature {
                  Accuracy accuracy);
 
   Vector multiply(std::span<const double> v) const override;
-  void solve(std::span<double> v) const override;
+  void solve(std::span<double> v) const override { solve(v, tolerance_); }
+  void solve(std::span<double> v, double tolerance) const;
 
  private:
   const Coordinates& coordinates_;

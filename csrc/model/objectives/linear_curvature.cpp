@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "model/curvature/flat_levels.hpp"
 #include "model/curvature/level_curvature.hpp"
 #include "model/curvature/row_curvature.hpp"
 #include "model/objectives/linear_objective.hpp"
@@ -21,6 +22,30 @@ double straight_curvature(double residual, double slope, double driving_slope) {
 // Of the largest imbalance of a level. With 1,700 and 500 levels on 6,000 rows, Huber fits take 30
 // to 90 steps with this share, up to twice as many with 1, and hundreds with none.
 constexpr double kDrivingShare = 0.01;
+
+// Of one output, times the rows' weights. Any `straight` gets an entry for each row.
+void weigh_curvatures(const LinearObjective& objective, std::span<const double> point, Index output,
+                      bool is_probability, double driving_slope, Vector& weighted,
+                      StraightRow* straight = nullptr) {
+  objective.scan(
+      point, {{0, objective.rows()}},
+      [&](Index place, const LossBlock& block, const double* weights) {
+        const double* found = block.curvature + output * block.stride;
+        for (Index i = 0; i < block.rows; ++i) {
+          const double weight = weights ? weights[i] : 1;
+          double curvature = found[i] * (is_probability ? 1 - found[i] : 1);
+          if (driving_slope > 0) {
+            curvature = std::max(curvature, straight_curvature(block.y[i] - block.z[i],
+                                                               block.gradient[i], driving_slope));
+          }
+          weighted[place + i] = weight > 0 ? weight * curvature : 0;
+        }
+        for (Index i = 0; straight && i < block.rows; ++i) {
+          const double distance = std::abs(block.y[i] - block.z[i]) - std::abs(block.gradient[i]);
+          straight[place + i] = {block.gradient[i], found[i] < 1 ? distance : 0};
+        }
+      });
+}
 
 // For each output, with the rows' weights. They are zero where those are.
 std::pair<Matrix, Vector> curvatures_of_rows(const LinearObjective& objective,
@@ -90,18 +115,7 @@ std::vector<SparseGram> LinearObjective::sparse_hessians(std::span<const double>
   std::vector<SparseGram> blocks;
   Vector weighted(padded(rows()));
   for (Index k = outputs.begin; k < outputs.end; ++k) {
-    scan(point, {{0, rows()}}, [&](Index place, const LossBlock& block, const double* weights) {
-      const double* found = block.curvature + k * block.stride;
-      for (Index i = 0; i < block.rows; ++i) {
-        const double weight = weights ? weights[i] : 1;
-        double curvature = found[i] * (is_probability ? 1 - found[i] : 1);
-        if (driving_slope > 0) {
-          curvature = std::max(curvature, straight_curvature(block.y[i] - block.z[i],
-                                                             block.gradient[i], driving_slope));
-        }
-        weighted[place + i] = weight > 0 ? weight * curvature : 0;
-      }
-    });
+    weigh_curvatures(*this, point, k, is_probability, driving_slope, weighted);
     blocks.push_back(mean_gram(weighted));
   }
   return blocks;
@@ -128,6 +142,16 @@ std::unique_ptr<Curvature> LinearObjective::curvature(std::span<const double> po
     if (family_.traits.saturates) bound_steps(data_, coordinates_, blocks, gradient, bounding);
     return curvature_of_blocks(coordinates_, std::move(blocks), bounding);
   };
+  if (outputs == 1 && family_.traits.of_residual && !family_.traits.is_quadratic) {
+    Vector weighted(padded(rows()));
+    Buffer<StraightRow> straight(rows());
+    weigh_curvatures(*this, point, 0, false, kDrivingShare * imbalance(gradient), weighted,
+                     straight.data());
+    stop_flat_levels(data_, coordinates_, straight, gradient, weighted, bounding);
+    std::vector<SparseGram> blocks;
+    blocks.push_back(mean_gram(weighted));
+    return curvature_of(std::move(blocks));
+  }
   if (outputs == 1) return curvature_of(sparse_hessians(point, {0, 1}, imbalance(gradient)));
 
   auto [probabilities, row_weights] = curvatures_of_rows(*this, point, outputs);

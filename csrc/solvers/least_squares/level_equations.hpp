@@ -52,7 +52,7 @@ class LevelEquations {
   Vector descent(const Vector& residuals, const Vector& u) const;
 
   // By default, two solves reach the rounding of the residuals.
-  Vector solve(Vector g, double tolerance = 1e-6);
+  Vector solve(Vector g, double tolerance = 2e-7);
 
   // Σ ridge·u·v over the columns.
   double ridge_product(const Vector& u, const Vector& v) const;

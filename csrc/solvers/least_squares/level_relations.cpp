@@ -1,9 +1,9 @@
 #include "solvers/least_squares/level_relations.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
+#include "design/columns/disjoint_sets.hpp"
 #include "linalg/preconditioned_cg.hpp"
 #include "runtime/partition.hpp"
 #include "solvers/least_squares/level_pairs.hpp"
@@ -44,27 +44,17 @@ class Groups {
  public:
   template <class Pairs>
   Groups(const Pairs& pairs, const Nodes& a, const Nodes& b)
-      : parents_(a.size() + b.size()), count_(a.count + b.count) {
-    std::iota(parents_.begin(), parents_.end(), 0);
+      : sets_(a.size() + b.size()), count_(a.count + b.count) {
     pairs.each(a.factor, b.factor, [&](Index code_a, Index code_b) {
-      const Index one = find(a.of_code(code_a));
-      const Index other = find(a.size() + b.of_code(code_b));
-      if (one == other) return true;
-      parents_[std::max(one, other)] = static_cast<std::int32_t>(std::min(one, other));
-      return --count_ > 1;
+      return !sets_.join(a.of_code(code_a), a.size() + b.of_code(code_b)) || --count_ > 1;
     });
   }
 
   Index count() const { return count_; }
-
-  // The least node of its group.
-  Index find(Index node) {
-    while (parents_[node] != node) node = parents_[node] = parents_[parents_[node]];
-    return node;
-  }
+  Index find(Index node) { return sets_.find(node); }
 
  private:
-  std::vector<std::int32_t> parents_;
+  DisjointSets sets_;
   Index count_;
 };
 

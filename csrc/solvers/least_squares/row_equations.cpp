@@ -5,10 +5,28 @@
 #include "design/passes/products.hpp"
 
 namespace fastfit {
+namespace {
+
+Partition chunks_of(const Dataset& data) {
+  return partition_by_cost(data.rows(), 4, kMaxBlockRows);
+}
+
+template <class Sum>
+double sum_blocks(const Dataset& data, const Sum& sum) {
+  const auto sum_chunk = [&](Range chunk) {
+    double total = 0;
+    for_each_block(chunk, kMaxBlockRows, [&](Range rows) { total += sum(rows); });
+    return total;
+  };
+  return reduce_chunks(chunks_of(data), sum_chunk,
+                       [](double& total, double part) { total += part; });
+}
+
+}  // namespace
 
 RowEquations::RowEquations(const Dataset& data, const ColumnSummary& summary)
-    : LevelEquations(data, summary), data_(data), weights_(padded(data.rows())) {
-  std::fill_n(weights_.begin(), data.rows(), 1.0);
+    : LevelEquations(data, summary), data_(data), weights_(padded(data.rows()), 1.0) {
+  std::fill(weights_.begin() + data.rows(), weights_.end(), 0.0);
   if (data.weights) kernels().to_doubles(data.weights->values, data.rows(), weights_.data());
   gram_ = std::make_shared<SparseGram>(data.x.sparse_gram(summary.scaling, weights_));
 }
@@ -17,10 +35,27 @@ Vector RowEquations::image(const Vector& u) const {
   Vector coef = u;
   for (Index j = 0; j < data_.features(); ++j) coef[j] *= summary().scaling.scale[j];
   Vector z = multiply(data_.x, summary().scaling.shift, coef);
-  for (Index i = 0; data_.weights && i < data_.rows(); ++i) z[i] = weights_[i] > 0 ? z[i] : 0;
-  const double mean = data_.centre ? dot(weights_, z) / summary().weight : 0;
-  for (Index i = 0; i < data_.rows(); ++i) z[i] -= weights_[i] > 0 ? mean : 0;
+  clear_unweighted(z);
+  const double mean = data_.centre ? weighted_total(z) / summary().weight : 0;
+  for_each_chunk(chunks_of(data_), [&](Range chunk) {
+    for (Index i = chunk.begin; i < chunk.end; ++i) z[i] -= mean;
+  });
+  clear_unweighted(z);
   return z;
+}
+
+void RowEquations::clear_unweighted(Vector& a) const {
+  if (!data_.weights) return;
+  for_each_chunk(chunks_of(data_), [&](Range chunk) {
+    for (Index i = chunk.begin; i < chunk.end; ++i) a[i] = weights_[i] > 0 ? a[i] : 0;
+  });
+}
+
+double RowEquations::weighted_total(const Vector& a) const {
+  return sum_blocks(data_, [&](Range rows) {
+    return data_.weights ? kernels().dot(&weights_[rows.begin], &a[rows.begin], rows.size())
+                         : kernels().total(&a[rows.begin], rows.size());
+  });
 }
 
 Vector RowEquations::target(Index k) const {
@@ -29,9 +64,12 @@ Vector RowEquations::target(Index k) const {
   const double scale = summary().scaling.scale[j];
   const double offset = summary().offset[j];
   Vector y(weights_.size());
-  kernels().to_doubles(data_.targets[k].values, data_.rows(), y.data());
-  for (Index i = 0; i < data_.rows(); ++i)
-    y[i] = weights_[i] > 0 ? (y[i] - shift) * scale - offset : 0;
+  for_each_chunk(chunks_of(data_), [&](Range chunk) {
+    const double* values = data_.targets[k].read(chunk, &y[chunk.begin]);
+    for (Index i = 0; i < chunk.size(); ++i)
+      y[chunk.begin + i] = (values[i] - shift) * scale - offset;
+  });
+  clear_unweighted(y);
   return y;
 }
 
@@ -39,7 +77,7 @@ Vector RowEquations::column_products(const Vector& a) const {
   Vector weighted(data_.weights ? a.size() : 0);
   for (Index i = 0; i < std::ssize(weighted); ++i) weighted[i] = weights_[i] * a[i];
   Vector g = project(data_.x, summary().scaling.shift, data_.weights ? weighted : a);
-  const double total = dot(weights_, a);
+  const double total = weighted_total(a);
   for (Index j = 0; j < data_.features(); ++j)
     g[j] = g[j] * summary().scaling.scale[j] - summary().offset[j] * total;
   return g;
@@ -74,10 +112,13 @@ Moments RowEquations::moments() const {
 }
 
 double RowEquations::row_product(const Vector& a, const Vector& b) const {
-  if (!data_.weights) return dot(a, b);
-  Vector weighted(a.size());
-  for (Index i = 0; i < data_.rows(); ++i) weighted[i] = weights_[i] * a[i];
-  return dot(weighted, b);
+  return sum_blocks(data_, [&](Range rows) {
+    const double* first = &a[rows.begin];
+    double weighted[kMaxBlockRows];
+    for (Index i = 0; data_.weights && i < rows.size(); ++i)
+      weighted[i] = weights_[rows.begin + i] * first[i];
+    return kernels().dot(data_.weights ? weighted : first, &b[rows.begin], rows.size());
+  });
 }
 
 }  // namespace fastfit

@@ -25,6 +25,8 @@ class RowEquations final : public LevelEquations {
 
  private:
   Vector column_products(const Vector& a) const override;
+  void clear_unweighted(Vector& a) const;
+  double weighted_total(const Vector& a) const;
 
   const Dataset& data_;
   Vector weights_;

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "linalg/cholesky.hpp"
+#include "linalg/triangular.hpp"
+
 namespace fastfit {
 
 DualEquations::DualEquations(const PinballProgram& program, const Vector& weights, Vector freedom)

@@ -21,6 +21,18 @@ void InteriorPoint::for_each_row(const Visit& visit) const {
   });
 }
 
+template <class Term>
+double InteriorPoint::sum_rows(const Term& term) const {
+  const auto sum_chunk = [&](Range chunk) {
+    double total = 0;
+    for (Index i = chunk.begin; i < chunk.end; ++i) {
+      if (program_.above[i] > 0) total += term(i);
+    }
+    return total;
+  };
+  return reduce_chunks(chunks_, sum_chunk, [](double& total, double part) { total += part; });
+}
+
 InteriorPoint::InteriorPoint(const PinballProgram& program, Vector start, double z_scale,
                              Unknowns unknowns)
     : program_(program),
@@ -34,7 +46,8 @@ InteriorPoint::InteriorPoint(const PinballProgram& program, Vector start, double
       under_(r_.size()),
       over_(r_.size()),
       q_(r_.size()),
-      rhs_(r_.size()) {
+      rhs_(r_.size()),
+      step_{Vector(r_.size()), Vector(r_.size()), Vector(r_.size())} {
   for (const double cost : high_) count_ += cost > 0 ? 2 : 0;
   // Every row starts about equally far from complementarity, whatever its weight.
   const double share = std::min(program.objective(r_), z_scale) / count_ + 1e-12 * z_scale / count_;
@@ -43,6 +56,7 @@ InteriorPoint::InteriorPoint(const PinballProgram& program, Vector start, double
     under_[i] = std::max(-r_[i], 0.0) + margin;
     over_[i] = std::max(r_[i], 0.0) + margin;
   });
+  gap_ = dot(low_, under_) + dot(high_, over_);
 }
 
 Vector InteriorPoint::dual() const {
@@ -51,23 +65,47 @@ Vector InteriorPoint::dual() const {
   return a;
 }
 
-// A Newton step aims at products of `target`, corrected by the second-order terms of the step that
-// `step` holds on entry. Returns the change in the row's fit that would leave its dual as it is.
+// The predictor aims at products of zero. The corrector aims at `target`, less the second-order
+// terms of the predictor, which `step` holds on entry. Returns the change in the row's fit that
+// would leave its dual as it is.
 inline double InteriorPoint::aim(Index i, double target, Step& step) const {
-  step.under[i] = (target - step.low[i] * step.under[i]) / low_[i];
-  step.over[i] = (target + step.low[i] * step.over[i]) / high_[i];
+  step.under[i] = step.corrects ? (target - step.low[i] * step.under[i]) / low_[i] : 0;
+  step.over[i] = step.corrects ? (target + step.low[i] * step.over[i]) / high_[i] : 0;
   return r_[i] - step.over[i] + step.under[i];
 }
 
-void InteriorPoint::solve_for_variables(const Curvature& equations, double target, Step& step) {
+void InteriorPoint::solve_for_variables(const NormalEquations& equations, double target,
+                                        Step& step) {
   for_each_row([&](Index i) {
     step.low[i] = q_[i] * aim(i, target, step);
     rhs_[i] = step.low[i] + (low_[i] - program_.below[i]);
   });
   step.x = program_.project(rhs_);
-  equations.solve(step.x);
+  // With 1e-3, fits take up to a third more steps. What a solve leaves is infeasibility in the
+  // dual.
+  constexpr double kTolerance = 1e-5;
+  equations(step.x, kTolerance);
   step.fitted = program_.multiply(step.x);
   for_each_row([&](Index i) { step.low[i] -= q_[i] * step.fitted[i]; });
+  if (step.corrects && !program_.is_dense()) restore_feasibility(equations, step);
+}
+
+// Where many rows tie, their huge weights can hide a residual from an iterative solve's own test.
+void InteriorPoint::restore_feasibility(const NormalEquations& equations, Step& step) {
+  // Of a standardised gradient. With 2e-7 left at the end, a fit to ratings did not converge.
+  const double allowed = std::max(1e-8, 1e-5 * gap_ / z_scale_);
+  for (int round = 0; round < 3; ++round) {
+    for_each_row([&](Index i) { rhs_[i] = step.low[i] + (low_[i] - program_.below[i]); });
+    Vector change = program_.project(rhs_);
+    if (!(largest_magnitude(change) > allowed)) return;
+    equations(change, 1e-3);
+    const Vector fitted = program_.multiply(change);
+    axpy(1, change, step.x);
+    for_each_row([&](Index i) {
+      step.fitted[i] += fitted[i];
+      step.low[i] -= q_[i] * fitted[i];
+    });
+  }
 }
 
 void InteriorPoint::solve_for_rows(const DualEquations& equations, double target, Step& step) {
@@ -102,21 +140,27 @@ void InteriorPoint::finish(Step& step) const {
 
 template <class Solve>
 void InteriorPoint::predict_and_correct(const Solve& solve) {
-  Step step{Vector(r_.size()), Vector(r_.size()), Vector(r_.size())};
+  Step& step = step_;
+  step.corrects = false;
   solve(0, step);
   finish(step);
-  const double before = gap();
-  const double after =
-      dot(moved(low_, step.dual, step.low), moved(under_, step.primal, step.under)) +
-      dot(moved(high_, -step.dual, step.low), moved(over_, step.primal, step.over));
-  solve(std::pow(after / before, 3) * before / count_, step);
+  const double after = sum_rows([&](Index i) {
+    const double change = step.dual * step.low[i];
+    return (low_[i] + change) * (under_[i] + step.primal * step.under[i]) +
+           (high_[i] - change) * (over_[i] + step.primal * step.over[i]);
+  });
+  step.corrects = true;
+  solve(std::pow(after / gap_, 3) * gap_ / count_, step);
   finish(step);
-  axpy(step.dual, step.low, low_);
-  axpy(-step.dual, step.low, high_);
-  axpy(step.primal, step.under, under_);
-  axpy(step.primal, step.over, over_);
   axpy(step.primal, step.x, x_);
-  axpy(-step.primal, step.fitted, r_);
+  gap_ = sum_rows([&](Index i) {
+    low_[i] += step.dual * step.low[i];
+    high_[i] -= step.dual * step.low[i];
+    under_[i] += step.primal * step.under[i];
+    over_[i] += step.primal * step.over[i];
+    r_[i] -= step.primal * step.fitted[i];
+    return low_[i] * under_[i] + high_[i] * over_[i];
+  });
 }
 
 void InteriorPoint::iterate() {
@@ -124,11 +168,11 @@ void InteriorPoint::iterate() {
   if (unknowns_ == Unknowns::variables) {
     const auto equations = program_.normal_equations(q_, 1e-14);
     return predict_and_correct(
-        [&](double target, Step& step) { solve_for_variables(*equations, target, step); });
+        [&](double target, Step& step) { solve_for_variables(equations, target, step); });
   }
   // A variable without a penalty is as free as a penalised one that is far from zero.
   Vector freedom(x_.size());
-  const double mean_product = gap() / count_;
+  const double mean_product = gap_ / count_;
   for (Index j = 0; j < program_.size(); ++j)
     freedom[j] = program_.is_free(j) ? square(z_scale_ + std::abs(x_[j])) / mean_product : 0;
   const DualEquations equations(program_, q_, std::move(freedom));
@@ -139,7 +183,7 @@ Result InteriorPoint::run(const Options& options) {
   Progress progress(options);
   for (;;) {
     const double objective = program_.objective(r_);
-    const double relative_gap = gap() / gap_scale(objective, z_scale_);
+    const double relative_gap = gap_ / gap_scale(objective, z_scale_);
     // The gap bounds the error only while the dual point is feasible.
     const double optimality =
         relative_gap > options.tol

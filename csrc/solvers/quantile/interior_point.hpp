@@ -35,18 +35,21 @@ class InteriorPoint {
     Vector over;
     Vector x = {};
     Vector fitted = {};
+    bool corrects = false;  // Whether it follows the predictor.
     double dual = 0;
     double primal = 0;
   };
 
-  double gap() const { return dot(low_, under_) + dot(high_, over_); }
   Vector whole_dual() const { return moved(low_, -1, program_.below); }
   template <class Visit>
   void for_each_row(const Visit& visit) const;
+  template <class Term>
+  double sum_rows(const Term& term) const;
   void iterate();
   template <class Solve>
   void predict_and_correct(const Solve& solve);
-  void solve_for_variables(const Curvature& equations, double target, Step& step);
+  void solve_for_variables(const NormalEquations& equations, double target, Step& step);
+  void restore_feasibility(const NormalEquations& equations, Step& step);
   void solve_for_rows(const DualEquations& equations, double target, Step& step);
   double aim(Index i, double target, Step& step) const;
   void finish(Step& step) const;
@@ -65,7 +68,9 @@ class InteriorPoint {
   Vector over_;
   Vector q_;  // The weights of the normal equations.
   Vector rhs_;
+  Step step_;  // Kept for its memory.
   double count_ = 0;
+  double gap_ = 0;
 };
 
 }  // namespace fastfit

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <memory>
 #include <utility>
 
 #include "design/passes/gram.hpp"
@@ -46,7 +46,10 @@ Vector PinballProgram::multiply(const Vector& x) const {
   const LinearModel model = coordinates_.to_shifted(kept);
   Vector z = fastfit::multiply(data_.x, coordinates_.scaling().shift, model.coef.values());
   z.resize(data_.rows());
-  for (Index i = 0; i < data_.rows(); ++i) z[i] = above[i] > 0 ? z[i] + model.intercept[0] : 0;
+  for_each_chunk(partition_by_cost(data_.rows(), 8), [&](Range chunk) {
+    for (Index i = chunk.begin; i < chunk.end; ++i)
+      z[i] = above[i] > 0 ? z[i] + model.intercept[0] : 0;
+  });
   for (const Index j : penalised_) z.push_back(kept[j]);
   for (const Replacement& replaced : replacements_) axpy(x[replaced.variable], replaced.column, z);
   return z;
@@ -55,7 +58,7 @@ Vector PinballProgram::multiply(const Vector& x) const {
 Vector PinballProgram::project(const Vector& d) const {
   Vector g(size());
   coordinates_.gradient_from(fastfit::project(data_.x, coordinates_.scaling().shift, d),
-                             std::reduce(d.begin(), d.begin() + data_.rows()), g);
+                             kernels().total(d.data(), data_.rows()), g);
   for (Index k = 0; k < std::ssize(penalised_); ++k) g[penalised_[k]] += d[data_.rows() + k];
   for (const Replacement& replaced : replacements_) g[replaced.variable] = dot(replaced.column, d);
   return g;
@@ -86,17 +89,19 @@ Matrix PinballProgram::gram(const Vector& weights, Index every) const {
   return result;
 }
 
-std::unique_ptr<Curvature> PinballProgram::normal_equations(const Vector& weights,
-                                                            double jitter) const {
-  if (is_dense_) return std::make_unique<DenseCurvature>(gram(weights), jitter);
-  // What a solve leaves stays in the dual point as infeasibility, until the next one.
-  constexpr double kTolerance = 1e-8;
+NormalEquations PinballProgram::normal_equations(const Vector& weights, double jitter) const {
+  if (is_dense_) {
+    return [factor = DenseCurvature(gram(weights), jitter)](std::span<double> v, double) {
+      factor.solve(v);
+    };
+  }
   Vector ridge(size());
   for (Index k = 0; k < std::ssize(penalised_); ++k)
     ridge[penalised_[k]] = weights[data_.rows() + k];
-  return std::make_unique<LevelCurvature>(coordinates_,
-                                          data_.x.sparse_gram(coordinates_.scaling(), weights),
-                                          ridge, LevelCurvature::Accuracy{jitter, kTolerance});
+  const auto levels = std::make_shared<LevelCurvature>(
+      coordinates_, data_.x.sparse_gram(coordinates_.scaling(), weights), ridge,
+      LevelCurvature::Accuracy{jitter, 0});
+  return [levels](std::span<double> v, double tolerance) { levels->solve(v, tolerance); };
 }
 
 Matrix PinballProgram::row_products(const Vector& weights) const {
@@ -154,10 +159,14 @@ Vector PinballProgram::residuals(const Vector& x) const {
 }
 
 double PinballProgram::objective(const Vector& residuals) const {
-  double total = 0;
-  for (Index i = 0; i < rows(); ++i)
-    total += std::max(above[i] * residuals[i], -below[i] * residuals[i]);
-  return total;
+  const auto sum_chunk = [&](Range chunk) {
+    double total = 0;
+    for (Index i = chunk.begin; i < chunk.end; ++i)
+      total += std::max(above[i] * residuals[i], -below[i] * residuals[i]);
+    return total;
+  };
+  return reduce_chunks(partition_by_cost(rows(), 8), sum_chunk,
+                       [](double& total, double part) { total += part; });
 }
 
 }  // namespace fastfit

@@ -3,14 +3,18 @@
 // then a row e_j with y = 0 for each variable that has an L1 penalty.
 #pragma once
 
-#include <memory>
+#include <functional>
+#include <span>
 #include <vector>
 
 #include "model/coordinates.hpp"
-#include "model/curvature/curvature.hpp"
 #include "model/families/family.hpp"
 
 namespace fastfit {
+
+// Overwrites a right-hand side with its solution. An iterative method may leave the relative error
+// `tolerance`, in the matrix's own norm.
+using NormalEquations = std::function<void(std::span<double> v, double tolerance)>;
 
 // Keeps references. The dataset's targets are y and any offset; costs sum to a mean loss. Unless
 // the program `is_dense`, nothing may be square in its size: no gram() and no replace().
@@ -31,7 +35,7 @@ class PinballProgram {
   // `every` is a RowSample's, and must be 1 once a variable has been replaced.
   Matrix gram(const Vector& weights, Index every = 1) const;
   // That matrix with its diagonal raised by the share `jitter`, to solve with.
-  std::unique_ptr<Curvature> normal_equations(const Vector& weights, double jitter) const;
+  NormalEquations normal_equations(const Vector& weights, double jitter) const;
   // Σ weight·a·aᵀ over the variables' columns a in the data's rows, as an upper triangle. It is
   // zero in rows without cost. No variable has been replaced.
   Matrix row_products(const Vector& weights) const;

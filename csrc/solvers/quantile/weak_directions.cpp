@@ -15,6 +15,7 @@ namespace {
 
 constexpr double kSafeLength = 1e-4;
 constexpr double kJitter = 1e-12;
+constexpr double kTolerance = 1e-8;
 
 // With these, each variable has unit length in the data's rows, and its cost in the penalty's.
 Vector row_weights(const PinballProgram& program) {
@@ -79,7 +80,7 @@ class DirectionSearch {
     Vector image = program_.multiply(v);
     for (Index i = 0; i < program_.rows(); ++i) image[i] *= weights_[i];
     Vector part = program_.project(image);
-    equations_->solve(part);
+    equations_(part, kTolerance);
     return part;
   }
 
@@ -104,7 +105,7 @@ class DirectionSearch {
 
   const PinballProgram& program_;
   const Vector& weights_;
-  std::unique_ptr<Curvature> equations_;
+  NormalEquations equations_;
 };
 
 }  // namespace
