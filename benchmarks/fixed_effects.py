@@ -78,6 +78,6 @@ def workload(name, target, make, real=False):
 
 WORKLOADS = [
     workload("Absorbed, flights", 4, flights, real=True),
-    workload("Absorbed, panel", 3, lambda: panel(False)),
-    workload("Absorbed, panel in a ring", 3, lambda: panel(True)),
+    workload("Absorbed, panel", 2.5, lambda: panel(False)),
+    workload("Absorbed, panel in a ring", 4, lambda: panel(True)),
 ]

@@ -11,6 +11,7 @@ import hard_shapes
 import iterative
 import least_squares
 import many
+import many_levels
 import metrics
 import paths
 import prediction
@@ -35,6 +36,7 @@ WORKLOADS = (
     + fixed_costs.WORKLOADS
     + fixed_effects.WORKLOADS
     + many.WORKLOADS
+    + many_levels.WORKLOADS
 )
 
 SECONDS_EACH = 1.5

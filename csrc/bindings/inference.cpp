@@ -10,14 +10,56 @@
 namespace fastfit {
 namespace {
 
+// Transposed, as to_array() gives it, but with no copy.
+py::array_t<double> adopt_matrix(Matrix matrix) {
+  auto* owned = new Matrix(std::move(matrix));
+  const py::capsule owner(owned, [](void* held) { delete static_cast<Matrix*>(held); });
+  return py::array_t<double>({owned->cols(), owned->rows()}, owned->data(), owner);
+}
+
+py::tuple to_tuple(Covariance found) {
+  return py::make_tuple(adopt_matrix(std::move(found.root)), to_array(found.shift),
+                        to_array(found.shifted_intercepts), found.aliased, found.product_error);
+}
+
 py::tuple covariance(const py::object& x, const OptionalArray& curvatures, bool fit_intercept,
-                     const OptionalArray& scores, int leverage_power, double column_error) {
+                     double column_error) {
   const auto design = view_design(x);
   const Dataset data{*design, {}, view_weights(curvatures, design->rows()), fit_intercept};
-  const auto column = view_weights(scores, design->rows());
-  const Covariance found = without_gil(
-      [&] { return coefficient_covariance(data, column, leverage_power, column_error); });
-  return py::make_tuple(to_array(found.root), to_array(found.meat), found.aliased);
+  return to_tuple(without_gil([&] { return coefficient_covariance(data, column_error); }));
+}
+
+std::optional<py::tuple> covariance_net_of(const py::object& x, const OptionalArray& curvatures,
+                                           Index absorbed) {
+  const auto design = view_design(x);
+  const Dataset data{*design, {}, view_weights(curvatures, design->rows()), true};
+  std::optional<Covariance> found = without_gil([&] { return net_covariance(data, absorbed); });
+  return found ? std::optional(to_tuple(std::move(*found))) : std::nullopt;
+}
+
+Vector copy_shift(const Doubles& shift, const Design& x) {
+  if (shift.size() != x.cols()) throw py::value_error("the core needs a shift for each column");
+  Vector values(padded(x.cols()));
+  std::copy_n(shift.data(), x.cols(), values.begin());
+  return values;
+}
+
+// With padded columns, as the kernels read them.
+Matrix copy_root(const Doubles& root, const Design& x) {
+  if (root.ndim() != 2 || root.shape(0) == 0 || root.shape(1) != x.cols() + 1)
+    throw py::value_error("the core was given a root of the wrong shape");
+  Matrix columns(padded(root.shape(1)), root.shape(0));
+  for (Index k = 0; k < columns.cols(); ++k)
+    std::copy_n(root.data(k, 0), root.shape(1), &columns(0, k));
+  return columns;
+}
+
+py::array_t<double> squares_of_rows(const py::object& x, const Doubles& shift,
+                                    const Doubles& root) {
+  const auto design = view_design(x);
+  const Vector shifts = copy_shift(shift, *design);
+  const Matrix columns = copy_root(root, *design);
+  return adopt(without_gil([&] { return whitened_squares(*design, shifts, columns); }));
 }
 
 // Xᵀ·d
@@ -33,23 +75,24 @@ py::array_t<double> column_products(const py::object& x, const Doubles& d) {
 }
 
 // With clusters, `count` is their number. Without, it is the number of lags.
-py::array_t<double> score_products(const py::object& x, const Doubles& root,
-                                   const py::array& scores, const OptionalArray& clusters,
-                                   Index count) {
+py::array_t<double> score_products(const py::object& x, const Doubles& shift,
+                                   const std::optional<Doubles>& root, const py::array& scores,
+                                   const OptionalArray& clusters, Index count) {
   const auto design = view_design(x);
-  const Matrix columns = copy_matrix(root);
-  const RowsWithScores rows{*design, columns, view_columns(scores, design->rows())};
-  if (columns.rows() != design->cols() + 1 || rows.size() == 0 || count < 0)
-    throw py::value_error("the core was given a root of the wrong shape");
+  const Vector shifts = copy_shift(shift, *design);
+  const Matrix columns = root ? copy_root(*root, *design) : Matrix();
+  const RowsWithScores rows{*design, shifts, root ? &columns : nullptr,
+                            view_columns(scores, design->rows())};
+  if (rows.size() == 0 || count < 0) throw py::value_error("the core needs scores and a count");
   if (!clusters) {
-    return to_array(without_gil(
+    return adopt_matrix(without_gil(
         [&] { return count > 0 ? products_with_lags(rows, count) : products_by_row(rows); }));
   }
   const auto codes = view_span<std::int32_t>(*clusters);
   if (std::ssize(codes) != design->rows() || std::ranges::min(codes) < 0)
     throw py::value_error("the core needs a cluster for each row");
   check_codes(codes, count);
-  return to_array(without_gil([&] { return products_by_cluster(rows, codes, count); }));
+  return adopt_matrix(without_gil([&] { return products_by_cluster(rows, codes, count); }));
 }
 
 py::tuple absorb(const py::object& factors, const py::list& columns, const OptionalArray& weights) {
@@ -94,7 +137,9 @@ std::vector<bool> nested_factors(const py::object& factors, const py::array& clu
 void bind_inference(py::module_& module) {
   module.attr("absorbed_error") = kAbsorbedError;
   module.def("covariance", covariance);
+  module.def("net_covariance", covariance_net_of);
   module.def("column_products", column_products);
+  module.def("whitened_squares", squares_of_rows);
   module.def("score_products", score_products);
   module.def("absorb", absorb);
   module.def("drop_uninformative_rows", drop_rows);

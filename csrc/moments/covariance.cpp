@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <utility>
 
-#include "design/passes/gram.hpp"
-#include "linalg/cholesky.hpp"
 #include "linalg/qr.hpp"
-#include "linalg/triangular.hpp"
+#include "moments/basis_from_products.hpp"
 #include "moments/centred_table.hpp"
 #include "moments/normal_factor.hpp"
 #include "runtime/partition.hpp"
@@ -23,21 +23,16 @@ Matrix triangle_of(const Matrix& reduced, const std::vector<Index>& basis) {
   return qr.triangle();
 }
 
-// What reduce_rows() gives. With factors the products are far cheaper than a QR factor, and lose no
-// more than six digits if the columns are well apart.
-Matrix triangle_or_rows(const Dataset& data, const ColumnSummary& summary) {
-  if (data.x.factors().empty()) return reduce_rows(data, summary);
-  const Matrix cross =
-      moments_from_gram(data, summary.scaling, gram_matrix(data, summary.scaling)).cross;
-  const Index size = data.features();
-  Matrix r(size, size);
-  Vector lengths(size);
-  for (Index j = 0; j < size; ++j) {
-    std::copy_n(cross.column(j).begin(), j + 1, &r(0, j));
-    lengths[j] = std::sqrt(summary.squares[j] + square(summary.offset[j]) * summary.weight);
+// Columns that have an error of their own gain nothing from the digits that a QR factor keeps.
+WhitenedBasis basis_of(const Dataset& data, const ColumnSummary& summary, const Vector& noise,
+                       bool is_rough) {
+  if (is_rough || !data.x.factors().empty()) {
+    if (auto found = basis_from_products(data, summary, noise)) return std::move(*found);
   }
-  if (cholesky(r) && smallest_singular_value(r, lengths) > 1e-3) return r;
-  return reduce_rows(data, summary);
+  const Matrix reduced = reduce_rows(data, summary);
+  ColumnBasis columns = find_column_basis(reduced, noise, data.rows() - (data.centre ? 1 : 0));
+  const Matrix r = triangle_of(reduced, columns.basis);
+  return whitened_basis(std::move(columns), r, summary);
 }
 
 // Whether some varying columns add up to a constant other than zero, as a full set of dummies does.
@@ -58,80 +53,63 @@ bool hides_intercept(const ColumnSummary& summary, const ColumnBasis& columns,
   return false;
 }
 
-// Rows are whitened before they are multiplied, so that the condition number is not squared.
-Matrix sum_meat(const Dataset& data, const ColumnSummary& summary, const std::vector<Index>& basis,
-                const Matrix& r, const Column& scores, int leverage_power) {
-  const Dataset plain{data.x, {}, std::nullopt, data.centre};
-  const Index size = r.cols() + (data.centre ? 1 : 0);
-  const auto sum_chunk = [&](Range chunk) {
-    Matrix meat(size, size);
-    Panel panel(kPanelRows, data.width());
-    Matrix block(kPanelRows, padded(data.width()));
-    Matrix white(kPanelRows, size);
-    double factors[kPanelRows];
-    for_each_block(chunk, kPanelRows, [&](Range rows) {
-      const auto column = [&](Index j) { return white.column(j).first(rows.size()); };
-      read_centred(plain, summary, rows, {0, data.width()}, panel, block.data(), block.rows());
-      for (Index j = 0; j < r.cols(); ++j) {
-        std::ranges::copy(block.column(basis[j]), &white(0, j));
-        for (Index i = 0; i < j; ++i) axpy(-r(i, j), column(i), column(j));
-        scale_by(1 / r(j, j), column(j));
+// With the units of rank from `first` on, and room for the intercept's if it is wanted.
+Covariance in_own_units(const Dataset& data, const ColumnSummary& summary,
+                        const WhitenedBasis& found, Index first, bool with_intercept) {
+  const Vector& scale = summary.scaling.scale;
+  const Index rank = found.inverse.cols() - first;
+  const Index size = rank + (with_intercept ? 1 : 0);
+  // Products in X's own units must be far from overflow and underflow.
+  const bool is_moderate =
+      std::ranges::all_of(scale, [](double s) { return s > 1e-20 && s < 1e20; });
+  constexpr double kSumError = 16 * std::numeric_limits<double>::epsilon();
+  Covariance result{Matrix(data.width(), size), summary.scaling.shift, Vector(size),
+                    found.columns.dependent,
+                    is_moderate ? kSumError * found.amplification : INFINITY};
+  result.shift.resize(data.features());
+  for_each_chunk(partition_by_cost(rank, 2 * rank), [&](Range chunk) {
+    for (Index k = chunk.begin; k < chunk.end; ++k) {
+      double shifted = 0;
+      double unshifted = 0;
+      for (Index i = 0; i <= first + k; ++i) {
+        const Index j = found.columns.basis[i];
+        result.root(j, k) = found.inverse(i, first + k) * scale[j];
+        shifted -= found.inverse(i, first + k) * summary.offset[j];
+        unshifted -= found.inverse(i, first + k) * summary.scaled_mean(j);
       }
-      if (data.centre) std::ranges::fill(column(size - 1), 1 / std::sqrt(summary.weight));
-      std::ranges::fill(factors, 0.0);
-      for (Index j = 0; j < size; ++j) {
-        for (Index i = 0; i < rows.size(); ++i) factors[i] += square(white(i, j));
-      }
-      for (Index i = 0; i < rows.size(); ++i) {
-        const double rest = 1 - factors[i] * (data.weights ? (*data.weights)[rows.begin + i] : 1);
-        // A row of leverage one has the correction 0 / 0. Terms that do not rest on it need none.
-        factors[i] =
-            rest > 1e-12 ? scores[rows.begin + i] / std::pow(rest, leverage_power / 2.0) : 0;
-      }
-      for (Index j = 0; j < size; ++j) {
-        for (Index i = 0; i < rows.size(); ++i) white(i, j) *= factors[i];
-        for (Index i = 0; i <= j; ++i) meat(i, j) += dot(column(i), column(j));
-      }
-    });
-    return meat;
-  };
-  Matrix meat = reduce_chunks(partition_by_cost(data.rows(), data.width(), 8 * kPanelRows),
-                              sum_chunk, add_matrix);
-  mirror_upper(meat);
-  return meat;
+      result.root(data.ones(), k) = unshifted;
+      result.shifted_intercepts[k] = shifted;
+    }
+  });
+  return result;
 }
 
 }  // namespace
 
-Covariance coefficient_covariance(const Dataset& data, const std::optional<Column>& scores,
-                                  int leverage_power, double column_error) {
+Covariance coefficient_covariance(const Dataset& data, double column_error) {
   const ColumnSummary summary = summarize_columns(data);
-  const Matrix reduced = triangle_or_rows(data, summary);
   Vector noise = column_noise(data, summary, false);
   for (Index j = 0; j < data.features(); ++j)
     noise[j] += column_error * std::sqrt(summary.squares[j]);
-  const ColumnBasis columns =
-      find_column_basis(reduced, noise, data.rows() - (data.centre ? 1 : 0));
-  const Matrix r = triangle_of(reduced, columns.basis);
-  const Index rank = r.cols();
-
-  Covariance result{Matrix(data.width(), rank + (data.centre ? 1 : 0)), {}, columns.dependent};
-  for (Index k = 0; k < rank; ++k) {
-    Vector inverse(k + 1);
-    inverse[k] = 1;
-    solve_upper(r, inverse);
-    for (Index i = 0; i <= k; ++i) {
-      const Index j = columns.basis[i];
-      result.root(j, k) = inverse[i] * summary.scaling.scale[j];
-      result.root(data.ones(), k) -= inverse[i] * summary.scaled_mean(j);
-    }
-  }
+  const WhitenedBasis found = basis_of(data, summary, noise, column_error > 0);
+  Covariance result = in_own_units(data, summary, found, 0, data.centre);
   if (data.centre) {
-    result.root(data.ones(), rank) = 1 / std::sqrt(summary.weight);
-    if (hides_intercept(summary, columns, noise)) result.aliased.push_back(data.ones());
+    const Index last = found.inverse.cols();
+    result.shifted_intercepts[last] = result.root(data.ones(), last) =
+        1 / std::sqrt(summary.weight);
+    if (hides_intercept(summary, found.columns, noise)) result.aliased.push_back(data.ones());
   }
-  if (scores) result.meat = sum_meat(data, summary, columns.basis, r, *scores, leverage_power);
   return result;
+}
+
+// That basis keeps the columns' order, so each whitened column is net of all that come before it.
+std::optional<Covariance> net_covariance(const Dataset& data, Index absorbed) {
+  const ColumnSummary summary = summarize_columns(data);
+  const auto found = basis_from_products(data, summary, column_noise(data, summary, false));
+  if (!found) return std::nullopt;
+  const std::vector<Index>& basis = found->columns.basis;
+  return in_own_units(data, summary, *found,
+                      std::ranges::lower_bound(basis, absorbed) - basis.begin(), false);
 }
 
 }  // namespace fastfit

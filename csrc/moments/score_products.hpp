@@ -1,5 +1,6 @@
 // The meat of a sandwich covariance, for rows that need not be independent. A row's vector is
-// u = s ⊗ (rootᵀ·[x, 1]), where s has its scores. Results are symmetric matrices of u's size.
+// u = s ⊗ (rootᵀ·[x − shift, 1]), where s has its scores. Results are symmetric matrices of u's
+// size.
 #pragma once
 
 #include <cstdint>
@@ -13,11 +14,17 @@ namespace fastfit {
 
 struct RowsWithScores {
   const Design& x;
-  const Matrix& root;  // A row for each feature, and then one for the intercept.
+  const Vector& shift;  // Padded.
+  // A row for each feature, and then one for the intercept. Null stands for the identity.
+  const Matrix* root;
   std::vector<Column> scores;
 
-  Index size() const { return root.cols() * std::ssize(scores); }
+  Index width() const { return root ? root->cols() : x.cols() + 1; }
+  Index size() const { return width() * std::ssize(scores); }
 };
+
+// ‖rootᵀ·[x − shift, 1]‖² for each row. A row of few entries reads only those rows of the root.
+Buffer<double> whitened_squares(const Design& x, const Vector& shift, const Matrix& root);
 
 // Σ u·uᵀ over the rows.
 Matrix products_by_row(const RowsWithScores& rows);

@@ -306,17 +306,21 @@ def compare_areas(scored: Scored, other_scores: Array, /) -> tuple[float, float,
 absorbed_error: float
 
 def covariance(
-    x: Design,
-    curvatures: Array | None,
-    fit_intercept: bool,
-    scores: Array | None,
-    leverage_power: int,
-    column_error: float,
-    /,
-) -> tuple[Floats, Floats, list[int]]: ...
+    x: Design, curvatures: Array | None, fit_intercept: bool, column_error: float, /
+) -> tuple[Floats, Floats, Floats, list[int], float]: ...
+def net_covariance(
+    x: Design, curvatures: Array | None, absorbed: int, /
+) -> tuple[Floats, Floats, Floats, list[int], float] | None: ...
+def whitened_squares(x: Design, shift: Floats, root: Floats, /) -> Floats: ...
 def column_products(x: Design, d: Array, /) -> Floats: ...
 def score_products(
-    x: Design, root: Floats, scores: Array, clusters: Array | None, count: int, /
+    x: Design,
+    shift: Floats,
+    root: Floats | None,
+    scores: Array,
+    clusters: Array | None,
+    count: int,
+    /,
 ) -> Floats: ...
 def absorb(
     factors: Design, columns: list[Array], weights: Array | None, /

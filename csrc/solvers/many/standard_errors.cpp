@@ -138,7 +138,7 @@ class EliminatedGram {
 };
 
 Vector deviations_by_qr(const Dataset& data) {
-  const Covariance covariance = coefficient_covariance(data, std::nullopt, 0, 0);
+  const Covariance covariance = coefficient_covariance(data);
   Vector deviations(data.features() + 1, kUndetermined);
   for (Index j = 0; j < data.features() + data.centre; ++j) {
     deviations[j] = 0;

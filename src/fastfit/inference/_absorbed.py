@@ -13,10 +13,12 @@ from fastfit._common.types import Array, Factor, Floats
 from fastfit._validation.features import Features
 from fastfit.exceptions import ConvergenceWarning
 from fastfit.inference._clusters import Clustering
-from fastfit.inference._covariance import products
+from fastfit.inference._covariance import Bread, products
 from fastfit.optimize.data import Data
 
 _MOST_CELLS = 1 << 28  # Of the listed terms, which become a dense matrix: 2 GB.
+_FEW_TERMS = 32
+_MOST_COLUMNS = 5000  # Of a covariance of the listed and the absorbed levels: 200 MB.
 _SAMPLE = 1024  # Rows that show most columns to be ordinary, which spares a pass over them.
 
 
@@ -95,11 +97,12 @@ class Absorbed:
                 self.dropped_terms += [] if term is None else [term]
         return found
 
-    def unmeasured(self, root: Floats, way: Clustering | None) -> Floats:
+    def unmeasured(self, bread: Bread, way: Clustering | None) -> Floats:
         """Return the whitened terms that are zero outside one cluster, or without any one row.
 
         Net of the factors they are spread over other clusters, so the meat does not show them.
         """
+        root = bread.root[:, bread.absorbed :]
         lone = [j for j, (_, x) in enumerate(self._columns()) if _is_lone(x, self._kept, way)]
         lone = [j for j in lone if root[:, j].any()]  # An aliased term may have no direction.
         if not lone:
@@ -114,7 +117,24 @@ class Absorbed:
             nested |= core.nested_factors(self._factors, way.codes, self._kept)
         return 1 + int(np.subtract(self._levels, 1)[~nested].sum())
 
-    def net_terms(self, row_weights: Array | None) -> Floats:
+    def bread(self, row_weights: Array | None, scores: Floats) -> Bread:
+        """Return that of the listed terms, net of the factors."""
+        levels = sum(part.levels for part in self._factors if isinstance(part, Factor))
+        rows, terms = len(scores), len(self.listed)
+        # Listed categories stay codes if one matrix of all levels costs less than dense rows.
+        if (
+            terms > max(_FEW_TERMS, 4 * len(self._listed_parts))
+            and (levels + terms) ** 3 < min(rows * terms**2, _MOST_COLUMNS**3)
+            and not self.dropped_terms
+        ):
+            whole = [*self._factors, *self._listed_parts]
+            if found := core.net_covariance(whole, row_weights, levels):
+                return Bread(whole, row_weights, scores, found, levels)
+        net = self._net_terms(row_weights)
+        found = core.covariance(net, row_weights, False, 10 * core.absorbed_error)
+        return Bread(net, row_weights, scores, found)
+
+    def _net_terms(self, row_weights: Array | None) -> Floats:
         """Return the listed terms' residuals from a weighted fit on the factors."""
         columns = [column for _, column in self._columns()]
         residuals, settled = core.absorb(self._factors, columns, row_weights)

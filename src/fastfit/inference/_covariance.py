@@ -2,6 +2,8 @@
 
 import functools
 import math
+import operator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +19,12 @@ LEVERAGE_POWERS = {"HC2": 1, "HC3": 2}
 _ROUNDING = 1e-13  # Of a meat's entries, as a share of the largest.
 _MOST_NOISE = 1e-6  # Quantile fits have no small gradient, and yet are at their optimum.
 _NEGLIGIBLE_SHARE = 1e-6  # Of a variance. An error that lacks less is right to six digits.
-# Of noise of variance 1. The core drops the leverage correction of a row below 1e-12.
-_NO_VARIANCE = 1e-10
+_NO_VARIANCE = 1e-10  # Of noise of variance 1.
+_BLOCK = 192  # Rows of a product, which are enough for the full speed of BLAS.
+_LEAST_ROOM = 1e-12  # A leverage that is nearer to 1 is 1.
+# Whitening a row costs an operation for each term and entry, and then makes it dense. So with more
+# terms than this, the rows' products are whitened instead, if they lose no more than this share.
+_FEW_TERMS, _MOST_PRODUCT_ERROR = 64, 3e-10
 
 
 class Covariance(NamedTuple):
@@ -33,12 +39,12 @@ class Covariance(NamedTuple):
 
     def _quadratic(self, vectors: Floats) -> tuple[Floats, Floats]:
         """Return each column's size, and its variance in that unit or NaN. Squares may overflow."""
-        size = np.abs(vectors).max(axis=0, initial=1e-300)
+        size = np.maximum(vectors.max(axis=0, initial=1e-300), -vectors.min(axis=0, initial=0))
         unit = vectors / size
-        squares = np.square(unit).sum(axis=0)
+        squares = np.einsum("ij,ij->j", unit, unit)
         if self.middle is None:
             return size, self.factor * squares
-        variances = (unit * (self.middle @ unit)).sum(axis=0)
+        variances = np.einsum("ij,ji->j", unit, _product(unit.T, self.middle))
         is_unknown = abs(variances) <= self.noise * squares
         if self.unmeasured is not None:
             lacking = np.square(self.unmeasured.T @ unit).sum(axis=0)
@@ -91,21 +97,19 @@ class Bread:
         self,
         design: Design,
         row_weights: Array | None,
-        fit_intercept: bool,
         scores: Floats,
-        leverage_power: int = 0,
-        column_error: float = 0.0,
+        found: tuple[Floats, Floats, Floats, list[int], float],
+        absorbed: int = 0,
     ) -> None:
-        """`scores` are the rows' weighted loss derivatives, with a column for each class."""
+        """`scores` are the rows' weighted loss derivatives, with a column for each class.
+
+        `found` is the core's covariance. The design's first `absorbed` columns are no terms.
+        """
+        self.absorbed = absorbed
         self._design, self._row_weights, self._scores = design, row_weights, scores
-        self._row_root, self.corrected_meat, dependent = core.covariance(
-            design,
-            row_weights,
-            fit_intercept,
-            scores if leverage_power else None,
-            leverage_power,
-            column_error,
-        )
+        self._row_root, self._shift, self._shifted_intercepts, dependent, product_error = found
+        self._sums_first = len(self._row_root) > _FEW_TERMS and product_error < _MOST_PRODUCT_ERROR
+        self._rounding = max(_ROUNDING, product_error if self._sums_first else 0)
         self.aliased = np.isin(np.arange(self._row_root.shape[1]), dependent)
         self._mixing: Floats | None = None  # From each class's own whitened terms to all classes'.
 
@@ -120,7 +124,7 @@ class Bread:
         for k in range(classes):
             for other in range(k):
                 roots = np.sqrt(weights * probabilities[:, k] * probabilities[:, other])
-                block = core.score_products(self._design, self._row_root, roots, None, 0)
+                block = self._whitened_products([roots])
                 for a, b, sign in ((k, k, 1), (other, other, 1), (k, other, -1), (other, k, -1)):
                     information[a, :, b] += sign * block
         size = (classes - 1) * rank
@@ -137,11 +141,50 @@ class Bread:
         return self._mixing @ np.kron(np.eye(classes), self._row_root)
 
     @functools.cached_property
+    def _shifted_root(self) -> Floats:
+        """That of X − shift, which whitens a column far from zero with no loss."""
+        return np.column_stack([self._row_root[:, :-1], self._shifted_intercepts])
+
+    def _whitened_products(
+        self,
+        draws: Iterable[Floats],
+        way: Clustering | None = None,
+        lags: int = 0,
+        basis: Floats | None = None,
+    ) -> Floats:
+        """Return the sum of the meats of some scores, along any `basis` of the whitened terms."""
+        root = self._shifted_root if basis is None else basis.T @ self._shifted_root
+        codes, count = way or (None, lags)
+        rows_root = None if self._sums_first and len(root) > _FEW_TERMS else root
+        total = functools.reduce(
+            operator.iadd,
+            (
+                core.score_products(self._design, self._shift, rows_root, s, codes, count)
+                for s in draws
+            ),
+        )
+        if rows_root is not None:
+            return total
+        if len(total) > root.shape[1]:
+            root = np.kron(np.eye(len(total) // root.shape[1]), root)
+        return _product(root, _product(total, root.T))
+
+    @functools.cached_property
     def gradient(self) -> Floats:
         """The whitened gradient. Its squares add up to twice what a Newton step would gain."""
         by_class = self._scores.T if self._scores.ndim == 2 else [self._scores]
         parts = [products(self._design, s) for s in by_class]
         return self.root @ np.concatenate(parts)
+
+    def explained_squares(self, coef: Floats) -> float:
+        """Return the weighted squares of the terms' fit, net of the absorbed columns."""
+        fit = combine(self._design, np.concatenate([np.zeros(self.absorbed), coef, [0]]))
+        weighted = fit if self._row_weights is None else fit * self._row_weights
+        if not self.absorbed:
+            return float(np.einsum("i,i", fit, weighted))
+        weights = np.ones(len(fit)) if self._row_weights is None else self._row_weights
+        centred = weighted - weights * np.average(fit, weights=weights)
+        return float(np.square(self.root @ products(self._design, centred)).sum())
 
     def newton_change(self) -> Floats:
         """Return the most that a Newton step would change each row's scores by."""
@@ -173,9 +216,18 @@ class Bread:
     def meat(self, clusters: Clustering | None = None, lags: int = 0) -> Floats:
         if not len(self._row_root):
             return np.empty((0, 0))
-        codes, count = clusters or (None, lags)
-        meat = core.score_products(self._design, self._row_root, self._scores, codes, count)
+        meat = self._whitened_products([self._scores], clusters, lags)
         return meat if self._mixing is None else self._mixing @ meat @ self._mixing.T
+
+    def corrected_meat(self, power: int) -> Floats:
+        """Return the meat with each row's squared score divided by (1 − leverage)^power."""
+        if not len(self._row_root):
+            return np.empty((0, 0))
+        weights = 1.0 if self._row_weights is None else self._row_weights
+        room = 1 - weights * core.whitened_squares(self._design, self._shift, self._shifted_root)
+        # A row of leverage one has the correction 0 / 0. Terms that do not rest on it need none.
+        room[~(room > max(_LEAST_ROOM, self._rounding))] = np.inf
+        return self._whitened_products([self._scores / room ** (power / 2)])
 
     @functools.cached_property
     def _score_variance(self) -> float:
@@ -190,7 +242,7 @@ class Bread:
         A fit that is short of the optimum by the Newton decrement d adds at most d to a meat.
         """
         size = max(self._score_variance, float(meat.diagonal().max(initial=0)))
-        return _ROUNDING * size + min(2 * decrement, _MOST_NOISE * size)
+        return self._rounding * size + min(2 * decrement, _MOST_NOISE * size)
 
     def unmeasured(self, meat: Floats, way: Clustering | None) -> Floats:
         """Return the whitened combinations that rest on one cluster, or without any on one row.
@@ -200,11 +252,9 @@ class Bread:
         score zero whatever the noise. An estimate that rests on it then lacks part of its variance,
         or all of it. These are the estimates that would be aliased without that one cluster.
         """
-        from scipy import linalg
-
         # In such a direction the meat holds only that cluster's score, which is the gradient.
         most = 2 * float(self.gradient @ self.gradient) + 1e3 * self.noise(meat, 0.0)
-        if not len(meat) or not linalg.lapack.dpotrf(meat - most * np.eye(len(meat)))[1]:
+        if not len(meat) or _exceeds(meat, most):
             return np.empty((len(meat), 0))
         basis = self._lacking_in_every_meat(way)
         if self._mixing is None:
@@ -217,20 +267,51 @@ class Bread:
 
         Few clusters leave other directions out of any one meat, but each draw finds more of those.
         """
+        from scipy import linalg
+
         design, root = self._design, self._row_root
-        rng, basis = np.random.default_rng(0), np.eye(len(root))
+        rng, basis = np.random.default_rng(0), None
         weights = 1.0 if self._row_weights is None else self._row_weights
-        codes, count = way or (None, 0)
-        while basis.shape[1]:
+
+        def draw() -> Floats:
             scores = np.sqrt(weights) * rng.standard_normal(len(self._scores))
-            step = root @ products(design, scores) @ root
-            scores -= weights * combine(design, step)
-            meat = core.score_products(design, basis.T @ root, scores, codes, count)
-            variances, vectors = np.linalg.eigh(meat)
-            if variances[-1] < _NO_VARIANCE:
-                break
-            basis = basis @ vectors[:, variances < _NO_VARIANCE]
-        return basis
+            return scores - weights * combine(design, root @ products(design, scores) @ root)  # type: ignore[no-any-return]
+
+        while True:
+            size = len(root) if basis is None else basis.shape[1]
+            # Enough for a full rank, as a draw costs less than a decomposition.
+            count = 1 if way is None else 1 + 5 * size // (4 * way.size)
+            meat = self._whitened_products((draw() for _ in range(count)), way, basis=basis)
+            least = count * max(_NO_VARIANCE, self._rounding)
+            if _exceeds(meat, least):
+                return np.empty((len(root), 0))
+            vectors = linalg.eigh(meat, subset_by_value=(-np.inf, least))[1]
+            basis = vectors if basis is None else basis @ vectors
+            if basis.shape[1] in (0, size):
+                return basis  # type: ignore[no-any-return]
+
+
+def _product(a: Floats, b: Floats) -> Floats:
+    """Return a·b, skipping a's blocks of zeros: half of a root, and most products of levels."""
+    if min(a.shape) <= _BLOCK:
+        return a @ b
+    product, cuts = np.zeros((len(a), b.shape[1])), np.arange(0, a.shape[1], _BLOCK // 4)
+    for first in range(0, len(a), _BLOCK):
+        rows = slice(first, first + _BLOCK)
+        is_used = np.logical_or.reduceat(a[rows].any(axis=0), cuts)
+        ends = np.flatnonzero(np.diff(is_used, prepend=False, append=False)) * (_BLOCK // 4)
+        for start, stop in ends.reshape(-1, 2):
+            product[rows] += a[rows, start:stop] @ b[start:stop]
+    return product
+
+
+def _exceeds(matrix: Floats, least: float) -> bool:
+    """Tell whether all the eigenvalues of a symmetric matrix are above `least`."""
+    from scipy import linalg
+
+    lowered = matrix.copy()
+    lowered.flat[:: len(matrix) + 1] -= least
+    return not linalg.lapack.dpotrf(lowered.T, clean=False, overwrite_a=True)[1]
 
 
 def combine(design: Design, combination: Floats) -> Floats:

@@ -33,7 +33,6 @@ from fastfit.inference._tests import Distribution
 from fastfit.linear_model.base import LinearModel
 from fastfit.linear_model.estimation import Estimation
 from fastfit.optimize.data import Data
-from fastfit.optimize.families import linear_scores
 from fastfit.terms.messages import describe_size
 
 _COV_TYPES = ("auto", "classical", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC")
@@ -135,9 +134,7 @@ def summarize(
 
     fit = _DESCRIBE_BY_LOSS[loss](fitted, estimation, data, scores_of(fitted, data))
     cov_type = _cov_type_for(fit, cov_type, absorbed)
-    bread, net_terms, decrement = _bread_at_optimum(
-        fitted, estimation, data, fit, cov_type, absorbed
-    )
+    bread, decrement = _bread_at_optimum(fitted, estimation, data, fit, cov_type, absorbed)
     rows, rank = data.weighted_rows(), len(bread.root)
     parameters = rank + (absorbed.parameter_count() if absorbed else 0)
     if rows <= parameters:
@@ -158,7 +155,7 @@ def summarize(
     elif cov_type == "classical":
         covariance = Covariance(bread.root, None, fit.dispersion(parameters))
     else:
-        meat = bread.corrected_meat if cov_type in LEVERAGE_POWERS else _meat(bread, lags, series)
+        meat = _meat(bread, cov_type, lags, series)
         factor = rows / (rows - parameters) if cov_type == "HC1" else 1.0
         covariance = _sandwich(bread, [meat], [], factor, decrement, absorbed)
 
@@ -174,18 +171,19 @@ def summarize(
             dropped = list_some(feature_names(fitted.spec, data, sorted(absorbed.dropped_terms)))
             method += f", without {dropped} (separated)"
         if fit.residual_squares is not None:
-            statistics["within_r2"] = _within_r2(
-                net_terms, listed.values, data, fit.residual_squares
-            )
+            explained = bread.explained_squares(listed.values)
+            total = explained + fit.residual_squares
+            statistics["within_r2"] = explained / total if total else math.nan
+    columns = listed.columns + bread.absorbed
     has_intervals = not absorbed and fit.probabilities is None
     basis = _Basis(
-        covariance._replace(root=covariance.root[:, listed.columns]),
+        covariance._replace(root=covariance.root.take(columns, axis=1)),
         Distribution(degrees),
         listed.groups,
         fitted if has_intervals else None,
         bread.dependencies() if has_intervals else (),
     )
-    summary = summary_of(listed, bread.aliased[listed.columns], basis, level, method, statistics)
+    summary = summary_of(listed, bread.aliased[columns], basis, level, method, statistics)
     _warn_of_unknown_errors(summary, bread, covariance, bool(ways))
     return summary
 
@@ -277,8 +275,8 @@ def _bread_at_optimum(
     fit: Fit,
     cov_type: str,
     absorbed: Absorbed | None,
-) -> tuple[Bread, Any, float]:
-    """Return it with its design and the Newton decrement. Only a doubt costs another fit."""
+) -> tuple[Bread, float]:
+    """Return it with the Newton decrement. Only a doubt costs another fit."""
     needs_fit = not fit.score_variance > 0 or fit.has_flat_rows
     if needs_fit:
         check_by_fitting(model, estimation, data, fit)
@@ -288,15 +286,11 @@ def _bread_at_optimum(
     row_weights = data.weights if curvatures is None else _weighted(curvatures, data)
     signed_slopes = fit.signed_slopes if cov_type in ("cluster", "HAC") else None
     scores = _weighted(fit.slopes if signed_slopes is None else signed_slopes, data)
-    design = absorbed.net_terms(row_weights) if absorbed else data.features.data
-    bread = Bread(
-        design,
-        row_weights,
-        data.fit_intercept and not absorbed,
-        scores,
-        LEVERAGE_POWERS.get(cov_type, 0),
-        10 * core.absorbed_error if absorbed else 0.0,
-    )
+    if absorbed:
+        bread = absorbed.bread(row_weights, scores)
+    else:
+        found = core.covariance(data.features.data, row_weights, data.fit_intercept, 0.0)
+        bread = Bread(data.features.data, row_weights, scores, found)
     if fit.probabilities is not None:
         bread.add_classes(fit.probabilities)
     decrement = float(bread.gradient @ bread.gradient)
@@ -307,14 +301,16 @@ def _bread_at_optimum(
             is_settled = data.counted(bread.newton_change()).max() < _LONG_STEP
         if not is_settled:
             check_by_fitting(model, estimation, data, fit)
-    return bread, design, decrement
+    return bread, decrement
 
 
 def _weighted(values: Floats, data: Data) -> Floats:
     return values if data.weights is None else (values.T * data.weights).T
 
 
-def _meat(bread: Bread, lags: int, series: Panel | None) -> Floats:
+def _meat(bread: Bread, cov_type: str, lags: int, series: Panel | None) -> Floats:
+    if cov_type in LEVERAGE_POWERS:
+        return bread.corrected_meat(LEVERAGE_POWERS[cov_type])
     if series is None:
         return bread.meat(lags=lags)
     return np.asarray(sum(map(bread.meat, series.windows(lags))) / (lags + 1))
@@ -335,16 +331,9 @@ def _sandwich(
     # An orthonormal basis of all that rests on one cluster of any way, or on one row.
     each: Sequence[Clustering | None] = ways or [None]
     parts = list(map(bread.unmeasured, meats, each))
-    parts += [absorbed.unmeasured(bread.root, way) for way in each if absorbed]
+    parts += [absorbed.unmeasured(bread, way) for way in each if absorbed]
     directions, unmeasured = np.hstack(parts), None
     if directions.size:
         unmeasured = linalg.orth(directions / np.linalg.norm(directions, axis=0).clip(1e-300), 1e-6)
     found = Covariance(bread.root, meat, factor, bread.noise(meat, decrement), unmeasured)
     return found.without_negative_variances() if len(ways) > 1 else found
-
-
-def _within_r2(net_terms: Floats, coef: Floats, data: Data, residual_squares: float) -> float:
-    """Return the share that the listed terms explain of what the absorbed ones leave of y."""
-    explained = np.square(linear_scores(net_terms, coef, 0.0))
-    total = float(_weighted(explained, data).sum())
-    return total / (total + residual_squares) if total + residual_squares else math.nan
