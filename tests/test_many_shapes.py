@@ -133,6 +133,17 @@ def test_short_windows_of_a_column_with_many_levels(alpha, rng):
         assert fits.prediction[end] == pytest.approx(single.predict(X[end : end + 1])[0])
 
 
+@pytest.mark.filterwarnings("ignore:Levels not seen")
+def test_windows_that_lack_the_last_pair_of_levels(rng):
+    a, b = np.divmod(np.r_[np.arange(48) % 8, 0, 1, 2, 3, 0, 1, 3, 8, 7, 5], 3)
+    X, y = pd.DataFrame({"a": a, "b": b}).astype("category"), rng.normal(size=len(a))
+    encoder = TableEncoder(interactions=[("a", "b")])
+    fits = fit_rolling(X, y, window=None, min_rows=40, encoder=encoder)
+    for end in range(40, len(X)):
+        single = LinearRegression(encoder=encoder).fit(X[:end], y[:end])
+        assert fits.prediction[end] == pytest.approx(single.predict(X[end : end + 1])[0])
+
+
 def test_a_growing_window_with_an_early_gap_takes_one_pass():
     X = pd.DataFrame({"x": np.r_[np.nan, np.arange(20_000.0)]})
     fits = fit_rolling(X, X.index, window=None, encoder=TableEncoder())

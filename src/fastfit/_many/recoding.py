@@ -35,7 +35,8 @@ def by_feature(codings: Codings, slots: list[Floats]) -> Floats:
     values = []
     for (term, run), own in zip(_runs(codings), slots, strict=True):
         of_features = np.full((codings.size, run.stop - run.start + 1), NONE, np.int32)
-        np.put_along_axis(of_features, codings.slot_features(term), np.arange(own.shape[2]), axis=1)
+        features = np.maximum(codings.slot_features(term), NONE)  # Those without one go last.
+        np.put_along_axis(of_features, features, np.arange(own.shape[2]), axis=1)
         values.append(_taken(own, of_features[:, :-1], 0.0))
     return np.concatenate(values, axis=2)
 
