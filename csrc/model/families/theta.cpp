@@ -34,7 +34,10 @@ double log_excess(double ratio, double t) {
 double trigamma_excess(double x) {
   double far = x;
   double steps = 0;
-  for (; far < kSeriesFrom; ++far) steps += 1 / (far * far);
+  while (far < kSeriesFrom) {
+    steps += 1 / (far * far);
+    ++far;
+  }
   const double r = 1 / (far * far);
   const double series = r / far * (1.0 / 6 - r * (1.0 / 30 - r / 42));
   return far == x ? series : series + steps + 1 / far - 1 / x + r / 2 - 0.5 / (x * x);
