@@ -76,8 +76,7 @@ py::array_t<Index> commonest_first(const py::list& list, const Doubles& counts) 
   std::vector<Entry> entries(levels.size());
   for (Index k = 0; k < std::ssize(levels); ++k)
     entries[k] = {counts.data()[k], sort_key(levels[k], shared), k};
-  // Levels often come in runs of rising text, which merging is quick on.
-  std::ranges::stable_sort(entries, [&](const Entry& one, const Entry& other) {
+  std::ranges::sort(entries, [&](const Entry& one, const Entry& other) {
     if (one.count != other.count) return one.count > other.count;
     if (one.key != other.key) return one.key < other.key;
     PyObject* ours = levels[one.position];
