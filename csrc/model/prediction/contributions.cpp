@@ -53,8 +53,8 @@ Index block_rows(Index row_values) {
 template <class CoefOf>
 Strongest find_strongest_by(const ContributionInput& input, const CoefOf& coef_of, Index count) {
   Strongest found{Buffer<std::int32_t>(count * input.rows), Buffer<double>(count * input.rows)};
-  std::vector<ContributionTerm> terms = input.terms;
-  std::ranges::stable_sort(terms, {}, &ContributionTerm::column);
+  std::vector<std::vector<ContributionTerm>> terms_of(input.columns);
+  for (const ContributionTerm& term : input.terms) terms_of[term.column].push_back(term);
   for_each_chunk(partition_by_cost(input.rows, input.columns, kMostRows), [&](Range chunk) {
     Vector sums(kMostRows);
     Vector values;
@@ -62,11 +62,10 @@ Strongest find_strongest_by(const ContributionInput& input, const CoefOf& coef_o
     for_each_block(chunk, kMostRows, [&](Range rows) {
       values.assign(count * kMostRows, 0.0);
       columns.assign(count * kMostRows, static_cast<double>(input.columns));
-      for (auto term = terms.cbegin(); term != terms.cend();) {
-        const Index column = term->column;
+      for (Index column = 0; column < input.columns; ++column) {
         std::ranges::fill(sums, 0.0);
-        for (; term != terms.cend() && term->column == column; ++term) {
-          add_term(*term, rows, coef_of, sums.data(), std::integral_constant<Index, 1>());
+        for (const ContributionTerm& term : terms_of[column]) {
+          add_term(term, rows, coef_of, sums.data(), std::integral_constant<Index, 1>());
         }
         check_finite(sums.data(), rows.size());
         kernels().insert_strongest(sums.data(), rows.size(), static_cast<double>(column),

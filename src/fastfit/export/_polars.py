@@ -58,7 +58,7 @@ class Polars:
             written = plain.cast(pl.Float64, strict=False)
         else:
             key: Key = "moment" if column.kind == "date" else "duration"
-            types = _TYPES[key]
+            types = _TYPES["moment" if key == "moment" else "duration"]
             typed = [own * _DAYS_A_MICROSECOND for own in _microseconds(name, key)]
             written = _parsed(text, key) * _DAYS_A_MICROSECOND
         if fill is not None:
