@@ -174,7 +174,8 @@ class Bread:
         """The whitened gradient. Its squares add up to twice what a Newton step would gain."""
         by_class = self._scores.T if self._scores.ndim == 2 else [self._scores]
         parts = [products(self._design, s) for s in by_class]
-        return self.root @ np.concatenate(parts)
+        # BLAS would leave its threads spinning through the core's next pass.
+        return np.einsum("ij,j", self.root, np.concatenate(parts))  # type: ignore[no-any-return]
 
     def explained_squares(self, coef: Floats) -> float:
         """Return the weighted squares of the terms' fit, net of the absorbed columns."""
@@ -307,11 +308,13 @@ def _product(a: Floats, b: Floats) -> Floats:
 
 def _exceeds(matrix: Floats, least: float) -> bool:
     """Tell whether all the eigenvalues of a symmetric matrix are above `least`."""
-    from scipy import linalg
-
     lowered = matrix.copy()
     lowered.flat[:: len(matrix) + 1] -= least
-    return not linalg.lapack.dpotrf(lowered.T, clean=False, overwrite_a=True)[1]
+    try:  # SciPy's BLAS has other threads, which would compete with NumPy's as those spin.
+        np.linalg.cholesky(lowered.T)
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
 
 def combine(design: Design, combination: Floats) -> Floats:
