@@ -166,7 +166,7 @@ class Bread:
         if rows_root is not None:
             return total
         if len(total) > root.shape[1]:
-            root = np.kron(np.eye(len(total) // root.shape[1]), root)
+            root = np.asarray(np.kron(np.eye(len(total) // root.shape[1]), root), float)
         return _product(root, _product(total, root.T))
 
     @functools.cached_property
@@ -276,7 +276,7 @@ class Bread:
 
         def draw() -> Floats:
             scores = np.sqrt(weights) * rng.standard_normal(len(self._scores))
-            return scores - weights * combine(design, root @ products(design, scores) @ root)  # type: ignore[no-any-return]
+            return scores - weights * combine(design, root @ products(design, scores) @ root)
 
         while True:
             size = len(root) if basis is None else basis.shape[1]
@@ -289,7 +289,7 @@ class Bread:
             vectors = linalg.eigh(meat, subset_by_value=(-np.inf, least))[1]
             basis = vectors if basis is None else basis @ vectors
             if basis.shape[1] in (0, size):
-                return basis  # type: ignore[no-any-return]
+                return basis
 
 
 def _product(a: Floats, b: Floats) -> Floats:
