@@ -13,6 +13,7 @@ import fastfit
 from fastfit import Ridge, TableEncoder
 from fastfit._table.frame import Frame
 from fastfit.terms.columns import NumberColumn
+from fastfit.terms.encoder import spec_of
 
 ROWS, EACH = 40, 15
 LIBRARIES = {
@@ -125,3 +126,11 @@ def test_pandas_is_read_without_its_private_method_too(rng, monkeypatch):
     expected = Ridge().fit(X, y).predict(X)
     monkeypatch.delattr(pd.DataFrame, "_iter_column_arrays", raising=False)
     assert_array_equal(Ridge().fit(X, y).predict(X), expected)
+
+
+def test_values_that_are_known_are_not_read_again(rng):
+    X = wide_table(rng, ["float64 2"])
+    spec = spec_of(TableEncoder().fit(X))
+    known = spec.read(spec.cells(X))
+    again = spec.read(spec.cells(X), known)
+    assert all(again[name] is known[name] for name in known)

@@ -162,7 +162,7 @@ class ModelSpec:
         values: dict[str, Array] = {}
         for own in self.joined_columns:
             if isinstance(own, NumberRun):
-                values.update(zip(own.names, own.read(cells), strict=True))
+                values.update(zip(own.names, own.read(cells, known), strict=True))
             else:
                 values[own.name] = known[own.name] if own.name in known else own.read(cells)
         return values

@@ -124,10 +124,14 @@ class NumberRun:
     def feature_name(self, feature: int) -> str:
         return self.names[feature]
 
-    def read(self, cells: Cells) -> list[Array]:
+    def read(self, cells: Cells, known: Values) -> list[Array]:
         finite = cells.finite_numbers
         return [
-            finite[name] if name in finite else cells.filled_numbers(name, "number", fill, {})
+            known[name]
+            if name in known
+            else finite[name]
+            if name in finite
+            else cells.filled_numbers(name, "number", fill, {})
             for name, fill in zip(self.names, self.fills, strict=True)
         ]
 
