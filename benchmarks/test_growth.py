@@ -46,7 +46,7 @@ def faults(found, usual, script, work):
 def describe(found, script):
     if math.isinf(found.seconds):
         return f"over {LIMIT_SECONDS} s"
-    text = f"{1e3 * found.seconds:,.1f} ms, {found.megabytes:.0f} MB"
+    text = f"{1e3 * found.seconds:,.2f} ms, {found.megabytes:.0f} MB"
     if script and not script.error:
         ratio = script.seconds / found.seconds
         text += f", {ratio:.1f}x" if math.isfinite(ratio) else f", over {FAR_BEHIND}x"

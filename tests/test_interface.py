@@ -135,3 +135,17 @@ def test_the_example_of_overfitting():
     for name in ("RidgeCV", "LassoCV"):
         assert errors[name][0] > errors["LinearRegression"][0]
         assert errors[name][1] < errors["LinearRegression"][1] / 5
+
+
+def test_the_benchmark_of_growth_has_every_public_function_and_estimator(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    from growth import FEATURES
+
+    timed = {feature.name.split(",")[0] for feature in FEATURES}
+    take_no_table = {"get_num_threads", "set_num_threads", "show_config"}
+    take_no_table |= {"plot.convergence", "plot.cv_curve", "plot.losses"}
+    for name, value in public_objects():
+        if inspect.isfunction(value) or hasattr(value, "fit") or hasattr(value, "update"):
+            is_in_fastfit = getattr(fastfit, value.__name__, None) is value
+            short = value.__name__ if is_in_fastfit else name.removeprefix("fastfit.")
+            assert inspect.ismodule(value) or short in timed | take_no_table

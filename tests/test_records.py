@@ -162,3 +162,20 @@ def test_errors_name_the_record_and_the_field(table):
         fastfit.Ridge().fit([[0], [1]], [0, 1]).predict([good])
     with pytest.raises(NotFittedError):
         Ridge().predict([good])
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        Ridge().fit,
+        LogisticRegression().fit,
+        Ridge().partial_fit,
+        fastfit.fit_path,
+        lambda X, y: fastfit.fit_groups(Ridge(), X, y, [0, 0]),
+        lambda X, y: fastfit.fit_rolling(X, y, window=2),
+        lambda X, y: fastfit.fit_stream(Ridge(), lambda: [(X, y)]),
+    ],
+)
+def test_a_fit_to_records_asks_for_a_frame(fit):
+    with pytest.raises(TypeError, match=r"list of dicts.*Fit to a frame"):
+        fit([{"a": 1.0}, {"a": 2.0}], [0, 1])

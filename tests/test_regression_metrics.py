@@ -107,8 +107,9 @@ def test_robust_errors(seed, rows, unit, level):
 
 
 @pytest.mark.parametrize("kind", ["distinct", "two values", "weighted", "one heavy row"])
-def test_the_median_of_many(rng, kind):
-    y = np.arange(300_000) % 2 if kind == "two values" else rng.normal(size=300_000)
+@pytest.mark.parametrize("rows", [2050, 300_000])
+def test_the_median_of_many(rng, kind, rows):
+    y = np.arange(rows) % 2 if kind == "two values" else rng.normal(size=rows)
     weights = {
         "weighted": rng.uniform(size=len(y)),
         "one heavy row": np.r_[1e6, np.ones(len(y) - 1)],
@@ -116,7 +117,7 @@ def test_the_median_of_many(rng, kind):
     assert metrics.median_absolute_error(
         y, 0 * y, sample_weight=weights
     ) == sklearn_metrics.median_absolute_error(y, 0 * y, sample_weight=weights)
-    with pytest.raises(ValueError, match=r"y_pred contains NaN.* row 299999"):
+    with pytest.raises(ValueError, match=rf"y_pred contains NaN.* row {rows - 1}"):
         metrics.median_absolute_error(y, np.r_[y[1:], np.nan])
 
 

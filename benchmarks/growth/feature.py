@@ -1,8 +1,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-FRAMES = ("pandas", "Polars", "Arrow", "records")
+FRAMES = ("pandas", "Polars", "Arrow")
 IN_MEMORY = ("array", "sparse", *FRAMES)
+SCORED = (*IN_MEMORY, "records")
 FILES = ("CSV", "Parquet")
 COLUMNS = ("array", "pandas", "Polars", "Arrow", "list")
 

@@ -175,7 +175,10 @@ FEATURES = [
         CELLS,
     ),
     Feature(
-        "minimize", IN_MEMORY, partial(function, "minimize", "label", loss="logistic", alpha=1e-3)
+        "minimize",
+        IN_MEMORY,
+        partial(function, "minimize", "label", loss="logistic", alpha=1e-3),
+        work=GRAM,
     ),
     Feature(
         "fit_path", IN_MEMORY, partial(function, "fit_path", "value", **STANDARDIZED), work=GRAM

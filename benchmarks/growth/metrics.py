@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import sklearn.calibration
 import sklearn.metrics
 from matplotlib.figure import Figure
@@ -73,7 +74,8 @@ def loop_over_groups(t):
     def auc(rows):
         return metrics.roc_auc_score(rows.label, rows.score)
 
-    return lambda: t.beside.groupby("job")[["label", "score"]].apply(auc)
+    columns = {name: t.column(name) for name in (*SCORES, "job")}
+    return lambda: pd.DataFrame(columns).groupby("job")[list(SCORES)].apply(auc)
 
 
 def bootstrap(t):

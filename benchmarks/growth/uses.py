@@ -11,7 +11,7 @@ from sklearn import linear_model
 
 import fastfit
 import fastfit.dask
-from growth.feature import CELLS, COVARIANCE, FILES, FRAMES, GRAM, IN_MEMORY, Feature
+from growth.feature import CELLS, COVARIANCE, FILES, FRAMES, GRAM, SCORED, Feature
 from growth.fits import command, pipeline
 
 SIZE_OF_THE_MODEL = {"levels": 10, "columns": 10}
@@ -41,10 +41,21 @@ def predict_by_dask(method, t):
     return lambda: getattr(fastfit.dask, method)(model, X).compute()
 
 
-def predict_by_group(t):
+def group_fits(t):
     X = t.X if t.is_matrix else t.frame
-    fits = fastfit.fit_groups(fastfit.Ridge(), X, t.y("value"), t.y("group"))
-    return partial(fits.predict, t.X, t.y("group"))
+    return fastfit.fit_groups(fastfit.LinearRegression(), X, t.y("value"), t.beside["group"])
+
+
+def predict_by_group(t):
+    return partial(group_fits(t).predict, t.X, t.y("group"))
+
+
+def save_and_load(model, t):
+    def run():
+        fastfit.save(model, t.folder / "saved.json")
+        return fastfit.load(t.folder / "saved.json")
+
+    return run
 
 
 def score_file(t, **options):
@@ -113,7 +124,7 @@ FEATURES = [
     *(
         Feature(
             f"LogisticRegression, {method}",
-            IN_MEMORY,
+            SCORED,
             partial(predict, method),
             partial(predict_by_scikit_learn, method),
         )
@@ -121,7 +132,7 @@ FEATURES = [
     ),
     Feature(
         f"LogisticRegression, predict_proba of {SINGLE_ROWS} single rows",
-        IN_MEMORY,
+        SCORED,
         predict_each_row,
         work={"levels": 1, "columns": 10},
     ),
@@ -134,10 +145,10 @@ FEATURES = [
         )
         for method in ("predict", "predict_proba")
     ),
-    Feature("fit_groups, predict", IN_MEMORY, predict_by_group),
-    Feature(
-        "contributions", IN_MEMORY, lambda t: partial(fastfit.contributions, t.classifier(), t.X)
-    ),
+    Feature("fit_groups, predict", SCORED, predict_by_group),
+    Feature("fit_groups, to_frame", ("pandas",), lambda t: group_fits(t).to_frame),
+    Feature("fit_groups, save and load", ("pandas",), lambda t: save_and_load(group_fits(t), t)),
+    Feature("contributions", SCORED, lambda t: partial(fastfit.contributions, t.classifier(), t.X)),
     Feature("score_file", FILES, score_file, score_file_by_pandas),
     Feature("score_file, with reasons", FILES, partial(score_file, reasons=3)),
     *(

@@ -14,7 +14,7 @@ namespace fastfit {
 namespace {
 
 constexpr Index kBlock = 1024;
-constexpr Index kSample = 1 << 14;
+constexpr Index kMostSampled = 1 << 14;
 
 struct Item {
   double value;
@@ -78,20 +78,22 @@ Band collect(const Column& truth, const Column& prediction, const Weights& weigh
 
 }  // namespace
 
-// A sample brackets the median within four of its standard errors, so one pass keeps 3% of the
-// rows. Should the bracket miss, a second pass keeps them all.
+// A sample brackets the median within four of its standard errors, so one pass keeps few of the
+// rows. Of size n^(2/3), it is about as large as they are. Should the bracket miss, a second pass
+// keeps them all.
 double median_absolute_error(const Column& truth, const Column& prediction,
                              const Weights& weights) {
   std::vector<Item> sample;
   double sampled = 0;
   std::mt19937_64 random;  // NOLINT(bugprone-random-generator-seed): results must repeat.
-  for (Index k = 0; truth.size > 8 * kSample && k < kSample; ++k) {
+  const auto size = std::min(kMostSampled, static_cast<Index>(std::pow(truth.size, 2.0 / 3)));
+  for (Index k = 0; truth.size > 2 * kBlock && k < size; ++k) {
     const auto row = static_cast<Index>(random() % static_cast<std::uint64_t>(truth.size));
     sample.push_back({std::abs(truth[row] - prediction[row]), weights ? (*weights)[row] : 1});
     if (!std::isfinite(sample.back().value)) throw NonFinite();
     sampled += sample.back().weight;
   }
-  const double margin = (weights ? 4 : 2) / std::sqrt(kSample);
+  const double margin = (weights ? 4 : 2) / std::sqrt(size);
   // Weights such as 0.1 split in half only up to rounding.
   constexpr double kRounding = 1e-13;
   Band band;

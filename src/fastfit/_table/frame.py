@@ -1,8 +1,10 @@
 """The typed columns of a pandas, Polars or Arrow frame, or of a list of dicts."""
 
+import contextlib
 import functools
 import itertools
 import math
+import operator
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -124,11 +126,19 @@ def _native(X: ArrayLike) -> tuple[Any, Library] | None:
 
 def _columns_of_records(X: Sequence[Any], names: Sequence[str]) -> dict[str, Any]:
     """Every record must have every field: a key that is left out may be a slip."""
-    columns = {name: np.empty(len(X), object) for name in names}
-    for row, record in enumerate(X):
-        for name, cell in zip(names, _fields(record, names, row), strict=True):
-            columns[name][row] = None if _is_missing(cell) else cell
-    return columns
+    rows: list[Sequence[Any]] = []
+    if set(map(type, X)) == {dict} and len(names) > 1:  # A subclass may invent a missing key.
+        with contextlib.suppress(KeyError):
+            rows = list(map(operator.itemgetter(*names), X))
+    rows = rows or [_fields(record, names, row) for row, record in enumerate(X)]
+    return dict(zip(names, map(_column_of_cells, zip(*rows, strict=True)), strict=True))
+
+
+def _column_of_cells(cells: Sequence[Any]) -> Array:
+    column = np.fromiter(cells, object, len(cells))
+    are_plain = set(map(type, cells)) <= {float, int, bool, str, type(None)}
+    column[column != column if are_plain else list(map(_is_missing, cells))] = None
+    return column
 
 
 def _fields(record: Any, names: Sequence[str], row: int) -> list[Any]:

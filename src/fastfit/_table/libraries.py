@@ -11,7 +11,7 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.types import Array
-from fastfit._table.spelling import spell, spell_all
+from fastfit._table.spelling import spell_all
 from fastfit._validation.columns import is_arrow_text
 
 Storage: TypeAlias = Literal["number", "text", "category", "date", "duration", "other"]
@@ -233,7 +233,7 @@ class Objects:
     def dictionary(cells: Array) -> Dictionary:
         hash(tuple(cells))  # A list is no level.
         # Spelled first, since Python finds True equal to 1.
-        texts = np.array([spell(cell) for cell in cells], object)
+        texts = np.array(spell_all(cells), object)
         codes, rows = core.number_values(texts)
         return Dictionary(codes, len(rows), lambda used: texts[rows[used]].tolist())
 

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Sequence, Sized
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -105,6 +105,11 @@ def _objects_to_floats(cells: Array, name: str, column: str | None) -> Array:
         if isinstance(cell, refused):
             kind = "text" if isinstance(cell, str | bytes) else f"a {type(cell).__name__} value"
             raise ValueError(f"{name} must hold real numbers, but has {kind} at {where}: {cell!r}.")
+        if name == "X" and cells.ndim == 1 and isinstance(cell, Mapping):
+            raise TypeError(
+                "X is a list of dicts, which only a fitted model reads. Fit to a frame, such as "
+                "pandas.DataFrame(X)."
+            )
         try:
             float(cell)
         except (TypeError, ValueError, OverflowError) as error:
