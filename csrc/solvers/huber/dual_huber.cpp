@@ -20,16 +20,17 @@ namespace {
 constexpr double kRoomWeight = 0.1;  // Of δ·room, beside one for each bound of the mean row.
 constexpr double kCentring = 0.2;    // The share of the products that a step aims to leave.
 constexpr double kKept = 0.05;       // No step takes a positive variable under this share of it.
-// So many rows are held back one by one, and do not shorten the step. That saves over half the
-// steps.
-constexpr double kHeldRows = 0.01;
-constexpr double kDamping = 0.3;
+// So many rows are held back one by one, and do not shorten the step. With a hundredth of them and
+// a fifth of the damping, the gap of all 58,788 titles does not close.
+constexpr double kHeldRows = 0.001;
+constexpr double kDamping = 1.5;
 constexpr double kErrorLeft = 0.03;  // In the Newton equations, beside the mean product.
 // A step whose equations need more multiplications than this is taken as it is. The next may have
 // more of them, and aims less far.
-constexpr double kFirstMultiplications = 300;
-constexpr double kMultiplicationsGrowth = 1.15;
-constexpr double kSlowCentring = 0.4;
+constexpr double kFirstMultiplications = 1000;
+constexpr double kMostMultiplications = 20'000;
+constexpr double kMultiplicationsGrowth = 1.5;
+constexpr double kSlowCentring = 0.7;
 
 struct Row {
   double target;
@@ -63,7 +64,7 @@ class DualHuber {
         weighted_slopes_(data.rows()),
         coef_(data.features()),
         pulls_(data.features()),
-        system_(x_, data.centre, slopes_),
+        system_(data.x, coordinates.scaling().shift, x_, data.centre, slopes_),
         threshold_(z_scale),
         room_(most_squares_ / 2) {
     for (Index i = 0; i < data.rows(); ++i) {
@@ -87,6 +88,8 @@ class DualHuber {
 
   // Where σ vanishes, the rows that are fitted exactly must still lie within the threshold.
   double threshold() const { return std::max({threshold_, 30 * mean_product_, 10 * rows_gap_}); }
+
+  bool is_kinked() const { return threshold() > threshold_; }
 
   Vector variables() const {
     Vector x(coordinates_.size());
@@ -278,7 +281,9 @@ void DualHuber::step() {
   threshold_ += length * threshold_change;
   // What the equations left must not come to outweigh the products.
   centring_ = std::max(solved ? kCentring : kSlowCentring, 1 - length);
-  if (!solved) most_multiplications_ *= kMultiplicationsGrowth;
+  if (!solved)
+    most_multiplications_ =
+        std::min(kMultiplicationsGrowth * most_multiplications_, kMostMultiplications);
 }
 
 // With fewer than half as many columns as rows, σ seldom vanishes. With few columns, the Hessian
@@ -315,8 +320,10 @@ std::optional<Fit> dual_huber(const Task& task, const Coordinates& coordinates, 
   for (Index idle = 0;; point.step()) {
     const auto [objective, gap, change] = point.measure();
     if (!std::isfinite(gap)) return std::nullopt;
-    // A step leaves at most about a third of its own change.
-    const double optimality = std::max(10 * gap, change / 3 / prediction_tol_for(1));
+    // A step leaves at most about a third of its own change. A kinked fit is judged by its gap
+    // alone, as a quantile fit is.
+    const double optimality =
+        std::max(10 * gap, point.is_kinked() ? 0 : change / 3 / prediction_tol_for(1));
     if (!progress.record(point.variables(), 2 * epsilon * objective, optimality)) break;
     const double left = optimality * objective;
     idle = left < 0.8 * best || progress.result().iterations < 2 ? 0 : idle + 1;

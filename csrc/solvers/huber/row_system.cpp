@@ -10,14 +10,34 @@ double dot_in(Range rows, const Vector& a, const Vector& b) {
   return kernels().dot(&a[rows.begin], &b[rows.begin], rows.size());
 }
 
+// The first column is always among them, as a design needs one.
+std::vector<Index> shared_columns(const Gather& columns) {
+  std::vector<Index> shared{0};
+  for (Index j = 1; j < columns.count(); ++j) {
+    if (columns.entries({j, j + 1}) > 1) shared.push_back(j);
+  }
+  return shared;
+}
+
+Vector values_at(const Vector& values, const std::vector<Index>& places) {
+  Vector chosen(places.size());
+  std::ranges::transform(places, chosen.begin(), [&](Index j) { return values[j]; });
+  return chosen;
+}
+
 }  // namespace
 
-RowSystem::RowSystem(const Gathers& x, bool has_intercept, const Vector& v)
+RowSystem::RowSystem(const Design& design, const Vector& shift, const Gathers& x,
+                     bool has_intercept, const Vector& v)
     : spread(x.columns.count()),
       softness(x.rows.count()),
       residual(softness),
       x_(x),
-      quick_(x),
+      shared_(shared_columns(x.columns)),
+      shared_shift_(values_at(shift, shared_)),
+      shared_design_(design.select(shared_)),
+      shared_x_(shared_design_->gathers(shared_design_->shift_argument(shared_shift_), 1)),
+      quick_(shared_x_),
       has_intercept_(has_intercept),
       v_(v),
       inverse_diagonal_(softness),
@@ -25,23 +45,30 @@ RowSystem::RowSystem(const Gathers& x, bool has_intercept, const Vector& v)
       solution_(softness),
       direction_(softness),
       image_(softness),
-      by_columns_(spread) {
+      diagonal_(softness),
+      by_columns_(shared_.size()),
+      column_solution_(spread) {
   quick_.make_copies();
 }
 
 void RowSystem::project(const Vector& by_rows) {
-  x_.columns.sum({}, [&](const Gather::Block& block) {
+  shared_x_.columns.sum({}, [&](const Gather::Block& block) {
     quick_.multiply_columns(block.lines, by_rows.data(), &by_columns_[block.lines.begin]);
-    for (Index j = block.lines.begin; j < block.lines.end; ++j) by_columns_[j] *= spread[j];
+    for (Index j = block.lines.begin; j < block.lines.end; ++j) by_columns_[j] *= shared_spread_[j];
   });
 }
 
 // The first step has a length of one, and gives the solution its total. The others keep that.
 double RowSystem::start() {
+  shared_spread_ = values_at(spread, shared_);
+  Vector own_spread = spread;
+  for (const Index j : shared_) own_spread[j] = 0;
   const auto prepare = [&](const Gather::Block& block) {
     const Range rows = block.lines;
     x_.rows.multiply_squares(rows, spread.data(), &inverse_diagonal_[rows.begin]);
+    x_.rows.multiply_squares(rows, own_spread.data(), &diagonal_[rows.begin]);
     for (Index i = rows.begin; i < rows.end; ++i) {
+      diagonal_[i] += softness[i];
       inverse_diagonal_[i] = softness[i] > 0 ? 1 / (inverse_diagonal_[i] + softness[i]) : 0;
       inverse_softness_[i] = softness[i] > 0 ? 1 / softness[i] : 0;
       direction_[i] = inverse_diagonal_[i];
@@ -66,11 +93,11 @@ double RowSystem::multiply() {
     const Range rows = block.lines;
     quick_.multiply_rows(rows, by_columns_.data(), &image_[rows.begin]);
     for (Index i = rows.begin; i < rows.end; ++i)
-      image_[i] = softness[i] > 0 ? image_[i] + softness[i] * direction_[i] + pull * v_[i] : 0;
+      image_[i] = softness[i] > 0 ? image_[i] + diagonal_[i] * direction_[i] + pull * v_[i] : 0;
     block.sums[0] += dot_in(rows, image_, direction_);
     block.sums[1] += dot_in(rows, image_, inverse_diagonal_);
   };
-  const Vector sums = x_.rows.sum({.sums = 2}, multiply_block).sums;
+  const Vector sums = shared_x_.rows.sum({.sums = 2}, multiply_block).sums;
   image_total_ = sums[1];
   return sums[0];
 }
@@ -110,7 +137,12 @@ bool RowSystem::solve(double total, double enough, Index most_products) {
     return steps == 0 || error_ > enough;
   };
   conjugate_gradients(*this, {.tolerance = 0, .most_steps = most_products, .goes_on = goes_on});
+  x_.columns.sum({}, [&](const Gather::Block& block) {
+    x_.columns.multiply(block.lines, solution_.data(), &column_solution_[block.lines.begin]);
+    for (Index j = block.lines.begin; j < block.lines.end; ++j) column_solution_[j] *= spread[j];
+  });
   project(solution_);
+  for (Index k = 0; k < std::ssize(shared_); ++k) column_solution_[shared_[k]] = by_columns_[k];
   return error_ <= enough;
 }
 

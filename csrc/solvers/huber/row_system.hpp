@@ -2,15 +2,20 @@
 // of a sparse X. With an intercept, Σ u is given and the constant is solved for.
 #pragma once
 
+#include <memory>
+#include <vector>
+
 #include "design/compressed/rounded_gather.hpp"
+#include "design/design.hpp"
 #include "linalg/preconditioned_cg.hpp"
 
 namespace fastfit {
 
 class RowSystem {
  public:
-  // Keeps references.
-  RowSystem(const Gathers& x, bool has_intercept, const Vector& v);
+  // Keeps references. `x` is the design less the shift.
+  RowSystem(const Design& design, const Vector& shift, const Gathers& x, bool has_intercept,
+            const Vector& v);
 
   // The caller writes these. A row with a softness of zero takes no part.
   Vector spread;
@@ -24,7 +29,7 @@ class RowSystem {
   const Vector& solution() const { return solution_; }
   double constant() const { return constant_; }
   // diag(spread)·Xᵀ·solution, by the same rounded X as the equations have.
-  const Vector& column_solution() const { return by_columns_; }
+  const Vector& column_solution() const { return column_solution_; }
 
   // As conjugate_gradients() takes them.
   double start();
@@ -35,6 +40,11 @@ class RowSystem {
   void project(const Vector& by_rows);
 
   const Gathers& x_;
+  // Most columns of text have one entry, and only add to the diagonal. Products read the others.
+  std::vector<Index> shared_;
+  Vector shared_shift_;
+  std::unique_ptr<Design> shared_design_;
+  Gathers shared_x_;
   QuickGathers quick_;
   bool has_intercept_;
   const Vector& v_;
@@ -43,7 +53,10 @@ class RowSystem {
   Vector solution_;
   Vector direction_;
   Vector image_;
-  Vector by_columns_;
+  Vector diagonal_;  // The softness, with what the columns of one entry add.
+  Vector shared_spread_;
+  Vector by_columns_;  // Of the shared columns.
+  Vector column_solution_;
   double total_ = 0;
   double constant_ = 0;
   double along_v_ = 0;  // v·direction
