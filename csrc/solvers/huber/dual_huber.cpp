@@ -23,6 +23,7 @@ constexpr double kKept = 0.05;       // No step takes a positive variable under 
 // So many rows are held back one by one, and do not shorten the step. With a hundredth of them and
 // a fifth of the damping, the gap of all 58,788 titles does not close.
 constexpr double kHeldRows = 0.001;
+constexpr Index kFewHeldRows = 6;  // A small table may hold back these, up to a hundredth.
 constexpr double kDamping = 1.5;
 constexpr double kErrorLeft = 0.03;  // In the Newton equations, beside the mean product.
 // A step whose equations need more multiplications than this is taken as it is. The next may have
@@ -241,7 +242,9 @@ double DualHuber::rows_reach(double goal) const {
                                    -change.over / row.over, -change.under / row.under});
     reaches.push_back(std::isnan(reach) ? INFINITY : reach);
   }
-  const auto held = reaches.begin() + static_cast<Index>(kHeldRows * std::ssize(reaches));
+  const Index count = std::ssize(reaches);
+  const auto held = reaches.begin() + std::max(static_cast<Index>(kHeldRows * count),
+                                               std::min(kFewHeldRows, count / 100));
   std::ranges::nth_element(reaches, held, std::greater());
   return *held;
 }
