@@ -9,6 +9,20 @@ from matplotlib.figure import Figure
 
 ROOT = Path(__file__).parent.parent
 RATIOS = ROOT / "build/ratios.json"
+YARDSTICKS = {  # They stand in for peers, but do less work or are fastfit itself.
+    "20, grown as the fit",
+    "20,000 rows",
+    "a copy by Polars",
+    "a threaded read of X",
+    "classical",
+    "each tenth of the columns",
+    "one fit in memory",
+    "single fits in a loop",
+    "the fit in memory",
+    "the same without gaps",
+    "with theta given",
+    "without reasons",
+}
 TIME_COLUMNS = [(1.17, "right"), (1.38, "right"), (1.41, "left")]  # In widths of the bars' panel.
 MOST_BARS = 14  # In each panel, unless the losses alone are more.
 
@@ -19,7 +33,6 @@ class Row(NamedTuple):
     seconds: float  # fastfit's.
     target: float
     real: bool
-    against_a_peer: bool
 
 
 def rounded(value):
@@ -63,7 +76,7 @@ def draw_panel(ax, title, rows):
 
 
 def draw(rows):
-    rows = {name: row for name, row in rows.items() if row.against_a_peer}
+    rows = {name: row for name, row in rows.items() if row.peer not in YARDSTICKS}
     panels = {
         title: own
         for title, real in (("Real data", True), ("Generated data", False))

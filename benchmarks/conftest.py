@@ -54,7 +54,7 @@ def pytest_terminal_summary(terminalreporter):
     for line in NOTES:
         terminalreporter.line(line)
     ratios = {
-        w.name: chart.Row(*found, w.target, w.real)
+        w.name: chart.Row(*found, row["fastfit"].seconds, w.target, w.real)
         for w, row in RESULTS.items()
         if (found := best_peer(w, row))
     }
