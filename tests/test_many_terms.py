@@ -56,6 +56,27 @@ def test_errors_with_a_column_far_from_zero(rng, kind):
     assert_allclose(found.stderr[1:], expected[1:], rtol=1e-6)
 
 
+@pytest.mark.parametrize("kind", ["HC0", "HC3", "cluster"])
+def test_quiet_levels_keep_their_errors_beside_noisy_ones(rng, kind):
+    shop = np.append(np.zeros(20, int), np.arange(2980) % 150)  # The reference is the quietest.
+    X = pd.DataFrame({"shop": pd.Categorical(shop), "x": rng.normal(size=3000) * (shop < 10)})
+    X["near"] = X.x + 0.01 * rng.normal(size=3000) * (shop < 10)
+    y, clusters = 1e5 ** (shop / 149) * rng.normal(size=3000), 7 * shop + np.arange(3000) % 7
+    options = {"clusters": clusters} if kind == "cluster" else {"cov_type": kind}
+    found = summarize(LinearRegression().fit(X, y), X, y, **options)
+    expected = errors(dummies(X, found.names), y, np.ones(len(y)), kind, clusters)
+    assert_allclose(found.stderr, expected, rtol=3e-7)
+
+
+@pytest.mark.parametrize(("x_unit", "y_unit"), [(1e15, 1e150), (1e-15, 1e-150)])
+def test_errors_follow_extreme_units(rng, x_unit, y_unit):
+    X, y = table(rng)
+    expected = summarize(LinearRegression().fit(X, y), X, y, cov_type="HC0").stderr * y_unit
+    X, y = X.assign(x=X.x * x_unit), y * y_unit
+    found = summarize(LinearRegression().fit(X, y), X, y, cov_type="HC0")
+    assert_allclose(found.stderr * np.where(np.equal(found.names, "x"), x_unit, 1), expected, 1e-9)
+
+
 @pytest.mark.parametrize("gap", [0, 1e-6])
 def test_only_exact_dependence_is_aliased(rng, gap):
     X, y = table(rng)

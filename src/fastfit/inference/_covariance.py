@@ -25,6 +25,9 @@ _LEAST_ROOM = 1e-12  # A leverage that is nearer to 1 is 1.
 # Whitening a row costs an operation for each term and entry, and then makes it dense. So with more
 # terms than this, the rows' products are whitened instead, if they lose no more than this share.
 _FEW_TERMS, _MOST_PRODUCT_ERROR = 64, 3e-10
+# A variance this many times those products' rounding gave an error of six digits or more, on levels
+# whose noise differed by up to a million times.
+_CLEAR_OF_ROUNDING = 1e5
 
 
 class Covariance(NamedTuple):
@@ -39,17 +42,23 @@ class Covariance(NamedTuple):
 
     def _quadratic(self, vectors: Floats) -> tuple[Floats, Floats]:
         """Return each column's size, and its variance in that unit or NaN. Squares may overflow."""
-        size = np.maximum(vectors.max(axis=0, initial=1e-300), -vectors.min(axis=0, initial=0))
-        unit = vectors / size
-        squares = np.einsum("ij,ij->j", unit, unit)
+        size, unit, squares = _scaled_columns(vectors)
         if self.middle is None:
             return size, self.factor * squares
         variances = np.einsum("ij,ji->j", unit, _product(unit.T, self.middle))
-        is_unknown = abs(variances) <= self.noise * squares
-        if self.unmeasured is not None:
-            lacking = np.square(self.unmeasured.T @ unit).sum(axis=0)
-            is_unknown |= lacking > _NEGLIGIBLE_SHARE * squares
+        is_unknown = (abs(variances) <= self.noise * squares) | self._lacks(unit, squares)
         return size, np.where(is_unknown & (squares > 0), np.nan, self.factor * variances)
+
+    def _lacks(self, unit: Floats, squares: Floats) -> Array:
+        """Mark the columns that rest on a direction without a variance."""
+        lacking = 0 if self.unmeasured is None else np.square(self.unmeasured.T @ unit).sum(axis=0)
+        return lacking > _NEGLIGIBLE_SHARE * squares
+
+    def are_below(self, errors: Floats, least: float) -> Array:
+        """Mark the measured terms whose `errors` are less than a middle of `least`·I would give."""
+        size, unit, squares = _scaled_columns(self.root)
+        is_above = errors / size >= np.sqrt(self.factor * least * squares)
+        return ~is_above & ~self._lacks(unit, squares)
 
     def errors(self, combinations: Floats | None = None) -> Floats:
         """Return the terms' standard errors, or those of the columns of root·combination."""
@@ -108,10 +117,25 @@ class Bread:
         self.absorbed = absorbed
         self._design, self._row_weights, self._scores = design, row_weights, scores
         self._row_root, self._shift, self._shifted_intercepts, dependent, product_error = found
-        self._sums_first = len(self._row_root) > _FEW_TERMS and product_error < _MOST_PRODUCT_ERROR
+        self._sums_first = (
+            len(self._row_root) > _FEW_TERMS
+            and product_error < _MOST_PRODUCT_ERROR
+            and 1e-100 < abs(scores).max() < 1e100  # The products are in the columns' own units.
+        )
         self._rounding = max(_ROUNDING, product_error if self._sums_first else 0)
         self.aliased = np.isin(np.arange(self._row_root.shape[1]), dependent)
         self._mixing: Floats | None = None  # From each class's own whitened terms to all classes'.
+
+    def has_lost_digits(self, covariance: Covariance, errors: Floats, wanted: Array) -> bool:
+        """Tell whether a wanted error is so far below the others that it needs `whiten_rows`."""
+        if not self._sums_first or covariance.middle is None:
+            return False
+        least = _CLEAR_OF_ROUNDING * self.noise(covariance.middle, 0.0)
+        return bool(covariance.are_below(errors, least)[wanted].any())
+
+    def whiten_rows(self) -> None:
+        """Make later meats the slow way, which does not square the condition number."""
+        self._sums_first, self._rounding = False, _ROUNDING
 
     def add_classes(self, probabilities: Floats) -> None:
         """Make this the information of a softmax. The first class's scores are held at zero."""
@@ -290,6 +314,13 @@ class Bread:
             basis = vectors if basis is None else basis @ vectors
             if basis.shape[1] in (0, size):
                 return basis
+
+
+def _scaled_columns(vectors: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return each column's largest magnitude, the columns in that unit, and their squares' sums."""
+    size = np.maximum(vectors.max(axis=0, initial=1e-300), -vectors.min(axis=0, initial=0))
+    unit = vectors / size
+    return size, unit, np.einsum("ij,ij->j", unit, unit)
 
 
 def _product(a: Floats, b: Floats) -> Floats:

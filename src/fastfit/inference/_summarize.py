@@ -144,22 +144,29 @@ def summarize(
 
     statistics = {"rows": rows, "residual_df": rows - parameters} | fit.statistics(parameters)
     degrees = rows - parameters if fit.test == "t" else None
+    factor, most_terms = rows / (rows - parameters) if cov_type == "HC1" else 1.0, math.inf
     if ways:
         count = statistics["clusters"] = least_count(ways, data.weights)
         free = rank + (absorbed.parameter_count(ways) if absorbed else 0)
         factor, degrees = (rows - 1) / (rows - free) * count / (count - 1), count - 1
-        covariance = _sandwich(
-            bread, list(map(bread.meat, ways)), ways, factor, decrement, absorbed
-        )
-        covariance = covariance._replace(most_terms=count - 1 if len(ways) == 1 else math.inf)
-    elif cov_type == "classical":
-        covariance = Covariance(bread.root, None, fit.dispersion(parameters))
-    else:
-        meat = _meat(bread, cov_type, lags, series)
-        factor = rows / (rows - parameters) if cov_type == "HC1" else 1.0
-        covariance = _sandwich(bread, [meat], [], factor, decrement, absorbed)
+        most_terms = count - 1 if len(ways) == 1 else math.inf
 
     listed = listed_coefficients(fitted, data, absorbed.listed if absorbed else None)
+    columns = listed.columns + bread.absorbed
+    aliased = bread.aliased[columns]
+    while True:
+        if cov_type == "classical":
+            covariance = Covariance(bread.root, None, fit.dispersion(parameters))
+        else:
+            meats = list(map(bread.meat, ways)) or [_meat(bread, cov_type, lags, series)]
+            covariance = _sandwich(bread, meats, ways, factor, decrement, absorbed)
+        root = covariance.root.take(columns, axis=1)
+        covariance = covariance._replace(root=root, most_terms=most_terms)
+        stderr = np.where(aliased, np.nan, covariance.errors())
+        if not bread.has_lost_digits(covariance, stderr, ~aliased):
+            break
+        bread.whiten_rows()
+
     newey_west = f"{'panel ' if series else ''}Newey-West ({lags} lags)"
     errors = {"cluster": "clustered", "HAC": newey_west}.get(cov_type, cov_type)
     method = f"{fit.name}, {errors} standard errors, {'z' if degrees is None else 't'} tests"
@@ -174,16 +181,15 @@ def summarize(
             explained = bread.explained_squares(listed.values)
             total = explained + fit.residual_squares
             statistics["within_r2"] = explained / total if total else math.nan
-    columns = listed.columns + bread.absorbed
     has_intervals = not absorbed and fit.probabilities is None
     basis = _Basis(
-        covariance._replace(root=covariance.root.take(columns, axis=1)),
+        covariance,
         Distribution(degrees),
         listed.groups,
         fitted if has_intervals else None,
         bread.dependencies() if has_intervals else (),
     )
-    summary = summary_of(listed, bread.aliased[columns], basis, level, method, statistics)
+    summary = summary_of(listed, stderr, aliased, basis, level, method, statistics)
     _warn_of_unknown_errors(summary, bread, covariance, bool(ways))
     return summary
 

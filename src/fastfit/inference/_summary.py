@@ -207,13 +207,14 @@ class Summary(ShownAsFrame):
 
 def summary_of(
     listed: Coefficients,
+    stderr: Floats,
     aliased: Array,
     basis: _Basis,
     level: float,
     method: str,
     statistics: dict[str, float],
 ) -> Summary:
-    coef, stderr = listed.values, np.where(aliased, np.nan, basis.covariance.errors())
+    coef = listed.values
     with np.errstate(divide="ignore", invalid="ignore"):
         statistic = coef / stderr
     margin = basis.distribution.critical(level) * stderr
