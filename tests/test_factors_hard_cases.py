@@ -69,3 +69,15 @@ def test_huber_with_levels_whose_rows_are_all_outliers(rng):
     # The ridge's pull on such a level is about 1e-4.
     assert abs(slopes @ X - model.alpha * model.coef_)[1:].max() < 1e-6
     assert np.square(slopes).mean() == pytest.approx(1, rel=1e-6)
+
+
+def test_lad_on_ratings_where_most_residuals_tie(rng):
+    """Iterative solves that are too loose leave the dual infeasible, and the fit never ends."""
+    users, items = rng.integers(0, 1000, 20_000), (700 * rng.uniform(size=20_000) ** 2).astype(int)
+    effects = 0.3 * rng.normal(size=1000)[users] + 0.5 * rng.normal(size=700)[items]
+    y = (effects + 1.2 * rng.normal(size=20_000)).round().clip(-2, 2)
+    X = stacked([factor(users, reference=True), factor(items, reference=True)])
+    model = fastfit.LADRegressor().fit(X, y)
+    assert model.n_iter_ < 20
+    total = abs(y - model.predict(X)).sum()
+    assert total == pytest.approx(round(total), abs=1e-5)  # Two factors' vertices are whole.
