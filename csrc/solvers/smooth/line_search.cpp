@@ -8,12 +8,18 @@ namespace fastfit {
 namespace {
 
 // The secant of the slopes is exact for a parabola, and the crossing of the tangents for a kink.
+// Past the start, a low end has kept nearly all of the start's slope. The secant would then creep,
+// so the function is taken for a straight line that runs into a parabola, as Huber's loss is.
 double interpolate(const Trial& low, const Trial& high, double noise) {
   const double width = high.step - low.step;
   const double turn = high.slope - low.slope;
   double share = -low.slope / turn;
   if (turn * width > 100 * noise) {
-    share = std::min(share, (high.slope - (high.value - low.value) / width) / turn);
+    const double crossing = (high.slope - (high.value - low.value) / width) / turn;
+    const double straight = 2 * crossing - 1;
+    const double bent = straight > 0 ? straight + (1 - straight) * share : crossing;
+    // An exponential looks straight almost to the end, so this is no bolder than bisection.
+    share = low.step > 0 ? std::min(bent, 0.5) : std::min(share, crossing);
   }
   return low.step + width * (share > 0 ? std::clamp(share, 0.01, 0.9) : 0.1);
 }
