@@ -14,6 +14,7 @@ from table_support import command, scored, write
 import fastfit
 from fastfit import _fastfit_core as core
 from fastfit._table.files.csv_file import CsvFile
+from fastfit._table.files.options import ReadOptions
 
 pytestmark = pytest.mark.usefixtures("_in_a_folder")
 
@@ -61,6 +62,14 @@ def test_a_stream_without_room_on_disk_reads_again(fault, counts, reads, monkeyp
     assert command(f"{POISSON} --stream --skip-footer 0")[0]["rows"] == 300
     counts()
     assert len(reads) > 3
+
+
+def test_long_texts_make_short_batches(monkeypatch):
+    monkeypatch.setattr("fastfit._table.files.csv_file._BATCH_CHARACTERS", 5000)
+    write("t.csv", "x,review\n" + f"1,{'word ' * 200}\n" * 100)
+    sizes = [len(frame) for frame in CsvFile(Path("t.csv"), ReadOptions(), {}, ["x"]).frames([0])]
+    assert sum(sizes) == 100
+    assert max(sizes) == 5
 
 
 def test_a_stream_leaves_no_file(counts, monkeypatch):

@@ -36,6 +36,7 @@ _SAMPLE_ROWS = 1000
 # Polars' own batches have about 3 MB of text, and Python's work on each would take as long as
 # reading it.
 _BATCH_CELLS = 1_000_000
+_BATCH_CHARACTERS = 20_000_000  # As many cells of numbers have these. Long texts make fewer rows.
 _OPEN_QUOTE = re.compile(rf'(?:^|[{_SEPARATORS}])"(?:[^"]|"")*\Z')
 
 
@@ -142,8 +143,9 @@ class CsvFile(TableFile):
         return [j for j in positions if j < len(self.names) and is_plain(j)]
 
     def _batches_of(self, scan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-        rows = _BATCH_CELLS // max(self._width, 1) + 1
-        return scan.collect_batches(chunk_size=rows, engine="streaming")
+        characters = sum(map(len, map("".join, self._sample))) // max(len(self._sample), 1)
+        rows = min(_BATCH_CELLS // max(self._width, 1), _BATCH_CHARACTERS // max(characters, 1))
+        return scan.collect_batches(chunk_size=rows + 1, engine="streaming")
 
     def _scan_with(self, floats: Collection[int]) -> pl.LazyFrame:
         """Take all columns, which is what tells an empty row from one with missing features."""
