@@ -179,3 +179,8 @@ def test_errors_name_the_record_and_the_field(table):
 def test_a_fit_to_records_asks_for_a_frame(fit):
     with pytest.raises(TypeError, match=r"list of dicts.*Fit to a frame"):
         fit([{"a": 1.0}, {"a": 2.0}], [0, 1])
+
+
+def test_a_column_of_dicts_is_not_taken_for_records():
+    with pytest.raises(TypeError, match="row 0, column 'a' that is no number"):
+        Ridge().fit(pd.DataFrame({"a": [{"b": 1.0}, {"b": 2.0}]}), [0, 1])

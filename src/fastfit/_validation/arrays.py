@@ -105,7 +105,7 @@ def _objects_to_floats(cells: Array, name: str, column: str | None) -> Array:
         if isinstance(cell, refused):
             kind = "text" if isinstance(cell, str | bytes) else f"a {type(cell).__name__} value"
             raise ValueError(f"{name} must hold real numbers, but has {kind} at {where}: {cell!r}.")
-        if name == "X" and cells.ndim == 1 and isinstance(cell, Mapping):
+        if name == "X" and column is None and cells.ndim == 1 and isinstance(cell, Mapping):
             raise TypeError(
                 "X is a list of dicts, which only a fitted model reads. Fit to a frame, such as "
                 "pandas.DataFrame(X)."
