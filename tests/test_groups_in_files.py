@@ -1,6 +1,7 @@
 """Fits of groups in model files, in `score_file` and on the command line."""
 
 import copy
+import itertools
 import json
 import pickle
 from pathlib import Path
@@ -52,6 +53,26 @@ def test_stored_fits_open_whole(suffix):
     fits = load(path) if suffix == "json" else pickle.loads(path.read_bytes())
     pd.testing.assert_frame_equal(fits.to_frame(), fresh.to_frame())
     assert_allclose(fits.predict(STORES, STORES), fresh.predict(STORES, STORES))
+
+
+def test_levels_that_a_group_lacks_take_little_room(rng):
+    groups = np.arange(3000) // 30
+    X = pd.DataFrame({"x": rng.normal(size=3000), "item": [f"item {k // 6}" for k in range(3000)]})
+    fits = fit_groups(fastfit.LinearRegression(), X, rng.normal(size=3000), groups)
+    save(fits, "m.json")
+    loaded = load("m.json")
+    for name in ("coef", "stderr", "intercept"):
+        assert_array_equal(getattr(loaded, name), getattr(fits, name), strict=True)
+    assert_array_equal(loaded.predict(X, groups), fits.predict(X, groups))
+    assert Path("m.json").stat().st_size < 3 * fits.coef.size
+
+    document = json.loads(Path("m.json").read_text())
+    parts = document["groups"]["coef"]["masked"]
+    for name, other in itertools.permutations(parts, 2):
+        document["groups"]["coef"]["masked"] = parts | {name: parts[other]}
+        Path("m.json").write_text(json.dumps(document))
+        with pytest.raises(ValueError, match="does not match its mask"):
+            load("m.json")
 
 
 def test_a_damaged_file_is_refused_or_still_scores():

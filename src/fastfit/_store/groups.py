@@ -32,8 +32,9 @@ def with_group_names(model: Any, names: str | Sequence[str]) -> GroupFits:
 def encode_groups(fits: GroupFits) -> dict[str, Any]:
     model = grouped_model(fits)
     fields = {"columns": model.key_names, "keys": list(map(_encode_keys, model.keys))}
-    fields |= {name: encode(getattr(fits, name)) for name in _ARRAYS}
-    return fields if model.own is None else fields | {"own": encode(model.own.state())}
+    # Most of the entries may be for levels that their group lacks.
+    fields |= {name: encode(getattr(fits, name), masks=True) for name in _ARRAYS}
+    return fields if model.own is None else fields | {"own": encode(model.own.state(), masks=True)}
 
 
 def decode_groups(section: Any) -> GroupFits:

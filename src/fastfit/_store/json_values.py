@@ -13,6 +13,7 @@ from fastfit.terms.stored_state import function_state, restored_function
 
 MOST_BYTES = 256 << 20
 _MOST_DEPTH = 16
+_LEAST_MASKED = 10_000  # A shorter array saves milliseconds by a mask, and is harder to read.
 _DTYPES = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)|str|object|datetime64\[\w{1,2}\]")
 _NOT_FINITE = {text: {"float": text} for text in ("nan", "inf", "-inf")}
 _JSON_TYPES: dict[str, set[type]] = {
@@ -22,8 +23,11 @@ _JSON_TYPES: dict[str, set[type]] = {
 }
 
 
-def encode(value: Any) -> Any:
-    """Raise TypeError for a value that is not plain data."""
+def encode(value: Any, masks: bool = False) -> Any:
+    """Raise TypeError for a value that is not plain data.
+
+    With `masks`, a long array that is mostly one number lists only the others.
+    """
     if isinstance(value, np.generic):
         return {"scalar": _encode_array(np.asarray(value))}
     if isinstance(value, float) and not math.isfinite(value):
@@ -38,12 +42,14 @@ def encode(value: Any) -> Any:
         return {"tuple": encode(list(value))}
     if isinstance(value, Mapping):
         if all(type(key) is str for key in value):
-            return {"dict": {key: encode(item) for key, item in value.items()}}
+            return {"dict": {key: encode(item, masks) for key, item in value.items()}}
         return {"pairs": [encode(list(pair)) for pair in value.items()]}
     if isinstance(value, Function):
         return {"function": encode(function_state(value))["dict"]}
     if hasattr(value, "__array__"):
-        return {"array": _encode_array(np.asarray(value))}
+        array = np.asarray(value)
+        masked = _encode_masked(array) if masks else None
+        return {"masked": masked} if masked else {"array": _encode_array(array)}
     raise TypeError(f"a {type(value).__name__} is not plain data")
 
 
@@ -70,9 +76,32 @@ def decode(value: Any, depth: int = 0) -> Any:
             return restored_function(decode({"dict": fields}, depth))
         case "array", dict(fields):
             return _decode_array(fields, depth)
+        case "masked", {"common": dict(common), "mask": dict(mask), "others": dict(others)}:
+            return _unmasked(*(_decode_array(own, depth) for own in (common, mask, others)))
         case "scalar", {"shape": []} as fields:
             return _decode_array(fields, depth)[()]
     raise ValueError("it has a value of no known kind")
+
+
+def _encode_masked(array: Array) -> dict[str, Any] | None:
+    if array.size < _LEAST_MASKED or array.dtype.kind not in "if":
+        return None
+    # A number that fills over half of the entries is their median.
+    common = np.partition(array, array.size // 2, axis=None)[array.size // 2]
+    mask = array == array if np.isnan(common) else array != common
+    if 2 * np.count_nonzero(mask) > array.size:
+        return None
+    parts = {"common": np.asarray(common), "mask": mask, "others": array[mask]}
+    return {name: _encode_array(part) for name, part in parts.items()}
+
+
+def _unmasked(common: Array, mask: Array, others: Array) -> Array:
+    are_numbers = common.dtype == others.dtype and common.dtype.kind in "if"
+    if not are_numbers or mask.dtype != bool or (common.shape, others.shape) != ((), (mask.sum(),)):
+        raise ValueError("a masked array does not match its mask")
+    array = np.full(mask.shape, common)
+    array[mask] = others
+    return array
 
 
 def _encode_array(array: Array) -> dict[str, Any]:
