@@ -34,6 +34,7 @@ class SchurSolver {
   // `tolerance` is the relative error that iterations may leave, in the matrix's own norm.
   void solve(std::span<double> v, double tolerance);
 
+  bool has_dense_factor() const { return factor_.cols() == pattern_.diagonal_from; }
   bool is_factored() const { return has_dense_factor() || has_band_; }
 
   // Makes a dense factor. Returns false if S has too many columns.
@@ -44,7 +45,6 @@ class SchurSolver {
 
   Range eliminated() const { return {pattern_.diagonal_from, pattern_.size()}; }
 
-  bool has_dense_factor() const { return factor_.cols() == pattern_.diagonal_from; }
   void make_preconditioner();
   Vector multiply_complement(const Vector& v) const;
   Vector precondition(Vector v) const;

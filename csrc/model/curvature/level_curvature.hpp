@@ -40,6 +40,10 @@ class LevelCurvature final : public Curvature {
   void solve(std::span<double> v) const override { solve(v, tolerance_); }
   void solve(std::span<double> v, double tolerance) const;
 
+  // As SchurSolver's.
+  bool has_dense_factor() const { return solver_.has_dense_factor(); }
+  void factor_whole() { solver_.factor_whole(); }
+
  private:
   const Coordinates& coordinates_;
   mutable SchurSolver solver_;

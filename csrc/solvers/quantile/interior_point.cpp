@@ -84,10 +84,10 @@ void InteriorPoint::solve_for_variables(const NormalEquations& equations, double
   // With 1e-3, fits take up to a third more steps. What a solve leaves is infeasibility in the
   // dual.
   constexpr double kTolerance = 1e-5;
-  equations(step.x, kTolerance);
+  equations.solve(step.x, kTolerance);
   step.fitted = program_.multiply(step.x);
   for_each_row([&](Index i) { step.low[i] -= q_[i] * step.fitted[i]; });
-  if (step.corrects && !program_.is_dense()) restore_feasibility(equations, step);
+  if (step.corrects && !equations.has_dense_factor()) restore_feasibility(equations, step);
 }
 
 // Where many rows tie, their huge weights can hide a residual from an iterative solve's own test.
@@ -98,7 +98,7 @@ void InteriorPoint::restore_feasibility(const NormalEquations& equations, Step& 
     for_each_row([&](Index i) { rhs_[i] = step.low[i] + (low_[i] - program_.below[i]); });
     Vector change = program_.project(rhs_);
     if (!(largest_magnitude(change) > allowed)) return;
-    equations(change, 1e-3);
+    equations.solve(change, 1e-3);
     const Vector fitted = program_.multiply(change);
     axpy(1, change, step.x);
     for_each_row([&](Index i) {
@@ -166,9 +166,11 @@ void InteriorPoint::predict_and_correct(const Solve& solve) {
 void InteriorPoint::iterate() {
   for_each_row([&](Index i) { q_[i] = 1 / (under_[i] / low_[i] + over_[i] / high_[i]); });
   if (unknowns_ == Unknowns::variables) {
-    const auto equations = program_.normal_equations(q_, 1e-14);
-    return predict_and_correct(
+    const NormalEquations equations(program_, q_, 1e-14, needs_dense_factor_);
+    predict_and_correct(
         [&](double target, Step& step) { solve_for_variables(equations, target, step); });
+    needs_dense_factor_ = equations.has_dense_factor();
+    return;
   }
   // A variable without a penalty is as free as a penalised one that is far from zero.
   Vector freedom(x_.size());

@@ -4,6 +4,7 @@
 
 #include "runtime/partition.hpp"
 #include "solvers/quantile/dual_equations.hpp"
+#include "solvers/quantile/normal_equations.hpp"
 #include "solvers/quantile/pinball_program.hpp"
 #include "solvers/solver.hpp"
 
@@ -68,7 +69,8 @@ class InteriorPoint {
   Vector over_;
   Vector q_;  // The weights of the normal equations.
   Vector rhs_;
-  Step step_;  // Kept for its memory.
+  Step step_;                        // Kept for its memory.
+  bool needs_dense_factor_ = false;  // Iterations only get slower as the weights spread.
   double count_ = 0;
   double gap_ = 0;
 };

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <memory>
 #include <utility>
 
 #include "design/passes/gram.hpp"
 #include "design/passes/products.hpp"
-#include "model/curvature/level_curvature.hpp"
 #include "moments/normal_factor.hpp"
 #include "moments/row_products.hpp"
 
@@ -87,21 +85,6 @@ Matrix PinballProgram::gram(const Vector& weights, Index every) const {
       result(std::min(j, replaced.variable), std::max(j, replaced.variable)) = products[j];
   }
   return result;
-}
-
-NormalEquations PinballProgram::normal_equations(const Vector& weights, double jitter) const {
-  if (is_dense_) {
-    return [factor = DenseCurvature(gram(weights), jitter)](std::span<double> v, double) {
-      factor.solve(v);
-    };
-  }
-  Vector ridge(size());
-  for (Index k = 0; k < std::ssize(penalised_); ++k)
-    ridge[penalised_[k]] = weights[data_.rows() + k];
-  const auto levels = std::make_shared<LevelCurvature>(
-      coordinates_, data_.x.sparse_gram(coordinates_.scaling(), weights), ridge,
-      LevelCurvature::Accuracy{jitter, 0});
-  return [levels](std::span<double> v, double tolerance) { levels->solve(v, tolerance); };
 }
 
 Matrix PinballProgram::row_products(const Vector& weights) const {

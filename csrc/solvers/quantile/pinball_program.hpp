@@ -3,18 +3,12 @@
 // then a row e_j with y = 0 for each variable that has an L1 penalty.
 #pragma once
 
-#include <functional>
-#include <span>
 #include <vector>
 
 #include "model/coordinates.hpp"
 #include "model/families/family.hpp"
 
 namespace fastfit {
-
-// Overwrites a right-hand side with its solution. An iterative method may leave the relative error
-// `tolerance`, in the matrix's own norm.
-using NormalEquations = std::function<void(std::span<double> v, double tolerance)>;
 
 // Keeps references. The dataset's targets are y and any offset; costs sum to a mean loss. Unless
 // the program `is_dense`, nothing may be square in its size: no gram() and no replace().
@@ -23,6 +17,8 @@ class PinballProgram {
   PinballProgram(const Dataset& data, const Coordinates& coordinates, const Vector& l1,
                  Pinball slopes, bool is_dense = true);
 
+  const Design& x() const { return data_.x; }
+  const Coordinates& coordinates() const { return coordinates_; }
   Index rows() const { return std::ssize(y); }
   Index data_rows() const { return data_.rows(); }
   Index size() const { return coordinates_.size(); }
@@ -34,8 +30,6 @@ class PinballProgram {
   Vector project(const Vector& d) const;
   // `every` is a RowSample's, and must be 1 once a variable has been replaced.
   Matrix gram(const Vector& weights, Index every = 1) const;
-  // That matrix with its diagonal raised by the share `jitter`, to solve with.
-  NormalEquations normal_equations(const Vector& weights, double jitter) const;
   // Σ weight·a·aᵀ over the variables' columns a in the data's rows, as an upper triangle. It is
   // zero in rows without cost. No variable has been replaced.
   Matrix row_products(const Vector& weights) const;

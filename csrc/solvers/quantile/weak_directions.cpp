@@ -8,6 +8,7 @@
 #include "linalg/cholesky.hpp"
 #include "linalg/triangular.hpp"
 #include "runtime/interrupt.hpp"
+#include "solvers/quantile/normal_equations.hpp"
 #include "solvers/solver.hpp"
 
 namespace fastfit {
@@ -47,9 +48,7 @@ bool sample_is_independent(const PinballProgram& program, const Vector& weights)
 class DirectionSearch {
  public:
   DirectionSearch(const PinballProgram& program, const Vector& weights)
-      : program_(program),
-        weights_(weights),
-        equations_(program.normal_equations(weights, kJitter)) {}
+      : program_(program), weights_(weights), equations_(program, weights, kJitter) {}
 
   // Of unit length, if there is one.
   std::optional<Vector> find() const {
@@ -80,7 +79,7 @@ class DirectionSearch {
     Vector image = program_.multiply(v);
     for (Index i = 0; i < program_.rows(); ++i) image[i] *= weights_[i];
     Vector part = program_.project(image);
-    equations_(part, kTolerance);
+    equations_.solve(part, kTolerance);
     return part;
   }
 
