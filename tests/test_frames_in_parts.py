@@ -186,6 +186,48 @@ def test_many_levels_take_few_passes(rng, model):
     assert len(passes) < (120 if isinstance(model, fastfit.HuberRegressor) else 30)
 
 
+def rare_levels(rng, rows, levels):
+    """Many levels have a row or two, and those are often all outliers."""
+    X = pd.DataFrame({"x": rng.standard_normal(rows)})
+    y = X.x.to_numpy() + rng.standard_t(2, rows)
+    for name, count in (("shop", levels), ("town", 20)):
+        odds = 1 / np.arange(1, count + 1)
+        codes = rng.choice(count, rows, p=odds / odds.sum())
+        X[name], y = codes.astype(str), y + rng.standard_normal(count)[codes]
+    return X, y
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+@pytest.mark.parametrize(("rows", "levels"), [(600, 150), (4000, 800), (12_000, 2500)])
+def test_huber_takes_few_passes_over_rare_levels(rng, rows, levels, is_weighted):
+    X, y = rare_levels(rng, rows, levels)
+    weights = rng.integers(0, 4, rows) if is_weighted else np.ones(rows)
+    batches, passes = [(X[k::3], y[k::3], weights[k::3]) for k in range(3)], []
+    found = fit_stream(fastfit.HuberRegressor(), lambda: passes.append(1) or batches)
+    assert len(passes) < 100
+    slopes = np.clip((y - found.predict(X)) / found.scale_, -found.epsilon, found.epsilon)
+    assert np.average(slopes**2, weights=weights) == pytest.approx(1, rel=1e-6)
+    pulls = pd.Series(weights * slopes)
+    by_level = (pulls.groupby(f"{name}=" + X[name]).sum() for name in ("shop", "town"))
+    sums = pd.concat([pd.Series({"x": pulls @ X.x}), *by_level])
+    gradient = sums[found.feature_names_in_] - found.alpha * found.coef_
+    assert_allclose(gradient / rows, 0, atol=1e-8)
+
+
+def test_huber_passes_over_rare_levels_pickle(rng, monkeypatch):
+    X, y = rare_levels(rng, 600, 150)
+    batches = [(X[k::3], y[k::3]) for k in range(3)]
+    expected, sum_part = fit_stream(fastfit.HuberRegressor(), lambda: batches), core.sum_part
+
+    def sent(value):
+        return pickle.loads(pickle.dumps(value))
+
+    monkeypatch.setattr(
+        core, "sum_part", lambda part, weight, request: sent(sum_part(part, weight, sent(request)))
+    )
+    assert_array_equal(fit_stream(fastfit.HuberRegressor(), lambda: batches).coef_, expected.coef_)
+
+
 @pytest.mark.parametrize("model", [LinearRegression(), LogisticRegression()], ids=repr)
 def test_many_levels_with_dask(rng, model):
     X, y = sorted_table(rng, model, 10_000, 1600)

@@ -7,35 +7,43 @@
 namespace fastfit {
 namespace {
 
-using WantedState = std::tuple<int, std::vector<Index>, double, Index, Index, double>;
+using WantedState =
+    std::tuple<int, std::vector<Index>, double, Index, Index, double, Doubles, Doubles>;
 using RequestState = std::tuple<std::string, FamilyName::Parameters, Index, double, Doubles,
                                 Doubles, Doubles, WantedState>;
 
 RequestState request_state(const PassRequest& request) {
-  const auto& [extra, columns, least_curvature, outputs, imbalance] = request.wanted;
-  return {
-      request.family.name,
-      request.family.parameters,
-      request.rows,
-      request.y_shift,
-      summary_rows(request.summary),
-      to_array(request.ridge_variance),
-      to_array(request.point),
-      {static_cast<int>(extra), columns, least_curvature, outputs.begin, outputs.end, imbalance}};
+  const auto& [extra, columns, least_curvature, outputs, imbalance, gradient, bent] =
+      request.wanted;
+  return {request.family.name,
+          request.family.parameters,
+          request.rows,
+          request.y_shift,
+          summary_rows(request.summary),
+          to_array(request.ridge_variance),
+          to_array(request.point),
+          {static_cast<int>(extra), columns, least_curvature, outputs.begin, outputs.end, imbalance,
+           to_array(gradient), to_array(bent)}};
 }
 
 PassRequest read_request(const RequestState& state) {
   const auto& [name, parameters, rows, y_shift, summary, ridge_variance, point, wanted] = state;
-  const auto& [extra, columns, least_curvature, first_output, end_output, imbalance] = wanted;
+  const auto& [extra, columns, least_curvature, first_output, end_output, imbalance, gradient,
+               bent] = wanted;
   const Index ones = summary.size() / 4 - 2;  // Parts have one target.
-  return {
-      {name, parameters},
-      rows,
-      y_shift,
-      read_summary(summary, ones),
-      copy_vector(ridge_variance),
-      copy_vector(point),
-      {static_cast<Extra>(extra), columns, least_curvature, {first_output, end_output}, imbalance}};
+  return {{name, parameters},
+          rows,
+          y_shift,
+          read_summary(summary, ones),
+          copy_vector(ridge_variance),
+          copy_vector(point),
+          {static_cast<Extra>(extra),
+           columns,
+           least_curvature,
+           {first_output, end_output},
+           imbalance,
+           copy_vector(gradient),
+           copy_vector(bent)}};
 }
 
 template <class T>
@@ -70,19 +78,26 @@ SparseGram read_gram(const GramState& state) {
   return gram;
 }
 
-using SumsState = std::tuple<Doubles, double, double, Doubles, std::vector<GramState>>;
+using SumsState =
+    std::tuple<Doubles, double, double, Doubles, std::vector<GramState>, Doubles, Doubles>;
 
 SumsState sums_state(const PassSums& found) {
   std::vector<GramState> blocks;
   blocks.reserve(found.blocks.size());
   for (const SparseGram& block : found.blocks) blocks.push_back(gram_state(block));
-  return {to_array(found.sums), found.extremes.worst_loss, found.extremes.least_curvature,
-          to_array(found.root), blocks};
+  return {to_array(found.sums),
+          found.extremes.worst_loss,
+          found.extremes.least_curvature,
+          to_array(found.root),
+          blocks,
+          to_array(found.bent),
+          to_array(found.stopping_ridge)};
 }
 
 PassSums read_sums(const SumsState& state) {
-  const auto& [sums, worst_loss, least_curvature, root, blocks] = state;
-  PassSums found{copy_vector(sums), {worst_loss, least_curvature}, copy_matrix(root), {}};
+  const auto& [sums, worst_loss, least_curvature, root, blocks, bent, stopping_ridge] = state;
+  PassSums found{copy_vector(sums), {worst_loss, least_curvature}, copy_matrix(root), {},
+                 copy_vector(bent), copy_vector(stopping_ridge)};
   for (const GramState& block : blocks) found.blocks.push_back(read_gram(block));
   return found;
 }

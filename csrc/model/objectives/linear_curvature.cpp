@@ -23,28 +23,33 @@ double straight_curvature(double residual, double slope, double driving_slope) {
 // to 90 steps with this share, up to twice as many with 1, and hundreds with none.
 constexpr double kDrivingShare = 0.01;
 
+void find_straight_rows(const LossBlock& block, const double* weights, StraightRow* straight) {
+  for (Index i = 0; i < block.rows; ++i) {
+    const double distance = std::abs(block.y[i] - block.z[i]) - std::abs(block.gradient[i]);
+    straight[i] = {block.gradient[i], block.curvature[i] < 1 ? distance : 0};
+    if (weights && weights[i] == 0) straight[i].distance = INFINITY;
+  }
+}
+
 // Of one output, times the rows' weights. Any `straight` gets an entry for each row.
 void weigh_curvatures(const LinearObjective& objective, std::span<const double> point, Index output,
                       bool is_probability, double driving_slope, Vector& weighted,
                       StraightRow* straight = nullptr) {
-  objective.scan(
-      point, {{0, objective.rows()}},
-      [&](Index place, const LossBlock& block, const double* weights) {
-        const double* found = block.curvature + output * block.stride;
-        for (Index i = 0; i < block.rows; ++i) {
-          const double weight = weights ? weights[i] : 1;
-          double curvature = found[i] * (is_probability ? 1 - found[i] : 1);
-          if (driving_slope > 0) {
-            curvature = std::max(curvature, straight_curvature(block.y[i] - block.z[i],
-                                                               block.gradient[i], driving_slope));
-          }
-          weighted[place + i] = weight > 0 ? weight * curvature : 0;
-        }
-        for (Index i = 0; straight && i < block.rows; ++i) {
-          const double distance = std::abs(block.y[i] - block.z[i]) - std::abs(block.gradient[i]);
-          straight[place + i] = {block.gradient[i], found[i] < 1 ? distance : 0};
-        }
-      });
+  objective.scan(point, {{0, objective.rows()}},
+                 [&](Index place, const LossBlock& block, const double* weights) {
+                   const double* found = block.curvature + output * block.stride;
+                   for (Index i = 0; i < block.rows; ++i) {
+                     const double weight = weights ? weights[i] : 1;
+                     double curvature = found[i] * (is_probability ? 1 - found[i] : 1);
+                     if (driving_slope > 0) {
+                       curvature = std::max(
+                           curvature, straight_curvature(block.y[i] - block.z[i], block.gradient[i],
+                                                         driving_slope));
+                     }
+                     weighted[place + i] = weight > 0 ? weight * curvature : 0;
+                   }
+                   if (straight) find_straight_rows(block, weights, straight + place);
+                 });
 }
 
 // For each output, with the rows' weights. They are zero where those are.
@@ -121,6 +126,25 @@ std::vector<SparseGram> LinearObjective::sparse_hessians(std::span<const double>
   return blocks;
 }
 
+Vector LinearObjective::bent_columns(std::span<const double> point) const {
+  Buffer<StraightRow> straight(rows());
+  scan(point, {{0, rows()}}, [&](Index place, const LossBlock& block, const double* weights) {
+    find_straight_rows(block, weights, &straight[place]);
+  });
+  return fastfit::bent_columns(data_, straight);
+}
+
+SparseGram LinearObjective::hessian_with_stops(std::span<const double> point,
+                                               std::span<const double> gradient, double imbalance,
+                                               Vector bent, std::span<double> ridge) const {
+  Vector weighted(padded(rows()));
+  Buffer<StraightRow> straight(rows());
+  weigh_curvatures(*this, point, 0, false, kDrivingShare * imbalance, weighted, straight.data());
+  if (bent.empty()) bent = fastfit::bent_columns(data_, straight);
+  stop_flat_levels(data_, coordinates_, straight, bent, gradient, weighted, ridge);
+  return mean_gram(weighted);
+}
+
 double LinearObjective::duality_gap(std::span<const double> point, std::span<const double> gradient,
                                     std::span<const double> ridge) const {
   if (!suits_row_curvature(data_, coordinates_.outputs())) return INFINITY;
@@ -142,14 +166,9 @@ std::unique_ptr<Curvature> LinearObjective::curvature(std::span<const double> po
     if (family_.traits.saturates) bound_steps(data_, coordinates_, blocks, gradient, bounding);
     return curvature_of_blocks(coordinates_, std::move(blocks), bounding);
   };
-  if (outputs == 1 && family_.traits.of_residual && !family_.traits.is_quadratic) {
-    Vector weighted(padded(rows()));
-    Buffer<StraightRow> straight(rows());
-    weigh_curvatures(*this, point, 0, false, kDrivingShare * imbalance(gradient), weighted,
-                     straight.data());
-    stop_flat_levels(data_, coordinates_, straight, gradient, weighted, bounding);
+  if (has_straight_parts(family_.traits)) {
     std::vector<SparseGram> blocks;
-    blocks.push_back(mean_gram(weighted));
+    blocks.push_back(hessian_with_stops(point, gradient, imbalance(gradient), {}, bounding));
     return curvature_of(std::move(blocks));
   }
   if (outputs == 1) return curvature_of(sparse_hessians(point, {0, 1}, imbalance(gradient)));

@@ -41,6 +41,13 @@ class LinearObjective final : public Objective {
   double output_blocks_cost(Index every) const override;
   CurvatureCost curvature_cost(Index every) const override;
 
+  // The next two are for a loss with straight parts, and are explained in flat_levels.hpp.
+  Vector bent_columns(std::span<const double> point) const;
+  // A sparse Hessian, with `ridge` raised for the flat levels. `bent` is empty unless these rows
+  // are only a part.
+  SparseGram hessian_with_stops(std::span<const double> point, std::span<const double> gradient,
+                                double imbalance, Vector bent, std::span<double> ridge) const;
+
   // Calls visit(place, block, weights) from any thread, with the unweighted losses of the sample's
   // rows from position `place` on. Weights may be null.
   using Visit = std::function<void(Index, const LossBlock&, const double*)>;

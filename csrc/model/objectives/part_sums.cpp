@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <stdexcept>
 #include <utility>
 
 #include "linalg/qr.hpp"
+#include "model/curvature/flat_levels.hpp"
 #include "model/curvature/level_curvature.hpp"
 #include "model/families/family_registry.hpp"
 #include "model/objectives/linear_objective.hpp"
@@ -18,6 +20,11 @@ constexpr Index kGradientAt = 3;  // In PassSums::sums.
 
 void check_shape(bool is_right) {
   if (!is_right) throw std::invalid_argument("the parts' sums have the wrong shape");
+}
+
+void keep_larger(std::span<const double> other, std::span<double> kept) {
+  check_shape(other.size() == kept.size());
+  for (Index j = 0; j < std::ssize(kept); ++j) kept[j] = std::max(kept[j], other[j]);
 }
 
 class SummedObjective final : public Objective {
@@ -45,6 +52,8 @@ class SummedObjective final : public Objective {
   std::unique_ptr<Curvature> curvature(std::span<const double> point, Index every,
                                        std::span<const double> ridge,
                                        std::span<const double> gradient) const override {
+    if (may_have_flat_levels() && (eliminates_levels() || has_flat_level(point)))
+      return curvature_with_stops(point, ridge, gradient);
     if (!eliminates_levels()) return Objective::curvature(point, every, ridge, gradient);
     auto blocks = sparse_hessians(point, {0, coordinates_.outputs()}, imbalance(gradient));
     Vector bounding(ridge.begin(), ridge.end());
@@ -95,6 +104,36 @@ class SummedObjective final : public Objective {
   }
 
  private:
+  bool may_have_flat_levels() const {
+    return shape_.levels() > 0 && has_straight_parts(family_.traits);
+  }
+
+  // The point's own pass has found them, as a rule.
+  const Vector& bent_columns(std::span<const double> point) const {
+    const Vector& bent = pass(point, {}).bent;
+    check_shape(std::ssize(bent) == coordinates_.features());
+    return bent;
+  }
+
+  bool has_flat_level(std::span<const double> point) const {
+    const Vector& bent = bent_columns(point);
+    return std::ranges::any_of(std::views::iota(Index{0}, coordinates_.features()),
+                               [&](Index j) { return bent[j] == 0 && coordinates_.is_free(j); });
+  }
+
+  std::unique_ptr<Curvature> curvature_with_stops(std::span<const double> point,
+                                                  std::span<const double> ridge,
+                                                  std::span<const double> gradient) const {
+    PassSums& found = pass(point, {.extra = Extra::hessian_with_stops,
+                                   .outputs = {0, 1},
+                                   .imbalance = imbalance(gradient),
+                                   .gradient = {gradient.begin(), gradient.end()},
+                                   .bent = bent_columns(point)});
+    check_shape(found.blocks.size() == 1);
+    keep_larger(ridge, found.stopping_ridge);
+    return curvature_of_blocks(coordinates_, std::move(found.blocks), found.stopping_ridge);
+  }
+
   // The Hessian's arithmetic, at 45 multiply-adds a nanosecond, over the cost of reading.
   double gram_share() const {
     const Index grams =
@@ -107,6 +146,8 @@ class SummedObjective final : public Objective {
   bool eliminates_levels() const {
     constexpr Index kMostDense = 1500;
     const bool mostly_levels = 2 * shape_.levels() > shape_.features();
+    // Flat levels come and go with each step, so an old Hessian is of little use.
+    if (mostly_levels && may_have_flat_levels() && !hessian_in_every_pass()) return true;
     return shape_.levels() > 0 &&
            coordinates_.size() > (mostly_levels ? kMostDense : kMostSchurColumns);
   }
@@ -159,6 +200,8 @@ void PassSums::merge(const PassSums& other) {
               blocks.size() == other.blocks.size());
   axpy(1, other.sums, sums);
   extremes.merge(other.extremes);
+  keep_larger(other.bent, bent);
+  keep_larger(other.stopping_ridge, stopping_ridge);
   for (Index k = 0; k < std::ssize(blocks); ++k) blocks[k].add(other.blocks[k]);
   QrAccumulator both(root.cols());
   both.update(root);
@@ -196,6 +239,7 @@ PassSums sum_part(const Dataset& part, double weight, const PassRequest& request
   Matrix root;
   Extremes extremes;
   std::vector<SparseGram> blocks;
+  Vector stopping_ridge;
   const Wanted& wanted = request.wanted;
   switch (wanted.extra) {
     case Extra::nothing:
@@ -205,6 +249,13 @@ PassSums sum_part(const Dataset& part, double weight, const PassRequest& request
       break;
     case Extra::sparse_hessians:
       blocks = objective.sparse_hessians(point, wanted.outputs, wanted.imbalance);
+      break;
+    case Extra::hessian_with_stops:
+      check_shape(wanted.gradient.size() == point.size() &&
+                  std::ssize(wanted.bent) == part.features());
+      stopping_ridge.resize(point.size());
+      blocks.push_back(objective.hessian_with_stops(point, wanted.gradient, wanted.imbalance,
+                                                    wanted.bent, stopping_ridge));
       break;
     case Extra::extremes:
       extremes = objective.extremes(point);
@@ -222,7 +273,13 @@ PassSums sum_part(const Dataset& part, double weight, const PassRequest& request
   sums.insert(sums.end(), summed.values().begin(), summed.values().end());
   scale_by(weight, sums);
   scale_by(std::sqrt(weight), root.values());
-  return {std::move(sums), extremes, std::move(root), std::move(blocks)};
+  const bool may_be_flat = !part.x.factors().empty() && has_straight_parts(family->traits);
+  return {std::move(sums),
+          extremes,
+          std::move(root),
+          std::move(blocks),
+          may_be_flat ? objective.bent_columns(point) : Vector(),
+          std::move(stopping_ridge)};
 }
 
 }  // namespace fastfit

@@ -9,11 +9,12 @@
 
 namespace fastfit {
 
-// What a pass finds, beside the value and the gradient. Each is a method of Objective.
+// What a pass finds, beside the value and the gradient. Each is a method of LinearObjective.
 enum class Extra : std::uint8_t {
   nothing,
   hessian,
   sparse_hessians,
+  hessian_with_stops,
   extremes,
   gradient_products,
   hessian_root
@@ -26,6 +27,8 @@ struct Wanted {
   double least_curvature = 0;
   Range outputs = {};
   double imbalance = 0;
+  Vector gradient = {};
+  Vector bent = {};
 };
 
 // All that a part needs to know for one pass.
@@ -46,6 +49,9 @@ struct PassSums {
   Extremes extremes;
   Matrix root;                     // Any root of the Hessian, times √weight.
   std::vector<SparseGram> blocks;  // Over the weight of all parts.
+  // These two merge by their largest entries.
+  Vector bent = {};  // In every pass, where there are levels and the loss has straight parts.
+  Vector stopping_ridge = {};
 
   void merge(const PassSums& other);
 };
