@@ -1,7 +1,7 @@
 // The weighted Gram matrix of a pinball program's rows, to solve with.
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <span>
 
 #include "model/curvature/level_curvature.hpp"
@@ -23,8 +23,8 @@ class NormalEquations {
   bool has_dense_factor() const { return dense_ || levels_->has_dense_factor(); }
 
  private:
-  std::optional<DenseCurvature> dense_;
-  std::optional<LevelCurvature> levels_;
+  std::unique_ptr<DenseCurvature> dense_;
+  std::unique_ptr<LevelCurvature> levels_;
 };
 
 }  // namespace fastfit
