@@ -26,6 +26,7 @@ RIDGE = "fit t.csv --target y --model ridge --alpha 1 --out m.json"
 def reads(monkeypatch):
     """Cuts CSV files into small batches, and lists the passes over them."""
     monkeypatch.setattr("fastfit._table.files.csv_file._BATCH_CELLS", 200)
+    monkeypatch.setattr("fastfit._table.files.csv_file._LEAST_JOINED_BYTES", 200)
     monkeypatch.setattr("fastfit._table.files.csv_file._SAMPLE_ROWS", 50)
     passes, frames = [], CsvFile._frames
     monkeypatch.setattr(CsvFile, "_frames", lambda *a, **k: passes.append(1) or frames(*a, **k))
@@ -70,6 +71,30 @@ def test_long_texts_make_short_batches(monkeypatch):
     sizes = [len(frame) for frame in CsvFile(Path("t.csv"), ReadOptions(), {}, ["x"]).frames([0])]
     assert sum(sizes) == 100
     assert max(sizes) == 5
+
+
+def test_a_folders_files_are_not_all_read_ahead(monkeypatch):
+    """Each would hold its first batches in memory until its turn."""
+    Path("parts").mkdir()
+    for k in range(20):
+        write(f"parts/{k:02}.csv", "a,b\n" + "1,2\n" * 100)
+    events, batches_of, nonempty_rows = [], CsvFile._batches_of, CsvFile.nonempty_rows
+
+    def reading(file, scan):
+        def note(frame):
+            events.append(("read", file.path.stem))
+            return frame
+
+        return batches_of(file, scan.map_batches(note, streamable=True))
+
+    def scoring(file, frame):
+        events.extend([("scored", file.path.stem)] * bool(len(frame)))
+        return nonempty_rows(file, frame)
+
+    monkeypatch.setattr(CsvFile, "_batches_of", reading)
+    monkeypatch.setattr(CsvFile, "nonempty_rows", scoring)
+    assert len(scored("parts")) == 2000
+    assert events.index(("scored", "10")) < events.index(("read", "19"))
 
 
 def test_a_stream_leaves_no_file(counts, monkeypatch):

@@ -37,6 +37,7 @@ _SAMPLE_ROWS = 1000
 # reading it.
 _BATCH_CELLS = 1_000_000
 _BATCH_CHARACTERS = 20_000_000  # As many cells of numbers have these. Long texts make fewer rows.
+_LEAST_JOINED_BYTES = 10_000_000  # For files of 3 MB, a query to join batches adds a fifth.
 _OPEN_QUOTE = re.compile(rf'(?:^|[{_SEPARATORS}])"(?:[^"]|"")*\Z')
 
 
@@ -129,7 +130,7 @@ class CsvFile(TableFile):
             return self.scan(positions)
         numbers = [j for j in types if types[j] == pl.Float64]
         scan = self._scan_with(self._plain_at_first(numbers, notation))
-        if self.path.stat().st_size < _BATCH_CELLS:  # A query of its own would not be repaid.
+        if self.path.stat().st_size < _LEAST_JOINED_BYTES:
             return scan
         schema = scan.collect_schema()
         return pl.io.plugins.register_io_source(lambda *_: self._batches_of(scan), schema=schema)
@@ -145,7 +146,8 @@ class CsvFile(TableFile):
     def _batches_of(self, scan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
         characters = sum(map(len, map("".join, self._sample))) // max(len(self._sample), 1)
         rows = min(_BATCH_CELLS // max(self._width, 1), _BATCH_CHARACTERS // max(characters, 1))
-        return scan.collect_batches(chunk_size=rows + 1, engine="streaming")
+        # Polars opens the sources of all files at once, and each would otherwise read ahead.
+        return scan.collect_batches(chunk_size=rows + 1, lazy=True, engine="streaming")
 
     def _scan_with(self, floats: Collection[int]) -> pl.LazyFrame:
         """Take all columns, which is what tells an empty row from one with missing features."""
