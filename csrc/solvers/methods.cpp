@@ -1,5 +1,9 @@
 #include "solvers/methods.hpp"
 
+#include <algorithm>
+#include <utility>
+
+#include "model/curvature/factor_blocks.hpp"
 #include "solvers/quantile/quantile.hpp"
 #include "solvers/quantile/subgradient.hpp"
 #include "solvers/smooth/gradient_steps.hpp"
@@ -14,6 +18,24 @@ Result evaluate_only(const Problem& problem, Vector start, const Options& option
   Progress progress(options);
   progress.record(problem, problem.at(std::move(start)));
   return std::move(progress.result());
+}
+
+// Newton's last step goes far past tol, and steps on the factors' blocks do not. On a table of
+// loans under a weak ridge, they leave 2e-5 of the predictor wrong unless they gain two digits
+// more.
+Result past_tolerance(const Solver& solver, const Problem& problem, Vector start,
+                      const Options& options) {
+  const bool may_take_blocks = largest_magnitude(problem.penalty.ridge()) > 0 &&
+                               (problem.loss.is_quadratic || !problem.loss.of_residual);
+  Options tighter = options;
+  if (may_take_blocks && options.tol > 1e-12) {
+    tighter.tol = std::max(options.tol / 100, 1e-12);
+    tighter.prediction_tol *= tighter.tol / options.tol;
+  }
+  Result result = solver(problem, std::move(start), tighter);
+  if (may_take_blocks && result.stop == Stop::max_iter && result.optimality <= options.tol)
+    result.stop = Stop::converged;
+  return result;
 }
 
 }  // namespace
@@ -31,7 +53,10 @@ Method make_method(const std::string& name, const Source& source, const Plan& pl
       const Solver other = std::bind_front(quasi_newton, best);
       return {std::bind_front(truncated_newton, other, plan.most_products), 100};
     }
-    return {.solver = std::bind_front(quasi_newton, best),
+    Solver solver = std::bind_front(quasi_newton, best);
+    if (source.rows() && passes_for_factor_blocks(*source.rows()) > 0)
+      solver = std::bind_front(past_tolerance, std::move(solver));
+    return {.solver = std::move(solver),
             .stall_after = 100,
             .improve_start = std::bind_front(start_from_sample, best)};
   }

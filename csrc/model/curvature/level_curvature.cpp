@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
 #include <utility>
 
 #include "linalg/preconditioned_cg.hpp"
+#include "model/curvature/class_curvatures.hpp"
 
 namespace fastfit {
 namespace {
@@ -18,62 +18,6 @@ Vector ridge_by_column(const Coordinates& coordinates, std::span<const double> r
   if (coordinates.has_intercept()) found.back() = ridge[coordinates.features()];
   return found;
 }
-
-// A move that all classes share changes no probability. So only the ridge resists it, and the
-// classes' blocks are for the rest.
-class SparseClassBlocks final : public Curvature {
- public:
-  SparseClassBlocks(const Coordinates& coordinates, std::vector<SparseGram> blocks,
-                    std::span<const double> ridge)
-      : stride_(coordinates.stride()), classes_(std::ssize(blocks)), ridge_(mean_of(ridge)) {
-    // As a preconditioner, one digit is enough.
-    constexpr LevelCurvature::Accuracy kAccuracy{.jitter = 1e-13, .tolerance = 0.1};
-    for (Index k = 0; k < classes_; ++k) {
-      blocks_.emplace_back(coordinates, std::move(blocks[k]), ridge.subspan(k * stride_, stride_),
-                           kAccuracy);
-    }
-  }
-
-  Vector multiply(std::span<const double> v) const override {
-    Vector product(v.begin(), v.end());
-    const auto multiply_own = [](const LevelCurvature& block, std::span<double> own) {
-      std::ranges::copy(block.multiply(own), own.begin());
-    };
-    apply(multiply_own, [](double shared, double ridge) { return shared * ridge; }, product);
-    return product;
-  }
-
-  void solve(std::span<double> v) const override {
-    // Under a far weaker ridge, the shared part of a gradient would be only its rounding.
-    apply([](const LevelCurvature& block, std::span<double> own) { block.solve(own); },
-          [](double shared, double ridge) { return ridge > 1e-12 ? shared / ridge : 0; }, v);
-  }
-
- private:
-  Vector mean_of(std::span<const double> all) const {
-    Vector mean(stride_);
-    for (Index k = 0; k < classes_; ++k)
-      axpy(1.0 / classes_, all.subspan(k * stride_, stride_), mean);
-    return mean;
-  }
-
-  template <class ToOwn, class ToShared>
-  void apply(const ToOwn& to_own, const ToShared& to_shared, std::span<double> v) const {
-    const Vector shared = mean_of(v);
-    for (Index k = 0; k < classes_; ++k) {
-      axpy(-1, shared, v.subspan(k * stride_, stride_));
-      to_own(blocks_[k], v.subspan(k * stride_, stride_));
-    }
-    Vector change = mean_of(v);
-    for (Index j = 0; j < stride_; ++j) change[j] = to_shared(shared[j], ridge_[j]) - change[j];
-    for (Index k = 0; k < classes_; ++k) axpy(1, change, v.subspan(k * stride_, stride_));
-  }
-
-  Index stride_;
-  Index classes_;
-  Vector ridge_;
-  std::deque<LevelCurvature> blocks_;
-};
 
 }  // namespace
 
@@ -100,8 +44,17 @@ void bound_steps(const Shape& shape, const Coordinates& coordinates,
 std::unique_ptr<Curvature> curvature_of_blocks(const Coordinates& coordinates,
                                                std::vector<SparseGram> blocks,
                                                std::span<const double> ridge) {
-  if (blocks.size() > 1)
-    return std::make_unique<SparseClassBlocks>(coordinates, std::move(blocks), ridge);
+  if (blocks.size() > 1) {
+    // As a preconditioner, one digit is enough.
+    constexpr LevelCurvature::Accuracy kRough{.jitter = 1e-13, .tolerance = 0.1};
+    const Index stride = coordinates.stride();
+    std::vector<std::unique_ptr<Curvature>> own(blocks.size());
+    for (Index k = 0; k < std::ssize(blocks); ++k) {
+      own[k] = std::make_unique<LevelCurvature>(coordinates, std::move(blocks[k]),
+                                                ridge.subspan(k * stride, stride), kRough);
+    }
+    return std::make_unique<ClassCurvatures>(std::move(own), ridge);
+  }
   // Newton's method gains three digits a step at most.
   constexpr LevelCurvature::Accuracy kAccuracy{.jitter = 1e-13, .tolerance = 1e-3};
   return std::make_unique<LevelCurvature>(coordinates, std::move(blocks[0]), ridge, kAccuracy);

@@ -1,8 +1,10 @@
-// The form of a LinearObjective's Hessian: dense, by rows, or with the largest factor eliminated.
+// The form of a LinearObjective's Hessian: dense, by rows, by each factor's own block, or with the
+// largest factor eliminated.
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "model/curvature/factor_blocks.hpp"
 #include "model/curvature/flat_levels.hpp"
 #include "model/curvature/level_curvature.hpp"
 #include "model/curvature/row_curvature.hpp"
@@ -94,11 +96,30 @@ bool LinearObjective::eliminates_levels(Index every) const {
   return coordinates_.size() > kMostSchurColumns || level_curvature_cost() < hessian_cost(every);
 }
 
+// A solver asks for a new curvature where its steps gain too slowly for that price. Each time that
+// it does, the factors' blocks have served it badly. So their price rises fourfold, until it meets
+// that of the whole Hessian. There is no offer once that is made, or where the blocks do not suit.
+LinearObjective::BlocksOffer LinearObjective::offer_blocks(Index every) const {
+  constexpr double kFirstPasses = 3;
+  const LossTraits& loss = family_.traits;
+  if (solves_by_rows_ || (loss.of_residual && !loss.is_quadratic)) return {};
+  const double whole =
+      std::min(passes_for_factor_blocks(data_) * pass_cost(1), hessian_cost(every));
+  const double first = kFirstPasses * pass_cost(1);
+  const double price = first * std::pow(4, curvatures_made_);
+  if (whole < 4 * first || price >= 4 * whole) return {};
+  // They have no means to bound the steps of levels without curvature.
+  const Vector& ridge = coordinates_.units().ridge_variance;
+  if (ridge.empty() || !(std::ranges::min(ridge) > 0)) return {};
+  return {std::min(price, whole), price < whole};
+}
+
 CurvatureCost LinearObjective::curvature_cost(Index every) const {
   if (solves_by_rows_) {
     const double kernel = (1 + rows() / 45.0) * rows() * data_.x.row_cost();
     return {kernel + std::pow(rows() * coordinates_.outputs(), 3) / 100 + pass_cost(1)};
   }
+  if (const double cost = offer_blocks(every).price; cost > 0) return {cost};
   const bool is_wide = suits_row_curvature(data_, coordinates_.outputs());
   if (is_wide && coordinates_.size() > kMostSchurColumns) return {INFINITY};  // Too large to hold.
   if (!eliminates_levels(every)) return {hessian_cost(every)};
@@ -160,6 +181,16 @@ std::unique_ptr<Curvature> LinearObjective::curvature(std::span<const double> po
                                                       std::span<const double> gradient) const {
   const Index outputs = coordinates_.outputs();
   if (solves_by_rows_) return row_curvature(*this, data_, coordinates_, point, ridge);
+  const BlocksOffer offer = offer_blocks(every);
+  if (offer.price > 0) ++curvatures_made_;
+  if (offer.is_of_blocks) {
+    std::vector<Vector> weights(outputs, Vector(padded(rows())));
+    for (Index k = 0; k < outputs; ++k) {
+      weigh_curvatures(*this, point, k, outputs > 1, 0, weights[k]);
+      scale_by(1 / coordinates_.summary().weight, weights[k]);
+    }
+    return factor_blocks(data_.x, coordinates_, weights, ridge);
+  }
   if (!eliminates_levels(every)) return Objective::curvature(point, every, ridge, gradient);
   Vector bounding(ridge.begin(), ridge.end());
   const auto curvature_of = [&](std::vector<SparseGram> blocks) {

@@ -56,10 +56,15 @@ class LinearObjective final : public Objective {
  private:
   class Pass;
   struct Sums;
+  struct BlocksOffer {
+    double price = 0;  // Of the next curvature, or zero for no offer.
+    bool is_of_blocks = false;
+  };
 
   Partition chunks(const RowSample& sample) const;
   double gram_cost(Index every) const;
   double level_curvature_cost() const;
+  BlocksOffer offer_blocks(Index every) const;
   bool eliminates_levels(Index every) const;
   SparseGram mean_gram(const Vector& weights) const;
   Evaluation finish(const Sums& sums, double weight) const;
@@ -68,6 +73,7 @@ class LinearObjective final : public Objective {
   const Family& family_;
   Shift shift_;
   bool solves_by_rows_;
+  mutable int curvatures_made_ = 0;  // On such offers.
 };
 
 }  // namespace fastfit

@@ -59,7 +59,7 @@ CoordinateDescent::CoordinateDescent(const Dataset& data, const Coordinates& coo
     model_ = std::make_unique<GramDescent>(*objective_);
     bounded_model_ = bounded_model(*objective_, data, coordinates, traits_);
   } else if (plan.has_many_levels) {
-    model_ = std::make_unique<LevelDescent>(*objective_, data, coordinates, traits_);
+    model_ = std::make_unique<LevelDescent>(*objective_, data, coordinates, traits_, true);
   } else {
     model_ = std::make_unique<ColumnDescent>(data, coordinates, task.family);
   }

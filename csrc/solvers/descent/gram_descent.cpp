@@ -11,15 +11,15 @@
 
 namespace fastfit {
 
-bool GramDescent::in_support(Index j) const {
+bool GramModel::in_support(Index j) const {
   return hessian_(j, j) > 0 && (x_[j] != 0 || !penalty_->has_kink(j));
 }
 
-double GramDescent::slope(Index j) const {
+double GramModel::slope(Index j) const {
   return gradient_[j] + std::copysign(penalty_->l1()[j], x_[j]);
 }
 
-void GramDescent::move(Index j, double value) {
+void GramModel::move(Index j, double value) {
   const double change = value - x_[j];
   if (change == 0) return;
   axpy(change, hessian_.column(j), gradient_);
@@ -28,7 +28,7 @@ void GramDescent::move(Index j, double value) {
 }
 
 // Returns the largest violation that it met, and adds its multiply-adds to `work`.
-double GramDescent::sweep(double accuracy, double& work) {
+double GramModel::sweep(double accuracy, double& work) {
   double largest = 0;
   for (Index j = 0; j < std::ssize(x_); ++j) {
     const double violation = std::abs(penalty_->violation(j, x_[j], gradient_[j]));
@@ -42,7 +42,7 @@ double GramDescent::sweep(double accuracy, double& work) {
   return largest;
 }
 
-double GramDescent::factoring_work() const {
+double GramModel::factoring_work() const {
   double support = 0;
   double changes = 0;
   for (Index j = 0; j < std::ssize(x_); ++j) {
@@ -52,13 +52,13 @@ double GramDescent::factoring_work() const {
   return changes * support * (support / 4 + 50);
 }
 
-void GramDescent::forget_factor() {
+void GramModel::forget_factor() {
   factor_.clear();
   factored_.clear();
   is_factored_.assign(hessian_.cols(), 0);
 }
 
-void GramDescent::drop(Index position) {
+void GramModel::drop(Index position) {
   is_factored_[factored_[position]] = 0;
   factored_.erase(factored_.begin() + position);
   factor_.remove(position);
@@ -66,13 +66,13 @@ void GramDescent::drop(Index position) {
 
 // A variable that depends on the factored ones cannot join them. The objective is then linear along
 // the dependency, so the point slides downhill until one of them, or the variable itself, is zero.
-void GramDescent::include(Index j) {
+void GramModel::include(Index j) {
   while (in_support(j)) {
     const Index size = factor_.size();
     Vector direction(size);
     for (Index i = 0; i < size; ++i) direction[i] = hessian_(factored_[i], j);
     solve_upper_transposed(factor_.r(), direction);
-    const double diagonal = hessian_(j, j) + penalty_->ridge()[j];
+    const double diagonal = hessian_(j, j) + factored_ridge_[j];
     const double pivot = diagonal - dot(direction, direction);
     if (pivot > 1e-12 * diagonal) {
       factor_.append(direction, pivot);
@@ -105,7 +105,7 @@ void GramDescent::include(Index j) {
 }
 
 // Heads for the minimum with the present signs. Each variable that reaches zero on the way leaves.
-void GramDescent::newton_on_support() {
+void GramModel::newton_on_support() {
   for (Index i = factor_.size() - 1; i >= 0; --i) {
     if (!in_support(factored_[i])) drop(i);
   }
@@ -139,18 +139,53 @@ void GramDescent::newton_on_support() {
   for (const Index j : moving) move(j, penalty_->shrunk(j, target[j], 0));
 }
 
-Vector GramDescent::minimize(const SeparablePenalty& penalty, const Point& from, bool renew,
-                             double accuracy, Index rounds) {
-  if (renew || hessian_.cols() == 0) {
-    hessian_ = objective_.hessian(from.x, 1);
-    mirror_upper(hessian_);
-    forget_factor();
+void GramModel::set_hessian(Matrix upper) {
+  hessian_ = std::move(upper);
+  mirror_upper(hessian_);
+  forget_factor();
+}
+
+void GramModel::renumber(std::span<const Index> places, Index size,
+                         const std::function<Matrix()>& make_upper) {
+  for (Index i = factor_.size() - 1; i >= 0; --i) {
+    if (places[factored_[i]] < 0) drop(i);
   }
-  if (factored_ridge_ != penalty.ridge()) forget_factor();
-  factored_ridge_ = penalty.ridge();
+  is_factored_.assign(size, 0);
+  for (Index& j : factored_) {
+    j = places[j];
+    is_factored_[j] = 1;
+  }
+  Vector ridge(size);
+  for (Index j = 0; j < std::ssize(factored_ridge_); ++j) {
+    if (places[j] >= 0) ridge[places[j]] = factored_ridge_[j];
+  }
+  factored_ridge_ = std::move(ridge);
+  hessian_ = Matrix();  // So that two are never held at once.
+  hessian_ = make_upper();
+  mirror_upper(hessian_);
+}
+
+// A factor with up to twice the ridge still goes downhill, and at least halves the error. A large
+// one takes many such steps for the cost of renewing it.
+void GramModel::follow_ridge(const Vector& ridge) {
+  constexpr Index kLargeFactor = 300;
+  const double most = factor_.size() >= kLargeFactor ? 2 : 1;
+  const auto serves = [&](Index j) {
+    return ridge[j] <= factored_ridge_[j] && factored_ridge_[j] <= most * ridge[j];
+  };
+  if (!std::ranges::all_of(factored_, serves)) forget_factor();
+  factored_ridge_.resize(ridge.size());
+  for (Index j = 0; j < std::ssize(ridge); ++j) {
+    if (!is_factored_[j]) factored_ridge_[j] = ridge[j];
+  }
+}
+
+Vector GramModel::minimize(const SeparablePenalty& penalty, Vector x, Vector gradient,
+                           double accuracy, Index rounds) {
+  follow_ridge(penalty.ridge());
   penalty_ = &penalty;
-  x_ = from.x;
-  gradient_ = from.gradient;
+  x_ = std::move(x);
+  gradient_ = std::move(gradient);
   double work = 1e6;  // Up to a tenth of a millisecond, an exact step is always worth it.
   double last = std::numeric_limits<double>::infinity();
   for (Index round = 0; round < rounds; ++round) {
@@ -169,7 +204,7 @@ Vector GramDescent::minimize(const SeparablePenalty& penalty, const Point& from,
 }
 
 // The BFGS update. A path keeps moving one way, so it is just what the next steps need.
-void GramDescent::learn(const Vector& step, const Vector& change) {
+void GramModel::learn(const Vector& step, const Vector& change) {
   const Vector predicted = symmetric_product(hessian_, step);
   const double found = dot(step, change);
   const double expected = dot(step, predicted);
@@ -179,6 +214,12 @@ void GramDescent::learn(const Vector& step, const Vector& change) {
     axpy(-predicted[j] / expected, predicted, hessian_.column(j));
   }
   forget_factor();
+}
+
+Vector GramDescent::minimize(const SeparablePenalty& penalty, const Point& from, bool renew,
+                             double accuracy, Index rounds) {
+  if (renew || !model_.has_hessian()) model_.set_hessian(objective_.hessian(from.x, 1));
+  return model_.minimize(penalty, from.x, from.gradient, accuracy, rounds);
 }
 
 }  // namespace fastfit

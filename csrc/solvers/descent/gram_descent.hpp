@@ -2,6 +2,7 @@
 // factorisation would, Newton steps on the support finish the work, whatever the conditioning.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "linalg/updated_cholesky.hpp"
@@ -9,17 +10,20 @@
 
 namespace fastfit {
 
-class GramDescent final : public DescentModel {
+class GramModel {
  public:
-  explicit GramDescent(const Objective& objective) : objective_(objective) {}
+  bool has_hessian() const { return hessian_.cols() > 0; }
+  void set_hessian(Matrix upper);
 
-  Vector minimize(const SeparablePenalty& penalty, const Point& from, bool renew, double accuracy,
-                  Index rounds) override;
-  void learn(const Vector& step, const Vector& change) override;
-  double renewal_passes() const override {
-    return objective_.hessian_cost(1) / objective_.pass_cost(1);
-  }
-  bool is_direct() const override { return true; }
+  // Goes over to another block of the same Hessian, and keeps what it can of the factor. `places`
+  // has each variable's new number, or −1.
+  void renumber(std::span<const Index> places, Index size,
+                const std::function<Matrix()>& make_upper);
+
+  // These two are as DescentModel's.
+  Vector minimize(const SeparablePenalty& penalty, Vector x, Vector gradient, double accuracy,
+                  Index rounds);
+  void learn(const Vector& step, const Vector& change);
 
  private:
   bool in_support(Index j) const;
@@ -28,11 +32,11 @@ class GramDescent final : public DescentModel {
   double sweep(double accuracy, double& work);
   double factoring_work() const;
   void forget_factor();
+  void follow_ridge(const Vector& ridge);
   void drop(Index position);
   void include(Index j);
   void newton_on_support();
 
-  const Objective& objective_;
   Matrix hessian_;  // Of the loss alone; both triangles.
   const SeparablePenalty* penalty_ = nullptr;
   Vector x_;
@@ -41,6 +45,23 @@ class GramDescent final : public DescentModel {
   Vector factored_ridge_;
   std::vector<Index> factored_;
   std::vector<char> is_factored_;
+};
+
+class GramDescent final : public DescentModel {
+ public:
+  explicit GramDescent(const Objective& objective) : objective_(objective) {}
+
+  Vector minimize(const SeparablePenalty& penalty, const Point& from, bool renew, double accuracy,
+                  Index rounds) override;
+  void learn(const Vector& step, const Vector& change) override { model_.learn(step, change); }
+  double renewal_passes() const override {
+    return objective_.hessian_cost(1) / objective_.pass_cost(1);
+  }
+  bool is_direct() const override { return true; }
+
+ private:
+  const Objective& objective_;
+  GramModel model_;
 };
 
 }  // namespace fastfit

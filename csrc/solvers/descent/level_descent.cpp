@@ -168,8 +168,13 @@ void share_moves(const SeparablePenalty& penalty, const Coordinates& coordinates
 }  // namespace
 
 LevelDescent::LevelDescent(const Objective& objective, const Shape& shape,
-                           const Coordinates& coordinates, const LossTraits& loss)
-    : objective_(objective), shape_(shape), coordinates_(coordinates), saturates_(loss.saturates) {}
+                           const Coordinates& coordinates, const LossTraits& loss,
+                           bool passes_are_cheap)
+    : objective_(objective),
+      shape_(shape),
+      coordinates_(coordinates),
+      saturates_(loss.saturates),
+      tries_support_(loss.is_quadratic && passes_are_cheap) {}
 
 Vector LevelDescent::minimize(const SeparablePenalty& penalty, const Point& from, bool renew,
                               double accuracy, Index rounds) {
@@ -188,6 +193,11 @@ Vector LevelDescent::minimize(const SeparablePenalty& penalty, const Point& from
       hessian_.reset();
       auto blocks = objective_.sparse_hessians(x, {k, k + 1}, objective_.imbalance(violations));
       hessian_ = std::make_shared<SparseGram>(std::move(blocks[0]));
+      if (tries_support_) on_support_.emplace(hessian_, coordinates_);
+    }
+    if (on_support_ && penalty.strength().l1 > 0) {
+      if (auto found = on_support_->minimize(penalty, from, accuracy, rounds))
+        return std::move(*found);
     }
     Vector ridge(own(penalty.ridge()).begin(), own(penalty.ridge()).end());
     if (saturates_) bound_steps(shape_, coordinates_, {hessian_.get(), 1}, own(violations), ridge);

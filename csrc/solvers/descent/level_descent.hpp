@@ -4,18 +4,21 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "model/families/family.hpp"
 #include "model/objectives/objective.hpp"
 #include "solvers/descent/descent_model.hpp"
+#include "solvers/descent/support_descent.hpp"
 
 namespace fastfit {
 
 class LevelDescent final : public DescentModel {
  public:
-  // Keeps references.
+  // Keeps references. With `passes_are_cheap`, a result may leave out a column that should leave
+  // zero, for the next pass to show.
   LevelDescent(const Objective& objective, const Shape& shape, const Coordinates& coordinates,
-               const LossTraits& loss);
+               const LossTraits& loss, bool passes_are_cheap = false);
 
   Vector minimize(const SeparablePenalty& penalty, const Point& from, bool renew, double accuracy,
                   Index rounds) override;
@@ -25,6 +28,8 @@ class LevelDescent final : public DescentModel {
   const Shape& shape_;
   const Coordinates& coordinates_;
   bool saturates_;
+  bool tries_support_;
+  std::optional<SupportDescent> on_support_;
   std::shared_ptr<const SparseGram> hessian_;
   double damping_ = 1e-3;  // Of Newton's steps, as a share of the diagonal.
 };

@@ -9,13 +9,17 @@ namespace fastfit {
 void LevelEquations::set_alpha(double alpha) {
   alpha_ = alpha;
   noise_ = column_noise(shape_, summary_, alpha > 0);
-  Vector ridges(shape_.features() + 1, shape_.centre ? 0 : INFINITY);
-  for (Index j = 0; j < shape_.features(); ++j) {
+  for (Index j = 0; j < shape_.features(); ++j)
     varies_[j] = static_cast<char>(std::sqrt(summary_.squares[j]) > noise_[j]);
-    ridges[j] = varies_[j] ? ridge(j) : INFINITY;
-  }
-  solver_.reset();  // So that two factors are never held at once.
-  solver_ = std::make_unique<SchurSolver>(gram_, ridges, kJitter);
+  solver_.reset();
+}
+
+SchurSolver& LevelEquations::solver() {
+  if (solver_) return *solver_;
+  Vector ridges(shape_.features() + 1, shape_.centre ? 0 : INFINITY);
+  for (Index j = 0; j < shape_.features(); ++j) ridges[j] = varies_[j] ? ridge(j) : INFINITY;
+  solver_ = std::make_unique<SchurSolver>(gram(), ridges, kJitter);
+  return *solver_;
 }
 
 Vector LevelEquations::descent(const Vector& residuals, const Vector& u) const {
@@ -27,7 +31,7 @@ Vector LevelEquations::descent(const Vector& residuals, const Vector& u) const {
 // Centred equations are the uncentred ones with a zero for the intercept.
 Vector LevelEquations::solve(Vector g, double tolerance) {
   g.resize(shape_.features() + 1);
-  solver_->solve(g, tolerance);
+  solver().solve(g, tolerance);
   g.pop_back();
   g.resize(padded(shape_.features()));
   return g;

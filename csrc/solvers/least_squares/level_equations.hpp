@@ -23,7 +23,7 @@ class LevelEquations {
   virtual ~LevelEquations() = default;
 
   // Comes before the rest.
-  void set_alpha(double alpha);
+  virtual void set_alpha(double alpha);
 
   const Shape& shape() const { return shape_; }
   const ColumnSummary& summary() const { return summary_; }
@@ -33,7 +33,8 @@ class LevelEquations {
   }
   const Vector& noise() const { return noise_; }  // See column_noise().
   const std::vector<char>& varies() const { return varies_; }
-  SchurSolver& solver() { return *solver_; }
+  SchurSolver& solver();  // Made when first needed.
+  bool is_factored() const { return solver_ && solver_->is_factored(); }
 
   // A·u, and a centred target.
   virtual Vector image(const Vector& u) const = 0;
@@ -51,8 +52,9 @@ class LevelEquations {
   // Aᵀ·W·residuals − ridge·u: the right-hand side of a step from u.
   Vector descent(const Vector& residuals, const Vector& u) const;
 
-  // By default, two solves reach the rounding of the residuals.
-  Vector solve(Vector g, double tolerance = 2e-7);
+  // With this tolerance, two solves reach the rounding of the residuals.
+  static constexpr double kTolerance = 2e-7;
+  virtual Vector solve(Vector g, double tolerance);
 
   // Σ ridge·u·v over the columns.
   double ridge_product(const Vector& u, const Vector& v) const;
@@ -61,7 +63,7 @@ class LevelEquations {
   // Aᵀ·W·a
   virtual Vector column_products(const Vector& a) const = 0;
 
-  std::shared_ptr<const SparseGram> gram_;  // A subclass's constructor sets it.
+  virtual std::shared_ptr<const SparseGram> gram() const = 0;
 
  private:
   const Shape& shape_;

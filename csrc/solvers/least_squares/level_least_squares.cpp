@@ -35,7 +35,7 @@ LevelLeastSquares::LevelLeastSquares(LevelEquations& equations)
   while (find_direction()) {
     // Without a factor, each takes several iterative solves.
     const Index most =
-        std::min<Index>(equations.solver().is_factored() ? 1000 : 32, kMostValues / cols_ + 2);
+        std::min<Index>(equations.is_factored() ? 1000 : 32, kMostValues / cols_ + 2);
     found_all_ = std::ssize(dependencies_) < most && std::ssize(weak_) < kMostWeak;
     if (!found_all_) return;
   }
@@ -147,7 +147,7 @@ LevelLeastSquares::Solution LevelLeastSquares::solve(Index target) {
   double last = 1;
   for (Index steps = 1; target_length > 0; ++steps) {
     check_interrupt();
-    Vector step = equations_.solve(equations_.descent(residuals, u));
+    Vector step = equations_.solve(equations_.descent(residuals, u), LevelEquations::kTolerance);
     remove_dependencies(step);
     axpy(1, step, u);
     const Vector change = equations_.image(step);

@@ -1,6 +1,7 @@
 #include "solvers/least_squares/row_equations.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "design/passes/products.hpp"
 
@@ -28,7 +29,29 @@ RowEquations::RowEquations(const Dataset& data, const ColumnSummary& summary)
     : LevelEquations(data, summary), data_(data), weights_(padded(data.rows()), 1.0) {
   std::fill(weights_.begin() + data.rows(), weights_.end(), 0.0);
   if (data.weights) kernels().to_doubles(data.weights->values, data.rows(), weights_.data());
-  gram_ = std::make_shared<SparseGram>(data.x.sparse_gram(summary.scaling, weights_));
+}
+
+std::shared_ptr<const SparseGram> RowEquations::gram() const {
+  if (!gram_)
+    gram_ = std::make_shared<SparseGram>(data_.x.sparse_gram(summary().scaling, weights_));
+  return gram_;
+}
+
+// A Gram matrix shows that iterations were too slow at another alpha, or that it is needed anyway.
+void RowEquations::set_alpha(double alpha) {
+  LevelEquations::set_alpha(alpha);
+  constexpr double kFits = 3;  // For many targets, elimination costs about as much as for so many.
+  iterations_.reset();
+  const double passes = gram_ ? 0 : passes_for_factor_blocks(data_);
+  if (passes > 0 && FactorIterations::suit(*this))
+    iterations_.emplace(*this, data_.x, weights_, kFits * passes);
+}
+
+Vector RowEquations::solve(Vector g, double tolerance) {
+  if (iterations_ && !gram_) {
+    if (std::optional<Vector> found = iterations_->solve(g, tolerance)) return std::move(*found);
+  }
+  return LevelEquations::solve(std::move(g), tolerance);
 }
 
 Vector RowEquations::image(const Vector& u) const {
@@ -84,7 +107,7 @@ Vector RowEquations::column_products(const Vector& a) const {
 }
 
 Moments RowEquations::moments() const {
-  const GramPattern& pattern = *gram_->pattern;
+  const GramPattern& pattern = *gram()->pattern;
   Matrix all(padded(data_.width()), padded(data_.width()));
   const auto entry = [&](Index i, Index j) -> double& {
     return all(std::min(i, j), std::max(i, j));

@@ -23,6 +23,7 @@ class SummedEquations final : public LevelEquations {
   }
 
  private:
+  std::shared_ptr<const SparseGram> gram() const override { return gram_; }
   // t is 0 or 1.
   Vector column_products(const Vector& a) const override;
   Vector products_by_pass(const Vector& a) const;
@@ -30,6 +31,7 @@ class SummedEquations final : public LevelEquations {
   std::unique_ptr<Family> family_;
   Coordinates coordinates_;
   std::unique_ptr<Objective> objective_;
+  std::shared_ptr<const SparseGram> gram_;
 };
 
 }  // namespace fastfit
