@@ -95,6 +95,7 @@ std::optional<Vector> SupportDescent::minimize(const SeparablePenalty& penalty, 
   }
 
   std::vector<char> positive;
+  positive.reserve(variables_.size());
   for (const Index j : variables_) positive.push_back(static_cast<char>(penalty.is_positive(j)));
   const SeparablePenalty own(penalty.strength(), entries_at(penalty.l1(), variables_),
                              entries_at(penalty.ridge(), variables_), std::move(positive));
