@@ -29,7 +29,7 @@ CodeList view_lengths(const CodeArray& array, Index rows) {
   const CodeList lengths(array.data(), array.size());
   bool are_nested = rows > 0 && array.size() == rows && lengths[0] == 1;
   for (Index i = 1; i < std::ssize(lengths); ++i)
-    are_nested &= (lengths[i] >= 1) & (lengths[i] - 1 <= lengths[i - 1]);
+    are_nested &= lengths[i] >= 1 && lengths[i] - 1 <= lengths[i - 1];
   require_codes(are_nested);
   return lengths;
 }
