@@ -11,9 +11,8 @@ namespace {
 constexpr std::uintptr_t kBytesAhead = 2048;
 
 FASTFIT_INLINE void prefetch_ahead(const void* stream) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the array's end.
   __builtin_prefetch(
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not be moved beyond its array.
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the array's end.
       reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(stream) + kBytesAhead));
 }
 
