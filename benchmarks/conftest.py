@@ -8,6 +8,11 @@ NOTES = []  # Findings that are not ratios.
 RESULTS = {}  # Workload → contestant → its Trial, or None where it did not run.
 
 
+def pytest_configure(config):
+    # As an error, this would lose the results of a run that is interrupted.
+    config.addinivalue_line("filterwarnings", "ignore:Benchmark fixture was not used")
+
+
 @pytest.fixture
 def results():
     return RESULTS
