@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "linalg/entries.hpp"
+
 namespace fastfit {
 namespace {
 
@@ -32,12 +34,6 @@ Matrix dense_block(const SparseGram& gram, const std::vector<Index>& places, Ind
     }
   });
   return block;
-}
-
-Vector entries_at(const Vector& all, const std::vector<Index>& places) {
-  Vector part(places.size());
-  std::ranges::transform(places, part.begin(), [&](Index j) { return all[j]; });
-  return part;
 }
 
 }  // namespace

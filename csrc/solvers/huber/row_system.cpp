@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "linalg/entries.hpp"
+
 namespace fastfit {
 namespace {
 
@@ -19,12 +21,6 @@ std::vector<Index> shared_columns(const Gather& columns) {
   return shared;
 }
 
-Vector values_at(const Vector& values, const std::vector<Index>& places) {
-  Vector chosen(places.size());
-  std::ranges::transform(places, chosen.begin(), [&](Index j) { return values[j]; });
-  return chosen;
-}
-
 }  // namespace
 
 RowSystem::RowSystem(const Design& design, const Vector& shift, const Gathers& x,
@@ -34,7 +30,7 @@ RowSystem::RowSystem(const Design& design, const Vector& shift, const Gathers& x
       residual(softness),
       x_(x),
       shared_(shared_columns(x.columns)),
-      shared_shift_(values_at(shift, shared_)),
+      shared_shift_(entries_at(shift, shared_)),
       shared_design_(design.select(shared_)),
       shared_x_(shared_design_->gathers(shared_design_->shift_argument(shared_shift_), 1)),
       quick_(shared_x_),
@@ -60,7 +56,7 @@ void RowSystem::project(const Vector& by_rows) {
 
 // The first step has a length of one, and gives the solution its total. The others keep that.
 double RowSystem::start() {
-  shared_spread_ = values_at(spread, shared_);
+  shared_spread_ = entries_at(spread, shared_);
   Vector own_spread = spread;
   for (const Index j : shared_) own_spread[j] = 0;
   const auto prepare = [&](const Gather::Block& block) {
