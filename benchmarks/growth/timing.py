@@ -1,8 +1,9 @@
 """Times a call in a process of its own, which has its own peak of memory and can be ended."""
 
 import contextlib
+import functools
 import math
-import multiprocessing
+import multiprocessing.forkserver
 import re
 import time
 import traceback
@@ -71,10 +72,19 @@ def _megabytes_of_commands(process):
     return 0
 
 
-def measure(name, role, table, limit):
-    """`role` is "call" or "script", and `table` has the arguments of a `Table`."""
+@functools.cache
+def _context():
     context = multiprocessing.get_context("forkserver")  # Polars and OpenMP hang after a fork.
     context.set_forkserver_preload(PRELOADED)
+    # Python 3.11's server looks for these only in its own folder, and skips what it cannot find.
+    with contextlib.chdir(Path(__file__).parents[1]):
+        multiprocessing.forkserver.ensure_running()
+    return context
+
+
+def measure(name, role, table, limit):
+    """`role` is "call" or "script", and `table` has the arguments of a `Table`."""
+    context = _context()
     ours, theirs = context.Pipe()
     process = context.Process(target=_measure, args=(theirs, name, role, *table))
     process.start()
