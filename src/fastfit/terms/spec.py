@@ -12,7 +12,7 @@ from fastfit import _fastfit_core as core
 from fastfit._common.messages import list_some
 from fastfit._common.signals import warn
 from fastfit._common.text_table import distinct_names
-from fastfit._common.types import Array, ArrayLike, Factor
+from fastfit._common.types import Array, ArrayLike, Factor, Floats
 from fastfit._table.cells import Cells
 from fastfit._table.frame import Frame, frame_names, is_records
 from fastfit._validation.features import Features, check_features, check_not_empty
@@ -128,6 +128,28 @@ class ModelSpec:
     def factor_columns(self) -> list[tuple[int, int, bool]]:
         """Return where each factor's features begin and end, and whether they are all 0 or 1."""
         return [(run.start, run.stop, not t.numbers) for t, run in self.level_runs()]
+
+    def term_features(self) -> dict[str, Array]:
+        """Return the positions of each column's own features, and then of each interaction's."""
+        runs: dict[str, list[Array]] = {}
+        for term, run in self.runs():
+            runs.setdefault(term.name, []).append(np.arange(run.start, run.stop))
+        return {name: np.concatenate(own) for name, own in runs.items()}
+
+    @functools.cached_property
+    def signs(self) -> Array | None:
+        """The sign that each coefficient must have, or 0. It is None if none must have one."""
+        signs = [own.sign if isinstance(own, Term) else 0 for own in self.joined_terms]
+        return np.repeat(signs, [own.size for own in self.joined_terms]) if any(signs) else None
+
+    @functools.cached_property
+    def quadratic_penalties(self) -> list[tuple[slice, Floats]]:
+        """For some runs w of the coefficients, the Q of wᵀQw/2. A fit adds it to the mean loss."""
+        return [
+            (run, own.quadratic_penalty)
+            for own, run in with_positions(self.joined_terms)
+            if isinstance(own, Term) and own.quadratic_penalty is not None
+        ]
 
     def feature_name(self, feature: int) -> str:
         """Return one name for a message, without making the others."""

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fastfit._common.types import Array, Factor
+from fastfit._common.types import Array, Factor, Floats
 from fastfit._table.cells import Cells
 from fastfit._table.codes import pair_keys
 from fastfit.terms.columns import Column, LevelColumn, NumberColumn
@@ -22,6 +22,8 @@ class Term(abc.ABC):
     """The product of some numbers, in the one of `size` features that some levels choose."""
 
     size: int
+    sign = 0  # That all its coefficients must have, if it is 1 or -1.
+    quadratic_penalty: Floats | None = None
 
     def __init__(self, *columns: Column) -> None:
         self.columns = columns  # In the user's order.
