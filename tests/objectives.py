@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import expit, log_ndtr, logsumexp, softmax
 
 from fastfit import _fastfit_core as core
 
@@ -32,6 +32,15 @@ class Case:
 
 def noisy(rng, z):
     return z + rng.standard_t(4, len(z))
+
+
+def normal_hazard(z):
+    return np.exp(-(z**2) / 2 - log_ndtr(-z)) / np.sqrt(2 * np.pi)
+
+
+def log_cloglog_odds(z):
+    rate = np.exp(z.clip(-700, 700))
+    return rate + np.log(-np.expm1(-rate))
 
 
 def one_hot(y):
@@ -102,6 +111,20 @@ LOSSES = {
         lambda y, z: np.logaddexp(z - y, y - z),
         lambda y, z: np.tanh(z - y),
         noisy,
+    ),
+    "probit": Case(
+        {"loss": "probit"},
+        lambda y, z: -log_ndtr((2 * y - 1) * z),
+        lambda y, z: (1 - 2 * y) * normal_hazard((1 - 2 * y) * z),
+        lambda rng, z: 1 * (rng.normal(size=len(z)) < z / 2),
+        core.Family("probit", {}),
+    ),
+    "cloglog": Case(
+        {"loss": "cloglog"},
+        lambda y, z: np.where(y == 1, np.logaddexp(0, -log_cloglog_odds(z)), np.exp(z * (1 - y))),
+        lambda y, z: np.where(y == 1, -np.exp(z - log_cloglog_odds(z)), np.exp(z * (1 - y))),
+        lambda rng, z: 1 * (rng.exponential(size=len(z)) < np.exp(z / 2)),
+        core.Family("cloglog", {}),
     ),
 }
 SMOOTH = [name for name, case in LOSSES.items() if case.smooth]

@@ -5,7 +5,7 @@ stage. Columns are centred on their medians, and no stage ends while any predict
 """
 
 import numpy as np
-from objectives import LOSSES
+from objectives import LOSSES, normal_hazard
 from scipy.special import expit, softmax
 
 
@@ -79,10 +79,15 @@ class Problem:
             p = softmax(z, axis=1)
             roots = np.sqrt(self.shares[:, None] * p)[:, :, None] * _from_each_class(z)
             return np.einsum("ikl,ij->iklj", roots, self.design).reshape(3 * len(z), -1)
-        r = z - self.y
+        r, against = z - self.y, (1 - 2 * self.y) * z
+        slope = LOSSES[self.loss].slope(self.y, z)
         curvature = {
             "squared": lambda: np.ones(len(z)),
             "logistic": lambda: expit(z) * expit(-z),
+            "probit": lambda: normal_hazard(against) * (normal_hazard(against) - against),
+            "cloglog": lambda: np.where(
+                self.y, abs(slope * (slope - np.expm1(z.clip(max=9)))), slope
+            ),
             "poisson": lambda: np.exp(z),
             "compiled poisson": lambda: np.exp(z),
             "log-cosh": lambda: 4 * expit(2 * r) * expit(-2 * r) + share / (1 + abs(r)),

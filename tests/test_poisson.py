@@ -76,5 +76,5 @@ def test_the_link_and_the_deviance(counts):
     family, coef = core.Family("poisson", {}), np.array([3.0, -2.0])
     means = core.predict_means(X, coef, 1.0, family, None, False)
     assert_allclose(means, np.exp(X @ coef + 1), rtol=1e-13)
-    deviance = family.total_deviance(y, np.log(means), np.ones(len(y)))
+    (deviance,) = family.total_deviances(y, np.log(means), np.ones(len(y)))
     assert_allclose(deviance, len(y) * mean_poisson_deviance(y, means))

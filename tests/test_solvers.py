@@ -231,7 +231,7 @@ def test_a_wrong_gradient_is_not_called_converged(rng):
     [
         ({"loss": "hinge"}, "loss must be one of"),
         ({"loss": len}, "evaluate"),
-        ({"loss": "logistic"}, r"y in \{0, 1\}; row 2 is 2"),
+        ({"loss": "logistic"}, r"y from 0 to 1; row 2 is 2"),
         ({"loss": "logistic", "y": [1, 1, 1]}, "only one class"),
         (
             {"loss": "huber", "solver": "normal"},

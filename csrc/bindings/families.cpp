@@ -2,6 +2,7 @@
 
 #include "bindings/gil.hpp"
 #include "bindings/views.hpp"
+#include "model/families/deviance.hpp"
 #include "model/families/family_registry.hpp"
 #include "model/families/theta.hpp"
 
@@ -43,11 +44,14 @@ py::array_t<double> evaluate(const Family& family, const Doubles& y, const Doubl
   return to_array(without_gil([&] { return evaluate_rows(family, targets, scores); }));
 }
 
-double deviance(const Family& family, const Doubles& y, const Doubles& z, const Doubles& weights) {
-  const Matrix scores = copy_matrix(z);
+py::array_t<double> deviances(const Family& family, const Doubles& y, const Doubles& z,
+                              const Doubles& weights) {
   const auto targets = view_span<double>(y);
+  const auto scores = view_span<double>(z);
   const auto shares = view_span<double>(weights);
-  return without_gil([&] { return total_deviance(family, targets, scores, shares); });
+  const Index models = (z.ndim() == 2 ? z.shape(1) : 1) / family.traits.outputs;
+  return to_array(
+      without_gil([&] { return total_deviances(family, targets, scores, models, shares); }));
 }
 
 std::pair<double, double> derivatives_in_theta(const Doubles& y, const Doubles& means,
@@ -83,8 +87,10 @@ void bind_families(py::module_& module) {
       .def_property_readonly("least_target", [](const Family& f) { return f.domain.least; })
       .def_property_readonly("excludes_least",
                              [](const Family& f) { return f.domain.excludes_least; })
+      .def_property_readonly("most_target", [](const Family& f) { return f.domain.most; })
       .def("evaluate", evaluate)
-      .def("total_deviance", deviance);
+      .def("score_of", &Family::score_of)
+      .def("total_deviances", deviances);
   module.def("theta_derivatives", derivatives_in_theta);
   module.def("family_parameters", family_parameters);
 }

@@ -167,6 +167,8 @@ struct LossBlock {
   Index stride;
 };
 
+enum class BinomialLink : std::uint8_t { logit, probit, cloglog };
+
 enum class ErrorKind : std::uint8_t {
   absolute,
   squared,
@@ -281,7 +283,6 @@ struct Kernels {
   // losses.hpp; the formulas are in model/families/.
   void (*huber_loss)(const LossBlock& block, double delta);
   void (*pinball_loss)(const LossBlock& block, double above, double below);
-  void (*logistic_loss)(const LossBlock& block);
   void (*poisson_loss)(const LossBlock& block);
   void (*gamma_loss)(const LossBlock& block);
   void (*tweedie_loss)(const LossBlock& block, double power);  // Any power but 1 and 2.
@@ -295,6 +296,12 @@ struct Kernels {
   // Weights the gradients d in place. Adds to sums: Σ weight·value, Σ weight·d², Σ weight, and then
   // Σ weight·d for each output.
   void (*weigh_losses)(const LossBlock& block, Index outputs, const double* weights, double* sums);
+
+  // binomial.hpp. y may lie between 0 and 1.
+  void (*binomial_loss)(const LossBlock& block, BinomialLink link);
+  // Or their logarithms. All are padded, and `of_one` is stored last, so the two may be one array.
+  void (*binomial_probabilities)(BinomialLink link, const double* z, Index rows, bool logarithms,
+                                 double* of_zero, double* of_one);
 
   // classes.hpp. Null weights count as ones.
   void (*mark_equal)(const std::uint64_t* keys, Index count, std::uint64_t key, std::int32_t code,

@@ -43,17 +43,6 @@ inline void pinball_loss(const LossBlock& block, double above, double below) {
   });
 }
 
-inline void logistic_loss(const LossBlock& block) {
-  apply_loss(block, [](Vec y, Vec z) {
-    const Vec odds = exp_negative(-abs(z));
-    const Vec likelier = 1 / (1 + odds);
-    const Vec rarer = odds * likelier;
-    const Vec missed = z > 0 ? 1 - y : y;  // The label's share in the rarer class.
-    return Derivatives{fma(missed, abs(z), log_one_plus(odds, likelier)),
-                       z > 0 ? missed - rarer : rarer - missed, rarer * likelier};
-  });
-}
-
 inline void poisson_loss(const LossBlock& block) {
   apply_loss(block, [](Vec y, Vec z) {
     const Vec mean = exp(z);

@@ -1,6 +1,7 @@
 // Compiled once per instruction set. Everything but the table has internal linkage, and nothing
 // here calls an inline function of another header: the linker could keep its AVX form for all
 // callers.
+#include "simd/binomial.hpp"
 #include "simd/classes.hpp"
 #include "simd/compensated.hpp"
 #include "simd/convert.hpp"
@@ -62,7 +63,6 @@ const Kernels FASTFIT_TABLE = {
     .solve_lanes = solve_lanes,
     .huber_loss = huber_loss,
     .pinball_loss = pinball_loss,
-    .logistic_loss = logistic_loss,
     .poisson_loss = poisson_loss,
     .gamma_loss = gamma_loss,
     .tweedie_loss = tweedie_loss,
@@ -71,6 +71,8 @@ const Kernels FASTFIT_TABLE = {
     .probabilities = probabilities,
     .class_curvature_product = class_curvature_product,
     .weigh_losses = weigh_losses,
+    .binomial_loss = binomial_loss,
+    .binomial_probabilities = binomial_probabilities,
     .mark_equal = mark_equal,
     .weigh_pair = weigh_pair,
     .all_within = all_within,

@@ -132,7 +132,7 @@ void check_losses(Index rows) {
   for (double& label : y) label = label > 0;
   const LossBlock block{y.data(),         z.data(), value.data(), gradient.data(),
                         curvature.data(), rows,     kRoom};
-  k.logistic_loss(block);
+  k.binomial_loss(block, BinomialLink::logit);
   double logs = 0, squares = 0, product = 0;
   for (Index i = 0; i < rows; ++i) {
     p[i] = 1 / (1 + std::exp(-z[i]));
@@ -147,6 +147,11 @@ void check_losses(Index rows) {
   expect("sum_errors", k.sum_errors({ErrorKind::squared}, y.data(), z.data(), nullptr, rows),
          squares);
   expect("dot", k.dot(y.data(), z.data(), rows), product);
+  k.binomial_loss(block, BinomialLink::probit);
+  for (Index i = 0; i < rows; ++i)
+    expect("probit", value[i], -std::log(std::erfc((1 - 2 * y[i]) * z[i] / std::sqrt(2.0)) / 2));
+  k.binomial_probabilities(BinomialLink::cloglog, z.data(), rows, false, p.data(), p.data());
+  for (Index i = 0; i < rows; ++i) expect("cloglog", p[i], -std::expm1(-std::exp(z[i])));
   k.poisson_loss(block);
   for (Index i = 0; i < rows; ++i) expect("poisson", value[i], std::exp(z[i]) - y[i] * z[i]);
   k.gamma_loss(block);

@@ -47,16 +47,6 @@ Matrix evaluate_rows(const Family& family, std::span<const double> y, const Matr
   return out;
 }
 
-double total_deviance(const Family& family, std::span<const double> y, const Matrix& z,
-                      std::span<const double> weights) {
-  if (weights.size() != y.size()) throw std::invalid_argument("the weights have the wrong shape");
-  Matrix found = evaluate_rows(family, y, z);
-  // A row of zero weight may have an infinite loss.
-  for (Index i = 0; i < z.rows(); ++i)
-    found(i, 0) = weights[i] > 0 ? found(i, 0) - family.least_loss(y[i]) : 0;
-  return 2 * dot(weights, found.column(0));
-}
-
 std::unique_ptr<Family> with_differenced_curvature(const Family& family) {
   return std::make_unique<Differenced>(family);
 }

@@ -43,6 +43,7 @@ struct Domain {
   bool zero_or_one = false;
   double least = -std::numeric_limits<double>::infinity();
   bool excludes_least = false;
+  double most = std::numeric_limits<double>::infinity();
 };
 
 // Some rows that have weight. A loss of the residual gets y − offset, and no offsets.
@@ -85,6 +86,9 @@ class Family {
   // The least loss that any score gives this y. The deviance is twice the loss's excess over it.
   virtual double least_loss(double /*y*/) const { return 0; }
 
+  // The link: the score that predicts this mean, of one output.
+  virtual double score_of(double mean) const { return mean; }
+
   // The inverse link: the means that scores predict, or their logarithms. The first
   // implied_scores() of z's vectors are zeros. The result is z's own data or `scratch`, laid out
   // alike.
@@ -102,10 +106,6 @@ class Family {
 // Evaluates rows that are not padded. z has a column for each output. The result has padded
 // columns: the values, each output's gradients, and each output's curvatures.
 Matrix evaluate_rows(const Family& family, std::span<const double> y, const Matrix& z);
-
-// Σ weight·deviance over such rows.
-double total_deviance(const Family& family, std::span<const double> y, const Matrix& z,
-                      std::span<const double> weights);
 
 // A smooth loss of one output that gives no second derivative, with one from differences of its
 // first. Keeps a reference.

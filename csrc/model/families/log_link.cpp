@@ -41,6 +41,8 @@ Start tweedie_start(const TargetSample& sample, double power) {
 struct LogLink : Family {
   using Family::Family;
 
+  double score_of(double mean) const override { return std::log(mean); }
+
   // The mean is the Poisson loss's curvature, whatever y is, and the kernel stores that last.
   const double* means(VectorSet<const double> z, Index rows, bool logarithms,
                       double* scratch) const override {

@@ -155,7 +155,8 @@ def held_out_scores(
     step = max(64, max(2**20, coefs.size) // (width + len(coefs)))
     for start in range(0, len(rows), step):
         block = rows[start : start + step]
-        yield block, linear_scores(take_rows(data.features, block), coefs, intercepts).T
+        offset = None if data.offset is None else data.offset[block]
+        yield block, linear_scores(take_rows(data.features, block), coefs, intercepts, offset).T
 
 
 def held_out_deviances(
@@ -165,10 +166,6 @@ def held_out_deviances(
     totals, weight = np.zeros(len(coefs)), 0.0
     for block, scores in held_out_scores(data, rows, coefs, intercepts):
         weights = np.ones(len(block)) if data.weights is None else data.weights[block].astype(float)
-        y = data.targets[block].astype(float)
-        if data.offset is not None:
-            scores = scores + data.offset[block]
-        by_model = np.ascontiguousarray(scores).reshape(len(coefs), -1, len(block))
-        totals += [family.total_deviance(y, z, weights) for z in by_model]
+        totals += family.total_deviances(data.targets[block], scores.T, weights)
         weight += weights.sum()
     return totals / weight

@@ -16,7 +16,7 @@ from fastfit.optimize.settings import make_settings
 def deviance(family: core.Family, data: Data, scores: Floats) -> float:
     """Return Σ weight·deviance. The scores include any offset."""
     weights = np.ones(len(scores)) if data.weights is None else data.weights
-    return family.total_deviance(data.targets, scores[np.newaxis], weights)
+    return float(family.total_deviances(data.targets, scores, weights)[0])
 
 
 def null_scores(family: core.Family, data: Data) -> Floats:

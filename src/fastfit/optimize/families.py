@@ -9,7 +9,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_choice, check_real
 from fastfit._common.types import Array, ArrayLike, Design, Floats
-from fastfit._validation.arrays import as_vector, check_rows, to_numbers
+from fastfit._validation.arrays import as_vector, check_rows, to_array, to_numbers
 from fastfit._validation.finite import non_finite_error
 from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels
 from fastfit.optimize.data import Data
@@ -35,6 +35,16 @@ def cross_entropy(outputs: int) -> core.Family:
     return named_family("logistic" if outputs == 1 else "multinomial", classes=outputs)
 
 
+@functools.lru_cache
+def of_proportions(name: str) -> core.Family:
+    """Return a loss of two classes for any y from 0 to 1. It predicts one probability a row."""
+    return core.Family(name, {"proportions": 1})
+
+
+def has_fractions(targets: Array) -> bool:
+    return targets.dtype.kind == "f" and bool(((targets > 0) & (targets < 1)).any())
+
+
 def linear_scores(
     design: Design, coef: ArrayLike, intercept: ArrayLike, offset: Array | None = None
 ) -> Floats:
@@ -57,31 +67,42 @@ def check_family(
         return named_family(loss, classes=len(labels.classes)), labels.codes()
     family = named_family(loss, **parameters)
     if family.takes_zero_or_one:
-        return family, _check_classes(loss, y, rows, zero_or_one=True).codes()
+        if not has_fractions(to_array(y, "y")):
+            return family, _check_classes(loss, y, rows, zero_or_one=True).codes()
+        family = of_proportions(loss)
     return family, as_vector(to_numbers(y, "y"), "y", rows)
 
 
 def check_targets(family: core.Family, targets: Array) -> None:
     """Refuse a target outside the family's domain, by its row."""
-    least = family.least_target
+    least, most = family.least_target, family.most_target
     if least == -math.inf:
         return
     outside = targets <= least if family.excludes_least else targets < least
+    if most < math.inf:
+        outside |= targets > most
     if outside.any():
         row, sign = int(outside.argmax()), ">" if family.excludes_least else "≥"
+        rule = f"from {least:g} to {most:g}" if most < math.inf else f"{sign} {least:g}"
+        advice = " For successes in trials, give their ratio, and the trials as sample_weight."
         raise ValueError(
-            f"The {family.name} loss needs y {sign} {least:g}; row {row} is {targets[row]}."
+            f"The {family.name} loss needs y {rule}; row {row} is {targets[row]}."
+            + advice * bool(targets[row] > most)
         )
 
 
 def check_domain(family: core.Family, data: Data) -> None:
     """Check all of a fit's targets, which must also leave the intercept a best value."""
-    least = family.least_target
     check_targets(family, data.targets)
-    if least == -math.inf or not data.fit_intercept:
-        return
-    if data.counted(data.targets).max() == least:
-        raise ValueError(f"The {family.name} loss has no minimum, as y is {least:g} in every row.")
+    if family.least_target > -math.inf and data.fit_intercept:
+        counted = data.counted(data.targets)
+        check_has_minimum(family, counted.min(), counted.max())
+
+
+def check_has_minimum(family: core.Family, lowest: float, highest: float) -> None:
+    """Refuse targets that are all at one end of the domain, which no finite intercept predicts."""
+    if highest == family.least_target or lowest == family.most_target:
+        raise ValueError(f"The {family.name} loss has no minimum, as y is {lowest:g} in every row.")
 
 
 def _check_classes(loss: str, y: ArrayLike, rows: int, zero_or_one: bool) -> Labels:
@@ -89,7 +110,7 @@ def _check_classes(loss: str, y: ArrayLike, rows: int, zero_or_one: bool) -> Lab
     check_rows(labels.values, "y", rows, "X")
     for label, row in zip(labels.classes.tolist(), labels.first_rows, strict=True):
         if zero_or_one and label not in (0, 1):
-            raise ValueError(f"The {loss} loss needs y in {{0, 1}}; row {row} is {label!r}.")
+            raise ValueError(f"The {loss} loss needs y from 0 to 1; row {row} is {label!r}.")
     if len(labels.classes) < 2:
         raise ValueError(f"The {loss} loss needs at least 2 classes, but y has only one class.")
     return labels

@@ -62,13 +62,13 @@ def minimize(
     ----------
     X : array-like, frame or sparse matrix of shape (n, features)
     y : array-like of shape (n,)
-        0 or 1 for the logistic loss. Any labels for the multinomial; the rows of ``coef`` follow
-        their sorted order.
+        For the logistic, probit and cloglog losses, 0 or 1, or proportions with their trials as
+        weights. Any labels for the multinomial; the rows of ``coef`` follow their sorted order.
     loss : str or object
         ``"squared"``, ``"absolute"``, ``"quantile"``, ``"huber"``, ``"logistic"``,
-        ``"multinomial"``, ``"poisson"``, ``"gamma"``, ``"tweedie"`` or ``"negative_binomial"``; or
-        an object whose ``evaluate(y, z)`` returns, for a block of rows, each row's value, its
-        derivative in z and, optionally, its second derivative.
+        ``"probit"``, ``"cloglog"``, ``"multinomial"``, ``"poisson"``, ``"gamma"``, ``"tweedie"`` or
+        ``"negative_binomial"``; or an object whose ``evaluate(y, z)`` returns, for a block of rows,
+        each row's value, its derivative in z and, optionally, its second derivative.
     alpha, l1_ratio : float
         The penalty's strength, and its L1 share.
     solver : str
