@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     names = fitted.output_names
     facts: dict[str, Any] = {"to": arguments.to, "outputs": names}
     lines = []
-    if fitted.has_probabilities and fitted.link == "logit":
+    if fitted.has_probabilities and fitted.outputs == 1:
         facts["positive"] = fitted.positive_class
         lines.append(printable(f"Positive class: {facts['positive']!r}"))
     if arguments.to == "onnx":

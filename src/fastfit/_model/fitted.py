@@ -19,12 +19,15 @@ from fastfit.optimize.families import linear_scores
 from fastfit.terms.offset_column import LOG_LINKED, OffsetColumn, with_finite_floor
 from fastfit.terms.spec import ModelSpec
 
-Link: TypeAlias = Literal["identity", "log", "logit", "softmax"]
+Link: TypeAlias = Literal["identity", "log", "logit", "probit", "cloglog", "softmax"]
 _LINKS: dict[str, Link] = {
     **dict.fromkeys(LOG_LINKED, "log"),
     "logistic": "logit",
+    "probit": "probit",
+    "cloglog": "cloglog",
     "multinomial": "softmax",
 }
+_SCORE_NAMES = {"probit": "probit", "cloglog": "complementary log-log"}
 _FLOAT64 = np.dtype(np.float64)
 
 copyreg.pickle(core.Family, lambda family: (core.Family, (family.name, family.parameters)))
@@ -61,7 +64,8 @@ class FittedModel(NamedTuple):
 
     @property
     def score_name(self) -> str:
-        return "log-odds" if self.has_probabilities else "score"
+        is_of_probability = self.has_probabilities or self.family.most_target == 1
+        return _SCORE_NAMES.get(self.link, "log-odds") if is_of_probability else "score"
 
     @property
     def positive_class(self) -> Any:
@@ -87,7 +91,7 @@ class FittedModel(NamedTuple):
 
     def facing_positive(self) -> tuple[Floats, Floats, float]:
         """Return (outputs, features), the intercepts and the offset's sign for that class."""
-        sign = -1.0 if self.link == "logit" and self.positive == 0 else 1.0
+        sign = -1.0 if self.positive == 0 else 1.0
         intercepts = np.broadcast_to(np.asarray(self.intercept, np.float64), self.outputs)
         return sign * np.atleast_2d(self.coef), sign * intercepts, sign
 
@@ -95,7 +99,8 @@ class FittedModel(NamedTuple):
         """Return each row's mean, or its class."""
         if self.classes is None:
             return self.apply(self.means, X, offset)
-        if self.threshold is None:
+        # The complementary log-log's probability is not one half at a score of zero.
+        if self.threshold is None and self.link != "cloglog":
             return self.classes.take(self.apply(self._likeliest, X, offset))
         return self.classes.take(self.decide(self.apply(self.means, X, offset)))
 

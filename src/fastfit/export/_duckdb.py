@@ -11,6 +11,7 @@ import numpy as np
 from fastfit._table.spelling import SPACES
 from fastfit.export import _level_search as levels
 from fastfit.export._level_search import Abilities, CellType, Key, Search
+from fastfit.export._links import normal_distribution
 from fastfit.export._sql import Sql, is_short, quoted, when
 
 _TYPES: dict[CellType, str] = {
@@ -38,6 +39,10 @@ class DuckDB(Sql):
             return f"CAST('{value}' AS DOUBLE)"
         digits = repr(value)
         return f"({digits})" if "e" in digits else f"({digits}e0)"  # Else it would be a decimal.
+
+    def normal_distribution(self, value: str) -> str:
+        # A subquery would become a join, on the columns' own collations.
+        return f"list_transform([{value}], lambda z: {normal_distribution('z', self)})[1]"
 
     def _look_up(self, key: str, table: dict[Any, float]) -> str:
         keys = list(table)

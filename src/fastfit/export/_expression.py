@@ -9,6 +9,7 @@ import numpy as np
 from fastfit._common.types import Floats
 from fastfit.export._coefficients import Coefficients, Table, strides
 from fastfit.export._level_search import Abilities, Search, level_search
+from fastfit.export._links import inverse_cloglog
 from fastfit.terms.columns import LevelColumn, NumberColumn
 from fastfit.terms.functions import Arithmetic
 from fastfit.terms.term import Term
@@ -42,6 +43,11 @@ class Engine(Arithmetic[E], Protocol[E]):
 
     def if_not_negative(self, value: E) -> E:
         """Give null where the value is, or is infinite."""
+
+    def tanh(self, value: E) -> E: ...
+
+    def normal_distribution(self, value: E) -> E:
+        """Give Φ, with the value written once."""
 
     def best_class(self, scores: list[E], classes: list[Any]) -> E:
         """Give the first with the highest score. One score is the second's, against zero."""
@@ -146,6 +152,10 @@ class _Writer(Generic[E]):
             if not (offset and self._coefficients.has_exposure):
                 return mean
             return engine.multiply([mean, engine.if_not_negative(engine.number(offset, None))])
+        if model.link == "probit":
+            return engine.normal_distribution(self._score(k))
+        if model.link == "cloglog":
+            return inverse_cloglog(self._score(k), engine, engine.tanh)
         # 1 / (1 + Σ exp(zⱼ − zₖ)) needs each score once, and is rightly zero if a power overflows.
         if model.link == "logit":
             differences = [self._score(k, sign=-1.0)]

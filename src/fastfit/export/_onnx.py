@@ -21,6 +21,7 @@ from fastfit.export._level_search import (
     regex_of,
     unseen_position,
 )
+from fastfit.export._links import inverse_cloglog, normal_distribution
 from fastfit.terms.columns import Column, LevelColumn, NumberColumn
 from fastfit.terms.term import Term
 
@@ -321,6 +322,10 @@ def _means(graph: _Graph, link: Link, scores: str) -> str:
         means = graph.node("Exp", scores)
     elif link == "softmax":
         means = graph.node("Softmax", scores, axis=1)
+    elif link == "probit":
+        means = normal_distribution(scores, _Arithmetic(graph, scores))
+    elif link == "cloglog":
+        means = inverse_cloglog(scores, _Arithmetic(graph, scores), lambda x: graph.node("Tanh", x))
     else:
         odds_against = graph.node("Exp", graph.node("Neg", scores))
         means = graph.node("Reciprocal", graph.node("Add", odds_against, graph.constant(1.0)))

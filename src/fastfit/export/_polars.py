@@ -111,6 +111,12 @@ class Polars:
     def if_not_negative(self, value: pl.Expr) -> pl.Expr:
         return pl.when((value >= 0) & value.is_finite()).then(value)
 
+    def tanh(self, value: pl.Expr) -> pl.Expr:
+        return value.tanh()
+
+    def normal_distribution(self, value: pl.Expr) -> pl.Expr:
+        return (value.replace([-math.inf, math.inf], None) * -math.sqrt(0.5)).erfc() * 0.5
+
     def best_class(self, scores: list[pl.Expr], classes: list[Any]) -> pl.Expr:
         finite = [score.replace([-math.inf, math.inf, math.nan], None) for score in scores]
         best = finite[0] > 0 if len(finite) == 1 else pl.concat_list(finite).list.arg_max()

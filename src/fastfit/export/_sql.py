@@ -8,6 +8,7 @@ from typing import Any
 from fastfit.export._coefficients import Coefficients
 from fastfit.export._expression import doubts_point, may_be_boolean, nested
 from fastfit.export._level_search import MOST_DIGITS, Abilities, CellType, Key, Rule, Search
+from fastfit.export._links import normal_distribution
 from fastfit.terms.columns import NumberColumn
 
 
@@ -151,6 +152,15 @@ class Sql(abc.ABC):
 
     def if_not_negative(self, value: str) -> str:
         return when(f"{value} >= 0", value)
+
+    def tanh(self, value: str) -> str:
+        return f"tanh({value})"
+
+    def normal_distribution(self, value: str) -> str:
+        # Without the limit, a planner would copy the value into each place where it is used.
+        return (
+            f"(SELECT {normal_distribution('z', self)} FROM (SELECT {value} AS z LIMIT 1) AS own)"
+        )
 
     def best_class(self, scores: list[str], classes: list[Any]) -> str:
         labels = list(map(self._literal, classes))

@@ -34,9 +34,14 @@ def deviance_explained(family: core.Family, data: Data, scores: Floats) -> float
     if not np.isfinite(data.targets).all():
         raise non_finite_error(y=data.targets)
     check_targets(family, data.targets)
-    left = deviance(family, data, scores)
+    return share_explained(family, data, deviance(family, data, scores))
+
+
+def share_explained(family: core.Family, data: Data, left: float) -> float:
+    """Return D² for a model that leaves this deviance."""
     counted = data.counted(data.targets)
-    if np.ptp(counted * 1.0) == 0 and (data.offset is None or counted[0] == family.least_target):
+    is_at_end = counted[0] in (family.least_target, family.most_target)
+    if np.ptp(counted * 1.0) == 0 and (data.offset is None or is_at_end):
         return float(left == 0)
     null = deviance(family, data, null_scores(family, data))
     return 1 - left / null if null > 0 else float(left <= 0)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._common.parameters import check_choice, check_real
+from fastfit._common.arguments import subject
+from fastfit._common.parameters import ConflictError, check_choice, check_real
 from fastfit._common.types import Array, ArrayLike, Design, Floats
 from fastfit._validation.arrays import as_vector, check_rows, to_array, to_numbers
 from fastfit._validation.finite import non_finite_error
@@ -17,6 +18,7 @@ from fastfit.optimize.data import Data
 _PARAMETERS = core.family_parameters()
 _RANGES = {"quantile": (0, 1), "power": (-math.inf, math.inf)}  # Any other is positive.
 
+LINKS = ("logit", "probit", "cloglog")
 SQUARED = core.Family("squared", {})
 
 
@@ -29,10 +31,22 @@ def named_family(name: str, **given: Any) -> core.Family:
     return core.Family(name, parameters)
 
 
-@functools.lru_cache
-def cross_entropy(outputs: int) -> core.Family:
+def loss_of_link(link: Any) -> str:
+    """Check the link of a probability, and return the name of its loss."""
+    return "logistic" if check_choice(link, "link", LINKS) == "logit" else str(link)
+
+
+def cross_entropy(outputs: int, link: Any = "logit") -> core.Family:
     """Return the family of a classifier that has this many scores a row."""
-    return named_family("logistic" if outputs == 1 else "multinomial", classes=outputs)
+    loss = loss_of_link(link)
+    if outputs > 1 and loss != "logistic":
+        raise ConflictError(f"{subject('link', link)} is for two classes, and there are {outputs}.")
+    return _of_classes(loss if outputs == 1 else "multinomial", outputs)
+
+
+@functools.lru_cache
+def _of_classes(name: str, outputs: int) -> core.Family:
+    return named_family(name, classes=outputs)
 
 
 @functools.lru_cache
