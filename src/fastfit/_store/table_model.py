@@ -48,6 +48,7 @@ def with_table(
         check_two_classes(classes.tolist())
         if pos_label is not None:
             estimator.positive_class_ = classes.tolist()[positive_position(classes, pos_label)]
+            fitted_model(estimator)  # It refuses a class that the link cannot face.
         if threshold is not None:
             check_has_probabilities(fitted, argument("threshold"))
             estimator.threshold_ = check_real(threshold, "threshold", 0, 1, "[]")

@@ -10,6 +10,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._common.types import Floats
 from fastfit._model.fitted import FittedModel
+from fastfit.inference._intervals import through_link
 from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.theta import Counts
 from fastfit.metrics import (
@@ -21,6 +22,8 @@ from fastfit.metrics import (
 )
 from fastfit.optimize.data import Data
 from fastfit.optimize.deviance import deviance, null_scores
+
+_LINK_TITLES = {"logit": "Logistic", "probit": "Probit", "cloglog": "Complementary log-log"}
 
 
 class Fit(NamedTuple):
@@ -40,6 +43,7 @@ class Fit(NamedTuple):
     has_classical_errors: bool = True
     # The mean of weight·slope² / curvature, for a smooth loss: a Newton step is judged beside it.
     score_variance: float = math.nan
+    loss_rounding: float = 0.0  # Of a `mean_loss` that is a difference, and may be only rounding.
     saturates: bool = False  # Whether there may be no optimum.
     has_flat_rows: bool = False  # Whose curvature is too small for a Newton step to show that.
     residual_squares: float | None = None  # Of least squares.
@@ -93,7 +97,9 @@ def logistic(model: FittedModel, estimation: Estimation, data: Data, z: Floats) 
 
     found, curvatures, probabilities = _derivatives(model.family, data, z), None, None
     if classes == 2:
-        name, (_, slopes, curvatures) = "Logistic regression", found
+        name, (_, slopes, curvatures) = f"{_LINK_TITLES[model.link]} regression", found
+        if model.link != "logit":  # Whose curvature does not depend on y.
+            curvatures = _expected_curvatures(model, z)
         null_loss = mean_loss(_null_scores_of(model.family, data))
     else:
         name = f"Multinomial logistic regression against class {model.classes.tolist()[0]}"
@@ -128,6 +134,11 @@ def logistic(model: FittedModel, estimation: Estimation, data: Data, z: Floats) 
 def _derivatives(family: core.Family, data: Data, z: Floats) -> Floats:
     """Return the losses, the slopes, and then the curvatures or a softmax's probabilities."""
     return family.evaluate(data.targets, z.T)[:, : len(z)]
+
+
+def _expected_curvatures(model: FittedModel, z: Floats) -> Floats:
+    # A loss's curvature is linear in y, so its mean is its value at the mean.
+    return model.family.evaluate(through_link(model, z), z)[2, : len(z)]
 
 
 def _null_scores_of(family: core.Family, data: Data) -> Floats:
@@ -211,12 +222,11 @@ def generalized(model: FittedModel, estimation: Estimation, data: Data, z: Float
     weights = 1.0 if data.weights is None else data.weights
     if data.weights is not None:  # A row that counts for nothing may have any score.
         z = np.where(data.weights > 0, z, z[data.weights.argmax()])
-    slopes = family.evaluate(data.targets, z)[1, : len(z)]
-    means = z if family.is_quadratic else np.exp(z)
-    # A loss's curvature is linear in y, so its mean is its value at the mean.
-    curvatures = family.evaluate(means, z)[2, : len(z)]
+    losses, slopes, _ = _derivatives(family, data, z)
+    curvatures = _expected_curvatures(model, z)
     pearson = float(np.sum(weights * slopes * (slopes / curvatures.clip(1e-300))))
-    is_count = family.name in ("poisson", "negative_binomial")
+    is_binomial = family.most_target == 1
+    is_count = is_binomial or family.name in ("poisson", "negative_binomial")
 
     def dispersion(terms: int) -> float:
         return 1.0 if is_count else pearson / (rows - terms)
@@ -226,6 +236,9 @@ def generalized(model: FittedModel, estimation: Estimation, data: Data, z: Float
         found["null_deviance"] = deviance(family, data, _null_scores_of(family, data))
         found["dispersion"] = dispersion(terms)
         found["pearson_chi2"] = pearson
+        if is_binomial:
+            loglik = _saturated_binomial(data) - found["deviance"] / 2
+            return found | _information_criteria(loglik, terms, rows)
         if is_count:
             theta = shape.get("theta", math.inf)
             loglik = Counts.of(data).saturated_log_likelihood(theta) - found["deviance"] / 2
@@ -237,9 +250,10 @@ def generalized(model: FittedModel, estimation: Estimation, data: Data, z: Float
         loglik = _of_amounts(data, power, found["deviance"])
         return found | _information_criteria(loglik, terms + 1, rows)
 
-    name = model.name.removesuffix("Regressor").replace("Binomial", " binomial")
+    name = model.name.removesuffix("Regressor").replace("NegativeBinomial", "Negative binomial")
+    name += " regression" + (f" of power {shape['power']:g}" if "power" in shape else "")
     return Fit(
-        f"{name} regression" + (f" of power {shape['power']:g}" if "power" in shape else ""),
+        name + f" with the {model.link} link" * is_binomial,
         slopes,
         curvatures,
         dispersion,
@@ -248,9 +262,22 @@ def generalized(model: FittedModel, estimation: Estimation, data: Data, z: Float
         classical_curvatures=True,
         test="z" if is_count else "t",
         score_variance=pearson / rows,
+        loss_rounding=1e-14 * float(np.average(abs(losses), weights=data.weights)),
         saturates=family.least_target == 0 and not family.excludes_least,
         has_flat_rows=_has_flat_rows(curvatures, data),
     )
+
+
+def _saturated_binomial(data: Data) -> float:
+    """Return the log likelihood of probabilities that equal y, where the weights are the trials."""
+    from scipy.special import betaln, xlog1py, xlogy
+
+    kept = (data.targets > 0) & (data.targets < 1)  # The others' is zero.
+    y = data.targets[kept].astype(float)
+    trials = 1.0 if data.weights is None else data.weights[kept].astype(float)
+    successes, failures = trials * y, trials * (1 - y)
+    log_ways = -np.log1p(trials) - betaln(successes + 1, failures + 1)
+    return float(np.sum(log_ways + xlogy(successes, y) + xlog1py(failures, -y)))
 
 
 def _of_amounts(data: Data, power: float, total_deviance: float) -> float:

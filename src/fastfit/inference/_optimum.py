@@ -67,8 +67,8 @@ def check_by_fitting(model: FittedModel, estimation: Estimation, data: Data, fit
         scores = scores_of(reference, data)
         best = fit.mean_loss(scores)
         rounding = abs(fit.mean_loss(scores * (1 + 1e-10)) - best)
-        slack = best * max(_ALLOWED_EXCESS / data.features.rows, 1e-7) + rounding
-        return abs(found - best) <= slack
+        slack = abs(best) * max(_ALLOWED_EXCESS / data.features.rows, 1e-7) + rounding
+        return abs(found - best) <= slack + fit.loss_rounding
 
     if matches(unshrunk):
         return

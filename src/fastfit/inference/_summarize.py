@@ -39,7 +39,6 @@ _COV_TYPES = ("auto", "classical", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC")
 _DESCRIBE_BY_LOSS = {
     "squared": families.least_squares,
     "logistic": families.logistic,
-    "multinomial": families.logistic,
     "huber": families.huber,
     "quantile": families.quantile,
     "deviance": families.generalized,
@@ -69,8 +68,8 @@ def summarize(
     Parameters
     ----------
     model : fitted estimator
-        Least squares, or logistic, Huber, quantile, Poisson, gamma, Tweedie or negative binomial
-        regression.
+        Least squares, or logistic, probit, binomial, Huber, quantile, Poisson, gamma, Tweedie or
+        negative binomial regression.
     X, y, sample_weight, offset
         The data that it was fitted to; other data is refused, and so are missing numbers that an
         encoder filled. A model that names a column of exposures or offsets needs no `offset`.

@@ -81,9 +81,14 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
     offset : str, optional
         A column of X that is no feature, but is added to the log-odds of the second of two classes,
         in `fit` and in all that scores rows.
+    link : {"logit", "probit", "cloglog"}
+        For two classes, how a score z gives the second one's probability: 1 / (1 + exp(−z)), the
+        normal distribution's Φ(z), or 1 − exp(−exp(z)). That z then stands in for the log-odds.
 
     Attributes
     ----------
+    link_ : str
+        That of the fit.
     classes_ : ndarray of shape (classes,)
     coef_ : ndarray of shape (1, features) for two classes, else (classes, features)
     intercept_ : ndarray of shape (1,) or (classes,)
@@ -130,6 +135,7 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
         standardize: bool = False,
         encoder: TableEncoder | None = None,
         offset: str | None = None,
+        link: str = "logit",
     ) -> None:
         self._store_parameters(locals())
 
@@ -161,12 +167,14 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
         return self._note_offsets(offset is not None)
 
     def _estimation(self) -> Estimation:
-        return Estimation(LogisticRegression(C=math.inf), "LogisticRegression(C=math.inf)")
+        reference = LogisticRegression(C=math.inf, link=self._fitted_link())
+        return Estimation(reference, "LogisticRegression(C=math.inf)", "logistic")
 
     def _is_penalised(self) -> bool:
         return self.penalty is not None and any_differs(self.C, neutral=math.inf)
 
     def _check_parameters(self, outputs: int, features: int) -> tuple[float, float, SolverOptions]:
+        cross_entropy(outputs, self.link)
         check_flag(self.dual, "dual")
         check_flag(self.standardize, "standardize")
         check_flag(self.warm_start, "warm_start")
@@ -178,7 +186,7 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
     def _objective(self, outputs: int, features: int) -> Objective:
         strength, share, options = self._check_parameters(outputs, features)
         penalty = Penalty(share, 1 - share, standardize=bool(self.standardize)).times(strength)
-        family = cross_entropy(outputs)
+        family = cross_entropy(outputs, self.link)
         return Objective(family, penalty, options.settings(family, penalty), of_sum=True)
 
     def __fastfit_fit_parts__(self, parts: Parts) -> None:
@@ -188,10 +196,11 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
         if self.class_weight is not None:
             by_class = self._class_weights(classes, totals)
             totals = totals * by_class
-        family = family_for(classes, totals)
-        logs = np.log(np.maximum(totals / totals.sum(), 1e-12)) * self.fit_intercept
-        constants = np.diff(logs) if len(classes) == 2 else logs - logs.mean()
-        constants -= offset / digested.total_weight() * self.fit_intercept
+        family = family_for(classes, totals, self.link)
+        shares = np.clip(totals / totals.sum(), 1e-12, 1 - 1e-12)
+        logs = np.log(shares)
+        scores = np.array([family.score_of(shares[1])]) if len(logs) == 2 else logs - logs.mean()
+        constants = (scores - offset / digested.total_weight()) * self.fit_intercept
         read = functools.partial(reader._read_part, classes.tolist(), by_class)
         data = parts.with_passes(digested._replace(weight=totals.sum()), read, constants)
         self._fit(data, classes, family)._note_offsets(parts.has_given_offsets)
@@ -237,6 +246,7 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
         self._set_fitted(
             data.features,
             classes_=classes,
+            link_=self.link,
             coef_=np.atleast_2d(result.coef),
             intercept_=np.atleast_1d(result.intercept),
             n_iter_=np.array([result.n_iter], dtype=np.int32),

@@ -30,6 +30,7 @@ from fastfit.linear_model.folds import Fold, check_cv, has_class, held_out_devia
 from fastfit.metrics import log_loss
 from fastfit.optimize.data import Data
 from fastfit.optimize.driver import Grid
+from fastfit.optimize.families import cross_entropy
 from fastfit.optimize.path import Path, solve_path
 from fastfit.optimize.penalty import Penalty
 from fastfit.optimize.settings import SolverOptions
@@ -66,7 +67,7 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
         and ``scores_`` and ``coefs_paths_`` as dicts by class, with the Cs before any L1 ratios.
     fit_intercept, dual, penalty, solver, tol, max_iter, class_weight, intercept_scaling
         As in `LogisticRegression`.
-    random_state, encoder, offset
+    random_state, encoder, offset, link
         As in `LogisticRegression`.
 
     Attributes
@@ -75,7 +76,7 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
     Cs_, l1_ratios_ : ndarray
     scores_, n_iter_ : ndarray of shape (folds, l1 ratios, Cs)
     coefs_paths_ : ndarray of shape (folds, l1 ratios, Cs, outputs, features + fit_intercept)
-    classes_, coef_, intercept_, n_features_in_, feature_names_in_, encoder_
+    classes_, link_, coef_, intercept_, n_features_in_, feature_names_in_, encoder_
         As in `LogisticRegression`.
 
     Examples
@@ -120,6 +121,7 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
         standardize: bool = False,
         encoder: TableEncoder | None = None,
         offset: str | None = None,
+        link: str = "logit",
     ) -> None:
         self._store_parameters(locals())
 
@@ -187,6 +189,7 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
         self._set_fitted(
             data.features,
             classes_=classes,
+            link_=self.link,
             coef_=model[:, :-1].copy(),
             intercept_=model[:, -1].copy(),
             C_=float(C),
@@ -258,6 +261,7 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
     def _check_parameters(
         self, outputs: int, features: int
     ) -> tuple[Floats, Floats, SolverOptions]:
+        cross_entropy(outputs, self.link)
         check_choice(self.rule, "rule", RULES)
         check_flag(self.refit, "refit")
         check_flag(self.standardize, "standardize")
@@ -325,7 +329,7 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
         return fold._replace(test=scored, given_train=fold.train)
 
     def _as_estimator(self, features: Features, classes: Array, fit: Floats) -> LogisticRegression:
-        model = LogisticRegression(offset=self.offset)
+        model = LogisticRegression(offset=self.offset, link=self.link)
         model._set_fitted(features, classes_=classes, coef_=fit[:, :-1], intercept_=fit[:, -1])
         return model
 

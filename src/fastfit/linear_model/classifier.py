@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from fastfit import _fastfit_core as core
+from fastfit._common.arguments import argument
 from fastfit._common.declared import REQUIRED, Constraint, Sizes
 from fastfit._common.messages import list_some
 from fastfit._common.parameters import check_choice, check_flag, check_real
@@ -34,6 +35,7 @@ class LinearClassifier(LinearModel):
 
     classes_: Annotated[Array, REQUIRED, Constraint("be distinct and match coef_", _are_classes)]
     class_weight: Any
+    link = "logit"  # A parameter of those that have probabilities.
     _has_probabilities = False
 
     def decision_function(self, X: ArrayLike, *, offset: ArrayLike = None) -> Floats:
@@ -110,6 +112,7 @@ class LinearClassifier(LinearModel):
 
     def _check_loaded_parameters(self) -> None:
         super()._check_loaded_parameters()
+        self._family()
         if self.class_weight is not None:
             self._class_weights(self.classes_, np.ones(len(self.classes_)))
 
@@ -120,12 +123,22 @@ class LinearClassifier(LinearModel):
 
     def _family(self) -> core.Family:
         shape = np.shape(self.coef_)
-        return cross_entropy(shape[0] if len(shape) == 2 and shape[0] else 1)
+        return cross_entropy(shape[0] if len(shape) == 2 and shape[0] else 1, self._fitted_link())
+
+    def _fitted_link(self) -> Any:
+        return self.__dict__.get("link_", self.link)
 
     def _fitted_classes(self) -> tuple[Any, ...]:
         state, positive = self.__dict__, 1
         if "positive_class_" in state:
             positive = self.classes_.tolist().index(self.positive_class_)
+        if positive == 0 and self._fitted_link() == "cloglog":
+            first, second = self.classes_.tolist()
+            raise ValueError(
+                f"The cloglog link is not symmetric, and models the last class, {second!r}, so "
+                f"{argument('pos_label')} cannot be {first!r}. Fit to a target that is 1 for "
+                f"{first!r} and 0 for {second!r}."
+            )
         return self.classes_, self._has_probabilities, positive, state.get("threshold_")
 
     def _check_labels(
@@ -146,7 +159,8 @@ class LinearClassifier(LinearModel):
         if self.class_weight is not None:
             by_class = self._class_weights(classes, np.bincount(codes, weights))[codes]
             weights = by_class if weights is None else by_class * weights
-        family = family_for(classes, None if weights is None else np.bincount(codes, weights))
+        totals = None if weights is None else np.bincount(codes, weights)
+        family = family_for(classes, totals, self.link)
         fit_intercept = check_flag(self.fit_intercept, "fit_intercept")
         if features.offset is not None:
             check_one_output(family.outputs)
@@ -168,7 +182,7 @@ class LinearClassifier(LinearModel):
         )
 
 
-def family_for(classes: Array, totals: Array | None) -> core.Family:
+def family_for(classes: Array, totals: Array | None, link: Any = "logit") -> core.Family:
     """Check the classes' total weights, and return their family."""
     present = classes if totals is None else classes[totals > 0]
     if len(present) < 2:
@@ -176,4 +190,4 @@ def family_for(classes: Array, totals: Array | None) -> core.Family:
             "A classifier needs rows of at least 2 classes with positive weight, but y has "
             f"only one class or none: {present.tolist()}."
         )
-    return cross_entropy(1 if len(classes) == 2 else len(classes))
+    return cross_entropy(1 if len(classes) == 2 else len(classes), link)
