@@ -91,6 +91,8 @@ FAMILIES = {
     "gamma": fastfit.GammaRegressor(alpha=0.1, standardize=True),
     "tweedie": fastfit.TweedieRegressor(power=1.5, alpha=0.1, standardize=True),
     "negative binomial": fastfit.NegativeBinomialRegressor(theta=3, alpha=0.1, standardize=True),
+    "probit of two classes": fastfit.LogisticRegression(link="probit", standardize=True),
+    "proportions": fastfit.BinomialRegressor(link="cloglog", alpha=0.1, standardize=True),
 }
 
 
@@ -123,8 +125,10 @@ def draw_case(seed):
         estimator.encoder = _encoder(rng, names)
     y, positive = 1 + rng.poisson(3, FITTED_ROWS), None
     if family.endswith("classes"):
-        y = np.array(["bad", "good", "ugly"])[y % (2 if family == "two classes" else 3)]
-    if family == "two classes":
+        y = np.array(["bad", "good", "ugly"])[y % (3 if family == "three classes" else 2)]
+    if family == "proportions":
+        y = (y - 1) / (y.max() - 1)
+    if family.endswith("two classes"):
         positive = rng.choice([None, "bad", "good"])
     roles = [role for role in ("exposure", "offset") if role in estimator.get_params()]
     if family != "three classes" and (role := rng.choice([None, *roles])):

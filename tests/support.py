@@ -109,10 +109,12 @@ GENERALIZED = [
     "PoissonRegressor",
     "TweedieRegressor",
 ]
+# The names of the other estimators that are newer than format 1 have one of these.
+_NEWER = (*GENERALIZED, "Binomial", "Classifier")
 ESTIMATORS = [
     name
     for name in fastfit.linear_model.__all__
-    if name[0].isupper() and name not in GENERALIZED and "Classifier" not in name
+    if name[0].isupper() and not any(part in name for part in _NEWER)
 ]
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX's signals, limits or links")

@@ -28,6 +28,7 @@ def unfitted(name):
 def fit(request):
     model = unfitted(request.param)
     y = WAGES["union" if is_classifier(model) else "wage"]
+    y = y / 50 if request.param.startswith("Binomial") else y
     return request.param, model.fit(X, y), y
 
 

@@ -75,6 +75,8 @@ def by_dask(model, table):
 def by_contributions(model, table):
     found = fastfit.contributions(model, table)
     scores = (found.baseline + found.values.sum(axis=1)).reshape(len(table), -1)
+    if (link := getattr(model, "link_", "logit")) != "logit":
+        return scipy.special.ndtr(scores) if link == "probit" else -np.expm1(-np.exp(scores))
     if hasattr(model, "classes_"):
         is_binary = scores.shape[1] == 1
         return scipy.special.expit(scores) if is_binary else scipy.special.softmax(scores, axis=1)

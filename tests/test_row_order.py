@@ -19,7 +19,7 @@ def refused(name):
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_every_estimator_checks_its_rows(estimator):
-    y = 1 + (Y + X.x % 2) % 2
+    y = (1 + (Y + X.x % 2) % 2) / (2 if estimator.__name__.startswith("Binomial") else 1)
     with refused("y"):
         estimator().fit(SORTED, y)
     with refused("sample_weight"):

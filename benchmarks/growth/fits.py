@@ -32,11 +32,13 @@ ESTIMATORS = {  # Each with its target and options.
     "LogisticRegression": ("label", STANDARDIZED),
     "LogisticRegression, L1": ("label", {"l1_ratio": 1, "C": 0.1} | STANDARDIZED),
     "LogisticRegression, four classes": ("grade", STANDARDIZED),
+    "LogisticRegression, probit": ("label", {"link": "probit"} | STANDARDIZED),
     "LogisticRegressionCV": ("label", STANDARDIZED),
     "RidgeClassifier": ("grade", STANDARDIZED),
     "RidgeClassifierCV": ("grade", {}),
     "PoissonRegressor": ("count", {"alpha": 0.001} | STANDARDIZED),
     "NegativeBinomialRegressor": ("count", {"alpha": 0.001} | STANDARDIZED),
+    "BinomialRegressor": ("score", {"link": "cloglog", "alpha": 0.001} | STANDARDIZED),
     "GammaRegressor": ("amount", {"alpha": 0.001} | STANDARDIZED),
     "TweedieRegressor": ("amount", {"power": 1.5, "alpha": 0.001} | STANDARDIZED),
 }
@@ -52,7 +54,7 @@ def theirs(name):
     options = {key: value for key, value in ESTIMATORS[name][1].items() if key != "standardize"}
     if name == "LogisticRegression, L1":
         options["solver"] = "liblinear"
-    return kind and kind(**options)
+    return kind(**options) if kind and "link" not in options else None
 
 
 def pipeline(t, estimator):

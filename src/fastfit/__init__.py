@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from fastfit.inference import summarize
     from fastfit.io import TableEncoder, load, save, score_file
     from fastfit.linear_model import (
+        BinomialRegressor,
         ElasticNet,
         ElasticNetCV,
         GammaRegressor,
@@ -53,6 +54,7 @@ else:
     __getattr__, __dir__ = lazy_imports()
 
 __all__ = [
+    "BinomialRegressor",
     "Contributions",
     "ElasticNet",
     "ElasticNetCV",

@@ -85,7 +85,12 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("data", help=_DATA)
     add("--target", required=True, metavar="COLUMN", help="the column to predict")
-    add("--model", required=True, choices=tuple(MODELS), help="logistic is the one for classes")
+    add(
+        "--model",
+        required=True,
+        choices=tuple(MODELS),
+        help="logistic is the one for classes, and binomial for proportions",
+    )
     add("--out", required=True, metavar="FILE", help="the model file to write")
     add("--stream", action="store_true", help="read the table again for each pass, in level memory")
     _add_labelled(command)
@@ -141,7 +146,7 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
         "--l1-ratio",
         type=float,
         metavar="SHARE",
-        help="its L1 share, for elasticnet, logistic and the models of counts and amounts",
+        help="its L1 share, for elasticnet, logistic, and counts, amounts and proportions",
     )
     group.add_argument(
         "--standardize",
@@ -155,6 +160,11 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add(
         "--power", type=float, metavar="P", help="for tweedie: 1 is poisson, 2 gamma (default: 1.5)"
+    )
+    add(
+        "--link",
+        choices=("logit", "probit", "cloglog"),
+        help="for logistic with two classes, and for binomial (default: logit)",
     )
     add("--theta", type=float, help="for negative-binomial: less is more spread (default: fitted)")
 

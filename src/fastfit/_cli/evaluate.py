@@ -52,11 +52,11 @@ class ScoredTable:
         text += [name for name in added if name not in (target, weight)]
         roles = Roles(table, target, weight, offset, [], spec.inputs + added, text)
         classes = None if model.classes is None else class_texts(model.classes)
-        family = model.family if model.link == "log" else None
+        family = model.family if _has_deviance(model) else None
         self.labelled = LabelledTable(roles, arguments.strict, bool(classes), family, classes)
         self.labelled.keep_text([*keys, *(c.name for c in spec.numbers if c.kind != "number")])
         self.groups, self.clusters = Keys(by), Keys(clusters)
-        self.offsets: list[Array] = []  # Kept only with the log link.
+        self.offsets: list[Array] = []  # Kept only for a deviance.
 
     def grouping(self, keys: Keys) -> Grouping:
         """Put the rows in groups, with each column's levels as far apart as the model has them."""
@@ -88,7 +88,7 @@ class ScoredTable:
                 exposure = rows.values
                 truth, scores = truth / exposure, scores / exposure
                 weights = exposure if weights is None else weights * exposure
-            elif model.link == "log" and rows.column and rows.values is not None:
+            elif _has_deviance(model) and rows.column and rows.values is not None:
                 self.offsets.append(rows.column.offsets(rows.values))
             yield truth, scores, weights
 
@@ -104,10 +104,10 @@ def run(arguments: argparse.Namespace) -> Outcome:
     figure = arguments.plot and _figure(arguments.plot, [arguments.model, *scored.table.paths])
 
     repeats = scored.groups.names or arguments.intervals
-    parts: measures.Scored = list(scored) if repeats or model.link == "log" else scored
-    if model.link == "log":
+    parts: measures.Scored = list(scored) if repeats or _has_deviance(model) else scored
+    if _has_deviance(model):
         offsets = joined(scored.offsets or [None])
-        figures, text, draw = measures.of_counts_or_amounts(
+        figures, text, draw = measures.by_deviance(
             model.family, parts, offsets, scored.measures_rates
         )
     elif model.classes is None:
@@ -127,6 +127,11 @@ def run(arguments: argparse.Namespace) -> Outcome:
         _save(figure, arguments.plot)
         lines.append(f"Drew {printable(arguments.plot)}")
     return facts, lines
+
+
+def _has_deviance(model: FittedModel) -> bool:
+    """Tell whether it is a model of counts, amounts or proportions."""
+    return model.classes is None and model.link != "identity"
 
 
 def _checked_target(model: FittedModel) -> str:

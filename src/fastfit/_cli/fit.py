@@ -9,7 +9,7 @@ import fastfit
 from fastfit._cli import columns
 from fastfit._cli.keys import Keys
 from fastfit._cli.labelled import LabelledTable, Rows, find_classes
-from fastfit._cli.models import COUNTS_AND_AMOUNTS, LEAST_SQUARES, default_penalty, estimator
+from fastfit._cli.models import GENERALIZED, LEAST_SQUARES, default_penalty, estimator
 from fastfit._cli.penalties import DefaultPenalty, Search, TargetMoments
 from fastfit._cli.report import Outcome, count_lines
 from fastfit._cli.roles import Roles, find_roles
@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     penalty = default_penalty(arguments, model)
     is_penalised = model.__fastfit_encoding__().is_penalised()
     rules = _rules(arguments, roles, is_penalised)
-    family = first_family(model) if arguments.model in COUNTS_AND_AMOUNTS else None
+    family = first_family(model) if arguments.model in GENERALIZED else None
     parts = LabelledTable(roles, arguments.strict, arguments.model == "logistic", family)
     if not arguments.stream:
         parts.hold()

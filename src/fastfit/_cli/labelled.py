@@ -215,3 +215,8 @@ def _check_domain(batch: Batch, targets: pl.Series, family: core.Family) -> None
     )
     problem = f"the target is {{}}, but this model's must be {rule} {least:g}."
     batch.refuse_any(outside, targets, problem)
+    if family.most_target == 1:
+        problem = (
+            "the target is {}, but this model's must be a proportion, with trials as --weight."
+        )
+        batch.refuse_any(targets > 1, targets, problem)

@@ -14,7 +14,8 @@ from fastfit._model.fitted import FittedModel
 from fastfit._validation.arrays import check_weights
 from fastfit._validation.features import Features
 from fastfit.optimize.data import Data
-from fastfit.optimize.deviance import deviance, deviance_explained
+from fastfit.optimize.deviance import deviance, share_explained
+from fastfit.optimize.families import of_proportions
 from fastfit.plot.axes import as_literal
 
 # True values or class positions, predictions or probabilities, and weights.
@@ -38,24 +39,28 @@ def of_regression(scored: Scored) -> _Measured:
     return figures, text, lambda figure: plot.residuals(*points, ax=figure.add_subplot())
 
 
-def of_counts_or_amounts(
+def by_deviance(
     family: core.Family, scored: Scored, offsets: Array | None, of_rates: bool
 ) -> _Measured:
     """Keep the rows, since D² compares with the best intercept for their offsets."""
     y, means, weights = map(joined, zip(*scored, strict=True))
     data = Data(Features([], len(y), 0, None), y, check_weights(weights, len(y)), True, offsets)
     scores = np.log(np.maximum(means, np.finfo(float).tiny))
-    total = deviance(family, data, scores)
+    name, any_link = family.name.replace("_", " "), family
+    if family.most_target == 1:  # The deviance of given probabilities is the same by every link.
+        scores -= np.log1p(-np.minimum(means, np.nextafter(1, 0)))
+        name, any_link = "binomial", of_proportions("logistic")
+    total = deviance(any_link, data, scores)
     errors, _, draw = of_regression([(y, means, weights)])
     figures = {
         "deviance": total,
         "mean_deviance": total / data.total_weight(),
-        "d2_score": deviance_explained(family, data, scores),
+        "d2_score": share_explained(family, data, total),
         "mean_target": float(np.average(y, weights=weights)),
         "mean_prediction": float(np.average(means, weights=weights)),
     }
     figures |= {name: errors[name] for name in ("mean_absolute_error", "root_mean_squared_error")}
-    title = f"Regression, {family.name.replace('_', ' ')} family"
+    title = f"Regression, {name} family"
     title += ", on rates weighted by exposure" * of_rates
     return figures, TextTable(title, (), [("rows", len(y)), *figures.items()]).text(), draw
 

@@ -28,7 +28,7 @@ MODELS: dict[str, tuple[type[Estimator], tuple[str, ...]]] = {
     "elasticnet": (fastfit.ElasticNet, (*_PENALISED, "l1_ratio")),
     "logistic": (
         fastfit.LogisticRegression,
-        ("C", "standardize", "cv", "l1_ratio", "positive", "threshold", "offset"),
+        ("C", "standardize", "cv", "l1_ratio", "positive", "threshold", "offset", "link"),
     ),
     "huber": (fastfit.HuberRegressor, ("alpha", "standardize")),
     "quantile": (fastfit.QuantileRegressor, ("alpha", "standardize", "quantile")),
@@ -36,15 +36,16 @@ MODELS: dict[str, tuple[type[Estimator], tuple[str, ...]]] = {
     "gamma": (fastfit.GammaRegressor, _OF_COUNTS),
     "tweedie": (fastfit.TweedieRegressor, (*_OF_COUNTS, "power")),
     "negative-binomial": (fastfit.NegativeBinomialRegressor, (*_OF_COUNTS, "theta")),
+    "binomial": (fastfit.BinomialRegressor, (*_PENALISED, "l1_ratio", "offset", "link")),
 }
 LEAST_SQUARES = ("ols", "ridge", "lasso", "elasticnet")
-COUNTS_AND_AMOUNTS = [name for name, (_, flags) in MODELS.items() if "exposure" in flags]
+GENERALIZED = [name for name, (kind, _) in MODELS.items() if issubclass(kind, GeneralizedRegressor)]
 _PENALTIES: dict[str, type[penalties.DefaultPenalty[Any]]] = {
     "ridge": penalties.OfRidge,
     "lasso": penalties.OfLasso,
     "elasticnet": penalties.OfElasticNet,
     "logistic": penalties.OfLogistic,
-    **dict.fromkeys(COUNTS_AND_AMOUNTS, penalties.OfCounts),
+    **dict.fromkeys(GENERALIZED, penalties.OfGeneralized),
 }
 _FLAGS = dict.fromkeys(flag for _, flags in MODELS.values() for flag in flags)
 

@@ -103,7 +103,8 @@ class OfLogistic(DefaultPenalty[lm.LogisticRegression]):
     def _search(self, folds: Folds, moments: TargetMoments, sample: Sample) -> Search:
         Cs = np.logspace(-4, 4, 10) / _mean_weight(moments)
         share, offset = self._estimator.l1_ratio, self._estimator.get_params()["offset"]
-        found = lm.LogisticRegressionCV(Cs=Cs, l1_ratios=[share], offset=offset)
+        link = self._estimator.link
+        found = lm.LogisticRegressionCV(Cs=Cs, l1_ratios=[share], offset=offset, link=link)
         _fit_on_folds(found, folds, sample)
         return Search(found, len(folds), {"log_loss": -np.nanmean(found.scores_, axis=0).max()})
 
@@ -148,17 +149,21 @@ class OfLasso(OfElasticNet):
         return lm.LassoCV(eps=eps)
 
 
-class OfCounts(DefaultPenalty[GeneralizedRegressor]):
-    """It is also that of amounts."""
+class OfGeneralized(DefaultPenalty[GeneralizedRegressor]):
+    """That of counts, amounts and proportions."""
 
     def set_light(self, moments: TargetMoments) -> None:
         # A row's worth is the curvature of its loss, at the mean.
-        means, rows = moments.mean[moments.mean > 0], moments.rows[moments.mean > 0]
-        curvatures = first_family(self._estimator).evaluate(means, np.log(means)[np.newaxis])[2]
+        family = first_family(self._estimator)
+        inside = (moments.mean > 0) & (moments.mean < family.most_target)
+        means, rows = moments.mean[inside], moments.rows[inside]
+        curvatures = family.evaluate(means, np.array([*map(family.score_of, means)]))[2]
         self._estimator.set_params(alpha=_least(curvatures[: len(rows)] / rows))
 
     def _strata(self, data: Data) -> Array:
-        return (data.targets > 0).astype(np.intp)  # A fit needs some target above zero.
+        # A fit needs some target above zero, and some proportion under one.
+        most = first_family(self._estimator).most_target
+        return (data.targets > 0).astype(np.intp) + (data.targets == most)
 
     def _search(self, folds: Folds, moments: TargetMoments, sample: Sample) -> Search:
         deviance = AlphaSearch(folds).fit_best(self._estimator, *sample)

@@ -49,6 +49,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     else:
         headings = range(len(weights)) if len(weights) > 1 else []
         title = "Coefficients of the log of the mean" if model.link == "log" else "Coefficients"
+        title += f" of the {model.score_name}" * (model.family.most_target == 1)
     table = TextTable(title, ["", *headings] if headings else [], rows)
     return facts, [*lines, "", table.text()]
 
@@ -76,10 +77,14 @@ def describe(loaded: LinearModel | GroupFits, with_names: bool = True) -> Outcom
         "coefficients": coef,
         "intercepts": intercepts,
     }
+    if model.link in ("probit", "cloglog"):
+        facts["link"] = model.link
     settings = ", ".join(
         f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value}"
         for name, value in penalty.items()
     )
+    if "link" in facts:
+        settings += f", link={model.link!r}"
     if state.get("standardize"):
         settings += ", standardize=True"
     lines = [f"Model: {model.name}({settings})"]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from fastfit._common.lazy import lazy_imports
 
 if TYPE_CHECKING:
+    from fastfit.linear_model._binomial import BinomialRegressor
     from fastfit.linear_model._elastic_net import ElasticNet, Lasso
     from fastfit.linear_model._elastic_net_cv import ElasticNetCV, LassoCV
     from fastfit.linear_model._enet_path import enet_path, lasso_path
@@ -23,6 +24,7 @@ else:
     __getattr__, __dir__ = lazy_imports()
 
 __all__ = [
+    "BinomialRegressor",
     "ElasticNet",
     "ElasticNetCV",
     "GammaRegressor",

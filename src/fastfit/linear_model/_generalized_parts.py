@@ -1,4 +1,4 @@
-"""Fits a model of counts or amounts to a stream or a cluster."""
+"""Fits a model of counts, amounts or proportions to a stream or a cluster."""
 
 import functools
 import math
@@ -11,18 +11,30 @@ from fastfit import _fastfit_core as core
 from fastfit._parts.passes import FirstPass, Parts, checked_offsets
 from fastfit.optimize.data import Data
 from fastfit.optimize.digested import Digested
-from fastfit.optimize.families import check_targets
+from fastfit.optimize.families import check_has_minimum, check_targets, has_fractions
+
+
+class ZerosAndOnes(Digested):
+    """Proportions in parts, of which none is a fraction."""
 
 
 class _Totals(NamedTuple):
-    """Σ weight·y and ln Σ weight·exp(offset), whose ratio is the rate that a fit starts at."""
+    """Σ weight·y and ln Σ weight·exp(offset), which give a fit its start, and the range of y."""
 
     target: float
     log_exposure: float
+    lowest: float
+    highest: float
+    has_fractions: bool
 
     def merged(self, other: "_Totals") -> "_Totals":
-        log_exposure = float(np.logaddexp(self.log_exposure, other.log_exposure))
-        return _Totals(self.target + other.target, log_exposure)
+        return _Totals(
+            self.target + other.target,
+            float(np.logaddexp(self.log_exposure, other.log_exposure)),
+            min(self.lowest, other.lowest),
+            max(self.highest, other.highest),
+            self.has_fractions or other.has_fractions,
+        )
 
 
 def data_in_parts(check: Callable[..., Data], family: core.Family, parts: Parts) -> Digested:
@@ -32,13 +44,16 @@ def data_in_parts(check: Callable[..., Data], family: core.Family, parts: Parts)
     digested, totals = parts.first_pass(functools.partial(_summarize, read, family, from_moments))
     if family.is_quadratic:
         return digested if from_moments else parts.with_target_passes(digested, read).target(0)
-    if totals.target == family.least_target and digested.fit_intercept:
-        raise ValueError(f"The {family.name} loss has no minimum, as y is 0 in every row.")
-    total = totals.target if totals.target > 0 else 0.5
-    mean = np.array([total / digested.total_weight()])
-    curvature = family.evaluate(mean, np.log(mean)[np.newaxis])[2, 0]
-    constant = (math.log(total) - totals.log_exposure) * digested.fit_intercept
-    return parts.with_passes(digested, read, [constant], curvature=curvature)
+    if digested.fit_intercept:
+        check_has_minimum(family, totals.lowest, totals.highest)
+    weight = digested.total_weight()
+    mean = (totals.target if totals.target > 0 else 0.5) / weight
+    mean = mean if mean < family.most_target else 0.5
+    score = family.score_of(mean)
+    curvature = family.evaluate(np.array([mean]), np.array([score]))[2, 0]
+    constant = (score - (totals.log_exposure - math.log(weight))) * digested.fit_intercept
+    data = parts.with_passes(digested, read, [constant], curvature=curvature)
+    return data if family.most_target != 1 or totals.has_fractions else ZerosAndOnes(*data)
 
 
 def _read(check: Callable[..., Data], family: core.Family, *part: Any) -> Data | None:
@@ -63,4 +78,6 @@ def _summarize(
         top = offsets.max()
         log_exposure += top + math.log(np.average(np.exp(offsets - top), weights=shares))
     target = weight * float(np.average(data.targets.astype(float), weights=data.weights))
-    return first._replace(targets=_Totals(target, log_exposure))
+    y = data.counted(data.targets)
+    totals = _Totals(target, log_exposure, float(y.min()), float(y.max()), has_fractions(y))
+    return first._replace(targets=totals)

@@ -98,7 +98,7 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
         Returns
         -------
         ndarray of shape (n,)
-            ``exp(X @ coef_ + intercept_ + offset)``, with the log link.
+            The inverse link of ``X @ coef_ + intercept_ + offset``: with the log link, its ``exp``.
         """
         return self.__fastfit_model__().predict(X, offset)
 
@@ -209,7 +209,7 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
 
     def _fit_family(
         self, data: AnyData, penalty: Penalty, options: SolverOptions, start: Start
-    ) -> tuple[core.Family, Start, int, dict[str, float]]:
+    ) -> tuple[core.Family, Start, int, dict[str, Any]]:
         """Return the last fit's family and start, the iterations so far, and any attributes."""
         return self._first_family(), start, 0, {}
 
