@@ -41,6 +41,11 @@ ESTIMATORS = {  # Each with its target and options.
     "BinomialRegressor": ("score", {"link": "cloglog", "alpha": 0.001} | STANDARDIZED),
     "GammaRegressor": ("amount", {"alpha": 0.001} | STANDARDIZED),
     "TweedieRegressor": ("amount", {"power": 1.5, "alpha": 0.001} | STANDARDIZED),
+    "PoissonRegressorCV": ("count", STANDARDIZED),
+    "NegativeBinomialRegressorCV": ("count", {"alphas": 10} | STANDARDIZED),
+    "GammaRegressorCV": ("amount", {"l1_ratio": 1} | STANDARDIZED),
+    "TweedieRegressorCV": ("amount", {"power": 1.5, "alphas": 10} | STANDARDIZED),
+    "BinomialRegressorCV": ("score", {"alphas": 10} | STANDARDIZED),
 }
 
 

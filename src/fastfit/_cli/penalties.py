@@ -15,9 +15,9 @@ from fastfit import linear_model as lm
 from fastfit._cli.folds import Folds, shuffled_folds
 from fastfit._cli.sample import Sample
 from fastfit._common.types import Array
-from fastfit.linear_model.alpha_search import AlphaSearch
 from fastfit.linear_model.base import LinearModel
 from fastfit.linear_model.generalized import GeneralizedRegressor
+from fastfit.linear_model.generalized_cv import GeneralizedRegressorCV
 from fastfit.linear_model.targets import first_family, targets_as_fitted
 from fastfit.optimize.data import Data
 
@@ -166,12 +166,17 @@ class OfGeneralized(DefaultPenalty[GeneralizedRegressor]):
         return (data.targets > 0).astype(np.intp) + (data.targets == most)
 
     def _search(self, folds: Folds, moments: TargetMoments, sample: Sample) -> Search:
-        deviance = AlphaSearch(folds).fit_best(self._estimator, *sample)
-        return Search(self._estimator, len(folds), {"deviance": deviance})
+        shared = self._estimator.get_params(deep=False)
+        del shared["alpha"], shared["warm_start"]
+        found = getattr(lm, f"{type(self._estimator).__name__}CV")(**shared)
+        _fit_on_folds(found, folds, sample)
+        return Search(found, len(folds), {"deviance": found.deviance_path_.mean(axis=0).min()})
 
 
 def _fit_on_folds(
-    estimator: lm.LogisticRegressionCV | lm.RidgeCV | lm.ElasticNetCV, folds: Folds, sample: Sample
+    estimator: lm.LogisticRegressionCV | lm.RidgeCV | lm.ElasticNetCV | GeneralizedRegressorCV,
+    folds: Folds,
+    sample: Sample,
 ) -> None:
     estimator.set_params(cv=folds, standardize=True).fit(*sample)
     estimator.set_params(cv=len(folds))  # The model file is not to list the rows.

@@ -9,6 +9,13 @@ if TYPE_CHECKING:
     from fastfit.linear_model._elastic_net import ElasticNet, Lasso
     from fastfit.linear_model._elastic_net_cv import ElasticNetCV, LassoCV
     from fastfit.linear_model._enet_path import enet_path, lasso_path
+    from fastfit.linear_model._family_cv import (
+        BinomialRegressorCV,
+        GammaRegressorCV,
+        NegativeBinomialRegressorCV,
+        PoissonRegressorCV,
+        TweedieRegressorCV,
+    )
     from fastfit.linear_model._huber import HuberRegressor
     from fastfit.linear_model._least_squares import LinearRegression
     from fastfit.linear_model._logistic import LogisticRegression
@@ -25,9 +32,11 @@ else:
 
 __all__ = [
     "BinomialRegressor",
+    "BinomialRegressorCV",
     "ElasticNet",
     "ElasticNetCV",
     "GammaRegressor",
+    "GammaRegressorCV",
     "HuberRegressor",
     "LADRegressor",
     "Lasso",
@@ -36,13 +45,16 @@ __all__ = [
     "LogisticRegression",
     "LogisticRegressionCV",
     "NegativeBinomialRegressor",
+    "NegativeBinomialRegressorCV",
     "PoissonRegressor",
+    "PoissonRegressorCV",
     "QuantileRegressor",
     "Ridge",
     "RidgeCV",
     "RidgeClassifier",
     "RidgeClassifierCV",
     "TweedieRegressor",
+    "TweedieRegressorCV",
     "enet_path",
     "lasso_path",
 ]

@@ -85,8 +85,9 @@ def cv_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     held_out: HeldOutErrors | None = getattr(model, "__fastfit_cv_errors__", lambda: None)()
     if held_out is None:
         raise ValueError(
-            "model must be a fitted LassoCV, ElasticNetCV or LogisticRegressionCV, or a RidgeCV or "
-            "RidgeClassifierCV with store_cv_results=True."
+            "model must be a fitted LassoCV, ElasticNetCV, LogisticRegressionCV, "
+            "PoissonRegressorCV or the like, or a RidgeCV or RidgeClassifierCV with "
+            "store_cv_results=True."
         )
     name, candidates, errors, unit = held_out
     candidates = np.broadcast_to(candidates, errors.shape[:2])
