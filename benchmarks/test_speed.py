@@ -5,6 +5,7 @@ import time
 
 import batches
 import counts
+import families
 import fixed_costs
 import fixed_effects
 import hard_shapes
@@ -28,6 +29,7 @@ WORKLOADS = (
     + text.WORKLOADS
     + hard_shapes.WORKLOADS
     + counts.WORKLOADS
+    + families.WORKLOADS
     + prediction.WORKLOADS
     + paths.WORKLOADS
     + metrics.WORKLOADS
