@@ -19,6 +19,7 @@ ALLOWANCE = 1.5  # Over the growth of the work, for a table that has left the ca
 LEAST_SECONDS, LEAST_MEGABYTES = 0.002, 20  # Smaller figures are mostly noise.
 FAR_BEHIND = 3  # A script is stopped at this many times fastfit's time,
 WARMING_SECONDS = 0.2  # and this much more for its first call.
+LONG_SECONDS = 1  # Beside a longer call no script is run, or the scripts would take an hour.
 
 
 @pytest.fixture(scope="module")
@@ -64,8 +65,9 @@ def test_growth(feature, interface, folder, note):
         found = measure(feature.name, "call", table, LIMIT_SECONDS)
         assert not found.error, f"{grown}: {found.error}"
         usual = usual or found
-        limit = FAR_BEHIND * min(found.seconds, LIMIT_SECONDS) + WARMING_SECONDS
-        script = feature.script and measure(feature.name, "script", table, limit)
+        limit = FAR_BEHIND * found.seconds + WARMING_SECONDS
+        has_script = feature.script and found.seconds < LONG_SECONDS
+        script = measure(feature.name, "script", table, limit) if has_script else None
         flags = faults(found, usual, script, feature.work.get(grown, 1))
         cells.append(" ".join([f"{grown} {describe(found, script)}", *flags]))
     note(f"{feature.name}: {interface} | " + " | ".join(cells))
