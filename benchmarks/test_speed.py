@@ -5,6 +5,7 @@ import time
 
 import batches
 import counts
+import curves
 import families
 import fixed_costs
 import fixed_effects
@@ -30,6 +31,7 @@ WORKLOADS = (
     + hard_shapes.WORKLOADS
     + counts.WORKLOADS
     + families.WORKLOADS
+    + curves.WORKLOADS
     + prediction.WORKLOADS
     + paths.WORKLOADS
     + metrics.WORKLOADS

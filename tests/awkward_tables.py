@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 import fastfit
+from fastfit import terms
 
 FITTED_ROWS, NEW_ROWS = 120, 40
 DAY, NOON = dt.date(2024, 1, 11), dt.datetime(2024, 1, 11, 12)
@@ -149,10 +150,25 @@ def _column(rng, kind, values, rows):
 def _encoder(rng, names):
     pairs = [(a, b) for k, a in enumerate(names) for b in names[k + 1 :]]
     pairs += [(name, name) for name in names if KINDS[name].role in ("number", "filled")]
-    return fastfit.TableEncoder(
+    encoder = fastfit.TableEncoder(
         text=[name for name in names if KINDS[name].role == "listed"],
-        terms=[fastfit.terms.log(name) for name in names if name == "logged"],
         interactions=[pair for pair in pairs if rng.random() < 0.3],
         min_frequency=[None, 8, 0.1][rng.integers(3)],
         drop_reference=bool(rng.random() < 0.2),
     )
+    own = rng.spawn(1)[0]
+    encoder.terms = [term for name in names for term in _terms(own, name, encoder.interactions)]
+    encoder.interactions += [names[:3]] * (len(names) > 2 and own.random() < 0.3)
+    return encoder
+
+
+def _terms(rng, name, interactions):
+    if KINDS[name].role not in ("number", "filled"):
+        return []
+    choices = [[terms.log(name)]] if name == "logged" else [[], [terms.missing(name)]]
+    if name in ("float", "integer", "decimal"):
+        choices += [[terms.clip(name, -1, 2)]]
+    if (name, name) not in interactions and name != "boolean":
+        choices += [[terms.curve(name, 4)], [terms.bins(name, 3), name], [terms.poly(name, 2)]]
+        choices += [[terms.date_part(name, "day")]] * 2 * (name in ("date", "moment", "zoned"))
+    return choices[rng.integers(len(choices))]

@@ -145,7 +145,7 @@ def test_parameters_survive_clones_pickles_and_files(rng, tmp_path):
     [
         ({"interactions": ("z", "x")}, "interactions must be a list of pairs"),
         ({"interactions": ["zx"]}, "interactions must be a list of pairs"),
-        ({"interactions": [("z", "x", "x")]}, "interactions must be a list of pairs"),
+        ({"interactions": [("z", "x", "x", "x")]}, "interactions must be a list of pairs"),
         ({"interactions": [("z", "q")]}, "interactions must list feature columns.*'q'"),
         ({"interactions": [("z", "x"), ("x", "z")]}, "'x:z' is there twice"),
         ({"interactions": [("z", "z")]}, "'z' with themselves"),

@@ -152,7 +152,7 @@ def test_a_value_that_is_not_positive_is_an_error_that_names_its_row(value):
         ({"terms": [log("area")]}, ValueError, "area"),
         ({"terms": [log("pop"), log("pop")]}, ValueError, "pop"),
         ({"terms": log("pop")}, TypeError, "terms must be a list"),
-        ({"terms": ["log(pop)"]}, TypeError, "terms must be a list"),
+        ({"terms": ["log(pop)"]}, ValueError, "terms must list feature columns"),
     ],
 )
 def test_bad_terms_are_refused(options, error, message):

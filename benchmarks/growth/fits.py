@@ -142,6 +142,13 @@ def with_an_encoder(t):
     return partial(model.fit, t.untidy(), t.y("label"), t.y("weight"))
 
 
+def with_a_term(term, t):
+    """It is crossed with a category. The model then scores its own rows."""
+    encoder = fastfit.TableEncoder(terms=[term], interactions=[(term, "job3_0")])
+    model, X = fastfit.Ridge(encoder=encoder, standardize=True), t.untidy()
+    return lambda: model.fit(X, t.y("value")).predict(X)
+
+
 def function(name, target, t, **options):
     return partial(getattr(fastfit, name), t.X, t.y(target), **options)
 
@@ -152,6 +159,14 @@ def path_by_scikit_learn(name, t):
 
 IN_PARTS = ["Ridge", "Lasso", "LogisticRegression", "PoissonRegressor", "HuberRegressor"]
 IN_GROUPS = ["LinearRegression", "Lasso", "LogisticRegression", "HuberRegressor"]
+TERMS = [
+    fastfit.terms.curve("annual_income_0", 24),
+    fastfit.terms.bins("annual_income_0"),
+    fastfit.terms.poly("loan_amount_0", 4),
+    fastfit.terms.clip("debt_to_income_0", 0, 50),
+    fastfit.terms.missing("debt_to_income_0"),
+    fastfit.terms.date_part("issued", "month"),
+]
 COMMANDS = {
     "--model ols": "value",
     "--model ridge": "value",
@@ -174,6 +189,7 @@ FEATURES = [
         for name in ESTIMATORS
     ),
     Feature("terms.log, in a fit with weights and an encoder", FRAMES, with_an_encoder, work=GRAM),
+    *(Feature(f"terms.{t.name}", FRAMES, partial(with_a_term, t), work=GRAM) for t in TERMS),
     Feature(
         "TableEncoder",
         FRAMES,

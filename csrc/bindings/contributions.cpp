@@ -7,19 +7,20 @@
 namespace fastfit {
 namespace {
 
-// `term` is a fastfit._model.shares.Term.
+// `term` is a fastfit._model.shares.Share.
 ContributionTerm view_term(const py::handle& term, const ContributionInput& input) {
   const auto [codes, values, first, size, reference_code, reference_value, column, share] =
       term.cast<std::tuple<OptionalArray, OptionalArray, Index, Index, std::int32_t, double, Index,
                            double>>();
   const auto levels = codes ? view_span<std::int32_t>(*codes) : std::span<const std::int32_t>();
   if (first < 0 || size < 1 || first + size > input.features || reference_code >= size ||
-      column < 0 || column >= input.columns || (codes && std::ssize(levels) != input.rows)) {
+      column < 0 || column >= input.columns ||
+      (codes ? std::ssize(levels) != input.rows : !values)) {
     throw py::value_error("the core was given a term of the wrong shape");
   }
   if (codes) check_codes(levels, size);
   const auto numbers = values ? std::optional(view_column(*values, input.rows)) : std::nullopt;
-  return {levels.data(), numbers, first, reference_code, reference_value, column, share};
+  return {levels.data(), numbers, first, size, reference_code, reference_value, column, share};
 }
 
 ContributionInput view_terms(const py::list& terms, Index rows, Index columns,

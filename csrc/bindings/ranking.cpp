@@ -51,7 +51,7 @@ void bind_ranking(py::module_& module) {
   });
   module.def("trace_curve", [](const py::tuple& scored, CurveKind kind, bool drop_intermediate) {
     const ScoredLabels input = view_scored(scored);
-    Curve curve = without_gil([&] { return trace_curve(input, kind, drop_intermediate); });
+    RankingCurve curve = without_gil([&] { return trace_curve(input, kind, drop_intermediate); });
     return py::make_tuple(adopt(std::move(curve.x)), adopt(std::move(curve.y)),
                           adopt(std::move(curve.thresholds)));
   });

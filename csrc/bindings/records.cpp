@@ -2,33 +2,38 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <optional>
 #include <utility>
 
+#include "design/columns/curve.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/partition.hpp"
 
 namespace fastfit {
 namespace {
 
-// A column of the table.
+// A column of the table, or a function of one.
 struct Field {
   py::object key;
   std::optional<py::dict> positions;  // Of its levels, by their text. A number has none.
   Index last_level = 0;               // The pool of all later positions.
   double missing = NAN;               // The number or position of a missing cell, if it has one.
-  py::object function;                // None, or what maps an array of its numbers to features.
+  py::object function;                // None, or what maps an array of its numbers to values.
 };
 
-// The product of some numbers, in the column that some levels choose.
+// The product of some numbers, in the column that some levels choose. One number with several
+// columns is a curve's position.
 struct RecordTerm {
   Index first;
+  Index size;
   std::vector<Index> numbers;  // These two are positions among the fields.
   std::vector<Index> levels;
   Index dropped;  // Of one category's leading levels, which have no column.
-  // Of two categories: the pairs that the fit saw, ascending, and their columns or −1.
-  std::vector<std::int64_t> pairs;
-  std::vector<std::int32_t> pair_columns;
+  // Of several categories: the keys of the cells that the fit saw, ascending, and their columns or
+  // −1. A key has a digit for each category.
+  std::vector<std::int64_t> cells;
+  std::vector<std::int32_t> cell_columns;
   std::vector<double> origins;  // For each number, what is first subtracted from it.
 };
 
@@ -50,13 +55,14 @@ class RecordReader {
         {std::move(key), std::move(positions), last_level, missing, std::move(function)});
   }
 
-  void add_term(Index first, std::vector<Index> numbers, std::vector<Index> levels, Index dropped,
-                const py::array& pairs, const py::array& pair_columns,
+  void add_term(Index first, Index size, std::vector<Index> numbers, std::vector<Index> levels,
+                Index dropped, const py::array& cells, const py::array& cell_columns,
                 std::vector<double> origins) {
-    const auto keys = view_span<std::int64_t>(pairs);
-    const auto columns = view_span<std::int32_t>(pair_columns);
-    auto& terms = levels.empty() ? number_terms_ : level_terms_;
+    const auto keys = view_span<std::int64_t>(cells);
+    const auto columns = view_span<std::int32_t>(cell_columns);
+    auto& terms = !levels.empty() ? level_terms_ : size > 1 ? curves_ : number_terms_;
     terms.push_back({first,
+                     size,
                      std::move(numbers),
                      std::move(levels),
                      dropped,
@@ -65,7 +71,7 @@ class RecordReader {
                      std::move(origins)});
   }
 
-  // The sums run in the order of a frame's: the numbers, and then the levels.
+  // The sums run in the order of a frame's: the numbers, the levels, and then the curves.
   RecordScores score(const py::list& records, const Doubles& coef, const Doubles& intercept,
                      Index implied) const {
     const Index outputs = count_outputs(coef, intercept, features_);
@@ -103,6 +109,13 @@ class RecordReader {
       const Index column = column_of(term, cells);
       total += column < 0 ? 0 : coef[column] * value_of(term, cells);
     }
+    for (const RecordTerm& term : curves_) {
+      const double position = cells[term.numbers[0]];
+      const double* rises = coef + term.first;
+      const Index code = segment_of(position, term.size);
+      total += std::accumulate(rises, rises + code, 0.0);
+      total += rises[code] * (position - static_cast<double>(code));
+    }
     if (!std::isfinite(total)) throw NonFinite();
     return total;
   }
@@ -130,10 +143,11 @@ class RecordReader {
       const Field& field = fields_[j];
       const auto cell = py::reinterpret_borrow<py::object>(PyDict_GetItem(record, field.key.ptr()));
       if (!cell) return false;
-      cells[j] = is_missing(cell.ptr()) ? field.missing
+      const bool is_gap = is_missing(cell.ptr());
+      cells[j] = is_gap            ? field.missing
                  : field.positions ? level_of(cell.ptr(), field.positions->ptr(), field.last_level)
                                    : number_of(cell.ptr());
-      if (!std::isfinite(cells[j])) return false;
+      if (is_gap ? std::isnan(cells[j]) : !std::isfinite(cells[j])) return false;
     }
     return true;
   }
@@ -175,14 +189,18 @@ class RecordReader {
     return value;
   }
 
-  // −1 for none. A pair of levels that the fit did not see is not plain.
-  static Index column_of(const RecordTerm& term, std::span<const double> cells) {
-    Index place = static_cast<Index>(cells[term.levels[0]]) - term.dropped;
-    if (term.levels.size() == 2) {
-      const std::int64_t pair = place << 32 | static_cast<Index>(cells[term.levels[1]]);
-      const auto at = std::ranges::lower_bound(term.pairs, pair);
-      if (at == term.pairs.end() || *at != pair) throw NonFinite();
-      place = term.pair_columns[at - term.pairs.begin()];
+  // −1 for none. A cell that the fit did not see is not plain.
+  Index column_of(const RecordTerm& term, std::span<const double> cells) const {
+    Index place = 0;
+    for (const Index field : term.levels) {
+      if (cells[field] < 0) return -1;
+      place = place * (fields_[field].last_level + 1) + static_cast<Index>(cells[field]);
+    }
+    place -= term.dropped;
+    if (term.levels.size() > 1) {
+      const auto at = std::ranges::lower_bound(term.cells, place);
+      if (at == term.cells.end() || *at != place) throw NonFinite();
+      place = term.cell_columns[at - term.cells.begin()];
     }
     return place < 0 ? -1 : term.first + place;
   }
@@ -194,6 +212,7 @@ class RecordReader {
   std::vector<Field> fields_;
   std::vector<RecordTerm> number_terms_;
   std::vector<RecordTerm> level_terms_;
+  std::vector<RecordTerm> curves_;
 };
 
 }  // namespace

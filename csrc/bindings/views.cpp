@@ -39,19 +39,27 @@ void add_factor(const py::handle& factor, Stack& stack) {
   stack.add(codes.data(), values.data(), levels);
 }
 
+void add_curve(const py::handle& curve, Stack& stack) {
+  const auto positions = view_span<double>(curve.attr("positions"));
+  const auto segments = curve.attr("segments").cast<std::int32_t>();
+  if (segments < 1 || std::ssize(positions) != stack.rows)
+    throw py::value_error("the core was given a curve of the wrong shape");
+  stack.add_curve(positions.data(), segments);
+}
+
 std::unique_ptr<Design> view_parts(const py::list& parts) {
   if (parts.empty()) throw py::value_error("the core was given no columns");
   const py::object first = parts[0];
-  Stack stack{
-      static_cast<Index>(py::len(py::isinstance<py::tuple>(first) ? first.attr("codes") : first))};
+  const py::object by_row = py::isinstance<py::tuple>(first) ? first[py::int_(0)] : first;
+  Stack stack{static_cast<Index>(py::len(by_row))};
   if (stack.rows == 0) throw py::value_error("the core was given no rows");
   for (const py::handle part : parts) {
     if (py::isinstance<py::tuple>(part)) {
-      add_factor(part, stack);
+      (py::len(part) == 2 ? add_curve : add_factor)(part, stack);
     } else if (py::isinstance<py::array>(part)) {
       stack.add(view_column(py::reinterpret_borrow<py::array>(part), stack.rows));
     } else {
-      throw py::type_error("the core expected arrays and factors");
+      throw py::type_error("the core expected arrays, factors and curves");
     }
   }
   return design_of(std::move(stack));

@@ -30,10 +30,10 @@ std::vector<Column> view_columns(const py::array& array, std::optional<Index> ro
 
 Weights view_weights(const OptionalArray& array, Index rows);
 
-// A fastfit._typing.CompressedRows whose indices were checked. None gives null.
+// A CompressedRows whose indices were checked. None gives null.
 std::unique_ptr<SparseDesign> view_sparse(const py::object& x);
 
-// That, a 2-D array, or a list of 1-D arrays and fastfit._typing.Factor.
+// That, a 2-D array, or a list of 1-D arrays, factors and curves.
 std::unique_ptr<Design> view_design(const py::object& x);
 
 // A contiguous array of exactly this type.

@@ -122,38 +122,32 @@ ColumnBasis find_column_basis(const Matrix& a, std::span<const double> noise, In
 
 // Each exchange at least doubles the volume that the basis spans, so the loop ends.
 void exchange_until_bounded(ColumnBasis& columns) {
-  struct Entry {
-    double size = 0;
-    Index row = 0;
-    Index col = 0;
-  };
   Matrix& b = columns.combination;
   const Partition chunks = partition_by_cost(b.cols(), b.rows());
-  const auto largest_in = [&](Range chunk) {
-    Entry largest;
-    for (Index j = chunk.begin; j < chunk.end; ++j) {
-      for (Index i = 0; i < b.rows(); ++i) {
-        if (std::abs(b(i, j)) > largest.size) largest = {std::abs(b(i, j)), i, j};
-      }
-    }
-    return largest;
+  const Vector zeros(b.rows());
+  const auto largest_of = [&](Index j) {
+    return kernels().largest_error(b.column(j).data(), zeros.data(), nullptr, b.rows());
   };
-  for (;;) {
-    const Entry top = reduce_chunks(chunks, largest_in, [](Entry& total, const Entry& part) {
-      if (part.size > total.size) total = part;
-    });
-    if (top.size <= 2 || std::isinf(top.size)) return;
-    const Vector entering(b.column(top.col).begin(), b.column(top.col).end());
-    std::ranges::fill(b.column(top.col), 0.0);
-    b(top.row, top.col) = 1;
+  Vector largest(b.cols());
+  for (Index j = 0; j < b.cols(); ++j) largest[j] = largest_of(j);
+  while (!largest.empty()) {
+    const Index col = std::ranges::max_element(largest) - largest.begin();
+    if (largest[col] <= 2 || std::isinf(largest[col])) return;
+    const Vector entering(b.column(col).begin(), b.column(col).end());
+    const auto is_largest = [&](double entry) { return std::abs(entry) == largest[col]; };
+    const Index row = std::ranges::find_if(entering, is_largest) - entering.begin();
+    std::ranges::fill(b.column(col), 0.0);
+    b(row, col) = 1;
     for_each_chunk(chunks, [&](Range chunk) {
       for (Index j = chunk.begin; j < chunk.end; ++j) {
-        const double share = b(top.row, j) / entering[top.row];
+        if (b(row, j) == 0) continue;
+        const double share = b(row, j) / entering[row];
         axpy(-share, entering, b.column(j));
-        b(top.row, j) = share;
+        b(row, j) = share;
+        largest[j] = largest_of(j);
       }
     });
-    std::swap(columns.basis[top.row], columns.rest[top.col]);
+    std::swap(columns.basis[row], columns.rest[col]);
   }
 }
 

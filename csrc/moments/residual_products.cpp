@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "design/passes/products.hpp"
 #include "linalg/double_double.hpp"
 #include "runtime/partition.hpp"
 
@@ -42,6 +43,45 @@ Sums sum_chunk(const Dataset& data, const Scaling& unshifted,
 }
 
 }  // namespace
+
+Vector rounded_residual_products(const Dataset& data, const ColumnSummary& summary,
+                                 const ScaledFit& fit) {
+  const Vector& shift = summary.scaling.shift;
+  const Vector& scale = summary.scaling.scale;
+  const Index y = data.target(fit.target);
+  Vector coef(padded(data.features()));
+  DoubleDouble constant{fit.coef[data.ones()], fit.low[data.ones()]};
+  constant.add_product(-shift[y], scale[y]);
+  for (Index j = 0; j < data.features(); ++j) {
+    coef[j] = fit.coef[j] * scale[j];
+    constant.add_product(shift[j], coef[j]);
+    constant.add_product(shift[j] * scale[j], fit.low[j]);
+  }
+  Vector residuals = multiply(data.x, shift, coef);
+  const auto weigh = [&, level = constant.value()](Range chunk) {
+    double total = 0;
+    for_each_block(chunk, kMaxBlockRows, [&](Range rows) {
+      double scratch[2][kMaxBlockRows];
+      const double* targets = data.targets[fit.target].read(rows, scratch[0]);
+      const double* weights = read_weights(data.weights, rows, scratch[1]);
+      double* own = &residuals[rows.begin];
+      for (Index i = 0; i < rows.size(); ++i) {
+        const double residual = (targets[i] - shift[y]) * scale[y] - level - own[i];
+        own[i] = !weights ? residual : weights[i] > 0 ? weights[i] * residual : 0;
+      }
+      total += kernels().total(own, rows.size());
+    });
+    return total;
+  };
+  const double total = reduce_chunks(partition_by_cost(data.rows(), 4, kMaxBlockRows), weigh,
+                                     [](double& sum, double part) { sum += part; });
+  Vector products = project(data.x, shift, residuals);
+  products.resize(data.ones() + 1);
+  for (Index j = 0; j < data.features(); ++j)
+    products[j] = products[j] * scale[j] - summary.offset[j] * total;
+  products.back() = total;
+  return products;
+}
 
 std::vector<Vector> residual_products(const Dataset& data, const ColumnSummary& summary,
                                       const std::vector<const ScaledFit*>& fits) {

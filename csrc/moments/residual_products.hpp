@@ -21,4 +21,8 @@ struct ScaledFit {
 std::vector<Vector> residual_products(const Dataset& data, const ColumnSummary& summary,
                                       const std::vector<const ScaledFit*>& fits);
 
+// The same in plain doubles, by the storage's own products.
+Vector rounded_residual_products(const Dataset& data, const ColumnSummary& summary,
+                                 const ScaledFit& fit);
+
 }  // namespace fastfit

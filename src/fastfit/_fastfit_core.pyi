@@ -216,17 +216,18 @@ class RecordReader:
         positions: dict[str, int] | None,
         last_level: int,
         missing: float,
-        function: Callable[[Floats], Floats] | None,
+        function: Callable[[Floats], Array] | None,
         /,
     ) -> None: ...
     def add_term(
         self,
         first: int,
+        size: int,
         numbers: list[int],
         levels: list[int],
         dropped: int,
-        pairs: Array,
-        pair_columns: Array,
+        cells: Array,
+        cell_columns: Array,
         origins: Sequence[float],
         /,
     ) -> None: ...
@@ -243,6 +244,11 @@ def predict_means(
 def predict_classes(
     x: Design, coef: ArrayLike, intercept: ArrayLike, family: Family, offset: Array | None, /
 ) -> Array: ...
+def find_positions(values: Array, knots: ArrayLike, /) -> Floats: ...
+def count_edges(values: Array, edges: ArrayLike, /) -> Array: ...
+def count_values(
+    values: Array, counts: Array | None, dropped_bits: int, /
+) -> tuple[Floats, Floats, int, float]: ...
 def singular_values(matrix: Floats, /) -> Floats: ...
 def sum_errors(
     kind: ErrorKind,

@@ -45,7 +45,9 @@ void append_sorted(std::span<std::int32_t> values, Buffer<std::int32_t>& list) {
 }  // namespace
 
 SparseGramPass::SparseGramPass(const Stack& parts)
-    : parts_(parts), pattern_(std::make_shared<GramPattern>()) {
+    : parts_(parts),
+      full_count_(std::ssize(parts.numbers) + parts.segments() + 1),
+      pattern_(std::make_shared<GramPattern>()) {
   order_columns();
   pattern_->starts.assign(1, 0);
   if (small_count_ == std::ssize(factors_)) return;
@@ -66,6 +68,11 @@ void SparseGramPass::order_columns() {
   for (const NumberColumn& number : parts_.numbers) {
     columns.push_back(static_cast<std::int32_t>(number.position));
     corner.add(number.column);
+  }
+  for (const Curve& curve : parts_.curves) {
+    for (Index j = curve.first; j < curve.columns().end; ++j)
+      columns.push_back(static_cast<std::int32_t>(j));
+    corner.add_curve(curve.positions, curve.segments);
   }
   columns.push_back(static_cast<std::int32_t>(parts_.cols));
   for (const Factor& factor : sorted) {
@@ -228,6 +235,35 @@ void SparseGramPass::sum_numbers(const Ordered& large, const Scaling& scaling,
   });
 }
 
+// `at` is the position of the curve's first column.
+void SparseGramPass::sum_curve(const Ordered& large, const Curve& curve, Index at,
+                               const Scaling& scaling, const Vector& weights,
+                               SparseGram& gram) const {
+  const double* shift = scaling.shift.data();
+  const double* scale = scaling.scale.data();
+  const auto sum_chunk = [&](Range chunk) {
+    Matrix sums(2 * curve.segments, large.factor.levels);  // Of the fractions, then the indicators.
+    for_each_block(chunk, kMaxBlockRows, [&](Range rows) {
+      std::int32_t codes[kMaxBlockRows];
+      double values[2][kMaxBlockRows];
+      curve.split(rows, shift, scale, codes, values[0]);
+      const LevelBlock both[] = {{codes, values[0], 0, curve.segments, rows.size()},
+                                 {codes, nullptr, curve.segments, curve.segments, rows.size()}};
+      LevelBlock levels = large.factor.transformed(rows, shift, scale, values[1]);
+      levels.first = 0;
+      kernels().cross_levels(both, 2, levels, &weights[rows.begin], sums.data(), sums.rows());
+    });
+    return sums;
+  };
+  const Index least_rows = round_up(4 * curve.segments * large.factor.levels, kMaxBlockRows);
+  Matrix sums = reduce_chunks(partition_by_cost(parts_.rows, 4, least_rows), sum_chunk, add_matrix);
+  for (Index level = 0; level < large.factor.levels; ++level) {
+    curve.add_other_segments(&sums(curve.segments, level), shift, scale, &sums(0, level));
+    std::copy_n(&sums(0, level), curve.segments,
+                &gram.values[pattern_->entries(large.position + level).begin + at]);
+  }
+}
+
 // With kCounts, all the factors so far are unshifted indicators, and scales are applied to the
 // sums.
 template <bool kCounts>
@@ -307,6 +343,11 @@ SparseGram SparseGramPass::sum(const Scaling& scaling, const Vector& weights) co
                   : sum_levels<false>(f, levels, by_position, weights, gram);
     });
     sum_numbers(factors_[f], scaling, weights, gram);
+    parallel_for(std::ssize(parts_.curves), [&](Index c) {
+      Index at = std::ssize(parts_.numbers);
+      for (const Curve& earlier : std::span(parts_.curves).first(c)) at += earlier.segments;
+      sum_curve(factors_[f], parts_.curves[c], at, scaling, weights, gram);
+    });
     check_interrupt();
   }
   return gram;

@@ -29,15 +29,18 @@ class SparseGramPass {
   void copy_positions();
   void find_lists(Index f);
   std::vector<Range> chunks_of(Index f) const;
-  Index full_count() const { return std::ssize(parts_.numbers) + 1; }
+  Index full_count() const { return full_count_; }
   Matrix sum_corner(const Scaling& scaling, const Vector& weights) const;
   void sum_numbers(const Ordered& large, const Scaling& scaling, const Vector& weights,
                    SparseGram& gram) const;
+  void sum_curve(const Ordered& large, const Curve& curve, Index at, const Scaling& scaling,
+                 const Vector& weights, SparseGram& gram) const;
   template <bool kCounts>
   void sum_levels(Index f, Range levels, const Scaling& by_position, const Vector& weights,
                   SparseGram& gram) const;
 
   const Stack& parts_;
+  Index full_count_;  // The numbers, the curves' columns and the ones, which every list has.
   std::shared_ptr<GramPattern> pattern_;
   std::vector<Ordered> factors_;  // Ascending in size.
   Index small_count_ = 0;         // Of those in the corner.

@@ -75,6 +75,19 @@ template <class T>
   for (Index i = 0; i < count; i += 64 / sizeof(T)) __builtin_prefetch(values + count + i);
 }
 
+void add_segments(const Curve& curve, std::span<const Index> columns, Stack& stack) {
+  if (std::ssize(columns) == curve.segments)
+    return stack.add_curve(curve.positions, curve.segments);
+  double* own = stack.owned_values.emplace_back(stack.rows).data();
+  for_each_chunk(partition_by_cost(stack.rows, std::ssize(columns)), [&](Range chunk) {
+    for (Index i = chunk.begin; i < chunk.end; ++i) {
+      own[i] = 0;
+      for (const Index j : columns) own[i] += curve.value(i, j - curve.first);
+    }
+  });
+  stack.add_curve(own, std::ssize(columns));
+}
+
 }  // namespace
 
 StackedDesign::StackedDesign(Stack parts)
@@ -88,20 +101,21 @@ StackedDesign::~StackedDesign() = default;
 // A gather or a scatter takes about half a nanosecond while its table is in cache.
 double StackedDesign::product_time(Index outputs) const {
   return (0.45 + 0.15 * outputs) * std::ssize(parts_.numbers) +
-         1.0 * outputs * std::ssize(factors());
+         1.0 * outputs * parts_.factor_count();
 }
 
 double StackedDesign::gram_time() const {
-  const auto count = static_cast<double>(factors().size());
+  const auto count = static_cast<double>(parts_.factor_count());
   const auto width = static_cast<double>(padded(std::ssize(parts_.numbers) + 1));
   return 0.3 * count * count + count * width / 8 + 0.5 * width + width * width / 45 + 3;
 }
 
 // As for sparse X.
 CellLimits StackedDesign::cell_limits() const {
-  return {.gram_columns = 2048 + static_cast<double>(parts_.numbers.size()),
+  const auto full = static_cast<double>(std::ssize(parts_.numbers) + parts_.segments());
+  return {.gram_columns = 2048 + full,
           .row_product_work = 2e9,
-          .qr_work = 1e10 + 4 * rows() * square(static_cast<double>(parts_.numbers.size())),
+          .qr_work = 1e10 + 4 * rows() * square(full),
           .whole_copy = 1e6,
           .row_subsets = 0};
 }
@@ -109,6 +123,7 @@ CellLimits StackedDesign::cell_limits() const {
 std::vector<char> StackedDesign::shiftable_columns(const Weights& weights) const {
   std::vector<char> shiftable(cols());
   for (const NumberColumn& number : parts_.numbers) shiftable[number.position] = 1;
+  for (const Curve& curve : parts_.curves) std::fill_n(&shiftable[curve.first], curve.segments, 1);
   for (const Factor& factor : factors()) {
     if (const Index level = factor.level_of_all(rows(), weights); level >= 0)
       shiftable[factor.first + level] = 1;
@@ -122,6 +137,10 @@ Shift StackedDesign::shift_argument(const Vector& shift) const {
 }
 
 double StackedDesign::epsilon(Index col) const {
+  for (const Curve& curve : parts_.curves) {  // A fraction lacks the bits that its code takes.
+    if (col >= curve.first && col < curve.columns().end)
+      return std::max(parts_.least_epsilon, curve.segments * type_epsilon(Type::f64));
+  }
   const auto number = std::ranges::lower_bound(parts_.numbers, col, {}, &NumberColumn::position);
   const bool is_number = number != parts_.numbers.end() && number->position == col;
   return std::max(parts_.least_epsilon,
@@ -140,6 +159,13 @@ void StackedDesign::pack(Range rows, Range cols, Transform transform, Strips out
     if (position < cols.begin || position >= cols.end) continue;
     const double* values = column.read(rows, scratch);
     for (Index i = 0; i < rows.size(); ++i) put(i, position - cols.begin, values[i]);
+  }
+  for (const Curve& curve : parts_.curves) {
+    const Index end = std::min(curve.columns().end, cols.end);
+    for (Index j = std::max(curve.first, cols.begin); j < end; ++j) {
+      for (Index i = 0; i < rows.size(); ++i)
+        put(i, j - cols.begin, curve.value(rows.begin + i, j - curve.first));
+    }
   }
   for (const Factor& factor : factors()) {
     if (factor.columns().end <= cols.begin || factor.first >= cols.end) continue;
@@ -168,6 +194,7 @@ void StackedDesign::summarize(Range rows, Transform transform, ColumnTotals tota
     prefetch_after(factor.codes + rows.begin, rows.size());
     kernels().summarize_levels(factor.block(rows), transform, totals);
   }
+  for (const Curve& curve : parts_.curves) curve.summarize(rows, transform, totals);
 }
 
 void StackedDesign::multiply(Range rows, Shift shift, VectorSet<const double> w,
@@ -186,6 +213,10 @@ void StackedDesign::multiply(Range rows, Shift shift, VectorSet<const double> w,
         kernels().multiply_levels(blocks[f], w.data + k * w.stride, z.data + k * z.stride);
     }
   });
+  for (const Curve& curve : parts_.curves) {
+    for (Index k = 0; k < w.count; ++k)
+      curve.multiply(rows, shift.values, w.data + k * w.stride, z.data + k * z.stride);
+  }
 }
 
 void StackedDesign::project(Range rows, Shift shift, VectorSet<const double> d, VectorSet<double> g,
@@ -208,6 +239,10 @@ void StackedDesign::project(Range rows, Shift shift, VectorSet<const double> d, 
     for (Index k = 0; k < d.count; ++k)
       kernels().project_levels(blocks, count, d.data + k * d.stride, g.data + k * g.stride);
   });
+  for (const Curve& curve : parts_.curves) {
+    for (Index k = 0; k < d.count; ++k)
+      curve.project(rows, shift.values, d.data + k * d.stride, g.data + k * g.stride);
+  }
 }
 
 Matrix StackedDesign::gram(const GramPass& pass) const {
@@ -222,6 +257,7 @@ SparseGram StackedDesign::sparse_gram(const Scaling& scaling, const Vector& weig
 }
 
 WeightedColumns StackedDesign::weighted_columns(Transform transform) const {
+  if (!parts_.curves.empty()) return Design::weighted_columns(transform);
   std::unique_lock lock(mutex_);
   if (column_starts_.empty()) {
     std::vector<Index> starts(cols() + 1);
@@ -268,16 +304,24 @@ WeightedColumns StackedDesign::weighted_columns(Transform transform) const {
   return {column_starts_, std::move(values), 0, column_rows_.data()};
 }
 
-// A factor that loses levels gets codes of its own.
+// A factor that loses levels gets codes of its own, and a curve that loses segments positions.
 std::unique_ptr<Design> StackedDesign::select(std::span<const Index> columns) const {
   Stack chosen{.rows = rows(), .least_epsilon = parts_.least_epsilon};
   auto number = parts_.numbers.begin();
   auto factor = parts_.factors.begin();
+  auto curve = parts_.curves.begin();
   for (auto next = columns.begin(); next != columns.end();) {
     while (number != parts_.numbers.end() && number->position < *next) ++number;
     if (number != parts_.numbers.end() && number->position == *next) {
       chosen.add(number->column);
       ++next;
+      continue;
+    }
+    while (curve != parts_.curves.end() && curve->columns().end <= *next) ++curve;
+    if (curve != parts_.curves.end() && curve->first <= *next) {
+      const auto end = std::lower_bound(next, columns.end(), curve->columns().end);
+      add_segments(*curve, {next, end}, chosen);
+      next = end;
       continue;
     }
     while (factor->columns().end <= *next) ++factor;
@@ -301,7 +345,8 @@ std::unique_ptr<Design> StackedDesign::select(std::span<const Index> columns) co
 }
 
 std::unique_ptr<Design> StackedDesign::take(RowList rows) const {
-  Stack copy{std::ssize(rows), cols(), parts_.numbers, parts_.factors, parts_.least_epsilon};
+  Stack copy{std::ssize(rows), cols(),        parts_.numbers,
+             parts_.factors,   parts_.curves, parts_.least_epsilon};
   for (NumberColumn& number : copy.numbers)
     number.column = copy.owned_numbers.take(number.column, rows);
   const auto take_into = [&]<class T>(const T* values, std::vector<Buffer<T>>& owned) {
@@ -312,11 +357,12 @@ std::unique_ptr<Design> StackedDesign::take(RowList rows) const {
     factor.codes = take_into(factor.codes, copy.owned_codes);
     if (factor.values) factor.values = take_into(factor.values, copy.owned_values);
   }
+  for (Curve& curve : copy.curves) curve.positions = take_into(curve.positions, copy.owned_values);
   return std::make_unique<StackedDesign>(std::move(copy));
 }
 
 std::unique_ptr<Design> design_of(Stack parts) {
-  if (!parts.factors.empty()) return std::make_unique<StackedDesign>(std::move(parts));
+  if (parts.factor_count() > 0) return std::make_unique<StackedDesign>(std::move(parts));
   std::vector<Column> columns(parts.cols);
   std::ranges::transform(parts.numbers, columns.begin(), &NumberColumn::column);
   return std::make_unique<ColumnDesign>(std::move(columns));

@@ -1,4 +1,4 @@
-// A table as it is: columns of numbers and factors, side by side in any order.
+// A table as it is: columns of numbers, factors and curves, side by side in any order.
 #pragma once
 
 #include <memory>
@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "design/columns/curve.hpp"
 #include "design/design.hpp"
 
 namespace fastfit {
@@ -25,6 +26,7 @@ struct Stack {
   Index cols = 0;
   std::vector<NumberColumn> numbers = {};
   std::vector<Factor> factors = {};
+  std::vector<Curve> curves = {};
   double least_epsilon = 0;  // Of values that were coarser before they were copied.
   // Of the parts that are copies.
   std::vector<Buffer<std::int32_t>> owned_codes = {};
@@ -36,6 +38,18 @@ struct Stack {
     factors.push_back({codes, values, cols, levels});
     cols += levels;
   }
+  void add_curve(const double* positions, Index segments) {
+    curves.push_back({positions, cols, segments});
+    cols += segments;
+  }
+
+  Index segments() const {
+    Index total = 0;
+    for (const Curve& curve : curves) total += curve.segments;
+    return total;
+  }
+  // A curve costs as much as two.
+  Index factor_count() const { return std::ssize(factors) + 2 * std::ssize(curves); }
 };
 
 class SparseGramPass;
@@ -46,9 +60,7 @@ class StackedDesign final : public Design {
   explicit StackedDesign(Stack parts);
   ~StackedDesign() override;
 
-  Index row_cost() const override {
-    return std::ssize(parts_.numbers) + std::ssize(parts_.factors);
-  }
+  Index row_cost() const override { return std::ssize(parts_.numbers) + parts_.factor_count(); }
   double product_time(Index outputs) const override;
   double gram_time() const override;
   CellLimits cell_limits() const override;
@@ -85,7 +97,7 @@ class StackedDesign final : public Design {
   mutable Buffer<std::int32_t> column_rows_;
 };
 
-// A dense design where there is no factor. Such parts must own nothing.
+// A dense design where there is no factor or curve. Such parts must own nothing.
 std::unique_ptr<Design> design_of(Stack parts);
 
 }  // namespace fastfit

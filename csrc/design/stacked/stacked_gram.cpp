@@ -16,10 +16,35 @@ std::vector<NumberColumn> full_columns(const Stack& parts, const Dataset& data) 
   return full;
 }
 
+// A factor, or one of the two that a curve is summed as: its fractions, in its own columns, or its
+// segments' indicators, in columns past the table's.
+struct Summed {
+  Factor factor;    // Of a curve, only the columns.
+  bool is_counted;  // Whether it is summed as ones, and scaled afterwards.
+  const Curve* curve = nullptr;
+};
+
+// In the order of their columns.
+std::vector<Summed> factors_to_sum(const Stack& parts, const GramPass& pass) {
+  std::vector<Summed> all;
+  all.reserve(parts.factor_count());
+  for (const Factor& factor : parts.factors)
+    all.push_back({factor, factor.is_counted(pass.scaling.shift)});
+  Index end = pass.width;
+  for (const Curve& curve : parts.curves) {
+    all.push_back({{nullptr, nullptr, curve.first, curve.segments}, false, &curve});
+    all.push_back({{nullptr, nullptr, end, curve.segments}, true, &curve});
+    end += curve.segments;
+  }
+  std::ranges::sort(all, {}, [](const Summed& own) { return own.factor.first; });
+  return all;
+}
+
 class StackedGram {
  public:
   StackedGram(const Stack& parts, const GramPass& pass)
-      : factors_(parts.factors),
+      : factors_(factors_to_sum(parts, pass)),
+        curves_(parts.curves),
         pass_(pass),
         full_(full_columns(parts, pass.data)),
         full_design_(design_of({.rows = parts.rows, .cols = std::ssize(full_), .numbers = full_})),
@@ -29,16 +54,15 @@ class StackedGram {
       full_scaling_.shift[c] = pass.scaling.shift[full_[c].position];
       full_scaling_.scale[c] = pass.scaling.scale[full_[c].position];
     }
-    for (const Factor& factor : factors_)
-      is_counted_.push_back(factor.is_counted(pass.scaling.shift));
   }
 
   void add(Range blocks, Matrix& gram) const {
     const Index width = std::ssize(full_);
     Matrix of_full(padded(width), padded(width));
-    Matrix by_level(padded(width), pass_.data.features());
+    Matrix by_level(padded(width), gram.cols());
     Panel panel(kPanelRows, width);
     Matrix values(kPanelRows, std::ssize(factors_));
+    std::vector<std::int32_t> codes(kPanelRows * curves_.size());
     std::vector<LevelBlock> levels(factors_.size());
     const auto add_run = [&](Range rows, const double* roots) {
       const Strips strips = panel.view(rows.size(), {0, width});
@@ -48,15 +72,12 @@ class StackedGram {
       double weights[kPanelRows];
       for (Index i = 0; roots && i < rows.size(); ++i) weights[i] = square(roots[i]);
       for (Index f = 0; f < std::ssize(factors_); ++f) {
-        levels[f] = is_counted_[f]
-                        ? factors_[f].block(rows)
-                        : factors_[f].transformed(rows, pass_.scaling.shift.data(),
-                                                  pass_.scaling.scale.data(), &values(0, f));
-        kernels().sum_by_level(levels[f], strips, roots, &by_level(0, factors_[f].first),
+        levels[f] = block_of(factors_[f], rows, codes.data(), &values(0, f));
+        kernels().sum_by_level(levels[f], strips, roots, &by_level(0, levels[f].first),
                                by_level.rows());
         // The diagonal of a counted factor is its sums of the ones.
-        kernels().cross_levels(levels.data(), is_counted_[f] ? f : f + 1, levels[f],
-                               roots ? weights : nullptr, gram.data(), pass_.stride);
+        kernels().cross_levels(levels.data(), factors_[f].is_counted ? f : f + 1, levels[f],
+                               roots ? weights : nullptr, gram.data(), gram.rows());
       }
     };
     for (Index k = blocks.begin; k < blocks.end; ++k) pass_.for_each_run(k, add_run);
@@ -64,50 +85,88 @@ class StackedGram {
   }
 
   void scale_counts(Matrix& gram) const {
-    Vector scale(pass_.width, 1.0);
-    for (Index f = 0; f < std::ssize(factors_); ++f) {
-      const Factor& factor = factors_[f];
-      if (is_counted_[f])
+    Vector scale(gram.cols(), 1.0);
+    for (const auto& [factor, is_counted, curve] : factors_) {
+      if (is_counted && !curve)
         std::copy_n(&pass_.scaling.scale[factor.first], factor.levels, &scale[factor.first]);
     }
-    for (Index j = 0; j < pass_.width; ++j) {
+    for (Index j = 0; j < gram.cols(); ++j) {
       for (Index i = 0; i <= j; ++i) gram(i, j) = gram(i, j) * scale[i] * scale[j];
     }
   }
 
+  // Moves the sums of the segments' indicators into the curves' own columns, and then rows.
+  Matrix without_indicators(Matrix gram) const {
+    const auto fold = [&](Matrix& sums) {
+      for_each_chunk(partition_by_cost(sums.cols(), 4 * sums.rows()), [&](Range chunk) {
+        for (const auto& [factor, is_counted, curve] : factors_) {
+          for (Index j = chunk.begin; is_counted && curve && j < chunk.end; ++j) {
+            curve->add_other_segments(&sums(factor.first, j), pass_.scaling.shift.data(),
+                                      pass_.scaling.scale.data(), &sums(curve->first, j));
+          }
+        }
+      });
+    };
+    mirror_upper(gram);
+    fold(gram);
+    Matrix half(gram.rows(), pass_.width);
+    for (Index j = 0; j < half.cols(); ++j) {
+      for (Index i = 0; i < half.rows(); ++i) half(i, j) = gram(j, i);
+    }
+    fold(half);
+    Matrix own(pass_.stride, pass_.stride);
+    for (Index j = 0; j < pass_.width; ++j) std::copy_n(&half(0, j), j + 1, &own(0, j));
+    return own;
+  }
+
  private:
+  // A curve's fractions come before its indicators, and leave their codes for those.
+  LevelBlock block_of(const Summed& summed, Range rows, std::int32_t* codes, double* values) const {
+    const auto& [factor, is_counted, curve] = summed;
+    const double* shift = pass_.scaling.shift.data();
+    const double* scale = pass_.scaling.scale.data();
+    if (!curve)
+      return is_counted ? factor.block(rows) : factor.transformed(rows, shift, scale, values);
+    codes += (curve - curves_.data()) * kPanelRows;
+    if (!is_counted) curve->split(rows, shift, scale, codes, values);
+    return {codes, is_counted ? nullptr : values, factor.first, factor.levels, rows.size()};
+  }
+
   void store(const Matrix& of_full, const Matrix& by_level, Matrix& gram) const {
     for (Index c = 0; c < std::ssize(full_); ++c) {
       for (Index i = 0; i <= c; ++i) gram(full_[i].position, full_[c].position) = of_full(i, c);
     }
-    for (Index f = 0; f < std::ssize(factors_); ++f) {
-      for (Index j = factors_[f].first; j < factors_[f].columns().end; ++j) {
-        if (is_counted_[f]) gram(j, j) = by_level(ones_, j);
+    for (const Summed& summed : factors_) {
+      for (Index j = summed.factor.first; j < summed.factor.columns().end; ++j) {
+        if (summed.is_counted) gram(j, j) = by_level(ones_, j);
         for (Index c = 0; c < std::ssize(full_); ++c)
           gram(std::min(j, full_[c].position), std::max(j, full_[c].position)) = by_level(c, j);
       }
     }
   }
 
-  const std::vector<Factor>& factors_;
+  std::vector<Summed> factors_;
+  const std::vector<Curve>& curves_;
   const GramPass& pass_;
   std::vector<NumberColumn> full_;
   std::unique_ptr<Design> full_design_;
   Scaling full_scaling_;
-  Index ones_;                    // Among the full columns.
-  std::vector<bool> is_counted_;  // Whether a factor is summed as ones, and scaled afterwards.
+  Index ones_;  // Among the full columns.
 };
 
 }  // namespace
 
 Matrix stacked_gram(const Stack& parts, const GramPass& pass) {
   const StackedGram sums(parts, pass);
+  GramPass wider = pass;
+  wider.stride = padded(pass.width + parts.segments());
   const auto block_cost = static_cast<Index>(2 * kPanelRows * pass.data.x.gram_time());
   // A chunk's work is to outweigh clearing and merging its matrix.
-  Matrix gram = pass.sum_chunks(block_cost, 8 * pass.stride * pass.stride / block_cost,
-                                [&](Range blocks, Matrix& part) { sums.add(blocks, part); });
+  Matrix gram = wider.sum_chunks(block_cost, 8 * wider.stride * wider.stride / block_cost,
+                                 [&](Range blocks, Matrix& part) { sums.add(blocks, part); });
   sums.scale_counts(gram);
-  return gram;
+  if (parts.curves.empty()) return gram;
+  return sums.without_indicators(std::move(gram));
 }
 
 }  // namespace fastfit

@@ -42,7 +42,7 @@ Segment walk_segment(const Bucket<Row>& bucket, bool merge_runs, bool opens_curv
 }
 
 template <class Row>
-Curve curve(const ScoredLabels& input, CurveKind kind, bool drop_intermediate) {
+RankingCurve curve(const ScoredLabels& input, CurveKind kind, bool drop_intermediate) {
   RankedRows<Row> ranked(input, Visits::several);
   std::vector<Segment> segments(ranked.bucket_count());
   Index first = -1;  // The first bucket that has rows, once that is known.
@@ -71,7 +71,7 @@ Curve curve(const ScoredLabels& input, CurveKind kind, bool drop_intermediate) {
     previous = &segment;
   }
 
-  Curve result{Buffer<double>(size), Buffer<double>(size), Buffer<double>(size)};
+  RankingCurve result{Buffer<double>(size), Buffer<double>(size), Buffer<double>(size)};
   const Masses unit = kind == CurveKind::counts ? Masses{1, 1} : total;
   const auto write = [&](Index at, Masses masses, double threshold) {
     result.x[at] = kind == CurveKind::precision_recall
@@ -97,7 +97,7 @@ Curve curve(const ScoredLabels& input, CurveKind kind, bool drop_intermediate) {
 
 }  // namespace
 
-Curve trace_curve(const ScoredLabels& input, CurveKind kind, bool drop_intermediate) {
+RankingCurve trace_curve(const ScoredLabels& input, CurveKind kind, bool drop_intermediate) {
   return input.weights ? curve<WeightedRow>(input, kind, drop_intermediate)
                        : curve<CountedRow>(input, kind, drop_intermediate);
 }

@@ -13,7 +13,7 @@ enum class CurveKind : std::uint8_t {
 };
 
 // Thresholds fall from infinity, where no row is chosen. A class without weight gives NaN rates.
-struct Curve {
+struct RankingCurve {
   Buffer<double> x;
   Buffer<double> y;
   Buffer<double> thresholds;
@@ -21,7 +21,7 @@ struct Curve {
 
 // drop_intermediate leaves out a point whose step equals the next point's. Throws NonFinite on a
 // NaN score.
-Curve trace_curve(const ScoredLabels& input, CurveKind kind, bool drop_intermediate);
+RankingCurve trace_curve(const ScoredLabels& input, CurveKind kind, bool drop_intermediate);
 
 struct Trapezoids {
   double area = 0;  // Σ (x[i+1] − x[i])·(y[i] + y[i+1]) / 2.

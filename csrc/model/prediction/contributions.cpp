@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <type_traits>
 
+#include "design/columns/curve.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/interrupt.hpp"
 #include "runtime/partition.hpp"
@@ -14,6 +16,33 @@ namespace {
 
 constexpr Index kMostRows = 256;
 constexpr Index kBlockValues = 16384;  // 128 kB, which stays in the second-level cache.
+
+// A curve's heights above its reference. Rows mostly have the coefficients of the row before.
+class CurveHeights {
+ public:
+  explicit CurveHeights(const ContributionTerm& term)
+      : origin_(term.reference_value), heights_(term.size) {}
+
+  double change(const double* rises, double position) {
+    if (rises != rises_) {
+      rises_ = rises;
+      std::exclusive_scan(rises, rises + heights_.size(), heights_.begin(), 0.0);
+      at_origin_ = height(origin_);
+    }
+    return height(position) - at_origin_;
+  }
+
+ private:
+  double height(double position) const {
+    const Index code = segment_of(position, std::ssize(heights_));
+    return heights_[code] + rises_[code] * (position - static_cast<double>(code));
+  }
+
+  double origin_;
+  Vector heights_;
+  const double* rises_ = nullptr;
+  double at_origin_ = 0;
+};
 
 // Adds the term to sums[i·stride]. `coef_of(i)` is the coefficients that explain row i.
 template <class CoefOf, class Stride>
@@ -28,6 +57,11 @@ void add_term(const ContributionTerm& term, Range rows, CoefOf coef_of, double* 
     }
   };
   const double origin = term.reference_value;
+  if (!term.codes && term.size > 1) {
+    CurveHeights heights(term);
+    add([&](const double* coef, Index i) { return heights.change(coef, values[i]); });
+    return;
+  }
   if (!term.codes) {
     // A number is centred first, so that a timestamp keeps its digits.
     add([=](const double* coef, Index i) { return *coef * (values[i] - origin); });

@@ -11,11 +11,13 @@
 namespace fastfit {
 
 // Adds share·(its part of the predictor in a row − that in the reference row) to one column's
-// contribution. Its part is coef[first + code]·value, or zero where the code is −1.
+// contribution. Its part is coef[first + code]·value, or zero where the code is −1. With no
+// codes, a term of several features is a curve, and its values are positions.
 struct ContributionTerm {
   const std::int32_t* codes;     // Null for a number, whose code is 0.
   std::optional<Column> values;  // Absent for a category, whose value is 1.
   Index first;
+  Index size;
   std::int32_t reference_code;
   double reference_value;
   Index column;

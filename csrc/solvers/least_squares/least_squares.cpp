@@ -24,6 +24,8 @@
 namespace fastfit {
 namespace {
 
+constexpr Index kManyDependent = 100;  // Finding so many takes longer than a QR factor does.
+
 // A square matrix with the same singular values, so that a fitted model keeps no copy of a wide X.
 Matrix compact(Matrix root) {
   if (root.cols() <= 2 * root.rows()) return root;
@@ -73,11 +75,14 @@ class BatchSolver {
   }
 
   void solve(const std::vector<Index>& targets, double alpha) {
-    // Without a ridge, it is elimination that names the dependent columns.
+    // Without a ridge, it is elimination that names the dependent columns, but one at a time.
+    const bool many_dependent = alpha == 0 && plan_.has_few_rows && plan_.allows_qr &&
+                                shape_.features() > shape_.rows() + kManyDependent;
     const bool rows_first = plan_.has_few_rows && alpha > 0 && !options_.cutoff &&
                             plan_.least_squares == LeastSquaresMethod::row_products;
     if (rows_first && try_dual(targets, alpha)) return;
-    if (plan_.has_many_levels && !options_.cutoff && try_elimination(targets, alpha)) return;
+    const bool eliminates = plan_.has_many_levels && !options_.cutoff && !many_dependent;
+    if (eliminates && try_elimination(targets, alpha)) return;
     if (plan_.least_squares == LeastSquaresMethod::iterations) return iterate(targets, alpha);
     const bool solved = plan_.least_squares == LeastSquaresMethod::gram
                             ? try_cholesky(targets, alpha)

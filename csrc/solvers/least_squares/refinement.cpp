@@ -38,6 +38,15 @@ class Refiner {
   bool done() const { return done_; }
   RefinedFit& state() { return state_; }
 
+  // Where X is stored in few values a row, products in 32 digits would cost many times its own. The
+  // rounding of those moves a coefficient by about a hundredth of the contraction times its
+  // standard error, unless the fit is nearly exact.
+  bool takes_rounded_products() const {
+    const double unexplained = square(target_length_) - factor_.explained(state_.fit.target);
+    return 4 * data_.x.row_cost() < data_.features() && !is_small() &&
+           factor_.contraction() < 100 * kAccuracy && unexplained > 1e-6 * square(target_length_);
+  }
+
   void step(Vector& products) {
     const Vector& coef = state_.fit.coef;
     const Vector& scale = summary_.scaling.scale;
@@ -61,6 +70,8 @@ class Refiner {
   }
 
  private:
+  bool is_small() const { return data_.rows() * data_.width() <= kSmallProblem; }
+
   void add(Index j, double change) {
     DoubleDouble sum{state_.fit.coef[j]};
     sum.add(state_.fit.low[j] + change);
@@ -92,8 +103,7 @@ class Refiner {
       least =
           std::min(least, std::abs(coef[data_.ones()]) / std::sqrt(leverage + 1 / summary_.weight));
     }
-    const bool small = data_.rows() * data_.width() <= kSmallProblem;
-    return (small ? 1e-17 : kAccuracy) * std::max(std::min(least, target_length_), floor);
+    return (is_small() ? 1e-17 : kAccuracy) * std::max(std::min(least, target_length_), floor);
   }
 
   const Dataset& data_;
@@ -128,6 +138,12 @@ std::vector<RefinedFit> refine(const Dataset& data, const ColumnSummary& summary
   std::vector<Refiner> refiners;
   refiners.reserve(targets.size());
   for (const Index target : targets) refiners.emplace_back(data, summary, factor, alpha, target);
+  for (Refiner& refiner : refiners) {
+    while (!refiner.done() && refiner.takes_rounded_products()) {
+      Vector products = rounded_residual_products(data, summary, refiner.state().fit);
+      refiner.step(products);
+    }
+  }
   for (;;) {
     std::vector<const ScaledFit*> open;
     for (Refiner& refiner : refiners) {

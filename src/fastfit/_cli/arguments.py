@@ -115,10 +115,17 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
         help="pool the levels with fewer rows than this count, or share below 1",
     )
     add(
+        "--terms",
+        **_LIST,
+        metavar="TERM",
+        help="curve, bins, poly, log, clip, missing or date_part of a column, in quotes, such as "
+        "'curve(age,knots=5)'",
+    )
+    add(
         "--interactions",
         **_LIST,
         metavar="A:B",
-        help="add the products of these pairs of columns",
+        help="add the products of two or three columns or terms",
     )
     add(
         "--reference",

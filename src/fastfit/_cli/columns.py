@@ -30,26 +30,11 @@ def dropped_columns(table: Table, names: list[str]) -> set[str]:
     return words.intersection(table.columns).union(respelled)
 
 
-def named_pairs(table: Table, words: list[str]) -> list[tuple[str, str]]:
-    """Read each A:B of --interactions. A name may itself have a colon or a comma."""
-    pairs = []
-    for word in words:
-        for pair in [word] if _cuts(table, word, ":", both=True) else split_at_commas([word]):
-            if len(cuts := _cuts(table, pair, ":", both=True)) != 1:
-                raise ValueError(
-                    f"--interactions takes two columns as A:B, but {pair!r} is not one such pair. "
-                    f"The table has {list_some(table.columns):.400}."
-                )
-            first, second = table.resolve(cuts[0])
-            pairs.append((first, second))
-    return pairs
-
-
 def named_levels(table: Table, words: list[str]) -> dict[str, str]:
     """Read each COLUMN=LEVEL of --reference."""
     levels: dict[str, str] = {}
     for word in words:
-        if not (cuts := _cuts(table, word, "=", both=False)):
+        if not (cuts := _cuts(table, word)):
             raise ValueError(
                 f"--reference takes COLUMN=LEVEL, but {word!r} does not start so. The table has "
                 f"{list_some(table.columns):.400}."
@@ -65,11 +50,11 @@ def target_and_weight(table: Table, target: str, weight: str | None) -> tuple[st
     return target, (table.resolve([weight])[0] if weight else None)
 
 
-def _cuts(table: Table, word: str, mark: str, both: bool) -> list[tuple[str, str]]:
-    """Return the ways to cut a word at a mark, so that a column is before it or on both sides."""
+def _cuts(table: Table, word: str) -> list[tuple[str, str]]:
+    """Return the ways to cut a word at an equals sign, so that a column is before it."""
     known = set(map(normal_name, table.columns))
-    cuts = [(word[:k], word[k + 1 :]) for k, character in enumerate(word) if character == mark]
-    return [cut for cut in cuts if known.issuperset(map(normal_name, cut if both else cut[:1]))]
+    cuts = [(word[:k], word[k + 1 :]) for k, character in enumerate(word) if character == "="]
+    return [cut for cut in cuts if normal_name(cut[0]) in known]
 
 
 def _single_names(table: Table, names: list[str]) -> list[str]:

@@ -17,6 +17,7 @@ from fastfit._cli.sample import Sample, joined
 from fastfit._cli.scales import Scales
 from fastfit._cli.show import describe
 from fastfit._cli.spool import Spool
+from fastfit._cli.terms import named_interactions, named_terms
 from fastfit._common.messages import list_some
 from fastfit._common.text_table import printable
 from fastfit._common.types import Array
@@ -102,7 +103,8 @@ def _rules(arguments: argparse.Namespace, roles: Roles, is_penalised: bool) -> R
         max_levels=arguments.max_levels,
         drop_reference=not is_penalised,
         text=[name for name in roles.text if name not in not_encoded],
-        interactions=columns.named_pairs(roles.table, arguments.interactions) or (),
+        terms=named_terms(roles.table, arguments.terms) or (),
+        interactions=named_interactions(roles.table, arguments.interactions) or (),
         min_frequency=arguments.min_frequency,
         reference=columns.named_levels(roles.table, arguments.reference) or None,
     )

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit._common.types import Array, Factor
+from fastfit._common.types import Array
 from fastfit._validation.features import Features
+from fastfit._validation.parts import mapped
 
 
 class Sample(NamedTuple):
@@ -27,8 +28,5 @@ class Sample(NamedTuple):
 
 
 def joined(parts: Sequence[Any]) -> Any:
-    """Concatenate the batches' arrays or factors, or return None if they have none."""
-    if isinstance(parts[0], Factor):
-        codes, levels, values = zip(*parts, strict=True)
-        return Factor(joined(codes), levels[0], joined(values))
-    return None if parts[0] is None else np.concatenate(parts)
+    """Concatenate the batches' arrays or parts of X, or return None if they have none."""
+    return mapped(lambda *arrays: np.concatenate(arrays), *parts)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastfit._common.text_table import printable
-from fastfit._common.types import Array, Digest, Factor
+from fastfit._common.types import Array, Digest
 from fastfit._validation.features import Features
 from fastfit.optimize.data import Data
 from fastfit.optimize.digested import Digested, digest_of, merged
@@ -44,9 +44,9 @@ class Scales:
         return {wide: scales[wide], narrow: scales[narrow]}, printable(note)
 
     def add(self, features: Features, weights: Array | None) -> None:
-        terms = [term.name for term, _ in self._spec.runs()]
+        terms = [term.label for term, _ in self._spec.runs()]
         parts: Iterable[tuple[str, Any]] = zip(terms, features.data, strict=True)
-        numbers = [(name, part) for name, part in parts if not isinstance(part, Factor)]
+        numbers = [(name, part) for name, part in parts if isinstance(part, np.ndarray)]
         if not numbers or not (weights is None or weights.any()):
             return
         self._names = [name for name, _ in numbers]

@@ -15,6 +15,7 @@ from fastfit._many.group_fits import groups_table, shared_model
 from fastfit._model.fitted import fitted_model
 from fastfit.io import load
 from fastfit.linear_model.base import LinearModel
+from fastfit.terms.columns import LevelColumn
 from fastfit.terms.spec import ModelSpec
 from fastfit.terms.term import LevelTerm
 
@@ -138,14 +139,16 @@ def _encoding(spec: ModelSpec) -> list[str]:
         if names := [column.name for column in spec.numbers if column.kind == kind]:
             lines.append(f"{what}{filling}: {list_some(names)}")
     for term in spec.terms:
-        if isinstance(term, LevelTerm) and not term.numbers:
-            column = term.categories[0]
+        column, *others = term.columns
+        if isinstance(term, LevelTerm) and isinstance(column, LevelColumn) and not others:
             levels = column.shown_levels()
             against = f", against {levels[0]!r}" if term.drops_reference else ""
             pooled = f", with {len(column.rare):,} pooled as rare" if column.rare else ""
             lines.append(f"Text {column.name!r}, one-hot{against}{pooled}: {list_some(levels, 8)}")
-    if pairs := [":".join(pair) for pair in spec.rules.interactions]:
-        lines.append(f"Interactions: {list_some(pairs)}")
+    if spec.rules.functions:
+        lines.append(f"Terms: {list_some([function.label for function in spec.rules.functions])}")
+    if crossed := dict.fromkeys(term.label for term in spec.terms if len(term.columns) > 1):
+        lines.append(f"Interactions: {list_some(list(crossed))}")
     for number in spec.numbers:
         if number.origin:
             lines.append(f"In interactions, {number.label!r} is measured from {number.origin!r}")

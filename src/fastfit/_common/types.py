@@ -30,8 +30,16 @@ class Factor(NamedTuple):
     values: Floats | None = None  # Contiguous: what a row holds in its level, if that is not 1.
 
 
-# X as the core reads it: a 2-D array, a list of columns and factors, or sparse rows.
-Design: TypeAlias = Array | list[Array | Factor] | CompressedRows
+class Curve(NamedTuple):
+    """It stands for a column clip(position − j, 0, 1) for each segment j, and is never expanded."""
+
+    positions: Floats  # Contiguous.
+    segments: int
+
+
+Part: TypeAlias = Array | Factor | Curve
+# X as the core reads it: a 2-D array, a list of parts, or sparse rows.
+Design: TypeAlias = Array | list[Part] | CompressedRows
 
 
 class Digest(TypedDict):

@@ -1,6 +1,7 @@
 """The encodings that many groups of rows would each learn alone, as tables with a row for each.
 
-A window is a group here too. A slot is a level of the spec of all rows, or a pair of them.
+A window is a group here too. A slot is a level of the spec of all rows, or a pair of them, or a
+feature of a term that `is_shared`.
 """
 
 import dataclasses
@@ -12,14 +13,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._common.types import Array, Factor, Floats
+from fastfit._common.types import Array, Factor, Floats, Part
 from fastfit._many.inputs import Inputs
 from fastfit._table.cells import Cells
 from fastfit._table.codes import pair_keys
 from fastfit._table.spelling import commonest_first
+from fastfit.terms.columns import LevelColumn
+from fastfit.terms.functions import DerivedLevels, Values
 from fastfit.terms.origins import learn_origins
 from fastfit.terms.spec import ModelSpec
-from fastfit.terms.term import PairTerm, Term, Values, implied_cells
+from fastfit.terms.term import PairTerm, Term, implied_cells
 
 # In place of a level's rank, or of a feature.
 NONE, UNSEEN_PAIR = -1, -2
@@ -28,11 +31,25 @@ NONE, UNSEEN_PAIR = -1, -2
 Counts: TypeAlias = dict[Term, Array]
 
 
+def is_shared(term: Term) -> bool:
+    """Tell whether every group has the spec's own features of this term.
+
+    So it is for curves, for the levels of a function, and for products of three.
+    """
+    is_made = any(isinstance(column, DerivedLevels) for column in term.columns)
+    return is_made or len(term.columns) > 2 or term.pieces != [term]
+
+
+def counted_terms(spec: ModelSpec) -> list[Term]:
+    """Return those whose features depend on how many rows each slot has."""
+    return [term for term in spec.terms if not (term.numbers or is_shared(term))]
+
+
 def slots_of_rows(inputs: Inputs, term: Term) -> tuple[Array, int]:
     """Return each row's slot in a term of levels, and the number of slots."""
-    slots = list(map(inputs.slots, term.categories))
+    slots = [inputs.slots(own) for own in term.categories if isinstance(own, LevelColumn)]
     if isinstance(term, PairTerm):
-        return np.searchsorted(term.pair_keys, pair_keys(*slots)), len(term.pairs)
+        return np.searchsorted(term.pair_keys, pair_keys(*slots)), len(term.cells)
     return slots[0], term.categories[0].size
 
 
@@ -57,8 +74,7 @@ class Codings:
         spec, rows = inputs.spec, core.count_codes(groups, size)
         counts = {
             term: core.group_counts(groups, size, *slots_of_rows(inputs, term))
-            for term in spec.terms
-            if not term.numbers
+            for term in counted_terms(spec)
         }
         empty = {
             c.name: core.count_codes(groups[inputs.gaps[c.name]], size) == rows
@@ -83,8 +99,8 @@ class Codings:
         """Learn the levels. `empty` marks by column the groups that have no value in it."""
         least, ranks = spec.rules.least_rows(rows), {}
         for term, own in counts.items():
-            if len(term.columns) == 1:
-                levels, is_chosen = term.categories[0].levels, term.name in spec.rules.reference
+            if len(term.columns) == 1 and isinstance(column := term.columns[0], LevelColumn):
+                levels, is_chosen = column.levels, term.name in spec.rules.reference
                 by_text = np.argsort(commonest_first(levels, np.zeros(len(levels))))
                 ranks[term.name] = core.level_ranks(own, by_text, least, is_chosen)
                 ranks[term.name][empty.get(term.name, [])] = NONE
@@ -97,7 +113,7 @@ class Codings:
         ranks = {c.name: np.array([[*range(c.size), NONE]], np.int32) for c in spec.categories}
         middles = {name: np.array([own]) for name, own in spec.origins.items()}
         codings = cls(spec, 1, {}, middles, ranks, [], least_width=0)
-        return codings._with_pairs([np.ones((1, len(term.pairs))) for term in codings._crossed])
+        return codings._with_pairs([np.ones((1, len(term.cells))) for term in codings._crossed])
 
     def like_shared(self) -> "Codings":
         """Return the same levels and pools, with the references and origins of the spec."""
@@ -138,33 +154,38 @@ class Codings:
 
         `slots` may list other levels of each of its categories.
         """
+        if is_shared(term):
+            return np.tile(np.arange(term.size), (self.size, 1))
         if not term.categories:
             return self._size(term)[:, None] - 1
         if slots is None:
-            slots = term.pairs.T if isinstance(term, PairTerm) else [slice(-1)]
+            slots = term.cells.T if isinstance(term, PairTerm) else [slice(-1)]
         sides = zip(term.categories, slots, strict=True)
         ranks = [self.ranks[column.name][:, levels] for column, levels in sides]
         return self._features(term, np.arange(self.size)[:, None], ranks)
 
-    def encode(
-        self, inputs: Inputs, groups: Array, cells: Cells | None = None
-    ) -> list[Array | Factor]:
+    def encode(self, inputs: Inputs, groups: Array, cells: Cells | None = None) -> list[Part]:
         """Return a part for each term. `cells` hear of the rows that are filled or not known.
 
         A row whose group is -1 has features that mean nothing, and is not reported.
         """
-        values = {
-            column.name: core.look_up(self.ranks[column.name], groups, inputs.slots(column))
-            for column in self.spec.categories
-        }
-        for column in self.spec.numbers:
-            values[column.name] = inputs.feature(column, self.fills.get(column.name), groups)
+        shared = inputs.with_fills(self.fills, groups)
+        values = shared | {n: core.look_up(own, groups, shared[n]) for n, own in self.ranks.items()}
+        for own in (own for own in self.spec.categories if own.new_is_rare):
+            shared[own.name] = np.where(
+                shared[own.name] < 0, np.int32(len(own.levels)), shared[own.name]
+            )
         if cells is not None:
             for name in self.spec.inputs:
                 if name in self.ranks or name in inputs.gaps:
                     self._report(name, inputs, values[name], groups, cells)
         runs = zip(self.spec.terms, itertools.pairwise(self.starts), strict=True)
-        return [self._part(term, end - begin, values, groups, cells) for term, (begin, end) in runs]
+        return [
+            term.encode(shared, cells)
+            if is_shared(term) and term.size
+            else self._part(term, end - begin, values, groups, cells)
+            for term, (begin, end) in runs
+        ]
 
     def _report(self, name: str, inputs: Inputs, own: Array, groups: Array, cells: Cells) -> None:
         if (
@@ -185,12 +206,14 @@ class Codings:
     def _part(
         self, term: Term, width: int, values: Values, groups: Array, cells: Cells | None
     ) -> Array | Factor:
-        numbers = [values[column.name] for column in term.numbers]
+        if is_shared(term):  # It has no features, and only pads.
+            return np.zeros(len(groups))
+        numbers = [values[column.key] for column in term.numbers]
         if len(term.columns) > 1:
             with np.errstate(all="ignore"):  # What overflows is reported later, as infinity.
                 numbers = [
-                    np.subtract(own, self.origins[column.name][groups], dtype=np.float64)
-                    if column.name in self.origins
+                    np.subtract(own, self.origins[column.key][groups], dtype=np.float64)
+                    if column.key in self.origins
                     else np.require(own, np.float64, ["C", "A"])
                     for column, own in zip(term.numbers, numbers, strict=True)
                 ]
@@ -230,7 +253,7 @@ class Codings:
 
     def _learn_pairs(self, term: PairTerm, counts: Array) -> Array:
         groups, seen = np.nonzero(counts)
-        sides = zip(term.categories, term.pairs[seen].T, strict=True)
+        sides = zip(term.categories, term.cells[seen].T, strict=True)
         ranks = [self.ranks[column.name][groups, slots] for column, slots in sides]
         keys = np.unique(self._pair_keys(term, groups, ranks)[np.minimum(*ranks) >= 0])
         size, rows, cols = self._shape(term)
@@ -258,6 +281,8 @@ class Codings:
         return np.where(np.minimum(*ranks) < 0, NONE, found)  # Its own column reports that level.
 
     def _size(self, term: Term) -> Array:
+        if is_shared(term):
+            return np.full(self.size, term.size)
         if isinstance(term, PairTerm):
             keys, features = self.pairs[self._crossed.index(term)]
             groups = np.unravel_index(keys[features >= 0], self._shape(term))[0]

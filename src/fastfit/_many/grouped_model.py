@@ -42,7 +42,7 @@ class GroupTables(NamedTuple):
     """What an export looks up by a row's group, which is the first axis of each array."""
 
     intercept: Floats  # Groups × outputs.
-    weights: list[Floats]  # For each term, as from `by_level`.
+    weights: list[Floats]  # For each piece of a term, as from `by_level`.
     fills: dict[str, Floats]
     origins: dict[str, Floats]
 

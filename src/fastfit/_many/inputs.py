@@ -14,7 +14,7 @@ from fastfit.terms.columns import LevelColumn, NumberColumn
 from fastfit.terms.fit_input import Encoding
 from fastfit.terms.learning import read_frame, spec_of_frames
 from fastfit.terms.spec import ModelSpec
-from fastfit.terms.tally import distinct_pairs
+from fastfit.terms.tally import distinct_cells
 
 
 class Inputs(NamedTuple):
@@ -22,7 +22,7 @@ class Inputs(NamedTuple):
 
     spec: ModelSpec  # Learnt from all rows.
     rows: int
-    values: dict[str, Array]
+    values: dict[Any, Array]  # Of the columns and the clocks.
     gaps: dict[str, Array]  # The missing cells of the columns that have any.
     column: Array | None = None  # The exposures or offsets, if the estimator names a column.
 
@@ -49,6 +49,8 @@ class Inputs(NamedTuple):
             )
             if missing is not None and missing.any():
                 gaps[column.name] = missing
+        values |= {clock.key: clock.read(cells) for clock in spec.clocks}
+        spec.with_derived(values, gaps, cells)  # It refuses a value outside a function's domain.
         return cls(spec, cells.rows, values, gaps)
 
     @classmethod
@@ -59,7 +61,7 @@ class Inputs(NamedTuple):
             parts.append(cls.of(spec, cells))
             for name, rows in parts[-1].gaps.items():
                 cells.report_missing(name, rows, "filled")
-        values = {name: np.concatenate([p.values[name] for p in parts]) for name in spec.inputs}
+        values = {key: np.concatenate([p.values[key] for p in parts]) for key in parts[0].values}
         gaps = {
             name: np.concatenate([part.gaps.get(name, np.zeros(part.rows, bool)) for part in parts])
             for name in values
@@ -78,13 +80,16 @@ class Inputs(NamedTuple):
         codes = self.values[column.name]
         return np.minimum(codes, len(column.levels)) if column.rare else codes
 
-    def feature(self, column: NumberColumn, means: Floats | None, chosen: Array) -> Array:
-        """Return the column's feature, with the `chosen` one of the means in each row's gap."""
-        values = column.feature(self.values[column.name])
-        if means is None or column.name not in self.gaps:
-            return values
-        fills = np.nan_to_num(column.feature(means))
-        return np.where(self.gaps[column.name], fills[chosen], values)
+    def with_fills(self, means: Mapping[str, Floats], chosen: Array) -> dict[Any, Array]:
+        """Return each variable's values, with the `chosen` one of the means in each row's gap."""
+        values = self.values | {column.name: self.slots(column) for column in self.spec.categories}
+        for column in self.spec.numbers:
+            if column.name in means and column.name in self.gaps:
+                # A group with no value has zeros, but those may be outside a function's domain.
+                other = column.fill if column.name in self.spec.rules.derived else None
+                fills = np.nan_to_num(means[column.name], nan=other or 0.0)[chosen]
+                values[column.name] = np.where(self.gaps[column.name], fills, values[column.name])
+        return self.spec.with_derived(values, self.gaps)
 
     def take(self, rows: Array) -> "Inputs":
         values = {name: own[rows] for name, own in self.values.items()}
@@ -113,7 +118,9 @@ class Inputs(NamedTuple):
             )
             values[name] = np.argsort(order).astype(np.int32)[values[name]]
             slots[name] = np.minimum(values[name], kept)
-        pairs = {(a, b): distinct_pairs(slots[a], slots[b]) for a, b in self.spec.pairs}
+        pairs = {
+            names: distinct_cells(*(slots[name] for name in names)) for names in self.spec.pairs
+        }
         spec = ModelSpec(list(columns.values()), self.spec.rules, pairs)
         return self._replace(spec=spec, values=values)
 
@@ -122,9 +129,6 @@ def _read_numbers(column: NumberColumn, cells: Cells) -> tuple[Array, Array | No
     values, missing = cells.numbers(column.name, column.kind, column.style)
     if missing is not None:
         missing = missing & ~np.isinf(values)
-    if column.function:  # It refuses a value outside its domain.
-        present = values if missing is None else np.where(missing, np.nan, values)
-        column.through_function(present, cells)
     return values, missing
 
 

@@ -61,8 +61,8 @@ def own_and_shared_fits(
         shown.errors = _shared_errors(alike, like_shared, shown)
         # A mean that stands in for a cell is no observation, but the formula would count it as one.
         weighted = True if fitter.data.weights is None else fitter.data.weights > 0
-        for name, gaps in inputs.filled.items():
-            groups = np.unique(grouping.codes[gaps & weighted])
+        for name in inputs.filled.keys() - codings.spec.flagged:
+            groups = np.unique(grouping.codes[inputs.gaps[name] & weighted])
             shown.errors[groups[codings.has_values(name)[groups]]] = np.nan
     return own, shown
 
@@ -101,9 +101,9 @@ def _refused(codings: Codings, grouping: Grouping) -> tuple[Array, str]:
     """Find the groups that their own encoder would refuse, and say why of the first."""
     kept = {name: codings.has_values(name) for name in codings.spec.inputs}
     reasons = {"No column has values.": ~np.any(list(kept.values()), axis=0)}
-    for name in itertools.chain(*codings.spec.rules.interactions):
+    for name in itertools.chain(*codings.spec.rules.crossed):
         reasons[f"Column {name!r} is in an interaction, but has no values."] = ~kept[name]
-    for name in codings.spec.rules.functions:
+    for name in sorted(codings.spec.rules.derived):
         reasons[f"Column {name!r} is in `terms`, but has no values."] = ~kept[name]
     messages = (
         f" In {grouping.list_keys([groups.argmax()])}: {reason}"

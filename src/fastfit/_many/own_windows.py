@@ -13,7 +13,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._common.progress import Stage
 from fastfit._common.types import Array, Floats
-from fastfit._many.codings import Codings, slots_of_rows
+from fastfit._many.codings import Codings, counted_terms, slots_of_rows
 from fastfit._many.fitter import GroupFitter
 from fastfit._many.inputs import Inputs
 from fastfit._many.own_fits import fit_own, in_shared_features
@@ -29,6 +29,7 @@ from fastfit.optimize.data import Data
 from fastfit.optimize.families import SQUARED
 from fastfit.terms.columns import NumberColumn
 from fastfit.terms.origins import origins, shifted_columns
+from fastfit.terms.rules import Rules
 from fastfit.terms.spec import ModelSpec
 
 # The rows of all the windows that are fitted one by one. They take some 0.2 µs each, so this is
@@ -56,6 +57,16 @@ class Rolled(NamedTuple):
     intercept: Floats
     rank: Array  # -1 where there is no fit, or `core.unfitted_window`.
     varying: Array  # The features that are not constant.
+
+
+def check_no_look_ahead(rules: Rules) -> None:
+    """Refuse the terms whose shape all the rows would decide. A date's levels are only listed."""
+    for function in rules.functions:
+        if not function.is_learnt and function.name != "date_part":
+            raise ValueError(
+                f"{function.label} would be shaped by rows that come after a window. Give the "
+                "positions of knots or edges, or for a polynomial use `interactions`."
+            )
 
 
 def without_later_rows(inputs: Inputs, windows: Windows, first_rows: int) -> Inputs:
@@ -115,7 +126,8 @@ class OwnWindows:
         self._weights = np.ones(len(rows)) if weights is None else weights[rows]
         self._lengths, self._has_fit = self.windows.lengths, self.rolled.rank[rows] != -1
         self._spec, self._terms = self.inputs.spec, self.inputs.spec.terms
-        self._slots = {t: slots_of_rows(self.inputs, t) for t in self._terms if not t.numbers}
+        self._levels = {column.name: column.levels for column in self._spec.categories}
+        self._slots = {t: slots_of_rows(self.inputs, t) for t in counted_terms(self._spec)}
         # Each window's own number of features, and whether its rows leave any undetermined.
         self.sizes = np.full(len(rows), self.rolled.coef.shape[1])
         self.is_dependent = np.zeros(len(rows), bool)
@@ -203,7 +215,7 @@ class OwnWindows:
             distinct, *fewest = core.window_levels(lengths, slots, size, pools)
             lacking |= distinct < size
             if pools:
-                has_rare = self.windows.count(slots == len(term.categories[0].levels)) > 0
+                has_rare = self.windows.count(slots == len(self._levels[term.name])) > 0
                 cause = f"pool levels of {term.name!r}. Leave out `min_frequency`"
                 causes[cause] = has_rare | (fewest[0] < rules.least_rows(lengths))
             if drops and not self._weights.all():
@@ -229,7 +241,7 @@ class OwnWindows:
         inputs, causes = self.inputs, {}
         in_pass = {column.name for column in self.fills.in_pass.values()}
         for name, gaps in inputs.gaps.items() if self._spec.rules.cleans else ():
-            if name in in_pass and name not in self._spec.rules.functions:
+            if name in in_pass:
                 continue
             is_empty = self.windows.count(gaps) == self._lengths
             is_left = name in inputs.filled and name not in in_pass

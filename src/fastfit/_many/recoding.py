@@ -1,13 +1,14 @@
 """The same linear models, against other reference levels and origins."""
 
 import itertools
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.types import Array, Floats
-from fastfit._many.codings import NONE, Codings
+from fastfit._many.codings import NONE, Codings, is_shared
 from fastfit.terms.term import PairTerm, Term
 
 
@@ -20,10 +21,20 @@ def by_slot(codings: Codings, values: Floats, absent: float = 0.0) -> list[Float
 
 
 def by_level(codings: Codings, values: Floats) -> list[Floats]:
-    """Do so with an axis for each category, whose last entry is for a level that no row had."""
+    """Do so for the terms' pieces, with an axis for each category, whose last entry is for none."""
     found = []
     for term, run in _runs(codings):
         shape = [column.size + 1 for column in term.categories]
+        if is_shared(term):
+            pieces = term.pieces
+            for piece, own in zip(pieces, np.split(values[..., run], len(pieces), 2), strict=True):
+                table = np.zeros((*values.shape[:2], math.prod(shape)))
+                places = (
+                    np.ravel_multi_index(tuple(piece.feature_levels.T), shape) if shape else [0]
+                )
+                table[..., places] = own[..., : piece.size]
+                found.append(table.reshape(*values.shape[:2], *shape))
+            continue
         slots = [levels.ravel() for levels in np.indices(shape)]
         taken = _taken(values[..., run], codings.slot_features(term, slots), 0.0)
         found.append(taken.reshape(*values.shape[:2], *shape))
@@ -51,7 +62,9 @@ def recoded(
     lower order that add up to it.
     """
     slots, constant = by_slot(source, coef), intercept[..., None].copy()
-    weights_of = dict(zip(source.spec.terms, slots, strict=True))
+    weights_of = {
+        t: own for t, own in zip(source.spec.terms, slots, strict=True) if not is_shared(t)
+    }
     lower = {term.columns[0]: own for term, own in weights_of.items() if len(term.columns) == 1}
 
     for term, weights in weights_of.items():
@@ -59,7 +72,7 @@ def recoded(
             _move_implied_pairs(term, weights, target, *(lower[c] for c in term.columns))
         elif len(term.columns) > 1:
             old, new = (
-                [own.origins.get(c.name, np.zeros(1))[:, None, None] for c in term.numbers]
+                [own.origins.get(c.key, np.zeros(1))[:, None, None] for c in term.numbers]
                 for own in (source, target)
             )
             if term.categories:
@@ -104,7 +117,7 @@ def _move_implied_pairs(
     term: PairTerm, weights: Floats, target: Codings, of_first: Floats, of_second: Floats
 ) -> None:
     """Walk the implied pairs, which are a forest over the levels, outward from any roots."""
-    first, second = term.pairs.T
+    first, second = term.cells.T
     sides = zip(term.columns, (first, second), strict=True)
     has_levels = np.minimum(*(target.ranks[c.name][:, slots] for c, slots in sides)) >= 0
     left = (target.slot_features(term) == NONE) & has_levels

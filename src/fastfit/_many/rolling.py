@@ -9,12 +9,13 @@ from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_flag, check_integer, check_real
 from fastfit._common.signals import warn
 from fastfit._common.text_table import ShownAsTable, TextTable, distinct_names, to_frame
-from fastfit._common.types import Array, ArrayLike, Design, Factor, Floats
+from fastfit._common.types import Array, ArrayLike, Design, Floats
 from fastfit._many.inputs import Inputs
 from fastfit._many.own_windows import (
     OwnWindows,
     Problem,
     Rolled,
+    check_no_look_ahead,
     suits_one_pass,
     without_later_rows,
 )
@@ -24,6 +25,7 @@ from fastfit._table.grouping import MOST_ROWS, group_rows
 from fastfit._validation.arrays import as_vector, check_weights, to_numbers
 from fastfit._validation.features import Features, check_features
 from fastfit._validation.finite import too_large_error
+from fastfit._validation.parts import numbers_of
 from fastfit._validation.row_order import check_row_order
 from fastfit.exceptions import RankWarning
 from fastfit.optimize.families import SQUARED
@@ -144,6 +146,8 @@ def fit_rolling(
         min_rows = check_integer(longest if min_rows is None else min_rows, "min_rows", 1, longest)
     encoding = Encoding(encoder, lambda: alpha > 0, fit_intercept)
     table = Inputs.to_fit(encoding, X, False) if encoding.applies_to(X) else check_features(X)
+    if isinstance(table, Inputs):
+        check_no_look_ahead(encoding.rules())
     rows = table.rows
     if rows > MOST_ROWS:
         raise ValueError(f"fit_rolling takes at most 2**31 - 1 rows, but X has {rows:,}.")
@@ -239,7 +243,7 @@ def _left_unfitted(features: Features, problem: Problem, min_rows: int) -> Rolle
     """Find which windows have a fit, by a pass over one column that has every NaN of X."""
     sizes = np.zeros((features.rows, 1))
     for part in features.data:
-        if (values := part.values if isinstance(part, Factor) else part) is not None:
+        if (values := numbers_of(part)) is not None:
             np.maximum(sizes[:, 0], np.abs(values, dtype=float), out=sizes[:, 0])
     _, intercept, rank, varying = _roll(features, problem, min_rows, sizes, [])
     rank[rank >= 0] = core.unfitted_window

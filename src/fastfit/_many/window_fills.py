@@ -1,7 +1,6 @@
 """The missing numbers of windows, each of which fills them with a mean of its own."""
 
 import dataclasses
-import itertools
 
 import numpy as np
 
@@ -18,7 +17,8 @@ class WindowFills:
     # By column and by the row that ends the window. It is NaN where the window has no value, and in
     # one more entry, for the row before a series.
     means: dict[str, Floats]
-    # The columns that the rolling pass fills, by their features. It cannot fill one in a product.
+    # The columns that the rolling pass fills, by their features. It cannot fill one in a product
+    # or a function.
     in_pass: dict[int, NumberColumn]
 
     @classmethod
@@ -29,19 +29,17 @@ class WindowFills:
             means[name] = np.full(inputs.rows + 1, np.nan)
             found = core.window_means(windows.lengths, inputs.values[name][rows], gaps[rows])
             means[name][rows] = np.clip(found, -limit, limit, out=found)
-        plain = means.keys() - itertools.chain(*spec.rules.interactions)
+        plain = means.keys() - spec.rules.derived.union(*spec.rules.crossed)
         columns = [
-            (run.start, term.numbers[0])
+            (run.start, column)
             for term, run in spec.runs()
-            if term.columns[0].name in plain
+            if isinstance(column := term.columns[0], NumberColumn) and column.name in plain
         ]
         return cls(means, dict(columns[: core.most_rolling_features - spec.size]))
 
     def features(self, inputs: Inputs, before: Array) -> Features:
         """Fill a number with the mean of the window `before` its row, which is to predict it."""
-        spec = inputs.spec
-        values = {c.name: inputs.feature(c, self.means.get(c.name), before) for c in spec.numbers}
-        values |= {column.name: inputs.slots(column) for column in spec.categories}
+        spec, values = inputs.spec, inputs.with_fills(self.means, before)
         parts = [term.encode(values) for term, _ in spec.runs()]
         return Features(parts, inputs.rows, spec.size, spec.labels)
 
@@ -55,7 +53,7 @@ class WindowFills:
             marks.append(gaps := inputs.gaps[column.name])
             stand_ins = _stand_ins(parts[feature], gaps, windows)
             parts[feature] = np.where(gaps, stand_ins, parts[feature])
-            filled.append((feature, column.feature(self.means[column.name][:-1]) - stand_ins))
+            filled.append((feature, self.means[column.name][:-1] - stand_ins))
         return [*parts.values(), *marks], filled
 
 

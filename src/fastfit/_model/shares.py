@@ -1,19 +1,24 @@
 """The shares of a model's terms, which the core sums into each column's contribution."""
 
+import itertools
+import math
+from collections import ChainMap
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit._common.types import Array, Design, Factor, Floats
+from fastfit._common.types import Array, Design, Factor, Floats, Part
 from fastfit._table.cells import Cells
 from fastfit._validation.features import Features
+from fastfit._validation.parts import numbers_of, width_of
+from fastfit.terms.functions import Derived, Levels
 from fastfit.terms.output import sparse_rows
 from fastfit.terms.spec import ModelSpec
 
 
 class Share(NamedTuple):
-    """A number or a factor, of which one column gets a part. The core reads this tuple."""
+    """A number, a factor or a curve, of which one column gets a part. The core reads this tuple."""
 
     codes: Array | None
     values: Array | None
@@ -40,14 +45,18 @@ class ReferenceRow:
 
     def __init__(self, spec: ModelSpec, rows: Cells | None = None) -> None:
         self._spec = spec
-        self._values = {column.name: column.reference for column in spec.columns}
+        own: dict[Any, Array] = {c.key: c.reference for c in (*spec.columns, *spec.clocks)}
         if rows is not None:
             found = spec.read(rows)
-            for number in spec.numbers:
-                self._values[number.name] = np.full(1, found[number.name].mean(dtype=np.float64))
-            for category in spec.categories:
-                commonest = np.bincount(found[category.name] + 1).argmax() - 1  # Unseen is -1.
-                self._values[category.name] = np.full(1, commonest, np.int32)
+            # What is made of another function's value follows from that.
+            made = (v for v in spec.derived if not isinstance(v.source, Derived))
+            for variable in (*spec.columns, *made):
+                values = found[variable.key]
+                if isinstance(variable, Levels):  # Unseen is -1.
+                    own[variable.key] = np.full(1, np.bincount(values + 1).argmax() - 1, np.int32)
+                else:
+                    own[variable.key] = np.full(1, values.mean(dtype=np.float64))
+        self._values = spec.with_derived(own, {})
 
     def features(self) -> Floats:
         parts = [term.encode(self._values) for term, _ in self._spec.runs()]
@@ -58,24 +67,27 @@ class ReferenceRow:
         position = {name: j for j, name in enumerate(self._spec.inputs)}
         shares, first = [], 0
         for term in self._spec.terms:
-            names, whole = [column.name for column in term.columns], term.encode(values, cells)
-            parts = [(whole, name, 1 / len(names)) for name in names]
-            if len(names) == 2:
-                # Shapley's split: a column gets the mean of what it adds when it moves first, and
-                # when it moves last. That does not depend on a number's zero or a level's coding.
-                for moved, held in (names, names[::-1]):
-                    alone = term.encode(values | {held: np.repeat(reference[held], cells.rows)})
-                    parts += [(alone, moved, 0.5), (alone, held, -0.5)]
-            if term.size:
-                origin = term.encode(reference)
-                shares += [_share(x, origin, first, position[n], weight) for x, n, weight in parts]
+            names = list(dict.fromkeys(column.name for column in term.columns))
+            origin, count = term.encode(reference), len(names)
+            # Shapley's split: a column gets the mean of what it adds, over all orders in which they
+            # can move. That does not depend on a number's zero or a level's coding.
+            for size in range(count, 0, -1):
+                for moved in itertools.combinations(names, size):
+                    keys = (column.key for column in term.columns if column.name not in moved)
+                    held = {key: np.repeat(reference[key], cells.rows) for key in keys}
+                    part = term.encode(ChainMap(held, values), None if held else cells)
+                    for name in names if term.size else ():
+                        is_moved = name in moved
+                        weight = (2 * is_moved - 1) / (
+                            count * math.comb(count - 1, size - is_moved)
+                        )
+                        shares.append(_share(part, origin, first, position[name], weight))
             first += term.size
         return shares
 
 
-def _share(part: Array | Factor, origin: Any, first: int, column: int, weight: float) -> Share:
-    if not isinstance(part, Factor):
-        return Share(None, part, first, 1, 0, float(origin[0]), column, weight)
-    value = 1.0 if origin.values is None else float(origin.values[0])
-    code = int(origin.codes[0])
-    return Share(part.codes, part.values, first, part.levels, code, value, column, weight)
+def _share(part: Part, origin: Any, first: int, column: int, weight: float) -> Share:
+    values, own = numbers_of(part), numbers_of(origin)
+    codes, code = (part.codes, int(origin.codes[0])) if isinstance(part, Factor) else (None, 0)
+    value = 1.0 if own is None else float(own[0])
+    return Share(codes, values, first, width_of(part), code, value, column, weight)

@@ -16,6 +16,7 @@ from fastfit._store.json_values import decode, encode
 from fastfit._table.grouping import joined_keys, listed_keys
 from fastfit._table.spelling import spell_all
 from fastfit.linear_model.base import LinearModel
+from fastfit.terms.term import PairTerm
 
 _ARRAYS = ("rows", "status", "coef", "intercept", "stderr", "intercept_stderr")
 
@@ -98,7 +99,7 @@ def _matches_spec(own: OwnFits, intercepts: int) -> bool:
         and all(_is_array(means, (count,), "f") for means in (*fills.values(), *origins.values()))
         and list(ranks) == [column.name for column in spec.categories]
         and all(_are_ranks(ranks[c.name], count, c.size + 1) for c in spec.categories)
-        and len(pairs) == len(spec.pairs)
+        and len(pairs) == sum(isinstance(term, PairTerm) for term in spec.terms)
         and all(_is_array(found, (2, np.size(found) // 2), "i") for found in pairs)
         and all((np.diff(keys) > 0).all() and (features >= NONE).all() for keys, features in pairs)
         and _is_array(own.intercept, shape, "f")

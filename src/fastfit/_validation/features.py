@@ -19,6 +19,7 @@ from fastfit._validation.frames import (
     need_conversion,
     stored_columns,
 )
+from fastfit._validation.parts import mapped, width_of
 from fastfit._validation.saved_index import saved_indexes_of_frame
 from fastfit._validation.sparse import take_compressed_rows, to_compressed_rows
 
@@ -47,7 +48,7 @@ class Features(NamedTuple):
             return self.spec.factor_columns()  # type: ignore[no-any-return]
         factors, end = [], 0
         for part in self.data if isinstance(self.data, list) else ():
-            begin, end = end, end + (part.levels if isinstance(part, Factor) else 1)
+            begin, end = end, end + width_of(part)
             if isinstance(part, Factor):
                 factors.append((begin, end, part.values is None))
         return factors
@@ -103,13 +104,9 @@ def take_rows(features: Features, rows: Array) -> Design:
     data = features.data
     if isinstance(data, CompressedRows):
         return take_compressed_rows(data, rows)
-    return [_take(part, rows) for part in data] if isinstance(data, list) else data[rows]
-
-
-def _take(part: Array | Factor, rows: Array) -> Array | Factor:
-    if not isinstance(part, Factor):
-        return part[rows]
-    return Factor(part.codes[rows], part.levels, None if part.values is None else part.values[rows])
+    return (
+        [mapped(lambda x: x[rows], own) for own in data] if isinstance(data, list) else data[rows]
+    )
 
 
 def rows_as_given(X: ArrayLike, rows: Array) -> ArrayLike:

@@ -8,6 +8,7 @@ import numpy as np
 from fastfit._common.types import Array, ArrayLike, CompressedRows, Factor
 from fastfit._validation.arrays import MISSING_NUMBER_ADVICE, position
 from fastfit._validation.features import Features
+from fastfit._validation.parts import numbers_of, width_of
 
 _BLOCK_VALUES = 1 << 20
 _Test = Callable[[Array], Array]
@@ -64,13 +65,12 @@ def _first_in_design(data: ArrayLike, is_bad: _Test = _is_not_finite) -> _Cell |
     cells = []
     first = 0
     for part in data:
-        is_factor = isinstance(part, Factor)
-        values = part.values if is_factor else part
+        values = numbers_of(part)
         if values is not None and (cell := _first_in_array(values, is_bad)):
             row = cell.place[0]
-            level = max(int(part.codes[row]), 0) if is_factor else 0
+            level = max(int(part.codes[row]), 0) if isinstance(part, Factor) else 0
             cells.append(_Cell([row, first + level], cell.value))
-        first += part.levels if is_factor else 1
+        first += width_of(part)
     return min(cells, default=None)
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit._common.types import Array, Floats
+from fastfit._many.codings import is_shared
 from fastfit._many.group_fits import GroupFits, grouped_model, shared_model
 from fastfit._many.grouped_model import GroupedModel
 from fastfit._model.fitted import FittedModel, fitted_model
@@ -17,7 +18,9 @@ from fastfit._store.table_model import with_table
 from fastfit._table.grouping import key_headings
 from fastfit._validation.labels import listed_classes
 from fastfit.terms.columns import Column, LevelColumn, NumberColumn
+from fastfit.terms.functions import Levels, Number
 from fastfit.terms.offset_column import with_finite_floor
+from fastfit.terms.spec import ModelSpec, with_positions
 from fastfit.terms.term import Term
 
 _MOST_CODES = 2**53  # A code is computed in doubles.
@@ -31,12 +34,12 @@ class Table(NamedTuple):
     A code that is not listed has the value zero.
     """
 
-    columns: Sequence[LevelColumn]
+    columns: Sequence[Levels]
     codes: Array
     values: Floats  # (codes, outputs)
 
     @classmethod
-    def of(cls, columns: Sequence[LevelColumn], positions: Array, values: Floats) -> "Table":
+    def of(cls, columns: Sequence[Levels], positions: Array, values: Floats) -> "Table":
         """`positions` is entries × columns, and counts as `LevelColumn.read` does."""
         codes = (positions + 1) @ np.array(strides(columns), np.int64)
         return cls(columns, codes, values.reshape(len(codes), -1))
@@ -83,8 +86,10 @@ class Coefficients(NamedTuple):
         classes = self.model.classes
         return [] if classes is None or self.model.has_probabilities else listed_classes(classes)
 
-    def shift(self, term: Term, column: NumberColumn) -> Table | None:
-        return self.shifts.get(column.name) if len(term.columns) > 1 else None
+    def shift(self, term: Term, column: Number) -> Table | None:
+        if is_shared(term) and self.keys:  # Every group has the spec's own origins there.
+            return Table.constant(-column.origin) if term.has_origins and column.origin else None
+        return self.shifts.get(column.key) if term.has_origins else None
 
     def texts(self) -> Iterator[tuple[str, str]]:
         """Give each of the user's texts, with the name of its column."""
@@ -95,7 +100,7 @@ class Coefficients(NamedTuple):
         yield from ((target, str(label)) for label in self.predicted_classes)
 
 
-def strides(columns: Sequence[LevelColumn]) -> list[int]:
+def strides(columns: Sequence[Levels]) -> list[int]:
     """Return what a step in each column's position adds to a code."""
     counts = [column.size + 1 for column in columns]
     if math.prod(counts) > _MOST_CODES:
@@ -122,13 +127,17 @@ def coefficients_of(given: Any) -> Coefficients:
     return found
 
 
+def _pieces(spec: ModelSpec) -> list[Term]:
+    return [piece for term in spec.terms for piece in term.pieces]
+
+
 def _of_one(model: FittedModel) -> Coefficients:
     spec, (coef, intercepts, sign) = model.spec, model.facing_positive()
     if spec.size != coef.shape[1]:
         raise ValueError(f"coef_ has {coef.shape[1]} features, but the columns make {spec.size}.")
     weights = {
         term: Table.of(term.categories, term.feature_levels, coef[:, run].T.astype(np.float64))
-        for term, run in spec.runs()
+        for term, run in with_positions(_pieces(spec))
     }
     fills = {c.name: Table.constant(c.fill) for c in spec.numbers if c.fill is not None}
     shifts = {name: Table.constant(-origin) for name, origin in spec.origins.items()}
@@ -148,7 +157,7 @@ def _of_groups(model: FittedModel, groups: GroupedModel) -> Coefficients:
     ]
     positions = np.column_stack(index.positions)[fitted]
 
-    def by_group(values: Floats, categories: Sequence[LevelColumn] = ()) -> Table:
+    def by_group(values: Floats, categories: Sequence[Levels] = ()) -> Table:
         """`values` is groups × outputs, and then has an axis for each category."""
         values = np.moveaxis(values[fitted], 1, -1)
         is_listed = values.any(axis=-1)
@@ -159,7 +168,7 @@ def _of_groups(model: FittedModel, groups: GroupedModel) -> Coefficients:
         return Table.of([*keys, *categories], listed, values[is_listed])
 
     tables, (_, _, sign) = groups.tables(), model.facing_positive()
-    pairs = zip(model.spec.terms, tables.weights, strict=True)
+    pairs = zip(_pieces(model.spec), tables.weights, strict=True)
     # Only a look-up by one column tells a level that is in doubt from one that has no weight.
     doubtful = [*model.spec.categories, *keys * (len(keys) > 1)]
     return Coefficients(
@@ -178,7 +187,7 @@ def _of_groups(model: FittedModel, groups: GroupedModel) -> Coefficients:
 
 
 def _check_size(model: FittedModel, groups: int) -> None:
-    sizes = (math.prod(c.size + 1 for c in term.categories) for term in model.spec.terms)
+    sizes = (math.prod(c.size + 1 for c in term.categories) for term in _pieces(model.spec))
     if (count := groups * model.outputs * (1 + sum(sizes))) > _MOST_OF_GROUPS:
         raise ValueError(
             f"The {groups:,} groups have {count:,} coefficients, and {_MOST_OF_GROUPS:,} is the "

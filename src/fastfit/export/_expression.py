@@ -10,14 +10,14 @@ from fastfit._common.types import Floats
 from fastfit.export._coefficients import Coefficients, Table, strides
 from fastfit.export._level_search import Abilities, Search, level_search
 from fastfit.export._links import inverse_cloglog
+from fastfit.export._variables import Variables
+from fastfit.terms.arithmetic import Arithmetic, nested
 from fastfit.terms.columns import LevelColumn, NumberColumn
-from fastfit.terms.functions import Arithmetic
+from fastfit.terms.functions import Levels
 from fastfit.terms.term import Term
 
 E = TypeVar("E")
 
-# A sum is nested in groups, so that a million terms are 80 deep. DuckDB and SQLite allow 1,000.
-_GROUP = 16
 # Of all the expressions together, which then take some 100 MB as text.
 _MOST_WEIGHTS = 2_000_000
 
@@ -41,6 +41,9 @@ class Engine(Arithmetic[E], Protocol[E]):
     def by_code(self, code: E, values: dict[int, float]) -> E:
         """Give zero for any other whole number, and for null. `values` is not empty."""
 
+    def apply(self, formula: Callable[[E], E], value: E) -> E:
+        """Give formula(value), where both may be deeply nested."""
+
     def if_not_negative(self, value: E) -> E:
         """Give null where the value is, or is infinite."""
 
@@ -63,12 +66,6 @@ def doubts_point(column: NumberColumn) -> bool:
     return column.decimal != "." if column.decimal else column.symbol not in (None, "%")
 
 
-def nested(combine: Callable[[list[E]], E], values: list[E]) -> E:
-    while len(values) > 1:
-        values = [combine(values[j : j + _GROUP]) for j in range(0, len(values), _GROUP)]
-    return values[0]
-
-
 def expressions(coefficients: Coefficients, engine: Engine[E]) -> list[E]:
     model, keys = coefficients.model, coefficients.keys
     outputs = len(model.output_labels)
@@ -87,7 +84,7 @@ def expressions(coefficients: Coefficients, engine: Engine[E]) -> list[E]:
     return [writer.output(k) for k in range(outputs)]
 
 
-def _weights(coefficients: Coefficients, search_sizes: Mapping[LevelColumn, int]) -> list[int]:
+def _weights(coefficients: Coefficients, search_sizes: Mapping[Any, int]) -> list[int]:
     """Count the entries of the look-ups in one expression: by term, and last those of no term."""
 
     def size(table: Table) -> int:
@@ -111,8 +108,8 @@ def _weights(coefficients: Coefficients, search_sizes: Mapping[LevelColumn, int]
 
 
 def _check_size(coefficients: Coefficients, engine: Engine[E], weights: list[int]) -> None:
-    total, outputs = sum(weights), len(coefficients.model.output_labels)
-    if total > engine.most_weights:
+    count, outputs = sum(weights), len(coefficients.model.output_labels)
+    if count > engine.most_weights:
         if coefficients.keys:
             advice = "Fit fewer groups at a time"
         elif largest := [*coefficients.weights][weights.index(max(weights))].categories:
@@ -121,12 +118,12 @@ def _check_size(coefficients: Coefficients, engine: Engine[E], weights: list[int
         else:
             advice = "Drop columns"
         raise ValueError(
-            f"An expression would hold at least {total:,} weights, and {engine.most_weights:,} is "
+            f"An expression would hold at least {count:,} weights, and {engine.most_weights:,} is "
             f"the most for {engine.title}. {advice}, or export to ONNX."
         )
-    if outputs * total > _MOST_WEIGHTS:
+    if outputs * count > _MOST_WEIGHTS:
         raise ValueError(
-            f"The expressions would hold at least {outputs * total:,} weights, and "
+            f"The expressions would hold at least {outputs * count:,} weights, and "
             f"{_MOST_WEIGHTS:,} is the most. Export to ONNX, which takes more."
         )
 
@@ -137,9 +134,11 @@ class _Writer(Generic[E]):
     ) -> None:
         self._coefficients, self._searches = coefficients, searches
         self._engine: Engine[E] = engine
-        self._number = functools.cache(self._read)
         self._code = functools.cache(self._code_of)
+        variables = Variables(engine, self._read, engine.apply)
+        self._number = variables.value
         self._conditions = [engine.log(self._look_up(own)) for own in coefficients.conditions]
+        self._conditions += variables.guards(coefficients.model.spec)
 
     def output(self, k: int) -> E:
         model, engine, offset = self._coefficients.model, self._engine, self._coefficients.offset
@@ -188,10 +187,9 @@ class _Writer(Generic[E]):
             for column in term.numbers
         ]
 
-    def _read(self, column: NumberColumn) -> E:
-        fill = self._coefficients.fills.get(column.name)
-        values = self._engine.number(column, self._look_up(fill) if fill else None)
-        return column.function.of(values, self._engine) if column.function else values
+    def _read(self, column: NumberColumn, fill: float | None) -> E:
+        own = self._coefficients.fills.get(column.name) if fill is None else Table.constant(fill)
+        return self._engine.number(column, self._look_up(own) if own else None)
 
     def _look_up(self, table: Table, values: Floats | None = None) -> E:
         """Give each row its entry of `values`, or else of the table's only output."""
@@ -204,12 +202,15 @@ class _Writer(Generic[E]):
         # Where a level is null, so is the term of its own column, or a condition.
         return self._engine.by_code(self._code(*table.columns), by_code)
 
-    def _code_of(self, *columns: LevelColumn) -> E:
+    def _code_of(self, *columns: Levels) -> E:
         digits = [
             self._by_level(column, {k: float(k * stride) for k in range(1, column.size + 1)})
             for column, stride in zip(columns, strides(columns), strict=True)
         ]
         return self._engine.add(digits)
 
-    def _by_level(self, column: LevelColumn, by_position: dict[int, float]) -> E:
-        return self._engine.level(column.name, self._searches[column].giving(by_position))
+    def _by_level(self, column: Levels, by_position: dict[int, float]) -> E:
+        if isinstance(column, LevelColumn):
+            return self._engine.level(column.name, self._searches[column].giving(by_position))
+        values = {own: by_position.get(k, 0.0) for k, own in enumerate(column.levels, 1)}
+        return self._engine.by_code(self._number(column), values)

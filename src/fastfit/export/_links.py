@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import TypeVar
 
-from fastfit.terms.functions import Arithmetic
+from fastfit.terms.arithmetic import Arithmetic
 
 E = TypeVar("E")
 

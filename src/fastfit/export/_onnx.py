@@ -22,7 +22,10 @@ from fastfit.export._level_search import (
     unseen_position,
 )
 from fastfit.export._links import inverse_cloglog, normal_distribution
-from fastfit.terms.columns import Column, LevelColumn, NumberColumn
+from fastfit.export._variables import Variables
+from fastfit.terms.arithmetic import linear
+from fastfit.terms.columns import Clock, LevelColumn, NumberColumn
+from fastfit.terms.functions import Levels
 from fastfit.terms.term import Term
 
 with needs_extra("onnx"):
@@ -80,6 +83,9 @@ class _Graph:
     def as_column(self, vector: str) -> str:
         return self.node("Unsqueeze", vector, self.constant([1]))
 
+    def whole(self, values: str) -> str:
+        return self.node("Cast", values, to=TensorProto.INT64)
+
     def split(self, text: str) -> str:
         """Return the texts without the plain spaces at their ends, as a matrix of one column."""
         names = next(self._names), next(self._names)
@@ -119,12 +125,26 @@ class _Arithmetic:
         is_positive = graph.node("Greater", value, graph.constant(0.0))
         return graph.node("Where", is_positive, graph.node("Log", value), graph.constant(np.nan))
 
+    def clip(self, value: str, low: float, high: float) -> str:
+        above = self._graph.node("Max", value, self._graph.constant(float(low)))
+        return self._graph.node("Min", above, self._graph.constant(float(high)))
+
+    def floor(self, value: str) -> str:
+        graph = self._graph  # Older runtimes have no Floor of doubles.
+        whole = graph.node("Cast", graph.whole(value), to=TensorProto.DOUBLE)
+        is_above = graph.node("Cast", graph.node("Greater", whole, value), to=TensorProto.DOUBLE)
+        return graph.node("Sub", whole, is_above)
+
 
 class _Writer:
     def __init__(self, coefficients: Coefficients, graph: _Graph) -> None:
         self._coefficients, self._graph = coefficients, graph
-        # The positions of a column's levels as a vector, or its numbers as a matrix of one column.
-        self._values: dict[Column, str] = {key: _positions(graph, key) for key in coefficients.keys}
+        self._positions = functools.cache(self._positions_of)  # Of levels, as a vector.
+        spec = coefficients.model.spec
+        # Numbers are matrices of one column.
+        like = graph.as_column(min(spec.rules.derived)) if spec.rules.functions else ""
+        self._variables = Variables(_Arithmetic(graph, like), self._number)
+        self._places = {column: j for j, column in enumerate(spec.columns)}
 
     def output(self) -> str:
         coefficients, graph = self._coefficients, self._graph
@@ -132,7 +152,7 @@ class _Writer:
         if offset and not coefficients.has_exposure:
             offsets = graph.as_column(offset.name)
             terms.append(offsets if coefficients.offset_sign > 0 else graph.node("Neg", offsets))
-        terms.append(self._look_up(coefficients.intercepts))
+        terms += [self._look_up(coefficients.intercepts), *self._variables.guards(model.spec)]
         conditions = map(self._look_up, coefficients.conditions)
         scores = graph.node("Sum", *terms, *(_Arithmetic(graph, c).log(c) for c in conditions))
         if classes := coefficients.predicted_classes:
@@ -151,27 +171,33 @@ class _Writer:
         if not (spec.is_encoded or coefficients.keys):
             weights = np.vstack([table.values for table in coefficients.weights.values()])
             return [graph.node("MatMul", "X", graph.constant(weights))]
-        for j, column in enumerate(spec.columns):
-            if isinstance(column, LevelColumn):
-                self._values[column] = _positions(graph, column)
-            elif spec.is_encoded:
-                self._values[column] = self._number(column)
-            else:
-                self._values[column] = graph.node("Gather", "X", graph.constant([j]), axis=1)
         return list(itertools.starmap(self._term, coefficients.weights.items()))
 
-    def _number(self, column: NumberColumn) -> str:
-        graph, values = self._graph, column.name
-        if fill := self._coefficients.fills.get(column.name):
-            is_missing = graph.node("IsNaN", values)
-            values = graph.node("Where", is_missing, self._scalars(fill), values)
-        values = graph.as_column(values)
-        return column.function.of(values, _Arithmetic(graph, values)) if column.function else values
+    def _number(self, column: NumberColumn, fill: float | None) -> str:
+        graph, spec, values = self._graph, self._coefficients.model.spec, column.name
+        if not spec.is_encoded:
+            return graph.node("Gather", "X", graph.constant([self._places[column]]), axis=1)
+        if isinstance(column, Clock):  # Days keep a date only to some microseconds.
+            own = _Arithmetic(graph, values)
+            values = linear(own, own.floor(linear(own, values, 0.5 / 86_400e3, 86_400e3)), 0, 1e3)
+        fills = self._coefficients.fills.get(column.name) if fill is None else Table.constant(fill)
+        if fills:
+            values = graph.node(
+                "Where", graph.node("IsNaN", column.name), self._scalars(fills), values
+            )
+        return graph.as_column(values)
+
+    def _positions_of(self, column: Levels) -> str:
+        if isinstance(column, LevelColumn):
+            return _positions(self._graph, column)
+        graph = self._graph
+        numbers = graph.node("Squeeze", self._variables.value(column), graph.constant([1]))
+        return graph.look_up(graph.whole(numbers), dict(zip(column.levels, itertools.count(1))), 0)
 
     def _term(self, term: Term, weights: Table) -> str:
         graph, factors = self._graph, []
         for column in term.numbers:
-            values = self._values[column]
+            values = self._variables.value(column)
             if shift := self._coefficients.shift(term, column):
                 added = self._look_up(shift) if shift.columns else self._scalars(shift)
                 values = graph.node("Sum", values, added)
@@ -188,7 +214,7 @@ class _Writer:
 
     def _look_up(self, table: Table) -> str:
         """Give a column for each output. A constant has one row."""
-        graph, positions = self._graph, [self._values[column] for column in table.columns]
+        graph, positions = self._graph, list(map(self._positions, table.columns))
         if not positions:
             return graph.constant(table.values)
         if len(positions) == 1:  # An unknown level has the position -1, which is the last row's.
@@ -215,7 +241,7 @@ def onnx_model(coefficients: Coefficients) -> onnx.ModelProto:
     classes = coefficients.predicted_classes
     kind = TensorProto.DOUBLE if _are_doubles(classes) else TensorProto.STRING
     output = helper.make_tensor_value_info(name, kind, shape)
-    has_text = model.spec.categories or coefficients.keys
+    has_text = coefficients.keys or any(term.categories for term in model.spec.terms)
     opsets = _OPSETS_FOR_TEXT if has_text else _OPSETS
     exported = helper.make_model(
         helper.make_graph(graph.nodes, "fastfit", list(inputs.values()), [output], graph.constants),

@@ -4,19 +4,17 @@ import functools
 import math
 import operator
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
+from fastfit._table.columns.notation import DAYS_A_MICROSECOND
 from fastfit._table.polars import pl
 from fastfit._table.spelling import MISSING, SPACES
 from fastfit.export import _level_search as levels
 from fastfit.export._coefficients import Coefficients
 from fastfit.export._expression import doubts_point, may_be_boolean
 from fastfit.export._level_search import Abilities, CellType, Key, LookUp, Search, regex_of
-from fastfit.terms.columns import NumberColumn
-
-# Polars rounds a quotient otherwise in a batch of one row than in longer ones, but not a product.
-_DAYS_A_MICROSECOND = 1 / 86_400e6
+from fastfit.terms.columns import Clock, NumberColumn
 
 cs = pl.selectors
 
@@ -59,8 +57,9 @@ class Polars:
         else:
             key: Key = "moment" if column.kind == "date" else "duration"
             types = _TYPES["moment" if key == "moment" else "duration"]
-            typed = [own * _DAYS_A_MICROSECOND for own in _microseconds(name, key)]
-            written = _parsed(text, key) * _DAYS_A_MICROSECOND
+            unit = 1.0 if isinstance(column, Clock) else DAYS_A_MICROSECOND
+            typed = [own * unit for own in _microseconds(name, key)]
+            written = _parsed(text, key) * unit
         if fill is not None:
             typed = [own.fill_nan(None).fill_null(fill) for own in typed]
             # For a typed column this is a constant, so that `written` takes no pass over the rows.
@@ -107,6 +106,15 @@ class Polars:
 
     def log(self, value: pl.Expr) -> pl.Expr:
         return pl.when(value > 0).then(value.log())
+
+    def clip(self, value: pl.Expr, low: float, high: float) -> pl.Expr:
+        return value.clip(float(low), float(high))
+
+    def floor(self, value: pl.Expr) -> pl.Expr:
+        return value.floor()
+
+    def apply(self, formula: Callable[[pl.Expr], pl.Expr], value: pl.Expr) -> pl.Expr:
+        return formula(value)
 
     def if_not_negative(self, value: pl.Expr) -> pl.Expr:
         return pl.when((value >= 0) & value.is_finite()).then(value)

@@ -2,14 +2,16 @@
 
 import abc
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
+from fastfit._table.columns.notation import DAYS_A_MICROSECOND
 from fastfit.export._coefficients import Coefficients
-from fastfit.export._expression import doubts_point, may_be_boolean, nested
+from fastfit.export._expression import doubts_point, may_be_boolean
 from fastfit.export._level_search import MOST_DIGITS, Abilities, CellType, Key, Rule, Search
 from fastfit.export._links import normal_distribution
-from fastfit.terms.columns import NumberColumn
+from fastfit.terms.arithmetic import nested
+from fastfit.terms.columns import Clock, NumberColumn
 
 
 class Sql(abc.ABC):
@@ -22,7 +24,7 @@ class Sql(abc.ABC):
     abilities: Abilities
     most_weights: int  # In one expression.
     most_columns: int
-    greatest = "greatest"  # The name of that function.
+    greatest, least = "greatest", "least"  # The names of those functions.
 
     @abc.abstractmethod
     def constant(self, value: float) -> str:
@@ -89,7 +91,8 @@ class Sql(abc.ABC):
             values = self._double(cells)
         else:  # The encoder multiplies too. Dividing would differ in the last bit.
             ticks = self._microseconds(cells, "moment" if column.kind == "date" else "duration")
-            values = self.multiply([ticks, self.constant(1 / 86_400e6)])
+            days = self.multiply([ticks, self.constant(DAYS_A_MICROSECOND)])
+            values = ticks if isinstance(column, Clock) else days
         if doubts_point(column):
             has_point = self._matches(self._text(cells), ["*.*"])
             values = when(f"NOT ({self._is_a(cells, ['text'])} AND {has_point})", values)
@@ -149,6 +152,16 @@ class Sql(abc.ABC):
 
     def log(self, value: str) -> str:
         return f"ln({when(f'{value} > 0', value)})"
+
+    def clip(self, value: str, low: float, high: float) -> str:
+        above = f"{self.greatest}({value}, {self.constant(float(low))})"
+        return f"{self.least}({above}, {self.constant(float(high))})"
+
+    def floor(self, value: str) -> str:
+        return f"floor{value}" if value.startswith("(") else f"floor({value})"  # It is one operand.
+
+    def apply(self, formula: Callable[[str], str], value: str) -> str:
+        return formula(value)
 
     def if_not_negative(self, value: str) -> str:
         return when(f"{value} >= 0", value)

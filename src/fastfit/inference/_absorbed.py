@@ -9,8 +9,9 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._common.messages import list_some
 from fastfit._common.signals import warn
-from fastfit._common.types import Array, Factor, Floats
+from fastfit._common.types import Array, Factor, Floats, Part
 from fastfit._validation.features import Features
+from fastfit._validation.parts import dense_columns
 from fastfit.exceptions import ConvergenceWarning
 from fastfit.inference._clusters import Clustering
 from fastfit.inference._covariance import Bread, products
@@ -26,8 +27,8 @@ class Absorbed:
     def __init__(self, names: Any, data: Data, drops_zeros: bool) -> None:
         """With `drops_zeros`, the rows that a level or a term fits as exactly 0 are dropped too."""
         self.names = _check_names(names, data.features)
-        self._factors: list[Array | Factor] = []
-        self._listed_parts: list[Array | Factor] = []
+        self._factors: list[Part] = []
+        self._listed_parts: list[Part] = []
         self.listed: list[int] = []  # Positions among the model's features.
         self._split_terms(data.features)
         if not self.listed:
@@ -76,7 +77,7 @@ class Absorbed:
 
     def _columns(self) -> Iterator[tuple[int, Array]]:
         """Yield the terms that are not dropped, with their positions among the model's features."""
-        columns = (column for part in self._listed_parts for column in _columns_of(part))
+        columns = (column for part in self._listed_parts for column in dense_columns(part))
         dropped = set(self.dropped_terms)
         pairs = zip(self._all_terms, columns, strict=True)
         return ((term, column) for term, column in pairs if term not in dropped)
@@ -167,13 +168,6 @@ def _check_names(names: Any, features: Features) -> list[str]:
                 "Fit it to a frame in which that column is text or categorical."
             )
     return list(dict.fromkeys(names))
-
-
-def _columns_of(part: Array | Factor) -> Iterator[Array]:
-    if not isinstance(part, Factor):
-        return iter([part])
-    indicators = (part.codes == level for level in range(part.levels))
-    return indicators if part.values is None else (one * part.values for one in indicators)
 
 
 def _separated_rows(column: Array, positives: Array, zeros: Array) -> Array:

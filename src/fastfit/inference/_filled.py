@@ -9,8 +9,9 @@ from fastfit.terms.spec import ModelSpec
 
 
 def filled_cells(spec: ModelSpec, X: ArrayLike) -> dict[str, Array]:
-    """Return a mask of the rows for each column in which some are filled."""
+    """Return a mask of the rows for each column in which some are filled, and not flagged."""
     columns = [c for c in spec.numbers if c.fill is not None] if spec.is_encoded else []
+    columns = [column for column in columns if column.name not in spec.flagged]
     if not columns or not spec.reads(X):
         return {}
     cells = spec.cells(X)
@@ -29,5 +30,5 @@ def check_not_filled(spec: ModelSpec, X: ArrayLike, weights: Array | None) -> No
         raise ValueError(
             f"The encoder filled missing cells with their column's mean: {listed}. That biases the "
             "coefficients, and standard errors would take the means for observations. Fit and "
-            "summarize the complete rows, or leave those columns out."
+            "summarize the complete rows, leave those columns out, or add their `terms.missing`."
         )

@@ -27,6 +27,11 @@ def in_our_order(ours: Features, theirs: Features, digest: Digest) -> Digest:
         raise ValueError(
             f"The estimators need the same levels and reference levels, but other {difference}."
         )
+    if set(ours.spec.rules.functions) != set(theirs.spec.rules.functions):
+        raise ValueError(
+            "The estimators' terms have learnt other knots, edges or polynomials, so their "
+            "features differ. Give the same positions to both, or use fit_stream."
+        )
     if ours.spec.origins != theirs.spec.origins:
         raise ValueError(
             "The estimators measure a column in an interaction from different origins, so their "

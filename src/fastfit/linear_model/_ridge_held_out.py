@@ -24,6 +24,9 @@ _NEGLIGIBLE_WEIGHT = 1e-16
 # Rows that need a fit without them share this many, which then each have 99.5% of the rows.
 _MOST_FITS = 200
 _PATH_TOL = 1e-10  # Of the duality gap, which is about the square of the predictions' error.
+# With both, single fits from the rows beat a path on the Gram matrix: three times, on 40 columns of
+# text. With four such columns they are a third slower.
+_MANY_FACTORS, _MANY_FEATURES = 8, 600
 
 
 def fit_alphas(data: Data, alphas: Floats) -> tuple[Floats, Floats]:
@@ -41,6 +44,9 @@ def fit_standardized(data: Data, alphas: Floats) -> tuple[Floats, Floats]:
     falling = np.argsort(-alphas)
     grid = Grid(alphas[falling] / data.total_weight())
     unit, settings = Penalty(l2=1.0, standardize=True), make_settings("cd", _PATH_TOL, None)
+    factors = data.features.factor_columns()
+    if len(factors) >= _MANY_FACTORS and data.features.cols > _MANY_FEATURES:
+        settings = make_settings("auto", None, None)
     coefs = np.empty((len(alphas), data.target_count, data.features.cols))
     intercepts = np.empty(coefs.shape[:2])
     for k in range(data.target_count):

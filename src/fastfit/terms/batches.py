@@ -115,7 +115,7 @@ def _totals(
 def _tally(batch: Batch, kinds: dict[str, str], rules: Rules) -> Tally:
     categories = [name for name in kinds if batch.storage(name) == "category"]
     declared = [*rules.text, *categories]
-    totals, _ = tally_cells(Cells(batch), kinds, declared, rules.interactions)
+    totals, _ = tally_cells(Cells(batch), kinds, declared, rules)
     if rules.max_levels is not None and not rules.min_frequency:
         for name, column in totals.columns.items():
             if len(column.texts) > MOST_SPELLINGS * rules.max_levels:

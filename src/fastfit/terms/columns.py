@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from fastfit._table.cells import Cells
 from fastfit._table.codes import ABSENT, UNSEEN
 from fastfit._table.columns.notation import Style
 from fastfit._table.spelling import Level, LevelIndex
-from fastfit.terms.functions import Function
 
 # Marks the fields that the rules give, and that a stored column therefore lacks.
 FROM_RULES = {"is_stored": False}
@@ -27,11 +26,16 @@ class NumberColumn:
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     origin: Annotated[float, FINITE] = 0.0  # It is subtracted inside interactions.
-    function: Function | None = dataclasses.field(default=None, metadata=FROM_RULES)
+
+    suffix: ClassVar[str] = ""
 
     @property
     def label(self) -> str:
-        return self.function.label if self.function else self.name
+        return self.name
+
+    @property
+    def key(self) -> Any:
+        return self.name
 
     @functools.cached_property
     def style(self) -> Style:
@@ -41,33 +45,33 @@ class NumberColumn:
     @property
     def reference(self) -> Array:
         """The value of the row that contributions are measured from."""
-        if self.fill is None:
-            return np.zeros(1)
-        return self.feature(np.full(1, self.fill))
-
-    def feature(self, values: Array) -> Array:
-        """Return what stands for these values in a term, or NaN for one that cannot."""
-        return self.function.of_values(values) if self.function else values
+        return np.full(1, self.fill or 0.0)
 
     def read(self, cells: Cells) -> Array:
-        values = cells.filled_numbers(self.name, self.kind, self.fill, self.style)
-        return self.through_function(values, cells) if self.function else values
+        return cells.filled_numbers(self.name, self.kind, self.fill, self.style)
 
-    def through_function(self, values: Array, cells: Cells) -> Array:
-        if self.function is None:
-            return values
-        found = self.function.of_values(values)
-        if (outside := np.isnan(found) & np.isfinite(values)).any():
-            value = f"this is {values[outside][0]:g}"
-            if self.fill is not None and (filled := outside & (values == self.fill)).any():
-                # A gap is at fault only through the cells that made the mean, so those come first.
-                if (own := outside & ~filled).any():
-                    outside, value = own, f"this is {values[own][0]:g}"
-                else:
-                    value += ", the column's training mean, which also fills its gaps"
-            problem = f"needs a {self.function.domain} value, but {value}."
-            cells.refuse(self.name, outside, f"{self.label} {problem}")
-        return found
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Clock(NumberColumn):
+    """A column of dates, as the microseconds since 1970 that a time zone's clock shows.
+
+    Days would round the last moment of an hour up to the next.
+    """
+
+    time_zone: str | None = None
+
+    @classmethod
+    def of(cls, dates: NumberColumn, time_zone: str | None) -> "Clock":
+        fill = (dates.fill or 0.0) * 86_400e6
+        return cls(dates.name, "date", fill, day_first=dates.day_first, time_zone=time_zone)
+
+    @property
+    def key(self) -> Any:
+        return self.name, self.time_zone
+
+    def read(self, cells: Cells) -> Array:
+        """Leave NaN in the gaps, which the column itself reports."""
+        return cells.numbers(self.name, "clock", {**self.style, "time_zone": self.time_zone})[0]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -82,6 +86,14 @@ class LevelColumn:
     ignores_case: bool = False
     verbatim: bool = False  # No text, such as NA, was counted as missing.
     is_tidied: bool = dataclasses.field(default=True, metadata=FROM_RULES)
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+    @property
+    def key(self) -> Any:
+        return self.name
 
     @property
     def size(self) -> int:

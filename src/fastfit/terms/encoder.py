@@ -37,9 +37,9 @@ class TableEncoder(Stored):
         Give each column's reference level no feature. A fit with no penalty does so by itself.
     text : list of str
         Columns to take as levels whatever they hold, such as postal codes. Case counts in them.
-    interactions : list of pairs of str
-        Pairs of columns whose products are features too: ``a=x:b=y`` for each pair of levels that
-        is seen, ``a=x:n`` for levels and a number, and ``n:m`` for two numbers.
+    interactions : list of tuples
+        Two or three columns or terms each, whose products are features too: ``a=x:b=y`` for each
+        pair of levels that is seen, ``a=x:n`` for levels and a number, and ``n:m`` for two numbers.
     min_frequency : int or float, optional
         Pool the levels with fewer rows than this, or than this share if it is a float below 1,
         into the one feature ``column=(rare)``, which new levels join.
@@ -48,7 +48,8 @@ class TableEncoder(Stored):
     sparse_output : bool
         Have `transform` return a CSR matrix.
     terms : list of terms
-        From `fastfit.terms`. Each replaces its column's plain feature, in interactions too.
+        From `fastfit.terms`. All but `missing` replace their column's plain feature, in
+        interactions too. To keep that feature, list the column's name as well.
 
     Attributes
     ----------
@@ -84,11 +85,11 @@ class TableEncoder(Stored):
         max_levels: int | None = None,
         drop_reference: bool = False,
         text: Sequence[str] = (),
-        interactions: Sequence[tuple[str, str]] = (),
+        interactions: Sequence[tuple[str | Function, ...]] = (),
         min_frequency: float | None = None,
         reference: Mapping[str, Any] | None = None,
         sparse_output: bool = False,
-        terms: Sequence[Function] = (),
+        terms: Sequence[str | Function] = (),
     ) -> None:
         self._store_parameters(locals())
 

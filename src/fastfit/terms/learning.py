@@ -30,10 +30,11 @@ from fastfit.terms.column_warnings import (
     without_indexes,
 )
 from fastfit.terms.columns import Column, LevelColumn, NumberColumn
+from fastfit.terms.functions import DerivedLevels
 from fastfit.terms.origins import learn_origins
-from fastfit.terms.rules import Pair, Rules
+from fastfit.terms.rules import Names, Rules
 from fastfit.terms.spec import ModelSpec
-from fastfit.terms.tally import ColumnTally, Totals, distinct_pairs, tally_cells, tally_numbers
+from fastfit.terms.tally import ColumnTally, Totals, distinct_cells, tally_cells, tally_numbers
 from fastfit.terms.term import NumberRun, add_number
 
 # A number, a date or a mark of a missing one is among these, and most words and codes are not.
@@ -69,7 +70,7 @@ def read_frame(
     for name in RESET_INDEXES:
         if kinds.get(name) == "number" and rules.cleans:
             warn_of_row_numbers(name, cells.numbers(name, "number")[0], "X")
-    return cells, *tally_cells(cells, kinds, declared, rules.interactions, rules.cleans)
+    return cells, *tally_cells(cells, kinds, declared, rules)
 
 
 def spec_of_frames(totals: Totals, rules: Rules, cells: Cells | None = None) -> ModelSpec:
@@ -84,7 +85,7 @@ def learn_spec(totals: Totals, rules: Rules, verbatim: bool) -> tuple[ModelSpec,
     """
     columns: list[Column | NumberRun] = []
     levels, origins = {}, _origins(totals, rules)
-    special = set(rules.functions).union(*rules.interactions)
+    special = rules.derived.union(*rules.crossed)
     for name, tally in totals.columns.items():
         if rules.cleans and not tally.present:
             continue
@@ -98,14 +99,36 @@ def learn_spec(totals: Totals, rules: Rules, verbatim: bool) -> tuple[ModelSpec,
         else:
             learnt: Any = {"fill": tally.mean, **(tally.style or {})} if rules.cleans else {}
             learnt |= {"kind": tally.kind, "origin": float(origins.get(name, 0.0))}
-            columns.append(NumberColumn(name, function=rules.functions.get(name), **learnt))
+            columns.append(NumberColumn(name, **learnt))
     _check_kinds(rules, [own.name for own in columns if not isinstance(own, NumberRun)], levels)
-    crossed = [pair for pair in rules.interactions if levels.keys() >= set(pair)]
-    spec = ModelSpec(columns, rules, {pair: _seen_pairs(pair, totals, levels) for pair in crossed})
+    cells = {names: _seen_cells(names, totals, levels) for names in rules.crossed_levels(levels)}
+    spec = ModelSpec(columns, _with_learnt_functions(rules, columns, totals), cells)
     if not spec.size:
         why = " A column of one level has none, as that is its reference." * bool(levels)
         raise ValueError(f"The table has no column with values to use as a feature.{why}")
     return spec, levels
+
+
+def _with_learnt_functions(
+    rules: Rules, columns: list[Column | NumberRun], totals: Totals
+) -> Rules:
+    if not rules.functions:
+        return rules
+    from fastfit.terms.elementwise import missing
+
+    numbers = {own.name: own for own in columns if isinstance(own, NumberColumn)}
+    functions = list(rules.functions)
+    for k, function in enumerate(rules.functions):
+        name, tally = function.column, totals.columns[function.column]
+        if function.learns:
+            if len((seen := tally.distributions[function.label]).values) < 2:
+                raise ValueError(f"{function.label} is constant in the fit's rows. Leave it out.")
+            functions[k] = function = function.learnt(seen)
+        # A mean has no weekday and belongs in no bin, so such a cell gets a feature of its own.
+        has_levels = isinstance(function.variables(numbers[name])[0], DerivedLevels)
+        if has_levels and tally.present < totals.rows and missing(name) not in functions:
+            functions.append(missing(name))
+    return rules._replace(functions=functions)
 
 
 def _origins(totals: Totals, rules: Rules) -> dict[str, Array]:
@@ -122,9 +145,11 @@ def _check_kinds(rules: Rules, names: list[str], categories: Collection[str]) ->
             f"{subject('reference')} must name columns of levels, but has {list_some(numbers)}. "
             f"To take numbers as levels, list the column in {argument('text')}."
         )
-    if others := [name for name in rules.functions if name in categories or name not in names]:
+    if others := [
+        name for name in sorted(rules.derived) if name in categories or name not in names
+    ]:
         raise ValueError(f"terms must be of columns with numbers, but {others[0]!r} has none.")
-    if empty := [name for pair in rules.interactions for name in pair if name not in names]:
+    if empty := [name for crossed in rules.crossed for name in crossed if name not in names]:
         raise ValueError(
             f"{subject('interactions')} must be of columns with values, but {empty[0]!r} has none."
         )
@@ -145,7 +170,7 @@ def _with_text_read(totals: Totals, rules: Rules, cells: Cells | None) -> Totals
         distinct = Cells.of_texts(name, tally.texts)
         if (kind := distinct.parsed_kind(name, tally.counts)) != "text":
             source, weights = (distinct, tally.counts) if cells is None else (cells, None)
-            columns[name] = tally_numbers(source, name, kind, weights=weights)
+            columns[name] = tally_numbers(source, name, kind, rules.functions, weights=weights)
     return totals._replace(columns=columns)
 
 
@@ -207,11 +232,11 @@ def _reference_position(name: str, index: LevelIndex, kept: int, reference: Leve
     return k
 
 
-def _seen_pairs(pair: Pair, totals: Totals, levels: dict[str, Array]) -> Array:
-    first, second = pair
-    if first == second:
+def _seen_cells(names: Names, totals: Totals, levels: dict[str, Array]) -> Array:
+    if len(set(names)) < len(names):
+        twice = max(names, key=names.count)
         raise ValueError(
-            f"{subject('interactions')} must not pair the levels of {first!r} with themselves."
+            f"{subject('interactions')} must not pair the levels of {twice!r} with themselves."
         )
-    seen = totals.cells[pair]
-    return distinct_pairs(levels[first][seen[:, 0]], levels[second][seen[:, 1]])
+    sides = zip(names, totals.cells[names].T, strict=True)
+    return distinct_cells(*(levels[name][positions] for name, positions in sides))

@@ -25,7 +25,8 @@ def list_features(columns: Sequence[int], features: Features) -> str:
         own = positions[slice(*positions.searchsorted([run.start, run.stop]))] - run.start
         if len(own) > _MOST_LEVELS and isinstance(term, Term):
             first = term.feature_name(own.item(0))
-            names.append(f"{len(own):,} levels of {term.name!r} (such as {first!r:.80})")
+            what = "levels" if term.categories else "segments"
+            names.append(f"{len(own):,} {what} of {term.label!r} (such as {first!r:.80})")
         else:
             names += [f"{term.feature_name(j)!r:.80}" for j in own[: _MOST_NAMES + 1].tolist()]
     more = " and more" if len(names) > _MOST_NAMES else ""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastfit._common.types import Array
+from fastfit.terms.functions import Plain
 from fastfit.terms.rules import Rules
 
 # With a column r times its range from zero, least squares, Poisson and logistic fits to its square
@@ -26,8 +27,12 @@ def origins(low: Any, high: Any) -> Array:
 
 def shifted_columns(rules: Rules, numbers: Collection[str]) -> list[str]:
     """Return those of these columns that get an origin if they are far from zero."""
-    paired = dict.fromkeys(itertools.chain(*rules.interactions))
-    return [name for name in paired if name in numbers and name not in rules.functions]
+    replaced = {own.column for own in rules.functions if own.replaces_column}
+    replaced -= {own.column for own in rules.functions if isinstance(own, Plain)}
+    members = dict.fromkeys(itertools.chain(*rules.interactions))
+    return [
+        own for own in members if isinstance(own, str) and own in numbers and own not in replaced
+    ]
 
 
 def learn_origins(
@@ -44,7 +49,7 @@ def learn_origins(
         lacks_constant = ~(np.any(constants, axis=0) | has_levels)
         is_shifted = {name: own != 0 for name, own in found.items()}
         # The product of two origins is a constant, which no other feature can then make up for.
-        for first, second in rules.interactions:
+        for first, second in (names for names in rules.crossed if len(names) == 2):
             both = lacks_constant & is_shifted.get(first, False) & is_shifted.get(second, False)
             for name in found.keys() & {first, second}:
                 found[name] = np.where(both, 0.0, found[name])

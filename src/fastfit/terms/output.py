@@ -1,5 +1,6 @@
 """Features as columns that other libraries can take, for `TableEncoder.transform`."""
 
+import itertools
 import sys
 from typing import Any
 
@@ -9,6 +10,7 @@ from fastfit._common.optional import needs_extra
 from fastfit._common.types import Array, ArrayLike, Factor
 from fastfit._validation.features import Features
 from fastfit._validation.frames import is_pandas
+from fastfit._validation.parts import dense_columns
 
 _MOST_DENSE_LEVELS = 20_000  # Their Gram matrix takes 3 GB.
 
@@ -38,33 +40,26 @@ def _chosen_library(encoder: Any) -> Any:
 
 
 def _dense_columns(features: Features) -> dict[str, Array]:
-    levels = sum(part.levels for part in features.data if isinstance(part, Factor))
+    parts: Any = features.data
+    levels = sum(part.levels for part in parts if isinstance(part, Factor))
     if levels > _MOST_DENSE_LEVELS:
         raise ValueError(
             f"The text columns would make {levels:,} features, and {_MOST_DENSE_LEVELS:,} is the "
             "most for a frame. Pass `sparse_output=True`, or give the table itself to an estimator."
         )
-    columns = []
-    for part in features.data:
-        if not isinstance(part, Factor):
-            columns.append(part)
-            continue
-        for level in range(part.levels):
-            rows = part.codes == level
-            if part.values is None:
-                columns.append(rows.view(np.uint8))
-            else:
-                columns.append(np.where(rows, part.values, 0.0))
+    columns = (column for part in parts for column in dense_columns(part))
     return dict(zip(features.labels or (), columns, strict=True))
 
 
 def sparse_rows(features: Features) -> Any:
     from scipy.sparse import csr_matrix
 
-    shape = features.rows, len(features.data)
+    lists = ([part] if isinstance(part, Factor) else dense_columns(part) for part in features.data)
+    parts: list[Any] = list(itertools.chain.from_iterable(lists))
+    shape = features.rows, len(parts)
     indices, values = np.empty(shape, np.int32), np.empty(shape)
     first = 0
-    for j, part in enumerate(features.data):
+    for j, part in enumerate(parts):
         if isinstance(part, Factor):
             indices[:, j] = first + part.codes
             values[:, j] = np.where(part.codes < 0, 0, 1 if part.values is None else part.values)

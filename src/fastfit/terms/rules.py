@@ -13,9 +13,10 @@ from fastfit._common.arguments import subject
 from fastfit._common.messages import list_some
 from fastfit._common.parameters import check_flag, check_integer
 from fastfit._table.spelling import Level, spell
-from fastfit.terms.functions import Function
+from fastfit.terms.functions import Function, Plain
 
-Pair: TypeAlias = tuple[str, str]
+Names: TypeAlias = tuple[str, ...]
+Member: TypeAlias = str | int  # Of an interaction: a column, or the position of a function.
 
 
 class Rules(NamedTuple):
@@ -26,10 +27,28 @@ class Rules(NamedTuple):
     max_levels: int | None = None
     min_frequency: float = 0
     text: Sequence[str] = ()
-    interactions: Sequence[Pair] = ()
+    interactions: Sequence[tuple[Member, ...]] = ()
     reference: Mapping[str, Level] = {}
-    functions: Mapping[str, Function] = {}  # By column.
+    functions: Sequence[Function] = ()
     parameters: Mapping[str, Any] = {}  # As the user gave them.
+
+    @property
+    def derived(self) -> set[str]:
+        """The columns that have functions."""
+        return {function.column for function in self.functions}
+
+    @property
+    def crossed(self) -> list[Names]:
+        """The columns of each interaction."""
+        return [
+            tuple(own if isinstance(own, str) else self.functions[own].column for own in members)
+            for members in self.interactions
+        ]
+
+    def crossed_levels(self, categories: Collection[str]) -> list[Names]:
+        """Return the categories of each interaction that has several, without repeats."""
+        found = (tuple(name for name in names if name in categories) for names in self.crossed)
+        return [names for names in dict.fromkeys(found) if len(names) > 1]
 
     def ignores_case(self, name: str) -> bool:
         return self.cleans and name not in self.text
@@ -40,12 +59,12 @@ class Rules(NamedTuple):
         return np.maximum(1, least * rows if least < 1 else np.full(np.shape(rows), least))
 
     def check_names(self, names: Sequence[str]) -> None:
-        paired = [name for pair in self.interactions for name in pair]
+        paired = [name for crossed in self.crossed for name in crossed]
         for keyword, listed in (
             ("text", self.text),
+            ("terms", sorted(self.derived)),
             ("interactions", paired),
             ("reference", self.reference),
-            ("terms", self.functions),
         ):
             if unknown := [name for name in dict.fromkeys(listed) if name not in names]:
                 raise ValueError(
@@ -64,14 +83,15 @@ def checked_rules(parameters: Mapping[str, Any]) -> Rules:
         raise TypeError(f"text must be a list of columns; got {text!r}.")
     if not isinstance(reference, Mapping | None):
         raise TypeError(f"reference must be a dict from columns to levels; got {reference!r:.60}.")
+    functions = _check_functions(parameters["terms"])
     return Rules(
         drop_reference=check_flag(parameters["drop_reference"], "drop_reference"),
         max_levels=None if most is None else check_integer(most, "max_levels", 1),
         min_frequency=_check_frequency(parameters["min_frequency"]),
         text=[text] if isinstance(text, str) else list(map(str, text)),
-        interactions=_check_interactions(parameters["interactions"]),
+        interactions=_check_interactions(parameters["interactions"], functions),
         reference={str(name): spell(level) for name, level in (reference or {}).items()},
-        functions=_check_functions(parameters["terms"]),
+        functions=functions,
         parameters={name: _copied(value) for name, value in parameters.items()},
     )
 
@@ -83,15 +103,19 @@ def _copied(value: Any) -> Any:
     return copy.deepcopy(list(value) if isinstance(value, KeysView | ValuesView) else value)
 
 
-def _check_functions(value: Any) -> dict[str, Function]:
-    if not isinstance(value, list | tuple) or not all(isinstance(f, Function) for f in value):
+def _check_functions(value: Any) -> list[Function]:
+    if not isinstance(value, list | tuple) or not all(isinstance(f, Function | str) for f in value):
         raise TypeError(f"terms must be a list of terms from fastfit.terms; got {value!r:.60}.")
-    functions: dict[str, Function] = {}
-    for function in value:
-        if (name := str(function.column)) in functions:
-            raise ValueError(f"terms must be of different columns, but {name!r} is there twice.")
-        functions[name] = dataclasses.replace(function, column=name)
+    functions: list[Function] = []
+    for own in value:
+        _append(functions, Plain(own) if isinstance(own, str) else own)
     return functions
+
+
+def _append(functions: list[Function], function: Function) -> None:
+    if function.label in (own.label for own in functions):
+        raise ValueError(f"{subject('terms')} must differ, but {function.label!r} is there twice.")
+    functions.append(dataclasses.replace(function, column=str(function.column)))
 
 
 def _check_frequency(value: Any) -> float:
@@ -106,21 +130,29 @@ def _check_frequency(value: Any) -> float:
     return float(value)
 
 
-def _check_interactions(value: Any) -> list[Pair]:
+def _check_interactions(value: Any, functions: list[Function]) -> list[tuple[Member, ...]]:
+    """Add the functions that they name to the others."""
     listed = () if value is None else value
     if not isinstance(listed, list | tuple) or not all(
-        isinstance(pair, list | tuple) and len(pair) == 2 for pair in listed
+        isinstance(members, list | tuple) and len(members) in (2, 3) for members in listed
     ):
         raise ValueError(
-            f"interactions must be a list of pairs of columns, such as [('a', 'b')]; got "
-            f"{value!r:.60}."
+            "interactions must be a list of pairs of columns or terms, or of triples, such as "
+            f"[('a', 'b')]; got {value!r:.60}."
         )
-    pairs: list[Pair] = []
-    for first, second in listed:
-        pair = str(first), str(second)
-        if pair in pairs or pair[::-1] in pairs:
+
+    def member(given: Any) -> Member:
+        if not isinstance(given, Function):
+            return str(given)
+        if (own := dataclasses.replace(given, column=str(given.column))) not in functions:
+            _append(functions, own)
+        return functions.index(own)
+
+    found: dict[tuple[str, ...], tuple[Member, ...]] = {}
+    for members in (tuple(map(member, own)) for own in listed):
+        labels = [own if isinstance(own, str) else functions[own].label for own in members]
+        if found.setdefault(tuple(sorted(labels)), members) is not members:
             raise ValueError(
-                f"{subject('interactions')} must differ, but {':'.join(pair)!r} is there twice."
+                f"{subject('interactions')} must differ, but {':'.join(labels)!r} is there twice."
             )
-        pairs.append(pair)
-    return pairs
+    return list(found.values())

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -12,26 +11,31 @@ from fastfit import _fastfit_core as core
 from fastfit._common.messages import list_some
 from fastfit._common.signals import warn
 from fastfit._common.text_table import distinct_names
-from fastfit._common.types import Array, ArrayLike, Factor, Floats
+from fastfit._common.types import Array, ArrayLike, Floats, Part
 from fastfit._table.cells import Cells
 from fastfit._table.frame import Frame, frame_names, is_records
 from fastfit._validation.features import Features, check_features, check_not_empty
 from fastfit._validation.frames import column_labels, contiguous_parts
-from fastfit.terms.columns import Column, LevelColumn, NumberColumn
-from fastfit.terms.rules import AS_IS, Pair, Rules
-from fastfit.terms.term import LevelTerm, NumberRun, NumberTerm, PairTerm, Term, Values
+from fastfit.terms.columns import Clock, Column, LevelColumn, NumberColumn
+from fastfit.terms.functions import Derived, DerivedLevels, GapFlag, Values
+from fastfit.terms.layout import Layout
+from fastfit.terms.records import record_reader
+from fastfit.terms.rules import AS_IS, Names, Rules
+from fastfit.terms.term import CellTerm, LevelTerm, NumberRun, NumberTerm, Term
 
 _Sized = TypeVar("_Sized", bound=Term | NumberRun)
-_NO_PAIRS = np.empty(0, np.int64), np.empty(0, np.int32)
 
 
 class ModelSpec:
-    """It is never changed. `pairs` has the levels that each interaction of two categories saw."""
+    """It is never changed, and the functions of its rules are learnt.
+
+    `pairs` has the levels that the categories of each interaction had together.
+    """
 
     is_encoded = True  # Otherwise the features are the columns of X themselves.
 
     def __init__(
-        self, columns: Sequence[Column | NumberRun], rules: Rules, pairs: Mapping[Pair, Array]
+        self, columns: Sequence[Column | NumberRun], rules: Rules, pairs: Mapping[Names, Array]
     ) -> None:
         self.joined_columns, self.rules, self.pairs = columns, rules, pairs
         self.size = sum(term.size for term in self.joined_terms)
@@ -48,7 +52,7 @@ class ModelSpec:
 
     @functools.cached_property
     def terms(self) -> list[Term]:
-        """One for each column, and then one for each interaction."""
+        """Those of each column, and then those of each interaction."""
         lists = (
             map(NumberTerm, own.columns) if isinstance(own, NumberRun) else [own]
             for own in self.joined_terms
@@ -58,26 +62,25 @@ class ModelSpec:
     @functools.cached_property
     def joined_terms(self) -> list[Term | NumberRun]:
         """The same, but that runs of plain numbers stay whole, as they do in `joined_columns`."""
-        drops = self.rules.drop_reference
-        by_name = {own.name: own for own in self.joined_columns if not isinstance(own, NumberRun)}
-        # Without an intercept, all the levels of the first category take its place.
-        whole = [] if self.rules.has_intercept else self.categories[:1]
-        terms: list[Term | NumberRun] = []
-        for own in self.joined_columns:
-            if isinstance(own, LevelColumn):
-                terms.append(LevelTerm(own, drops_reference=drops and own not in whole))
-            else:
-                terms.append(own if isinstance(own, NumberRun) else NumberTerm(own))
-        for pair in self.rules.interactions:
-            columns = [by_name[name] for name in pair]
-            levels = [column for column in columns if isinstance(column, LevelColumn)]
-            if len(levels) == 2:
-                terms.append(PairTerm(*levels, pairs=self.pairs[pair], drops_reference=drops))
-            else:
-                terms.append(
-                    LevelTerm(*columns, drops_reference=drops) if levels else NumberTerm(*columns)
-                )
-        return terms
+        return Layout(self.joined_columns, self.rules, self.pairs).terms()
+
+    @functools.cached_property
+    def derived(self) -> list[Derived]:
+        """What functions make of the columns, each after any that it is made of."""
+        terms = (own for own in self.joined_terms if isinstance(own, Term))
+        found = (own for term in terms for own in term.columns if isinstance(own, Derived))
+        return list(dict.fromkeys(found))
+
+    @functools.cached_property
+    def clocks(self) -> list[Clock]:
+        return [
+            *{v.source.key: v.source for v in self.derived if isinstance(v.source, Clock)}.values()
+        ]
+
+    @functools.cached_property
+    def flagged(self) -> set[str]:
+        """The numbers whose missing cells have a feature."""
+        return {own.name for own in self.derived if isinstance(own, GapFlag)}
 
     @functools.cached_property
     def inputs(self) -> list[str]:
@@ -123,7 +126,7 @@ class ModelSpec:
     def level_runs(self) -> Iterator[tuple[Term, slice]]:
         """Give those that have categories."""
         runs = with_positions(self.joined_terms)
-        return ((term, run) for term, run in runs if isinstance(term, LevelTerm | PairTerm))
+        return ((term, run) for term, run in runs if isinstance(term, LevelTerm | CellTerm))
 
     def factor_columns(self) -> list[tuple[int, int, bool]]:
         """Return where each factor's features begin and end, and whether they are all 0 or 1."""
@@ -162,8 +165,8 @@ class ModelSpec:
 
         def outline(spec: ModelSpec) -> list[Any]:
             terms = [(term.name, term.size) for term in spec.terms]
-            numbers = [(column.function, column.origin) for column in spec.numbers]
-            return [terms, numbers, [column.levels for column in spec.categories]]
+            levels = [column.levels for column in spec.categories]
+            return [terms, spec.rules.functions, spec.origins, levels]
 
         pairs = zip(self.pairs.values(), other.pairs.values(), strict=False)
         return outline(self) == outline(other) and all(itertools.starmap(np.array_equal, pairs))
@@ -178,20 +181,44 @@ class ModelSpec:
         frame = Frame(X, self.inputs)
         return Cells(frame, cleans=self.rules.cleans, closed=closed, keeps_infinity=keeps_infinity)
 
-    def read(self, cells: Cells, known: Values | None = None) -> dict[str, Array]:
-        """Return each column's values. A fit has just found those that are `known`."""
+    def read(self, cells: Cells, known: Values | None = None) -> dict[Any, Array]:
+        """Return each variable's values. A fit has just found those that are `known`."""
         known = known or {}
-        values: dict[str, Array] = {}
-        for own in self.joined_columns:
+        values: dict[Any, Array] = {}
+        for own in (*self.joined_columns, *self.clocks):
             if isinstance(own, NumberRun):
                 values.update(zip(own.names, own.read(cells, known), strict=True))
             else:
-                values[own.name] = known[own.name] if own.name in known else own.read(cells)
+                values[own.key] = known[own.key] if own.key in known else own.read(cells)
+        if not self.derived:
+            return values
+        needed = (own for own in self.derived if isinstance(own, GapFlag | DerivedLevels))
+        columns = {own.name: own.column for own in needed}.values()
+        gaps = {c.name: cells.numbers(c.name, c.kind, c.style)[1] for c in columns}
+        return self.with_derived(values, gaps, cells)
+
+    def with_derived(
+        self, values: Values, gaps: Mapping[str, Array | None], cells: Cells | None = None
+    ) -> dict[Any, Array]:
+        """Add those that are not among the values. Any `cells` hear of bad ones and new levels."""
+        values = dict(values)
+        for own in (own for own in self.derived if own.key not in values):
+            source, missing = values[own.source.key], gaps.get(own.name)
+            found = values[own.key] = own.of(source, missing)
+            if cells is None:
+                continue
+            own.check(source, found, cells)
+            if isinstance(own, DerivedLevels) and own.is_of_column and found.min(initial=0) < 0:
+                unseen = found < 0
+                if missing is not None and own.name in self.flagged:
+                    unseen &= ~missing
+                if unseen.any():
+                    cells.report_unseen([own.name], unseen)
         return values
 
     def encode(self, cells: Cells, known: Values | None = None) -> Features:
         values = self.read(cells, known)
-        data: list[Array | Factor] = []
+        data: list[Part] = []
         for term in self.joined_terms:
             if isinstance(term, NumberRun):
                 data += map(values.__getitem__, term.names)
@@ -238,33 +265,14 @@ class ModelSpec:
         """It does what `encode` does, for dicts of numbers and levels that need no message."""
         if any(column.kind != "number" for column in self.numbers):
             return None
-        reader = core.RecordReader(self.size)
-        for column in self.columns:
-            if isinstance(column, LevelColumn):
-                index, last = column.index, column.size - 1
-                missing = min(index.missing, last) if index.missing >= 0 else math.nan
-                reader.add_field(column.name, index.exact, last, missing, None)
-            else:
-                fill = math.nan if column.fill is None else column.fill
-                function = column.function.of_values if column.function else None
-                reader.add_field(column.name, None, 0, fill, function)
-        fields, first = {name: j for j, name in enumerate(self.inputs)}, 0
-        for term in self.terms:
-            numbers = [fields[column.name] for column in term.numbers]
-            levels = [fields[column.name] for column in term.categories]
-            dropped = isinstance(term, LevelTerm) and term.drops_reference
-            pairs = (
-                (term.pair_keys, term.pair_features) if isinstance(term, PairTerm) else _NO_PAIRS
-            )
-            reader.add_term(first, numbers, levels, dropped, pairs[0], pairs[1], term.origins)
-            first += term.size
-        return reader
+        return record_reader(self.terms, self.size, self.flagged)
 
     @functools.cached_property
     def _without_pool(self) -> set[str]:
         """The columns and interactions that have no feature for an unseen level."""
         pooled = {column.name for column in self.categories if column.new_is_rare}
-        return {term.name for term in self.joined_terms if isinstance(term, Term)} - pooled
+        names = {term.name for term in self.joined_terms if isinstance(term, Term)}
+        return names.union(map(":".join, self.pairs)) - pooled
 
 
 class MatrixSpec(ModelSpec):

@@ -1,14 +1,15 @@
 """A spec as plain state, for pickles and model files. Its shape is that of the types' fields."""
 
 import dataclasses
+import itertools
 import math
 from typing import Any, TypedDict
 
 import numpy as np
 
+from fastfit import terms
 from fastfit._common.declared import check_value, restored, stored_defaults
 from fastfit._common.types import Array
-from fastfit._table.codes import pair_keys
 from fastfit.terms.columns import Column, LevelColumn, NumberColumn
 from fastfit.terms.functions import Function
 from fastfit.terms.rules import Rules
@@ -24,8 +25,8 @@ class SpecState(TypedDict):
     has_intercept: bool
     drop_reference: bool
     functions: list[Function]
-    interactions: list[list[str]]
-    pairs: list[Array]  # One for each interaction of two categories.
+    interactions: list[list[str | int]]
+    pairs: list[Array]  # One for each of `Rules.crossed_levels`.
 
 
 def _column_state(column: Column) -> dict[str, Any]:
@@ -59,25 +60,28 @@ def spec_state(spec: ModelSpec) -> SpecState:
         cleans=rules.cleans,
         has_intercept=rules.has_intercept,
         drop_reference=rules.drop_reference,
-        functions=list(rules.functions.values()),
+        functions=list(rules.functions),
         interactions=list(map(list, rules.interactions)),
-        pairs=[spec.pairs[pair] for pair in rules.interactions if pair in spec.pairs],
+        pairs=list(spec.pairs.values()),
     )
 
 
 def restored_spec(state: SpecState, rules: Rules) -> ModelSpec:
     """Undo that, for an encoder of these rules. Damaged state raises ValueError."""
     check_value(state, "the encoder's spec", SpecState)
-    _require(all(len(pair) == 2 for pair in state["interactions"]))
+    functions, members = state["functions"], itertools.chain(*state["interactions"])
+    _require(all(len(own) in (2, 3) for own in state["interactions"]))
+    _require(all(isinstance(own, str) or own in range(len(functions)) for own in members))
+    _require(all(function.is_learnt for function in functions))
     rules = rules._replace(
         cleans=state["cleans"],
         has_intercept=state["has_intercept"],
         drop_reference=state["drop_reference"],
-        functions={function.column: function for function in state["functions"]},
-        interactions=[(first, second) for first, second in state["interactions"]],
+        functions=functions,
+        interactions=list(map(tuple, state["interactions"])),
     )
     columns: list[Column | NumberRun] = []
-    special = set(rules.functions).union(*rules.interactions)
+    special = rules.derived.union(*rules.crossed)
     for own in state["columns"]:
         if _is_plain_number(own, rules.cleans) and own["name"] not in special:
             add_number(columns, own["name"], own.get("fill"))
@@ -86,11 +90,11 @@ def restored_spec(state: SpecState, rules: Rules) -> ModelSpec:
     names = {own["name"] for own in state["columns"]}
     _require(len(names) == len(state["columns"]) and names >= special)
     sizes = {column.name: column.size for column in columns if isinstance(column, LevelColumn)}
-    crossed = [pair for pair in rules.interactions if sizes.keys() >= set(pair)]
+    crossed = rules.crossed_levels(sizes)
     _require(len(crossed) == len(state["pairs"]))
     pairs = dict(zip(crossed, state["pairs"], strict=True))
-    for (first, second), seen in pairs.items():
-        _require(first != second and _are_pairs(seen, [sizes[first], sizes[second]]))
+    for both, seen in pairs.items():
+        _require(len(set(both)) == len(both) and _are_cells(seen, [sizes[name] for name in both]))
     return ModelSpec(columns, rules, pairs)
 
 
@@ -103,6 +107,8 @@ def function_state(function: Function) -> dict[str, Any]:
 
 def restored_function(state: dict[str, Any]) -> Function:
     name = str(state.get("name"))
+    if name in terms.__all__:
+        getattr(terms, name)  # Its class is listed as its module is imported.
     if name not in Function.by_name:
         raise ValueError(
             f"it has the term {name[:50]!r}, which this version lacks. Upgrade fastfit"
@@ -124,23 +130,23 @@ def _is_plain_number(state: dict[str, Any], is_filled: bool) -> bool:
 def _restored_column(state: dict[str, Any], rules: Rules) -> Column:
     _require(state.keys() >= {"name", "kind"})
     if state["kind"] != "text":
-        number = restored(NumberColumn, state, function=rules.functions.get(state["name"]))
+        number = restored(NumberColumn, state)
         _require(
             number.fill is not None or not (rules.cleans or number.origin or number.kind == "date")
         )
         return number
     column = restored(LevelColumn, state, is_tidied=rules.cleans)
     levels = column.levels + column.rare
-    _require(0 < len(set(levels)) == len(levels) and column.name not in rules.functions)
+    _require(0 < len(set(levels)) == len(levels) and column.name not in rules.derived)
     _require(bool(column.rare) or not (column.new_is_rare or "rare" in state))
     return column
 
 
-def _are_pairs(pairs: Array, sizes: list[int]) -> bool:
-    if pairs.dtype != np.int32 or pairs.shape[1:] != (2,):
+def _are_cells(cells: Array, sizes: list[int]) -> bool:
+    if cells.dtype != np.int32 or cells.shape[1:] != (len(sizes),):
         return False
-    are_levels = pairs.size > 0 and ((pairs >= 0) & (pairs < sizes)).all()
-    return bool(are_levels and (np.diff(pair_keys(*pairs.T)) > 0).all())
+    are_levels = cells.size > 0 and ((cells >= 0) & (cells < sizes)).all()
+    return bool(are_levels and (np.diff(np.ravel_multi_index(tuple(cells.T), sizes)) > 0).all())
 
 
 def _require(condition: bool) -> None:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +11,13 @@ from fastfit._common.arguments import argument
 from fastfit._common.messages import list_some
 from fastfit._common.types import Array
 from fastfit._table.cells import Cells
-from fastfit._table.codes import Coded, pair_keys, summed
+from fastfit._table.codes import Coded, summed
 from fastfit._table.columns.notation import Style
 from fastfit._table.spelling import Level, numbered, spells_codes
 from fastfit._validation.frames import FEW_ROWS
-from fastfit.terms.rules import Pair
+from fastfit.terms.distribution import Distribution
+from fastfit.terms.functions import Function
+from fastfit.terms.rules import Names, Rules
 
 _NO_COUNTS = np.empty(0, np.int64)
 _COLUMNS_AT_ONCE = 128  # Of a short table, so that their copy takes 2 MB at most.
@@ -32,12 +34,13 @@ class ColumnTally(NamedTuple):
     low: float = 0.0  # The range of numbers, which is found only where there are interactions.
     high: float = 0.0
     style: Style | None = None
+    distributions: Mapping[str, Distribution] = {}  # By the label of each function that learns.
 
 
 class Totals(NamedTuple):
     rows: int
     columns: dict[str, ColumnTally]
-    cells: dict[Pair, Array]  # The distinct pairs of positions in two columns' texts.
+    cells: dict[Names, Array]  # The distinct rows of positions in some columns' texts.
 
     @property
     def size(self) -> int:
@@ -78,14 +81,16 @@ def tally_cells(
     cells: Cells,
     kinds: dict[str, str],
     declared: Collection[str],
-    pairs: Sequence[Pair],
-    with_means: bool = True,
+    rules: Rules,
 ) -> tuple[Totals, dict[str, Coded]]:
     """Return the totals, and the codes that were found on the way."""
+    derived, with_range = rules.derived, bool(rules.interactions)
     finite = {
-        name: own for name, own in cells.finite_numbers.items() if kinds.get(name) == "number"
+        name: own
+        for name, own in cells.finite_numbers.items()
+        if kinds.get(name) == "number" and name not in derived
     }
-    together = _tally_together(finite, cells.rows, with_means, with_range=bool(pairs))
+    together = _tally_together(finite, cells.rows, rules.cleans, with_range)
     columns, coded = {}, {}
     for name, kind in kinds.items():
         if name in together:
@@ -96,15 +101,19 @@ def tally_cells(
             present = cells.rows - missing
             columns[name] = ColumnTally(kind, present, 0.0, own.texts, own.counts, name in declared)
         else:
-            columns[name] = tally_numbers(cells, name, kind, with_means, with_range=bool(pairs))
+            columns[name] = tally_numbers(
+                cells, name, kind, rules.functions, rules.cleans, None, with_range
+            )
 
     def positions(name: str) -> Array:
         if name not in coded:  # All missing. In other parts it may turn out to be text.
             return np.zeros(cells.rows, np.int32)
         return coded[name].by_row(np.arange(len(coded[name].texts)))
 
-    crossed = [pair for pair in pairs if all(columns[name].texts for name in pair)]
-    found = {pair: distinct_pairs(*map(positions, pair)) for pair in crossed}
+    # Any of these may still be read as numbers, which leaves the others as the cells.
+    crossed = rules.crossed_levels([name for name, own in columns.items() if own.texts])
+    wanted = dict.fromkeys(own for c in crossed for own in (c, *itertools.combinations(c, 2)))
+    found = {names: distinct_cells(*map(positions, names)) for names in wanted}
     return Totals(cells.rows, columns, found), coded
 
 
@@ -112,16 +121,19 @@ def tally_numbers(
     cells: Cells,
     name: str,
     kind: str,
+    functions: Sequence[Function],
     with_mean: bool = True,
     weights: Array | None = None,
     with_range: bool = True,
 ) -> ColumnTally:
     """`weights` are the numbers of rows that the cells stand for."""
     values, gaps = cells.numbers(name, kind)
+    if not len(values) or (gaps is not None and gaps.all()):
+        return ColumnTally(kind, 0, 0.0, [None], np.array([cells.rows]))
+    style, own = cells.styles.get(name), (f for f in functions if f.column == name and f.learns)
+    distributions = {function.label: function.tally(values, weights, cells) for function in own}
     if gaps is not None:
         values, weights = values[~gaps], None if weights is None else weights[~gaps]
-    if not len(values):
-        return ColumnTally(kind, 0, 0.0, [None], np.array([cells.rows]))
     mean = 0.0
     if with_mean:
         with np.errstate(all="ignore"):
@@ -129,8 +141,9 @@ def tally_numbers(
             first = float(values[0])
             mean = first + float(np.average(np.subtract(values, first, dtype=float), None, weights))
     low, high = (float(values.min()), float(values.max())) if with_range else (0.0, 0.0)
-    tally = ColumnTally(kind, len(values), _finite(mean, name), [], _NO_COUNTS)
-    return tally._replace(low=low, high=high, style=cells.styles.get(name))
+    present = len(values) if weights is None else int(weights.sum())
+    tally = ColumnTally(kind, present, _finite(mean, name), [], _NO_COUNTS)
+    return tally._replace(low=low, high=high, style=style, distributions=distributions)
 
 
 def _tally_together(
@@ -158,11 +171,12 @@ def _tally_together(
     return found
 
 
-def distinct_pairs(first: Array, second: Array) -> Array:
-    """Return them as rows, in order."""
-    keys = np.sort(pair_keys(first, second))
+def distinct_cells(*codes: Array) -> Array:
+    """Return the distinct rows of these columns, in order."""
+    shape = [int(own.max(initial=0)) + 1 for own in codes]
+    keys = np.sort(np.ravel_multi_index(codes, shape))
     keys = keys[np.diff(keys, prepend=-1) != 0]
-    return np.column_stack(np.divmod(keys, 1 << 32)).astype(np.int32)
+    return np.column_stack(np.unravel_index(keys, shape)).astype(np.int32)
 
 
 def _added(parts: Sequence[Totals]) -> Totals:
@@ -176,7 +190,7 @@ def _added(parts: Sequence[Totals]) -> Totals:
                 np.concatenate([moved[name][k][p.cells[pair][:, j]] for k, p in enumerate(parts)])
                 for j, name in enumerate(pair)
             )
-            cells[pair] = distinct_pairs(*sides)
+            cells[pair] = distinct_cells(*sides)
     return Totals(sum(part.rows for part in parts), columns, cells)
 
 
@@ -198,7 +212,11 @@ def _added_column(name: str, parts: list[ColumnTally]) -> tuple[ColumnTally, lis
         low, high = min(part.low for part in filled), max(part.high for part in filled)
         style = {key: value for part in filled for key, value in (part.style or {}).items()}
         total = filled[0]._replace(present=present, mean=_finite(mean, name))
-        return total._replace(low=low, high=high, style=style), []
+        seen = {
+            label: Distribution.merged([part.distributions[label] for part in filled], name)
+            for label in total.distributions
+        }
+        return total._replace(low=low, high=high, style=style, distributions=seen), []
     positions, texts = numbered(list(itertools.chain.from_iterable(part.texts for part in parts)))
     counts = summed(positions, np.concatenate([part.counts for part in parts]))
     declared, by_file = any(p.declared for p in parts), [part.are_codes for part in parts]

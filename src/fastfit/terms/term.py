@@ -1,21 +1,20 @@
-"""The runs of features that a column, or a pair of columns, makes."""
+"""The runs of features that a column, a function of one, or a product of those makes."""
 
 import abc
 import functools
-from collections.abc import Mapping
-from typing import TypeAlias
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from fastfit._common.types import Array, Factor, Floats
+from fastfit._common.types import Array, Factor, Floats, Part
 from fastfit._table.cells import Cells
 from fastfit._table.codes import pair_keys
 from fastfit.terms.columns import Column, LevelColumn, NumberColumn
+from fastfit.terms.functions import Levels, Number, Values, Variable
 
-_MOST_TABLE_ENTRIES = 1 << 20  # Of a table of all pairs of levels, which then takes 4 MB.
+_MOST_TABLE_ENTRIES = 1 << 20  # Of a table of all cells of levels, which then takes 4 MB.
 _NO_CELL = -2  # In place of a feature, as -1 is for a cell that has none.
-
-Values: TypeAlias = Mapping[str, Array]  # By column, what its `read` gives.
 
 
 class Term(abc.ABC):
@@ -24,67 +23,74 @@ class Term(abc.ABC):
     size: int
     sign = 0  # That all its coefficients must have, if it is 1 or -1.
     quadratic_penalty: Floats | None = None
+    has_origins = False  # Whether its numbers are measured from those.
 
-    def __init__(self, *columns: Column) -> None:
+    def __init__(self, *columns: Variable) -> None:
         self.columns = columns  # In the user's order.
 
     @property
     def name(self) -> str:
-        return ":".join(column.name for column in self.columns)
+        return ":".join(column.name for column in self.columns if column.label)
 
     @property
     def label(self) -> str:
         """The name with any functions, such as ``log(income):town``."""
-        return ":".join(c.label if isinstance(c, NumberColumn) else c.name for c in self.columns)
+        return ":".join(column.label for column in self.columns if column.label)
 
     @property
-    def numbers(self) -> list[NumberColumn]:
-        return [column for column in self.columns if isinstance(column, NumberColumn)]
+    def numbers(self) -> list[Number]:
+        return [column for column in self.columns if not isinstance(column, Levels)]
 
     @property
-    def categories(self) -> list[LevelColumn]:
-        return [column for column in self.columns if isinstance(column, LevelColumn)]
+    def categories(self) -> list[Levels]:
+        return [column for column in self.columns if isinstance(column, Levels)]
 
     @property
     def origins(self) -> list[float]:
         """What is first subtracted from each number."""
-        return [column.origin if len(self.columns) > 1 else 0.0 for column in self.numbers]
+        return [column.origin * self.has_origins for column in self.numbers]
 
     @property
-    @abc.abstractmethod
+    def pieces(self) -> list["Term"]:
+        """The same features as terms that are such products, if this one is not."""
+        return [self]
+
+    @property
     def feature_levels(self) -> Array:
         """Features × categories: the positions of the levels that choose each feature."""
+        return np.empty((self.size, 0), np.int32)
 
     @abc.abstractmethod
-    def encode(self, values: Values, cells: Cells | None = None) -> Array | Factor:
+    def encode(self, values: Values, cells: Cells | None = None) -> Part:
         """Return the features as the core reads them. Any `cells` hear of unseen pairs."""
 
     def feature_names(self) -> list[str]:
         positions, parts = iter(self.feature_levels.T.tolist()), []
         for column in self.columns:
-            if isinstance(column, LevelColumn):
+            if isinstance(column, Levels):
                 parts.append(list(map(column.level_names().__getitem__, next(positions))))
-            else:
-                parts.append([column.label] * self.size)
+            elif column.label:
+                parts.append([column.label + column.suffix] * self.size)
         return parts[0] if len(parts) == 1 else list(map(":".join, zip(*parts, strict=True)))
 
     def feature_name(self, feature: int) -> str:
         """Return one name for a message, without making the others."""
         positions = iter(self.feature_levels[feature].tolist())
         return ":".join(
-            column.level_name(next(positions)) if isinstance(column, LevelColumn) else column.label
-            for column in self.columns
+            own.level_name(next(positions)) if isinstance(own, Levels) else own.label + own.suffix
+            for own in self.columns
+            if own.label
         )
 
-    def _product(self, values: Values) -> Array:
+    def _product(self, values: Values) -> Floats | None:
         with np.errstate(all="ignore"):  # What overflows is reported later, as infinity.
-            first, *others = (
-                np.subtract(values[column.name], origin, dtype=float)
+            factors = [
+                np.subtract(values[column.key], origin, dtype=float)
                 if origin
-                else values[column.name]
+                else np.require(values[column.key], np.float64, ["C", "A"])
                 for column, origin in zip(self.numbers, self.origins, strict=True)
-            )
-            return functools.reduce(functools.partial(np.multiply, dtype=float), others, first)
+            ]
+            return functools.reduce(np.multiply, factors) if factors else None
 
 
 class NumberTerm(Term):
@@ -92,12 +98,9 @@ class NumberTerm(Term):
 
     size = 1
 
-    @property
-    def feature_levels(self) -> Array:
-        return np.empty((1, 0), np.int32)
-
     def encode(self, values: Values, cells: Cells | None = None) -> Array:
-        return values[self.columns[0].name] if len(self.columns) == 1 else self._product(values)
+        is_alone = len(self.columns) == 1
+        return values[self.columns[0].key] if is_alone else np.asarray(self._product(values))
 
 
 class NumberRun:
@@ -147,9 +150,9 @@ def add_number(columns: list[Column | NumberRun], name: str, fill: float | None)
 
 
 class LevelTerm(Term):
-    """A column's levels, perhaps times a number."""
+    """A column's levels, perhaps times numbers."""
 
-    def __init__(self, *columns: Column, drops_reference: bool) -> None:
+    def __init__(self, *columns: Variable, drops_reference: bool) -> None:
         super().__init__(*columns)
         (self._category,), self.drops_reference = self.categories, drops_reference
         self.size = self._category.size - drops_reference
@@ -159,58 +162,71 @@ class LevelTerm(Term):
         return np.arange(int(self.drops_reference), self._category.size, dtype=np.int32)[:, None]
 
     def encode(self, values: Values, cells: Cells | None = None) -> Factor:
-        codes = values[self._category.name]
+        codes = values[self._category.key]
         if self.drops_reference:
             codes = codes - 1
             np.maximum(codes, -1, out=codes)
-        if len(self.columns) == 1:
-            return Factor(codes, self.size)
-        return Factor(codes, self.size, np.require(self._product(values), np.float64, ["C", "A"]))
+        return Factor(codes, self.size, self._product(values) if len(self.columns) > 1 else None)
 
 
-class PairTerm(Term):
-    """The pairs of two columns' levels that the fit saw, as the sorted rows of `pairs`."""
+class CellTerm(Term):
+    """Combinations of several columns' levels, which are the sorted rows of `cells`.
 
-    def __init__(self, *columns: LevelColumn, pairs: Array, drops_reference: bool) -> None:
+    `drops` says for each column whether the cells of its reference level get no feature.
+    """
+
+    def __init__(self, *columns: Variable, cells: Array, drops: Sequence[bool]) -> None:
         super().__init__(*columns)
-        self.pairs, self.drops_reference = pairs, drops_reference
-        self._shape = columns[0].size, columns[1].size
-        kept = ~implied_cells(pairs, self._shape) if drops_reference else np.ones(len(pairs), bool)
-        self.pair_features = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)  # Or -1.
+        self.cells, self.drops_reference = cells, all(drops)
+        self._shape = tuple(column.size for column in self.categories)
+        self.read_names = [own.name for own in self.categories if isinstance(own, LevelColumn)]
+        if self.drops_reference and len(self.read_names) == len(self._shape) == 2:
+            kept = ~implied_cells(cells, self._shape)
+        else:
+            kept = np.asarray((cells >= drops).all(axis=1))
+        self.cell_features = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)  # Or -1.
         self.size = int(kept.sum())
 
     @property
     def feature_levels(self) -> Array:
-        return np.asarray(self.pairs[self.pair_features >= 0])
+        return np.asarray(self.cells[self.cell_features >= 0])
 
     @functools.cached_property
-    def pair_keys(self) -> Array:
-        return pair_keys(*self.pairs.T)
+    def keys(self) -> Array:
+        return np.asarray(np.ravel_multi_index(tuple(self.cells.T), self._shape), np.int64)
 
     def encode(self, values: Values, cells: Cells | None = None) -> Factor:
-        names = [column.name for column in self.columns]
-        first, second = (values[name] for name in names)
-        if self._shape[0] * self._shape[1] <= _MOST_TABLE_ENTRIES:
-            codes = self._table[first, second]
+        levels = tuple(values[column.key] for column in self.categories)
+        if math.prod(self._shape) <= _MOST_TABLE_ENTRIES:
+            codes = self._table[levels]
         else:
-            keys = pair_keys(first, second)
-            places = np.searchsorted(self.pair_keys[:-1], keys)
-            codes = np.where(self.pair_keys[places] == keys, self.pair_features[places], _NO_CELL)
+            keys = np.ravel_multi_index(levels, self._shape, "clip")
+            places = np.searchsorted(self.keys[:-1], keys)
+            codes = np.where(self.keys[places] == keys, self.cell_features[places], _NO_CELL)
+            codes[functools.reduce(np.minimum, levels) < 0] = -1
         if codes.min(initial=0) == _NO_CELL:
-            # An unseen level has been reported for its own column.
-            if cells and (unseen := (codes == _NO_CELL) & (first >= 0) & (second >= 0)).any():
-                cells.report_unseen(names, unseen)
+            if cells:
+                cells.report_unseen(self.read_names, codes == _NO_CELL)
             np.maximum(codes, -1, out=codes)
-        return Factor(codes, self.size)
+        return Factor(codes, self.size, self._product(values))
 
     @functools.cached_property
     def _table(self) -> Array:
-        table = np.full(np.add(self._shape, 1), _NO_CELL, np.int32)  # With a place for -1.
-        table[tuple(self.pairs.T)] = self.pair_features
+        # It has a place for -1, which has been reported for its own column.
+        table = np.pad(np.full(self._shape, _NO_CELL, np.int32), (0, 1), constant_values=-1)
+        table[tuple(self.cells.T)] = self.cell_features
         return table
 
 
-def implied_cells(cells: Array, shape: tuple[int, int]) -> Array:
+class PairTerm(CellTerm):
+    """That of two columns of levels, and nothing else."""
+
+    @functools.cached_property
+    def pair_keys(self) -> Array:
+        return pair_keys(*self.cells.T)
+
+
+def implied_cells(cells: Array, shape: tuple[int, ...]) -> Array:
     """Mark the cells that the two columns' own features and the other cells add up to.
 
     With the levels as nodes and the cells as edges, any spanning forest is such a set. The one that

@@ -3,7 +3,7 @@
 import math
 
 from fastfit._table.columns.batch import Batch
-from fastfit._table.columns.dates import to_days
+from fastfit._table.columns.dates import time_zone_of, to_clock, to_days
 from fastfit._table.columns.durations import to_durations
 from fastfit._table.columns.notation import Notation, Style
 from fastfit._table.columns.numbers import NUMBER_LIKE, all_plain_numbers, marks_shown, to_numbers
@@ -15,7 +15,7 @@ from fastfit._table.spelling import SYMBOL
 _YEAR_LAST = r"^\s*(\d\d?)[-/](\d\d?)[-/]\d{4}"
 _MONTHS = 12
 _WRITTEN_WITH_POINT = ("$", "US$", "£", "¥", "₹")  # After these, 1,200 is no fraction.
-_PARSERS = {"number": to_numbers, "date": to_days, "duration": to_durations}
+_PARSERS = {"number": to_numbers, "date": to_days, "clock": to_clock, "duration": to_durations}
 
 
 def read_numbers(batch: Batch, name: str) -> pl.Series:
@@ -31,6 +31,8 @@ def parse_column(
     try:
         values = all_plain_numbers(cells, batch.notation) if kind == "number" else None
         style = _style_of(batch, name, kind, learnt) if values is None else {}
+        if kind == "clock":
+            style = {**style, "time_zone": time_zone_of(cells, learnt["time_zone"])}
         if values is None:
             notation = _in_style(batch.notation, style) if style else batch.notation
             values = _PARSERS[kind](cells, notation)
@@ -52,7 +54,7 @@ def _style_of(batch: Batch, name: str, kind: str, learnt: Style) -> Style:
         text = to_text(cells, batch.notation.missing)
         if (doubtful := text.str.contains(SYMBOL) & text.str.contains(NUMBER_LIKE)).any():
             return _style_of_amounts(batch, name, doubtful, learnt)
-    needs_order = kind == "date" and not batch.notation.date_format
+    needs_order = kind in ("date", "clock") and not batch.notation.date_format
     if needs_order and (doubtful := cells.str.contains(_YEAR_LAST)).any():
         return _style_of_dates(batch, name, doubtful, learnt)
     return {}
@@ -65,6 +67,7 @@ def _in_style(notation: Notation, style: Style) -> Notation:
         decimal=style.get("decimal", notation.decimal),
         ambiguous_point=notation.ambiguous_point or is_price,
         day_first=style.get("day_first"),
+        time_zone=style.get("time_zone"),
     )
 
 

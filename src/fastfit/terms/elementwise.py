@@ -1,0 +1,112 @@
+"""The terms that make one number of each cell, and learn nothing."""
+
+import dataclasses
+import math
+from typing import Any
+
+from fastfit.terms.arithmetic import Arithmetic, E
+from fastfit.terms.columns import NumberColumn
+from fastfit.terms.functions import Function, GapFlag, Variable
+from fastfit.terms.positions import check_position
+
+
+class Log(Function):
+    domain = "positive"
+
+    def of(self, x: E, arithmetic: Arithmetic[E]) -> E:
+        return arithmetic.log(x)
+
+
+@dataclasses.dataclass(frozen=True)
+class Clip(Function):
+    low: float = -math.inf
+    high: float = math.inf
+
+    def __post_init__(self) -> None:
+        if not self.low < self.high:
+            raise ValueError(f"clip needs low below high; got {self.low:g} and {self.high:g}.")
+
+    def of(self, x: E, arithmetic: Arithmetic[E]) -> E:
+        return arithmetic.clip(x, self.low, self.high)
+
+
+class Missing(Function):
+    replaces_column = False
+
+    def variables(self, column: NumberColumn) -> list[Variable]:
+        return [GapFlag(column, self, self.label)]
+
+
+def log(column: str) -> Function:
+    """Take the natural logarithm of a numeric column, in place of the column itself.
+
+    A value that is not positive is an error that names its row, and gives null in an export. A
+    missing value becomes the column's training mean first.
+
+    Parameters
+    ----------
+    column : str
+
+    Returns
+    -------
+    term
+        For the `terms` of a `TableEncoder`.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> encoder = TableEncoder(terms=[log("area")])
+    >>> encoder.fit_transform(pl.DataFrame({"area": [1]})).to_dicts()
+    [{'log(area)': 0.0}]
+    """
+    return Log(column)
+
+
+def clip(column: str, low: Any = None, high: Any = None) -> Function:
+    """Limit a numeric column to a range, in place of the column itself.
+
+    Parameters
+    ----------
+    column : str
+    low, high : number, date or duration, optional
+        None leaves that side open.
+
+    Returns
+    -------
+    term
+        For the `terms` of a `TableEncoder`.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> encoder = TableEncoder(terms=[clip("age", high=80)])
+    >>> encoder.fit_transform(pl.DataFrame({"age": [30, 999]}))["clip(age)"].to_list()
+    [30.0, 80.0]
+    """
+    sides = (low, -math.inf, "low"), (high, math.inf, "high")
+    ends = (end if x is None or x == end else check_position(x, name) for x, end, name in sides)
+    return Clip(column, *ends)
+
+
+def missing(column: str) -> Function:
+    """Add a feature that is 1 where a numeric column is missing, and otherwise 0.
+
+    The column keeps its own feature or its other terms, which get its training mean in those rows.
+
+    Parameters
+    ----------
+    column : str
+
+    Returns
+    -------
+    term
+        For the `terms` of a `TableEncoder`.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> encoder = TableEncoder(terms=[missing("age")])
+    >>> encoder.fit_transform(pl.DataFrame({"age": [30, None]})).to_dicts()[1]
+    {'age': 30.0, 'missing(age)': 1}
+    """
+    return Missing(column)

@@ -1,0 +1,130 @@
+"""From a spec's columns and rules to its terms, in the order of their features."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from fastfit._common.types import Array
+from fastfit.terms.columns import Column, LevelColumn, NumberColumn
+from fastfit.terms.functions import Derived, DerivedLevels, Levels, Plain, Variable
+from fastfit.terms.rules import Member, Names, Rules
+from fastfit.terms.term import CellTerm, LevelTerm, NumberRun, NumberTerm, PairTerm, Term
+
+_MOST_CELLS = 20_000_000  # Of one interaction, whose list of them then takes 240 MB.
+
+
+class Layout:
+    """`cells` has the levels that the fit saw together, for each of `Rules.crossed_levels`."""
+
+    def __init__(
+        self, columns: Sequence[Column | NumberRun], rules: Rules, cells: Mapping[Names, Array]
+    ) -> None:
+        self._columns, self._rules, self._cells = columns, rules, cells
+        self._by_name = {own.name: own for own in columns if not isinstance(own, NumberRun)}
+        self._made = [
+            function.variables(column)
+            for function in rules.functions
+            if isinstance(column := self._by_name[function.column], NumberColumn)
+        ]
+
+    def terms(self) -> list[Term | NumberRun]:
+        """Return those of each column, and then those of each interaction."""
+        mains: list[Variable | NumberRun] = []
+        for own in self._columns:
+            has_functions = not isinstance(own, NumberRun) and own.name in self._rules.derived
+            mains += self._variables_of(own.name) if has_functions else [own]  # type: ignore[union-attr]
+        # Without an intercept, all the levels of the first category take its place.
+        levels = [] if self._rules.has_intercept else [v for v in mains if isinstance(v, Levels)]
+        whole = sorted(levels, key=lambda own: isinstance(own, Derived))[:1]
+        terms: list[Term | NumberRun] = [
+            own
+            if isinstance(own, NumberRun)
+            else (isinstance(own, Derived) and own.own_term())
+            or self._term([own], [own] * (own not in whole))
+            for own in mains
+        ]
+        return [*terms, *self._interactions()]
+
+    def _variables_of(self, name: str) -> list[Variable]:
+        own = [k for k, function in enumerate(self._rules.functions) if function.column == name]
+        is_replaced = any(self._rules.functions[k].replaces_column for k in own)
+        return [self._by_name[name]] * (not is_replaced) + [v for k in own for v in self._made[k]]
+
+    def _meant_by(self, member: Member) -> list[Variable]:
+        if isinstance(member, int):
+            return self._made[member]
+        functions = self._rules.functions
+        own = [k for k, f in enumerate(functions) if f.column == member and f.replaces_column]
+        if not own or Plain(member) in functions:
+            return [self._by_name[member]]
+        return [variable for k in own for variable in self._made[k]]
+
+    def _interactions(self) -> Iterator[Term]:
+        products: dict[tuple[int, ...], tuple[Variable, ...]] = {}
+        for members in self._rules.interactions:
+            meant = list(map(self._meant_by, members))
+            for own, other in itertools.combinations(meant, 2):
+                if own == other and (len(own) > 1 or not _is_one_number(own[0])):
+                    raise ValueError(f"interactions must not pair {own[0].label!r} with itself.")
+            for product in itertools.product(*meant):
+                products.setdefault(_identity(product), product)
+        for product in products.values():
+            # As in R, a reference level is dropped only where the term without its column is there.
+            are_spanned = [
+                len(product) == 2 or _identity(product[:j] + product[j + 1 :]) in products
+                for j in range(len(product))
+            ]
+            choices: list[list[list[Variable]]] = [
+                v.in_products() if isinstance(v, Derived) else [[v]] for v in product
+            ]
+            for chosen in itertools.product(*choices):
+                variables = list(itertools.chain(*chosen))
+                term = self._term(variables, list(itertools.compress(product, are_spanned)))
+                term.has_origins = all(are_spanned)  # Otherwise they would change the model.
+                yield term
+
+    def _term(self, variables: list[Variable], spanned: list[Variable]) -> Term:
+        levels = [own for own in variables if isinstance(own, Levels)]
+        drops = [self._rules.drop_reference and own in spanned for own in levels]
+        if len(levels) < 2:
+            return (
+                LevelTerm(*variables, drops_reference=drops[0])
+                if levels
+                else NumberTerm(*variables)
+            )
+        is_pair = len(variables) == 2 and all(isinstance(own, LevelColumn) for own in levels)
+        return (PairTerm if is_pair else CellTerm)(
+            *variables, cells=self._grid(levels), drops=drops
+        )
+
+    def _grid(self, levels: list[Levels]) -> Array:
+        """Return the cells that columns of levels had, with every level of the functions."""
+        read = [j for j, own in enumerate(levels) if isinstance(own, LevelColumn)]
+        seen = self._cells.get(tuple(levels[j].name for j in read))
+        if seen is not None and len(read) == len(levels):
+            return seen
+        others = [j for j in range(len(levels)) if seen is None or j not in read]
+        shape = [1 if seen is None else len(seen), *(levels[j].size for j in others)]
+        if math.prod(shape) > _MOST_CELLS:
+            raise ValueError(
+                f"The interaction {':'.join(own.label for own in levels)!r} would have "
+                f"{math.prod(shape):,} features, and {_MOST_CELLS:,} is the most."
+            )
+        rows, *positions = np.indices(shape, np.int32).reshape(len(shape), -1)
+        cells = np.empty((len(rows), len(levels)), np.int32)
+        cells[:, others] = np.transpose(positions)
+        if seen is not None:
+            cells[:, read] = seen[rows]
+        return np.asarray(cells[np.lexsort(cells.T[::-1])])
+
+
+def _identity(product: Sequence[Variable]) -> tuple[int, ...]:
+    return tuple(sorted(map(id, product)))
+
+
+def _is_one_number(variable: Variable) -> bool:
+    if isinstance(variable, LevelColumn | DerivedLevels):
+        return False
+    return not (isinstance(variable, Derived) and variable.own_term())
