@@ -94,7 +94,7 @@ def test_inexact_solvers_come_close(rng, solver, loss, storage):
 def test_subgradient_claims_no_convergence_at_a_kink(rng):
     X, y = draw_problem(rng, "absolute")
     with pytest.warns(ConvergenceWarning, match="optimality"):
-        result = minimize(X, y, loss="absolute", alpha=0.1, positive=True)
+        result = minimize(X, y, loss="absolute", alpha=0.1, positive=True, solver="subgradient")
     assert (result.solver, result.converged, result.coef[1]) == ("subgradient", False, 0)
     assert np.diff(result.history).max() <= 0
 

@@ -5,9 +5,9 @@
 #include "bindings/digests.hpp"
 #include "bindings/gil.hpp"
 #include "bindings/source.hpp"
+#include "model/families/several_targets.hpp"
 #include "model/penalties/elastic_net.hpp"
 #include "moments/fold_moments.hpp"
-#include "solvers/descent/multi_task.hpp"
 #include "solvers/driver.hpp"
 #include "solvers/observer.hpp"
 
@@ -170,18 +170,27 @@ void bind_results(py::module_& module) {
       .def_readonly("outcomes", &BoundPath::outcomes);
 }
 
-py::tuple path_of_tasks(const BoundSource& source, const Doubles& alphas, bool are_relative,
-                        double l1_ratio, double tol, Index max_sweeps, const Doubles& start) {
-  const Dataset& data = source->required_rows();
-  Matrix first(data.target_count(), data.features());
-  if (start.size() != std::ssize(first.values()))
-    throw py::value_error("the start has another shape");
-  std::copy_n(start.data(), start.size(), first.data());
-  const MultiTaskRequest request{Vector(alphas.data(), alphas.data() + alphas.size()), are_relative,
-                                 l1_ratio, tol, max_sweeps};
-  const MultiTaskPath path = without_gil([&] { return multi_task_path(data, request, first); });
-  return py::make_tuple(to_array(path.alphas), to_array(path.coefs), to_array(path.gaps),
-                        to_array(path.sweeps), path.null_objective);
+// Each array has a value for each column, or is empty. A block is its first column and its matrix.
+std::unique_ptr<PenaltyForm> elastic_net(const Doubles& factors, const Doubles& lower,
+                                         const Doubles& upper, const py::array& groups,
+                                         const std::vector<std::pair<Index, Doubles>>& blocks,
+                                         std::optional<std::pair<double, double>> concavity) {
+  NetOptions options{.factors = copy_vector(factors)};
+  if (lower.size() != upper.size()) throw py::value_error("each column needs both bounds");
+  for (Index j = 0; j < lower.size(); ++j) {
+    options.bounds.push_back({lower.data()[j], upper.data()[j]});
+    if (!(lower.data()[j] <= upper.data()[j])) throw py::value_error("the bounds allow no value");
+  }
+  const auto numbers = view_span<Index>(groups);
+  options.groups.assign(numbers.begin(), numbers.end());
+  for (const auto& [first, given] : blocks) {
+    Matrix matrix = copy_matrix(given);
+    if (first < 0 || matrix.rows() != matrix.cols())
+      throw py::value_error("a quadratic penalty must be square");
+    options.ridge_blocks.push_back({first, std::move(matrix)});
+  }
+  if (concavity) options.concavity = Concavity{concavity->first, concavity->second};
+  return std::make_unique<ElasticNet>(std::move(options));
 }
 
 }  // namespace
@@ -193,11 +202,7 @@ void bind_solvers(py::module_& module) {
   py::class_<Grid>(module, "Grid").def(py::init([](const Doubles& given, Index count, double eps) {
     return Grid{copy_vector(given), count, eps};
   }));
-  py::class_<PenaltyForm>(module, "PenaltyForm")
-      .def_static("elastic_net",
-                  [](const Doubles& factors, bool positive) -> std::unique_ptr<PenaltyForm> {
-                    return std::make_unique<ElasticNet>(copy_vector(factors), positive);
-                  });
+  py::class_<PenaltyForm>(module, "PenaltyForm").def_static("elastic_net", elastic_net);
   py::class_<Moments>(module, "Moments").def(py::init([](const py::dict& digest) {
     return read_digest(digest).moments;
   }));
@@ -207,14 +212,17 @@ void bind_solvers(py::module_& module) {
   module.def("fold_moments", fold_moments);
   module.def("fit_path", path);
   module.def("find_alphas", alphas);
-  module.def("fit_joint_huber", [](const BoundSource& source, double epsilon, double alpha,
-                                   double scale, const Request& request) {
-    return without_gil([&] {
-      const FitObserver observer{ProgressReporter(1)};
-      return fit_joint_huber(*SourceForFit(*source), epsilon, alpha, scale, request);
-    });
+  module.def(
+      "fit_joint_huber", [](const BoundSource& source, const PenaltyForm& penalty, double epsilon,
+                            double alpha, double scale, const Request& request) {
+        return without_gil([&] {
+          const FitObserver observer{ProgressReporter(1)};
+          return fit_joint_huber(*SourceForFit(*source), penalty, epsilon, alpha, scale, request);
+        });
+      });
+  module.def("several_targets", [](Index count) -> std::unique_ptr<Family> {
+    return std::make_unique<SeveralTargets>(count);
   });
-  module.def("multi_task_path", path_of_tasks);
 }
 
 }  // namespace fastfit

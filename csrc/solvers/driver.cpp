@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "model/families/family_registry.hpp"
-#include "model/penalties/elastic_net.hpp"
 #include "solvers/descent/descent_path.hpp"
 #include "solvers/diagnostics/certify.hpp"
 #include "solvers/diagnostics/far_rows.hpp"
@@ -62,6 +61,20 @@ Fit solve_once(const Setup& setup, Strength strength, const std::optional<Linear
   return certify(task, problem, std::move(result), options, method.solver);
 }
 
+// The change of units may have rounded a coefficient off its bound, and a constant column's is zero
+// whatever its bounds are. The intercept makes up for the difference.
+void put_within_bounds(const Setup& setup, LinearModel& model) {
+  const PenaltyForm& penalty = setup.task.penalty;
+  for (Index j = 0; penalty.traits.has_bounds && j < model.coef.rows(); ++j) {
+    const double mean = setup.summary.scaled_mean(j) / setup.summary.scaling.scale[j];
+    for (Index k = 0; k < model.coef.cols(); ++k) {
+      const double found = model.coef(j, k);
+      model.coef(j, k) = penalty.bounds(j).snap(found) + 0.0;  // Never −0.
+      if (setup.task.source.shape().centre) model.intercept[k] += (found - model.coef(j, k)) * mean;
+    }
+  }
+}
+
 // Without an L1 term no alpha zeroes the coefficients; like glmnet, this pretends to a small one.
 Vector geometric_alphas(const Grid& grid, double entry_level, Strength unit) {
   const double first = entry_level / std::max(unit.l1, 1e-3);
@@ -83,6 +96,7 @@ Path fit_path(Setup& setup, const Grid& grid) {
     path.deviations[j] = setup.summary.standard_deviation(j);
   const FarRows far_rows(setup.task, setup.summary);
   const auto store = [&](Index k, Fit fit) {
+    put_within_bounds(setup, fit.model);
     far_rows.mark_unproven(fit);
     std::ranges::copy(fit.model.coef.values(), &path.coefs[k * model_size]);
     std::ranges::copy(fit.model.intercept, &path.intercepts[k * outputs]);
@@ -116,21 +130,27 @@ Vector find_alphas(Setup& setup, const Grid& grid) {
   return geometric_alphas(grid, descent.entry_level(), setup.request.unit);
 }
 
-Fit fit_joint_huber(const Source& source, double epsilon, double alpha, double scale,
-                    const Request& request) {
+Fit fit_joint_huber(const Source& source, const PenaltyForm& penalty, double epsilon, double alpha,
+                    double scale, const Request& request) {
   const auto family = make_family({"huber", {{"delta", epsilon}}});
-  const ElasticNet net;
-  const Setup setup(source, *family, net, request, 1);
-  const Task task = setup.task.at({0, alpha / setup.summary.weight});
+  const Setup setup(source, *family, penalty, request, 1);
+  const Task task = setup.task.at({0, alpha / setup.summary.weight, 0.5});
   const Coordinates coordinates = setup.coordinates(task.strength.l2 * task.z_scale);
   const Options options = setup.options_in(coordinates);
   std::optional<Fit> dual;
-  if (request.method == "auto") dual = dual_huber(task, coordinates, epsilon, options);
+  if (request.method == "auto" && !penalty.traits.has_ridge_blocks)
+    dual = dual_huber(task, coordinates, epsilon, options);
   Vector start = coordinates.from_model(request.start ? *request.start : setup.null_model());
-  Fit fit =
-      dual ? std::move(*dual)
-           : search_huber_scale(task, coordinates, epsilon, std::move(start),
-                                scale > 0 ? scale : task.z_scale, options, setup.method.solver);
+  const auto solver_for = [&](const Task& at_scale) -> Solver {
+    if (!setup.is_descent()) return setup.method.solver;
+    return [&at_scale](const Problem& problem, Vector from, const Options& own) {
+      return descend(at_scale, problem, {.by_gradient = true}, 0, std::move(from), own);
+    };
+  };
+  Fit fit = dual ? std::move(*dual)
+                 : search_huber_scale(task, coordinates, epsilon, std::move(start),
+                                      scale > 0 ? scale : task.z_scale, options, solver_for);
+  put_within_bounds(setup, fit.model);
   FarRows(task, setup.summary).mark_unproven(fit);
   return fit;
 }

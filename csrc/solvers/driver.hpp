@@ -30,7 +30,7 @@ Path fit_path(Setup& setup, const Grid& grid);
 Vector find_alphas(Setup& setup, const Grid& grid);
 
 // See joint_huber.hpp. `scale` is a starting value, or zero.
-Fit fit_joint_huber(const Source& source, double epsilon, double alpha, double scale,
-                    const Request& request);
+Fit fit_joint_huber(const Source& source, const PenaltyForm& penalty, double epsilon, double alpha,
+                    double scale, const Request& request);
 
 }  // namespace fastfit

@@ -90,6 +90,10 @@ void plan_for_rows(const Workload& workload, Index variables, Plan& plan) {
   plan.allows_hessian |= by_rows && workload.loss.has_curvature;
   plan.from_moments = workload.loss.is_quadratic && moments_are_cheaper(x, workload.strengths);
   plan.stores_hessian = hessian_sweeps_faster(x, variables);
+  const double pass_work = static_cast<double>(x.rows()) * x.row_cost() * workload.loss.outputs;
+  plan.multiplies_by_hessian =
+      variables <= kFewVariables / 2 ||
+      (variables <= kMostSweptVariables && square(variables) <= pass_work / 2);
   plan.most_working_columns = most_working_columns(workload, x, variables);
   plan.takes_row_subsets = cells <= limits.row_subsets;
 }
@@ -98,7 +102,8 @@ void plan_for_rows(const Workload& workload, Index variables, Plan& plan) {
 
 Plan plan_for(const Workload& workload) {
   const LossTraits& loss = workload.loss;
-  const Index variables = loss.outputs * (workload.shape.features() + 1);
+  // Several targets share one Hessian.
+  const Index variables = (loss.is_quadratic ? 1 : loss.outputs) * (workload.shape.features() + 1);
   Plan plan{.least_squares = LeastSquaresMethod::gram,
             .allows_qr = true,
             .has_many_levels = false,

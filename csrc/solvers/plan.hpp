@@ -41,6 +41,9 @@ struct Plan {
   bool stores_hessian;         // Sweeps run on the Hessian, and not on the columns.
   Index most_working_columns;  // Beyond this, all columns are taken; zero for no working sets.
 
+  // Under a group penalty: whether products with a stored Hessian cost less than passes.
+  bool multiplies_by_hessian = true;
+
   // Whether the rows near a pilot fit may be copied out, and folds may have moments of their own.
   bool takes_row_subsets;
 

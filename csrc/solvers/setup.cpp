@@ -90,11 +90,24 @@ Coordinates Setup::coordinates(double l2) const {
     ridge_variance[j] =
         task.penalty.ridge_factor(j) * (deviations_.empty() ? 1 : square(deviations_[j]));
   scale_by(l2 / typical_curvature(task.loss, task.z_scale), ridge_variance);
-  return {shape,
-          shared_summary,
-          task.loss.outputs,
-          baseline.y_shift,
-          {std::move(ridge_variance), deviations_}};
+  Coordinates plain(shape, shared_summary, task.loss.outputs, baseline.y_shift,
+                    {std::move(ridge_variance), deviations_});
+  if (!task.penalty.traits.has_ridge_blocks) return plain;
+  return {shape, with_coupled_constants(plain), task.loss.outputs, baseline.y_shift, plain.units()};
+}
+
+// A curve's segment that no row reaches is a constant column. Its coefficient must still be free to
+// follow its neighbours', so it gets the spread that gives it the loss's curvature.
+std::shared_ptr<const ColumnSummary> Setup::with_coupled_constants(const Coordinates& plain) const {
+  auto widened = std::make_shared<ColumnSummary>(summary);
+  for (Index j = 0; j < plain.features(); ++j) {
+    if (plain.is_free(j) || !(task.penalty.block_diagonal(j) > 0)) continue;
+    const double variance =
+        task.penalty.block_diagonal(j) / typical_curvature(task.loss, task.z_scale);
+    const double deviation = std::max(std::sqrt(variance), 1e-6 * std::abs(plain.mean(j)));
+    widened->squares[j] = square(deviation * summary.scaling.scale[j]) * summary.weight;
+  }
+  return widened;
 }
 
 Options Setup::options_in(const Coordinates& coordinates) const {
@@ -110,8 +123,9 @@ Options Setup::options_in(const Coordinates& coordinates) const {
 
 LinearModel Setup::null_model() const {
   const Index outputs = task.loss.outputs;
-  return {Matrix(task.source.shape().features(), outputs),
-          request.options.learning_rate ? Vector(outputs) : baseline.start.constants};
+  Vector constants = request.options.learning_rate ? Vector() : baseline.start.constants;
+  constants.resize(outputs);
+  return {Matrix(task.source.shape().features(), outputs), std::move(constants)};
 }
 
 }  // namespace fastfit

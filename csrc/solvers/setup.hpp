@@ -50,6 +50,8 @@ class Setup {
   const Task task;  // At alpha = 1.
 
  private:
+  std::shared_ptr<const ColumnSummary> with_coupled_constants(const Coordinates& plain) const;
+
   Vector deviations_;  // Empty unless the penalty is standardised.
 };
 

@@ -17,8 +17,17 @@ Point Problem::add_ridge(Evaluation evaluation, Vector x) const {
     point.gradient[j] += slope;
     ridge += slope * point.x[j];
   }
-  point.value += ridge / 2;
+  point.value += ridge / 2 + penalty.ridge_blocks().value(point.x);
+  penalty.ridge_blocks().add_product(point.x, point.gradient);
   return point;
+}
+
+Vector Problem::gradient_under(const SeparablePenalty& majorant, const Point& point) const {
+  Vector gradient = point.gradient;
+  for (Index j = 0; j < std::ssize(gradient); ++j) {
+    if (point.x[j] != 0) gradient[j] += (majorant.ridge()[j] - penalty.ridge()[j]) * point.x[j];
+  }
+  return gradient;
 }
 
 Point Problem::at(Vector x) const {
@@ -51,7 +60,8 @@ double Problem::optimality(double largest, double derivative_rms, double point_n
 }
 
 double Problem::noise(const Point& point) const {
-  return rounding_noise(point.value, point.derivative_rms, norm(point.x));
+  return rounding_noise(point.value, point.derivative_rms, norm(point.x)) +
+         penalty.ridge_blocks().noise(point.x);
 }
 
 double rounding_noise(double value, double derivative_rms, double point_norm) {

@@ -14,7 +14,7 @@
 
 namespace fastfit {
 
-// The value and gradient are those of the smooth part: loss and ridge term.
+// The value and gradient are those of the smooth part: the loss and the penalty's quadratic part.
 struct Point : Evaluation {
   Vector x;
 };
@@ -30,6 +30,9 @@ struct Problem {
 
   Point at(Vector x) const;
   Point add_ridge(Evaluation evaluation, Vector x) const;
+
+  // The gradient that a point has where a majorant of the penalty takes that penalty's place.
+  Vector gradient_under(const SeparablePenalty& majorant, const Point& point) const;
 
   // With the penalty's kinked terms.
   double total(const Point& point) const { return point.value + penalty.kinked_value(point.x); }

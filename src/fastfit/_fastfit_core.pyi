@@ -48,7 +48,15 @@ class Family:
 
 class PenaltyForm:
     @staticmethod
-    def elastic_net(factors: Floats, positive: bool, /) -> PenaltyForm: ...
+    def elastic_net(
+        factors: Floats,
+        lower: Floats,
+        upper: Floats,
+        groups: Array,
+        blocks: Sequence[tuple[int, Floats]],
+        concavity: tuple[float, float] | None,
+        /,
+    ) -> PenaltyForm: ...
 
 class Source:
     @staticmethod
@@ -192,7 +200,13 @@ def find_alphas(
     /,
 ) -> Floats: ...
 def fit_joint_huber(
-    source: Source, epsilon: float, alpha: float, scale: float, request: Request, /
+    source: Source,
+    penalty: PenaltyForm,
+    epsilon: float,
+    alpha: float,
+    scale: float,
+    request: Request,
+    /,
 ) -> Fit: ...
 def fold_moments(
     source: Source, family: Family, groups: list[Array], strengths: int, /
@@ -340,17 +354,8 @@ def drop_uninformative_rows(
 def nested_factors(factors: Design, clusters: Array, kept: Array, /) -> list[bool]: ...
 def sum_trapezoids(x: Array, y: Array, /) -> tuple[float, bool, bool]: ...
 
-# Returns the alphas, flat coefficients, gaps and sweeps, and the objective at zero.
-def multi_task_path(
-    source: Source,
-    alphas: Floats,
-    relative: bool,
-    l1_ratio: float,
-    tol: float,
-    max_sweeps: int,
-    start: Floats,
-    /,
-) -> tuple[Floats, Floats, Floats, Array, float]: ...
+# The squared loss with an output for each target. Only a penalty with groups takes it.
+def several_targets(count: int, /) -> Family: ...
 
 class Groups:
     starts: Array  # Group k has rows[starts[k] : starts[k + 1]], ascending.

@@ -21,7 +21,7 @@ class PairNorms final : public Penalty {
   }
 
   Range all_blocks() const override { return {0, std::ssize(weights_)}; }
-  bool grows_with(Index j) const override { return j < 2 * std::ssize(weights_); }
+  bool holds_back(Index j, double /*x*/) const override { return j < 2 * std::ssize(weights_); }
 
   double block_value(Range blocks, std::span<const double> x) const override {
     double total = 0;

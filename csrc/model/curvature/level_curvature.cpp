@@ -43,7 +43,9 @@ void bound_steps(const Shape& shape, const Coordinates& coordinates,
 
 std::unique_ptr<Curvature> curvature_of_blocks(const Coordinates& coordinates,
                                                std::vector<SparseGram> blocks,
-                                               std::span<const double> ridge) {
+                                               std::span<const double> ridge,
+                                               const RidgeBlocks& ridge_blocks) {
+  for (SparseGram& block : blocks) ridge_blocks.add_to(block, coordinates);
   if (blocks.size() > 1) {
     // As a preconditioner, one digit is enough.
     constexpr LevelCurvature::Accuracy kRough{.jitter = 1e-13, .tolerance = 0.1};
@@ -67,17 +69,24 @@ LevelCurvature::LevelCurvature(const Coordinates& coordinates, SparseGram gram,
               accuracy.jitter),
       tolerance_(accuracy.tolerance) {}
 
-Vector LevelCurvature::multiply(std::span<const double> v) const {
-  const Vector& offset = coordinates_.summary().offset;
+Vector in_variables(const Coordinates& coordinates, std::span<const double> v,
+                    const std::function<Vector(Vector)>& multiply_scaled) {
+  const Vector& offset = coordinates.summary().offset;
   Vector scaled(v.begin(), v.end());
-  for (Index j = 0; j < coordinates_.features(); ++j) {
-    scaled[j] *= coordinates_.scaled_coefficient(j);
+  for (Index j = 0; j < coordinates.features(); ++j) {
+    scaled[j] *= coordinates.scaled_coefficient(j);
     scaled.back() -= offset[j] * scaled[j];
   }
-  Vector product = solver_.multiply(scaled);
-  for (Index j = 0; j < coordinates_.features(); ++j)
-    product[j] = (product[j] - offset[j] * product.back()) * coordinates_.scaled_coefficient(j);
+  Vector product = multiply_scaled(std::move(scaled));
+  for (Index j = 0; j < coordinates.features(); ++j)
+    product[j] = (product[j] - offset[j] * product.back()) * coordinates.scaled_coefficient(j);
+  if (!coordinates.has_intercept()) product.back() = 0;
   return product;
+}
+
+Vector LevelCurvature::multiply(std::span<const double> v) const {
+  return in_variables(coordinates_, v,
+                      [&](const Vector& scaled) { return solver_.multiply(scaled); });
 }
 
 void LevelCurvature::solve(std::span<double> v, double tolerance) const {
@@ -93,46 +102,65 @@ void LevelCurvature::solve(std::span<double> v, double tolerance) const {
 }
 
 ClassCurvature::ClassCurvature(const Dataset& data, const Coordinates& coordinates,
-                               Matrix probabilities, Vector ridge,
+                               Matrix probabilities, Vector ridge, RidgeBlocks ridge_blocks,
                                std::unique_ptr<Curvature> preconditioner)
     : data_(data),
       coordinates_(coordinates),
       probabilities_(std::move(probabilities)),
       ridge_(std::move(ridge)),
+      ridge_blocks_(std::move(ridge_blocks)),
       preconditioner_(std::move(preconditioner)) {}
 
-Vector ClassCurvature::multiply(std::span<const double> v) const {
-  const Design& x = data_.x;
-  const Index classes = coordinates_.outputs();
-  const LinearModel model = coordinates_.to_shifted(v);
-  const Shift shift = x.shift_argument(coordinates_.scaling().shift);
+Vector hessian_product(const Dataset& data, const Coordinates& coordinates,
+                       const Matrix& curvatures, bool are_classes, std::span<const double> v) {
+  const Design& x = data.x;
+  const Index outputs = coordinates.outputs();
+  const LinearModel model = coordinates.to_shifted(v);
+  const Shift shift = x.shift_argument(coordinates.scaling().shift);
   const Index totals_at = model.coef.rows();
+  const auto weigh = [&](Range rows, Matrix& z) {
+    double scratch[kMaxBlockRows];
+    const double* weights = read_weights(data.weights, rows, scratch);
+    const VectorSet<const double> found{&curvatures.column(0)[rows.begin], curvatures.rows(),
+                                        outputs};
+    if (are_classes)
+      return kernels().class_curvature_product(found, weights, rows.size(),
+                                               {z.data(), z.rows(), outputs});
+    for (Index k = 0; k < outputs; ++k) {
+      for (Index i = 0; i < rows.size(); ++i)
+        z(i, k) *= found.data[k * found.stride + i] * (weights ? weights[i] : 1);
+      std::fill(&z(rows.size(), k), &z(padded(rows.size()), k), 0.0);
+    }
+  };
   const auto sum_chunk = [&](Range chunk) {
-    Matrix sums(totals_at + kStrip, classes);
-    Matrix z(kMaxBlockRows + kStrip, classes);
+    Matrix sums(totals_at + kStrip, outputs);
+    Matrix z(kMaxBlockRows + kStrip, outputs);
     for_each_block(chunk, x.block_rows(), [&](Range rows) {
-      for (Index k = 0; k < classes; ++k) std::ranges::fill(z.column(k), model.intercept[k]);
-      x.multiply(rows, shift, {model.coef.data(), model.coef.rows(), classes},
-                 {z.data(), z.rows(), classes}, Ahead::first_half);
-      double scratch[kMaxBlockRows];
-      kernels().class_curvature_product(
-          {&probabilities_.column(0)[rows.begin], probabilities_.rows(), classes},
-          read_weights(data_.weights, rows, scratch), rows.size(), {z.data(), z.rows(), classes});
-      for (Index k = 0; k < classes; ++k)
+      for (Index k = 0; k < outputs; ++k) std::ranges::fill(z.column(k), model.intercept[k]);
+      x.multiply(rows, shift, {model.coef.data(), model.coef.rows(), outputs},
+                 {z.data(), z.rows(), outputs}, Ahead::first_half);
+      weigh(rows, z);
+      for (Index k = 0; k < outputs; ++k)
         sums(totals_at, k) += kernels().total(&z(0, k), rows.size());
-      x.project(rows, shift, {z.data(), z.rows(), classes}, {sums.data(), sums.rows(), classes},
+      x.project(rows, shift, {z.data(), z.rows(), outputs}, {sums.data(), sums.rows(), outputs},
                 Ahead::second_half);
     });
     return sums;
   };
-  const Matrix sums = reduce_chunks(x.row_chunks(classes), sum_chunk, add_matrix);
+  const Matrix sums = reduce_chunks(x.row_chunks(outputs), sum_chunk, add_matrix);
   Vector product(v.size());
-  for (Index k = 0; k < classes; ++k) {
-    coordinates_.gradient_from(sums.column(k), sums(totals_at, k),
-                               std::span(product).subspan(k * coordinates_.stride()));
+  for (Index k = 0; k < outputs; ++k) {
+    coordinates.gradient_from(sums.column(k), sums(totals_at, k),
+                              std::span(product).subspan(k * coordinates.stride()));
   }
-  for (Index at = 0; at < std::ssize(v); ++at)
-    product[at] = product[at] / coordinates_.summary().weight + ridge_[at] * v[at];
+  for (double& entry : product) entry /= coordinates.summary().weight;
+  return product;
+}
+
+Vector ClassCurvature::multiply(std::span<const double> v) const {
+  Vector product = hessian_product(data_, coordinates_, probabilities_, true, v);
+  for (Index at = 0; at < std::ssize(v); ++at) product[at] += ridge_[at] * v[at];
+  ridge_blocks_.add_product(v, product);
   return product;
 }
 

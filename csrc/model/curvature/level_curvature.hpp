@@ -1,11 +1,13 @@
 // Hessians of a design with factors, with no matrix the size of the levels.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
 #include "model/coordinates.hpp"
 #include "model/curvature/curvature.hpp"
+#include "model/penalties/ridge_blocks.hpp"
 #include "moments/schur_solver.hpp"
 
 namespace fastfit {
@@ -17,11 +19,21 @@ void bound_steps(const Shape& shape, const Coordinates& coordinates,
                  std::span<const SparseGram> blocks, std::span<const double> gradient,
                  std::span<double> ridge);
 
-// The curvature of each output's own block and `ridge`. For several classes, it is only near their
-// Hessian. Keeps a reference to the coordinates.
+// The curvature of each output's own block and the ridge. For several classes, it is only near
+// their Hessian. Keeps a reference to the coordinates.
 std::unique_ptr<Curvature> curvature_of_blocks(const Coordinates& coordinates,
                                                std::vector<SparseGram> blocks,
-                                               std::span<const double> ridge);
+                                               std::span<const double> ridge,
+                                               const RidgeBlocks& ridge_blocks);
+
+// One output's product with its Hessian, from the product with that of the scaled [X | 1].
+Vector in_variables(const Coordinates& coordinates, std::span<const double> v,
+                    const std::function<Vector(Vector)>& multiply_scaled);
+
+// The Hessian's product, in one pass over the rows. `curvatures` has a padded column for each
+// output, as Family::evaluate() gives them, and is zero in rows without weight.
+Vector hessian_product(const Dataset& data, const Coordinates& coordinates,
+                       const Matrix& curvatures, bool are_classes, std::span<const double> v);
 
 // The weighted Gram matrix of one output's variables, plus a ridge. It is kept uncentred, where it
 // is sparse, and vectors are converted on their way in and out.
@@ -58,7 +70,7 @@ class ClassCurvature final : public Curvature {
   // `probabilities` has a padded column for each class, zero in rows without weight. Keeps
   // references to the first two.
   ClassCurvature(const Dataset& data, const Coordinates& coordinates, Matrix probabilities,
-                 Vector ridge, std::unique_ptr<Curvature> preconditioner);
+                 Vector ridge, RidgeBlocks ridge_blocks, std::unique_ptr<Curvature> preconditioner);
 
   Vector multiply(std::span<const double> v) const override;
   void solve(std::span<double> v) const override;
@@ -68,6 +80,7 @@ class ClassCurvature final : public Curvature {
   const Coordinates& coordinates_;
   Matrix probabilities_;
   Vector ridge_;
+  RidgeBlocks ridge_blocks_;
   std::unique_ptr<Curvature> preconditioner_;
 };
 

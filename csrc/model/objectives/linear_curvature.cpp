@@ -178,12 +178,18 @@ double LinearObjective::duality_gap(std::span<const double> point, std::span<con
 
 std::unique_ptr<Curvature> LinearObjective::curvature(std::span<const double> point, Index every,
                                                       std::span<const double> ridge,
+                                                      const RidgeBlocks& ridge_blocks,
                                                       std::span<const double> gradient) const {
   const Index outputs = coordinates_.outputs();
-  if (solves_by_rows_) return row_curvature(*this, data_, coordinates_, point, ridge);
+  // The forms by rows and by each factor's own block take only a diagonal ridge.
+  if (solves_by_rows_ && (ridge_blocks.empty() || coordinates_.size() > kMostSchurColumns)) {
+    Vector diagonal(ridge.begin(), ridge.end());
+    for (Index j = 0; j < std::ssize(diagonal); ++j) diagonal[j] += ridge_blocks.diagonal(j);
+    return row_curvature(*this, data_, coordinates_, point, diagonal);
+  }
   const BlocksOffer offer = offer_blocks(every);
   if (offer.price > 0) ++curvatures_made_;
-  if (offer.is_of_blocks) {
+  if (offer.is_of_blocks && ridge_blocks.empty()) {
     std::vector<Vector> weights(outputs, Vector(padded(rows())));
     for (Index k = 0; k < outputs; ++k) {
       weigh_curvatures(*this, point, k, outputs > 1, 0, weights[k]);
@@ -191,11 +197,12 @@ std::unique_ptr<Curvature> LinearObjective::curvature(std::span<const double> po
     }
     return factor_blocks(data_.x, coordinates_, weights, ridge);
   }
-  if (!eliminates_levels(every)) return Objective::curvature(point, every, ridge, gradient);
+  if (!eliminates_levels(every))
+    return Objective::curvature(point, every, ridge, ridge_blocks, gradient);
   Vector bounding(ridge.begin(), ridge.end());
   const auto curvature_of = [&](std::vector<SparseGram> blocks) {
     if (family_.traits.saturates) bound_steps(data_, coordinates_, blocks, gradient, bounding);
-    return curvature_of_blocks(coordinates_, std::move(blocks), bounding);
+    return curvature_of_blocks(coordinates_, std::move(blocks), bounding, ridge_blocks);
   };
   if (has_straight_parts(family_.traits)) {
     std::vector<SparseGram> blocks;
@@ -214,7 +221,8 @@ std::unique_ptr<Curvature> LinearObjective::curvature(std::span<const double> po
   }
   std::unique_ptr<Curvature> preconditioner = curvature_of(std::move(blocks));
   return std::make_unique<ClassCurvature>(data_, coordinates_, std::move(probabilities),
-                                          std::move(bounding), std::move(preconditioner));
+                                          std::move(bounding), ridge_blocks,
+                                          std::move(preconditioner));
 }
 
 }  // namespace fastfit

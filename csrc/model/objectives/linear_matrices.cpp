@@ -5,6 +5,7 @@
 
 #include "design/passes/gram.hpp"
 #include "linalg/qr.hpp"
+#include "model/families/several_targets.hpp"
 #include "model/objectives/linear_objective.hpp"
 #include "moments/gram_root.hpp"
 
@@ -42,14 +43,16 @@ double for_each_group(const LinearObjective& objective, std::span<const double> 
   return total;
 }
 
-// With several outputs, diag(p) − p·pᵀ = Σ_{k<l} p_k·p_l·(e_k − e_l)(e_k − e_l)ᵀ, so the Hessian is
-// one Gram matrix of positive weights for each pair of classes. One output is the pair (0, 0).
-void for_each_pair(const RowGroup& group, double least_curvature,
+// With classes, diag(p) − p·pᵀ = Σ_{k<l} p_k·p_l·(e_k − e_l)(e_k − e_l)ᵀ, so the Hessian is
+// one Gram matrix of positive weights for each pair of classes. An output that is no class is a
+// pair with itself.
+void for_each_pair(const RowGroup& group, bool are_classes, double least_curvature,
                    const std::function<void(Index, Index, const double*)>& visit) {
   const Index outputs = group.derivatives.cols();
   Vector weights(group.weights.size());
-  for (Index l = outputs > 1 ? 1 : 0; l < outputs; ++l) {
-    for (Index k = 0; k < std::max<Index>(l, 1); ++k) {
+  for (Index l = 0; l < outputs; ++l) {
+    const Range partners = are_classes ? Range{0, l} : Range{l, l + 1};
+    for (Index k = partners.begin; k < partners.end; ++k) {
       for (Index i = 0; i < std::ssize(weights); ++i) {
         const double curvature = group.derivatives(i, k) * (k == l ? 1 : group.derivatives(i, l));
         weights[i] = curvature > least_curvature ? group.weights[i] * curvature : 0;
@@ -85,14 +88,15 @@ Matrix LinearObjective::hessian(std::span<const double> point, Index every) cons
     }
   };
   const auto add_group = [&](const RowGroup& group) {
-    for_each_pair(group, 0, [&](Index k, Index l, const double* weights) {
-      Matrix gram = gram_matrix(features, coordinates_.scaling(), group.rows, weights);
-      coordinates_.transform_gram(gram);
-      add_block(gram, k, k, 1);
-      if (k == l) return;
-      add_block(gram, l, l, 1);
-      add_block(gram, k, l, -1);
-    });
+    for_each_pair(
+        group, has_classes(family_.traits), 0, [&](Index k, Index l, const double* weights) {
+          Matrix gram = gram_matrix(features, coordinates_.scaling(), group.rows, weights);
+          coordinates_.transform_gram(gram);
+          add_block(gram, k, k, 1);
+          if (k == l) return;
+          add_block(gram, l, l, 1);
+          add_block(gram, k, l, -1);
+        });
   };
   const double weight = for_each_group(*this, point, coordinates_.outputs(), {{0, rows()}, every},
                                        &LossBlock::curvature, add_group);
@@ -128,16 +132,18 @@ Matrix LinearObjective::hessian_root(std::span<const double> point, std::span<co
   const Index stride = chosen.coordinates.stride();
   QrAccumulator total(chosen.coordinates.size());
   const auto add_group = [&](const RowGroup& group) {
-    for_each_pair(group, least_curvature, [&](Index k, Index l, const double* weights) {
-      Matrix root = gram_root(chosen.data, chosen.coordinates.scaling(), group.rows, weights);
-      chosen.coordinates.transform_rows(root);
-      Matrix pair(stride, chosen.coordinates.size());
-      for (Index j = 0; j < stride; ++j) {
-        axpy(1, root.column(j), pair.column(k * stride + j));
-        if (k != l) axpy(-1, root.column(j), pair.column(l * stride + j));
-      }
-      total.update(pair);
-    });
+    for_each_pair(group, has_classes(family_.traits), least_curvature,
+                  [&](Index k, Index l, const double* weights) {
+                    Matrix root =
+                        gram_root(chosen.data, chosen.coordinates.scaling(), group.rows, weights);
+                    chosen.coordinates.transform_rows(root);
+                    Matrix pair(stride, chosen.coordinates.size());
+                    for (Index j = 0; j < stride; ++j) {
+                      axpy(1, root.column(j), pair.column(k * stride + j));
+                      if (k != l) axpy(-1, root.column(j), pair.column(l * stride + j));
+                    }
+                    total.update(pair);
+                  });
   };
   const double weight = for_each_group(*this, point, coordinates_.outputs(), {{0, rows()}},
                                        &LossBlock::curvature, add_group);

@@ -110,10 +110,14 @@ class LinearObjective::Pass {
       for (Index i = 0; i < count; ++i) y[i] -= shift;
     }
     if (data_.weights) read(*data_.weights, kWeights);
-    const double* offsets = data_.targets.size() > 1 ? read(data_.targets[1], kOffsets) : nullptr;
+    const bool has_own_targets = outputs_ > 1 && objective_.family_.traits.is_quadratic;
+    const bool has_offsets = data_.targets.size() > 1 && !has_own_targets;
+    const double* offsets = has_offsets ? read(data_.targets[1], kOffsets) : nullptr;
     for (Index k = 0; k < outputs_; ++k) {
       double* z = &storage_(filled_, kPredictions + k);
-      std::fill_n(z, padded(count), model_.intercept[k]);
+      const double shift = has_own_targets ? objective_.coordinates_.y_shift() : 0;
+      std::fill_n(z, padded(count), model_.intercept[k] + shift);
+      if (has_own_targets) kernels().axpy(-1, read(data_.targets[k], kOffsets), z, count);
       if (offsets) kernels().axpy(1, offsets, z, count);
     }
     data_.x.multiply(run, objective_.shift_, {model_.coef.data(), model_.coef.rows(), outputs_},

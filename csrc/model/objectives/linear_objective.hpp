@@ -13,6 +13,7 @@
 namespace fastfit {
 
 // Keeps references. The dataset's targets are y and then, if there is one, the offset.
+// SeveralTargets has a y for each output, and no offset.
 class LinearObjective final : public Objective {
  public:
   LinearObjective(const Dataset& data, const Coordinates& coordinates, const Family& family);
@@ -24,6 +25,7 @@ class LinearObjective final : public Objective {
   Matrix hessian(std::span<const double> point, Index every) const override;
   std::unique_ptr<Curvature> curvature(std::span<const double> point, Index every,
                                        std::span<const double> ridge,
+                                       const RidgeBlocks& ridge_blocks,
                                        std::span<const double> gradient) const override;
   double duality_gap(std::span<const double> point, std::span<const double> gradient,
                      std::span<const double> ridge) const override;

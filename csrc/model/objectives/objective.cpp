@@ -22,9 +22,11 @@ void complete_diagonal(Matrix& upper, const Coordinates& coordinates, Index ever
 
 std::unique_ptr<Curvature> Objective::curvature(std::span<const double> point, Index every,
                                                 std::span<const double> ridge,
+                                                const RidgeBlocks& blocks,
                                                 std::span<const double> /*gradient*/) const {
   Matrix upper = hessian(point, every);
   complete_diagonal(upper, coordinates_, every, ridge);
+  blocks.add_to(upper);
   return std::make_unique<DenseCurvature>(upper);
 }
 

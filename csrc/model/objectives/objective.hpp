@@ -10,6 +10,7 @@
 #include "design/passes/sparse_gram.hpp"
 #include "model/coordinates.hpp"
 #include "model/curvature/curvature.hpp"
+#include "model/penalties/ridge_blocks.hpp"
 
 namespace fastfit {
 
@@ -63,13 +64,15 @@ class Objective {
     return evaluate(point, 1);
   }
 
-  // The upper triangle.
+  // The upper triangle. With several targets it may be the one that all outputs share.
   virtual Matrix hessian(std::span<const double> point, Index every) const = 0;
 
-  // The Hessian with `ridge` on its diagonal, in the form that suits the data: by default, dense.
-  // `gradient` is the whole problem's, by which a form may bound its steps.
+  // The Hessian with `ridge` on its diagonal and with the ridge's blocks, in the form that suits
+  // the data: by default, dense. `gradient` is the whole problem's, by which a form may bound its
+  // steps.
   virtual std::unique_ptr<Curvature> curvature(std::span<const double> point, Index every,
                                                std::span<const double> ridge,
+                                               const RidgeBlocks& blocks,
                                                std::span<const double> gradient) const;
 
   // A bound on how far the loss and a ridge are above their minimum, from their gradient. Infinite

@@ -51,14 +51,16 @@ class SummedObjective final : public Objective {
   // A product with the Hessian of several classes would be a pass, so their blocks must do.
   std::unique_ptr<Curvature> curvature(std::span<const double> point, Index every,
                                        std::span<const double> ridge,
+                                       const RidgeBlocks& ridge_blocks,
                                        std::span<const double> gradient) const override {
     if (may_have_flat_levels() && (eliminates_levels() || has_flat_level(point)))
-      return curvature_with_stops(point, ridge, gradient);
-    if (!eliminates_levels()) return Objective::curvature(point, every, ridge, gradient);
+      return curvature_with_stops(point, ridge, ridge_blocks, gradient);
+    if (!eliminates_levels())
+      return Objective::curvature(point, every, ridge, ridge_blocks, gradient);
     auto blocks = sparse_hessians(point, {0, coordinates_.outputs()}, imbalance(gradient));
     Vector bounding(ridge.begin(), ridge.end());
     if (family_.traits.saturates) bound_steps(shape_, coordinates_, blocks, gradient, bounding);
-    return curvature_of_blocks(coordinates_, std::move(blocks), bounding);
+    return curvature_of_blocks(coordinates_, std::move(blocks), bounding, ridge_blocks);
   }
 
   std::vector<SparseGram> sparse_hessians(std::span<const double> point, Range outputs,
@@ -123,6 +125,7 @@ class SummedObjective final : public Objective {
 
   std::unique_ptr<Curvature> curvature_with_stops(std::span<const double> point,
                                                   std::span<const double> ridge,
+                                                  const RidgeBlocks& ridge_blocks,
                                                   std::span<const double> gradient) const {
     PassSums& found = pass(point, {.extra = Extra::hessian_with_stops,
                                    .outputs = {0, 1},
@@ -131,7 +134,8 @@ class SummedObjective final : public Objective {
                                    .bent = bent_columns(point)});
     check_shape(found.blocks.size() == 1);
     keep_larger(ridge, found.stopping_ridge);
-    return curvature_of_blocks(coordinates_, std::move(found.blocks), found.stopping_ridge);
+    return curvature_of_blocks(coordinates_, std::move(found.blocks), found.stopping_ridge,
+                               ridge_blocks);
   }
 
   // The Hessian's arithmetic, at 45 multiply-adds a nanosecond, over the cost of reading.

@@ -7,31 +7,37 @@
 namespace fastfit {
 
 QuadraticObjective::QuadraticObjective(const Moments& moments, const Coordinates& coordinates)
-    : Objective(coordinates), hessian_(coordinates.size(), coordinates.size()) {
+    : Objective(coordinates), hessian_(coordinates.stride(), coordinates.stride()) {
   const ColumnSummary& columns = moments.columns;
   const Index features = coordinates.features();
-  const Index y = features + 1;
   const double root_weight = std::sqrt(columns.weight);
-  const double y_factor = 1 / (columns.scaling.scale[y] * root_weight);
-  const double y_mean = (columns.scaling.shift[y] - coordinates.y_shift()) +
-                        columns.offset[y] / columns.scaling.scale[y];
   Vector factors(features);
-  at_zero_.gradient.resize(coordinates.size());
   for (Index j = 0; j < features; ++j) {
     factors[j] = coordinates.inverse_unit(j) / columns.scaling.scale[j] / root_weight;
     for (Index i = 0; i <= j; ++i) hessian_(i, j) = moments.cross(i, j) * factors[i] * factors[j];
-    at_zero_.gradient[j] = -moments.cross(j, y) * factors[j] * y_factor;
   }
   hessian_(features, features) = coordinates.has_intercept() ? 1 : 0;
   mirror_upper(hessian_);
-  at_zero_.gradient[features] = -y_mean;
-  at_zero_.value = (std::max(columns.squares[y], 0.0) * y_factor * y_factor + square(y_mean)) / 2;
+  at_zero_.gradient.reserve(coordinates.size());
+  for (Index y = features + 1; y <= features + coordinates.outputs(); ++y) {
+    const double y_factor = 1 / (columns.scaling.scale[y] * root_weight);
+    const double y_mean = (columns.scaling.shift[y] - coordinates.y_shift()) +
+                          columns.offset[y] / columns.scaling.scale[y];
+    for (Index j = 0; j < features; ++j)
+      at_zero_.gradient.push_back(-moments.cross(j, y) * factors[j] * y_factor);
+    at_zero_.gradient.push_back(-y_mean);
+    at_zero_.value +=
+        (std::max(columns.squares[y], 0.0) * y_factor * y_factor + square(y_mean)) / 2;
+  }
 }
 
 Evaluation QuadraticObjective::evaluate(std::span<const double> point, Index /*every*/) const {
   Evaluation result = at_zero_;
-  for (Index j = 0; j < std::ssize(point); ++j) {
-    if (point[j] != 0) axpy(point[j], hessian_.column(j), result.gradient);
+  for (Index first = 0; first < std::ssize(point); first += hessian_.cols()) {
+    const auto gradient = std::span(result.gradient).subspan(first);
+    for (Index j = 0; j < hessian_.cols(); ++j) {
+      if (point[first + j] != 0) axpy(point[first + j], hessian_.column(j), gradient);
+    }
   }
   const double change = (dot(point, at_zero_.gradient) + dot(point, result.gradient)) / 2;
   result.value = std::max(result.value + change, 0.0);

@@ -9,7 +9,7 @@ namespace fastfit {
 
 class QuadraticObjective final : public Objective {
  public:
-  // The moments are under the coordinates' scaling, and y is their first target.
+  // The moments are under the coordinates' scaling, and each output has its target among them.
   QuadraticObjective(const Moments& moments, const Coordinates& coordinates);
 
   Index rows() const override { return 1; }
@@ -26,7 +26,7 @@ class QuadraticObjective final : public Objective {
   double hessian_cost(Index every) const override { return pass_cost(every); }
 
  private:
-  Matrix hessian_;  // Both triangles.
+  Matrix hessian_;  // Of one output; both triangles.
   Evaluation at_zero_;
 };
 

@@ -1,40 +1,44 @@
-// Σ factor·(l1·|w| + ½·l2·w²), with optional bounds w ≥ 0.
+// Σ factor·(l1·|w| + ½·l2·w²), and what may be added to it: bounds, ridge blocks, and an L1 part
+// that is by group or concave.
 #pragma once
 
-#include "model/penalties/separable_penalty.hpp"
+#include <optional>
+#include <vector>
+
+#include "model/penalties/concave_penalty.hpp"
 
 namespace fastfit {
 
+// The first three have an entry for each column of X, or are empty.
+struct NetOptions {
+  Vector factors = {};
+  std::vector<Interval> bounds = {};
+  // Numbers from zero. A group has l1·√size·‖factor∘w‖, over its coefficients in all outputs.
+  std::vector<Index> groups = {};
+  std::vector<RidgeBlock> ridge_blocks = {};
+  std::optional<Concavity> concavity = std::nullopt;  // Not with groups.
+};
+
 class ElasticNet final : public PenaltyForm {
  public:
-  // `factors` has one for each column of X, or is empty for ones.
-  explicit ElasticNet(Vector factors = {}, bool positive = false)
-      : factors_(std::move(factors)), positive_(positive) {}
+  explicit ElasticNet(NetOptions options = {});
 
+  std::unique_ptr<Penalty> at(Strength strength, const Coordinates& coordinates) const override;
   double ridge_factor(Index column) const override {
-    return factors_.empty() ? 1 : factors_.at(column);
+    return options_.factors.empty() ? 1 : options_.factors.at(column);
   }
-
-  std::unique_ptr<Penalty> at(Strength strength, const Coordinates& coordinates) const override {
-    Vector l1(coordinates.size());
-    Vector ridge(coordinates.size());
-    std::vector<char> positive(coordinates.size());
-    for (Index j = 0; j < coordinates.features(); ++j) {
-      const double factor = ridge_factor(coordinates.original_column(j));
-      const double unit = coordinates.penalty_unit(j);
-      for (Index at = j; at < coordinates.size(); at += coordinates.stride()) {
-        l1[at] = std::min(strength.l1 * (factor * unit), 1e300);
-        ridge[at] = strength.l2 * factor * unit * unit;
-        positive[at] = static_cast<char>(positive_);
-      }
-    }
-    return std::make_unique<SeparablePenalty>(strength, std::move(l1), std::move(ridge),
-                                              std::move(positive));
+  double block_diagonal(Index column) const override;
+  Interval bounds(Index column) const override {
+    return options_.bounds.empty() ? Interval() : options_.bounds.at(column);
   }
 
  private:
-  Vector factors_;
-  bool positive_;
+  SeparablePenalty separable_at(Strength strength, const Coordinates& coordinates) const;
+  std::vector<std::vector<Index>> grouped_variables(const Vector& l1,
+                                                    const Coordinates& coordinates) const;
+
+  NetOptions options_;
+  Vector root_sizes_;  // Of the groups.
 };
 
 }  // namespace fastfit

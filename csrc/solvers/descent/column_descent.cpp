@@ -5,9 +5,8 @@
 #include <numeric>
 #include <utility>
 
-#include "linalg/cholesky.hpp"
-#include "linalg/triangular.hpp"
 #include "runtime/interrupt.hpp"
+#include "solvers/descent/anderson.hpp"
 
 namespace fastfit {
 
@@ -36,17 +35,21 @@ void ColumnDescent::set_curvature(const Vector& curvature) {
 // Returns the largest violation that it met.
 double ColumnDescent::sweep(const SeparablePenalty& penalty, Index first,
                             const std::vector<Index>& which, State& state) const {
+  const RidgeBlocks& blocks = penalty.ridge_blocks();
   double largest = 0;
   for (const Index j : which) {
-    const double curvature = curvature_[j] + penalty.ridge()[first + j];
+    const double coupling = blocks.empty() ? 0 : blocks.diagonal(j);
+    const double curvature = curvature_[j] + penalty.ridge()[first + j] + coupling;
     if (!(curvature > 0)) continue;
     const double x = state.x[j];
     const double gradient = columns_.dot(j, state.residual.data()) - means_[j] * state.total +
-                            penalty.ridge()[first + j] * x;
-    const double change = penalty.shrunk(first + j, x - gradient / curvature, 1 / curvature) - x;
+                            penalty.ridge()[first + j] * x +
+                            (coupling > 0 ? blocks.row_product(j, state.x) : 0);
+    const double next = penalty.shrunk(first + j, x - gradient / curvature, 1 / curvature);
+    const double change = next - x;
     if (change == 0) continue;
     largest = std::max(largest, std::abs(change) * curvature);
-    state.x[j] += change;
+    state.x[j] = next;
     columns_.add_to(j, change, state.residual.data());
     state.total += change * means_[j] * total_curvature_;
   }
@@ -56,11 +59,11 @@ double ColumnDescent::sweep(const SeparablePenalty& penalty, Index first,
 
 double ColumnDescent::value(const SeparablePenalty& penalty, Index first,
                             const State& state) const {
-  double total = dot(state.residual, state.residual) / 2;
+  double total = dot(state.residual, state.residual) / 2 + penalty.ridge_blocks().value(state.x);
   if (data_.centre) total -= square(state.total) / total_curvature_ / 2;
   for (Index j = 0; j < std::ssize(state.x); ++j) {
     const double x = state.x[j];
-    if (x < 0 && penalty.is_positive(first + j)) return INFINITY;
+    if (penalty.bounds(first + j).clamp(x) != x) return INFINITY;
     if (x != 0)
       total += penalty.l1()[first + j] * std::abs(x) + penalty.ridge()[first + j] * x * x / 2;
   }
@@ -72,19 +75,19 @@ void ColumnDescent::extrapolate(const SeparablePenalty& penalty, Index first,
                                 std::vector<State>& recent, State& state) const {
   const Index count = std::ssize(recent) - 1;
   std::vector<Vector> steps(count);
-  Matrix products(count, count);
-  for (Index k = 0; k < count; ++k) {
-    steps[k] = moved(recent[k + 1].x, -1, recent[k].x);
-    for (Index i = 0; i <= k; ++i) products(i, k) = dot(steps[i], steps[k]);
-  }
-  Vector shares(count, 1.0);
-  solve_normal(regularized_cholesky(products, 1e-12), shares);
-  scale_by(1 / std::reduce(shares.begin(), shares.end()), shares);
+  for (Index k = 0; k < count; ++k) steps[k] = moved(recent[k + 1].x, -1, recent[k].x);
+  const Vector shares = cancelling_shares(steps);
   State mixed{Vector(state.x.size()), Vector(state.residual.size()), 0};
   for (Index k = 0; k < count; ++k) {
     axpy(shares[k], recent[k + 1].x, mixed.x);
     axpy(shares[k], recent[k + 1].residual, mixed.residual);
     mixed.total += shares[k] * recent[k + 1].total;
+  }
+  // The shares' rounding would take a variable off the bound that it has had all along.
+  for (Index j = 0; j < std::ssize(state.x); ++j) {
+    const auto has_stayed = [&](const State& earlier) { return earlier.x[j] == state.x[j]; };
+    if (penalty.is_at_bound(first + j, state.x[j]) && std::ranges::all_of(recent, has_stayed))
+      mixed.x[j] = state.x[j];
   }
   if (value(penalty, first, mixed) < value(penalty, first, state)) state = std::move(mixed);
   recent.clear();
@@ -101,8 +104,9 @@ void ColumnDescent::descend(const SeparablePenalty& penalty, Index first, double
     ++round;
     if (start <= accuracy) return;
     std::vector<Index> support;
-    std::ranges::copy_if(all, std::back_inserter(support),
-                         [&](Index j) { return state.x[j] != 0; });
+    std::ranges::copy_if(all, std::back_inserter(support), [&](Index j) {
+      return state.x[j] != 0 && !penalty.is_at_bound(first + j, state.x[j]);
+    });
     std::vector<State> recent;
     // The support may still be incomplete, so it is not worth more than two digits at a time.
     for (double largest = start; largest > std::max(accuracy, 0.01 * start) && round < rounds;
@@ -114,7 +118,7 @@ void ColumnDescent::descend(const SeparablePenalty& penalty, Index first, double
   }
 }
 
-Vector ColumnDescent::minimize(const SeparablePenalty& penalty, const Point& from, bool renew,
+Vector ColumnDescent::minimize(const Penalty& penalty, const Point& from, bool renew,
                                double accuracy, Index rounds) {
   const Index features = coordinates_.features();
   const Index outputs = coordinates_.outputs();
@@ -141,7 +145,7 @@ Vector ColumnDescent::minimize(const SeparablePenalty& penalty, const Point& fro
     if (renew || roots_.empty()) set_curvature(curvature);
     for (Index i = 0; i < data_.rows(); ++i) state.residual[i] /= roots_[i] > 0 ? roots_[i] : 1;
     state.total = dot(roots_, state.residual);
-    descend(penalty, first, accuracy, rounds, state);
+    descend(require_separable(penalty), first, accuracy, rounds, state);
     double intercept_change = -state.total / total_curvature_;
     for (Index j = 0; j < features; ++j) {
       intercept_change +=

@@ -15,7 +15,7 @@ class ColumnDescent final : public DescentModel {
   // Keeps references.
   ColumnDescent(const Dataset& data, const Coordinates& coordinates, const Family& family);
 
-  Vector minimize(const SeparablePenalty& penalty, const Point& from, bool renew, double accuracy,
+  Vector minimize(const Penalty& penalty, const Point& from, bool renew, double accuracy,
                   Index rounds) override;
 
  private:

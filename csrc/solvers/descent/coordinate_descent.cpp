@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 #include <utility>
 
 #include "design/passes/gram.hpp"
 #include "model/objectives/quadratic_objective.hpp"
 #include "solvers/descent/column_descent.hpp"
 #include "solvers/descent/gram_descent.hpp"
+#include "solvers/descent/group_descent.hpp"
 #include "solvers/descent/level_descent.hpp"
 #include "solvers/plan.hpp"
 
@@ -26,6 +28,29 @@ std::unique_ptr<DescentModel> bounded_model(const Objective& objective, const Sh
   return may_help ? std::make_unique<LevelDescent>(objective, shape, coordinates, loss) : nullptr;
 }
 
+// `rows` is null where they are not at hand.
+std::unique_ptr<DescentModel> group_model(const Objective& objective, const Dataset* rows,
+                                          const Coordinates& coordinates, const Task& task,
+                                          const Plan& plan) {
+  const bool is_dense =
+      rows ? plan.multiplies_by_hessian : plan.stores_hessian || !objective.reads_rows();
+  const bool by_levels = !is_dense && plan.has_many_levels && coordinates.outputs() == 1;
+  const bool by_rows = !is_dense && !by_levels && rows != nullptr;
+  std::shared_ptr<const RoundedColumns> rounded;
+  if (by_rows && RoundedColumns::suit(rows->x))
+    rounded = std::make_shared<RoundedColumns>(*rows, coordinates);
+  const auto make_hessian = [=, &objective, &coordinates, &family = task.family](
+                                const Vector& x, const Vector& violations) {
+    if (by_levels) return level_hessian(objective, coordinates, x, objective.imbalance(violations));
+    return by_rows ? row_hessian(*rows, rounded.get(), coordinates, family, x)
+                   : dense_hessian(objective, x);
+  };
+  const double reach = task.loss.is_quadratic ? INFINITY : 30 * task.z_scale;
+  const double renewal =
+      by_levels || by_rows ? 0 : objective.hessian_cost(1) / objective.pass_cost(1);
+  return std::make_unique<GroupDescent>(make_hessian, coordinates, reach, renewal);
+}
+
 }  // namespace
 
 CoordinateDescent::CoordinateDescent(std::unique_ptr<Objective> objective,
@@ -36,7 +61,10 @@ CoordinateDescent::CoordinateDescent(std::unique_ptr<Objective> objective,
       x_(std::move(start)),
       loss_at_x_(objective_->evaluate(x_, 1)) {
   const Shape& shape = task.source.shape();
-  if (objective_->reads_rows() && !plan_for({shape, nullptr, traits_}).stores_hessian) {
+  const Plan plan = plan_for({shape, nullptr, traits_});
+  if (task.penalty.traits.has_groups) {
+    model_ = group_model(*objective_, nullptr, coordinates, task, plan);
+  } else if (objective_->reads_rows() && !plan.stores_hessian) {
     model_ = std::make_unique<LevelDescent>(*objective_, shape, coordinates, traits_);
   } else {
     model_ = std::make_unique<GramDescent>(*objective_);
@@ -48,14 +76,17 @@ CoordinateDescent::CoordinateDescent(const Dataset& data, const Coordinates& coo
                                      const Task& task, Vector start)
     : coordinates_(coordinates), traits_(task.loss), x_(std::move(start)) {
   const Plan plan = plan_for({data, &data.x, traits_});
-  if (plan.stores_hessian && traits_.is_quadratic) {
+  const bool has_groups = task.penalty.traits.has_groups;
+  if (traits_.is_quadratic && (has_groups ? plan.multiplies_by_hessian : plan.stores_hessian)) {
     const Scaling& scaling = coordinates.scaling();
     objective_ = std::make_unique<QuadraticObjective>(
         moments_from_gram(data, scaling, gram_matrix(data, scaling)), coordinates);
   } else {
     objective_ = std::make_unique<LinearObjective>(data, coordinates, task.family);
   }
-  if (plan.stores_hessian) {
+  if (has_groups) {
+    model_ = group_model(*objective_, &data, coordinates, task, plan);
+  } else if (plan.stores_hessian) {
     model_ = std::make_unique<GramDescent>(*objective_);
     bounded_model_ = bounded_model(*objective_, data, coordinates, traits_);
   } else if (plan.has_many_levels) {
@@ -92,14 +123,22 @@ bool CoordinateDescent::step_towards(const Problem& problem, const Point& from,
   return false;
 }
 
-Result CoordinateDescent::solve(const Penalty& any_penalty, const Certificate& certificate,
+Result CoordinateDescent::solve(const Penalty& penalty, const Certificate& certificate,
                                 const Options& options) {
-  const SeparablePenalty& penalty = require_separable(any_penalty);
+  if (penalty.is_convex()) return solve_convex(penalty, certificate, options);
+  if (!traits_.is_quadratic) throw std::invalid_argument("MCP and SCAD need the squared loss");
+  return solve_reweighted(penalty, certificate, options);
+}
+
+Result CoordinateDescent::solve_convex(const Penalty& penalty, const Certificate& certificate,
+                                       const Options& options) {
   const Problem problem{*objective_, penalty, coordinates_, traits_, 1};
   // A direct solve of an exact model goes to rounding level, and is made even from a good start.
   const bool exact = traits_.is_quadratic && model_->is_direct();
   const double rounding = 1e-15 * (std::sqrt(2 * certificate.null_objective) + norm(x_));
-  const bool cheap = model_->renewal_passes() == 0 || objective_->hessian_cost(1) < 2e6;
+  // With no L1 term most variables are in use, and each step factors their Hessian anyway.
+  const double factoring = certificate.by_gradient ? std::pow(coordinates_.size(), 3) / 8 : 0;
+  const bool cheap = model_->renewal_passes() == 0 || objective_->hessian_cost(1) < 2e6 + factoring;
   Progress progress(options);
   double tightening = 1;
   double best = INFINITY;

@@ -22,12 +22,18 @@ class CoordinateDescent {
                     Vector start);
 
   // The result's gradient is that of the loss alone.
-  Result solve(const Penalty& any_penalty, const Certificate& certificate, const Options& options);
+  Result solve(const Penalty& penalty, const Certificate& certificate, const Options& options);
 
   const Objective& objective() const { return *objective_; }
+  const Vector& point() const { return x_; }
   const Evaluation& evaluation() const { return loss_at_x_; }
 
  private:
+  Result solve_convex(const Penalty& penalty, const Certificate& certificate,
+                      const Options& options);
+  // For a quadratic loss.
+  Result solve_reweighted(const Penalty& penalty, const Certificate& certificate,
+                          const Options& options);
   bool step_towards(const Problem& problem, const Point& from, const Vector& target);
 
   const Coordinates& coordinates_;

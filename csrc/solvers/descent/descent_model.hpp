@@ -12,8 +12,8 @@ class DescentModel {
   // Minimises the model at `from` plus the penalty, until no violation exceeds `accuracy` or
   // `rounds` sweeps are made. `renew` asks for the curvature at `from`, in place of an earlier
   // point's.
-  virtual Vector minimize(const SeparablePenalty& penalty, const Point& from, bool renew,
-                          double accuracy, Index rounds) = 0;
+  virtual Vector minimize(const Penalty& penalty, const Point& from, bool renew, double accuracy,
+                          Index rounds) = 0;
 
   // Tells of a step, and of the change that it made in the loss's gradient.
   virtual void learn(const Vector& /*step*/, const Vector& /*change*/) {}

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "model/families/several_targets.hpp"
 #include "solvers/diagnostics/certify.hpp"
 #include "solvers/diagnostics/class_shift.hpp"
 
@@ -16,24 +17,29 @@ constexpr double kSettledViolation = 3e-10;
 
 void ignore(Index /*position*/, const Result& /*result*/) {}
 
+// Without an L1 term, only a bound at zero keeps a column out of use. Where few have one, a working
+// set would be a copy of nearly all of X.
+Index most_working_columns(const Task& task, const Plan& plan) {
+  if (task.strength.l1 > 0 || !task.penalty.traits.has_bounds) return plan.most_working_columns;
+  const Index features = task.source.shape().features();
+  Index signed_features = 0;
+  for (Index j = 0; j < features; ++j) {
+    const auto [low, high] = task.penalty.bounds(j);
+    signed_features += low == 0 || high == 0;
+  }
+  return 2 * signed_features > features ? plan.most_working_columns : 0;
+}
+
 // The least penalty on any free variable, at unit strength.
 Strength weakest_penalty(const Task& task, const Coordinates& coordinates) {
   const auto unit = task.penalty.at({1, 1}, coordinates);
-  const Vector& l1 = require_separable(*unit).l1();
+  const Vector& l1 = elastic_net_of(*unit).l1();
   Strength weakest{1e300, 1e300};
   for (Index j = 0; j < coordinates.features(); ++j) {
     if (coordinates.is_free(j))
       weakest = {std::min(weakest.l1, l1[j]), std::min(weakest.l2, unit->ridge()[j])};
   }
   return weakest;
-}
-
-// Gives a result the gradient and the derivatives of the problem's own objective.
-Result with_gradient(const Problem& problem, Result result) {
-  Point point = problem.at(result.x);
-  result.gradient = std::move(point.gradient);
-  result.derivative_rms = point.derivative_rms;
-  return result;
 }
 
 }  // namespace
@@ -44,62 +50,84 @@ DescentPath::DescentPath(Setup& setup, Index alphas, bool from_null_model)
       coordinates_(setup.coordinates(0)),
       objective_(task_.source.objective(coordinates_, task_.family)),
       certificate_{task_.loss.is_quadratic, 0, alphas == 1 || objective_->pass_cost(1) < 2e5} {
-  if (certificate_.has_gap) {
-    const Index y = task_.source.shape().target(0);
-    const double y_scale = setup.summary.scaling.scale[y];
-    certificate_.null_objective =
-        setup.summary.squares[y] / setup.summary.weight / y_scale / y_scale / 2;
-  }
+  const PenaltyTraits& penalty = task_.penalty.traits;
+  certificate_.by_gradient =
+      !certificate_.has_gap && alphas == 1 && !from_null_model && task_.strength.l1 == 0;
   std::optional<Vector> offered = offered_start(from_null_model);
   has_warm_start_ = offered.has_value();
-  Vector start = offered ? std::move(*offered) : coordinates_.from_model(setup.null_model());
-  if (has_warm_start_) {
-    const auto limits = task_.penalty.at({0, 0}, coordinates_);
-    limits->prox(limits->all_blocks(), 0, start);
+  Vector start = offered ? std::move(*offered) : null_point();
+  for (Index k = 0; certificate_.has_gap && k < task_.loss.outputs; ++k) {
+    const Index y = task_.source.shape().target(k);
+    const double y_scale = setup.summary.scaling.scale[y];
+    certificate_.null_objective +=
+        setup.summary.squares[y] / setup.summary.weight / y_scale / y_scale / 2;
   }
-  solver_ = std::make_unique<DescentSolver>(task_, coordinates_, setup.plan.most_working_columns,
-                                            setup.moments, std::move(start));
+  // Bounds that exclude zero leave a constant y with something to fit.
+  if (certificate_.has_gap && certificate_.null_objective == 0 && penalty.has_bounds)
+    certificate_.null_objective = objective_->evaluate(null_point(), 1).value;
+  solver_ =
+      std::make_unique<DescentSolver>(task_, coordinates_, most_working_columns(task_, setup.plan),
+                                      setup.moments, std::move(start));
   setup.moments.reset();
-  if (has_warm_start_ || !(from_null_model || solver_->uses_working_sets())) return;
+  if (has_warm_start_ || !(from_null_model || goes_by_steps())) return;
   Options tight;
   tight.max_iter = 100;  // A start need not be exact.
   tight.tol = task_.loss.is_quadratic ? 1e-9 : 1e-11;
   Certificate strict = certificate_;
   strict.strict = true;
-  solver_->solve({{1e300, 0}}, strict, tight, ignore);
+  strict.by_gradient = false;
+  solver_->solve({{kProhibitive, 0}}, strict, tight, ignore);
+}
+
+Vector DescentPath::within_bounds(const LinearModel& model) const {
+  Vector point = coordinates_.from_model(model);
+  if (task_.penalty.traits.has_bounds)
+    elastic_net_of(*task_.penalty.at({0, 0}, coordinates_)).snap(point);
+  return point;
 }
 
 std::optional<Vector> DescentPath::offered_start(bool from_null_model) const {
   const Request& request = setup_.request;
   const bool is_kinked = task_.loss.curvature == 0;
   if (!request.start || (from_null_model && !is_kinked)) return std::nullopt;
-  Vector offered = coordinates_.from_model(*request.start);
+  Vector offered = within_bounds(*request.start);
   if (task_.loss.is_quadratic || is_kinked || request.options.max_iter == 0) return offered;
   // A start worse than the null model may lie where the loss is flat, and Newton's method is lost.
-  const Vector null = coordinates_.from_model(setup_.null_model());
+  const Vector null = null_point();
   if (objective_->evaluate(offered, 1).value <= objective_->evaluate(null, 1).value) return offered;
   return std::nullopt;
 }
 
 double DescentPath::entry_level() const {
   const auto unit = task_.penalty.at({1, 0}, coordinates_);
+  Vector gradient = solver_->evaluation().gradient;
+  unit->ridge_blocks().add_product(solver_->point(), gradient);
   double largest = 0;
-  for (const double level : entry_levels(coordinates_, *unit, solver_->evaluation().gradient)) {
+  for (const double level : entry_levels(coordinates_, *unit, gradient)) {
     if (std::isfinite(level)) largest = std::max(largest, level);
   }
   return largest;
 }
 
-// Working sets stay small only if alpha falls by steps, so rough fits lead from the null model.
+// Working sets stay small only if alpha falls by steps. A concave penalty has local minima, and the
+// one that the path leads to is the one that is wanted.
+bool DescentPath::goes_by_steps() const {
+  return solver_->uses_working_sets() || task_.penalty.traits.is_concave;
+}
+
+// Rough fits lead from the null model.
 void DescentPath::solve_alphas_above(double alpha) {
   const Strength unit = task_.strength;
-  if (has_warm_start_ || !solver_->uses_working_sets() || unit.l1 == 0 || alpha == 0) return;
+  if (has_warm_start_ || !goes_by_steps() || unit.l1 == 0 || alpha == 0) return;
+  const bool is_concave = task_.penalty.traits.is_concave;
+  const double ratio = is_concave ? 0.9 : 0.5;
   const double first = entry_level() / unit.l1;
+  const double last = std::max(alpha * (is_concave ? 1.01 : 1.5), first / 5000);
   std::vector<Strength> steps;
-  for (Index k = 1; k <= 12 && first * std::pow(0.5, k) > 1.5 * alpha; ++k)
-    steps.push_back(unit.times(first * std::pow(0.5, k)));
+  for (Index k = 1; first * std::pow(ratio, k) > last; ++k)
+    steps.push_back(unit.times(first * std::pow(ratio, k)));
   Options rough = setup_.request.options;
-  rough.tol = std::max(rough.tol, 1e-3);
+  if (!is_concave) rough.tol = std::max(rough.tol, 1e-3);
   solver_->solve(steps, certificate_, rough, ignore);
 }
 
@@ -132,14 +160,14 @@ Fit DescentPath::certified(Strength strength, Result result, const Options& opti
       certificate.null_objective =
           std::clamp(100 * posed.total(posed.at(start)), 1e-12 * null, null);
     }
-    Result found;
-    DescentSolver(task, posed.coordinates, setup_.plan_of_path(1).most_working_columns,
-                  std::nullopt, std::move(start))
-        .solve({strength}, certificate, own, [&](Index, Result r) { found = std::move(r); });
+    Result found =
+        descend(task, posed, certificate, most_working_columns(task, setup_.plan_of_path(1)),
+                std::move(start), own);
     if (certificate.null_objective < certificate_.null_objective)
       found.optimality *= certificate.null_objective / certificate_.null_objective;
-    return with_gradient(posed, std::move(found));
+    return found;
   };
+  if (certificate_.by_gradient) return certify(task, problem, std::move(result), options, solver);
   return certify(task, problem, Solved{std::move(result), kSettledViolation}, options, solver);
 }
 
@@ -150,7 +178,8 @@ void DescentPath::solve(const Vector& alphas, const ReportFit& report) {
   const Options options = setup_.options_in(coordinates_);
   const Strength weakest = weakest_penalty(task_, coordinates_);
   const auto own_certificate_holds = [&](const Result& result, Strength strength) {
-    return result.stop != Stop::stalled && !is_small_beside_null(result) &&
+    return !certificate_.by_gradient && result.stop != Stop::stalled &&
+           !is_small_beside_null(result) &&
            penalty_certifies(strength.l1 * weakest.l1 / result.derivative_rms,
                              strength.l2 * weakest.l2 / task_.loss.curvature, kSettledViolation, 0);
   };
@@ -161,7 +190,7 @@ void DescentPath::solve(const Vector& alphas, const ReportFit& report) {
       waiting[k] = std::move(result);
       return;
     }
-    if (task_.loss.outputs > 1)
+    if (has_classes(task_.loss))
       centre_classes(coordinates_, *task_.penalty.at(strengths[k], coordinates_), result.x);
     report(k, {coordinates_.to_model(result.x), std::move(result)});
   });

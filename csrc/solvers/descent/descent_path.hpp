@@ -18,7 +18,10 @@ class DescentPath {
   void solve(const Vector& alphas, const ReportFit& report);
 
  private:
+  Vector within_bounds(const LinearModel& model) const;
+  Vector null_point() const { return within_bounds(setup_.null_model()); }
   std::optional<Vector> offered_start(bool from_null_model) const;
+  bool goes_by_steps() const;
   void solve_alphas_above(double alpha);
   bool is_small_beside_null(const Result& result) const;
   Fit certified(Strength strength, Result result, const Options& options) const;

@@ -38,4 +38,20 @@ void DescentSolver::solve(const std::vector<Strength>& strengths, const Certific
     report(k, whole_->solve(*task_.penalty.at(strengths[k], coordinates_), certificate, options));
 }
 
+Result with_gradient(const Problem& problem, Result result) {
+  Point point = problem.at(result.x);
+  result.gradient = std::move(point.gradient);
+  result.derivative_rms = point.derivative_rms;
+  return result;
+}
+
+Result descend(const Task& task, const Problem& problem, const Certificate& certificate,
+               Index most_working_columns, Vector start, const Options& options) {
+  Result found;
+  DescentSolver(task, problem.coordinates, most_working_columns, std::nullopt, std::move(start))
+      .solve({task.strength}, certificate, options,
+             [&](Index, Result result) { found = std::move(result); });
+  return with_gradient(problem, std::move(found));
+}
+
 }  // namespace fastfit

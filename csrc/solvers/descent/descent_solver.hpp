@@ -18,7 +18,9 @@ class DescentSolver {
   // Unless it uses working sets.
   const Objective& objective() const { return whole_->objective(); }
 
-  // Of the loss, at the last point.
+  const Vector& point() const { return whole_ ? whole_->point() : screening_->point(); }
+
+  // Of the loss, at that point.
   const Evaluation& evaluation() const {
     return whole_ ? whole_->evaluation() : screening_->evaluation();
   }
@@ -34,5 +36,12 @@ class DescentSolver {
   std::unique_ptr<CoordinateDescent> whole_;
   std::unique_ptr<Screening> screening_;
 };
+
+// Gives a result the gradient and the derivatives of the problem's own objective.
+Result with_gradient(const Problem& problem, Result result);
+
+// One fit from a start, as a Solver makes it. `problem` is the task in some coordinates.
+Result descend(const Task& task, const Problem& problem, const Certificate& certificate,
+               Index most_working_columns, Vector start, const Options& options);
 
 }  // namespace fastfit

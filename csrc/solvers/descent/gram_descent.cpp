@@ -3,20 +3,22 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
 #include "linalg/triangular.hpp"
 #include "runtime/interrupt.hpp"
+#include "solvers/descent/model_hessian.hpp"
 
 namespace fastfit {
 
 bool GramModel::in_support(Index j) const {
-  return hessian_(j, j) > 0 && (x_[j] != 0 || !penalty_->has_kink(j));
+  return hessian_(j, j) > 0 && !penalty_->is_at_kink(j, x_[j]);
 }
 
 double GramModel::slope(Index j) const {
-  return gradient_[j] + std::copysign(penalty_->l1()[j], x_[j]);
+  return gradient_[j] + penalty_->piece(j, x_[j]).slope;
 }
 
 void GramModel::move(Index j, double value) {
@@ -65,7 +67,8 @@ void GramModel::drop(Index position) {
 }
 
 // A variable that depends on the factored ones cannot join them. The objective is then linear along
-// the dependency, so the point slides downhill until one of them, or the variable itself, is zero.
+// the dependency, so the point slides downhill until one of them, or the variable itself, is at a
+// kink.
 void GramModel::include(Index j) {
   while (in_support(j)) {
     const Index size = factor_.size();
@@ -83,6 +86,7 @@ void GramModel::include(Index j) {
     solve_upper(factor_.r(), direction);
     direction.push_back(-1);
     const auto variable = [&](Index i) { return i < size ? factored_[i] : j; };
+    const auto piece = [&](Index i) { return penalty_->piece(variable(i), x_[variable(i)]); };
     double rate = 0;
     for (Index i = 0; i <= size; ++i) rate += direction[i] * slope(variable(i));
     if (std::abs(rate) <= 1e-15 * norm(direction) * norm(x_) * diagonal)
@@ -91,20 +95,21 @@ void GramModel::include(Index j) {
     double step = std::abs(rate) / (1e-12 * diagonal);
     Index first = -1;
     for (Index i = 0; i <= size; ++i) {
-      const double reach = -x_[variable(i)] / direction[i];
-      if (penalty_->has_kink(variable(i)) && reach > 0 && reach < step)
-        std::tie(step, first) = std::pair(reach, i);
+      const double reach = piece(i).reach(x_[variable(i)], direction[i]);
+      if (reach < step) std::tie(step, first) = std::pair(reach, i);
     }
     if (first < 0) return;
     for (Index i = 0; i <= size; ++i)
-      move(variable(i), i == first ? 0 : x_[variable(i)] + step * direction[i]);
+      move(variable(i), i == first ? piece(i).end(direction[i])
+                                   : piece(i).clamp(x_[variable(i)] + step * direction[i]));
     for (Index i = size - 1; i >= 0; --i) {
       if (!in_support(factored_[i])) drop(i);
     }
   }
 }
 
-// Heads for the minimum with the present signs. Each variable that reaches zero on the way leaves.
+// Heads for the minimum with the present signs. Each variable that reaches a kink on the way
+// leaves.
 void GramModel::newton_on_support() {
   for (Index i = factor_.size() - 1; i >= 0; --i) {
     if (!in_support(factored_[i])) drop(i);
@@ -124,13 +129,13 @@ void GramModel::newton_on_support() {
     Index first = -1;
     for (Index i = 0; i < factor_.size(); ++i) {
       const Index j = factored_[i];
-      if (!penalty_->has_kink(j) || uphill[i] * x_[j] <= 0) continue;
-      const double reach = std::max(target[j] / uphill[i], 0.0);
+      const double reach = penalty_->piece(j, x_[j]).reach(target[j], -uphill[i]);
       if (reach < step) std::tie(step, first) = std::pair(reach, i);
     }
     for (Index i = 0; i < factor_.size(); ++i) target[factored_[i]] -= step * uphill[i];
     if (first < 0) break;
-    target[factored_[first]] = 0;
+    const Index stopped = factored_[first];
+    target[stopped] = penalty_->piece(stopped, x_[stopped]).end(-uphill[first]);
     drop(first);
     slopes.erase(slopes.begin() + first);
     scale_by(1 - step, slopes);
@@ -194,32 +199,37 @@ Vector GramModel::minimize(const SeparablePenalty& penalty, Vector x, Vector gra
     const Vector before = x_;
     const double largest = sweep(accuracy, work);
     // After an exact step, a sweep that changes no sign and gains nothing has met rounding.
-    const bool same_support =
-        std::ranges::equal(before, x_, [](double a, double b) { return (a == 0) == (b == 0); });
-    if (largest == 0 || (exact && same_support && largest >= last)) break;
+    const auto keeps_its_place = [&](Index j) {
+      return penalty.is_at_kink(j, before[j]) == penalty.is_at_kink(j, x_[j]);
+    };
+    const auto all = std::views::iota(Index{0}, std::ssize(x_));
+    if (largest == 0 || (exact && largest >= last && std::ranges::all_of(all, keeps_its_place)))
+      break;
     last = largest;
     check_interrupt();
   }
   return std::move(x_);
 }
 
-// The BFGS update. A path keeps moving one way, so it is just what the next steps need.
 void GramModel::learn(const Vector& step, const Vector& change) {
-  const Vector predicted = symmetric_product(hessian_, step);
-  const double found = dot(step, change);
-  const double expected = dot(step, predicted);
-  if (!(found > 0.01 * expected && expected > 0)) return;
-  for (Index j = 0; j < hessian_.cols(); ++j) {
-    axpy(change[j] / found, change, hessian_.column(j));
-    axpy(-predicted[j] / expected, predicted, hessian_.column(j));
-  }
-  forget_factor();
+  if (learn_from_step(hessian_, step, change)) forget_factor();
 }
 
-Vector GramDescent::minimize(const SeparablePenalty& penalty, const Point& from, bool renew,
-                             double accuracy, Index rounds) {
-  if (renew || !model_.has_hessian()) model_.set_hessian(objective_.hessian(from.x, 1));
-  return model_.minimize(penalty, from.x, from.gradient, accuracy, rounds);
+Vector GramDescent::minimize(const Penalty& penalty, const Point& from, bool renew, double accuracy,
+                             Index rounds) {
+  if (renew || !model_.has_hessian()) {
+    Matrix upper = objective_.hessian(from.x, 1);
+    ridge_blocks_ = penalty.ridge_blocks();
+    ridge_blocks_.add_to(upper);
+    model_.set_hessian(std::move(upper));
+  }
+  return model_.minimize(require_separable(penalty), from.x, from.gradient, accuracy, rounds);
+}
+
+void GramDescent::learn(const Vector& step, const Vector& change) {
+  Vector with_blocks = change;
+  ridge_blocks_.add_product(step, with_blocks);
+  model_.learn(step, with_blocks);
 }
 
 }  // namespace fastfit

@@ -37,7 +37,7 @@ class GramModel {
   void include(Index j);
   void newton_on_support();
 
-  Matrix hessian_;  // Of the loss alone; both triangles.
+  Matrix hessian_;  // Without the diagonal ridge; both triangles.
   const SeparablePenalty* penalty_ = nullptr;
   Vector x_;
   Vector gradient_;  // Of the model and the ridge term, at x_.
@@ -51,9 +51,9 @@ class GramDescent final : public DescentModel {
  public:
   explicit GramDescent(const Objective& objective) : objective_(objective) {}
 
-  Vector minimize(const SeparablePenalty& penalty, const Point& from, bool renew, double accuracy,
+  Vector minimize(const Penalty& penalty, const Point& from, bool renew, double accuracy,
                   Index rounds) override;
-  void learn(const Vector& step, const Vector& change) override { model_.learn(step, change); }
+  void learn(const Vector& step, const Vector& change) override;
   double renewal_passes() const override {
     return objective_.hessian_cost(1) / objective_.pass_cost(1);
   }
@@ -61,6 +61,7 @@ class GramDescent final : public DescentModel {
 
  private:
   const Objective& objective_;
+  RidgeBlocks ridge_blocks_;  // They are the same at every strength, so the model holds them.
   GramModel model_;
 };
 

@@ -11,6 +11,32 @@
 namespace fastfit {
 namespace {
 
+// The coefficient of the scaled [X | 1] for a variable of one, by position. Zero if it is not free.
+Vector units_by_position(const GramPattern& pattern, const Coordinates& coordinates) {
+  Vector units(pattern.size());
+  for (Index at = 0; at < pattern.size(); ++at) {
+    const Index j = pattern.columns[at];
+    if (coordinates.is_free(j))
+      units[at] = j == coordinates.features() ? 1 : coordinates.scaled_coefficient(j);
+  }
+  return units;
+}
+
+// The L1 terms and bounds of the output whose variables begin at `first`, on those coefficients.
+SeparablePenalty kinks_by_position(const SeparablePenalty& penalty, Index first,
+                                   const GramPattern& pattern, const Vector& units) {
+  Vector l1(pattern.size());
+  std::vector<Interval> bounds(penalty.all_bounds().empty() ? 0 : pattern.size());
+  for (Index at = 0; at < pattern.size(); ++at) {
+    if (units[at] == 0) continue;
+    const Index j = first + pattern.columns[at];
+    l1[at] = penalty.l1()[j] / units[at];
+    if (!bounds.empty())
+      bounds[at] = {penalty.bounds(j).low * units[at], penalty.bounds(j).high * units[at]};
+  }
+  return {penalty.strength(), std::move(l1), {}, std::move(bounds)};
+}
+
 // One output's model: slopeᵀ·d + ½·dᵀ·H·d + Σ l1·|start + d|, for a change d in the coefficients of
 // the scaled [X | 1]. Vectors are by the Hessian's positions.
 class LevelModel {
@@ -27,16 +53,14 @@ class LevelModel {
       : hessian_(std::move(hessian)),
         columns_(hessian_->pattern->columns),
         coordinates_(coordinates),
-        penalty_(penalty),
-        first_(first),
-        units_(size()),
+        units_(units_by_position(*hessian_->pattern, coordinates)),
+        kinks_(kinks_by_position(penalty, first, *hessian_->pattern, units_)),
         diagonal_(size()),
         start_{Vector(size()), Vector(size())} {
     for (Index at = 0; at < size(); ++at) {
       const Index j = columns_[at];
       if (!coordinates.is_free(j)) continue;
       const bool is_intercept = j == coordinates.features();
-      units_[at] = is_intercept ? 1 : coordinates.scaled_coefficient(j);
       diagonal_[at] = hessian_->diagonal[at] + ridge[j] / square(units_[at]);
       start_.u[at] = is_intercept ? 0 : x[j] * units_[at];
       start_.gradient[at] =
@@ -61,8 +85,7 @@ class LevelModel {
     double largest = 0;
     for (Index at = 0; at < size(); ++at) {
       if (diagonal_[at] == 0) continue;
-      const double own =
-          penalty_.violation(variable(at), state.u[at], state.gradient[at] * units_[at]);
+      const double own = kinks_.violation(at, state.u[at], state.gradient[at]) * units_[at];
       largest = std::max(largest, std::abs(own));
     }
     return largest;
@@ -74,7 +97,7 @@ class LevelModel {
     for (Index at = 0; at < size(); ++at) {
       if (to.u[at] == from.u[at]) continue;
       rise += (to.u[at] - from.u[at]) * (from.gradient[at] + to.gradient[at]) / 2 +
-              l1(at) * (std::abs(to.u[at]) - std::abs(from.u[at]));
+              kinks_.l1()[at] * (std::abs(to.u[at]) - std::abs(from.u[at]));
     }
     return -rise;
   }
@@ -88,15 +111,15 @@ class LevelModel {
       const double gradient =
           state.gradient[at] + (at < corner ? dot(hessian_->corner.column(at).first(at), change)
                                             : hessian_->list_product(at, change));
-      const double moved = penalty_.shrunk(variable(at), state.u[at] - gradient / diagonal_[at],
-                                           1 / (diagonal_[at] * units_[at]));
+      const double moved =
+          kinks_.shrunk(at, state.u[at] - gradient / diagonal_[at], 1 / diagonal_[at]);
       change[at] = moved - std::exchange(state.u[at], moved);
     }
     axpy(1, hessian_->multiply(change, diagonal_), state.gradient);
   }
 
-  // The damped minimum with the present signs. Those that it would change are set to zero, and the
-  // others are solved for again.
+  // The damped minimum with the present signs. Those that it would take past a kink stop there, and
+  // the others are solved for again.
   State newton_step(State state, double damping) const {
     constexpr int kMostSolves = 3;
     constexpr double kTolerance = 1e-2;
@@ -104,19 +127,18 @@ class LevelModel {
       Vector ridge(size(), INFINITY);
       Vector step(size());
       for (Index at = 0; at < size(); ++at) {
-        if (diagonal_[at] == 0 || (state.u[at] == 0 && penalty_.has_kink(variable(at)))) continue;
+        if (diagonal_[at] == 0 || kinks_.is_at_kink(at, state.u[at])) continue;
         ridge[columns_[at]] = diagonal_[at] * (1 + damping) - hessian_->diagonal[at];
-        step[columns_[at]] = -state.gradient[at] - std::copysign(l1(at), state.u[at]);
+        step[columns_[at]] = -state.gradient[at] - kinks_.piece(at, state.u[at]).slope;
       }
       SchurSolver(hessian_, ridge, 1e-13).solve(step, kTolerance);
       Vector change(size());
       bool crossed = false;
       for (Index at = 0; at < size(); ++at) {
-        double moved = state.u[at] + step[columns_[at]];
-        if (penalty_.has_kink(variable(at)) && moved * state.u[at] < 0) {
-          moved = 0;
-          crossed = true;
-        }
+        if (step[columns_[at]] == 0) continue;
+        const double unstopped = state.u[at] + step[columns_[at]];
+        const double moved = kinks_.piece(at, state.u[at]).clamp(unstopped);
+        crossed |= moved != unstopped;
         change[at] = moved - std::exchange(state.u[at], moved);
       }
       axpy(1, hessian_->multiply(change, diagonal_), state.gradient);
@@ -126,15 +148,12 @@ class LevelModel {
 
  private:
   Index size() const { return std::ssize(columns_); }
-  Index variable(Index at) const { return first_ + columns_[at]; }
-  double l1(Index at) const { return penalty_.l1()[variable(at)] / units_[at]; }
 
   std::shared_ptr<const SparseGram> hessian_;
   const std::vector<std::int32_t>& columns_;
   const Coordinates& coordinates_;
-  const SeparablePenalty& penalty_;
-  Index first_;
-  Vector units_;     // The coefficient for a variable of one.
+  Vector units_;
+  SeparablePenalty kinks_;
   Vector diagonal_;  // With the ridge. Zero where the coefficient stays as it is.
   State start_;
 };
@@ -176,9 +195,10 @@ LevelDescent::LevelDescent(const Objective& objective, const Shape& shape,
       saturates_(loss.saturates),
       tries_support_(loss.is_quadratic && passes_are_cheap) {}
 
-Vector LevelDescent::minimize(const SeparablePenalty& penalty, const Point& from, bool renew,
+Vector LevelDescent::minimize(const Penalty& any_penalty, const Point& from, bool renew,
                               double accuracy, Index rounds) {
   constexpr Index kMostRounds = 50;
+  const SeparablePenalty& penalty = require_separable(any_penalty);
   const Index stride = coordinates_.stride();
   Vector x = from.x;
   Vector gradient = from.gradient;
@@ -187,11 +207,13 @@ Vector LevelDescent::minimize(const SeparablePenalty& penalty, const Point& from
     if (k > 0) {
       gradient = objective_.evaluate(x, 1).gradient;
       for (Index at = 0; at < std::ssize(x); ++at) gradient[at] += penalty.ridge()[at] * x[at];
+      penalty.ridge_blocks().add_product(x, gradient);
     }
     const Vector violations = penalty.violations(x, gradient);
     if (renew || !hessian_ || coordinates_.outputs() > 1) {
       hessian_.reset();
       auto blocks = objective_.sparse_hessians(x, {k, k + 1}, objective_.imbalance(violations));
+      penalty.ridge_blocks().add_to(blocks[0], coordinates_);
       hessian_ = std::make_shared<SparseGram>(std::move(blocks[0]));
       if (tries_support_) on_support_.emplace(hessian_, coordinates_);
     }
@@ -207,6 +229,7 @@ Vector LevelDescent::minimize(const SeparablePenalty& penalty, const Point& from
     model.store(descend(model, accuracy, std::min(rounds, kMostRounds), damping_), own(x));
   }
   if (coordinates_.outputs() > 1) share_moves(penalty, coordinates_, x);
+  penalty.snap(x);
   return x;
 }
 

@@ -20,7 +20,7 @@ class LevelDescent final : public DescentModel {
   LevelDescent(const Objective& objective, const Shape& shape, const Coordinates& coordinates,
                const LossTraits& loss, bool passes_are_cheap = false);
 
-  Vector minimize(const SeparablePenalty& penalty, const Point& from, bool renew, double accuracy,
+  Vector minimize(const Penalty& penalty, const Point& from, bool renew, double accuracy,
                   Index rounds) override;
 
  private:

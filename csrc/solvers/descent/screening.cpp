@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "design/passes/products.hpp"
+#include "model/penalties/group_penalty.hpp"
 #include "solvers/descent/coordinate_descent.hpp"
 
 namespace fastfit {
@@ -21,18 +22,39 @@ std::span<const Strength> first_batch(std::span<const Strength> strengths) {
   return strengths.first(count);
 }
 
+// A set that lacked part of a group could not tell whether the group is at its optimum.
+std::vector<Index> with_whole_groups(std::vector<Index> columns, const GroupPenalty& penalty,
+                                     const Coordinates& coordinates) {
+  std::vector<char> is_chosen(coordinates.size());
+  for (const Index j : columns) is_chosen[j] = 1;
+  for (const Group& group : penalty.groups()) {
+    if (std::ranges::none_of(group.variables, [&](Index j) { return is_chosen[j]; })) continue;
+    for (const Index j : group.variables) {
+      if (j < coordinates.features() && !is_chosen[j]) columns.push_back(j);
+    }
+  }
+  return columns;
+}
+
 }  // namespace
 
 Vector entry_levels(const Coordinates& coordinates, const Penalty& unit_penalty,
                     const Vector& gradient) {
-  const SeparablePenalty& unit = require_separable(unit_penalty);
+  const SeparablePenalty& unit = elastic_net_of(unit_penalty);
   Vector levels(coordinates.features());
   for (Index k = 0; k < coordinates.outputs(); ++k) {
     for (Index j = 0; j < coordinates.features(); ++j) {
-      const double g = gradient[k * coordinates.stride() + j];
-      const double descent = std::max(-g, unit.is_positive(j) ? 0 : g);
+      const double descent = unit.descent(j, gradient[k * coordinates.stride() + j]);
       const double unpenalised = coordinates.inverse_unit(j) > 0 ? INFINITY : 0;
       levels[j] = std::max(levels[j], unit.l1()[j] > 0 ? descent / unit.l1()[j] : unpenalised);
+    }
+  }
+  if (const GroupPenalty* grouped = unit_penalty.grouped()) {
+    for (const Group& group : grouped->groups()) {
+      const double level = grouped->dual_norm(group, gradient) / group.level;
+      for (const Index j : group.variables) {
+        if (j < coordinates.features()) levels[j] = level;
+      }
     }
   }
   return levels;
@@ -62,7 +84,8 @@ std::vector<Index> Screening::choose_columns(double l1, double last_l1) const {
   std::vector<Index> columns;
   std::vector<Index> candidates;
   for (Index j = 0; j < coordinates_.features(); ++j) {
-    bool keep = wanted_[j] || std::isinf(levels[j]);
+    // The loss's gradient alone does not show when a coupled column would leave zero.
+    bool keep = wanted_[j] || std::isinf(levels[j]) || unit_->ridge_blocks().couples(j);
     for (Index at = j; at < coordinates_.size(); at += coordinates_.stride()) keep |= x_[at] != 0;
     if (keep) {
       columns.push_back(j);
@@ -70,12 +93,16 @@ std::vector<Index> Screening::choose_columns(double l1, double last_l1) const {
       candidates.push_back(j);
     }
   }
-  const Index count = std::min(std::ssize(candidates), std::ssize(columns) + 150);
+  // Each step on groups reads the whole set, so a small one is worth a few more failed checks.
+  const Index spare = std::ssize(columns) / (unit_->grouped() ? 3 : 1);
+  const Index count = std::min(std::ssize(candidates), spare + 150);
   std::ranges::nth_element(candidates, candidates.begin() + count, [&](Index a, Index b) {
     return std::pair(-levels[a], a) < std::pair(-levels[b], b);
   });
   columns.insert(columns.end(), candidates.begin(), candidates.begin() + count);
   if (columns.empty()) columns.push_back(0);
+  if (const GroupPenalty* grouped = unit_->grouped())
+    columns = with_whole_groups(std::move(columns), *grouped, coordinates_);
   std::ranges::sort(columns);
   return columns;
 }
@@ -188,10 +215,13 @@ Index Screening::solve(std::span<const Strength> strengths, const Certificate& c
     parallel_for(std::ssize(solved), [&](Index b) { report(next + b, std::move(solved[b])); });
     next += std::ssize(solved);
 
-    // After a failure the set only grows, so that the search ends.
-    if (!failed) std::ranges::fill(wanted_, 0);
+    // After a failure the set only grows, so that the search ends. Other penalties than the lasso
+    // fail in most batches, so for them any solved strength starts it afresh.
+    if (!failed || (!unit_->separable() && !solved.empty())) std::ranges::fill(wanted_, 0);
     for (const Trial& trial : std::span(trials).subspan(solved.size())) {
       for (const Index j : trial.violators) wanted_[j] = 1;
+      // The later ones have thousands, most of which the first's would have satisfied.
+      if (!unit_->separable()) break;
     }
   }
   return next;

@@ -11,8 +11,8 @@
 
 namespace fastfit {
 
-// For each feature, the l1 at which its gradient would make it leave zero; infinite if it has no L1
-// penalty. `unit` is the penalty with l1 = 1.
+// For each feature, the l1 at which its gradient would make it leave zero, with any group that it
+// is in; infinite if it has no L1 penalty. `unit` is the penalty with l1 = 1.
 Vector entry_levels(const Coordinates& coordinates, const Penalty& unit_penalty,
                     const Vector& gradient);
 

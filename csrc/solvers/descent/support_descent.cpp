@@ -69,7 +69,7 @@ std::optional<Vector> SupportDescent::minimize(const SeparablePenalty& penalty, 
   std::vector<Index> needed;
   for (Index j = 0; j < coordinates_.features(); ++j) {
     if (!coordinates_.is_free(j)) continue;
-    const double descent = penalty.is_positive(j) ? -from.gradient[j] : std::abs(from.gradient[j]);
+    const double descent = penalty.descent(j, from.gradient[j]);
     pull[j] = from.x[j] != 0 || penalty.l1()[j] == 0 ? INFINITY : descent / penalty.l1()[j];
     if (pull[j] > 1) needed.push_back(j);
   }
@@ -90,11 +90,10 @@ std::optional<Vector> SupportDescent::minimize(const SeparablePenalty& penalty, 
     take(std::move(columns));
   }
 
-  std::vector<char> positive;
-  positive.reserve(variables_.size());
-  for (const Index j : variables_) positive.push_back(static_cast<char>(penalty.is_positive(j)));
+  std::vector<Interval> bounds(penalty.all_bounds().empty() ? 0 : variables_.size());
+  for (Index k = 0; k < std::ssize(bounds); ++k) bounds[k] = penalty.bounds(variables_[k]);
   const SeparablePenalty own(penalty.strength(), entries_at(penalty.l1(), variables_),
-                             entries_at(penalty.ridge(), variables_), std::move(positive));
+                             entries_at(penalty.ridge(), variables_), std::move(bounds));
   const Vector found = model_.minimize(own, entries_at(from.x, variables_),
                                        entries_at(from.gradient, variables_), accuracy, rounds);
   Vector x = from.x;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "model/families/several_targets.hpp"
 #include "solvers/diagnostics/class_shift.hpp"
 #include "solvers/diagnostics/level_separation.hpp"
 #include "solvers/diagnostics/ridge_gap.hpp"
@@ -57,7 +58,7 @@ std::vector<Index> weakly_penalised(const Task& task, const Problem& problem, co
                                     double tol) {
   const Penalty& penalty = problem.penalty;
   return tested_columns(task, problem.coordinates, [&](Index j) {
-    const double l1 = penalty.separable() ? penalty.separable()->l1()[j] : 0;
+    const double l1 = penalty.l1_weight(j, solved.result.x[j]);
     return !penalty_certifies(l1 / solved.result.derivative_rms,
                               penalty.ridge()[j] / typical_curvature(problem.loss, problem.z_scale),
                               solved.violation, tol);
@@ -138,7 +139,9 @@ Refined refine(const Task& task, const Problem& problem, Result result, std::vec
         columns_to_refine(task, fit.owned->coordinates, fit.result.x, unproven);
     if (columns.empty()) break;
     fit = root_newton(task, std::move(fit), columns, options, reported);
-    const bool took_all = columns == free_columns(fit.owned->coordinates);
+    // It cannot make a group leave zero.
+    const bool took_all =
+        !problem.penalty.grouped() && columns == free_columns(fit.owned->coordinates);
     const bool confirmed = turn > 0 && std::ranges::includes(columns, unproven) &&
                            before - fit.result.objective <= 1e-9 * std::abs(before);
     if (took_all || confirmed || fit.separated || fit.result.stop != Stop::converged) return fit;
@@ -171,7 +174,7 @@ Separation search_separation(const Task& task, const Problem& problem, const Res
 }
 
 Fit to_fit(const Problem& problem, Result result, const Separation& separated) {
-  centre_classes(problem.coordinates, problem.penalty, result.x);
+  if (has_classes(problem.loss)) centre_classes(problem.coordinates, problem.penalty, result.x);
   if (separated) result.unproven = *separated;
   result.separated = separated.has_value();
   return {problem.coordinates.to_model(result.x), std::move(result)};
@@ -188,7 +191,7 @@ bool penalty_certifies(double l1_over_rms, double ridge, double violation, doubl
 bool is_cheap_to_certify(const Task& task, const Problem& problem, const Result& fit, double tol) {
   // Separated levels show only once the gradient has vanished.
   if (problem.loss.saturates && has_many_levels(task) &&
-      !unpenalised_among(problem, free_columns(problem.coordinates)).empty())
+      !unpenalised_among(problem, fit.x, free_columns(problem.coordinates)).empty())
     return false;
   const Solved solved{fit, relative_violation(problem, fit)};
   const std::vector<Index> weak = weakly_penalised(task, problem, solved, tol);
@@ -200,10 +203,11 @@ Fit certify(const Task& task, const Problem& problem, Solved solved, const Optio
   tighten_until_ridge_certifies(task, problem, solved, options, solver);
   Result& result = solved.result;
   std::vector<Index> unpenalised;
-  if (problem.loss.saturates && options.looks_for_separation)
-    unpenalised = unpenalised_among(problem, free_columns(problem.coordinates));
+  const bool may_separate = problem.loss.saturates && options.looks_for_separation;
+  if (may_separate)
+    unpenalised = unpenalised_among(problem, result.x, free_columns(problem.coordinates));
   Extremes extremes;
-  if (!unpenalised.empty()) {
+  if (!unpenalised.empty() || (may_separate && !problem.penalty.ridge_blocks().empty())) {
     extremes = problem.objective.extremes(result.x);
     if (const Separation separated = separates_all_rows(problem, result.x, extremes))
       return to_fit(problem, std::move(result), separated);
@@ -225,7 +229,7 @@ Fit certify(const Task& task, const Problem& problem, Solved solved, const Optio
   }
   const bool unfinished = !unproven.empty() || result.stop == Stop::stalled;
   const bool can_refine =
-      problem.objective.reads_rows() && problem.loss.curvature > 0 && problem.penalty.separable();
+      problem.objective.reads_rows() && problem.loss.curvature > 0 && problem.penalty.elastic_net();
   if (unfinished && can_refine) {
     std::unique_ptr<Family> differenced;
     if (!task.loss.has_curvature) differenced = with_differenced_curvature(task.family);
@@ -238,7 +242,8 @@ Fit certify(const Task& task, const Problem& problem, Solved solved, const Optio
   result.unproven = std::move(unproven);
   // The score test finds the separated rows of a tight fit, while they still have a derivative.
   const double saturated = (result.optimality <= 1e-8 ? 1e-9 : 0.05) * problem.loss.size;
-  const bool may_be_separated = can_refine && !by_levels && extremes.least_curvature < saturated;
+  const bool may_be_separated =
+      can_refine && !by_levels && !unpenalised.empty() && extremes.least_curvature < saturated;
   const Separation separated =
       may_be_separated ? search_separation(task, problem, result, unpenalised) : std::nullopt;
   return to_fit(problem, std::move(result), separated);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "design/passes/products.hpp"
+#include "model/families/several_targets.hpp"
 
 namespace fastfit {
 namespace {
@@ -57,7 +58,7 @@ FarRows::FarRows(const Task& task, const ColumnSummary& summary)
       const bool counts = !data_->weights || (*data_->weights)[i] > 0;
       if (!counts || !(std::abs(shifted[i] - offset) > deviation)) continue;
       cells_.push_back({i, j, kTinyStep * deviation / steps[j]});
-      far_variables[i] += task.loss.outputs > 1 ? 2 : 1;
+      far_variables[i] += has_classes(task.loss) ? 2 : 1;
     }
   }
   std::erase_if(cells_, [&](const Cell& far) { return far_variables[far.row] < 2; });

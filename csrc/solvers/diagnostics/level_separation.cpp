@@ -20,7 +20,9 @@ Separation find_separating_levels(const Problem& problem, const Result& result,
 
   const Coordinates& coordinates = problem.coordinates;
   Vector step = problem.penalty.violations(fit.x, fit.gradient);
-  problem.objective.curvature(fit.x, 1, problem.penalty.ridge(), step)->solve(step);
+  problem.objective
+      .curvature(fit.x, 1, problem.penalty.ridge(), problem.penalty.ridge_blocks(), step)
+      ->solve(step);
   const std::vector<char> is_level = shape.indicator_columns();
   std::vector<Index> moving;
   for (const Index j : unpenalised) {

@@ -19,7 +19,9 @@ double relative_gap(const Problem& problem, const Result& fit) {
 bool closes_ridge_gap(const Problem& problem, Result& result, const Options& options,
                       const Solver& solver) {
   constexpr Index kMoreSteps = 10;
-  if (problem.penalty.all_blocks().size() > 0 || !problem.loss.has_curvature) return false;
+  if (problem.penalty.all_blocks().size() > 0 || !problem.penalty.ridge_blocks().empty() ||
+      !problem.loss.has_curvature)
+    return false;
   const double enough = allowed_excess(options.tol);
   const double gap = relative_gap(problem, result);
   if (gap <= enough || !std::isfinite(gap) || result.stop != Stop::converged) return gap <= enough;

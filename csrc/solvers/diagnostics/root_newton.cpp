@@ -49,9 +49,12 @@ class RootNewton {
   Stop plan_step() {
     Vector x = point_.x;
     const WeightedRoot root = centred_root(task_, fit_.owned, x, columns_);
+    elastic_net_of(problem().penalty).snap(x);
     point_ = problem().at(std::move(x));  // The coordinates may have changed.
-    step_ = root_step(root.matrix(), root.variables(point_.derivative_rms),
-                      require_separable(problem().penalty), point_);
+    const auto majorant = problem().penalty.majorant(point_.x);
+    Point from = point_;
+    from.gradient = problem().gradient_under(*majorant, point_);
+    step_ = root_step(root.matrix(), root.variables(point_.derivative_rms), *majorant, from);
     const Vector earlier_pivots = std::exchange(pivots_, slope_pivots());
     change_ = compare_pivots(earlier_pivots, pivots_);
 
@@ -74,7 +77,7 @@ class RootNewton {
 
   // Returns Stop::running if it moved.
   Stop take_step() {
-    const Vector whole = moved(point_.x, 1, step_.direction);
+    const Vector whole = elastic_net_of(problem().penalty).moved(point_.x, 1, step_.direction);
     const double before = objective();
     const double noise = problem().noise(point_);
     // Going on until the slope is a tenth passes a leaving row in a few steps, and not one for each

@@ -13,6 +13,19 @@
 namespace fastfit {
 namespace {
 
+Matrix root_of_blocks(const RidgeBlocks& blocks, const std::vector<StepVariable>& variables) {
+  const Index size = std::ssize(variables);
+  std::vector<Index> places(size);
+  Vector floors(size);
+  for (Index i = 0; i < size; ++i) {
+    places[i] = variables[i].place;
+    floors[i] = 1e-13 * blocks.diagonal(places[i]);
+  }
+  Matrix upper(size, size);
+  blocks.add_to(upper, places);
+  return semidefinite_root(std::move(upper), floors);
+}
+
 // The triangle of the whole smooth part, with the variables in order. The noise on its diagonal
 // keeps it invertible.
 Matrix ordered_triangle(const Matrix& root, const std::vector<StepVariable>& variables,
@@ -28,10 +41,14 @@ Matrix ordered_triangle(const Matrix& root, const std::vector<StepVariable>& var
   QrAccumulator both(size);
   both.update(ordered);
   both.update(diagonal);
+  if (!penalty.ridge_blocks().empty()) {
+    Matrix coupling = root_of_blocks(penalty.ridge_blocks(), variables);
+    both.update(coupling);
+  }
   return both.triangle();
 }
 
-// The first `active_` variables are solved for, each on one side of its kink. The rest stay.
+// The first `active_` variables are solved for, each between two of its kinks. The rest stay.
 class ActiveSet {
  public:
   ActiveSet(Matrix triangle, std::vector<StepVariable> variables, Index active,
@@ -42,9 +59,15 @@ class ActiveSet {
         penalty_(penalty),
         from_(from),
         step_(from.x.size()),
-        sides_(from.x),
+        values_(from.x),
+        pieces_(from.x.size()),
         refused_(from.x.size()),
-        image_(variables_.size()) {}
+        image_(variables_.size()) {
+    for (Index i = 0; i < active_; ++i) {
+      const Index place = variables_[i].place;
+      pieces_[place] = penalty.piece(place, from.x[place]);
+    }
+  }
 
   Vector solve() {
     // A variable that nearly depends on those before it has to show that its gradient is no noise.
@@ -69,7 +92,7 @@ class ActiveSet {
  private:
   Index size() const { return std::ssize(variables_); }
   std::span<const double> column(Index i) const { return r_.column(i).first(i + 1); }
-  double value(Index place) const { return from_.x[place] + step_[place]; }
+
   double gradient(Index i) const {
     return from_.gradient[variables_[i].place] + dot(column(i), image_);
   }
@@ -100,7 +123,7 @@ class ActiveSet {
     Vector whitened(active_);
     for (Index i = 0; i < active_; ++i) {
       const Index place = variables_[i].place;
-      whitened[i] = -gradient(i) - std::copysign(penalty_.l1()[place], sides_[place]);
+      whitened[i] = -gradient(i) - pieces_[place].slope;
     }
     solve_upper_transposed(r_, whitened);
     Vector change = whitened;
@@ -109,18 +132,22 @@ class ActiveSet {
     Index blocked = -1;
     for (Index i = 0; i < active_; ++i) {
       const Index place = variables_[i].place;
-      if (!penalty_.has_kink(place) || !(change[i] * sides_[place] < 0)) continue;
-      const double reach = std::max(-value(place) / change[i], 0.0);
-      if (reach >= share) continue;
+      const double reach = pieces_[place].reach(values_[place], change[i]);
+      if (!(reach < share)) continue;
       share = reach;
       blocked = i;
     }
-    for (Index i = 0; i < active_; ++i) step_[variables_[i].place] += share * change[i];
+    for (Index i = 0; i < active_; ++i) {
+      const Index place = variables_[i].place;
+      step_[place] += share * change[i];
+      values_[place] = from_.x[place] + step_[place];
+    }
     axpy(share, whitened, image_);
     gain_ += share * (1 - share / 2) * dot(whitened, whitened);
     if (blocked < 0) return true;
     const Index place = variables_[blocked].place;
-    step_[place] = -from_.x[place];
+    values_[place] = pieces_[place].end(change[blocked]);
+    step_[place] = values_[place] - from_.x[place];
     refused_[place] = static_cast<char>(share == 0 && blocked + 1 == active_);
     deactivate(blocked);
     return false;
@@ -139,8 +166,9 @@ class ActiveSet {
       storage_noise += square(combination[k] * variables_[k].storage_noise);
     }
     // A penalised problem has one solution whatever the input's precision.
-    const bool penalised =
-        penalty_.l1()[variable.place] > 0 || penalty_.ridge()[variable.place] > 0;
+    const bool penalised = penalty_.l1()[variable.place] > 0 ||
+                           penalty_.ridge()[variable.place] > 0 ||
+                           penalty_.ridge_blocks().couples(variable.place);
     const double own_part = norm(column(i).subspan(active_));
     return square(violation) > gradient_noise &&
            (penalised || square(own_part) > 2 * storage_noise);
@@ -153,7 +181,7 @@ class ActiveSet {
     for (Index i = active_; i < size(); ++i) {
       const Index place = variables_[i].place;
       if (refused_[place]) continue;
-      violations[i] = penalty_.violation(place, value(place), gradient(i));
+      violations[i] = penalty_.violation(place, values_[place], gradient(i));
       scores[i] = std::abs(violations[i]) / norm(column(i));
     }
     for (;;) {
@@ -161,7 +189,7 @@ class ActiveSet {
       if (!(scores[best] > 0)) return false;
       const Index place = variables_[best].place;
       if (is_worth_moving(best, violations[best])) {
-        sides_[place] = value(place) != 0 ? value(place) : -violations[best];
+        pieces_[place] = penalty_.piece(place, values_[place], -violations[best]);
         for (; best > active_; --best) exchange(best - 1);
         ++active_;
         return true;
@@ -176,9 +204,10 @@ class ActiveSet {
   Index active_;
   const SeparablePenalty& penalty_;
   const Point& from_;
-  // These three have an entry for each variable of the point.
+  // These four have an entry for each variable of the point.
   Vector step_;
-  Vector sides_;               // Only the signs count.
+  Vector values_;  // After the step: exact at a kink, which the sum may miss.
+  std::vector<Piece> pieces_;
   std::vector<char> refused_;  // Those whose violation is rounding.
   Vector image_;               // r_·step_, summed as it grows: the product would cancel.
   double gain_ = 0;
@@ -189,7 +218,7 @@ class ActiveSet {
 RootStep root_step(const Matrix& root, std::vector<StepVariable> variables,
                    const SeparablePenalty& penalty, const Point& from) {
   const auto is_at_kink = [&](const StepVariable& variable) {
-    return from.x[variable.place] == 0 && penalty.has_kink(variable.place);
+    return penalty.is_at_kink(variable.place, from.x[variable.place]);
   };
   std::vector<StepVariable> at_kinks;
   std::ranges::copy_if(variables, std::back_inserter(at_kinks), is_at_kink);

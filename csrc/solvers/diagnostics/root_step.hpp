@@ -1,4 +1,4 @@
-// Newton's step under an L1 penalty and non-negativity constraints, from a root R of the loss's
+// Newton's step under an L1 penalty and bounds, from a root R of the loss's
 // Hessian. It minimises gᵀs + ½‖R·s‖² + penalty(x + s) by an active set, and by rotations of R
 // alone: RᵀR is never formed, so columns may be dependent to nearly the precision of a double.
 #pragma once

@@ -34,19 +34,23 @@ class OutputTest {
     const Index size = products.rows();
     const double mean_square = square(fit.derivative_rms) / coordinates.outputs();
     const Vector violations = problem.penalty.violations(fit.x, fit.gradient);
+    const double per_curvature = mean_square / typical_curvature(problem.loss, problem.z_scale);
+    std::vector<Index> variables(columns.begin(), columns.end());
+    variables.push_back(coordinates.features());
     Matrix b(size, size);
+    problem.penalty.ridge_blocks().add_to(b, variables);
     Vector scales(size);
     for (Index i = 0; i < size; ++i) {
-      const Index j = i < std::ssize(columns) ? columns[i] : coordinates.features();
+      const Index j = variables[i];
       const Index at = output * coordinates.stride() + j;
       const double violation = violations[at];
-      const double ridge = problem.penalty.ridge()[at] * mean_square /
-                           typical_curvature(problem.loss, problem.z_scale);
+      const double ridge = (problem.penalty.ridge()[at] + b(i, i)) * per_curvature;
       const double diagonal = std::max(products(i, output * size + i), 0.0) + ridge;
       // The floor leaves no violation hidden in a column whose rows have no derivative at all.
       scales[i] = 1 / std::sqrt(std::max(diagonal, 1e-60 * mean_square));
       for (Index k = 0; k < i; ++k)
-        b(k, i) = products(k, output * size + i) * scales[k] * scales[i];
+        b(k, i) =
+            (products(k, output * size + i) + b(k, i) * per_curvature) * scales[k] * scales[i];
       b(i, i) = 1;
       gradient_[i] = violation * scales[i];
       noise_[i] = noise[j] * scales[i];

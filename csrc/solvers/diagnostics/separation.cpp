@@ -26,17 +26,26 @@ std::vector<Index> main_columns(const Coordinates& coordinates, const Vector& x)
 
 }  // namespace
 
-std::vector<Index> unpenalised_among(const Problem& problem, std::span<const Index> columns) {
+std::vector<Index> unpenalised_among(const Problem& problem, const Vector& x,
+                                     std::span<const Index> columns) {
+  const auto is_loose = [&](Index j) {
+    for (Index at = j; at < std::ssize(x); at += problem.coordinates.stride()) {
+      if (!problem.penalty.holds_back(at, x[at])) return !problem.penalty.ridge_blocks().couples(j);
+    }
+    return false;
+  };
   std::vector<Index> found;
-  std::ranges::copy_if(columns, std::back_inserter(found),
-                       [&](Index j) { return !problem.penalty.grows_with(j); });
+  std::ranges::copy_if(columns, std::back_inserter(found), is_loose);
   return found;
 }
 
 Separation separates_all_rows(const Problem& problem, const Vector& x, const Extremes& extremes) {
   for (Index at = 0; at < std::ssize(x); ++at) {
-    if (x[at] != 0 && problem.penalty.grows_with(at)) return std::nullopt;
+    if (x[at] != 0 && problem.penalty.holds_back(at, x[at])) return std::nullopt;
   }
+  // A smooth curve runs off as a straight line, which costs nothing.
+  const RidgeBlocks& blocks = problem.penalty.ridge_blocks();
+  if (blocks.value(x) > 1e-7 * problem.loss.size + blocks.noise(x)) return std::nullopt;
   if (!(extremes.worst_loss < problem.loss.separated_loss)) return std::nullopt;
   return main_columns(problem.coordinates, x);
 }
@@ -44,7 +53,7 @@ Separation separates_all_rows(const Problem& problem, const Vector& x, const Ext
 Separation separates_some_rows(const Task& task, const Problem& problem, const Vector& x,
                                std::span<const Index> columns) {
   const double saturated = 1e-7 * problem.loss.size;  // As of a probability this near 0 or 1.
-  const std::vector<Index> unpenalised = unpenalised_among(problem, columns);
+  const std::vector<Index> unpenalised = unpenalised_among(problem, x, columns);
   if (unpenalised.empty()) return std::nullopt;
   auto centred = std::make_unique<OwnedProblem>(task, problem.coordinates);
   Vector point = x;

@@ -9,8 +9,9 @@
 
 namespace fastfit {
 
-// Those of the columns whose coefficients nothing holds back.
-std::vector<Index> unpenalised_among(const Problem& problem, std::span<const Index> columns);
+// Those of the columns whose coefficients nothing holds back from where x has them.
+std::vector<Index> unpenalised_among(const Problem& problem, const Vector& x,
+                                     std::span<const Index> columns);
 
 // Both give the columns that separate, if any do.
 using Separation = std::optional<std::vector<Index>>;

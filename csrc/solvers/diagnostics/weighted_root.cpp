@@ -22,7 +22,10 @@ WeightedRoot::WeightedRoot(const Problem& problem, const Shape& shape, const Vec
       columns_(columns),
       root_(problem.objective.hessian_root(x, columns, least_curvature)),
       summary_(coordinates_.summary()) {
-  for (Index position = 0; position < std::ssize(columns); ++position) measure_column(position);
+  for (Index position = 0; position < std::ssize(columns); ++position) {
+    // A coupled column keeps its variable even if it is constant among these rows.
+    if (!problem.penalty.ridge_blocks().couples(columns[position])) measure_column(position);
+  }
 }
 
 // A column's product with the ones gives its mean, and what is left of it its standard deviation.

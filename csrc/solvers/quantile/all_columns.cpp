@@ -97,8 +97,8 @@ class RowSubset {
 
   bool empty() const { return table_.empty(); }
 
-  Result solve(Vector l1, Pinball slopes, const Vector& start, double z_scale,
-               const Options& options, bool exactly) const {
+  Result solve(Vector l1, std::span<const Interval> bounds, Pinball slopes, const Vector& start,
+               double z_scale, const Options& options, bool exactly) const {
     const Index size = size_;
     const Index rows = std::ssize(table_) / (size + 2);
     const auto column = [&](Index j) {
@@ -114,7 +114,7 @@ class RowSubset {
       identity.squares[j] = mixtures_ > 0 || whole_.is_free(j) ? identity.weight : 0;
     const Coordinates coordinates(data, identity, 1, 0);
     l1.push_back(0);
-    const PinballProgram program(data, coordinates, l1, slopes);
+    const PinballProgram program(data, coordinates, l1, bounds, slopes);
     Vector point = start;
     point.push_back(0);
     Result result = (exactly ? solve_whole : solve_inside)(program, point, z_scale, options).result;
@@ -150,7 +150,7 @@ Result solve_in_row_span(const PinballProgram& program, Pinball slopes, double z
     for (Index k = 0; k < rank; ++k) row[k] = root * svd.vt(k, i);
     if (program.above[i] > 0) mixed.add(row, program.y[i], program.above[i]);
   }
-  Result result = mixed.solve(Vector(rank), slopes, Vector(rank), z_scale, options, true);
+  Result result = mixed.solve(Vector(rank), {}, slopes, Vector(rank), z_scale, options, true);
   Vector x(program.size());
   for (Index k = 0; k < rank; ++k) axpy(root * result.x[k] / svd.values[k], svd.u.column(k), x);
   result.x = std::move(x);
@@ -180,7 +180,7 @@ std::vector<signed char> guess_sides(const PinballProgram& program, const Vector
 
 PinballFit fit_all_columns(const PinballProblem& problem, const Plan& plan, Vector start,
                            const Options& options) {
-  const auto& [data, coordinates, l1, slopes, z_scale] = problem;
+  const auto& [data, coordinates, l1, slopes, z_scale, bounds] = problem;
   PinballProgram program = problem.program(plan.finds_vertex);
   const bool is_wide = program.size() > std::max<Index>(2 * data.rows(), 100);
   const bool can_move = std::ranges::any_of(std::views::iota(Index{0}, program.size()),
@@ -214,7 +214,7 @@ PinballFit fit_all_columns(const PinballProblem& problem, const Plan& plan, Vect
     if (pilot->empty()) continue;
     Options rough = options;
     rough.tol = 1e-4;
-    start = pilot->solve(l1, slopes, start, z_scale, rough, false).x;
+    start = pilot->solve(l1, bounds, slopes, start, z_scale, rough, false).x;
     pilot.reset();
     std::vector<signed char> sides =
         guess_sides(program, program.residuals(start), sample, rows, 3 * sample_size / 2);
@@ -226,7 +226,7 @@ PinballFit fit_all_columns(const PinballProblem& problem, const Plan& plan, Vect
       }
       near.add_mean(sides, -1);
       near.add_mean(sides, 1);
-      Result result = near.solve(l1, slopes, start, z_scale, options, true);
+      Result result = near.solve(l1, bounds, slopes, start, z_scale, options, true);
       const Vector r = program.residuals(result.x);
       Index misplaced = 0;
       for (Index i = 0; i < rows; ++i) {

@@ -15,9 +15,10 @@ struct PinballProblem {
   const Vector& l1;
   Pinball slopes;
   double z_scale;
+  std::span<const Interval> bounds = {};  // Empty if no variable has one.
 
   PinballProgram program(bool is_dense = true) const {
-    return {data, coordinates, l1, slopes, is_dense};
+    return {data, coordinates, l1, bounds, slopes, is_dense};
   }
 };
 

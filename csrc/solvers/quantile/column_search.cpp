@@ -232,7 +232,7 @@ bool suits_column_search(const PinballProblem& problem, const Plan& plan) {
   // copy.
   constexpr Index kMostRowsPerColumn = 16;
   const Index penalised = std::ranges::count_if(problem.l1, [](double l1) { return l1 > 0; });
-  return plan.finds_vertex && penalised > kFirstColumns &&
+  return plan.finds_vertex && problem.bounds.empty() && penalised > kFirstColumns &&
          problem.data.rows() < kMostRowsPerColumn * penalised;
 }
 

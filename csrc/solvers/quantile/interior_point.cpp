@@ -48,6 +48,9 @@ InteriorPoint::InteriorPoint(const PinballProgram& program, Vector start, double
       q_(r_.size()),
       rhs_(r_.size()),
       step_{Vector(r_.size()), Vector(r_.size()), Vector(r_.size())} {
+  // A bound's dual starts in the middle of its range, as zero is an end of that.
+  for (Index i = program.data_rows(); i < program.rows(); ++i)
+    low_[i] = high_[i] = (low_[i] + high_[i]) / 2;
   for (const double cost : high_) count_ += cost > 0 ? 2 : 0;
   // Every row starts about equally far from complementarity, whatever its weight.
   const double share = std::min(program.objective(r_), z_scale) / count_ + 1e-12 * z_scale / count_;

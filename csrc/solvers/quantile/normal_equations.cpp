@@ -13,7 +13,7 @@ NormalEquations::NormalEquations(const PinballProgram& program, const Vector& we
   }
   Vector ridge(program.size());
   for (Index k = 0; k < std::ssize(program.penalised()); ++k)
-    ridge[program.penalised()[k]] = weights[x.rows() + k];
+    ridge[program.penalised()[k]] += weights[x.rows() + k];
   SparseGram gram = x.sparse_gram(program.coordinates().scaling(), weights);
   levels_ = std::make_unique<LevelCurvature>(program.coordinates(), std::move(gram), ridge,
                                              LevelCurvature::Accuracy{jitter, 0});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "design/passes/gram.hpp"
@@ -12,7 +13,8 @@
 namespace fastfit {
 
 PinballProgram::PinballProgram(const Dataset& data, const Coordinates& coordinates,
-                               const Vector& l1, Pinball slopes, bool is_dense)
+                               const Vector& l1, std::span<const Interval> bounds, Pinball slopes,
+                               bool is_dense)
     : y(data.rows()),
       above(data.rows(), 1.0),
       data_(data),
@@ -28,14 +30,22 @@ PinballProgram::PinballProgram(const Dataset& data, const Coordinates& coordinat
   below = above;
   scale_by(slopes.above / coordinates.summary().weight, above);
   scale_by(slopes.below / coordinates.summary().weight, below);
-  for (Index j = 0; j < size(); ++j) {
-    if (l1[j] == 0) continue;
-    // No standardised column's gradient exceeds the slopes, so a larger cost changes nothing.
-    const double cost = std::min(l1[j], 2 * (slopes.above + slopes.below));
+  const auto add_row = [&](Index j, double kink, double cost_above, double cost_below) {
     penalised_.push_back(j);
-    y.push_back(0);
-    above.push_back(cost);
-    below.push_back(cost);
+    y.push_back(kink);
+    above.push_back(cost_above);
+    below.push_back(cost_below);
+  };
+  // No standardised column's gradient exceeds the slopes, so a larger cost changes nothing.
+  const double most = 2 * (slopes.above + slopes.below);
+  for (Index j = 0; j < size(); ++j) {
+    if (l1[j] > 0) add_row(j, 0, std::min(l1[j], most), std::min(l1[j], most));
+  }
+  constexpr double kFree =
+      std::numeric_limits<double>::min();  // Zero marks a row that is left out.
+  for (Index j = 0; j < std::ssize(bounds); ++j) {
+    if (std::isfinite(bounds[j].low)) add_row(j, bounds[j].low, 2 * most, kFree);
+    if (std::isfinite(bounds[j].high)) add_row(j, bounds[j].high, kFree, 2 * most);
   }
 }
 

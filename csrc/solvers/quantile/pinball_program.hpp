@@ -1,12 +1,14 @@
 // Quantile regression as a linear program on residuals r = y − A·x:
 // minimise Σ above·max(r, 0) + below·max(−r, 0). A has the data's rows, in a point's variables, and
-// then a row e_j with y = 0 for each variable that has an L1 penalty.
+// then a row e_j with y = 0 for each variable that has an L1 penalty. A bound is such a row too,
+// with y at the bound and a cost on one side that no gain can pay for.
 #pragma once
 
 #include <vector>
 
 #include "model/coordinates.hpp"
 #include "model/families/family.hpp"
+#include "model/penalties/interval.hpp"
 
 namespace fastfit {
 
@@ -15,7 +17,7 @@ namespace fastfit {
 class PinballProgram {
  public:
   PinballProgram(const Dataset& data, const Coordinates& coordinates, const Vector& l1,
-                 Pinball slopes, bool is_dense = true);
+                 std::span<const Interval> bounds, Pinball slopes, bool is_dense = true);
 
   const Design& x() const { return data_.x; }
   const Coordinates& coordinates() const { return coordinates_; }
@@ -24,6 +26,7 @@ class PinballProgram {
   Index size() const { return coordinates_.size(); }
   bool is_dense() const { return is_dense_; }
   bool is_free(Index j) const { return coordinates_.is_free(j); }
+  // The variable of each row after the data's.
   const std::vector<Index>& penalised() const { return penalised_; }
 
   Vector multiply(const Vector& x) const;  // Zero in rows without cost.

@@ -9,8 +9,10 @@ namespace fastfit {
 
 Result QuantileSolver::operator()(const Problem& problem, Vector start, const Options& options) {
   if (!problem.loss.pinball) throw std::invalid_argument("this loss is no linear program");
-  const PinballProblem pinball{data_, problem.coordinates, require_separable(problem.penalty).l1(),
-                               *problem.loss.pinball, problem.z_scale};
+  const SeparablePenalty& penalty = require_separable(problem.penalty);
+  const PinballProblem pinball{data_,           problem.coordinates,
+                               penalty.l1(),    *problem.loss.pinball,
+                               problem.z_scale, penalty.all_bounds()};
   if (!suits_column_search(pinball, plan_))
     return fit_all_columns(pinball, plan_, std::move(start), options).result;
   PinballFit fit = search_columns(pinball, plan_, std::move(start), std::move(dual_), options);

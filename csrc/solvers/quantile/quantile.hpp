@@ -11,7 +11,7 @@ class QuantileSolver {
   // Keeps a reference to the data.
   QuantileSolver(const Dataset& data, const Plan& plan) : data_(data), plan_(plan) {}
 
-  // The problem is that of the data, with a pinball loss and no other penalty than L1.
+  // The problem is that of the data, with a pinball loss and no other penalty than L1 and bounds.
   Result operator()(const Problem& problem, Vector start, const Options& options);
 
  private:

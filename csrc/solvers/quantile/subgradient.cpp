@@ -25,8 +25,7 @@ Result subgradient_descent(const Problem& problem, Vector start, const Options& 
     Vector x = moved(point.x, -rate, direction);
     for (Index j = 0; j < std::ssize(x); ++j) {
       // A step stops at a kink of the penalty, so that zeros are exact.
-      if ((penalty.l1()[j] > 0 && x[j] * point.x[j] < 0) || (penalty.is_positive(j) && x[j] < 0))
-        x[j] = 0;
+      x[j] = penalty.bounds(j).clamp(penalty.l1()[j] > 0 && x[j] * point.x[j] < 0 ? 0 : x[j]);
     }
     point = problem.at(std::move(x));
     if (problem.total(point) <= problem.total(best)) best = point;

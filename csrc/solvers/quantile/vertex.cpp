@@ -81,6 +81,16 @@ Index first_to_vanish(const Vector& r, const std::vector<char>& is_above, const 
   return first;
 }
 
+// Puts the variables that are so near zero, if penalised, or so near a bound, exactly there.
+Vector at_near_kinks(const PinballProgram& program, Vector x, double negligible) {
+  for (Index k = 0; k < std::ssize(program.penalised()); ++k) {
+    const double kink = program.y[program.data_rows() + k];
+    double& value = x[program.penalised()[k]];
+    if (std::abs(value - kink) <= negligible) value = kink;
+  }
+  return x;
+}
+
 }  // namespace
 
 // Until a residual changes sign the objective is linear. So each step goes downhill, or level,
@@ -136,10 +146,7 @@ Vector with_exact_zeros(const PinballProgram& program, Vector x) {
   // A far row can make one variable so large that the others look like its rounding.
   for (const double share : {1e-12, 1e-16, 1e-20, 1e-24, 1e-28}) {
     const double negligible = share * largest_magnitude(x) + rounding;
-    Vector zeroed = x;
-    for (const Index j : program.penalised()) {
-      if (std::abs(x[j]) <= negligible) zeroed[j] = 0;
-    }
+    Vector zeroed = at_near_kinks(program, x, negligible);
     if (zeroed == x) break;
     if (program.objective(program.residuals(zeroed)) <= before * (1 + 1e-9)) return zeroed;
   }
@@ -149,10 +156,7 @@ Vector with_exact_zeros(const PinballProgram& program, Vector x) {
 Vector without_negligible(const PinballProgram& program, Vector x) {
   const double before = program.objective(program.residuals(x));
   for (const double share : {1e-6, 1e-7, 1e-8, 1e-9, 1e-10}) {
-    Vector zeroed = x;
-    for (const Index j : program.penalised()) {
-      if (std::abs(x[j]) <= share * before) zeroed[j] = 0;
-    }
+    Vector zeroed = at_near_kinks(program, x, share * before);
     if (program.objective(program.residuals(zeroed)) <= before * (1 + 1e-9)) return zeroed;
   }
   return x;

@@ -18,12 +18,18 @@ constexpr double kSafeLength = 1e-4;
 constexpr double kJitter = 1e-12;
 constexpr double kTolerance = 1e-8;
 
+// Of a row after the data's. A bound's is nothing, as it lengthens no direction.
+double two_sided_cost(const PinballProgram& program, Index row) {
+  return std::min(program.above[row], program.below[row]);
+}
+
 // With these, each variable has unit length in the data's rows, and its cost in the penalty's.
 Vector row_weights(const PinballProgram& program) {
   Vector weights = program.above;
   const std::span<double> of_data = std::span(weights).first(program.data_rows());
   scale_by(1 / total_weight(of_data.data(), program.data_rows()), of_data);
-  for (Index i = program.data_rows(); i < program.rows(); ++i) weights[i] = square(weights[i]);
+  for (Index i = program.data_rows(); i < program.rows(); ++i)
+    weights[i] = square(two_sided_cost(program, i));
   return weights;
 }
 
@@ -33,7 +39,7 @@ bool penalty_lengthens_all(const PinballProgram& program) {
   for (Index j = 0; j + 1 < program.size(); ++j) free_slopes += program.is_free(j);
   Index held_slopes = 0;
   for (Index i = program.data_rows(); i < program.rows(); ++i)
-    held_slopes += program.above[i] >= kSafeLength;
+    held_slopes += two_sided_cost(program, i) >= kSafeLength;
   return held_slopes >= free_slopes;
 }
 

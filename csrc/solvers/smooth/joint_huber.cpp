@@ -79,7 +79,8 @@ double least_scale(const Vector& x, double z_scale) {
 }  // namespace
 
 Fit search_huber_scale(const Task& unscaled, const Coordinates& coordinates, double epsilon,
-                       Vector x, double scale, const Options& options, const Solver& solver) {
+                       Vector x, double scale, const Options& options,
+                       const std::function<Solver(const Task&)>& solver_for) {
   Options outer = options;
   outer.stall_after = Options().stall_after;
   Progress progress(outer);
@@ -94,8 +95,12 @@ Fit search_huber_scale(const Task& unscaled, const Coordinates& coordinates, dou
   bool follows_share = false;
   for (;;) {
     const auto family = make_family({"huber", {{"delta", epsilon * scale}}});
-    const Task task = unscaled.with(*family).at(unscaled.strength.times(scale));
+    Strength strength = unscaled.strength.times(scale);
+    strength.blocks *= scale;
+    const Task task = unscaled.with(*family).at(strength);
+    const Solver solver = solver_for(task);
     const OwnedProblem at_scale(task, coordinates);
+    elastic_net_of(*at_scale.penalty).snap(x);
     Options first = inner;
     if (follows_share && inner.tol > options.tol) first.max_iter = kMostStepsForShare;
     Result fit = solver(at_scale.problem, std::move(x), first);

@@ -26,15 +26,15 @@ double interpolate(const Trial& low, const Trial& high, double noise) {
 
 // The objective and its slope at a point. At a kink it is the slope that lies ahead of the start,
 // and behind any other point.
-Trial trial_at(const SeparablePenalty& penalty, const Point& point, double step,
-               const Vector& direction) {
-  Trial trial{step, point.value, dot(point.gradient, direction)};
-  if (!penalty.has_kinks()) return trial;
-  trial.value += penalty.kinked_value(point.x);
+Trial trial_at(const Problem& problem, const Point& point, double step, const Vector& direction) {
+  if (problem.penalty.all_blocks().size() == 0)
+    return {step, point.value, dot(point.gradient, direction)};
+  const auto tangent = problem.penalty.majorant(point.x);
+  Trial trial{step, problem.total(point), dot(problem.gradient_under(*tangent, point), direction)};
   for (Index j = 0; j < std::ssize(direction); ++j) {
     if (direction[j] == 0) continue;
-    const double side = point.x[j] != 0 ? point.x[j] : (step == 0 ? direction[j] : -direction[j]);
-    trial.slope += std::copysign(penalty.l1()[j], side) * direction[j];
+    const double side = step == 0 ? direction[j] : -direction[j];
+    trial.slope += tangent->piece(j, point.x[j], side).slope * direction[j];
   }
   return trial;
 }
@@ -42,10 +42,12 @@ Trial trial_at(const SeparablePenalty& penalty, const Point& point, double step,
 double longest_step(const SeparablePenalty& penalty, const Vector& x, const Vector& direction) {
   double longest = INFINITY;
   for (Index j = 0; penalty.has_kinks() && j < std::ssize(x); ++j) {
-    if (!penalty.has_kink(j) || direction[j] == 0) continue;
-    const double to_kink = -x[j] / direction[j];
+    if (direction[j] == 0) continue;
+    const double to_zero = penalty.l1()[j] > 0 ? -x[j] / direction[j] : 0;
+    const double to_bound = penalty.bounds(j).reach(x[j], direction[j]);
+    const double to_kink = to_zero >= 1 ? std::min(to_zero, to_bound) : to_bound;
     // Beyond the whole direction, a little short, so that rounding crosses no limit.
-    if (to_kink >= 1) longest = std::min(longest, std::max(0.999 * to_kink, 1.0));
+    longest = std::min(longest, std::max(0.999 * to_kink, 1.0));
   }
   return longest;
 }
@@ -78,14 +80,14 @@ double search_line(const Trial& start, const std::function<std::optional<Trial>(
 
 std::optional<Point> line_search(const Problem& problem, const Point& from, const Vector& direction,
                                  double slope_left) {
-  const SeparablePenalty& penalty = require_separable(problem.penalty);
+  const SeparablePenalty& penalty = elastic_net_of(problem.penalty);
   std::optional<Point> last;
   std::optional<Point> best;
   const auto try_step = [&](double step) -> std::optional<Trial> {
     last.reset();
-    last = problem.at(moved(from.x, step, direction));
+    last = problem.at(penalty.moved(from.x, step, direction));
     if (last->x == from.x) return std::nullopt;
-    return trial_at(penalty, *last, step, direction);
+    return trial_at(problem, *last, step, direction);
   };
   // A nearly singular Hessian can point absurdly far.
   const double reach = 100 * (problem.z_scale + largest_magnitude(from.x));
@@ -94,7 +96,7 @@ std::optional<Point> line_search(const Problem& problem, const Point& from, cons
                           .noise = problem.noise(from),
                           .slope_left = slope_left,
                           .growth = 8};
-  search_line(trial_at(penalty, from, 0, direction), try_step, limits,
+  search_line(trial_at(problem, from, 0, direction), try_step, limits,
               [&] { best = std::move(last); });
   return best;
 }

@@ -138,10 +138,16 @@ class HessianSchedule {
     Vector ridge = problem_.penalty.ridge();
     for (double& entry : ridge) entry += problem_.damping;
     if (source_ != CurvatureSource::class_blocks)
-      return problem_.objective.curvature(point.x, every, ridge, point.gradient);
+      return problem_.objective.curvature(point.x, every, ridge, problem_.penalty.ridge_blocks(),
+                                          point.gradient);
     std::vector<Matrix> blocks = problem_.objective.output_blocks(point.x, every);
     ridge.resize(problem_.coordinates.stride());
-    for (Matrix& block : blocks) complete_diagonal(block, problem_.coordinates, every, ridge);
+    const RidgeBlocks& ridge_blocks = problem_.penalty.ridge_blocks();
+    for (Matrix& block : blocks) {
+      complete_diagonal(block, problem_.coordinates, every, ridge);
+      ridge_blocks.add_to(block);
+    }
+    for (Index j = 0; j < std::ssize(ridge); ++j) ridge[j] += ridge_blocks.diagonal(j);
     return std::make_unique<ClassBlocks>(std::move(blocks), ridge);
   }
 

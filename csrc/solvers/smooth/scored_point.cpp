@@ -10,7 +10,7 @@ namespace fastfit {
 namespace {
 
 // Squares in X's own units must stay within the range of a double, and the outputs must share one
-// ridge, which spares the intercept.
+// ridge, which is diagonal and spares the intercept.
 bool suits_own_units(const Problem& problem) {
   const Coordinates& coordinates = problem.coordinates;
   const std::span<const double> ridge = problem.penalty.ridge();
@@ -18,7 +18,7 @@ bool suits_own_units(const Problem& problem) {
     const double inverse = coordinates.inverse_unit(j);
     if (inverse != 0 && !(inverse > 1e-50 && inverse < 1e50)) return false;
   }
-  return ridge[coordinates.features()] == 0 &&
+  return problem.penalty.ridge_blocks().empty() && ridge[coordinates.features()] == 0 &&
          std::ranges::equal(ridge.subspan(coordinates.stride()),
                             ridge.first(coordinates.size() - coordinates.stride()));
 }

@@ -16,9 +16,17 @@ from fastfit._model.fitted import FittedModel, fitted_model
 from fastfit._table.grouping import Grouping
 from fastfit.exceptions import ConvergenceWarning, RankWarning, SeparationWarning
 from fastfit.linear_model.base import LinearModel
-from fastfit.linear_model.for_groups import blank_fit, class_weights, objective_of, with_parameters
+from fastfit.linear_model.for_groups import (
+    blank_fit,
+    class_weights,
+    for_own_features,
+    objective_of,
+    penalty_options,
+)
+from fastfit.optimize.by_feature import ByFeature, by_feature, check_two_classes
 from fastfit.optimize.data import Data
 from fastfit.optimize.driver import Objective, settings_to_run
+from fastfit.optimize.penalty import Penalty
 
 _STATUS_OF_WARNINGS: dict[type[Warning], Status] = {
     SeparationWarning: Status.SEPARATED,
@@ -52,6 +60,13 @@ class GroupFitter:
     def blank_model(self) -> LinearModel:
         return blank_fit(self.estimator, self.data.features, self.classes)
 
+    @functools.cached_property
+    def shared_penalty(self) -> ByFeature:
+        """The penalty's values for the features of all rows. A wrong name fails the whole call."""
+        options, features = penalty_options(self.estimator), self.data.features
+        check_two_classes(options, features.spec, self.outputs)
+        return by_feature(options, features)
+
     @property
     def gives_errors(self) -> bool:
         found = self._objective
@@ -65,6 +80,7 @@ class GroupFitter:
         with_errors: bool = True,
     ) -> Fits:
         """Fit any `own` features in place of the data's. The groups marked as `skipped` fail."""
+        _ = self.shared_penalty
         own = own or OwnFeatures.all_of(self.data.features, grouping.size)
         skipped = np.zeros(grouping.size, bool) if skipped is None else skipped
         groups = grouping.sorted_rows()
@@ -92,8 +108,9 @@ class GroupFitter:
     @functools.cached_property
     def _objective(self) -> Objective | None:
         found = objective_of(self.estimator, self.outputs, self.data.features.cols)
+        spec = self.data.features.spec
         return found and found._replace(
-            settings=settings_to_run(found.settings, found.family, found.penalty)
+            settings=settings_to_run(found.settings, found.family, found.penalty, spec)
         )
 
     def _with_class_weights(self, grouping: Grouping) -> tuple[Data, Array | None]:
@@ -115,10 +132,11 @@ class GroupFitter:
         status = np.full(grouping.size, Status.OK, np.uint8)
         if classes_present is not None:
             status[classes_present < 2] = Status.ONE_CLASS
-        least = fitted_model(self.blank_model()).family.least_target
-        if least > -math.inf and data.fit_intercept:
-            above = (data.targets != least) & (True if data.weights is None else data.weights > 0)
-            status[core.count_codes(grouping.codes[above], grouping.size) == 0] = Status.NO_MINIMUM
+        family = fitted_model(self.blank_model()).family
+        ends = (family.least_target, family.most_target) if data.fit_intercept else ()
+        for end in filter(math.isfinite, ends):
+            inside = (data.targets != end) & (True if data.weights is None else data.weights > 0)
+            status[core.count_codes(grouping.codes[inside], grouping.size) == 0] = Status.NO_MINIMUM
         status[rows == 0] = Status.NO_WEIGHT
         return status
 
@@ -150,12 +168,7 @@ class GroupFitter:
                 core.group_least_squares, *shapes, alphas, with_errors and self.gives_errors
             )
         else:
-            forms = [penalty.form()]
-            if own.penalty_factors is not None:
-                forms = [
-                    penalty._replace(factors=factors[own.positions(group)]).form()
-                    for group, factors in enumerate(own.penalty_factors)
-                ]
+            forms = self._forms(penalty, family, own)
             request = settings.request(penalty, data.features)
             alphas = 1 / totals if of_sum else ones
             found = data.run(core.fit_groups, *shapes, family, forms, request, alphas)
@@ -168,13 +181,26 @@ class GroupFitter:
             rows,
         )
 
+    def _forms(
+        self, penalty: Penalty, family: core.Family, own: OwnFeatures
+    ) -> list[core.PenaltyForm]:
+        """Return one for each group, or one for all if they have the same values."""
+        if own.penalties is None:
+            return [penalty.form_of(self.shared_penalty, family)]
+        *arrays, labels, blocks = self.shared_penalty
+        is_even = not (len(labels) or blocks) and all((a == a[:1]).all() for a in arrays)
+        each = (
+            [np.arange(own.padded.cols)] if is_even else map(own.positions, range(len(own.sizes)))
+        )
+        found = (own.penalty_of(group, used) for group, used in enumerate(each))
+        return [penalty.form_of(values or ByFeature(), family) for values in found]
+
     def _fit_alone(
         self, fits: Fits, grouping: Grouping, own: OwnFeatures, group: int, rows: Array
     ) -> None:
-        data, model, held = self.data, with_parameters(self.estimator), HeldWarnings()
+        data, held = self.data, HeldWarnings()
         X, used = own.take(group, rows), own.positions(group)
-        if own.penalty_factors is not None:
-            model.penalty_factor = own.penalty_factors[group, used] if len(used) else None
+        model = for_own_features(self.estimator, own.penalty_of(group, used))
         y = data.targets[rows] if self.classes is None else self.classes[data.targets[rows]]
         X = X if data.offset is None else X._replace(offset=data.offset[rows])
         message = ""

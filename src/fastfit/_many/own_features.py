@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfit._common.types import Array, Factor, Floats
+from fastfit._common.types import Array, Factor
 from fastfit._validation.features import Features, take_rows
+from fastfit.optimize.by_feature import ByFeature
 
 
 class OwnFeatures(NamedTuple):
@@ -14,7 +15,7 @@ class OwnFeatures(NamedTuple):
     padded: Features  # With a part for each run, if any group lacks a column.
     starts: Array  # With the end of the last run.
     sizes: Array  # Groups × runs.
-    penalty_factors: Floats | None = None  # Groups × columns.
+    penalties: ByFeature | None = None  # Its arrays are groups × columns.
 
     @classmethod
     def all_of(cls, features: Features, groups: int) -> "OwnFeatures":
@@ -24,6 +25,18 @@ class OwnFeatures(NamedTuple):
         sizes = self.sizes[group]
         skipped = self.starts[:-1] - (np.cumsum(sizes) - sizes)
         return np.asarray(np.arange(sizes.sum()) + skipped.repeat(sizes))
+
+    def penalty_of(self, group: int, used: Array) -> ByFeature | None:
+        """Return the penalty's values for some of a group's columns."""
+        if self.penalties is None:
+            return None
+        factors, lower, upper, labels = (
+            values[group, used] if len(values) else values for values in self.penalties[:4]
+        )
+        if len(labels):
+            labels = np.unique(labels, return_inverse=True)[1]
+        blocks = [(int(used.searchsorted(first)), q) for first, q in self.penalties.blocks]
+        return ByFeature(factors, lower, upper, labels, blocks)
 
     def take(self, group: int, rows: Array) -> Features:
         parts: Any = take_rows(self.padded, rows)

@@ -10,6 +10,7 @@ from fastfit._many.codings import Codings
 from fastfit._many.fitter import Fits, GroupFitter
 from fastfit._many.inputs import Inputs
 from fastfit._many.own_features import OwnFeatures
+from fastfit._many.own_penalties import own_penalties
 from fastfit._many.recoding import by_feature, by_slot, recoded
 from fastfit._many.status import Status
 from fastfit._table.grouping import Grouping
@@ -26,8 +27,8 @@ def fit_own(
 ) -> Fits:
     is_refused, message = _refused(codings, grouping)
     padded = Features(codings.encode(inputs, grouping.codes), inputs.rows, codings.starts[-1], None)
-    factors = _penalty_factors(fitter, codings)
-    own = OwnFeatures(padded, np.array(codings.starts), codings.sizes.astype(np.int64), factors)
+    penalties = own_penalties(fitter.shared_penalty, codings)
+    own = OwnFeatures(padded, np.array(codings.starts), codings.sizes.astype(np.int64), penalties)
     fits = fitter.fit(grouping, own, is_refused | ~wanted, with_errors)
     fits.first_message = message or fits.first_message
     return fits
@@ -111,12 +112,3 @@ def _refused(codings: Codings, grouping: Grouping) -> tuple[Array, str]:
         if groups.any()
     )
     return np.any(list(reasons.values()), axis=0), next(messages, "")
-
-
-def _penalty_factors(fitter: GroupFitter, codings: Codings) -> Floats | None:
-    """Return those of each group's features, from any that are given for the shared ones."""
-    given = getattr(fitter.estimator, "penalty_factor", None)
-    if given is None:
-        return None
-    factors = np.full((codings.size, 1, codings.spec.size), given, np.float64)
-    return by_feature(codings, by_slot(Codings.shared(codings.spec), factors, 1.0))[:, 0]

@@ -28,6 +28,7 @@ from fastfit._validation.finite import too_large_error
 from fastfit._validation.parts import numbers_of
 from fastfit._validation.row_order import check_row_order
 from fastfit.exceptions import RankWarning
+from fastfit.optimize.by_feature import refuse_demands_of_terms
 from fastfit.optimize.families import SQUARED
 from fastfit.terms.encoder import TableEncoder
 from fastfit.terms.fit_input import Encoding
@@ -189,6 +190,7 @@ def _fit_numbers(
 
 
 def _fit_table(inputs: Inputs, problem: Problem, min_rows: int | None) -> tuple[RollingFits, int]:
+    refuse_demands_of_terms(inputs.spec, "fit_rolling", "Leave out `monotone` and `smoothness`.")
     windows = Windows.of(problem.series, inputs.rows, problem.longest)
     inputs = without_later_rows(inputs, windows, min_rows or 1)
     _check_width(inputs.spec.size, describe_size(inputs.spec))

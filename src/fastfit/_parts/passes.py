@@ -15,6 +15,7 @@ from fastfit._common.types import Array, ArrayLike, Digest, Floats
 from fastfit._validation.finite import non_finite_error
 from fastfit.optimize.data import Data
 from fastfit.optimize.digested import Digested, digest_of, merged
+from fastfit.optimize.penalty import Penalty
 from fastfit.terms.messages import count_levels, describe_size
 from fastfit.terms.spec import ModelSpec
 
@@ -139,15 +140,18 @@ def check_few_levels(spec: ModelSpec | None, task: str, remedy: str) -> None:
         )
 
 
-def check_l1_size(data: Digested, outputs: int) -> None:
-    features = data.features.cols
-    # A Hessian that is mostly of levels is sent as a sparse one.
-    size = 0 if 2 * count_levels(data.spec) > features else outputs * features
-    if size > _MOST_SUMMED_L1:
-        raise ValueError(
-            f"An L1 fit in parts takes up to {_MOST_SUMMED_L1:,} coefficients, and this has "
-            f"{size:,}. Use l1_ratio=0, or fit in memory."
-        )
+def check_descent_size(data: Digested, penalty: Penalty, outputs: int) -> None:
+    """Refuse a fit by coordinate descent whose Hessian is too large for each part to send."""
+    features, needs = data.features.cols, penalty.needs(data.spec)
+    # A Hessian that is mostly of levels is sent as a sparse one, unless groups tie its classes.
+    is_sparse = 2 * count_levels(data.spec) > features and not ("groups" in needs and outputs > 1)
+    if is_sparse or outputs * features <= _MOST_SUMMED_L1 or not (penalty.l1 or "bounds" in needs):
+        return
+    fit = "An L1 fit" if penalty.l1 else f"A fit with {needs['bounds']}"
+    raise ValueError(
+        f"{fit} in parts takes up to {_MOST_SUMMED_L1:,} coefficients, and this has "
+        f"{outputs * features:,}. {'Use l1_ratio=0, or fit' if penalty.l1 else 'Fit'} in memory."
+    )
 
 
 def check_known_classes(found: Array, of_first_pass: list[Any]) -> None:

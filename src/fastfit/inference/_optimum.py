@@ -31,8 +31,8 @@ def unpenalised_estimation(estimator: LinearModel, model: FittedModel) -> Estima
             f"This {model.name} is penalised. Shrinking biases the coefficients, so standard "
             f"errors and p-values would mislead. Refit with {estimation.remedy}."
         )
-    if estimation.is_constrained:
-        raise ValueError("Standard errors do not hold for a fit with positive or class_weight.")
+    if estimation.constraint:
+        raise ValueError(f"Standard errors do not hold for a fit with {estimation.constraint}.")
     if model.classes is None and model.outputs > 1:
         raise ValueError("A summary is for one target; fit each one apart.")
     return estimation

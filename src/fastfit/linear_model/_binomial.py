@@ -1,6 +1,6 @@
 """Proportions of successes, and outcomes of 0 or 1."""
 
-from typing import Any
+from typing import Any, Unpack
 
 from fastfit import _fastfit_core as core
 from fastfit.linear_model._generalized_parts import ZerosAndOnes
@@ -10,6 +10,7 @@ from fastfit.linear_model.theta import Start
 from fastfit.optimize.data import Data
 from fastfit.optimize.digested import AnyData
 from fastfit.optimize.families import cross_entropy, has_fractions, loss_of_link, of_proportions
+from fastfit.optimize.options import GroupOptions
 from fastfit.optimize.penalty import Penalty
 from fastfit.optimize.settings import SolverOptions
 from fastfit.terms.encoder import TableEncoder
@@ -66,6 +67,7 @@ class BinomialRegressor(GeneralizedRegressor):
         standardize: bool = False,
         encoder: TableEncoder | None = None,
         offset: str | None = None,
+        **options: Unpack[GroupOptions],
     ) -> None:
         self._store_parameters(locals())
 

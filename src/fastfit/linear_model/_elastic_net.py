@@ -1,6 +1,6 @@
 """The lasso and the elastic net."""
 
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from fastfit.linear_model.regressor import LinearRegressor
 from fastfit.optimize.digested import AnyData, Digested
 from fastfit.optimize.driver import ALPHA_OF_ONE, Objective, check_standardizable, run_path, solve
 from fastfit.optimize.families import SQUARED
+from fastfit.optimize.options import GroupOptions, LassoOptions
 from fastfit.optimize.path import path_settings
 from fastfit.optimize.penalty import Penalty, check_penalty
 from fastfit.optimize.result import MinimizeResult
@@ -32,8 +33,6 @@ def relative_gap(data: AnyData, penalty: Penalty, settings: Settings, fit: Minim
 class ElasticNetBase(LinearRegressor):
     """The options that the elastic nets share, with and without cross-validation."""
 
-    positive: bool
-    penalty_factor: ArrayLike
     standardize: bool
     selection: str
     copy_X: bool
@@ -43,10 +42,10 @@ class ElasticNetBase(LinearRegressor):
     def _estimation(self) -> Estimation:
         return Estimation(LinearRegression(), "LinearRegression")
 
-    def _penalty(self, alpha: Any, l1_ratio: Any, cols: int) -> Penalty:
+    def _penalty(self, alpha: Any, l1_ratio: Any) -> Penalty:
         check_choice(self.selection, "selection", ("cyclic", "random"))
         check_flag(self.copy_X, "copy_X")
-        penalty = check_penalty(alpha, l1_ratio, self.positive, self.penalty_factor, cols)
+        penalty = check_penalty(alpha, l1_ratio, self._penalty_options())
         return penalty._replace(standardize=check_flag(self.standardize, "standardize"))
 
 
@@ -63,12 +62,8 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
         The most that the duality gap over the null model's objective may be.
     warm_start : bool
         Start from the last fit.
-    positive : bool
-        Keep every coefficient at or above zero.
     solver : {"auto", "cd", "prox"}
         ``"auto"`` is coordinate descent. For ``"prox"``, `tol` is as in `fastfit.minimize`.
-    penalty_factor : array-like of shape (features,), optional
-        Multiplies each coefficient's penalty. Factors may be zero, and are not rescaled.
     standardize : bool
         Penalise each coefficient times its column's weighted standard deviation, as glmnet does.
         That of any level of a category is 0.5.
@@ -114,13 +109,12 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
         copy_X: bool = True,
         tol: float = 1e-6,
         warm_start: bool = False,
-        positive: bool = False,
         random_state: Any = None,
         selection: str = "cyclic",
         solver: str = "auto",
-        penalty_factor: ArrayLike = None,
         standardize: bool = False,
         encoder: TableEncoder | None = None,
+        **options: Unpack[GroupOptions],
     ) -> None:
         self._store_parameters(locals())
 
@@ -146,7 +140,7 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
 
     def _check_parameters(self, outputs: int, features: int) -> tuple[Penalty, Settings]:
         check_flag(self.warm_start, "warm_start")
-        penalty = self._penalty(self.alpha, self.l1_ratio, features)
+        penalty = self._penalty(self.alpha, self.l1_ratio)
         return penalty, path_settings(self.solver, SQUARED, penalty, self.tol, self.max_iter)
 
     def _objective(self, outputs: int, features: int) -> Objective:
@@ -205,13 +199,14 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
 class Lasso(ElasticNet):
     """The lasso: minimises Σ s·r² / (2·Σ s) + alpha·‖w‖₁.
 
-    It is `ElasticNet` with ``l1_ratio=1``, and has the same attributes.
+    It is `ElasticNet` with ``l1_ratio=1``, and has the same attributes. With MCP or SCAD,
+    ``dual_gap_`` is that of the weighted lasso which touches the penalty at the fit.
 
     Parameters
     ----------
-    alpha, fit_intercept, precompute, copy_X, max_iter, tol, warm_start, positive, random_state
+    alpha, fit_intercept, precompute, copy_X, max_iter, tol, warm_start, random_state
         As in `ElasticNet`.
-    selection, solver, penalty_factor, standardize, encoder
+    selection, solver, standardize, encoder
         As in `ElasticNet`.
 
     Examples
@@ -232,12 +227,11 @@ class Lasso(ElasticNet):
         max_iter: int | None = None,
         tol: float = 1e-6,
         warm_start: bool = False,
-        positive: bool = False,
         random_state: Any = None,
         selection: str = "cyclic",
         solver: str = "auto",
-        penalty_factor: ArrayLike = None,
         standardize: bool = False,
         encoder: TableEncoder | None = None,
+        **options: Unpack[LassoOptions],
     ) -> None:
         self._store_parameters(locals())

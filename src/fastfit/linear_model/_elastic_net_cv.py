@@ -1,6 +1,6 @@
 """The lasso and the elastic net, with alpha chosen by cross-validation."""
 
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from fastfit.linear_model.folds import Fold, check_cv, disjoint_sets, held_out_d
 from fastfit.optimize.data import Data
 from fastfit.optimize.driver import Grid, find_alphas, needs_rows, run_path, solve
 from fastfit.optimize.families import SQUARED
+from fastfit.optimize.options import GroupOptions, LassoOptions
 from fastfit.optimize.path import Path, check_grid, path_settings, solve_path
 from fastfit.optimize.penalty import Penalty
 from fastfit.optimize.result import report
@@ -43,9 +44,9 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
     n_jobs : int, optional
         The most folds to fit at once; by default, what threads and memory allow. For the number of
         threads, see `fastfit.set_num_threads`.
-    fit_intercept, precompute, max_iter, tol, copy_X, positive, random_state, selection, solver
+    fit_intercept, precompute, max_iter, tol, copy_X, random_state, selection, solver
         As in `ElasticNet`.
-    penalty_factor, standardize, encoder
+    standardize, encoder
         As in `ElasticNet`.
 
     Attributes
@@ -89,14 +90,13 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
         copy_X: bool = True,
         verbose: int = 0,
         n_jobs: int | None = None,
-        positive: bool = False,
         random_state: Any = None,
         selection: str = "cyclic",
         solver: str = "auto",
-        penalty_factor: ArrayLike = None,
         standardize: bool = False,
         rule: str = "min",
         encoder: TableEncoder | None = None,
+        **options: Unpack[GroupOptions],
     ) -> None:
         self._store_parameters(locals())
 
@@ -151,6 +151,12 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
 
         errors, r, best = cv.run(alphas, fit_fold, score_fold, from_moments)
         penalty = units[r].times(alphas[r, best])
+        if (
+            penalty.options.concavity and best
+        ):  # It must reach the local minimum that the folds did.
+            above = Grid(alphas[r, :best])
+            path = run_path(data, SQUARED, units[r], above, settings, moments=of_all_rows)
+            settings = settings._replace(start=(path.coefs[-1], path.intercepts[-1]))
         result = solve(data, SQUARED, penalty, settings, moments=of_all_rows)
         self._set_fitted(
             data.features,
@@ -172,7 +178,7 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
         return HeldOutErrors("alpha", self.alphas_, errors, "Held-out mean squared error")
 
     def _is_penalised(self) -> bool:
-        return any_differs(self.alphas, self.positive)
+        return any_differs(self.alphas)
 
     def _check_parameters(
         self, outputs: int, features: int
@@ -180,7 +186,7 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
         check_choice(self.rule, "rule", RULES)
         check_cv(self.cv)
         ratios = check_reals(self.l1_ratio, "l1_ratio", 0, 1, "[]")
-        units = [self._penalty(1.0, ratio, features) for ratio in ratios]
+        units = [self._penalty(1.0, ratio) for ratio in ratios]
         settings = path_settings(self.solver, SQUARED, units[0], self.tol, self.max_iter)
         return ratios, units, check_grid(self.alphas, self.eps), settings
 
@@ -204,9 +210,9 @@ class LassoCV(ElasticNetCV):
 
     Parameters
     ----------
-    eps, alphas, fit_intercept, precompute, max_iter, tol, copy_X, cv, verbose, n_jobs, positive
+    eps, alphas, fit_intercept, precompute, max_iter, tol, copy_X, cv, verbose, n_jobs
         As in `ElasticNetCV`.
-    random_state, selection, solver, penalty_factor, standardize, rule, encoder
+    random_state, selection, solver, standardize, rule, encoder
         As in `ElasticNetCV`.
 
     Examples
@@ -232,13 +238,12 @@ class LassoCV(ElasticNetCV):
         cv: Any = None,
         verbose: int = False,
         n_jobs: int | None = None,
-        positive: bool = False,
         random_state: Any = None,
         selection: str = "cyclic",
         solver: str = "auto",
-        penalty_factor: ArrayLike = None,
         standardize: bool = False,
         rule: str = "min",
         encoder: TableEncoder | None = None,
+        **options: Unpack[LassoOptions],
     ) -> None:
         self._store_parameters(locals())

@@ -1,21 +1,23 @@
 """The paths of the lasso and the elastic net, in scikit-learn's form."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
+from fastfit import _fastfit_core as core
 from fastfit._common.types import ArrayLike
-from fastfit._validation.arrays import check_outputs, check_values, check_weights
+from fastfit._validation.arrays import check_outputs, check_weights
 from fastfit._validation.row_order import check_row_order
 from fastfit.optimize.data import Data
 from fastfit.optimize.families import SQUARED
-from fastfit.optimize.multi_task import multi_task_path
+from fastfit.optimize.options import LassoOptions, check_options, with_options
 from fastfit.optimize.path import check_grid, path_settings, solve_path
 from fastfit.optimize.penalty import check_penalty
 from fastfit.optimize.single_fit import check_start
 from fastfit.terms.fit_input import Encoding, any_differs
 
 
+@with_options
 def enet_path(
     X: ArrayLike,
     y: ArrayLike,
@@ -30,13 +32,13 @@ def enet_path(
     coef_init: ArrayLike = None,
     verbose: int = False,
     return_n_iter: bool = False,
-    positive: bool = False,
     check_input: bool = True,
     tol: float = 1e-6,
     max_iter: int | None = None,
     sample_weight: ArrayLike = None,
     selection: str = "cyclic",
     random_state: Any = None,
+    **options: Unpack[LassoOptions],
 ) -> tuple[Any, ...]:
     """Return ``(alphas, coefs, dual_gaps)`` of `ElasticNet` without an intercept.
 
@@ -49,7 +51,7 @@ def enet_path(
     X, sample_weight
         As in `ElasticNet.fit`.
     y : array-like of shape (n,) or (n, targets)
-    l1_ratio, positive, tol, max_iter
+    l1_ratio, tol, max_iter
         As in `ElasticNet`.
     eps : float
         With a count, the last alpha over the first.
@@ -77,30 +79,30 @@ def enet_path(
     array([[0., 1.]])
     """
     check_row_order(X=X, y=y, sample_weight=sample_weight)
-    encoding = Encoding(None, lambda: any_differs(alphas, positive), False)
+    own = check_options(options)
+    encoding = Encoding(None, lambda: any_differs(alphas, own.positive), False)
     features = encoding.features(X)
     targets = check_outputs(y, "y", features.rows)
     data = Data(features, targets, check_weights(sample_weight, features.rows), False)
-    unit = check_penalty(1.0, l1_ratio, positive, None, features.cols)
-    settings = path_settings("cd", SQUARED, unit, tol, max_iter)
+    unit, family, outputs = check_penalty(1.0, l1_ratio, own), SQUARED, data.target_count
+    if outputs == 1:
+        data = data.target(0)
+    elif own.constraint:
+        raise ValueError(f"{own.constraint} is for one target.")
+    else:  # A feature's coefficients for all the targets are one group.
+        family = core.several_targets(outputs)
+        unit = unit._replace(
+            options=own if own.l1_shape else own._replace(groups=np.arange(features.cols))
+        )
+    start = check_start(coef_init, None, outputs, features.cols)
+    settings = path_settings("cd", family, unit, tol, max_iter)._replace(start=start)
     count = 100 if n_alphas is None else n_alphas
-    grid = check_grid(count if alphas is None else alphas, eps)
-    if data.target_count > 1:
-        if positive:
-            raise ValueError("positive=True is for one target.")
-        shape = (data.target_count, features.cols)
-        start = (
-            np.zeros(shape) if coef_init is None else check_values(coef_init, "coef_init", shape)
-        )
-        *found, n_iter = multi_task_path(data, grid, l1_ratio, settings.tol, max_iter, start)
-    else:
-        data, settings = (
-            data.target(0),
-            settings._replace(start=check_start(coef_init, None, 1, features.cols)),
-        )
-        path = solve_path(data, SQUARED, unit, grid, settings)
-        found, n_iter = [path.alphas, path.coefs.T, path.gaps * data.null_objective()], path.n_iter
-    return (*found, n_iter.tolist()) if return_n_iter else tuple(found)
+    path = solve_path(
+        data, family, unit, check_grid(count if alphas is None else alphas, eps), settings
+    )
+    null_objective = sum(data.target(k).null_objective() for k in range(outputs))
+    found = path.alphas, np.moveaxis(path.coefs, 0, -1), path.gaps * null_objective
+    return (*found, path.n_iter.tolist()) if return_n_iter else found
 
 
 def lasso_path(
@@ -128,7 +130,7 @@ def lasso_path(
     positive
         As in `enet_path`.
     **params
-        Its further options, such as `tol`.
+        Its further options, such as `tol`, `bounds` or `penalty`.
 
     Returns
     -------

@@ -1,7 +1,7 @@
 """The cross-validated estimator of each family of counts, amounts and proportions."""
 
 import warnings
-from typing import Any
+from typing import Any, Unpack
 
 from fastfit._common.types import ArrayLike
 from fastfit.linear_model._binomial import BinomialRegressor
@@ -10,6 +10,7 @@ from fastfit.linear_model._tweedie import GammaRegressor, PoissonRegressor, Twee
 from fastfit.linear_model.generalized import GeneralizedRegressor
 from fastfit.linear_model.generalized_cv import GeneralizedRegressorCV
 from fastfit.optimize.data import Data
+from fastfit.optimize.options import GroupOptions
 from fastfit.terms.encoder import TableEncoder
 
 
@@ -135,6 +136,7 @@ class TweedieRegressorCV(GeneralizedRegressorCV, TweedieRegressor):
         encoder: TableEncoder | None = None,
         exposure: str | None = None,
         offset: str | None = None,
+        **options: Unpack[GroupOptions],
     ) -> None:
         self._store_parameters(locals())
 
@@ -188,6 +190,7 @@ class NegativeBinomialRegressorCV(GeneralizedRegressorCV, NegativeBinomialRegres
         encoder: TableEncoder | None = None,
         exposure: str | None = None,
         offset: str | None = None,
+        **options: Unpack[GroupOptions],
     ) -> None:
         self._store_parameters(locals())
 
@@ -243,5 +246,6 @@ class BinomialRegressorCV(GeneralizedRegressorCV, BinomialRegressor):
         standardize: bool = False,
         encoder: TableEncoder | None = None,
         offset: str | None = None,
+        **options: Unpack[GroupOptions],
     ) -> None:
         self._store_parameters(locals())

@@ -1,6 +1,6 @@
 """Huber regression, which outliers in y do not dominate."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, Unpack
 
 import numpy as np
 
@@ -8,19 +8,22 @@ from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_flag, check_real
 from fastfit._common.progress import Stage
 from fastfit._common.types import Array, ArrayLike
-from fastfit._parts.passes import FirstPass, Parts
+from fastfit._parts.passes import FirstPass, Parts, check_descent_size
 from fastfit._validation.features import Features
 from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.regressor import LinearRegressor
 from fastfit.optimize.digested import AnyData, Digested
 from fastfit.optimize.driver import check_standardizable
 from fastfit.optimize.families import linear_scores, named_family
+from fastfit.optimize.options import FactorOptions
 from fastfit.optimize.penalty import Penalty
 from fastfit.optimize.result import report, to_result
 from fastfit.optimize.settings import Settings, choose_solver, make_settings
 from fastfit.terms.encoder import TableEncoder
+from fastfit.terms.spec import ModelSpec
 
 _NEGLIGIBLE_ALPHA = 1e-4  # Huber's default, which counts as no penalty.
+_ANY_HUBER = named_family("huber", delta=1.0)  # The same solvers take any delta.
 
 
 class _Location(NamedTuple):
@@ -103,6 +106,7 @@ class HuberRegressor(LinearRegressor):
         solver: str = "auto",
         standardize: bool = False,
         encoder: TableEncoder | None = None,
+        **options: Unpack[FactorOptions],
     ) -> None:
         self._store_parameters(locals())
 
@@ -114,13 +118,20 @@ class HuberRegressor(LinearRegressor):
     def _is_penalised(self) -> bool:
         return check_real(self.alpha, "alpha") > _NEGLIGIBLE_ALPHA
 
-    def _check_parameters(self, outputs: int, features: int) -> tuple[float, float, Settings]:
+    def _check_parameters(self, outputs: int, features: int) -> tuple[float, Penalty, Settings]:
         check_flag(self.warm_start, "warm_start")
-        check_flag(self.standardize, "standardize")
         epsilon, alpha = check_real(self.epsilon, "epsilon", 1), check_real(self.alpha, "alpha")
-        solver = choose_solver(self.solver, named_family("huber", delta=epsilon), Penalty(l2=alpha))
+        penalty = Penalty(
+            0.0, alpha, self._penalty_options(), check_flag(self.standardize, "standardize")
+        )
+        return epsilon, penalty, self._settings(self.solver, penalty, None)
+
+    def _settings(self, solver: str, penalty: Penalty, spec: ModelSpec | None) -> Settings:
+        solver = choose_solver(solver, _ANY_HUBER, penalty, spec)
         max_iter = 200 if self.max_iter is None else self.max_iter
-        return epsilon, alpha, make_settings(solver, self.tol, max_iter)
+        # Without an L1 term, coordinate descent stops as the smooth solvers do.
+        settings = make_settings("auto" if solver == "cd" else solver, self.tol, max_iter)
+        return settings._replace(solver=solver)
 
     def __fastfit_fit_parts__(self, parts: Parts) -> None:
         reader = self._part_reader()
@@ -134,18 +145,19 @@ class HuberRegressor(LinearRegressor):
         return first._replace(targets=location)
 
     def _fit(self, data: AnyData) -> Self:
-        epsilon, alpha, settings = self._check_parameters(1, data.features.cols)
+        epsilon, penalty, _ = self._check_parameters(1, data.features.cols)
+        solver = "auto" if isinstance(data, Digested) else self.solver
+        settings = self._settings(solver, penalty, data.features.spec)
         if isinstance(data, Digested):
-            settings = make_settings("auto", self.tol, settings.max_iter)
+            check_descent_size(data, penalty, 1)
         if start := self._last_fit(self.warm_start, data.features, ()):
             settings = settings._replace(start=start)
         scale = getattr(self, "scale_", 0.0) if start else 0.0
-        unit = Penalty(standardize=bool(self.standardize))
+        unit = penalty._replace(l2=0.0)
         check_standardizable(data, unit)
+        form, request = unit.form(data.features, _ANY_HUBER), settings.request(unit, data.features)
         with Stage():
-            fit = data.run(
-                core.fit_joint_huber, epsilon, alpha, scale, settings.request(unit, data.features)
-            )
+            fit = data.run(core.fit_joint_huber, form, epsilon, penalty.l2, scale, request)
         report([fit.outcome], settings, data.features)
         result = to_result(fit.coef, fit.intercept, fit.outcome, settings.solver)
         fitted = {

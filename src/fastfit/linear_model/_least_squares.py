@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
@@ -11,25 +11,24 @@ from fastfit._common.parameters import check_flag, check_integer, check_real
 from fastfit._common.types import ArrayLike, Floats
 from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
 from fastfit.linear_model.estimation import Estimation
+from fastfit.optimize.by_feature import demands_of_terms
 from fastfit.optimize.digested import AnyData
 from fastfit.optimize.driver import Objective, solve
 from fastfit.optimize.families import SQUARED
 from fastfit.optimize.normal_equations import TargetFits, least_squares
+from fastfit.optimize.options import NO_OPTIONS, BoundOptions, Options
 from fastfit.optimize.penalty import Penalty
 from fastfit.optimize.settings import Settings, choose_solver, make_settings
 from fastfit.terms.encoder import TableEncoder
 
 
 @functools.cache  # Choosing takes a tenth of a small fit's time.
-def _solver_for(solver: str, positive: bool) -> str:
-    if positive and solver == "lbfgs":  # scikit-learn's only solver for positive coefficients.
-        solver = "auto"
-    return choose_solver(solver, SQUARED, Penalty(positive=positive))
+def _plain_solver(solver: str) -> str:
+    return choose_solver(solver, SQUARED, Penalty())
 
 
 class LeastSquaresBase(IncrementalRegressor):
     copy_X: bool
-    positive: bool
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
         """Fit the model.
@@ -50,19 +49,21 @@ class LeastSquaresBase(IncrementalRegressor):
     def _estimation(self) -> Estimation:
         return Estimation(LinearRegression(), "LinearRegression")
 
-    def _choose_solver(self, solver: str) -> str:
+    def _choose_solver(self, solver: str, options: Options) -> str:
         check_flag(self.copy_X, "copy_X")
-        return _solver_for(solver, check_flag(self.positive, "positive"))
+        if options is NO_OPTIONS:
+            return _plain_solver(solver)
+        if options.positive and solver == "lbfgs":  # scikit-learn's only solver for that.
+            solver = "auto"
+        return choose_solver(solver, SQUARED, Penalty(options=options))
 
     def _iterate(
-        self, data: AnyData, alphas: list[float], settings: Settings, standardize: bool = False
+        self, data: AnyData, unit: Penalty, alphas: list[float], settings: Settings
     ) -> TargetFits:
         """Fit each target by one of the general solvers."""
         results = []
         for k, alpha in zip(range(data.target_count), itertools.cycle(alphas)):
-            penalty = Penalty(
-                0.0, alpha / data.total_weight(), self.positive, standardize=standardize
-            )
+            penalty = unit.times(alpha / data.total_weight())
             with self._warning_about_target(data, k):
                 results.append(solve(data.target(k), SQUARED, penalty, settings))
         return TargetFits(
@@ -87,8 +88,6 @@ class LinearRegression(LeastSquaresBase):
     tol : float, optional
         Also discard singular values of the centred X up to `tol` times the largest, as scikit-learn
         does. By default only what is lost in the rounding of X is discarded, whatever its units.
-    positive : bool
-        Keep every coefficient at or above zero.
     encoder : TableEncoder, optional
         How a frame becomes features. By default text and categorical columns are read as levels.
 
@@ -98,7 +97,7 @@ class LinearRegression(LeastSquaresBase):
     intercept_ : float or ndarray of shape (targets,)
     rank_ : int
         The rank of the centred X. Absent, like ``singular_``, after an iterative fit: one with
-        `positive`, or on a large sparse X. A fit of many levels may lack either.
+        constraints or a smooth curve, or on a large sparse X. A fit of many levels may lack either.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Present after a fit on a frame with named columns. A level is named ``column=level``.
@@ -124,29 +123,28 @@ class LinearRegression(LeastSquaresBase):
         copy_X: bool = True,
         tol: float | None = None,
         n_jobs: int | None = None,
-        positive: bool = False,
         encoder: TableEncoder | None = None,
+        **options: Unpack[BoundOptions],
     ) -> None:
         self._store_parameters(locals())
 
-    def _check_parameters(self, outputs: int, features: int) -> tuple[str, float | None]:
+    def _check_parameters(self, outputs: int, features: int) -> tuple[Options, str, float | None]:
         cutoff = None if self.tol is None else check_real(self.tol, "tol")
         if self.n_jobs is not None:
             check_integer(self.n_jobs, "n_jobs", -(2**31))
-        return self._choose_solver("auto"), cutoff
+        options = self._penalty_options()
+        return options, self._choose_solver("auto", options), cutoff
 
     def _objective(self, outputs: int, features: int) -> Objective | None:
-        solver, cutoff = self._check_parameters(outputs, features)
+        options, solver, cutoff = self._check_parameters(outputs, features)
         if cutoff is not None:
             return None
-        return Objective(
-            SQUARED, Penalty(positive=self.positive), make_settings(solver, None, None)
-        )
+        return Objective(SQUARED, Penalty(options=options), make_settings(solver, None, None))
 
     def _fit(self, data: AnyData) -> Self:
-        solver, cutoff = self._check_parameters(data.target_count, data.features.cols)
+        options, solver, cutoff = self._check_parameters(data.target_count, data.features.cols)
         fitted: dict[str, Any] = {}
-        if solver == "normal":
+        if solver == "normal" and not demands_of_terms(data.features.spec):
             solution = least_squares(data, 0.0, cutoff, keep_root=True)
             rank, root = solution.rank, solution.root
             if rank >= 0:
@@ -155,7 +153,9 @@ class LinearRegression(LeastSquaresBase):
                 fitted["_singular"] = root
                 fitted["_singular_count"] = min(data.features.rows, data.features.cols)
         else:
-            solution = self._iterate(data, [0.0], make_settings(solver, None, None))
+            solution = self._iterate(
+                data, Penalty(options=options), [0.0], make_settings(solver, None, None)
+            )
         self._set_fitted(
             data.features,
             coef_=solution.coef[0] if data.target_ndim == 1 else solution.coef,

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, Unpack
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from fastfit._model.fitted import check_one_output
 from fastfit._parts.passes import (
     FirstPass,
     Parts,
+    check_descent_size,
     check_known_classes,
-    check_l1_size,
     checked_offsets,
 )
 from fastfit._validation.features import Features
@@ -27,6 +27,7 @@ from fastfit.optimize.data import Data
 from fastfit.optimize.digested import AnyData, Digested
 from fastfit.optimize.driver import Objective, solve
 from fastfit.optimize.families import cross_entropy
+from fastfit.optimize.options import GroupOptions
 from fastfit.optimize.penalty import Penalty
 from fastfit.optimize.settings import SolverOptions
 from fastfit.terms.encoder import TableEncoder
@@ -136,6 +137,7 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
         encoder: TableEncoder | None = None,
         offset: str | None = None,
         link: str = "logit",
+        **options: Unpack[GroupOptions],
     ) -> None:
         self._store_parameters(locals())
 
@@ -173,19 +175,17 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
     def _is_penalised(self) -> bool:
         return self.penalty is not None and any_differs(self.C, neutral=math.inf)
 
-    def _check_parameters(self, outputs: int, features: int) -> tuple[float, float, SolverOptions]:
+    def _check_parameters(self, outputs: int, features: int) -> tuple[Penalty, SolverOptions]:
         cross_entropy(outputs, self.link)
         check_flag(self.dual, "dual")
-        check_flag(self.standardize, "standardize")
         check_flag(self.warm_start, "warm_start")
         check_real(self.intercept_scaling, "intercept_scaling", ends="()")
         strength = 1 / check_real(self.C, "C", ends="(]")
-        share = l1_share(self.penalty, self.l1_ratio)
-        return 0.0 if self.penalty is None else strength, share, self._check_solver()
+        unit = self._unit_penalty(l1_share(self.penalty, self.l1_ratio))
+        return unit.times(0.0 if self.penalty is None else strength), self._check_solver()
 
     def _objective(self, outputs: int, features: int) -> Objective:
-        strength, share, options = self._check_parameters(outputs, features)
-        penalty = Penalty(share, 1 - share, standardize=bool(self.standardize)).times(strength)
+        penalty, options = self._check_parameters(outputs, features)
         family = cross_entropy(outputs, self.link)
         return Objective(family, penalty, options.settings(family, penalty), of_sum=True)
 
@@ -234,13 +234,11 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
         return Data.of(features, codes, checked, self.fit_intercept)
 
     def _fit(self, data: AnyData, classes: Array, family: core.Family) -> Self:
-        strength, share, options = self._check_parameters(family.outputs, data.features.cols)
-        alpha = strength / data.total_weight()
-        penalty = Penalty(alpha * share, alpha * (1 - share), standardize=bool(self.standardize))
+        of_sum, options = self._check_parameters(family.outputs, data.features.cols)
+        penalty = of_sum.times(1 / data.total_weight())
         if isinstance(data, Digested):
             options.solver = "auto"
-            if penalty.l1:
-                check_l1_size(data, family.outputs)
+            check_descent_size(data, penalty, family.outputs)
         start = self._last_fit(self.warm_start, data.features, (family.outputs,))
         result = solve(data, family, penalty, options.settings(family, penalty, start))
         self._set_fitted(

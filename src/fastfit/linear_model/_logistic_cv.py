@@ -2,7 +2,7 @@
 
 import math
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
@@ -31,8 +31,8 @@ from fastfit.metrics import log_loss
 from fastfit.optimize.data import Data
 from fastfit.optimize.driver import Grid
 from fastfit.optimize.families import cross_entropy
+from fastfit.optimize.options import GroupOptions
 from fastfit.optimize.path import Path, solve_path
-from fastfit.optimize.penalty import Penalty
 from fastfit.optimize.settings import SolverOptions
 from fastfit.terms.encoder import TableEncoder
 from fastfit.terms.fit_input import any_differs
@@ -122,6 +122,7 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
         encoder: TableEncoder | None = None,
         offset: str | None = None,
         link: str = "logit",
+        **options: Unpack[GroupOptions],
     ) -> None:
         self._store_parameters(locals())
 
@@ -264,7 +265,6 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
         cross_entropy(outputs, self.link)
         check_choice(self.rule, "rule", RULES)
         check_flag(self.refit, "refit")
-        check_flag(self.standardize, "standardize")
         check_flag(self.use_legacy_attributes, "use_legacy_attributes")
         check_cv(self.cv)
         check_scoring(self.scoring)
@@ -277,6 +277,7 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
         if self.l1_ratios is not None:
             given = check_reals(self.l1_ratios, "l1_ratios", 0, 1, "[]")
         ratios = np.array([l1_share(self.penalty, ratio, "l1_ratios") for ratio in given])
+        self._unit_penalty(ratios.min())
         return Cs, ratios, self._check_solver()
 
     def _legacy_attributes(self) -> dict[str, Any]:
@@ -302,7 +303,7 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
     def _path(
         self, data: Data, family: core.Family, Cs: Floats, ratio: float, options: SolverOptions
     ) -> Path:
-        unit = Penalty(ratio, 1 - ratio, standardize=bool(self.standardize))
+        unit = self._unit_penalty(ratio)
         grid = Grid(1 / (Cs * data.total_weight()))
         return solve_path(data, family, unit, grid, options.settings(family, unit))
 

@@ -1,7 +1,7 @@
 """Counts that vary more than Poisson counts do."""
 
 import math
-from typing import Annotated, Self
+from typing import Annotated, Self, Unpack
 
 from fastfit import _fastfit_core as core
 from fastfit._common.declared import REQUIRED, Constraint
@@ -14,6 +14,7 @@ from fastfit.linear_model.theta import Start, family_of, fit_theta
 from fastfit.optimize.data import Data, SearchedData
 from fastfit.optimize.digested import AnyData
 from fastfit.optimize.driver import Objective
+from fastfit.optimize.options import GroupOptions
 from fastfit.optimize.penalty import Penalty
 from fastfit.optimize.settings import SolverOptions
 from fastfit.terms.encoder import TableEncoder
@@ -67,6 +68,7 @@ class NegativeBinomialRegressor(GeneralizedRegressor):
         encoder: TableEncoder | None = None,
         exposure: str | None = None,
         offset: str | None = None,
+        **options: Unpack[GroupOptions],
     ) -> None:
         self._store_parameters(locals())
 

@@ -1,7 +1,7 @@
 """Quantile and median regression."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_flag, check_integer, check_real
@@ -10,6 +10,7 @@ from fastfit.linear_model.regressor import LinearRegressor
 from fastfit.optimize.digested import AnyData
 from fastfit.optimize.driver import solve
 from fastfit.optimize.families import named_family
+from fastfit.optimize.options import BoundOptions, FactorOptions
 from fastfit.optimize.penalty import Penalty
 from fastfit.optimize.settings import Settings, choose_solver, make_settings, own_solver
 from fastfit.terms.encoder import TableEncoder
@@ -94,6 +95,7 @@ class QuantileRegressor(_PinballRegressor):
         solver_options: Mapping[str, Any] | None = None,
         standardize: bool = False,
         encoder: TableEncoder | None = None,
+        **options: Unpack[FactorOptions],
     ) -> None:
         self._store_parameters(locals())
 
@@ -106,7 +108,9 @@ class QuantileRegressor(_PinballRegressor):
         if (max_iter := options.get("maxiter")) is not None:
             max_iter = check_integer(max_iter, "solver_options['maxiter']", 0)
         standardize = check_flag(self.standardize, "standardize")
-        penalty = Penalty(l1=check_real(self.alpha, "alpha"), standardize=standardize)
+        penalty = Penalty(
+            check_real(self.alpha, "alpha"), 0.0, self._penalty_options(), standardize
+        )
         return self._problem(self.quantile, penalty, max_iter)
 
 
@@ -132,10 +136,11 @@ class LADRegressor(_PinballRegressor):
         fit_intercept: bool = True,
         solver: str = "auto",
         encoder: TableEncoder | None = None,
+        **options: Unpack[BoundOptions],
     ) -> None:
         self._store_parameters(locals())
 
     def _check_parameters(
         self, outputs: int, features: int
     ) -> tuple[core.Family, Penalty, Settings]:
-        return self._problem(0.5, Penalty(), None)
+        return self._problem(0.5, Penalty(options=self._penalty_options()), None)

@@ -1,6 +1,6 @@
 """Ridge regression."""
 
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from fastfit.optimize.digested import AnyData, Digested, digest_of
 from fastfit.optimize.driver import Objective
 from fastfit.optimize.families import SQUARED
 from fastfit.optimize.normal_equations import least_squares
+from fastfit.optimize.options import FactorOptions
 from fastfit.optimize.penalty import Penalty
-from fastfit.optimize.settings import Settings, make_settings, own_solver
+from fastfit.optimize.settings import Settings, able_settings, make_settings, own_solver
 from fastfit.terms.encoder import TableEncoder
 
 _SKLEARN_SOLVERS = ("svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga")
@@ -38,8 +39,6 @@ class Ridge(LeastSquaresBase):
         For iterative solves, which a large sparse X gets too.
     copy_X
         Accepted for scikit-learn's sake. X is never written to.
-    positive : bool
-        Keep every coefficient at or above zero.
     standardize : bool
         Penalise each coefficient times its column's weighted standard deviation, which is 0.5 for
         any level of a category. ``coef_`` stays in X's own units.
@@ -83,42 +82,50 @@ class Ridge(LeastSquaresBase):
         max_iter: int | None = None,
         tol: float | None = None,
         solver: str = "auto",
-        positive: bool = False,
         random_state: Any = None,
         standardize: bool = False,
         encoder: TableEncoder | None = None,
+        **options: Unpack[FactorOptions],
     ) -> None:
         self._store_parameters(locals())
 
-    def _check_parameters(self, outputs: int, features: int) -> tuple[list[float], Settings]:
-        check_flag(self.standardize, "standardize")
-        solver = self._choose_solver(own_solver(self.solver, _SKLEARN_SOLVERS))
+    def _check_parameters(
+        self, outputs: int, features: int
+    ) -> tuple[Penalty, list[float], Settings]:
+        """Return the penalty at alpha = 1, each target's alpha or one for all, and the settings."""
+        unit = Penalty(
+            0.0, 1.0, self._penalty_options(), check_flag(self.standardize, "standardize")
+        )
+        solver = self._choose_solver(own_solver(self.solver, _SKLEARN_SOLVERS), unit.options)
         max_iter = None if self.max_iter is None else check_integer(self.max_iter, "max_iter", 1)
         settings = make_settings(solver, self.tol, max_iter, seed=to_seed(self.random_state))
         if type(self.alpha) is float or np.isscalar(self.alpha) or self.alpha is None:
-            return [check_real(self.alpha, "alpha")], settings
+            return unit, [check_real(self.alpha, "alpha")], settings
         alphas = check_reals(self.alpha, "alpha")
         if len(alphas) not in (1, outputs):
             raise ConflictError(f"alpha has {len(alphas)} values, but y has {outputs} target(s).")
-        return alphas, settings
+        return unit, alphas, settings
 
     def _objective(self, outputs: int, features: int) -> Objective:
-        alphas, settings = self._check_parameters(outputs, features)
-        penalty = Penalty(0.0, alphas[0], self.positive, standardize=bool(self.standardize))
-        return Objective(SQUARED, penalty, settings, of_sum=True)
+        unit, alphas, settings = self._check_parameters(outputs, features)
+        return Objective(SQUARED, unit.times(alphas[0]), settings, of_sum=True)
 
     def _fit(self, data: AnyData) -> Self:
-        alphas, settings = self._check_parameters(data.target_count, data.features.cols)
+        unit, alphas, settings = self._check_parameters(data.target_count, data.features.cols)
         if isinstance(data, Digested):
-            settings = make_settings(self._choose_solver("auto"), self.tol, self.max_iter)
-        standardize = bool(self.standardize) and any(alphas)
-        if settings.solver == "normal" and not standardize:
+            settings = make_settings(
+                self._choose_solver("auto", unit.options), self.tol, self.max_iter
+            )
+        if not any(alphas):
+            unit = unit._replace(l2=0.0, standardize=False)
+        settings = able_settings(settings, SQUARED, unit, data.features.spec)
+        if settings.solver == "normal" and unit.is_plain_ridge(data.features.spec):
             solution = least_squares(data, alphas, tol=self.tol, max_iter=self.max_iter)
         else:
-            solution = self._iterate(data, alphas, settings, standardize)
+            solution = self._iterate(data, unit, alphas, settings)
         digest = solution.digest
         is_narrow = max(data.features.cols, data.target_count) <= core.most_kept_features
-        if standardize and is_narrow and isinstance(data, Data):
+        if unit.standardize and is_narrow and isinstance(data, Data):
             digest = digest_of(data)  # For partial_fit to go on from.
         self._set_fitted(
             data.features,

@@ -1,6 +1,6 @@
 """Ridge regression on classes coded as −1 and 1."""
 
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
@@ -11,7 +11,9 @@ from fastfit._validation.labels import check_indicators, is_table
 from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._ridge import Ridge
 from fastfit.linear_model.classifier import LinearClassifier
+from fastfit.optimize.by_feature import check_two_classes
 from fastfit.optimize.data import Data
+from fastfit.optimize.options import FactorOptions
 from fastfit.terms.encoder import TableEncoder
 
 
@@ -48,6 +50,7 @@ class SignClassifier(LinearClassifier):
         given = self._require_target(y)
         if not hasattr(given, "toarray") and not is_table(to_array(given, "y")):
             data, classes, family = self._check_data(X, y, sample_weight)
+            check_two_classes(self._penalty_options(), data.features.spec, family.outputs)
             scored = np.arange(len(classes))[-family.outputs :]
             signs = np.where(data.targets[:, None] == scored, np.int8(1), np.int8(-1))
             signs = signs[:, 0] if family.outputs == 1 else signs
@@ -77,7 +80,7 @@ class RidgeClassifier(SignClassifier):
 
     Parameters
     ----------
-    alpha, fit_intercept, copy_X, max_iter, tol, solver, positive, random_state
+    alpha, fit_intercept, copy_X, max_iter, tol, solver, random_state
         As in `Ridge`.
     class_weight : dict or "balanced", optional
         As in `LogisticRegression`.
@@ -99,7 +102,6 @@ class RidgeClassifier(SignClassifier):
     """
 
     alpha: ArrayLike
-    positive: bool
 
     def __init__(
         self,
@@ -111,10 +113,10 @@ class RidgeClassifier(SignClassifier):
         tol: float | None = None,
         class_weight: Any = None,
         solver: str = "auto",
-        positive: bool = False,
         random_state: Any = None,
         standardize: bool = False,
         encoder: TableEncoder | None = None,
+        **options: Unpack[FactorOptions],
     ) -> None:
         self._store_parameters(locals())
 
@@ -147,7 +149,9 @@ class RidgeClassifier(SignClassifier):
     def _regressor(self) -> Ridge:
         parameters = self.get_params(deep=False)
         del parameters["class_weight"]
-        return Ridge(**parameters)
+        ridge = Ridge(**parameters)
+        ridge._given_options = self._given_options
+        return ridge
 
     def _check_parameters(self, outputs: int, features: int) -> Any:
         return self._regressor()._check_parameters(outputs, features)

@@ -1,6 +1,6 @@
 """The ridge classifier with alpha chosen by cross-validation."""
 
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
@@ -9,11 +9,11 @@ from fastfit._validation.arrays import check_weights
 from fastfit._validation.features import Features
 from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._ridge_classifier import RidgeClassifier, SignClassifier
-from fastfit.linear_model._ridge_held_out import fit_alphas, fit_standardized
 from fastfit.linear_model._ridge_search import RidgeSearch
 from fastfit.linear_model._scorer import Scorer
 from fastfit.linear_model.cross_validation import CrossValidation
 from fastfit.linear_model.folds import Fold
+from fastfit.optimize.options import FactorOptions
 from fastfit.terms.encoder import TableEncoder
 
 
@@ -61,6 +61,7 @@ class RidgeClassifierCV(RidgeSearch, SignClassifier):
         verbose: int = 0,
         standardize: bool = False,
         encoder: TableEncoder | None = None,
+        **options: Unpack[FactorOptions],
     ) -> None:
         self._store_parameters(locals())
 
@@ -108,7 +109,7 @@ class RidgeClassifierCV(RidgeSearch, SignClassifier):
             )
 
         def cross_validate(alphas: Floats) -> tuple[Floats, int, int]:
-            fit, judge = fit_standardized if self.standardize else fit_alphas, scorer()
+            judge = scorer()
 
             def score_fold(fold: Fold, fits: tuple[Floats, Floats]) -> list[float]:
                 models = (as_estimator(data.features, *own) for own in zip(*fits, strict=True))
@@ -117,7 +118,7 @@ class RidgeClassifierCV(RidgeSearch, SignClassifier):
             cv = CrossValidation(self, X, scored, groups, classes)
             return cv.run(
                 alphas[None],
-                lambda fold, _: fit(fold.training_data(data), alphas),
+                lambda fold, _: self._fit_alphas(fold.training_data(data), alphas),
                 score_fold,
                 has_scorer=True,
             )

@@ -1,7 +1,7 @@
 """Ridge regression with alpha chosen by cross-validation."""
 
 import functools
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
@@ -9,8 +9,6 @@ from fastfit._common.types import ArrayLike, Floats
 from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._ridge import Ridge
 from fastfit.linear_model._ridge_held_out import (
-    fit_alphas,
-    fit_standardized,
     predict_rows,
 )
 from fastfit.linear_model._ridge_search import RidgeSearch
@@ -20,6 +18,7 @@ from fastfit.linear_model.folds import Fold
 from fastfit.linear_model.regressor import LinearRegressor
 from fastfit.metrics import mean_squared_error, r2_score
 from fastfit.optimize.data import Data
+from fastfit.optimize.options import FactorOptions
 from fastfit.terms.encoder import TableEncoder
 
 
@@ -80,6 +79,7 @@ class RidgeCV(RidgeSearch, LinearRegressor):
         verbose: int = 0,
         standardize: bool = False,
         encoder: TableEncoder | None = None,
+        **options: Unpack[FactorOptions],
     ) -> None:
         self._store_parameters(locals())
 
@@ -140,8 +140,7 @@ class RidgeCV(RidgeSearch, LinearRegressor):
         has_r2 = any(len(fold.test) > 1 for fold in cv.folds)
 
         def fit_fold(fold: Fold, _: int) -> tuple[Floats, Floats]:
-            fit = fit_standardized if self.standardize else fit_alphas
-            return fit(fold.training_data(data), alphas)
+            return self._fit_alphas(fold.training_data(data), alphas)
 
         def score_fold(fold: Fold, fits: tuple[Floats, Floats]) -> list[float]:
             if scorer is not None:

@@ -39,11 +39,11 @@ def fit_alphas(data: Data, alphas: Floats) -> tuple[Floats, Floats]:
     return solution.coef.reshape(*shape, -1), solution.intercept.reshape(shape)
 
 
-def fit_standardized(data: Data, alphas: Floats) -> tuple[Floats, Floats]:
-    """Return what `fit_alphas` does, for a penalty on standardised columns."""
+def fit_by_path(data: Data, alphas: Floats, unit: Penalty) -> tuple[Floats, Floats]:
+    """Return what `fit_alphas` does, for multiples of a ridge that is not a plain one."""
     falling = np.argsort(-alphas)
     grid = Grid(alphas[falling] / data.total_weight())
-    unit, settings = Penalty(l2=1.0, standardize=True), make_settings("cd", _PATH_TOL, None)
+    settings = make_settings("cd", _PATH_TOL, None)
     factors = data.features.factor_columns()
     if len(factors) >= _MANY_FACTORS and data.features.cols > _MANY_FEATURES:
         settings = make_settings("auto", None, None)

@@ -12,7 +12,12 @@ from fastfit._validation.arrays import check_reals
 from fastfit.linear_model._groups import check_groups
 from fastfit.linear_model._least_squares import LinearRegression
 from fastfit.linear_model._ridge import Ridge
-from fastfit.linear_model._ridge_held_out import leave_one_out, leave_one_out_predictions
+from fastfit.linear_model._ridge_held_out import (
+    fit_alphas,
+    fit_by_path,
+    leave_one_out,
+    leave_one_out_predictions,
+)
 from fastfit.linear_model._scorer import check_scoring
 from fastfit.linear_model.cross_validation import RULES, HeldOutErrors, choose, scored_folds
 from fastfit.linear_model.estimation import Estimation
@@ -20,6 +25,7 @@ from fastfit.linear_model.estimator import GroupedEstimator
 from fastfit.linear_model.folds import check_cv
 from fastfit.optimize.data import Data
 from fastfit.optimize.normal_equations import least_squares
+from fastfit.optimize.penalty import Penalty
 from fastfit.terms.fit_input import any_differs
 
 
@@ -58,8 +64,10 @@ class RidgeSearch(GroupedEstimator):
             errors, _, chosen = cross_validate(alphas)
             errors, best, stored = errors[..., scored_folds(errors)], [chosen], {}
         scores = np.array([-errors[k, a].sum() for k, a in enumerate(best)]) / errors.shape[2]
-        if self.standardize:
-            final = Ridge(alphas[best], standardize=True)._fit(data)
+        if not (unit := self._unit_penalty()).is_plain_ridge(data.features.spec):
+            final = Ridge(alphas[best], standardize=unit.standardize)
+            final._given_options = unit.options
+            final._fit(data)
             coef, intercept = np.atleast_2d(final.coef_), np.atleast_1d(final.intercept_)
         else:
             solution = least_squares(data, alphas[best], kept=kept)
@@ -69,6 +77,16 @@ class RidgeSearch(GroupedEstimator):
             "best_score_": scores if len(best) > 1 else float(scores[0]),
         }
         return coef, intercept, fitted | stored
+
+    def _unit_penalty(self) -> Penalty:
+        return Penalty(
+            0.0, 1.0, self._penalty_options(), check_flag(self.standardize, "standardize")
+        )
+
+    def _fit_alphas(self, data: Data, alphas: Floats) -> tuple[Floats, Floats]:
+        if (unit := self._unit_penalty()).is_plain_ridge(data.features.spec):
+            return fit_alphas(data, alphas)
+        return fit_by_path(data, alphas, unit)
 
     def _estimation(self) -> Estimation:
         return Estimation(LinearRegression(), "LinearRegression")
@@ -86,7 +104,7 @@ class RidgeSearch(GroupedEstimator):
     def _check_parameters(self, outputs: int, features: int) -> Floats:
         check_choice(self.rule, "rule", RULES)
         check_choice(self.gcv_mode, "gcv_mode", (None, "auto", "svd", "eigen"))
-        check_flag(self.standardize, "standardize")
+        self._unit_penalty()
         check_cv(self.cv)
         check_scoring(self.scoring)
         for name in ("store_cv_results", "alpha_per_target"):
@@ -104,8 +122,12 @@ class RidgeSearch(GroupedEstimator):
     ) -> tuple[Floats, dict[str, Any]]:
         """Return all folds' errors at once, as (choices, alphas, rows or 1), and what to store."""
         # A splitter is saved as cv=None, so a model file may have what these three refuse.
-        if self.standardize:
-            raise ValueError("standardize=True needs folds; pass cv, such as cv=5.")
+        if not (unit := self._unit_penalty()).is_plain_ridge(data.features.spec):
+            others = [
+                words for kind, words in unit.needs(data.features.spec).items() if kind != "L2"
+            ]
+            cause = "standardize=True" if unit.standardize else (*others, "penalty_factor")[0]
+            raise ValueError(f"{cause} needs folds; pass cv, such as cv=5.")
         if not alphas.all():
             raise ValueError("alphas must be positive for leave-one-out; to try 0, pass cv.")
         if self.rule == "1se" and self.scoring is not None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastfit._common.signals import warn
 from fastfit._common.types import Array, ArrayLike
-from fastfit._validation.features import rows_as_given
+from fastfit._validation.features import Features, rows_as_given, take_rows
 
 
 def check_scoring(scoring: Any) -> None:
@@ -51,7 +51,11 @@ class Scorer:
     def errors(self, models: Iterable[Any], X: ArrayLike, y: Array, rows: Array) -> list[float]:
         """Return minus each model's score on these rows of X and y, which has classes as codes."""
         rows = self.scored_rows(rows)
-        held_out = rows_as_given(X, rows)
+        if isinstance(X, Features):  # One group's rows, which fit_groups has encoded.
+            offset = None if X.offset is None else X.offset[rows]
+            held_out = X._replace(data=take_rows(X, rows), rows=len(rows), offset=offset)
+        else:
+            held_out = rows_as_given(X, rows)
         targets = y[rows] if self._classes is None else self._classes[y[rows]]
         return [-self(model, held_out, targets, rows) for model in models]
 

@@ -4,9 +4,10 @@ import functools
 from typing import Annotated, Any, Self
 
 from fastfit._common.declared import FINITE, REQUIRED, axes
-from fastfit._common.parameters import check_integer, check_real, to_seed
+from fastfit._common.parameters import check_flag, check_integer, check_real, to_seed
 from fastfit._common.types import ArrayLike, Floats
 from fastfit.linear_model.classifier import LinearClassifier
+from fastfit.optimize.penalty import Penalty, check_penalty
 from fastfit.optimize.settings import (
     SolverOptions,
     own_solver,
@@ -22,6 +23,7 @@ class SoftmaxClassifier(LinearClassifier):
     tol: float | None
     max_iter: int | None
     random_state: Any
+    standardize: bool
     coef_: Annotated[Floats, REQUIRED, axes("outputs features"), FINITE]
     _has_probabilities = True
 
@@ -82,6 +84,10 @@ class SoftmaxClassifier(LinearClassifier):
         self._check_fitted()
         self.coef_ = self._dense_coef()
         return self
+
+    def _unit_penalty(self, l1_ratio: float) -> Penalty:
+        unit = check_penalty(1.0, l1_ratio, self._penalty_options())
+        return unit._replace(standardize=check_flag(self.standardize, "standardize"))
 
     def _check_solver(self) -> SolverOptions:
         return SolverOptions(

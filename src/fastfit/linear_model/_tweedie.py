@@ -1,12 +1,14 @@
 """Models whose variance is a power of the mean."""
 
 import math
+from typing import Unpack
 
 from fastfit import _fastfit_core as core
 from fastfit._common.parameters import ConflictError, check_choice, check_real
 from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.generalized import GeneralizedRegressor
 from fastfit.optimize.families import SQUARED, named_family
+from fastfit.optimize.options import GroupOptions
 from fastfit.terms.encoder import TableEncoder
 
 
@@ -151,6 +153,7 @@ class TweedieRegressor(GeneralizedRegressor):
         encoder: TableEncoder | None = None,
         exposure: str | None = None,
         offset: str | None = None,
+        **options: Unpack[GroupOptions],
     ) -> None:
         self._store_parameters(locals())
 

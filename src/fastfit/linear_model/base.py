@@ -149,8 +149,11 @@ class LinearModel(Estimator):
         return attributes
 
     def _is_penalised(self) -> bool:
-        """Tell whether a category keeps all its levels. The parameters are not yet checked."""
-        return any_differs(getattr(self, "alpha", 0), getattr(self, "positive", False))
+        """Tell whether the fit has a penalty. The parameters are not yet checked."""
+        return any_differs(getattr(self, "alpha", 0))
+
+    def _keeps_all_levels(self) -> bool:
+        return self._is_penalised() or any_differs(getattr(self, "positive", False))
 
     def _estimation(self) -> Estimation:
         """Declare what the standard errors of a fit depend on."""
@@ -164,7 +167,9 @@ class LinearModel(Estimator):
         return named_column(state.get("exposure"), state.get("offset"))
 
     def __fastfit_encoding__(self) -> Encoding:
-        return Encoding(self.encoder, self._is_penalised, self.fit_intercept, self._column_to_fit())
+        return Encoding(
+            self.encoder, self._keeps_all_levels, self.fit_intercept, self._column_to_fit()
+        )
 
     def _features_to_fit(self, X: ArrayLike, offset: ArrayLike = None) -> Features:
         if type(X) is np.ndarray and self.encoder is None and not self._column_to_fit():

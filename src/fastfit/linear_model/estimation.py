@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from fastfit._common.types import ArrayLike
 from fastfit._model.fitted import FittedModel, fitted_model
 from fastfit._validation.features import Features
+from fastfit.optimize.by_feature import SMOOTH, demands_of_terms
 from fastfit.optimize.data import Data
-from fastfit.terms.fit_input import any_differs
 
 if TYPE_CHECKING:
     from fastfit.linear_model.base import LinearModel
@@ -21,7 +21,7 @@ class Estimation(NamedTuple):
     fitted_shapes: int = 0  # How many of those the likelihood was maximised over.
     negligible_alpha: float = 0.0  # A penalty that counts as none.
     is_penalised: bool = False
-    is_constrained: bool = False  # By non-negativity, or by weights of the classes.
+    constraint: str | None = None  # What else moved the fit from the plain optimum.
 
     def checked_data(self, features: Features, y: ArrayLike, sample_weight: ArrayLike) -> Data:
         """Return the rows as a fit takes them, with any classes as their positions."""
@@ -38,11 +38,12 @@ def estimation_of(estimator: "LinearModel") -> Estimation:
     """Add what any estimator's parameters say to what a fitted one declares."""
     options, declared = estimator.get_params(deep=False), estimator._estimation()
     declared.reference.set_params(fit_intercept=estimator.fit_intercept)
-    is_positive = bool(options.get("positive"))  # To `_is_penalised`, that is a penalty too.
-    is_penalised = (
-        any_differs(options.get("alpha", 0)) if is_positive else estimator._is_penalised()
-    )
+    demands = demands_of_terms(fitted_model(estimator).spec)
+    is_penalised = estimator._is_penalised() or "cv" in options
+    if SMOOTH in demands and not is_penalised:
+        return declared._replace(is_penalised=True, remedy="smoothness=0 in each curve")
+    constraints = [estimator._penalty_options().constraint, *demands]
+    constraints += ["class_weight"] * (options.get("class_weight") is not None)
     return declared._replace(
-        is_penalised=is_penalised or "cv" in options,
-        is_constrained=is_positive or options.get("class_weight") is not None,
+        is_penalised=is_penalised, constraint=next(filter(None, constraints), None)
     )

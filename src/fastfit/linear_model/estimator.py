@@ -6,6 +6,13 @@ from typing import Any, Self
 from fastfit import linear_model
 from fastfit._common.stored import Stored
 from fastfit.linear_model._html_view import html_view
+from fastfit.optimize.options import (
+    Options,
+    check_options,
+    declared_options,
+    with_entries,
+    with_options,
+)
 
 _UNCHANGED = "$UNCHANGED$"  # As scikit-learn spells it.
 _PREDICTIONS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
@@ -13,13 +20,31 @@ _PREDICTIONS = ("predict", "predict_proba", "predict_log_proba", "decision_funct
 
 class Estimator(Stored):
     _requests: dict[str, Any]
+    _option_names: tuple[str, ...] = ()  # Those that the constructor's ``**options`` stands for.
+    _given_options: Options | None = None  # They replace those, in the fit of one group of rows.
 
     def __init_subclass__(cls, **options: Any) -> None:
-        """Pickles name a class by its module, so that of a public one must be one that stays."""
         super().__init_subclass__(**options)
+        constructor: Any = vars(cls).get("__init__")
+        if names := declared_options(constructor):
+            cls._option_names = names
+            cls.__init__ = with_options(constructor)  # type: ignore[method-assign]
+        # Pickles name a class by its module, so that of a public one must be one that stays.
         package = linear_model.__name__
         if cls.__name__ in linear_model.__all__ and cls.__module__.startswith(f"{package}."):
             cls.__module__ = package
+            cls.__doc__ = with_entries(cls.__doc__, cls._option_names)
+
+    def _store_parameters(self, arguments: dict[str, Any]) -> None:
+        state = vars(self)
+        state.update(arguments)
+        del state["self"]
+        state.update(state.pop("options", ()))
+
+    def _penalty_options(self) -> Options:
+        state = vars(self)
+        given = {name: state[name] for name in self._option_names if name in state}
+        return self._given_options or check_options(given)
 
     def _repr_html_(self) -> str:
         return html_view(self)

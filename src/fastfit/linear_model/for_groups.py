@@ -8,12 +8,26 @@ import numpy as np
 from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._validation.features import Features
 from fastfit.linear_model.base import LinearModel
+from fastfit.optimize.by_feature import ByFeature
 from fastfit.optimize.data import Data
 from fastfit.optimize.driver import Objective
+from fastfit.optimize.options import Options
 
 
 def with_parameters(estimator: Any, **changed: Any) -> Any:
     return type(estimator)(**estimator.get_params(deep=False) | changed)
+
+
+def penalty_options(estimator: LinearModel) -> Options:
+    return estimator._penalty_options()
+
+
+def for_own_features(estimator: LinearModel, own: ByFeature | None) -> Any:
+    """Return an unfitted copy, whose penalty has any values that were found for one group."""
+    model = with_parameters(estimator)
+    if own is not None:
+        model._given_options = estimator._penalty_options()._replace(by_feature=own)
+    return model
 
 
 def checked_rows(

@@ -1,12 +1,12 @@
 """What the models of counts and amounts share."""
 
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from fastfit import _fastfit_core as core
 from fastfit._common.arguments import argument
 from fastfit._common.parameters import ConflictError, check_flag, check_integer, check_real
 from fastfit._common.types import ArrayLike, Floats
-from fastfit._parts.passes import Parts, check_l1_size
+from fastfit._parts.passes import Parts, check_descent_size
 from fastfit._validation.features import Features
 from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._generalized_parts import data_in_parts
@@ -20,6 +20,7 @@ from fastfit.optimize.digested import AnyData, Digested
 from fastfit.optimize.driver import Objective, solve
 from fastfit.optimize.exposure import as_weighted_rates, without_unexposed_rows
 from fastfit.optimize.families import check_domain
+from fastfit.optimize.options import GroupOptions
 from fastfit.optimize.penalty import Penalty, check_penalty
 from fastfit.optimize.settings import SolverOptions, own_solver
 from fastfit.terms.encoder import TableEncoder
@@ -56,6 +57,7 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
         encoder: TableEncoder | None = None,
         exposure: str | None = None,
         offset: str | None = None,
+        **options: Unpack[GroupOptions],
     ) -> None:
         self._store_parameters(locals())
 
@@ -151,7 +153,7 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
     def _check_parameters(self, outputs: int, features: int) -> tuple[Penalty, SolverOptions]:
         self._first_family()
         check_flag(self.warm_start, "warm_start")
-        penalty = check_penalty(self.alpha, self.l1_ratio, False, None, features)
+        penalty = check_penalty(self.alpha, self.l1_ratio, self._penalty_options())
         options = SolverOptions(
             own_solver(self.solver, _SKLEARN_SOLVERS),
             None if self.tol is None else check_real(self.tol, "tol"),
@@ -193,8 +195,8 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
         penalty, options = self._check_parameters(1, data.features.cols)
         if isinstance(data, Digested):
             options.solver = "auto"  # Passes are dear, so the plan chooses.
-            if penalty.l1 and data.parts:
-                check_l1_size(data, 1)
+            if data.parts:
+                check_descent_size(data, penalty, 1)
         start = self._last_fit(self.warm_start, data.features, ())
         family, start, spent, shape = self._fit_family(data, penalty, options, start)
         result = solve(data, family, penalty, options.settings(family, penalty, start))

@@ -1,7 +1,7 @@
 """What the cross-validated models of counts, amounts and proportions share."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from fastfit.linear_model.generalized import GeneralizedRegressor
 from fastfit.optimize.data import Data
 from fastfit.optimize.driver import Grid, find_alphas
 from fastfit.optimize.families import check_domain
+from fastfit.optimize.options import GroupOptions
 from fastfit.optimize.path import Path, check_grid, path_settings, solve_path
 from fastfit.optimize.penalty import Penalty
 from fastfit.optimize.settings import SolverOptions
@@ -69,6 +70,7 @@ class GeneralizedRegressorCV(GroupedEstimator, GeneralizedRegressor):
         encoder: TableEncoder | None = None,
         exposure: str | None = None,
         offset: str | None = None,
+        **options: Unpack[GroupOptions],
     ) -> None:
         self._store_parameters(locals())
 
@@ -176,7 +178,7 @@ class GeneralizedRegressorCV(GroupedEstimator, GeneralizedRegressor):
         return Estimation(self._at(0.0, 0.0), f"{self._plain.__name__}(alpha=0)")
 
     def _is_penalised(self) -> bool:
-        return self.alphas is None or any_differs(self.alphas) or self._at(0, 0)._is_penalised()
+        return self.alphas is None or any_differs(self.alphas)
 
     def _objective(self, outputs: int, features: int) -> None:
         return None
@@ -200,7 +202,9 @@ class GeneralizedRegressorCV(GroupedEstimator, GeneralizedRegressor):
     def _at(self, alpha: float, l1_ratio: float) -> GeneralizedRegressor:
         shared = defaults_of(self._plain).keys() & defaults_of(type(self)).keys()
         parameters = {name: getattr(self, name) for name in shared}
-        return self._plain(**parameters | {"alpha": float(alpha), "l1_ratio": l1_ratio})
+        plain = self._plain(**parameters | {"alpha": float(alpha), "l1_ratio": l1_ratio})
+        plain._given_options = self._given_options
+        return plain
 
     def _candidates(self, data: Data, units: list[Penalty]) -> Floats:
         """Return falling alphas, in a row for each penalty."""

@@ -14,7 +14,8 @@ from fastfit.optimize.digested import AnyData, Digested
 from fastfit.optimize.normal_equations import least_squares
 from fastfit.optimize.penalty import Penalty
 from fastfit.optimize.result import MinimizeResult, report, to_result
-from fastfit.optimize.settings import Settings, make_settings
+from fastfit.optimize.settings import Settings, able_settings, choose_solver, make_settings
+from fastfit.terms.spec import ModelSpec
 
 Callback: TypeAlias = Callable[[MinimizeResult], Any] | None
 
@@ -50,14 +51,18 @@ def run_path(
 ) -> core.Path:
     """Fit the grid's multiples of a penalty, with no warnings. Any `moments` replace the rows."""
     check_standardizable(data, unit)
+    settings = able_settings(settings, family, unit, data.features.spec)
     if family.is_quadratic and settings.solver == "cd":
         data = data.without_offset()
     on_iterate = (
         None if callback is None else functools.partial(_call_back, callback, settings.solver)
     )
-    request = settings.request(unit, data.features, on_iterate)
+    request, form = (
+        settings.request(unit, data.features, on_iterate),
+        unit.form(data.features, family),
+    )
     with Stage():
-        return data.run(core.fit_path, family, unit.form(), request, core.Grid(*grid), moments)
+        return data.run(core.fit_path, family, form, request, core.Grid(*grid), moments)
 
 
 def check_standardizable(data: AnyData, penalty: Penalty) -> None:
@@ -80,8 +85,9 @@ def solve(
     moments: core.Moments | None = None,
 ) -> MinimizeResult:
     """Make one fit, and warn if it fails. Coordinate descent tries any `moments` of the rows."""
-    settings = _for_one_fit(settings, family, penalty)
-    ran = settings_to_run(settings, family, penalty)
+    spec = data.features.spec
+    settings = _for_one_fit(settings, family, penalty, spec)
+    ran = _direct_if_plain(settings, penalty, spec)
     if ran.solver == "normal":
         return _solve_normal_equations(data, family, penalty, settings, callback)
     if settings.solver != "cd":
@@ -104,19 +110,24 @@ def find_alphas(
         return grid.alphas
     settings = make_settings("cd", None, None)
     if not family.is_smooth:  # The core's own null fit needs a smooth loss.
-        prohibitive = unit._replace(l1=1e100, l2=0.0, positive=False)
+        prohibitive = unit._replace(l1=1e100, l2=0.0)
         null = solve(data, family, prohibitive, make_settings("interior", None, None))
         settings = settings._replace(start=(null.coef, null.intercept))
     if family.is_quadratic:
         data = data.without_offset()
-    request = settings.request(unit, data.features)
-    return data.run(core.find_alphas, family, unit.form(), request, core.Grid(*grid), moments)
+    request, form = settings.request(unit, data.features), unit.form(data.features, family)
+    return data.run(core.find_alphas, family, form, request, core.Grid(*grid), moments)
 
 
-def settings_to_run(settings: Settings, family: core.Family, penalty: Penalty) -> Settings:
+def settings_to_run(
+    settings: Settings, family: core.Family, penalty: Penalty, spec: ModelSpec | None
+) -> Settings:
     """Return those of a single fit. ``"normal"`` stays only where the direct methods serve."""
-    settings = _for_one_fit(settings, family, penalty)
-    if settings.solver == "normal" and penalty.l2 and (len(penalty.factors) or penalty.standardize):
+    return _direct_if_plain(_for_one_fit(settings, family, penalty, spec), penalty, spec)
+
+
+def _direct_if_plain(settings: Settings, penalty: Penalty, spec: ModelSpec | None) -> Settings:
+    if settings.solver == "normal" and not penalty.is_plain_ridge(spec):
         return settings._replace(solver="auto")  # Newton's first step solves them; the rest refine.
     return settings
 
@@ -125,15 +136,19 @@ def _call_back(callback: Callable[[MinimizeResult], Any], solver: str, fit: core
     return callback(to_result(fit.coef, fit.intercept, fit.outcome, solver))
 
 
-def _for_one_fit(settings: Settings, family: core.Family, penalty: Penalty) -> Settings:
+def _for_one_fit(
+    settings: Settings, family: core.Family, penalty: Penalty, spec: ModelSpec | None
+) -> Settings:
+    settings = able_settings(settings, family, penalty, spec)
     if settings.solver != "cd" or penalty.l1:
         return settings
     # Without a kink there is nothing for coordinate descent to find, and other methods are exact.
-    if not penalty.positive:
-        smooth = "normal" if family.is_quadratic else "auto"
+    if "bounds" not in penalty.needs(spec):
+        smooth = choose_solver("auto", family, penalty, spec)
         return settings._replace(solver=smooth, tol=min(settings.tol, 1e-8))
-    # With no penalty to compare them with, violations are held to the smooth solvers' standard.
-    return settings if penalty.l2 else settings._replace(tol=min(settings.tol, 1e-10))
+    # With no L1 term to compare them with, violations are held to the smooth solvers' standard.
+    is_gap_alone = family.is_quadratic and not penalty.l2
+    return settings._replace(tol=min(settings.tol, 1e-10 if is_gap_alone else 1e-8))
 
 
 def _solve_normal_equations(

@@ -9,6 +9,7 @@ from fastfit import _fastfit_core as core
 from fastfit._common.signals import warn
 from fastfit._common.types import ArrayLike, Floats
 from fastfit.exceptions import AccuracyWarning, ConvergenceWarning, RankWarning
+from fastfit.optimize.by_feature import refuse_demands_of_terms
 from fastfit.optimize.digested import AnyData, Digested
 from fastfit.terms.messages import describe_size, list_features
 
@@ -42,6 +43,7 @@ def least_squares(
     kept: core.KeptRowKernel | None = None,
 ) -> Solution:
     """Minimise Σ s·r² + alpha·‖w‖² for each target. `kept` comes from these same rows."""
+    refuse_demands_of_terms(data.features.spec, "Direct least squares", "Use Ridge.")
     solution: Solution
     if isinstance(data, Digested) and (data.by_target or data.parts):
         if cutoff is not None:

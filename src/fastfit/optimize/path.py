@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -12,12 +12,14 @@ from fastfit._common.parameters import check_flag, check_integer, check_real
 from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_values, to_numbers
 from fastfit._validation.finite import non_finite_error
+from fastfit.optimize.by_feature import by_feature
 from fastfit.optimize.data import Data
 from fastfit.optimize.driver import Callback, Grid, find_alphas, run_path, solve
 from fastfit.optimize.families import linear_scores
+from fastfit.optimize.options import LassoOptions, check_options, with_options
 from fastfit.optimize.penalty import Penalty, check_penalty
 from fastfit.optimize.result import MinimizeResult, has_converged, report
-from fastfit.optimize.settings import Settings, choose_solver, make_settings
+from fastfit.optimize.settings import Settings, able_settings, choose_solver, make_settings
 from fastfit.optimize.single_fit import check_callback, check_problem, check_start
 from fastfit.terms.encoder import TableEncoder, encoder_of, spec_of
 from fastfit.terms.fit_input import Encoding, any_differs
@@ -92,6 +94,7 @@ def check_grid(alphas: ArrayLike, eps: Any) -> Grid:
     return Grid(np.sort(check_values(values, "alphas", values.shape, least=0))[::-1], len(values))
 
 
+@with_options
 def fit_path(
     X: ArrayLike,
     y: ArrayLike,
@@ -106,8 +109,6 @@ def fit_path(
     solver: str = "auto",
     sample_weight: ArrayLike = None,
     offset: ArrayLike = None,
-    penalty_factor: ArrayLike = None,
-    positive: bool = False,
     coef_init: ArrayLike = None,
     intercept_init: ArrayLike = None,
     max_iter: int | None = None,
@@ -117,6 +118,7 @@ def fit_path(
     power: float = 1.5,
     theta: float = 1.0,
     encoder: TableEncoder | None = None,
+    **options: Unpack[LassoOptions],
 ) -> Path:
     """Minimise `minimize`'s objective at each of a sequence of alphas, with warm starts.
 
@@ -136,7 +138,7 @@ def fit_path(
         That of any level of a category is 0.5.
     callback : callable, optional
         Gets each iterate, and returns True to move on to the next alpha.
-    X, y, loss, l1_ratio, fit_intercept, solver, sample_weight, offset, penalty_factor, positive
+    X, y, loss, l1_ratio, fit_intercept, solver, sample_weight, offset
         As in `minimize`.
     coef_init, intercept_init, max_iter, quantile, delta, power, theta, encoder
         As in `minimize`.
@@ -153,10 +155,11 @@ def fit_path(
            [1.5],
            [3. ]])
     """
-    encoding = Encoding(encoder, lambda: any_differs(alphas, positive), fit_intercept)
+    own = check_options(options)
+    encoding = Encoding(encoder, lambda: any_differs(alphas, own.positive), fit_intercept)
     parameters = {"quantile": quantile, "delta": delta, "power": power, "theta": theta}
     data, family = check_problem(X, y, loss, sample_weight, offset, encoding, **parameters)
-    unit = check_penalty(1.0, l1_ratio, positive, penalty_factor, data.features.cols)
+    unit = check_penalty(1.0, l1_ratio, own)
     unit = unit._replace(standardize=check_flag(standardize, "standardize"))
     start = check_start(coef_init, intercept_init, family.outputs, data.features.cols)
     settings = path_settings(solver, family, unit, tol, max_iter)._replace(start=start)
@@ -170,10 +173,11 @@ def _ridge_grid(data: Data, family: core.Family, unit: Penalty, grid: Grid) -> G
     """Raise the first alpha until it leaves a hundredth of the last one's coefficients."""
     first, last = find_alphas(data, family, unit, grid)[[0, -1]]
     settings = path_settings("auto", family, unit, 1e-6, None)
+    factors = by_feature(unit.options, data.features).factors
 
     def size_at(alpha: float) -> float:
         path = run_path(data, family, unit, Grid(np.array([alpha])), settings)
-        counted = path.deviations * (unit.factors > 0 if len(unit.factors) else 1)
+        counted = path.deviations * (factors > 0 if len(factors) else 1)
         return float(np.linalg.norm(path.coefs.reshape(-1, len(counted)) * counted))
 
     goal = size_at(last) / 100
@@ -200,6 +204,7 @@ def solve_path(
     callback: Callback = None,
 ) -> Path:
     """Fit the path of `unit`, the penalty at alpha = 1."""
+    settings = able_settings(settings, family, unit, data.features.spec)
     if settings.solver != "cd":
         grid = Grid(find_alphas(data, family, unit, grid))
     # The normal equations take one alpha at a time. So does an alpha of zero, which leaves a smooth

@@ -1,38 +1,80 @@
-"""The elastic net, as the core takes it."""
+"""A penalty and any constraints, as the core takes them."""
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from fastfit import _fastfit_core as core
-from fastfit._common.parameters import check_flag, check_real
-from fastfit._common.types import ArrayLike, Floats
-from fastfit._validation.arrays import check_values
-
-_EQUAL_FACTORS = np.empty(0)
+from fastfit._common.parameters import ConflictError, check_real
+from fastfit._validation.features import Features
+from fastfit.optimize.by_feature import (
+    MONOTONE,
+    SMOOTH,
+    ByFeature,
+    by_feature,
+    check_two_classes,
+    demands_of_terms,
+)
+from fastfit.optimize.options import NO_OPTIONS, Options
+from fastfit.terms.spec import ModelSpec
 
 
 class Penalty(NamedTuple):
-    """l1·Σ factor·|w| + l2/2·Σ factor·w², beside a mean loss."""
+    """l1·Σ |w| + l2/2·Σ w², beside a mean loss, and the options that change that."""
 
     l1: float = 0.0
     l2: float = 0.0
-    positive: bool = False
-    factors: Floats = _EQUAL_FACTORS
+    options: Options = NO_OPTIONS
     standardize: bool = False  # Whether w is multiplied by its column's standard deviation first.
 
     def times(self, alpha: float) -> "Penalty":
         return self._replace(l1=alpha * self.l1, l2=alpha * self.l2)
 
-    def form(self) -> core.PenaltyForm:
-        return core.PenaltyForm.elastic_net(self.factors, self.positive)
+    def needs(self, spec: ModelSpec | None = None) -> dict[str, str]:
+        """Return what a solver must be able to do, by kind, each with the user's words for it."""
+        needs, options = {}, self.options
+        if self.l2:
+            needs["L2"] = "an L2 penalty"
+        if self.l1:
+            needs["L1"] = "an L1 penalty"
+        if options is NO_OPTIONS and spec is None:
+            return needs
+        if self.l1 and (shape := options.l1_shape):
+            needs["concave" if options.concavity else "groups"] = shape
+        demands, own = demands_of_terms(spec), options.by_feature or ByFeature()
+        if options.constraint or MONOTONE in demands or len(own.lower):
+            needs["bounds"] = options.constraint or MONOTONE
+        if SMOOTH in demands or own.blocks:
+            needs["blocks"] = SMOOTH
+        return needs
+
+    def is_plain_ridge(self, spec: ModelSpec | None) -> bool:
+        """Tell whether it is at most l2/2·‖w‖², which the direct methods of least squares take."""
+        is_uneven = self.standardize or self.options.factors is not None
+        return not (self.l2 and is_uneven) and self.needs(spec).keys() <= {"L2"}
+
+    def form(self, features: Features, family: core.Family) -> core.PenaltyForm:
+        """Return it for the core. Every iterative fit gets its terms' demands through this."""
+        if family.outputs > 1:
+            check_two_classes(self.options, features.spec, family.outputs)
+        return self.form_of(by_feature(self.options, features), family)
+
+    def form_of(self, own: ByFeature, family: core.Family) -> core.PenaltyForm:
+        groups = own.groups
+        if len(groups):
+            # The lasso's own methods are quicker where they serve, but not for several targets.
+            is_idle = not self.l1 or (family.outputs == 1 and groups.max() + 1 == len(groups))
+            if is_idle and not (self.l2 and family.is_quadratic and family.outputs > 1):
+                groups = groups[:0]
+        concavity = self.options.concavity if self.l1 else None
+        return core.PenaltyForm.elastic_net(
+            own.factors, own.lower, own.upper, groups, own.blocks, concavity
+        )
 
 
-def check_penalty(
-    alpha: Any, l1_ratio: Any, positive: Any, factors: ArrayLike, cols: int
-) -> Penalty:
+def check_penalty(alpha: Any, l1_ratio: Any, options: Options = NO_OPTIONS) -> Penalty:
     strength, share = check_real(alpha, "alpha"), check_real(l1_ratio, "l1_ratio", 0, 1, "[]")
-    penalty = Penalty(strength * share, strength * (1 - share), check_flag(positive, "positive"))
-    if factors is None:
-        return penalty
-    return penalty._replace(factors=check_values(factors, "penalty_factor", (cols,), least=0))
+    if not share and (shape := options.l1_shape):
+        raise ConflictError(
+            f"{shape} changes the penalty's L1 part, but l1_ratio is 0, so there is none. Give "
+            "l1_ratio=1, or another share above 0."
+        )
+    return Penalty(strength * share, strength * (1 - share), options)

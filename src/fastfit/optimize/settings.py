@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,31 +9,34 @@ from fastfit import _fastfit_core as core
 from fastfit._common.parameters import ConflictError, check_choice, check_integer, check_real
 from fastfit._common.types import Floats
 from fastfit._validation.features import Features
+from fastfit.optimize.options import NO_OPTIONS
 from fastfit.optimize.penalty import Penalty
+from fastfit.terms.spec import ModelSpec
 
 
 class _Solver(NamedTuple):
     losses: tuple[str, ...]  # The kinds of loss it takes.
-    penalties: tuple[str, ...]
+    penalties: tuple[str, ...]  # The kinds of `Penalty.needs`.
     tol: float
     max_iter: int
 
 
 _CURVED = ("quadratic", "curved")
 _SMOOTH = (*_CURVED, "gradient only")
-_ANY_PENALTY = ("L2", "L1", "positive")
+_QUADRATIC = ("L2", "blocks")
+_SEPARABLE = (*_QUADRATIC, "L1", "bounds")
 
 # In the order that "auto" prefers them where the problem is not smooth.
 _SOLVERS = {
     "normal": _Solver(("quadratic",), ("L2",), 1e-8, 100),
-    "gd": _Solver(_SMOOTH, ("L2",), 1e-8, 20_000),
+    "gd": _Solver(_SMOOTH, _QUADRATIC, 1e-8, 20_000),
     "sgd": _Solver(_SMOOTH, ("L2",), 1e-3, 1000),
-    "newton": _Solver(_CURVED, ("L2",), 1e-8, 1000),
-    "lbfgs": _Solver(_SMOOTH, ("L2",), 1e-8, 10_000),
-    "cd": _Solver(_CURVED, _ANY_PENALTY, 1e-6, 1000),
-    "prox": _Solver(_SMOOTH, _ANY_PENALTY, 1e-8, 50_000),
-    "interior": _Solver(("kinked",), ("L1",), 1e-11, 200),
-    "subgradient": _Solver((*_SMOOTH, "kinked"), _ANY_PENALTY, 1e-6, 2000),
+    "newton": _Solver(_CURVED, _QUADRATIC, 1e-8, 1000),
+    "lbfgs": _Solver(_SMOOTH, _QUADRATIC, 1e-8, 10_000),
+    "cd": _Solver(_CURVED, (*_SEPARABLE, "groups", "concave"), 1e-6, 1000),
+    "prox": _Solver(_SMOOTH, (*_SEPARABLE, "groups"), 1e-8, 50_000),
+    "interior": _Solver(("kinked",), ("L1", "bounds"), 1e-11, 200),
+    "subgradient": _Solver((*_SMOOTH, "kinked"), _SEPARABLE, 1e-6, 2000),
 }
 SOLVER_NAMES = ("auto", *_SOLVERS)
 
@@ -90,10 +92,8 @@ def own_solver(solver: Any, aliases: tuple[str, ...]) -> str:
 
 
 @functools.cache
-def _able_solvers(loss_kind: str, *used: bool) -> tuple[list[str], list[str]]:
-    """Return the kinds of penalty in use, and the solvers that take them and the loss."""
-    needs = list(itertools.compress(_ANY_PENALTY, used))
-    return needs, [
+def _able_solvers(loss_kind: str, *needs: str) -> list[str]:
+    return [
         name
         for name, able in _SOLVERS.items()
         if loss_kind in able.losses and set(needs) <= set(able.penalties)
@@ -106,22 +106,43 @@ def _kind_of(family: core.Family) -> str:
     return "gradient only" if family.is_smooth else "kinked"
 
 
-def choose_solver(solver: Any, family: core.Family, penalty: Penalty) -> str:
+def choose_solver(
+    solver: Any, family: core.Family, penalty: Penalty, spec: ModelSpec | None = None
+) -> str:
     """Return the solver to run. ``"auto"`` stays where the core is to pick its own curvature."""
     check_choice(solver, "solver", SOLVER_NAMES)
-    needs, fitting = _able_solvers(
-        _kind_of(family), bool(penalty.l2), bool(penalty.l1), bool(penalty.positive)
-    )
-    if solver == "auto":
+    needs = penalty.needs(spec)
+    if "concave" in needs and not (family.is_quadratic and family.outputs == 1):
+        raise ConflictError(f"{needs['concave']} is for the squared loss of one target.")
+    fitting = _able_solvers(_kind_of(family), *needs)
+    if solver == "auto" and fitting:
         return "auto" if "lbfgs" in fitting and "normal" not in fitting else fitting[0]
     if solver not in fitting:
-        terms = ["positive=True" if need == "positive" else f"an {need} penalty" for need in needs]
         problem = f"the {family.name} loss"
-        if terms:
-            problem += " with " + " and ".join(terms)
+        if needs:
+            problem += " with " + " and ".join(needs.values())
+        if not fitting:
+            raise ConflictError(f"No solver can minimise {problem}.")
         listed = ", ".join(map(repr, fitting))
         raise ConflictError(f"Solver {solver!r} cannot minimise {problem}. These can: {listed}.")
     return str(solver)
+
+
+def able_settings(
+    settings: Settings, family: core.Family, penalty: Penalty, spec: ModelSpec | None
+) -> Settings:
+    """Choose again once the terms are known, as they may ask more of a solver than options did."""
+    if (spec is None and penalty.options is NO_OPTIONS) or settings.solver == "none":
+        return settings
+    if penalty.needs(spec).keys() <= {"L1", "L2"}:
+        return settings
+    if settings.solver in ("auto", "normal"):
+        solver = choose_solver("auto", family, penalty, spec)
+    else:
+        solver = choose_solver(settings.solver, family, penalty, spec)
+    if settings.solver == "normal":  # Its limit is on steps of refinement.
+        settings = settings._replace(max_iter=max(settings.max_iter, _SOLVERS["cd"].max_iter))
+    return settings._replace(solver=solver)
 
 
 def make_settings(solver: str, tol: Any, max_iter: Any, **options: Any) -> Settings:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from fastfit.optimize.data import Data, check_offset
 from fastfit.optimize.driver import solve
 from fastfit.optimize.exposure import without_unexposed_rows
 from fastfit.optimize.families import check_domain, check_family
+from fastfit.optimize.options import LassoOptions, check_options, with_options
 from fastfit.optimize.penalty import check_penalty
 from fastfit.optimize.result import MinimizeResult
 from fastfit.optimize.settings import choose_solver, make_settings
@@ -23,6 +24,7 @@ from fastfit.terms.fit_input import Encoding, any_differs
 from fastfit.terms.offset_column import LOG_LINKED
 
 
+@with_options
 def minimize(
     X: ArrayLike,
     y: ArrayLike,
@@ -33,8 +35,6 @@ def minimize(
     solver: str = "auto",
     sample_weight: ArrayLike = None,
     offset: ArrayLike = None,
-    penalty_factor: ArrayLike = None,
-    positive: bool = False,
     fit_intercept: bool = True,
     coef_init: ArrayLike = None,
     intercept_init: ArrayLike = None,
@@ -53,6 +53,7 @@ def minimize(
     random_state: Any = None,
     accelerate: bool = True,
     encoder: TableEncoder | None = None,
+    **options: Unpack[LassoOptions],
 ) -> MinimizeResult:
     """Minimise the weighted mean loss + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
 
@@ -75,10 +76,6 @@ def minimize(
         ``"auto"``, ``"normal"``, ``"gd"``, ``"sgd"``, ``"newton"``, ``"lbfgs"``, ``"cd"``,
         ``"prox"``, ``"subgradient"`` or ``"interior"``.
     sample_weight, offset : array-like of shape (n,), optional
-    penalty_factor : array-like of shape (features,), optional
-        Multiplies each coefficient's penalty. Factors may be zero, and are not rescaled.
-    positive : bool
-        Keep every coefficient at or above zero.
     fit_intercept : bool
     coef_init, intercept_init : array-like, optional
         The starting point. If only one is given, the other is zero.
@@ -105,7 +102,7 @@ def minimize(
         For ``"prox"``: FISTA, or plain ISTA.
     encoder : TableEncoder, optional
         How a frame becomes features. By default text and categorical columns are read as levels.
-        `penalty_factor` and `coef_init` have an entry for each feature.
+        `coef_init` has an entry for each feature.
 
     Returns
     -------
@@ -118,15 +115,18 @@ def minimize(
     >>> round(result.intercept, 12), result.coef.round(12)
     (1.0, array([2.]))
     """
-    encoding = Encoding(encoder, lambda: any_differs(alpha, weight_decay, positive), fit_intercept)
+    own = check_options(options)
+    encoding = Encoding(
+        encoder, lambda: any_differs(alpha, weight_decay, own.positive), fit_intercept
+    )
     parameters = {"quantile": quantile, "delta": delta, "power": power, "theta": theta}
     data, family = check_problem(X, y, loss, sample_weight, offset, encoding, **parameters)
-    penalty = check_penalty(alpha, l1_ratio, positive, penalty_factor, data.features.cols)
+    penalty = check_penalty(alpha, l1_ratio, own)
     penalty = penalty._replace(l2=penalty.l2 + check_real(weight_decay, "weight_decay"))
     if learning_rate is not None:
         learning_rate = check_real(learning_rate, "learning_rate", ends="()")
         solver = "gd" if solver == "auto" else solver
-    solver = choose_solver(solver, family, penalty)
+    solver = choose_solver(solver, family, penalty, data.features.spec)
     if learning_rate is not None and solver not in ("gd", "sgd", "subgradient"):
         raise ValueError(
             f"Solver {solver!r} has no learning_rate; 'gd', 'sgd' and 'subgradient' do."
