@@ -16,6 +16,7 @@ import many
 import many_levels
 import metrics
 import paths
+import penalties
 import prediction
 import pytest
 import scoring
@@ -34,6 +35,7 @@ WORKLOADS = (
     + curves.WORKLOADS
     + prediction.WORKLOADS
     + paths.WORKLOADS
+    + penalties.WORKLOADS
     + metrics.WORKLOADS
     + batches.WORKLOADS
     + scoring.WORKLOADS

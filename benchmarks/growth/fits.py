@@ -24,6 +24,8 @@ ESTIMATORS = {  # Each with its target and options.
     "RidgeCV, five folds": ("value", {"cv": 5} | STANDARDIZED),
     "Lasso": ("value", {"alpha": 0.003} | STANDARDIZED),
     "LassoCV": ("value", STANDARDIZED),
+    "Lasso, by groups": ("value", {"alpha": 0.003, "feature_groups": "columns"} | STANDARDIZED),
+    "Lasso, MCP": ("value", {"alpha": 0.003, "penalty": "mcp"} | STANDARDIZED),
     "ElasticNet": ("value", {"alpha": 0.003} | STANDARDIZED),
     "ElasticNetCV": ("value", STANDARDIZED),
     "HuberRegressor": ("value", STANDARDIZED),
@@ -37,6 +39,7 @@ ESTIMATORS = {  # Each with its target and options.
     "RidgeClassifier": ("grade", STANDARDIZED),
     "RidgeClassifierCV": ("grade", {}),
     "PoissonRegressor": ("count", {"alpha": 0.001} | STANDARDIZED),
+    "PoissonRegressor, with bounds": ("count", {"alpha": 0.001, "bounds": (-0.1, 0.1)}),
     "NegativeBinomialRegressor": ("count", {"alpha": 0.001} | STANDARDIZED),
     "BinomialRegressor": ("score", {"link": "cloglog", "alpha": 0.001} | STANDARDIZED),
     "GammaRegressor": ("amount", {"alpha": 0.001} | STANDARDIZED),
@@ -57,6 +60,8 @@ def theirs(name):
     """scikit-learn's estimator with the same options, at its default accuracy, or None."""
     kind = getattr(linear_model, name.split(",")[0], None)
     options = {key: value for key, value in ESTIMATORS[name][1].items() if key != "standardize"}
+    if options.keys() & {"bounds", "feature_groups", "penalty"}:
+        return None
     if name == "LogisticRegression, L1":
         options["solver"] = "liblinear"
     return kind(**options) if kind and "link" not in options else None
