@@ -161,6 +161,18 @@ def test_separation_is_found_by_each_way_of_fitting(rng, link):
     assert fits.status[3] != "ok"
 
 
+@other_links
+def test_a_loose_fit_to_a_separated_level_has_no_summary(rng, link):
+    X = pd.DataFrame({"site": list("aabbc") * 12})
+    y = np.where(X.site == "c", 1, rng.uniform(size=60))
+    with pytest.warns(SeparationWarning):
+        model = BinomialRegressor(link=link).fit(X, y)
+    score = {"probit": 5.6, "cloglog": 2.8}[link]  # Its rows still have curvature.
+    model.coef_[-1] = score - model.intercept_
+    with pytest.raises(ValueError, match="separation"):
+        fastfit.summarize(model, X, y)
+
+
 @every_link
 def test_streams_dask_and_groups_give_the_fit_in_memory(trials, link):
     X, y, counts, offset = trials

@@ -163,7 +163,7 @@ class OfGeneralized(DefaultPenalty[GeneralizedRegressor]):
     def _strata(self, data: Data) -> Array:
         # A fit needs some target above zero, and some proportion under one.
         most = first_family(self._estimator).most_target
-        return (data.targets > 0).astype(np.intp) + (data.targets == most)
+        return np.add(data.targets > 0, data.targets == most, dtype=np.intp)
 
     def _search(self, folds: Folds, moments: TargetMoments, sample: Sample) -> Search:
         shared = self._estimator.get_params(deep=False)

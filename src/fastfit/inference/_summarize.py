@@ -47,6 +47,8 @@ _DESCRIBE_BY_LOSS = {
 _MOST_TERMS = 3000
 # A step along a separating direction changes some score by 1, or less where several share it.
 _LONG_STEP = 0.2
+# These links' tails fall faster, so that the step is 1 / z or exp(−z): down to an 8th or a 40th.
+_LONG_STEP_BY_LINK = {"probit": _LONG_STEP / 8, "cloglog": _LONG_STEP / 40}
 
 
 def summarize(
@@ -303,7 +305,8 @@ def _bread_at_optimum(
     if not needs_fit:
         is_settled = is_small_gain(decrement, fit, data.features.rows)
         if is_settled and fit.saturates:
-            is_settled = data.counted(bread.newton_change()).max() < _LONG_STEP
+            long_step = _LONG_STEP_BY_LINK.get(model.link, _LONG_STEP)
+            is_settled = data.counted(bread.newton_change()).max() < long_step
         if not is_settled:
             check_by_fitting(model, estimation, data, fit)
     return bread, decrement

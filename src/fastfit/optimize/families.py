@@ -110,7 +110,8 @@ def check_domain(family: core.Family, data: Data) -> None:
     check_targets(family, data.targets)
     if family.least_target > -math.inf and data.fit_intercept:
         counted = data.counted(data.targets)
-        check_has_minimum(family, counted.min(), counted.max())
+        lowest = counted.min() if family.most_target < math.inf else family.least_target
+        check_has_minimum(family, lowest, counted.max())
 
 
 def check_has_minimum(family: core.Family, lowest: float, highest: float) -> None:
