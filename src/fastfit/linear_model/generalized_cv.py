@@ -24,7 +24,7 @@ from fastfit.optimize.data import Data
 from fastfit.optimize.driver import Grid, find_alphas
 from fastfit.optimize.families import check_domain
 from fastfit.optimize.options import GroupOptions
-from fastfit.optimize.path import Path, check_grid, path_settings, solve_path
+from fastfit.optimize.path import Path, check_grid, solve_path
 from fastfit.optimize.penalty import Penalty
 from fastfit.optimize.settings import SolverOptions
 from fastfit.terms.encoder import TableEncoder
@@ -114,7 +114,7 @@ class GeneralizedRegressorCV(GroupedEstimator, GeneralizedRegressor):
             training = fold.training_data(data)
             with naming(f"the training rows of fold {fold.number} of cv"):
                 check_domain(family, training)
-            settings = path_settings(options.solver, family, units[r], self.tol, self.max_iter)
+            settings = options.settings(family, units[r])
             path = solve_path(training, family, units[r], Grid(alphas[r]), settings)
             found = held_out_deviances(data, family, fold.test, path.coefs, path.intercepts)
             deviances[fold.number, r] = np.where(np.isnan(found), np.inf, found)  # An overflow.
@@ -202,7 +202,8 @@ class GeneralizedRegressorCV(GroupedEstimator, GeneralizedRegressor):
     def _at(self, alpha: float, l1_ratio: float) -> GeneralizedRegressor:
         shared = defaults_of(self._plain).keys() & defaults_of(type(self)).keys()
         parameters = {name: getattr(self, name) for name in shared}
-        plain = self._plain(**parameters | {"alpha": float(alpha), "l1_ratio": l1_ratio})
+        parameters.update(alpha=float(alpha), l1_ratio=l1_ratio)
+        plain = self._plain(**parameters)
         plain._given_options = self._given_options
         return plain
 
