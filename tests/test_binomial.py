@@ -157,8 +157,27 @@ def test_separation_is_found_by_each_way_of_fitting(rng, link):
     targets = np.r_[y, rng.uniform(size=60), np.zeros(60), np.ones(60)]
     with warnings.catch_warnings(action="ignore"):
         fits = fastfit.fit_groups(model, np.tile(X, (4, 1)), targets, np.arange(4).repeat(60))
-    assert fits.status.tolist()[:3] == ["separated", "ok", "no minimum"]
-    assert fits.status[3] != "ok"
+    assert fits.status.tolist() == ["separated", "ok", "no minimum", "no minimum"]
+
+
+@every_link
+@pytest.mark.parametrize("solver", ["auto", "lbfgs"])
+def test_separation_among_many_levels(rng, link, solver):
+    codes = np.arange(4200) % 700
+    X, y = pd.DataFrame({"site": pd.Categorical(codes)}), rng.beta(2, 4, 4200)
+    model = BinomialRegressor(link=link, solver=solver)
+    model.fit(X, y)  # A warning would be an error.
+    for end in (0, 1):
+        with pytest.warns(SeparationWarning, match="'site=77' can predict"):
+            model.fit(X, np.where(codes == 77, end, y))
+
+
+@every_link
+def test_offsets_that_separate_the_classes_leave_a_finite_fit(link):
+    X, y, offset = [[0], [1], [0], [1], [1]], [0, 0, 1, 1, 1], [-2, -2, 1, 1, 1]
+    right = by_statsmodels(link, X, y, offset=offset)
+    model = LogisticRegression(C=math.inf, link=link).fit(X, y, offset=offset)
+    assert_allclose(fastfit.summarize(model, X, y, offset=offset).coef, right.params, 1e-6)
 
 
 @other_links

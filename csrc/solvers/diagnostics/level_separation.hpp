@@ -1,6 +1,6 @@
 // Separation among more levels than a QR factor can take, as by a level with only one class. Where
-// a minimum exists, Newton's step vanishes with the gradient. Along a separating direction the loss
-// falls like an exponential, so every step has the same length, however small the gradient is.
+// a minimum exists, Newton's step vanishes with the gradient. Along a separating direction every
+// step has about the same length, however small the gradient is.
 #pragma once
 
 #include "solvers/diagnostics/separation.hpp"

@@ -47,6 +47,12 @@ Separation separates_all_rows(const Problem& problem, const Vector& x, const Ext
   const RidgeBlocks& blocks = problem.penalty.ridge_blocks();
   if (blocks.value(x) > 1e-7 * problem.loss.size + blocks.noise(x)) return std::nullopt;
   if (!(extremes.worst_loss < problem.loss.separated_loss)) return std::nullopt;
+  // Offsets may be what puts the rows on their sides, and they do not grow with the coefficients.
+  // But a fit that leaves no row any loss says nothing of its coefficients either.
+  const bool has_loss = extremes.worst_loss > 1e-9 * problem.loss.size;
+  if (has_loss &&
+      !(problem.objective.extremes(moved(x, 1e6, x)).worst_loss <= extremes.worst_loss / 2))
+    return std::nullopt;
   return main_columns(problem.coordinates, x);
 }
 
