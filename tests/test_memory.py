@@ -115,3 +115,14 @@ n = 10**6; X = rng.random((n, 5)); y = X.sum(1) + rng.random(n)
 keys, labels = rng.integers(20_000, size=n), X[:, 0] > 0.5
 """
     assert growth(setup, call, "n") < most_bytes_a_row
+
+
+@pytest.mark.parametrize("estimator", ["Ridge()", "PoissonRegressor()"])
+def test_curves_are_never_expanded(estimator):
+    setup = """
+import polars as pl
+X = pl.DataFrame(rng.random((4, 10**6)).T); y = rng.poisson(2, len(X))
+encoder = fastfit.TableEncoder(terms=[fastfit.terms.curve(name, 40) for name in X.columns])
+"""
+    call = f"fastfit.{estimator}.set_params(encoder=encoder).fit(X, y).predict(X)"
+    assert growth(setup, call, "X.estimated_size()") < 3

@@ -208,6 +208,18 @@ def test_a_curve_keeps_the_digits_of_values_that_fill_little_of_a_segment():
     assert_allclose(model.fit(pl.DataFrame({"x": x}), 3 * (x - 0.5)).coef_, [3], rtol=1e-9)
 
 
+@pytest.mark.parametrize("count", [2, 9, 17, 33, 50, 51, 300])
+def test_any_number_of_knots_gives_the_line_between_them(count, simd):
+    rng = np.random.default_rng(count)
+    knots, heights = np.sort(rng.normal(size=count)), rng.normal(size=count)
+    x = np.concatenate([knots, rng.normal(0, 2, 2001)])
+    table, expected = pl.DataFrame({"x": x}), np.interp(x, knots, heights)
+    model = LinearRegression(encoder=TableEncoder(terms=[curve("x", knots)])).fit(table, expected)
+    assert_allclose(model.predict(table), expected, atol=1e-10)
+    found = features(table, bins("x", knots)).to_numpy().argmax(axis=1)
+    assert_array_equal(found, np.digitize(x, knots))
+
+
 def knots_of(model, position=0):
     return model.encoder_._spec.rules.functions[position].knots
 
@@ -479,6 +491,12 @@ def test_windows_take_given_knots_and_refuse_those_of_later_rows():
         assert_allclose(found[end], model.predict(table[end])[0], rtol=1e-9)
     with pytest.raises(ValueError, match="rows that come after a window"):
         fastfit.fit_rolling(table, target, window=150, encoder=TableEncoder(terms=[curve("age")]))
+
+
+@pytest.mark.parametrize("term", [curve("age", monotone=1), curve("age", smoothness=1)])
+def test_a_step_of_a_pipeline_says_that_it_cannot_keep_a_curve_in_shape(term):
+    with pytest.warns(UserWarning, match="do not travel with its features"):
+        features(X.select("age"), term)
 
 
 def test_estimators_with_other_knots_are_not_merged():

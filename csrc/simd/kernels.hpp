@@ -260,6 +260,17 @@ struct Kernels {
   void (*sum_by_level)(const LevelBlock& factor, Strips rows, const double* row_scale, double* sums,
                        Index stride);
 
+  // curves.hpp. A position is the number of the segment, plus the fraction of the way along it
+  // unless it is to be `whole`. It is NaN for a value that is not finite.
+  void (*find_positions)(const double* values, Index count, const double* knots, Index segments,
+                         bool whole, double* positions);
+  // Into padded codes, and (fraction − shift)·scale. Those two are by segment, and may be null.
+  void (*split_positions)(const double* positions, Index count, Index segments, const double* shift,
+                          const double* scale, std::int32_t* codes, double* fractions);
+  // Of up to 128 rows. Each curve has a table with each earlier one, in turn, whose cell for two
+  // segments sums weight·(1, its own value, the earlier's, both). Weights may be null.
+  void (*cross_curves)(const LevelBlock* curves, Index count, const double* weights, double* cells);
+
   // level1.hpp
   double (*dot)(const double* x, const double* y, Index count);
   void (*axpy)(double factor, const double* x, double* y, Index count);

@@ -41,29 +41,48 @@ FASTFIT_INLINE Vec gather(const double* table, Mask codes) {
 #endif
 }
 
-inline void multiply_levels(const LevelBlock& factor, const double* w, double* z) {
-  const auto add = [z, codes = factor.codes, values = factor.values,
-                    rows = factor.rows](const auto& look_up) {
-    for_each_vector(rows, [&](auto step) {
-      __builtin_prefetch(codes + rows + step.at);  // The next block's.
-      Vec terms = look_up(load_codes(step, codes));
-      if (values) terms *= step.load(values);
-      store(z + step.at, load(z + step.at) + terms);
-    });
-  };
-  const double* table = w + factor.first;
+// A value for each level, to look up by codes. Four registers hold a small table, as gathers are
+// slow.
+class LevelValues {
+ public:
+  FASTFIT_INLINE LevelValues(const double* table, [[maybe_unused]] Index levels) : table_(table) {
 #ifdef __AVX512F__
-  if (factor.levels <= 2 * kLanes) {  // Two registers hold the table.
-    const Index in_low = smaller(factor.levels, kLanes);
-    const Vec low = load_first(table, in_low);
-    const Vec high = load_first(table + in_low, factor.levels - in_low);
-    return add([&](Mask codes) {
-      const Vec found = _mm512_permutex2var_pd(low, reinterpret_cast<__m512i>(codes), high);
-      return codes < 0 ? Vec{} : found;
-    });
-  }
+    levels_ = levels;
+    for (Index k = 0; k < 4 && k * kLanes < levels && levels <= 4 * kLanes; ++k)
+      held_[k] = load_first(table + k * kLanes, smaller(levels - k * kLanes, kLanes));
 #endif
-  add([table](Mask codes) { return gather(table, codes); });
+  }
+
+  // Zero where a code is negative.
+  FASTFIT_INLINE Vec at(Mask codes) const {
+#ifdef __AVX512F__
+    if (levels_ <= 4 * kLanes) {
+      const auto places = reinterpret_cast<__m512i>(codes);
+      const Vec low = _mm512_permutex2var_pd(held_[0], places, held_[1]);
+      const Vec high = _mm512_permutex2var_pd(held_[2], places, held_[3]);
+      return codes < 0 ? Vec{} : codes < 2 * kLanes ? low : high;
+    }
+#endif
+    return gather(table_, codes);
+  }
+
+ private:
+  const double* table_;
+#ifdef __AVX512F__
+  Index levels_;
+  Vec held_[4] = {};
+#endif
+};
+
+inline void multiply_levels(const LevelBlock& factor, const double* w, double* z) {
+  const LevelValues table(w + factor.first, factor.levels);
+  for_each_vector(factor.rows,
+                  [&, codes = factor.codes, values = factor.values, rows = factor.rows](auto step) {
+                    __builtin_prefetch(codes + rows + step.at);  // The next block's.
+                    Vec terms = table.at(load_codes(step, codes));
+                    if (values) terms *= step.load(values);
+                    store(z + step.at, load(z + step.at) + terms);
+                  });
 }
 
 // Additions to scattered places. Each to one place must wait for the last, so several lists take

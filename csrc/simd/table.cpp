@@ -5,6 +5,7 @@
 #include "simd/classes.hpp"
 #include "simd/compensated.hpp"
 #include "simd/convert.hpp"
+#include "simd/curves.hpp"
 #include "simd/deviances.hpp"
 #include "simd/gram.hpp"
 #include "simd/interleaved.hpp"
@@ -54,6 +55,9 @@ const Kernels FASTFIT_TABLE = {
     .summarize_levels = summarize_levels,
     .cross_levels = cross_levels,
     .sum_by_level = sum_by_level,
+    .find_positions = find_positions,
+    .split_positions = split_positions,
+    .cross_curves = cross_curves,
     .dot = dot,
     .axpy = axpy,
     .reflect = reflect,

@@ -1,7 +1,6 @@
 #include "design/columns/curve.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "runtime/partition.hpp"
@@ -10,27 +9,6 @@ namespace fastfit {
 namespace {
 
 constexpr Index kMostRows = 512;
-
-// Calls visit(rows, their values, their counts of the edges that are at most those). All the rows
-// of a block take each step of the bisection together, so no load waits for another.
-template <class Visit>
-void for_each_search(const Column& values, std::span<const double> edges, const Visit& visit) {
-  const std::size_t places = std::bit_ceil(edges.size() + 1);
-  Vector table(places, NAN);
-  std::ranges::copy(edges, table.begin());
-  for_each_chunk(partition_by_cost(values.size, 8, kMostRows), [&](Range chunk) {
-    for_each_block(chunk, kMostRows, [&](Range rows) {
-      double scratch[kMostRows];
-      std::int32_t counts[kMostRows] = {};
-      const double* x = values.read(rows, scratch);
-      for (auto step = static_cast<std::int32_t>(places / 2); step > 0; step /= 2) {
-        const double* last = table.data() + step - 1;
-        for (Index i = 0; i < rows.size(); ++i) counts[i] += step * (x[i] >= last[counts[i]]);
-      }
-      visit(rows, x, counts);
-    });
-  });
-}
 
 // The two factors of some rows, with their levels from column 0 on.
 struct SplitRows {
@@ -50,22 +28,9 @@ struct SplitRows {
 
 void Curve::split(Range rows, const double* shift, const double* scale, std::int32_t* codes,
                   double* fractions) const {
-  const double* own = positions + rows.begin;
-  const Index count = rows.size();
-  const Index most = segments;
-  for (Index i = 0; i < count; ++i) {
-    codes[i] = segment_of(own[i], most);
-    fractions[i] = own[i] - codes[i];
-  }
-  if (!shift) return;
-  shift += first;
-  if (!scale) {
-    for (Index i = 0; i < count; ++i) fractions[i] -= shift[codes[i]];
-    return;
-  }
-  scale += first;
-  for (Index i = 0; i < count; ++i)
-    fractions[i] = (fractions[i] - shift[codes[i]]) * scale[codes[i]];
+  kernels().split_positions(positions + rows.begin, rows.size(), segments,
+                            shift ? shift + first : nullptr, scale ? scale + first : nullptr, codes,
+                            fractions);
 }
 
 void Curve::add_other_segments(const double* by_segment, const double* shift, const double* scale,
@@ -135,20 +100,14 @@ void Curve::summarize(Range rows, Transform transform, ColumnTotals totals) cons
   }
 }
 
-void find_positions(const Column& values, std::span<const double> knots, double* positions) {
-  const auto place = [&](Range rows, const double* x, const std::int32_t* codes) {
-    for (Index i = 0; i < rows.size(); ++i) {
-      const double low = knots[codes[i]];
-      const double fraction = (x[i] - low) / (knots[codes[i] + 1] - low);
-      positions[rows.begin + i] = codes[i] + std::min(std::max(fraction, 0.0), 1.0) + 0 * x[i];
-    }
-  };
-  for_each_search(values, knots.subspan(1, knots.size() - 2), place);
-}
-
-void count_edges(const Column& values, std::span<const double> edges, std::int32_t* counts) {
-  for_each_search(values, edges, [&](Range rows, const double*, const std::int32_t* found) {
-    std::copy_n(found, rows.size(), counts + rows.begin);
+void find_positions(const Column& values, std::span<const double> knots, bool whole,
+                    double* positions) {
+  for_each_chunk(partition_by_cost(values.size, 4, kMostRows), [&](Range chunk) {
+    for_each_block(chunk, kMostRows, [&](Range rows) {
+      double scratch[kMostRows];
+      kernels().find_positions(values.read(rows, scratch), rows.size(), knots.data(),
+                               std::ssize(knots) - 1, whole, positions + rows.begin);
+    });
   });
 }
 

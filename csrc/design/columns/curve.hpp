@@ -32,7 +32,7 @@ struct Curve {
     return std::clamp(positions[row] - static_cast<double>(segment), 0.0, 1.0);
   }
 
-  // Writes the rows' codes, and (fraction − shift)·scale. Either of those may be null.
+  // Writes the rows' padded codes, and (fraction − shift)·scale. Either of those may be null.
   void split(Range rows, const double* shift, const double* scale, std::int32_t* codes,
              double* fractions) const;
 
@@ -47,11 +47,9 @@ struct Curve {
   void summarize(Range rows, Transform transform, ColumnTotals totals) const;
 };
 
-// These take ascending knots. A value beyond the ends is at the end, and one that is not finite
-// has the position NaN.
-void find_positions(const Column& values, std::span<const double> knots, double* positions);
-
-// How many of the edges are at most each value.
-void count_edges(const Column& values, std::span<const double> edges, std::int32_t* counts);
+// Among at least two ascending knots. A value beyond the ends is at the end, and one that is not
+// finite has the position NaN. A `whole` position is only the number of its segment.
+void find_positions(const Column& values, std::span<const double> knots, bool whole,
+                    double* positions);
 
 }  // namespace fastfit

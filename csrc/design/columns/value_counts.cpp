@@ -11,6 +11,8 @@ namespace fastfit {
 namespace {
 
 constexpr Index kBlockRows = 512;
+// Until the end a table may hold more, which spares most searches for the bits to drop.
+constexpr Index kMostHeld = 3 * kMostValueBins / 2;
 
 // A hash table of the bins.
 class Bins {
@@ -28,12 +30,15 @@ class Bins {
       double scratch[2][kBlockRows];
       const double* x = values.read(rows, scratch[0]);
       const double* own = read_weights(counts, rows, scratch[1]);
+      double greatest = greatest_;
       for (Index i = 0; i < rows.size(); ++i) {
         if (!std::isfinite(x[i])) continue;
-        greatest_ = std::max(greatest_, x[i] + 0);  // Adding zero makes 0 of −0.
-        insert({x[i] + 0, own ? own[i] : 1});
+        const double value = x[i] + 0;  // That makes 0 of −0.
+        greatest = std::max(greatest, value);
+        insert({value, own ? own[i] : 1});
       }
-      make_room();
+      greatest_ = greatest;
+      make_room(kMostHeld);
     });
   }
 
@@ -41,10 +46,11 @@ class Bins {
     if (other.dropped_bits_ > dropped_bits_) rebuild(other.dropped_bits_);
     for (const Bin& bin : other.bins_) insert(bin);
     greatest_ = std::max(greatest_, other.greatest_);
-    make_room();
+    make_room(kMostHeld);
   }
 
   ValueCounts result() {
+    make_room(kMostValueBins);
     std::erase_if(bins_, [](const Bin& bin) { return bin.count == 0; });
     std::ranges::sort(bins_, {}, &Bin::least);
     ValueCounts found{Vector(bins_.size()), Vector(bins_.size()), dropped_bits_, greatest_};
@@ -70,25 +76,34 @@ class Bins {
     while (bins_[place].count != 0 && key_of(bins_[place].least) != key)
       place = (place + 1) & (bins_.size() - 1);
     Bin& bin = bins_[place];
-    size_ += bin.count == 0;
-    bin = {bin.count == 0 ? added.least : std::min(bin.least, added.least),
-           bin.count + added.count};
+    if (bin.count == 0) {
+      bin = added;
+      ++size_;
+    } else {
+      bin = {std::min(bin.least, added.least), bin.count + added.count};
+    }
   }
 
-  // Two neighbours share a bin once all the bits in which they differ are dropped.
-  void make_room() {
-    if (size_ <= kMostValueBins) return;
+  void make_room(Index most) {
+    if (size_ <= most) return;
+    if (dropped_bits_ == 0) rebuild(bits_to_drop());
+    while (size_ > kMostValueBins) rebuild(dropped_bits_ + 1);
+  }
+
+  // This spares some forty rebuilds. Two neighbours share a bin once all the bits in which they
+  // differ are dropped.
+  int bits_to_drop() const {
     std::vector<std::uint64_t> keys;
     keys.reserve(size_);
     for (const Bin& bin : bins_) {
-      if (bin.count != 0) keys.push_back(std::bit_cast<std::uint64_t>(bin.least));
+      if (bin.count != 0) keys.push_back(key_of(bin.least));
     }
     std::ranges::sort(keys);
     Index joined[65] = {};
     for (Index k = 1; k < size_; ++k) ++joined[std::bit_width(keys[k] ^ keys[k - 1])];
-    int bits = dropped_bits_;
+    int bits = 0;
     for (Index left = size_; left > kMostValueBins;) left -= joined[++bits];
-    rebuild(bits);
+    return bits;
   }
 
   void rebuild(int dropped_bits) {
@@ -115,7 +130,7 @@ ValueCounts count_values(const Column& values, const std::optional<Column>& coun
   all.add(values, counts, {0, head});
   if (head == values.size) return all.result();
   const Index rest = values.size - head;
-  const Partition chunks{rest, std::max(16 * kMostValueBins, ceil_div(rest, 64))};
+  const Partition chunks{rest, std::max(32 * kMostValueBins, ceil_div(rest, 64))};
   all.merge(reduce_chunks(chunks, [&](Range chunk) {
     Bins part(values.size, all.dropped_bits());
     part.add(values, counts, {head + chunk.begin, head + chunk.end});

@@ -64,6 +64,9 @@ class StackedGram {
     Matrix values(kPanelRows, std::ssize(factors_));
     std::vector<std::int32_t> codes(kPanelRows * curves_.size());
     std::vector<LevelBlock> levels(factors_.size());
+    std::vector<LevelBlock> earlier;
+    std::vector<LevelBlock> fractions(curves_.size());
+    Vector of_curves(4 * count_cells());
     const auto add_run = [&](Range rows, const double* roots) {
       const Strips strips = panel.view(rows.size(), {0, width});
       full_design_->pack(rows, {0, width},
@@ -72,16 +75,26 @@ class StackedGram {
       double weights[kPanelRows];
       for (Index i = 0; roots && i < rows.size(); ++i) weights[i] = square(roots[i]);
       for (Index f = 0; f < std::ssize(factors_); ++f) {
+        const Curve* curve = factors_[f].curve;
         levels[f] = block_of(factors_[f], rows, codes.data(), &values(0, f));
         kernels().sum_by_level(levels[f], strips, roots, &by_level(0, levels[f].first),
                                by_level.rows());
+        earlier.clear();
         // The diagonal of a counted factor is its sums of the ones.
-        kernels().cross_levels(levels.data(), factors_[f].is_counted ? f : f + 1, levels[f],
+        for (Index g = 0; g < (factors_[f].is_counted ? f : f + 1); ++g) {
+          const Curve* other = factors_[g].curve;
+          if (!curve || !other || other == curve) earlier.push_back(levels[g]);
+        }
+        kernels().cross_levels(earlier.data(), std::ssize(earlier), levels[f],
                                roots ? weights : nullptr, gram.data(), gram.rows());
+        if (curve && !factors_[f].is_counted) fractions[curve - curves_.data()] = levels[f];
       }
+      kernels().cross_curves(fractions.data(), std::ssize(fractions), roots ? weights : nullptr,
+                             of_curves.data());
     };
     for (Index k = blocks.begin; k < blocks.end; ++k) pass_.for_each_run(k, add_run);
     store(of_full, by_level, gram);
+    store_curves(of_curves.data(), gram);
   }
 
   void scale_counts(Matrix& gram) const {
@@ -130,6 +143,36 @@ class StackedGram {
     codes += (curve - curves_.data()) * kPanelRows;
     if (!is_counted) curve->split(rows, shift, scale, codes, values);
     return {codes, is_counted ? nullptr : values, factor.first, factor.levels, rows.size()};
+  }
+
+  Index count_cells() const {
+    Index cells = 0;
+    Index earlier = 0;
+    for (const Curve& curve : curves_) {
+      cells += earlier * curve.segments;
+      earlier += curve.segments;
+    }
+    return cells;
+  }
+
+  // From cross_curves()'s tables.
+  void store_curves(const double* cell, Matrix& gram) const {
+    Index outer_counts = pass_.width;
+    for (const Curve& outer : curves_) {
+      Index inner_counts = pass_.width;
+      for (const Curve& inner : std::span(curves_.data(), &outer)) {
+        for (Index j = 0; j < outer.segments; ++j) {
+          for (Index i = 0; i < inner.segments; ++i) {
+            gram(inner_counts + i, outer_counts + j) = *cell++;
+            gram(outer.first + j, inner_counts + i) = *cell++;
+            gram(inner.first + i, outer_counts + j) = *cell++;
+            gram(inner.first + i, outer.first + j) = *cell++;
+          }
+        }
+        inner_counts += inner.segments;
+      }
+      outer_counts += outer.segments;
+    }
   }
 
   void store(const Matrix& of_full, const Matrix& by_level, Matrix& gram) const {

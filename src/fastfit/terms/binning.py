@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 from typing import Any, Self
 
 from fastfit import _fastfit_core as core
@@ -45,7 +46,7 @@ class Bins(Function):
         )
 
     def of_values(self, values: Array) -> Array:
-        return core.count_edges(values, self.edges)
+        return core.find_positions(values, [-math.inf, *self.edges, math.inf], True)
 
     def variables(self, column: NumberColumn) -> list[Variable]:
         ends = itertools.pairwise(["", *shown_positions(self.edges, column.kind), ""])

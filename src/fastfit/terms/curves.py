@@ -61,7 +61,7 @@ class Curve(Function):
         return nested(arithmetic.add, [ramp.of(x, arithmetic) for ramp in self.ramps])
 
     def of_values(self, values: Array) -> Floats:
-        return core.find_positions(values, self.knots)
+        return core.find_positions(values, self.knots, False)
 
     def variables(self, column: NumberColumn) -> list[Variable]:
         return [_Position(column, self, self.label)]

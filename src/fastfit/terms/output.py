@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastfit._common.optional import needs_extra
+from fastfit._common.signals import warn
 from fastfit._common.types import Array, ArrayLike, Factor
 from fastfit._validation.features import Features
 from fastfit._validation.frames import is_pandas
@@ -17,6 +18,12 @@ _MOST_DENSE_LEVELS = 20_000  # Their Gram matrix takes 3 GB.
 
 def as_output(encoder: Any, features: Features, X: ArrayLike) -> Any:
     """Return the features of X in the form that the encoder has been asked for."""
+    if features.spec.signs is not None or features.spec.quadratic_penalties:
+        warn(
+            "A curve's `monotone` and `smoothness` do not travel with its features, so a later "
+            "step will not keep them. Give the encoder to a fastfit estimator, as `encoder=`.",
+            UserWarning,
+        )
     library = _chosen_library(encoder)
     if encoder.sparse_output:
         if library in ("pandas", "polars"):
