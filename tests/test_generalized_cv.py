@@ -140,6 +140,16 @@ def test_a_column_in_large_units_leaves_the_others_their_candidates(rng, share):
     )
 
 
+def test_bounds_hold_in_the_folds_and_the_final_fit(rng, policies):
+    X, means, _ = policies
+    y, options = rng.poisson(means), {"bounds": {"a": (None, 0.1)}, "exposure": "years"}
+    found = PoissonRegressorCV(alphas=[0.01], cv=3, **options).fit(X, y)
+    plain = PoissonRegressor(alpha=0.01, **options).fit(X[50:], y[50:])
+    right = metrics.mean_poisson_deviance(y[:50], plain.predict(X[:50]))
+    assert_allclose(found.deviance_path_[0], right, rtol=1e-5)
+    assert found.coef_[0] == 0.1
+
+
 def test_the_rule_and_the_plot(rng, policies):
     X, means, _ = policies
     y, model = rng.poisson(means), PoissonRegressorCV(l1_ratio=1, exposure="years")

@@ -163,7 +163,7 @@ class OfGeneralized(DefaultPenalty[GeneralizedRegressor]):
     def _strata(self, data: Data) -> Array:
         # A fit needs some target above zero, and some proportion under one.
         most = first_family(self._estimator).most_target
-        return np.add(data.targets > 0, data.targets == most, dtype=np.intp)
+        return np.where(data.targets == most, 2, data.targets > 0)
 
     def _search(self, folds: Folds, moments: TargetMoments, sample: Sample) -> Search:
         shared = self._estimator.get_params(deep=False)

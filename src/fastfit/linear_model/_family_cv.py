@@ -21,8 +21,8 @@ class PoissonRegressorCV(GeneralizedRegressorCV, PoissonRegressor):
     ----------
     alphas : int or array-like, optional
         The candidates, or how many geometric ones to take; by default four to each power of ten.
-        They fall from the alpha at which the L1 part, or else a thousandth of the penalty in its
-        place, would zero every coefficient.
+        The first is the least that zeroes every coefficient or, for a ridge penalty, 1,000 times
+        the lasso's.
     eps : float, optional
         The last of those over the first. By default 1e-5 for the lasso and otherwise 1e-10, or
         less where a column in large units raises the first.
