@@ -55,6 +55,7 @@ double GramModel::factoring_work() const {
 }
 
 void GramModel::forget_factor() {
+  swept_work_ = 0;
   factor_.clear();
   factored_.clear();
   is_factored_.assign(hessian_.cols(), 0);
@@ -191,11 +192,14 @@ Vector GramModel::minimize(const SeparablePenalty& penalty, Vector x, Vector gra
   penalty_ = &penalty;
   x_ = std::move(x);
   gradient_ = std::move(gradient);
-  double work = 1e6;  // Up to a tenth of a millisecond, an exact step is always worth it.
+  constexpr double kFreeWork = 1e6;  // Up to a tenth of a millisecond, an exact step is worth it.
+  double work = kFreeWork + swept_work_;
+  bool has_factored = false;
   double last = std::numeric_limits<double>::infinity();
   for (Index round = 0; round < rounds; ++round) {
     const bool exact = work >= factoring_work();
     if (exact) newton_on_support();
+    has_factored |= exact;
     const Vector before = x_;
     const double largest = sweep(accuracy, work);
     // After an exact step, a sweep that changes no sign and gains nothing has met rounding.
@@ -208,6 +212,7 @@ Vector GramModel::minimize(const SeparablePenalty& penalty, Vector x, Vector gra
     last = largest;
     check_interrupt();
   }
+  swept_work_ = has_factored ? 0 : work - kFreeWork;
   return std::move(x_);
 }
 

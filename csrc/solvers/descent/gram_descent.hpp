@@ -45,6 +45,7 @@ class GramModel {
   Vector factored_ridge_;
   std::vector<Index> factored_;
   std::vector<char> is_factored_;
+  double swept_work_ = 0;  // Of earlier calls that a factor would have served too.
 };
 
 class GramDescent final : public DescentModel {
