@@ -136,7 +136,7 @@ def glmnet(d, thresh):
 
 ADELIE = """
 import pickle, time, adelie, numpy as np, scipy.sparse
-X, y, alphas, loss, tol, threads = pickle.load(open("in", "rb"))
+X, y, alphas, loss, size, tol, threads = pickle.load(open("in", "rb"))
 X = np.load("X.npy") if X else scipy.sparse.load_npz("X.npz")
 wrap = adelie.matrix.dense if isinstance(X, np.ndarray) else adelie.matrix.sparse
 family = adelie.glm.gaussian if loss == "squared" else adelie.glm.binomial
@@ -145,13 +145,13 @@ for n_threads in (1, threads):
     start = time.perf_counter()
     state = adelie.grpnet(wrap(X, n_threads=n_threads), family(np.array(y)),
         lmda_path=np.array(alphas), tol=tol, irls_tol=tol, early_exit=False, progress_bar=False,
-        n_threads=n_threads, max_iters=10**8)
+        groups=np.arange(0, X.shape[1], size), n_threads=n_threads, max_iters=10**8)
     seconds.append(time.perf_counter() - start)
 np.savez("out", state.betas.toarray(), state.intercepts, min(seconds))
 """
 
 
-def adelie(d, tol):
+def adelie(d, tol, group_size=1):
     """It pins NumPy below 2, so it runs in an environment of its own."""
     python = os.environ.get("ADELIE_PYTHON", "")
     if not Path(python).is_file():
@@ -159,7 +159,8 @@ def adelie(d, tol):
     is_dense = isinstance(d.X, np.ndarray)
     with tempfile.TemporaryDirectory() as folder:
         (np.save if is_dense else scipy.sparse.save_npz)(Path(folder, "X"), d.X)
-        given = (is_dense, d.y.tolist(), d.alphas.tolist(), d.loss, tol, fastfit.get_num_threads())
+        problem = (is_dense, d.y.tolist(), d.alphas.tolist(), d.loss, group_size)
+        given = (*problem, tol, fastfit.get_num_threads())
         Path(folder, "in").write_bytes(pickle.dumps(given))
         subprocess.run([python, "-c", ADELIE], cwd=folder, check=True)
         coefs, intercepts, seconds = np.load(Path(folder, "out.npz")).values()

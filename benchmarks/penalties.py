@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import counts
 import data
 import numpy as np
-from harness import Tunable, Workload, peer
+import paths
+from harness import SelfTimed, Tunable, Workload, peer
 from tables import score_error
 
 import fastfit
@@ -50,7 +51,7 @@ def grouped():
     z = X[:, : 20 * GROUP] @ rng.standard_normal(20 * GROUP)
     y = z / z.std() + 0.5 * rng.standard_normal(len(z))
     largest = group_norms(X.T @ (y - y.mean())).max() / len(y) / np.sqrt(GROUP)
-    return SimpleNamespace(X=X, y=y, alphas=largest * np.geomspace(1, EPS, 100))
+    return SimpleNamespace(X=X, y=y, loss="squared", alphas=largest * np.geomspace(1, EPS, 100))
 
 
 def sparse_signal():
@@ -83,6 +84,11 @@ def groups_by_fastfit(d):
     return fastfit.fit_path(d.X, d.y, alphas=d.alphas, feature_groups=labels).coefs
 
 
+def groups_by_adelie(d, tol):
+    timed = paths.adelie(d, tol, GROUP)
+    return SelfTimed(timed.answer[0], timed.seconds)
+
+
 def groups_by_skglm(d, tol):
     weights = np.full(d.X.shape[1] // GROUP, np.sqrt(GROUP))
     model = peer("skglm").GroupLasso(
@@ -100,7 +106,7 @@ WORKLOADS = [
     Workload(
         "Poisson with exposure and bounds",
         bounded_claims,
-        {"fastfit": bounded_by_fastfit, "glum": Tunable(bounded_by_glum, 1e-3)},
+        {"fastfit": bounded_by_fastfit, "glum": Tunable(bounded_by_glum, 1e-5)},
         score_error,
         1e-3,
         10,
@@ -108,7 +114,11 @@ WORKLOADS = [
     Workload(
         "Group lasso path 1,000 x 10,000 F",
         grouped,
-        {"fastfit": groups_by_fastfit, "skglm": Tunable(groups_by_skglm, 1e-6)},
+        {
+            "fastfit": groups_by_fastfit,
+            "adelie": Tunable(groups_by_adelie, 1e-14),
+            "skglm": Tunable(groups_by_skglm, 1e-6),
+        },
         worst_group_gap,
         3e-6,
         3,

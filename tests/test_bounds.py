@@ -108,6 +108,14 @@ def test_near_dependence_does_not_hide_the_optimum_or_move_a_coefficient_off_its
     assert_array_equal(found.coef[is_held], expected.coef[is_held])
 
 
+def test_a_tall_fit_finds_a_column_that_its_sample_of_rows_lacks(rng):
+    X = rng.normal(size=(70_000, 12))
+    X[:, 6] = np.isin(np.arange(len(X)), [200, 201, 202])
+    y, bounds = rng.poisson(np.exp(X[:, 0] / 3 + 3 * X[:, 6])), random_bounds(rng, 12)
+    model = fastfit.PoissonRegressor(alpha=0, bounds=bounds).fit(X, y)
+    assert worst_violation(X, y, "poisson", model.coef_, model.intercept_, bounds=bounds) < 2e-8
+
+
 def test_a_constant_column_or_target_still_gets_its_bound(rng):
     X = np.column_stack([rng.normal(size=50), np.full(50, 7.0)])
     y = 2 * X[:, 0] + 1

@@ -65,6 +65,7 @@ class DualityGap {
     const double x = point_.x[j];
     if (is_unpenalised(j)) return std::abs(net_.violation(j, x, point_.gradient[j])) * far(j);
     const double c = s_ * descent(j);
+    if (x == 0 && std::abs(c) <= net_.l1()[j]) return 0;
     const auto term = [&](double at) {
       return at == 0 ? 0 : net_.l1()[j] * std::abs(at) + ridge(j) * at * at / 2 - c * at;
     };

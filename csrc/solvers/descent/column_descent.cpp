@@ -59,11 +59,12 @@ double ColumnDescent::sweep(const SeparablePenalty& penalty, Index first,
 
 double ColumnDescent::value(const SeparablePenalty& penalty, Index first,
                             const State& state) const {
+  const bool has_bounds = !penalty.all_bounds().empty();
   double total = dot(state.residual, state.residual) / 2 + penalty.ridge_blocks().value(state.x);
   if (data_.centre) total -= square(state.total) / total_curvature_ / 2;
   for (Index j = 0; j < std::ssize(state.x); ++j) {
     const double x = state.x[j];
-    if (penalty.bounds(first + j).clamp(x) != x) return INFINITY;
+    if (has_bounds && penalty.bounds(first + j).clamp(x) != x) return INFINITY;
     if (x != 0)
       total += penalty.l1()[first + j] * std::abs(x) + penalty.ridge()[first + j] * x * x / 2;
   }
@@ -84,7 +85,7 @@ void ColumnDescent::extrapolate(const SeparablePenalty& penalty, Index first,
     mixed.total += shares[k] * recent[k + 1].total;
   }
   // The shares' rounding would take a variable off the bound that it has had all along.
-  for (Index j = 0; j < std::ssize(state.x); ++j) {
+  for (Index j = 0; !penalty.all_bounds().empty() && j < std::ssize(state.x); ++j) {
     const auto has_stayed = [&](const State& earlier) { return earlier.x[j] == state.x[j]; };
     if (penalty.is_at_bound(first + j, state.x[j]) && std::ranges::all_of(recent, has_stayed))
       mixed.x[j] = state.x[j];

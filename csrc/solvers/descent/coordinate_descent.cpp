@@ -12,6 +12,7 @@
 #include "solvers/descent/group_descent.hpp"
 #include "solvers/descent/level_descent.hpp"
 #include "solvers/plan.hpp"
+#include "solvers/smooth/quasi_newton.hpp"
 
 namespace fastfit {
 namespace {
@@ -26,6 +27,15 @@ std::unique_ptr<DescentModel> bounded_model(const Objective& objective, const Sh
   const bool may_help = loss.saturates && loss.outputs == 1 && objective.reads_rows() &&
                         plan_for({shape, nullptr, loss}).has_many_levels;
   return may_help ? std::make_unique<LevelDescent>(objective, shape, coordinates, loss) : nullptr;
+}
+
+// A fit with only bounds is a smooth one in most variables, and like those it starts on a sample.
+std::unique_ptr<DescentModel> gram_model(const Objective& objective, const Coordinates& coordinates,
+                                         const Task& task) {
+  const bool samples =
+      task.penalty.traits.has_bounds && task.strength.l1 == 0 && !task.loss.is_quadratic;
+  return std::make_unique<GramDescent>(objective, coordinates,
+                                       samples ? sampling_interval(objective, coordinates) : 1);
 }
 
 // `rows` is null where they are not at hand.
@@ -67,7 +77,7 @@ CoordinateDescent::CoordinateDescent(std::unique_ptr<Objective> objective,
   } else if (objective_->reads_rows() && !plan.stores_hessian) {
     model_ = std::make_unique<LevelDescent>(*objective_, shape, coordinates, traits_);
   } else {
-    model_ = std::make_unique<GramDescent>(*objective_);
+    model_ = gram_model(*objective_, coordinates, task);
     bounded_model_ = bounded_model(*objective_, shape, coordinates, traits_);
   }
 }
@@ -87,7 +97,7 @@ CoordinateDescent::CoordinateDescent(const Dataset& data, const Coordinates& coo
   if (has_groups) {
     model_ = group_model(*objective_, &data, coordinates, task, plan);
   } else if (plan.stores_hessian) {
-    model_ = std::make_unique<GramDescent>(*objective_);
+    model_ = gram_model(*objective_, coordinates, task);
     bounded_model_ = bounded_model(*objective_, data, coordinates, traits_);
   } else if (plan.has_many_levels) {
     model_ = std::make_unique<LevelDescent>(*objective_, data, coordinates, traits_, true);
@@ -150,12 +160,14 @@ Result CoordinateDescent::solve_convex(const Penalty& penalty, const Certificate
     const bool trusted = iteration > 0 || !exact || options.max_iter == 0;
     if (!progress.record(x_, problem.total(point), measure, trusted)) break;
     const double violation = largest_magnitude(penalty.violations(point.x, point.gradient));
+    const bool gained_a_digit = violation < best / 10;
     idle = violation < best ? 0 : idle + 1;
     best = std::min(best, violation);
 
     if (iteration == kSlowIterations && bounded_model_) model_ = std::move(bounded_model_);
-    // Two steps a penalty are usual with a fresh model; more are put down to its age.
-    wasted_passes_ += iteration >= 2 ? 1 : 0;
+    // Two steps a penalty are usual with a fresh model; more are put down to its age. A fit that
+    // starts far off and goes to many digits needs more in any case.
+    wasted_passes_ += iteration >= 2 && !(certificate.by_gradient && gained_a_digit) ? 1 : 0;
     const bool renew =
         !traits_.is_quadratic && (cheap || wasted_passes_ > model_->renewal_passes() / 2);
     if (renew) wasted_passes_ = 0;

@@ -223,7 +223,9 @@ void GramModel::learn(const Vector& step, const Vector& change) {
 Vector GramDescent::minimize(const Penalty& penalty, const Point& from, bool renew, double accuracy,
                              Index rounds) {
   if (renew || !model_.has_hessian()) {
-    Matrix upper = objective_.hessian(from.x, 1);
+    Matrix upper = objective_.hessian(from.x, every_);
+    if (every_ > 1) complete_diagonal(upper, coordinates_, every_, Vector(from.x.size()));
+    every_ = std::max<Index>(every_ / 4, 1);
     ridge_blocks_ = penalty.ridge_blocks();
     ridge_blocks_.add_to(upper);
     model_.set_hessian(std::move(upper));

@@ -50,18 +50,23 @@ class GramModel {
 
 class GramDescent final : public DescentModel {
  public:
-  explicit GramDescent(const Objective& objective) : objective_(objective) {}
+  // Keeps references. The first Hessian is of one row in `every`, and each later one of four times
+  // as many rows.
+  GramDescent(const Objective& objective, const Coordinates& coordinates, Index every)
+      : objective_(objective), coordinates_(coordinates), every_(every) {}
 
   Vector minimize(const Penalty& penalty, const Point& from, bool renew, double accuracy,
                   Index rounds) override;
   void learn(const Vector& step, const Vector& change) override;
   double renewal_passes() const override {
-    return objective_.hessian_cost(1) / objective_.pass_cost(1);
+    return objective_.hessian_cost(every_) / objective_.pass_cost(1);
   }
   bool is_direct() const override { return true; }
 
  private:
   const Objective& objective_;
+  const Coordinates& coordinates_;
+  Index every_;
   RidgeBlocks ridge_blocks_;  // They are the same at every strength, so the model holds them.
   GramModel model_;
 };

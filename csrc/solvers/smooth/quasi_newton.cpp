@@ -71,14 +71,6 @@ class InverseHessian {
   std::deque<Pair> pairs_;                   // Newest first.
 };
 
-// One row in how many is enough to estimate the optimum and the Hessian; 1 for small problems.
-// With 256 rows a feature, a sample's Hessian is off by about 1/16, and each pass gains a digit.
-Index sampling_interval(const Problem& problem) {
-  const Index every =
-      problem.objective.rows() / std::max<Index>(8192, 256 * problem.coordinates.stride());
-  return every >= 4 && problem.objective.can_sample() ? every : 1;
-}
-
 CurvatureCost cost_of(CurvatureSource source, const Objective& objective, Index every) {
   if (source == CurvatureSource::class_blocks) return {objective.output_blocks_cost(every)};
   return objective.curvature_cost(every);
@@ -87,7 +79,7 @@ CurvatureCost cost_of(CurvatureSource source, const Objective& objective, Index 
 // A Hessian of up to four times the least sample saves a pass in six on 8 to 100 columns, so it is
 // taken where it costs about half a pass or less.
 Index hessian_interval(CurvatureSource source, const Problem& problem) {
-  const Index sparsest = sampling_interval(problem);
+  const Index sparsest = sampling_interval(problem.objective, problem.coordinates);
   const double passes =
       cost_of(source, problem.objective, 1).to_make / problem.objective.pass_cost(1);
   return std::clamp(static_cast<Index>(std::min(passes / 0.6, 1e9)), ceil_div(sparsest, 4),
@@ -192,9 +184,15 @@ class StepSizes {
 
 }  // namespace
 
+// With 256 rows a feature, a sample's Hessian is off by about 1/16, and each pass gains a digit.
+Index sampling_interval(const Objective& objective, const Coordinates& coordinates) {
+  const Index every = objective.rows() / std::max<Index>(8192, 256 * coordinates.stride());
+  return every >= 4 && objective.can_sample() ? every : 1;
+}
+
 Vector start_from_sample(CurvatureSource source, const Problem& problem, Vector start) {
   Problem sample = problem;
-  sample.every = sampling_interval(problem);
+  sample.every = sampling_interval(problem.objective, problem.coordinates);
   if (sample.every == 1) return start;
   // A ridge worth one row keeps the optimum finite where the sample is separated.
   sample.damping = problem.loss.curvature * sample.every / problem.objective.rows();

@@ -21,4 +21,7 @@ Result quasi_newton(CurvatureSource source, const Problem& problem, Vector start
 // The optimum of a sample of the rows, which costs less than a pass and saves several.
 Vector start_from_sample(CurvatureSource source, const Problem& problem, Vector start);
 
+// One row in how many is enough to estimate the optimum and the Hessian; 1 for small problems.
+Index sampling_interval(const Objective& objective, const Coordinates& coordinates);
+
 }  // namespace fastfit

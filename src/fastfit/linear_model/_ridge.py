@@ -118,10 +118,10 @@ class Ridge(LeastSquaresBase):
             )
         if not any(alphas):
             unit = unit._replace(l2=0.0, standardize=False)
-        settings = able_settings(settings, SQUARED, unit, data.features.spec)
         if settings.solver == "normal" and unit.is_plain_ridge(data.features.spec):
             solution = least_squares(data, alphas, tol=self.tol, max_iter=self.max_iter)
         else:
+            settings = able_settings(settings, SQUARED, unit, data.features.spec)
             solution = self._iterate(data, unit, alphas, settings)
         digest = solution.digest
         is_narrow = max(data.features.cols, data.target_count) <= core.most_kept_features

@@ -42,9 +42,7 @@ class Estimator(Stored):
         state.update(state.pop("options", ()))
 
     def _penalty_options(self) -> Options:
-        state = vars(self)
-        given = {name: state[name] for name in self._option_names if name in state}
-        return self._given_options or check_options(given)
+        return self._given_options or check_options(self.__dict__, self._option_names)
 
     def _repr_html_(self) -> str:
         return html_view(self)

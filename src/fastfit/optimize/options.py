@@ -9,7 +9,7 @@ import math
 import re
 import textwrap
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, TypeVar
 
 import numpy as np
@@ -142,13 +142,15 @@ def with_entries(docstring: str | None, names: tuple[str, ...]) -> str | None:
     return docstring[: section.end()] + entries + docstring[section.end() :]
 
 
-def check_options(given: Mapping[str, Any]) -> Options:
-    """Check the options that are in a mapping. Any others have their defaults."""
-    for name, value in given.items():
-        if value is not _DEFAULTS.get(name):
+def check_options(values: Mapping[str, Any], names: Collection[str] | None = None) -> Options:
+    """Check the options that are in a mapping, or only those with these names."""
+    names = values if names is None else names
+    for name in names:  # Small fits feel anything more than this loop.
+        if values.get(name) is not _DEFAULTS.get(name):
             break
     else:
         return NO_OPTIONS
+    given = {name: values[name] for name in names if name in values}
     shape: str = check_choice(given.get("penalty", "l1"), "penalty", ("l1", *_CONCAVE))
     options = Options(
         check_flag(given.get("positive", False), "positive"),

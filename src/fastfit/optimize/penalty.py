@@ -17,6 +17,9 @@ from fastfit.optimize.options import NO_OPTIONS, Options
 from fastfit.terms.spec import ModelSpec
 
 
+_PLAIN_FORM = core.PenaltyForm.elastic_net(*ByFeature(), None)
+
+
 class Penalty(NamedTuple):
     """l1·Σ |w| + l2/2·Σ w², beside a mean loss, and the options that change that."""
 
@@ -48,11 +51,15 @@ class Penalty(NamedTuple):
 
     def is_plain_ridge(self, spec: ModelSpec | None) -> bool:
         """Tell whether it is at most l2/2·‖w‖², which the direct methods of least squares take."""
+        if self.options is NO_OPTIONS and spec is None and not self.standardize:
+            return not self.l1
         is_uneven = self.standardize or self.options.factors is not None
         return not (self.l2 and is_uneven) and self.needs(spec).keys() <= {"L2"}
 
     def form(self, features: Features, family: core.Family) -> core.PenaltyForm:
         """Return it for the core. Every iterative fit gets its terms' demands through this."""
+        if self.options is NO_OPTIONS and features.spec is None:
+            return _PLAIN_FORM
         if family.outputs > 1:
             check_two_classes(self.options, features.spec, family.outputs)
         return self.form_of(by_feature(self.options, features), family)
