@@ -1,5 +1,7 @@
 """Optimality conditions under bounds, groups and quadratic penalties, and data to try them on."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import scipy.sparse
@@ -43,7 +45,9 @@ def problem(rng, storage, loss):
 
 
 def matrix_of(X, encoder):
-    found = encoder.transform(X)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "A curve's `monotone`")
+        found = encoder.transform(X)
     return found.toarray() if scipy.sparse.issparse(found) else np.asarray(found, float)
 
 

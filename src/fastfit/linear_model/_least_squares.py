@@ -144,7 +144,8 @@ class LinearRegression(LeastSquaresBase):
     def _fit(self, data: AnyData) -> Self:
         options, solver, cutoff = self._check_parameters(data.target_count, data.features.cols)
         fitted: dict[str, Any] = {}
-        if solver == "normal" and not demands_of_terms(data.features.spec):
+        spec = data.features.spec
+        if solver == "normal" and (spec is None or not demands_of_terms(spec)):
             solution = least_squares(data, 0.0, cutoff, keep_root=True)
             rank, root = solution.rank, solution.root
             if rank >= 0:

@@ -36,7 +36,7 @@ class Estimator(Stored):
             cls.__doc__ = with_entries(cls.__doc__, cls._option_names)
 
     def _store_parameters(self, arguments: dict[str, Any]) -> None:
-        state = vars(self)
+        state = self.__dict__
         state.update(arguments)
         del state["self"]
         state.update(state.pop("options", ()))

@@ -43,7 +43,8 @@ def least_squares(
     kept: core.KeptRowKernel | None = None,
 ) -> Solution:
     """Minimise Σ s·r² + alpha·‖w‖² for each target. `kept` comes from these same rows."""
-    refuse_demands_of_terms(data.features.spec, "Direct least squares", "Use Ridge.")
+    if (spec := data.features.spec) is not None:
+        refuse_demands_of_terms(spec, "Direct least squares", "Use Ridge.")
     solution: Solution
     if isinstance(data, Digested) and (data.by_target or data.parts):
         if cutoff is not None:
@@ -68,7 +69,7 @@ def least_squares(
             AccuracyWarning,
         )
     dependent = solution.dependent
-    if (dependent or data.features.spec is not None) and not np.any(alphas):
+    if (dependent or spec is not None) and not np.any(alphas):
         _warn_of_rank(data, solution.rank, dependent)
     return solution
 

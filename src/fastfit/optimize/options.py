@@ -121,7 +121,7 @@ def with_options(function: _Function) -> _Function:
 
     @functools.wraps(function)
     def checked(*arguments: Any, **keywords: Any) -> Any:
-        if not known.issuperset(keywords):
+        if keywords and not known.issuperset(keywords):
             unknown = next(name for name in keywords if name not in known)
             raise TypeError(
                 f"{function.__qualname__}() got an unexpected keyword argument {unknown!r}"

@@ -16,7 +16,6 @@ from fastfit.optimize.by_feature import (
 from fastfit.optimize.options import NO_OPTIONS, Options
 from fastfit.terms.spec import ModelSpec
 
-
 _PLAIN_FORM = core.PenaltyForm.elastic_net(*ByFeature(), None)
 
 
