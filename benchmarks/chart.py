@@ -21,6 +21,7 @@ YARDSTICKS = {  # They stand in for peers, but do less work or are fastfit itsel
     "the fit in memory",
     "the same without gaps",
     "with theta given",
+    "without curves",
     "without reasons",
 }
 TIME_COLUMNS = [(1.17, "right"), (1.38, "right"), (1.41, "left")]  # In widths of the bars' panel.
