@@ -326,6 +326,14 @@ def test_missing_values_get_a_weight_of_their_own(term):
         assert_allclose(route(model, table).ravel(), [1, 2, 9] * 2, err_msg=name)
 
 
+def test_a_rare_flag_is_standardised_as_a_level_is():
+    table = X.select("age", "tenure").with_columns(X["tenure"].clone().scatter([0, 1], None))
+    model = fitted(missing("tenure"), table=table, estimator=Ridge, alpha=50, standardize=True)
+    design = model.encoder_.transform(table).to_numpy()
+    scales = np.append(design[:, :2].std(axis=0), 0.5)
+    assert_allclose(model.coef_, Ridge(50).fit(design / scales, y).coef_ / scales, rtol=1e-7)
+
+
 def test_a_missing_value_that_no_bin_had_is_pointed_out():
     model = fitted(bins("age", 3), table=X.select("age"))
     for rows in (pl.DataFrame({"age": [None, 30]}), [{"age": None}]):

@@ -72,7 +72,10 @@ class Settings(NamedTuple):
             self.accelerate,
             self.looks_for_separation,
         )
-        categories = features.factor_columns() if features and unit.standardize else []
+        categories = []
+        if features and unit.standardize:  # A rare flag is shrunk as a rare level is.
+            flags = features.spec.flag_columns() if features.spec else []
+            categories = features.factor_columns() + flags
         return core.Request(
             self.solver,
             options,

@@ -132,6 +132,14 @@ class ModelSpec:
         """Return where each factor's features begin and end, and whether they are all 0 or 1."""
         return [(run.start, run.stop, not t.numbers) for t, run in self.level_runs()]
 
+    def flag_columns(self) -> list[tuple[int, int, bool]]:
+        """Return the same for the flags of missing numbers, each as a factor of one level."""
+        return [
+            (run.start, run.stop, True)
+            for term, run in with_positions(self.joined_terms if self.flagged else [])
+            if isinstance(term, Term) and all(isinstance(own, GapFlag) for own in term.columns)
+        ]
+
     def term_features(self) -> dict[str, Array]:
         """Return the positions of each column's own features, and then of each interaction's."""
         runs: dict[str, list[Array]] = {}
