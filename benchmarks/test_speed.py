@@ -3,6 +3,7 @@
 import math
 import time
 
+import additive
 import batches
 import counts
 import curves
@@ -32,6 +33,7 @@ WORKLOADS = (
     + hard_shapes.WORKLOADS
     + counts.WORKLOADS
     + families.WORKLOADS
+    + additive.WORKLOADS
     + curves.WORKLOADS
     + prediction.WORKLOADS
     + paths.WORKLOADS

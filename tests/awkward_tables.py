@@ -139,6 +139,25 @@ def draw_case(seed):
     return Case(estimator, pl.DataFrame(training), y, pl.DataFrame(table).reverse(), positive)
 
 
+def draw_additive_case(seed):
+    """The targets depend on the rows, so that the terms and the pairs are not smoothed away."""
+    case, rng = draw_case(seed), np.random.default_rng(seed)
+    names = [name for name in case.training.columns if name != "years"]
+    cells = np.unique(list(map(str, case.training.select(names).rows())), return_inverse=True)[1]
+    y = rng.integers(1, 7, FITTED_ROWS)[cells] + (rng.random(FITTED_ROWS) < 0.2)
+    listed = [name for name in names if KINDS[name].role == "listed"]
+    options = {"pairs": 3, "encoder": fastfit.TableEncoder(text=listed)}
+    training = case.training
+    if seed % 4 < 2:
+        family = ("gaussian", "poisson")[seed % 4]
+        role = {("offset", "exposure")[seed % 4]: "years"} if "years" in training.columns else {}
+        estimator = fastfit.AdditiveRegressor(family=family, **role, **options)
+        return Case(estimator, training, y, case.table, None)
+    y = np.array(["bad", "good", "ugly"])[(y + np.arange(FITTED_ROWS) // 110) % (seed % 4)]
+    tables = (own.select(names) for own in (training, case.table))
+    return Case(fastfit.AdditiveClassifier(**options), next(tables), y, next(tables), None)
+
+
 def _column(rng, kind, values, rows):
     """Every value is there, and the later ones are rare."""
     shares = 0.5 ** np.arange(len(values))

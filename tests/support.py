@@ -110,7 +110,7 @@ GENERALIZED = [
     "TweedieRegressor",
 ]
 # The names of the other estimators that are newer than format 1 have one of these.
-_NEWER = (*GENERALIZED, "Binomial", "Classifier")
+_NEWER = (*GENERALIZED, "Binomial", "Classifier", "Additive")
 ESTIMATORS = [
     name
     for name in fastfit.linear_model.__all__

@@ -15,7 +15,7 @@ def public_callables():
         if callable(value) and not name.startswith("fastfit.exceptions."):
             found.setdefault(value, name)
             for method, function in inspect.getmembers(value, inspect.isfunction):
-                if not method.startswith("_"):
+                if not method.startswith("_") and function.__module__ != "collections.abc":
                     found.setdefault(function, f"{name}.{method}")
     return {name: value for value, name in found.items()}
 

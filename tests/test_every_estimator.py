@@ -52,13 +52,20 @@ def test_it_is_stored_and_scores_files_and_records(fit, tmp_path):
 def test_one_group_is_the_single_fit(fit):
     name, model, y = fit
     groups = np.zeros(len(y))
+    if name.startswith("Additive"):
+        with pytest.raises(TypeError, match=f"takes no {name}.* the groups as a column"):
+            fastfit.fit_groups(unfitted(name), X, y, groups)
+        return
     found = fastfit.fit_groups(unfitted(name), X, y, groups)
     assert_predicts_as(model, found.predict(X, groups), rtol=2e-4)
 
 
 def test_it_has_a_summary_or_says_why_not(fit):
     name, model, y = fit
-    if name.startswith("RidgeClassifier") or name.endswith("CV"):
+    if name.startswith("Additive"):
+        with pytest.raises(ValueError, match="`terms_`"):
+            fastfit.summarize(model, X, y)
+    elif name.startswith("RidgeClassifier") or name.endswith("CV"):
         with pytest.raises(ValueError, match=r"(is penalised|fits no probabilities).* Refit with"):
             fastfit.summarize(model, X, y)
     else:

@@ -12,8 +12,8 @@ SOURCE = Path(fastfit.__file__).parent
 # Each imports only those before it.
 ORDER = [
     *("_version", "exceptions", "_common", "_fastfit_core", "_dask_graph", "_validation"),
-    *("_table", "terms", "optimize", "metrics", "_parts", "_model", "linear_model", "_many"),
-    *("_store", "inference", "export", "_scoring", "plot", "io", "_cli", "dask"),
+    *("_table", "terms", "optimize", "metrics", "_parts", "_model", "_additive", "linear_model"),
+    *("_many", "_store", "inference", "export", "_scoring", "plot", "io", "_cli", "dask"),
 ]
 PACKAGES = [name for name in ORDER if (SOURCE / name).is_dir()]
 # Named tuples', Python's, and what Dask, pandas and scikit-learn give no public name.

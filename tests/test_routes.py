@@ -17,7 +17,7 @@ import polars as pl
 import psycopg
 import pytest
 import scipy.special
-from awkward_tables import KINDS, draw_case
+from awkward_tables import KINDS, draw_additive_case, draw_case
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from table_support import scored
@@ -80,7 +80,11 @@ def by_contributions(model, table):
     if hasattr(model, "classes_"):
         is_binary = scores.shape[1] == 1
         return scipy.special.expit(scores) if is_binary else scipy.special.softmax(scores, axis=1)
-    return np.exp(scores) if hasattr(model, "exposure") else scores
+    return np.exp(scores) if has_log_link(model) else scores
+
+
+def has_log_link(model):
+    return hasattr(model, "exposure") and getattr(model, "family", None) != "gaussian"
 
 
 def of_file(write, name):
@@ -140,7 +144,10 @@ PARTIAL_ROUTES = {
 def fitted_and_loaded(case):
     model = clone(case.estimator).fit(case.training, case.y)
     fastfit.save(model, "m.json", pos_label=case.positive)
-    loaded, method = fastfit.load("m.json"), "predict_proba" if hasattr(model, "C") else "predict"
+    loaded, method = (
+        fastfit.load("m.json"),
+        "predict_proba" if hasattr(model, "classes_") else "predict",
+    )
     assert np.array_equal(getattr(loaded, method)(case.table), getattr(model, method)(case.table))
     return loaded
 
@@ -153,10 +160,10 @@ def answers(route, model, table):
         return np.full((len(table), 1), math.nan)
 
 
-def check_routes(seeds, partial_routes, routes):
+def check_routes(seeds, partial_routes, routes, draw=draw_case):
     answered = collections.defaultdict(list)
     for seed in seeds:
-        case = draw_case(seed)
+        case = draw(seed)
         model = fitted_and_loaded(case)
         expected = by_method(model, case.table)
         assert np.isfinite(expected).all()
@@ -191,17 +198,25 @@ def test_every_route_gives_the_answer_of_predict(block):
     check_routes(seeds_of(block), PARTIAL_ROUTES, ROUTES)
 
 
+@pytest.mark.parametrize("block", range(2))
+def test_every_route_gives_the_answer_of_an_additive_model(block):
+    check_routes(seeds_of(block), PARTIAL_ROUTES, ROUTES, draw_additive_case)
+
+
 def test_postgresql_gives_the_answer_of_predict(postgresql):
     def route(model, table):
         return engines.in_postgresql(postgresql, model, table)
 
     check_routes(range(BLOCKS * SEEDS_A_BLOCK), {"PostgreSQL": route}, {})
+    check_routes(seeds_of(0), {"PostgreSQL": route}, {}, draw_additive_case)
 
 
-@pytest.mark.parametrize("block", range(BLOCKS // 2))
-def test_every_route_fits_the_same_model(block):
+@pytest.mark.parametrize(
+    ("block", "draw"), [*((block, draw_case) for block in range(3)), (0, draw_additive_case)]
+)
+def test_every_route_fits_the_same_model(block, draw):
     for seed in seeds_of(block):
-        case = draw_case(seed)
+        case = draw(seed)
         X, y = case.training, case.y
         expected = clone(case.estimator).fit(X, y)
         batches = [(X[k : k + 40], y[k : k + 40]) for k in range(0, len(X), 40)]

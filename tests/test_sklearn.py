@@ -17,7 +17,7 @@ from support import ESTIMATORS
 import fastfit
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize("name", [*ESTIMATORS, "AdditiveRegressor", "AdditiveClassifier"])
 def test_check_estimator(name, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # Without it, one check skips itself.
     with warnings.catch_warnings(action="ignore"):

@@ -49,6 +49,8 @@ ESTIMATORS = {  # Each with its target and options.
     "GammaRegressorCV": ("amount", {"l1_ratio": 1} | STANDARDIZED),
     "TweedieRegressorCV": ("amount", {"power": 1.5, "alphas": 10} | STANDARDIZED),
     "BinomialRegressorCV": ("score", {"alphas": 10} | STANDARDIZED),
+    "AdditiveRegressor": ("value", {}),
+    "AdditiveClassifier": ("label", {}),
 }
 
 
@@ -173,6 +175,7 @@ TERMS = [
     fastfit.terms.date_part("issued", "month"),
 ]
 COMMANDS = {
+    "--model additive": "label",
     "--model ols": "value",
     "--model ridge": "value",
     "--model lasso": "value",
@@ -186,7 +189,7 @@ FEATURES = [
     *(
         Feature(
             name,
-            IN_MEMORY,
+            [own for own in IN_MEMORY if own != "sparse" or "Additive" not in name],
             partial(fit, name),
             theirs(name) and partial(by_scikit_learn, name),
             GRAM,

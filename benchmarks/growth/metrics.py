@@ -111,6 +111,11 @@ def plot_path(t):
     return drawn(plot.coefficient_path, path)
 
 
+def plot_terms(t):
+    model = fastfit.AdditiveRegressor().fit(t.X, t.y("value"))
+    return lambda: plot.terms(model, 8).draw_without_rendering()
+
+
 ACCUMULATORS = {
     "RegressionAccumulator": (AMOUNTS, ROWS),
     "LogLossAccumulator": (SCORES, ROWS),
@@ -137,5 +142,6 @@ FEATURES = [
         )
         for name, of in PLOTS.items()
     ),
+    Feature("plot.terms", ("pandas",), plot_terms, work={"levels": 10}),
     Feature("plot.coefficient_path", ("pandas",), plot_path, work={"levels": 10, "columns": 10}),
 ]

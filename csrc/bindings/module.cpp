@@ -16,6 +16,9 @@ void bind_contributions(pybind11::module_& module);
 void bind_ranking(pybind11::module_& module);
 void bind_codes(pybind11::module_& module);
 void bind_curves(pybind11::module_& module);
+namespace additive {
+void bind_additive(pybind11::module_& module);
+}
 void bind_many_codings(pybind11::module_& module);
 void bind_level_texts(pybind11::module_& module);
 void bind_text(pybind11::module_& module);
@@ -40,6 +43,7 @@ PYBIND11_MODULE(_fastfit_core, module) {
   fastfit::bind_ranking(module);
   fastfit::bind_codes(module);
   fastfit::bind_curves(module);
+  fastfit::additive::bind_additive(module);
   fastfit::bind_many_codings(module);
   fastfit::bind_level_texts(module);
   fastfit::bind_text(module);

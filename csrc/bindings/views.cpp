@@ -5,7 +5,6 @@
 
 #include "design/dense/column_design.hpp"
 #include "design/dense/row_design.hpp"
-#include "design/stacked/stacked_design.hpp"
 
 namespace fastfit {
 namespace {
@@ -27,6 +26,8 @@ const char* bytes_of(const py::array& array) {
   return static_cast<const char*>(array.data());
 }
 
+}  // namespace
+
 void add_factor(const py::handle& factor, Stack& stack) {
   const auto codes = view_span<std::int32_t>(factor.attr("codes"));
   const auto levels = factor.attr("levels").cast<std::int32_t>();
@@ -47,7 +48,7 @@ void add_curve(const py::handle& curve, Stack& stack) {
   stack.add_curve(positions.data(), segments);
 }
 
-std::unique_ptr<Design> view_parts(const py::list& parts) {
+static std::unique_ptr<Design> view_parts(const py::list& parts) {
   if (parts.empty()) throw py::value_error("the core was given no columns");
   const py::object first = parts[0];
   const py::object by_row = py::isinstance<py::tuple>(first) ? first[py::int_(0)] : first;
@@ -64,8 +65,6 @@ std::unique_ptr<Design> view_parts(const py::list& parts) {
   }
   return design_of(std::move(stack));
 }
-
-}  // namespace
 
 std::vector<Column> view_columns(const py::array& array, std::optional<Index> rows) {
   if (array.ndim() < 1 || array.ndim() > 2 || array.size() == 0 ||

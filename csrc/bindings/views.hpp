@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "design/sparse/sparse_design.hpp"
+#include "design/stacked/stacked_design.hpp"
 #include "model/coordinates.hpp"
 
 namespace fastfit {
@@ -33,7 +34,11 @@ Weights view_weights(const OptionalArray& array, Index rows);
 // A CompressedRows whose indices were checked. None gives null.
 std::unique_ptr<SparseDesign> view_sparse(const py::object& x);
 
-// That, a 2-D array, or a list of 1-D arrays, factors and curves.
+// Python's Factor and Curve, which must have the stack's rows.
+void add_factor(const py::handle& factor, Stack& stack);
+void add_curve(const py::handle& curve, Stack& stack);
+
+// A CompressedRows, a 2-D array, or a list of 1-D arrays, factors and curves.
 std::unique_ptr<Design> view_design(const py::object& x);
 
 // A contiguous array of exactly this type.

@@ -110,6 +110,30 @@ struct LevelBlock {
   Index rows;
 };
 
+// Some rows on an axis of `size` knots or levels. Among knots they have positions. Otherwise they
+// are as in a LevelBlock, and null codes are zeros.
+struct AxisRows {
+  const float* positions = nullptr;
+  const std::int32_t* codes = nullptr;
+  const double* values = nullptr;
+  Index size = 0;
+};
+
+// The same on a grid. The outer axis has knots only if the inner has, and may have no size.
+struct GridRows {
+  AxisRows outer;
+  AxisRows inner;
+  Index rows;
+};
+
+// A symmetric matrix whose entry (j, j + offsets[d]) is values[j·count + d]. offsets[0] is 0.
+struct Diagonals {
+  const double* values;
+  const Index* offsets;
+  Index count;
+  Index size;
+};
+
 // Value (i, j) becomes (x − shift[j])·row_scale[i]·scale[j]. All are padded; row_scale may be null.
 struct Transform {
   const double* shift;
@@ -270,6 +294,27 @@ struct Kernels {
   // Of up to 128 rows. Each curve has a table with each earlier one, in turn, whose cell for two
   // segments sums weight·(1, its own value, the earlier's, both). Weights may be null.
   void (*cross_curves)(const LevelBlock* curves, Index count, const double* weights, double* cells);
+
+  // grids.hpp. Each row and each height has kStrip lanes: z += grid·heights, and sums += gridᵀ·d.
+  void (*multiply_grid)(const GridRows& grid, const double* heights, double* z);
+  void (*project_grid)(const GridRows& grid, const double* d, double* sums);
+  // Adds the grid's weighted Gram matrix to the values of Diagonals. Their offsets are 0, 1 and,
+  // for two curves, the inner size with −1, 0 and 1 added.
+  void (*cross_grid)(const GridRows& grid, const double* weights, Index diagonals, double* sums);
+  // Multiplies each row's lanes by its weight, if any, and its second derivative: the curvature, or
+  // diag(p) − p·pᵀ for several. The outputs' lanes lie `stride` apart.
+  void (*curve_lanes)(VectorSet<const double> curvatures, const double* weights, Index rows,
+                      double* z, Index stride);
+
+  // bands.hpp. x, y and `out` have kStrip lanes. The first adds a·x to `out`.
+  void (*multiply_diagonals)(const Diagonals& a, const double* x, double* out);
+  // Each column has its diagonal entry and `width` below. They become L's, with 1/L on the
+  // diagonal.
+  void (*factor_band)(double* band, Index size, Index width);
+  // Solves with Lᵀ, after L if `forward`.
+  void (*solve_band)(const double* band, Index size, Index width, bool forward, double* x);
+  void (*dot_lanes)(const double* x, const double* y, Index size, double* dots);
+  void (*add_lanes)(const double* factors, const double* x, Index size, double* y);
 
   // level1.hpp
   double (*dot)(const double* x, const double* y, Index count);

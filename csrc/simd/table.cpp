@@ -1,6 +1,7 @@
 // Compiled once per instruction set. Everything but the table has internal linkage, and nothing
 // here calls an inline function of another header: the linker could keep its AVX form for all
 // callers.
+#include "simd/bands.hpp"
 #include "simd/binomial.hpp"
 #include "simd/classes.hpp"
 #include "simd/compensated.hpp"
@@ -8,6 +9,7 @@
 #include "simd/curves.hpp"
 #include "simd/deviances.hpp"
 #include "simd/gram.hpp"
+#include "simd/grids.hpp"
 #include "simd/interleaved.hpp"
 #include "simd/kernels.hpp"
 #include "simd/keys.hpp"
@@ -58,6 +60,15 @@ const Kernels FASTFIT_TABLE = {
     .find_positions = find_positions,
     .split_positions = split_positions,
     .cross_curves = cross_curves,
+    .multiply_grid = multiply_grid,
+    .project_grid = project_grid,
+    .cross_grid = cross_grid,
+    .curve_lanes = curve_lanes,
+    .multiply_diagonals = multiply_diagonals,
+    .factor_band = factor_band,
+    .solve_band = solve_band,
+    .dot_lanes = dot_lanes,
+    .add_lanes = add_lanes,
     .dot = dot,
     .axpy = axpy,
     .reflect = reflect,

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         plot,
         terms,
     )
+    from fastfit._additive.result import AdditiveTerm, AdditiveTerms
     from fastfit._many import GroupFits, RollingFits, fit_groups, fit_rolling
     from fastfit._model.contributions import contributions
     from fastfit._model.contributions_result import Contributions
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from fastfit.inference import summarize
     from fastfit.io import TableEncoder, load, save, score_file
     from fastfit.linear_model import (
+        AdditiveClassifier,
+        AdditiveRegressor,
         BinomialRegressor,
         BinomialRegressorCV,
         ElasticNet,
@@ -59,6 +62,10 @@ else:
     __getattr__, __dir__ = lazy_imports()
 
 __all__ = [
+    "AdditiveClassifier",
+    "AdditiveRegressor",
+    "AdditiveTerm",
+    "AdditiveTerms",
     "BinomialRegressor",
     "BinomialRegressorCV",
     "Contributions",

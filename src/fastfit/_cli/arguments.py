@@ -80,7 +80,7 @@ def shows_progress() -> bool:
 
 def _add_fit(command: argparse.ArgumentParser) -> None:
     from fastfit._cli.folds import DEFAULT_FOLDS
-    from fastfit._cli.models import MODELS
+    from fastfit._cli.models import FAMILIES, MODELS
 
     add = command.add_argument
     add("data", help=_DATA)
@@ -89,7 +89,8 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
         "--model",
         required=True,
         choices=tuple(MODELS),
-        help="logistic is the one for classes, and binomial for proportions",
+        help="additive is the most accurate, and needs no other flag. Of the others, logistic is "
+        "for classes, and binomial for proportions",
     )
     add("--out", required=True, metavar="FILE", help="the model file to write")
     add("--stream", action="store_true", help="read the table again for each pass, in level memory")
@@ -133,6 +134,14 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
         metavar="COLUMN=LEVEL",
         help="the level with no feature, if there is no penalty (default: the commonest)",
     )
+    add = command.add_argument_group("the additive model").add_argument
+    add(
+        "--family",
+        choices=FAMILIES,
+        help="default: classes, if the target has text or only two values, and else gaussian",
+    )
+    add("--pairs", nargs="+", metavar="A:B", help="its pairs, or how many (default: from the data)")
+    add("--monotone", nargs="+", action="extend", metavar="COLUMN=SIGN", help="1 rises, -1 falls")
     group = command.add_argument_group(
         "penalty",
         "By default the columns are standardised, and cross-validation chooses the "

@@ -30,19 +30,19 @@ def dropped_columns(table: Table, names: list[str]) -> set[str]:
     return words.intersection(table.columns).union(respelled)
 
 
-def named_levels(table: Table, words: list[str]) -> dict[str, str]:
-    """Read each COLUMN=LEVEL of --reference."""
-    levels: dict[str, str] = {}
+def named_values(table: Table, words: list[str], flag: str, what: str) -> dict[str, str]:
+    """Read each COLUMN=VALUE of a flag, whose help calls the value `what`."""
+    values: dict[str, str] = {}
     for word in words:
         if not (cuts := _cuts(table, word)):
             raise ValueError(
-                f"--reference takes COLUMN=LEVEL, but {word!r} does not start so. The table has "
+                f"{flag} takes COLUMN={what}, but {word!r} does not start so. The table has "
                 f"{list_some(table.columns):.400}."
             )
-        name, level = cuts[-1]
-        if levels.setdefault(table.resolve([name])[0], level) != level:
-            raise ValueError(f"--reference gives column {name!r} two levels.")
-    return levels
+        name, value = cuts[-1]
+        if values.setdefault(table.resolve([name])[0], value) != value:
+            raise ValueError(f"{flag} gives column {name!r} two {what.lower()}s.")
+    return values
 
 
 def target_and_weight(table: Table, target: str, weight: str | None) -> tuple[str, str | None]:

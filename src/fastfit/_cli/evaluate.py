@@ -13,7 +13,6 @@ from fastfit._cli.labelled import LabelledTable
 from fastfit._cli.main_figures import in_groups, main_figures, with_intervals
 from fastfit._cli.report import Outcome, count_lines
 from fastfit._cli.roles import Roles
-from fastfit._cli.sample import joined
 from fastfit._common.optional import needs_extra
 from fastfit._common.output_files import check_destination, replacing
 from fastfit._common.parameters import check_integer
@@ -24,6 +23,7 @@ from fastfit._model.fitted import FittedModel
 from fastfit._scoring.predictor import Predictor, predictor_of
 from fastfit._store.table_model import any_with_table, check_has_probabilities, class_texts
 from fastfit._table.grouping import Grouping
+from fastfit._validation.parts import joined
 from fastfit.io import load
 from fastfit.linear_model.targets import fits_rates
 

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, cast
 
 import fastfit
-from fastfit._cli import columns
+from fastfit._cli import additive, columns
 from fastfit._cli.keys import Keys
 from fastfit._cli.labelled import LabelledTable, Rows, find_classes
-from fastfit._cli.models import GENERALIZED, LEAST_SQUARES, default_penalty, estimator
+from fastfit._cli.models import GENERALIZED, LEAST_SQUARES, default_penalty, estimator, has_classes
 from fastfit._cli.penalties import DefaultPenalty, Search, TargetMoments
 from fastfit._cli.report import Outcome, count_lines
 from fastfit._cli.roles import Roles, find_roles
-from fastfit._cli.sample import Sample, joined
+from fastfit._cli.sample import Sample
 from fastfit._cli.scales import Scales
 from fastfit._cli.show import describe
 from fastfit._cli.spool import Spool
@@ -29,6 +29,7 @@ from fastfit._parts.passes import MOST_CROSSED_LEVELS
 from fastfit._store.table_model import any_with_table, check_two_classes, positive_position
 from fastfit._table.cells import Cells
 from fastfit._table.columns.batch import Batch
+from fastfit._validation.parts import joined
 from fastfit.linear_model.base import LinearModel
 from fastfit.linear_model.targets import first_family
 from fastfit.terms.batches import spec_of_batches, warn_of_indexes
@@ -43,18 +44,27 @@ _SCORE_NAMES = {"r2": "R²", "rmse": "RMSE", "log_loss": "log loss", "deviance":
 def run(arguments: argparse.Namespace) -> Outcome:
     model = estimator(arguments)
     roles = find_roles(arguments)
+    if arguments.model == "additive":
+        arguments.family = arguments.family or additive.family_of_target(arguments, roles)
+        model = estimator(arguments).set_params(**additive.named_choices(arguments, roles))
     if roles.offset:
         model.set_params(**{roles.offset.kind: roles.offset.name})
     penalty = default_penalty(arguments, model)
-    is_penalised = model.__fastfit_encoding__().is_penalised()
-    rules = _rules(arguments, roles, is_penalised)
-    family = first_family(model) if arguments.model in GENERALIZED else None
-    parts = LabelledTable(roles, arguments.strict, arguments.model == "logistic", family)
+    encoding = model.__fastfit_encoding__()
+    is_penalised, is_automatic = encoding.is_penalised(), encoding.is_automatic
+    encoder = _encoder(arguments, roles, is_penalised)
+    rules = rules_of(encoder)._replace(is_automatic=is_automatic)
+    if is_automatic:  # It must know which terms the user chose.
+        model.set_params(encoder=encoder)
+    has_domain = arguments.model in GENERALIZED or arguments.family in GENERALIZED
+    family = first_family(model) if has_domain else None
+    parts = LabelledTable(roles, arguments.strict, has_classes(arguments), family)
     if not arguments.stream:
         parts.hold()
     classes = _classes(arguments, roles, parts)
     spec, by_batch = _learn_spec(rules, penalty, arguments, roles, parts)
-    scales = Scales(spec, wanted=is_penalised and not (penalty or arguments.standardize))
+    is_free_of_units = penalty or arguments.standardize or is_automatic
+    scales = Scales(spec, wanted=is_penalised and not is_free_of_units)
 
     def cells(rows: Rows) -> Cells:
         return Cells(rows.batch, parts.counts, arguments.strict)
@@ -97,26 +107,30 @@ def run(arguments: argparse.Namespace) -> Outcome:
     return facts, [*lines, f"{done}, and saved {printable(arguments.out)}"]
 
 
-def _rules(arguments: argparse.Namespace, roles: Roles, is_penalised: bool) -> Rules:
-    not_encoded = [*roles.by, roles.target] if arguments.model == "logistic" else roles.by
+def _encoder(
+    arguments: argparse.Namespace, roles: Roles, is_penalised: bool
+) -> fastfit.TableEncoder:
+    not_encoded = [*roles.by, roles.target] if has_classes(arguments) else roles.by
     encoder = fastfit.TableEncoder(
         max_levels=arguments.max_levels,
         drop_reference=not is_penalised,
         text=[name for name in roles.text if name not in not_encoded],
         terms=named_terms(roles.table, arguments.terms) or (),
-        interactions=named_interactions(roles.table, arguments.interactions) or (),
+        interactions=named_interactions(roles.table, arguments.interactions, "--interactions")
+        or (),
         min_frequency=arguments.min_frequency,
-        reference=columns.named_levels(roles.table, arguments.reference) or None,
+        reference=columns.named_values(roles.table, arguments.reference, "--reference", "LEVEL")
+        or None,
     )
     rules = rules_of(encoder)
     rules.check_names(roles.features)
     if rules.reference and is_penalised:
         raise ValueError("--reference is for a fit with no penalty; this one keeps every level.")
-    return rules
+    return encoder
 
 
 def _classes(arguments: argparse.Namespace, roles: Roles, parts: Iterable[Rows]) -> Array | None:
-    if arguments.model != "logistic":
+    if not has_classes(arguments):
         return None
     classes = find_classes(parts, roles.target, roles.target in roles.text)
     if (arguments.positive, arguments.threshold) != (None, None):

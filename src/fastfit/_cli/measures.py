@@ -7,12 +7,12 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit import metrics, plot
-from fastfit._cli.sample import joined
 from fastfit._common.text_table import TextTable
 from fastfit._common.types import Array
 from fastfit._model.fitted import FittedModel
 from fastfit._validation.arrays import check_weights
 from fastfit._validation.features import Features
+from fastfit._validation.parts import joined
 from fastfit.optimize.data import Data
 from fastfit.optimize.deviance import deviance, share_explained
 from fastfit.optimize.families import of_proportions

@@ -16,12 +16,18 @@ Estimator: TypeAlias = (
     | fastfit.HuberRegressor
     | fastfit.QuantileRegressor
     | GeneralizedRegressor
+    | fastfit.AdditiveRegressor
+    | fastfit.AdditiveClassifier
 )
 
 _PENALISED = ("alpha", "standardize", "cv")
 _OF_COUNTS = (*_PENALISED, "l1_ratio", "exposure", "offset")
 # Each model's estimator, and the flags that it takes.
 MODELS: dict[str, tuple[type[Estimator], tuple[str, ...]]] = {
+    "additive": (
+        fastfit.AdditiveRegressor,
+        ("family", "pairs", "monotone", "power", "exposure", "offset", "positive", "threshold"),
+    ),
     "ols": (fastfit.LinearRegression, ()),
     "ridge": (fastfit.Ridge, _PENALISED),
     "lasso": (fastfit.Lasso, _PENALISED),
@@ -38,6 +44,7 @@ MODELS: dict[str, tuple[type[Estimator], tuple[str, ...]]] = {
     "negative-binomial": (fastfit.NegativeBinomialRegressor, (*_OF_COUNTS, "theta")),
     "binomial": (fastfit.BinomialRegressor, (*_PENALISED, "l1_ratio", "offset", "link")),
 }
+FAMILIES = ("classes", "gaussian", "poisson", "gamma", "tweedie")
 LEAST_SQUARES = ("ols", "ridge", "lasso", "elasticnet")
 GENERALIZED = [name for name, (kind, _) in MODELS.items() if issubclass(kind, GeneralizedRegressor)]
 _PENALTIES: dict[str, type[penalties.DefaultPenalty[Any]]] = {
@@ -76,7 +83,7 @@ def estimator(arguments: argparse.Namespace) -> Estimator:
         )
     if arguments.by and (arguments.stream or "cv" in given):
         raise ValueError("--by takes neither --stream nor --cv.")
-    for flag in ("positive", "exposure", "offset", "cv"):
+    for flag in ("positive", "exposure", "offset", "cv", "pairs", "monotone"):
         given.pop(flag, None)
     check_real(given.pop("threshold", 0.5), "--threshold", 0, 1, "[]")
     check_real(given.get("l1_ratio", 0), "--l1-ratio", 0, 1, "[]")
@@ -87,4 +94,27 @@ def estimator(arguments: argparse.Namespace) -> Estimator:
     if arguments.model == "tweedie":
         given["link"] = "log"
         given.setdefault("power", 1.5)  # The estimator's own, 0, is no model of amounts.
+    if arguments.model == "additive":
+        return _additive(arguments, given)
     return kind(**given)
+
+
+def _additive(arguments: argparse.Namespace, given: dict[str, Any]) -> Estimator:
+    if arguments.by or arguments.interactions or arguments.reference:
+        raise ValueError(
+            "--by, --interactions and --reference are not for additive, which has --pairs and "
+            "keeps every level."
+        )
+    if "power" in given and arguments.family != "tweedie":
+        raise ValueError("--power needs --family tweedie.")
+    if arguments.exposure and arguments.family in (None, "classes", "gaussian"):
+        raise ValueError("--exposure needs --family poisson, gamma or tweedie.")
+    if arguments.family == "classes":
+        return fastfit.AdditiveClassifier()
+    if arguments.family and (arguments.positive, arguments.threshold) != (None, None):
+        raise ValueError("--positive and --threshold are for --family classes.")
+    return fastfit.AdditiveRegressor(**given)
+
+
+def has_classes(arguments: argparse.Namespace) -> bool:
+    return bool(arguments.model == "logistic" or arguments.family == "classes")

@@ -1,13 +1,11 @@
 """The rows that a fit takes, and the joining of batches of them."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
-
-import numpy as np
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from fastfit._common.types import Array
 from fastfit._validation.features import Features
-from fastfit._validation.parts import mapped
+from fastfit._validation.parts import joined
 
 
 class Sample(NamedTuple):
@@ -25,8 +23,3 @@ class Sample(NamedTuple):
             exposure=joined([part.exposure for part in features]),
         )
         return cls(X, joined(targets), joined(weights))
-
-
-def joined(parts: Sequence[Any]) -> Any:
-    """Concatenate the batches' arrays or parts of X, or return None if they have none."""
-    return mapped(lambda *arrays: np.concatenate(arrays), *parts)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastfit._additive.result import terms_table
 from fastfit._cli.report import Outcome
 from fastfit._common.messages import list_some
 from fastfit._common.text_table import TextTable, printable
@@ -33,6 +34,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
     facts, lines = describe(loaded)
     if isinstance(loaded, GroupFits):
         return facts, [*lines, "", groups_table(_for_positive_class(loaded), arguments.all).text()]
+    if "terms" in facts and not arguments.all:
+        return facts, lines
     model = fitted_model(loaded)
     names = ["(intercept)", *facts["features"]]
     weights = np.column_stack([facts["intercepts"], facts["coefficients"]]).astype(float)
@@ -64,9 +67,9 @@ def describe(loaded: LinearModel | GroupFits, with_names: bool = True) -> Outcom
     names = spec.feature_names if spec.has_names else [f"x{j}" for j in range(spec.size)]
     # A cross-validated estimator has its chosen penalty as a fitted attribute.
     penalty = {}
-    for name in ("alpha", "C", "l1_ratio", "quantile", "power", "theta"):
+    for name in ("alpha", "C", "l1_ratio", "quantile", "family", "power", "theta"):
         value = state.get(name + "_", state.get(name))
-        if value is not None:
+        if value is not None and (name != "power" or state.get("family", "tweedie") == "tweedie"):
             penalty[name] = value
     facts: dict[str, Any] = {
         "estimator": model.name,
@@ -105,6 +108,18 @@ def describe(loaded: LinearModel | GroupFits, with_names: bool = True) -> Outcom
             if "positive_class_" not in state:
                 line += f" (the last in order; for {classes[0]!r}, use --positive)"
             lines.append(line)
+    if terms := getattr(loaded, "terms_", None):
+        facts["terms"] = [
+            {
+                "name": own.name,
+                "kind": own.kind,
+                "importance": own.importance,
+                "edf": own.edf,
+                "sd": own.sd,
+            }
+            for own in terms.values()
+        ]
+        return facts, [*map(printable, lines), "", terms_table(terms, slice(None), []).text(), ""]
     if spec.is_encoded:
         lines += _encoding(spec)
     return facts, list(map(printable, lines))

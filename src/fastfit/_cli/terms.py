@@ -27,13 +27,15 @@ def named_terms(table: Table, words: list[str]) -> list[str | Function]:
     return found
 
 
-def named_interactions(table: Table, words: list[str]) -> list[tuple[str | Function, ...]]:
-    """Read each A:B or A:B:C of --interactions. A name may itself have a colon or a comma."""
+def named_interactions(
+    table: Table, words: list[str], flag: str
+) -> list[tuple[str | Function, ...]]:
+    """Read each A:B or A:B:C of a flag. A name may itself have a colon or a comma."""
     found = []
     for word in _listed(table, words, 2, 3):
         if len(ways := [*_readings(table, word, 2)] or [*_readings(table, word, 3)]) != 1:
             raise ValueError(
-                f"--interactions takes two columns as A:B, or three, but {word!r} is not one such "
+                f"{flag} takes two columns as A:B, or three, but {word!r} is not one such "
                 f"pair. The table has {list_some(table.columns):.400}."
             )
         found.append(tuple(ways[0]))

@@ -78,6 +78,11 @@ def fit_groups(
         raise TypeError(f"{type(estimator).__name__} takes no offset.")
     check_row_order(X=X, y=y, groups=groups, sample_weight=sample_weight, offset=offset)
     encoding, own_state = estimator.__fastfit_encoding__(), None
+    if encoding.is_automatic:
+        raise TypeError(
+            f"fit_groups takes no {type(estimator).__name__}, as groups share their features. Give "
+            "it the groups as a column of X, and it pairs that with others where they differ."
+        )
     if not isinstance(X, Inputs) and encoding.applies_to(X):
         X = Inputs.to_fit(encoding, X, keeps_infinity=True)
     if isinstance(X, Inputs):

@@ -126,10 +126,12 @@ class FittedModel(NamedTuple):
 
     def apply(self, method: Callable[..., Array], X: ArrayLike, offset: ArrayLike = None) -> Array:
         """Check X, and predict for it by `means` or `scores`."""
-        if offset is not None or self.offset_column:
+        if offset is not None or (self.offset_column and not self.spec.is_encoded):
             return self._apply_to_features(method, self.features(X, offset))
         try:  # A call of a few rows feels each check, so the plainest X goes straight to the core.
-            if type(X) is np.ndarray:
+            if self.offset_column:
+                pass
+            elif type(X) is np.ndarray and not self.spec.rules.array_columns:
                 if X.dtype is _FLOAT64 and X.shape[1:] == (self.spec.size,) and len(X):
                     return method(X)
             elif type(X) is list and X and type(X[0]) is dict and self.spec.record_reader:
@@ -147,9 +149,12 @@ class FittedModel(NamedTuple):
         values = column and column.read(X)
         if column and self.spec.labels is None and not is_records(X):  # The others go by position.
             X = column.removed_from(X)
-        features = array_features(X) if type(X) is np.ndarray else self.spec.features(X)
+        if (names := self.spec.rules.array_columns) and type(X) is np.ndarray and X.ndim == 2:
+            check_width(X.shape[1], len(names), self.name)
+        is_matrix = type(X) is np.ndarray and not names
+        features = array_features(X) if is_matrix else self.spec.features(X)
         if features.cols != self.spec.size:
-            check_width(features, self.spec, self.name)
+            check_width(features.cols, self.spec.size, self.name)
         if column and values is not None:
             return column.carried_by(features, values)
         if offset is None:
@@ -185,13 +190,11 @@ def with_offset(features: Features, offset: ArrayLike, family: core.Family) -> F
     return features._replace(offset=checked, exposure=None)
 
 
-def check_width(features: Features, spec: ModelSpec, model_name: str) -> Features:
-    if features.cols != spec.size:
+def check_width(found: int, expected: int, model_name: str) -> None:
+    if found != expected:
         raise ValueError(
-            f"X has {features.cols} features, but {model_name} is expecting {spec.size} features "
-            "as input."
+            f"X has {found} features, but {model_name} is expecting {expected} features as input."
         )
-    return features
 
 
 def check_one_output(outputs: int) -> None:

@@ -28,8 +28,8 @@ def check_fits_in_parts(estimator: object) -> None:
     if isinstance(estimator, type) or not hasattr(estimator, "__fastfit_fit_parts__"):
         raise TypeError(
             f"{type(estimator).__name__} cannot be fitted in parts. fastfit's models of counts "
-            "and amounts, LinearRegression, Ridge, Lasso, ElasticNet, LogisticRegression and "
-            "HuberRegressor can."
+            "and amounts, LinearRegression, Ridge, Lasso, ElasticNet, LogisticRegression, "
+            "HuberRegressor and the additive models can."
         )
 
 

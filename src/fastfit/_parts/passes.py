@@ -71,10 +71,36 @@ class Parts:
         """Whether offsets came beside X. A stream knows that only after the first pass."""
         return self._reader.has_given_offsets
 
-    def first_pass(self, summarize: Callable[..., FirstPass | None]) -> FirstPass:
-        first = self._reduce(summarize, FirstPass.merged)
-        if first is None:
+    @property
+    def spec(self) -> ModelSpec:
+        """That of a fit whose parts are encoded."""
+        assert self._spec is not None
+        return self._spec
+
+    def total(
+        self, function: Callable[..., _Result | None], merge: Callable[[_Result, _Result], _Result]
+    ) -> _Result:
+        """Make a pass, and refuse data in which no part counts."""
+        if (total := self._reduce(function, merge)) is None:
             raise ValueError("The data has no rows, or none with weight.")
+        return total
+
+    def sum_rows(
+        self,
+        read: _ReadPart,
+        rows: int,
+        function: Callable[[Data], _Result],
+        merge: Callable[[_Result, _Result], _Result],
+    ) -> _Result:
+        """Merge function(data) over the parts, which must have so many rows, as they did before."""
+        counted = functools.partial(_counted, read, function)
+        total = self._reduce(counted, functools.partial(_merge_counted, merge))
+        if total is None or total[0] != rows:
+            raise ValueError(_CHANGED)
+        return total[1]  # type: ignore[no-any-return]
+
+    def first_pass(self, summarize: Callable[..., FirstPass | None]) -> FirstPass:
+        first = self.total(summarize, FirstPass.merged)
         if self._spec is None:
             return first
         named = first.digested._replace(labels=self._spec.labels, spec=self._spec)
@@ -114,10 +140,8 @@ class Parts:
     def _run_pass(
         self, read: _ReadPart, digest: Digest, request: core.PassRequest
     ) -> core.PassSums:
-        total = self._reduce(functools.partial(_sum_part, read, request), _PartSums.merged)
-        if total is None or total.rows != digest["rows"]:
-            raise ValueError(_CHANGED)
-        return total.sums
+        of_part = functools.partial(_sum_part, request)
+        return self.sum_rows(read, digest["rows"], of_part, _merge_sums)
 
 
 def checked_offsets(data: Data) -> tuple[Floats, Array | None]:
@@ -164,17 +188,22 @@ def _read_target(read: _ReadPart, k: int, *part: Any) -> Data | None:
     return data and data.target(k)
 
 
-class _PartSums(NamedTuple):
-    rows: int
-    sums: core.PassSums
-
-    def merged(self, other: "_PartSums") -> "_PartSums":
-        return _PartSums(self.rows + other.rows, self.sums.merged(other.sums))
+def _counted(
+    read: _ReadPart, function: Callable[[Data], Any], *part: Any
+) -> tuple[int, Any] | None:
+    return None if (data := read(*part)) is None else (data.features.rows, function(data))
 
 
-def _sum_part(read: _ReadPart, request: core.PassRequest, *part: Any) -> _PartSums | None:
-    if (data := read(*part)) is None:
-        return None
+def _merge_counted(
+    merge: Callable[[Any, Any], Any], first: tuple[int, Any], second: tuple[int, Any]
+) -> tuple[int, Any]:
+    return first[0] + second[0], merge(first[1], second[1])
+
+
+def _sum_part(request: core.PassRequest, data: Data) -> core.PassSums:
     weight = data.total_weight()
-    sums = data.run(core.sum_part, weight, request) if weight else core.PassSums()
-    return _PartSums(data.features.rows, sums)
+    return data.run(core.sum_part, weight, request) if weight else core.PassSums()
+
+
+def _merge_sums(sums: core.PassSums, others: core.PassSums) -> core.PassSums:
+    return sums.merged(others)  # The core's own methods do not pickle.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from fastfit._common.types import ArrayLike
 from fastfit._parts.estimator import FitsInParts, check_takes_offset
 from fastfit._table.frame import has_levels
-from fastfit._validation.features import Features, check_features, feature_labels
+from fastfit._validation.features import Features, as_table, check_features, feature_labels
 from fastfit._validation.frames import column_labels
 from fastfit._validation.later_parts import (
     check_later_part,
@@ -40,7 +40,8 @@ class PartReader:
     def __init__(self, estimator: FitsInParts) -> None:
         # A copy that has learnt nothing, and so is small.
         self._estimator = type(estimator)(**estimator.get_params(deep=False))
-        self._offset_column = estimator.__fastfit_encoding__().offset_column
+        encoding = self._estimator.__fastfit_encoding__()
+        self._offset_column, self._is_automatic = encoding.offset_column, encoding.is_automatic
         self.spec: ModelSpec | None = None
         self.has_given_offsets = False
         self._first: Features | None = None  # Its columns, without its rows.
@@ -49,8 +50,10 @@ class PartReader:
 
     def feature_columns(self, X: ArrayLike) -> ArrayLike:
         """Return X without the column of the estimator's `exposure` or `offset`."""
-        if self._offset_column is None or isinstance(X, Features):
+        if isinstance(X, Features):
             return X
+        if self._offset_column is None:
+            return as_table(X) if self._is_automatic else X
         return self._offset_column.removed_from(X)
 
     def needs_levels(self, X: ArrayLike) -> bool:

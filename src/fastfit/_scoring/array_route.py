@@ -1,5 +1,6 @@
-"""Scores ``.npy`` arrays, which are mapped into memory and hold the features as they are."""
+"""Scores ``.npy`` arrays, which are mapped into memory."""
 
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -29,15 +30,16 @@ def score_arrays(
     reason_count: int,
     footer: int,
 ) -> Counts:
-    arrays = {path: _map_array(path, model.spec.size) for path in paths}
+    columns = model.spec.rules.array_columns
+    arrays = {path: _map_array(path, len(columns) or model.spec.size) for path in paths}
     arrays = {path: array[: -footer or None] for path, array in arrays.items()}
     counts = Counts(rows=sum(map(len, arrays.values())))
 
-    reasons = Reasons(model, reason_count, of_arrays=True) if reason_count else None
+    reasons = Reasons(model, reason_count, of_arrays=not columns) if reason_count else None
 
     def batches() -> Iterator[tuple[Array, dict[str, pl.Series]]]:
         for path, array in arrays.items():
-            step = _BATCH_BYTES // (8 * array.shape[1]) + 1
+            step = _BATCH_BYTES // (8 * max(array.shape[1], len(model.spec.derived))) + 1
             for start in range(0, len(array), step):
                 block = to_numbers(array[start : start + step], str(path))
                 scores = _predict(model, block, path, start)
@@ -75,10 +77,13 @@ def _map_array(path: Path, features: int) -> Array:
 
 
 def _predict(model: FittedModel, block: Array, path: Path, start: int) -> Array:
-    try:
-        return model.means(block)
-    except core.NonFiniteError:
-        row, column = np.unravel_index(np.abs(block).argmax(), block.shape)
-        raise ValueError(
-            f"{path}[{start + row}, {column}] is {block[row, column]}, which cannot be scored."
-        ) from None
+    if model.spec.rules.array_columns and not np.isinf(block).any():
+        return model.apply(model.means, block)
+    with contextlib.suppress(core.NonFiniteError):
+        if not model.spec.rules.array_columns:
+            return model.means(block)
+    sizes = np.isinf(block) if model.spec.rules.array_columns else np.abs(block)
+    row, column = np.unravel_index(sizes.argmax(), block.shape)
+    raise ValueError(
+        f"{path}[{start + row}, {column}] is {block[row, column]}, which cannot be scored."
+    )

@@ -55,6 +55,8 @@ class Reasons:
         return self._strongest(terms, scores)
 
     def of_array(self, features: Array, scores: Array) -> dict[str, pl.Series]:
+        if (spec := self._model.spec).rules.array_columns:
+            return self._strongest(self._row.shares(spec.cells(features)), scores)
         return self._strongest(feature_shares(features, self._row.features()), scores)
 
     def of_no_rows(self) -> dict[str, pl.Series]:

@@ -68,7 +68,8 @@ def _set_encoder(model: LinearModel, encoder: TableEncoder) -> None:
     if not isinstance(encoder, TableEncoder):
         raise TypeError(f"encoder must be a TableEncoder; got {type(encoder).__name__}.")
     spec, names = spec_of(encoder), getattr(model, "feature_names_in_", None)
-    if spec.size != model.n_features_in_ or (names is not None and spec.labels != list(names)):
+    size = fitted_model(model).spec.size
+    if spec.size != size or (names is not None and spec.labels != list(names)):
         raise ValueError("The model was not fitted to the columns that the encoder makes.")
     model.encoder_ = encoder_of(spec)
 

@@ -16,6 +16,7 @@ from fastfit._table.columns.notation import Notation
 from fastfit._table.libraries import Arrow, Dictionary, Library, Objects, Pandas, Polars, Storage
 from fastfit._validation.columns import as_numpy
 from fastfit._validation.frames import (
+    NamedArray,
     as_frame,
     column_at,
     column_labels,
@@ -55,6 +56,9 @@ class Frame:
         self._library: Library | type[Objects] = Objects
         if is_records(X):
             self._columns = _columns_of_records(X, names)
+        elif type(X) is NamedArray:
+            positions = find_columns(X.names, names, "X")
+            self._columns = {n: X.array[:, j] for n, j in zip(names, positions, strict=True)}
         else:
             positions = find_columns(frame_names(X), names, "X")
             X, self._library = _native(X)  # type: ignore[misc]

@@ -12,6 +12,7 @@ from fastfit._common.types import Array, ArrayLike, CompressedRows, Design, Fact
 from fastfit._validation.arrays import to_numbers
 from fastfit._validation.frames import (
     FEW_ROWS,
+    NamedArray,
     are_numbered,
     as_frame,
     column_labels,
@@ -85,6 +86,20 @@ def array_features(X: ArrayLike) -> Features:
     rows, cols = array.shape
     check_not_empty(rows, cols)
     return Features(to_compressed_rows(X) if sparse else array, rows, cols, None)
+
+
+def as_table(X: ArrayLike, names: Sequence[str] | None = None) -> ArrayLike:
+    """Return a frame as it is, and an array with these names for its columns, or else x0 and on."""
+    if (labels := column_labels(X)) is not None:
+        if not (names and NamedArray.are_own(names)) or names[0] in labels:
+            return X
+        X = as_frame(X).to_numpy()  # The fit had no names, so these go by position.
+    if hasattr(type(X), "tocsr"):
+        raise TypeError("An additive model takes no sparse X. Pass X.toarray(), or a frame.")
+    array: Any = array_features(X).data
+    if names and array.shape[1] != len(names):
+        raise ValueError(f"X has {array.shape[1]} columns, but the fit's X had {len(names)}.")
+    return NamedArray(array, names)
 
 
 def feature_labels(X: ArrayLike, present: list[Any]) -> list[Any]:

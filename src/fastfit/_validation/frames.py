@@ -25,6 +25,24 @@ _POLARS_NUMBERS = {
 }
 
 
+class NamedArray:
+    """A 2-D array of numbers as a frame, for a model that encodes an array's columns."""
+
+    def __init__(self, array: Array, names: Sequence[str] | None = None) -> None:
+        self.array, self.names = array, list(names or self.own_names(array.shape[1]))
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    @staticmethod
+    def own_names(count: int) -> list[str]:
+        return [f"x{j}" for j in range(count)]
+
+    @classmethod
+    def are_own(cls, names: Sequence[str]) -> bool:
+        return list(names) == cls.own_names(len(names))
+
+
 def is_arrow(X: ArrayLike) -> bool:
     return type(X).__module__.startswith("pyarrow")
 
@@ -56,7 +74,7 @@ def as_frame(X: ArrayLike) -> Any:
 def column_labels(X: ArrayLike) -> list[Any] | None:
     """Return a frame's labels, which may repeat, or None if X is no frame. No column is read."""
     if type(X) is np.ndarray or not hasattr(type(X), "columns"):
-        return None
+        return X.names if type(X) is NamedArray else None
     if is_arrow(X):
         return list(X.column_names)
     if is_pandas(X):
@@ -75,7 +93,7 @@ def has_empty_column(X: ArrayLike) -> bool:
     """Tell whether X is a frame in which some column has no values."""
     if is_pandas(X):
         return bool((X.count() == 0).any())
-    if column_labels(X) is None:
+    if column_labels(X) is None or type(X) is NamedArray:
         return False
     if is_arrow(X):
         return any(column.null_count == len(X) for column in X.columns)

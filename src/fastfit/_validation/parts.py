@@ -1,6 +1,6 @@
 """The parts of X that is a list: columns of numbers, factors and curves."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,3 +33,8 @@ def mapped(function: Callable[..., Array], *parts: Any) -> Any:
     if isinstance(parts[0], tuple):
         return type(parts[0])(*(mapped(function, *own) for own in zip(*parts, strict=True)))
     return function(*parts) if isinstance(parts[0], np.ndarray) else parts[0]
+
+
+def joined(parts: Sequence[Any]) -> Any:
+    """Concatenate some batches' arrays or parts of X, or return None if they have none."""
+    return mapped(lambda *arrays: np.concatenate(arrays), *parts)

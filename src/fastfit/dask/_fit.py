@@ -1,10 +1,12 @@
 """Fits to the partitions of Dask's collections."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
 import dask.array as da
+import numpy as np
 from dask.dataframe.utils import make_meta, meta_nonempty
 
 from fastfit._parts.estimator import AnyEstimator, check_fits_in_parts, check_takes_offset
@@ -49,9 +51,7 @@ def fit(
     if offsets:
         check_takes_offset(estimator)
     reader = PartReader(estimator)
-    sample = reader.feature_columns(
-        make_meta(X) if isinstance(X, da.Array) else meta_nonempty(make_meta(X))
-    )
+    sample = reader.feature_columns(_stand_in(X))
     if reader.needs_levels(sample):
         reader.learn_levels(own_labels(sample), Partitions(None, X=X).reduce)
     # Dask does not hold partitions to one order of columns.
@@ -63,6 +63,13 @@ def fit(
 
     estimator.__fastfit_fit_parts__(Parts(reduce, reader))
     return estimator
+
+
+def _stand_in(X: Any) -> Any:
+    """Return a few rows with the types of X, without computing any."""
+    if not isinstance(X, da.Array):
+        return meta_nonempty(make_meta(X))
+    return np.zeros([1, *(1 if math.isnan(size) else size for size in X.shape[1:])])
 
 
 def _of_partition(function: Callable[..., Any], X: Any, y: Any, *others: Any) -> Any:

@@ -11,7 +11,6 @@ import numpy as np
 from fastfit._table.spelling import SPACES
 from fastfit.export import _level_search as levels
 from fastfit.export._level_search import Abilities, CellType, Key, Search
-from fastfit.export._links import normal_distribution
 from fastfit.export._sql import Sql, is_short, quoted, when
 
 _TYPES: dict[CellType, str] = {
@@ -40,9 +39,18 @@ class DuckDB(Sql):
         digits = repr(value)
         return f"({digits})" if "e" in digits else f"({digits}e0)"  # Else it would be a decimal.
 
-    def normal_distribution(self, value: str) -> str:
+    def named(self, prefix: str, layer: int, number: int) -> str:
+        return f"{prefix}{layer}['v{number}']"
+
+    def with_names(self, prefix: str, layers: list[list[str]], result: str) -> str:
         # A subquery would become a join, on the columns' own collations.
-        return f"list_transform([{value}], lambda z: {normal_distribution('z', self)})[1]"
+        for layer, values in reversed([*enumerate(layers)]):
+            if fields := ",\n".join(f"'v{j}': {own}" for j, own in enumerate(values)):
+                result = f"list_transform([{{{fields}}}], lambda {prefix}{layer}: {result})[1]"
+        return result
+
+    def _array(self, values: list[float]) -> str:
+        return _doubles(values)
 
     def _look_up(self, key: str, table: dict[Any, float]) -> str:
         keys = list(table)

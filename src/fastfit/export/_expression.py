@@ -1,7 +1,7 @@
 """A model as one expression for each output, in any engine that has the few operations here."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -11,15 +11,17 @@ from fastfit.export._coefficients import Coefficients, Table, strides
 from fastfit.export._level_search import Abilities, Search, level_search
 from fastfit.export._links import inverse_cloglog
 from fastfit.export._variables import Variables
-from fastfit.terms.arithmetic import Arithmetic, nested
+from fastfit.terms.arithmetic import Arithmetic, linear, nested
 from fastfit.terms.columns import LevelColumn, NumberColumn
-from fastfit.terms.functions import Levels
+from fastfit.terms.functions import Derived, Levels, Number
 from fastfit.terms.term import Term
 
 E = TypeVar("E")
 
 # Of all the expressions together, which then take some 100 MB as text.
 _MOST_WEIGHTS = 2_000_000
+_MOST_NAMES = 1500  # PostgreSQL selects at most 1,664 values.
+_CODES = 3  # Their layer. Before it come the columns, their functions, and functions of those.
 
 
 class Engine(Arithmetic[E], Protocol[E]):
@@ -41,8 +43,11 @@ class Engine(Arithmetic[E], Protocol[E]):
     def by_code(self, code: E, values: dict[int, float]) -> E:
         """Give zero for any other whole number, and for null. `values` is not empty."""
 
-    def apply(self, formula: Callable[[E], E], value: E) -> E:
-        """Give formula(value), where both may be deeply nested."""
+    def named(self, prefix: str, layer: int, number: int) -> E:
+        """Refer to a value of `with_names`. No column's name starts with the prefix."""
+
+    def with_names(self, prefix: str, layers: list[list[E]], result: E) -> E:
+        """Compute each value once a row. Later layers and the result may refer to it."""
 
     def if_not_negative(self, value: E) -> E:
         """Give null where the value is, or is infinite."""
@@ -112,6 +117,8 @@ def _check_size(coefficients: Coefficients, engine: Engine[E], weights: list[int
     if count > engine.most_weights:
         if coefficients.keys:
             advice = "Fit fewer groups at a time"
+        elif any(not own.has_own_term for own in coefficients.model.spec.rules.functions):
+            advice = "Fit fewer `pairs`"
         elif largest := [*coefficients.weights][weights.index(max(weights))].categories:
             name = ":".join(column.name for column in largest)
             advice = f"Pool the levels of {name!r} by `min_frequency`"
@@ -135,12 +142,38 @@ class _Writer(Generic[E]):
         self._coefficients, self._searches = coefficients, searches
         self._engine: Engine[E] = engine
         self._code = functools.cache(self._code_of)
-        variables = Variables(engine, self._read, engine.apply)
+        self._position = functools.cache(self._position_of)
+        spec, self._prefix = coefficients.model.spec, "_v"
+        while any(name.lower().startswith(self._prefix) for name in coefficients.input_names):
+            self._prefix += "v"
+        # A curve uses its column once for each knot, and a pair its curves many times more.
+        self._has_names = any(function.learns for function in spec.rules.functions)
+        self._reused = {*spec.derived, *(own.source for own in spec.derived)}
+        self._layers: list[list[E]] = [[] for _ in range(_CODES + 1)]
+        variables = Variables(engine, self._read, self._keep)
         self._number = variables.value
         self._conditions = [engine.log(self._look_up(own)) for own in coefficients.conditions]
         self._conditions += variables.guards(coefficients.model.spec)
 
     def output(self, k: int) -> E:
+        result = self._output(k)
+        return (
+            self._engine.with_names(self._prefix, self._layers, result)
+            if any(self._layers)
+            else result
+        )
+
+    def _keep(self, variable: Number, value: E) -> E:
+        layer = len(variable.steps) if isinstance(variable, Derived) else 0
+        return self._named(layer, value) if variable in self._reused else value
+
+    def _named(self, layer: int, value: E) -> E:
+        if not self._has_names or sum(map(len, self._layers)) == _MOST_NAMES:
+            return value
+        self._layers[layer].append(value)
+        return self._engine.named(self._prefix, layer, len(self._layers[layer]) - 1)
+
+    def _output(self, k: int) -> E:
         model, engine, offset = self._coefficients.model, self._engine, self._coefficients.offset
         if classes := self._coefficients.predicted_classes:
             return engine.best_class([self._score(j) for j in range(model.outputs)], classes)
@@ -203,11 +236,13 @@ class _Writer(Generic[E]):
         return self._engine.by_code(self._code(*table.columns), by_code)
 
     def _code_of(self, *columns: Levels) -> E:
-        digits = [
-            self._by_level(column, {k: float(k * stride) for k in range(1, column.size + 1)})
-            for column, stride in zip(columns, strides(columns), strict=True)
-        ]
-        return self._engine.add(digits)
+        pairs = zip(map(self._position, columns), strides(columns), strict=True)
+        digits = [linear(self._engine, position, 0, stride) for position, stride in pairs]
+        return self._named(_CODES, self._engine.add(digits))
+
+    def _position_of(self, column: Levels) -> E:
+        found = self._by_level(column, {k: float(k) for k in range(1, column.size + 1)})
+        return self._named(0, found) if isinstance(column, LevelColumn) else found
 
     def _by_level(self, column: Levels, by_position: dict[int, float]) -> E:
         if isinstance(column, LevelColumn):

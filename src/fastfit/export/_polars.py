@@ -4,7 +4,7 @@ import functools
 import math
 import operator
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 from fastfit._table.columns.notation import DAYS_A_MICROSECOND
@@ -113,8 +113,19 @@ class Polars:
     def floor(self, value: pl.Expr) -> pl.Expr:
         return value.floor()
 
-    def apply(self, formula: Callable[[pl.Expr], pl.Expr], value: pl.Expr) -> pl.Expr:
-        return formula(value)
+    def named(self, prefix: str, layer: int, number: int) -> pl.Expr:
+        return pl.field(f"{layer}_{number}")
+
+    def with_names(self, prefix: str, layers: list[list[pl.Expr]], result: pl.Expr) -> pl.Expr:
+        first, *later = (
+            {f"{layer}_{j}": own for j, own in enumerate(values)}
+            for layer, values in enumerate([*layers, [result]])
+            if values
+        )
+        held = pl.struct(**first)  # type: ignore[call-overload]
+        for fields in later:
+            held = held.struct.with_fields(**fields)
+        return held.struct.field(*later[-1])  # type: ignore[no-any-return]
 
     def if_not_negative(self, value: pl.Expr) -> pl.Expr:
         return pl.when((value >= 0) & value.is_finite()).then(value)

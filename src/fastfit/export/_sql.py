@@ -2,7 +2,7 @@
 
 import abc
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 from fastfit._table.columns.notation import DAYS_A_MICROSECOND
@@ -10,7 +10,7 @@ from fastfit.export._coefficients import Coefficients
 from fastfit.export._expression import doubts_point, may_be_boolean
 from fastfit.export._level_search import MOST_DIGITS, Abilities, CellType, Key, Rule, Search
 from fastfit.export._links import normal_distribution
-from fastfit.terms.arithmetic import nested
+from fastfit.terms.arithmetic import linear, nested
 from fastfit.terms.columns import Clock, NumberColumn
 
 
@@ -24,6 +24,7 @@ class Sql(abc.ABC):
     abilities: Abilities
     most_weights: int  # In one expression.
     most_columns: int
+    has_arrays = True
     greatest, least = "greatest", "least"  # The names of those functions.
 
     @abc.abstractmethod
@@ -135,6 +136,11 @@ class Sql(abc.ABC):
         return f"nullif({first}, {self.constant(math.inf)})" if has_unknown else first
 
     def by_code(self, code: str, values: dict[int, float]) -> str:
+        least, size = min(values), max(values) - min(values) + 1
+        if self.has_arrays and size <= 8 * len(values):
+            place = self.clip(linear(self, code, 1 - least), 0, size + 1)
+            array = self._array([values.get(least + k, 0.0) for k in range(size)])
+            return f"coalesce(({array})[CAST({place} AS INTEGER)], 0)"
         digits = f"CAST(CAST({code} AS BIGINT) AS TEXT)"
         return f"coalesce({self._look_up(digits, {str(k): v for k, v in values.items()})}, 0)"
 
@@ -160,8 +166,17 @@ class Sql(abc.ABC):
     def floor(self, value: str) -> str:
         return f"floor{value}" if value.startswith("(") else f"floor({value})"  # It is one operand.
 
-    def apply(self, formula: Callable[[str], str], value: str) -> str:
-        return formula(value)
+    def named(self, prefix: str, layer: int, number: int) -> str:
+        return f"{prefix}{layer}_{number}"
+
+    def with_names(self, prefix: str, layers: list[list[str]], result: str) -> str:
+        source = ""
+        for layer, values in enumerate(layers):
+            named = [f"{own} AS {self.named(prefix, layer, j)}" for j, own in enumerate(values)]
+            # Without the offset, a planner would copy each value into the places that use it.
+            listed = ",\n".join(["*"] * bool(source) + named)
+            source = f" FROM (SELECT {listed}{source} LIMIT 1 OFFSET 0) AS own" if named else source
+        return f"(SELECT {result}{source})"
 
     def if_not_negative(self, value: str) -> str:
         return when(f"{value} >= 0", value)
@@ -170,10 +185,8 @@ class Sql(abc.ABC):
         return f"tanh({value})"
 
     def normal_distribution(self, value: str) -> str:
-        # Without the limit, a planner would copy the value into each place where it is used.
-        return (
-            f"(SELECT {normal_distribution('z', self)} FROM (SELECT {value} AS z LIMIT 1) AS own)"
-        )
+        formula = normal_distribution(self.named("z", 0, 0), self)
+        return self.with_names("z", [[value]], formula)
 
     def best_class(self, scores: list[str], classes: list[Any]) -> str:
         labels = list(map(self._literal, classes))
@@ -195,6 +208,10 @@ class Sql(abc.ABC):
         if isinstance(value, float):
             return self.constant(value)
         return str(value).upper() if isinstance(value, int) else self._string(str(value))
+
+    def _array(self, values: list[float]) -> str:
+        """Write an array of doubles, whose first has the index 1."""
+        return f"CAST('{{{','.join(map(repr, values))}}}' AS float8[])"
 
     def _string(self, text: str) -> str:
         return quoted(text)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 from fastfit._table.spelling import MISSING, SPACES
@@ -18,6 +18,7 @@ class SQLite(Sql):
     )
     most_weights = 20_000  # Preparing is quadratic in them, and takes 7 s for so many.
     most_columns = 32_767  # Of any build. The usual one has at most 2,000 in a table.
+    has_arrays = False
     greatest, least = "max", "min"
 
     def identifier(self, name: str) -> str:
@@ -35,10 +36,6 @@ class SQLite(Sql):
             numerator >>= power
         steps = [f" {operator} {1 << min(left, 62)}" for left in range(power, 0, -62)]
         return f"({numerator}.0{''.join(steps)})"
-
-    def apply(self, formula: Callable[[str], str], value: str) -> str:
-        # Before 3.46 the parser nests only 100 deep, too little for a date inside its formula.
-        return f"(SELECT {formula('x')} FROM (SELECT {value} AS x))"
 
     def _look_up(self, key: str, table: dict[Any, float]) -> str:
         literal = self._literal

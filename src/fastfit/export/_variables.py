@@ -1,7 +1,6 @@
 """The columns of a model and their functions, as expressions in an engine's arithmetic."""
 
 import functools
-import operator
 from collections.abc import Callable
 from typing import Generic
 
@@ -16,19 +15,18 @@ _NO_LEVEL = 1e9  # Far from the number of any level.
 class Variables(Generic[E]):
     """`read` gives a column's numbers with the given fill, or else with the model's own.
 
-    `apply` gives a deep formula of a deep expression, as `Engine.apply` does.
+    `keep` may name a variable's value, so that it is computed once however often it is used.
     """
 
     def __init__(
         self,
         arithmetic: Arithmetic[E],
         read: Callable[[NumberColumn, float | None], E],
-        apply: Callable[[Callable[[E], E], E], E] = operator.call,
+        keep: Callable[[Number, E], E] = lambda _, value: value,
     ) -> None:
         self._arithmetic: Arithmetic[E] = arithmetic
         self._read: Callable[[NumberColumn, float | None], E] = read
-        self._apply: Callable[[Callable[[E], E], E], E] = apply
-        self.value: Callable[[Number], E] = functools.cache(self._value)
+        self.value: Callable[[Number], E] = functools.cache(lambda own: keep(own, self._value(own)))
 
     def guards(self, spec: ModelSpec) -> list[E]:
         """Return zeros that are null where a cell cannot be read, which a function may hide."""
@@ -46,10 +44,7 @@ class Variables(Generic[E]):
             return self._read(variable, None)
         if isinstance(variable, GapFlag):
             return self._gaps(variable.column)
-        formula = functools.partial(variable.function.of, arithmetic=self._arithmetic)
-        source = self.value(variable.source)
-        is_deep = isinstance(variable.source, Clock | Derived)
-        found = self._apply(formula, source) if is_deep else formula(source)
+        found = variable.function.of(self.value(variable.source), self._arithmetic)
         if not (isinstance(variable, DerivedLevels) and variable.is_of_column):
             return found
         moved = linear(self._arithmetic, self._gaps(variable.column), 0, _NO_LEVEL)

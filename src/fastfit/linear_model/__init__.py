@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from fastfit._common.lazy import lazy_imports
 
 if TYPE_CHECKING:
+    from fastfit.linear_model._additive import AdditiveClassifier, AdditiveRegressor
     from fastfit.linear_model._binomial import BinomialRegressor
     from fastfit.linear_model._elastic_net import ElasticNet, Lasso
     from fastfit.linear_model._elastic_net_cv import ElasticNetCV, LassoCV
@@ -31,6 +32,8 @@ else:
     __getattr__, __dir__ = lazy_imports()
 
 __all__ = [
+    "AdditiveClassifier",
+    "AdditiveRegressor",
     "BinomialRegressor",
     "BinomialRegressorCV",
     "ElasticNet",

@@ -120,7 +120,9 @@ class IncrementalRegressor(LinearRegressor):
             # An encoder that the user gave chooses its columns from a table.
             by_name = {str(label): label for label in labels}
             check_later_part(X, [by_name.get(name, name) for name in spec.inputs])
-        return check_width(spec.features(X, strict=True), spec, type(self).__name__)
+        features = spec.features(X, strict=True)
+        check_width(features.cols, spec.size, type(self).__name__)
+        return features
 
     def __fastfit_fit_parts__(self, parts: Parts) -> None:
         reader = self._part_reader()

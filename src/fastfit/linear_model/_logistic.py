@@ -8,13 +8,11 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_choice, check_flag, check_real
-from fastfit._common.types import Array, ArrayLike, Floats
-from fastfit._model.fitted import check_one_output
+from fastfit._common.types import Array, ArrayLike
 from fastfit._parts.passes import (
     FirstPass,
     Parts,
     check_descent_size,
-    check_known_classes,
     checked_offsets,
 )
 from fastfit._validation.features import Features
@@ -215,23 +213,6 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
                 offset=float(np.sum(offsets * (1 if shares is None else shares)))
             )
         return FirstPass.of(data)._replace(targets=totals)
-
-    def _read_part(
-        self,
-        classes: list[Any],
-        by_class: Floats | None,
-        features: Features,
-        y: ArrayLike,
-        weights: ArrayLike,
-    ) -> Data:
-        if features.offset is not None and len(classes) > 2:
-            check_one_output(len(classes))
-        labels, checked = self._check_labels(y, weights, features.rows)
-        check_known_classes(labels.classes, classes)
-        codes = core.encode_labels(labels.coding(classes))
-        if by_class is not None:
-            checked = by_class[codes] if checked is None else by_class[codes] * checked
-        return Data.of(features, codes, checked, self.fit_intercept)
 
     def _fit(self, data: AnyData, classes: Array, family: core.Family) -> Self:
         of_sum, options = self._check_parameters(family.outputs, data.features.cols)

@@ -16,14 +16,9 @@ from fastfit.optimize.settings import (
 _SKLEARN_SOLVERS = ("liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 
 
-class SoftmaxClassifier(LinearClassifier):
+class ProbabilityClassifier(LinearClassifier):
     """A classifier whose scores are logarithms of probabilities, but for a constant."""
 
-    solver: str
-    tol: float | None
-    max_iter: int | None
-    random_state: Any
-    standardize: bool
     coef_: Annotated[Floats, REQUIRED, axes("outputs features"), FINITE]
     _has_probabilities = True
 
@@ -60,6 +55,16 @@ class SoftmaxClassifier(LinearClassifier):
         """
         model = self.__fastfit_model__()
         return model.apply(functools.partial(model.means, logarithms=True), X, offset)
+
+
+class SoftmaxClassifier(ProbabilityClassifier):
+    """One that a solver of the user's choice fits."""
+
+    solver: str
+    tol: float | None
+    max_iter: int | None
+    random_state: Any
+    standardize: bool
 
     def sparsify(self) -> Self:
         """Hold ``coef_`` as a sparse matrix, which saves memory and pickles' space but no time.

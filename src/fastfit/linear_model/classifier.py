@@ -13,6 +13,7 @@ from fastfit._common.messages import list_some
 from fastfit._common.parameters import check_choice, check_flag, check_real
 from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._model.fitted import check_one_output
+from fastfit._parts.passes import check_known_classes
 from fastfit._validation.arrays import check_rows, check_weights
 from fastfit._validation.features import Features
 from fastfit._validation.labels import ANY_NUMBER, Labels, check_labels
@@ -165,6 +166,23 @@ class LinearClassifier(LinearModel):
         if features.offset is not None:
             check_one_output(family.outputs)
         return Data.of(features, codes, weights, fit_intercept), classes, family
+
+    def _read_part(
+        self,
+        classes: list[Any],
+        by_class: Floats | None,
+        features: Features,
+        y: ArrayLike,
+        weights: ArrayLike,
+    ) -> Data:
+        if features.offset is not None and len(classes) > 2:
+            check_one_output(len(classes))
+        labels, checked = self._check_labels(y, weights, features.rows)
+        check_known_classes(labels.classes, classes)
+        codes = core.encode_labels(labels.coding(classes))
+        if by_class is not None:
+            checked = by_class[codes] if checked is None else by_class[codes] * checked
+        return Data.of(features, codes, checked, self.fit_intercept)
 
     def _class_weights(self, classes: Array, totals: Array) -> Floats:
         if not isinstance(self.class_weight, Mapping):

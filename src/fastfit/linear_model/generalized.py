@@ -29,37 +29,10 @@ from fastfit.terms.offset_column import OffsetColumn
 _SKLEARN_SOLVERS = ("newton-cg", "newton-cholesky")
 
 
-class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
-    """Minimises half the weighted mean deviance of a family, plus an elastic net."""
+class FamilyRegressor(OffsetEstimator, LinearRegressor):
+    """A model of one target through a family's link, with any exposure or offset."""
 
-    alpha: float
-    l1_ratio: float
-    solver: str
-    max_iter: int | None
-    tol: float | None
-    warm_start: bool
-    standardize: bool
-    n_iter_: int
     _models_counts = True  # Then an exposure is an offset, and otherwise it weights the rate.
-
-    def __init__(
-        self,
-        *,
-        alpha: float = 1.0,
-        l1_ratio: float = 0.0,
-        fit_intercept: bool = True,
-        solver: str = "auto",
-        max_iter: int | None = None,
-        tol: float | None = None,
-        warm_start: bool = False,
-        verbose: int = 0,
-        standardize: bool = False,
-        encoder: TableEncoder | None = None,
-        exposure: str | None = None,
-        offset: str | None = None,
-        **options: Unpack[GroupOptions],
-    ) -> None:
-        self._store_parameters(locals())
 
     def fit(
         self,
@@ -132,6 +105,53 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
         scores = model.apply(model.scores, data.features._replace(offset=data.offset))
         return deviance_explained(model.family, data, scores)
 
+    def _check_data(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike, offset: ArrayLike = None
+    ) -> Data:
+        check_row_order(X=X, y=y, sample_weight=sample_weight, offset=offset)
+        data = self._with_targets(self._features_to_fit(X, offset), y, sample_weight)
+        _check_has_weight(data)
+        check_domain(self._first_family(), data)
+        return data
+
+    def _with_targets(self, features: Features, y: ArrayLike, sample_weight: ArrayLike) -> Data:
+        data = without_unexposed_rows(super()._with_targets(features, y, sample_weight))
+        if features.exposure is None or self._models_counts:
+            return data
+        return as_weighted_rates(data, features.exposure)
+
+
+class GeneralizedRegressor(FamilyRegressor):
+    """Minimises half the weighted mean deviance of a family, plus an elastic net."""
+
+    alpha: float
+    l1_ratio: float
+    solver: str
+    max_iter: int | None
+    tol: float | None
+    warm_start: bool
+    standardize: bool
+    n_iter_: int
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 1.0,
+        l1_ratio: float = 0.0,
+        fit_intercept: bool = True,
+        solver: str = "auto",
+        max_iter: int | None = None,
+        tol: float | None = None,
+        warm_start: bool = False,
+        verbose: int = 0,
+        standardize: bool = False,
+        encoder: TableEncoder | None = None,
+        exposure: str | None = None,
+        offset: str | None = None,
+        **options: Unpack[GroupOptions],
+    ) -> None:
+        self._store_parameters(locals())
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = getattr(self, "power", 1) != 0
@@ -166,21 +186,6 @@ class GeneralizedRegressor(OffsetEstimator, LinearRegressor):
         penalty, options = self._check_parameters(outputs, features)
         family = self._first_family()
         return Objective(family, penalty, options.settings(family, penalty))
-
-    def _check_data(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike, offset: ArrayLike = None
-    ) -> Data:
-        check_row_order(X=X, y=y, sample_weight=sample_weight, offset=offset)
-        data = self._with_targets(self._features_to_fit(X, offset), y, sample_weight)
-        _check_has_weight(data)
-        check_domain(self._first_family(), data)
-        return data
-
-    def _with_targets(self, features: Features, y: ArrayLike, sample_weight: ArrayLike) -> Data:
-        data = without_unexposed_rows(super()._with_targets(features, y, sample_weight))
-        if features.exposure is None or self._models_counts:
-            return data
-        return as_weighted_rates(data, features.exposure)
 
     def _column_to_fit(self) -> OffsetColumn | None:
         column = super()._column_to_fit()

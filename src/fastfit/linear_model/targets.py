@@ -6,7 +6,7 @@ from fastfit import _fastfit_core as core
 from fastfit._common.types import Array
 from fastfit._validation.features import Features
 from fastfit.linear_model.base import LinearModel
-from fastfit.linear_model.generalized import GeneralizedRegressor
+from fastfit.linear_model.generalized import FamilyRegressor
 from fastfit.linear_model.regressor import LinearRegressor
 from fastfit.optimize.data import Data
 
@@ -18,7 +18,7 @@ def first_family(estimator: LinearModel) -> core.Family:
 
 def fits_rates(estimator: LinearModel) -> bool:
     """Tell whether an exposure divides the target and weights the row, and is no offset."""
-    return isinstance(estimator, GeneralizedRegressor) and not estimator._models_counts
+    return isinstance(estimator, FamilyRegressor) and not estimator._models_counts
 
 
 def targets_as_fitted(estimator: LinearModel, X: Features, y: Array, weights: Array | None) -> Data:

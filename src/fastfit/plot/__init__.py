@@ -1,8 +1,9 @@
-"""Plots, with the extra ``plot``. Each draws on a matplotlib `ax`, or a new one, and returns it."""
+"""Plots, with the extra ``plot``. All but `terms` draw on a matplotlib `ax`, and return it."""
 
 from fastfit.plot._bins import calibration_curve, lift_curve
 from fastfit.plot._fits import coefficient_path, convergence, cv_curve, losses, residuals
 from fastfit.plot._scores import confusion_matrix, precision_recall_curve, roc_curve
+from fastfit.plot._terms import terms
 
 __all__ = [
     "calibration_curve",
@@ -15,4 +16,5 @@ __all__ = [
     "precision_recall_curve",
     "residuals",
     "roc_curve",
+    "terms",
 ]

@@ -67,6 +67,12 @@ class Curve(Function):
         return [_Position(column, self, self.label)]
 
 
+class Heights(Curve):
+    """An axis of an additive model's pair, with fewer knots than its column's curve."""
+
+    replaces_column, has_own_term = False, False
+
+
 @dataclasses.dataclass(frozen=True)
 class _Ramp(Function):
     low: float
@@ -107,7 +113,7 @@ class _Position(Derived):
         return _CurveTerm(self)
 
     def in_products(self) -> list[list[Variable]]:
-        """Give the heights at the knots but the first.
+        """Give the heights at the knots, but for the first if a term of its own spans that.
 
         A row lies between an even knot and an odd one, so each kind is a factor with values.
         """
@@ -126,7 +132,7 @@ class _Position(Derived):
                 DerivedLevels(self, _NearKnot(self.name, first % 2), self.label, levels=levels),
                 Derived(self, _KnotShare(self.name, first % 2), ""),
             ]
-            for first in (1, 2)
+            for first in ((1, 2) if self.function.has_own_term else (0, 1))
             if (levels := {k: knots[k] for k in range(first, len(knots), 2)})
         ]
 

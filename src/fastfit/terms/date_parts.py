@@ -22,6 +22,7 @@ _NAMES = {
     "month": "January February March April May June July August September October November "
     "December",
 }
+CALENDAR_NAMES = " ".join(_NAMES.values()).split()
 _MOST_NUMBER = 300_000  # A year that 64 bits of microseconds cannot reach.
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from fastfit._common.parameters import check_flag
 from fastfit._common.types import ArrayLike
 from fastfit._table.frame import has_levels
-from fastfit._validation.features import Features, check_features
+from fastfit._validation.features import Features, as_table, check_features
 from fastfit._validation.frames import column_labels
 from fastfit.terms.encoder import TableEncoder, rules_of
 from fastfit.terms.learning import fit_features
@@ -23,6 +23,7 @@ class Encoding(NamedTuple):
     is_penalised: Callable[[], bool]
     fit_intercept: Any
     offset_column: OffsetColumn | None = None
+    is_automatic: bool = False  # As in `Rules`. An array is then encoded too.
 
     def applies_to(self, X: ArrayLike) -> bool:
         if isinstance(X, Features):
@@ -44,7 +45,9 @@ class Encoding(NamedTuple):
         # A penalised fit that is told to drop the references drops them all.
         has_intercept = fit_intercept or (is_penalised and rules.drop_reference)
         drops = rules.drop_reference or not is_penalised
-        return rules._replace(drop_reference=drops, has_intercept=has_intercept)
+        return rules._replace(
+            drop_reference=drops, has_intercept=has_intercept, is_automatic=self.is_automatic
+        )
 
     def features(self, X: ArrayLike) -> Features:
         """Return the features to fit, with any spec that has learnt them and any offsets."""
@@ -52,6 +55,8 @@ class Encoding(NamedTuple):
             values, others = self.offset_column.read(X), self.offset_column.removed_from(X)
             features = self._replace(offset_column=None).features(others)
             return self.offset_column.carried_by(features, values)
+        if self.is_automatic and not isinstance(X, Features):
+            X = as_table(X)
         if not self.applies_to(X):
             return check_features(X)
         return fit_features(X, self.rules())

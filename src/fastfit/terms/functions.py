@@ -27,6 +27,7 @@ class Function:
     domain: ClassVar[str] = "finite"  # What a value must be, for the message about one that is not.
     learns: ClassVar[bool] = False  # Whether a fit calls `tally` and `learnt`.
     replaces_column: ClassVar[bool] = True
+    has_own_term: ClassVar[bool] = True  # Otherwise it is only for interactions.
     by_name: ClassVar[dict[str, type["Function"]]] = {}
 
     def __init_subclass__(cls) -> None:
@@ -96,6 +97,11 @@ class Derived:
     @property
     def column(self) -> NumberColumn:
         return self.source.column if isinstance(self.source, Derived) else self.source
+
+    @property
+    def steps(self) -> list["Derived"]:
+        """Those that it is made of, and then itself."""
+        return [*self.source.steps, self] if isinstance(self.source, Derived) else [self]
 
     def of(self, values: Array, gaps: Array | None) -> Array:
         """`values` are the source's, and `gaps` marks any that the column lacks."""

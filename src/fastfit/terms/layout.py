@@ -23,6 +23,9 @@ class Layout:
     ) -> None:
         self._columns, self._rules, self._cells = columns, rules, cells
         self._by_name = {own.name: own for own in columns if not isinstance(own, NumberRun)}
+        self._of_column: dict[str, list[int]] = {}
+        for k, function in enumerate(rules.functions):
+            self._of_column.setdefault(function.column, []).append(k)
         self._made = [
             function.variables(column)
             for function in rules.functions
@@ -33,7 +36,7 @@ class Layout:
         """Return those of each column, and then those of each interaction."""
         mains: list[Variable | NumberRun] = []
         for own in self._columns:
-            has_functions = not isinstance(own, NumberRun) and own.name in self._rules.derived
+            has_functions = not isinstance(own, NumberRun) and own.name in self._of_column
             mains += self._variables_of(own.name) if has_functions else [own]  # type: ignore[union-attr]
         # Without an intercept, all the levels of the first category take its place.
         levels = [] if self._rules.has_intercept else [v for v in mains if isinstance(v, Levels)]
@@ -48,7 +51,7 @@ class Layout:
         return [*terms, *self._interactions()]
 
     def _variables_of(self, name: str) -> list[Variable]:
-        own = [k for k, function in enumerate(self._rules.functions) if function.column == name]
+        own = [k for k in self._of_column[name] if self._rules.functions[k].has_own_term]
         is_replaced = any(self._rules.functions[k].replaces_column for k in own)
         return [self._by_name[name]] * (not is_replaced) + [v for k in own for v in self._made[k]]
 

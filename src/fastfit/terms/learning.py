@@ -83,6 +83,10 @@ def learn_spec(totals: Totals, rules: Rules, verbatim: bool) -> tuple[ModelSpec,
 
     `verbatim` says that no text, such as NA, was counted as missing.
     """
+    if rules.is_automatic:
+        from fastfit.terms.automatic import with_automatic_terms
+
+        rules, totals = with_automatic_terms(rules, totals)
     columns: list[Column | NumberRun] = []
     levels, origins = {}, _origins(totals, rules)
     special = rules.derived.union(*rules.crossed)
@@ -100,7 +104,7 @@ def learn_spec(totals: Totals, rules: Rules, verbatim: bool) -> tuple[ModelSpec,
             learnt: Any = {"fill": tally.mean, **(tally.style or {})} if rules.cleans else {}
             learnt |= {"kind": tally.kind, "origin": float(origins.get(name, 0.0))}
             columns.append(NumberColumn(name, **learnt))
-    _check_kinds(rules, [own.name for own in columns if not isinstance(own, NumberRun)], levels)
+    _check_kinds(rules, {own.name for own in columns if not isinstance(own, NumberRun)}, levels)
     cells = {names: _seen_cells(names, totals, levels) for names in rules.crossed_levels(levels)}
     spec = ModelSpec(columns, _with_learnt_functions(rules, columns, totals), cells)
     if not spec.size:
@@ -120,7 +124,8 @@ def _with_learnt_functions(
     functions = list(rules.functions)
     for k, function in enumerate(rules.functions):
         name, tally = function.column, totals.columns[function.column]
-        if function.learns:
+        # Of the parts of a date, those that an additive model chose have all their levels already.
+        if function.learns and not getattr(function, "seen", ()):
             if len((seen := tally.distributions[function.label]).values) < 2:
                 raise ValueError(f"{function.label} is constant in the fit's rows. Leave it out.")
             functions[k] = function = function.learnt(seen)
@@ -139,7 +144,7 @@ def _origins(totals: Totals, rules: Rules) -> dict[str, Array]:
     return learn_origins(rules, extents, extents.get, len(extents) < len(present))
 
 
-def _check_kinds(rules: Rules, names: list[str], categories: Collection[str]) -> None:
+def _check_kinds(rules: Rules, names: set[str], categories: Collection[str]) -> None:
     if numbers := [name for name in rules.reference if name not in categories]:
         raise ValueError(
             f"{subject('reference')} must name columns of levels, but has {list_some(numbers)}. "
@@ -170,7 +175,7 @@ def _with_text_read(totals: Totals, rules: Rules, cells: Cells | None) -> Totals
         distinct = Cells.of_texts(name, tally.texts)
         if (kind := distinct.parsed_kind(name, tally.counts)) != "text":
             source, weights = (distinct, tally.counts) if cells is None else (cells, None)
-            columns[name] = tally_numbers(source, name, kind, rules.functions, weights=weights)
+            columns[name] = tally_numbers(source, name, kind, rules, weights=weights)
     return totals._replace(columns=columns)
 
 
@@ -200,7 +205,7 @@ def _learn_levels(
     levels: list[Level] = np.fromiter(texts, object, len(texts))[order].tolist()
     if not tally.declared:
         refuse_quantities(name, levels, rules.cleans)
-        if kept == found:
+        if kept == found and not rules.is_automatic:  # That shrinks them away.
             warn_of_ids(name, found, tally.present, rules.cleans)
         if not rules.cleans:
             warn_of_numbers_as_text(name, levels)

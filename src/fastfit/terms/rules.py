@@ -31,6 +31,20 @@ class Rules(NamedTuple):
     reference: Mapping[str, Level] = {}
     functions: Sequence[Function] = ()
     parameters: Mapping[str, Any] = {}  # As the user gave them.
+    is_automatic: bool = False  # Numbers and dates get the terms of an additive model.
+    # If there are any, an array has these columns. Otherwise it holds the features themselves.
+    array_columns: Sequence[str] = ()
+
+    def is_replaced(self, name: str) -> bool:
+        return any(own.column == name and own.replaces_column for own in self.functions)
+
+    def functions_to_tally(self, name: str, kind: str) -> list[Function]:
+        own = [function for function in self.functions if function.column == name]
+        if self.is_automatic and not self.is_replaced(name):
+            from fastfit.terms.automatic import candidate_terms
+
+            own += candidate_terms(name, kind)
+        return [function for function in own if function.learns]
 
     @property
     def derived(self) -> set[str]:

@@ -14,8 +14,14 @@ from fastfit._common.text_table import distinct_names
 from fastfit._common.types import Array, ArrayLike, Floats, Part
 from fastfit._table.cells import Cells
 from fastfit._table.frame import Frame, frame_names, is_records
-from fastfit._validation.features import Features, check_features, check_not_empty
-from fastfit._validation.frames import column_labels, contiguous_parts
+from fastfit._validation.features import Features, as_table, check_features, check_not_empty
+from fastfit._validation.frames import (
+    column_labels,
+    contiguous_parts,
+    is_arrow,
+    is_pandas,
+    is_polars,
+)
 from fastfit.terms.columns import Clock, Column, LevelColumn, NumberColumn
 from fastfit.terms.functions import Derived, DerivedLevels, GapFlag, Values
 from fastfit.terms.layout import Layout
@@ -23,6 +29,8 @@ from fastfit.terms.records import record_reader
 from fastfit.terms.rules import AS_IS, Names, Rules
 from fastfit.terms.term import CellTerm, LevelTerm, NumberRun, NumberTerm, Term
 
+# The pairs of an additive model take some 2 KB a row while they are scored. A part takes 100 MB.
+_MANY_DERIVED, _MOST_DERIVED_VALUES = 32, 8_000_000
 _Sized = TypeVar("_Sized", bound=Term | NumberRun)
 
 
@@ -68,7 +76,8 @@ class ModelSpec:
     def derived(self) -> list[Derived]:
         """What functions make of the columns, each after any that it is made of."""
         terms = (own for own in self.joined_terms if isinstance(own, Term))
-        found = (own for term in terms for own in term.columns if isinstance(own, Derived))
+        variables = (own for term in terms for own in term.columns if isinstance(own, Derived))
+        found = (own for variable in variables for own in variable.steps)
         return list(dict.fromkeys(found))
 
     @functools.cached_property
@@ -184,6 +193,8 @@ class ModelSpec:
     ) -> Cells:
         """View a frame or a list of dicts."""
         if not is_records(X):
+            if names := self.rules.array_columns:
+                X = as_table(X, names)
             width = len(frame_names(X))
             check_not_empty(len(X), width)
         frame = Frame(X, self.inputs)
@@ -250,11 +261,21 @@ class ModelSpec:
 
     def reads(self, X: ArrayLike) -> bool:
         """Tell whether X is read cell by cell, and not as a matrix."""
+        if self.rules.array_columns:
+            return not isinstance(X, Features)
         return is_records(X) or column_labels(X) is not None
 
     def parts(self, X: ArrayLike) -> list[ArrayLike]:
-        """Cut X where that spares a copy. Levels are looked up once, and so warned of once."""
-        return [X]
+        """Cut X where that spares memory. Most stay whole, so that levels are warned of once."""
+        if len(self.derived) < _MANY_DERIVED or not (
+            type(X) is np.ndarray or is_pandas(X) or is_polars(X) or is_arrow(X)
+        ):
+            return [X]
+        rows: Any = getattr(X, "iloc", X)
+        step = max(_MOST_DERIVED_VALUES // len(self.derived), 4096)
+        return (
+            [rows[k : k + step] for k in range(0, len(X), step)] if X.shape[:1] > (step,) else [X]
+        )
 
     def warn_of_unseen(self, names: Collection[str]) -> None:
         """Say what became of the unseen levels of these columns and interactions."""

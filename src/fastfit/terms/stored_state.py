@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import math
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class SpecState(TypedDict):
     functions: list[Function]
     interactions: list[list[str | int]]
     pairs: list[Array]  # One for each of `Rules.crossed_levels`.
+    array_columns: NotRequired[list[str]]
 
 
 def _column_state(column: Column) -> dict[str, Any]:
@@ -55,7 +56,7 @@ def column_states(spec: ModelSpec) -> list[dict[str, Any]]:
 
 def spec_state(spec: ModelSpec) -> SpecState:
     rules = spec.rules
-    return SpecState(
+    state = SpecState(
         columns=column_states(spec),
         cleans=rules.cleans,
         has_intercept=rules.has_intercept,
@@ -64,6 +65,9 @@ def spec_state(spec: ModelSpec) -> SpecState:
         interactions=list(map(list, rules.interactions)),
         pairs=list(spec.pairs.values()),
     )
+    if rules.array_columns:
+        state["array_columns"] = list(rules.array_columns)
+    return state
 
 
 def restored_spec(state: SpecState, rules: Rules) -> ModelSpec:
@@ -79,6 +83,7 @@ def restored_spec(state: SpecState, rules: Rules) -> ModelSpec:
         drop_reference=state["drop_reference"],
         functions=functions,
         interactions=list(map(tuple, state["interactions"])),
+        array_columns=state.get("array_columns", ()),
     )
     columns: list[Column | NumberRun] = []
     special = rules.derived.union(*rules.crossed)

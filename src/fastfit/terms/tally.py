@@ -16,7 +16,6 @@ from fastfit._table.columns.notation import Style
 from fastfit._table.spelling import Level, numbered, spells_codes
 from fastfit._validation.frames import FEW_ROWS
 from fastfit.terms.distribution import Distribution
-from fastfit.terms.functions import Function
 from fastfit.terms.rules import Names, Rules
 
 _NO_COUNTS = np.empty(0, np.int64)
@@ -88,7 +87,7 @@ def tally_cells(
     finite = {
         name: own
         for name, own in cells.finite_numbers.items()
-        if kinds.get(name) == "number" and name not in derived
+        if kinds.get(name) == "number" and not (name in derived or rules.is_automatic)
     }
     together = _tally_together(finite, cells.rows, rules.cleans, with_range)
     columns, coded = {}, {}
@@ -101,9 +100,7 @@ def tally_cells(
             present = cells.rows - missing
             columns[name] = ColumnTally(kind, present, 0.0, own.texts, own.counts, name in declared)
         else:
-            columns[name] = tally_numbers(
-                cells, name, kind, rules.functions, rules.cleans, None, with_range
-            )
+            columns[name] = tally_numbers(cells, name, kind, rules, None, with_range)
 
     def positions(name: str) -> Array:
         if name not in coded:  # All missing. In other parts it may turn out to be text.
@@ -121,8 +118,7 @@ def tally_numbers(
     cells: Cells,
     name: str,
     kind: str,
-    functions: Sequence[Function],
-    with_mean: bool = True,
+    rules: Rules,
     weights: Array | None = None,
     with_range: bool = True,
 ) -> ColumnTally:
@@ -130,12 +126,12 @@ def tally_numbers(
     values, gaps = cells.numbers(name, kind)
     if not len(values) or (gaps is not None and gaps.all()):
         return ColumnTally(kind, 0, 0.0, [None], np.array([cells.rows]))
-    style, own = cells.styles.get(name), (f for f in functions if f.column == name and f.learns)
+    style, own = cells.styles.get(name), rules.functions_to_tally(name, kind)
     distributions = {function.label: function.tally(values, weights, cells) for function in own}
     if gaps is not None:
         values, weights = values[~gaps], None if weights is None else weights[~gaps]
     mean = 0.0
-    if with_mean:
+    if rules.cleans:
         with np.errstate(all="ignore"):
             # Measured from one of its values, a constant column's mean is exact.
             first = float(values[0])
