@@ -1,6 +1,6 @@
 """Real tables with a target each, cut into training and test rows.
 
-The additive models' constants were chosen on `DEVELOPMENT`. `REPORTED` had no part in that.
+The additive models' constants were chosen on `DEVELOPMENT`, and not on `REPORTED`.
 """
 
 from typing import NamedTuple

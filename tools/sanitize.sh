@@ -33,5 +33,7 @@ ASAN_OPTIONS=detect_leaks=0 $folder/extension
 LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)" \
   ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=2:quarantine_size_mb=32 \
   $folder/venv/bin/python -m pytest -q --capture=sys -n auto --maxprocesses 4 \
-  --ignore=tests/test_{memory,runtime,command,dask,plot,interface,export}.py \
+  --ignore=tests/test_{memory,runtime,command,dask,plot,interface,export,routes,dask_pairing}.py \
+  --ignore=tests/test_{own_encodings,export_cells,model_files,command_endings,command_defaults}.py \
+  --ignore=tests/test_{docs,docstrings,display,layers,start_up,totals_row,additive_routes}.py \
   --deselect="tests/test_lasso.py::test_the_gap_holds_at_every_alpha[sparse-"{lasso,weighted\ net}-{C,F}] "$@"

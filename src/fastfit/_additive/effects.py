@@ -80,7 +80,7 @@ def term_states(
                 shares=weights.reshape(own.shape[2:]),
                 effect=scale * own[0],
                 stderr=scale * np.sqrt(np.einsum("i...,i...->...", own[1:], own[1:])),
-                edf=float(fit.freedom[t]),
+                edf=min(float(fit.freedom[t]), own[0].size - fit.outputs),  # It may be simulated.
                 sd=scale * fit.variances[t][0] ** 0.5 if kind == "levels" else None,
                 draws=fit.draws,
             )

@@ -97,7 +97,7 @@ def _draw_curve(ax: Axes, term: AdditiveTerm) -> None:
         ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     elif len(x) > 4 and x[0] >= 0 and x[-1] > 20 * np.median(x):  # A tail would hide the rest.
-        ax.set_xscale("log") if x[0] else ax.set_xscale("symlog", linthresh=_decade(x[1]))
+        _use_logarithms(ax, x)
     scale = ax.xaxis.get_transform()
     places = scale.transform(np.asarray(ax.xaxis.convert_units(x), float))  # type: ignore[no-untyped-call]
     # Each knot has the rows up to halfway to the next.
@@ -109,8 +109,13 @@ def _draw_curve(ax: Axes, term: AdditiveTerm) -> None:
     ax.margins(x=0)
 
 
-def _decade(value: float) -> float:
-    return float(10 ** math.ceil(math.log10(value)))
+def _use_logarithms(ax: Axes, x: Floats) -> None:
+    if x[0]:
+        ax.set_xscale("log")
+        return
+    decades = 10.0 ** np.arange(np.ceil(np.log10(x[1])), np.log10(x[-1]) + 1)
+    ax.set_xscale("symlog", linthresh=decades[0])
+    ax.set_xticks([0, *decades[decades <= x[-1]][:: len(decades) // 6 + 1]])
 
 
 def _draw_levels(ax: Axes, term: AdditiveTerm) -> None:
