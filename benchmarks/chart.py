@@ -21,6 +21,7 @@ YARDSTICKS = {  # They stand in for peers, but do less work or are fastfit itsel
     "the fit in memory",
     "the same without gaps",
     "with theta given",
+    "without a formula",
     "without curves",
     "without reasons",
 }

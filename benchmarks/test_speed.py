@@ -10,6 +10,7 @@ import curves
 import families
 import fixed_costs
 import fixed_effects
+import formulas
 import hard_shapes
 import iterative
 import least_squares
@@ -43,6 +44,7 @@ WORKLOADS = (
     + scoring.WORKLOADS
     + fixed_costs.WORKLOADS
     + fixed_effects.WORKLOADS
+    + formulas.WORKLOADS
     + many.WORKLOADS
     + many_levels.WORKLOADS
 )

@@ -181,15 +181,15 @@ def test_offsets_that_separate_the_classes_leave_a_finite_fit(link):
 
 
 @other_links
-def test_a_loose_fit_to_a_separated_level_has_no_summary(rng, link):
+def test_a_loose_fit_to_a_separated_level_is_marked(rng, link):
     X = pd.DataFrame({"site": list("aabbc") * 12})
     y = np.where(X.site == "c", 1, rng.uniform(size=60))
     with pytest.warns(SeparationWarning):
         model = BinomialRegressor(link=link).fit(X, y)
     score = {"probit": 5.6, "cloglog": 2.8}[link]  # Its rows still have curvature.
     model.coef_[-1] = score - model.intercept_
-    with pytest.raises(ValueError, match="separation"):
-        fastfit.summarize(model, X, y)
+    with pytest.warns(SeparationWarning, match="site=c"):
+        assert fastfit.summarize(model, X, y).separated.tolist() == [False, False, True]
 
 
 @every_link

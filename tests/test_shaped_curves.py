@@ -16,7 +16,9 @@ import fastfit
 from fastfit.exceptions import SeparationWarning
 from fastfit.terms import curve
 
-NAMES = [name for name in fastfit.linear_model.__all__ if name[0].isupper()]
+NAMES = [
+    name for name in fastfit.linear_model.__all__ if name[0].isupper() and "Additive" not in name
+]
 KNOTS = list(range(-2, 11))  # No row reaches the first two segments.
 SEGMENTS = len(KNOTS) - 1
 

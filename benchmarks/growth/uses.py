@@ -90,6 +90,15 @@ def summarize_logistic(t):
     return partial(fastfit.summarize, model, t.X, t.y("label"))
 
 
+def by_formula(function, target, t, **options):
+    table = t.given(t.frame.assign(y=t.y(target)), f"with {target}")
+    return partial(function, "y ~ .", table, **options)
+
+
+def after_the_fit(use, t):
+    return partial(use, by_formula(fastfit.ols, "value", t)())
+
+
 def run_in_polars(t):
     return partial(t.X.select, fastfit.export.to_polars(t.classifier()))
 
@@ -121,6 +130,19 @@ LINES = [
 ]
 
 FEATURES = [
+    Feature("ols", FRAMES, partial(by_formula, fastfit.ols, "value"), work=GRAM),
+    Feature("glm", FRAMES, partial(by_formula, fastfit.glm, "amount", family="gamma"), work=GRAM),
+    Feature("quantreg", FRAMES, partial(by_formula, fastfit.quantreg, "value"), work=GRAM),
+    *(
+        Feature(name, ("pandas",), partial(after_the_fit, use), work=GRAM)
+        for name, use in {
+            "ols, marginal_effects": lambda fit: fit.marginal_effects(),
+            "ols, diagnostics": lambda fit: fit.diagnostics(),
+            "ols, variance_inflation": lambda fit: fit.variance_inflation(),
+            "compare": lambda fit: repr(fastfit.compare([fit, fit])),
+            "plot.diagnostics": lambda fit: fastfit.plot.diagnostics(fit).draw_without_rendering(),
+        }.items()
+    ),
     *(
         Feature(
             f"LogisticRegression, {method}",

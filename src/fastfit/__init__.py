@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from fastfit._model.contributions import contributions
     from fastfit._model.contributions_result import Contributions
     from fastfit._parts.stream import fit_stream
-    from fastfit.inference import summarize
+    from fastfit.inference import compare, glm, ols, quantreg, summarize
     from fastfit.io import TableEncoder, load, save, score_file
     from fastfit.linear_model import (
         AdditiveClassifier,
@@ -95,6 +95,7 @@ __all__ = [
     "TweedieRegressor",
     "TweedieRegressorCV",
     "__version__",
+    "compare",
     "contributions",
     "enet_path",
     "exceptions",
@@ -104,6 +105,7 @@ __all__ = [
     "fit_rolling",
     "fit_stream",
     "get_num_threads",
+    "glm",
     "inference",
     "io",
     "lasso_path",
@@ -111,8 +113,10 @@ __all__ = [
     "load",
     "metrics",
     "minimize",
+    "ols",
     "optimize",
     "plot",
+    "quantreg",
     "save",
     "score_file",
     "set_num_threads",

@@ -61,7 +61,14 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         command.set_defaults(threads=None)
         if name not in ("show", "export"):
             _add_table(command)
-    return parser.parse_args(words)
+    arguments = parser.parse_args(words)
+    if arguments.command == "fit" and arguments.formula is None:
+        fit, given = commands.choices["fit"], vars(arguments)
+        if lacking := [f"--{name}" for name in ("target", "model", "out") if given[name] is None]:
+            fit.error(f"the following arguments are required: {', '.join(lacking)}")
+        if arguments.clusters or arguments.cov_type or arguments.firth:
+            fit.error("--clusters, --cov-type and --firth need --formula")
+    return arguments
 
 
 def flags_by_keyword(arguments: argparse.Namespace) -> dict[str, str]:
@@ -84,15 +91,14 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
 
     add = command.add_argument
     add("data", help=_DATA)
-    add("--target", required=True, metavar="COLUMN", help="the column to predict")
+    add("--target", metavar="COLUMN", help="the column to predict")
     add(
         "--model",
-        required=True,
         choices=tuple(MODELS),
         help="additive is the most accurate, and needs no other flag. Of the others, logistic is "
         "for classes, and binomial for proportions",
     )
-    add("--out", required=True, metavar="FILE", help="the model file to write")
+    add("--out", metavar="FILE", help="the model file to write")
     add("--stream", action="store_true", help="read the table again for each pass, in level memory")
     _add_labelled(command)
     group = command.add_argument_group("columns")
@@ -134,6 +140,16 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
         metavar="COLUMN=LEVEL",
         help="the level with no feature, if there is no penalty (default: the commonest)",
     )
+    about = (
+        "A formula is fitted with no penalty, and its summary is printed. It needs no other flag."
+    )
+    add = command.add_argument_group("formulas", about).add_argument
+    add("--formula", metavar="TEXT", help="such as 'log(wage) ~ educ + C(region) | firm'")
+    add("--clusters", nargs="+", metavar="COLUMN", help="cluster the standard errors by these")
+    add(
+        "--cov-type", choices=("classical", "HC0", "HC1", "HC2", "HC3"), help="or choose their kind"
+    )
+    add("--firth", action="store_true", help="for logistic: keep separated terms finite")
     add = command.add_argument_group("the additive model").add_argument
     add(
         "--family",

@@ -42,6 +42,10 @@ _SCORE_NAMES = {"r2": "R²", "rmse": "RMSE", "log_loss": "log loss", "deviance":
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
+    if arguments.formula is not None:
+        from fastfit._cli import formula
+
+        return formula.run(arguments)
     model = estimator(arguments)
     roles = find_roles(arguments)
     if arguments.model == "additive":

@@ -31,7 +31,7 @@ class Reasons:
             self._coef = np.append(self._coef, [[sign]], axis=1)
         self._row = ReferenceRow(spec)
         names = spec.feature_names if of_arrays else spec.inputs
-        without_mean = [column.name for column in spec.numbers if column.fill is None]
+        without_mean = [own.name for own in spec.numbers if own.fill is None and own.mean is None]
         if self._offset:
             names = list(dict.fromkeys([*names, self._offset.name]))
             self._offset_position = names.index(self._offset.name)

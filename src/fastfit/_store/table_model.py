@@ -37,6 +37,11 @@ def with_table(
         raise TypeError("This needs one model, and not a fit for each group.")
     estimator = dense_copy(model)
     fitted = fitted_model(estimator)
+    if computed := fitted.spec.rules.computed:
+        raise ValueError(
+            f"The formula has {list_some(computed.labels)}, which only Python can evaluate, and no "
+            "model file or export holds code. Add that to the table as a column, and fit again."
+        )
     if encoder is not None:
         _set_encoder(estimator, encoder)
     if target is not None:

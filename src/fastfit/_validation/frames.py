@@ -130,6 +130,19 @@ def without_column(X: ArrayLike, position: int) -> ArrayLike:
     return frame[:, [j for j in range(frame.shape[1]) if j != position]].to_native()
 
 
+def with_columns(X: ArrayLike, columns: dict[str, Array]) -> ArrayLike:
+    """Return a frame in which these columns are added or replaced."""
+    if is_pandas(X):
+        return X.assign(**columns)
+    import narwhals.stable.v2 as nw
+
+    frame = as_frame(X)
+    backend = nw.get_native_namespace(frame)
+    listed = {name: own.tolist() if own.dtype == object else own for name, own in columns.items()}
+    added = (nw.new_series(name, own, backend=backend) for name, own in listed.items())
+    return frame.with_columns(*added).to_native()
+
+
 def stored_columns(X: ArrayLike, positions: Sequence[int]) -> list[ArrayLike]:
     """Return these columns in the form that is quickest to get, and only to be read.
 

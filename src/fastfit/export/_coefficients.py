@@ -141,7 +141,16 @@ def _of_one(model: FittedModel) -> Coefficients:
     }
     fills = {c.name: Table.constant(c.fill) for c in spec.numbers if c.fill is not None}
     shifts = {name: Table.constant(-origin) for name, origin in spec.origins.items()}
-    return Coefficients(model, weights, Table.constant(intercepts), fills, shifts, sign)
+    alone = {term.columns[0] for term in weights if len(term.columns) == 1}
+    doubtful = [_is_known(column) for column in spec.categories if column not in alone]
+    return Coefficients(
+        model, weights, Table.constant(intercepts), fills, shifts, sign, (), doubtful
+    )
+
+
+def _is_known(column: LevelColumn) -> Table:
+    """Only a look-up by one column tells a level that is in doubt from one that has no weight."""
+    return Table([column], np.arange(column.size + 1), np.ones((column.size + 1, 1)))
 
 
 def _of_groups(model: FittedModel, groups: GroupedModel) -> Coefficients:
@@ -169,7 +178,6 @@ def _of_groups(model: FittedModel, groups: GroupedModel) -> Coefficients:
 
     tables, (_, _, sign) = groups.tables(), model.facing_positive()
     pairs = zip(_pieces(model.spec), tables.weights, strict=True)
-    # Only a look-up by one column tells a level that is in doubt from one that has no weight.
     doubtful = [*model.spec.categories, *keys * (len(keys) > 1)]
     return Coefficients(
         model,
@@ -181,7 +189,7 @@ def _of_groups(model: FittedModel, groups: GroupedModel) -> Coefficients:
         keys,
         [
             Table.of(keys, positions, np.ones(len(positions))),
-            *(Table([c], np.arange(c.size + 1), np.ones((c.size + 1, 1))) for c in doubtful),
+            *map(_is_known, doubtful),
         ],
     )
 

@@ -11,7 +11,7 @@ from fastfit._common.messages import list_some
 from fastfit._common.signals import warn
 from fastfit._common.types import Array, Factor, Floats, Part
 from fastfit._validation.features import Features
-from fastfit._validation.parts import dense_columns
+from fastfit._validation.parts import dense_columns, width_of
 from fastfit.exceptions import ConvergenceWarning
 from fastfit.inference._clusters import Clustering
 from fastfit.inference._covariance import Bread, products
@@ -24,8 +24,8 @@ _SAMPLE = 1024  # Rows that show most columns to be ordinary, which spares a pas
 
 
 class Absorbed:
-    def __init__(self, names: Any, data: Data, drops_zeros: bool) -> None:
-        """With `drops_zeros`, the rows that a level or a term fits as exactly 0 are dropped too."""
+    def __init__(self, names: Any, data: Data, ends: Sequence[float]) -> None:
+        """Drop also the rows that a level or a term fits at one of the `ends` of y's range."""
         self.names = _check_names(names, data.features)
         self._factors: list[Part] = []
         self._listed_parts: list[Part] = []
@@ -39,39 +39,48 @@ class Absorbed:
                 "beside absorbed ones. Absorb the other large categories too."
             )
 
+        self._net: tuple[Array | None, Floats] | None = None  # With the weights that gave it.
         self.dropped_terms: list[int] = []
         self._all_terms = self.listed
         self._kept = np.ones(data.features.rows, bool) if data.weights is None else data.weights > 0
-        is_positive = data.targets > 0 if drops_zeros else None
-        if is_positive is not None:
-            self._drop_separated(is_positive)
-        self._levels = core.drop_uninformative_rows(self._factors, is_positive, self._kept)
-        while is_positive is not None and self._drop_separated(is_positive):
-            self._levels = core.drop_uninformative_rows(self._factors, is_positive, self._kept)
+        self._drop_rows(data.targets, ends)
         self.listed = sorted(set(self.listed).difference(self.dropped_terms))
         if not self.listed:
             raise ValueError(
-                "Every listed term sets apart only rows whose counts are 0. That is separation, so "
+                "Every listed term sets apart only rows of one outcome. That is separation, so "
                 "none has a finite estimate."
             )
         self.dropped_rows = data.weighted_rows() - int(np.count_nonzero(self._kept))
         if not self._kept.any():
             raise ValueError(
-                f"Absorbing {list_some(self.names)} drops every row, as alone in its level."
+                f"Absorbing {list_some(self.names)} drops every row, as alone in its level or "
+                "of its only outcome."
             )
         self.data = data._replace(fit_intercept=True)  # The levels add up to one.
         if self.dropped_rows:
             weights = self._kept * (1.0 if data.weights is None else data.weights)
             self.data = self.data._replace(weights=weights)
 
+    def _drop_rows(self, y: Array, ends: Sequence[float]) -> None:
+        if not ends:
+            self._levels = core.drop_uninformative_rows(self._factors, None, self._kept)
+        inside, before = [y != end for end in ends], None
+        while inside and before != (before := int(np.count_nonzero(self._kept))):
+            for is_inside in inside:
+                self._drop_separated(is_inside)
+                self._levels = core.drop_uninformative_rows(self._factors, is_inside, self._kept)
+
     def _split_terms(self, features: Features) -> None:
         assert isinstance(features.data, list)
-        for (term, run), part in zip(features.spec.runs(), features.data, strict=True):
-            if term.name in self.names:
+        runs, start = features.spec.level_runs(), 0
+        starts = {run.start for term, run in runs if term.name in self.names and not term.numbers}
+        for part in features.data:
+            if start in starts:
                 self._factors.append(part)
             else:
                 self._listed_parts.append(part)
-                self.listed += range(run.start, run.stop)
+                self.listed += range(start, start + width_of(part))
+            start += width_of(part)
         if not self._factors:  # Each has only its reference level, so they are the intercept.
             self._factors.append(Factor(np.full(features.rows, -1, np.int32), 1))
 
@@ -82,21 +91,19 @@ class Absorbed:
         pairs = zip(self._all_terms, columns, strict=True)
         return ((term, column) for term, column in pairs if term not in dropped)
 
-    def _drop_separated(self, is_positive: Array) -> bool:
-        """Drop the terms whose estimates are infinite, with their rows. Tell if there were any."""
+    def _drop_separated(self, is_positive: Array) -> None:
+        """Drop the terms whose estimates are infinite, with their rows."""
         positives = np.flatnonzero(self._kept & is_positive)
         zeros = np.flatnonzero(self._kept & ~is_positive)
         if not (len(positives) and len(zeros)):
-            return False
+            return
         # A category's reference level has rows but no term.
         categories = [p for p in self._listed_parts if isinstance(p, Factor) and p.values is None]
         references = ((None, part.codes < 0) for part in categories)
-        found = False
         for term, column in itertools.chain(self._columns(), references):
             if len(rows := _separated_rows(column, positives, zeros)):
-                self._kept[rows], found = False, True
+                self._kept[rows] = False
                 self.dropped_terms += [] if term is None else [term]
-        return found
 
     def unmeasured(self, bread: Bread, way: Clustering | None) -> Floats:
         """Return the whitened terms that are zero outside one cluster, or without any one row.
@@ -131,7 +138,9 @@ class Absorbed:
             whole = [*self._factors, *self._listed_parts]
             if found := core.net_covariance(whole, row_weights, levels):
                 return Bread(whole, row_weights, scores, found, levels)
-        net = self._net_terms(row_weights)
+        if self._net is None or self._net[0] is not row_weights:
+            self._net = row_weights, self._net_terms(row_weights)
+        net = self._net[1]
         found = core.covariance(net, row_weights, False, 10 * core.absorbed_error)
         return Bread(net, row_weights, scores, found)
 
@@ -159,7 +168,9 @@ def _check_names(names: Any, features: Features) -> list[str]:
     names = [names] if isinstance(names, str) else names
     if not (isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)):
         raise TypeError(f"absorb must be a list of names of X's categories; got {names!r:.80}.")
-    categories = [] if features.spec is None else [c.name for c in features.spec.categories]
+    spec = features.spec
+    categories = [] if spec is None else [column.name for column in spec.categories]
+    categories += [] if spec is None else map(":".join, spec.pairs)
     for name in names:
         if name not in categories:
             known = f"Its categories are {list_some(categories)}. " if categories else ""

@@ -1,5 +1,6 @@
 """The coefficients that a summary lists, in its order."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from fastfit._common.types import Array, Floats
 from fastfit._model.fitted import FittedModel
 from fastfit.optimize.data import Data
 from fastfit.terms.spec import ModelSpec
+from fastfit.terms.term import Term
 
 
 class Coefficients(NamedTuple):
@@ -49,9 +51,18 @@ def feature_names(spec: ModelSpec, data: Data, positions: list[int]) -> list[str
     return [f"x{j}" if labels is None else str(labels[j]) for j in positions]
 
 
+def whole_label(term: Term) -> str:
+    """Return what the term shares with the other columns of a formula's expression."""
+    return re.sub(r"\)\[\d+\]", ")", term.label)
+
+
+def _names_of(term: Term) -> tuple[str, ...]:
+    return term.name, term.label, whole_label(term)
+
+
 def _term_names(spec: ModelSpec, positions: list[int]) -> list[tuple[str, ...]]:
     """Return what the term of each feature is called, without and with its functions."""
     if not spec.is_encoded:
         return [()] * len(positions)
-    names, ends = zip(*(((t.name, t.label), run.stop) for t, run in spec.runs()), strict=True)
+    names, ends = zip(*((_names_of(t), run.stop) for t, run in spec.runs()), strict=True)
     return [names[k] for k in np.searchsorted(ends, positions, "right")]

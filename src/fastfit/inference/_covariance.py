@@ -244,12 +244,15 @@ class Bread:
         meat = self._whitened_products([self._scores], clusters, lags)
         return meat if self._mixing is None else self._mixing @ meat @ self._mixing.T
 
+    def leverages(self) -> Floats:
+        weights = 1.0 if self._row_weights is None else self._row_weights
+        return weights * core.whitened_squares(self._design, self._shift, self._shifted_root)
+
     def corrected_meat(self, power: int) -> Floats:
         """Return the meat with each row's squared score divided by (1 − leverage)^power."""
         if not len(self._row_root):
             return np.empty((0, 0))
-        weights = 1.0 if self._row_weights is None else self._row_weights
-        room = 1 - weights * core.whitened_squares(self._design, self._shift, self._shifted_root)
+        room = 1 - self.leverages()
         # A row of leverage one has the correction 0 / 0. Terms that do not rest on it need none.
         room[~(room > max(_LEAST_ROOM, self._rounding))] = np.inf
         return self._whitened_products([self._scores / room ** (power / 2)])

@@ -18,6 +18,10 @@ from fastfit.optimize.data import Data
 _ALLOWED_EXCESS = 0.01
 
 
+class SeparatedError(ValueError):
+    pass
+
+
 def unpenalised_estimation(estimator: LinearModel, model: FittedModel) -> Estimation:
     """Return how the model was fitted, and refuse a fit that has no standard errors."""
     if model.classes is not None and not model.has_probabilities:
@@ -58,8 +62,9 @@ def check_by_fitting(model: FittedModel, estimation: Estimation, data: Data, fit
         try:
             unshrunk = estimation.refit(data)
         except SeparationWarning:
-            raise ValueError(
-                "The data shows separation, so no finite standard errors exist."
+            raise SeparatedError(
+                "The data shows separation, so no finite standard errors exist. For a logit of two "
+                "classes, fastfit.glm(..., firth=True) gives finite ones."
             ) from None
     found = fit.mean_loss(scores_of(model, data))
 

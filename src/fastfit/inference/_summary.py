@@ -1,7 +1,7 @@
 """The table of coefficients."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +14,19 @@ from fastfit._model.fitted import FittedModel, fitted_model
 from fastfit._validation.arrays import check_weights
 from fastfit._validation.row_order import check_row_order
 from fastfit.exceptions import RankWarning, UndefinedMetricWarning
-from fastfit.inference._coefficients import Coefficients
 from fastfit.inference._covariance import Covariance, Dependency
+from fastfit.inference._diagnostics import (
+    Diagnostics,
+    VarianceInflation,
+    diagnostics_of,
+    inflation_of,
+)
 from fastfit.inference._filled import describe_filled, filled_cells
 from fastfit.inference._intervals import Intervals, errors_of_rows, through_link
+from fastfit.inference._marginal import marginal_effects
+from fastfit.inference._optimum import scores_of
+from fastfit.inference._problem import Problem
+from fastfit.inference._restrictions import linear_restrictions
 from fastfit.inference._tests import Distribution, WaldTest, wald_test
 
 _COLUMNS = ("coef", "stderr", "statistic", "pvalue", "low", "high")
@@ -31,11 +40,15 @@ class _Basis(NamedTuple):
     groups: dict[str, list[int]]
     model: FittedModel | None  # None if there are no intervals. An estimator in format 2.
     dependencies: Sequence[Dependency] = ()
+    fitted: FittedModel | None = None  # Of any fit. With classes, it has the summary's order.
+    estimator: Any = None
+    cov_type: str = ""
+    response: str = ""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Summary(ShownAsFrame):
-    """The result of `summarize`, with an entry for the intercept, if any, and then each column.
+    """The result of a formula or of `summarize`: the intercept, if any, and then each feature.
 
     With more than two classes it has those for each class but the first, named ``class: term``.
 
@@ -72,6 +85,51 @@ class Summary(ShownAsFrame):
         if basis is None:
             raise ValueError("This summary holds no covariance. Call summarize again.")
         return basis
+
+    def _checked_problem(self) -> Problem:
+        problem: Problem | None = vars(self).get("_problem")
+        if problem is None:
+            raise ValueError(
+                "This needs the rows of the fit, which no pickle and no table of marginal effects "
+                "keeps. Fit again."
+            )
+        now, then = scores_of(problem.model, problem.data), problem.scores
+        if not np.allclose(now, then, 1e-9, 1e-9 * np.abs(then[np.isfinite(then)]).mean()):
+            raise ValueError("The rows have been changed since the fit. Fit again.")
+        return problem
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_problem"}
+
+    @property
+    def model(self) -> Any:
+        """The fitted estimator, which can be saved and exported."""
+        if (estimator := self._checked_basis().estimator) is None:
+            raise AttributeError("This summary holds no model.")
+        return estimator
+
+    @property
+    def separated(self) -> Array:
+        """Marks the terms that predict some rows perfectly. Their `coef` is infinite."""
+        return np.isinf(self.coef)
+
+    def predict(self, data: ArrayLike) -> Floats:
+        """Return the mean of the response for new rows.
+
+        Parameters
+        ----------
+        data : frame or list of dicts
+
+        Returns
+        -------
+        ndarray
+            For two classes, the probability of the positive one. For more, a column for each class,
+            the reference first.
+        """
+        if (model := self._checked_basis().fitted) is None:
+            raise ValueError("This summary holds no model.")
+        means = model.apply(model.means, data)
+        return means[:, 1] if model.classes is not None and model.outputs == 1 else means
 
     @property
     def covariance(self) -> Floats:
@@ -117,6 +175,99 @@ class Summary(ShownAsFrame):
         names = [self.names[j] for j in chosen]
         return wald_test(names, self.statistic[chosen], correlation, basis.distribution)
 
+    def test(self, restrictions: str | Sequence[str]) -> WaldTest:
+        """Test linear restrictions on the coefficients, jointly.
+
+        Parameters
+        ----------
+        restrictions : str or list of str
+            Equations in `names`, such as ``"a = 2 * b"``, ``"a = b = 0"`` or ``"a + b = 1, c"``.
+            One without a sign is equal to 0. A name may be in backticks.
+
+        Returns
+        -------
+        WaldTest
+
+        Examples
+        --------
+        >>> X, y = [[0, 1], [1, 0], [2, 2], [3, 1], [4, 4]], [0, 2, 1, 3, 4]
+        >>> round(summarize(LinearRegression().fit(X, y), X, y).test("x0 + x1 = 1").estimate, 3)
+        -0.304
+        """
+        basis, (texts, matrix, values) = (
+            self._checked_basis(),
+            linear_restrictions(restrictions, self.names),
+        )
+        used = np.flatnonzero(matrix.any(axis=0))
+        if undefined := [self.names[j] for j in used if not self.stderr[j] > 0]:
+            raise ValueError(f"These have no standard errors to test by: {list_some(undefined)}.")
+        covariance = basis.covariance._replace(
+            root=basis.covariance.root[:, used] @ matrix[:, used].T
+        )
+        estimates, stderr = matrix[:, used] @ self.coef[used] - values, covariance.errors()
+        if not ((stderr > 0).all() and covariance.has_full_rank([*range(len(texts))], stderr)):
+            raise ValueError(
+                "These restrictions have no joint test: one follows from the others or contradicts "
+                "them, or there are no more clusters than restrictions."
+            )
+        found = wald_test(
+            texts, estimates / stderr, covariance.matrix(units=stderr), basis.distribution
+        )
+        return (
+            found
+            if len(texts) > 1
+            else replace(found, estimate=estimates.item(), stderr=stderr.item())
+        )
+
+    def marginal_effects(self) -> "Summary":
+        """Return each column's effect on the mean of the response, averaged over the fit's rows.
+
+        That of a number is a derivative, through all its terms and interactions. That of a level,
+        or of a column of 0 and 1, is the change from the reference. The errors are by the delta
+        method, and of the summary's own kind.
+
+        Returns
+        -------
+        Summary
+        """
+        basis, problem = self._checked_basis(), self._checked_problem()
+        names, effects, gradients, unknown = marginal_effects(
+            problem, basis.dependencies, self.aliased
+        )
+        covariance = basis.covariance._replace(root=basis.covariance.root @ gradients.T)
+        own = _Basis(
+            covariance,
+            basis.distribution,
+            {},
+            None,
+            cov_type=basis.cov_type,
+            response=basis.response,
+        )
+        stderr, rows = (
+            np.where(unknown, np.nan, covariance.errors()),
+            {"rows": self.statistics["rows"]},
+        )
+        title = f"Average marginal effects. {self.method}"
+        return summary_of(names, effects, stderr, unknown, own, self.level, title, rows)
+
+    def diagnostics(self) -> Diagnostics:
+        """Return each row's residuals, leverage and Cook's distance.
+
+        Returns
+        -------
+        Diagnostics
+        """
+        return diagnostics_of(self._checked_problem(), self.statistics["residual_df"])
+
+    def variance_inflation(self) -> VarianceInflation:
+        """Return how many times each term's variance is raised by its likeness to the others.
+
+        Returns
+        -------
+        VarianceInflation
+        """
+        return inflation_of(self._checked_problem())
+
     def intervals(
         self, X: ArrayLike, *, offset: ArrayLike = None, sample_weight: ArrayLike = None
     ) -> Intervals:
@@ -144,10 +295,10 @@ class Summary(ShownAsFrame):
         >>> summarize(LinearRegression().fit(X, y), X, y).intervals([[4]]).prediction_high.round(2)
         array([9.95])
         """
-        covariance, distribution, _, kept, dependencies = self._checked_basis()
+        covariance, distribution, _, kept, dependencies, *_ = self._checked_basis()
         if kept is None or (model := fitted_model(kept)).outputs > 1:
             raise ValueError(
-                "A summary with absorb, or of more than two classes, has no intervals."
+                "A summary with absorb, of more than two classes, or of no terms has no intervals."
             )
         check_row_order(X=X, offset=offset, sample_weight=sample_weight)
         features = model.features(X, offset)
@@ -194,8 +345,8 @@ class Summary(ShownAsFrame):
         rows = []
         for j, name in enumerate(self.names):
             cells = [getattr(self, column)[j] for column in _COLUMNS]
-            if self.aliased[j]:
-                cells[1:] = ["aliased", "", "", "", ""]
+            if self.aliased[j] or np.isinf(self.coef[j]):
+                cells[1:] = ["aliased" if self.aliased[j] else "separated", "", "", "", ""]
             rows.append([name, *cells])
         notes = [
             f"{name}: {value:.6g}" if isinstance(value, float) else f"{name}: {value}"
@@ -206,19 +357,37 @@ class Summary(ShownAsFrame):
 
 
 def summary_of(
-    listed: Coefficients,
+    names: list[str],
+    coef: Floats,
     stderr: Floats,
     aliased: Array,
     basis: _Basis,
     level: float,
     method: str,
     statistics: dict[str, float],
+    problem: Problem | None = None,
 ) -> Summary:
-    coef = listed.values
     with np.errstate(divide="ignore", invalid="ignore"):
         statistic = coef / stderr
     margin = basis.distribution.critical(level) * stderr
     figures = stderr, statistic, basis.distribution.pvalue(statistic), coef - margin, coef + margin
-    summary = Summary(listed.names, coef, *figures, aliased, level, method, statistics)
-    vars(summary)["_basis"] = basis
+    summary = Summary(names, coef, *figures, aliased, level, method, statistics)
+    vars(summary).update(_basis=basis, _problem=problem)
     return summary
+
+
+def replaced(summary: Summary, **fields: Any) -> Summary:
+    """Return a copy with other values of some fields, or of `_basis`."""
+    changed = object.__new__(Summary)
+    vars(changed).update(vars(summary), **fields)
+    return changed
+
+
+def without_last_term(summary: Summary) -> Summary:
+    basis = summary._checked_basis()
+    covariance = basis.covariance._replace(root=basis.covariance.root[:, :-1])
+    fields = {name: getattr(summary, name)[:-1] for name in ("names", "aliased", *_COLUMNS)}
+    fields["statistics"] = {k: 0.0 if "r2" in k else own for k, own in summary.statistics.items()}
+    return replaced(
+        summary, **fields, _basis=basis._replace(covariance=covariance, groups={}, model=None)
+    )

@@ -33,21 +33,23 @@ class Distribution(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class WaldTest(ShownAsFrame):
-    """The result of `Summary.wald_test`.
+    """The result of `Summary.wald_test` or `Summary.test`.
 
     Its frame has one row.
 
     Attributes
     ----------
     names : list of str
-        The terms that were tested.
+        The terms or restrictions that were tested.
     statistic : float
         F where the summary has t tests, and chi-squared where it has z tests.
     df : int
-        The number of terms.
+        The number of those.
     denominator_df : int or None
         Of F.
     pvalue : float
+    estimate, stderr : float or None
+        Of a single restriction of `Summary.test`: its left side less its right.
     """
 
     names: list[str]
@@ -55,12 +57,14 @@ class WaldTest(ShownAsFrame):
     df: int
     denominator_df: int | None
     pvalue: float
+    estimate: float | None = None
+    stderr: float | None = None
 
     def _frame_columns(self) -> dict[str, Any]:
         return {name: [value] for name, value in self._figures().items()}
 
     def _figures(self) -> dict[str, Any]:
-        names = ("statistic", "df", "denominator_df", "pvalue")
+        names = ("estimate", "stderr", "statistic", "df", "denominator_df", "pvalue")
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
     def _table(self) -> TextTable:

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastfit._common.declared import check_attributes, declarations
 from fastfit._common.stored import FORMAT, defaults_of
+from fastfit._validation.features import Features
 from fastfit.linear_model.base import LinearModel
 
 # Fitted attributes that describe the columns of the fit, and would be wrong for any others.
@@ -31,6 +32,12 @@ def dense_copy(model: object) -> LinearModel:
     dense = copy.copy(model)
     dense.coef_ = model._dense_coef()
     return dense
+
+
+def with_coefficients(model: LinearModel, features: Features, **fitted: Any) -> LinearModel:
+    """Make an estimator the holder of a fit that was found in another way."""
+    model._set_fitted(features, **fitted)
+    return model
 
 
 def forget_columns(model: LinearModel) -> None:

@@ -107,7 +107,8 @@ def _report(outcome: core.Outcome, settings: Settings, features: Features) -> No
         warn(
             f"The data shows complete or quasi-complete separation: {columns or 'the intercept'} "
             "can predict some rows perfectly, so no finite coefficients are best and the size of "
-            "these means nothing. Add a penalty.",
+            "these means nothing. To predict, add a penalty. To test, `summarize` gives the terms "
+            "that are finite, and `fastfit.glm(..., firth=True)` makes them all so.",
             SeparationWarning,
         )
     elif stop == "nearly_dependent":

@@ -1,6 +1,7 @@
-"""Plots, with the extra ``plot``. All but `terms` draw on a matplotlib `ax`, and return it."""
+"""Plots, with the extra ``plot``. Those of one panel draw on a matplotlib `ax`, and return it."""
 
 from fastfit.plot._bins import calibration_curve, lift_curve
+from fastfit.plot._diagnostics import diagnostics
 from fastfit.plot._fits import coefficient_path, convergence, cv_curve, losses, residuals
 from fastfit.plot._scores import confusion_matrix, precision_recall_curve, roc_curve
 from fastfit.plot._terms import terms
@@ -11,6 +12,7 @@ __all__ = [
     "confusion_matrix",
     "convergence",
     "cv_curve",
+    "diagnostics",
     "lift_curve",
     "losses",
     "precision_recall_curve",

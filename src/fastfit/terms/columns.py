@@ -26,6 +26,7 @@ class NumberColumn:
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     origin: Annotated[float, FINITE] = 0.0  # It is subtracted inside interactions.
+    mean: Annotated[float, FINITE] | None = None  # Of a column that has no fill.
 
     suffix: ClassVar[str] = ""
 
@@ -45,7 +46,7 @@ class NumberColumn:
     @property
     def reference(self) -> Array:
         """The value of the row that contributions are measured from."""
-        return np.full(1, self.fill or 0.0)
+        return np.full(1, self.fill or self.mean or 0.0)
 
     def read(self, cells: Cells) -> Array:
         return cells.filled_numbers(self.name, self.kind, self.fill, self.style)

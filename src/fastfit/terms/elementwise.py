@@ -4,10 +4,13 @@ import dataclasses
 import math
 from typing import Any
 
+from fastfit._common.parameters import check_integer
 from fastfit.terms.arithmetic import Arithmetic, E
 from fastfit.terms.columns import NumberColumn
 from fastfit.terms.functions import Function, GapFlag, Variable
 from fastfit.terms.positions import check_position
+
+MOST_DEGREE = 20
 
 
 class Log(Function):
@@ -28,6 +31,23 @@ class Clip(Function):
 
     def of(self, x: E, arithmetic: Arithmetic[E]) -> E:
         return arithmetic.clip(x, self.low, self.high)
+
+
+@dataclasses.dataclass(frozen=True)
+class Power(Function):
+    """A formula's ``I(x^2)``."""
+
+    degree: int = 2
+
+    def __post_init__(self) -> None:
+        check_integer(self.degree, "degree", 1, MOST_DEGREE)
+
+    @property
+    def label(self) -> str:
+        return f"I({self.column}^{self.degree})"
+
+    def of(self, x: E, arithmetic: Arithmetic[E]) -> E:
+        return arithmetic.multiply([x] * self.degree)
 
 
 class Missing(Function):

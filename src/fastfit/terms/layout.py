@@ -34,6 +34,8 @@ class Layout:
 
     def terms(self) -> list[Term | NumberRun]:
         """Return those of each column, and then those of each interaction."""
+        if self._rules.main_terms is not None:
+            return [*self._listed(self._rules.main_terms)]
         mains: list[Variable | NumberRun] = []
         for own in self._columns:
             has_functions = not isinstance(own, NumberRun) and own.name in self._of_column
@@ -79,16 +81,43 @@ class Layout:
                 len(product) == 2 or _identity(product[:j] + product[j + 1 :]) in products
                 for j in range(len(product))
             ]
-            choices: list[list[list[Variable]]] = [
-                v.in_products() if isinstance(v, Derived) else [[v]] for v in product
-            ]
-            for chosen in itertools.product(*choices):
-                variables = list(itertools.chain(*chosen))
-                term = self._term(variables, list(itertools.compress(product, are_spanned)))
-                term.has_origins = all(are_spanned)  # Otherwise they would change the model.
-                yield term
+            yield from self._product(product, are_spanned)
 
-    def _term(self, variables: list[Variable], spanned: list[Variable]) -> Term:
+    def _listed(self, main_terms: Sequence[Member]) -> Iterator[Term]:
+        """Code a formula's terms by R's rule: against a reference if the rest is in the model."""
+        spanned: set[tuple[int, ...]] = {()} if self._rules.has_intercept else set()
+        for members in [*((own,) for own in main_terms), *self._rules.interactions]:
+            meant = (self._made[m] if isinstance(m, int) else [self._by_name[m]] for m in members)
+            for product in itertools.product(*meant):
+                rests = (product[:j] + product[j + 1 :] for j in range(len(product)))
+                are_spanned = [_identity(rest) in spanned for rest in rests]
+                numbers = [own for own in product if not isinstance(own, Levels)]
+                levels = [own for own in product if isinstance(own, Levels)]
+                if len(product) > 1:
+                    yield from self._product(product, are_spanned, _identity(numbers) in spanned)
+                else:
+                    own = isinstance(product[0], Derived) and product[0].own_term()
+                    yield own or self._term([*product], [*product] * are_spanned[0])
+                for count in range(len(levels) + 1):
+                    fewer = itertools.combinations(levels, count)
+                    spanned.update(_identity([*numbers, *some]) for some in fewer)
+
+    def _product(
+        self, product: Sequence[Variable], are_spanned: list[bool], has_total: bool = False
+    ) -> Iterator[Term]:
+        """`has_total` says that the model has the sum of all the cells already."""
+        spanned = list(itertools.compress(product, are_spanned))
+        choices: list[list[list[Variable]]] = [
+            v.in_products() if isinstance(v, Derived) else [[v]] for v in product
+        ]
+        for chosen in itertools.product(*choices):
+            term = self._term(list(itertools.chain(*chosen)), spanned, has_total)
+            term.has_origins = all(are_spanned)  # Otherwise they would change the model.
+            yield term
+
+    def _term(
+        self, variables: list[Variable], spanned: list[Variable], has_total: bool = False
+    ) -> Term:
         levels = [own for own in variables if isinstance(own, Levels)]
         drops = [self._rules.drop_reference and own in spanned for own in levels]
         if len(levels) < 2:
@@ -99,7 +128,10 @@ class Layout:
             )
         is_pair = len(variables) == 2 and all(isinstance(own, LevelColumn) for own in levels)
         return (PairTerm if is_pair else CellTerm)(
-            *variables, cells=self._grid(levels), drops=drops
+            *variables,
+            cells=self._grid(levels),
+            drops=drops,
+            drops_first=has_total and not any(drops),
         )
 
     def _grid(self, levels: list[Levels]) -> Array:

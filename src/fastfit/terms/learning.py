@@ -1,6 +1,7 @@
 """From a table, by way of its totals, to the spec of its terms."""
 
-from collections.abc import Collection
+import contextlib
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,7 @@ def read_frame(
     """Return the cells, their totals, and the codes that were found on the way."""
     names = frame_names(X)
     indexes = set(saved_indexes_of_frame(X, names)).difference(rules.text)
+    indexes = indexes if rules.main_terms is None else set()
     names = without_indexes(names, indexes, "X")
     rules.check_names(names)
     cells = Cells(frame := Frame(X, names), cleans=rules.cleans, keeps_infinity=keeps_infinity)
@@ -68,7 +70,7 @@ def read_frame(
             declared.add(name)
     kinds.update(dict.fromkeys(rules.text, "text"))
     for name in RESET_INDEXES:
-        if kinds.get(name) == "number" and rules.cleans:
+        if kinds.get(name) == "number" and rules.fills:
             warn_of_row_numbers(name, cells.numbers(name, "number")[0], "X")
     return cells, *tally_cells(cells, kinds, declared, rules)
 
@@ -89,7 +91,7 @@ def learn_spec(totals: Totals, rules: Rules, verbatim: bool) -> tuple[ModelSpec,
         rules, totals = with_automatic_terms(rules, totals)
     columns: list[Column | NumberRun] = []
     levels, origins = {}, _origins(totals, rules)
-    special = rules.derived.union(*rules.crossed)
+    special = rules.special
     for name, tally in totals.columns.items():
         if rules.cleans and not tally.present:
             continue
@@ -101,7 +103,11 @@ def learn_spec(totals: Totals, rules: Rules, verbatim: bool) -> tuple[ModelSpec,
         elif tally.kind == "number" and not tally.style and name not in special:
             add_number(columns, name, tally.mean if rules.cleans else None)
         else:
-            learnt: Any = {"fill": tally.mean, **(tally.style or {})} if rules.cleans else {}
+            learnt: Any = (
+                {"fill" if rules.fills else "mean": tally.mean, **(tally.style or {})}
+                if rules.cleans
+                else {}
+            )
             learnt |= {"kind": tally.kind, "origin": float(origins.get(name, 0.0))}
             columns.append(NumberColumn(name, **learnt))
     _check_kinds(rules, {own.name for own in columns if not isinstance(own, NumberRun)}, levels)
@@ -202,6 +208,8 @@ def _learn_levels(
     if rules.max_levels is not None and kept + (kept < found) > rules.max_levels:
         raise too_many_levels(name, texts, rules.max_levels)
     order = commonest_first(texts, counts)[:found]
+    if name in rules.level_orders:
+        order = order[_in_order([texts[k] for k in order], rules.level_orders[name])]
     levels: list[Level] = np.fromiter(texts, object, len(texts))[order].tolist()
     if not tally.declared:
         refuse_quantities(name, levels, rules.cleans)
@@ -219,6 +227,17 @@ def _learn_levels(
     ranks = np.empty(len(texts), np.int32)
     ranks[order] = np.minimum(np.arange(found), kept)
     return levels[:kept], levels[kept:], ranks[leaders]
+
+
+def _in_order(levels: list[Level], declared: Sequence[Level]) -> list[int]:
+    """Sort numbers by value, and words without regard to case, as R does."""
+    places = {level: k for k, level in enumerate(declared)}
+    keys: list[Any] = [
+        (own is None, (own or "").casefold(), (own or "").swapcase()) for own in levels
+    ]
+    with contextlib.suppress(ValueError, TypeError):
+        keys = list(map(float, levels))  # type: ignore[arg-type]
+    return sorted(range(len(levels)), key=lambda k: (places.get(levels[k], len(places)), keys[k]))
 
 
 def _reference_position(name: str, index: LevelIndex, kept: int, reference: Level) -> int:

@@ -11,9 +11,9 @@ from fastfit._common.parameters import check_integer
 from fastfit.terms.arithmetic import Arithmetic, E, linear
 from fastfit.terms.columns import NumberColumn
 from fastfit.terms.distribution import Distribution
+from fastfit.terms.elementwise import MOST_DEGREE
 from fastfit.terms.functions import Derived, Function, Variable
 
-_MOST_DEGREE = 20
 _Learnt = Annotated[tuple[float, ...], FINITE]
 
 
@@ -28,10 +28,14 @@ class Poly(Function):
     roots: _Learnt = dataclasses.field(default=(), repr=False)  # Of each degree in turn.
     scales: _Learnt = dataclasses.field(default=(), repr=False)
 
+    has_unit_length: bool = dataclasses.field(
+        default=False, repr=False
+    )  # As in R, and not variance.
+
     learns = True
 
     def __post_init__(self) -> None:
-        vars(self).update(degree=check_integer(self.degree, "degree", 1, _MOST_DEGREE))
+        vars(self).update(degree=check_integer(self.degree, "degree", 1, MOST_DEGREE))
 
     @property
     def is_learnt(self) -> bool:
@@ -57,6 +61,7 @@ class Poly(Function):
             basis.append(left / jacobi[k + 1, k])
         roots = np.hstack([np.linalg.eigvalsh(jacobi[:k, :k]) for k in range(1, self.degree + 1)])
         roots, scales = centre + unit * roots, 1 / (unit * jacobi.diagonal(-1))
+        scales[0] /= math.sqrt(seen.counts.sum()) if self.has_unit_length else 1
         return dataclasses.replace(self, roots=(*roots.tolist(),), scales=(*scales.tolist(),))
 
     def variables(self, column: NumberColumn) -> list[Variable]:

@@ -13,10 +13,12 @@ from fastfit._common.arguments import subject
 from fastfit._common.messages import list_some
 from fastfit._common.parameters import check_flag, check_integer
 from fastfit._table.spelling import Level, spell
+from fastfit.terms.computed import Computed
 from fastfit.terms.functions import Function, Plain
 
 Names: TypeAlias = tuple[str, ...]
 Member: TypeAlias = str | int  # Of an interaction: a column, or the position of a function.
+MOST_MEMBERS = 6  # Of a formula's interaction.
 
 
 class Rules(NamedTuple):
@@ -34,6 +36,20 @@ class Rules(NamedTuple):
     is_automatic: bool = False  # Numbers and dates get the terms of an additive model.
     # If there are any, an array has these columns. Otherwise it holds the features themselves.
     array_columns: Sequence[str] = ()
+    # A formula's terms of one member. It has no others but its interactions, and fills no gaps.
+    main_terms: Sequence[Member] | None = None
+    level_orders: Mapping[str, Sequence[Level]] = {}  # These levels first, and then all sorted.
+    computed: Computed | None = None
+
+    @property
+    def fills(self) -> bool:
+        return self.cleans and self.main_terms is None
+
+    @property
+    def special(self) -> set[str]:
+        """The columns that terms refer to, and that are therefore in no run of numbers."""
+        plain = (own for own in self.main_terms or () if isinstance(own, str))
+        return self.derived.union(*self.crossed, plain)
 
     def is_replaced(self, name: str) -> bool:
         return any(own.column == name and own.replaces_column for own in self.functions)

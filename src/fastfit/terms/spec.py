@@ -192,6 +192,8 @@ class ModelSpec:
         self, X: ArrayLike, closed: Collection[str] = (), keeps_infinity: bool = False
     ) -> Cells:
         """View a frame or a list of dicts."""
+        if self.rules.computed:
+            X = self.rules.computed.added_to(X)
         if not is_records(X):
             if names := self.rules.array_columns:
                 X = as_table(X, names)

@@ -11,8 +11,9 @@ from fastfit import terms
 from fastfit._common.declared import check_value, restored, stored_defaults
 from fastfit._common.types import Array
 from fastfit.terms.columns import Column, LevelColumn, NumberColumn
+from fastfit.terms.computed import Computed
 from fastfit.terms.functions import Function
-from fastfit.terms.rules import Rules
+from fastfit.terms.rules import MOST_MEMBERS, Rules
 from fastfit.terms.spec import ModelSpec
 from fastfit.terms.term import NumberRun, add_number
 
@@ -28,6 +29,8 @@ class SpecState(TypedDict):
     interactions: list[list[str | int]]
     pairs: list[Array]  # One for each of `Rules.crossed_levels`.
     array_columns: NotRequired[list[str]]
+    main_terms: NotRequired[list[str | int]]
+    computed: NotRequired[Computed]  # Only a pickle can hold it.
 
 
 def _column_state(column: Column) -> dict[str, Any]:
@@ -67,14 +70,19 @@ def spec_state(spec: ModelSpec) -> SpecState:
     )
     if rules.array_columns:
         state["array_columns"] = list(rules.array_columns)
+    if rules.main_terms is not None:
+        state["main_terms"] = list(rules.main_terms)
+    if rules.computed:
+        state["computed"] = rules.computed
     return state
 
 
 def restored_spec(state: SpecState, rules: Rules) -> ModelSpec:
     """Undo that, for an encoder of these rules. Damaged state raises ValueError."""
     check_value(state, "the encoder's spec", SpecState)
-    functions, members = state["functions"], itertools.chain(*state["interactions"])
-    _require(all(len(own) in (2, 3) for own in state["interactions"]))
+    functions, main_terms = state["functions"], state.get("main_terms")
+    members = itertools.chain(*state["interactions"], main_terms or ())
+    _require(all(1 < len(own) <= MOST_MEMBERS for own in state["interactions"]))
     _require(all(isinstance(own, str) or own in range(len(functions)) for own in members))
     _require(all(function.is_learnt for function in functions))
     rules = rules._replace(
@@ -84,9 +92,11 @@ def restored_spec(state: SpecState, rules: Rules) -> ModelSpec:
         functions=functions,
         interactions=list(map(tuple, state["interactions"])),
         array_columns=state.get("array_columns", ()),
+        main_terms=main_terms,
+        computed=state.get("computed"),
     )
     columns: list[Column | NumberRun] = []
-    special = rules.derived.union(*rules.crossed)
+    special = rules.special
     for own in state["columns"]:
         if _is_plain_number(own, rules.cleans) and own["name"] not in special:
             add_number(columns, own["name"], own.get("fill"))
@@ -112,8 +122,8 @@ def function_state(function: Function) -> dict[str, Any]:
 
 def restored_function(state: dict[str, Any]) -> Function:
     name = str(state.get("name"))
-    if name in terms.__all__:
-        getattr(terms, name)  # Its class is listed as its module is imported.
+    # A class is listed as its module is imported.
+    getattr(terms, name if name in terms.__all__ else "log" if name == "power" else "curve")
     if name not in Function.by_name:
         raise ValueError(
             f"it has the term {name[:50]!r}, which this version lacks. Upgrade fastfit"
@@ -136,9 +146,8 @@ def _restored_column(state: dict[str, Any], rules: Rules) -> Column:
     _require(state.keys() >= {"name", "kind"})
     if state["kind"] != "text":
         number = restored(NumberColumn, state)
-        _require(
-            number.fill is not None or not (rules.cleans or number.origin or number.kind == "date")
-        )
+        needs_fill = rules.cleans or number.origin or number.kind == "date"
+        _require(number.fill is not None or rules.main_terms is not None or not needs_fill)
         return number
     column = restored(LevelColumn, state, is_tidied=rules.cleans)
     levels = column.levels + column.rare

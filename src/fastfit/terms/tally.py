@@ -131,7 +131,9 @@ def tally_numbers(
     if gaps is not None:
         values, weights = values[~gaps], None if weights is None else weights[~gaps]
     mean = 0.0
-    if rules.cleans:
+    if rules.main_terms is not None:  # It fills nothing, so its last digits do not matter.
+        mean = _finite(float(values.mean(dtype=float)), name)
+    elif rules.cleans:
         with np.errstate(all="ignore"):
             # Measured from one of its values, a constant column's mean is exact.
             first = float(values[0])

@@ -172,10 +172,13 @@ class LevelTerm(Term):
 class CellTerm(Term):
     """Combinations of several columns' levels, which are the sorted rows of `cells`.
 
-    `drops` says for each column whether the cells of its reference level get no feature.
+    `drops` says for each column whether the cells of its reference level get no feature, and
+    `drops_first` that of the first cell.
     """
 
-    def __init__(self, *columns: Variable, cells: Array, drops: Sequence[bool]) -> None:
+    def __init__(
+        self, *columns: Variable, cells: Array, drops: Sequence[bool], drops_first: bool = False
+    ) -> None:
         super().__init__(*columns)
         self.cells, self.drops_reference = cells, all(drops)
         self._shape = tuple(column.size for column in self.categories)
@@ -184,6 +187,7 @@ class CellTerm(Term):
             kept = ~implied_cells(cells, self._shape)
         else:
             kept = np.asarray((cells >= drops).all(axis=1))
+        kept[: int(drops_first)] = False
         self.cell_features = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)  # Or -1.
         self.size = int(kept.sum())
 

@@ -1,0 +1,1 @@
+"""Fits that are written as formulas. The command uses these modules too."""
