@@ -4,6 +4,7 @@ import ast
 import itertools
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -52,7 +53,7 @@ def _linear(side: str, names: list[str], text: str) -> Floats:
         f"Cannot read {text!r:.200} as linear equations in the terms {list_some(names):.400}."
     )
 
-    def of(node: ast.expr) -> Floats:
+    def of(node: ast.expr) -> Any:
         match node:
             case ast.Constant(int() | float() as value):
                 return np.eye(1, size, size - 1)[0] * float(value)
@@ -63,9 +64,9 @@ def _linear(side: str, names: list[str], text: str) -> Floats:
                     f"There is no term {word!r}. The terms are {list_some(names):.400}."
                 )
             case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, value):
-                return np.negative(of(value)) if isinstance(sign, ast.USub) else of(value)
+                return of(value) * (-1.0 if isinstance(sign, ast.USub) else 1.0)
             case ast.BinOp(first, ast.Add() | ast.Sub() as sign, second):
-                return (np.subtract if isinstance(sign, ast.Sub) else np.add)(of(first), of(second))
+                return of(first) + of(second) * (-1.0 if isinstance(sign, ast.Sub) else 1.0)
             case ast.BinOp(first, ast.Mult() | ast.Div() as sign, second):
                 left, right = of(first), of(second)
                 if isinstance(sign, ast.Mult) and not left[:-1].any():
@@ -77,6 +78,6 @@ def _linear(side: str, names: list[str], text: str) -> Floats:
         raise error
 
     try:
-        return of(ast.parse(side, mode="eval").body)
+        return np.asarray(of(ast.parse(side, mode="eval").body))
     except (SyntaxError, RecursionError, MemoryError):
         raise error from None

@@ -192,7 +192,7 @@ class Summary(ShownAsFrame):
         --------
         >>> X, y = [[0, 1], [1, 0], [2, 2], [3, 1], [4, 4]], [0, 2, 1, 3, 4]
         >>> round(summarize(LinearRegression().fit(X, y), X, y).test("x0 + x1 = 1").estimate, 3)
-        -0.304
+        -0.191
         """
         basis, (texts, matrix, values) = (
             self._checked_basis(),

@@ -102,18 +102,20 @@ class Reader:
         if isinstance(node, ast.Name):
             return self._aliases.get(node.id) or self.column(node.id)
         names = dict.fromkeys(own.id for own in ast.walk(node) if isinstance(own, ast.Name))
-        if self._scope is None:
-            problem = f"{label} is not one of fastfit's own terms, and the command runs no code."
-            raise self._error(label, f"{problem} Add it to the table as a column.")
         known, columns = (
             known_functions(),
             {n: self._aliases[n] for n in names if n in self._aliases},
         )
         others = [name for name in names if name not in columns and name not in known]
-        context = {name: self._scope[name] for name in others if name in self._scope}
+        context = {
+            name: (self._scope or {})[name] for name in others if name in (self._scope or ())
+        }
         called = {ast.unparse(own.func) for own in ast.walk(node) if isinstance(own, ast.Call)}
         for name in (name for name in others if name not in context and name not in called):
             self.column(name)
+        if self._scope is None:
+            problem = f"{label} is not one of fastfit's own terms, and the command runs no code."
+            raise self._error(label, f"{problem} Add it to the table as a column.")
         return Expression(label, ast.unparse(node), columns, context)
 
     def _own_meaning(self, call: ast.Call) -> Meaning | None:

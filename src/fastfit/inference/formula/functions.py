@@ -150,8 +150,8 @@ def quantreg(
 
     Examples
     --------
-    >>> quantreg("y ~ x", {"y": [0, 2, 1, 3, 40], "x": [0, 1, 2, 3, 4]}, quantile=0.3).coef.round(6)
-    array([0., 1.])
+    >>> quantreg("y ~ x", {"y": [1, 3, 2, 4, 41], "x": [0, 1, 2, 3, 4]}, quantile=0.3).coef.round(6)
+    array([1., 1.])
     """
     shared = weights, cov_type, clusters, lags, panel, level
     return _fitted(formula, data, Options("quantile", *shared, quantile=quantile))
