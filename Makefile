@@ -8,7 +8,7 @@ CXX_FILES := $(shell find csrc -name '*.cpp' -o -name '*.hpp')
 CXX_TESTS := $(wildcard tests/native/*.cpp)
 BUILD := build/dev
 
-.PHONY: demo test lint format bench wheel sanitize portability drop-in aarch64 windows macos build clean
+.PHONY: demo test lint format bench wheel sanitize portability drop-in spark aarch64 windows macos build clean
 
 demo: $(VENV)/.demo build
 	$(BIN)/python examples/demo.py
@@ -40,6 +40,11 @@ portability: wheel
 
 drop-in: $(VENV)/.dev build
 	tools/drop_in/run.sh $(ARGS)
+
+spark: $(VENV)/.dev build
+	$(PIP) install --group spark
+	command -v java || (apt-get update && apt-get install --yes default-jre-headless)
+	$(BIN)/python -m pytest -m slow tests/test_spark.py $(ARGS)
 
 aarch64 windows macos: $(VENV)/.tools
 	tools/cross/$@.sh $(ARGS)

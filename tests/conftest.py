@@ -9,6 +9,7 @@ import fastfit
 from fastfit import _fastfit_core as core
 
 os.environ["MPLBACKEND"] = "agg"  # No test opens a window.
+os.environ["SOURCE_DATE_EPOCH"] = "1800000000"  # Equal fits give equal files.
 
 settings.register_profile(
     "seeded",

@@ -333,3 +333,12 @@ def test_bad_rows_are_named():
         AdditiveRegressor().fit(TABLE, TABLE["z"].replace(3, np.nan))
     with pytest.raises(ValueError, match="is for two classes"):
         AdditiveClassifier(monotone={"x": 1}).fit(TABLE, TABLE["z"])
+
+
+def test_a_date_with_calendar_terms_cannot_be_monotone():
+    days = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=400)})
+    y = 0.01 * days.index + 3 * (days.day.dt.day_of_week > 4)
+    with pytest.raises(ValueError, match="calendar terms"):
+        fastfit.AdditiveRegressor(monotone={"day": 1}).fit(days, y)
+    trend = fastfit.AdditiveRegressor(monotone={"day": 1}, terms=[fastfit.terms.curve("day")])
+    assert np.diff(trend.fit(days, y).predict(days)).min() >= -1e-12

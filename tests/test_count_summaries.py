@@ -133,7 +133,7 @@ def test_what_has_no_errors_is_refused(rng):
     X, y = pd.DataFrame({"x": rng.normal(size=50), "z": ["a", "b"] * 25}), rng.poisson(3, 50) + 1
     with pytest.raises(ValueError, match="Refit with alpha=0"):
         summarize(PoissonRegressor().fit(X, y), X, y)
-    with pytest.raises(ValueError, match="absorb is for LinearRegression and PoissonRegressor"):
+    with pytest.raises(ValueError, match="absorb is for LinearRegression, PoissonRegressor and"):
         summarize(fastfit.GammaRegressor(alpha=0).fit(X, y), X, y, absorb=["z"])
     y[::2] = 0
     with warnings.catch_warnings(action="ignore"):

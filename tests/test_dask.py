@@ -177,7 +177,7 @@ def test_bad_input_names_its_partition(rng):
     ):
         with pytest.raises(ValueError, match=r"partition 3: .*NaN.*row 4"):
             call()
-    with pytest.raises(TypeError, match="HuberRegressor can"):
+    with pytest.raises(TypeError, match="cannot be fitted in parts"):
         fastfit.dask.fit(fastfit.LassoCV(), uneven(X), y)
     with pytest.raises(TypeError, match="Dask array or data frame"):
         fastfit.dask.fit(model, X, y)

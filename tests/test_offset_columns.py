@@ -207,7 +207,7 @@ def test_cv_chooses_the_alpha_of_least_held_out_deviance():
         ("gamma", "column 'claims': the target is"),
         ("poisson --exposure age", "column 'claims': the target is 9.0, but the exposure is 0"),
         ("poisson --exposure claims", "cannot also be the exposure"),
-        ("ridge --exposure years", "--exposure is not for ridge, but for poisson"),
+        ("ridge --exposure years", "--exposure is not for ridge, but for additive, poisson"),
         ("poisson --power 2", "--power is not for poisson"),
         ("negative-binomial --theta -1", "--theta must"),
         ("negative-binomial --stream", "--theta"),

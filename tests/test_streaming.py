@@ -182,7 +182,7 @@ def test_bad_streams():
         (Ridge(), lambda: [np.ones((2, 2))], r"\(X, y\)"),
         (LogisticRegression(), lambda: once, "changed between passes"),
         (LogisticRegression(), lambda: [good, ([[1]], ["a"])], "mix types"),
-        (fastfit.QuantileRegressor(), lambda: [good], "HuberRegressor can"),
+        (fastfit.QuantileRegressor(), lambda: [good], "cannot be fitted in parts"),
     ]:
         with pytest.raises((ValueError, TypeError), match=message):
             fit_stream(model, batches)

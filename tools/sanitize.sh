@@ -36,4 +36,5 @@ LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.
   --ignore=tests/test_{memory,runtime,command,dask,plot,interface,export,routes,dask_pairing}.py \
   --ignore=tests/test_{own_encodings,export_cells,model_files,command_endings,command_defaults}.py \
   --ignore=tests/test_{docs,docstrings,display,layers,start_up,totals_row,additive_routes}.py \
+  --ignore=tests/test_{formulas,instruments,after_the_fit,model_report,drift}.py \
   --deselect="tests/test_lasso.py::test_the_gap_holds_at_every_alpha[sparse-"{lasso,weighted\ net}-{C,F}] "$@"

@@ -44,14 +44,15 @@ void bind_contributions(py::module_& module) {
              });
   module.def(
       "strongest_contributions", [](const py::list& terms, Index columns, const Doubles& coef,
-                                    const py::array& row_outputs, Index count) {
+                                    const py::array& row_outputs, Index count, int sign) {
         const auto outputs = view_span<std::int32_t>(row_outputs);
         const ContributionInput input = view_terms(terms, std::ssize(outputs), columns, coef);
         const auto is_output = [&](std::int32_t k) { return k >= 0 && k < input.outputs; };
         if (count < 1 || count > columns || !std::ranges::all_of(outputs, is_output)) {
           throw py::value_error("the count or an output is out of range");
         }
-        Strongest found = without_gil([&] { return find_strongest(input, outputs.data(), count); });
+        Strongest found =
+            without_gil([&] { return find_strongest(input, outputs.data(), count, sign); });
         return py::make_tuple(adopt(std::move(found.columns)).reshape({count, input.rows}),
                               adopt(std::move(found.values)).reshape({count, input.rows}));
       });

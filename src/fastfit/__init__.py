@@ -24,7 +24,10 @@ if TYPE_CHECKING:
     from fastfit._many import GroupFits, RollingFits, fit_groups, fit_rolling
     from fastfit._model.contributions import contributions
     from fastfit._model.contributions_result import Contributions
+    from fastfit._model.profile import Drift
+    from fastfit._model.scorecard import Scorecard, scorecard
     from fastfit._parts.stream import fit_stream
+    from fastfit._scoring.drift import drift
     from fastfit.inference import compare, glm, ols, quantreg, summarize
     from fastfit.io import TableEncoder, load, save, score_file
     from fastfit.linear_model import (
@@ -69,6 +72,7 @@ __all__ = [
     "BinomialRegressor",
     "BinomialRegressorCV",
     "Contributions",
+    "Drift",
     "ElasticNet",
     "ElasticNetCV",
     "GammaRegressor",
@@ -91,12 +95,14 @@ __all__ = [
     "RidgeClassifier",
     "RidgeClassifierCV",
     "RollingFits",
+    "Scorecard",
     "TableEncoder",
     "TweedieRegressor",
     "TweedieRegressorCV",
     "__version__",
     "compare",
     "contributions",
+    "drift",
     "enet_path",
     "exceptions",
     "export",
@@ -119,6 +125,7 @@ __all__ = [
     "quantreg",
     "save",
     "score_file",
+    "scorecard",
     "set_num_threads",
     "show_config",
     "summarize",

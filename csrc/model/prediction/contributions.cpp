@@ -85,7 +85,8 @@ Index block_rows(Index row_values) {
 
 // A block's columns are summed one at a time, so all its work stays in the first-level cache.
 template <class CoefOf>
-Strongest find_strongest_by(const ContributionInput& input, const CoefOf& coef_of, Index count) {
+Strongest find_strongest_by(const ContributionInput& input, const CoefOf& coef_of, Index count,
+                            int sign) {
   Strongest found{Buffer<std::int32_t>(count * input.rows), Buffer<double>(count * input.rows)};
   std::vector<std::vector<ContributionTerm>> terms_of(input.columns);
   for (const ContributionTerm& term : input.terms) terms_of[term.column].push_back(term);
@@ -102,6 +103,8 @@ Strongest find_strongest_by(const ContributionInput& input, const CoefOf& coef_o
           add_term(term, rows, coef_of, sums.data(), std::integral_constant<Index, 1>());
         }
         check_finite(sums.data(), rows.size());
+        for (Index i = 0; sign != 0 && i < rows.size(); ++i)
+          sums[i] = sign * sums[i] > 0 ? sums[i] : 0;
         kernels().insert_strongest(sums.data(), rows.size(), static_cast<double>(column),
                                    {values.data(), kMostRows, count}, columns.data());
       }
@@ -142,12 +145,13 @@ Buffer<double> sum_contributions(const ContributionInput& input) {
 }
 
 Strongest find_strongest(const ContributionInput& input, const std::int32_t* row_outputs,
-                         Index count) {
+                         Index count, int sign) {
   if (input.outputs == 1) {
-    return find_strongest_by(input, [coef = input.coef](Index /*row*/) { return coef; }, count);
+    return find_strongest_by(
+        input, [coef = input.coef](Index /*row*/) { return coef; }, count, sign);
   }
   const auto coef_of = [&](Index row) { return input.coef + row_outputs[row] * input.features; };
-  return find_strongest_by(input, coef_of, count);
+  return find_strongest_by(input, coef_of, count, sign);
 }
 
 }  // namespace fastfit

@@ -45,8 +45,9 @@ struct Strongest {
 };
 
 // For each row, finds the `count` contributions to its own output that are largest in size, the
-// earlier column first among equals. Throws NonFinite.
+// earlier column first among equals. Unless `sign` is 0, only those of that sign count. Throws
+// NonFinite.
 Strongest find_strongest(const ContributionInput& input, const std::int32_t* row_outputs,
-                         Index count);
+                         Index count, int sign);
 
 }  // namespace fastfit

@@ -86,10 +86,18 @@ class Fitted(NamedTuple):
     mean_scores: Floats  # What those terms' effects are added to.
     dispersion: float
     steps: int
+    rows: int = 0  # These are of a table in memory.
+    sample: Any = None
 
 
 def fit_rows(data: Data, target: Target, choices: Choices) -> Fitted:
     """Fit rows in memory. Very many are treated as a stream, which bounds the time and memory."""
+    return _fit_rows(data, target, choices)._replace(
+        rows=data.features.rows, sample=data.features.sample
+    )
+
+
+def _fit_rows(data: Data, target: Target, choices: Choices) -> Fitted:
     spec, size = data.features.spec, sample_size(data, data.features.rows)
     if data.features.rows <= size:
         return fit_sample(spec, data, None, target, choices)
@@ -182,6 +190,11 @@ def _with_signs(
             raise ValueError(
                 f"{subject('monotone')} needs a numeric column with a curve, and {name!r} has "
                 f"{'levels' if spec.terms[j].categories else 'none'}."
+            )
+        if any(own.name == "date_part" and own.column == name for own in spec.rules.functions):
+            raise ValueError(
+                f"{subject('monotone')} cannot hold for {name!r}, whose calendar terms rise and "
+                f"fall. For its trend alone, list curve({name!r}) among the terms."
             )
         if columns[j].signs == (-sign,):
             raise ValueError(

@@ -18,6 +18,7 @@ from fastfit._cli.arguments import flags_by_keyword, parse
 from fastfit._cli.report import print_diagnostic
 from fastfit._cli.supervisor import out_of_memory, supervised
 from fastfit._common.arguments import named_by_flags
+from fastfit._common.messages import list_some
 from fastfit._common.runtime import set_num_threads
 
 
@@ -57,6 +58,9 @@ def _run(arguments: argparse.Namespace, import_module: Callable[[str], ModuleTyp
         facts, lines = import_module(f"{__name__}.{arguments.command}").run(arguments)
         text = json.dumps(_for_json(facts), indent=1) if arguments.json else "\n".join(lines)
         print(text, flush=True)
+        if drifted := facts.get("drifted"):
+            print_diagnostic("error", f"the PSI of {list_some(drifted)} is above --max-psi.")
+            return 3
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Exit would flush again.
         return 1

@@ -99,6 +99,7 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
         "for classes, and binomial for proportions",
     )
     add("--out", metavar="FILE", help="the model file to write")
+    add("--notes", metavar="TEXT", help="keep this in the model file, for its report")
     add("--stream", action="store_true", help="read the table again for each pass, in level memory")
     _add_labelled(command)
     group = command.add_argument_group("columns")
@@ -210,9 +211,30 @@ def _count_or_share(text: str) -> float:
 
 def _add_score(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("data", help=_DATA + "; or a .npy array")
+    add("data", nargs="+", help=_DATA + "; or a .npy array")
     add("--out", required=True, metavar="FILE", help="a .parquet, .csv, .tsv, .arrow or .npy file")
     add("--keep", **_NAMES, help="copy these to the output")
+    add("--keep-all", action="store_true", help="copy all the columns")
+    add("--rejects", metavar="FILE", help="write the rows that cannot be scored here, and go on")
+    add(
+        "--max-rejects",
+        type=float,
+        default=0.01,
+        metavar="SHARE",
+        help="fail above it (default: 0.01)",
+    )
+    add("--drift", action="store_true", help="report how the rows differ from those of the fit")
+    add(
+        "--max-psi",
+        type=float,
+        metavar="PSI",
+        help="do so, and exit with status 3 if any is above it",
+    )
+    add(
+        "--reasons-for",
+        metavar="CLASS",
+        help="only those towards this class, or 'higher' or 'lower'",
+    )
     add("--reasons", type=int, default=0, metavar="N", help="name each row's N strongest columns")
     add("--no-escape", action="store_true", help="leave text that a spreadsheet would run as it is")
     _add_decision(command)
@@ -222,6 +244,7 @@ def _add_evaluate(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("data", help=_DATA)
     add("--target", metavar="COLUMN", help="the true values (default: as in the fit)")
+    add("--report", metavar="FILE", help="write an HTML page of the model, its metrics and drift")
     add("--plot", metavar="FILE", help="draw ROC, calibration and lift; confusion; or residuals")
     add("--by", **_NAMES, help="also give the main figures for each value of these")
     _add_labelled(command)
@@ -265,9 +288,16 @@ def _add_decision(command: argparse.ArgumentParser) -> None:
 
 
 def _add_table(command: argparse.ArgumentParser) -> None:
-    command.add_argument(
-        "--strict", action="store_true", help="refuse missing cells and unseen levels"
-    )
+    either = command.add_mutually_exclusive_group().add_argument
+    either("--strict", action="store_true", help="refuse missing cells and unseen levels")
+    for kind, what in (("missing", "missing cells"), ("levels", "unseen levels")):
+        either(
+            f"--strict-{kind}",
+            dest="strict",
+            action="store_const",
+            const=kind,
+            help=f"refuse only {what}",
+        )
     command.add_argument("--threads", type=int, metavar="N", help="default: all cores")
     add = command.add_argument_group("reading").add_argument
     add(

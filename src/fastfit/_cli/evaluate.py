@@ -2,7 +2,7 @@
 
 import argparse
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,8 @@ from fastfit._cli import measures
 from fastfit._cli.columns import named_columns, open_table, split_at_commas, target_and_weight
 from fastfit._cli.keys import Keys, has_case_variants
 from fastfit._cli.labelled import LabelledTable
-from fastfit._cli.main_figures import in_groups, main_figures, with_intervals
+from fastfit._cli.main_figures import Repeated, in_groups, main_figures, with_intervals
+from fastfit._cli.model_report import ModelReport
 from fastfit._cli.report import Outcome, count_lines
 from fastfit._cli.roles import Roles
 from fastfit._common.optional import needs_extra
@@ -26,6 +27,8 @@ from fastfit._table.grouping import Grouping
 from fastfit._validation.parts import joined
 from fastfit.io import load
 from fastfit.linear_model.targets import fits_rates
+
+_REPORT_RESAMPLES = 1000
 
 
 class ScoredTable:
@@ -94,6 +97,8 @@ class ScoredTable:
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
+    if arguments.report and arguments.intervals is None:
+        arguments.intervals = _REPORT_RESAMPLES
     _check_resampling(arguments)
     loaded = any_with_table(
         load(arguments.model), None, arguments.target, arguments.positive, arguments.threshold
@@ -101,31 +106,37 @@ def run(arguments: argparse.Namespace) -> Outcome:
     predictor = predictor_of(loaded, arguments.strict)
     model, of_rates = predictor.model, fits_rates(shared_model(loaded))
     scored = ScoredTable(arguments, predictor, _checked_target(model), of_rates)
-    figure = arguments.plot and _figure(arguments.plot, [arguments.model, *scored.table.paths])
+    inputs = [arguments.model, *scored.table.paths]
+    figure = arguments.plot and _figure(arguments.plot, inputs)
+    report = arguments.report and ModelReport(arguments.report, inputs, loaded, predictor)
 
     repeats = scored.groups.names or arguments.intervals
     parts: measures.Scored = list(scored) if repeats or _has_deviance(model) else scored
     if _has_deviance(model):
         offsets = joined(scored.offsets or [None])
-        figures, text, draw = measures.by_deviance(
+        figures, tables, pictures = measures.by_deviance(
             model.family, parts, offsets, scored.measures_rates
         )
     elif model.classes is None:
-        figures, text, draw = measures.of_regression(parts)
+        figures, tables, pictures = measures.of_regression(parts)
     elif len(model.classes) == 2:
-        figures, text, draw = measures.of_two_classes(model, parts)
+        figures, tables, pictures = measures.of_two_classes(model, parts)
     else:
-        figures, text, draw = measures.of_more_classes(model, model.classes, parts)
+        figures, tables, pictures = measures.of_more_classes(model, model.classes, parts)
     facts = scored.labelled.facts() | figures
-    lines = [text, *count_lines(facts)]
+    lines = ["\n\n".join(own.text() for own in tables), *count_lines(facts)]
 
     if repeats:
-        for own_facts, own_lines in _repeated(arguments, model, scored, parts):
-            facts, lines = facts | own_facts, lines + own_lines
+        for own_facts, table in _repeated(arguments, model, scored, parts):
+            facts, lines = facts | own_facts, [*lines, "", table.text()]
+            tables.insert(1, table)
     if figure:
-        draw(figure)
+        _draw(figure, tables[0].title, pictures)
         _save(figure, arguments.plot)
         lines.append(f"Drew {printable(arguments.plot)}")
+    if report:
+        report.write(tables, pictures, count_lines(facts))
+        lines.append(f"Wrote {printable(arguments.report)}")
     return facts, lines
 
 
@@ -155,7 +166,7 @@ def _repeated(
     model: FittedModel,
     scored: ScoredTable,
     parts: measures.Scored,
-) -> Iterator[Outcome]:
+) -> Iterator[Repeated]:
     """Take the main figures of each resample, and of each group."""
     truth, scores, weights = map(joined, zip(*parts, strict=True))
     main = main_figures(model, truth, scores)
@@ -183,6 +194,18 @@ def _figure(path: str, inputs: list[Any]) -> Any:
     if Path(path).suffix.lower() not in (".png", ".svg", ".pdf", ".jpg"):
         raise ValueError(f"{path} must end in .png, .svg, .pdf or .jpg.")
     return Figure(layout="constrained")
+
+
+def _draw(figure: Any, title: str, pictures: dict[str, Callable[..., Any]]) -> None:
+    from fastfit.plot.axes import as_literal
+
+    if len(pictures) > 1:
+        figure.set_size_inches(4 * len(pictures), 4.2)
+        figure.suptitle(as_literal(title))
+    for ax, draw in zip(
+        figure.subplots(1, len(pictures), squeeze=False)[0], pictures.values(), strict=True
+    ):
+        draw(ax=ax)
 
 
 def _save(figure: Any, path: str) -> None:

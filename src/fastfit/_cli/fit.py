@@ -13,7 +13,7 @@ from fastfit._cli.models import GENERALIZED, LEAST_SQUARES, default_penalty, est
 from fastfit._cli.penalties import DefaultPenalty, Search, TargetMoments
 from fastfit._cli.report import Outcome, count_lines
 from fastfit._cli.roles import Roles, find_roles
-from fastfit._cli.sample import Sample
+from fastfit._cli.sample import Reservoir, Sample
 from fastfit._cli.scales import Scales
 from fastfit._cli.show import describe
 from fastfit._cli.spool import Spool
@@ -26,11 +26,13 @@ from fastfit._many.inputs import Inputs
 from fastfit._model.fitted import fitted_model
 from fastfit._parts.estimator import FitsInParts
 from fastfit._parts.passes import MOST_CROSSED_LEVELS
-from fastfit._store.table_model import any_with_table, check_two_classes, positive_position
+from fastfit._store.table_model import any_with_table, check_two_classes, class_position
 from fastfit._table.cells import Cells
 from fastfit._table.columns.batch import Batch
+from fastfit._table.columns.counts import Counts
 from fastfit._validation.parts import joined
 from fastfit.linear_model.base import LinearModel
+from fastfit.linear_model.stored_state import with_sample
 from fastfit.linear_model.targets import first_family
 from fastfit.terms.batches import spec_of_batches, warn_of_indexes
 from fastfit.terms.encoder import rules_of
@@ -70,12 +72,19 @@ def run(arguments: argparse.Namespace) -> Outcome:
     is_free_of_units = penalty or arguments.standardize or is_automatic
     scales = Scales(spec, wanted=is_penalised and not is_free_of_units)
 
+    reservoir = Reservoir(spec)
+
     def cells(rows: Rows) -> Cells:
         return Cells(rows.batch, parts.counts, arguments.strict)
 
     def batches() -> Iterator[Sample]:
+        is_first = reservoir.sample is None
         for rows in parts:
-            features = spec.encode(cells(rows))
+            own = Cells(rows.batch, counts := Counts(), arguments.strict)
+            features = spec.encode(own, values := spec.read(own))
+            parts.counts.add(counts)
+            if is_first:
+                reservoir.add(values, own.rows, counts)
             if scales.wanted:
                 scales.add(features, rows.weights)
             yield rows.sample(classes, features)
@@ -98,7 +107,9 @@ def run(arguments: argparse.Namespace) -> Outcome:
     else:
         model.fit(*Sample.of(batches()))
     fitted = any_with_table(fitted, None, roles.target, arguments.positive, arguments.threshold)
-    fastfit.save(fitted, arguments.out)
+    if isinstance(fitted, LinearModel):
+        with_sample(fitted, reservoir.sample, parts.counts.rows)
+    fastfit.save(fitted, arguments.out, notes=arguments.notes)
 
     facts, lines = _describe_fit(fitted, arguments, roles, search if penalty else None)
     facts |= parts.facts()
@@ -140,7 +151,7 @@ def _classes(arguments: argparse.Namespace, roles: Roles, parts: Iterable[Rows])
     if (arguments.positive, arguments.threshold) != (None, None):
         check_two_classes(classes.tolist())
     if arguments.positive is not None:
-        positive_position(classes, arguments.positive)
+        class_position(classes, arguments.positive)
     return classes
 
 

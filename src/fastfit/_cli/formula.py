@@ -13,7 +13,7 @@ from fastfit._cli.report import Outcome
 from fastfit._common.output_files import check_destination
 from fastfit._common.text_table import printable
 from fastfit._model.fitted import fitted_model
-from fastfit._store.table_model import positive_position, with_table
+from fastfit._store.table_model import class_position, with_table
 from fastfit._table.cells import Cells
 from fastfit._table.files.table import Table
 from fastfit._table.files.totals_row import TotalsRowCheck
@@ -63,7 +63,7 @@ def _run(arguments: argparse.Namespace) -> Outcome:
     if arguments.out:
         model = with_table(summary.model, threshold=arguments.threshold)
         model.encoder_ = encoder_of(_reading_as(fitted_model(model).spec, read))
-        fastfit.save(model, arguments.out)
+        fastfit.save(model, arguments.out, notes=arguments.notes)
         lines.append(f"Saved {printable(arguments.out)}")
     return facts, lines
 
@@ -124,7 +124,7 @@ def _as_response(values: pl.Series, positive: str | None) -> pl.Series:
     if positive is None:
         return values
     classes = np.array(values.drop_nulls().unique().sort().to_list(), object)
-    last = str(classes[positive_position(classes, positive)])
+    last = str(classes[class_position(classes, positive)])
     order = sorted(map(str, classes), key=last.__eq__)
     return values.cast(pl.String).cast(pl.Enum(order))
 

@@ -67,7 +67,7 @@ class LabelledTable:
     def __init__(
         self,
         roles: Roles,
-        strict: bool,
+        strict: bool | str,
         classifies: bool,
         family: core.Family | None,
         classes: Sequence[str] | None = None,
@@ -141,7 +141,11 @@ class LabelledTable:
             advice = "Correct it, list it in --missing or, for classes, use --model logistic."
             targets = read_floats(batch, self._target, advice)
         if skipped := targets.null_count():
-            batch.refuse_any(targets.is_null() & self._strict, targets, "the target is missing.")
+            batch.refuse_any(
+                targets.is_null() & (self._strict in (True, "missing")),
+                targets,
+                "the target is missing.",
+            )
             batch, targets = batch.where(targets.is_not_null()), targets.drop_nulls()
         self.counts.unlabelled_rows += skipped
         values = None if self._offset is None else read_column(batch, self._offset)

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit import metrics
-from fastfit._cli.report import Outcome
 from fastfit._common.signals import warn
 from fastfit._common.text_table import TextTable
 from fastfit._common.types import Array
 from fastfit._model.fitted import FittedModel
 from fastfit._table.grouping import Grouping, joined_keys, listed_keys
 from fastfit.exceptions import UndefinedMetricWarning
+
+Repeated = tuple[dict[str, Any], TextTable]
 
 _POWERS = {"poisson": 1.0, "gamma": 2.0}
 
@@ -54,7 +55,7 @@ def main_figures(model: FittedModel, truth: Array, scores: Array) -> dict[str, F
     } | figures
 
 
-def in_groups(figures: dict[str, Figure], weights: Array | None, grouping: Grouping) -> Outcome:
+def in_groups(figures: dict[str, Figure], weights: Array | None, grouping: Grouping) -> Repeated:
     found = {
         name: metrics.by_group(*figure, groups=grouping, sample_weight=weights)
         for name, figure in figures.items()
@@ -64,7 +65,7 @@ def in_groups(figures: dict[str, Figure], weights: Array | None, grouping: Group
     rows = zip(*map(listed_keys, [*grouping.columns, *columns.values()]), strict=True)
     table = TextTable("By group", [*(grouping.names or ()), *columns], list(rows))
     facts = {"columns": grouping.names, "keys": joined_keys(grouping.columns)} | columns
-    return {"by": facts}, ["", table.text()]
+    return {"by": facts}, table
 
 
 def with_intervals(
@@ -73,7 +74,7 @@ def with_intervals(
     clusters: Grouping | None,
     count: int,
     seed: int,
-) -> Outcome:
+) -> Repeated:
     facts: dict[str, dict[str, Any]] = {}
     rows = []
     for name, figure in figures.items():
@@ -93,4 +94,4 @@ def with_intervals(
     units = "the rows" if clusters is None else f"{clusters.size:,} clusters"
     title = f"95% intervals, from {count:,} resamples of {units}"
     table = TextTable(title, ["", "estimate", "low", "high"], rows)
-    return {"intervals": facts}, ["", table.text()]
+    return {"intervals": facts}, table

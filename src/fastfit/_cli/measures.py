@@ -1,6 +1,7 @@
 """A model's figures on a table, with their text and their picture, for each kind of target."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,11 +17,11 @@ from fastfit._validation.parts import joined
 from fastfit.optimize.data import Data
 from fastfit.optimize.deviance import deviance, share_explained
 from fastfit.optimize.families import of_proportions
-from fastfit.plot.axes import as_literal
 
 # True values or class positions, predictions or probabilities, and weights.
 Scored: TypeAlias = Iterable[tuple[Array, Array, Array | None]]
-_Measured: TypeAlias = tuple[dict[str, Any], str, Callable[[Any], Any]]  # Figures, table, drawing.
+# Figures, their tables, and by name what draws each picture on some axes.
+_Measured: TypeAlias = tuple[dict[str, Any], list[TextTable], dict[str, Callable[..., Any]]]
 _MOST_POINTS = 200_000  # Of a residual plot, whose memory is not to grow with the file.
 
 
@@ -35,8 +36,8 @@ def of_regression(scored: Scored) -> _Measured:
         while points.shape[1] > _MOST_POINTS:
             points, stride = points[:, ::2], 2 * stride
     figures = errors.result()
-    text = TextTable("Regression", (), [("rows", rows), *figures.items()]).text()
-    return figures, text, lambda figure: plot.residuals(*points, ax=figure.add_subplot())
+    table = TextTable("Regression", (), [("rows", rows), *figures.items()])
+    return figures, [table], {"Residuals": partial(plot.residuals, *points)}
 
 
 def by_deviance(
@@ -51,7 +52,7 @@ def by_deviance(
         scores -= np.log1p(-np.minimum(means, np.nextafter(1, 0)))
         name, any_link = "binomial", of_proportions("logistic")
     total = deviance(any_link, data, scores)
-    errors, _, draw = of_regression([(y, means, weights)])
+    errors, _, pictures = of_regression([(y, means, weights)])
     figures = {
         "deviance": total,
         "mean_deviance": total / data.total_weight(),
@@ -62,7 +63,17 @@ def by_deviance(
     figures |= {name: errors[name] for name in ("mean_absolute_error", "root_mean_squared_error")}
     title = f"Regression, {name} family"
     title += ", on rates weighted by exposure" * of_rates
-    return figures, TextTable(title, (), [("rows", len(y)), *figures.items()]).text(), draw
+    # Rates have their exposure as their weights already. An offset counts as its logarithm.
+    exposure = None if offsets is None or family.most_target == 1 else np.exp(offsets)
+    own: dict[str, Any] = {"exposure": exposure, "sample_weight": weights}
+    if y.min() >= 0 and data.counted(y).any():
+        figures["gini"] = metrics.lorenz_gini_score(y, means, **own)
+        pictures["Lorenz curve"] = partial(plot.lorenz_curve, y, means, **own)
+    table = TextTable(title, (), [("rows", len(y)), *figures.items()])
+    by_rate = metrics.actual_vs_expected(y, means, **own)
+    pictures["Actual against expected"] = partial(plot.actual_vs_expected, y, means, **own)
+    figures_by_rate: dict[str, Any] = {"actual_vs_expected": vars(by_rate)}
+    return figures | figures_by_rate, [table, *by_rate.__fastfit_tables__()], pictures
 
 
 def of_two_classes(model: FittedModel, scored: Scored) -> _Measured:
@@ -80,15 +91,16 @@ def of_two_classes(model: FittedModel, scored: Scored) -> _Measured:
     figures["calibration"] = dict(
         zip(("prob_true", "prob_pred"), result.calibration or (), strict=True)
     )
-
-    def draw(figure: Any) -> None:
-        figure.set_size_inches(12, 4.2)
-        figure.suptitle(as_literal(title))
-        pictures: Any = plot.roc_curve, plot.calibration_curve, plot.lift_curve
-        for picture, ax in zip(pictures, figure.subplots(1, 3), strict=True):
-            picture(y, scores, sample_weight=weights, ax=ax)
-
-    return figures, "\n\n".join(table.text() for table in tables), draw
+    kinds: dict[str, Any] = {
+        "ROC curve": plot.roc_curve,
+        "Calibration": plot.calibration_curve,
+        "Lift": plot.lift_curve,
+    }
+    return (
+        figures,
+        tables,
+        {name: partial(own, y, scores, sample_weight=weights) for name, own in kinds.items()},
+    )
 
 
 def of_more_classes(model: FittedModel, classes: Array, scored: Scored) -> _Measured:
@@ -114,8 +126,6 @@ def of_more_classes(model: FittedModel, classes: Array, scored: Scored) -> _Meas
     crossed = TextTable("True classes down, predicted across", ["", *labels], rows)
     return (
         figures | {"classes": classes, "confusion_matrix": matrix},
-        f"{summary.text()}\n\n{crossed.text()}",
-        lambda figure: plot.confusion_matrix(
-            *cells, labels=classes, ax=figure.add_subplot(), **weighted
-        ),
+        [summary, crossed],
+        {"Confusion matrix": partial(plot.confusion_matrix, *cells, labels=classes, **weighted)},
     )

@@ -92,6 +92,11 @@ def describe(loaded: LinearModel | GroupFits, with_names: bool = True) -> Outcom
     if state.get("standardize"):
         settings += ", standardize=True"
     lines = [f"Model: {model.name}({settings})"]
+    facts |= {
+        name: state[f"{name}_"] for name in ("fitted_at", "n_rows", "notes") if f"{name}_" in state
+    }
+    if "notes" in facts:
+        lines.append(f"Notes: {facts['notes']}")
     if model.target is not None:
         lines.append(f"Target: {model.target}")
     if offset := model.offset_column:

@@ -12,7 +12,7 @@ from fastfit._common.types import Array, Design, Factor, Floats, Part
 from fastfit._table.cells import Cells
 from fastfit._validation.features import Features
 from fastfit._validation.parts import numbers_of, width_of
-from fastfit.terms.functions import Derived, Levels
+from fastfit.terms.functions import Derived, Levels, Values
 from fastfit.terms.output import sparse_rows
 from fastfit.terms.spec import ModelSpec
 
@@ -63,7 +63,10 @@ class ReferenceRow:
         return np.asarray(sparse_rows(Features(parts, 1, self._spec.size, None)).toarray()[0])
 
     def shares(self, cells: Cells) -> list[Share]:
-        values, reference = self._spec.read(cells), self._values
+        return self.shares_of(self._spec.read(cells), cells.rows, cells)
+
+    def shares_of(self, values: Values, rows: int, cells: Cells | None = None) -> list[Share]:
+        reference = self._values
         position = {name: j for j, name in enumerate(self._spec.inputs)}
         shares, first = [], 0
         for term in self._spec.terms:
@@ -74,8 +77,8 @@ class ReferenceRow:
             for size in range(count, 0, -1):
                 for moved in itertools.combinations(names, size):
                     keys = (column.key for column in term.columns if column.name not in moved)
-                    held = {key: np.repeat(reference[key], cells.rows) for key in keys}
-                    part = term.encode(ChainMap(held, values), None if held else cells)
+                    held = {key: np.repeat(reference[key], rows) for key in keys}
+                    part = term.encode(ChainMap(held, values), None if held else cells)  # type: ignore[arg-type]
                     for name in names if term.size else ():
                         is_moved = name in moved
                         weight = (2 * is_moved - 1) / (

@@ -13,7 +13,7 @@ from fastfit._common.types import Array
 from fastfit._model.fitted import FittedModel
 from fastfit._scoring.output_columns import OutputColumns, output_array
 from fastfit._scoring.predictor import no_scores
-from fastfit._scoring.reasons import Reasons
+from fastfit._scoring.reasons import Reasons, WantedReasons
 from fastfit._scoring.writers import Destination, write_array, write_table
 from fastfit._table.columns.counts import Counts
 from fastfit._table.polars import pl
@@ -27,7 +27,7 @@ def score_arrays(
     paths: list[Path],
     destination: Destination,
     progress: bool,
-    reason_count: int,
+    wanted: WantedReasons,
     footer: int,
 ) -> Counts:
     columns = model.spec.rules.array_columns
@@ -35,7 +35,7 @@ def score_arrays(
     arrays = {path: array[: -footer or None] for path, array in arrays.items()}
     counts = Counts(rows=sum(map(len, arrays.values())))
 
-    reasons = Reasons(model, reason_count, of_arrays=not columns) if reason_count else None
+    reasons = Reasons(model, wanted, of_arrays=not columns) if wanted.number else None
 
     def batches() -> Iterator[tuple[Array, dict[str, pl.Series]]]:
         for path, array in arrays.items():

@@ -1,7 +1,7 @@
 """Offsets, and other numbers of a file that are no features."""
 
 from fastfit._common.types import Floats
-from fastfit._table.columns.batch import Batch
+from fastfit._table.columns.batch import Batch, RowsError
 from fastfit._table.columns.numbers import number_advice
 from fastfit._table.columns.styles import read_numbers
 from fastfit._table.polars import pl
@@ -29,5 +29,6 @@ def read_floats(batch: Batch, name: str, advice: str) -> pl.Series:
     """Read a column that is no feature, so that a bad cell needs other advice."""
     try:
         return read_numbers(batch, name).cast(pl.Float64)
-    except ValueError as error:
-        raise ValueError(str(error).replace(number_advice(), advice)) from None
+    except RowsError as error:
+        error.args = (error.args[0].replace(number_advice(), advice),)
+        raise

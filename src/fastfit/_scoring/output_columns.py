@@ -58,19 +58,23 @@ class OutputColumns:
         return pl.DataFrame(dict(zip(self._header, columns.values(), strict=True)))
 
     def _escape_formulas(self, cells: pl.Series) -> tuple[pl.Series, int]:
-        """Keep a spreadsheet from running users' text, and count the cells that it would run."""
-        if not self._escapes or cells.dtype.base_type() not in (pl.String, pl.Categorical, pl.Enum):
-            return cells, 0
-        text = cells.cast(pl.String)
-        # Two comparisons clear a column of ids, in a fifth of the pattern's time.
-        first, last = str(text.min() or "")[:1], str(text.max() or "")[:1]
-        if "0" <= first <= last <= "9" or "A" <= first <= last <= "z":
-            return text, 0
-        is_formula = text.str.contains(_FORMULA)
-        if not is_formula.any():
-            return text, 0
-        is_formula = (is_formula & ~text.str.contains(_NUMBER)).fill_null(False)
-        return ("'" + text).zip_with(is_formula, text), int(is_formula.sum())
+        return escape_formulas(cells) if self._escapes else (cells, 0)
+
+
+def escape_formulas(cells: pl.Series) -> tuple[pl.Series, int]:
+    """Keep a spreadsheet from running users' text, and count the cells that it would run."""
+    if cells.dtype.base_type() not in (pl.String, pl.Categorical, pl.Enum):
+        return cells, 0
+    text = cells.cast(pl.String)
+    # Two comparisons clear a column of ids, in a fifth of the pattern's time.
+    first, last = str(text.min() or "")[:1], str(text.max() or "")[:1]
+    if "0" <= first <= last <= "9" or "A" <= first <= last <= "z":
+        return text, 0
+    is_formula = text.str.contains(_FORMULA)
+    if not is_formula.any():
+        return text, 0
+    is_formula = (is_formula & ~text.str.contains(_NUMBER)).fill_null(False)
+    return ("'" + text).zip_with(is_formula, text), int(is_formula.sum())
 
 
 def output_array(model: FittedModel, scores: Array) -> Array:

@@ -1,6 +1,6 @@
 """A model's predictions for the batches of a table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from fastfit._table.columns.counts import Counts
 from fastfit._table.files.table import Table
 from fastfit._table.spelling import LevelIndex
 from fastfit.terms.column_warnings import without_indexes
+from fastfit.terms.functions import Values
 from fastfit.terms.output import sparse_rows
 from fastfit.terms.spec import MatrixSpec
 
@@ -29,8 +30,10 @@ class Predictor:
 
     keys: Sequence[str] = ()  # The columns that say which fit a row gets.
     key_indexes: Mapping[str, LevelIndex] = {}
+    # Each is given a scored batch's values, its number of rows and its counts.
+    watchers: Sequence[Callable[[Values, int, Counts], object]] = ()
 
-    def __init__(self, model: FittedModel, strict: bool) -> None:
+    def __init__(self, model: FittedModel, strict: bool | str) -> None:
         self.model, self.strict = model, strict
         self._coef = model.coef  # To find the row whose score overflows.
 
@@ -88,18 +91,20 @@ class Predictor:
         for check_finite in (True,) if spec.rules.functions else (False, True):
             attempt = Counts()
             cells = Cells(batch, attempt, self.strict, check_finite)
-            features = spec.encode(cells)
+            features = spec.encode(cells, values := spec.read(cells))
             try:
                 scores = self._means(cells, features.data, offsets)
             except core.NonFiniteError:
                 continue
             counts.add(attempt)
+            for watcher in self.watchers:
+                watcher(values, batch.rows, attempt)
             return scores
         largest_weights = np.fmax.reduce(np.abs(self._coef).reshape(-1, features.cols))
         with np.errstate(all="ignore"):
             sizes = abs(sparse_rows(features)) @ largest_weights
             sizes += 0 if offsets is None else abs(offsets)
-        raise ValueError(f"{batch.place(batch.numbers[int(sizes.argmax())])}: the score overflows.")
+        raise _overflow(batch, sizes)
 
     def _means(self, cells: Cells, data: Design, offsets: Array | None) -> Array:
         return self.model.means(data, offsets)
@@ -108,7 +113,7 @@ class Predictor:
 class GroupPredictor(Predictor):
     """A row whose group has no fit gets NaN, and is counted as one of an unseen level."""
 
-    def __init__(self, grouped: GroupedModel, strict: bool) -> None:
+    def __init__(self, grouped: GroupedModel, strict: bool | str) -> None:
         if grouped.key_names is None:
             raise ValueError(
                 "The fits do not know which columns hold their keys. Fit with a named column as "
@@ -133,8 +138,7 @@ class GroupPredictor(Predictor):
         except core.NonFiniteError:
             numbers = Inputs.of(self.model.spec, cells).numbers()
             sizes = np.abs(np.array(numbers.data)).max(axis=0) * (groups >= 0)
-            place = batch.place(batch.numbers[int(sizes.argmax())])
-            raise ValueError(f"{place}: the score overflows.") from None
+            raise _overflow(batch, sizes) from None
         return means if self.model.classes is not None else means[:, 0]
 
     def _means(self, cells: Cells, data: Design, offsets: Array | None) -> Array:
@@ -149,7 +153,11 @@ class GroupPredictor(Predictor):
         return groups
 
 
-def predictor_of(model: Any, strict: bool) -> Predictor:
+def _overflow(batch: Batch, sizes: Array) -> ValueError:
+    return batch.cell_error(None, np.arange(batch.rows) == sizes.argmax(), "the score overflows.")
+
+
+def predictor_of(model: Any, strict: bool | str) -> Predictor:
     if isinstance(model, GroupFits):
         return GroupPredictor(grouped_model(model), strict)
     return Predictor(fitted_model(model), strict)

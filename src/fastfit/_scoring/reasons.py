@@ -1,15 +1,19 @@
 """The columns that name each row's strongest contributions."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.arguments import argument
 from fastfit._common.messages import list_some
+from fastfit._common.parameters import check_choice
 from fastfit._common.signals import warn
 from fastfit._common.types import Array
 from fastfit._model.fitted import FittedModel
 from fastfit._model.shares import ReferenceRow, Share, feature_shares
 from fastfit._scoring.offsets import read_offsets
+from fastfit._store.table_model import class_position
 from fastfit._table.cells import Cells
 from fastfit._table.columns.batch import Batch
 from fastfit._table.columns.counts import Counts
@@ -17,10 +21,15 @@ from fastfit._table.polars import pl
 from fastfit.terms.offset_column import with_infinite_floor
 
 
+class WantedReasons(NamedTuple):
+    number: int
+    towards: Any = None  # A class, or for a regression "higher" or "lower".
+
+
 class Reasons:
     """Explains batches that have been scored, so that their cells are known to be usable."""
 
-    def __init__(self, model: FittedModel, count: int, of_arrays: bool) -> None:
+    def __init__(self, model: FittedModel, wanted: WantedReasons, of_arrays: bool) -> None:
         if model.classes is None and model.outputs > 1:
             raise ValueError(
                 f"{argument('reasons')} are for one target, but the model has several."
@@ -36,7 +45,8 @@ class Reasons:
             names = list(dict.fromkeys([*names, self._offset.name]))
             self._offset_position = names.index(self._offset.name)
         self._names = pl.Series([*map(str, names), None])
-        self._count = min(count, len(names))
+        self._count = min(wanted.number, len(names))
+        self._output, self._sign = _direction(model, wanted.towards)
         if without_mean:
             warn(
                 f"The model holds no means for {list_some(without_mean)}, so reasons "
@@ -65,10 +75,10 @@ class Reasons:
     def _strongest(self, terms: list[Share], scores: Array) -> dict[str, pl.Series]:
         outputs = np.zeros(len(scores), np.int32)
         if len(self._coef) > 1:
-            outputs[:] = self._model.decide(scores)
+            outputs[:] = self._output if self._sign else self._model.decide(scores)
         try:
             found = core.strongest_contributions(
-                terms, len(self._names) - 1, self._coef, outputs, self._count
+                terms, len(self._names) - 1, self._coef, outputs, self._count, self._sign
             )
         except core.NonFiniteError:
             raise ValueError(
@@ -84,3 +94,13 @@ class Reasons:
             columns[f"reason_{k + 1}"] = self._names[positions[k]]
             columns[f"contribution_{k + 1}"] = pl.Series(values[k])
         return columns
+
+
+def _direction(model: FittedModel, towards: Any) -> tuple[int, int]:
+    """Return the output that reasons must move, and their sign. That is 0 if any will do."""
+    if towards is None:
+        return 0, 0
+    if model.classes is None:
+        return 0, 1 if check_choice(towards, "reasons_for", ("higher", "lower")) == "higher" else -1
+    position = class_position(model.classes, towards, "reasons_for")
+    return (position, 1) if model.outputs > 1 else (0, 1 if position == model.positive else -1)

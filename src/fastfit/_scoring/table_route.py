@@ -1,19 +1,25 @@
 """Scores a table. Polars reads and writes the batches, in order, and scores several at once."""
 
+import collections
 import functools
 import threading
+from pathlib import Path
 
-from fastfit._common.output_files import replacing
+from fastfit._common.output_files import explained, replacing_all
 from fastfit._common.progress import progress_bar
 from fastfit._common.runtime import on_this_thread
+from fastfit._model.profile import DriftTotals
 from fastfit._scoring.kept_columns import KeptColumns
 from fastfit._scoring.output_columns import OutputColumns
 from fastfit._scoring.predictor import Predictor
-from fastfit._scoring.reasons import Reasons
+from fastfit._scoring.reasons import Reasons, WantedReasons
+from fastfit._scoring.rejects import Rejects
 from fastfit._scoring.writers import Destination, SinkError, write_table
+from fastfit._table.columns.batch import Batch, RowsError
 from fastfit._table.columns.counts import Counts
 from fastfit._table.columns.survey import SurveyNeededError
 from fastfit._table.files.table import BatchReader, Table
+from fastfit._table.files.table_file import ROW
 from fastfit._table.files.totals_row import TotalsRowCheck
 from fastfit._table.known_levels import TooManyTextsError, known_levels
 from fastfit._table.polars import pl
@@ -22,15 +28,19 @@ from fastfit._table.polars import pl
 def score_table(
     predictor: Predictor,
     table: Table,
-    keep: list[str],
+    kept: list[str] | None,
     destination: Destination,
     progress: bool,
-    reason_count: int,
+    wanted: WantedReasons,
+    rejects: Rejects | None,
+    drift: DriftTotals | None,
 ) -> Counts:
-    keep = list(dict.fromkeys(table.resolve(keep)))
-    predictor.match_unnamed_features(table, keep)
+    """With None for `kept`, all the columns are kept."""
+    keep = list(dict.fromkeys(table.columns if kept is None else table.resolve(kept)))
+    predictor.match_unnamed_features(table, [] if kept is None else keep)
+    predictor.watchers = [drift.add] if drift else []
     model = predictor.model
-    reasons = Reasons(model, reason_count, of_arrays=False) if reason_count else None
+    reasons = Reasons(model, wanted, of_arrays=False) if wanted.number else None
     # A row of totals may sum the target alone. As in the fit, it may also show the decimal mark.
     target = model.target
     targets = [target] if target and table.can_read([*predictor.columns, target]) else []
@@ -48,9 +58,11 @@ def score_table(
         readers = [
             BatchReader(file, table.survey, names, text, keep, targets) for file in table.files
         ]
+        if drift:
+            drift.clear()
         try:
             counts = _write_scores(
-                predictor, table, readers, types, totals, destination, progress, reasons
+                predictor, table, readers, types, totals, destination, progress, reasons, rejects
             )
             break
         except SurveyNeededError as needed:
@@ -76,6 +88,7 @@ def _write_scores(
     destination: Destination,
     progress: bool,
     reasons: Reasons | None,
+    rejects: Rejects | None,
 ) -> Counts:
     for reader in readers:
         reader.prefer_types(types)
@@ -84,27 +97,65 @@ def _write_scores(
     total, lock = Counts(), threading.Lock()
     total.escaped["(header)"] = output.escaped_names
 
-    def score_batch(reader: BatchReader, frame: pl.DataFrame) -> pl.DataFrame:
-        batch, kept_cells = reader.read(frame)
-        with lock:
-            totals.add(batch)
-        kept_cells = kept.convert(kept_cells, batch)
-        counts = Counts(batch.rows, empty_rows=len(frame) - batch.rows)
+    scanned: collections.Counter[Path] = collections.Counter()
+
+    def scored(batch: Batch, cells: dict[str, pl.Series]) -> tuple[pl.DataFrame, Counts]:
+        counts = Counts(batch.rows)
         with on_this_thread():  # Polars has a thread on every core.
             scores = predictor.encode_and_predict(batch, counts)
             why = reasons.of_batch(batch, scores) if reasons else {}
-        columns = output.frame(kept_cells, scores, counts, why, predictor.unscored(scores))
+        return output.frame(cells, scores, counts, why, predictor.unscored(scores)), counts
+
+    def score_batch(reader: BatchReader, frame: pl.DataFrame) -> pl.DataFrame:
+        misshapen = reader.file.misshapen_rows(frame) if rejects else None
+        batch, cells = reader.read(frame)
+        with lock:
+            totals.add(batch)
+        cells, rows, rejected = kept.convert(cells, batch), batch.rows, []
+        while True:
+            try:
+                if misshapen is not None:
+                    bad, misshapen = (
+                        batch.numbers.is_in(frame[ROW].filter(misshapen).implode()),
+                        None,
+                    )
+                    raise batch.cell_error(
+                        None, bad.to_numpy(), "it has more fields than the header, or fewer."
+                    )
+                columns, counts = scored(batch, cells)
+                break
+            except RowsError as error:
+                if not rejects:
+                    raise ValueError(str(error)) from None
+                rejected.append(rejects.of_error(error, batch, cells))
+                batch, cells = (
+                    batch.where(~error.rows),
+                    {k: v.filter(~error.rows) for k, v in cells.items()},
+                )
+        if rejects and rejected:
+            rejects.add(reader.file, rejected)
+        counts.empty_rows = len(frame) - rows
         with lock:
             total.add(counts)
-            advance(batch.rows)
+            scanned[reader.file.path] += len(frame)
+            advance(rows)
         return columns
 
+    if rejects:
+        batch, cells = readers[0].read(readers[0].empty_frame)
+        rejects.start(table.files, kept.convert(cells, batch))
     with progress_bar(progress, table.row_count() if progress else None) as advance:
         parts = []
         for reader in readers:
             score = functools.partial(score_batch, reader)
             schema = score(reader.empty_frame).schema
             parts.append(reader.scan.map_batches(score, schema=schema, streamable=True))
-        with replacing(destination.path) as temporary, totals.refusing():
-            write_table(pl.concat(parts), destination, temporary, kept.arrow_types)
+        paths = [rejects.destination.path, destination.path] if rejects else [destination.path]
+        with replacing_all(paths) as temporaries:
+            with explained(destination.path, temporaries[-1]), totals.refusing():
+                write_table(pl.concat(parts), destination, temporaries[-1], kept.arrow_types)
+            if rejects:
+                rejects.check_share(total.rows)
+                with explained(paths[0], temporaries[0]):
+                    rejects.write(temporaries[0], scanned)
     return total

@@ -10,6 +10,7 @@ from fastfit._common.output_files import PathLike, replacing
 from fastfit._common.signals import warn
 from fastfit._common.stored import FORMAT, check_format, defaults_of
 from fastfit._many.group_fits import GroupFits, shared_model
+from fastfit._model.fitted import fitted_model
 from fastfit._store.groups import (
     blank_coefficients,
     decode_groups,
@@ -19,10 +20,12 @@ from fastfit._store.groups import (
 )
 from fastfit._store.json_values import MOST_BYTES, decode, encode
 from fastfit._store.table_model import with_table
+from fastfit._table.columns.counts import Counts
 from fastfit._version import __version__
 from fastfit.linear_model.base import TABLE_ATTRIBUTES, LinearModel
-from fastfit.linear_model.stored_state import estimator_state, restored_estimator
+from fastfit.linear_model.stored_state import estimator_state, restored_estimator, with_sample
 from fastfit.terms.encoder import TableEncoder, encoder_state, restored_encoder
+from fastfit.terms.row_sample import RowSample, sample_size, spread_rows
 
 
 def save(
@@ -36,6 +39,8 @@ def save(
     exposure: str | None = None,
     offset: str | None = None,
     groups: str | Sequence[str] | None = None,
+    notes: str | None = None,
+    profile: Any = None,
 ) -> None:
     """Write a fitted estimator as JSON, exact to the bit. The file appears whole or not at all.
 
@@ -61,6 +66,10 @@ def save(
     groups : str or list of str, optional
         For the result of `fit_groups`: the columns that have each row's key, which `score_file`
         reads. By default those that the keys came from.
+    notes : str, optional
+        Any text, kept as ``notes_`` and shown in the report of ``fastfit evaluate``.
+    profile : frame, optional
+        The rows that `drift` is to compare with, in place of those of the fit.
 
     Examples
     --------
@@ -70,6 +79,16 @@ def save(
     """
     fits = model if groups is None else with_group_names(model, groups)
     model = with_table(shared_model(fits), encoder, target, pos_label, threshold, exposure, offset)
+    if notes is not None:
+        if not isinstance(notes, str):
+            raise TypeError(f"notes must be text; got {type(notes).__name__}.")
+        model.notes_ = notes
+    if profile is not None:
+        if isinstance(fits, GroupFits) or not (spec := fitted_model(model).spec).has_names:
+            raise ValueError("profile is for a single model whose columns have names.")
+        cells = spec.cells(profile, counts=(counts := Counts()))
+        rows = spread_rows(cells.rows, sample_size(len(spec.inputs)))
+        with_sample(model, RowSample.of(spec, spec.read(cells), cells.rows, counts.filled, rows))
     parameters, fitted = _encode_estimator(model)
     sections = {"parameters": parameters, "fitted": fitted}
     if isinstance(fits, GroupFits):

@@ -13,10 +13,11 @@ from fastfit._common.parameters import check_real
 from fastfit._common.types import Array
 from fastfit._many.group_fits import GroupFits, shared_model, with_shared_model
 from fastfit._model.fitted import FittedModel, fitted_model
+from fastfit._model.profile import Profile
 from fastfit._store.pipeline import fold_pipeline, is_pipeline
 from fastfit._table.spelling import LevelIndex
 from fastfit.linear_model.base import LinearModel
-from fastfit.linear_model.stored_state import dense_copy
+from fastfit.linear_model.stored_state import dense_copy, profile_in, with_sample
 from fastfit.terms.encoder import TableEncoder, encoder_of, spec_of
 from fastfit.terms.offset_column import OffsetColumn, named_column
 
@@ -52,7 +53,7 @@ def with_table(
         classes = np.empty(0) if fitted.classes is None else fitted.classes
         check_two_classes(classes.tolist())
         if pos_label is not None:
-            estimator.positive_class_ = classes.tolist()[positive_position(classes, pos_label)]
+            estimator.positive_class_ = classes.tolist()[class_position(classes, pos_label)]
             fitted_model(estimator)  # It refuses a class that the link cannot face.
         if threshold is not None:
             check_has_probabilities(fitted, argument("threshold"))
@@ -76,6 +77,8 @@ def _set_encoder(model: LinearModel, encoder: TableEncoder) -> None:
     size = fitted_model(model).spec.size
     if spec.size != size or (names is not None and spec.labels != list(names)):
         raise ValueError("The model was not fitted to the columns that the encoder makes.")
+    if (profile := profile_in(model)) and spec.inputs != [c["name"] for c in profile["columns"]]:
+        with_sample(model, None)
     model.encoder_ = encoder_of(spec)
 
 
@@ -111,14 +114,25 @@ def check_two_classes(classes: list[Any]) -> None:
         )
 
 
-def positive_position(classes: Array, label: Any) -> int:
+def stored_profile(model: Any) -> Profile:
+    fitted_model(shared_model(model))
+    if (profile := profile_in(model) if isinstance(model, LinearModel) else None) is None:
+        raise ValueError(
+            "The model has no profile of its training rows to measure drift from. One that was "
+            "fitted to an array, in parts, by group or by an earlier release has none. For one "
+            "model, fastfit.save(model, path, profile=table) adds one."
+        )
+    return profile
+
+
+def class_position(classes: Array, label: Any, keyword: str = "pos_label") -> int:
     listed = classes.tolist()
     if label in listed:
         return int(listed.index(label))
     for position in class_positions(classes, [str(label)]).values():
         return position
     raise ValueError(
-        f"{argument('pos_label')} {label!r} is not one of the classes: {list_some(listed)}."
+        f"{argument(keyword)} {label!r} is not one of the classes: {list_some(listed)}."
     )
 
 

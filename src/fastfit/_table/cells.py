@@ -26,7 +26,9 @@ class Cells:
     """Reads the columns of a frame, of records, or of a batch of a file, by these rules.
 
     - `cleans`: text is tidied, and text and dates are converted where numbers are asked for.
-    - `strict`: missing cells and unseen levels are refused. Otherwise they go in any `counts`.
+    - `strict`: missing cells and unseen levels are refused, or only "missing" or "levels".
+      Otherwise
+      they go in any `counts`.
     - `closed`: the columns and interactions whose levels are fixed, so that a new one is refused.
     - `check_finite`: without it, parsed NaN and infinity are left to the kernel, to save a pass.
     - `keeps_infinity`: a frame's infinite number is marked as a gap, and is not refused.
@@ -36,7 +38,7 @@ class Cells:
         self,
         source: "Frame | Batch",
         counts: Counts | None = None,
-        strict: bool = False,
+        strict: bool | str = False,
         check_finite: bool = True,
         *,
         cleans: bool = True,
@@ -102,7 +104,7 @@ class Cells:
             return np.where(gaps, np.float64(fill), values)
         parsed = self._parsed(name, kind, learnt)
         if missing := parsed.null_count():
-            if fill is None or self._strict:
+            if fill is None or self._strict in (True, "missing"):
                 self.report_missing(name, parsed.is_null().to_numpy(), outcome)
             elif self._counts:
                 self._counts.filled[name] += missing
@@ -143,7 +145,7 @@ class Cells:
                 f"X contains NaN (a missing value) at row {rows.argmax()}, column {name!r}. Fill "
                 "it, or fit with `encoder=TableEncoder()`, which puts the column's mean there."
             )
-        if outcome == "refused" or self._strict:
+        if outcome == "refused" or self._strict in (True, "missing"):
             self.refuse(name, rows, "the value is missing.")
         if outcome == "unseen":
             self._note_new_level([name], rows)
@@ -157,15 +159,16 @@ class Cells:
         problem: str = "the level {} was not seen in the fit.",
     ) -> None:
         """Count or refuse the unseen levels of a column, or pairs of levels of two."""
-        if self._strict:
-            self.refuse(":".join(names), rows, problem.format(self._first_level(names, rows)))
+        if self._strict in (True, "levels"):
+            first = problem.format(self._first_level(names, rows))
+            self.refuse(":".join(names), rows, first, problem.replace(" {}", ""))
         self._note_new_level(names, rows)
         if self._counts:
             self._counts.unseen[":".join(names)] += int(np.count_nonzero(rows))
 
-    def refuse(self, name: str, rows: Array, problem: str) -> None:
-        """Raise an error that names the first of these cells."""
-        raise self.source.cell_error(name, int(rows.argmax()), problem)
+    def refuse(self, name: str, rows: Array, problem: str, cause: str = "") -> None:
+        """Raise an error that names the first of these cells. A `cause` is true of them all."""
+        raise self.source.cell_error(name, rows, problem, cause)
 
     def _frame_of_numbers(self, name: str, kind: str) -> Frame | None:
         """Return the source if this column is taken as it is stored, with no parsing."""

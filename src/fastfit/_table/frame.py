@@ -98,8 +98,8 @@ class Frame:
 
         return batch_of(self._series(name), name)
 
-    def cell_error(self, name: str, row: int, problem: str) -> ValueError:
-        return ValueError(f"X, row {row}, column {name!r}: {problem}")
+    def cell_error(self, name: str, rows: Array, problem: str, cause: str = "") -> ValueError:
+        return ValueError(f"X, row {rows.argmax()}, column {name!r}: {problem}")
 
     @functools.cached_property
     def _position_of(self) -> dict[str, int]:

@@ -113,7 +113,7 @@ def exact_positions(batch: Batch, name: str, index: LevelIndex) -> Array:
             "an empty field may be the level '' or a missing value, and the model has both. "
             "Write missing values as NA, or score a Parquet file."
         )
-        raise batch.cell_error(name, int(empty.argmax()), problem)
+        raise batch.cell_error(name, empty, problem)
     codes[empty] = level
     return codes
 

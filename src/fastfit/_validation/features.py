@@ -34,6 +34,9 @@ class Features(NamedTuple):
     # What came with the rows, and is no feature. With an exposure, the offset is its logarithm.
     offset: Array | None = None
     exposure: Array | None = None
+    sample: Any = (
+        None  # A `RowSample` of the table, for the profile of a model that is fitted to it.
+    )
 
     @property
     def names(self) -> Sequence[str] | None:

@@ -49,8 +49,8 @@ class DuckDB(Sql):
                 result = f"list_transform([{{{fields}}}], lambda {prefix}{layer}: {result})[1]"
         return result
 
-    def _array(self, values: list[float]) -> str:
-        return _doubles(values)
+    def _element(self, values: list[float], place: str) -> str:
+        return f"list_extract({_doubles(values)}, {place})"
 
     def _look_up(self, key: str, table: dict[Any, float]) -> str:
         keys = list(table)

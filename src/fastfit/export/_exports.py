@@ -49,7 +49,7 @@ def to_sql(model: Any, dialect: str = "duckdb") -> Any:
     ----------
     model : a fitted fastfit estimator, or the result of `fit_groups`
         The columns of one that was fitted to an array are named ``x0``, ``x1`` and so on.
-    dialect : {"duckdb", "sqlite", "postgresql"}
+    dialect : {"duckdb", "sqlite", "postgresql", "spark"}
         A name, a level or a size that this engine cannot take raises ValueError.
 
     Returns

@@ -24,7 +24,7 @@ class Sql(abc.ABC):
     abilities: Abilities
     most_weights: int  # In one expression.
     most_columns: int
-    has_arrays = True
+    has_arrays, text_type = True, "TEXT"
     greatest, least = "greatest", "least"  # The names of those functions.
 
     @abc.abstractmethod
@@ -101,7 +101,7 @@ class Sql(abc.ABC):
             return values
         ways = [values, when(self._is_missing(cells), fill)]
         if may_be_boolean(column):
-            text = f"lower(CAST({cells} AS TEXT))"
+            text = f"lower(CAST({cells} AS {self.text_type}))"
             ways.append(f"CASE {text} WHEN 'true' THEN 1 WHEN 'false' THEN 0 END")
         return f"coalesce({', '.join(ways)})"
 
@@ -139,9 +139,9 @@ class Sql(abc.ABC):
         least, size = min(values), max(values) - min(values) + 1
         if self.has_arrays and size <= 8 * len(values):
             place = self.clip(linear(self, code, 1 - least), 0, size + 1)
-            array = self._array([values.get(least + k, 0.0) for k in range(size)])
-            return f"coalesce(({array})[CAST({place} AS INTEGER)], 0)"
-        digits = f"CAST(CAST({code} AS BIGINT) AS TEXT)"
+            listed = [values.get(least + k, 0.0) for k in range(size)]
+            return f"coalesce({self._element(listed, f'CAST({place} AS INTEGER)')}, 0)"
+        digits = f"CAST(CAST({code} AS BIGINT) AS {self.text_type})"
         return f"coalesce({self._look_up(digits, {str(k): v for k, v in values.items()})}, 0)"
 
     def add(self, terms: list[str]) -> str:
@@ -209,9 +209,9 @@ class Sql(abc.ABC):
             return self.constant(value)
         return str(value).upper() if isinstance(value, int) else self._string(str(value))
 
-    def _array(self, values: list[float]) -> str:
-        """Write an array of doubles, whose first has the index 1."""
-        return f"CAST('{{{','.join(map(repr, values))}}}' AS float8[])"
+    def _element(self, values: list[float], place: str) -> str:
+        """Give the value at a place from 1, and null for any other place."""
+        return f"(CAST('{{{','.join(map(repr, values))}}}' AS float8[]))[{place}]"
 
     def _string(self, text: str) -> str:
         return quoted(text)
@@ -221,7 +221,7 @@ class Sql(abc.ABC):
         return when(f"NOT {has_none}", self._cast(cells))
 
     def _cast(self, cells: str) -> str:
-        return f"CAST({cells} AS TEXT)"
+        return f"CAST({cells} AS {self.text_type})"
 
     def _microseconds(self, cells: str, key: Key) -> str:
         """Read a date or a duration that is no level. Any other cell gives null, or an error."""

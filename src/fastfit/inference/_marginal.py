@@ -17,6 +17,7 @@ from fastfit.terms.columns import LevelColumn
 
 # Of a column's deviation. A central difference then errs by some 1e-10, from rounding and bending.
 _STEP = 1e-5
+_JUMP = 100 * _STEP  # Of the means' deviation.
 
 
 class _Change(NamedTuple):
@@ -87,10 +88,34 @@ class _Rows:
                 for k, name in enumerate(column.level_names()[1:], 1):
                     yield _Change(name, column.name, first, first + np.int32(k))
             elif not (isinstance(column, LevelColumn) or column.name.startswith(made)):
-                yield self._of_number(column.name, column.name, self._values[column.name])
+                yield self._beside_jumps(column.name, self._values[column.name])
         others = [name for name in computed.inputs if name not in spec.inputs] if computed else []
         for name, values in Frame(self._table, others).numbers.items() if others else ():
-            yield self._of_number(name, name, values)
+            yield self._beside_jumps(name, values)
+
+    def _beside_jumps(self, name: str, values: Array) -> _Change:
+        """Take one side's slope where an expression jumps or ends at a row's value."""
+        change, computed = self._of_number(name, name, values), self._spec.rules.computed
+        if not computed or name not in computed.inputs or np.ndim(change.span) == 0:
+            return change
+        if any(own.is_lag and name in own.columns.values() for own in computed.expressions):
+            raise ValueError("Marginal effects need a lag as a column of the table.")
+        x = np.asarray(values, np.float64)
+        before, after = (own.clip(x.min(), x.max()) if np.ptp(x) else own for own in change[2:4])
+        low, middle, high = (self.moved(name, own, self.shares)[0] for own in (before, x, after))
+        left, right = abs(middle - low), abs(high - middle)
+        # At an end, a step outwards is the only way to stay clear of a jump.
+        jumps = _JUMP * (middle.std() or 1)
+        outer = [(after == x) & (left > jumps), (before == x) & (right > jumps)]
+        after, before = (
+            np.where(outer[0], change.after, after),
+            np.where(outer[1], change.before, before),
+        )
+        before, after = (
+            np.where((left > 10 * right) & (after > x), x, before),
+            np.where((right > 10 * left) & (before < x), x, after),
+        )
+        return _Change(name, name, before, after, after - before)
 
     def moved(self, column: str | int, values: Array, weights: Floats) -> tuple[Floats, Floats]:
         """Return the rows' means, and the gradient of their weighted sum."""

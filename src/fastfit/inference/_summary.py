@@ -387,7 +387,9 @@ def without_last_term(summary: Summary) -> Summary:
     basis = summary._checked_basis()
     covariance = basis.covariance._replace(root=basis.covariance.root[:, :-1])
     fields = {name: getattr(summary, name)[:-1] for name in ("names", "aliased", *_COLUMNS)}
-    fields["statistics"] = {k: 0.0 if "r2" in k else own for k, own in summary.statistics.items()}
+    statistics = summary.statistics  # Absorbed effects explain some of the response by themselves.
+    exact = ["within_r2"] if "within_r2" in statistics else [k for k in statistics if "r2" in k]
+    fields["statistics"] = statistics | dict.fromkeys(exact, 0.0)
     return replaced(
         summary, **fields, _basis=basis._replace(covariance=covariance, groups={}, model=None)
     )

@@ -1,13 +1,15 @@
 """Scoring from file to file. Pickles of a `ScoreReport` name this module."""
 
+import contextlib
 import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
 from fastfit._common.arguments import argument
 from fastfit._common.output_files import PathLike, check_destination
-from fastfit._common.parameters import check_flag, check_integer
-from fastfit._store.table_model import any_with_table
+from fastfit._common.parameters import check_flag, check_integer, check_real
+from fastfit._model.profile import DriftTotals
+from fastfit._store.table_model import any_with_table, stored_profile
 from fastfit._table.columns.counts import sorted_nonzero
 from fastfit._table.files.options import ReadOptions
 from fastfit._table.spelling import MISSING
@@ -26,6 +28,10 @@ class ScoreReport:
     filled, unseen, escaped : dict
         By column: the missing cells, those of a level not seen in the fit, and those that got an
         apostrophe so that a spreadsheet will not run them.
+    rejected : int
+        The rows that went to `rejects`.
+    drift : Drift or None
+        If it was asked for.
     """
 
     rows: int
@@ -33,18 +39,24 @@ class ScoreReport:
     filled: dict[str, int]
     unseen: dict[str, int]
     escaped: dict[str, int]
+    rejected: int = 0
+    drift: Any = None
 
 
 def score_file(
     model: Any,
-    source: PathLike,
+    source: PathLike | Sequence[PathLike],
     destination: PathLike,
     *,
-    keep: Sequence[str] = (),
+    keep: Sequence[str] | bool = (),
     pos_label: Any = None,
     threshold: float | None = None,
     reasons: int = 0,
-    strict: bool = False,
+    reasons_for: Any = None,
+    strict: bool | str = False,
+    rejects: PathLike | None = None,
+    max_rejects: float = 0.01,
+    drift: bool = False,
     escape_formulas: bool = True,
     progress: bool = False,
     separator: str | None = None,
@@ -66,21 +78,31 @@ def score_file(
     ----------
     model : a fitted fastfit estimator, or GroupFits
         A row whose group has no fit gets empty cells, and is counted in ``unseen``.
-    source : path
+    source : path, or a list of them
         A Parquet, CSV or Arrow IPC file, a folder of them or a glob; or a ``.npy`` array. CSV may
         be compressed. A warning names any data file that is left out.
     destination : path
         Its suffix gives its format. ``.npy`` needs a source of that kind.
-    keep : list of str
-        Columns to copy to the output.
+    keep : list of str, or True
+        Columns to copy to the output. True copies them all.
     pos_label, threshold : optional
         Override the model's; see `save`. By default the second class is positive.
     reasons : int
         Add this many pairs of columns, ``reason_1``, ``contribution_1`` and so on: the names and
         values of each row's `contributions` that are largest in size. A positive value speaks for
         the positive class or, of more than two, for the predicted one.
-    strict : bool
-        Refuse the missing cells and unseen levels that a model's encoder would fill in.
+    reasons_for : a class, or "higher" or "lower", optional
+        Give only the reasons that push towards that class, or a regression's prediction that way.
+    strict : bool, "missing" or "levels"
+        Refuse the missing cells and unseen levels that a model's encoder would fill in, or only
+        one of those kinds.
+    rejects : path, optional
+        Write each row that cannot be scored here, with its file, line, kept columns, cell and
+        cause, and score the rest. Both files appear, or neither. By default such a row is an error.
+    max_rejects : float
+        Fail if more than this share of the rows is rejected.
+    drift : bool
+        Also measure the `drift` of the scored rows, from up to 2,000 of each batch.
     escape_formulas : bool
         In CSV output, put an apostrophe before text that a spreadsheet would run.
     progress : bool
@@ -115,6 +137,8 @@ def score_file(
     """
     from fastfit._scoring.array_route import score_arrays
     from fastfit._scoring.predictor import predictor_of
+    from fastfit._scoring.reasons import WantedReasons
+    from fastfit._scoring.rejects import Rejects
     from fastfit._scoring.table_route import score_table
     from fastfit._scoring.writers import Destination
     from fastfit._table.files.listing import list_table
@@ -125,11 +149,20 @@ def score_file(
         separator, decimal, encoding, skip_rows, date_format, missing, short_rows, skip_footer
     )
     model = any_with_table(model, pos_label=pos_label, threshold=threshold)
-    predictor = predictor_of(model, check_flag(strict, "strict"))
+    predictor = predictor_of(
+        model, strict if strict in ("missing", "levels") else check_flag(strict, "strict")
+    )
     escape_formulas = check_flag(escape_formulas, "escape_formulas")
     progress = check_flag(progress, "progress")
     reasons = check_integer(reasons, "reasons", 0)
-    keep = [keep] if isinstance(keep, str) else list(keep)
+    if reasons_for is not None and not reasons:
+        raise ValueError(f"{argument('reasons_for')} needs {argument('reasons')}.")
+    wanted = WantedReasons(reasons, reasons_for)
+    max_rejects = check_real(max_rejects, "max_rejects", 0, 1, "[]")
+    totals = (
+        DriftTotals(predictor.model, stored_profile(model)) if check_flag(drift, "drift") else None
+    )
+    kept = None if keep is True else [keep] if isinstance(keep, str) else list(keep or ())
     output = Destination(destination, escape_formulas)
     if reasons and output.format == "npy":
         raise ValueError(
@@ -138,10 +171,14 @@ def score_file(
 
     if reasons and predictor.keys:
         raise ValueError(f"{argument('reasons')} needs one model, and not a fit for each group.")
-    listing = list_table(source, destination)
+    listing, rejected = list_table(source, destination), None
     check_destination(destination, listing.files)
     if listing.format == "npy":
-        if keep:
+        if rejects is not None or totals:
+            raise ValueError(
+                f"{source} is an array. {argument('rejects')} and {argument('drift')} need a table."
+            )
+        if kept != []:
             raise ValueError(
                 f"{source} is an array, and has no named columns to {argument('keep')}."
             )
@@ -150,11 +187,29 @@ def score_file(
         if offset := predictor.model.offset_column:
             raise ValueError(f"{offset.purpose}, but {source} is an array. Score a table.")
         paths = list(listing.files)
-        counts = score_arrays(predictor.model, paths, output, progress, reasons, skip_footer or 0)
+        counts = score_arrays(predictor.model, paths, output, progress, wanted, skip_footer or 0)
     elif output.format == "npy":
         raise ValueError(f"Scores can go to {destination} only from a .npy file.")
     else:
-        table = Table(listing, options, predictor.columns + keep)
-        counts = score_table(predictor, table, keep, output, progress, reasons)
-    by_column = map(sorted_nonzero, (counts.filled, counts.unseen, counts.escaped))
-    return ScoreReport(counts.rows, counts.empty_rows, *by_column)
+        table = Table(listing, options, predictor.columns + (kept or []))
+        with contextlib.ExitStack() as stack:
+            if rejects is not None:
+                others = Destination(rejects, escape_formulas)
+                path = check_destination(rejects, listing.files)
+                if others.format == "npy" or path == check_destination(destination):
+                    raise ValueError(
+                        f"{argument('rejects')} must be a table, and another file than the scores."
+                    )
+                rejected = stack.enter_context(contextlib.closing(Rejects(others, max_rejects)))
+            counts = score_table(predictor, table, kept, output, progress, wanted, rejected, totals)
+    filled, unseen, escaped = map(sorted_nonzero, (counts.filled, counts.unseen, counts.escaped))
+    found = totals.result() if totals and counts.rows else None
+    return ScoreReport(
+        counts.rows,
+        counts.empty_rows,
+        filled,
+        unseen,
+        escaped,
+        rejected.count if rejected else 0,
+        found,
+    )

@@ -152,7 +152,7 @@ class _AdditiveModel(LinearModel):
     def _keep(self, fitted: Fitted, **others: Any) -> Self:
         spec = fitted.spec
         self._set_fitted(
-            Features([], 0, spec.size, None, spec),
+            Features([], fitted.rows, spec.size, None, spec, sample=fitted.sample),
             n_iter_=fitted.steps,
             _terms=fitted.terms,
             _mean_scores=fitted.mean_scores,

@@ -1,6 +1,8 @@
 """What all linear models share: fitted columns, prediction and scoring."""
 
 import contextlib
+import os
+import time
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
@@ -11,6 +13,7 @@ from fastfit._common.parameters import ConflictError, check_flag
 from fastfit._common.signals import compatible, warn
 from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._model.fitted import FittedModel, with_offset
+from fastfit._model.profile import WHOLE_PROFILE, Profile, profile_of
 from fastfit._validation.arrays import (
     check_values,
     to_array,
@@ -49,6 +52,10 @@ _STALE = frozenset(
         "_singular_count",
         "_moments",
         "_had_offsets",
+        "_profile",
+        "_sample",
+        "n_rows_",
+        "notes_",
     )
 )
 _WIDTH = Constraint("match coef_", lambda count, sizes: count == sizes["features"])
@@ -57,6 +64,12 @@ _LABELS = Constraint(
     "have distinct values that match coef_",
     lambda labels, sizes: len(set(labels)) == len(labels) == sizes["features"],
 )
+
+
+def _now() -> str:
+    """Return the time in UTC. The variable is the usual way to ask for reproducible files."""
+    seconds = int(os.environ.get("SOURCE_DATE_EPOCH") or time.time())
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 class LinearModel(Estimator):
@@ -81,6 +94,10 @@ class LinearModel(Estimator):
     threshold_: float
     exposure_name_: str
     offset_name_: str
+    notes_: str
+    fitted_at_: str  # In UTC.
+    n_rows_: int
+    _profile: Annotated[Profile, WHOLE_PROFILE]
     _had_offsets: bool  # Whether the fit was given offsets that are in no column.
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -142,6 +159,28 @@ class LinearModel(Estimator):
     def _fitted_classes(self) -> tuple[Any, ...]:
         """Return the last fields of a `FittedModel`, which only classifiers have."""
         return ()
+
+    def _settle_profile(self) -> None:
+        """Replace the sample of rows by its profile. That waits for need, as small fits feel it."""
+        if (sample := vars(self).get("_sample")) is not None:
+            # Edits since the fit may have made a model that cannot score those rows.
+            with (
+                contextlib.suppress(ValueError, KeyError, core.NonFiniteError),
+                np.errstate(all="ignore"),
+            ):
+                profile = profile_of(self.__fastfit_model__(), sample)
+                if WHOLE_PROFILE.holds(profile, {"outputs": len(profile["scores"])}):
+                    vars(self)["_profile"] = profile
+            vars(self).pop("_sample", None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._settle_profile()  # No pickle holds a row.
+        return super().__getstate__()
+
+    def __copy__(self) -> Self:
+        copied = type(self).__new__(type(self))
+        copied.__setstate__(super().__getstate__())
+        return copied
 
     def _stored_attributes(self) -> dict[str, Any]:
         attributes = super()._stored_attributes()
@@ -262,7 +301,11 @@ class LinearModel(Estimator):
 
     def _set_fitted(self, features: Features, **fitted: Any) -> None:
         """Replace the fitted state. It comes last in `fit`, so that a failure changes nothing."""
-        fitted["n_features_in_"] = features.cols
+        fitted["n_features_in_"], fitted["fitted_at_"] = features.cols, _now()
+        if features.rows:
+            fitted["n_rows_"] = features.rows
+        if features.sample is not None:
+            fitted["_sample"] = features.sample
         if features.spec is not None:
             fitted["encoder_"] = encoder_of(features.spec)
         elif features.names is not None:

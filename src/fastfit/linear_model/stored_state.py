@@ -8,12 +8,16 @@ import numpy as np
 
 from fastfit._common.declared import check_attributes, declarations
 from fastfit._common.stored import FORMAT, defaults_of
+from fastfit._model.profile import Profile
 from fastfit._validation.features import Features
 from fastfit.linear_model.base import LinearModel
+from fastfit.terms.row_sample import RowSample
 
 # Fitted attributes that describe the columns of the fit, and would be wrong for any others.
 _OF_COLUMNS = (
     "_moments",
+    "_profile",
+    "_sample",
     "_singular",
     "_singular_count",
     "coefs_paths_",
@@ -40,6 +44,19 @@ def with_coefficients(model: LinearModel, features: Features, **fitted: Any) -> 
     return model
 
 
+def with_sample(model: LinearModel, sample: RowSample | None, rows: int | None = None) -> None:
+    """Let these rows give the model's profile, in place of any others."""
+    state = vars(model)
+    for name in ("_profile", "_sample"):
+        state.pop(name, None)
+    state |= {name: own for name, own in (("_sample", sample), ("n_rows_", rows)) if own}
+
+
+def profile_in(model: LinearModel) -> Profile | None:
+    model._settle_profile()
+    return vars(model).get("_profile")
+
+
 def forget_columns(model: LinearModel) -> None:
     """Prepare a fit to be rewritten for other columns."""
     for name in vars(model).keys() & _OF_COLUMNS:
@@ -49,6 +66,7 @@ def forget_columns(model: LinearModel) -> None:
 def estimator_state(model: LinearModel) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return its parameters, and its fitted attributes with the private ones last."""
     getattr(model, "singular_", None)  # Replaces a matrix by its singular values.
+    model._settle_profile()
     state, cls = model._stored_attributes(), type(model)
     if "encoder_" in state:  # It gives the names.
         state.pop("feature_names_in_", None)

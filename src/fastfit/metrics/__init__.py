@@ -10,6 +10,12 @@ if TYPE_CHECKING:
         LogLossAccumulator,
         RegressionAccumulator,
     )
+    from fastfit.metrics._amounts import (
+        ActualVsExpected,
+        actual_vs_expected,
+        lorenz_curve,
+        lorenz_gini_score,
+    )
     from fastfit.metrics._bootstrap import Bootstrap, bootstrap
     from fastfit.metrics._by_group import GroupMetric, by_group
     from fastfit.metrics._calibration import calibration_curve
@@ -64,6 +70,7 @@ else:
     __getattr__, __dir__ = lazy_imports()
 
 __all__ = [
+    "ActualVsExpected",
     "AucInterval",
     "AucTest",
     "Bootstrap",
@@ -75,6 +82,7 @@ __all__ = [
     "RegressionAccumulator",
     "ThresholdTable",
     "accuracy_score",
+    "actual_vs_expected",
     "auc",
     "average_precision_score",
     "balanced_accuracy_score",
@@ -95,6 +103,8 @@ __all__ = [
     "ks_score",
     "lift_table",
     "log_loss",
+    "lorenz_curve",
+    "lorenz_gini_score",
     "matthews_corrcoef",
     "max_error",
     "mean_absolute_error",

@@ -106,9 +106,8 @@ def _report(outcome: core.Outcome, settings: Settings, features: Features) -> No
             columns += f", or else the reference level {list_some(references):.200},"
         warn(
             f"The data shows complete or quasi-complete separation: {columns or 'the intercept'} "
-            "can predict some rows perfectly, so no finite coefficients are best and the size of "
-            "these means nothing. To predict, add a penalty. To test, `summarize` gives the terms "
-            "that are finite, and `fastfit.glm(..., firth=True)` makes them all so.",
+            "can predict some rows perfectly, so the size of their coefficients means nothing. "
+            "To predict, add a penalty. To test, use `summarize` or `glm(..., firth=True)`.",
             SeparationWarning,
         )
     elif stop == "nearly_dependent":

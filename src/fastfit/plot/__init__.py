@@ -1,5 +1,6 @@
 """Plots, with the extra ``plot``. Those of one panel draw on a matplotlib `ax`, and return it."""
 
+from fastfit.plot._amounts import actual_vs_expected, lorenz_curve
 from fastfit.plot._bins import calibration_curve, lift_curve
 from fastfit.plot._diagnostics import diagnostics
 from fastfit.plot._fits import coefficient_path, convergence, cv_curve, losses, residuals
@@ -7,6 +8,7 @@ from fastfit.plot._scores import confusion_matrix, precision_recall_curve, roc_c
 from fastfit.plot._terms import terms
 
 __all__ = [
+    "actual_vs_expected",
     "calibration_curve",
     "coefficient_path",
     "confusion_matrix",
@@ -14,6 +16,7 @@ __all__ = [
     "cv_curve",
     "diagnostics",
     "lift_curve",
+    "lorenz_curve",
     "losses",
     "precision_recall_curve",
     "residuals",

@@ -1,6 +1,8 @@
 """The columns that a formula's Python expressions make. formulaic evaluates them."""
 
+import ast
 import dataclasses
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,10 +17,31 @@ _OF_R = {"sqrt": np.sqrt, "abs": np.abs, "ifelse": np.where, "pmin": np.minimum}
 _OF_R |= {"pmax": np.maximum, "log1p": np.log1p, "sin": np.sin, "cos": np.cos}
 
 
+_POOLS_ROWS = "pools rows"
+
+
+def _log(x: Any, base: Any = None) -> Any:
+    return np.log(x) if base is None else np.log(x) / np.log(base)
+
+
+def _as_number(x: Any) -> Any:
+    return x.astype(float) if getattr(getattr(x, "dtype", None), "kind", "") == "b" else x
+
+
+@functools.lru_cache(maxsize=256)
+def _with_booleans_counted(code: str) -> str:
+    """NumPy takes a sum of Booleans for their logical or."""
+    tree = ast.parse(code, mode="eval")
+    for node in list(ast.walk(tree)):
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+            node.left = ast.Call(ast.Name("_as_number", ast.Load()), [node.left], [])
+    return ast.unparse(tree)
+
+
 def known_functions() -> dict[str, Any]:
     from formulaic.transforms import TRANSFORMS
 
-    return {**TRANSFORMS, **_OF_R, "pi": np.pi}
+    return {**TRANSFORMS, **_OF_R, "pi": np.pi, "log": _log, "_as_number": _as_number}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -29,6 +52,25 @@ class Expression:
     context: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # The caller's own names.
     # What the first evaluation learns, such as a spline's knots.
     state: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    @property
+    def is_lag(self) -> bool:
+        return "lag(" in self.code
+
+    def note_if_pooling(self, X: ArrayLike, rows: Array, found: Mapping[str, Array]) -> None:
+        """Find out whether a row's value depends on the others, as with ``x - x.mean()``."""
+        if self.is_lag or not self.columns or not len(rows):
+            return
+        frame = as_frame(X)
+        for taken in ([0], [len(rows) // 2, -1]):
+            try:
+                alone = self.values(frame[rows[taken]].to_native())
+                for name, own in found.items():
+                    is_same = np.isclose if own.dtype.kind == "f" else np.equal
+                    if not is_same(alone[name], own[taken]).all():
+                        self.state[_POOLS_ROWS] = True
+            except (ValueError, KeyError):
+                self.state[_POOLS_ROWS] = True
 
     def values(self, X: ArrayLike) -> dict[str, Array]:
         """Return its column of a frame, or its several columns."""
@@ -42,7 +84,9 @@ class Expression:
         names = known_functions() | dict(self.context) | dict(zip(self.columns, cells, strict=True))
         try:
             with np.errstate(all="ignore"):
-                found = stateful_eval(self.code, names, {}, self.state, None)
+                found = stateful_eval(
+                    _with_booleans_counted(self.code), names, {}, self.state, None
+                )
         except Exception as error:
             raise ValueError(f"Cannot evaluate {self.label!r}: {error}") from error
         if getattr(getattr(found, "__formulaic_metadata__", None), "encoder", None):
@@ -78,4 +122,9 @@ class Computed:
             X = pd.DataFrame(X)
         if column_labels(X) is None or as_frame(X) is None:
             raise TypeError(f"X must be a data frame; got {type(X).__name__}.")
+        for label in (own.label for own in self.expressions if _POOLS_ROWS in own.state):
+            raise ValueError(
+                f"{label!r} depends on other rows, and so would mean something else for new or "
+                "changed ones. Use center(x) or scale(x), or add it to the table as a column."
+            )
         return with_columns(X, {k: v for own in self.expressions for k, v in own.values(X).items()})

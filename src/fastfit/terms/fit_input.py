@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit._common.parameters import check_flag
-from fastfit._common.types import ArrayLike
+from fastfit._common.types import ArrayLike, CompressedRows
 from fastfit._table.frame import has_levels
 from fastfit._validation.features import Features, as_table, check_features
 from fastfit._validation.frames import column_labels
 from fastfit.terms.encoder import TableEncoder, rules_of
 from fastfit.terms.learning import fit_features
 from fastfit.terms.offset_column import OffsetColumn
+from fastfit.terms.row_sample import RowSample
 from fastfit.terms.rules import AS_IS, Rules
 
 
@@ -58,7 +59,15 @@ class Encoding(NamedTuple):
         if self.is_automatic and not isinstance(X, Features):
             X = as_table(X)
         if not self.applies_to(X):
-            return check_features(X)
+            features = check_features(X)
+            is_frame = (
+                features is not X
+                and features.names
+                and not isinstance(features.data, CompressedRows)
+            )
+            return (
+                features._replace(sample=RowSample.of_columns(features)) if is_frame else features
+            )
         return fit_features(X, self.rules())
 
 

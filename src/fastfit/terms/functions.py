@@ -120,7 +120,8 @@ class Derived:
                 else:
                     value += ", the column's training mean, which also fills its gaps"
             problem = f"needs a {self.function.domain} value, but {value}."
-            cells.refuse(self.name, outside, f"{self.label} {problem}")
+            cause = f"{self.label} needs a {self.function.domain} value."
+            cells.refuse(self.name, outside, f"{self.label} {problem}", cause)
 
     def own_term(self) -> "Term | None":
         """Return its term, if that is not simply its value or its levels."""

@@ -33,6 +33,7 @@ from fastfit.terms.column_warnings import (
 from fastfit.terms.columns import Column, LevelColumn, NumberColumn
 from fastfit.terms.functions import DerivedLevels
 from fastfit.terms.origins import learn_origins
+from fastfit.terms.row_sample import RowSample, sample_size, spread_rows
 from fastfit.terms.rules import Names, Rules
 from fastfit.terms.spec import ModelSpec
 from fastfit.terms.tally import ColumnTally, Totals, distinct_cells, tally_cells, tally_numbers
@@ -48,9 +49,15 @@ _MAY_BE_READ = (
 def fit_features(X: ArrayLike, rules: Rules) -> Features:
     """Learn and encode a frame, finding each column's codes once."""
     cells, totals, coded = read_frame(X, rules)
-    spec, levels = learn_spec(_with_text_read(totals, rules, cells), rules, verbatim=True)
+    totals = _with_text_read(totals, rules, cells)
+    spec, levels = learn_spec(totals, rules, verbatim=True)
     known = {name: coded.pop(name).by_row(own, last_use=True) for name, own in levels.items()}
-    return spec.encode(cells, known)
+    values = spec.read(cells, known)
+    filled = {name for name, own in totals.columns.items() if own.present < totals.rows}
+    rows = spread_rows(cells.rows, sample_size(len(spec.inputs)))
+    return spec.encode(cells, values)._replace(
+        sample=RowSample.of(spec, values, cells.rows, filled, rows)
+    )
 
 
 def read_frame(

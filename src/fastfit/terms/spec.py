@@ -13,6 +13,7 @@ from fastfit._common.signals import warn
 from fastfit._common.text_table import distinct_names
 from fastfit._common.types import Array, ArrayLike, Floats, Part
 from fastfit._table.cells import Cells
+from fastfit._table.columns.counts import Counts
 from fastfit._table.frame import Frame, frame_names, is_records
 from fastfit._validation.features import Features, as_table, check_features, check_not_empty
 from fastfit._validation.frames import (
@@ -189,7 +190,11 @@ class ModelSpec:
         return outline(self) == outline(other) and all(itertools.starmap(np.array_equal, pairs))
 
     def cells(
-        self, X: ArrayLike, closed: Collection[str] = (), keeps_infinity: bool = False
+        self,
+        X: ArrayLike,
+        closed: Collection[str] = (),
+        keeps_infinity: bool = False,
+        counts: Counts | None = None,
     ) -> Cells:
         """View a frame or a list of dicts."""
         if self.rules.computed:
@@ -200,7 +205,9 @@ class ModelSpec:
             width = len(frame_names(X))
             check_not_empty(len(X), width)
         frame = Frame(X, self.inputs)
-        return Cells(frame, cleans=self.rules.cleans, closed=closed, keeps_infinity=keeps_infinity)
+        return Cells(
+            frame, counts, cleans=self.rules.cleans, closed=closed, keeps_infinity=keeps_infinity
+        )
 
     def read(self, cells: Cells, known: Values | None = None) -> dict[Any, Array]:
         """Return each variable's values. A fit has just found those that are `known`."""

@@ -1,6 +1,7 @@
 """Some rows of a table, with what is needed to read their cells and to name a bad one."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -14,6 +15,22 @@ from fastfit._table.libraries import Dictionary, Polars, Storage
 from fastfit._table.polars import pl
 from fastfit._table.spelling import spell
 from fastfit._validation.frames import is_arrow
+
+
+class RowsError(ValueError):
+    """Some rows of a batch cannot be read. Finding a line is slow, so the message is lazy."""
+
+    column: str | None
+    rows: pl.Series
+    cause: str
+    place: Callable[[], str]
+
+    def __str__(self) -> str:
+        column = "" if self.column is None else f", column {self.column!r}"
+        return f"{self.place()}{column}: {self.args[0]}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ValueError, (str(self),)
 
 
 class Batch(NamedTuple):
@@ -41,8 +58,17 @@ class Batch(NamedTuple):
     def in_polars(self, name: str) -> "Batch":
         return self
 
-    def cell_error(self, name: str, row: int, problem: str) -> ValueError:
-        return ValueError(f"{self.place(self.numbers[row])}, column {name!r}: {problem}")
+    def cell_error(
+        self, name: str | None, rows: Array, problem: str, cause: str = ""
+    ) -> ValueError:
+        """`problem` is that of the first of the rows. A `cause` has ``{}`` for each one's cell."""
+        error = RowsError(problem)
+        error.column, error.rows = name, pl.Series(rows)
+        error.cause = (cause or problem).replace("{}", "the cell", 1).partition(". ")[0].rstrip(".")
+        error.place = functools.cache(
+            functools.partial(self.place, self.numbers[int(rows.argmax())])
+        )
+        return error
 
     def where(self, kept: pl.Series) -> "Batch":
         columns = {name: cells.filter(kept) for name, cells in self.columns.items()}

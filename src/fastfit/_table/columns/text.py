@@ -8,7 +8,7 @@ from fastfit._table.spelling import spell_all
 
 
 class CellError(ValueError):
-    """A bad cell's column, row and problem. The batch that has the row names its place."""
+    """A column, a mask of its bad rows, the first one's problem, and what all of them have."""
 
 
 def named(cells: pl.Series, name: str) -> pl.Series:
@@ -20,7 +20,8 @@ def refuse_any(bad: pl.Series, cells: pl.Series, problem: str) -> None:
     """Raise for the first bad cell, whose value stands for ``{}`` in `problem`."""
     if bad.any():
         row = bad.arg_true()[0]
-        raise CellError(cells.name[1:], row, problem.replace("{}", f"{cells[row]!r:.60}", 1))
+        first = problem.replace("{}", f"{cells[row]!r:.60}", 1)
+        raise CellError(cells.name[1:], bad.fill_null(False).to_numpy(), first, problem)
 
 
 def is_text(dtype: pl.DataType) -> bool:

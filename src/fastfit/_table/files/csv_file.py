@@ -10,6 +10,8 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from fastfit import _fastfit_core as core
 from fastfit._common.arguments import argument
 from fastfit._table.column_names import normal_name
@@ -212,6 +214,8 @@ class CsvFile(TableFile):
             self._width = max(self._width, len(fields))
         return self._width > before
 
+    _refuses_misshapen = True  # Until a caller asks for those rows.
+
     def nonempty_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
         def blank(j: int) -> pl.Expr:
             if frame[str(j)].dtype != pl.String:
@@ -228,6 +232,8 @@ class CsvFile(TableFile):
         )
         if not has_full_column and frame.select(blank(0).any()).item():
             frame = frame.filter(~pl.all_horizontal(map(blank, range(width))))
+        if not self._refuses_misshapen:
+            return frame
         if any(not frame.select(blank(j).all()).item() for j in range(count, width)):
             raise self.explain(ValueError("a row has more fields than the header"))
         if not self.options.short_rows and frame[str(count - 1)].has_nulls() and self._short_row:
@@ -238,6 +244,38 @@ class CsvFile(TableFile):
         for line, _ in itertools.islice(self._records(), row, None):
             return f"{self.path}, line {line}"
         return super().place(row)
+
+    def line_finder(self, count: int) -> Callable[[list[int]], list[int]]:
+        end, lines = self._text.line_end.encode(), 0
+        for block in self._text.byte_blocks(self._first_line):
+            lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == end[0])) + (
+                not block.endswith(end)
+            )
+        if lines == count:  # No value runs over several lines.
+            return lambda rows: [self._first_line + row + 1 for row in rows]
+        records = enumerate(self._records())
+        return lambda rows: [next(line for k, (line, _) in records if k == row) for row in rows]
+
+    def misshapen_rows(self, frame: pl.DataFrame) -> pl.Series | None:
+        count, self._refuses_misshapen = len(self.names), False
+        extra = [
+            pl.col(str(j)).cast(pl.String).str.strip_chars() != ""
+            for j in range(count, frame.width - 1)
+        ]
+        if not self.options.short_rows and frame[str(count - 1)].has_nulls() and self._short_row:
+            extra.append(pl.col(ROW).is_in(self._short_rows.implode()))
+        found = (
+            frame.select(pl.any_horizontal(extra).fill_null(False)).to_series() if extra else None
+        )
+        return found if found is not None and found.any() else None
+
+    @functools.cached_property
+    def _short_rows(self) -> pl.Series:
+        if self._bad_quote:
+            raise self._bad_quote
+        records = ((k, fields) for k, (_, fields) in enumerate(self._records()))
+        rows = [k for k, own in records if len(own) < len(self.names) and "".join(own).strip()]
+        return pl.Series(rows, dtype=pl.Int64)
 
     def explain(self, error: Exception) -> ValueError:
         return self._bad_quote or self._first_bad_record() or super().explain(error)

@@ -50,11 +50,15 @@ class Listing(NamedTuple):
         return {path: outer | keys for path, keys in self.files.items()}
 
 
-def list_table(source: PathLike, destination: PathLike | None = None) -> Listing:
+def list_table(
+    source: PathLike | Sequence[PathLike], destination: PathLike | None = None
+) -> Listing:
     """List the files, with part-2 before part-10, and warn of any data that is left out.
 
     A name that exists is never a pattern. Earlier scores at `destination` need no warning.
     """
+    if not isinstance(source, str | os.PathLike):
+        return _joined([list_table(own, destination) for own in source])
     name = Path(os.path.expanduser(source))
     if name.is_file():
         if not (kind := input_format(name)):
@@ -97,6 +101,30 @@ def list_table(source: PathLike, destination: PathLike | None = None) -> Listing
     for message in left_out:
         warn(message, UserWarning)
     return Listing(source, kind, files, _keys_of(root))
+
+
+def _joined(listings: list[Listing]) -> Listing:
+    """Return the files of several sources, in their order."""
+    if len(listings) < 2:
+        if not listings:
+            raise ValueError("The list of files is empty.")
+        return listings[0]
+    source, seen = f"{listings[0].source} and {len(listings) - 1:,} more", set()
+    for path in (path for own in listings for path in own.files):
+        if (real := os.path.realpath(path)) in seen:
+            raise ValueError(f"{path} is listed twice, so its rows would count twice.")
+        seen.add(real)
+    shared = {
+        k: v
+        for k, v in listings[0].outer_keys.items()
+        if all((k, v) in own.outer_keys.items() for own in listings)
+    }
+    files = {
+        path: {k: v for k, v in own.outer_keys.items() if k not in shared} | keys
+        for own in listings
+        for path, keys in own.files.items()
+    }
+    return Listing(source, _one_format(source, list(files)), files, shared)
 
 
 def _natural_order(path: Path) -> str:

@@ -2,7 +2,7 @@
 
 import abc
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -91,6 +91,14 @@ class TableFile(abc.ABC):
 
     def place(self, row: int) -> str:
         return f"{self.path}, row {row + 1}"
+
+    def line_finder(self, count: int) -> Callable[[list[int]], list[int]]:
+        """Return what gives the lines of rows, which must come in order. The scan gave `count`."""
+        return lambda rows: [row + 1 for row in rows]
+
+    def misshapen_rows(self, frame: pl.DataFrame) -> pl.Series | None:
+        """Mark the rows of a frame of the scan that have too many fields, or too few."""
+        return None
 
     def explain(self, error: Exception) -> ValueError:
         """Turn a failure to read into an error that names the file."""

@@ -47,7 +47,7 @@ class Request:
                 raise TypeError(f"{role} must name columns of data; got {type(name).__name__}.")
             if name not in known:
                 raise ValueError(f"{role} names {name!r}, but the data has no such column.")
-        taken = {*indexes, *itertools.chain(*(roles[k] for k in ("weights", "exposure", "offset")))}
+        taken = {*indexes, *itertools.chain(*roles.values())}
         self.formula = own = parse(text, [name for name in columns if name not in taken])
         reader = Reader(text, known, scope)
         self.response = reader.response(own.response)
@@ -117,6 +117,17 @@ class Design:
             if any(function.name == "log" for function in own.functions):
                 values = self.rows.numbers(name := _label(own), f"log({own.source})")
                 self.rows.refuse_any(values <= 0, values, f"log({name}) needs positive values")
+        listed = {
+            f
+            for term in (*request.terms, *self.formula.endogenous, *self.formula.instruments)
+            for f in term
+        }
+        as_given = {meanings[f].source for f in listed if not meanings[f].is_category}
+        for name in (f.text for f in request.absorbed if f.is_name and f.text in as_given):
+            if not self.rows.has_levels(name):
+                problem = f"{name!r} is absorbed as levels, and is a number in a term. "
+                problem += f"Copy the column, or write C({name}) there."
+                raise pointing(self.formula.text, name, problem)
         self.has_intercept = self.formula.has_intercept or bool(self.formula.absorbed)
         self.absorbed = [
             ":".join(_label(meanings[f]) for f in own) for own in self.formula.absorbed

@@ -273,7 +273,13 @@ def _with_classes(summary: Summary, classes: Array) -> Summary:
         )
     elif not order[0]:
         model.classes_ = classes
-    elif fitted_model(model).link != "cloglog" and not fitted_model(model).offset_column:
+    elif fitted_model(model).link == "cloglog" or fitted_model(model).offset_column:
+        raise ValueError(
+            "With the cloglog link or an offset, the class that is modelled must be the last in "
+            f"sorted order, and {classes.tolist()[1]!r} is not. Make the response 1 for it, "
+            "and 0 for the other."
+        )
+    else:
         model.classes_, model.coef_, model.intercept_ = (
             classes[order],
             -model.coef_,

@@ -123,6 +123,8 @@ def _terms(
     part = text[start:end]
     if not part.strip():
         raise pointing(text, start, "A term is missing here.")
+    if "%in%" in _TOKEN.sub("", part):  # formulaic's would add main effects that R's does not.
+        raise pointing(text, start + part.index("%in%"), "Write a %in% b as a:b.")
     if is_absorbed:
         part = re.sub(r"`[^`]*`|\^", lambda match: ":" if match[0] == "^" else match[0], part)
     context = {"__formulaic_variables_available__": others}

@@ -97,7 +97,10 @@ class CompleteRows:
         if (values := self._view.numbers.get(name)) is None:
             import narwhals.stable.v2 as nw
 
-            gaps = nw.from_native(self.column(name), series_only=True).is_null().to_numpy()
+            column = nw.from_native(self.column(name), series_only=True)
+            gaps = column.is_null().to_numpy()
+            if column.dtype == nw.String:
+                gaps = gaps | (column == "").fill_null(False).to_numpy().astype(bool)
             if self._view.storage(name) != "number":
                 return gaps if gaps.any() else None
             values = np.asarray(self._view.array(name), np.float64)
@@ -111,10 +114,11 @@ class CompleteRows:
         """Evaluate it where its own columns have values. Only a lag needs the other rows too."""
         import pandas as pd
 
-        is_lag, kept = "lag(" in expression.code, np.ones(len(self.frame), bool)
+        is_lag, kept = expression.is_lag, np.ones(len(self.frame), bool)
         for name in () if is_lag else self._gaps.keys() & expression.columns.values():
             kept &= ~self._gaps[name]
         found = expression.values(self.frame if kept.all() else _filtered(self.frame, kept))
+        expression.note_if_pooling(self.frame, np.flatnonzero(kept), found)
         self.made[expression.label] = list(found)
         for name, own in found.items():
             is_bad = ~np.isfinite(own) if own.dtype.kind == "f" else pd.isna(own)

@@ -1,0 +1,108 @@
+"""The rows that cannot be scored. They wait on disk, and are written in the table's order."""
+
+import collections
+import pickle
+import tempfile
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from fastfit._common.arguments import argument
+from fastfit._common.text_table import distinct_names
+from fastfit._scoring.output_columns import escape_formulas
+from fastfit._scoring.writers import Destination, write_table
+from fastfit._table.columns.batch import Batch, RowsError
+from fastfit._table.columns.text import untidied_text
+from fastfit._table.files.table_file import TableFile
+from fastfit._table.polars import pl
+
+_OWN_COLUMNS = ["file", "line", "column", "cell", "cause"]
+
+
+class Rejects:
+    def __init__(self, destination: Destination, most_share: float) -> None:
+        self.destination, self._most_share = destination, most_share
+        self._spool = tempfile.TemporaryFile(prefix=".fastfit-")  # noqa: SIM115
+        self._lock = threading.Lock()
+        self.start([], {})
+
+    def close(self) -> None:
+        self._spool.close()
+
+    def start(self, files: list[TableFile], kept: dict[str, pl.Series]) -> None:
+        """Begin a pass. `kept` has those columns with no rows."""
+        self._files, self._kept = files, kept
+        self._places: list[tuple[int, int, int]] = []  # A batch's file, first row and offset.
+        self._causes: collections.Counter[tuple[str | None, str]] = collections.Counter()
+        self._spool.seek(0)
+
+    @property
+    def count(self) -> int:
+        return self._causes.total()
+
+    @staticmethod
+    def of_error(error: RowsError, batch: Batch, kept: dict[str, pl.Series]) -> pl.DataFrame:
+        """Return the rows that an error is about. Kept columns go by their positions."""
+        found = {"row": batch.numbers} | {str(j): own for j, own in enumerate(kept.values())}
+        cell: Any = pl.lit(None, pl.String)
+        if error.column in batch.columns:
+            cell = untidied_text(batch.columns[error.column].filter(error.rows))
+        own = {
+            "column": pl.lit(error.column, pl.String),
+            "cause": pl.lit(error.cause),
+            "cell": cell,
+        }
+        return pl.DataFrame(found).filter(error.rows).with_columns(**own)
+
+    def add(self, file: TableFile, frames: list[pl.DataFrame]) -> None:
+        """Take all that one batch has."""
+        frame = pl.concat(frames).sort("row")
+        with self._lock:
+            self._places.append((self._files.index(file), frame["row"][0], self._spool.tell()))
+            pickle.dump(frame, self._spool)
+            self._causes.update(
+                {(a, b): n for a, b, n in frame.group_by("column", "cause").len().rows()}
+            )
+
+    def check_share(self, scored: int) -> None:
+        if self.count > self._most_share * (total := scored + self.count):
+            ((column, cause), count), *_ = self._causes.most_common(1)
+            where = "" if column is None else f" in column {column!r}"
+            raise ValueError(
+                f"{self.count:,} of {total:,} rows cannot be scored, which is more than the share "
+                f"{self._most_share:g} of {argument('max_rejects')}, so nothing was written. For "
+                f"{count:,} of them{where}, {cause}."
+            )
+
+    def write(self, temporary: Path, rows_by_file: dict[Path, int]) -> None:
+        """`rows_by_file` counts all that each scan gave, empty rows too."""
+        empty = pl.DataFrame(
+            schema={"row": pl.Int64}
+            | {str(j): own.dtype for j, own in enumerate(self._kept.values())}
+            | dict.fromkeys(_OWN_COLUMNS[2:], pl.String)
+        )
+
+        def frames(*_: object) -> Iterator[pl.DataFrame]:
+            lines, current = None, -1
+            for number, _row, offset in sorted(self._places):
+                file = self._files[number]
+                if number != current:
+                    lines, current = file.line_finder(rows_by_file[file.path]), number
+                self._spool.seek(offset)
+                frame = pickle.load(self._spool)
+                assert lines is not None
+                yield self._shown(frame, str(file.path), lines(frame["row"].to_list()))
+
+        source = pl.io.plugins.register_io_source(frames, schema=self._shown(empty, "", []).schema)
+        write_table(source, self.destination, temporary, {})
+
+    def _shown(self, frame: pl.DataFrame, file: str, lines: list[int]) -> pl.DataFrame:
+        kept = [frame[str(j)] for j in range(len(self._kept))]
+        places = [pl.Series([file] * len(lines), dtype=pl.String), pl.Series(lines, dtype=pl.Int64)]
+        columns = [*places, *kept, *(frame[name] for name in _OWN_COLUMNS[2:])]
+        names = distinct_names([*_OWN_COLUMNS, *self._kept])
+        header = pl.Series([*names[:2], *names[5:], *names[2:5]])
+        if self.destination.escapes:
+            header, *columns = (escape_formulas(own)[0] for own in (header, *columns))
+        return pl.DataFrame(dict(zip(distinct_names(header.to_list()), columns, strict=True)))

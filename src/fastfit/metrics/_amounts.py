@@ -1,0 +1,229 @@
+"""How well predictions of counts or amounts rank the risks, and how near their totals come."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastfit._common.parameters import check_integer
+from fastfit._common.text_table import ShownAsFrame, TextTable, first_rows
+from fastfit._common.types import Array, ArrayLike, Floats
+from fastfit._table.grouping import key_columns, listed_keys
+from fastfit._validation.arrays import as_vector, check_weights, to_numbers
+from fastfit._validation.finite import non_finite_error
+from fastfit.metrics._curves import roc_curve
+from fastfit.metrics._lift import lift_table
+from fastfit.metrics._separation import gini_score
+from fastfit.metrics.row_order import checks_row_order
+from fastfit.metrics.scored import MOST_BINS
+
+
+class _Amounts(NamedTuple):
+    """All but the rates are multiplied by any weights."""
+
+    actual: Floats
+    expected: Floats
+    exposure: Floats
+    rates: Floats
+
+    @classmethod
+    def checked(
+        cls, y_true: ArrayLike, y_pred: ArrayLike, exposure: ArrayLike, weights: ArrayLike
+    ) -> "_Amounts":
+        y = as_vector(to_numbers(y_true, "y_true"), "y_true").astype(float, copy=False)
+        given = {"y_pred": y_pred, "exposure": np.ones(len(y)) if exposure is None else exposure}
+        expected, sizes = (
+            as_vector(to_numbers(own, name), name, len(y), "y_true").astype(float, copy=False)
+            for name, own in given.items()
+        )
+        if not np.isfinite(y + expected + sizes).all():
+            raise non_finite_error(y_true=y, y_pred=expected, exposure=sizes)
+        if sizes.min() < 0 or y[sizes == 0].any():
+            row = int(((sizes < 0) | ((sizes == 0) & (y != 0))).argmax())
+            raise ValueError(
+                f"exposure must be above 0, or 0 with no amount, but row {row} has {sizes[row]:g}."
+            )
+        # Equal rates stay tied, although their totals were rounded.
+        mantissas, powers = np.frexp(expected / np.where(sizes, sizes, 1))
+        rates = (
+            expected
+            if exposure is None
+            else np.ldexp(mantissas.astype(np.float32).astype(float), powers)
+        )
+        scale = 1.0 if (checked := check_weights(weights, len(y))) is None else checked
+        return cls(y * scale, expected * scale, sizes * scale, rates)
+
+    def as_classes(self) -> tuple[tuple[Array, Floats], dict[str, Any]]:
+        """Set each row's amount against its exposure, whose ROC curve is the Lorenz curve."""
+        if self.actual.min() < 0 or not self.actual.any():
+            raise ValueError("A Lorenz curve needs amounts of at least 0, and some above it.")
+        has_amount = self.actual > 0
+        labels = np.repeat(np.array([0, 1], np.uint8), [len(self.rates), int(has_amount.sum())])
+        weights = np.concatenate([self.exposure, self.actual[has_amount]])
+        return (labels, np.concatenate([self.rates, self.rates[has_amount]])), {
+            "sample_weight": weights
+        }
+
+
+@checks_row_order
+def lorenz_curve(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    exposure: ArrayLike = None,
+    sample_weight: ArrayLike = None,
+) -> tuple[Floats, Floats]:
+    """Return the shares of exposure and of the amounts, from the lowest predicted rate up.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n,)
+        Each row's total, as ``predict`` gives it. Rows are ranked by y_pred / exposure.
+    exposure, sample_weight : array-like of shape (n,), optional
+
+    Returns
+    -------
+    exposure_share, amount_share : ndarray
+        Both run from 0 to 1. Rows of equal rates make one straight piece.
+
+    Examples
+    --------
+    >>> lorenz_curve([1, 3], [2, 2], exposure=[3, 1])
+    (array([0.  , 0.75, 1.  ]), array([0.  , 0.25, 1.  ]))
+    """
+    arguments, options = _Amounts.checked(y_true, y_pred, exposure, sample_weight).as_classes()
+    from_the_top, amounts, _ = roc_curve(*arguments, **options)
+    return 1 - from_the_top[::-1], 1 - amounts[::-1]
+
+
+@checks_row_order
+def lorenz_gini_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    exposure: ArrayLike = None,
+    sample_weight: ArrayLike = None,
+) -> float:
+    """Return twice the area between `lorenz_curve` and the diagonal. It is 0 for no ranking.
+
+    Parameters
+    ----------
+    y_true, y_pred, exposure, sample_weight
+        As in `lorenz_curve`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> lorenz_gini_score([1, 3], [2, 2], exposure=[3, 1])
+    0.5
+    """
+    arguments, options = _Amounts.checked(y_true, y_pred, exposure, sample_weight).as_classes()
+    return float(gini_score(*arguments, **options))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ActualVsExpected(ShownAsFrame):
+    """The result of `actual_vs_expected`, with an entry for each bin or level, in rising order.
+
+    Attributes
+    ----------
+    group : list
+        The level, or the least value in the bin.
+    exposure, actual, expected : ndarray
+        Its totals.
+    ratio : ndarray
+        Actual over expected.
+    lift : ndarray
+        Its actual rate over that of all the rows.
+    """
+
+    __module__ = "fastfit.metrics"  # Pickles name a class by its module.
+
+    group: list[Any]
+    exposure: Floats
+    actual: Floats
+    expected: Floats
+    ratio: Floats
+    lift: Floats
+
+    def _frame_columns(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def _table(self) -> TextTable:
+        shown, notes = first_rows(len(self.group), "groups")
+        rows = zip(*(own[shown] for own in vars(self).values()), strict=True)
+        cells = [[*row[:4], f"{row[4]:.3f}", f"{row[5]:.3f}"] for row in rows]
+        return TextTable("Actual against expected", list(vars(self)), cells, notes)
+
+    def __fastfit_tables__(self) -> list[TextTable]:
+        return [self._table()]
+
+
+@checks_row_order
+def actual_vs_expected(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    by: ArrayLike = None,
+    n_bins: int = 10,
+    exposure: ArrayLike = None,
+    sample_weight: ArrayLike = None,
+) -> ActualVsExpected:
+    """Return the actual and the expected totals, and the lift, by predicted rate or by a column.
+
+    Parameters
+    ----------
+    y_true, y_pred, exposure, sample_weight
+        As in `lorenz_curve`.
+    by : array-like of shape (n,), optional
+        Each level is a group, and so are its missing cells. Numbers with over `n_bins` distinct
+        values are binned. By default it is the predicted rate.
+    n_bins : int
+        The bins have about equal exposure. Equal values stay in one.
+
+    Returns
+    -------
+    ActualVsExpected
+
+    Examples
+    --------
+    >>> actual_vs_expected([1, 3, 2], [2, 2, 2], by=["a", "b", "b"]).ratio.tolist()
+    [0.5, 1.25]
+    """
+    n_bins = check_integer(n_bins, "n_bins", 1, MOST_BINS)
+    own = _Amounts.checked(y_true, y_pred, exposure, sample_weight)
+    groups, codes = (
+        _binned(own.rates, own.exposure, n_bins)
+        if by is None
+        else _groups(by, own.exposure, n_bins)
+    )
+    totals = np.array([np.bincount(codes, values, len(groups)) for values in own[:3]])
+    kept = np.flatnonzero(totals[2])
+    actual, expected, sizes = totals[:, kept]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = actual / expected, actual / sizes / (actual.sum() / sizes.sum())
+    return ActualVsExpected([groups[k] for k in kept], sizes, actual, expected, *ratios)
+
+
+def _groups(by: ArrayLike, exposure: Floats, n_bins: int) -> tuple[list[Any], Array]:
+    _, columns = key_columns(by, len(exposure), "by", needs_order=True)
+    if len(columns) != 1:
+        raise ValueError(f"by must be one column; got {len(columns)}.")
+    levels, codes = listed_keys(columns[0].values), columns[0].codes
+    numbers = [own for own in levels if own is not None and own == own]
+    is_category = "categor" in str(getattr(by, "dtype", "")).lower()
+    if is_category or len(numbers) <= n_bins or not isinstance(numbers[0], int | float):
+        return levels, codes
+    sizes = np.bincount(codes, exposure, len(levels))[: len(numbers)]
+    groups, bins = _binned(np.array(numbers, float), sizes.astype(float), n_bins)
+    return [*groups, None], np.append(bins, len(groups))[codes]
+
+
+def _binned(values: Floats, exposure: Floats, n_bins: int) -> tuple[list[Any], Array]:
+    table = lift_table(
+        np.ones(len(values), np.uint8), values, n_bins=n_bins, sample_weight=exposure
+    )
+    return table.threshold[::-1].tolist(), table.threshold[-2::-1].searchsorted(values, "right")

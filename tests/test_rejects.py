@@ -1,0 +1,120 @@
+"""Rows that cannot be scored go to a second file, and reasons can be limited to one side."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+from table_support import command, scored
+
+import fastfit
+from fastfit import score_file
+
+pytestmark = pytest.mark.usefixtures("_in_a_folder")
+
+TABLE = pl.DataFrame({"x": [1.0, 2, 3, 4], "town": ["Ely", "Rye", "Ely", "Rye"]})
+MODEL = fastfit.LinearRegression(encoder=fastfit.TableEncoder()).fit(TABLE, [1, 12, 3, 14])
+TEXT = 'id,x,town\na,1,Ely\n"b\nb",2,Rye\n\nc,oops,Ely\nd,,Rye\ne,5,Hay\nf,6,Ely,more\ng,inf,Ely\nh,8,Rye\n'
+
+
+def both(source, **options):
+    options = {"keep": ["id"], "max_rejects": 1} | options
+    return scored(source, MODEL, rejects="bad.parquet", **options), pl.read_parquet("bad.parquet")
+
+
+@pytest.mark.parametrize(
+    ("strict", "lines"),
+    [(False, []), ("missing", [7]), ("levels", [8]), (True, [7, 8])],
+)
+def test_each_row_ends_in_one_file_and_a_reject_has_its_line(strict, lines):
+    Path("in.csv").write_text(TEXT)
+    good, bad = both("in.csv", strict=strict)
+    assert bad["line"].to_list() == [6, *lines, 9, 10]
+    assert sorted([*good["id"], *bad["id"]]) == ["a", "b\nb", *"cdefgh"]
+    assert bad.row(0)[:5] == ("in.csv", 6, "c", "x", "oops")
+    assert_allclose(good["prediction"].to_numpy()[[0, 1, -1]], [1, 12, 18])
+
+
+@pytest.mark.parametrize(("suffix", "first_line"), [("csv", 2), ("parquet", 1)])
+def test_long_files_in_a_list_keep_their_order(rng, suffix, first_line):
+    rows, expected = 400_000, []
+    for name in (f"b.{suffix}", f"a.{suffix}"):
+        x, bad = np.arange(rows, dtype=float), np.sort(rng.choice(rows, 30, replace=False))
+        x[bad] = np.inf
+        table = pl.DataFrame({"id": np.arange(rows), "x": x}).with_columns(town=pl.lit("Ely"))
+        getattr(table, f"write_{suffix}")(name)
+        expected += [(name, k + first_line, k) for k in bad]
+    good, bad = both([f"b.{suffix}", f"a.{suffix}"], keep=True, max_rejects=0.01)
+    assert bad.select("file", "line", pl.col("id").cast(int)).rows() == expected
+    assert good.columns == ["id", "x", "town", "prediction"]
+    assert len(good) == 2 * (rows - 30)
+    assert_allclose(good["prediction"], good["id"].cast(float), atol=1e-6)
+
+
+def test_too_many_rejects_leave_earlier_outputs_as_they_were():
+    Path("in.csv").write_text(TEXT)
+    for name in ("out.csv", "bad.csv"):
+        Path(name).write_text("earlier")
+    with pytest.raises(ValueError, match="3 of 8 rows cannot be scored"):
+        score_file(MODEL, "in.csv", "out.csv", rejects="bad.csv")
+    with pytest.raises(ValueError, match="line"):
+        score_file(MODEL, "in.csv", "out.csv")
+    assert sorted(os.listdir()) == ["bad.csv", "in.csv", "out.csv"]
+    assert {Path(name).read_text() for name in ("out.csv", "bad.csv")} == {"earlier"}
+
+
+@pytest.mark.parametrize("failing", ["out.csv", "bad.csv"])
+@pytest.mark.parametrize("error", [OSError(28, "No space left on device"), KeyboardInterrupt()])
+def test_the_files_appear_together_or_not_at_all(monkeypatch, failing, error):
+    Path("in.csv").write_text(TEXT)
+    for name in ("out.csv", "bad.csv"):
+        Path(name).write_text("earlier")
+    replace, errors = os.replace, [error]
+
+    def fail_once(old, new):
+        if Path(new).name == failing and errors:
+            raise errors.pop()
+        replace(old, new)
+
+    monkeypatch.setattr(os, "replace", fail_once)
+    with pytest.raises(type(error)):
+        score_file(MODEL, "in.csv", "out.csv", rejects="bad.csv", max_rejects=1)
+    assert sorted(os.listdir()) == ["bad.csv", "in.csv", "out.csv"]
+    assert {Path(name).read_text() for name in ("out.csv", "bad.csv")} == {"earlier"}
+
+
+def test_a_clean_file_has_no_rejects_and_a_bad_one_no_scores():
+    Path("in.csv").write_text("id,x,town\na,1,Ely\n")
+    assert [len(own) for own in both("in.csv")] == [1, 0]
+    Path("in.csv").write_text("id,x,town\na,one,Ely\n")
+    assert [len(own) for own in both("in.csv")] == [0, 1]
+
+
+@pytest.mark.parametrize("name", ["in.csv", "out.csv"])
+def test_rejects_overwrite_neither_the_source_nor_the_scores(name):
+    Path("in.csv").write_text(TEXT)
+    with pytest.raises(ValueError, match=r"in\.csv|another file"):
+        score_file(MODEL, "in.csv", "out.csv", rejects=name)
+
+
+def test_the_command_writes_a_rejected_formula_as_text():
+    Path("in.csv").write_text("id,x,town\na,=1+2,Ely\nb,2,Rye\n")
+    fastfit.save(MODEL, "m.json")
+    facts, _ = command("score m.json in.csv --out o.csv --rejects bad.csv --max-rejects 0.5")
+    assert (facts["rows"], facts["rejected"]) == (1, 1)
+    assert pl.read_csv("bad.csv")["cell"].to_list() == ["'=1+2"]
+
+
+@pytest.mark.parametrize(("label", "sign"), [("yes", 1), ("no", -1)])
+def test_reasons_for_a_class_are_its_largest_contributions(rng, label, sign):
+    X = pl.DataFrame(rng.normal(size=(200, 4)), list("abcd"))
+    y = np.where(X.to_numpy() @ [1, -2, 3, 1] + rng.normal(size=200) > 0, "yes", "no")
+    model = fastfit.LogisticRegression(encoder=fastfit.TableEncoder()).fit(X, y)
+    X.write_parquet("in.parquet")
+    found = scored("in.parquet", model, reasons=2, reasons_for=label)
+    ranked = -np.sort(-sign * fastfit.contributions(model, X).values.reshape(200, 4))[:, :2]
+    values = found.select("contribution_1", "contribution_2").to_numpy()
+    assert_allclose(sign * values, ranked.clip(0))
+    assert found["reason_2"].is_null().to_list() == (ranked[:, 1] <= 0).tolist()
