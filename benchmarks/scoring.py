@@ -1,6 +1,7 @@
 """Scoring a table of numbers and text: from file to file, and one record at a time."""
 
 import atexit
+import contextlib
 import functools
 import math
 import shutil
@@ -8,6 +9,7 @@ import tempfile
 import warnings
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import polars as pl
@@ -15,6 +17,7 @@ import tables
 from harness import Workload
 
 import fastfit
+from fastfit.terms.row_sample import RowSample
 
 LEVELS = [6, 11, 12, 22, 50, 100]
 CALLS = 1000  # One is too short to time.
@@ -61,6 +64,23 @@ def by_fastfit(d):
 def with_reasons(d):
     with warnings.catch_warnings(action="ignore"):  # The model holds no means.
         fastfit.score_file(d.model, d.source, d.out, keep=["id"], reasons=3)
+
+
+def with_rejects_and_drift(d):
+    rejects = d.out.with_stem("rejects")
+    fastfit.score_file(d.model, d.source, d.out, keep=["id"], rejects=rejects, drift=True)
+
+
+def fit_and_profile(d):
+    """A fit only draws its sample. Saving or pickling makes the profile of that."""
+    model = fit_without_profile(d, contextlib.nullcontext())
+    model._settle_profile()
+    return model
+
+
+def fit_without_profile(d, patch=None):
+    with patch or mock.patch.multiple(RowSample, of=lambda *_: None):
+        return fastfit.LogisticRegression().fit(d.frame, d.y)
 
 
 def log_odds(d):
@@ -122,6 +142,21 @@ WORKLOADS = [
         0.5,
         LEVELS,
         contestants={"fastfit": with_reasons, "without reasons": by_fastfit},
+    ),
+    file_workload(
+        "File with 6 text columns, rejects and drift",
+        0.8,
+        LEVELS,
+        contestants={"fastfit": with_rejects_and_drift, "without them": by_fastfit},
+    ),
+    Workload(
+        "Logistic fit of 300,000 rows, with its profile",
+        lambda: tables.table_of_levels(300_000, 15, LEVELS),
+        {"fastfit": fit_and_profile, "without it": fit_without_profile},
+        lambda d, model: abs(model.predict_proba(d.frame)[:, 1].mean() - d.y.mean()),
+        1e-6,
+        0.9,
+        300_000,
     ),
     file_workload(
         "File with thousands of long levels", 1, [*LEVELS[2:], 4000, 20_000], "the level number {}"

@@ -16,7 +16,8 @@ pytestmark = pytest.mark.usefixtures("_in_a_folder")
 
 TABLE = pl.DataFrame({"x": [1.0, 2, 3, 4], "town": ["Ely", "Rye", "Ely", "Rye"]})
 MODEL = fastfit.LinearRegression(encoder=fastfit.TableEncoder()).fit(TABLE, [1, 12, 3, 14])
-TEXT = 'id,x,town\na,1,Ely\n"b\nb",2,Rye\n\nc,oops,Ely\nd,,Rye\ne,5,Hay\nf,6,Ely,more\ng,inf,Ely\nh,8,Rye\n'
+TEXT = 'id,x,town\na,1,Ely\n"b\nb",2,Rye\n\nc,oops,Ely\nd,,Rye\n'
+TEXT += "e,5,Hay\nf,6,Ely,more\ng,inf,Ely\nh,8,Rye\n"
 
 
 def both(source, **options):

@@ -28,6 +28,7 @@ OF_SCORES = """average_precision_score brier_score_loss calibration_curve evalua
     roc_curve threshold_table top_k_accuracy_score"""
 OF_CLASSES = """accuracy_score balanced_accuracy_score classification_report cohen_kappa_score
     matthews_corrcoef multilabel_confusion_matrix precision_recall_fscore_support zero_one_loss"""
+OF_RATES = ["lorenz_curve", "actual_vs_expected"]
 OF_EACH_CLASS = "f1_score precision_score recall_score specificity_score"
 
 METRICS = {  # Each with its arguments, its options and its work.
@@ -38,6 +39,7 @@ METRICS = {  # Each with its arguments, its options and its work.
     "fbeta_score": (JOBS, {"average": "macro", "beta": 2}, CLASSES),
     "confusion_matrix": (JOBS, {}, PAIRS_OF_CLASSES),
     "roc_auc_test": ((*SCORES, "amount"), {}, ROWS),
+    **dict.fromkeys([*OF_RATES, "lorenz_gini_score"], (AMOUNTS, {}, ROWS)),
     "auc": (("time", "score"), {}, ROWS),
 }
 
@@ -124,6 +126,7 @@ ACCUMULATORS = {
 PLOTS = dict.fromkeys(
     ["roc_curve", "precision_recall_curve", "calibration_curve", "lift_curve"], SCORES
 ) | {"residuals": AMOUNTS, "confusion_matrix": ("grade", "grade")}
+PLOTS |= dict.fromkeys(OF_RATES, AMOUNTS)
 
 FEATURES = [
     *(metric(metrics, name, COLUMNS) for name in METRICS),

@@ -218,6 +218,13 @@ FEATURES = [
         Feature(f"export.{name}", ("pandas",), partial(export, name), work=SIZE_OF_THE_MODEL)
         for name in fastfit.export.__all__
     ),
+    Feature("drift", FRAMES, lambda t: partial(fastfit.drift, t.classifier(), t.X)),
+    Feature(
+        "scorecard",
+        ("pandas",),
+        lambda t: partial(fastfit.scorecard, t.classifier()),
+        work=SIZE_OF_THE_MODEL,
+    ),
     Feature("export.to_polars, run", ("Polars",), run_in_polars, work=CELLS),
     Feature("export.to_sql, run", ("Arrow",), run_in_duckdb),
     Feature("export.to_onnx, run", ("pandas",), run_in_onnxruntime),

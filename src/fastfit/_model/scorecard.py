@@ -78,7 +78,8 @@ def scorecard(
     """Return a model as a table of points, relativities or effects.
 
     A row's score is the base, plus the entry of each of its levels, each curve interpolated
-    between its knots and level beyond them, and each slope times its number. Relativities multiply instead.
+    between its knots and level beyond them, and each slope times its number. Relativities
+    multiply instead.
 
     Parameters
     ----------
@@ -130,15 +131,17 @@ def scorecard(
 
 def _rows(model: FittedModel) -> Iterator[_Row]:
     (coef,), (intercept,), _ = model.facing_positive()
-    rows = []
+    by_term: dict[str, list[_Row]] = {}  # A curve's odd and even knots are two terms of a pair.
     for term, run in model.spec.runs():
         own = list(_rows_of(term, coef[run]))
         if _is_curve(term):  # Its first knot may be far out, so its middle one counts as 0.
             middle = own[len(own) // 2].effect
             intercept, own = intercept + middle, [r._replace(effect=r.effect - middle) for r in own]
-        rows += own
+        for row in own:
+            by_term.setdefault(row.term, []).append(row)
     yield _Row("(base)", "base", intercept)
-    yield from rows
+    for rows in by_term.values():
+        yield from sorted(rows, key=lambda r: (r.level or "", r.knots) if r.knots else ("", ()))
     for column in model.spec.numbers:
         if column.fill is not None:
             yield _Row(column.name, "fill", 0.0, None, (column.fill,))
