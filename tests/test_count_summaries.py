@@ -135,8 +135,19 @@ def test_what_has_no_errors_is_refused(rng):
         summarize(PoissonRegressor().fit(X, y), X, y)
     with pytest.raises(ValueError, match="absorb is for LinearRegression, PoissonRegressor and"):
         summarize(fastfit.GammaRegressor(alpha=0).fit(X, y), X, y, absorb=["z"])
-    y[::2] = 0
+
+
+@pytest.mark.parametrize("options", [{}, {"tol": 1e-3}])
+@pytest.mark.parametrize("level", ["a", "b", "c"])
+def test_a_separated_reference_level_makes_the_intercept_infinite(rng, level, options):
+    X = pd.DataFrame({"x": rng.normal(size=60), "z": list("aaabbc") * 10})
+    y, kept = (rng.poisson(3, 60) + 1) * (X.z != level), X.z != level
     with warnings.catch_warnings(action="ignore"):
-        loose = PoissonRegressor(alpha=0, tol=1e-3).fit(X, y)
-    with pytest.raises(ValueError, match="separation"):
-        summarize(loose, X, y)
+        model = PoissonRegressor(alpha=0, **options).fit(X, y)
+    with pytest.warns(fastfit.exceptions.SeparationWarning):
+        found = summarize(model, X, y)
+    separated = [name for name, own in zip(found.names, found.separated, strict=True) if own]
+    assert separated == (["intercept", "z=b", "z=c"] if level == "a" else [f"z={level}"])
+    design = pd.get_dummies(X[kept], dtype=float)
+    theirs = sm.GLM(y[kept], design, sm.families.Poisson()).fit()
+    assert found.stderr[1] == pytest.approx(theirs.bse["x"], rel=1e-3)

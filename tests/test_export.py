@@ -26,6 +26,7 @@ from fastfit.export.dialects import DIALECTS
 from fastfit.optimize.families import named_family
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # Of unseen and odd levels.
+LOCAL_DIALECTS = [name for name in DIALECTS if name != "spark"]  # It has test_spark.py.
 
 FIXTURES = Path(__file__).parent / "fixtures"
 HOSTILE = [
@@ -257,7 +258,7 @@ def test_groups_of_arrays(run, rng):
     assert_allclose(run(fits, frame)[:, 0], fits.predict(X, groups + 1), rtol=1e-12, atol=1e-12)
 
 
-@pytest.mark.parametrize("engine", ["polars", *DIALECTS])
+@pytest.mark.parametrize("engine", ["polars", *LOCAL_DIALECTS])
 def test_a_group_gives_no_score_for_a_level_or_key_in_doubt(run, rng):
     X = pl.DataFrame({"a": ["1.1", "1.10", "2"] * 4, "k": ["3.1", "3.10"] * 6, "j": 1})
     fits = fastfit.fit_groups(Ridge(), X[["a"]], rng.normal(size=12), X["j", "k"])
@@ -401,7 +402,7 @@ def test_postgresql_with_old_strings_and_with_parameters(postgresql, rng):
     assert found == pytest.approx(model.predict(X)[HOSTILE.index("100%")], abs=1e-12)
 
 
-@pytest.mark.parametrize("engine", DIALECTS)
+@pytest.mark.parametrize("engine", LOCAL_DIALECTS)
 @pytest.mark.parametrize("encoder", [None, TableEncoder()])
 def test_collations_are_ignored(run, engine, encoder, request):
     if engine == "postgresql":

@@ -404,11 +404,12 @@ def test_a_logarithm_takes_a_base():
     assert_allclose(found, natural * np.log(2))
 
 
-@pytest.mark.parametrize("step", ["cyl >= 6", "cyl > 6", "cyl >= 8", "cyl > 4"])
+@pytest.mark.parametrize("step", ["cyl >= 2", "cyl > 2", "cyl >= 4", "cyl > 0"])
 def test_marginal_effects_leave_out_a_jump_that_rows_sit_on(step):
-    fit = ols(f"mpg ~ cyl + I({step})", CARS)
+    cars = CARS.assign(cyl=CARS.cyl - 4)
+    fit = ols(f"mpg ~ cyl + I({step})", cars)
     assert_allclose(fit.marginal_effects().coef, fit.coef[1], rtol=1e-6)
-    assert ols(f"mpg ~ wt + I({step})", CARS).marginal_effects().names == ["wt"]
+    assert ols(f"mpg ~ wt + I({step})", cars).marginal_effects().names == ["wt"]
 
 
 def test_marginal_effects_of_a_spline_stay_within_its_knots():

@@ -53,6 +53,7 @@ def test_every_attribute_comes_back_to_the_bit(name, tmp_path):
     model = getattr(fastfit, name)().fit(X, y)
     save(model, tmp_path / "m.json")
     getattr(model, "singular_", None)
+    model._settle_profile()
     assert_identical(vars(load(tmp_path / "m.json")), vars(model))
 
 

@@ -79,8 +79,10 @@ def profile_of(model: FittedModel, sample: RowSample) -> Profile:
 
 
 def _of_numbers(name: str, values: Array, means: Floats) -> Distribution:
-    edges = _edges(np.sort(values[~np.isnan(values)]).astype(np.float64))
-    shares = _number_counts(values, edges) / len(values)
+    ordered = np.sort(values[~np.isnan(values)]).astype(np.float64)
+    edges = _edges(ordered)
+    ends = [0, *ordered.searchsorted(edges, "right"), len(ordered), len(values)]
+    shares = np.diff(ends) / len(values)
     return Distribution(
         name=name, edges=edges, shares=shares, missing=float(shares[-1]), means=means
     )
@@ -94,7 +96,8 @@ def _edges(ordered: Floats) -> Floats:
     count = len(ordered)
     if count < 4 * _LEAST_ROWS:
         return np.empty(0)
-    tail, distinct = max(int(_TAIL * count), _LEAST_ROWS), np.unique(ordered)
+    tail = max(int(_TAIL * count), _LEAST_ROWS)
+    distinct = ordered[np.append(True, np.diff(ordered) > 0)]
     gaps = np.diff(distinct) if len(distinct) > 1 else np.array([2e-6 * (abs(distinct[0]) or 1)])
     cuts = np.concatenate(
         [

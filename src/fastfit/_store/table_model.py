@@ -119,8 +119,8 @@ def stored_profile(model: Any) -> Profile:
     if (profile := profile_in(model) if isinstance(model, LinearModel) else None) is None:
         raise ValueError(
             "The model has no profile of its training rows to measure drift from. One that was "
-            "fitted to an array, in parts, by group or by an earlier release has none. For one "
-            "model, fastfit.save(model, path, profile=table) adds one."
+            "fitted to an array, to over 1,000 columns, in parts, by group or by an earlier "
+            "release has none. For one model, fastfit.save(model, path, profile=table) adds one."
         )
     return profile
 

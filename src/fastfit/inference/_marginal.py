@@ -100,20 +100,25 @@ class _Rows:
             return change
         if any(own.is_lag and name in own.columns.values() for own in computed.expressions):
             raise ValueError("Marginal effects need a lag as a column of the table.")
-        x = np.asarray(values, np.float64)
-        before, after = (own.clip(x.min(), x.max()) if np.ptp(x) else own for own in change[2:4])
-        low, middle, high = (self.moved(name, own, self.shares)[0] for own in (before, x, after))
+        x, before, after = np.asarray(values, np.float64), change.before, change.after
+
+        def means(at: Array) -> Floats:
+            return self.moved(name, at, self.shares)[0]
+
+        try:
+            low, high = means(before), means(after)
+        except ValueError:  # A spline ends at its outer knots.
+            before, after = before.clip(x.min()), after.clip(None, x.max())
+            low, high = means(before), means(after)
+        middle = means(x)
         left, right = abs(middle - low), abs(high - middle)
-        # At an end, a step outwards is the only way to stay clear of a jump.
-        jumps = _JUMP * (middle.std() or 1)
-        outer = [(after == x) & (left > jumps), (before == x) & (right > jumps)]
-        after, before = (
-            np.where(outer[0], change.after, after),
-            np.where(outer[1], change.before, before),
-        )
+        # A row at an end has one side only. If that jumps, the step is taken beyond the jump.
+        jump = _JUMP * (middle.std() or 1)
+        cases = [(before == x) & (right > jump), (after == x) & (left > jump)]
+        cases += [(left > 10 * right) & (after > x), (right > 10 * left) & (before < x)]
         before, after = (
-            np.where((left > 10 * right) & (after > x), x, before),
-            np.where((right > 10 * left) & (before < x), x, after),
+            np.select(cases, [after, 2 * before - x, x, before], before),
+            np.select(cases, [2 * after - x, before, after, x], after),
         )
         return _Change(name, name, before, after, after - before)
 

@@ -1,5 +1,7 @@
 """Checks that a fit is at its optimum, which separated rows put at infinity."""
 
+import contextlib
+
 import numpy as np
 
 from fastfit.inference._covariance import Bread
@@ -33,7 +35,9 @@ def _without_separated_rows(problem: Problem) -> Problem | None:
     """Return None if none is found, or no other is left."""
     data, fit, y = problem.data, problem.fit, problem.data.targets
     is_exact = abs(y - through_link(problem.model, problem.scores)) < _NO_RESIDUAL * y.mean()
-    is_moving = problem.bread(fit.curvatures, fit.slopes).newton_change() > _long_step(problem)
+    is_moving = np.zeros(len(y), bool)
+    with contextlib.suppress(ValueError):  # Rows that are far enough out leave no curvature.
+        is_moving = problem.bread(fit.curvatures, fit.slopes).newton_change() > _long_step(problem)
     is_at_end = np.isin(y, ends_of(problem.model))
     kept = ~(is_at_end & (is_exact | is_moving))
     left = data.counted(y)[data.counted(kept)]

@@ -109,6 +109,13 @@ def summary_of_problem(problem: Problem, errors: Errors, level: float) -> Summar
         bread.aliased[columns],
         of_all_rows.aliased[listed.columns + of_all_rows.absorbed],
     )
+    if separated_rows and data.fit_intercept and not absorbed:
+        # If the reference level is separated, the other levels add up to 1 on the rows that remain.
+        infinite = columns[unknown & ~aliased]
+        unknown[0] |= any(
+            abs(own[-1]) > max(tolerance, 1e-8) and (abs(own[infinite]) > 1e-8).any()
+            for own, tolerance in bread.dependencies()
+        )
     if separated_rows and unknown.all():
         raise ValueError(
             "The data shows separation in every term, so none has a finite estimate. For a logit, "

@@ -21,6 +21,7 @@ from fastfit._table.spelling import (
 )
 from fastfit._validation.features import Features
 from fastfit._validation.saved_index import saved_indexes_of_frame
+from fastfit.terms import row_sample
 from fastfit.terms.column_warnings import (
     RESET_INDEXES,
     refuse_quantities,
@@ -52,6 +53,8 @@ def fit_features(X: ArrayLike, rules: Rules) -> Features:
     totals = _with_text_read(totals, rules, cells)
     spec, levels = learn_spec(totals, rules, verbatim=True)
     known = {name: coded.pop(name).by_row(own, last_use=True) for name, own in levels.items()}
+    if len(spec.inputs) > row_sample.MOST_SAMPLED_COLUMNS:
+        return spec.encode(cells, known)
     values = spec.read(cells, known)
     filled = {name for name, own in totals.columns.items() if own.present < totals.rows}
     rows = spread_rows(cells.rows, sample_size(len(spec.inputs)))

@@ -12,6 +12,8 @@ from fastfit.terms.functions import Values
 from fastfit.terms.spec import ModelSpec
 
 SAMPLE_ROWS = 5000  # Their noise adds about 0.002 to a PSI.
+# A fit of more takes no sample, as each column's profile adds to every pickle's time and size.
+MOST_SAMPLED_COLUMNS = 1000
 _MOST_CELLS = 2_000_000
 
 
