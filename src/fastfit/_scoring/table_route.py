@@ -112,26 +112,24 @@ def _write_scores(
         with lock:
             totals.add(batch)
         cells, rows, rejected = kept.convert(cells, batch), batch.rows, []
+
+        def set_aside(error: RowsError) -> None:
+            nonlocal batch, cells
+            rejected.append(Rejects.of_error(error, batch, cells))
+            batch = batch.where(~error.rows)
+            cells = {name: own.filter(~error.rows) for name, own in cells.items()}
+
+        if misshapen is not None:
+            bad = batch.numbers.is_in(frame[ROW].filter(misshapen).implode()).to_numpy()
+            set_aside(batch.cell_error(None, bad, "it has more fields than the header, or fewer."))
         while True:
             try:
-                if misshapen is not None:
-                    bad, misshapen = (
-                        batch.numbers.is_in(frame[ROW].filter(misshapen).implode()),
-                        None,
-                    )
-                    raise batch.cell_error(
-                        None, bad.to_numpy(), "it has more fields than the header, or fewer."
-                    )
                 columns, counts = scored(batch, cells)
                 break
             except RowsError as error:
                 if not rejects:
                     raise ValueError(str(error)) from None
-                rejected.append(rejects.of_error(error, batch, cells))
-                batch, cells = (
-                    batch.where(~error.rows),
-                    {k: v.filter(~error.rows) for k, v in cells.items()},
-                )
+                set_aside(error)
         if rejects and rejected:
             rejects.add(reader.file, rejected)
         counts.empty_rows = len(frame) - rows

@@ -58,9 +58,7 @@ class Batch(NamedTuple):
     def in_polars(self, name: str) -> "Batch":
         return self
 
-    def cell_error(
-        self, name: str | None, rows: Array, problem: str, cause: str = ""
-    ) -> ValueError:
+    def cell_error(self, name: str | None, rows: Array, problem: str, cause: str = "") -> RowsError:
         """`problem` is that of the first of the rows. A `cause` has ``{}`` for each one's cell."""
         error = RowsError(problem)
         error.column, error.rows = name, pl.Series(rows)
