@@ -62,6 +62,24 @@ def test_peak_memory(tmp_path, note):
         assert max(later) - first < one_column, f"fastfit {command} grows with the rows"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs the count of shared pages")
+def test_peak_memory_with_rejects(tmp_path, note):
+    """Short rows are the worst case, as Polars reads ahead by bytes."""
+    table = block(1_000_000, 0).select(pl.col("x0", "x1", "y").round(2))
+    fastfit.save(fastfit.Ridge().fit(table.drop("y"), table["y"]), tmp_path / "m.json")
+    is_bad = pl.int_range(pl.len()) % 200 == 0
+    part = table.select("x1", x0=pl.when(is_bad).then(pl.lit("oops")).otherwise("x0")).lazy()
+    peaks = []
+    for millions in (10, 50, 200):
+        pl.concat([part] * millions).sink_csv(tmp_path / "in.csv")
+        line = "score m.json in.csv --out out.parquet --rejects bad.csv --drift"
+        peaks.append(peak_megabytes(line, tmp_path))
+        note(f"fastfit score with rejects, {millions} million rows: {peaks[-1]} MB")
+        assert pl.read_csv(tmp_path / "bad.csv").height == millions * 5000
+    (tmp_path / "in.csv").unlink()
+    assert peaks[-1] - peaks[-2] < 150, "a byte for each added row would take this much"
+
+
 A_MILLION_LEVELS = """
 import resource, time
 import numpy as np, pandas as pd, psutil

@@ -1,5 +1,6 @@
 """Rows that cannot be scored go to a second file, and reasons can be limited to one side."""
 
+import gzip
 import os
 from pathlib import Path
 
@@ -52,6 +53,32 @@ def test_long_files_in_a_list_keep_their_order(rng, suffix, first_line):
     assert good.columns == ["id", "x", "town", "prediction"]
     assert len(good) == 2 * (rows - 30)
     assert_allclose(good["prediction"], good["id"].cast(float), atol=1e-6)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("name", ["in.csv", "in.csv.gz"])
+def test_rejects_below_the_first_rows_have_their_lines(rng, monkeypatch, line_end, name):
+    monkeypatch.setattr("fastfit._table.files.csv_text._BLOCK_BYTES", 64)
+    good = ["{},1,Ely", '"{},\n\n""",1,Ely', "{},1,", "{},1,Ely,,"]
+    bad = ["{},1", "{},1,Ely,more", '{},1,Ely,,"a\nb"', "{},oops,Ely", "{}"]
+    text, rejected, kept = "id,x,town\n" + "k,1,Ely\n" * 1000, [], 1000
+    for k, shape in enumerate(rng.choice([*good, *bad, "", ",", " "], 300)):
+        if shape in bad:
+            rejected.append((text.count("\n") + 1, f"k{k}"))
+        kept += shape in good
+        text += shape.format(f"k{k}") + "\n"
+    data = text.replace("\n", line_end).removesuffix(line_end).encode()
+    Path(name).write_bytes(gzip.compress(data) if name.endswith("gz") else data)
+    scores, rejects = both(name)
+    assert rejects.select("line", "id").rows() == rejected
+    assert len(scores) == kept
+
+
+def test_a_bad_cell_does_not_change_how_the_others_are_read():
+    Path("in.csv").write_text("x;town\n1,5;Ely\n2;Ely\noops;Ely\n1.000;Ely\n-999;Ely\n1.5;Ely\n")
+    good, bad = both("in.csv", keep=[], decimal=",", missing=["-999"])
+    assert_allclose(good["prediction"], [1.5, 2, 1000, 2.5])
+    assert bad.select("line", "cell").rows() == [(4, "oops"), (7, "1.5")]
 
 
 def test_too_many_rejects_leave_earlier_outputs_as_they_were():

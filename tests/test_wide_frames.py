@@ -97,7 +97,7 @@ def test_a_bad_cell_is_named(rng, convert, value, word):
 @pytest.mark.parametrize("encoder", [None, TableEncoder()])
 def test_no_object_is_made_for_each_column(rng, convert, encoder, monkeypatch):
     monkeypatch.setattr(NumberColumn, "__init__", None)
-    monkeypatch.setattr("fastfit.terms.row_sample.MOST_SAMPLED_COLUMNS", EACH)  # It counts as wide.
+    monkeypatch.setattr("fastfit.terms.row_sample._MOST_COLUMNS", EACH)  # It counts as wide.
     X = convert(wide_table(rng))
     model = Ridge(encoder=encoder).fit(X, rng.normal(size=ROWS))
     assert len(model.feature_names_in_) == 4 * EACH + 2

@@ -17,7 +17,7 @@ class KeptColumns:
         self._for_csv = output_format == "csv"
         self._types: dict[str, pl.DataType] = {}
         self.arrow_types: dict[str, Any] = {}  # Those that Polars lacks, where all files agree.
-        empty = {reader.file.path: reader.read(reader.empty_frame)[1] for reader in readers}
+        empty = {reader.file.path: reader.read(reader.empty_frame).kept for reader in readers}
         for name in self.names:
             types = {path: kept[name].dtype for path, kept in empty.items()}
             self._types[name] = _common_type(name, types)

@@ -8,8 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from fastfit._common.arguments import argument
 from fastfit._common.text_table import distinct_names
+from fastfit._common.types import Array
 from fastfit._scoring.output_columns import escape_formulas
 from fastfit._scoring.writers import Destination, write_table
 from fastfit._table.columns.batch import Batch, RowsError
@@ -75,8 +78,7 @@ class Rejects:
                 f"{count:,} of them{where}, {cause}."
             )
 
-    def write(self, temporary: Path, rows_by_file: dict[Path, int]) -> None:
-        """`rows_by_file` counts all that each scan gave, empty rows too."""
+    def write(self, temporary: Path) -> None:
         empty = pl.DataFrame(
             schema={"row": pl.Int64}
             | {str(j): own.dtype for j, own in enumerate(self._kept.values())}
@@ -88,16 +90,18 @@ class Rejects:
             for number, _row, offset in sorted(self._places):
                 file = self._files[number]
                 if number != current:
-                    lines, current = file.line_finder(rows_by_file[file.path]), number
+                    lines, current = file.line_finder(), number
                 self._spool.seek(offset)
                 frame = pickle.load(self._spool)
                 assert lines is not None
-                yield self._shown(frame, str(file.path), lines(frame["row"].to_list()))
+                yield self._shown(frame, str(file.path), lines(frame["row"].cast(int).to_numpy()))
 
-        source = pl.io.plugins.register_io_source(frames, schema=self._shown(empty, "", []).schema)
+        source = pl.io.plugins.register_io_source(
+            frames, schema=self._shown(empty, "", np.empty(0)).schema
+        )
         write_table(source, self.destination, temporary, {})
 
-    def _shown(self, frame: pl.DataFrame, file: str, lines: list[int]) -> pl.DataFrame:
+    def _shown(self, frame: pl.DataFrame, file: str, lines: Array) -> pl.DataFrame:
         kept = [frame[str(j)] for j in range(len(self._kept))]
         places = [pl.Series([file] * len(lines), dtype=pl.String), pl.Series(lines, dtype=pl.Int64)]
         columns = [*places, *kept, *(frame[name] for name in _OWN_COLUMNS[2:])]

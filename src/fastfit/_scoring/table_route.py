@@ -1,9 +1,7 @@
 """Scores a table. Polars reads and writes the batches, in order, and scores several at once."""
 
-import collections
 import functools
 import threading
-from pathlib import Path
 
 from fastfit._common.output_files import explained, replacing_all
 from fastfit._common.progress import progress_bar
@@ -19,7 +17,6 @@ from fastfit._table.columns.batch import Batch, RowsError
 from fastfit._table.columns.counts import Counts
 from fastfit._table.columns.survey import SurveyNeededError
 from fastfit._table.files.table import BatchReader, Table
-from fastfit._table.files.table_file import ROW
 from fastfit._table.files.totals_row import TotalsRowCheck
 from fastfit._table.known_levels import TooManyTextsError, known_levels
 from fastfit._table.polars import pl
@@ -54,10 +51,9 @@ def score_table(
         if dtype := known_levels(column.index).category_type:
             types[column.name] = dtype
     table.survey.defers = True  # A second scan inside a batch's callback could wait for ever.
+    table.refuses_misshapen = not rejects
     while True:
-        readers = [
-            BatchReader(file, table.survey, names, text, keep, targets) for file in table.files
-        ]
+        readers = [BatchReader(file, table, names, text, keep, targets) for file in table.files]
         if drift:
             drift.clear()
         try:
@@ -97,8 +93,6 @@ def _write_scores(
     total, lock = Counts(), threading.Lock()
     total.escaped["(header)"] = output.escaped_names
 
-    scanned: collections.Counter[Path] = collections.Counter()
-
     def scored(batch: Batch, cells: dict[str, pl.Series]) -> tuple[pl.DataFrame, Counts]:
         counts = Counts(batch.rows)
         with on_this_thread():  # Polars has a thread on every core.
@@ -107,8 +101,7 @@ def _write_scores(
         return output.frame(cells, scores, counts, why, predictor.unscored(scores)), counts
 
     def score_batch(reader: BatchReader, frame: pl.DataFrame) -> pl.DataFrame:
-        misshapen = reader.file.misshapen_rows(frame) if rejects else None
-        batch, cells = reader.read(frame)
+        batch, cells, misshapen = reader.read(frame)
         with lock:
             totals.add(batch)
         cells, rows, rejected = kept.convert(cells, batch), batch.rows, []
@@ -120,8 +113,8 @@ def _write_scores(
             cells = {name: own.filter(~error.rows) for name, own in cells.items()}
 
         if misshapen is not None:
-            bad = batch.numbers.is_in(frame[ROW].filter(misshapen).implode()).to_numpy()
-            set_aside(batch.cell_error(None, bad, "it has more fields than the header, or fewer."))
+            cause = "it has more fields than the header, or fewer."
+            set_aside(batch.cell_error(None, misshapen, cause))
         while True:
             try:
                 columns, counts = scored(batch, cells)
@@ -135,12 +128,11 @@ def _write_scores(
         counts.empty_rows = len(frame) - rows
         with lock:
             total.add(counts)
-            scanned[reader.file.path] += len(frame)
             advance(rows)
         return columns
 
     if rejects:
-        batch, cells = readers[0].read(readers[0].empty_frame)
+        batch, cells, _ = readers[0].read(readers[0].empty_frame)
         rejects.start(table.files, kept.convert(cells, batch))
     with progress_bar(progress, table.row_count() if progress else None) as advance:
         parts = []
@@ -155,5 +147,5 @@ def _write_scores(
             if rejects:
                 rejects.check_share(total.rows)
                 with explained(paths[0], temporaries[0]):
-                    rejects.write(temporaries[0], scanned)
+                    rejects.write(temporaries[0])
     return total

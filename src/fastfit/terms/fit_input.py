@@ -10,11 +10,10 @@ from fastfit._common.types import ArrayLike, CompressedRows
 from fastfit._table.frame import has_levels
 from fastfit._validation.features import Features, as_table, check_features
 from fastfit._validation.frames import column_labels
-from fastfit.terms import row_sample
 from fastfit.terms.encoder import TableEncoder, rules_of
 from fastfit.terms.learning import fit_features
 from fastfit.terms.offset_column import OffsetColumn
-from fastfit.terms.row_sample import RowSample
+from fastfit.terms.row_sample import RowSample, is_sampled
 from fastfit.terms.rules import AS_IS, Rules
 
 
@@ -63,7 +62,7 @@ class Encoding(NamedTuple):
             features = check_features(X)
             is_frame = (
                 features is not X
-                and 0 < len(features.names or ()) <= row_sample.MOST_SAMPLED_COLUMNS
+                and is_sampled(len(features.names or ()))
                 and not isinstance(features.data, CompressedRows)
             )
             return (

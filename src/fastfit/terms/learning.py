@@ -21,7 +21,6 @@ from fastfit._table.spelling import (
 )
 from fastfit._validation.features import Features
 from fastfit._validation.saved_index import saved_indexes_of_frame
-from fastfit.terms import row_sample
 from fastfit.terms.column_warnings import (
     RESET_INDEXES,
     refuse_quantities,
@@ -34,7 +33,7 @@ from fastfit.terms.column_warnings import (
 from fastfit.terms.columns import Column, LevelColumn, NumberColumn
 from fastfit.terms.functions import DerivedLevels
 from fastfit.terms.origins import learn_origins
-from fastfit.terms.row_sample import RowSample, sample_size, spread_rows
+from fastfit.terms.row_sample import RowSample, is_sampled, sample_size, spread_rows
 from fastfit.terms.rules import Names, Rules
 from fastfit.terms.spec import ModelSpec
 from fastfit.terms.tally import ColumnTally, Totals, distinct_cells, tally_cells, tally_numbers
@@ -53,7 +52,7 @@ def fit_features(X: ArrayLike, rules: Rules) -> Features:
     totals = _with_text_read(totals, rules, cells)
     spec, levels = learn_spec(totals, rules, verbatim=True)
     known = {name: coded.pop(name).by_row(own, last_use=True) for name, own in levels.items()}
-    if len(spec.inputs) > row_sample.MOST_SAMPLED_COLUMNS:
+    if not is_sampled(len(spec.inputs)):
         return spec.encode(cells, known)
     values = spec.read(cells, known)
     filled = {name for name, own in totals.columns.items() if own.present < totals.rows}

@@ -13,14 +13,17 @@ from fastfit.terms.spec import ModelSpec
 
 SAMPLE_ROWS = 5000  # Their noise adds about 0.002 to a PSI.
 # A fit of more takes no sample, as each column's profile adds to every pickle's time and size.
-MOST_SAMPLED_COLUMNS = 1000
+_MOST_COLUMNS = 1000
 _MOST_CELLS = 2_000_000
 
 
+def is_sampled(columns: int) -> bool:
+    return 0 < columns <= _MOST_COLUMNS
+
+
 class RowSample(NamedTuple):
-    values: dict[
-        Any, Array
-    ]  # By each column's key: levels' positions, or numbers with NaN for gaps.
+    # By each column's key: levels' positions, or numbers with NaN for gaps.
+    values: dict[Any, Array]
     rows: int
 
     @classmethod

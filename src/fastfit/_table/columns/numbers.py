@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from fastfit._common.arguments import argument
 from fastfit._table.columns.notation import Notation
 from fastfit._table.columns.pandas_types import without_extension
-from fastfit._table.columns.text import refuse_any, to_text
+from fastfit._table.columns.text import CellError, refuse_any, to_text
 from fastfit._table.polars import pl
 from fastfit._table.spelling import MISSING, SYMBOL
 
@@ -100,9 +100,24 @@ def _parse_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
     if is_numeric(cells):
         needs_cast = cells.dtype in (pl.Float16, pl.Decimal, pl.Int128, pl.UInt128, pl.Null)
         return cells.cast(pl.Float64) if needs_cast else cells
-    plain = all_plain_numbers(cells, notation)
-    if plain is not None:
-        return plain
+    if cells.dtype != pl.String:
+        return _written_numbers(cells, notation)
+    # A cast reads most cells, so a few odd ones do not send all the others the slow way.
+    numbers = cells.cast(pl.Float64, strict=False)
+    is_read = numbers.is_finite()
+    if tuple(notation.missing) != MISSING:
+        is_read &= ~cells.is_in(list(notation.missing))
+    if not _point_is_decimal(notation):
+        is_read &= ~cells.str.contains(".", literal=True)
+    others = (~is_read.fill_null(False) & cells.is_not_null()).arg_true()
+    try:
+        return numbers.scatter(others, _written_numbers(cells.gather(others), notation))
+    except CellError as error:
+        raise error.among(others, len(cells)) from None
+
+
+def _written_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
+    """Read numbers with group marks, decimal commas, units and the like."""
     text = to_text(cells, notation.missing)
     digits = text.str.replace_all("−", "-")
     if (has_symbol := text.str.contains(SYMBOL).fill_null(False)).any():
@@ -150,12 +165,15 @@ def all_plain_numbers(cells: pl.Series, notation: Notation) -> pl.Series | None:
 
 def may_be_plain(cells: pl.Series, notation: Notation) -> bool:
     """Judge by the notation and by the first cells."""
-    point_is_decimal = notation.decimal != "," and not notation.ambiguous_point
     has_options = notation.date_format or tuple(notation.missing) != MISSING
-    if cells.dtype != pl.String or has_options or not point_is_decimal:
+    if cells.dtype != pl.String or has_options or not _point_is_decimal(notation):
         return False
     first = filter(None, cells.head(_FIRST_CELLS).to_list())
     return all(cell in MISSING or _starts_plainly(cell) for cell in first)
+
+
+def _point_is_decimal(notation: Notation) -> bool:
+    return notation.decimal != "," and not notation.ambiguous_point
 
 
 def are_all_read(cells: pl.Series, numbers: pl.Series) -> bool:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from fastfit._table.columns.pandas_types import without_extension
 from fastfit._table.polars import pl
 from fastfit._table.spelling import spell_all
@@ -9,6 +11,13 @@ from fastfit._table.spelling import spell_all
 
 class CellError(ValueError):
     """A column, a mask of its bad rows, the first one's problem, and what all of them have."""
+
+    def among(self, positions: pl.Series, rows: int) -> "CellError":
+        """Return the error of a whole column, of which this one saw the cells at `positions`."""
+        column, own, *problems = self.args
+        bad = np.zeros(rows, bool)
+        bad[positions.to_numpy()] = own
+        return CellError(column, bad, *problems)
 
 
 def named(cells: pl.Series, name: str) -> pl.Series:

@@ -1,9 +1,6 @@
-"""Delimited text as people save it: where its header is, and what is wrong with a bad line."""
+"""Delimited text as people save it: where its header is, and how Polars scans the rest."""
 
-import collections
-import contextlib
 import csv
-import functools
 import io
 import itertools
 import re
@@ -12,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fastfit import _fastfit_core as core
 from fastfit._common.arguments import argument
+from fastfit._common.types import Array
 from fastfit._table.column_names import normal_name
 from fastfit._table.columns.notation import Notation
 from fastfit._table.columns.numbers import (
@@ -22,6 +19,7 @@ from fastfit._table.columns.numbers import (
     has_infinity,
     is_number_like,
 )
+from fastfit._table.files.csv_layout import CsvLayout
 from fastfit._table.files.csv_quotes import first_bad_quote
 from fastfit._table.files.csv_text import SAMPLE_CHARACTERS, CsvText, Records
 from fastfit._table.files.options import ReadOptions
@@ -33,7 +31,6 @@ _SEPARATORS = "\t;,|"
 _USUAL_MARKS = {";": ",", ",": "."}
 _MOST_TITLE_LINES = 100
 _MOST_HEADER_LINES = 100
-_MOST_FOOTER_ROWS = 20
 _SAMPLE_ROWS = 1000
 # Polars' own batches have about 3 MB of text, and Python's work on each would take as long as
 # reading it.
@@ -81,8 +78,11 @@ class CsvFile(TableFile):
             raise ValueError(f"{path}, line {start + 1}: {error}. Is a quote left open?") from None
         self.names = [name.strip() for name in header]
         self._is_padded = self.names != header
+        while self.names and not self.names[-1]:
+            self.names.pop()
+        self._layout = CsvLayout(self._text, self._separator, self._first_line, len(self.names))
         if options.skip_footer:
-            self._text.lines_above_footer = self._lines_above(options.skip_footer)
+            self._text.lines_above_footer = self._layout.lines_above(options.skip_footer)
         lines = lines[self._first_line : self._text.lines_above_footer]
         try:
             self._sample = list(itertools.islice(Records(lines, self._separator), _SAMPLE_ROWS))
@@ -93,10 +93,9 @@ class CsvFile(TableFile):
         self._checks_quotes_late = self._text.is_compressed_for_polars and not first_bad_quote(
             ["".join(lines).encode()], self._separator
         )
-        while self.names and not self.names[-1]:
-            self.names.pop()
         # Rows may end in separators that the header lacks.
         self._width = max([len(self.names), *map(len, self._sample)])
+        self._cuts_long_rows = False  # Until a scan has failed, as finding them takes a pass.
 
     def check_header(self) -> None:
         numbered = [str(j) for j in range(len(self.names))]  # As pandas saves an array.
@@ -153,8 +152,8 @@ class CsvFile(TableFile):
 
     def _scan_with(self, floats: Collection[int]) -> pl.LazyFrame:
         """Take all columns, which is what tells an empty row from one with missing features."""
-        if not self._checks_quotes_late and self._bad_quote:
-            raise self._bad_quote
+        if not self._checks_quotes_late and self._layout.quote_error:
+            raise self._layout.quote_error
         path, added_lines = self._text.for_polars
         return pl.scan_csv(
             path,
@@ -164,6 +163,7 @@ class CsvFile(TableFile):
             eol_char=self._text.line_end,
             skip_lines=added_lines + self._first_line,
             missing_columns="insert",
+            truncate_ragged_lines=self._cuts_long_rows,
             raise_if_empty=False,
             glob=False,
         ).with_row_index(ROW)
@@ -176,16 +176,13 @@ class CsvFile(TableFile):
     ) -> Iterator[pl.DataFrame]:
         """To parse as the file is read takes half the time, but hides a code such as 007."""
         floats = self._plain_at_first(numbers, notation) if len(self.names) > 1 else []
-        return self._frames(floats if floats and self._has_no_leading_zero else ())
-
-    @functools.cached_property
-    def _has_no_leading_zero(self) -> bool:
-        return self._all_blocks_pass(lambda *text: not core.any_field_leads_with_zero(*text))
+        return self._frames(floats if floats and self._layout.has_no_leading_zero else ())
 
     def _frames(self, floats: Collection[int]) -> Iterator[pl.DataFrame]:
         """From a batch where one of `floats` has a cell that is not plain, all columns are text."""
         done = 0
         while True:
+            was_cut = self._cuts_long_rows
             try:
                 for frame in self._batches_of(self._scan_with(floats)):
                     if any(has_infinity(frame[str(j)]) for j in floats):
@@ -198,23 +195,11 @@ class CsvFile(TableFile):
                     return
             except pl.exceptions.PolarsError:
                 if not floats:
-                    if not self._widen():
+                    if was_cut:
                         raise
+                    self._cuts_long_rows = True
                     self.scan_corrections += 1
             floats = ()
-
-    def _widen(self) -> bool:
-        """Make room for separators that end rows below the sample."""
-        before, count = self._width, len(self.names)
-        if self._bad_quote:
-            return False
-        for _, fields in self._records():
-            if "".join(fields[count:]).strip():
-                return False
-            self._width = max(self._width, len(fields))
-        return self._width > before
-
-    _refuses_misshapen = True  # Until a caller asks for those rows.
 
     def nonempty_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
         def blank(j: int) -> pl.Expr:
@@ -224,150 +209,44 @@ class CsvFile(TableFile):
                 return pl.col("0").str.contains(r"^\s+$").fill_null(True)
             return (pl.col(str(j)).str.strip_chars() == "").fill_null(True)
 
-        if self._checks_quotes_late and self._has_line_break(frame) and self._bad_quote:
-            raise self._bad_quote
-        count, width = len(self.names), frame.width - 1
+        if self._checks_quotes_late and self._has_line_break(frame) and self._layout.quote_error:
+            raise self._layout.quote_error
         has_full_column = any(
             cells.dtype == pl.Float64 and not cells.has_nulls() for cells in frame
         )
         if not has_full_column and frame.select(blank(0).any()).item():
-            frame = frame.filter(~pl.all_horizontal(map(blank, range(width))))
-        if not self._refuses_misshapen:
-            return frame
-        if any(not frame.select(blank(j).all()).item() for j in range(count, width)):
-            raise self.explain(ValueError("a row has more fields than the header"))
-        if not self.options.short_rows and frame[str(count - 1)].has_nulls() and self._short_row:
-            raise self._short_row
+            return frame.filter(~pl.all_horizontal(map(blank, range(self._width))))
         return frame
 
-    def place(self, row: int) -> str:
-        for line, _ in itertools.islice(self._records(), row, None):
-            return f"{self.path}, line {line}"
-        return super().place(row)
-
-    def line_finder(self, count: int) -> Callable[[list[int]], list[int]]:
-        end, lines = self._text.line_end.encode(), 0
-        for block in self._text.byte_blocks(self._first_line):
-            lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == end[0])) + (
-                not block.endswith(end)
-            )
-        if lines == count:  # No value runs over several lines.
-            return lambda rows: [self._first_line + row + 1 for row in rows]
-        records = enumerate(self._records())
-        return lambda rows: [next(line for k, (line, _) in records if k == row) for row in rows]
-
-    def misshapen_rows(self, frame: pl.DataFrame) -> pl.Series | None:
-        count, self._refuses_misshapen = len(self.names), False
+    def misshapen_rows(self, frame: pl.DataFrame) -> Array | None:
         extra = [
-            pl.col(str(j)).cast(pl.String).str.strip_chars() != ""
-            for j in range(count, frame.width - 1)
+            pl.col(str(j)).str.strip_chars() != "" for j in range(len(self.names), self._width)
         ]
-        if not self.options.short_rows and frame[str(count - 1)].has_nulls() and self._short_row:
-            extra.append(pl.col(ROW).is_in(self._short_rows.implode()))
-        found = (
-            frame.select(pl.any_horizontal(extra).fill_null(False)).to_series() if extra else None
-        )
-        return found if found is not None and found.any() else None
+        if self._cuts_long_rows or self._may_have_short_row(frame):
+            extra.append(pl.col(ROW).is_in(self._layout.misshapen_rows(self._width).implode()))
+        if not extra:
+            return None
+        found = frame.select(pl.any_horizontal(extra).fill_null(False)).to_series()
+        return found.to_numpy() if found.any() else None
 
-    @functools.cached_property
-    def _short_rows(self) -> pl.Series:
-        if self._bad_quote:
-            raise self._bad_quote
-        records = ((k, fields) for k, (_, fields) in enumerate(self._records()))
-        rows = [k for k, own in records if len(own) < len(self.names) and "".join(own).strip()]
-        return pl.Series(rows, dtype=pl.Int64)
+    def _may_have_short_row(self, frame: pl.DataFrame) -> bool:
+        return not self.options.short_rows and frame[str(len(self.names) - 1)].has_nulls()
+
+    def place(self, row: int) -> str:
+        return f"{self.path}, line {self.line_finder()(np.array([row]))[0]}"
+
+    def line_finder(self) -> Callable[[Array], Array]:
+        return self._layout.line_finder()
 
     def explain(self, error: Exception) -> ValueError:
-        return self._bad_quote or self._first_bad_record() or super().explain(error)
+        if self._layout.quote_error:
+            return self._layout.quote_error
+        self._text.check_encoding()
+        return self._layout.shape_error(self.advice) or super().explain(error)
 
     def _has_line_break(self, frame: pl.DataFrame) -> bool:
         texts = (cells.str.join("") for cells in frame if cells.dtype == pl.String)
         return any(text.str.contains(self._text.line_end, literal=True).item() for text in texts)
-
-    @functools.cached_property
-    def _bad_quote(self) -> ValueError | None:
-        if self._all_blocks_pass(core.are_quotes_delimiters):
-            return None
-        found = first_bad_quote(self._text.byte_blocks(self._first_line), self._separator)
-        if found is None:
-            return None
-        line, left = self._first_line + 1, found.offset
-        for block in self._text.byte_blocks(self._first_line):
-            line += block.count(self._text.line_end.encode(), 0, left)
-            if (left := left - len(block)) <= 0:
-                break
-        if found.is_unclosed:
-            return ValueError(
-                f"{self.path}, after line {line - 1}: a quote opens on line {line}, and is not "
-                "closed."
-            )
-        return self._quote_error(line)
-
-    def _all_blocks_pass(self, test: Callable[[memoryview, str], bool]) -> bool:
-        """Clear most files quickly. A compressed or unreadable one is left to the slow way."""
-        with contextlib.suppress(OSError):
-            return not self._text.is_compressed_for_polars and self._text.all_blocks_pass(
-                self._first_line, lambda block: test(block, self._separator)
-            )
-        return False
-
-    def _quote_error(self, line: int) -> ValueError:
-        return ValueError(
-            f"{self.path}, line {line} has a quote inside a value, or one that is not closed. Put "
-            'the value in quotes and double its own, as in "12"" pipe". A backslash escapes none.'
-        )
-
-    def _lines_above(self, rows: int) -> int:
-        """Count the lines above the last `rows` that are not empty."""
-        starts = (line for line, fields in self._records(strict=True) if "".join(fields).strip())
-        footer = collections.deque(starts, rows)
-        return footer[0] - 1 if footer else self._first_line
-
-    @functools.cached_property
-    def _short_row(self) -> ValueError | None:
-        """Polars reads absent fields as empty ones, so only the lines themselves can tell."""
-        line = pl.first().str.replace_all('"[^"]*"', "")
-        short = line.str.count_matches(self._separator, literal=True) < len(self.names) - 1
-        path, added_lines = self._text.for_polars
-        lines = pl.scan_lines(path, glob=False).slice(added_lines + self._first_line)
-        any_short = lines.select((short & (pl.first().str.strip_chars() != "")).any())
-        if self._text.line_end == "\r" or any_short.collect(engine="streaming").item():
-            return self._bad_quote or self._first_bad_record()
-        return None
-
-    def _first_bad_record(self) -> ValueError | None:
-        count = len(self.names)
-        records = (record for record in self._records() if "".join(record[1]).strip())
-        for line, fields in records:
-            if "".join(fields[count:]).strip():
-                advice = f"Quote any value that holds a {self._separator!r}.{self.advice}"
-            elif len(fields) < count and not self.options.short_rows:
-                option = argument("short_rows", True)
-                advice = f"Remove it, or pass {option} if its last values are missing."
-            else:
-                continue
-            if (
-                below := len(list(itertools.islice(records, _MOST_FOOTER_ROWS)))
-            ) < _MOST_FOOTER_ROWS:
-                footer = 1 + below + (self.options.skip_footer or 0)
-                advice += f" If the table ends above it, pass {argument('skip_footer', footer)}."
-            return ValueError(
-                f"{self.path}, line {line} has {len(fields)} fields, the header {count}. {advice}"
-            )
-        return None
-
-    def _records(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-        """Give each record with its first line. This is slow, and for a fault or a footer."""
-        with self._text.open() as file:
-            lines = itertools.islice(file, self._first_line, self._text.lines_above_footer)
-            reader = Records(lines, self._separator, strict)
-            line = self._first_line + 1
-            try:
-                for fields in reader:
-                    yield line, fields
-                    line = self._first_line + reader.lines_read + 1
-            except csv.Error:
-                raise self._quote_error(line) from None
 
 
 def _whole_record(lines: list[str], start: int) -> str:

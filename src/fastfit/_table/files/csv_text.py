@@ -31,7 +31,7 @@ _INNER_RETURN, _PLACEHOLDER = re.compile(r"\r(?=[^\r\n])|\r(?=\r+[^\r\n])"), "\u
 
 class CsvText:
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        self._path, self._options = path, options
+        self.path, self.options = path, options
         self.line_end = "\n"
         self.lines_above_footer: int | None = None  # It is set before `for_polars` is read.
         with self.open() as file:
@@ -53,24 +53,24 @@ class CsvText:
 
     @contextlib.contextmanager
     def open(self) -> Iterator[io.TextIOWrapper]:
-        encoding = "utf-8-sig" if self._options.is_utf8 else self._options.encoding
-        with open_bytes(self._path) as raw:
+        encoding = "utf-8-sig" if self.options.is_utf8 else self.options.encoding
+        with open_bytes(self.path) as raw:
             try:
                 yield io.TextIOWrapper(raw, encoding, newline=self.line_end)
             except UnicodeError:
-                *others, last = self._options.other_encodings
+                *others, last = self.options.other_encodings
                 raise ValueError(
-                    f"{self._path} is not {self._options.encoding} text. Pass its "
+                    f"{self.path} is not {self.options.encoding} text. Pass its "
                     f"{argument('encoding')}, such as {', '.join(others)} or {last}."
                 ) from None
             except READ_ERRORS as error:
-                raise unreadable(self._path, error) from None
+                raise unreadable(self.path, error) from None
 
     @functools.cached_property
     def for_polars(self) -> tuple[Path, int]:
         """A file that Polars reads rightly, and how many lines it has above this one's first."""
         if not self._needs_copy:
-            return self._path.absolute(), 0  # Polars takes a name such as file:x for a URL.
+            return self.path.absolute(), 0  # Polars takes a name such as file:x for a URL.
         path = scratch_file(self, ".csv")
         with open(path, "w", encoding="utf-8", newline="") as copy:
             copy.write(self.line_end)  # Whatever follows, it is not taken for compressed.
@@ -88,7 +88,7 @@ class CsvText:
                 while block := file.read(_BLOCK_BYTES):
                     yield block + self._rest_of_line(file)
         except READ_ERRORS as error:
-            raise unreadable(self._path, error) from None
+            raise unreadable(self.path, error) from None
 
     def all_blocks_pass(self, first_line: int, test: Callable[[memoryview], bool]) -> bool:
         """Test the lines of `byte_blocks` on all threads. A line longer than a block fails.
@@ -123,6 +123,10 @@ class CsvText:
             return part_passes(starts[0], size)
         with concurrent.futures.ThreadPoolExecutor(count) as threads:
             return all(threads.map(part_passes, starts, [*starts[1:], size]))
+
+    def check_encoding(self) -> None:
+        for _ in self._blocks():
+            pass
 
     def _rest_of_line(self, file: IO[bytes]) -> bytes:
         if self.line_end == "\n":

@@ -5,7 +5,9 @@ import functools
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+from fastfit._common.types import Array
 from fastfit._table.column_names import find_columns, normal_name
 from fastfit._table.columns.batch import Batch
 from fastfit._table.columns.plain_columns import PlainColumns
@@ -26,6 +28,7 @@ class Table:
         """Read the headers. The `expected` names tell a header from a title above it."""
         self.source, self.paths = listing.source, list(listing.files)
         self.options = options
+        self.refuses_misshapen = True  # Unless its reader sets those rows aside.
         keys = _typed_keys(listing.keys_with(expected))
         self.files: list[TableFile]
         if listing.format == "npy":
@@ -73,9 +76,9 @@ class Table:
     ) -> Iterator[Batch]:
         """Read these columns, of which `text` are not to show how numbers are written."""
         for file in files or self.files:
-            reader = BatchReader(file, self.survey, names, text)
+            reader = BatchReader(file, self, names, text)
             for frame in reader.frames(plain.names if plain else ()):
-                batch, _ = reader.read(frame)
+                batch = reader.read(frame).batch
                 if batch.rows:
                     yield plain.as_floats(batch) if plain else batch
 
@@ -88,20 +91,26 @@ class Table:
         return [file.scan_corrections for file in self.files] != before
 
 
+class Rows(NamedTuple):
+    batch: Batch
+    kept: dict[str, pl.Series]
+    misshapen: Array | None  # Marks those with too many fields or too few.
+
+
 class BatchReader:
     """Makes batches of one file. It knows where that has the columns, and how it writes them."""
 
     def __init__(
         self,
         file: TableFile,
-        survey: Survey,
+        table: Table,
         names: Sequence[str],
         text: Sequence[str],
         kept: Sequence[str] = (),
         hints: Sequence[str] = (),
     ) -> None:
         """`hints` are those of `text` that may show the decimal mark where the others do not."""
-        self.file, self._survey = file, survey
+        self.file, self._table = file, table
         self._used = dict(zip(names, file.positions(names), strict=True))
         self.kept_positions = dict(zip(kept, file.positions(kept), strict=True))
         self.positions = [*self._used.values(), *self.kept_positions.values()]
@@ -134,15 +143,20 @@ class BatchReader:
             self.file, self.file.frames_with_floats(self.positions, floats, self._notation)
         )
 
-    def read(self, frame: pl.DataFrame) -> tuple[Batch, dict[str, pl.Series]]:
-        """Return the batch and the kept columns of a frame of the scan, less its empty rows."""
+    def read(self, frame: pl.DataFrame) -> Rows:
+        """Take a frame of the scan, less its empty rows."""
         file = self.file
         frame = file.nonempty_rows(frame)
+        misshapen = file.misshapen_rows(frame)
+        if misshapen is not None and self._table.refuses_misshapen:
+            raise file.explain(ValueError("a row does not fit the header"))
         columns = {name: named(file.cells(frame, j), name) for name, j in self._used.items()}
+        survey = self._table.survey
         batch = Batch(
-            columns, frame.get_column(ROW), self._notation, str(file.path), file.place, self._survey
+            columns, frame.get_column(ROW), self._notation, str(file.path), file.place, survey
         )
-        return batch, {name: file.kept_cells(frame, j) for name, j in self.kept_positions.items()}
+        kept = {name: file.kept_cells(frame, j) for name, j in self.kept_positions.items()}
+        return Rows(batch, kept, misshapen)
 
 
 def _explained(file: TableFile, frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:

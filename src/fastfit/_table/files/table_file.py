@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from fastfit._common.types import Array
 from fastfit._table.column_names import find_columns
 from fastfit._table.columns.notation import Notation
 from fastfit._table.files.options import ReadOptions
@@ -86,18 +87,18 @@ class TableFile(abc.ABC):
         return Notation(self.options.decimal, False, self.options.date_format, self.options.missing)
 
     def nonempty_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """Check a batch of the scan, and drop what only looks like a row."""
+        """Drop what only looks like a row from a batch of the scan."""
         return frame
 
     def place(self, row: int) -> str:
         return f"{self.path}, row {row + 1}"
 
-    def line_finder(self, count: int) -> Callable[[list[int]], list[int]]:
-        """Return what gives the lines of rows, which must come in order. The scan gave `count`."""
-        return lambda rows: [row + 1 for row in rows]
+    def line_finder(self) -> Callable[[Array], Array]:
+        """Return what gives the lines of rows. All rows must come in order."""
+        return lambda rows: rows + 1
 
-    def misshapen_rows(self, frame: pl.DataFrame) -> pl.Series | None:
-        """Mark the rows of a frame of the scan that have too many fields, or too few."""
+    def misshapen_rows(self, frame: pl.DataFrame) -> Array | None:
+        """Mark those of `nonempty_rows` that have too many fields or too few, if any has."""
         return None
 
     def explain(self, error: Exception) -> ValueError:

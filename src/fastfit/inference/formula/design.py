@@ -23,7 +23,7 @@ from fastfit.terms.rules import Member, Rules
 from fastfit.terms.term import Term
 
 # Stands in for the terms of a formula that has none, as a fit needs a feature.
-NO_TERM = "(no term)"
+NO_TERM = "(intercept only)"
 _Member = str | Function
 
 
