@@ -103,3 +103,41 @@ def test_the_command_has_its_own_status_for_drift(rng):
     assert command("score m.json old.csv --out o.csv --max-psi 0.25")[0]["drifted"] == []
     facts, _ = command("score m.json cents.csv --out o.csv --max-psi 0.25", 3)
     assert facts["drifted"] == ["x", "(score)"]
+
+
+def test_a_value_that_equals_the_fill_is_not_missing(tmp_path):
+    old, new = (pl.DataFrame({"x": [1.0] * k + [None] * (1000 - k)}) for k in (500, 20))
+    model = fastfit.Ridge(encoder=fastfit.TableEncoder()).fit(old, np.arange(1000))
+    new.with_columns(id=0).write_csv("new.csv")
+    for table in (new, "new.csv"):
+        found = fastfit.drift(model, table)
+        assert (found.missing_in_fit[0], found.missing[0]) == (0.5, 0.98)
+        assert_allclose(found.psi[0], 0.48 * np.log(0.98 / 0.02))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_no_edge_depends_on_a_lone_value(sign):
+    def edges(lone):
+        table = pl.DataFrame({"x": [0.0] * 999 + [sign * lone]})
+        profile = (
+            fastfit.Ridge().fit(table, np.arange(1000)).__getstate__()["attributes"]["_profile"]
+        )
+        return profile["columns"][0]["edges"].tolist()
+
+    assert edges(987654.32) == edges(5.0)
+
+
+def test_an_exposure_in_other_units_is_drift(rng):
+    table = pl.DataFrame({"x": rng.normal(size=900), "years": rng.uniform(0.5, 1, 900)})
+    table.with_columns(y=rng.poisson(1, 900)).write_csv("old.csv")
+    months = table.with_columns(pl.col("years") * 12)
+    months.write_csv("new.csv")
+    command("fit old.csv --target y --model poisson --exposure years --out m.json")
+    model = fastfit.PoissonRegressor(exposure="years").fit(table, rng.poisson(1, 900))
+    fastfit.save(model, "again.json", profile=table)
+    for own in (model, fastfit.load("m.json"), fastfit.load("again.json")):
+        scored = fastfit.score_file(own, "new.csv", "out.csv", drift=True)
+        for found in (fastfit.drift(own, months), fastfit.drift(own, "new.csv"), scored.drift):
+            assert found.names == ["x", "years", "(score)"]
+            assert_allclose(found.score_shift, [0, np.log(12), 0], atol=1e-12)
+            assert found.beyond[1] == 1

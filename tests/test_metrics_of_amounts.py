@@ -62,3 +62,9 @@ def test_totals_by_level_and_by_bin(rows):
 def test_a_negative_amount_has_no_curve():
     with pytest.raises(ValueError, match="at least 0"):
         metrics.lorenz_curve([1, -1], [1, 2])
+
+
+def test_a_common_value_shares_its_group_with_no_other():
+    by = np.append(np.zeros(920), np.arange(1, 81))
+    table = metrics.actual_vs_expected(by > 0, np.ones(1000), by=by)
+    assert (table.group, table.actual.tolist()) == ([0, 1], [0, 80])

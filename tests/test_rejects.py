@@ -146,3 +146,22 @@ def test_reasons_for_a_class_are_its_largest_contributions(rng, label, sign):
     values = found.select("contribution_1", "contribution_2").to_numpy()
     assert_allclose(sign * values, ranked.clip(0))
     assert found["reason_2"].is_null().to_list() == (ranked[:, 1] <= 0).tolist()
+
+
+@pytest.mark.parametrize("above", [4, 1100])
+def test_a_shifted_row_is_rejected_though_its_ends_are_empty(above):
+    good = "1,Ely,\n" * above
+    Path("in.csv").write_text(f"x,town,note\n{good}1,200,Ely,\n,,,1,Ely\n2,Rye,,\n")
+    scores, bad = both("in.csv", keep=[])
+    assert bad["line"].to_list() == [above + 2, above + 3]
+    assert len(scores) == above + 1
+
+
+def test_a_stray_decimal_mark_changes_no_other_cell():
+    Path("in.csv").write_text("x;town\n1.5;Ely\n" + "0,25;Ely\n" * 50)
+    scores, bad = both("in.csv", keep=[])
+    assert_allclose(scores["prediction"], [0.25] * 50)
+    assert bad["cell"].to_list() == ["1.5"]
+    Path("in.csv").write_text('x,town\n"3,5",Ely\n' + "2.125,Ely\n" * 50)
+    with pytest.raises(ValueError, match=r"decimal mark of .* is ambiguous"):
+        score_file(MODEL, "in.csv", "out.csv")

@@ -67,3 +67,9 @@ def test_each_bin_has_a_row():
 def test_more_classes_are_refused():
     with pytest.raises(ValueError, match="two classes"):
         fastfit.scorecard(fastfit.LogisticRegression().fit(X[["Age"]], CREDIT.Job))
+
+
+def test_a_clipped_number_shows_its_limits():
+    encoder = fastfit.TableEncoder(terms=[fastfit.terms.clip("x", 1, 3)])
+    model = fastfit.Ridge(encoder=encoder).fit(pd.DataFrame({"x": [0, 2, 5]}), [1, 2, 3])
+    assert fastfit.scorecard(model).term[1] == "clip(x, 1.0, 3.0)"

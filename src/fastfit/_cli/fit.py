@@ -29,7 +29,6 @@ from fastfit._parts.passes import MOST_CROSSED_LEVELS
 from fastfit._store.table_model import any_with_table, check_two_classes, class_position
 from fastfit._table.cells import Cells
 from fastfit._table.columns.batch import Batch
-from fastfit._table.columns.counts import Counts
 from fastfit._validation.parts import joined
 from fastfit.linear_model.base import LinearModel
 from fastfit.linear_model.stored_state import with_sample
@@ -80,14 +79,14 @@ def run(arguments: argparse.Namespace) -> Outcome:
     def batches() -> Iterator[Sample]:
         is_first = reservoir.sample is None
         for rows in parts:
-            own = Cells(rows.batch, counts := Counts(), arguments.strict)
+            own = cells(rows)
             features = spec.encode(own, values := spec.read(own))
-            parts.counts.add(counts)
+            sample = rows.sample(classes, features)
             if is_first:
-                reservoir.add(values, own.rows, counts)
+                reservoir.add(values, own, sample.X.offset)
             if scales.wanted:
                 scales.add(features, rows.weights)
-            yield rows.sample(classes, features)
+            yield sample
         scales.wanted = False  # One pass is enough.
 
     fitted: LinearModel | fastfit.GroupFits = model

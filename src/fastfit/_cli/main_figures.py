@@ -36,6 +36,8 @@ def main_figures(model: FittedModel, truth: Array, scores: Array) -> dict[str, F
             )
         elif family.is_quadratic:
             measures["r2_score"] = metrics.r2_score
+        if model.link != "identity":
+            measures["actual_over_expected"] = _actual_over_expected
         measures["root_mean_squared_error"] = metrics.root_mean_squared_error
         measures["mean_absolute_error"] = metrics.mean_absolute_error
         return {name: Figure(metric, truth, scores.ravel()) for name, metric in measures.items()}
@@ -53,6 +55,11 @@ def main_figures(model: FittedModel, truth: Array, scores: Array) -> dict[str, F
         "auc": Figure(metrics.roc_auc_score, *ranked),
         "average_precision": Figure(metrics.average_precision_score, *ranked),
     } | figures
+
+
+def _actual_over_expected(y: Array, means: Array, sample_weight: Array | None = None) -> float:
+    expected = float(np.average(means, weights=sample_weight))
+    return float(np.average(y, weights=sample_weight)) / expected if expected else np.nan
 
 
 def in_groups(figures: dict[str, Figure], weights: Array | None, grouping: Grouping) -> Repeated:

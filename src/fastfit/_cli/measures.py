@@ -60,6 +60,9 @@ def by_deviance(
         "mean_target": float(np.average(y, weights=weights)),
         "mean_prediction": float(np.average(means, weights=weights)),
     }
+    figures["actual_over_expected"] = figures["mean_target"] / (
+        figures["mean_prediction"] or np.nan
+    )
     figures |= {name: errors[name] for name in ("mean_absolute_error", "root_mean_squared_error")}
     title = f"Regression, {name} family"
     title += ", on rates weighted by exposure" * of_rates

@@ -132,6 +132,8 @@ def _draw_column(ax: Any, column: Any, values: Any, effects: Any, classes: list[
             (np.nan_to_num(values) * 86_400).astype("M8[s]"),
         )
         ax.tick_params("x", labelrotation=45)
+    else:
+        ax.locator_params("x", nbins=4)  # Long numbers would otherwise overlap.
     for own, label in zip(effects.T, classes, strict=True):
         ax.plot(
             values,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastfit._common.types import Array
-from fastfit._table.columns.counts import Counts
+from fastfit._table.cells import Cells
 from fastfit._validation.features import Features
 from fastfit._validation.parts import joined
 from fastfit.terms.functions import Values
@@ -22,11 +22,11 @@ class Reservoir:
         self._random, self._keys = np.random.default_rng(0), np.empty(0)
         self.sample: RowSample | None = None
 
-    def add(self, values: Values, rows: int, counts: Counts) -> None:
-        keys = np.append(self._keys, self._random.random(rows))
+    def add(self, values: Values, cells: Cells, offsets: Array | None) -> None:
+        keys = np.append(self._keys, self._random.random(cells.rows))
         kept = keys <= np.partition(keys, min(self._size, len(keys)) - 1)[: self._size].max()
         old, new = np.split(kept, [len(self._keys)])
-        added = RowSample.of(self._spec, values, rows, +counts.filled, np.flatnonzero(new))
+        added = RowSample.of(self._spec, values, cells, np.flatnonzero(new), offsets)
         self.sample = RowSample.joined([self.sample.where(old), added] if self.sample else [added])
         self._keys = keys[kept]
 

@@ -12,12 +12,14 @@ from fastfit._common.text_table import ShownAsFrame, TextTable, distinct_names
 from fastfit._common.types import Array, Floats
 from fastfit._model.fitted import FittedModel
 from fastfit._model.shares import ReferenceRow
+from fastfit._table.cells import Cells
 from fastfit._table.columns.counts import Counts
 from fastfit.terms.columns import LevelColumn
 from fastfit.terms.functions import Values
-from fastfit.terms.row_sample import RowSample, spread_rows
+from fastfit.terms.offset_column import NO_EXPOSURE
+from fastfit.terms.row_sample import OFFSETS, RowSample, spread_rows
 
-_LEAST_ROWS = 5  # At or beyond each edge, so that none gives away a row.
+_LEAST_ROWS = 5  # At or beyond each value that places an edge, so that none gives away a row.
 _TAIL = 0.01
 _MOST_LEVELS = 50  # The others share a bin.
 _SHOWN_COLUMNS = 40
@@ -38,11 +40,17 @@ class Profile(TypedDict):
     rows: int
     columns: list[Distribution]
     scores: list[Distribution]
+    offsets: NotRequired[Distribution]  # Of the model's offset column, or its exposure's logarithm.
+
+
+def _distributions(profile: Profile) -> list[Distribution]:
+    offsets = [profile["offsets"]] if "offsets" in profile else []
+    return [*profile["columns"], *offsets, *profile["scores"]]
 
 
 def _is_whole(profile: Profile, sizes: dict[str, int]) -> bool:
     check_value(profile, "the profile", Profile)
-    for own in (*profile["columns"], *profile["scores"]):
+    for own in _distributions(profile):
         check_value(own, "a column's profile", Distribution)
         bins = own["edges"].size + 2 if "edges" in own else own["shares"].size
         if own["shares"].shape != (bins,) or own["means"].shape != (sizes["outputs"],):
@@ -75,7 +83,20 @@ def profile_of(model: FittedModel, sample: RowSample) -> Profile:
         else:
             columns.append(_of_numbers(column.name, values, own))
     of_scores = [_of_numbers("(score)", own, means.sum(axis=0)) for own in scores.T]
-    return Profile(rows=sample.rows, columns=columns, scores=of_scores)
+    profile = Profile(rows=sample.rows, columns=columns, scores=of_scores)
+    if model.offset_column and OFFSETS in sample.values:
+        offsets, mean = _offsets_of(sample)
+        profile["offsets"] = _of_numbers(model.offset_column.name, offsets, np.array([mean]))
+        profile["offsets"]["missing"] = 0.0
+    return profile
+
+
+def _offsets_of(sample: RowSample) -> tuple[Floats, float]:
+    """Return them and their mean. Rows with no exposure get NaN, and so a bin of their own."""
+    offsets = sample.values[OFFSETS]
+    is_exposed = offsets > NO_EXPOSURE
+    mean = offsets[is_exposed].mean() if is_exposed.any() else 0.0
+    return np.where(is_exposed, offsets, np.nan), mean
 
 
 def _of_numbers(name: str, values: Array, means: Floats) -> Distribution:
@@ -97,7 +118,8 @@ def _edges(ordered: Floats) -> Floats:
     if count < 4 * _LEAST_ROWS:
         return np.empty(0)
     tail = max(int(_TAIL * count), _LEAST_ROWS)
-    distinct = ordered[np.append(True, np.diff(ordered) > 0)]
+    inner = ordered[_LEAST_ROWS - 1 : count - _LEAST_ROWS + 1]
+    distinct = inner[np.append(True, np.diff(inner) > 0)]
     gaps = np.diff(distinct) if len(distinct) > 1 else np.array([2e-6 * (abs(distinct[0]) or 1)])
     cuts = np.concatenate(
         [
@@ -186,26 +208,31 @@ class DriftTotals:
     """Adds up batches, on any thread. Of each it bins at most so many rows."""
 
     def __init__(self, model: FittedModel, profile: Profile, most_rows: int = _DRIFT_ROWS) -> None:
-        self._model, self._profile, self._most_rows = model, profile, most_rows
+        self._model, self._most_rows = model, most_rows
         columns = model.spec.columns
         if [own["name"] for own in profile["columns"]] != model.spec.inputs or any(
             isinstance(column, LevelColumn) == ("edges" in own)
             for column, own in zip(columns, profile["columns"], strict=True)
         ):
             raise ValueError("The model's profile is of other columns than its own.")
+        self.offset_column = model.offset_column if "offsets" in profile else None
+        self._profile = profile.copy()
+        if not self.offset_column:
+            self._profile.pop("offsets", None)
         self._lock = threading.Lock()
         self.clear()
 
     def clear(self) -> None:
-        self._listed = [*self._profile["columns"], *self._profile["scores"]]
+        self._listed = _distributions(self._profile)
+        self._inputs = self._listed[: -self._model.outputs]
         self._bins = [np.zeros(len(own["shares"])) for own in self._listed]
-        self._sums = np.zeros((len(self._profile["columns"]), self._model.outputs))
+        self._sums = np.zeros((len(self._inputs), self._model.outputs))
         self._counts, self._sampled = Counts(), 0
 
-    def add(self, values: Values, rows: int, counts: Counts) -> None:
-        """`values` are as the spec read them, and `counts` has what it filled or had not seen."""
-        spec, taken = self._model.spec, spread_rows(rows, self._most_rows)
-        sample = RowSample.of(spec, values, rows, +counts.filled, taken)
+    def add(self, values: Values, cells: Cells, offsets: Floats | None) -> None:
+        """`values` are as the spec read them of the cells, which have counts of their own."""
+        spec, rows, counts = self._model.spec, cells.rows, cells.counts or Counts()
+        sample = RowSample.of(spec, values, cells, spread_rows(rows, self._most_rows), offsets)
         contributions, scores = explained(self._model, sample)
         bins = [
             _level_counts(sample.values[column.name], column)
@@ -213,8 +240,12 @@ class DriftTotals:
             else _number_counts(sample.values[column.name], own["edges"])
             for column, own in zip(spec.columns, self._listed, strict=False)
         ]
-        bins += map(_number_counts, scores.T, (own["edges"] for own in self._profile["scores"]))
         sums = rows * np.einsum("ijk->jk", contributions) / sample.rows
+        if self.offset_column:
+            sampled, mean = _offsets_of(sample)
+            bins.append(_number_counts(sampled, self._profile["offsets"]["edges"]))
+            sums = np.vstack([sums, rows * mean])
+        bins += map(_number_counts, scores.T, (own["edges"] for own in self._profile["scores"]))
         with self._lock:
             for total, own in zip(self._bins, bins, strict=True):
                 total += own * (rows / sample.rows)
@@ -227,12 +258,13 @@ class DriftTotals:
         model, listed, rows = self._model, self._listed, self._counts.rows
         if not rows:
             raise ValueError("There are no rows to measure drift on.")
-        moved = self._sums / rows - np.array([own["means"] for own in self._profile["columns"]])
+        moved = self._sums / rows - np.array([own["means"] for own in self._inputs])
         moved *= model.facing_positive()[2]
-        shifts = [*moved[np.arange(len(moved)), abs(moved).argmax(axis=1)], *moved.sum(axis=0)]
+        of_scores = moved[: len(model.spec.inputs)].sum(axis=0)  # Scores leave out the offset.
+        shifts = [*moved[np.arange(len(moved)), abs(moved).argmax(axis=1)], *of_scores]
         labels = range(model.outputs) if model.classes is None else model.classes.tolist()
         scores = ["(score)"] if model.outputs == 1 else [f"(score of {own})" for own in labels]
-        names = distinct_names([*model.spec.inputs, *scores])
+        names = distinct_names([*(own["name"] for own in self._inputs), *scores])
         shares = [own / rows for own in self._bins]
         # An empty bin counts as half a row of the smaller sample.
         least = 0.5 / min(self._profile["rows"], self._sampled)

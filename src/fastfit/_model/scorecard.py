@@ -13,7 +13,8 @@ from fastfit._common.types import Floats
 from fastfit._model.fitted import FittedModel, fitted_model
 from fastfit.terms.columns import LevelColumn
 from fastfit.terms.curves import Curve
-from fastfit.terms.functions import Derived, DerivedLevels, GapFlag, Levels
+from fastfit.terms.elementwise import Clip
+from fastfit.terms.functions import Derived, DerivedLevels, GapFlag, Levels, Number
 from fastfit.terms.term import LevelTerm, Term
 
 _MOST_SHOWN = 200
@@ -122,6 +123,8 @@ def scorecard(
         against = "" if fitted.classes is None else f" against {fitted.positive_class}"
         note = f"Add up a row's points. {base_score:g} is odds of {base_odds:g} to 1{against}, "
         note += f"and {points_to_double:g} more doubles them."
+    if any(own.kind in ("date", "duration") for own in fitted.spec.numbers):
+        note += " Durations are in days, and dates in days since 1970."
     if offset := fitted.offset_column:
         note += f" That leaves out its {offset.kind}, {offset.name}."
     return Scorecard(
@@ -163,7 +166,7 @@ def _rows_of(term: Term, coef: Floats) -> Iterator[_Row]:
             f"{term.label} is a polynomial, which no table can hold. Use a curve or bins."
         )
     pairs = zip(term.numbers, term.origins, strict=True)
-    shifted = {own.label: f"({own.label} - {origin!r})" for own, origin in pairs if origin}
+    shifted = {own.label: _formula(own, origin) for own, origin in pairs}
     shifted |= {
         own.label: own.name
         for own in term.categories
@@ -171,6 +174,7 @@ def _rows_of(term: Term, coef: Floats) -> Iterator[_Row]:
     }
     name = ":".join(shifted.get(own.label, own.label) for own in term.columns if own.label)
     has_slope = any(own.label and not isinstance(own, GapFlag) for own in term.numbers)
+    flags = ["(missing)" for own in term.numbers if isinstance(own, GapFlag)]
     positions = term.feature_levels.tolist()
     if isinstance(term, LevelTerm) and term.drops_reference:
         positions, coef = [[0], *positions], np.append(0.0, coef)
@@ -180,10 +184,18 @@ def _rows_of(term: Term, coef: Floats) -> Iterator[_Row]:
         knots = tuple(entry for entry in chosen if not isinstance(entry, str))
         if len(knots) > 2:
             raise ValueError(f"{term.label} has three curves, and a scorecard holds two.")
-        level = ":".join(entry for entry in chosen if isinstance(entry, str)) or None
+        level = ":".join([*(entry for entry in chosen if isinstance(entry, str)), *flags]) or None
         yield _Row(
             name, "per unit" if has_slope else "knot" if knots else "level", effect, level, knots
         )
+
+
+def _formula(number: Number, origin: float) -> str:
+    """Name a number with all that it takes to compute it."""
+    label = number.label
+    if isinstance(number, Derived) and isinstance(clip := number.function, Clip):
+        label = f"clip({number.name}, {clip.low!r}, {clip.high!r})"
+    return f"({label} - {origin!r})" if origin else label
 
 
 def _entries(levels: Levels) -> list[Any]:

@@ -48,12 +48,13 @@ def drift(model: Any, table: Any, **options: Any) -> Drift:
     elif column_labels(table) is None and not (is_records(table) or spec.rules.array_columns):
         raise TypeError(f"table must be a frame, records or files; got {type(table).__name__}.")
     else:
-        cells = spec.cells(table, counts=(counts := Counts()))
-        totals.add(spec.read(cells), cells.rows, counts)
+        cells, column = spec.cells(table, counts=Counts()), totals.offset_column
+        totals.add(spec.read(cells), cells, column and column.read_offsets(table))
     return totals.result()
 
 
 def _add_files(totals: DriftTotals, model: Any, source: Any, options: dict[str, Any]) -> None:
+    from fastfit._scoring.offsets import read_offsets
     from fastfit._scoring.predictor import predictor_of
     from fastfit._table.cells import Cells
     from fastfit._table.files.listing import list_table
@@ -61,8 +62,8 @@ def _add_files(totals: DriftTotals, model: Any, source: Any, options: dict[str, 
     from fastfit._table.files.table import Table
 
     spec, text = fitted_model(model).spec, predictor_of(model, False).text_columns
-    for batch in Table(list_table(source), ReadOptions(**options), spec.inputs).batches(
-        spec.inputs, text
-    ):
-        counts = Counts()
-        totals.add(spec.read(Cells(batch, counts)), batch.rows, counts)
+    column = totals.offset_column
+    names = [*spec.inputs, column.name] if column else spec.inputs
+    for batch in Table(list_table(source), ReadOptions(**options), names).batches(names, text):
+        cells = Cells(batch, Counts())
+        totals.add(spec.read(cells), cells, read_offsets(batch, column))

@@ -21,7 +21,7 @@ def read_required(batch: Batch, name: str, role: str, advice: str) -> Floats:
     values = read_floats(batch, name, advice)
     batch.refuse_any(values.is_null(), values, f"the {role} is missing.")
     if role != "offset":
-        batch.refuse_any(values < 0, values, f"the {role} {{}} is negative.")
+        batch.refuse_any(values < 0, values, f"{{}} is a negative {role}.")
     return values.to_numpy()
 
 

@@ -31,7 +31,7 @@ class Predictor:
     keys: Sequence[str] = ()  # The columns that say which fit a row gets.
     key_indexes: Mapping[str, LevelIndex] = {}
     # Each is given a scored batch's values, its number of rows and its counts.
-    watchers: Sequence[Callable[[Values, int, Counts], object]] = ()
+    watchers: Sequence[Callable[[Values, Cells, Array | None], object]] = ()
 
     def __init__(self, model: FittedModel, strict: bool | str) -> None:
         self.model, self.strict = model, strict
@@ -98,7 +98,7 @@ class Predictor:
                 continue
             counts.add(attempt)
             for watcher in self.watchers:
-                watcher(values, batch.rows, attempt)
+                watcher(values, cells, offsets)
             return scores
         largest_weights = np.fmax.reduce(np.abs(self._coef).reshape(-1, features.cols))
         with np.errstate(all="ignore"):

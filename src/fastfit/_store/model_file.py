@@ -20,11 +20,11 @@ from fastfit._store.groups import (
 )
 from fastfit._store.json_values import MOST_BYTES, decode, encode
 from fastfit._store.table_model import with_table
-from fastfit._table.columns.counts import Counts
 from fastfit._version import __version__
 from fastfit.linear_model.base import TABLE_ATTRIBUTES, LinearModel
 from fastfit.linear_model.stored_state import estimator_state, restored_estimator, with_sample
 from fastfit.terms.encoder import TableEncoder, encoder_state, restored_encoder
+from fastfit.terms.offset_column import offset_column
 from fastfit.terms.row_sample import RowSample, sample_size, spread_rows
 
 
@@ -86,9 +86,10 @@ def save(
     if profile is not None:
         if isinstance(fits, GroupFits) or not (spec := fitted_model(model).spec).has_names:
             raise ValueError("profile is for a single model whose columns have names.")
-        cells = spec.cells(profile, counts=(counts := Counts()))
+        cells = spec.cells(profile)
         rows = spread_rows(cells.rows, sample_size(len(spec.inputs)))
-        with_sample(model, RowSample.of(spec, spec.read(cells), cells.rows, counts.filled, rows))
+        offsets = (column := offset_column(model)) and column.read_offsets(profile)
+        with_sample(model, RowSample.of(spec, spec.read(cells), cells, rows, offsets))
     parameters, fitted = _encode_estimator(model)
     sections = {"parameters": parameters, "fitted": fitted}
     if isinstance(fits, GroupFits):

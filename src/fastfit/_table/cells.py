@@ -27,8 +27,7 @@ class Cells:
 
     - `cleans`: text is tidied, and text and dates are converted where numbers are asked for.
     - `strict`: missing cells and unseen levels are refused, or only "missing" or "levels".
-      Otherwise
-      they go in any `counts`.
+      Otherwise they go in any `counts`.
     - `closed`: the columns and interactions whose levels are fixed, so that a new one is refused.
     - `check_finite`: without it, parsed NaN and infinity are left to the kernel, to save a pass.
     - `keeps_infinity`: a frame's infinite number is marked as a gap, and is not refused.
@@ -45,11 +44,12 @@ class Cells:
         closed: Collection[str] = (),
         keeps_infinity: bool = False,
     ) -> None:
-        self.source, self.rows, self._counts = source, source.rows, counts
+        self.source, self.rows, self.counts = source, source.rows, counts
         self._cleans, self._strict, self._closed = cleans, strict, closed
         self._check_finite, self._keeps_infinity = check_finite, keeps_infinity
         self.styles: dict[str, Style] = {}  # Of the columns that were parsed.
         self.unseen: dict[str, None] = {}  # The names of those with a new level, in order.
+        self.filled: dict[str, Any] = {}  # The mask of each column's numbers that got a fill.
 
     @classmethod
     def of_texts(cls, name: str, texts: list[Level]) -> "Cells":
@@ -101,13 +101,15 @@ class Cells:
             if gaps is None:
                 return values
             self.report_missing(name, gaps, outcome)
+            self.filled[name] = gaps
             return np.where(gaps, np.float64(fill), values)
         parsed = self._parsed(name, kind, learnt)
         if missing := parsed.null_count():
             if fill is None or self._strict in (True, "missing"):
                 self.report_missing(name, parsed.is_null().to_numpy(), outcome)
-            elif self._counts:
-                self._counts.filled[name] += missing
+            elif self.counts:
+                self.counts.filled[name] += missing
+            self.filled[name] = parsed.is_null()
             parsed = parsed.cast(float).fill_null(fill)  # By NumPy, scoring takes a quarter longer.
         return np.asarray(parsed.to_numpy())
 
@@ -149,8 +151,8 @@ class Cells:
             self.refuse(name, rows, "the value is missing.")
         if outcome == "unseen":
             self._note_new_level([name], rows)
-        if self._counts:
-            self._counts.filled[name] += int(np.count_nonzero(rows))
+        if self.counts:
+            self.counts.filled[name] += int(np.count_nonzero(rows))
 
     def report_unseen(
         self,
@@ -163,8 +165,8 @@ class Cells:
             first = problem.format(self._first_level(names, rows))
             self.refuse(":".join(names), rows, first, problem.replace(" {}", ""))
         self._note_new_level(names, rows)
-        if self._counts:
-            self._counts.unseen[":".join(names)] += int(np.count_nonzero(rows))
+        if self.counts:
+            self.counts.unseen[":".join(names)] += int(np.count_nonzero(rows))
 
     def refuse(self, name: str, rows: Array, problem: str, cause: str = "") -> None:
         """Raise an error that names the first of these cells. A `cause` is true of them all."""

@@ -218,8 +218,12 @@ def _groups(by: ArrayLike, exposure: Floats, n_bins: int) -> tuple[list[Any], Ar
     if is_category or len(numbers) <= n_bins or not isinstance(numbers[0], int | float):
         return levels, codes
     sizes = np.bincount(codes, exposure, len(levels))[: len(numbers)]
-    groups, bins = _binned(np.array(numbers, float), sizes.astype(float), n_bins)
-    return [*groups, None], np.append(bins, len(groups))[codes]
+    _, bins = _binned(np.array(numbers, float), sizes.astype(float), n_bins)
+    # A value that fills a bin by itself, as zero often does, shares it with no other.
+    is_heavy = sizes * n_bins >= sizes.sum()
+    starts = np.append(True, (np.diff(bins) > 0) | is_heavy[1:] | is_heavy[:-1])
+    groups = np.array(numbers, float)[starts].tolist()
+    return [*groups, None], np.append(starts.cumsum() - 1, len(groups))[codes]
 
 
 def _binned(values: Floats, exposure: Floats, n_bins: int) -> tuple[list[Any], Array]:

@@ -55,11 +55,8 @@ def fit_features(X: ArrayLike, rules: Rules) -> Features:
     if not is_sampled(len(spec.inputs)):
         return spec.encode(cells, known)
     values = spec.read(cells, known)
-    filled = {name for name, own in totals.columns.items() if own.present < totals.rows}
     rows = spread_rows(cells.rows, sample_size(len(spec.inputs)))
-    return spec.encode(cells, values)._replace(
-        sample=RowSample.of(spec, values, cells.rows, filled, rows)
-    )
+    return spec.encode(cells, values)._replace(sample=RowSample.of(spec, values, cells, rows))
 
 
 def read_frame(

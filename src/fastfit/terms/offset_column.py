@@ -35,7 +35,12 @@ class OffsetColumn(NamedTuple):
     def carried_by(self, features: Features, values: Array) -> Features:
         """Return the features with their rows' values of this column."""
         exposure = np.asarray(values, np.float64) if self.kind == "exposure" else None
-        return features._replace(offset=self.offsets(values), exposure=exposure)
+        offsets = self.offsets(values)
+        sample = features.sample and features.sample.with_offsets(offsets)
+        return features._replace(offset=offsets, exposure=exposure, sample=sample)
+
+    def read_offsets(self, X: ArrayLike) -> Floats:
+        return self.offsets(self.read(X))
 
     def read(self, X: ArrayLike) -> Array:
         """Read it from a frame or a list of dicts. A fill would scale the row's prediction."""

@@ -1,12 +1,13 @@
 """Some rows of a table as a spec reads them, from which a profile or its drift is found."""
 
 import functools
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastfit._common.types import Array, Floats
+from fastfit._table.cells import Cells
 from fastfit._validation.features import Features
 from fastfit.terms.functions import Values
 from fastfit.terms.spec import ModelSpec
@@ -15,6 +16,7 @@ SAMPLE_ROWS = 5000  # Their noise adds about 0.002 to a PSI.
 # A fit of more takes no sample, as each column's profile adds to every pickle's time and size.
 _MOST_COLUMNS = 1000
 _MOST_CELLS = 2_000_000
+OFFSETS = ("offsets",)  # Their key among the values, which no column has.
 
 
 def is_sampled(columns: int) -> bool:
@@ -28,16 +30,20 @@ class RowSample(NamedTuple):
 
     @classmethod
     def of(
-        cls, spec: ModelSpec, values: Values, count: int, filled: Collection[str], rows: Array
+        cls,
+        spec: ModelSpec,
+        values: Values,
+        cells: Cells,
+        rows: Array,
+        offsets: Floats | None = None,
     ) -> "RowSample":
-        """Take these of `count` rows. `filled` has the columns in which some cells were missing."""
-        keys = (*spec.inputs, *(own.key for own in spec.clocks))
-        taken = {
-            key: values[key].copy() if len(rows) == count else values[key][rows] for key in keys
-        }
-        for own in (own for own in spec.numbers if own.name in filled) if filled else ():
-            taken[own.name] = np.where(taken[own.name] == own.fill, np.nan, taken[own.name])
-        return cls(taken, len(rows))
+        """Take these rows of the values that the spec read of the cells."""
+        keys = [*spec.inputs, *(own.key for own in spec.clocks)]
+        is_whole = len(rows) == cells.rows
+        taken = {key: values[key].copy() if is_whole else values[key][rows] for key in keys}
+        for name, gaps in cells.filled.items():
+            taken[name] = np.where(np.asarray(gaps[rows]), np.nan, taken[name])
+        return cls(taken if offsets is None else taken | {OFFSETS: offsets[rows]}, len(rows))
 
     @classmethod
     def of_columns(cls, features: Features) -> "RowSample":
@@ -52,6 +58,11 @@ class RowSample(NamedTuple):
         listed = [own.values for own in parts]
         values = {key: np.concatenate([own[key] for own in listed]) for key in listed[0]}
         return cls(values, len(next(iter(values.values()))))
+
+    def with_offsets(self, offsets: Floats) -> "RowSample":
+        """Add those of the same rows, from all the table's."""
+        own = offsets[spread_rows(len(offsets), self.rows)]
+        return self._replace(values={**self.values, OFFSETS: own})
 
     def where(self, kept: Array) -> "RowSample":
         return RowSample({key: own[kept] for key, own in self.values.items()}, int(kept.sum()))

@@ -33,6 +33,7 @@ NUMBER_LIKE = (
 _match_number = re.compile(NUMBER_LIKE).match
 _starts_plainly = re.compile(r"(?i)[-+]?([\d.]|inf|nan)").match
 _TO_ONES = str.maketrans("23456789", "11111111")
+_STRAY_RATIO = 20  # A mark that under one in so many fractions show is taken for a slip.
 _FIRST_CELLS = 16  # They show most columns of words for what they are.
 
 
@@ -51,10 +52,18 @@ def decimal_mark(columns: Iterable[list[str]], usual: str | None) -> tuple[str |
         shapes = _shapes(cells)
         if 2 * sum(shapes[shape] for shape in shapes if is_number_like(shape)) <= len(cells):
             continue
-        own, possible = marks_shown(shapes)
+        shown, possible = Counter[str](), Counter[str]()
+        for shape, count in shapes.items():
+            for counter, found in zip((shown, possible), marks_shown([shape]), strict=True):
+                counter.update(dict.fromkeys(found, count))
+        # A stray cell outvotes neither the others' mark, nor makes thousands of their decimals.
+        own = {mark for mark in shown if _STRAY_RATIO * shown[mark] >= shown.total()}
+        for mark in own - {usual}:
+            if _STRAY_RATIO * shown[mark] < possible.total() - possible[mark]:
+                return None, True
         marks |= own
         if not own:
-            unsettled |= possible
+            unsettled |= set(possible)
     if len(marks) != 1:
         return None, usual == ","
     if usual in unsettled - marks:

@@ -93,8 +93,13 @@ class CsvFile(TableFile):
         self._checks_quotes_late = self._text.is_compressed_for_polars and not first_bad_quote(
             ["".join(lines).encode()], self._separator
         )
-        # Rows may end in separators that the header lacks.
-        self._width = max([len(self.names), *map(len, self._sample)])
+        # Rows may end in separators that the header lacks. But where most do not, and the last cell
+        # is often empty, one that does may have been shifted by a separator inside a value.
+        count = len(self.names)
+        lasts = [row[-1] for row in self._sample if len(row) == count and "".join(row).strip()]
+        self._layout.doubts_empty_extras = 2 * len(lasts) > len(self._sample) and not all(lasts)
+        widths = [] if self._layout.doubts_empty_extras else map(len, self._sample)
+        self._width = max([count, *widths])
         self._cuts_long_rows = False  # Until a scan has failed, as finding them takes a pass.
 
     def check_header(self) -> None:
@@ -215,7 +220,10 @@ class CsvFile(TableFile):
             cells.dtype == pl.Float64 and not cells.has_nulls() for cells in frame
         )
         if not has_full_column and frame.select(blank(0).any()).item():
-            return frame.filter(~pl.all_horizontal(map(blank, range(self._width))))
+            is_filled = ~pl.all_horizontal(map(blank, range(self._width)))
+            return frame.filter(
+                is_filled | self._is_misshapen() if self._cuts_long_rows else is_filled
+            )
         return frame
 
     def misshapen_rows(self, frame: pl.DataFrame) -> Array | None:
@@ -223,11 +231,14 @@ class CsvFile(TableFile):
             pl.col(str(j)).str.strip_chars() != "" for j in range(len(self.names), self._width)
         ]
         if self._cuts_long_rows or self._may_have_short_row(frame):
-            extra.append(pl.col(ROW).is_in(self._layout.misshapen_rows(self._width).implode()))
+            extra.append(self._is_misshapen())
         if not extra:
             return None
         found = frame.select(pl.any_horizontal(extra).fill_null(False)).to_series()
         return found.to_numpy() if found.any() else None
+
+    def _is_misshapen(self) -> pl.Expr:
+        return pl.col(ROW).is_in(self._layout.misshapen_rows(self._width).implode())
 
     def _may_have_short_row(self, frame: pl.DataFrame) -> bool:
         return not self.options.short_rows and frame[str(len(self.names) - 1)].has_nulls()

@@ -40,6 +40,7 @@ class CsvLayout:
         self._text, self._separator = text, separator
         self._first_line, self._columns = first_line, columns
         self._least_fields = 0 if text.options.short_rows else columns
+        self.doubts_empty_extras = False  # A long row is then at fault if its last cell is filled.
         self._misshapen: dict[int, pl.Series] = {}
 
     def line_finder(self) -> Callable[[Array], Array]:
@@ -140,7 +141,8 @@ class CsvLayout:
                 if self.quote_error:
                     raise self.quote_error
                 fields = next(Records([text], self._separator))
-                if "".join(fields[self._columns :] if len(fields) > width else fields).strip():
+                first_extra = self._columns - self.doubts_empty_extras
+                if "".join(fields[first_extra:] if len(fields) > width else fields).strip():
                     yield block.first_row + k, int(block.lines[k]), len(fields)
 
     def _blocks(self) -> Iterator[_Block]:
