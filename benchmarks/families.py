@@ -18,7 +18,7 @@ ALPHAS = np.geomspace(1, 1e-5, 21)
 
 
 def search(table, target, name, power, l1_ratio):
-    """The numbers are standardised beforehand, since the peers would not do so in each fold."""
+    """The numbers are standardized beforehand, since the peers would not do so in each fold."""
     frame = table.drop(columns=target)
     numbers = list(frame.select_dtypes("number"))
     categories = [column for column in frame if column not in numbers]

@@ -95,7 +95,7 @@ def glum(guess):
 def by_liblinear(solver, d, tol, C=1, intercept=True):
     """-B 1 -R is an intercept with no penalty."""
     options = f"-s {solver} -c {C} -e {tol} -q" + " -B 1" * intercept
-    if solver != 7:  # Its dual solver is serial, and must penalise the intercept.
+    if solver != 7:  # Its dual solver is serial, and must penalize the intercept.
         options += " -R" * intercept + f" -m {fastfit.get_num_threads()}"
     model = peer("liblinear.liblinearutil").train(d.y, scipy.sparse.csr_matrix(d.X), options)
     cols = d.X.shape[1]

@@ -114,7 +114,7 @@ SMOOTH = ladders("newton-cholesky", "newton-cg", "lbfgs")
 SMOOTH_CV = ladders(
     "newton-cholesky", "newton-cg", "lbfgs", l1_ratios=(0,), use_legacy_attributes=False
 )
-# liblinear penalises the intercept, but hardly at this scale.
+# liblinear penalizes the intercept, but hardly at this scale.
 L1 = [*ladders("liblinear", intercept_scaling=1e4), *ladders("saga")]
 LINEAR_PROGRAM = [[{"solver": solver}] for solver in ("highs-ipm", "highs-ds")]
 GENERALIZED = ladders("newton-cholesky", "lbfgs")

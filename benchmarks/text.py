@@ -30,10 +30,10 @@ def films():
     return table.title.fillna(""), table.Comedy
 
 
-def vectorised(source, vectoriser, C):
+def vectorized(source, vectorizer, C):
     def make():
         texts, labels = source()
-        X = vectoriser.fit_transform(texts).astype(float)
+        X = vectorizer.fit_transform(texts).astype(float)
         X.sort_indices()
         return SimpleNamespace(X=X, y=np.unique(labels, return_inverse=True)[1], C=C, centre=True)
 
@@ -81,8 +81,8 @@ def workload(name, target, make, peers, real=True):
     return by_objective(name, target, make, objective, reference, contestants, 1e-6, real)
 
 
-def text(name, source, vectoriser, C, peers, target=2):
-    return workload(f"{name}, C = {C:g}", target, vectorised(source, vectoriser, C), peers)
+def text(name, source, vectorizer, C, peers, target=2):
+    return workload(f"{name}, C = {C:g}", target, vectorized(source, vectorizer, C), peers)
 
 
 WORKLOADS = [

@@ -52,7 +52,7 @@ def select(database, model, dialect):
 def in_polars(model, frame):
     expressions = listed(to_polars(model))
     scores = frame.select(expressions).to_numpy()
-    # A lazy query is optimised otherwise, and may run a branch on rows that do not take it.
+    # A lazy query is optimized otherwise, and may run a branch on rows that do not take it.
     streamed = frame.lazy().select(expressions).collect(engine="streaming").to_numpy()
     np.testing.assert_array_equal(streamed, scores)
     return scores

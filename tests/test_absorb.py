@@ -142,7 +142,7 @@ def test_the_data_is_not_fitted_again_unless_it_is_other_data(rng, monkeypatch):
     X, y, _ = panel(rng)
     y += rng.normal(size=len(y))
     model = LinearRegression().fit(X, y)
-    with pytest.raises(ValueError, match="not the unpenalised optimum"):
+    with pytest.raises(ValueError, match="not the unpenalized optimum"):
         summarize(model, X, y + (X.firm == "f3"), absorb=["worker", "firm"])
     monkeypatch.setattr(LinearRegression, "fit", None)
     assert summarize(model, X, y, absorb=["worker", "firm"]).wald_test("kind").df == 1

@@ -230,7 +230,7 @@ def test_firth_adds_a_half_to_each_cell_of_a_table():
     assert_allclose(glm("cbind(yes, no) ~ x", halves, family="binomial", firth=True).coef, expected)
 
 
-def test_firth_maximises_the_penalised_likelihood(rng):
+def test_firth_maximizes_the_penalized_likelihood(rng):
     X = np.column_stack([np.ones(30), rng.normal(size=(30, 2))])
     y = X[:, 1] > 0
 

@@ -257,7 +257,7 @@ def test_glum_agrees(rng):
         ({"bounds": (math.inf, None)}, "bounds has inf among its lower limits"),
         ({"bounds": [(0, 1), (0, 1)]}, "could mean a pair for each feature"),
         ({"bounds": 0}, "bounds must be a dict"),
-        ({"bounds": (0, 1), "solver": "lbfgs"}, "'lbfgs' cannot minimise .* and bounds"),
+        ({"bounds": (0, 1), "solver": "lbfgs"}, "'lbfgs' cannot minimize .* and bounds"),
         ({"penalty_factor": {"gender": -1}}, r"penalty_factor\['gender'\] must be in"),
     ],
 )

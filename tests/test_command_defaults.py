@@ -167,7 +167,7 @@ def test_logistic_cross_validation_takes_an_offset(rng):
     y = x + 2 * offset + rng.logistic(size=300) > 0
     facts, found = fitted("logistic --offset o", pl.DataFrame({"x": x, "o": 2 * offset, "y": y}))
     assert facts["held_out"]["log_loss"] == pytest.approx(metrics.log_loss(y, found), rel=0.03)
-    # The gradient of the penalised loss vanishes.
+    # The gradient of the penalized loss vanishes.
     slope, C = facts["coefficients"][0][0], facts["penalty"]["C"]
     assert C * x @ (y - found) == pytest.approx(slope * x.var(), rel=1e-5)
 

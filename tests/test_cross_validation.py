@@ -50,7 +50,7 @@ def test_elastic_net_is_scikit_learns(rng, intercept, cv, storage):
 
 
 @pytest.mark.parametrize("cols", [6, 300, 700])
-def test_each_fold_is_standardised_alone(rng, cols, capsys):
+def test_each_fold_is_standardized_alone(rng, cols, capsys):
     X, y = draw_problem(rng, "squared", 90, cols)
     X[:30, 0] *= 100
     X[30:, 4] = 0.1  # Constant in the first training set.

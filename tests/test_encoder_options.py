@@ -35,7 +35,7 @@ def test_features_are_what_their_names_say(rng):
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
-def test_an_unpenalised_fit_has_the_coefficients_of_a_formula(rng, fit_intercept):
+def test_an_unpenalized_fit_has_the_coefficients_of_a_formula(rng, fit_intercept):
     X, y = make_table(rng)
     encoder = TableEncoder(interactions=PAIRS, reference={"town": "t0", "size": "small"})
     model = LinearRegression(fit_intercept=fit_intercept, encoder=encoder).fit(X, y)
@@ -104,7 +104,7 @@ def test_a_reference_is_found_by_value():
         assert encoder.get_feature_names_out() == names
 
 
-def test_a_penalised_fit_drops_a_reference_only_if_asked_and_refits_its_encoder():
+def test_a_penalized_fit_drops_a_reference_only_if_asked_and_refits_its_encoder():
     X = pd.DataFrame({"z": ["a", "b", "a"]})
     for drop, names in ((False, ["z=a", "z=b"]), (True, ["z=b"])):
         fitted = TableEncoder(drop_reference=drop).fit(pd.DataFrame({"z": ["p", "q"]}))

@@ -66,7 +66,7 @@ def test_it_has_a_summary_or_says_why_not(fit):
         with pytest.raises(ValueError, match="`terms_`"):
             fastfit.summarize(model, X, y)
     elif name.startswith("RidgeClassifier") or name.endswith("CV"):
-        with pytest.raises(ValueError, match=r"(is penalised|fits no probabilities).* Refit with"):
+        with pytest.raises(ValueError, match=r"(is penalized|fits no probabilities).* Refit with"):
             fastfit.summarize(model, X, y)
     else:
         assert_allclose(fastfit.summarize(model, X, y).coef[1:], model.coef_.ravel())

@@ -416,7 +416,7 @@ def test_durations(run, engine):
 
 @pytest.mark.parametrize("weight", [1.00000001, 1.0, 1e-60, 0.0, -1.00000001])
 @pytest.mark.parametrize("encoder", [None, TableEncoder()])
-def test_no_optimiser_rounds_a_weight(run, encoder, weight):
+def test_no_optimizer_rounds_a_weight(run, encoder, weight):
     model = Ridge(encoder=encoder).fit(frame([0.0, 1.0]), [0, 1])
     model.coef_, model.intercept_ = np.array([weight]), 1e-50
     assert_array_equal(run(model, [1e9, 0.0]), [1e9 * weight + 1e-50, 1e-50])

@@ -10,7 +10,7 @@ from sklearn.base import clone
 import fastfit
 from fastfit import metrics
 
-UNPENALISED = [
+UNPENALIZED = [
     (fastfit.LinearRegression(), "squared"),
     (fastfit.LinearRegression(positive=True), "squared"),
     (fastfit.HuberRegressor(alpha=0), "huber"),
@@ -20,7 +20,7 @@ UNPENALISED = [
 ]
 
 
-@pytest.mark.parametrize(("model", "loss"), UNPENALISED, ids=repr)
+@pytest.mark.parametrize(("model", "loss"), UNPENALIZED, ids=repr)
 @pytest.mark.parametrize("scale", [2.0**-500, 2.0**500])
 def test_x_near_1e150_gives_the_right_answer(rng, model, loss, scale):
     X, y = draw_problem(rng, loss)
@@ -28,7 +28,7 @@ def test_x_near_1e150_gives_the_right_answer(rng, model, loss, scale):
     assert_allclose(clone(model).fit(X * scale, y).coef_ * scale, expected, atol=1e-7)
 
 
-@pytest.mark.parametrize(("model", "loss"), UNPENALISED[:4], ids=repr)
+@pytest.mark.parametrize(("model", "loss"), UNPENALIZED[:4], ids=repr)
 @pytest.mark.parametrize("scale", [2.0**-500, 2.0**500])
 def test_y_near_1e150_is_right_or_refused(rng, model, loss, scale):
     X, y = draw_problem(rng, loss)

@@ -44,7 +44,7 @@ def test_a_code_that_is_no_level_is_refused(code):
 @pytest.mark.parametrize("table", TABLES)
 @pytest.mark.parametrize("loss", ["squared", "logistic", "multinomial", "huber", "poisson"])
 @pytest.mark.parametrize("l1_ratio", [0, 1])
-def test_penalised_fits_are_optimal(rng, table, loss, l1_ratio):
+def test_penalized_fits_are_optimal(rng, table, loss, l1_ratio):
     parts, X, y = draw(rng, table, loss)
     options = {"alpha": 0.3 / len(y), "l1_ratio": l1_ratio}
     options |= {"sample_weight": draw_weights(rng, len(y)), "fit_intercept": table != "slopes"}

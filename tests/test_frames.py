@@ -73,7 +73,7 @@ def scores(model, X):
 
 
 def check_levels(model, X, keeps_all):
-    """An unpenalised fit loses a level of each category, less one that stands for the intercept."""
+    """An unpenalized fit loses a level of each category, less one that stands for the intercept."""
     names = set(model.feature_names_in_)
     dropped = (level_names(X, "town") | level_names(X, "size")) - names
     assert len(dropped) == (0 if keeps_all else 1 + model.fit_intercept)

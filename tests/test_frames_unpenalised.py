@@ -1,4 +1,4 @@
-"""Unpenalised fits of frames: statsmodels' formulas, and levels that the data cannot determine."""
+"""Unpenalized fits of frames: statsmodels' formulas, and levels that the data cannot determine."""
 
 import math
 import warnings
@@ -185,7 +185,7 @@ def test_levels_of_one_class_are_separated_without_a_penalty(rng, towns):
     assert_allclose(model.predict_proba(rest), expected, atol=1e-5)
     assert model.predict_proba(X[is_pure])[:, 1].min() > 0.999
 
-    penalised = LogisticRegression().fit(X, y)
-    dense = one_hot(X, penalised.feature_names_in_)
+    penalized = LogisticRegression().fit(X, y)
+    dense = one_hot(X, penalized.feature_names_in_)
     expected = sk.LogisticRegression(solver="newton-cholesky", tol=1e-12).fit(dense, y)
-    assert_allclose(penalised.coef_, expected.coef_, atol=1e-6)
+    assert_allclose(penalized.coef_, expected.coef_, atol=1e-6)

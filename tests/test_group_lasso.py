@@ -39,7 +39,7 @@ def test_a_path_meets_the_conditions_and_starts_where_the_first_group_enters(sto
 @pytest.mark.parametrize("storage", ["tall", "wide", "sparse"])
 @pytest.mark.parametrize("loss", ["squared", "poisson"])
 @pytest.mark.parametrize("l1_ratio", [1, 0.5])
-def test_groups_go_with_bounds_and_standardising(storage, loss, l1_ratio, rng):
+def test_groups_go_with_bounds_and_standardizing(storage, loss, l1_ratio, rng):
     X, matrix, y = problem(rng, storage, loss)
     groups, bounds = np.arange(X.shape[1]) // 3, random_bounds(rng, X.shape[1])
     options = {"feature_groups": groups, "bounds": bounds, "l1_ratio": l1_ratio, "tol": 1e-11}

@@ -265,7 +265,7 @@ def test_a_paths_callback_sees_each_alpha(rng):
 
 
 @pytest.mark.parametrize("l1_ratio", [0.5, 1])
-def test_separation_by_an_unpenalised_column(l1_ratio):
+def test_separation_by_an_unpenalized_column(l1_ratio):
     X, options = [[0, 1], [0, 2], [1, 1], [1, 2]], {"l1_ratio": l1_ratio, "penalty_factor": [0, 1]}
     with pytest.warns(SeparationWarning):
         path = fit_path(X, [0, 0, 1, 1], loss="logistic", alphas=[0.2, 0.1], **options)

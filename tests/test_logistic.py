@@ -44,7 +44,7 @@ def test_large_weights(solver):
 
 
 @pytest.mark.parametrize("solver", ["auto", "liblinear", "saga", "prox"])
-def test_l1_never_penalises_the_intercept(solver):
+def test_l1_never_penalizes_the_intercept(solver):
     i = np.arange(20)
     model = LogisticRegression(C=0.01, l1_ratio=1, solver=solver).fit((-1) ** i[:, None], i > 1)
     assert_allclose(coefficients(model), [np.log(9), 0], rtol=1e-6)

@@ -1,4 +1,4 @@
-"""Penalised fits of tables with many text columns, against their one-hot matrices."""
+"""Penalized fits of tables with many text columns, against their one-hot matrices."""
 
 import numpy as np
 import pandas as pd

@@ -97,7 +97,7 @@ def test_a_curve_for_each_model_and_class(rng, ax):
 
 
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
-def test_a_ridge_path_is_drawn_standardised_until_it_has_shrunk(loss, ax):
+def test_a_ridge_path_is_drawn_standardized_until_it_has_shrunk(loss, ax):
     X, y = load_breast_cancer(return_X_y=True)
     path = fastfit.fit_path(X, y, loss=loss, l1_ratio=0, alphas=20)
     plot.coefficient_path(path, ax=ax)

@@ -44,13 +44,13 @@ def table(rng):
 
 
 @pytest.mark.parametrize("encoder", ENCODERS, ids=["automatic", "given", "interactions"])
-@pytest.mark.parametrize("kind", ["unpenalised", "two targets", "two classes", "three classes"])
+@pytest.mark.parametrize("kind", ["unpenalized", "two targets", "two classes", "three classes"])
 def test_the_answers_are_a_frames(table, kind, encoder, monkeypatch):
     X, y = table
     if encoder is not None:
         X.loc[::7, "age"] = math.nan
     model, y = {
-        "unpenalised": (LinearRegression(encoder=encoder), y),
+        "unpenalized": (LinearRegression(encoder=encoder), y),
         "two targets": (Ridge(encoder=encoder), np.c_[y, y * y]),
         "two classes": (LogisticRegression(encoder=encoder), np.where(y > y.mean(), "hi", "lo")),
         "three classes": (LogisticRegression(encoder=encoder), y.argsort().argsort() % 3),

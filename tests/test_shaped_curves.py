@@ -114,7 +114,7 @@ def test_every_estimator_applies_them_on_every_route(name, shape, rng):
     model.set_params(**{key: chosen[key] for key in chosen.keys() & model.get_params()})
     y = (y > 3).astype(int) if is_classifier(model) or "Binomial" in name else y
     if "smoothness" in shape and name in ("LADRegressor", "QuantileRegressor"):
-        with pytest.raises(ValueError, match=r"cannot minimise .* a curve's smoothness"):
+        with pytest.raises(ValueError, match=r"cannot minimize .* a curve's smoothness"):
             model.fit(X, y)
         return
     fits = [
@@ -165,7 +165,7 @@ def test_what_cannot_apply_them_refuses(shape, words, rng):
         fastfit.RidgeCV(encoder=own).fit(X, y)
     with pytest.raises(ValueError, match=f"fit_rolling cannot apply .*{words}"):
         fastfit.fit_rolling(X, y, window=100, encoder=own)
-    with pytest.raises(ValueError, match=f"'sgd' cannot minimise .*{words}"):
+    with pytest.raises(ValueError, match=f"'sgd' cannot minimize .*{words}"):
         fastfit.Ridge(solver="sgd", encoder=own).fit(X, y)
 
 

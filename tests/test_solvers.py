@@ -237,7 +237,7 @@ def test_a_wrong_gradient_is_not_called_converged(rng):
             {"loss": "huber", "solver": "normal"},
             "These can: 'gd', 'sgd', 'newton', 'lbfgs', 'cd'",
         ),
-        ({"solver": "interior"}, "cannot minimise the squared loss"),
+        ({"solver": "interior"}, "cannot minimize the squared loss"),
         ({"solver": "newton", "alpha": 1, "l1_ratio": 1}, "an L1 penalty. These can: .*'prox'"),
         ({"loss": "absolute", "solver": "interior", "alpha": 1}, "These can: 'subgradient'"),
         ({"loss": LOSSES["log-cosh"].options["loss"], "solver": "newton"}, "These can: 'gd'"),

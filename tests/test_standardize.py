@@ -1,4 +1,4 @@
-"""Penalties on standardised columns, in Python and on the command line."""
+"""Penalties on standardized columns, in Python and on the command line."""
 
 import numpy as np
 import pandas as pd
@@ -88,7 +88,7 @@ def test_a_stream_with_no_intercept_is_refused(name):
 
 
 @pytest.mark.parametrize("target", [y, np.column_stack([y, np.log(y)])])
-def test_ridge_standardises_within_each_fold(target):
+def test_ridge_standardizes_within_each_fold(target):
     alphas = [30, 3000, 0.1]
     peers = [make_pipeline(StandardScaler(), linear_model.Ridge(alpha)) for alpha in alphas]
     scores = [cross_val_score(peer, X, target, cv=3).mean() for peer in peers]
@@ -153,14 +153,14 @@ def test_the_elastic_net_reaches_weak_enough_penalties_for_a_large_target():
     facts, _ = command(
         "fit t.parquet --target y --drop w --model elasticnet --cv --standardize --out m.json"
     )
-    unpenalised = cross_val_score(
+    unpenalized = cross_val_score(
         linear_model.LinearRegression(),
         X / X.std(axis=0),
         1000 * y,
         cv=shuffled_folds(5, 0 * HIGH, None),
         scoring="neg_mean_squared_error",
     )
-    assert facts["held_out"]["rmse"] ** 2 < -unpenalised.mean()
+    assert facts["held_out"]["rmse"] ** 2 < -unpenalized.mean()
 
 
 @pytest.mark.parametrize(

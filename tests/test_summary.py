@@ -197,8 +197,8 @@ def test_names_stay_text(rng):
         "QuantileRegressor",
     ],
 )
-def test_penalised_models_are_refused(rng, name):
-    with pytest.raises(ValueError, match="penalised"):
+def test_penalized_models_are_refused(rng, name):
+    with pytest.raises(ValueError, match="penalized"):
         summary_of(getattr(fastfit, name)(), *draw_problem(rng, "logistic"))
 
 
@@ -216,5 +216,5 @@ def test_hubers_default_penalty_warns_where_it_matters():
     model = fastfit.HuberRegressor().fit(X, y)
     with pytest.warns(UserWarning, match="alpha=0"):
         assert_allclose(fastfit.summarize(model, X, y).coef[1:], model.coef_)
-    with pytest.raises(ValueError, match="not the unpenalised optimum"):
+    with pytest.raises(ValueError, match="not the unpenalized optimum"):
         fastfit.summarize(model, X, y[::-1])

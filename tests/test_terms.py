@@ -326,7 +326,7 @@ def test_missing_values_get_a_weight_of_their_own(term):
         assert_allclose(route(model, table).ravel(), [1, 2, 9] * 2, err_msg=name)
 
 
-def test_a_rare_flag_is_standardised_as_a_level_is():
+def test_a_rare_flag_is_standardized_as_a_level_is():
     table = X.select("age", "tenure").with_columns(X["tenure"].clone().scatter([0, 1], None))
     model = fitted(missing("tenure"), table=table, estimator=Ridge, alpha=50, standardize=True)
     design = model.encoder_.transform(table).to_numpy()

@@ -83,7 +83,7 @@ def test_a_loose_tol_under_a_weak_ridge(rng):
     assert loose.n_iter_[0] <= tight.n_iter_[0] + 2
 
 
-def test_standardised_words_have_a_ridge_each(rng):
+def test_standardized_words_have_a_ridge_each(rng):
     X, y = documents(rng, 3)
     model = fastfit.LogisticRegression(standardize=True).fit(X, y)
     assert_stationary(model, X, y, ridge=X.toarray().var(0))

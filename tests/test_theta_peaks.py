@@ -9,7 +9,7 @@ from fastfit.linear_model import theta as _theta
 
 
 def likelihood(model, X, y, weights=1.0, offset=None):
-    """Return the penalised mean log likelihood, by SciPy's densities."""
+    """Return the penalized mean log likelihood, by SciPy's densities."""
     means, theta = model.predict(X, offset=offset), model.theta_
     if theta == np.inf:
         each = stats.poisson.logpmf(y, means)

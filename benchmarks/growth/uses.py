@@ -86,7 +86,7 @@ def summarize(t, **options):
 def summarize_logistic(t):
     """Levels are pooled until each has both classes, so that there is a finite optimum."""
     encoder = None if t.is_matrix else fastfit.TableEncoder(min_frequency=100)
-    model = t.fitted("unpenalised", fastfit.LogisticRegression(C=np.inf, encoder=encoder), "label")
+    model = t.fitted("unpenalized", fastfit.LogisticRegression(C=np.inf, encoder=encoder), "label")
     return partial(fastfit.summarize, model, t.X, t.y("label"))
 
 

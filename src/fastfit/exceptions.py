@@ -28,7 +28,7 @@ class ConvergenceWarning(UserWarning):
 
 
 class SeparationWarning(ConvergenceWarning):
-    """The classes are separated, so an unpenalised fit has no finite optimum."""
+    """The classes are separated, so an unpenalized fit has no finite optimum."""
 
 
 class DataConversionWarning(UserWarning):

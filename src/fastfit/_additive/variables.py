@@ -23,7 +23,7 @@ class Axis:
     shares: Floats  # Of the rows' weight, by knot or level. A number's is 1.
     knots: Floats | None = None
     places: Floats | None = None  # Where each of the spec's own knots lies among those.
-    shift: float = 0.0  # A number is standardised by these.
+    shift: float = 0.0  # A number is standardized by these.
     scale: float = 1.0
 
     @property
@@ -62,7 +62,7 @@ class Axis:
         )
 
     def line(self) -> Floats:
-        """Return the standardised column at each knot, or nothing if there is no curve to bend."""
+        """Return the standardized column at each knot, or nothing if there is no curve to bend."""
         if self.knots is None or self.size < 3:
             return np.empty(0)
         line = (self.knots - self.knots[0]) / (self.knots[-1] - self.knots[0])

@@ -161,7 +161,7 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
     add("--monotone", nargs="+", action="extend", metavar="COLUMN=SIGN", help="1 rises, -1 falls")
     group = command.add_argument_group(
         "penalty",
-        "By default the columns are standardised, and cross-validation chooses the "
+        "By default the columns are standardized, and cross-validation chooses the "
         "strength. Beside --stream or --by it is a light one. ols, huber and quantile have none.",
     )
     add = group.add_mutually_exclusive_group().add_argument

@@ -56,8 +56,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
         model.set_params(**{roles.offset.kind: roles.offset.name})
     penalty = default_penalty(arguments, model)
     encoding = model.__fastfit_encoding__()
-    is_penalised, is_automatic = encoding.is_penalised(), encoding.is_automatic
-    encoder = _encoder(arguments, roles, is_penalised)
+    is_penalized, is_automatic = encoding.is_penalized(), encoding.is_automatic
+    encoder = _encoder(arguments, roles, is_penalized)
     rules = rules_of(encoder)._replace(is_automatic=is_automatic)
     if is_automatic:  # It must know which terms the user chose.
         model.set_params(encoder=encoder)
@@ -69,7 +69,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     classes = _classes(arguments, roles, parts)
     spec, by_batch = _learn_spec(rules, penalty, arguments, roles, parts)
     is_free_of_units = penalty or arguments.standardize or is_automatic
-    scales = Scales(spec, wanted=is_penalised and not is_free_of_units)
+    scales = Scales(spec, wanted=is_penalized and not is_free_of_units)
 
     reservoir = Reservoir(spec)
 
@@ -122,12 +122,12 @@ def run(arguments: argparse.Namespace) -> Outcome:
 
 
 def _encoder(
-    arguments: argparse.Namespace, roles: Roles, is_penalised: bool
+    arguments: argparse.Namespace, roles: Roles, is_penalized: bool
 ) -> fastfit.TableEncoder:
     not_encoded = [*roles.by, roles.target] if has_classes(arguments) else roles.by
     encoder = fastfit.TableEncoder(
         max_levels=arguments.max_levels,
-        drop_reference=not is_penalised,
+        drop_reference=not is_penalized,
         text=[name for name in roles.text if name not in not_encoded],
         terms=named_terms(roles.table, arguments.terms) or (),
         interactions=named_interactions(roles.table, arguments.interactions, "--interactions")
@@ -138,7 +138,7 @@ def _encoder(
     )
     rules = rules_of(encoder)
     rules.check_names(roles.features)
-    if rules.reference and is_penalised:
+    if rules.reference and is_penalized:
         raise ValueError("--reference is for a fit with no penalty; this one keeps every level.")
     return encoder
 

@@ -20,8 +20,8 @@ Estimator: TypeAlias = (
     | fastfit.AdditiveClassifier
 )
 
-_PENALISED = ("alpha", "standardize", "cv")
-_OF_COUNTS = (*_PENALISED, "l1_ratio", "exposure", "offset")
+_PENALIZED = ("alpha", "standardize", "cv")
+_OF_COUNTS = (*_PENALIZED, "l1_ratio", "exposure", "offset")
 # Each model's estimator, and the flags that it takes.
 MODELS: dict[str, tuple[type[Estimator], tuple[str, ...]]] = {
     "additive": (
@@ -29,9 +29,9 @@ MODELS: dict[str, tuple[type[Estimator], tuple[str, ...]]] = {
         ("family", "pairs", "monotone", "power", "exposure", "offset", "positive", "threshold"),
     ),
     "ols": (fastfit.LinearRegression, ()),
-    "ridge": (fastfit.Ridge, _PENALISED),
-    "lasso": (fastfit.Lasso, _PENALISED),
-    "elasticnet": (fastfit.ElasticNet, (*_PENALISED, "l1_ratio")),
+    "ridge": (fastfit.Ridge, _PENALIZED),
+    "lasso": (fastfit.Lasso, _PENALIZED),
+    "elasticnet": (fastfit.ElasticNet, (*_PENALIZED, "l1_ratio")),
     "logistic": (
         fastfit.LogisticRegression,
         ("C", "standardize", "cv", "l1_ratio", "positive", "threshold", "offset", "link"),
@@ -42,7 +42,7 @@ MODELS: dict[str, tuple[type[Estimator], tuple[str, ...]]] = {
     "gamma": (fastfit.GammaRegressor, _OF_COUNTS),
     "tweedie": (fastfit.TweedieRegressor, (*_OF_COUNTS, "power")),
     "negative-binomial": (fastfit.NegativeBinomialRegressor, (*_OF_COUNTS, "theta")),
-    "binomial": (fastfit.BinomialRegressor, (*_PENALISED, "l1_ratio", "offset", "link")),
+    "binomial": (fastfit.BinomialRegressor, (*_PENALIZED, "l1_ratio", "offset", "link")),
 }
 FAMILIES = ("classes", "gaussian", "poisson", "gamma", "tweedie")
 LEAST_SQUARES = ("ols", "ridge", "lasso", "elasticnet")

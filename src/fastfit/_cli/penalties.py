@@ -1,7 +1,7 @@
 """The strength of each kind of model's penalty, where no flag gives it.
 
 Cross-validation chooses among candidates that follow the data's units. Without it the penalty is
-light, and on standardised columns counts as much as one row: a ridge coefficient of n rows is
+light, and on standardized columns counts as much as one row: a ridge coefficient of n rows is
 shrunk by about 1/n of itself, and a lasso coefficient by 1/n of the target's standard deviation.
 """
 
@@ -139,7 +139,7 @@ class OfElasticNet(DefaultPenalty[lm.ElasticNet]):
         if not (share := self._estimator.l1_ratio):
             return lm.ElasticNetCV(l1_ratio=0.0, alphas=_RIDGE_ALPHAS / moments.rows.item())
         # An L1 penalty has the target's units and an L2 penalty none. So, as in glmnet, the share
-        # is that for a standardised target.
+        # is that for a standardized target.
         l1 = share * np.sqrt(moments.variance.item())
         return lm.ElasticNetCV(l1_ratio=float(l1 / (l1 + (1 - share))), eps=eps)
 
@@ -187,7 +187,7 @@ def _scores_of_error(squared_error: float, moments: TargetMoments) -> dict[str, 
 
 
 def _mean_weight(moments: TargetMoments) -> float:
-    """Ridge and logistic regression penalise beside a sum of losses, and not their mean."""
+    """Ridge and logistic regression penalize beside a sum of losses, and not their mean."""
     return _least(moments.weight / moments.rows)
 
 

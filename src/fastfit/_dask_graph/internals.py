@@ -1,7 +1,7 @@
 """All that fastfit uses of Dask outside its public interface, and why.
 
 This module is the reason for the upper bound on Dask's version. Before raising that, run
-tests/test_dask_pairing.py: a step that Dask renames fails no import, but goes unrecognised.
+tests/test_dask_pairing.py: a step that Dask renames fails no import, but goes unrecognized.
 """
 
 from typing import Any
@@ -28,7 +28,7 @@ def fused_steps(task: Any) -> tuple[dict[Any, Any], Any] | None:
     return None
 
 
-# A frame's plan. Nothing public says what kind a step is, or keeps the optimiser from giving each
+# A frame's plan. Nothing public says what kind a step is, or keeps the optimizer from giving each
 # choice of columns its own copy of a shuffle.
 
 # Steps that give the same rows in the same order, however often they run and for whichever columns.
@@ -46,7 +46,7 @@ class _NeedsAllColumns:
 
 
 class JointPlan(_NeedsAllColumns, Expr):  # type: ignore[misc]
-    """Several frames as one expression for the optimiser. It is never computed."""
+    """Several frames as one expression for the optimizer. It is never computed."""
 
     @property
     def _meta(self) -> Any:

@@ -1,6 +1,6 @@
 """One task graph for several collections, in which what they have in common runs once.
 
-Dask optimises each collection alone. It moves the choice of columns ahead of a shuffle, so X and y
+Dask optimizes each collection alone. It moves the choice of columns ahead of a shuffle, so X and y
 get a shuffle each, and it fuses a shared step into the tasks of both. A shuffle does not fix the
 order of its rows, and nor need a user's function, so two runs of either cannot be paired.
 """

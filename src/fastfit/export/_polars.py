@@ -72,7 +72,7 @@ class Polars:
     def level(self, name: str, search: Search) -> pl.Expr:
         """One look-up finds nearly all cells, and the later steps get only the rows that it leaves.
 
-        A struct holds its result, so it runs once and no optimiser moves a later step out of its
+        A struct holds its result, so it runs once and no optimizer moves a later step out of its
         branch. Polars blanks the other rows for a branch only if that reads no field of the struct.
         """
         text, look_ups = _text(name, search), search.look_ups

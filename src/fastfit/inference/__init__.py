@@ -1,4 +1,4 @@
-"""Formulas, and standard errors, tests and intervals for unpenalised fits."""
+"""Formulas, and standard errors, tests and intervals for unpenalized fits."""
 
 from typing import TYPE_CHECKING
 

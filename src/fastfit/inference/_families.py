@@ -179,8 +179,8 @@ def quantile(model: FittedModel, estimation: Estimation, data: Data, z: Floats) 
     """Take the residuals' density at zero, by a Gaussian kernel, as their curvature (Powell)."""
     level, residuals = estimation.shape["quantile"], data.targets - z
     width = _bandwidth(data.counted(residuals), level)
-    standardised = (residuals / width).clip(-40, 40)
-    density = np.exp(-np.square(standardised) / 2) / (width * math.sqrt(2 * math.pi))
+    standardized = (residuals / width).clip(-40, 40)
+    density = np.exp(-np.square(standardized) / 2) / (width * math.sqrt(2 * math.pi))
     variance = level * (1 - level)
 
     def mean_loss(z: Floats) -> float:
@@ -195,7 +195,7 @@ def quantile(model: FittedModel, estimation: Estimation, data: Data, z: Floats) 
         mean_loss,
         test="t",
         # The rows that the fit passes through are on neither side.
-        signed_slopes=np.where(abs(standardised) < 1e-9, 0, (residuals < 0) - level),
+        signed_slopes=np.where(abs(standardized) < 1e-9, 0, (residuals < 0) - level),
         default_cov_type="HC0",
         has_classical_errors=data.weights is None,
     )

@@ -1,4 +1,4 @@
-"""Logistic regression with Firth's reduction of bias, which maximises the posterior of Jeffreys."""
+"""Logistic regression with Firth's reduction of bias, which maximizes the posterior of Jeffreys."""
 
 from typing import Any
 

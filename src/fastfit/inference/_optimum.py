@@ -1,4 +1,4 @@
-"""Standard errors hold only at the unpenalised optimum of the data that they are taken from."""
+"""Standard errors hold only at the unpenalized optimum of the data that they are taken from."""
 
 import warnings
 
@@ -22,7 +22,7 @@ class SeparatedError(ValueError):
     pass
 
 
-def unpenalised_estimation(estimator: LinearModel, model: FittedModel) -> Estimation:
+def unpenalized_estimation(estimator: LinearModel, model: FittedModel) -> Estimation:
     """Return how the model was fitted, and refuse a fit that has no standard errors."""
     if model.classes is not None and not model.has_probabilities:
         raise ValueError(
@@ -30,9 +30,9 @@ def unpenalised_estimation(estimator: LinearModel, model: FittedModel) -> Estima
             "LogisticRegression(C=math.inf)."
         )
     estimation = estimation_of(estimator)
-    if estimation.is_penalised:
+    if estimation.is_penalized:
         raise ValueError(
-            f"This {model.name} is penalised. Shrinking biases the coefficients, so standard "
+            f"This {model.name} is penalized. Shrinking biases the coefficients, so standard "
             f"errors and p-values would mislead. Refit with {estimation.remedy}."
         )
     if estimation.constraint:
@@ -80,7 +80,7 @@ def check_by_fitting(model: FittedModel, estimation: Estimation, data: Data, fit
     alpha = estimation.negligible_alpha  # Nothing else is left to explain the difference.
     if not (alpha and matches(estimation.refit(data, alpha=alpha))):
         raise ValueError(
-            "The model is not the unpenalised optimum of this data. Pass the X, y, sample_weight "
+            "The model is not the unpenalized optimum of this data. Pass the X, y, sample_weight "
             "and any offset that it was fitted to, with the default solver and no penalty."
         )
     most_shrunk = int(np.abs(model.coef - unshrunk.coef).argmax())

@@ -14,7 +14,7 @@ from fastfit.inference._absorbed import Absorbed
 from fastfit.inference._covariance import Bread
 from fastfit.inference._families import Fit
 from fastfit.inference._filled import check_not_filled
-from fastfit.inference._optimum import scores_of, unpenalised_estimation
+from fastfit.inference._optimum import scores_of, unpenalized_estimation
 from fastfit.linear_model.base import LinearModel
 from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.stored_state import dense_copy
@@ -62,7 +62,7 @@ class Problem(NamedTuple):
     ) -> "Problem":
         model = fitted_model(estimator)
         model = model._replace(coef=np.array(model.coef), intercept=np.array(model.intercept)[()])
-        estimation = unpenalised_estimation(estimator, model)
+        estimation = unpenalized_estimation(estimator, model)
         loss = estimation.loss or model.family.name
         if offset is not None and loss not in ("logistic", "deviance"):
             raise ValueError(f"This {model.name} is fitted with no offset, so it takes none.")

@@ -36,7 +36,7 @@ def summarize(
     panel: tuple[Any, Any] | None = None,
     absorb: Sequence[str] | None = None,
 ) -> Summary:
-    """Return an unpenalised fit's coefficients with their standard errors, tests and intervals.
+    """Return an unpenalized fit's coefficients with their standard errors, tests and intervals.
 
     Parameters
     ----------

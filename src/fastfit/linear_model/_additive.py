@@ -128,7 +128,7 @@ class _AdditiveModel(LinearModel):
             self.pairs, self.monotone, set(filter(rules.is_replaced, rules.derived))
         )
 
-    def _is_penalised(self) -> bool:
+    def _is_penalized(self) -> bool:
         return True
 
     def _estimation(self) -> Estimation:

@@ -19,7 +19,7 @@ from fastfit.terms.encoder import TableEncoder
 class BinomialRegressor(GeneralizedRegressor):
     """Binomial regression, for proportions y from 0 to 1. Give the trials as ``sample_weight``.
 
-    It minimises Σ s·deviance / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²), and
+    It minimizes Σ s·deviance / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²), and
     predicts the probability of a success. For labels of classes, see `LogisticRegression`.
 
     Parameters

@@ -50,7 +50,7 @@ class ElasticNetBase(LinearRegressor):
 
 
 class ElasticNet(ElasticNetBase, IncrementalRegressor):
-    """Minimises Σ s·r² / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
+    """Minimizes Σ s·r² / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
 
     Parameters
     ----------
@@ -65,7 +65,7 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
     solver : {"auto", "cd", "prox"}
         ``"auto"`` is coordinate descent. For ``"prox"``, `tol` is as in `fastfit.minimize`.
     standardize : bool
-        Penalise each coefficient times its column's weighted standard deviation, as glmnet does.
+        Penalize each coefficient times its column's weighted standard deviation, as glmnet does.
         That of any level of a category is 0.5.
     precompute, copy_X, random_state, selection
         Accepted for scikit-learn's sake; the solution does not depend on them.
@@ -197,7 +197,7 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
 
 
 class Lasso(ElasticNet):
-    """The lasso: minimises Σ s·r² / (2·Σ s) + alpha·‖w‖₁.
+    """The lasso: minimizes Σ s·r² / (2·Σ s) + alpha·‖w‖₁.
 
     It is `ElasticNet` with ``l1_ratio=1``, and has the same attributes. With MCP or SCAD,
     ``dual_gap_`` is that of the weighted lasso which touches the penalty at the fit.

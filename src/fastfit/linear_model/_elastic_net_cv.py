@@ -177,7 +177,7 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
         errors = self.mse_path_.reshape(np.size(self.l1_ratio), self.alphas_.shape[-1], -1)
         return HeldOutErrors("alpha", self.alphas_, errors, "Held-out mean squared error")
 
-    def _is_penalised(self) -> bool:
+    def _is_penalized(self) -> bool:
         return any_differs(self.alphas)
 
     def _check_parameters(

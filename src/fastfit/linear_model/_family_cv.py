@@ -145,7 +145,7 @@ class NegativeBinomialRegressorCV(GeneralizedRegressorCV, NegativeBinomialRegres
     """`NegativeBinomialRegressor` with the alpha, and the L1 share, of the least held-out deviance.
 
     Deviances under different thetas cannot be compared. So without `theta`, all folds use that of
-    the least penalised fit to all rows, and the final fit finds its own.
+    the least penalized fit to all rows, and the final fit finds its own.
 
     Parameters
     ----------

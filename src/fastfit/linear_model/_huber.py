@@ -39,7 +39,7 @@ class _Location(NamedTuple):
 
 
 class HuberRegressor(LinearRegressor):
-    """Huber regression with a fitted scale σ: minimises Σ s·(σ + H(r/σ)·σ) + alpha·‖w‖².
+    """Huber regression with a fitted scale σ: minimizes Σ s·(σ + H(r/σ)·σ) + alpha·‖w‖².
 
     H(z) is z² up to |z| = epsilon, and 2·epsilon·|z| − epsilon² beyond.
 
@@ -57,7 +57,7 @@ class HuberRegressor(LinearRegressor):
     solver : str
         One of `fastfit.minimize`'s, for the fit at each σ.
     standardize : bool
-        Penalise each coefficient times its column's weighted standard deviation, which is 0.5 for
+        Penalize each coefficient times its column's weighted standard deviation, which is 0.5 for
         any level of a category. ``coef_`` stays in X's own units.
     encoder : TableEncoder, optional
         How a frame becomes features. By default text and categorical columns are read as levels.
@@ -115,7 +115,7 @@ class HuberRegressor(LinearRegressor):
         shape = {"delta": self.epsilon * self.scale_, "scale": self.scale_}
         return Estimation(reference, loss="huber", shape=shape, negligible_alpha=self.alpha)
 
-    def _is_penalised(self) -> bool:
+    def _is_penalized(self) -> bool:
         return check_real(self.alpha, "alpha") > _NEGLIGIBLE_ALPHA
 
     def _check_parameters(self, outputs: int, features: int) -> tuple[float, Penalty, Settings]:

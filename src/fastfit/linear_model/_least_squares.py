@@ -74,7 +74,7 @@ class LeastSquaresBase(IncrementalRegressor):
 
 
 class LinearRegression(LeastSquaresBase):
-    """Ordinary least squares: minimises Σ s·(y − X·w − b)².
+    """Ordinary least squares: minimizes Σ s·(y − X·w − b)².
 
     Where many w do so, the result is the one of least norm, and a `RankWarning` names the
     dependent columns.

@@ -45,9 +45,9 @@ class _ClassTotals(NamedTuple):
 
 
 class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
-    """Logistic regression: minimises C·Σ s·cross-entropy + l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖².
+    """Logistic regression: minimizes C·Σ s·cross-entropy + l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖².
 
-    More than two classes get the multinomial loss. An unpenalised fit on separated data gives a
+    More than two classes get the multinomial loss. An unpenalized fit on separated data gives a
     `SeparationWarning`.
 
     Parameters
@@ -61,7 +61,7 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
     tol, max_iter : optional
         See `fastfit.minimize`.
     fit_intercept : bool
-        Whether to fit an intercept, which is never penalised.
+        Whether to fit an intercept, which is never penalized.
     class_weight : dict or "balanced", optional
         Multiplies the sample weights. ``"balanced"`` gives each class the same total weight.
     random_state : int, optional
@@ -73,7 +73,7 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
     dual, intercept_scaling, verbose, n_jobs
         Accepted for scikit-learn's sake; the solution does not depend on them.
     standardize : bool
-        Penalise each coefficient times its column's weighted standard deviation, which is 0.5 for
+        Penalize each coefficient times its column's weighted standard deviation, which is 0.5 for
         any level of a category. ``coef_`` stays in X's own units.
     encoder : TableEncoder, optional
         How a frame becomes features. By default text and categorical columns are read as levels.
@@ -170,7 +170,7 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
         reference = LogisticRegression(C=math.inf, link=self._fitted_link())
         return Estimation(reference, "LogisticRegression(C=math.inf)", "logistic")
 
-    def _is_penalised(self) -> bool:
+    def _is_penalized(self) -> bool:
         return self.penalty is not None and any_differs(self.C, neutral=math.inf)
 
     def _check_parameters(self, outputs: int, features: int) -> tuple[Penalty, SolverOptions]:

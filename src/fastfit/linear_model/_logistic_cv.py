@@ -56,7 +56,7 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
     rule : {"min", "1se"}
         Take the best mean, or the smallest C within one standard error of it.
     standardize : bool
-        Penalise each coefficient times its column's standard deviation within the fold.
+        Penalize each coefficient times its column's standard deviation within the fold.
     verbose : bool
         Print progress to standard error.
     n_jobs : int, optional
@@ -256,7 +256,7 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
         label = "Held-out log loss" if is_log_loss else "Minus the held-out score"
         return HeldOutErrors("C", vars(self)["Cs_"], -scores.transpose(1, 2, 0), label)
 
-    def _is_penalised(self) -> bool:
+    def _is_penalized(self) -> bool:
         return any_differs(self.Cs, neutral=math.inf)
 
     def _check_parameters(

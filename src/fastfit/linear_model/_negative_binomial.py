@@ -23,7 +23,7 @@ from fastfit.terms.encoder import TableEncoder
 class NegativeBinomialRegressor(GeneralizedRegressor):
     """Negative binomial regression, for counts of mean μ = exp(X·w + b + offset) that vary more.
 
-    Their variance is μ + μ²/theta. It minimises the weighted mean of minus the log-likelihood
+    Their variance is μ + μ²/theta. It minimizes the weighted mean of minus the log-likelihood
     + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
 
     Parameters

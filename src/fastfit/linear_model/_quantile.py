@@ -43,13 +43,13 @@ class _PinballRegressor(LinearRegressor):
 
 
 class QuantileRegressor(_PinballRegressor):
-    """Quantile regression: minimises the weighted mean pinball loss + alpha·‖w‖₁, exactly.
+    """Quantile regression: minimizes the weighted mean pinball loss + alpha·‖w‖₁, exactly.
 
     Parameters
     ----------
     quantile : float in (0, 1)
     alpha : float
-        The L1 penalty's strength. The default is scikit-learn's, and on standardised X it makes
+        The L1 penalty's strength. The default is scikit-learn's, and on standardized X it makes
         every coefficient zero.
     fit_intercept : bool
     solver : {"auto", "interior", "subgradient"}
@@ -57,7 +57,7 @@ class QuantileRegressor(_PinballRegressor):
     solver_options : dict, optional
         ``"maxiter"`` limits the iterations; other keys are ignored.
     standardize : bool
-        Penalise each coefficient times its column's weighted standard deviation, which is 0.5 for
+        Penalize each coefficient times its column's weighted standard deviation, which is 0.5 for
         any level of a category. ``coef_`` stays in X's own units.
     encoder : TableEncoder, optional
         How a frame becomes features. By default text and categorical columns are read as levels.
@@ -115,7 +115,7 @@ class QuantileRegressor(_PinballRegressor):
 
 
 class LADRegressor(_PinballRegressor):
-    """Least absolute deviations, the unpenalised median regression: minimises Σ s·|r|, exactly.
+    """Least absolute deviations, the unpenalized median regression: minimizes Σ s·|r|, exactly.
 
     Its attributes are as in `QuantileRegressor`.
 

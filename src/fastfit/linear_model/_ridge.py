@@ -24,14 +24,14 @@ _SKLEARN_SOLVERS = ("svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga")
 
 
 class Ridge(LeastSquaresBase):
-    """Ridge regression: minimises Σ s·(y − X·w − b)² + alpha·‖w‖².
+    """Ridge regression: minimizes Σ s·(y − X·w − b)² + alpha·‖w‖².
 
     Parameters
     ----------
     alpha : float or array-like of shape (targets,)
         The penalty's strength; zero gives `LinearRegression`'s result.
     fit_intercept : bool
-        Whether to fit b, which is not penalised.
+        Whether to fit b, which is not penalized.
     solver : str
         One of `fastfit.minimize`'s. scikit-learn's other names mean ``"auto"``, which solves the
         normal equations.
@@ -40,7 +40,7 @@ class Ridge(LeastSquaresBase):
     copy_X
         Accepted for scikit-learn's sake. X is never written to.
     standardize : bool
-        Penalise each coefficient times its column's weighted standard deviation, which is 0.5 for
+        Penalize each coefficient times its column's weighted standard deviation, which is 0.5 for
         any level of a category. ``coef_`` stays in X's own units.
     encoder : TableEncoder, optional
         How a frame becomes features. By default text and categorical columns are read as levels.

@@ -98,7 +98,7 @@ class RidgeSearch(GroupedEstimator):
         errors = squares.reshape(len(squares), -1, len(alphas)).mean(axis=1).T[None]
         return HeldOutErrors("alpha", alphas, errors, "Leave-one-out squared error")
 
-    def _is_penalised(self) -> bool:
+    def _is_penalized(self) -> bool:
         return any_differs(self.alphas)
 
     def _check_parameters(self, outputs: int, features: int) -> Floats:

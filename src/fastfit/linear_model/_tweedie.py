@@ -15,7 +15,7 @@ from fastfit.terms.encoder import TableEncoder
 class PoissonRegressor(GeneralizedRegressor):
     """Poisson regression, for counts or rates y ≥ 0 whose mean is exp(X·w + b + offset).
 
-    It minimises Σ s·deviance / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²). Without a
+    It minimizes Σ s·deviance / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²). Without a
     penalty, a level whose counts are all zero gives a `SeparationWarning`.
 
     Parameters
@@ -25,7 +25,7 @@ class PoissonRegressor(GeneralizedRegressor):
     l1_ratio : float
         The penalty's L1 share.
     fit_intercept : bool
-        Whether to fit an intercept, which is never penalised.
+        Whether to fit an intercept, which is never penalized.
     solver : str
         One of `fastfit.minimize`'s. scikit-learn's other names mean ``"auto"``.
     max_iter, tol : optional
@@ -35,7 +35,7 @@ class PoissonRegressor(GeneralizedRegressor):
     verbose : int
         Accepted for scikit-learn's sake.
     standardize : bool
-        Penalise each coefficient times its column's weighted standard deviation, which is 0.5 for
+        Penalize each coefficient times its column's weighted standard deviation, which is 0.5 for
         any level of a category. ``coef_`` stays in X's own units.
     encoder : TableEncoder, optional
         How a frame becomes features. By default text and categorical columns are read as levels.
@@ -73,7 +73,7 @@ class PoissonRegressor(GeneralizedRegressor):
 class GammaRegressor(GeneralizedRegressor):
     """Gamma regression, for amounts y > 0 whose mean is exp(X·w + b + offset).
 
-    It minimises Σ s·deviance / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
+    It minimizes Σ s·deviance / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
 
     Parameters
     ----------
@@ -103,7 +103,7 @@ class GammaRegressor(GeneralizedRegressor):
 class TweedieRegressor(GeneralizedRegressor):
     """Tweedie regression, for targets whose variance is in proportion to a power of their mean.
 
-    It minimises Σ s·deviance / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
+    It minimizes Σ s·deviance / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
 
     Parameters
     ----------

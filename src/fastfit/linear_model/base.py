@@ -187,12 +187,12 @@ class LinearModel(Estimator):
         attributes.pop("_feature_names", None)
         return attributes
 
-    def _is_penalised(self) -> bool:
+    def _is_penalized(self) -> bool:
         """Tell whether the fit has a penalty. The parameters are not yet checked."""
         return any_differs(getattr(self, "alpha", 0))
 
     def _keeps_all_levels(self) -> bool:
-        return self._is_penalised() or any_differs(getattr(self, "positive", False))
+        return self._is_penalized() or any_differs(getattr(self, "positive", False))
 
     def _estimation(self) -> Estimation:
         """Declare what the standard errors of a fit depend on."""
@@ -253,7 +253,7 @@ class LinearModel(Estimator):
         raise NotImplementedError
 
     def _objective(self, outputs: int, features: int) -> Objective | None:
-        """Return what a fit minimises, or None if it does more than to minimise one objective."""
+        """Return what a fit minimizes, or None if it does more than to minimize one objective."""
         return None
 
     def _set_blank_fit(self, features: Features, classes: Array | None) -> None:

@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 class Estimation(NamedTuple):
     reference: "LinearModel"  # Unfitted, with the same loss, no penalty and full accuracy.
     remedy: str = "alpha=0"  # How a user asks for no penalty.
-    loss: str | None = None  # What was minimised, if the model's family does not say it.
+    loss: str | None = None  # What was minimized, if the model's family does not say it.
     shape: Mapping[str, float] = {}  # The loss's parameters.
-    fitted_shapes: int = 0  # How many of those the likelihood was maximised over.
+    fitted_shapes: int = 0  # How many of those the likelihood was maximized over.
     negligible_alpha: float = 0.0  # A penalty that counts as none.
-    is_penalised: bool = False
+    is_penalized: bool = False
     constraint: str | None = None  # What else moved the fit from the plain optimum.
 
     def checked_data(self, features: Features, y: ArrayLike, sample_weight: ArrayLike) -> Data:
@@ -39,11 +39,11 @@ def estimation_of(estimator: "LinearModel") -> Estimation:
     options, declared = estimator.get_params(deep=False), estimator._estimation()
     declared.reference.set_params(fit_intercept=estimator.fit_intercept)
     demands = demands_of_terms(fitted_model(estimator).spec)
-    is_penalised = estimator._is_penalised() or "cv" in options
-    if SMOOTH in demands and not is_penalised:
-        return declared._replace(is_penalised=True, remedy="smoothness=0 in each curve")
+    is_penalized = estimator._is_penalized() or "cv" in options
+    if SMOOTH in demands and not is_penalized:
+        return declared._replace(is_penalized=True, remedy="smoothness=0 in each curve")
     constraints = [estimator._penalty_options().constraint, *demands]
     constraints += ["class_weight"] * (options.get("class_weight") is not None)
     return declared._replace(
-        is_penalised=is_penalised, constraint=next(filter(None, constraints), None)
+        is_penalized=is_penalized, constraint=next(filter(None, constraints), None)
     )

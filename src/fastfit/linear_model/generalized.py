@@ -122,7 +122,7 @@ class FamilyRegressor(OffsetEstimator, LinearRegressor):
 
 
 class GeneralizedRegressor(FamilyRegressor):
-    """Minimises half the weighted mean deviance of a family, plus an elastic net."""
+    """Minimizes half the weighted mean deviance of a family, plus an elastic net."""
 
     alpha: float
     l1_ratio: float

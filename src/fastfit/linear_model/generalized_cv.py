@@ -177,7 +177,7 @@ class GeneralizedRegressorCV(GroupedEstimator, GeneralizedRegressor):
     def _estimation(self) -> Estimation:
         return Estimation(self._at(0.0, 0.0), f"{self._plain.__name__}(alpha=0)")
 
-    def _is_penalised(self) -> bool:
+    def _is_penalized(self) -> bool:
         return self.alphas is None or any_differs(self.alphas)
 
     def _objective(self, outputs: int, features: int) -> None:
@@ -227,7 +227,7 @@ class GeneralizedRegressorCV(GroupedEstimator, GeneralizedRegressor):
         return np.geomspace(first, last, 1 + steps if self.alphas is None else grid.size, axis=1)
 
     def _for_folds(self, weakest: GeneralizedRegressor, data: Data) -> GeneralizedRegressor:
-        """Return the least penalised candidate, with the one family that all folds are to have."""
+        """Return the least penalized candidate, with the one family that all folds are to have."""
         return weakest
 
     def _scorer(self, sample_weight: ArrayLike, data: Data, offset: ArrayLike) -> Scorer | None:

@@ -29,7 +29,7 @@ class Grid(NamedTuple):
 
 
 class Objective(NamedTuple):
-    """What an estimator minimises, whatever the rows, and by which solver."""
+    """What an estimator minimizes, whatever the rows, and by which solver."""
 
     family: core.Family
     penalty: Penalty

@@ -42,7 +42,7 @@ def least_squares(
     max_iter: int | None = None,
     kept: core.KeptRowKernel | None = None,
 ) -> Solution:
-    """Minimise Σ s·r² + alpha·‖w‖² for each target. `kept` comes from these same rows."""
+    """Minimize Σ s·r² + alpha·‖w‖² for each target. `kept` comes from these same rows."""
     if (spec := data.features.spec) is not None:
         refuse_demands_of_terms(spec, "Direct least squares", "Use Ridge.")
     solution: Solution

@@ -120,13 +120,13 @@ def fit_path(
     encoder: TableEncoder | None = None,
     **options: Unpack[LassoOptions],
 ) -> Path:
-    """Minimise `minimize`'s objective at each of a sequence of alphas, with warm starts.
+    """Minimize `minimize`'s objective at each of a sequence of alphas, with warm starts.
 
     Parameters
     ----------
     alphas : int or array-like
         The values, or how many geometric ones to take from the least alpha that makes every
-        penalised coefficient zero. A ridge has none: it takes those of ``l1_ratio=0.001``, and
+        penalized coefficient zero. A ridge has none: it takes those of ``l1_ratio=0.001``, and
         starts higher if need be, where the coefficients have shrunk to a hundredth of the last.
     eps : float
         With a count, the last alpha over the first.
@@ -134,7 +134,7 @@ def fit_path(
         For the squared loss, the most that the duality gap over the null model's objective may be.
         For other losses, optimality violations end under √tol·alpha.
     standardize : bool
-        Penalise each coefficient times its column's weighted standard deviation, as glmnet does.
+        Penalize each coefficient times its column's weighted standard deviation, as glmnet does.
         That of any level of a category is 0.5.
     callback : callable, optional
         Gets each iterate, and returns True to move on to the next alpha.

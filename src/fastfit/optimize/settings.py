@@ -125,9 +125,9 @@ def choose_solver(
         if needs:
             problem += " with " + " and ".join(needs.values())
         if not fitting:
-            raise ConflictError(f"No solver can minimise {problem}.")
+            raise ConflictError(f"No solver can minimize {problem}.")
         listed = ", ".join(map(repr, fitting))
-        raise ConflictError(f"Solver {solver!r} cannot minimise {problem}. These can: {listed}.")
+        raise ConflictError(f"Solver {solver!r} cannot minimize {problem}. These can: {listed}.")
     return str(solver)
 
 

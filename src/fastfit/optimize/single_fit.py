@@ -55,9 +55,9 @@ def minimize(
     encoder: TableEncoder | None = None,
     **options: Unpack[LassoOptions],
 ) -> MinimizeResult:
-    """Minimise the weighted mean loss + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
+    """Minimize the weighted mean loss + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
 
-    The loss compares y with z = X·w + b + offset, and b is not penalised.
+    The loss compares y with z = X·w + b + offset, and b is not penalized.
 
     Parameters
     ----------

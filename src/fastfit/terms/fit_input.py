@@ -21,7 +21,7 @@ class Encoding(NamedTuple):
     """What decides how a fit encodes a frame. Only `encoder` is read for X of numbers alone."""
 
     encoder: Any  # The user's argument.
-    is_penalised: Callable[[], bool]
+    is_penalized: Callable[[], bool]
     fit_intercept: Any
     offset_column: OffsetColumn | None = None
     is_automatic: bool = False  # As in `Rules`. An array is then encoded too.
@@ -42,10 +42,10 @@ class Encoding(NamedTuple):
     def rules(self) -> Rules:
         fit_intercept = check_flag(self.fit_intercept, "fit_intercept")
         rules = AS_IS if self.encoder is None else rules_of(self.encoder)
-        is_penalised = self.is_penalised()
-        # A penalised fit that is told to drop the references drops them all.
-        has_intercept = fit_intercept or (is_penalised and rules.drop_reference)
-        drops = rules.drop_reference or not is_penalised
+        is_penalized = self.is_penalized()
+        # A penalized fit that is told to drop the references drops them all.
+        has_intercept = fit_intercept or (is_penalized and rules.drop_reference)
+        drops = rules.drop_reference or not is_penalized
         return rules._replace(
             drop_reference=drops, has_intercept=has_intercept, is_automatic=self.is_automatic
         )

@@ -1,4 +1,4 @@
-"""Chooses the estimator and the target for a formula's family, fits, and summarises."""
+"""Chooses the estimator and the target for a formula's family, fits, and summarizes."""
 
 import itertools
 import math
