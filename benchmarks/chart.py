@@ -98,4 +98,4 @@ def draw(rows):
 
 if __name__ == "__main__":
     found = {name: Row(*row) for name, row in json.loads(RATIOS.read_text()).items()}
-    draw(found).savefig(ROOT / "docs/benchmarks.png", dpi=100, bbox_inches="tight")
+    draw(found).savefig(ROOT / "docs/figures/benchmarks.png", dpi=100, bbox_inches="tight")

@@ -223,7 +223,7 @@ def mutations(original):
 
 
 def plain(value):
-    """Read an array or a number as docs/model-files.md says to."""
+    """Read an array or a number as docs/reference/model-files.md says to."""
     if not isinstance(value, dict):
         return value
     (fields,) = value.values()

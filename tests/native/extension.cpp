@@ -1,5 +1,5 @@
 // A penalty that the core has never seen, in one file, fitted through the core's own driver. It is
-// also the example that docs/extending.md points to.
+// also the example that docs/internals/extending.md points to.
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
