@@ -19,6 +19,7 @@ from fastfit._validation.later_parts import (
 from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._merging import in_our_order
 from fastfit.linear_model.base import TABLE_ATTRIBUTES
+from fastfit.linear_model.estimator import UNCHANGED, Request, request_setter
 from fastfit.linear_model.regressor import LinearRegressor
 from fastfit.optimize.digested import AnyData, Digested, digest_of, merged
 
@@ -98,18 +99,8 @@ class IncrementalRegressor(LinearRegressor):
             moments = in_our_order(self._digested().features, theirs, moments)
         return self._add(theirs, moments)
 
-    def set_partial_fit_request(self, *, sample_weight: bool | str | None) -> Self:
-        """Say whether scikit-learn's metadata routing should pass `partial_fit` the weights.
-
-        Parameters
-        ----------
-        sample_weight : bool, str or None
-            Pass it, withhold it, pass the metadata of this name, or (None) raise if it is given.
-
-        Returns
-        -------
-        self
-        """
+    @request_setter
+    def set_partial_fit_request(self, *, sample_weight: Request = UNCHANGED) -> Self:
         return self._request({"partial_fit": sample_weight})
 
     def _later_features(self, X: ArrayLike) -> Features:

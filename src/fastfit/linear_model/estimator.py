@@ -1,7 +1,10 @@
-"""scikit-learn's cloning and metadata routing, without importing scikit-learn."""
+"""An estimator's parameters, cloning and metadata routing, without importing scikit-learn."""
 
+import inspect
+import sys
+from collections.abc import Callable
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, TypeAlias, TypeVar
 
 from fastfit import linear_model
 from fastfit._common.stored import Stored
@@ -14,8 +17,36 @@ from fastfit.optimize.options import (
     with_options,
 )
 
-_UNCHANGED = "$UNCHANGED$"  # As scikit-learn spells it.
+UNCHANGED = "$UNCHANGED$"  # As scikit-learn spells it.
+_PLAIN_REQUESTS = (True, False, None, "$WARN$")  # The last is scikit-learn's `WARN`.
 _PREDICTIONS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
+_REQUEST_DOCSTRING = """Set which metadata scikit-learn's meta-estimators pass to `{method}`.
+
+It raises `RuntimeError` unless ``sklearn.set_config(enable_metadata_routing=True)`` is in effect.
+{note}
+Parameters
+----------
+{names} : bool, str or None, optional
+    True passes it, and False does not. A string passes the metadata of that name in its place.
+    None makes it an error to provide it. By default the current request is left unchanged.
+
+Returns
+-------
+self
+"""
+
+Request: TypeAlias = bool | str | None
+_Setter = TypeVar("_Setter", bound=Callable[..., Any])
+
+
+def request_setter(setter: _Setter) -> _Setter:
+    """Give a ``set_*_request`` method the shared docstring, with its own docstring as a note."""
+    setter.__doc__ = _REQUEST_DOCSTRING.format(
+        method=setter.__name__.removeprefix("set_").removesuffix("_request"),
+        note=f"{setter.__doc__}\n" if setter.__doc__ else "",
+        names=", ".join(list(inspect.signature(setter).parameters)[1:]),
+    )
+    return setter
 
 
 class Estimator(Stored):
@@ -47,36 +78,29 @@ class Estimator(Stored):
     def _repr_html_(self) -> str:
         return html_view(self)
 
-    def set_fit_request(self, *, sample_weight: bool | str | None) -> Self:
-        """Say whether scikit-learn's metadata routing should pass `sample_weight` to `fit`.
-
-        Parameters
-        ----------
-        sample_weight : bool, str or None
-            Pass it, withhold it, pass the metadata of this name, or (None) raise if it is given.
-
-        Returns
-        -------
-        self
-        """
+    @request_setter
+    def set_fit_request(self, *, sample_weight: Request = UNCHANGED) -> Self:
         return self._request({"fit": sample_weight})
 
-    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
-        """Say whether scikit-learn's metadata routing should pass `sample_weight` to `score`.
-
-        Parameters
-        ----------
-        sample_weight : bool, str or None
-            Pass it, withhold it, pass the metadata of this name, or (None) raise if it is given.
-
-        Returns
-        -------
-        self
-        """
+    @request_setter
+    def set_score_request(self, *, sample_weight: Request = UNCHANGED) -> Self:
         return self._request({"score": sample_weight})
 
-    def _request(self, aliases: dict[str, bool | str | None]) -> Self:
-        if changed := {key: alias for key, alias in aliases.items() if alias != _UNCHANGED}:
+    def _request(self, aliases: dict[str, Request]) -> Self:
+        """Store requests by their keys in model files. A method alone means its `sample_weight`."""
+        sklearn = sys.modules.get("sklearn")  # Routing cannot be enabled without importing it.
+        if sklearn is None or not sklearn.get_config().get("enable_metadata_routing"):
+            raise RuntimeError(
+                "This method is only available when metadata routing is enabled. You can enable it "
+                "using sklearn.set_config(enable_metadata_routing=True)."
+            )
+        changed = {key: alias for key, alias in aliases.items() if alias != UNCHANGED}
+        for alias in changed.values():
+            if not (alias.isidentifier() if isinstance(alias, str) else alias in _PLAIN_REQUESTS):
+                raise ValueError(
+                    f"A request must be True, False, None or a valid identifier; got {alias!r}."
+                )
+        if changed:
             self._requests = getattr(self, "_requests", {}) | changed
         return self
 
@@ -109,56 +133,20 @@ class Estimator(Stored):
 class OffsetEstimator(Estimator):
     """An estimator whose methods take `offset`, which metadata routing passes them by default."""
 
+    @request_setter
     def set_fit_request(
-        self,
-        *,
-        sample_weight: bool | str | None = _UNCHANGED,
-        offset: bool | str | None = _UNCHANGED,
+        self, *, sample_weight: Request = UNCHANGED, offset: Request = UNCHANGED
     ) -> Self:
-        """Say whether scikit-learn's metadata routing should pass these to `fit`.
-
-        Parameters
-        ----------
-        sample_weight, offset : bool, str or None
-            Pass it, withhold it, pass the metadata of this name, or (None) raise if it is given.
-
-        Returns
-        -------
-        self
-        """
         return self._request({"fit": sample_weight, "fit offset": offset})
 
+    @request_setter
     def set_score_request(
-        self,
-        *,
-        sample_weight: bool | str | None = _UNCHANGED,
-        offset: bool | str | None = _UNCHANGED,
+        self, *, sample_weight: Request = UNCHANGED, offset: Request = UNCHANGED
     ) -> Self:
-        """Say whether scikit-learn's metadata routing should pass these to `score`.
-
-        Parameters
-        ----------
-        sample_weight, offset : bool, str or None
-            Pass it, withhold it, pass the metadata of this name, or (None) raise if it is given.
-
-        Returns
-        -------
-        self
-        """
         return self._request({"score": sample_weight, "score offset": offset})
 
-    def set_predict_request(self, *, offset: bool | str | None) -> Self:
-        """Say whether scikit-learn's metadata routing should pass `offset` to predictions.
-
-        Parameters
-        ----------
-        offset : bool, str or None
-            Pass it, withhold it, pass the metadata of this name, or (None) raise if it is given.
-
-        Returns
-        -------
-        self
-        """
+    @request_setter
+    def set_predict_request(self, *, offset: Request = UNCHANGED) -> Self:
         return self._request({"predict offset": offset})
 
     def get_metadata_routing(self) -> Any:
@@ -184,25 +172,11 @@ class GroupedEstimator(Estimator):
     rule: str
     verbose: int
 
+    @request_setter
     def set_fit_request(
-        self,
-        *,
-        sample_weight: bool | str | None = _UNCHANGED,
-        groups: bool | str | None = _UNCHANGED,
+        self, *, sample_weight: Request = UNCHANGED, groups: Request = UNCHANGED
     ) -> Self:
-        """Say whether scikit-learn's metadata routing should pass these to `fit`.
-
-        By default `groups` is passed unless `cv` is a list, or a splitter that does not ask for it.
-
-        Parameters
-        ----------
-        sample_weight, groups : bool, str or None
-            Pass it, withhold it, pass the metadata of this name, or (None) raise if it is given.
-
-        Returns
-        -------
-        self
-        """
+        """By default `groups` is passed, unless `cv` is a list or a splitter that ignores it."""
         return self._request({"fit": sample_weight, "groups": groups})
 
     def get_metadata_routing(self) -> Any:
@@ -214,7 +188,7 @@ class GroupedEstimator(Estimator):
         """
         from sklearn.utils.metadata_routing import get_routing_for_object
 
-        default: bool | str | None = True
+        default: Request = True
         if not (self.cv is None or isinstance(self.cv, Integral)):
             default = get_routing_for_object(self.cv).split.requests.get("groups", False)
         routing = super().get_metadata_routing()

@@ -16,7 +16,7 @@ from fastfit.linear_model._scorer import Scorer, check_scoring
 from fastfit.linear_model.base import LinearModel
 from fastfit.linear_model.cross_validation import RULES, CrossValidation, HeldOutErrors
 from fastfit.linear_model.estimation import Estimation
-from fastfit.linear_model.estimator import _UNCHANGED, GroupedEstimator
+from fastfit.linear_model.estimator import UNCHANGED, GroupedEstimator, Request, request_setter
 from fastfit.linear_model.folds import Fold, check_cv, held_out_deviances
 from fastfit.linear_model.for_groups import blank_fit
 from fastfit.linear_model.generalized import GeneralizedRegressor
@@ -141,24 +141,14 @@ class GeneralizedRegressorCV(GroupedEstimator, GeneralizedRegressor):
         )
         return self._note_offsets(offset is not None)
 
+    @request_setter
     def set_fit_request(
         self,
         *,
-        sample_weight: bool | str | None = _UNCHANGED,
-        offset: bool | str | None = _UNCHANGED,
-        groups: bool | str | None = _UNCHANGED,
+        sample_weight: Request = UNCHANGED,
+        offset: Request = UNCHANGED,
+        groups: Request = UNCHANGED,
     ) -> Self:
-        """Say whether scikit-learn's metadata routing should pass these to `fit`.
-
-        Parameters
-        ----------
-        sample_weight, offset, groups : bool, str or None
-            Pass it, withhold it, pass the metadata of this name, or (None) raise if it is given.
-
-        Returns
-        -------
-        self
-        """
         return self._request({"fit": sample_weight, "fit offset": offset, "groups": groups})
 
     def __fastfit_cv_errors__(self) -> HeldOutErrors | None:
