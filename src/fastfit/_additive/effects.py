@@ -33,7 +33,7 @@ class TermState(TypedDict):
     draws: int
 
 
-def _are_whole(terms: list[TermState], sizes: dict[str, int]) -> bool:
+def _are_valid(terms: list[TermState], sizes: dict[str, int]) -> bool:
     for own in terms:
         check_value(own, "a term", TermState)
         shape = tuple(values.size if values.ndim == 1 else -1 for values in own["values"])
@@ -44,7 +44,7 @@ def _are_whole(terms: list[TermState], sizes: dict[str, int]) -> bool:
     return True
 
 
-WHOLE_TERMS = Constraint("have an effect for each knot and level", _are_whole)  # type: ignore[arg-type]
+VALID_TERMS = Constraint("have an effect for each knot and level", _are_valid)  # type: ignore[arg-type]
 
 
 def term_states(

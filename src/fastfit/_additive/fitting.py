@@ -10,8 +10,9 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._additive.coefficients import linear_form
 from fastfit._additive.effects import TermState, term_states
-from fastfit._additive.rows import Sample, Units, parts_of, sample_size, taken
+from fastfit._additive.rows import Sample, parts_of, sample_size, taken
 from fastfit._additive.search import Request, Search, curve_knots
+from fastfit._additive.units import Units
 from fastfit._additive.variables import (
     Grid,
     PlacedRows,
@@ -68,10 +69,10 @@ def _is_sign(sign: Any) -> bool:
 class Target(NamedTuple):
     family: core.Family
     has_dispersion: bool
-    weights_are_sizes: bool = False  # They hold an exposure.
+    weights_are_exposures: bool = False  # They hold an exposure.
 
 
-class Whole(NamedTuple):
+class AllRows(NamedTuple):
     """All the rows, of which a fit holds a sample."""
 
     reduce: Callable[..., Any]  # Merges function(data) over them.
@@ -108,38 +109,40 @@ def _fit_rows(data: Data, target: Target, choices: Choices) -> Fitted:
         return functools.reduce(merge, map(function, parts))
 
     sample = reduce(Sample.of, Sample.merged)
-    return fit_sample(spec, sample.joined(), Whole(reduce, sample.weight), target, choices)
+    return fit_sample(spec, sample.joined(), AllRows(reduce, sample.weight), target, choices)
 
 
 def fit_sample(
-    spec: ModelSpec, data: Data, whole: Whole | None, target: Target, choices: Choices
+    spec: ModelSpec, data: Data, all_rows: AllRows | None, target: Target, choices: Choices
 ) -> Fitted:
     try:
-        return _fit(spec, data, whole, target, choices)
+        return _fit(spec, data, all_rows, target, choices)
     except core.NonFiniteError:
         features = data.features._replace(spec=spec, labels=spec.labels)
         raise non_finite_error(X=features, y=data.targets, offset=data.offset) from None
 
 
 def _fit(
-    spec: ModelSpec, data: Data, whole: Whole | None, target: Target, choices: Choices
+    spec: ModelSpec, data: Data, all_rows: AllRows | None, target: Target, choices: Choices
 ) -> Fitted:
     family, names = target.family, term_names(spec)
-    units = Units.of(data, family, target.has_dispersion, target.weights_are_sizes)
+    units = Units.of(data, family, target.has_dispersion, target.weights_are_exposures)
     rows = data.total_weight() * units.weight
     automatic = dict.fromkeys(set(spec.inputs) - choices.chosen, curve_knots(rows))
     columns = column_grids(spec, parts_of(data), data.weights, automatic)
     columns = _with_signs(spec, names, columns, choices.monotone, family.outputs)
     search = Search(data, family, target.has_dispersion, units, columns)
     search.choose(_request(spec, names, columns, choices.pairs))
-    if whole is None:
+    if all_rows is None:
         fit = search.finish(None, 1.0)
     else:
 
-        def whole_pass(grids: list[Grid], heights: Floats) -> Any:
-            return whole.reduce(functools.partial(_sum_part, units, family, grids, heights), _added)
+        def full_pass(grids: list[Grid], heights: Floats) -> Any:
+            return all_rows.reduce(
+                functools.partial(_sum_part, units, family, grids, heights), _added
+            )
 
-        fit = search.finish(whole_pass, whole.weight / data.total_weight())
+        fit = search.finish(full_pass, all_rows.weight / data.total_weight())
     intercepts, *heights = split_heights(fit.heights, fit.grids, family.outputs)
     final, coef, constants = linear_form(spec, fit.grids, heights, automatic)
     states, means = term_states(spec.terms, names, fit, search.cell_shares(), units.scale)
@@ -215,15 +218,17 @@ def _request(
     columns: list[Grid],
     pairs: int | list[tuple[str, str]] | None,
 ) -> Request:
-    able = [j for j, term in enumerate(spec.terms) if can_pair(term)]
+    pairable = [j for j, term in enumerate(spec.terms) if can_pair(term)]
     if not isinstance(pairs, list):
-        return Request(pairs, [j for j in able if np.count_nonzero(columns[j].axes[0].shares) > 1])
+        return Request(
+            pairs, [j for j in pairable if np.count_nonzero(columns[j].axes[0].shares) > 1]
+        )
     listed: dict[frozenset[int], tuple[int, int]] = {}
     for pair in pairs:
         first, second = both = [_position("pairs", name, names, spec) for name in pair]
-        if unable := [names[j] for j in both if j not in able]:
+        if unpairable := [names[j] for j in both if j not in pairable]:
             raise ValueError(
-                f"{subject('pairs')} needs curves or levels, and {unable[0]!r} has neither."
+                f"{subject('pairs')} needs curves or levels, and {unpairable[0]!r} has neither."
             )
         if first == second or frozenset(both) in listed:
             raise ValueError(f"{subject('pairs')} must differ, but {':'.join(pair)!r} repeats one.")
@@ -234,4 +239,4 @@ def _request(
                 "levels with encoder=TableEncoder(min_frequency=...)."
             )
         listed[frozenset(both)] = first, second
-    return Request(list(listed.values()) or 0, able)
+    return Request(list(listed.values()) or 0, pairable)

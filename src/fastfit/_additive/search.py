@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._additive.rows import Units, parts_of
+from fastfit._additive.rows import parts_of
+from fastfit._additive.units import Units
 from fastfit._additive.variables import Axis, Grid, PlacedRows, split_heights
 from fastfit._common.progress import Stage
 from fastfit._common.types import Floats
@@ -91,10 +92,10 @@ class Search:
             if self._is_mixed_model():
                 self._steps += self._fit.choose_strengths(0.005, 50, self._pooling(), True)
 
-    def finish(self, whole_pass: Callable[..., Any] | None, scale: float) -> Fit:
-        """`whole_pass` takes the grids and their heights, where the fit's own rows are a sample."""
+    def finish(self, full_pass: Callable[..., Any] | None, scale: float) -> Fit:
+        """`full_pass` takes the grids and their heights, where the fit's own rows are a sample."""
         grids, fit = self._columns + self._pairs, self._fit
-        fit.settle(whole_pass and functools.partial(whole_pass, grids), scale)
+        fit.settle(full_pass and functools.partial(full_pass, grids), scale)
         draws = 0 if self._is_cheap(4) else 32 if self._count * len(grids) < 30_000 else 16
         variances = [[fit.dispersion / value for value in own] for own in fit.strengths()]
         return Fit(
@@ -205,7 +206,7 @@ class Search:
         )
         if safe or self._rows > _FEW_ROWS:
             self._add_pairs(safe)
-            self._drop_idle_pairs()
+            self._drop_unused_pairs()
             return safe
         # Of few rows, the screen misses pairs that a fit shows, and a fit is cheap.
         doubtful = [own for own in found if self._pairs or own.gain > 0.4 * own.chance]
@@ -215,7 +216,7 @@ class Search:
         self._choose_strengths(_STEPS_TO_JUDGE)
         earlier, loss = self._pairs, self._fit.expected_loss()
         self._add_pairs(doubtful, _STEPS_TO_JUDGE)
-        self._drop_idle_pairs()
+        self._drop_unused_pairs()
         added = sum(own not in earlier for own in self._pairs)
         price = sum(1.5 * own.chance + 2 for own in doubtful[:added])
         if added and self._fit.expected_loss() < loss - price:
@@ -224,7 +225,7 @@ class Search:
             self._set_pairs([own for own in self._pairs if own in earlier])
         return []
 
-    def _drop_idle_pairs(self) -> None:
+    def _drop_unused_pairs(self) -> None:
         are_used = self._fit.degrees_of_freedom()[1 + len(self._columns) :] >= 1
         if not are_used.all():
             self._set_pairs(list(itertools.compress(self._pairs, are_used)))

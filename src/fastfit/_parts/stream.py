@@ -11,9 +11,7 @@ from fastfit._parts.reader import PartReader
 from fastfit._validation.arrays import counts_for_nothing, has_no_weight
 from fastfit._validation.features import Features
 from fastfit._validation.frames import has_empty_column
-from fastfit._validation.later_parts import (
-    own_labels,
-)
+from fastfit._validation.later_parts import own_labels
 from fastfit._validation.row_order import check_row_order
 
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Self
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._additive.effects import WHOLE_TERMS, TermState
-from fastfit._additive.fitting import Choices, Fitted, Target, Whole, fit_rows, fit_sample
+from fastfit._additive.effects import VALID_TERMS, TermState
+from fastfit._additive.fitting import AllRows, Choices, Fitted, Target, fit_rows, fit_sample
 from fastfit._additive.result import AdditiveTerms, shown_terms
 from fastfit._additive.rows import Sample
 from fastfit._common.arguments import argument
@@ -63,7 +63,7 @@ class _AdditiveModel(LinearModel):
     fit_intercept = True
     n_features_in_: Annotated[int, REQUIRED]
     n_iter_: int
-    _terms: Annotated[list[TermState], REQUIRED, WHOLE_TERMS]
+    _terms: Annotated[list[TermState], REQUIRED, VALID_TERMS]
     _mean_scores: Annotated[Floats, REQUIRED, axes("outputs"), FINITE]
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -144,10 +144,10 @@ class _AdditiveModel(LinearModel):
         self, parts: Parts, sample: Sample, data: Data, read: Callable[..., Any], target: Target
     ) -> Fitted:
         """`read` makes the rows of a part, and must pickle."""
-        whole = None
+        all_rows = None
         if data.features.rows < sample.rows:
-            whole = Whole(functools.partial(parts.sum_rows, read, sample.rows), sample.weight)
-        return fit_sample(parts.spec, data, whole, target, self._check_parameters(1, 1))
+            all_rows = AllRows(functools.partial(parts.sum_rows, read, sample.rows), sample.weight)
+        return fit_sample(parts.spec, data, all_rows, target, self._check_parameters(1, 1))
 
     def _keep(self, fitted: Fitted, **others: Any) -> Self:
         spec = fitted.spec

@@ -7,7 +7,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_choice, check_flag
 from fastfit._common.types import ArrayLike
-from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
+from fastfit.linear_model._incremental import IncrementalRegressor, can_keep_moments, kept_moments
 from fastfit.linear_model._least_squares import LinearRegression
 from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.regressor import LinearRegressor
@@ -45,8 +45,7 @@ class ElasticNetBase(LinearRegressor):
     def _penalty(self, alpha: Any, l1_ratio: Any) -> Penalty:
         check_choice(self.selection, "selection", ("cyclic", "random"))
         check_flag(self.copy_X, "copy_X")
-        penalty = check_penalty(alpha, l1_ratio, self._penalty_options())
-        return penalty._replace(standardize=check_flag(self.standardize, "standardize"))
+        return check_penalty(alpha, l1_ratio, self._penalty_options(), self.standardize)
 
 
 class ElasticNet(ElasticNetBase, IncrementalRegressor):
@@ -182,8 +181,7 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
         if isinstance(data, Digested):
             return None
         needs_rows = penalty.standardize and not data.fit_intercept  # Its moments are uncentred.
-        is_narrow = max(data.features.cols, data.target_count) <= core.most_kept_features
-        if needs_rows or not (is_narrow and penalty.l1 and settings.solver == "cd"):
+        if needs_rows or not (can_keep_moments(data) and penalty.l1 and settings.solver == "cd"):
             return None
         return Digested.of(data)
 

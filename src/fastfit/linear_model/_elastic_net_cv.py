@@ -12,7 +12,8 @@ from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._elastic_net import ElasticNetBase, relative_gap
 from fastfit.linear_model.cross_validation import RULES, CrossValidation, HeldOutErrors
 from fastfit.linear_model.estimator import GroupedEstimator
-from fastfit.linear_model.folds import Fold, check_cv, disjoint_sets, held_out_deviances
+from fastfit.linear_model.folds import Fold, check_cv, disjoint_sets
+from fastfit.linear_model.held_out import held_out_deviances
 from fastfit.optimize.data import Data
 from fastfit.optimize.driver import Grid, find_alphas, needs_rows, run_path, solve
 from fastfit.optimize.families import SQUARED
@@ -151,9 +152,7 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
 
         errors, r, best = cv.run(alphas, fit_fold, score_fold, from_moments)
         penalty = units[r].times(alphas[r, best])
-        if (
-            penalty.options.concavity and best
-        ):  # It must reach the local minimum that the folds did.
+        if penalty.options.concavity and best:  # Reach the same local minimum as the folds.
             above = Grid(alphas[r, :best])
             path = run_path(data, SQUARED, units[r], above, settings, moments=of_all_rows)
             settings = settings._replace(start=(path.coefs[-1], path.intercepts[-1]))
@@ -194,8 +193,8 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
         self, data: Data, folds: list[Fold], grid: Grid, settings: Settings
     ) -> core.FoldMoments | None:
         """Return the test sets' moments, if every fold can be fitted and scored from them."""
-        lacks_deviations = self.standardize and not data.fit_intercept  # Its moments are uncentred.
-        if lacks_deviations or settings.solver != "cd" or 0 in grid.alphas:
+        lacks_stds = self.standardize and not data.fit_intercept  # Its moments are uncentred.
+        if lacks_stds or settings.solver != "cd" or 0 in grid.alphas:
             return None
         sets = disjoint_sets(folds, data.features.rows)
         if sets is None:

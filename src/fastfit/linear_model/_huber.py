@@ -16,7 +16,7 @@ from fastfit.optimize.digested import AnyData, Digested
 from fastfit.optimize.driver import check_standardizable
 from fastfit.optimize.families import linear_scores, named_family
 from fastfit.optimize.options import FactorOptions
-from fastfit.optimize.penalty import Penalty
+from fastfit.optimize.penalty import Penalty, check_penalty
 from fastfit.optimize.result import report, to_result
 from fastfit.optimize.settings import Settings, choose_solver, make_settings
 from fastfit.terms.encoder import TableEncoder
@@ -120,10 +120,8 @@ class HuberRegressor(LinearRegressor):
 
     def _check_parameters(self, outputs: int, features: int) -> tuple[float, Penalty, Settings]:
         check_flag(self.warm_start, "warm_start")
-        epsilon, alpha = check_real(self.epsilon, "epsilon", 1), check_real(self.alpha, "alpha")
-        penalty = Penalty(
-            0.0, alpha, self._penalty_options(), check_flag(self.standardize, "standardize")
-        )
+        epsilon = check_real(self.epsilon, "epsilon", 1)
+        penalty = check_penalty(self.alpha, 0.0, self._penalty_options(), self.standardize)
         return epsilon, penalty, self._settings(self.solver, penalty, None)
 
     def _settings(self, solver: str, penalty: Penalty, spec: ModelSpec | None) -> Settings:

@@ -3,6 +3,7 @@
 import functools
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
+from fastfit import _fastfit_core as core
 from fastfit._common.declared import Constraint, Sizes
 from fastfit._common.types import ArrayLike, Digest
 from fastfit._model.fitted import check_width
@@ -173,6 +174,10 @@ _SOLVED = ("coef_", "intercept_", "n_iter_", "rank_", "solver_", "dual_gap_")
 
 def moments_of(data: AnyData, digest: Digest) -> Digest:
     return digest | {"target_ndim": data.target_ndim}
+
+
+def can_keep_moments(data: AnyData) -> bool:
+    return max(data.features.cols, data.target_count) <= core.most_kept_features
 
 
 def kept_moments(data: AnyData, found: Digest | None = None) -> dict[str, Digest]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_flag, check_integer, check_real
-from fastfit._common.types import ArrayLike, Floats
+from fastfit._common.types import Floats
 from fastfit.linear_model._incremental import IncrementalRegressor, kept_moments
 from fastfit.linear_model.estimation import Estimation
 from fastfit.optimize.by_feature import demands_of_terms
@@ -29,22 +29,6 @@ def _plain_solver(solver: str) -> str:
 
 class LeastSquaresBase(IncrementalRegressor):
     copy_X: bool
-
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
-        """Fit the model.
-
-        Parameters
-        ----------
-        X : array-like, frame or sparse matrix of shape (n, features)
-            A frame's text and categorical columns are read as levels.
-        y : array-like of shape (n,) or (n, targets)
-        sample_weight : array-like of shape (n,), optional
-
-        Returns
-        -------
-        self
-        """
-        return self._fit(self._check_data(X, y, sample_weight))
 
     def _estimation(self) -> Estimation:
         return Estimation(LinearRegression(), "LinearRegression")

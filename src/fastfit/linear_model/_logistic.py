@@ -9,12 +9,7 @@ import numpy as np
 from fastfit import _fastfit_core as core
 from fastfit._common.parameters import check_choice, check_flag, check_real
 from fastfit._common.types import Array, ArrayLike
-from fastfit._parts.passes import (
-    FirstPass,
-    Parts,
-    check_descent_size,
-    checked_offsets,
-)
+from fastfit._parts.passes import FirstPass, Parts, check_descent_size, checked_offsets
 from fastfit._validation.features import Features
 from fastfit._validation.labels import union_of_classes
 from fastfit.linear_model._softmax import SoftmaxClassifier

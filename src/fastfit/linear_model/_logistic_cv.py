@@ -26,7 +26,8 @@ from fastfit.linear_model.cross_validation import (
 )
 from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.estimator import GroupedEstimator
-from fastfit.linear_model.folds import Fold, check_cv, has_class, held_out_deviances
+from fastfit.linear_model.folds import Fold, check_cv, has_class
+from fastfit.linear_model.held_out import held_out_deviances
 from fastfit.metrics import log_loss
 from fastfit.optimize.data import Data
 from fastfit.optimize.driver import Grid

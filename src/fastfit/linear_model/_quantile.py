@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from typing import Any, Self, Unpack
 
 from fastfit import _fastfit_core as core
-from fastfit._common.parameters import check_flag, check_integer, check_real
+from fastfit._common.parameters import check_integer
 from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.regressor import LinearRegressor
 from fastfit.optimize.digested import AnyData
 from fastfit.optimize.driver import solve
 from fastfit.optimize.families import named_family
 from fastfit.optimize.options import BoundOptions, FactorOptions
-from fastfit.optimize.penalty import Penalty
-from fastfit.optimize.settings import Settings, choose_solver, make_settings, own_solver
+from fastfit.optimize.penalty import Penalty, check_penalty
+from fastfit.optimize.settings import Settings, choose_solver, make_settings, resolve_solver
 from fastfit.terms.encoder import TableEncoder
 
 _SKLEARN_SOLVERS = ("highs", "highs-ds", "highs-ipm", "interior-point", "revised simplex")
@@ -31,7 +31,7 @@ class _PinballRegressor(LinearRegressor):
         self, quantile: float, penalty: Penalty, max_iter: int | None
     ) -> tuple[core.Family, Penalty, Settings]:
         family = named_family("quantile", quantile=quantile)
-        solver = choose_solver(own_solver(self.solver, _SKLEARN_SOLVERS), family, penalty)
+        solver = choose_solver(resolve_solver(self.solver, _SKLEARN_SOLVERS), family, penalty)
         return family, penalty, make_settings(solver, None, max_iter)
 
     def _fit(self, data: AnyData) -> Self:
@@ -107,10 +107,7 @@ class QuantileRegressor(_PinballRegressor):
             raise TypeError(f"solver_options must be a dict; got {options!r}.")
         if (max_iter := options.get("maxiter")) is not None:
             max_iter = check_integer(max_iter, "solver_options['maxiter']", 0)
-        standardize = check_flag(self.standardize, "standardize")
-        penalty = Penalty(
-            check_real(self.alpha, "alpha"), 0.0, self._penalty_options(), standardize
-        )
+        penalty = check_penalty(self.alpha, 1.0, self._penalty_options(), self.standardize)
         return self._problem(self.quantile, penalty, max_iter)
 
 

@@ -4,11 +4,10 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 
-from fastfit import _fastfit_core as core
-from fastfit._common.parameters import ConflictError, check_flag, check_integer, check_real, to_seed
+from fastfit._common.parameters import ConflictError, check_integer, check_real, to_seed
 from fastfit._common.types import Array, ArrayLike
 from fastfit._validation.arrays import check_reals
-from fastfit.linear_model._incremental import kept_moments
+from fastfit.linear_model._incremental import can_keep_moments, kept_moments
 from fastfit.linear_model._least_squares import LeastSquaresBase
 from fastfit.optimize.data import Data
 from fastfit.optimize.digested import AnyData, Digested, digest_of
@@ -16,8 +15,8 @@ from fastfit.optimize.driver import Objective
 from fastfit.optimize.families import SQUARED
 from fastfit.optimize.normal_equations import least_squares
 from fastfit.optimize.options import FactorOptions
-from fastfit.optimize.penalty import Penalty
-from fastfit.optimize.settings import Settings, able_settings, make_settings, own_solver
+from fastfit.optimize.penalty import Penalty, check_penalty
+from fastfit.optimize.settings import Settings, make_settings, resolve_solver, settings_for_terms
 from fastfit.terms.encoder import TableEncoder
 
 _SKLEARN_SOLVERS = ("svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga")
@@ -93,10 +92,8 @@ class Ridge(LeastSquaresBase):
         self, outputs: int, features: int
     ) -> tuple[Penalty, list[float], Settings]:
         """Return the penalty at alpha = 1, each target's alpha or one for all, and the settings."""
-        unit = Penalty(
-            0.0, 1.0, self._penalty_options(), check_flag(self.standardize, "standardize")
-        )
-        solver = self._choose_solver(own_solver(self.solver, _SKLEARN_SOLVERS), unit.options)
+        unit = check_penalty(1.0, 0.0, self._penalty_options(), self.standardize)
+        solver = self._choose_solver(resolve_solver(self.solver, _SKLEARN_SOLVERS), unit.options)
         max_iter = None if self.max_iter is None else check_integer(self.max_iter, "max_iter", 1)
         settings = make_settings(solver, self.tol, max_iter, seed=to_seed(self.random_state))
         if type(self.alpha) is float or np.isscalar(self.alpha) or self.alpha is None:
@@ -121,11 +118,10 @@ class Ridge(LeastSquaresBase):
         if settings.solver == "normal" and unit.is_plain_ridge(data.features.spec):
             solution = least_squares(data, alphas, tol=self.tol, max_iter=self.max_iter)
         else:
-            settings = able_settings(settings, SQUARED, unit, data.features.spec)
+            settings = settings_for_terms(settings, SQUARED, unit, data.features.spec)
             solution = self._iterate(data, unit, alphas, settings)
         digest = solution.digest
-        is_narrow = max(data.features.cols, data.target_count) <= core.most_kept_features
-        if unit.standardize and is_narrow and isinstance(data, Data):
+        if unit.standardize and can_keep_moments(data) and isinstance(data, Data):
             digest = digest_of(data)  # For partial_fit to go on from.
         self._set_fitted(
             data.features,

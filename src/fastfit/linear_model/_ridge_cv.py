@@ -8,9 +8,7 @@ import numpy as np
 from fastfit._common.types import ArrayLike, Floats
 from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model._ridge import Ridge
-from fastfit.linear_model._ridge_held_out import (
-    predict_rows,
-)
+from fastfit.linear_model._ridge_held_out import predict_rows
 from fastfit.linear_model._ridge_search import RidgeSearch
 from fastfit.linear_model._scorer import Scorer
 from fastfit.linear_model.cross_validation import CrossValidation

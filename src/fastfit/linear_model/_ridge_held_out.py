@@ -9,7 +9,7 @@ from fastfit._common.signals import warn
 from fastfit._common.types import Array, Floats
 from fastfit.exceptions import AccuracyWarning
 from fastfit.linear_model._groups import Groups, assign_groups
-from fastfit.linear_model.folds import held_out_scores
+from fastfit.linear_model.held_out import held_out_scores
 from fastfit.optimize.data import Data
 from fastfit.optimize.driver import Grid
 from fastfit.optimize.families import SQUARED

@@ -25,7 +25,7 @@ from fastfit.linear_model.estimator import GroupedEstimator
 from fastfit.linear_model.folds import check_cv
 from fastfit.optimize.data import Data
 from fastfit.optimize.normal_equations import least_squares
-from fastfit.optimize.penalty import Penalty
+from fastfit.optimize.penalty import Penalty, check_penalty
 from fastfit.terms.fit_input import any_differs
 
 
@@ -79,9 +79,7 @@ class RidgeSearch(GroupedEstimator):
         return coef, intercept, fitted | stored
 
     def _unit_penalty(self) -> Penalty:
-        return Penalty(
-            0.0, 1.0, self._penalty_options(), check_flag(self.standardize, "standardize")
-        )
+        return check_penalty(1.0, 0.0, self._penalty_options(), self.standardize)
 
     def _fit_alphas(self, data: Data, alphas: Floats) -> tuple[Floats, Floats]:
         if (unit := self._unit_penalty()).is_plain_ridge(data.features.spec):
@@ -133,7 +131,7 @@ class RidgeSearch(GroupedEstimator):
         if self.rule == "1se" and self.scoring is not None:
             raise ValueError("rule='1se' with a scorer needs folds; pass cv.")
         rows = data.features.rows
-        if (rows if data.weights is None else np.count_nonzero(data.weights)) < 2:
+        if data.weighted_rows() < 2:
             raise ValueError("Leave-one-out needs 2 rows with weight, but there is only 1 sample.")
         grouping = None if groups is None else check_groups(groups, rows)
         if grouping is not None and len(grouping.names) == rows:

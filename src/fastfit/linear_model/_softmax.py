@@ -4,14 +4,11 @@ import functools
 from typing import Annotated, Any, Self
 
 from fastfit._common.declared import FINITE, REQUIRED, axes
-from fastfit._common.parameters import check_flag, check_integer, check_real, to_seed
+from fastfit._common.parameters import to_seed
 from fastfit._common.types import ArrayLike, Floats
 from fastfit.linear_model.classifier import LinearClassifier
 from fastfit.optimize.penalty import Penalty, check_penalty
-from fastfit.optimize.settings import (
-    SolverOptions,
-    own_solver,
-)
+from fastfit.optimize.settings import SolverOptions, resolve_solver
 
 _SKLEARN_SOLVERS = ("liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 
@@ -91,13 +88,8 @@ class SoftmaxClassifier(ProbabilityClassifier):
         return self
 
     def _unit_penalty(self, l1_ratio: float) -> Penalty:
-        unit = check_penalty(1.0, l1_ratio, self._penalty_options())
-        return unit._replace(standardize=check_flag(self.standardize, "standardize"))
+        return check_penalty(1.0, l1_ratio, self._penalty_options(), self.standardize)
 
     def _check_solver(self) -> SolverOptions:
-        return SolverOptions(
-            own_solver(self.solver, _SKLEARN_SOLVERS),
-            None if self.tol is None else check_real(self.tol, "tol"),
-            None if self.max_iter is None else check_integer(self.max_iter, "max_iter", 0),
-            to_seed(self.random_state),
-        )
+        solver = resolve_solver(self.solver, _SKLEARN_SOLVERS)
+        return SolverOptions.checked(solver, self.tol, self.max_iter, to_seed(self.random_state))

@@ -14,10 +14,7 @@ from fastfit._common.signals import compatible, warn
 from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._model.fitted import FittedModel, with_offset
 from fastfit._model.profile import WHOLE_PROFILE, Profile, profile_of
-from fastfit._validation.arrays import (
-    check_values,
-    to_array,
-)
+from fastfit._validation.arrays import check_values, to_array
 from fastfit._validation.features import Features, array_features
 from fastfit._validation.frames import as_frame
 from fastfit.exceptions import DataConversionWarning, NotFittedError
@@ -30,8 +27,14 @@ from fastfit.terms.fit_input import Encoding, any_differs, check_encoder
 from fastfit.terms.offset_column import OffsetColumn, named_column, offset_column
 from fastfit.terms.spec import MatrixSpec, ModelSpec
 
-TABLE_ATTRIBUTES: tuple[str, ...] = ("encoder_", "target_name_", "positive_class_", "threshold_")
-TABLE_ATTRIBUTES += ("exposure_name_", "offset_name_")
+TABLE_ATTRIBUTES = (
+    "encoder_",
+    "target_name_",
+    "positive_class_",
+    "threshold_",
+    "exposure_name_",
+    "offset_name_",
+)
 # What a fit drops of the last one, whether or not it sets them again.
 _STALE = frozenset(
     (

@@ -4,7 +4,7 @@ from typing import Any, Self, Unpack
 
 from fastfit import _fastfit_core as core
 from fastfit._common.arguments import argument
-from fastfit._common.parameters import ConflictError, check_flag, check_integer, check_real
+from fastfit._common.parameters import ConflictError, check_flag
 from fastfit._common.types import ArrayLike, Floats
 from fastfit._parts.passes import Parts, check_descent_size
 from fastfit._validation.features import Features
@@ -22,7 +22,7 @@ from fastfit.optimize.exposure import as_weighted_rates, without_unexposed_rows
 from fastfit.optimize.families import check_domain
 from fastfit.optimize.options import GroupOptions
 from fastfit.optimize.penalty import Penalty, check_penalty
-from fastfit.optimize.settings import SolverOptions, own_solver
+from fastfit.optimize.settings import SolverOptions, resolve_solver
 from fastfit.terms.encoder import TableEncoder
 from fastfit.terms.offset_column import OffsetColumn
 
@@ -173,14 +173,11 @@ class GeneralizedRegressor(FamilyRegressor):
     def _check_parameters(self, outputs: int, features: int) -> tuple[Penalty, SolverOptions]:
         self._first_family()
         check_flag(self.warm_start, "warm_start")
-        penalty = check_penalty(self.alpha, self.l1_ratio, self._penalty_options())
-        options = SolverOptions(
-            own_solver(self.solver, _SKLEARN_SOLVERS),
-            None if self.tol is None else check_real(self.tol, "tol"),
-            None if self.max_iter is None else check_integer(self.max_iter, "max_iter", 0),
-            seed=0,
+        penalty = check_penalty(
+            self.alpha, self.l1_ratio, self._penalty_options(), self.standardize
         )
-        return penalty._replace(standardize=check_flag(self.standardize, "standardize")), options
+        solver = resolve_solver(self.solver, _SKLEARN_SOLVERS)
+        return penalty, SolverOptions.checked(solver, self.tol, self.max_iter)
 
     def _objective(self, outputs: int, features: int) -> Objective | None:
         penalty, options = self._check_parameters(outputs, features)

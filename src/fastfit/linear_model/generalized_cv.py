@@ -17,9 +17,10 @@ from fastfit.linear_model.base import LinearModel
 from fastfit.linear_model.cross_validation import RULES, CrossValidation, HeldOutErrors
 from fastfit.linear_model.estimation import Estimation
 from fastfit.linear_model.estimator import UNCHANGED, GroupedEstimator, Request, request_setter
-from fastfit.linear_model.folds import Fold, check_cv, held_out_deviances
+from fastfit.linear_model.folds import Fold, check_cv
 from fastfit.linear_model.for_groups import blank_fit
 from fastfit.linear_model.generalized import GeneralizedRegressor
+from fastfit.linear_model.held_out import held_out_deviances
 from fastfit.optimize.data import Data
 from fastfit.optimize.driver import Grid, find_alphas
 from fastfit.optimize.families import check_domain
@@ -103,10 +104,13 @@ class GeneralizedRegressorCV(GroupedEstimator, GeneralizedRegressor):
         data = self._check_data(X, y, sample_weight, offset)
         _, options = self._check_parameters(1, data.features.cols)
         ratios, scorer = self._ratios(), self._scorer(sample_weight, data, offset)
-        units = [self._at(1.0, r)._check_parameters(1, data.features.cols)[0] for r in ratios]
+        units = [
+            self._plain_estimator(1.0, r)._check_parameters(1, data.features.cols)[0]
+            for r in ratios
+        ]
         cv = CrossValidation(self, X, data, groups)
         alphas = self._candidates(data, units)
-        of_folds = self._for_folds(self._at(alphas[0, -1], ratios[0]), data)
+        of_folds = self._for_folds(self._plain_estimator(alphas[0, -1], ratios[0]), data)
         family = of_folds._first_family()
         deviances = np.empty((len(cv.folds), *alphas.shape))
 
@@ -129,7 +133,7 @@ class GeneralizedRegressorCV(GroupedEstimator, GeneralizedRegressor):
             return scorer.errors(models, X, to_numbers(y, "y").ravel(), rows)
 
         errors, r, best = cv.run(alphas, fit_fold, score_fold, has_scorer=scorer is not None)
-        final = vars(self._at(alphas[r, best], ratios[r])._fit(data))
+        final = vars(self._plain_estimator(alphas[r, best], ratios[r])._fit(data))
         self._set_fitted(
             data.features,
             **{name: value for name, value in final.items() if name.endswith("_")},
@@ -165,7 +169,7 @@ class GeneralizedRegressorCV(GroupedEstimator, GeneralizedRegressor):
         )
 
     def _estimation(self) -> Estimation:
-        return Estimation(self._at(0.0, 0.0), f"{self._plain.__name__}(alpha=0)")
+        return Estimation(self._plain_estimator(0.0, 0.0), f"{self._plain.__name__}(alpha=0)")
 
     def _is_penalized(self) -> bool:
         return self.alphas is None or any_differs(self.alphas)
@@ -178,7 +182,7 @@ class GeneralizedRegressorCV(GroupedEstimator, GeneralizedRegressor):
         check_cv(self.cv)
         check_scoring(self.scoring)
         self._grid()
-        return self._at(1.0, self._ratios()[0])._check_parameters(outputs, features)
+        return self._plain_estimator(1.0, self._ratios()[0])._check_parameters(outputs, features)
 
     def _ratios(self) -> list[float]:
         return check_reals(self.l1_ratio, "l1_ratio", 0, 1, "[]")
@@ -189,7 +193,7 @@ class GeneralizedRegressorCV(GroupedEstimator, GeneralizedRegressor):
             1 if self.alphas is None else self.alphas, 1 if self.eps is None else self.eps
         )
 
-    def _at(self, alpha: float, l1_ratio: float) -> GeneralizedRegressor:
+    def _plain_estimator(self, alpha: float, l1_ratio: float) -> GeneralizedRegressor:
         shared = defaults_of(self._plain).keys() & defaults_of(type(self)).keys()
         parameters = {name: getattr(self, name) for name in shared}
         parameters.update(alpha=float(alpha), l1_ratio=l1_ratio)
@@ -203,15 +207,15 @@ class GeneralizedRegressorCV(GroupedEstimator, GeneralizedRegressor):
         if len(grid.alphas):
             return np.tile(grid.alphas, (len(units), 1))
 
-        def tops(standardize: bool) -> Floats:
+        def largest_alphas(standardize: bool) -> Floats:
             own = (unit._replace(standardize=standardize) for unit in units)
             return np.ravel([find_alphas(data, family, u, grid._replace(size=1)) for u in own])
 
-        first = tops(bool(self.standardize))
+        first = largest_alphas(bool(self.standardize))
         last = grid.eps * first
         if self.eps is None:
             # A column in large units raises the first alpha, and must not raise the last.
-            last = first if self.standardize else np.minimum(first, tops(True))
+            last = first if self.standardize else np.minimum(first, largest_alphas(True))
             last = last * (_RIDGE_EPS if any(unit.l2 for unit in units) else _LASSO_EPS)
         steps = round(_ALPHAS_A_DECADE * np.log10(first / last).max())
         return np.geomspace(first, last, 1 + steps if self.alphas is None else grid.size, axis=1)

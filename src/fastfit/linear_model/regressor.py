@@ -6,12 +6,7 @@ from typing import Any, Self
 from fastfit._common.parameters import check_flag
 from fastfit._common.signals import warning_about
 from fastfit._common.types import ArrayLike, Floats
-from fastfit._validation.arrays import (
-    as_vector,
-    check_outputs,
-    check_weights,
-    to_numbers,
-)
+from fastfit._validation.arrays import as_vector, check_outputs, check_weights, to_numbers
 from fastfit._validation.features import Features
 from fastfit._validation.row_order import check_row_order
 from fastfit.linear_model.base import LinearModel
@@ -33,6 +28,7 @@ class LinearRegressor(LinearModel):
         X : array-like, frame or sparse matrix of shape (n, features)
             A frame's text and categorical columns are read as levels.
         y : array-like of shape (n,)
+            `LinearRegression` and `Ridge` also accept the shape (n, targets).
         sample_weight : array-like of shape (n,), optional
 
         Returns

@@ -48,12 +48,11 @@ class Counts(NamedTuple):
     def of(cls, data: Data) -> "Counts":
         y = data.targets
         rows = y.astype(np.intp, copy=False) if float(y.max()) < len(y) else None
-        if rows is not None and (rows is y or (rows == y).all()):  # Spares a sort.
-            weights = np.bincount(rows, data.weights).astype(np.float64)
-            values = np.arange(len(weights), dtype=np.float64)
+        if rows is not None and (rows is y or (rows == y).all()):  # Avoids a sort.
+            values = np.arange(int(y.max()) + 1, dtype=np.float64)
         else:
             values, rows = np.unique(y.astype(np.float64), return_inverse=True)
-            weights = np.bincount(rows, data.weights).astype(np.float64)
+        weights = np.bincount(rows, data.weights).astype(np.float64)
         return cls(values[weights > 0], weights[weights > 0])
 
     def merged(self) -> "Counts":

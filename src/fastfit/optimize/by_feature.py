@@ -133,21 +133,21 @@ def _bounds(options: Options, names: _Names) -> tuple[Floats, Floats]:
             names.check_length(side, "Each side of bounds") if side.ndim else side
             for side in options.bounds
         )
-    _check_room(lower, upper, names, "bounds")
+    _check_feasible(lower, upper, names, "bounds")
     if options.positive:
         lower = np.maximum(lower, 0.0)
-        _check_room(lower, upper, names, "positive=True and bounds")
+        _check_feasible(lower, upper, names, "positive=True and bounds")
     if signs is not None:
         if options.positive and signs.min() < 0:
             name = names.spec.feature_name(int(signs.argmin()))
             raise ValueError(f"positive=True leaves no room for monotone=-1, in {name!r}.")
         lower = np.where(signs > 0, np.maximum(lower, 0.0), lower)
         upper = np.where(signs < 0, np.minimum(upper, 0.0), upper)
-        _check_room(lower, upper, names, "monotone and bounds")
+        _check_feasible(lower, upper, names, "monotone and bounds")
     return lower, upper
 
 
-def _check_room(lower: Floats, upper: Floats, names: _Names, cause: str) -> None:
+def _check_feasible(lower: Floats, upper: Floats, names: _Names, cause: str) -> None:
     if (impossible := lower > upper).any():
         j = int(impossible.argmax())
         raise ValueError(

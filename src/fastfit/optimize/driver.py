@@ -14,7 +14,7 @@ from fastfit.optimize.digested import AnyData, Digested
 from fastfit.optimize.normal_equations import least_squares
 from fastfit.optimize.penalty import Penalty
 from fastfit.optimize.result import MinimizeResult, report, to_result
-from fastfit.optimize.settings import Settings, able_settings, choose_solver, make_settings
+from fastfit.optimize.settings import Settings, choose_solver, make_settings, settings_for_terms
 from fastfit.terms.spec import ModelSpec
 
 Callback: TypeAlias = Callable[[MinimizeResult], Any] | None
@@ -51,7 +51,7 @@ def run_path(
 ) -> core.Path:
     """Fit the grid's multiples of a penalty, with no warnings. Any `moments` replace the rows."""
     check_standardizable(data, unit)
-    settings = able_settings(settings, family, unit, data.features.spec)
+    settings = settings_for_terms(settings, family, unit, data.features.spec)
     if family.is_quadratic and settings.solver == "cd":
         data = data.without_offset()
     on_iterate = (
@@ -139,7 +139,7 @@ def _call_back(callback: Callable[[MinimizeResult], Any], solver: str, fit: core
 def _for_one_fit(
     settings: Settings, family: core.Family, penalty: Penalty, spec: ModelSpec | None
 ) -> Settings:
-    settings = able_settings(settings, family, penalty, spec)
+    settings = settings_for_terms(settings, family, penalty, spec)
     if settings.solver != "cd" or penalty.l1:
         return settings
     # Without a kink there is nothing for coordinate descent to find, and other methods are exact.

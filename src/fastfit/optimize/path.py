@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from fastfit import _fastfit_core as core
-from fastfit._common.parameters import check_flag, check_integer, check_real
+from fastfit._common.parameters import check_integer, check_real
 from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit._validation.arrays import check_values, to_numbers
 from fastfit._validation.finite import non_finite_error
@@ -19,7 +19,7 @@ from fastfit.optimize.families import linear_scores
 from fastfit.optimize.options import LassoOptions, check_options, with_options
 from fastfit.optimize.penalty import Penalty, check_penalty
 from fastfit.optimize.result import MinimizeResult, has_converged, report
-from fastfit.optimize.settings import Settings, able_settings, choose_solver, make_settings
+from fastfit.optimize.settings import Settings, choose_solver, make_settings, settings_for_terms
 from fastfit.optimize.single_fit import check_callback, check_problem, check_start
 from fastfit.terms.encoder import TableEncoder, encoder_of, spec_of
 from fastfit.terms.fit_input import Encoding, any_differs
@@ -159,8 +159,7 @@ def fit_path(
     encoding = Encoding(encoder, lambda: any_differs(alphas, own.positive), fit_intercept)
     parameters = {"quantile": quantile, "delta": delta, "power": power, "theta": theta}
     data, family = check_problem(X, y, loss, sample_weight, offset, encoding, **parameters)
-    unit = check_penalty(1.0, l1_ratio, own)
-    unit = unit._replace(standardize=check_flag(standardize, "standardize"))
+    unit = check_penalty(1.0, l1_ratio, own, standardize)
     start = check_start(coef_init, intercept_init, family.outputs, data.features.cols)
     settings = path_settings(solver, family, unit, tol, max_iter)._replace(start=start)
     grid, callback = check_grid(alphas, eps), check_callback(callback)
@@ -204,7 +203,7 @@ def solve_path(
     callback: Callback = None,
 ) -> Path:
     """Fit the path of `unit`, the penalty at alpha = 1."""
-    settings = able_settings(settings, family, unit, data.features.spec)
+    settings = settings_for_terms(settings, family, unit, data.features.spec)
     if settings.solver != "cd":
         grid = Grid(find_alphas(data, family, unit, grid))
     # The normal equations take one alpha at a time. So does an alpha of zero, which leaves a smooth

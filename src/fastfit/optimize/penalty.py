@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from fastfit import _fastfit_core as core
-from fastfit._common.parameters import ConflictError, check_real
+from fastfit._common.parameters import ConflictError, check_flag, check_real
 from fastfit._validation.features import Features
 from fastfit.optimize.by_feature import (
     MONOTONE,
@@ -67,8 +67,8 @@ class Penalty(NamedTuple):
         groups = own.groups
         if len(groups):
             # The lasso's own methods are quicker where they serve, but not for several targets.
-            is_idle = not self.l1 or (family.outputs == 1 and groups.max() + 1 == len(groups))
-            if is_idle and not (self.l2 and family.is_quadratic and family.outputs > 1):
+            is_unneeded = not self.l1 or (family.outputs == 1 and groups.max() + 1 == len(groups))
+            if is_unneeded and not (self.l2 and family.is_quadratic and family.outputs > 1):
                 groups = groups[:0]
         concavity = self.options.concavity if self.l1 else None
         return core.PenaltyForm.elastic_net(
@@ -76,11 +76,12 @@ class Penalty(NamedTuple):
         )
 
 
-def check_penalty(alpha: Any, l1_ratio: Any, options: Options = NO_OPTIONS) -> Penalty:
+def check_penalty(alpha: Any, l1_ratio: Any, options: Options, standardize: Any = False) -> Penalty:
     strength, share = check_real(alpha, "alpha"), check_real(l1_ratio, "l1_ratio", 0, 1, "[]")
     if not share and (shape := options.l1_shape):
         raise ConflictError(
             f"{shape} changes the penalty's L1 part, but l1_ratio is 0, so there is none. Give "
             "l1_ratio=1, or another share above 0."
         )
-    return Penalty(strength * share, strength * (1 - share), options)
+    standardize = check_flag(standardize, "standardize")
+    return Penalty(strength * share, strength * (1 - share), options, standardize)

@@ -88,18 +88,18 @@ class Settings(NamedTuple):
         )
 
 
-def own_solver(solver: Any, aliases: tuple[str, ...]) -> str:
+def resolve_solver(solver: Any, aliases: tuple[str, ...]) -> str:
     """Check an estimator's `solver`. scikit-learn's names for it, the aliases, mean ``"auto"``."""
     name: str = check_choice(solver, "solver", (*SOLVER_NAMES, *aliases))
     return "auto" if name in aliases else name
 
 
 @functools.cache
-def _able_solvers(loss_kind: str, *needs: str) -> list[str]:
+def _capable_solvers(loss_kind: str, *needs: str) -> list[str]:
     return [
         name
-        for name, able in _SOLVERS.items()
-        if loss_kind in able.losses and set(needs) <= set(able.penalties)
+        for name, abilities in _SOLVERS.items()
+        if loss_kind in abilities.losses and set(needs) <= set(abilities.penalties)
     ]
 
 
@@ -117,7 +117,7 @@ def choose_solver(
     needs = penalty.needs(spec)
     if "concave" in needs and not (family.is_quadratic and family.outputs == 1):
         raise ConflictError(f"{needs['concave']} is for the squared loss of one target.")
-    fitting = _able_solvers(_kind_of(family), *needs)
+    fitting = _capable_solvers(_kind_of(family), *needs)
     if solver == "auto" and fitting:
         return "auto" if "lbfgs" in fitting and "normal" not in fitting else fitting[0]
     if solver not in fitting:
@@ -131,7 +131,7 @@ def choose_solver(
     return str(solver)
 
 
-def able_settings(
+def settings_for_terms(
     settings: Settings, family: core.Family, penalty: Penalty, spec: ModelSpec | None
 ) -> Settings:
     """Choose again once the terms are known, as they may ask more of a solver than options did."""
@@ -166,6 +166,12 @@ class SolverOptions:
     tol: float | None
     max_iter: int | None
     seed: int
+
+    @classmethod
+    def checked(cls, solver: str, tol: Any, max_iter: Any, seed: int = 0) -> "SolverOptions":
+        tol = None if tol is None else check_real(tol, "tol")
+        max_iter = None if max_iter is None else check_integer(max_iter, "max_iter", 0)
+        return cls(solver, tol, max_iter, seed)
 
     def settings(
         self, family: core.Family, penalty: Penalty, start: tuple[Floats, Floats] | None = None
