@@ -1,7 +1,7 @@
 """Errors and warnings.
 
-Where scikit-learn is loaded and has a class of the same name, what fastfit raises derives from
-both, so either can be caught or filtered.
+If scikit-learn has been imported and has a class of the same name, what fastfit raises derives from
+both classes, so you can catch or filter either.
 """
 
 __all__ = [
@@ -20,7 +20,7 @@ class NotFittedError(ValueError, AttributeError):
 
 
 class AccuracyWarning(UserWarning):
-    """X is too ill-conditioned for one pass to give the digits that ``fit`` would."""
+    """The result has lost accuracy to rounding, as in a single pass over ill-conditioned X."""
 
 
 class ConvergenceWarning(UserWarning):
@@ -28,11 +28,11 @@ class ConvergenceWarning(UserWarning):
 
 
 class SeparationWarning(ConvergenceWarning):
-    """The classes are separated, so an unpenalized fit has no finite optimum."""
+    """The classes are perfectly separable, so an unregularized fit has no finite optimum."""
 
 
 class DataConversionWarning(UserWarning):
-    """Input was reshaped in a way that may not be what was meant."""
+    """Input was reshaped in a way that you may not have intended."""
 
 
 class RankWarning(UserWarning):
@@ -40,4 +40,4 @@ class RankWarning(UserWarning):
 
 
 class UndefinedMetricWarning(UserWarning):
-    """A metric has no value on this input."""
+    """A metric is undefined for this input."""

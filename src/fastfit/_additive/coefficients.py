@@ -13,13 +13,13 @@ from fastfit.terms.rules import Member
 from fastfit.terms.spec import ModelSpec
 from fastfit.terms.term import Term
 
-# How many times its training range a curve goes on past each end. Where a column has heavy tails
-# and a straight effect, flat ends had over 20 times the linear model's error.
+# How far a curve is extrapolated past each end, in multiples of its training range. For a column
+# with heavy tails and a linear effect, flat ends had over 20 times the linear model's error.
 _REACH = 100
 
 
 def made_monotone(heights: Floats, grid: Grid) -> Floats:
-    """Remove the slight steps the wrong way that the core leaves. The grid's axes are the last."""
+    """Remove the core's slight violations of monotonicity. The grid's axes are the last."""
     for axis, sign in enumerate(grid.signs, -len(grid.signs)):
         heights = sign * np.maximum.accumulate(sign * heights, axis) if sign else heights
     return heights
@@ -64,7 +64,7 @@ def _function_of(term: Term) -> Function:
 
 
 def _extended(axis: Axis, values: Floats) -> tuple[Floats, Floats]:
-    """Go on past each end, at the lesser of the slope there and that of the curve as a whole."""
+    """Extrapolate past each end, with the smaller of the slope there and the overall slope."""
     knots, line = axis.knots, axis.line()
     assert knots is not None
     with np.errstate(over="ignore"):

@@ -26,7 +26,7 @@ class TermState(TypedDict):
     columns: list[str]
     values: list[Array]
     shares: Annotated[Floats, FINITE]
-    effect: Annotated[Floats, FINITE]  # With the outputs first, as has the next.
+    effect: Annotated[Floats, FINITE]  # This and `stderr` have the outputs as a first axis.
     stderr: Annotated[Floats, FINITE]
     edf: float
     sd: float | None

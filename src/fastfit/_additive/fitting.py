@@ -69,11 +69,11 @@ def _is_sign(sign: Any) -> bool:
 class Target(NamedTuple):
     family: core.Family
     has_dispersion: bool
-    weights_are_exposures: bool = False  # They hold an exposure.
+    weights_are_exposures: bool = False  # The weights have been multiplied by an exposure.
 
 
 class AllRows(NamedTuple):
-    """All the rows, of which a fit holds a sample."""
+    """Access to the full data, for a fit that holds only a sample of it."""
 
     reduce: Callable[..., Any]  # Merges function(data) over them.
     weight: float
@@ -87,7 +87,7 @@ class Fitted(NamedTuple):
     mean_scores: Floats  # What those terms' effects are added to.
     dispersion: float
     steps: int
-    rows: int = 0  # These are of a table in memory.
+    rows: int = 0  # This and `sample` are set only for a table in memory.
     sample: Any = None
 
 
@@ -174,8 +174,9 @@ def _position(keyword: str, name: str, names: Sequence[str], spec: ModelSpec) ->
             return names.index(own)
     if name in spec.rules.array_columns:
         raise ValueError(
-            f"{subject(keyword)} has {name!r}, which has no curve or levels of its own. It has no "
-            f"values, is an id, or is replaced by other terms. The terms are {list_some(names)}."
+            f"{subject(keyword)} has {name!r}, which has no curve or levels of its own: the column "
+            "is empty, is an ID, or is replaced by other terms. The terms are "
+            f"{list_some(names)}."
         )
     raise ValueError(
         f"{subject(keyword)} must name columns, but has {name!r}. The terms are {list_some(names)}."
@@ -207,7 +208,7 @@ def _with_signs(
     if outputs > 1 and any(grid.signs != (0,) for grid in columns):
         raise ValueError(
             f"{subject('monotone')} is for two classes, and there are {outputs}. With more, a "
-            "class's score does not say how its probability moves."
+            "class's score does not determine whether its probability rises or falls."
         )
     return columns
 

@@ -22,26 +22,27 @@ class AdditiveTerm(ShownAsFrame):
     Attributes
     ----------
     name : str
-        The column, a label such as ``weekday(day)``, or two of those with a colon between.
+        The column's name, a label such as ``weekday(day)``, or for a pair two of these joined by a
+        colon.
     kind : {"curve", "levels", "line", "flag", "pair"}
     columns : list of str
-        The names of its one axis or two.
+        The name of each axis: one, or two for a pair.
     values : list of ndarray
-        The knots or the levels of each. The effect is linear between knots.
+        The knots or the levels of each axis. The effect is linear between knots.
     effect, stderr : ndarray
-        What the term adds to the score there, and its standard error. A column's effect has a mean
-        of zero over the training rows, and a pair's along each axis. More than two classes add a
-        last axis.
+        What the term adds to the linear predictor at those values, and its standard error. A
+        column's effect has a mean of zero over the training rows, and a pair's has a mean of zero
+        along each axis. With more than two classes, there is a last axis for the class.
     shares : ndarray
-        The share of the training rows at or near each place.
+        The fraction of the training rows at each level, or near each knot.
     importance : float
         The standard deviation of the effect over the training rows.
     edf : float
-        Its effective degrees of freedom, which are near 0 if it was smoothed away.
+        The effective degrees of freedom, which are near 0 if regularization removed the term.
     sd : float or None
-        For levels, the estimated standard deviation of their true effects.
+        For a categorical column, the estimated standard deviation of the levels' true effects.
     classes : list or None
-        Those of the last axis.
+        The classes along the last axis, if there is one.
     draws : int
         How many simulations `stderr` comes from, or 0 if it is exact.
     """
@@ -63,12 +64,12 @@ class AdditiveTerm(ShownAsFrame):
 
     @property
     def lower(self) -> Floats:
-        """The lower end of the effect's 95% interval."""
+        """The lower end of the effect's 95% confidence interval."""
         return self.effect - self._margin()
 
     @property
     def upper(self) -> Floats:
-        """The upper end of the effect's 95% interval."""
+        """The upper end of the effect's 95% confidence interval."""
         return self.effect + self._margin()
 
     def _margin(self) -> Floats:
@@ -102,9 +103,9 @@ class AdditiveTerms(ShownAsFrame, Mapping[str, AdditiveTerm]):
     Attributes
     ----------
     intercept : float, or ndarray of shape (classes,)
-        What the terms' effects are added to.
+        The constant that the terms' effects are added to.
     scale : str
-        What they then add up to, such as the log-odds of a class.
+        What that sum represents, such as the log-odds of a class.
     """
 
     __module__ = "fastfit"

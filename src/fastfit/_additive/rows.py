@@ -23,7 +23,7 @@ def _most_rows(data: Data) -> int:
 
 
 def sample_size(data: Data, rows: int) -> int:
-    """Return how many of so many rows choose the terms and their strengths."""
+    """Return how many of the rows to use for choosing the terms and their strengths."""
     parts = data.features.data
     if not any(isinstance(part, Curve) for part in parts):  # Its variances are the result.
         return min(rows, _most_rows(data))
@@ -52,12 +52,12 @@ class Sample(NamedTuple):
     """Rows at random from some parts, in their order. It is all of them while those are few."""
 
     pieces: tuple[_Piece, ...]
-    rows: int  # Of the parts, as is the next.
+    rows: int  # This and `weight` are totals of the parts, not of the sample.
     weight: float
 
     @classmethod
     def of(cls, data: Data, classes: Array | None = None) -> "Sample":
-        # A part does not know its place, and so takes its seed from its targets.
+        # A part does not know its position, and so takes its seed from its targets.
         seed = zlib.crc32(np.ascontiguousarray(data.targets).data)
         keys = np.random.default_rng(seed).random(data.features.rows)
         bare = data._replace(features=data.features._replace(labels=None, spec=None))
@@ -91,7 +91,7 @@ class Sample(NamedTuple):
         return Data(features, targets, weights, True, offset)
 
     def _bounded(self) -> "Sample":
-        """Cut it only once it is twice too large, so that a merge is cheap as a rule."""
+        """Cut it only once it is twice too large, so that a merge is usually cheap."""
         return self._thinned(_most_rows(self.pieces[0].data), 2)
 
     def _thinned(self, most: int, slack: int = 1) -> "Sample":

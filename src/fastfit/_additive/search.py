@@ -138,11 +138,11 @@ class Search:
         """With about as many columns as rows, a strength for each would overfit."""
         return 0.5 + 30 * min(len(self._columns) / self._rows, 10)
 
-    def _is_cheap(self, times: float) -> bool:
-        """Tell whether a dense factor takes under so many milliseconds or so."""
+    def _is_cheap(self, milliseconds: float) -> bool:
+        """Tell whether a dense factorization takes less than roughly this many milliseconds."""
         size = self._fit.dense_size
         work = size**3 + 10 * self._fit.size**2 + 20 * size * self._count * len(self._columns)
-        return work < times * 1e7 or (self._count <= 64 and self._fit.size <= 640)
+        return work < milliseconds * 1e7 or (self._count <= 64 and self._fit.size <= 640)
 
     def _is_mixed_model(self) -> bool:
         """Tell whether the variances are the result, and are few enough to find exactly."""
@@ -208,7 +208,7 @@ class Search:
             self._add_pairs(safe)
             self._drop_unused_pairs()
             return safe
-        # Of few rows, the screen misses pairs that a fit shows, and a fit is cheap.
+        # With few rows, the screen misses pairs that a fit shows, and a fit is cheap.
         doubtful = [own for own in found if self._pairs or own.gain > 0.4 * own.chance]
         doubtful = doubtful[: int(self._rows // 50)]
         if not doubtful or 3 * self._fit.degrees_of_freedom().sum() > self._rows:

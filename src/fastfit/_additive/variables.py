@@ -17,13 +17,13 @@ from fastfit.terms.term import Term
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Axis:
-    """A curve's knots, a category's levels, or the one slope of a number. It holds no rows."""
+    """A curve's knots, a categorical column's levels, or a linear term. It holds no rows."""
 
     part: int  # The position of its term in the spec, and of its values among the features.
-    shares: Floats  # Of the rows' weight, by knot or level. A number's is 1.
+    shares: Floats  # Of the rows' weight, by knot or level. It is 1 for a linear term.
     knots: Floats | None = None
     places: Floats | None = None  # Where each of the spec's own knots lies among those.
-    shift: float = 0.0  # A number is standardized by these.
+    shift: float = 0.0  # A linear term is standardized by `shift` and `scale`.
     scale: float = 1.0
 
     @property
@@ -91,7 +91,7 @@ class Grid(NamedTuple):
 
 
 class PlacedRows:
-    """Some rows on the grids' axes. Each axis is made once, as the core tells terms by them."""
+    """Some rows on the grids' axes. Each axis is made once, as the core identifies terms by it."""
 
     def __init__(self, parts: Sequence[Part]) -> None:
         self.axis = functools.cache(functools.partial(Axis.of_rows, parts=parts))

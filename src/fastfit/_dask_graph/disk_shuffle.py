@@ -61,7 +61,7 @@ def order_warning(array: Any) -> Any:
 
 def _warn_of_order() -> None:
     warn(
-        "X is an array made from a merged, sorted or shuffled frame. Dask orders its rows anew in "
+        "X is an array made from a merged, sorted or shuffled frame. Dask may reorder its rows in "
         "each run, so these predictions cannot be paired with the frame's rows. Pass the frame, or "
         "call t = t.persist() before making the array.",
         UserWarning,

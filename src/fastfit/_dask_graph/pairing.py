@@ -25,14 +25,14 @@ from fastfit._dask_graph.origin import Origin, origin_of
 _LABELS_SENT = 16  # Partitions that are numbered alike share nearly all their labels.
 
 _REMEDY = (
-    "A merge, sort or shuffle in Dask need not order the rows alike in two runs. Pass columns of "
-    "one Dask frame, as t[['x']] and t.y, or call t = t.persist() before taking them from it."
+    "A merge, sort or shuffle in Dask may order the rows differently in each run. Pass columns of "
+    "one Dask frame, such as t[['x']] and t.y, or call t = t.persist() before selecting them."
 )
 
 
 class IndexCheck(NamedTuple):
     names: str
-    must_be_equal: bool  # Otherwise other labels are only other names for the same rows.
+    must_be_equal: bool  # If False, different labels are allowed, but not reordered ones.
 
 
 def indexes_to_compare(
@@ -55,8 +55,8 @@ def indexes_to_compare(
                 continue  # The rows agree, but a merge before the sort has numbered them anew.
         if may_differ and not (indexed and _has_unique_index(graph, first)):
             raise ValueError(
-                f"The rows of {a} and {b} cannot be paired: they were shuffled or persisted apart, "
-                f"and no index tells their rows apart. {_REMEDY}"
+                f"The rows of {a} and {b} cannot be paired: they were shuffled or persisted "
+                f"separately, and have no unique index to check their order by. {_REMEDY}"
             )
         if indexed:
             check = IndexCheck(f"{a} and {b}", may_differ or first.shuffles != second.shuffles)
@@ -77,11 +77,11 @@ def check_indexes(pairs: Sequence[tuple[IndexCheck, Any, Any]]) -> None:
 
 
 def check_fixed_order(collection: Any, name: str) -> None:
-    """Refuse a collection that is to be computed alone, if each run orders its rows anew."""
+    """Refuse a collection that is to be computed alone, if each run may reorder its rows."""
     graph, (keys,) = joint_graph([collection])
     if not _has_fixed_order(graph, origin_of(graph, keys, not isinstance(collection, da.Array))):
         raise ValueError(
-            f"{name} comes from a merge, sort or shuffle in Dask, which orders the rows anew in "
+            f"{name} comes from a merge, sort or shuffle in Dask, which may reorder the rows in "
             "each run, so they cannot be paired with others. Use the functions of fastfit.dask, "
             "or call t = t.compute() before taking columns from the frame."
         )

@@ -1,1 +1,1 @@
-"""Fits to data that comes in parts."""
+"""Fits to data that comes in parts: the batches of a stream, or Dask's partitions."""

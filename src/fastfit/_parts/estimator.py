@@ -27,9 +27,9 @@ AnyEstimator = TypeVar("AnyEstimator", bound=FitsInParts)
 def check_fits_in_parts(estimator: object) -> None:
     if isinstance(estimator, type) or not hasattr(estimator, "__fastfit_fit_parts__"):
         raise TypeError(
-            f"{type(estimator).__name__} cannot be fitted in parts. fastfit's models of counts "
-            "and amounts, LinearRegression, Ridge, Lasso, ElasticNet, LogisticRegression, "
-            "HuberRegressor and the additive models can."
+            f"{type(estimator).__name__} cannot be fitted in parts (from a stream or Dask). These "
+            "can: LinearRegression, Ridge, Lasso, ElasticNet, LogisticRegression, HuberRegressor, "
+            "the generalized linear models such as PoissonRegressor, and the additive models."
         )
 
 

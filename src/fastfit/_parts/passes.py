@@ -60,7 +60,7 @@ class FirstPass(NamedTuple):
 
 
 class Parts:
-    """The functions that its methods take go to the workers, so they must pickle."""
+    """Passes over the data. The functions given to its methods must be picklable, for workers."""
 
     def __init__(self, reduce: Reduce, reader: _Reader) -> None:
         self._reduce, self._reader, self._spec = reduce, reader, reader.spec
@@ -68,12 +68,12 @@ class Parts:
 
     @property
     def has_given_offsets(self) -> bool:
-        """Whether offsets came beside X. A stream knows that only after the first pass."""
+        """Whether offsets were passed apart from X. A stream knows only after its first pass."""
         return self._reader.has_given_offsets
 
     @property
     def spec(self) -> ModelSpec:
-        """That of a fit whose parts are encoded."""
+        """The spec, which exists only if the parts are encoded."""
         assert self._spec is not None
         return self._spec
 
@@ -82,7 +82,7 @@ class Parts:
     ) -> _Result:
         """Make a pass, and refuse data in which no part counts."""
         if (total := self._reduce(function, merge)) is None:
-            raise ValueError("The data has no rows, or none with weight.")
+            raise ValueError("The data has no rows, or none with positive weight.")
         return total
 
     def sum_rows(
@@ -173,8 +173,9 @@ def check_descent_size(data: Digested, penalty: Penalty, outputs: int) -> None:
         return
     fit = "An L1 fit" if penalty.l1 else f"A fit with {needs['bounds']}"
     raise ValueError(
-        f"{fit} in parts takes up to {_MOST_SUMMED_L1:,} coefficients, and this has "
-        f"{outputs * features:,}. {'Use l1_ratio=0, or fit' if penalty.l1 else 'Fit'} in memory."
+        f"{fit} in parts (from a stream or Dask) takes up to {_MOST_SUMMED_L1:,} coefficients, and "
+        f"this has {outputs * features:,}. {'Use l1_ratio=0, or fit' if penalty.l1 else 'Fit'} in "
+        "memory."
     )
 
 

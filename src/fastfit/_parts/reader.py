@@ -32,7 +32,7 @@ class _Tally(NamedTuple):
 
 
 class PartReader:
-    """Holds every part to the columns of the first, encodes it, and adds its offsets.
+    """Checks each part's columns against the first's, encodes it, and adds its offsets.
 
     It pickles, for Dask's workers. What it notes there is lost, so Dask calls `expect` first.
     """

@@ -18,23 +18,26 @@ from fastfit._validation.row_order import check_row_order
 def fit_stream(
     estimator: AnyEstimator, batches: Callable[[], Iterable[tuple[Any, ...]]]
 ) -> AnyEstimator:
-    """Fit an estimator as its ``fit`` would on all the batches together, holding one at a time.
+    """Fit an estimator out of core, holding one batch in memory at a time.
+
+    The result is that of ``fit`` on all the batches together.
 
     Parameters
     ----------
     estimator : a fastfit estimator
-        It is fitted in place. `LinearRegression`, `Ridge`, `Lasso` and `ElasticNet` take one pass.
-        `LogisticRegression`, `HuberRegressor` and the models of counts and amounts take one an
-        iteration, whatever their ``solver``. Frames with levels take one pass more, to find those.
+        It is fitted in place. `LinearRegression`, `Ridge`, `Lasso` and `ElasticNet` take one pass
+        over the data. `LogisticRegression`, `HuberRegressor` and the generalized linear models take
+        one pass per iteration, whatever their ``solver``. The additive models take several. Text or
+        categorical columns take one more pass, to find their levels.
     batches : callable
         Returns a fresh iterator of ``(X, y)``, ``(X, y, weight)`` or ``(X, y, weight, offset)``,
-        with the same rows each time. The weight may be None. An estimator's own `exposure` or
-        `offset` names a column of each X.
+        with the same rows each time. The weight may be None. If the estimator has an
+        `exposure` or `offset` column, each X must contain it.
 
     Returns
     -------
     estimator
-        The one given, fitted.
+        The same estimator, fitted.
 
     Examples
     --------
@@ -106,8 +109,9 @@ class _Stream:
                     total = result if total is None else merge(total, result)
         if not name and self._has_tallied:
             raise ValueError(
-                "batches gave no rows the second time. A frame's levels take a pass of their own, "
-                "so batches must return a fresh iterator each time. partial_fit needs one pass."
+                "batches gave no rows the second time. Finding the levels of categorical columns "
+                "takes an extra pass, so batches must return a fresh iterator each time. If the "
+                "data can be read only once, use partial_fit."
             )
         return total
 

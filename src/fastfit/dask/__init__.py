@@ -1,4 +1,4 @@
-"""Fits, predictions and metrics on Dask arrays and data frames. It needs the extra ``dask``."""
+"""Fits, predictions and metrics on Dask arrays and data frames. It needs the ``dask`` extra."""
 
 from fastfit._common.optional import needs_extra
 

@@ -37,9 +37,10 @@ class _Sample(NamedTuple):
 def roc_auc_score(
     y_true: Any, y_score: Any, *, sample_weight: Any = None, pos_label: Any = None
 ) -> float:
-    """Return P(a positive outscores a negative) + ½·P(they tie), for two classes.
+    """Return the exact area under the ROC curve, for two classes.
 
-    It reads the data twice.
+    That is P(a positive row scores above a negative one) + ½·P(they tie). It takes two passes over
+    the data.
 
     Parameters
     ----------

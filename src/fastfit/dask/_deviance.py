@@ -89,7 +89,7 @@ def mean_gamma_deviance(y_true: Any, y_pred: Any, *, sample_weight: Any = None) 
 def d2_tweedie_score(
     y_true: Any, y_pred: Any, *, sample_weight: Any = None, power: float = 0
 ) -> float:
-    """Return the share of the deviance that is explained. The mean of `y_true` takes a pass more.
+    """Return D², the fraction of the Tweedie deviance that is explained, in two passes.
 
     Parameters
     ----------

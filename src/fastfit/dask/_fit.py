@@ -19,11 +19,11 @@ from fastfit.dask._partitions import Partitions
 def fit(
     estimator: AnyEstimator, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None
 ) -> AnyEstimator:
-    """Fit an estimator in place, as its own ``fit`` would on all the rows.
+    """Fit an estimator to Dask data in place, with the same result as ``fit`` on all the rows.
 
-    Rows stay on the workers. All but least squares take a pass an iteration, so ``persist`` the
-    data where it fits in their memory. A frame with text or categorical columns takes one pass
-    more, to find its levels.
+    The rows stay on the workers. Except for least squares, each iteration takes a pass over the
+    data, so ``persist`` it if it fits in the workers' memory. Text or categorical columns take one
+    more pass, to find their levels.
 
     Parameters
     ----------
@@ -31,12 +31,12 @@ def fit(
     X : Dask array or frame
     y : Dask array or series
     sample_weight, offset : Dask array or series, optional
-        An estimator's own `exposure` or `offset` names a column of X, and needs nothing here.
+        Leave `offset` out if the estimator's own `exposure` or `offset` names a column of X.
 
     Returns
     -------
     estimator
-        The one given, fitted.
+        The same estimator, fitted.
 
     Examples
     --------

@@ -20,7 +20,7 @@ def mean_absolute_error(
     sample_weight: Any = None,
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
-    """Return Σ s·|y_true − y_pred| / Σ s.
+    """Return the weighted mean absolute error.
 
     Parameters
     ----------
@@ -43,7 +43,7 @@ def mean_squared_error(
     sample_weight: Any = None,
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
-    """Return Σ s·(y_true − y_pred)² / Σ s.
+    """Return the weighted mean squared error.
 
     Parameters
     ----------
@@ -89,7 +89,7 @@ def r2_score(
     sample_weight: Any = None,
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
-    """Return 1 − Σ s·(y_true − y_pred)² / Σ s·(y_true − mean)².
+    """Return R², the coefficient of determination, with any sample weights.
 
     Parameters
     ----------
@@ -108,7 +108,7 @@ def r2_score(
 def log_loss(
     y_true: Any, y_proba: Any, *, sample_weight: Any = None, labels: ArrayLike = None
 ) -> float:
-    """Return the mean of −ln(the true class's probability). Finding `labels` costs a pass.
+    """Return the log loss (cross-entropy). Without `labels`, it takes one more pass.
 
     Parameters
     ----------
@@ -135,7 +135,7 @@ def confusion_matrix(
     sample_weight: Any = None,
     normalize: str | None = None,
 ) -> Array:
-    """Return C, where C[i, j] is the weight of the rows of class i that are predicted as j.
+    """Return the confusion matrix: ``C[i, j]`` is the weight of class i predicted as class j.
 
     Parameters
     ----------

@@ -62,7 +62,7 @@ class Partitions:
         self._graph.update(self._shared[-1].__dask_graph__())
 
     def map(self, function: Callable[..., Any], otherwise: Any = None) -> list[Any]:
-        """Return delayed results, which are `otherwise` for a partition that counts for nothing."""
+        """Return delayed results, with `otherwise` for a partition that has no rows or weight."""
         shared = [TaskRef(value.key) for value in self._shared]
         return delayed_map(self._graph, _Task(function, otherwise), self._parts, shared)
 
@@ -79,7 +79,7 @@ class Partitions:
     def total(self, function: Callable[..., Any], merge: Callable[[Any, Any], Any]) -> Any:
         """Do as `reduce`, and refuse data in which no partition counts."""
         if (total := self.reduce(function, merge)) is None:
-            raise ValueError("The data has no rows, or none with weight.")
+            raise ValueError("The data has no rows, or none with positive weight.")
         return total
 
 
@@ -110,8 +110,8 @@ def by_rows(collection: Any, name: str) -> Any:
     has_rows = hasattr(collection, "npartitions") and hasattr(collection, "ndim")
     if not (has_rows and dask.is_dask_collection(collection)):
         raise TypeError(
-            f"{name} must be a Dask array or data frame; got {type(collection).__name__}. Data in "
-            "memory goes to fastfit's ordinary functions."
+            f"{name} must be a Dask array or data frame; got {type(collection).__name__}. For data "
+            "in memory, use fastfit's ordinary functions."
         )
     if not isinstance(collection, da.Array) or collection.ndim == 1:
         return collection

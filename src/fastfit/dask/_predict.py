@@ -29,8 +29,8 @@ def predict(estimator: Any, X: Any, *, offset: Any = None) -> Any:
     estimator : a fitted fastfit estimator
     X : Dask array or frame
     offset : Dask array or series, or str, optional
-        As for the estimator's method. With a frame it may be the name of a column, and after a
-        merge, sort or shuffle it must be.
+        As in the estimator's method. For a data frame it can be a column name, and after a merge,
+        sort or shuffle it must be one.
 
     Returns
     -------
@@ -54,8 +54,8 @@ def predict_proba(estimator: Any, X: Any, *, offset: Any = None) -> Any:
     estimator : a fitted fastfit classifier
     X : Dask array or frame
     offset : Dask array or series, or str, optional
-        As for the estimator's method. With a frame it may be the name of a column, and after a
-        merge, sort or shuffle it must be.
+        As in the estimator's method. For a data frame it can be a column name, and after a merge,
+        sort or shuffle it must be one.
 
     Returns
     -------
@@ -78,7 +78,7 @@ def _by_partition(estimator: Any, X: Any, offset: Any, probabilities: bool) -> A
     if method is None:
         raise TypeError(f"{model.name} has no predict_proba.")
     if X.ndim != 2:
-        raise ValueError("X must have rows and columns.")
+        raise ValueError("X must have rows and columns (two dimensions).")
     if offset is not None and not model.takes_offset:
         raise TypeError(f"{model.name} takes no offset.")
     if offset is None and model.offset_column:

@@ -1,4 +1,4 @@
-"""Additive models: a curve or a shrunk effect for each column, and a few pairs."""
+"""Additive models: a curve or regularized level effects for each column, and some interactions."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -35,25 +35,25 @@ from fastfit.terms.functions import Function
 FAMILIES = ("gaussian", "poisson", "gamma", "tweedie")
 
 _SHARED_PARAMETERS = """pairs : "auto", int or list of tuples
-        The interactions of two columns: those that the data supports, the best so many, or these.
-        0 gives none.
+        The pairwise interactions. ``"auto"`` keeps those that the data supports, an integer takes
+        that many of the best (0 for none), and a list names them.
     monotone : dict, optional
-        1 or -1 for some numeric columns. The prediction then never falls, or never rises, as one
-        of those grows and the others stay.
+        Monotonicity constraints on numeric columns, as ``{name: 1}`` or ``{name: -1}``. The
+        prediction then never falls (1) or never rises (-1) as that column alone increases.
     terms : list of terms
-        From `fastfit.terms`, in place of what their columns would get. A column's name alone
-        asks for a straight line.
+        Terms from `fastfit.terms`, which replace the automatic terms of their columns. A plain
+        column name gives a linear term.
     encoder : TableEncoder, optional
-        For its `text`, `min_frequency` and `max_levels`."""
+        Supplies the options `text`, `min_frequency` and `max_levels`."""
 
 _SHARED_ATTRIBUTES = """terms_ : AdditiveTerms
         Each term's importance and effective degrees of freedom, and its effect with intervals.
     coef_, intercept_, encoder_
-        The same model as a linear one, of the features that the encoder names.
+        The equivalent linear model, on the encoder's output features.
     n_iter_ : int
-        The steps that chose the penalties.
+        The number of iterations spent choosing the regularization strengths.
     n_features_in_, feature_names_in_
-        The columns of X."""
+        The number and the names of the columns of X."""
 
 
 class _AdditiveModel(LinearModel):
@@ -81,7 +81,7 @@ class _AdditiveModel(LinearModel):
         """The names of X's columns, after a fit to a frame."""
         names = spec_of(self.encoder_).rules.array_columns
         if NamedArray.are_own(names):
-            raise AttributeError("The model was fitted to an array, which has no names.")
+            raise AttributeError("The model was fitted to an array, which has no column names.")
         return np.array(names, object)
 
     def __str__(self) -> str:
@@ -107,8 +107,9 @@ class _AdditiveModel(LinearModel):
         given = TableEncoder() if self.encoder is None else self.encoder
         if given.get_params()["interactions"] or given.drop_reference or given.reference:
             raise ValueError(
-                f"An additive model keeps every level and has {argument('pairs')}, so it takes no "
-                f"{argument('interactions')}, {argument('reference')} or drop_reference."
+                f"An additive model keeps every level, so it takes no {argument('interactions')}, "
+                f"{argument('reference')} or drop_reference. For interactions, use "
+                f"{argument('pairs')}."
             )
         parameters = given.get_params()
         parameters["terms"] = [*parameters["terms"], *self.terms]
@@ -123,7 +124,7 @@ class _AdditiveModel(LinearModel):
         self._first_family()
         rules = rules_of(self._encoder())
         if any(getattr(function, "smoothness", 0) for function in rules.functions):
-            raise ValueError("An additive model chooses each curve's smoothness. Leave it out.")
+            raise ValueError("An additive model chooses each curve's smoothness, so do not set it.")
         return Choices.checked(
             self.pairs, self.monotone, set(filter(rules.is_replaced, rules.derived))
         )
@@ -134,7 +135,7 @@ class _AdditiveModel(LinearModel):
     def _estimation(self) -> Estimation:
         raise ValueError(
             f"summarize is for fits with no penalty. The `terms_` of an {type(self).__name__} have "
-            "its intervals."
+            "confidence intervals for its effects."
         )
 
     def _part_reader(self) -> Self:
@@ -143,7 +144,7 @@ class _AdditiveModel(LinearModel):
     def _fit_sample(
         self, parts: Parts, sample: Sample, data: Data, read: Callable[..., Any], target: Target
     ) -> Fitted:
-        """`read` makes the rows of a part, and must pickle."""
+        """Fit to a sample of the parts. `read` returns a part's rows, and must be picklable."""
         all_rows = None
         if data.features.rows < sample.rows:
             all_rows = AllRows(functools.partial(parts.sum_rows, read, sample.rows), sample.weight)
@@ -163,27 +164,28 @@ class _AdditiveModel(LinearModel):
 
 
 class AdditiveRegressor(_AdditiveModel, FamilyRegressor):
-    """An additive model of a number, a count or an amount, with nothing to tune.
+    """A generalized additive model (GAM) for regression, with no hyperparameters to tune.
 
-    Each numeric column gets a curve, each category an effect for each level, and each date a trend
-    and its calendar parts. Restricted maximum likelihood (REML) chooses how far each is shrunk.
+    Each numeric column gets a curve, each categorical column an effect per level, and each date a
+    trend and calendar effects. Restricted maximum likelihood (REML) chooses how strongly each term
+    is regularized.
 
     Parameters
     ----------
     family : {{"gaussian", "poisson", "gamma", "tweedie"}}
-        All but the first have the log link.
+        The distribution of y. All except ``"gaussian"`` use the log link.
     power : float
-        Tweedie's, between 1 and 2.
+        The Tweedie variance power, between 1 and 2.
     {parameters}
     exposure, offset : str, optional
-        A column of X that is no feature: what the mean is in proportion to, or what is added to
-        the score.
+        The name of a column of X that is not used as a feature. The mean is proportional to an
+        exposure, and an offset is added to the linear predictor.
 
     Attributes
     ----------
     {attributes}
     dispersion_ : float
-        The variance of a row of weight 1, over the family's function of its mean.
+        The variance of a row of weight 1, divided by the family's variance function at its mean.
 
     Examples
     --------
@@ -279,16 +281,18 @@ def _sample_part(read: Callable[..., Data | None], *part: Any) -> Sample | None:
 
 
 class AdditiveClassifier(_AdditiveModel, OffsetEstimator, ProbabilityClassifier):
-    """An additive model of the log-odds of two classes or more, with nothing to tune.
+    """A generalized additive model (GAM) for two or more classes, with nothing to tune.
 
-    Each numeric column gets a curve, each category an effect for each level, and each date a trend
-    and its calendar parts. Restricted maximum likelihood (REML) chooses how far each is shrunk.
+    Each numeric column gets a curve, each categorical column an effect per level, and each date a
+    trend and calendar effects. Restricted maximum likelihood (REML) chooses how strongly each term
+    is regularized.
 
     Parameters
     ----------
     {parameters}
     offset : str, optional
-        A column of X that is no feature, but is added to the log-odds of the second of two classes.
+        The name of a column of X that is added to the log-odds of ``classes_[1]``, and is not used
+        as a feature. For binary classification only.
 
     Attributes
     ----------
@@ -329,12 +333,12 @@ class AdditiveClassifier(_AdditiveModel, OffsetEstimator, ProbabilityClassifier)
         Parameters
         ----------
         X : frame or array-like of shape (n, columns)
-            With numbers, text, categories, dates and missing cells as they are.
+            Numeric, text, categorical and date columns and missing values need no preprocessing.
         y : array-like of shape (n,)
             The labels.
         sample_weight : array-like of shape (n,), optional
         offset : array-like of shape (n,), optional
-            Added to the log-odds of ``classes_[1]``. It needs two classes.
+            Added to the log-odds of ``classes_[1]``. For binary classification only.
 
         Returns
         -------

@@ -17,10 +17,11 @@ from fastfit.terms.encoder import TableEncoder
 
 
 class BinomialRegressor(GeneralizedRegressor):
-    """Binomial regression, for proportions y from 0 to 1. Give the trials as ``sample_weight``.
+    """Binomial regression, for proportions y between 0 and 1.
 
-    It minimizes Σ s·deviance / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²), and
-    predicts the probability of a success. For labels of classes, see `LogisticRegression`.
+    Pass the number of trials as ``sample_weight``, s. It minimizes Σ s·deviance / (2·Σ s) +
+    alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²), and predicts the probability of a success. For
+    class labels, see `LogisticRegression`.
 
     Parameters
     ----------
@@ -28,8 +29,8 @@ class BinomialRegressor(GeneralizedRegressor):
         The probability at the score z = X·w + b + offset is 1 / (1 + exp(−z)), the normal
         distribution's Φ(z), or 1 − exp(−exp(z)).
     alpha : float
-        The penalty's strength. The default, 0, is the plain fit of R's ``glm``, in which separated
-        data gives a `SeparationWarning`.
+        The regularization strength. The default, 0, gives the same fit as R's ``glm``, and a
+        `SeparationWarning` if the data is perfectly separable.
     l1_ratio, fit_intercept, solver, max_iter, tol, warm_start, verbose, standardize, encoder
         As in `PoissonRegressor`.
     offset
@@ -38,7 +39,7 @@ class BinomialRegressor(GeneralizedRegressor):
     Attributes
     ----------
     link_ : str
-        That of the fit.
+        The link that was used in the fit.
     coef_, intercept_, n_iter_, n_features_in_, feature_names_in_, encoder_
         As in `PoissonRegressor`.
 
@@ -88,7 +89,7 @@ class BinomialRegressor(GeneralizedRegressor):
     def _fit_family(
         self, data: AnyData, penalty: Penalty, options: SolverOptions, start: Start
     ) -> tuple[core.Family, Start, int, dict[str, Any]]:
-        # As a loss of two classes, it shows complete separation from the worst row's loss alone.
+        # With the classification loss, the worst row's loss alone reveals complete separation.
         are_classes = (
             not has_fractions(data.targets)
             if isinstance(data, Data)

@@ -49,40 +49,43 @@ class ElasticNetBase(LinearRegressor):
 
 
 class ElasticNet(ElasticNetBase, IncrementalRegressor):
-    """Minimizes Σ s·r² / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
+    """Linear regression with combined L1 and L2 regularization.
+
+    It minimizes Σ s·r² / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²), where s is the
+    sample weights and r the residuals.
 
     Parameters
     ----------
     alpha, l1_ratio : float
-        The penalty's strength and its L1 share. ``alpha=0`` is solved as ordinary least squares.
+        The regularization strength and its L1 fraction. ``alpha=0`` is ordinary least squares.
     fit_intercept : bool
     max_iter : int, optional
     tol : float
-        The most that the duality gap over the null model's objective may be.
+        The tolerance on the duality gap, relative to the objective of the null model.
     warm_start : bool
-        Start from the last fit.
+        Start from the previous fit's coefficients.
     solver : {"auto", "cd", "prox"}
         ``"auto"`` is coordinate descent. For ``"prox"``, `tol` is as in `fastfit.minimize`.
     standardize : bool
-        Penalize each coefficient times its column's weighted standard deviation, as glmnet does.
-        That of any level of a category is 0.5.
+        Regularize as if the columns were standardized, as glmnet does. Standard deviations are
+        weighted, and fixed at 0.5 for categorical levels. Coefficients stay in X's own units.
     precompute, copy_X, random_state, selection
-        Accepted for scikit-learn's sake; the solution does not depend on them.
+        Accepted for compatibility with scikit-learn. They do not affect the solution.
     encoder : TableEncoder, optional
-        How a frame becomes features. By default text and categorical columns are read as levels.
+        How to encode a data frame. By default, text and categorical columns are one-hot encoded.
 
     Attributes
     ----------
     coef_ : ndarray of shape (features,) or (targets, features)
     intercept_ : float or ndarray of shape (targets,)
     dual_gap_ : float or ndarray of shape (targets,)
-        A bound on the objective's excess over its minimum.
+        An upper bound on how far the objective is above its minimum.
     n_iter_ : int or list of int
     n_features_in_ : int
     feature_names_in_ : ndarray of str
-        Present after a fit on a frame with named columns. A level is named ``column=level``.
+        Set by a fit on a data frame with named columns. A level's name is ``column=level``.
     encoder_ : TableEncoder
-        Present after a fit on a frame with levels, or with an `encoder`.
+        Set by a fit on a data frame with text or categorical columns, or with an `encoder`.
 
     Examples
     --------
@@ -125,11 +128,11 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
         Parameters
         ----------
         X : array-like, frame or sparse matrix of shape (n, features)
-            A frame's text and categorical columns are read as levels.
+            A data frame's text and categorical columns are one-hot encoded.
         y : array-like of shape (n,) or (n, targets)
         sample_weight : array-like of shape (n,), optional
         check_input : bool
-            Accepted for scikit-learn's sake; the input is always checked.
+            Accepted for compatibility with scikit-learn. The input is always checked.
 
         Returns
         -------
@@ -195,10 +198,11 @@ class ElasticNet(ElasticNetBase, IncrementalRegressor):
 
 
 class Lasso(ElasticNet):
-    """The lasso: minimizes Σ s·r² / (2·Σ s) + alpha·‖w‖₁.
+    """Linear regression with L1 regularization, which sets some coefficients to zero.
 
-    It is `ElasticNet` with ``l1_ratio=1``, and has the same attributes. With MCP or SCAD,
-    ``dual_gap_`` is that of the weighted lasso which touches the penalty at the fit.
+    It is `ElasticNet` with ``l1_ratio=1``, and has the same attributes. It minimizes Σ s·r² / (2·Σ
+    s) + alpha·‖w‖₁. With MCP or SCAD, ``dual_gap_`` is that of the weighted lasso that is tangent
+    to the penalty at the solution.
 
     Parameters
     ----------

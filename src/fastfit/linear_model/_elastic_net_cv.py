@@ -27,24 +27,25 @@ from fastfit.terms.fit_input import any_differs
 
 
 class ElasticNetCV(GroupedEstimator, ElasticNetBase):
-    """`ElasticNet` with the alpha, and the L1 share, that give the least held-out squared error.
+    """`ElasticNet` with alpha and l1_ratio chosen by cross-validated squared error.
 
-    With `standardize`, each fold uses its own deviations.
+    With `standardize`, each fold uses its own standard deviations.
 
     Parameters
     ----------
     l1_ratio : float or list of float
     eps, alphas
-        The candidates, as in `fastfit.fit_path`.
+        The alphas to try, as in `fastfit.fit_path`.
     cv : int, splitter or list of (train, test) rows, optional
-        A number gives that many consecutive folds, or folds of whole groups; the default is 5.
+        An integer gives that many unshuffled folds, which keep any `groups` together. The default
+        is 5.
     rule : {"min", "1se"}
-        Take the least mean error, or the largest alpha within one standard error of it.
+        Choose the alpha with the lowest mean error, or the largest within one standard error of it.
     verbose : bool
         Print progress to standard error.
     n_jobs : int, optional
-        The most folds to fit at once; by default, what threads and memory allow. For the number of
-        threads, see `fastfit.set_num_threads`.
+        The maximum number of folds to fit in parallel. By default, as many as the threads and
+        memory allow. To set the number of threads, see `fastfit.set_num_threads`.
     fit_intercept, precompute, max_iter, tol, copy_X, random_state, selection, solver
         As in `ElasticNet`.
     standardize, encoder
@@ -56,7 +57,7 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
     alphas_ : ndarray of shape (alphas,), or (l1 ratios, alphas) for several automatic grids
     mse_path_ : ndarray of shape (alphas, folds), or (l1 ratios, alphas, folds)
     coef_, intercept_, dual_gap_, n_iter_, n_features_in_, feature_names_in_, encoder_
-        Those of the final fit on all rows.
+        From the final fit on all rows.
 
     Examples
     --------
@@ -109,16 +110,16 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
         *,
         groups: ArrayLike = None,
     ) -> Self:
-        """Choose the penalty by cross-validation, and fit the model.
+        """Choose the regularization by cross-validation, and fit the model.
 
         Parameters
         ----------
         X : array-like, frame or sparse matrix of shape (n, features)
-            A frame's text and categorical columns are read as levels.
+            A data frame's text and categorical columns are one-hot encoded.
         y : array-like of shape (n,)
         sample_weight : array-like of shape (n,), optional
         groups : array-like of shape (n,), optional
-            Each group is held out whole.
+            Group labels. The rows of a group are always held out together.
 
         Returns
         -------
@@ -141,7 +142,7 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
             return held_out_deviances(data, SQUARED, fold.test, path.coefs, path.intercepts)
 
         def from_moments(fold: Fold, r: int) -> Floats | None:
-            """Return a fold's mean squared errors, or None if that takes its rows."""
+            """Return a fold's mean squared errors, or None if the moments are not enough."""
             if moments is None or (training := moments.without(fold.number)) is None:
                 return None
             path = run_path(data, SQUARED, units[r], Grid(alphas[r]), settings, moments=training)
@@ -203,7 +204,7 @@ class ElasticNetCV(GroupedEstimator, ElasticNetBase):
 
 
 class LassoCV(ElasticNetCV):
-    """`Lasso` with the alpha that gives the least held-out squared error.
+    """`Lasso` with alpha chosen by cross-validated squared error.
 
     It is `ElasticNetCV` with ``l1_ratio=1``, and has the same attributes.
 

@@ -40,11 +40,11 @@ def enet_path(
     random_state: Any = None,
     **options: Unpack[LassoOptions],
 ) -> tuple[Any, ...]:
-    """Return ``(alphas, coefs, dual_gaps)`` of `ElasticNet` without an intercept.
+    """Compute the regularization path of `ElasticNet`, without an intercept.
 
-    Several targets share their features, as in scikit-learn: the L1 term is then the sum of each
-    feature's Euclidean norm across the targets.
-    `fastfit.fit_path` has more options, and names the features of a frame with levels.
+    With several targets, a feature is selected for all of them or for none, as in scikit-learn: the
+    L1 term is the sum of each feature's Euclidean norm across the targets. `fastfit.fit_path` has
+    more options, and also returns the names of encoded features.
 
     Parameters
     ----------
@@ -54,13 +54,13 @@ def enet_path(
     l1_ratio, tol, max_iter
         As in `ElasticNet`.
     eps : float
-        With a count, the last alpha over the first.
+        The ratio of the smallest alpha to the largest, if `alphas` is a number.
     n_alphas : int, optional
-        The count's older name.
+        The older way to give the number of alphas.
     alphas : int or array-like, optional
-        A count, 100 by default, or the values.
+        The number of alphas (100 by default), or their values.
     precompute, Xy, copy_X, verbose, check_input, selection, random_state
-        Accepted for scikit-learn's sake; the result does not depend on them.
+        Accepted for compatibility with scikit-learn. They do not affect the result.
     coef_init : array-like of shape (features,) or (targets, features), optional
         The starting point.
     return_n_iter : bool
@@ -88,7 +88,7 @@ def enet_path(
     if outputs == 1:
         data = data.target(0)
     elif own.constraint:
-        raise ValueError(f"{own.constraint} is for one target.")
+        raise ValueError(f"{own.constraint} is for one target, but y has several.")
     else:  # A feature's coefficients for all the targets are one group.
         family = core.several_targets(outputs)
         unit = unit._replace(
@@ -121,7 +121,7 @@ def lasso_path(
     positive: bool = False,
     **params: Any,
 ) -> tuple[Any, ...]:
-    """Return `enet_path`'s result for ``l1_ratio=1``.
+    """Compute the regularization path of the lasso: `enet_path` with ``l1_ratio=1``.
 
     Parameters
     ----------
@@ -130,7 +130,7 @@ def lasso_path(
     positive
         As in `enet_path`.
     **params
-        Its further options, such as `tol`, `bounds` or `penalty`.
+        Other options of `enet_path`, such as `tol`, `bounds` or `penalty`.
 
     Returns
     -------
@@ -146,5 +146,5 @@ def lasso_path(
     return enet_path(l1_ratio=1.0, **options.pop("params"), **options)
 
 
-# Pickles name a function by its module, so that must be one that stays.
+# Pickles name a function by its module, so that name must be stable.
 enet_path.__module__ = lasso_path.__module__ = "fastfit.linear_model"

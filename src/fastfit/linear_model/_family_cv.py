@@ -15,42 +15,43 @@ from fastfit.terms.encoder import TableEncoder
 
 
 class PoissonRegressorCV(GeneralizedRegressorCV, PoissonRegressor):
-    """`PoissonRegressor` with the alpha, and the L1 share, of the least held-out deviance.
+    """`PoissonRegressor` with alpha and l1_ratio chosen by cross-validated deviance.
 
     Parameters
     ----------
     alphas : int or array-like, optional
-        The candidates, or how many geometric ones to take; by default four to each power of ten.
-        The first is the least that zeroes every coefficient or, for a ridge penalty, 1,000 times
-        the lasso's.
+        The alphas to try, or how many to space on a log scale; by default, four per power of ten.
+        The largest is the smallest alpha that sets every coefficient to zero. For a pure L2
+        penalty, it is 1,000 times that of the lasso.
     eps : float, optional
-        The last of those over the first. By default 1e-5 for the lasso and otherwise 1e-10, or
-        less where a column in large units raises the first.
+        The ratio of the smallest alpha to the largest. The default is 1e-5 for the lasso and
+        otherwise 1e-10, or less if a column with a large scale raises the largest alpha.
     l1_ratio : float or list of float
     cv : int, splitter or list of (train, test) rows, optional
-        A number gives that many consecutive folds, or folds of whole groups; the default is 5.
+        An integer gives that many unshuffled folds, which keep any `groups` together. The default
+        is 5.
     scoring : str or callable, optional
-        A scikit-learn scorer, to choose by in place of the deviance. `score` stays D².
+        A scikit-learn scorer to use instead of the deviance. The `score` method still returns D².
     rule : {"min", "1se"}
-        Take the best mean, or the largest alpha within one standard error of it.
+        Choose the alpha with the best mean score, or the largest within one standard error of it.
     n_jobs : int, optional
-        The most folds to fit at once; by default, what threads and memory allow. For the number of
-        threads, see `fastfit.set_num_threads`.
+        The maximum number of folds to fit in parallel. By default, as many as the threads and
+        memory allow. To set the number of threads, see `fastfit.set_num_threads`.
     verbose : bool
         Print progress to standard error.
     fit_intercept, solver, max_iter, tol, standardize, encoder, exposure, offset
-        As in `PoissonRegressor`. With `standardize`, each fold uses its own deviations.
+        As in `PoissonRegressor`. With `standardize`, each fold uses its own standard deviations.
 
     Attributes
     ----------
     alpha_, l1_ratio_ : float
-    alphas_ : ndarray of shape (alphas,), or (l1 ratios, alphas) for several
+    alphas_ : ndarray of shape (alphas,), or (l1 ratios, alphas) for several L1 ratios
     deviance_path_ : ndarray of shape (folds, l1 ratios, alphas)
         The weighted mean deviance of each test set.
     scores_ : ndarray of shape (folds, l1 ratios, alphas)
-        Those of `scoring`, or else minus the deviances.
+        The scores from `scoring`, or else the negative deviances.
     coef_, intercept_, n_iter_, n_features_in_, feature_names_in_, encoder_
-        Those of the final fit on all rows.
+        From the final fit on all rows.
 
     Examples
     --------
@@ -63,7 +64,7 @@ class PoissonRegressorCV(GeneralizedRegressorCV, PoissonRegressor):
 
 
 class GammaRegressorCV(GeneralizedRegressorCV, GammaRegressor):
-    """`GammaRegressor` with the alpha, and the L1 share, of the least held-out deviance.
+    """`GammaRegressor` with alpha and l1_ratio chosen by cross-validated deviance.
 
     Parameters
     ----------
@@ -77,7 +78,7 @@ class GammaRegressorCV(GeneralizedRegressorCV, GammaRegressor):
     alpha_, l1_ratio_, alphas_, deviance_path_, scores_
         As in `PoissonRegressorCV`.
     coef_, intercept_, n_iter_, n_features_in_, feature_names_in_, encoder_
-        Those of the final fit on all rows.
+        From the final fit on all rows.
 
     Examples
     --------
@@ -90,7 +91,7 @@ class GammaRegressorCV(GeneralizedRegressorCV, GammaRegressor):
 
 
 class TweedieRegressorCV(GeneralizedRegressorCV, TweedieRegressor):
-    """`TweedieRegressor` with the alpha, and the L1 share, of the least held-out deviance.
+    """`TweedieRegressor` with alpha and l1_ratio chosen by cross-validated deviance.
 
     Parameters
     ----------
@@ -104,7 +105,7 @@ class TweedieRegressorCV(GeneralizedRegressorCV, TweedieRegressor):
     alpha_, l1_ratio_, alphas_, deviance_path_, scores_
         As in `PoissonRegressorCV`.
     coef_, intercept_, n_iter_, n_features_in_, feature_names_in_, encoder_
-        Those of the final fit on all rows.
+        From the final fit on all rows.
 
     Examples
     --------
@@ -142,10 +143,10 @@ class TweedieRegressorCV(GeneralizedRegressorCV, TweedieRegressor):
 
 
 class NegativeBinomialRegressorCV(GeneralizedRegressorCV, NegativeBinomialRegressor):
-    """`NegativeBinomialRegressor` with the alpha, and the L1 share, of the least held-out deviance.
+    """`NegativeBinomialRegressor` with alpha and l1_ratio chosen by cross-validated deviance.
 
-    Deviances under different thetas cannot be compared. So without `theta`, all folds use that of
-    the least penalized fit to all rows, and the final fit finds its own.
+    Deviances with different thetas are not comparable. So if `theta` is not given, all folds use
+    the theta of the least regularized fit to all rows, and the final fit estimates its own.
 
     Parameters
     ----------
@@ -159,7 +160,7 @@ class NegativeBinomialRegressorCV(GeneralizedRegressorCV, NegativeBinomialRegres
     alpha_, l1_ratio_, alphas_, deviance_path_, scores_
         As in `PoissonRegressorCV`.
     theta_, coef_, intercept_, n_iter_, n_features_in_, feature_names_in_, encoder_
-        Those of the final fit on all rows.
+        From the final fit on all rows.
 
     Examples
     --------
@@ -202,7 +203,7 @@ class NegativeBinomialRegressorCV(GeneralizedRegressorCV, NegativeBinomialRegres
 
 
 class BinomialRegressorCV(GeneralizedRegressorCV, BinomialRegressor):
-    """`BinomialRegressor` with the alpha, and the L1 share, of the least held-out deviance.
+    """`BinomialRegressor` with alpha and l1_ratio chosen by cross-validated deviance.
 
     Parameters
     ----------
@@ -216,7 +217,7 @@ class BinomialRegressorCV(GeneralizedRegressorCV, BinomialRegressor):
     alpha_, l1_ratio_, alphas_, deviance_path_, scores_
         As in `PoissonRegressorCV`.
     link_, coef_, intercept_, n_iter_, n_features_in_, feature_names_in_, encoder_
-        Those of the final fit on all rows.
+        From the final fit on all rows.
 
     Examples
     --------

@@ -15,7 +15,7 @@ from fastfit.optimize.families import check_has_minimum, check_targets, has_frac
 
 
 class ZerosAndOnes(Digested):
-    """Proportions in parts, of which none is a fraction."""
+    """Streamed or distributed proportions that are all exactly 0 or 1."""
 
 
 class _Totals(NamedTuple):
@@ -38,7 +38,7 @@ class _Totals(NamedTuple):
 
 
 def data_in_parts(check: Callable[..., Data], family: core.Family, parts: Parts) -> Digested:
-    """Make the first pass. `check` takes a part's features, y and weights, and must pickle."""
+    """Make the first pass. `check` is picklable, and takes a part's features, y and weights."""
     read = functools.partial(_read, check, family)
     from_moments = family.is_quadratic and not parts.has_many_levels
     digested, totals = parts.first_pass(functools.partial(_summarize, read, family, from_moments))

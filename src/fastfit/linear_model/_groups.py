@@ -50,7 +50,7 @@ def assign_groups(groups: Groups, classes: Array, count: int) -> Array:
 
 
 def warn_of_split_groups(groups: Groups, folds: Iterable[tuple[int, Array, Array]]) -> None:
-    """Name the first group that the user's own folds split, as a splitter may mean to."""
+    """Warn of the first group that the user's folds split. It is no error: it may be intended."""
     for number, train, test in folds:
         trained = np.zeros(len(groups.names), bool)
         trained[groups.of_rows[train]] = True
@@ -59,7 +59,7 @@ def warn_of_split_groups(groups: Groups, folds: Iterable[tuple[int, Array, Array
             name = groups.names[split[:1]].tolist()[0]
             warn(
                 f"cv puts group {name!r} of groups on both sides of fold {number}, so the scores "
-                "may be too good. Give cv a number of folds, or a splitter for groups such as "
+                "may be optimistic. Give cv a number of folds, or a splitter for groups such as "
                 "GroupKFold.",
                 UserWarning,
             )

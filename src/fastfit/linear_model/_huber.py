@@ -39,42 +39,45 @@ class _Location(NamedTuple):
 
 
 class HuberRegressor(LinearRegressor):
-    """Huber regression with a fitted scale σ: minimizes Σ s·(σ + H(r/σ)·σ) + alpha·‖w‖².
+    """Linear regression that is robust to outliers in y.
 
-    H(z) is z² up to |z| = epsilon, and 2·epsilon·|z| − epsilon² beyond.
+    It minimizes Σ s·(σ + H(r/σ)·σ) + alpha·‖w‖² over the coefficients and a scale σ, where s is the
+    sample weights and r the residuals. H(z) is z² up to |z| = epsilon, and 2·epsilon·|z| − epsilon²
+    beyond.
 
     Parameters
     ----------
     epsilon : float, at least 1
         Rows with |r| > epsilon·σ are outliers.
     max_iter, tol : optional
-        The limits on the search for σ, and on the optimality; see `fastfit.minimize`.
+        The iteration limit of the search for σ, and the tolerance, as in `fastfit.minimize`.
     alpha : float
-        The ridge penalty's strength.
+        The strength of the L2 regularization.
     warm_start : bool
-        Start from the last fit. A wide sparse X starts afresh under ``solver="auto"``.
+        Start from the previous fit's coefficients. This is ignored for a wide sparse X with
+        ``solver="auto"``.
     fit_intercept : bool
     solver : str
-        One of `fastfit.minimize`'s, for the fit at each σ.
+        Any solver of `fastfit.minimize`. It is used for the fit at each σ.
     standardize : bool
-        Penalize each coefficient times its column's weighted standard deviation, which is 0.5 for
-        any level of a category. ``coef_`` stays in X's own units.
+        Regularize as if the columns were standardized, as glmnet does. Standard deviations are
+        weighted, and fixed at 0.5 for categorical levels. Coefficients stay in X's own units.
     encoder : TableEncoder, optional
-        How a frame becomes features. By default text and categorical columns are read as levels.
+        How to encode a data frame. By default, text and categorical columns are one-hot encoded.
 
     Attributes
     ----------
     coef_ : ndarray of shape (features,)
     intercept_, scale_ : float
-    outliers_ : boolean ndarray of shape (n,)
+    outliers_ : Boolean ndarray of shape (n,)
         Absent after a streamed or distributed fit.
     n_iter_ : int
         The number of scales tried or, on a wide sparse X, of interior-point steps.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
-        Present after a fit on a frame with named columns. A level is named ``column=level``.
+        Set by a fit on a data frame with named columns. A level's name is ``column=level``.
     encoder_ : TableEncoder
-        Present after a fit on a frame with levels, or with an `encoder`.
+        Set by a fit on a data frame with text or categorical columns, or with an `encoder`.
 
     Examples
     --------

@@ -41,12 +41,14 @@ class IncrementalRegressor(LinearRegressor):
     _moments: Annotated[Digest, Constraint("be those of the features", _are_moments)]
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> Self:
-        """Add rows. The model is then that of one `fit` on all rows so far.
+        """Add a batch of rows. The result is the same as one `fit` on all the rows so far.
 
-        Only their moments are kept. The solve waits until a result is asked for, and uses the
-        parameters as they are then. It goes on from a `fit` of up to 256 features that kept
-        them, and refuses any other. A frame must have the earlier rows' columns, and no other.
-        The first rows fix the levels: a new one is refused by name, and the model stays as it was.
+        Only the rows' moments (means and cross products) are kept. The model is solved when a
+        result is first needed, with the parameters as they are then. It can continue from a `fit`
+        of up to 256 features that kept its moments, and raises an error after any other `fit`. A
+        data frame must have exactly the columns of the earlier batches. The first batch fixes the
+        levels of the categorical columns: a new level raises an error that names it, and leaves the
+        model unchanged.
 
         Parameters
         ----------
@@ -63,8 +65,9 @@ class IncrementalRegressor(LinearRegressor):
         known = "_moments" in vars(self)
         if not known and self.__sklearn_is_fitted__():
             raise ValueError(
-                "The last fit kept no moments, so its rows would be lost. Pass all rows to the "
-                "partial_fit of a new estimator, from the first."
+                "partial_fit cannot continue: the last fit kept no moments (the means and cross "
+                "products of its rows). Create a new estimator, and pass every batch to its "
+                "partial_fit."
             )
         data = self._check_data(self._later_features(X) if known else X, y, sample_weight)
         if not known:
@@ -83,7 +86,7 @@ class IncrementalRegressor(LinearRegressor):
         Parameters
         ----------
         other : estimator
-            One that has seen other rows of the same columns.
+            An estimator that was fitted to other rows with the same columns.
 
         Returns
         -------
@@ -92,7 +95,7 @@ class IncrementalRegressor(LinearRegressor):
         if not isinstance(other, IncrementalRegressor):
             raise TypeError(f"other must be an estimator with partial_fit; got {other!r}.")
         if any(m.__sklearn_is_fitted__() and "_moments" not in vars(m) for m in (self, other)):
-            raise ValueError("One of the fits kept no moments to merge. Fit with partial_fit.")
+            raise ValueError("One of the fits kept no moments to merge. Use partial_fit for both.")
         if "_moments" not in vars(other):
             return self
         theirs, moments = other._digested().features, other._moments
@@ -181,6 +184,6 @@ def can_keep_moments(data: AnyData) -> bool:
 
 
 def kept_moments(data: AnyData, found: Digest | None = None) -> dict[str, Digest]:
-    """Return the fitted attribute that lets `partial_fit` go on, if there are moments."""
+    """Return the fitted attribute that lets `partial_fit` continue, if there are moments."""
     digest = data.digest if isinstance(data, Digested) else found
     return {"_moments": moments_of(data, digest)} if digest and digest["cross"].size else {}

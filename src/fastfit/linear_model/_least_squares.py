@@ -58,35 +58,38 @@ class LeastSquaresBase(IncrementalRegressor):
 
 
 class LinearRegression(LeastSquaresBase):
-    """Ordinary least squares: minimizes Σ s·(y − X·w − b)².
+    """Ordinary least squares: minimizes Σ s·(y − X·w − b)², where s is the sample weights.
 
-    Where many w do so, the result is the one of least norm, and a `RankWarning` names the
-    dependent columns.
+    If the solution is not unique, the result is the one with the minimum norm, and a `RankWarning`
+    names the linearly dependent columns.
 
     Parameters
     ----------
     fit_intercept : bool
-        Whether to fit b.
+        Whether to fit the intercept b.
     copy_X, n_jobs
-        Accepted for scikit-learn's sake. X is never written to; see `fastfit.set_num_threads`.
+        Accepted for compatibility with scikit-learn. X is never modified, and
+        `fastfit.set_num_threads` sets the number of threads.
     tol : float, optional
-        Also discard singular values of the centred X up to `tol` times the largest, as scikit-learn
-        does. By default only what is lost in the rounding of X is discarded, whatever its units.
+        Treat singular values of the centred X up to `tol` times the largest as zero, as
+        scikit-learn does. By default, only what is within X's rounding error is discarded, whatever
+        the scale of its columns.
     encoder : TableEncoder, optional
-        How a frame becomes features. By default text and categorical columns are read as levels.
+        How to encode a data frame. By default, text and categorical columns are one-hot encoded.
 
     Attributes
     ----------
     coef_ : ndarray of shape (features,) or (targets, features)
     intercept_ : float or ndarray of shape (targets,)
     rank_ : int
-        The rank of the centred X. Absent, like ``singular_``, after an iterative fit: one with
-        constraints or a smooth curve, or on a large sparse X. A fit of many levels may lack either.
+        The rank of the centred X. Like ``singular_``, it is absent after an iterative fit: one with
+        constraints or a smoothed curve, or on a large sparse X. Either may also be absent if the
+        categorical columns have many levels.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
-        Present after a fit on a frame with named columns. A level is named ``column=level``.
+        Set by a fit on a data frame with named columns. A level's name is ``column=level``.
     encoder_ : TableEncoder
-        Present after a fit on a frame with levels, or with an `encoder`.
+        Set by a fit on a data frame with text or categorical columns, or with an `encoder`.
 
     Examples
     --------
@@ -97,7 +100,7 @@ class LinearRegression(LeastSquaresBase):
     tol: float | None
     n_jobs: int | None
     rank_: int
-    _singular: Floats  # A matrix that has them, until they are asked for.
+    _singular: Floats  # The singular values or, until they are first read, a matrix that has them.
     _singular_count: int
 
     def __init__(
@@ -155,7 +158,7 @@ class LinearRegression(LeastSquaresBase):
         """The singular values of the centred and weighted X, computed when first read."""
         self._check_fitted()
         if "_singular" not in vars(self):
-            raise AttributeError("An iterative fit, or one of many levels, has no singular_.")
+            raise AttributeError("An iterative fit, or one with many levels, has no singular_.")
         known = self._singular
         if known.ndim == 2:
             values = core.singular_values(known)[: self._singular_count]

@@ -40,19 +40,20 @@ class _ClassTotals(NamedTuple):
 
 
 class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
-    """Logistic regression: minimizes C·Σ s·cross-entropy + l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖².
+    """Logistic regression for two or more classes, with L1 or L2 regularization.
 
-    More than two classes get the multinomial loss. An unpenalized fit on separated data gives a
-    `SeparationWarning`.
+    It minimizes C·Σ s·cross-entropy + l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖², where s is the sample
+    weights. With more than two classes the loss is multinomial. An unregularized fit to perfectly
+    separable data gives a `SeparationWarning`.
 
     Parameters
     ----------
     penalty : {"l1", "l2", "elasticnet", None}, optional
         The older way to choose the penalty. If given, it overrides `l1_ratio`.
     C : float
-        The inverse of the penalty's strength; ``math.inf`` for none.
+        The inverse of the regularization strength. Use ``math.inf`` for no regularization.
     l1_ratio : float
-        The penalty's L1 share.
+        The L1 fraction of the penalty: 0 is ridge (L2), and 1 is the lasso (L1).
     tol, max_iter : optional
         See `fastfit.minimize`.
     fit_intercept : bool
@@ -62,36 +63,37 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
     random_state : int, optional
         Seeds ``solver="sgd"``.
     solver : str
-        One of `fastfit.minimize`'s. scikit-learn's other names mean ``"auto"``.
+        Any solver of `fastfit.minimize`. scikit-learn's other solver names mean ``"auto"``.
     warm_start : bool
-        Start from the last fit.
+        Start from the previous fit's coefficients.
     dual, intercept_scaling, verbose, n_jobs
-        Accepted for scikit-learn's sake; the solution does not depend on them.
+        Accepted for compatibility with scikit-learn. They do not affect the solution.
     standardize : bool
-        Penalize each coefficient times its column's weighted standard deviation, which is 0.5 for
-        any level of a category. ``coef_`` stays in X's own units.
+        Regularize as if the columns were standardized, as glmnet does. Standard deviations are
+        weighted, and fixed at 0.5 for categorical levels. Coefficients stay in X's own units.
     encoder : TableEncoder, optional
-        How a frame becomes features. By default text and categorical columns are read as levels.
+        How to encode a data frame. By default, text and categorical columns are one-hot encoded.
     offset : str, optional
-        A column of X that is no feature, but is added to the log-odds of the second of two classes,
-        in `fit` and in all that scores rows.
+        The name of a column of X that is added to the log-odds of ``classes_[1]``, in `fit` and in
+        every prediction, and is not used as a feature. For binary classification only.
     link : {"logit", "probit", "cloglog"}
-        For two classes, how a score z gives the second one's probability: 1 / (1 + exp(−z)), the
-        normal distribution's Φ(z), or 1 − exp(−exp(z)). That z then stands in for the log-odds.
+        For two classes, how a score z becomes the probability of ``classes_[1]``: 1 / (1 +
+        exp(−z)), the normal distribution's Φ(z), or 1 − exp(−exp(z)). With the last two, read z
+        wherever these pages say log-odds.
 
     Attributes
     ----------
     link_ : str
-        That of the fit.
+        The link that was used in the fit.
     classes_ : ndarray of shape (classes,)
     coef_ : ndarray of shape (1, features) for two classes, else (classes, features)
     intercept_ : ndarray of shape (1,) or (classes,)
     n_iter_ : ndarray of shape (1,)
     n_features_in_ : int
     feature_names_in_ : ndarray of str
-        Present after a fit on a frame with named columns. A level is named ``column=level``.
+        Set by a fit on a data frame with named columns. A level's name is ``column=level``.
     encoder_ : TableEncoder
-        Present after a fit on a frame with levels, or with an `encoder`.
+        Set by a fit on a data frame with text or categorical columns, or with an `encoder`.
 
     Examples
     --------
@@ -147,12 +149,12 @@ class LogisticRegression(OffsetEstimator, SoftmaxClassifier):
         Parameters
         ----------
         X : array-like, frame or sparse matrix of shape (n, features)
-            A frame's text and categorical columns are read as levels.
+            A data frame's text and categorical columns are one-hot encoded.
         y : array-like of shape (n,)
             The labels.
         sample_weight : array-like of shape (n,), optional
         offset : array-like of shape (n,), optional
-            Added to the log-odds of ``classes_[1]``. It needs two classes.
+            Added to the log-odds of ``classes_[1]``. For binary classification only.
 
         Returns
         -------

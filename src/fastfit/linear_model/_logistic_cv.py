@@ -40,29 +40,29 @@ from fastfit.terms.fit_input import any_differs
 
 
 class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
-    """`LogisticRegression` with the C, and the L1 share, that give the least held-out log loss.
+    """`LogisticRegression` with C and l1_ratio chosen by cross-validated log loss.
 
     Parameters
     ----------
     Cs : int or array-like
-        The candidates, or how many geometric ones to take from 1e-4 to 1e4.
+        The values of C to try, or how many to space on a log scale from 1e-4 to 1e4.
     l1_ratios : array-like
     cv : int, splitter or list of (train, test) rows, optional
-        A number gives that many stratified folds, of whole groups if there are any; the default
+        An integer gives that many stratified folds, which keep any `groups` together. The default
         is 5.
     scoring : str or callable
-        A scikit-learn scorer, for the choice and for `score`. None means accuracy.
+        A scikit-learn scorer, used both to choose C and by `score`. None means accuracy.
     refit : bool
-        Fit all rows at the choice. If False, average each fold's own best fit.
+        Refit on all rows with the chosen values. If False, average the best fits of the folds.
     rule : {"min", "1se"}
-        Take the best mean, or the smallest C within one standard error of it.
+        Choose the C with the best mean score, or the smallest within one standard error of it.
     standardize : bool
-        Penalize each coefficient times its column's standard deviation within the fold.
+        As in `LogisticRegression`. Each fold uses its own standard deviations.
     verbose : bool
         Print progress to standard error.
     n_jobs : int, optional
-        The most folds to fit at once; by default, what threads and memory allow. For the number of
-        threads, see `fastfit.set_num_threads`.
+        The maximum number of folds to fit in parallel. By default, as many as the threads and
+        memory allow. To set the number of threads, see `fastfit.set_num_threads`.
     use_legacy_attributes : bool
         Lay the attributes out as scikit-learn did before 1.10: ``C_`` and ``l1_ratio_`` as arrays,
         and ``scores_`` and ``coefs_paths_`` as dicts by class, with the Cs before any L1 ratios.
@@ -135,17 +135,17 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
         *,
         groups: ArrayLike = None,
     ) -> Self:
-        """Choose the penalty by cross-validation, and fit the model.
+        """Choose the regularization by cross-validation, and fit the model.
 
         Parameters
         ----------
         X : array-like, frame or sparse matrix of shape (n, features)
-            A frame's text and categorical columns are read as levels.
+            A data frame's text and categorical columns are one-hot encoded.
         y : array-like of shape (n,)
             The labels.
         sample_weight : array-like of shape (n,), optional
         groups : array-like of shape (n,), optional
-            Each group is held out whole.
+            Group labels. The rows of a group are always held out together.
 
         Returns
         -------
@@ -214,7 +214,7 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
         *,
         offset: ArrayLike = None,
     ) -> float:
-        """Return the score that `scoring` names: by default, minus the log loss.
+        """Return the score that `scoring` names: by default, the negative log loss.
 
         Parameters
         ----------
@@ -223,14 +223,18 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
             The labels.
         sample_weight : array-like of shape (n,), optional
         offset : None
-            Refused, as `fit` takes none. The parameter of this name takes a column.
+            Must be None, as `fit` takes no offset values. To use an offset, name its column in the
+            constructor's `offset`.
 
         Returns
         -------
         float
         """
         if offset is not None:
-            raise ValueError("LogisticRegressionCV takes no offset values; name their column.")
+            raise ValueError(
+                "LogisticRegressionCV takes no offset values. Put them in a column of X, and "
+                "name that column: LogisticRegressionCV(offset=...)."
+            )
         check_row_order(X=X, y=y, sample_weight=sample_weight)
         if self.scoring is None:
             return super().score(X, y, sample_weight)
@@ -311,7 +315,7 @@ class LogisticRegressionCV(GroupedEstimator, SoftmaxClassifier):
     def _with_known_classes(self, data: Data, classes: Array, fold: Fold) -> Fold:
         """Drop the test rows of any class that the fold cannot learn.
 
-        Their loss is infinite at every C, so what a solver leaves of it would decide the choice.
+        Their loss is infinite at every C, so the solver's stopping point would decide the choice.
         """
         trained = has_class(data, classes, fold.train)
         untrained = (np.bincount(data.targets, data.weights) > 0) & ~trained

@@ -29,8 +29,8 @@ def in_our_order(ours: Features, theirs: Features, digest: Digest) -> Digest:
         )
     if set(ours.spec.rules.functions) != set(theirs.spec.rules.functions):
         raise ValueError(
-            "The estimators' terms have learnt other knots, edges or polynomials, so their "
-            "features differ. Give the same positions to both, or use fit_stream."
+            "The estimators' terms have learnt different knots, bin edges or polynomials, so their "
+            "features differ. Give both the same ones explicitly, or use fit_stream."
         )
     if ours.spec.origins != theirs.spec.origins:
         raise ValueError(

@@ -21,15 +21,16 @@ from fastfit.terms.encoder import TableEncoder
 
 
 class NegativeBinomialRegressor(GeneralizedRegressor):
-    """Negative binomial regression, for counts of mean μ = exp(X·w + b + offset) that vary more.
+    """Negative binomial regression, for overdispersed counts.
 
-    Their variance is μ + μ²/theta. It minimizes the weighted mean of minus the log-likelihood
-    + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
+    The mean is μ = exp(X·w + b + offset), and the variance is μ + μ²/theta. It minimizes the
+    weighted mean negative log-likelihood + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
 
     Parameters
     ----------
     theta : float, optional
-        By default it is fitted with the coefficients, at the highest peak of the likelihood.
+        The shape parameter. By default it is estimated with the coefficients, at the global maximum
+        of the likelihood.
     alpha, l1_ratio, fit_intercept, solver, max_iter, tol, warm_start, verbose, standardize, encoder
         As in `PoissonRegressor`.
     exposure, offset
@@ -38,7 +39,7 @@ class NegativeBinomialRegressor(GeneralizedRegressor):
     Attributes
     ----------
     theta_ : float
-        Infinite if the counts vary no more than Poisson counts. The fit is then the Poisson one.
+        Infinite if the counts are not overdispersed. The fit is then a Poisson regression.
     coef_, intercept_, n_iter_, n_features_in_, feature_names_in_, encoder_
         As in `PoissonRegressor`.
 

@@ -48,19 +48,20 @@ class QuantileRegressor(_PinballRegressor):
     Parameters
     ----------
     quantile : float in (0, 1)
+        The quantile of y to predict.
     alpha : float
-        The L1 penalty's strength. The default is scikit-learn's, and on standardized X it makes
-        every coefficient zero.
+        The strength of the L1 regularization. The default is scikit-learn's, which on standardized
+        X sets every coefficient to zero.
     fit_intercept : bool
     solver : {"auto", "interior", "subgradient"}
-        scikit-learn's names mean ``"auto"``.
+        scikit-learn's solver names mean ``"auto"``.
     solver_options : dict, optional
         ``"maxiter"`` limits the iterations; other keys are ignored.
     standardize : bool
-        Penalize each coefficient times its column's weighted standard deviation, which is 0.5 for
-        any level of a category. ``coef_`` stays in X's own units.
+        Regularize as if the columns were standardized, as glmnet does. Standard deviations are
+        weighted, and fixed at 0.5 for categorical levels. Coefficients stay in X's own units.
     encoder : TableEncoder, optional
-        How a frame becomes features. By default text and categorical columns are read as levels.
+        How to encode a data frame. By default, text and categorical columns are one-hot encoded.
 
     Attributes
     ----------
@@ -69,9 +70,9 @@ class QuantileRegressor(_PinballRegressor):
     n_iter_ : int
     n_features_in_ : int
     feature_names_in_ : ndarray of str
-        Present after a fit on a frame with named columns. A level is named ``column=level``.
+        Set by a fit on a data frame with named columns. A level's name is ``column=level``.
     encoder_ : TableEncoder
-        Present after a fit on a frame with levels, or with an `encoder`.
+        Set by a fit on a data frame with text or categorical columns, or with an `encoder`.
 
     Examples
     --------
@@ -112,9 +113,10 @@ class QuantileRegressor(_PinballRegressor):
 
 
 class LADRegressor(_PinballRegressor):
-    """Least absolute deviations, the unpenalized median regression: minimizes Σ s·|r|, exactly.
+    """Least absolute deviations: median regression with no regularization.
 
-    Its attributes are as in `QuantileRegressor`.
+    It minimizes Σ s·|r| exactly, where s is the sample weights and r the residuals. Its attributes
+    are as in `QuantileRegressor`.
 
     Parameters
     ----------

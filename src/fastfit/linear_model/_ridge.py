@@ -23,39 +23,41 @@ _SKLEARN_SOLVERS = ("svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga")
 
 
 class Ridge(LeastSquaresBase):
-    """Ridge regression: minimizes Σ s·(y − X·w − b)² + alpha·‖w‖².
+    """Linear regression with L2 regularization.
+
+    It minimizes Σ s·(y − X·w − b)² + alpha·‖w‖², where s is the sample weights.
 
     Parameters
     ----------
     alpha : float or array-like of shape (targets,)
-        The penalty's strength; zero gives `LinearRegression`'s result.
+        The regularization strength. Zero gives `LinearRegression`'s result.
     fit_intercept : bool
-        Whether to fit b, which is not penalized.
+        Whether to fit the intercept b, which is not penalized.
     solver : str
-        One of `fastfit.minimize`'s. scikit-learn's other names mean ``"auto"``, which solves the
-        normal equations.
+        Any solver of `fastfit.minimize`. scikit-learn's other solver names mean ``"auto"``, which
+        solves the normal equations.
     max_iter, tol, random_state : optional
-        For iterative solves, which a large sparse X gets too.
+        Used by the iterative solvers. A large sparse X is also solved iteratively.
     copy_X
-        Accepted for scikit-learn's sake. X is never written to.
+        Accepted for compatibility with scikit-learn. X is never modified.
     standardize : bool
-        Penalize each coefficient times its column's weighted standard deviation, which is 0.5 for
-        any level of a category. ``coef_`` stays in X's own units.
+        Regularize as if the columns were standardized, as glmnet does. Standard deviations are
+        weighted, and fixed at 0.5 for categorical levels. Coefficients stay in X's own units.
     encoder : TableEncoder, optional
-        How a frame becomes features. By default text and categorical columns are read as levels.
+        How to encode a data frame. By default, text and categorical columns are one-hot encoded.
 
     Attributes
     ----------
     coef_ : ndarray of shape (features,) or (targets, features)
     intercept_ : float or ndarray of shape (targets,)
     n_iter_ : ndarray of shape (targets,)
-        Iterations, or the direct solve and its refinement steps.
+        The number of iterations. A direct solve counts as one, plus its refinement steps.
     solver_ : str
     n_features_in_ : int
     feature_names_in_ : ndarray of str
-        Present after a fit on a frame with named columns. A level is named ``column=level``.
+        Set by a fit on a data frame with named columns. A level's name is ``column=level``.
     encoder_ : TableEncoder
-        Present after a fit on a frame with levels, or with an `encoder`.
+        Set by a fit on a data frame with text or categorical columns, or with an `encoder`.
 
     Examples
     --------
@@ -122,7 +124,7 @@ class Ridge(LeastSquaresBase):
             solution = self._iterate(data, unit, alphas, settings)
         digest = solution.digest
         if unit.standardize and can_keep_moments(data) and isinstance(data, Data):
-            digest = digest_of(data)  # For partial_fit to go on from.
+            digest = digest_of(data)  # For partial_fit to continue from.
         self._set_fitted(
             data.features,
             coef_=solution.coef[0] if data.target_count == 1 else solution.coef,

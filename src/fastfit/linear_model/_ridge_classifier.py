@@ -21,14 +21,14 @@ class SignClassifier(LinearClassifier):
     """Fits least squares to a column of −1 and 1 for each class, or to one for two classes."""
 
     def predict(self, X: ArrayLike, *, offset: ArrayLike = None) -> Array:
-        """Return each row's class of the highest score or, after a multilabel fit, its 0s and 1s.
+        """Return each row's highest-scoring class or, after a multilabel fit, its 0/1 labels.
 
         Parameters
         ----------
         X : array-like, frame, list of dicts or sparse matrix
-            Named columns are matched to the fitted ones, and others are ignored.
+            Columns are matched to the training columns by name, and extra ones are ignored.
         offset : array-like of shape (n,), optional
-            Added to the score of ``classes_[1]``. It needs two classes.
+            Added to the score of ``classes_[1]``. For binary classification only.
 
         Returns
         -------
@@ -56,7 +56,7 @@ class SignClassifier(LinearClassifier):
             signs = signs[:, 0] if family.outputs == 1 else signs
             return data._replace(targets=signs), data.targets, {"classes_": classes}
         if self.class_weight is not None:
-            raise ValueError("class_weight needs one class a row, but y has several labels.")
+            raise ValueError("class_weight needs one class per row, but y has several labels.")
         check_row_order(X=X, y=y, sample_weight=sample_weight)
         features, labels = self._features_to_fit(X), check_indicators(given, "y")
         check_rows(labels, "y", features.rows, "X")
@@ -74,9 +74,10 @@ class SignClassifier(LinearClassifier):
 
 
 class RidgeClassifier(SignClassifier):
-    """A classifier from `Ridge`, fitted to 1 for a row's own class and −1 for each other.
+    """A classifier that fits `Ridge` to targets of 1 for a row's class and −1 for the others.
 
-    It has no probabilities. All classes share one pass over X, so it is quick with many.
+    It does not predict probabilities. All classes share one pass over X, so it is fast with many
+    classes.
 
     Parameters
     ----------
@@ -126,7 +127,7 @@ class RidgeClassifier(SignClassifier):
         Parameters
         ----------
         X : array-like, frame or sparse matrix of shape (n, features)
-            A frame's text and categorical columns are read as levels.
+            A data frame's text and categorical columns are one-hot encoded.
         y : array-like of shape (n,), or 0s and 1s of shape (n, labels)
         sample_weight : array-like of shape (n,), optional
 

@@ -18,17 +18,17 @@ from fastfit.terms.encoder import TableEncoder
 
 
 class RidgeClassifierCV(RidgeSearch, SignClassifier):
-    """`RidgeClassifier` with the alpha that predicts held-out rows best; by default one at a time.
+    """`RidgeClassifier` with alpha chosen by cross-validation, leave-one-out by default.
 
     Parameters
     ----------
     alphas, fit_intercept, store_cv_results, rule, verbose, standardize, encoder
         As in `RidgeCV`.
     scoring : str or callable, optional
-        A scikit-learn scorer. By default the squared error of −1 and 1 for leave-one-out, and
-        accuracy for folds.
+        A scikit-learn scorer. The default is the squared error of the −1/1 targets for
+        leave-one-out, and accuracy for folds.
     cv : int, splitter or list of (train, test) rows, optional
-        Use these folds in place of leave-one-out. A number gives stratified ones.
+        Use these folds instead of leave-one-out. An integer gives stratified folds.
     class_weight : dict or "balanced", optional
         As in `LogisticRegression`.
 
@@ -36,9 +36,9 @@ class RidgeClassifierCV(RidgeSearch, SignClassifier):
     ----------
     alpha_, best_score_ : float
     cv_results_ : ndarray of shape (n, 1 or classes, alphas)
-        If stored: weighted squared errors or, with `scoring`, the scores of the classes.
+        With `store_cv_results`: the weighted squared errors or, with `scoring`, the class scores.
     classes_, coef_, intercept_, n_features_in_, feature_names_in_, encoder_
-        Those of the final fit on all rows.
+        From the final fit on all rows.
 
     Examples
     --------
@@ -73,14 +73,14 @@ class RidgeClassifierCV(RidgeSearch, SignClassifier):
         *,
         groups: ArrayLike = None,
     ) -> Self:
-        """Choose the penalty by cross-validation, and fit the model.
+        """Choose the regularization by cross-validation, and fit the model.
 
         Parameters
         ----------
         X, y, sample_weight
             As in `RidgeClassifier.fit`.
         groups : array-like of shape (n,), optional
-            Each group is held out whole.
+            Group labels. The rows of a group are always held out together.
 
         Returns
         -------

@@ -21,38 +21,39 @@ from fastfit.terms.encoder import TableEncoder
 
 
 class RidgeCV(RidgeSearch, LinearRegressor):
-    """`Ridge` with the alpha that predicts held-out rows best; by default exactly one at a time.
+    """`Ridge` with alpha chosen by cross-validation, exact leave-one-out by default.
 
     Parameters
     ----------
     alphas : array-like
-        The candidates. Leave-one-out needs them positive.
+        The regularization strengths to try. For leave-one-out they must be positive.
     fit_intercept : bool
     scoring : str or callable, optional
         A scikit-learn scorer. By default R² for folds, and the squared error for leave-one-out
         and for folds that all have one row.
     cv : int, splitter or list of (train, test) rows, optional
-        Use these folds in place of leave-one-out.
+        Use these folds instead of leave-one-out.
     gcv_mode
-        Accepted for scikit-learn's sake; the solution does not depend on it.
+        Accepted for compatibility with scikit-learn. It does not affect the solution.
     store_cv_results, alpha_per_target : bool
-        For leave-one-out: keep each row's result; choose an alpha for each target.
+        For leave-one-out only. The first keeps each row's result in ``cv_results_``, and the second
+        chooses a separate alpha for each target.
     rule : {"min", "1se"}
-        Take the best mean, or the largest alpha within one standard error of it.
+        Choose the alpha with the best mean score, or the largest within one standard error of it.
     verbose : bool
         Print the folds' progress to standard error.
     standardize : bool
-        As in `Ridge`, with each fold's own deviations. It needs `cv`.
+        As in `Ridge`. Each fold uses its own standard deviations, so it requires `cv`.
     encoder : TableEncoder, optional
-        How a frame becomes features. By default text and categorical columns are read as levels.
+        How to encode a data frame. By default, text and categorical columns are one-hot encoded.
 
     Attributes
     ----------
     alpha_, best_score_ : float, or ndarray of shape (targets,)
     cv_results_ : ndarray of shape (n, alphas) or (n, targets, alphas)
-        If stored: weighted squared errors or, with `scoring`, predictions.
+        With `store_cv_results`: the weighted squared errors or, with `scoring`, the predictions.
     coef_, intercept_, n_features_in_, feature_names_in_, encoder_
-        Those of the final fit on all rows.
+        From the final fit on all rows.
 
     Examples
     --------
@@ -89,16 +90,16 @@ class RidgeCV(RidgeSearch, LinearRegressor):
         *,
         groups: ArrayLike = None,
     ) -> Self:
-        """Choose the penalty by cross-validation, and fit the model.
+        """Choose the regularization by cross-validation, and fit the model.
 
         Parameters
         ----------
         X : array-like, frame or sparse matrix of shape (n, features)
-            A frame's text and categorical columns are read as levels.
+            A data frame's text and categorical columns are one-hot encoded.
         y : array-like of shape (n,) or (n, targets)
         sample_weight : array-like of shape (n,), optional
         groups : array-like of shape (n,), optional
-            Each group is held out whole.
+            Group labels. The rows of a group are always held out together.
 
         Returns
         -------
@@ -114,7 +115,7 @@ class RidgeCV(RidgeSearch, LinearRegressor):
         return self
 
     def _score_predictions(self, data: Data, predictions: Floats) -> Floats:
-        """Return minus the scores, through a model that passes its input on."""
+        """Return the negative scores. The scorer gets an identity model, applied to predictions."""
         scorer = Scorer(self.scoring, data.weights)
         rows = scorer.scored_rows(np.arange(data.features.rows))
         y = data.targets[rows]

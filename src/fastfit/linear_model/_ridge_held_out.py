@@ -21,7 +21,7 @@ from fastfit.optimize.settings import make_settings
 # A row with this share of the largest weight and of the least alpha has a leverage under 1e-6 up
 # to a length of 1e5, so the fit with it is the fit without it.
 _NEGLIGIBLE_WEIGHT = 1e-16
-# Rows that need a fit without them share this many, which then each have 99.5% of the rows.
+# Rows that need a refit without them share this many refits, each with 99.5% of the rows.
 _MOST_FITS = 200
 _PATH_TOL = 1e-10  # Of the duality gap, which is about the square of the predictions' error.
 # With both, single fits from the rows beat a path on the Gram matrix: three times, on 40 columns of
@@ -82,9 +82,9 @@ def leave_one_out(
     rows = np.flatnonzero(np.isnan(residuals).any(axis=(0, 1)))
     if len(rows) > _MOST_FITS:
         warn(
-            f"Rounding spoils the leave-one-out formula for rows {list_some(rows.tolist())}, so "
-            f"they are left out in {_MOST_FITS} sets and not one at a time. Look for huge cells "
-            "or weights, or scale the columns.",
+            f"The leave-one-out formula is inaccurate for rows {list_some(rows.tolist())}, so "
+            f"they are left out in {_MOST_FITS} sets and not one at a time. Look for extreme "
+            "values or weights, or scale the columns.",
             AccuracyWarning,
         )
     predicted = _predict_sets(data, alphas, rows, np.arange(len(rows)) % _MOST_FITS)
@@ -115,7 +115,9 @@ def _predict_groups(data: Data, alphas: Floats, groups: Groups) -> Floats:
     if len(groups.names) > _MOST_FITS:
         sets = assign_groups(groups, np.zeros(len(sets), int), _MOST_FITS)
     if np.ptp(sets[_weights(data) > 0]) == 0:
-        raise ValueError("Leaving a group out needs 2 groups with weight, but groups has 1.")
+        raise ValueError(
+            "Leaving a group out needs 2 groups with positive weight, but groups has 1."
+        )
     return _predict_sets(data, alphas, np.arange(len(sets)), sets)
 
 

@@ -55,7 +55,7 @@ class RidgeSearch(GroupedEstimator):
         kept = core.KeptRowKernel()  # Spares the last fit of a wide X its costliest pass.
         if self.cv is None:
             errors, stored = self._leave_one_out(data, alphas, groups, kept, score_predictions)
-            # A row of zero weight is no evidence on the spread of the rows' errors.
+            # A row of zero weight says nothing about the spread of the rows' errors.
             counted = errors
             if self.rule == "1se" and data.weights is not None:
                 counted = errors[..., data.weights > 0]
@@ -125,14 +125,18 @@ class RidgeSearch(GroupedEstimator):
                 words for kind, words in unit.needs(data.features.spec).items() if kind != "L2"
             ]
             cause = "standardize=True" if unit.standardize else (*others, "penalty_factor")[0]
-            raise ValueError(f"{cause} needs folds; pass cv, such as cv=5.")
+            raise ValueError(
+                f"{cause} needs folds, as leave-one-out does not support it; pass cv, such as cv=5."
+            )
         if not alphas.all():
             raise ValueError("alphas must be positive for leave-one-out; to try 0, pass cv.")
         if self.rule == "1se" and self.scoring is not None:
             raise ValueError("rule='1se' with a scorer needs folds; pass cv.")
         rows = data.features.rows
         if data.weighted_rows() < 2:
-            raise ValueError("Leave-one-out needs 2 rows with weight, but there is only 1 sample.")
+            raise ValueError(
+                "Leave-one-out needs 2 rows with positive weight, but there is only 1 sample."
+            )
         grouping = None if groups is None else check_groups(groups, rows)
         if grouping is not None and len(grouping.names) == rows:
             grouping = None

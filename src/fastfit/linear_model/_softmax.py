@@ -14,7 +14,7 @@ _SKLEARN_SOLVERS = ("liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 
 
 class ProbabilityClassifier(LinearClassifier):
-    """A classifier whose scores are logarithms of probabilities, but for a constant."""
+    """A classifier whose scores are log-probabilities, up to a constant."""
 
     coef_: Annotated[Floats, REQUIRED, axes("outputs features"), FINITE]
     _has_probabilities = True
@@ -25,9 +25,9 @@ class ProbabilityClassifier(LinearClassifier):
         Parameters
         ----------
         X : array-like, frame, list of dicts or sparse matrix
-            Named columns are matched to the fitted ones, and others are ignored.
+            Columns are matched to the training columns by name, and extra ones are ignored.
         offset : array-like of shape (n,), optional
-            Added to the log-odds of ``classes_[1]``, in place of any column of offsets.
+            Added to the score (log-odds) of ``classes_[1]``, instead of the model's offset column.
 
         Returns
         -------
@@ -37,14 +37,14 @@ class ProbabilityClassifier(LinearClassifier):
         return model.apply(model.means, X, offset)
 
     def predict_log_proba(self, X: ArrayLike, *, offset: ArrayLike = None) -> Floats:
-        """Return the probabilities' logarithms, finite however small the probability.
+        """Return the log-probabilities, which stay finite however small a probability is.
 
         Parameters
         ----------
         X : array-like, frame, list of dicts or sparse matrix
-            Named columns are matched to the fitted ones, and others are ignored.
+            Columns are matched to the training columns by name, and extra ones are ignored.
         offset : array-like of shape (n,), optional
-            Added to the log-odds of ``classes_[1]``, in place of any column of offsets.
+            Added to the score (log-odds) of ``classes_[1]``, instead of the model's offset column.
 
         Returns
         -------
@@ -55,7 +55,7 @@ class ProbabilityClassifier(LinearClassifier):
 
 
 class SoftmaxClassifier(ProbabilityClassifier):
-    """One that a solver of the user's choice fits."""
+    """A probabilistic classifier with a choice of solver."""
 
     solver: str
     tol: float | None
@@ -64,7 +64,7 @@ class SoftmaxClassifier(ProbabilityClassifier):
     standardize: bool
 
     def sparsify(self) -> Self:
-        """Hold ``coef_`` as a sparse matrix, which saves memory and pickles' space but no time.
+        """Store ``coef_`` as a sparse matrix. This saves memory and pickle size, but not time.
 
         Returns
         -------
@@ -77,7 +77,7 @@ class SoftmaxClassifier(ProbabilityClassifier):
         return self
 
     def densify(self) -> Self:
-        """Undo `sparsify`.
+        """Convert ``coef_`` back to a dense array, after `sparsify`.
 
         Returns
         -------

@@ -15,36 +15,38 @@ from fastfit.terms.encoder import TableEncoder
 class PoissonRegressor(GeneralizedRegressor):
     """Poisson regression, for counts or rates y ≥ 0 whose mean is exp(X·w + b + offset).
 
-    It minimizes Σ s·deviance / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²). Without a
-    penalty, a level whose counts are all zero gives a `SeparationWarning`.
+    It minimizes Σ s·deviance / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²), where s is
+    the sample weights. Without regularization, a categorical level whose counts are all zero gives
+    a `SeparationWarning`.
 
     Parameters
     ----------
     alpha : float
-        The penalty's strength. Zero gives the plain fit of R's ``glm``.
+        The regularization strength. Zero gives the same fit as R's ``glm``.
     l1_ratio : float
-        The penalty's L1 share.
+        The L1 fraction of the penalty: 0 is ridge (L2), and 1 is the lasso (L1).
     fit_intercept : bool
         Whether to fit an intercept, which is never penalized.
     solver : str
-        One of `fastfit.minimize`'s. scikit-learn's other names mean ``"auto"``.
+        Any solver of `fastfit.minimize`. scikit-learn's other solver names mean ``"auto"``.
     max_iter, tol : optional
         See `fastfit.minimize`.
     warm_start : bool
-        Start from the last fit.
+        Start from the previous fit's coefficients.
     verbose : int
-        Accepted for scikit-learn's sake.
+        Accepted for compatibility with scikit-learn, and ignored.
     standardize : bool
-        Penalize each coefficient times its column's weighted standard deviation, which is 0.5 for
-        any level of a category. ``coef_`` stays in X's own units.
+        Regularize as if the columns were standardized, as glmnet does. Standard deviations are
+        weighted, and fixed at 0.5 for categorical levels. Coefficients stay in X's own units.
     encoder : TableEncoder, optional
-        How a frame becomes features. By default text and categorical columns are read as levels.
+        How to encode a data frame. By default, text and categorical columns are one-hot encoded.
     exposure : str, optional
-        A column of X that is no feature: what each row's mean is in proportion to, such as years
-        insured. Its logarithm is the offset. `fit` and all that scores rows read it, so predictions
-        are expected counts. A row with an exposure of 0 must have y = 0, and adds nothing to a fit.
+        The name of a column of X that the mean is proportional to, such as years insured. It is not
+        used as a feature: its logarithm is the offset, in `fit` and in every prediction, so
+        predictions are expected counts. A row with an exposure of 0 must have y = 0, and does not
+        affect the fit.
     offset : str, optional
-        A column of X that is no feature, but is added to the linear predictor as it is.
+        The name of a column of X that is added to the linear predictor, and not used as a feature.
 
     Attributes
     ----------
@@ -53,9 +55,9 @@ class PoissonRegressor(GeneralizedRegressor):
     n_iter_ : int
     n_features_in_ : int
     feature_names_in_ : ndarray of str
-        Present after a fit on a frame with named columns. A level is named ``column=level``.
+        Set by a fit on a data frame with named columns. A level's name is ``column=level``.
     encoder_ : TableEncoder
-        Present after a fit on a frame with levels, or with an `encoder`.
+        Set by a fit on a data frame with text or categorical columns, or with an `encoder`.
 
     Examples
     --------
@@ -73,15 +75,16 @@ class PoissonRegressor(GeneralizedRegressor):
 class GammaRegressor(GeneralizedRegressor):
     """Gamma regression, for amounts y > 0 whose mean is exp(X·w + b + offset).
 
-    It minimizes Σ s·deviance / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
+    It minimizes Σ s·deviance / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²), where s
+    is the sample weights.
 
     Parameters
     ----------
     alpha, l1_ratio, fit_intercept, solver, max_iter, tol, warm_start, verbose, standardize, encoder
         As in `PoissonRegressor`.
     exposure, offset : str, optional
-        As in `PoissonRegressor`, but y is the total over the exposure: the fit is that of
-        y / exposure, with the exposure as a weight.
+        As in `PoissonRegressor`, and y is the total for the row's whole exposure. But the model is
+        fitted to y / exposure, with the exposure as a weight.
 
     Attributes
     ----------
@@ -101,24 +104,25 @@ class GammaRegressor(GeneralizedRegressor):
 
 
 class TweedieRegressor(GeneralizedRegressor):
-    """Tweedie regression, for targets whose variance is in proportion to a power of their mean.
+    """Tweedie regression, for targets whose variance is proportional to a power of their mean.
 
-    It minimizes Σ s·deviance / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
+    It minimizes Σ s·deviance / (2·Σ s) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²), where s
+    is the sample weights.
 
     Parameters
     ----------
     power : float
-        0 is the normal distribution, 1 the Poisson, 2 the gamma and 3 the inverse Gaussian. Those
-        between 1 and 2 are for amounts that are often zero. Above 0, y must be at least 0, and
-        from 2 on it must be positive. Outside 1 to 2 the loss of the log link is not convex, and
-        the fit is a local minimum.
+        0 is the normal distribution, 1 the Poisson, 2 the gamma and 3 the inverse Gaussian. Powers
+        between 1 and 2 suit amounts that are often zero. y must be non-negative for a power above
+        0, and positive for a power of 2 or more. Outside the range 1 to 2, the loss with the log
+        link is not convex, and the fit is a local minimum.
     link : {"auto", "identity", "log"}
-        ``"auto"`` is the log if `power` is above 0. The identity link needs ``power=0``.
+        ``"auto"`` is the log link if `power` is above 0. The identity link needs ``power=0``.
     alpha, l1_ratio, fit_intercept, solver, max_iter, tol, warm_start, verbose, standardize, encoder
         As in `PoissonRegressor`.
     exposure, offset : str, optional
-        As in `PoissonRegressor`, but y is the total over the exposure: the fit is that of
-        y / exposure, with the exposure as a weight.
+        As in `PoissonRegressor`, and y is the total for the row's whole exposure. But the model is
+        fitted to y / exposure, with the exposure as a weight.
 
     Attributes
     ----------
@@ -169,6 +173,6 @@ class TweedieRegressor(GeneralizedRegressor):
         if power != 0:
             raise ConflictError(
                 f"link={link!r} with power={self.power!r} is not supported: the identity link can "
-                "give a mean of zero or less, which has no deviance. Use link='log'."
+                "give a mean of zero or less, where the deviance is undefined. Use link='log'."
             )
         return SQUARED

@@ -35,7 +35,7 @@ TABLE_ATTRIBUTES = (
     "exposure_name_",
     "offset_name_",
 )
-# What a fit drops of the last one, whether or not it sets them again.
+# The attributes of an earlier fit that a new fit removes, unless it sets them again.
 _STALE = frozenset(
     (
         *TABLE_ATTRIBUTES,
@@ -114,7 +114,7 @@ class LinearModel(Estimator):
                 return None
             if name != "feature_names_in_" or "encoder_" not in state:
                 return object.__getattribute__(self, name)
-            if "_feature_names" not in state:  # There may be a million, so they wait for a reader.
+            if "_feature_names" not in state:  # There may be a million, so they are made lazily.
                 state["_feature_names"] = np.array(self.encoder_.get_feature_names_out(), object)
             return state["_feature_names"]
 
@@ -127,7 +127,7 @@ class LinearModel(Estimator):
             object.__delattr__(self, name)
 
     def __fastfit_model__(self) -> FittedModel:
-        """Return what the fitted attributes say. Users may set those, as in scikit-learn."""
+        """Build the model from the fitted attributes. Users may set those, as in scikit-learn."""
         state = self.__dict__
         if (model := self._fastfit_model) is not None and _is_current(model, state):
             return model
@@ -136,7 +136,7 @@ class LinearModel(Estimator):
         coef = state["coef_"]
         if type(coef) is not np.ndarray:
             coef = np.asarray(self._dense_coef())
-        model = FittedModel(  # By position, as a small fit's first prediction feels keywords.
+        model = FittedModel(  # By position, as keywords slow a small model's prediction.
             type(self).__name__,
             self._fitted_spec(coef.shape[-1]),
             coef,
@@ -164,7 +164,7 @@ class LinearModel(Estimator):
         return ()
 
     def _settle_profile(self) -> None:
-        """Replace the sample of rows by its profile. That waits for need, as small fits feel it."""
+        """Replace the sample of rows by its profile. This is lazy, as it would slow small fits."""
         if (sample := vars(self).get("_sample")) is not None:
             # Edits since the fit may have made a model that cannot score those rows.
             with (
@@ -202,7 +202,7 @@ class LinearModel(Estimator):
         raise NotImplementedError
 
     def _column_to_fit(self) -> OffsetColumn | None:
-        """Return the column that the parameters `exposure` or `offset` name."""
+        """Return the offset column that the parameters `exposure` or `offset` name."""
         state = self.__dict__
         if state.get("exposure") is None and state.get("offset") is None:
             return None
@@ -215,7 +215,7 @@ class LinearModel(Estimator):
 
     def _features_to_fit(self, X: ArrayLike, offset: ArrayLike = None) -> Features:
         if type(X) is np.ndarray and self.encoder is None and not self._column_to_fit():
-            features = array_features(X)  # Small fits feel each further call.
+            features = array_features(X)  # A shortcut, as each call slows small fits.
         else:
             features = self.__fastfit_encoding__().features(X)
         return features if offset is None else self.__fastfit_with_offset__(features, offset)
@@ -243,9 +243,9 @@ class LinearModel(Estimator):
         if offset is None and "_had_offsets" in vars(self) and not offset_column(self):
             example = "exposure" if "exposure" in vars(self) else "offset"
             raise ValueError(
-                "The model was fitted with offset=, so its score needs offset= too. To have it "
-                f"travel with the rows, as a search or cross-validation needs, make it a column of "
-                f"X and name that: {type(self).__name__}({example}=...)."
+                "The model was fitted with offset=, so its score needs offset= too. In a grid "
+                "search or cross-validation, make the offset a column of X and name that column: "
+                f"{type(self).__name__}({example}=...)."
             )
 
     def _check_parameters(self, outputs: int, features: int) -> Any:
@@ -256,11 +256,11 @@ class LinearModel(Estimator):
         raise NotImplementedError
 
     def _objective(self, outputs: int, features: int) -> Objective | None:
-        """Return what a fit minimizes, or None if it does more than to minimize one objective."""
+        """Return what a fit minimizes, or None if it does more than minimize one objective."""
         return None
 
     def _set_blank_fit(self, features: Features, classes: Array | None) -> None:
-        """Take on all that prediction needs, with coefficients of zero."""
+        """Set every attribute that prediction needs, with coefficients of zero."""
         self._set_fitted(features, coef_=np.zeros(features.cols), intercept_=0.0)
 
     def _check_loaded_parameters(self) -> None:
@@ -334,7 +334,7 @@ class LinearModel(Estimator):
         return coef.toarray() if hasattr(coef, "toarray") else self.coef_
 
     def _part_reader(self) -> Self:
-        """Return all that a stream's parts need of the estimator, and nothing it has learnt."""
+        """Return a small unfitted estimator that can validate the batches of a stream."""
         reader = type(self)()
         reader.fit_intercept = check_flag(self.fit_intercept, "fit_intercept")
         return reader

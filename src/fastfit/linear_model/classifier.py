@@ -32,7 +32,7 @@ def _are_classes(classes: Array, sizes: Sizes) -> bool:
 
 
 class LinearClassifier(LinearModel):
-    """Predicts the class of the highest linear score. Of two classes, the first one's is zero."""
+    """Predicts the class with the highest linear score. With two classes, the first scores 0."""
 
     classes_: Annotated[Array, REQUIRED, Constraint("be distinct and match coef_", _are_classes)]
     class_weight: Any
@@ -45,9 +45,9 @@ class LinearClassifier(LinearModel):
         Parameters
         ----------
         X : array-like, frame, list of dicts or sparse matrix
-            Named columns are matched to the fitted ones, and others are ignored.
+            Columns are matched to the training columns by name, and extra ones are ignored.
         offset : array-like of shape (n,), optional
-            Added to the log-odds of ``classes_[1]``, in place of any column of offsets.
+            Added to the score (log-odds) of ``classes_[1]``, instead of the model's offset column.
 
         Returns
         -------
@@ -59,14 +59,14 @@ class LinearClassifier(LinearModel):
         return scores[:, 0] if scores.shape[1:] == (1,) else scores
 
     def predict(self, X: ArrayLike, *, offset: ArrayLike = None) -> Array:
-        """Return each row's likeliest class, or the one that a saved ``threshold_`` gives.
+        """Return each row's most likely class, or apply ``threshold_`` if the model has one.
 
         Parameters
         ----------
         X : array-like, frame, list of dicts or sparse matrix
-            Named columns are matched to the fitted ones, and others are ignored.
+            Columns are matched to the training columns by name, and extra ones are ignored.
         offset : array-like of shape (n,), optional
-            Added to the log-odds of ``classes_[1]``, in place of any column of offsets.
+            Added to the score (log-odds) of ``classes_[1]``, instead of the model's offset column.
 
         Returns
         -------
@@ -91,7 +91,7 @@ class LinearClassifier(LinearModel):
             The labels.
         sample_weight : array-like of shape (n,), optional
         offset : array-like of shape (n,), optional
-            Added to the log-odds of ``classes_[1]``, in place of any column of offsets.
+            Added to the score (log-odds) of ``classes_[1]``, instead of the model's offset column.
 
         Returns
         -------

@@ -1,7 +1,7 @@
 """The cross-validation that every CV estimator runs, and the choice of a penalty by its errors.
 
 Candidates come in paths: the strengths of one kind of penalty, such as one L1 share, which are
-fitted together. Errors have the shape (paths, candidates, folds), and less is better.
+fitted together. Errors have the shape (paths, candidates, folds), and lower is better.
 """
 
 import functools
@@ -31,7 +31,7 @@ _Models = TypeVar("_Models")
 _BYTES_A_THREAD = 256 << 20
 # More would mostly wait for Python's lock, and their passes share the threads anyway.
 _MOST_AT_ONCE = 16
-# Of values of X times candidates. Smaller fits spend as long in Python as in the core.
+# In values of X times candidates. Smaller fits spend as long in Python as in the core.
 _LEAST_WORK = 200_000
 
 

@@ -51,8 +51,8 @@ def request_setter(setter: _Setter) -> _Setter:
 
 class Estimator(Stored):
     _requests: dict[str, Any]
-    _option_names: tuple[str, ...] = ()  # Those that the constructor's ``**options`` stands for.
-    _given_options: Options | None = None  # They replace those, in the fit of one group of rows.
+    _option_names: tuple[str, ...] = ()  # The keywords in the constructor's ``**options``.
+    _given_options: Options | None = None  # Overrides those keywords, for one of `fit_groups`.
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -60,7 +60,7 @@ class Estimator(Stored):
         if names := declared_options(constructor):
             cls._option_names = names
             cls.__init__ = with_options(constructor)  # type: ignore[method-assign]
-        # Pickles name a class by its module, so that of a public one must be one that stays.
+        # Pickles name a class by its module, so a public class needs a stable module name.
         package = linear_model.__name__
         if cls.__name__ in linear_model.__all__ and cls.__module__.startswith(f"{package}."):
             cls.__module__ = package
@@ -105,7 +105,7 @@ class Estimator(Stored):
         return self
 
     def get_metadata_routing(self) -> Any:
-        """Return the requests, in the form that scikit-learn's routers read.
+        """Return the metadata requests, for scikit-learn's metadata routing.
 
         Returns
         -------
@@ -150,7 +150,7 @@ class OffsetEstimator(Estimator):
         return self._request({"predict offset": offset})
 
     def get_metadata_routing(self) -> Any:
-        """Return the requests, in the form that scikit-learn's routers read.
+        """Return the metadata requests, for scikit-learn's metadata routing.
 
         Returns
         -------
@@ -180,7 +180,7 @@ class GroupedEstimator(Estimator):
         return self._request({"fit": sample_weight, "groups": groups})
 
     def get_metadata_routing(self) -> Any:
-        """Return the requests, in the form that scikit-learn's routers read.
+        """Return the metadata requests, for scikit-learn's metadata routing.
 
         Returns
         -------

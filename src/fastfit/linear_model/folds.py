@@ -78,7 +78,7 @@ def _split(cv: Any, data: Data, groups: Groups | None, stratify: bool) -> list[A
     if cv is None and groups is not None:  # An outer cross-validation may leave few groups.
         count = min(count, max(2, len(groups.names)))
     if count > rows:
-        raise ValueError(f"cv={count} needs as many rows, but n_samples={rows}.")
+        raise ValueError(f"cv={count} needs at least as many rows, but n_samples={rows}.")
     if groups is None and not stratify:
         return np.array_split(np.arange(rows), count)
     codes = data.targets if stratify else np.zeros(rows, int)

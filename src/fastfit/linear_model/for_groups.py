@@ -61,7 +61,7 @@ def objective_of(estimator: LinearModel, outputs: int, features: int) -> Objecti
 
 
 def class_weights(classifier: Any, classes: Array, totals: Floats) -> Floats | None:
-    """Return any weights of groups × classes, which have these totals of their rows' weights."""
+    """Return class weights of shape (groups, classes), given each one's total row weight."""
     if classifier.class_weight is None:
         return None
     if isinstance(classifier.class_weight, Mapping):

@@ -32,7 +32,7 @@ _SKLEARN_SOLVERS = ("newton-cg", "newton-cholesky")
 class FamilyRegressor(OffsetEstimator, LinearRegressor):
     """A model of one target through a family's link, with any exposure or offset."""
 
-    _models_counts = True  # Then an exposure is an offset, and otherwise it weights the rate.
+    _models_counts = True  # If so, an exposure is an offset. Otherwise it weights y / exposure.
 
     def fit(
         self,
@@ -50,8 +50,9 @@ class FamilyRegressor(OffsetEstimator, LinearRegressor):
         y : array-like of shape (n,)
         sample_weight : array-like of shape (n,), optional
         offset : array-like of shape (n,), optional
-            Added to each row's ``X @ coef_ + intercept_``: as a rule, the log of its exposure.
-            The parameters `exposure` and `offset` name a column instead, which later calls find.
+            Added to each row's ``X @ coef_ + intercept_``; usually the log of its exposure. The
+            constructor's `exposure` and `offset` name a column of X instead, which later calls then
+            read by themselves.
 
         Returns
         -------
@@ -67,8 +68,8 @@ class FamilyRegressor(OffsetEstimator, LinearRegressor):
         ----------
         X : array-like, frame, sparse matrix or list of dicts
         offset : array-like of shape (n,), optional
-            It replaces the model's column of exposures or offsets. With neither, a model that was
-            fitted with log exposures gives the rate for each unit.
+            Used instead of the model's exposure or offset column. With neither, a model that was
+            fitted with log exposures predicts the rate per unit of exposure.
 
         Returns
         -------
@@ -85,7 +86,7 @@ class FamilyRegressor(OffsetEstimator, LinearRegressor):
         *,
         offset: ArrayLike = None,
     ) -> float:
-        """Return D², the share of the deviance that the model explains.
+        """Return D², the fraction of the deviance that the model explains.
 
         Parameters
         ----------
@@ -95,7 +96,8 @@ class FamilyRegressor(OffsetEstimator, LinearRegressor):
         Returns
         -------
         float
-            1 for a perfect model, and 0 for one as good as the best intercept with this offset.
+            1 for a perfect model, and 0 for one that is as good as the best intercept-only model
+            with the same offset.
         """
         check_row_order(X=X, y=y, sample_weight=sample_weight, offset=offset)
         self._check_has_offsets(offset)
@@ -161,7 +163,7 @@ class GeneralizedRegressor(FamilyRegressor):
         self._check_parameters(1, 1)  # Before any pass.
         if getattr(self, "theta", 0) is None:
             raise ValueError(
-                "Fitting theta needs all rows in memory. For data in parts, give "
+                "Fitting theta needs all rows in memory. For streamed or distributed data, give "
                 f"{argument('theta')}."
             )
         data = data_in_parts(self._part_reader()._with_targets, self._first_family(), parts)
@@ -196,7 +198,7 @@ class GeneralizedRegressor(FamilyRegressor):
     def _fit(self, data: AnyData) -> Self:
         penalty, options = self._check_parameters(1, data.features.cols)
         if isinstance(data, Digested):
-            options.solver = "auto"  # Passes are dear, so the plan chooses.
+            options.solver = "auto"  # Passes are expensive, so the core chooses the solver.
             if data.parts:
                 check_descent_size(data, penalty, 1)
         start = self._last_fit(self.warm_start, data.features, ())

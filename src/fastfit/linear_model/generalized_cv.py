@@ -31,14 +31,14 @@ from fastfit.optimize.settings import SolverOptions
 from fastfit.terms.encoder import TableEncoder
 from fastfit.terms.fit_input import any_differs
 
-# The last alpha over the first. A ridge zeroes nothing, so its grid starts 1,000 times higher than
-# the lasso's, and it shrinks little only at an alpha near 1 / rows.
+# The smallest alpha over the largest. A ridge sets nothing to zero, so its grid starts 1,000 times
+# higher than the lasso's, and its shrinkage becomes slight only at an alpha near 1 / rows.
 _LASSO_EPS, _RIDGE_EPS = 1e-5, 1e-10
 _ALPHAS_A_DECADE = 4
 
 
 class GeneralizedRegressorCV(GroupedEstimator, GeneralizedRegressor):
-    """Searches the penalty of `_plain`, which gets every parameter that the two classes share."""
+    """Cross-validates the estimator `_plain`, passing on every parameter that the two share."""
 
     _plain: ClassVar[type[GeneralizedRegressor]]
 
@@ -84,7 +84,7 @@ class GeneralizedRegressorCV(GroupedEstimator, GeneralizedRegressor):
         offset: ArrayLike = None,
         groups: ArrayLike = None,
     ) -> Self:
-        """Choose the penalty by cross-validation, and fit the model.
+        """Choose the regularization by cross-validation, and fit the model.
 
         Parameters
         ----------
@@ -92,9 +92,10 @@ class GeneralizedRegressorCV(GroupedEstimator, GeneralizedRegressor):
         y : array-like of shape (n,)
         sample_weight : array-like of shape (n,), optional
         offset : array-like of shape (n,), optional
-            Added to each row's ``X @ coef_ + intercept_``. With `scoring`, name a column instead.
+            Added to each row's ``X @ coef_ + intercept_``. With `scoring`, name a column in the
+            constructor's `offset` instead.
         groups : array-like of shape (n,), optional
-            Each group is held out whole.
+            Group labels. The rows of a group are always held out together.
 
         Returns
         -------
@@ -164,8 +165,8 @@ class GeneralizedRegressorCV(GroupedEstimator, GeneralizedRegressor):
 
     def __fastfit_fit_parts__(self, parts: Parts) -> None:
         raise TypeError(
-            f"{type(self).__name__} cannot be fitted in parts. Choose alpha on a sample in memory, "
-            f"and give it to {self._plain.__name__}."
+            f"{type(self).__name__} cannot be fitted in parts (from a stream or Dask). Choose "
+            f"alpha on a sample in memory, and give it to {self._plain.__name__}."
         )
 
     def _estimation(self) -> Estimation:
@@ -231,7 +232,7 @@ class GeneralizedRegressorCV(GroupedEstimator, GeneralizedRegressor):
         if offset is not None:
             raise ValueError(
                 "scoring would get predictions without the values of offset=. Make them a column "
-                f"of X, and name that: {type(self).__name__}(offset=...)."
+                f"of X, and name that column: {type(self).__name__}(offset=...)."
             )
         return Scorer(self.scoring, check_weights(sample_weight, data.features.rows))
 

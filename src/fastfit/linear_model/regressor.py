@@ -26,7 +26,7 @@ class LinearRegressor(LinearModel):
         Parameters
         ----------
         X : array-like, frame or sparse matrix of shape (n, features)
-            A frame's text and categorical columns are read as levels.
+            A data frame's text and categorical columns are one-hot encoded.
         y : array-like of shape (n,)
             `LinearRegression` and `Ridge` also accept the shape (n, targets).
         sample_weight : array-like of shape (n,), optional
@@ -43,7 +43,7 @@ class LinearRegressor(LinearModel):
         Parameters
         ----------
         X : array-like, frame, list of dicts or sparse matrix
-            Named columns are matched to the fitted ones, and others are ignored.
+            Columns are matched to the training columns by name, and extra ones are ignored.
 
         Returns
         -------

@@ -27,19 +27,19 @@ _OF_COLUMNS = (
 
 
 def dense_copy(model: object) -> LinearModel:
-    """Return a copy of a fit that predicts one thing a row, with an array as ``coef_``."""
+    """Return a copy of a fit that is not multilabel, with an array as ``coef_``."""
     if not isinstance(model, LinearModel):
         raise TypeError(f"model must be a fitted fastfit estimator; got {type(model).__name__}.")
     model._check_fitted()
     if "_multilabel" in vars(model):
-        raise ValueError("This needs one class a row, and the model predicts several labels.")
+        raise ValueError("This needs one class per row, but the model predicts several labels.")
     dense = copy.copy(model)
     dense.coef_ = model._dense_coef()
     return dense
 
 
 def with_coefficients(model: LinearModel, features: Features, **fitted: Any) -> LinearModel:
-    """Make an estimator the holder of a fit that was found in another way."""
+    """Store in an estimator a fit that was computed elsewhere."""
     model._set_fitted(features, **fitted)
     return model
 
@@ -78,7 +78,7 @@ def estimator_state(model: LinearModel) -> tuple[dict[str, Any], dict[str, Any]]
 def restored_estimator(
     cls: type[LinearModel], parameters: dict[str, Any], fitted: dict[str, Any]
 ) -> LinearModel:
-    """Undo that, and check it."""
+    """Rebuild an estimator from the result of `estimator_state`, and validate it."""
     unknown = [name for name in parameters if name not in defaults_of(cls)]
     unknown += [name for name in fitted if not _is_fitted(cls, name)]
     if unknown:

@@ -1,4 +1,4 @@
-"""What an estimator makes of its targets, for those who must know it before a fit."""
+"""How an estimator transforms its targets, for callers that need to know before a fit."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ def first_family(estimator: LinearModel) -> core.Family:
 
 
 def fits_rates(estimator: LinearModel) -> bool:
-    """Tell whether an exposure divides the target and weights the row, and is no offset."""
+    """Tell whether an exposure divides the target and weights the row, and is not an offset."""
     return isinstance(estimator, FamilyRegressor) and not estimator._models_counts
 
 

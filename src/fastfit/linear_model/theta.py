@@ -186,7 +186,7 @@ class _Profile:
                 self._peaks[at] = at
                 return
             if high < _LEAST_LOG_THETA:
-                raise ValueError("theta has no best value, as y is all but always 0. Give theta.")
+                raise ValueError("theta cannot be estimated, as y is almost always 0. Give theta.")
             if last is not None:
                 # The steps fall short where the coefficients move with theta, by this share.
                 rate = 1 - (self._step(last) - step) / (at - last)

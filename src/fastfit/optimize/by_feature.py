@@ -32,7 +32,7 @@ _PLAIN = ByFeature()
 
 
 def demands_of_terms(spec: ModelSpec | None) -> list[str]:
-    """Name what a spec's terms ask of any fit."""
+    """Name the constraints and penalties that a spec's terms add to any fit."""
     if spec is None or not spec.is_encoded:
         return []
     return [MONOTONE] * (spec.signs is not None) + [SMOOTH] * bool(spec.quadratic_penalties)
@@ -45,12 +45,13 @@ def refuse_demands_of_terms(spec: ModelSpec | None, method: str, remedy: str) ->
 
 
 def check_two_classes(options: Options, spec: ModelSpec | None, outputs: int) -> None:
-    """Refuse limits that would mean nothing, as only the differences between classes count."""
+    """Refuse bounds for over two classes, where only differences between classes matter."""
     is_monotone = MONOTONE in demands_of_terms(spec)
     if outputs > 1 and (is_monotone or options.bounds is not None):
         raise ValueError(
             f"{MONOTONE.capitalize() if is_monotone else 'bounds'} needs two classes, and y has "
-            f"{outputs}. With more, a coefficient's sign does not say how a probability moves."
+            f"{outputs}. With more, a coefficient's sign does not determine whether a probability "
+            "rises or falls."
         )
 
 
@@ -98,7 +99,7 @@ class _Names:
                 raise ValueError(self._unknown(name, option))
 
     def _unknown(self, name: Any, option: str) -> str:
-        message = f"{option} names {name!r}, which is no column or feature of X."
+        message = f"{option} names {name!r}, which is not a column or feature of X."
         if (column := str(name).partition("=")[0]) not in self.columns:
             return f"{message} It has {list_some(list(self.columns) or self.spec.feature_names)}."
         own = [self.spec.feature_names[j] for j in self.columns[column]]
@@ -140,7 +141,7 @@ def _bounds(options: Options, names: _Names) -> tuple[Floats, Floats]:
     if signs is not None:
         if options.positive and signs.min() < 0:
             name = names.spec.feature_name(int(signs.argmin()))
-            raise ValueError(f"positive=True leaves no room for monotone=-1, in {name!r}.")
+            raise ValueError(f"positive=True conflicts with monotone=-1, in {name!r}.")
         lower = np.where(signs > 0, np.maximum(lower, 0.0), lower)
         upper = np.where(signs < 0, np.minimum(upper, 0.0), upper)
         _check_feasible(lower, upper, names, "monotone and bounds")

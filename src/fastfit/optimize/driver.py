@@ -34,7 +34,7 @@ class Objective(NamedTuple):
     family: core.Family
     penalty: Penalty
     settings: Settings
-    of_sum: bool = False  # Whether the penalty is beside the summed loss, and not the mean.
+    of_sum: bool = False  # Whether the penalty is added to the summed loss, not the mean.
 
 
 ALPHA_OF_ONE = Grid(np.ones(1))
@@ -66,13 +66,13 @@ def run_path(
 
 
 def check_standardizable(data: AnyData, penalty: Penalty) -> None:
-    # Uncentred moments do not give the deviations.
+    # Uncentred moments do not give the standard deviations.
     if penalty.standardize and isinstance(data, Digested) and not data.fit_intercept:
         raise ValueError("standardize=True without an intercept needs all rows at once; use fit.")
 
 
 def needs_rows(path: core.Path) -> bool:
-    """Tell whether a path that was fitted from moments met the limit of their digits."""
+    """Tell whether a path that was fitted from moments was limited by their precision."""
     return any(outcome.stop in ("nearly_dependent", "stalled") for outcome in path.outcomes)
 
 
@@ -122,7 +122,7 @@ def find_alphas(
 def settings_to_run(
     settings: Settings, family: core.Family, penalty: Penalty, spec: ModelSpec | None
 ) -> Settings:
-    """Return those of a single fit. ``"normal"`` stays only where the direct methods serve."""
+    """Return the settings of a single fit. ``"normal"`` stays only where a direct solve works."""
     return _direct_if_plain(_for_one_fit(settings, family, penalty, spec), penalty, spec)
 
 

@@ -98,7 +98,7 @@ def check_targets(family: core.Family, targets: Array) -> None:
     if outside.any():
         row, sign = int(outside.argmax()), ">" if family.excludes_least else "≥"
         rule = f"from {least:g} to {most:g}" if most < math.inf else f"{sign} {least:g}"
-        advice = " For successes in trials, give their ratio, and the trials as sample_weight."
+        advice = " For successes out of trials, pass their ratio, and the trials as sample_weight."
         raise ValueError(
             f"The {family.name} loss needs y {rule}; row {row} is {targets[row]}."
             + advice * bool(targets[row] > most)
@@ -106,7 +106,7 @@ def check_targets(family: core.Family, targets: Array) -> None:
 
 
 def check_domain(family: core.Family, data: Data) -> None:
-    """Check all of a fit's targets, which must also leave the intercept a best value."""
+    """Check all of a fit's targets, and that the intercept has a finite optimum."""
     check_targets(family, data.targets)
     if family.least_target > -math.inf and data.fit_intercept:
         counted = data.counted(data.targets)
@@ -147,7 +147,9 @@ def _custom(loss: Any, targets: Array) -> core.Family:
         ]
         if any(part.shape != z.shape for part in parts[:2]) or parts[-1].shape not in ((), z.shape):
             shapes = [part.shape for part in parts]
-            raise ValueError(f"loss.evaluate must return one value a row, {z.shape}; got {shapes}.")
+            raise ValueError(
+                f"loss.evaluate must return one value per row, {z.shape}; got {shapes}."
+            )
         return parts
 
     def fill(y: Floats, z: Floats) -> Floats:

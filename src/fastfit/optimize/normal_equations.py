@@ -50,7 +50,7 @@ def least_squares(
         if cutoff is not None:
             raise ValueError(
                 f"tol needs the singular values, and X has {describe_size(data.spec)}: too many "
-                "for a fit in parts. Leave tol at None, or fit in memory."
+                "for a streamed or distributed fit. Leave tol at None, or fit in memory."
             )
         solution = _solve_by_passes(data, alphas)
     else:
@@ -58,14 +58,14 @@ def least_squares(
     if solution.shortfall:
         warn(
             "Iterative least squares did not converge within max_iter; it reached optimality "
-            f"{solution.shortfall:.1e}. A ridge penalty makes the problem easier.",
+            f"{solution.shortfall:.1e}. L2 regularization makes the problem easier.",
             ConvergenceWarning,
         )
     if solution.error_bound > _ONE_PASS_ACCURACY:
         warn(
-            "X is too ill-conditioned for one pass over it: the coefficients may be off by a share "
-            f"of {min(solution.error_bound, 1):.0e}. fit on all the rows keeps more digits, and a "
-            "ridge penalty helps.",
+            "X is too ill-conditioned for one pass over it: the coefficients may have a relative "
+            f"error of {min(solution.error_bound, 1):.0e}. Calling fit on all the rows is more "
+            "accurate, and L2 regularization (Ridge) helps.",
             AccuracyWarning,
         )
     dependent = solution.dependent
@@ -96,7 +96,8 @@ def _warn_of_rank(data: AnyData, rank: int, dependent: Sequence[int]) -> None:
         if features.spec is not None:
             warn(
                 f"X has {describe_size(features.spec)}, but only {rows:,} rows with weight to "
-                "determine them. The coefficients are those of least norm. Add a penalty.",
+                "determine them. The coefficients are the minimum-norm solution. Add "
+                "regularization.",
                 RankWarning,
             )
         return
@@ -106,8 +107,8 @@ def _warn_of_rank(data: AnyData, rank: int, dependent: Sequence[int]) -> None:
     message = (
         f"X has {size} with {features.cols} columns. These are linearly dependent or "
         f"{'constant' if data.fit_intercept else 'zero'}: {list_features(dependent, features)}. "
-        "Their coefficients are those of least norm."
+        "Their coefficients are the minimum-norm solution."
     )
     if isinstance(data, Digested):
-        message += " One pass cannot tell that from dependence within 1e-6."
+        message += " One pass cannot tell exact dependence from dependence within 1e-6."
     warn(message, RankWarning)

@@ -46,28 +46,29 @@ _DEFAULTS: dict[str, Any] = {"positive": False, "penalty": "l1"}  # The others' 
 _ENTRIES = {
     "positive": """\
 positive : bool
-    Keep every coefficient at or above zero.""",
+    Constrain every coefficient to be non-negative.""",
     "bounds": """\
 bounds : dict or (lower, upper), optional
-    Limits on the coefficients: ``{name: (low, high)}`` by column or by feature, with None for an
-    open side. Or two arrays with a value for each feature, or two numbers for all.""",
+    Bounds on the coefficients: ``{name: (low, high)}`` by column or feature name, with None for no
+    bound. Or two arrays with a value for each feature, or two numbers that apply to all.""",
     "penalty_factor": """\
 penalty_factor : dict or array-like of shape (features,), optional
-    Multiplies each coefficient's penalty. Factors may be zero, and are not rescaled. A dict gives
-    them by column or by feature, and the rest are 1.""",
+    Multiplies each coefficient's penalty; 0 leaves it unregularized. The factors are not rescaled.
+    A dict gives them by column or feature name, and the rest are 1.""",
     "feature_groups": """\
 feature_groups : "columns", dict or array-like of shape (features,), optional
-    The group lasso: the L1 part becomes Σ √size·‖w_g‖, so each group is kept or dropped whole.
-    ``"columns"`` groups each column's features, such as a category's levels. An array has a label
-    for each feature. A dict labels some columns or features, and the rest go by their columns.""",
+    Groups for the group lasso, which keeps or drops each group as a whole: the L1 term becomes
+    Σ √size·‖w_g‖. ``"columns"`` groups the features of each column, such as the levels of a
+    categorical one. An array has a group label for each feature. A dict labels some columns or
+    features, and the rest are grouped by column.""",
     "penalty": """\
 penalty : {"l1", "mcp", "scad"}
-    The shape of the L1 part. MCP and SCAD do not shrink large coefficients. They are not convex,
-    and the fit is the local minimum that a path from the largest alpha leads to.""",
+    The form of the L1 term. MCP and SCAD do not shrink large coefficients. They are not convex,
+    so the fit is the local minimum reached by following the path from the largest alpha.""",
     "gamma": """\
 gamma : float, optional
-    MCP and SCAD stop shrinking a coefficient at gamma·alpha. By default it is 3 for MCP, which
-    needs more than 1, and 3.7 for SCAD, which needs more than 2.""",
+    MCP and SCAD stop shrinking a coefficient at gamma·alpha. For MCP it must be above 1, and is 3
+    by default. For SCAD it must be above 2, and is 3.7 by default.""",
 }
 # Where the slope starts to fall, as a multiple of alpha, and gamma's default.
 _CONCAVE = {"mcp": (0.0, 3.0), "scad": (1.0, 3.7)}
@@ -102,7 +103,7 @@ NO_OPTIONS = Options()
 
 
 def declared_options(function: Callable[..., Any]) -> tuple[str, ...]:
-    """Return the names of those that its ``**options`` stands for."""
+    """Return the keywords that a function's ``**options`` accepts."""
     unpacked = typing.get_args(getattr(function, "__annotations__", {}).get("options"))
     names = getattr(unpacked[0], "__annotations__", ()) if unpacked else ()
     return tuple(name for name in names if name in _ENTRIES)
@@ -145,7 +146,7 @@ def with_entries(docstring: str | None, names: tuple[str, ...]) -> str | None:
 def check_options(values: Mapping[str, Any], names: Collection[str] | None = None) -> Options:
     """Check the options that are in a mapping, or only those with these names."""
     names = values if names is None else names
-    for name in names:  # Small fits feel anything more than this loop.
+    for name in names:  # A fast path, which matters for small fits.
         if values.get(name) is not _DEFAULTS.get(name):
             break
     else:
@@ -188,7 +189,7 @@ def _is_pair(value: Any) -> bool:
 
 def _check_pair(pair: Any, name: str) -> tuple[float, float]:
     if not _is_pair(pair):
-        raise TypeError(f"{name} must be (low, high), with None for an open side; got {pair!r}.")
+        raise TypeError(f"{name} must be (low, high), with None for no bound; got {pair!r}.")
     ends = -math.inf, math.inf
     low = ends[0] if pair[0] is None else check_real(pair[0], f"{name}[0]", *ends, "[)")
     high = ends[1] if pair[1] is None else check_real(pair[1], f"{name}[1]", *ends, "(]")
@@ -206,7 +207,7 @@ def _check_side(side: Any, open_end: float) -> Floats:
     if (wrong := np.isnan(values) | (values == -open_end)).any():
         raise ValueError(
             f"bounds has {values[wrong][0]} among its {'lower' if open_end < 0 else 'upper'} "
-            f"limits. For an open side, give None or {open_end}."
+            f"limits. For no bound, give None or {open_end}."
         )
     return values
 
@@ -242,8 +243,8 @@ def _numbered(labels: ArrayLike) -> Array:
         is_number = isinstance(label, int | float | np.number) and not math.isnan(label)
         if not (is_number or isinstance(label, str)):
             raise ValueError(
-                f"feature_groups has {label!r:.50} as a label. Give each feature the text or the "
-                "number of its group."
+                f"feature_groups has {label!r:.50} as a label. Each group label must be a string "
+                "or a number."
             )
         numbers.setdefault(label, len(numbers))
     return np.array([numbers[label] for label in listed], np.intp)

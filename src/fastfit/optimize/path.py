@@ -1,4 +1,4 @@
-"""Fits along a falling sequence of alphas."""
+"""Regularization paths: fits along a decreasing sequence of alphas."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -33,20 +33,21 @@ class Path:
     Attributes
     ----------
     alphas : ndarray of shape (k,)
-        Descending.
+        In decreasing order.
     coefs : ndarray of shape (k, features), or (k, classes, features) for the multinomial loss
         In X's own units.
     intercepts : ndarray of shape (k,) or (k, classes)
     gaps : ndarray of shape (k,)
-        What ``tol`` bounds: for the squared loss, the duality gap over the null model's objective.
+        The measure that is compared with ``tol``. For the squared loss, it is the duality gap
+        relative to the objective of the null model.
     objectives, n_iter, converged : ndarray of shape (k,)
     feature_names : sequence of str, or None
-        Those of a frame. A level is named ``column=level``.
+        The feature names, if X was a data frame. A level's name is ``column=level``.
     encoder : TableEncoder or None
-        What made the features of a frame with levels.
+        The fitted encoder, if X was a data frame that was encoded.
     deviations : ndarray of shape (features,), or None
         The features' weighted standard deviations or, with no intercept, their root mean squares.
-        None if every alpha was solved alone, as an alpha of zero is.
+        None if every alpha was solved separately from the path, as an alpha of zero is.
     """
 
     alphas: Floats
@@ -120,24 +121,26 @@ def fit_path(
     encoder: TableEncoder | None = None,
     **options: Unpack[LassoOptions],
 ) -> Path:
-    """Minimize `minimize`'s objective at each of a sequence of alphas, with warm starts.
+    """Compute a regularization path: `minimize` at each of many alphas, with warm starts.
 
     Parameters
     ----------
     alphas : int or array-like
-        The values, or how many geometric ones to take from the least alpha that makes every
-        penalized coefficient zero. A ridge has none: it takes those of ``l1_ratio=0.001``, and
-        starts higher if need be, where the coefficients have shrunk to a hundredth of the last.
+        The alphas, or how many to space on a log scale. The largest is then the smallest alpha that
+        sets every penalized coefficient to zero. A pure L2 penalty has no such alpha, so it uses
+        the grid of ``l1_ratio=0.001``, and raises the largest alpha if necessary, until the
+        coefficients there are a hundredth of their size at the smallest.
     eps : float
-        With a count, the last alpha over the first.
+        The ratio of the smallest alpha to the largest, if `alphas` is a number.
     tol : float
-        For the squared loss, the most that the duality gap over the null model's objective may be.
-        For other losses, optimality violations end under √tol·alpha.
+        For the squared loss, the tolerance on the duality gap, relative to the objective of the
+        null model. For other losses, the fit stops when every violation of the optimality
+        conditions is below √tol·alpha.
     standardize : bool
-        Penalize each coefficient times its column's weighted standard deviation, as glmnet does.
-        That of any level of a category is 0.5.
+        Regularize as if the columns were standardized, as glmnet does. Standard deviations are
+        weighted, and fixed at 0.5 for categorical levels. Coefficients stay in X's own units.
     callback : callable, optional
-        Gets each iterate, and returns True to move on to the next alpha.
+        Called with the result so far after each iteration. Return True to go to the next alpha.
     X, y, loss, l1_ratio, fit_intercept, solver, sample_weight, offset
         As in `minimize`.
     coef_init, intercept_init, max_iter, quantile, delta, power, theta, encoder

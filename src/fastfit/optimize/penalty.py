@@ -20,7 +20,7 @@ _PLAIN_FORM = core.PenaltyForm.elastic_net(*ByFeature(), None)
 
 
 class Penalty(NamedTuple):
-    """l1·Σ |w| + l2/2·Σ w², beside a mean loss, and the options that change that."""
+    """l1·Σ |w| + l2/2·Σ w², added to a mean loss, and the options that modify it."""
 
     l1: float = 0.0
     l2: float = 0.0
@@ -81,7 +81,7 @@ def check_penalty(alpha: Any, l1_ratio: Any, options: Options, standardize: Any 
     if not share and (shape := options.l1_shape):
         raise ConflictError(
             f"{shape} changes the penalty's L1 part, but l1_ratio is 0, so there is none. Give "
-            "l1_ratio=1, or another share above 0."
+            "l1_ratio=1, or another value above 0."
         )
     standardize = check_flag(standardize, "standardize")
     return Penalty(strength * share, strength * (1 - share), options, standardize)

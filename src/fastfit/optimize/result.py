@@ -27,16 +27,16 @@ class MinimizeResult:
         The weighted mean loss plus the penalty.
     n_iter : int
     converged : bool
-        Whether `optimality` met ``tol``, or nothing but rounding is left to gain.
+        Whether `optimality` reached ``tol``, or any further gain is within rounding error.
     optimality : float
-        The measure that ``tol`` bounds; zero at the optimum.
+        The convergence measure that is compared with ``tol``. It is zero at the optimum.
     history : ndarray of shape (n_iter + 1,)
         The objective at the start and after each iteration.
     solver : str
     feature_names : sequence of str, or None
-        Those of a frame. A level is named ``column=level``.
+        The feature names, if X was a data frame. A level's name is ``column=level``.
     encoder : TableEncoder or None
-        What made the features of a frame with levels.
+        The fitted encoder, if X was a data frame that was encoded.
     """
 
     coef: Floats
@@ -100,28 +100,29 @@ def _report(outcome: core.Outcome, settings: Settings, features: Features) -> No
     reached = f"optimality {outcome.optimality:.1e} (tol={settings.tol:g})"
     columns = name_columns(outcome.unproven, features) if outcome.unproven else ""
     if columns:
-        reached += f", with more to gain along {columns}"
+        reached += f", and could still improve along {columns}"
     if outcome.separated:
         if references := references_behind(outcome.unproven, features):
             columns += f", or else the reference level {list_some(references):.200},"
         warn(
             f"The data shows complete or quasi-complete separation: {columns or 'the intercept'} "
-            "can predict some rows perfectly, so the size of their coefficients means nothing. "
-            "To predict, add a penalty. To test, use `summarize` or `glm(..., firth=True)`.",
+            "can predict some rows perfectly, so the size of their coefficients is meaningless. "
+            "For prediction, add regularization (a penalty). For significance tests, use "
+            "`summarize` or `glm(..., firth=True)`.",
             SeparationWarning,
         )
     elif stop == "nearly_dependent":
         warn(
-            f"{solver} did not converge: the objective may still fall along {columns}, but near "
-            "dependence or a far value hides that in rounding. Look for placeholder cells; replace "
-            "a column that nearly repeats another by their difference, or drop it; large means "
-            "also need an intercept.",
+            f"{solver} did not converge: the objective may still fall along {columns}, but "
+            "rounding error hides it, because of nearly dependent columns or an extreme value. "
+            "Look for placeholder values. If a column nearly repeats another, drop it or replace "
+            "it by their difference. Columns with large means also need an intercept.",
             ConvergenceWarning,
         )
     elif stop == "max_iter":
         advice = "Raise max_iter or tol, or use solver='auto'."
         if settings.solver == "subgradient":
-            advice = "At a kink it cannot tell how close it is."
+            advice = "At a kink of the objective, it cannot tell how close to the optimum it is."
         message = f"{solver} did not converge in max_iter={settings.max_iter} iterations"
         warn(f"{message}; it reached {reached}. {advice}", ConvergenceWarning)
     elif stop == "stalled":

@@ -134,7 +134,7 @@ def choose_solver(
 def settings_for_terms(
     settings: Settings, family: core.Family, penalty: Penalty, spec: ModelSpec | None
 ) -> Settings:
-    """Choose again once the terms are known, as they may ask more of a solver than options did."""
+    """Choose the solver again once the terms are known, as they may add constraints."""
     if (spec is None and penalty.options is NO_OPTIONS) or settings.solver == "none":
         return settings
     if penalty.needs(spec).keys() <= {"L1", "L2"}:

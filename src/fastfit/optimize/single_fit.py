@@ -57,21 +57,23 @@ def minimize(
 ) -> MinimizeResult:
     """Minimize the weighted mean loss + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²).
 
-    The loss compares y with z = X·w + b + offset, and b is not penalized.
+    The loss compares y with the linear predictor z = X·w + b + offset. The intercept b is not
+    penalized.
 
     Parameters
     ----------
     X : array-like, frame or sparse matrix of shape (n, features)
     y : array-like of shape (n,)
-        For the logistic, probit and cloglog losses, 0 or 1, or proportions with their trials as
-        weights. Any labels for the multinomial; the rows of ``coef`` follow their sorted order.
+        For the logistic, probit and cloglog losses: 0 or 1, or proportions with the numbers of
+        trials as weights. For the multinomial loss: any labels, whose sorted order is that of the
+        rows of ``coef``.
     loss : str or object
         ``"squared"``, ``"absolute"``, ``"quantile"``, ``"huber"``, ``"logistic"``,
         ``"probit"``, ``"cloglog"``, ``"multinomial"``, ``"poisson"``, ``"gamma"``, ``"tweedie"`` or
         ``"negative_binomial"``; or an object whose ``evaluate(y, z)`` returns, for a block of rows,
         each row's value, its derivative in z and, optionally, its second derivative.
     alpha, l1_ratio : float
-        The penalty's strength, and its L1 share.
+        The regularization strength, and its L1 fraction.
     solver : str
         ``"auto"``, ``"normal"``, ``"gd"``, ``"sgd"``, ``"newton"``, ``"lbfgs"``, ``"cd"``,
         ``"prox"``, ``"subgradient"`` or ``"interior"``.
@@ -80,29 +82,30 @@ def minimize(
     coef_init, intercept_init : array-like, optional
         The starting point. If only one is given, the other is zero.
     tol : float, optional
-        The optimality at which to stop. It has no units; the default depends on the solver.
+        Stop when the result's `optimality`, which has no units, is this small. The default depends
+        on the solver.
     max_iter : int, optional
-        Reaching it gives a `ConvergenceWarning`.
+        The iteration limit. Reaching it gives a `ConvergenceWarning`.
     callback : callable, optional
-        Gets the result so far after each iteration, and returns True to stop.
+        Called with the result so far after each iteration. Return True to stop.
     quantile, delta : float
-        The level of the quantile loss, and where the Huber loss turns linear.
+        The quantile of the quantile loss, and the residual at which the Huber loss becomes linear.
     power, theta : float
-        With a mean of μ = exp(z), the Tweedie loss is for a variance in proportion to μ^power, and
-        the negative binomial for one of μ + μ²/theta.
+        With the mean μ = exp(z), the variance is proportional to μ^power for the Tweedie loss, and
+        is μ + μ²/theta for the negative binomial.
     learning_rate, learning_rate_decay : float
-        For ``"gd"``, ``"sgd"`` and ``"subgradient"``: step by
-        ``learning_rate / (1 + learning_rate_decay·iteration)`` times the gradient in X's own units,
-        from zero. Without a learning rate, the solver chooses its steps.
+        For ``"gd"``, ``"sgd"`` and ``"subgradient"``. Each step is ``learning_rate / (1 +
+        learning_rate_decay·iteration)`` times the gradient in X's own units, and the default
+        starting point is zero. Without a learning rate, the solver chooses its own step sizes.
     batch_size, momentum, random_state
         For ``"sgd"``. Without a `random_state` the seed is fixed.
     weight_decay : float
-        Adds weight_decay/2·‖w‖² to the objective, with the penalty factors.
+        Adds weight_decay/2·‖w‖² to the objective. `penalty_factor` applies to it too.
     accelerate : bool
-        For ``"prox"``: FISTA, or plain ISTA.
+        For ``"prox"``: use FISTA if True, and plain ISTA if False.
     encoder : TableEncoder, optional
-        How a frame becomes features. By default text and categorical columns are read as levels.
-        `coef_init` has an entry for each feature.
+        How to encode a data frame. By default, text and categorical columns are one-hot encoded.
+        `coef_init` has an entry for each encoded feature.
 
     Returns
     -------
