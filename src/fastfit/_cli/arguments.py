@@ -13,14 +13,22 @@ from fastfit._version import __version__
 
 _LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 _NAMES: dict[str, Any] = {**_LIST, "metavar": "COLUMN"}
-# A flag is the library's keyword with hyphens, but for these.
+_LIST_OR_NONE: dict[str, Any] = {**_LIST, "default": None}
+# A flag is the library's keyword with hyphens, except for these.
 _RENAMED = {
     "pos_label": "positive",
     "n_threads": "threads",
     "sample_weight": "weight",
     "l1_ratios": "l1_ratio",
 }
-_DATA = "a CSV, Parquet or Arrow file, a folder of them or a quoted glob"
+_DATA = "a CSV, Parquet or Arrow file, a folder of such files, or a quoted glob pattern"
+_POSITIVE = "with two classes, the positive class, whose probability is reported (default: {})"
+_USAGES = {
+    "fit": "%(prog)s data --target COLUMN --model MODEL --out FILE [options]\n"
+    "       %(prog)s data --formula TEXT [options]",
+    "score": "%(prog)s model data [data ...] --out FILE [options]",
+    "evaluate": "%(prog)s model data [options]",
+}
 _EXAMPLES = """examples:
   fastfit fit train.csv --target Status --model logistic --positive bad --out model.json
   fastfit score model.json new.parquet --keep id --out scores.parquet
@@ -47,15 +55,20 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     for name, purpose, add_own in (
         ("fit", "fit a model to a table, and save it", _add_fit),
         ("score", "write a model's predictions for a table of any size", _add_score),
-        ("evaluate", "measure a model on a table that has its target", _add_evaluate),
+        ("evaluate", "compute a model's metrics on a labelled table", _add_evaluate),
         ("show", "print a model's coefficients and columns", _add_show),
         ("export", "write a model as SQL or ONNX, to score without fastfit", _add_export),
     ):
-        command = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
-        if name not in words:  # The choices of a command that is not run would import its modules.
+        description = f"{purpose[0].upper()}{purpose[1:]}."
+        command = commands.add_parser(
+            name, help=purpose, description=description, usage=_USAGES.get(name), allow_abbrev=False
+        )
+        if (
+            name not in words
+        ):  # Listing a command's choices imports its modules, so skip the others.
             continue
         if name != "fit":
-            command.add_argument("model", help="a model file")
+            command.add_argument("model", help="a model file, from 'fastfit fit' or fastfit.save")
         add_own(command)
         command.add_argument("--json", action="store_true", help="print the result as JSON")
         command.set_defaults(threads=None)
@@ -72,7 +85,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 
 def flags_by_keyword(arguments: argparse.Namespace) -> dict[str, str]:
-    """Return this command's flags, and --text, since advice may be to fit again."""
+    """Map Python keywords to this command's flags. Any command may advise refitting with --text."""
     flags = {name: "--" + name.replace("_", "-") for name in [*vars(arguments), "text"]}
     return flags | {keyword: flags[name] for keyword, name in _RENAMED.items() if name in flags}
 
@@ -86,8 +99,7 @@ def shows_progress() -> bool:
 
 
 def _add_fit(command: argparse.ArgumentParser) -> None:
-    from fastfit._cli.folds import DEFAULT_FOLDS
-    from fastfit._cli.models import FAMILIES, MODELS
+    from fastfit._cli.models import MODELS
 
     add = command.add_argument
     add("data", help=_DATA)
@@ -95,111 +107,190 @@ def _add_fit(command: argparse.ArgumentParser) -> None:
     add(
         "--model",
         choices=tuple(MODELS),
-        help="additive is the most accurate, and needs no other flag. Of the others, logistic is "
-        "for classes, and binomial for proportions",
+        metavar="MODEL",
+        help="one of %(choices)s. additive is usually the most accurate, and needs no tuning. "
+        "logistic is for classification, and binomial for proportions",
     )
     add("--out", metavar="FILE", help="the model file to write")
-    add("--notes", metavar="TEXT", help="keep this in the model file, for its report")
-    add("--stream", action="store_true", help="read the table again for each pass, in level memory")
-    _add_labelled(command)
+    add("--notes", metavar="TEXT", help="text to store in the model file and show in its report")
+    add(
+        "--stream",
+        action="store_true",
+        help="hold one batch in memory at a time, for a table that is larger than memory",
+    )
+    _add_columns(command)
+    _add_encoding(command)
+    _add_regularization(command)
+    _add_model_options(command)
+    _add_decision(command, "the last in sorted order")
+    _add_formula(command)
+
+
+def _add_columns(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("columns")
-    add = group.add_argument
-    either = group.add_mutually_exclusive_group().add_argument
+    add, either = group.add_argument, group.add_mutually_exclusive_group().add_argument
+    add("--features", **_NAMES, help="the feature columns (default: all that have no other role)")
+    add("--drop", **_NAMES, help="columns to leave out of the features, such as an id")
+    add("--weight", metavar="COLUMN", help="the column of sample weights")
     either(
         "--exposure",
         metavar="COLUMN",
-        help="what a count or an amount is in proportion to, such as years insured",
+        help="the column that a count or an amount is proportional to, such as years insured",
     )
-    either("--offset", metavar="COLUMN", help="add this to the linear predictor, as it is")
-    add("--by", **_NAMES, help="fit a model of its own to each value of these")
-    add("--features", **_NAMES, help="use only these (default: all that have no other role)")
-    add("--drop", **_NAMES, help="leave these out, such as an id")
-    add("--text", **_NAMES, help="encode these as levels, even if they hold numbers")
-    add("--max-levels", type=int, metavar="N", help="refuse a column with more (default: no limit)")
+    either("--offset", metavar="COLUMN", help="a column to add, unchanged, to the linear predictor")
+    add("--by", **_NAMES, help="fit a separate model for each value of these columns")
+
+
+def _add_encoding(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("feature encoding").add_argument
+    add("--text", **_NAMES, help="treat these columns as categorical, even if they hold numbers")
+    add(
+        "--max-levels",
+        type=int,
+        metavar="N",
+        help="fail if a categorical column has more than N levels (default: no limit)",
+    )
     add(
         "--min-frequency",
         type=_count_or_share,
         metavar="N",
-        help="pool the levels with fewer rows than this count, or share below 1",
-    )
-    add(
-        "--terms",
-        **_LIST,
-        metavar="TERM",
-        help="curve, bins, poly, log, clip, missing or date_part of a column, in quotes, such as "
-        "'curve(age,knots=5)'",
-    )
-    add(
-        "--interactions",
-        **_LIST,
-        metavar="A:B",
-        help="add the products of two or three columns or terms",
+        help="pool the levels that have fewer than N rows; below 1, N is a fraction of the rows",
     )
     add(
         "--reference",
         **_LIST,
         metavar="COLUMN=LEVEL",
-        help="the level with no feature, if there is no penalty (default: the commonest)",
+        help="a categorical column's reference level, which gets no coefficient in a fit without "
+        "regularization (default: the most frequent level)",
     )
-    about = (
-        "A formula is fitted with no penalty, and its summary is printed. It needs no other flag."
-    )
-    add = command.add_argument_group("formulas", about).add_argument
-    add("--formula", metavar="TEXT", help="such as 'log(wage) ~ educ + C(region) | firm'")
-    add("--clusters", nargs="+", metavar="COLUMN", help="cluster the standard errors by these")
     add(
-        "--cov-type", choices=("classical", "HC0", "HC1", "HC2", "HC3"), help="or choose their kind"
+        "--terms",
+        **_LIST,
+        metavar="TERM",
+        help="transform a column with curve, bins, poly, log, clip, missing or date_part. Put each "
+        "term in quotes, as in 'curve(age,knots=5)'",
     )
-    add("--firth", action="store_true", help="for logistic: keep separated terms finite")
-    add = command.add_argument_group("the additive model").add_argument
     add(
-        "--family",
-        choices=FAMILIES,
-        help="default: classes, if the target has text or only two values, and else gaussian",
+        "--interactions",
+        **_LIST,
+        metavar="A:B",
+        help="add interactions of two or three columns or terms, such as area:town",
     )
-    add("--pairs", nargs="+", metavar="A:B", help="its pairs, or how many (default: from the data)")
-    add("--monotone", nargs="+", action="extend", metavar="COLUMN=SIGN", help="1 rises, -1 falls")
+
+
+def _add_regularization(command: argparse.ArgumentParser) -> None:
+    from fastfit._cli.folds import DEFAULT_FOLDS
+
     group = command.add_argument_group(
-        "penalty",
-        "By default the columns are standardized, and cross-validation chooses the "
-        "strength. Beside --stream or --by it is a light one. ols, huber and quantile have none.",
+        "regularization",
+        "By default the columns are standardized, and cross-validation chooses the regularization "
+        "strength. With --stream or --by, a weak penalty is used instead. ols is never "
+        "regularized, huber and quantile only if --alpha is given, and additive tunes itself.",
     )
-    add = group.add_mutually_exclusive_group().add_argument
-    add("--alpha", type=float, help="its strength, for a regression")
-    add("--C", type=float, help="its inverse strength, for logistic; inf for none")
-    add(
+    add, either = group.add_argument, group.add_mutually_exclusive_group().add_argument
+    either("--alpha", type=float, help="the regularization strength of a regression model")
+    either("--C", type=float, help="the inverse regularization strength of logistic; inf for none")
+    either(
         "--cv",
         type=int,
         nargs="?",
         const=DEFAULT_FOLDS,
         metavar="FOLDS",
-        help="the number of shuffled folds that choose it (default: 5)",
+        help="the number of shuffled cross-validation folds (default: %(const)s)",
     )
-    group.add_argument(
+    add(
         "--l1-ratio",
         type=float,
-        metavar="SHARE",
-        help="its L1 share, for elasticnet, logistic, and counts, amounts and proportions",
+        metavar="RATIO",
+        help="the L1 fraction of the penalty, from 0 (ridge) to 1 (lasso), for elasticnet, "
+        "logistic, poisson, gamma, tweedie, negative-binomial and binomial",
     )
-    group.add_argument(
+    add(
         "--standardize",
         action="store_true",
         default=None,
-        help="make --alpha or --C free of the columns' units; coefficients stay in those units",
+        help="apply --alpha or --C to standardized columns; coefficients keep the original units",
     )
-    command.add_argument(
-        "--quantile", type=float, metavar="Q", help="for the quantile model (default: 0.5)"
-    )
-    add = command.add_argument
+
+
+def _add_model_options(command: argparse.ArgumentParser) -> None:
+    from fastfit._cli.models import FAMILIES
+
+    add = command.add_argument_group("options of particular models").add_argument
     add(
-        "--power", type=float, metavar="P", help="for tweedie: 1 is poisson, 2 gamma (default: 1.5)"
+        "--family",
+        choices=FAMILIES,
+        help="for additive: the target's distribution (default: classes if the target is text or "
+        "has only two values, otherwise gaussian)",
+    )
+    add(
+        "--pairs",
+        **_LIST_OR_NONE,
+        metavar="A:B",
+        help="for additive: the pairwise interactions to fit, or how many of them to find "
+        "(default: chosen from the data)",
+    )
+    add(
+        "--monotone",
+        **_LIST_OR_NONE,
+        metavar="COLUMN=SIGN",
+        help="for additive: constrain a column's effect to be increasing (1) or decreasing (-1)",
+    )
+    add(
+        "--quantile",
+        type=float,
+        metavar="Q",
+        help="for quantile: the quantile to predict (default: 0.5, the median)",
+    )
+    add(
+        "--power",
+        type=float,
+        metavar="P",
+        help="for tweedie: the variance power, where 1 is Poisson and 2 is gamma (default: 1.5)",
+    )
+    add(
+        "--theta",
+        type=float,
+        help="for negative-binomial: the shape parameter, where a smaller value means more "
+        "overdispersion (default: estimated)",
     )
     add(
         "--link",
         choices=("logit", "probit", "cloglog"),
-        help="for logistic with two classes, and for binomial (default: logit)",
+        help="for binomial, and logistic with two classes: the link function (default: logit)",
     )
-    add("--theta", type=float, help="for negative-binomial: less is more spread (default: fitted)")
+
+
+def _add_formula(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group(
+        "formulas",
+        "A formula is fitted without regularization, and its coefficients, standard errors and "
+        "p-values are printed. It replaces --target, --model defaults to ols, and --out is "
+        "optional.",
+    ).add_argument
+    add(
+        "--formula",
+        metavar="TEXT",
+        help="an R-style formula, such as 'log(wage) ~ educ + C(region) | firm'",
+    )
+    add(
+        "--clusters",
+        **_LIST_OR_NONE,
+        metavar="COLUMN",
+        help="compute cluster-robust standard errors, clustered by these columns",
+    )
+    add(
+        "--cov-type",
+        choices=("classical", "HC0", "HC1", "HC2", "HC3"),
+        help="the type of standard errors, if they are not clustered; HC0 to HC3 are robust to "
+        "heteroscedasticity",
+    )
+    add(
+        "--firth",
+        action="store_true",
+        help="for logistic: use Firth's correction, which keeps the coefficients finite when the "
+        "classes are separated",
+    )
 
 
 def _count_or_share(text: str) -> float:
@@ -212,58 +303,91 @@ def _count_or_share(text: str) -> float:
 def _add_score(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("data", nargs="+", help=_DATA + "; or a .npy array")
-    add("--out", required=True, metavar="FILE", help="a .parquet, .csv, .tsv, .arrow or .npy file")
-    add("--keep", **_NAMES, help="copy these to the output")
-    add("--keep-all", action="store_true", help="copy all the columns")
-    add("--rejects", metavar="FILE", help="write the rows that cannot be scored here, and go on")
     add(
-        "--max-rejects",
-        type=float,
-        default=0.01,
-        metavar="SHARE",
-        help="fail above it (default: 0.01)",
+        "--out",
+        required=True,
+        metavar="FILE",
+        help="the file to write, ending in .parquet, .csv, .tsv, .arrow or .npy",
     )
-    add("--drift", action="store_true", help="report how the rows differ from those of the fit")
+
+    add = command.add_argument_group("output columns").add_argument
+    add("--keep", **_NAMES, help="input columns to copy to the output, such as an id")
+    add("--keep-all", action="store_true", help="copy all input columns to the output")
     add(
-        "--max-psi",
-        type=float,
-        metavar="PSI",
-        help="do so, and exit with status 3 if any is above it",
+        "--reasons",
+        type=int,
+        default=0,
+        metavar="N",
+        help="add the names and values of the N largest contributions to each row's prediction",
     )
     add(
         "--reasons-for",
         metavar="CLASS",
-        help="only those towards this class, or 'higher' or 'lower'",
+        help="limit --reasons to contributions towards this class or, for a regression, towards a "
+        "'higher' or 'lower' prediction",
     )
-    add("--reasons", type=int, default=0, metavar="N", help="name each row's N strongest columns")
-    add("--no-escape", action="store_true", help="leave text that a spreadsheet would run as it is")
+    add(
+        "--no-escape",
+        action="store_true",
+        help="in CSV output, do not put an apostrophe before text that a spreadsheet would run as "
+        "a formula",
+    )
     _add_decision(command)
+
+    add = command.add_argument_group("rejected rows and drift").add_argument
+    add(
+        "--rejects",
+        metavar="FILE",
+        help="write rows that cannot be scored to this file, and score the rest (default: fail)",
+    )
+    add(
+        "--max-rejects",
+        type=float,
+        default=0.01,
+        metavar="FRACTION",
+        help="fail if more than this fraction of the rows goes to --rejects (default: %(default)s)",
+    )
+    add("--drift", action="store_true", help="report how the data differs from the training data")
+    add(
+        "--max-psi",
+        type=float,
+        metavar="PSI",
+        help="report drift, and exit with status 3 if the population stability index of any column "
+        "or of the score is above this limit",
+    )
 
 
 def _add_evaluate(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("data", help=_DATA)
-    add("--target", metavar="COLUMN", help="the true values (default: as in the fit)")
-    add("--report", metavar="FILE", help="write an HTML page of the model, its metrics and drift")
-    add("--plot", metavar="FILE", help="draw ROC, calibration and lift; confusion; or residuals")
-    add("--by", **_NAMES, help="also give the main figures for each value of these")
-    _add_labelled(command)
-    add = command.add_argument_group("uncertainty").add_argument
+    add("--target", metavar="COLUMN", help="the column of true values (default: the fit's target)")
+    add("--weight", metavar="COLUMN", help="the column of sample weights")
+    add("--by", **_NAMES, help="also report the main metrics for each value of these columns")
+    add("--report", metavar="FILE", help="write an HTML report of the model, its metrics and drift")
+    add(
+        "--plot",
+        metavar="FILE",
+        help="save plots to a .png, .svg, .pdf or .jpg file: ROC, calibration and lift curves for "
+        "two classes, a confusion matrix for more, or residuals for a regression",
+    )
+    _add_decision(command)
+
+    add = command.add_argument_group("confidence intervals").add_argument
     add(
         "--intervals",
         type=int,
         nargs="?",
         const=1000,
         metavar="N",
-        help="give the main figures 95%% intervals, from N resamples of the rows (default: 1000)",
+        help="add 95%% bootstrap intervals to the main metrics, from N resamples (default: 1000)",
     )
-    add("--clusters", **_NAMES, help="resample all the rows that share a value of these at once")
-    add("--seed", type=int, metavar="N", help="for the resamples (default: 0)")
+    add("--clusters", **_NAMES, help="resample whole clusters of rows, identified by these columns")
+    add("--seed", type=int, metavar="N", help="the random seed of the bootstrap (default: 0)")
 
 
 def _add_show(command: argparse.ArgumentParser) -> None:
     command.add_argument(
-        "--all", action="store_true", help="list every level or group, however many"
+        "--all", action="store_true", help="list every coefficient or group, however many there are"
     )
 
 
@@ -271,56 +395,85 @@ def _add_export(command: argparse.ArgumentParser) -> None:
     from fastfit.export.dialects import DIALECTS
 
     add = command.add_argument
-    add("--to", required=True, choices=(*DIALECTS, "onnx"), help="a dialect of SQL, or onnx")
-    add("--out", metavar="FILE", help="the file to write (default: print the SQL)")
-    add("--positive", metavar="CLASS", help="of two classes, the one whose probability is given")
+    add("--to", required=True, choices=(*DIALECTS, "onnx"), help="a SQL dialect, or onnx")
+    add("--out", metavar="FILE", help="the file to write; onnx needs one (default: print the SQL)")
+    add("--positive", metavar="CLASS", help=_POSITIVE.format("the model's"))
 
 
-def _add_labelled(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--weight", metavar="COLUMN", help="the rows' weights")
-    _add_decision(command)
-
-
-def _add_decision(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add("--positive", metavar="CLASS", help="of two classes, the one whose probability is given")
-    add("--threshold", type=float, metavar="P", help="predict it from this probability up")
+def _add_decision(command: argparse.ArgumentParser, default_class: str = "the model's") -> None:
+    add = command.add_argument_group("binary classification").add_argument
+    add("--positive", metavar="CLASS", help=_POSITIVE.format(default_class))
+    add(
+        "--threshold",
+        type=float,
+        metavar="P",
+        help="predict the positive class where its probability is at least P",
+    )
 
 
 def _add_table(command: argparse.ArgumentParser) -> None:
-    either = command.add_mutually_exclusive_group().add_argument
-    either("--strict", action="store_true", help="refuse missing cells and unseen levels")
-    for kind, what in (("missing", "missing cells"), ("levels", "unseen levels")):
+    command.add_argument(
+        "--threads", type=int, metavar="N", help="the number of threads (default: all cores)"
+    )
+
+    group = command.add_argument_group(
+        "missing values and unseen levels",
+        "By default, missing values are imputed, and a level that was not in the training data "
+        "counts as rare or has no effect. Both are counted in the output.",
+    )
+    either = group.add_mutually_exclusive_group().add_argument
+    either("--strict", action="store_true", help="treat missing values and unseen levels as errors")
+    for kind, what in (("missing", "missing values"), ("levels", "unseen levels")):
         either(
             f"--strict-{kind}",
             dest="strict",
             action="store_const",
             const=kind,
-            help=f"refuse only {what}",
+            help=f"treat only {what} as errors",
         )
-    command.add_argument("--threads", type=int, metavar="N", help="default: all cores")
-    add = command.add_argument_group("reading").add_argument
+
+    add = command.add_argument_group("reading files").add_argument
     add(
         "--separator",
         type=lambda text: "\t" if text in ("tab", r"\t") else text,
         metavar="CHAR",
-        help="or 'tab' (default: the header's)",
+        help="the CSV field separator: one character, or 'tab' (default: detected from the header)",
     )
-    add("--decimal", metavar="MARK", help="'.' or ',' (default: what the first rows show)")
-    add("--encoding", default="utf-8", help="such as cp1252 or utf-16 (default: utf-8)")
-    add("--skip-rows", type=int, metavar="N", help="the lines above the header (default: found)")
+    add(
+        "--decimal",
+        metavar="MARK",
+        help="the decimal mark, '.' or ',' (default: detected from the first rows)",
+    )
+    add(
+        "--encoding",
+        default="utf-8",
+        help="the text encoding, such as cp1252 or utf-16 (default: %(default)s)",
+    )
+    add(
+        "--skip-rows",
+        type=int,
+        metavar="N",
+        help="the number of lines above the CSV header (default: detected)",
+    )
     add(
         "--skip-footer",
         type=int,
         metavar="N",
-        help="drop each file's last N rows; 0 keeps a row of totals (default: it is refused)",
+        help="drop the last N rows of each file. A final row that looks like totals is an error, "
+        "unless N is 0",
     )
-    add("--date-format", metavar="FORMAT", help="for ambiguous dates, such as %%d/%%m/%%Y")
+    add(
+        "--date-format", metavar="FORMAT", help="the format of ambiguous dates, such as %%d/%%m/%%Y"
+    )
     add(
         "--missing",
         nargs="*",
         default=MISSING,
         metavar="TEXT",
-        help=f"what means missing (default: {' '.join(MISSING)})",
+        help=f"the strings that mean a missing value (default: {' '.join(MISSING)})",
     )
-    add("--short-rows", action="store_true", help="take absent fields at a row's end as missing")
+    add(
+        "--short-rows",
+        action="store_true",
+        help="accept CSV rows with too few fields, and treat their last values as missing",
+    )

@@ -1,4 +1,4 @@
-"""The table on a command line, and its lists of columns, parted by spaces or by commas."""
+"""The table on a command line, and its lists of columns, separated by spaces or commas."""
 
 import argparse
 
@@ -19,12 +19,12 @@ def split_at_commas(names: list[str]) -> list[str]:
 
 
 def named_columns(table: Table, names: list[str]) -> list[str]:
-    """Return the table's spellings. A comma parts two names unless a column has it in its own."""
+    """Return the names as the table spells them. Split at commas, unless a column has that name."""
     return table.resolve(_single_names(table, names))
 
 
 def dropped_columns(table: Table, names: list[str]) -> set[str]:
-    """Do as `named_columns`, but take a name that several columns share for them all."""
+    """Like `named_columns`, but a name that several columns share means all of them."""
     words = set(_single_names(table, names))
     respelled = table.resolve(sorted(words.difference(table.columns)))
     return words.intersection(table.columns).union(respelled)
@@ -36,8 +36,8 @@ def named_values(table: Table, words: list[str], flag: str, what: str) -> dict[s
     for word in words:
         if not (cuts := _cuts(table, word)):
             raise ValueError(
-                f"{flag} takes COLUMN={what}, but {word!r} does not start so. The table has "
-                f"{list_some(table.columns):.400}."
+                f"{flag} takes COLUMN={what}, but {word!r} does not start with a column's name "
+                f"and '='. The table has {list_some(table.columns):.400}."
             )
         name, value = cuts[-1]
         if values.setdefault(table.resolve([name])[0], value) != value:

@@ -10,7 +10,7 @@ from fastfit._cli import measures
 from fastfit._cli.columns import named_columns, open_table, split_at_commas, target_and_weight
 from fastfit._cli.keys import Keys, has_case_variants
 from fastfit._cli.labelled import LabelledTable
-from fastfit._cli.main_figures import Repeated, in_groups, main_figures, with_intervals
+from fastfit._cli.main_metrics import Section, in_groups, main_metrics, with_intervals
 from fastfit._cli.model_report import ModelReport
 from fastfit._cli.report import Outcome, count_lines
 from fastfit._cli.roles import Roles
@@ -22,7 +22,8 @@ from fastfit._common.types import Array
 from fastfit._many.group_fits import shared_model
 from fastfit._model.fitted import FittedModel
 from fastfit._scoring.predictor import Predictor, predictor_of
-from fastfit._store.table_model import any_with_table, check_has_probabilities, class_texts
+from fastfit._store.table_model import any_with_table, check_has_probabilities
+from fastfit._table.class_labels import class_texts
 from fastfit._table.grouping import Grouping
 from fastfit._validation.parts import joined
 from fastfit.io import load
@@ -62,7 +63,7 @@ class ScoredTable:
         self.offsets: list[Array] = []  # Kept only for a deviance.
 
     def grouping(self, keys: Keys) -> Grouping:
-        """Put the rows in groups, with each column's levels as far apart as the model has them."""
+        """Group the rows. Keys are case-sensitive in a column where the model's levels are."""
         predictor = self._predictor
         indexes = {column.name: column.index for column in predictor.model.spec.categories}
         indexes |= predictor.key_indexes
@@ -100,6 +101,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     if arguments.report and arguments.intervals is None:
         arguments.intervals = _REPORT_RESAMPLES
     _check_resampling(arguments)
+    _check_outputs_differ(arguments.plot, arguments.report)
     loaded = any_with_table(
         load(arguments.model), None, arguments.target, arguments.positive, arguments.threshold
     )
@@ -114,28 +116,28 @@ def run(arguments: argparse.Namespace) -> Outcome:
     parts: measures.Scored = list(scored) if repeats or _has_deviance(model) else scored
     if _has_deviance(model):
         offsets = joined(scored.offsets or [None])
-        figures, tables, pictures = measures.by_deviance(
+        values, tables, plots = measures.by_deviance(
             model.family, parts, offsets, scored.measures_rates
         )
     elif model.classes is None:
-        figures, tables, pictures = measures.of_regression(parts)
+        values, tables, plots = measures.of_regression(parts)
     elif len(model.classes) == 2:
-        figures, tables, pictures = measures.of_two_classes(model, parts)
+        values, tables, plots = measures.of_two_classes(model, parts)
     else:
-        figures, tables, pictures = measures.of_more_classes(model, model.classes, parts)
-    facts = scored.labelled.facts() | figures
+        values, tables, plots = measures.of_more_classes(model, model.classes, parts)
+    facts = scored.labelled.facts() | values
     lines = ["\n\n".join(own.text() for own in tables), *count_lines(facts)]
 
     if repeats:
-        for own_facts, table in _repeated(arguments, model, scored, parts):
+        for own_facts, table in _intervals_and_groups(arguments, model, scored, parts):
             facts, lines = facts | own_facts, [*lines, "", table.text()]
             tables.insert(1, table)
     if figure:
-        _draw(figure, tables[0].title, pictures)
+        _draw(figure, tables[0].title, plots)
         _save(figure, arguments.plot)
         lines.append(f"Drew {printable(arguments.plot)}")
     if report:
-        report.write(tables, pictures, count_lines(facts))
+        report.write(tables, plots, count_lines(facts))
         lines.append(f"Wrote {printable(arguments.report)}")
     return facts, lines
 
@@ -161,15 +163,15 @@ def _checked_target(model: FittedModel) -> str:
     return model.target
 
 
-def _repeated(
+def _intervals_and_groups(
     arguments: argparse.Namespace,
     model: FittedModel,
     scored: ScoredTable,
     parts: measures.Scored,
-) -> Iterator[Repeated]:
-    """Take the main figures of each resample, and of each group."""
+) -> Iterator[Section]:
+    """Compute the main metrics' bootstrap intervals, and their values by group."""
     truth, scores, weights = map(joined, zip(*parts, strict=True))
-    main = main_figures(model, truth, scores)
+    main = main_metrics(model, truth, scores)
     if arguments.intervals:
         clusters = scored.grouping(scored.clusters) if scored.clusters.names else None
         yield with_intervals(main, weights, clusters, arguments.intervals, arguments.seed or 0)
@@ -182,11 +184,16 @@ def _check_resampling(arguments: argparse.Namespace) -> None:
         check_integer(arguments.intervals, "--intervals", 2, 10**8)
         check_integer(arguments.seed or 0, "--seed", 0, 2**32 - 1)
     elif arguments.clusters or arguments.seed is not None:
-        raise ValueError("--clusters and --seed are for --intervals.")
+        raise ValueError("--clusters and --seed need --intervals.")
+
+
+def _check_outputs_differ(plot: str | None, report: str | None) -> None:
+    if plot and report and check_destination(plot) == check_destination(report):
+        raise ValueError(f"--plot and --report both name {report}; give them different files.")
 
 
 def _figure(path: str, inputs: list[Any]) -> Any:
-    """Find out before the long pass whether the picture can be made."""
+    """Check that the plot can be made, before the table is read."""
     with needs_extra("plot"):
         from matplotlib.figure import Figure
 
@@ -196,14 +203,14 @@ def _figure(path: str, inputs: list[Any]) -> Any:
     return Figure(layout="constrained")
 
 
-def _draw(figure: Any, title: str, pictures: dict[str, Callable[..., Any]]) -> None:
+def _draw(figure: Any, title: str, plots: dict[str, Callable[..., Any]]) -> None:
     from fastfit.plot.axes import as_literal
 
-    if len(pictures) > 1:
-        figure.set_size_inches(4 * len(pictures), 4.2)
+    if len(plots) > 1:
+        figure.set_size_inches(4 * len(plots), 4.2)
         figure.suptitle(as_literal(title))
     for ax, draw in zip(
-        figure.subplots(1, len(pictures), squeeze=False)[0], pictures.values(), strict=True
+        figure.subplots(1, len(plots), squeeze=False)[0], plots.values(), strict=True
     ):
         draw(ax=ax)
 

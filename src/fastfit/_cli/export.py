@@ -57,4 +57,6 @@ def _check_printable(sql: str) -> None:
     encoding = sys.stdout.encoding
     is_kept = sql.encode(encoding, "replace").decode(encoding) == sql
     if not is_kept or (sys.stdout.isatty() and not sql.replace("\n", "").isprintable()):
-        raise ValueError("A name or a level cannot be printed here as it is. Pass --out.")
+        raise ValueError(
+            "A name or a level in the SQL cannot be printed here unchanged. Pass --out."
+        )

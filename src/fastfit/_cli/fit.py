@@ -7,13 +7,14 @@ from typing import Any, cast
 
 import fastfit
 from fastfit._cli import additive, columns
+from fastfit._cli.classes import find_classes
 from fastfit._cli.keys import Keys
-from fastfit._cli.labelled import LabelledTable, Rows, find_classes
+from fastfit._cli.labelled import LabelledTable, Rows
 from fastfit._cli.models import GENERALIZED, LEAST_SQUARES, default_penalty, estimator, has_classes
 from fastfit._cli.penalties import DefaultPenalty, Search, TargetMoments
 from fastfit._cli.report import Outcome, count_lines
 from fastfit._cli.roles import Roles, find_roles
-from fastfit._cli.sample import Reservoir, Sample
+from fastfit._cli.sample import Sample
 from fastfit._cli.scales import Scales
 from fastfit._cli.show import describe
 from fastfit._cli.spool import Spool
@@ -26,8 +27,9 @@ from fastfit._many.inputs import Inputs
 from fastfit._model.fitted import fitted_model
 from fastfit._parts.estimator import FitsInParts
 from fastfit._parts.passes import MOST_CROSSED_LEVELS
-from fastfit._store.table_model import any_with_table, check_two_classes, class_position
+from fastfit._store.table_model import any_with_table, check_two_classes
 from fastfit._table.cells import Cells
+from fastfit._table.class_labels import class_position
 from fastfit._table.columns.batch import Batch
 from fastfit._validation.parts import joined
 from fastfit.linear_model.base import LinearModel
@@ -36,6 +38,7 @@ from fastfit.linear_model.targets import first_family
 from fastfit.terms.batches import spec_of_batches, warn_of_indexes
 from fastfit.terms.encoder import rules_of
 from fastfit.terms.messages import count_levels
+from fastfit.terms.row_sample import Reservoir
 from fastfit.terms.rules import Rules
 from fastfit.terms.spec import ModelSpec
 
@@ -139,7 +142,9 @@ def _encoder(
     rules = rules_of(encoder)
     rules.check_names(roles.features)
     if rules.reference and is_penalized:
-        raise ValueError("--reference is for a fit with no penalty; this one keeps every level.")
+        raise ValueError(
+            "--reference is for a fit with no penalty. A regularized fit keeps every level."
+        )
     return encoder
 
 
@@ -214,7 +219,7 @@ def _describe_fit(
     facts["left_out"] = left_out = [name for name in roles.table.columns if name not in used]
     if left_out:
         indexes = [name for name in left_out if name in roles.table.indexes]
-        why = f" (a saved index is no feature: {list_some(indexes)})" if indexes else ""
+        why = f" (a saved index is not a feature: {list_some(indexes)})" if indexes else ""
         lines.append(f"Left out: {list_some(left_out)}{why}")
     return facts, lines
 

@@ -16,10 +16,10 @@ _FEW_ROWS = 20  # Below it, a fifth of the rows is too few to score, so each row
 
 
 def shuffled_folds(count: int | None, strata: Array, weights: Array | None) -> Folds:
-    """Deal each stratum's rows evenly. With no `count`, return no folds if the rows are too few.
+    """Return stratified folds. With no `count`, return none if there are too few rows.
 
-    A stratum's only row is never held out, as no fit without it could predict it. Nor are the rows
-    of no weight, which so leave the folds as they would be without them.
+    A stratum's only row is never held out, as no fit without it could predict it. Nor are rows of
+    zero weight, so the folds are the same with or without those.
     """
     rows = np.arange(len(strata)) if weights is None else np.flatnonzero(weights)
     rows = np.random.RandomState(0).permutation(rows)  # NumPy promises never to change this one.

@@ -13,8 +13,9 @@ from fastfit._cli.report import Outcome
 from fastfit._common.output_files import check_destination
 from fastfit._common.text_table import printable
 from fastfit._model.fitted import fitted_model
-from fastfit._store.table_model import class_position, with_table
+from fastfit._store.table_model import with_table
 from fastfit._table.cells import Cells
+from fastfit._table.class_labels import class_position
 from fastfit._table.files.table import Table
 from fastfit._table.files.totals_row import TotalsRowCheck
 from fastfit._table.polars import pl
@@ -73,7 +74,7 @@ def _options(arguments: argparse.Namespace) -> Options:
     if flags := [
         name for name in _NOT_TAKEN if given[name] not in (None, []) and given[name] is not False
     ]:
-        raise ValueError(f"--formula takes no --{flags[0].replace('_', '-')}.")
+        raise ValueError(f"--formula cannot be used with --{flags[0].replace('_', '-')}.")
     if (family := _FAMILIES.get(arguments.model or "ols")) is None:
         raise ValueError(f"--formula is for the models {', '.join(_FAMILIES)}.")
     if arguments.quantile is not None and family != "quantile":
@@ -118,7 +119,7 @@ def _typed(column: Column, cells: Cells) -> pl.Series:
 
 
 def _as_response(values: pl.Series, positive: str | None) -> pl.Series:
-    """Make whole classes of 0 and 1, and put any positive class last."""
+    """Cast a 0/1 response to integers, and order any positive class last."""
     if values.dtype == pl.Float64 and values.drop_nulls().is_in([0.0, 1.0]).all():
         values = values.cast(pl.Int64)
     if positive is None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from fastfit._store.table_model import plain_label
+from fastfit._table.class_labels import plain_label
 from fastfit._table.codes import Coded
 from fastfit._table.columns.batch import Batch
 from fastfit._table.grouping import Grouping, KeyColumn
@@ -29,7 +29,7 @@ class Keys:
             texts.append(batch.text(name))
 
     def grouping(self, known: Collection[str], case_sensitive: Collection[str]) -> Grouping:
-        """Warn of keys that look like one typed twice, but in the `known` columns."""
+        """Warn of keys that look like variants of one another, except in the `known` columns."""
         columns = [
             _key_column(pl.concat(texts), name not in case_sensitive)
             for name, texts in self._texts.items()

@@ -1,10 +1,7 @@
 """A table's rows with their targets and weights."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from fastfit import _fastfit_core as core
 from fastfit._cli.arguments import shows_progress
@@ -14,22 +11,17 @@ from fastfit._common.messages import list_some
 from fastfit._common.progress import progress_bar
 from fastfit._common.types import Array
 from fastfit._scoring.offsets import read_column, read_floats, read_required
-from fastfit._store.table_model import class_positions, plain_label
-from fastfit._table.codes import summed
+from fastfit._table.class_labels import class_positions
 from fastfit._table.columns.batch import Batch
 from fastfit._table.columns.counts import Counts, sorted_nonzero
-from fastfit._table.columns.numbers import is_number_like, number_advice
+from fastfit._table.columns.numbers import number_advice
 from fastfit._table.columns.plain_columns import PlainColumns
 from fastfit._table.columns.text import to_text
 from fastfit._table.files.totals_row import TotalsRowCheck
 from fastfit._table.polars import pl
-from fastfit._table.spelling import commonest_first, merge_spellings, spells_codes
 from fastfit._validation.features import Features
-from fastfit.terms.batches import MOST_SPELLINGS
-from fastfit.terms.column_warnings import RESET_INDEXES, warn_of_levels
+from fastfit.terms.column_warnings import RESET_INDEXES
 from fastfit.terms.offset_column import OffsetColumn
-
-_MOST_CLASSES = 100
 
 
 class Rows(NamedTuple):
@@ -138,7 +130,7 @@ class LabelledTable:
         elif self._classifies:
             targets = to_text(cells, notation.missing_levels)
         else:
-            advice = "Correct it, list it in --missing or, for classes, use --model logistic."
+            advice = "Correct it, list it in --missing or, to classify, use --model logistic."
             targets = read_floats(batch, self._target, advice)
         if skipped := targets.null_count():
             batch.refuse_any(
@@ -162,46 +154,6 @@ class LabelledTable:
         return rows
 
 
-def find_classes(parts: Iterable[Rows], target: str, is_text: bool) -> Array:
-    """Return the sorted classes: integers or Booleans if all are such, and otherwise text."""
-    texts = _count_classes(parts, target, not is_text)
-    if len(texts) == 1:
-        raise ValueError(f"The target {target!r} has only one class, {list_some(list(texts))}.")
-    if not is_text:
-        warn_of_levels(target, list(texts))
-    words = [text for text in texts if not is_number_like(text)]
-    words_are_rare = 2 * sum(texts[word] for word in words) < texts.total()
-    if words and words_are_rare and len(texts) - len(words) > 1 and not is_text:
-        for rows in parts:
-            problem = f"{{}} is not a number, as the other classes are. {number_advice()}"
-            rows.batch.refuse_any(rows.targets.is_in(words), rows.targets, problem)
-    labels = list(map(plain_label, texts))
-    if set(map(type, labels)) in ({int}, {bool}):
-        return np.unique(labels)
-    return np.array(sorted(texts), dtype=object)
-
-
-def _count_classes(parts: Iterable[Rows], target: str, ignores_case: bool) -> Counter[str]:
-    """Return the rows of each class, under its commonest spelling."""
-    seen: Counter[str] = Counter()
-    by_file: defaultdict[str, set[str]] = defaultdict(set)
-    for rows in parts:
-        found = dict(rows.targets.alias("class").value_counts().rows())
-        seen.update(found)
-        by_file[rows.batch.source].update(found)
-        if len(seen) > MOST_SPELLINGS * _MOST_CLASSES:
-            break
-    texts, counts = list(seen), np.array(list(seen.values()))
-    are_codes = any(spells_codes(list(own)) for own in by_file.values())
-    counts = summed(merge_spellings(texts, counts, are_codes, ignores_case), counts, len(texts))
-    if np.count_nonzero(counts) > _MOST_CLASSES or len(seen) > MOST_SPELLINGS * _MOST_CLASSES:
-        raise ValueError(
-            f"The target {target!r} has more than {_MOST_CLASSES} classes. If it is a "
-            "quantity, choose another --model."
-        )
-    return Counter({texts[k]: int(counts[k]) for k in commonest_first(texts, counts) if counts[k]})
-
-
 def _exposed(rows: Rows, is_exposed: Array) -> Rows:
     """Drop the rows with an exposure of 0, which any model predicts as 0."""
     if is_exposed.all():
@@ -217,10 +169,10 @@ def _check_domain(batch: Batch, targets: pl.Series, family: core.Family) -> None
     outside, rule = (
         (targets <= least, "above") if family.excludes_least else (targets < least, "at least")
     )
-    problem = f"the target is {{}}, but this model's must be {rule} {least:g}."
+    problem = f"the target is {{}}, but for this model it must be {rule} {least:g}."
     batch.refuse_any(outside, targets, problem)
     if family.most_target == 1:
         problem = (
-            "the target is {}, but this model's must be a proportion, with trials as --weight."
+            "the target is {}, but for this model it must be a proportion, with trials as --weight."
         )
         batch.refuse_any(targets > 1, targets, problem)

@@ -1,4 +1,4 @@
-"""A model's figures on a table, with their text and their picture, for each kind of target."""
+"""A model's metrics on a table, with their printed tables and plots, for each kind of target."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -20,7 +20,7 @@ from fastfit.optimize.families import of_proportions
 
 # True values or class positions, predictions or probabilities, and weights.
 Scored: TypeAlias = Iterable[tuple[Array, Array, Array | None]]
-# Figures, their tables, and by name what draws each picture on some axes.
+# The metrics, their tables, and by name the function that draws each plot on some axes.
 _Measured: TypeAlias = tuple[dict[str, Any], list[TextTable], dict[str, Callable[..., Any]]]
 _MOST_POINTS = 200_000  # Of a residual plot, whose memory is not to grow with the file.
 
@@ -35,9 +35,9 @@ def of_regression(scored: Scored) -> _Measured:
         rows += len(truth)
         while points.shape[1] > _MOST_POINTS:
             points, stride = points[:, ::2], 2 * stride
-    figures = errors.result()
-    table = TextTable("Regression", (), [("rows", rows), *figures.items()])
-    return figures, [table], {"Residuals": partial(plot.residuals, *points)}
+    values = errors.result()
+    table = TextTable("Regression", (), [("rows", rows), *values.items()])
+    return values, [table], {"Residuals": partial(plot.residuals, *points)}
 
 
 def by_deviance(
@@ -52,31 +52,29 @@ def by_deviance(
         scores -= np.log1p(-np.minimum(means, np.nextafter(1, 0)))
         name, any_link = "binomial", of_proportions("logistic")
     total = deviance(any_link, data, scores)
-    errors, _, pictures = of_regression([(y, means, weights)])
-    figures = {
+    errors, _, plots = of_regression([(y, means, weights)])
+    values = {
         "deviance": total,
         "mean_deviance": total / data.total_weight(),
         "d2_score": share_explained(family, data, total),
         "mean_target": float(np.average(y, weights=weights)),
         "mean_prediction": float(np.average(means, weights=weights)),
     }
-    figures["actual_over_expected"] = figures["mean_target"] / (
-        figures["mean_prediction"] or np.nan
-    )
-    figures |= {name: errors[name] for name in ("mean_absolute_error", "root_mean_squared_error")}
+    values["actual_over_expected"] = values["mean_target"] / (values["mean_prediction"] or np.nan)
+    values |= {name: errors[name] for name in ("mean_absolute_error", "root_mean_squared_error")}
     title = f"Regression, {name} family"
     title += ", on rates weighted by exposure" * of_rates
     # Rates have their exposure as their weights already. An offset counts as its logarithm.
     exposure = None if offsets is None or family.most_target == 1 else np.exp(offsets)
     own: dict[str, Any] = {"exposure": exposure, "sample_weight": weights}
     if y.min() >= 0 and data.counted(y).any():
-        figures["gini"] = metrics.lorenz_gini_score(y, means, **own)
-        pictures["Lorenz curve"] = partial(plot.lorenz_curve, y, means, **own)
-    table = TextTable(title, (), [("rows", len(y)), *figures.items()])
+        values["gini"] = metrics.lorenz_gini_score(y, means, **own)
+        plots["Lorenz curve"] = partial(plot.lorenz_curve, y, means, **own)
+    table = TextTable(title, (), [("rows", len(y)), *values.items()])
     by_rate = metrics.actual_vs_expected(y, means, **own)
-    pictures["Actual against expected"] = partial(plot.actual_vs_expected, y, means, **own)
-    figures_by_rate: dict[str, Any] = {"actual_vs_expected": vars(by_rate)}
-    return figures | figures_by_rate, [table, *by_rate.__fastfit_tables__()], pictures
+    plots["Actual against expected"] = partial(plot.actual_vs_expected, y, means, **own)
+    binned: dict[str, Any] = {"actual_vs_expected": vars(by_rate)}
+    return values | binned, [table, *by_rate.__fastfit_tables__()], plots
 
 
 def of_two_classes(model: FittedModel, scored: Scored) -> _Measured:
@@ -89,9 +87,9 @@ def of_two_classes(model: FittedModel, scored: Scored) -> _Measured:
     title = f"Two classes, with {positive!r} positive"
     tables = result.__fastfit_tables__()
     tables[0] = tables[0]._replace(title=title)
-    figures = {"positive": positive} | result.to_dict()
-    figures["lift"] = vars(result.lift)
-    figures["calibration"] = dict(
+    values = {"positive": positive} | result.to_dict()
+    values["lift"] = vars(result.lift)
+    values["calibration"] = dict(
         zip(("prob_true", "prob_pred"), result.calibration or (), strict=True)
     )
     kinds: dict[str, Any] = {
@@ -100,7 +98,7 @@ def of_two_classes(model: FittedModel, scored: Scored) -> _Measured:
         "Lift": plot.lift_curve,
     }
     return (
-        figures,
+        values,
         tables,
         {name: partial(own, y, scores, sample_weight=weights) for name, own in kinds.items()},
     )
@@ -118,17 +116,17 @@ def of_more_classes(model: FittedModel, classes: Array, scored: Scored) -> _Meas
     true, predicted = np.nonzero(matrix)
     cells = classes[true], classes[predicted]
     weighted: dict[str, Any] = {"sample_weight": matrix[true, predicted]}
-    figures = {
+    values = {
         "accuracy": metrics.accuracy_score(*cells, **weighted),
         "macro_f1": metrics.f1_score(*cells, average="macro", **weighted),
         "log_loss": loss.result(),
     }
     labels = classes.tolist()
     rows = [[label, *counts] for label, counts in zip(labels, matrix.tolist(), strict=True)]
-    summary = TextTable(f"{len(classes)} classes", (), list(figures.items()))
+    summary = TextTable(f"{len(classes)} classes", (), list(values.items()))
     crossed = TextTable("True classes down, predicted across", ["", *labels], rows)
     return (
-        figures | {"classes": classes, "confusion_matrix": matrix},
+        values | {"classes": classes, "confusion_matrix": matrix},
         [summary, crossed],
         {"Confusion matrix": partial(plot.confusion_matrix, *cells, labels=classes, **weighted)},
     )

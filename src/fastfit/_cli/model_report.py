@@ -9,7 +9,6 @@ import numpy as np
 
 import fastfit
 from fastfit._cli.page import Page
-from fastfit._cli.sample import Reservoir
 from fastfit._common.optional import needs_extra
 from fastfit._common.output_files import check_destination, replacing
 from fastfit._common.text_table import TextTable
@@ -19,7 +18,7 @@ from fastfit._scoring.predictor import Predictor
 from fastfit._store.table_model import stored_profile
 from fastfit.plot.axes import GUIDE, as_literal
 from fastfit.terms.columns import LevelColumn
-from fastfit.terms.row_sample import RowSample
+from fastfit.terms.row_sample import Reservoir, RowSample
 
 Drawing = Callable[..., Any]  # On a matplotlib Axes, which it takes as `ax`.
 
@@ -27,13 +26,13 @@ _MOST_TERMS, _MOST_LEVELS = 24, 12
 
 
 class ModelReport:
-    """Watches the predictor's one pass. `inputs` are the model's file, and then the table's."""
+    """Collects data while the predictor runs. `inputs` are the model file and the data files."""
 
     def __init__(self, path: str, inputs: list[Any], estimator: Any, predictor: Predictor) -> None:
         with needs_extra("plot"):
             import matplotlib  # noqa: F401
         if predictor.keys:
-            raise ValueError("--report is for one model, and not for a fit for each group.")
+            raise ValueError("--report needs one model, but this file has a fit for each group.")
         check_destination(path, inputs)
         self._path, self._estimator, self._model = path, estimator, predictor.model
         self._names = [Path(str(own)).name for own in inputs]

@@ -69,7 +69,7 @@ def _chooses_penalty(arguments: argparse.Namespace) -> bool:
 
 
 def estimator(arguments: argparse.Namespace) -> Estimator:
-    """Return it without what only the table can tell: its offsets' column, and any strength."""
+    """Return the estimator, still without its offset column and any default penalty."""
     kind, accepted = MODELS[arguments.model]
     given = {flag: vars(arguments)[flag] for flag in _FLAGS if vars(arguments)[flag] is not None}
     for flag in given:
@@ -82,7 +82,7 @@ def estimator(arguments: argparse.Namespace) -> Estimator:
             "--cv and the quantile model need the table in memory; leave out --stream."
         )
     if arguments.by and (arguments.stream or "cv" in given):
-        raise ValueError("--by takes neither --stream nor --cv.")
+        raise ValueError("--by cannot be used with --stream or --cv.")
     for flag in ("positive", "exposure", "offset", "cv", "pairs", "monotone"):
         given.pop(flag, None)
     check_real(given.pop("threshold", 0.5), "--threshold", 0, 1, "[]")
@@ -90,10 +90,10 @@ def estimator(arguments: argparse.Namespace) -> Estimator:
     if _chooses_penalty(arguments):
         given["standardize"] = True
     if arguments.model in ("huber", "quantile"):
-        given.setdefault("alpha", 0.0)  # Even Huber's own 0.0001 is much, in some units.
+        given.setdefault("alpha", 0.0)  # Even Huber's default of 0.0001 is large in some units.
     if arguments.model == "tweedie":
         given["link"] = "log"
-        given.setdefault("power", 1.5)  # The estimator's own, 0, is no model of amounts.
+        given.setdefault("power", 1.5)  # The estimator's default, 0, does not suit amounts.
     if arguments.model == "additive":
         return _additive(arguments, given)
     return kind(**given)

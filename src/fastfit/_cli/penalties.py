@@ -1,4 +1,4 @@
-"""The strength of each kind of model's penalty, where no flag gives it.
+"""Each model's regularization strength, when no flag gives it.
 
 Cross-validation chooses among candidates that follow the data's units. Without it the penalty is
 light, and on standardized columns counts as much as one row: a ridge coefficient of n rows is
@@ -21,8 +21,8 @@ from fastfit.linear_model.generalized_cv import GeneralizedRegressorCV
 from fastfit.linear_model.targets import first_family, targets_as_fitted
 from fastfit.optimize.data import Data
 
-_LEAST_SHARE = 0.01  # The least L1 share by which a grid is lengthened.
-_RIDGE_ALPHAS = np.logspace(-6, 6, 49)  # Beside the summed loss of rows that weigh 1.
+_LEAST_SHARE = 0.01  # The grid's lower end scales with l1_ratio, down to this ratio.
+_RIDGE_ALPHAS = np.logspace(-6, 6, 49)  # Relative to a summed loss with unit weights.
 _TALL_EPS, _WIDE_EPS = 1e-4, 1e-2  # Where glmnet's grid ends, with more rows or more features.
 
 _E = TypeVar("_E", bound=lm.LogisticRegression | lm.Ridge | lm.ElasticNet | GeneralizedRegressor)
@@ -84,7 +84,7 @@ class DefaultPenalty(abc.ABC, Generic[_E]):
 
     @abc.abstractmethod
     def set_light(self, moments: TargetMoments) -> None:
-        """Give groups the least of their own penalties, which cannot swamp one of small values."""
+        """Set the weak default penalty. Groups share the weakest, so that none is over-shrunk."""
 
     def _strata(self, data: Data) -> Array:
         return np.zeros(len(data.targets), np.intp)
@@ -150,7 +150,7 @@ class OfLasso(OfElasticNet):
 
 
 class OfGeneralized(DefaultPenalty[GeneralizedRegressor]):
-    """That of counts, amounts and proportions."""
+    """The penalty of the GLMs for counts, amounts and proportions."""
 
     def set_light(self, moments: TargetMoments) -> None:
         # A row's worth is the curvature of its loss, at the mean.
@@ -187,7 +187,7 @@ def _scores_of_error(squared_error: float, moments: TargetMoments) -> dict[str, 
 
 
 def _mean_weight(moments: TargetMoments) -> float:
-    """Ridge and logistic regression penalize beside a sum of losses, and not their mean."""
+    """Ridge and logistic regression add their penalty to the summed loss, not the mean loss."""
     return _least(moments.weight / moments.rows)
 
 

@@ -12,7 +12,7 @@ Outcome: TypeAlias = tuple[dict[str, Any], list[str]]
 _COUNTED = {
     "filled": "Missing cells filled",
     "unseen": "Cells of a level not seen in the fit",
-    "escaped": "Texts that a spreadsheet would run, given an apostrophe (see --no-escape)",
+    "escaped": "Cells escaped so that a spreadsheet will not run them (see --no-escape)",
 }
 _SKIPPED = {
     "empty_rows": "Empty rows skipped",

@@ -44,7 +44,7 @@ def _features(roles: Roles, arguments: argparse.Namespace) -> list[str]:
     if target in (*chosen, weight):
         raise ValueError(f"The target {target!r} cannot also be a feature or the weight.")
     if both := [name for name in by if name in (target, weight, offset, *chosen)]:
-        raise ValueError(f"{both[0]!r} makes the groups of --by, and cannot have another role.")
+        raise ValueError(f"{both[0]!r} is a --by column, and cannot have another role.")
     dropped = columns.dropped_columns(table, arguments.drop)
     if not chosen:
         others = [name for name in table.columns if name not in (target, weight, offset, *by)]

@@ -13,11 +13,11 @@ from fastfit.optimize.digested import Digested, digest_of, merged
 from fastfit.terms.spec import ModelSpec
 
 _MOST_RATIO = 100  # A ridge penalty then weighs 10,000 times more on one column than on another.
-_SCALE_OF_LEVELS = 0.5  # The most that a level's deviation can be. Rare ones are meant to shrink.
+_SCALE_OF_LEVELS = 0.5  # The most that a level's standard deviation can be.
 
 
 class Scales:
-    """The standard deviations of the numbers, summed while the fit reads its batches."""
+    """The numeric columns' standard deviations, accumulated while the fit reads its batches."""
 
     def __init__(self, spec: ModelSpec, wanted: bool) -> None:
         self._spec, self.wanted = spec, wanted

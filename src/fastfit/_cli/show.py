@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
 
 
 def describe(loaded: LinearModel | GroupFits, with_names: bool = True) -> Outcome:
-    """Give all but the table of coefficients. For two classes, those are the positive one's."""
+    """Describe a model. With two classes, the coefficients are for the positive class."""
     if isinstance(loaded, GroupFits):
         return _describe_groups(_for_positive_class(loaded), with_names)
     model, state = fitted_model(loaded), vars(loaded)
@@ -115,13 +115,7 @@ def describe(loaded: LinearModel | GroupFits, with_names: bool = True) -> Outcom
             lines.append(line)
     if terms := getattr(loaded, "terms_", None):
         facts["terms"] = [
-            {
-                "name": own.name,
-                "kind": own.kind,
-                "importance": own.importance,
-                "edf": own.edf,
-                "sd": own.sd,
-            }
+            {key: getattr(own, key) for key in ("name", "kind", "importance", "edf", "sd")}
             for own in terms.values()
         ]
         return facts, [*map(printable, lines), "", terms_table(terms, slice(None), []).text(), ""]

@@ -114,11 +114,11 @@ def _supervise(child: int, reports: int, stopping: set[signal.Signals]) -> int:
 
 def _cause(exit_code: int, printed: str) -> str:
     if _memory_limit():
-        # Any failure may come of it, in words of its own. Those of Python's are worth showing.
+        # The limit can cause any kind of failure. A Python exception's message is worth showing.
         last = printed.strip().rpartition("\n")[2] if printed.startswith("Traceback") else ""
         return f"{out_of_memory()} {last:.200}".strip()
     if exit_code == -signal.SIGKILL:
-        return "killed, as by the system when memory runs out."
+        return "killed, perhaps by the system because memory ran out."
     return (
         f"stopped by {signal.Signals(-exit_code).name}." if exit_code < 0 else "stopped by a fault."
     )

@@ -19,7 +19,7 @@ def named_terms(table: Table, words: list[str]) -> list[str | Function]:
     for word in _listed(table, words, 1):
         if not (ways := list(_readings(table, word, 1))):
             raise ValueError(
-                f"--terms takes a column, or one in {list_some(terms.__all__, 10)}, as in "
+                f"--terms takes a column, or a call of {list_some(terms.__all__, 10)}, as in "
                 f"'curve(age,knots=5)'; got {word!r}. "
                 f"The table has {list_some(table.columns):.400}."
             )
@@ -35,8 +35,8 @@ def named_interactions(
     for word in _listed(table, words, 2, 3):
         if len(ways := [*_readings(table, word, 2)] or [*_readings(table, word, 3)]) != 1:
             raise ValueError(
-                f"{flag} takes two columns as A:B, or three, but {word!r} is not one such "
-                f"pair. The table has {list_some(table.columns):.400}."
+                f"{flag} takes two columns as A:B, or three as A:B:C, but {word!r} does not match "
+                f"exactly one such set. The table has {list_some(table.columns):.400}."
             )
         found.append(tuple(ways[0]))
     return found

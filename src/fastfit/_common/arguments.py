@@ -33,5 +33,5 @@ def subject(keyword: str, value: object = _NO_VALUE) -> str:
 
 
 def with_flag(keyword: str) -> str:
-    """Return the end of some advice, for a flag that does what Python has no keyword for."""
+    """Return " with --flag" in the command, and nothing in Python, which has no such keyword."""
     return f" with {_flags[keyword]}" if keyword in _flags else ""

@@ -25,8 +25,9 @@ def set_num_threads(n_threads: int | None) -> None:
     Parameters
     ----------
     n_threads : int or None
-        ``None`` restores the default: ``FASTFIT_NUM_THREADS``, else ``OMP_NUM_THREADS``, else the
-        number of CPUs that the process may run on or, if that is less, its cgroup's CPU quota.
+        ``None`` restores the default. That is ``FASTFIT_NUM_THREADS`` if it is set, then
+        ``OMP_NUM_THREADS``, and otherwise the number of CPUs available to the process, limited by
+        its cgroup's CPU quota.
 
     Examples
     --------
@@ -67,7 +68,7 @@ def on_this_thread() -> Iterator[None]:
 
 
 def show_config() -> None:
-    """Print the version, the instruction set and threads in use, and the BLAS behind SciPy.
+    """Print the version, the SIMD instruction set and threads in use, and SciPy's BLAS library.
 
     Examples
     --------

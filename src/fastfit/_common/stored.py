@@ -28,7 +28,7 @@ defaults_of: Callable[[type], dict[str, Any]] = functools.cache(_read_defaults)
 
 
 class Stored:
-    """Parameters, text form and pickling."""
+    """Provides scikit-learn's parameter interface, a repr, and versioned pickling."""
 
     def _store_parameters(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's arguments, given its ``locals()``, as attributes."""
@@ -36,12 +36,12 @@ class Stored:
         del vars(self)["self"]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the constructor's arguments.
+        """Return the parameters, which are the constructor's arguments.
 
         Parameters
         ----------
         deep : bool
-            Include an encoder's arguments, under names such as ``encoder__text``.
+            Include the encoder's parameters, under names such as ``encoder__text``.
 
         Returns
         -------
@@ -54,12 +54,12 @@ class Stored:
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Set constructor arguments. They are checked by `fit`.
+        """Set parameters. Their values are validated by `fit`.
 
         Parameters
         ----------
         **params
-            The new values, by the names that `get_params` gives.
+            The new values, under the names that `get_params` returns.
 
         Returns
         -------

@@ -63,11 +63,12 @@ class ShownAsFrame(ShownAsTable):
         raise NotImplementedError
 
     def to_frame(self, backend: str = "pandas") -> Any:
-        """Return the result's table as a frame.
+        """Return the result as a data frame.
 
         Parameters
         ----------
         backend : {"pandas", "polars", "pyarrow"}
+            The library whose frame to return.
 
         Returns
         -------

@@ -28,11 +28,11 @@ def score_arrays(
     destination: Destination,
     progress: bool,
     wanted: WantedReasons,
-    footer: int,
+    skip_footer: int,
 ) -> Counts:
     columns = model.spec.rules.array_columns
     arrays = {path: _map_array(path, len(columns) or model.spec.size) for path in paths}
-    arrays = {path: array[: -footer or None] for path, array in arrays.items()}
+    arrays = {path: array[: -skip_footer or None] for path, array in arrays.items()}
     counts = Counts(rows=sum(map(len, arrays.values())))
 
     reasons = Reasons(model, wanted, of_arrays=not columns) if wanted.number else None

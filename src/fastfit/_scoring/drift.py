@@ -14,19 +14,21 @@ _MOST_CELLS = 4_000_000  # Of the rows that are binned at once.
 
 
 def drift(model: Any, table: Any, **options: Any) -> Drift:
-    """Compare each column of a table, and the model's scores for it, with those of the fit.
+    """Measure how far a table's columns, and the model's scores on it, have drifted since the fit.
 
     Parameters
     ----------
-    model : a fastfit estimator that was fitted to a table
+    model : fastfit estimator
+        It must have been fitted to a table, or saved with ``profile=``.
     table : frame, list of dicts, path or list of paths
-        Files are read in batches, and need the extra ``io``.
+        The new data. Files are read in batches, which needs the ``io`` extra.
     **options
-        For files: how they are read, as in `score_file`.
+        Options for reading files, such as ``separator``, as in `score_file`.
 
     Returns
     -------
     Drift
+        The population stability index (PSI) and other measures, for each column and the score.
 
     Examples
     --------
@@ -44,7 +46,7 @@ def drift(model: Any, table: Any, **options: Any) -> Drift:
     if isinstance(table, str | os.PathLike | list | tuple) and not is_records(table):
         _add_files(totals, model, table, options)
     elif options:
-        raise TypeError(f"{next(iter(options))} is for files.")
+        raise TypeError(f"{next(iter(options))} is for files, but table is not a path.")
     elif column_labels(table) is None and not (is_records(table) or spec.rules.array_columns):
         raise TypeError(f"table must be a frame, records or files; got {type(table).__name__}.")
     else:

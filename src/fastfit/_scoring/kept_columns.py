@@ -6,7 +6,7 @@ from typing import Any
 
 from fastfit._table.columns.batch import Batch
 from fastfit._table.columns.pandas_types import without_extension
-from fastfit._table.columns.text import named
+from fastfit._table.columns.text import is_text, named, uuid_text
 from fastfit._table.files.table import BatchReader
 from fastfit._table.polars import pl
 
@@ -37,14 +37,14 @@ def _common_type(name: str, types: dict[Path, pl.DataType]) -> pl.DataType:
     examples = {dtype: path for path, dtype in reversed(types.items()) if dtype != pl.Null}
     if len(examples) <= 1:
         return next(iter(examples), pl.Null())
-    if all(dtype.base_type() in (pl.String, pl.Categorical, pl.Enum) for dtype in examples):
+    if all(map(is_text, examples)):
         return pl.String()
     if len({"number" if dtype.is_numeric() else dtype.base_type() for dtype in examples}) == 1:
         empty = [pl.DataFrame(schema={"": _in_microseconds(dtype)}) for dtype in examples]
         with contextlib.suppress(pl.exceptions.PolarsError):
             return pl.concat(empty, how="vertical_relaxed").dtypes[0]
     found = " and ".join(f"{dtype} in {path}" for dtype, path in reversed(examples.items()))
-    raise ValueError(f"The kept column {name!r} has types that do not go together: {found:.400}.")
+    raise ValueError(f"The kept column {name!r} has incompatible types: {found:.400}.")
 
 
 def _widened(cells: pl.Series, dtype: pl.DataType, name: str, batch: Batch) -> pl.Series:
@@ -67,8 +67,7 @@ def _for_csv(cells: pl.Series, name: str, arrow_type: Any) -> pl.Series:
     """Return a kept column in a type that Polars writes to CSV as its values were."""
     cells = without_extension(named(cells, name))
     if arrow_type is not None and cells.dtype == pl.Binary:  # A UUID.
-        groups = r"(.{8})(.{4})(.{4})(.{4})(.{12})"
-        return cells.bin.encode("hex").str.replace(groups, "${1}-${2}-${3}-${4}-${5}")
+        return uuid_text(cells)
     if arrow_type is not None and cells.dtype == pl.Datetime and arrow_type.tz[0] in "+-":
         offset = arrow_type.tz.replace(":", "")
         local = cells.dt.offset_by(f"{offset[:3]}h{offset[3:] or 0}m".lstrip("+"))

@@ -1,4 +1,4 @@
-"""Offsets, and other numbers of a file that are no features."""
+"""Reads a file's numeric columns that are not features: offsets, weights and targets."""
 
 from fastfit._common.types import Floats
 from fastfit._table.columns.batch import Batch, RowsError
@@ -26,7 +26,7 @@ def read_required(batch: Batch, name: str, role: str, advice: str) -> Floats:
 
 
 def read_floats(batch: Batch, name: str, advice: str) -> pl.Series:
-    """Read a column that is no feature, so that a bad cell needs other advice."""
+    """Read a column that is not a feature, with its own advice for a bad cell."""
     try:
         return read_numbers(batch, name).cast(pl.Float64)
     except RowsError as error:

@@ -7,6 +7,7 @@ from fastfit._model.fitted import FittedModel
 from fastfit._scoring.predictor import no_scores
 from fastfit._scoring.reasons import Reasons
 from fastfit._table.columns.counts import Counts
+from fastfit._table.columns.text import is_text
 from fastfit._table.polars import pl
 from fastfit._validation.labels import listed_classes
 
@@ -23,7 +24,7 @@ class OutputColumns:
         score_names = list(_score_columns(model, no_scores(model)))
         score_names += reasons.of_no_rows() if reasons else []
         if clashes := [name for name in keep if name in score_names]:
-            raise ValueError(f"Cannot keep {clashes[0]!r}: the scores take that name.")
+            raise ValueError(f"Cannot keep {clashes[0]!r}: a score column has that name.")
         header, self.escaped_names = self._escape_formulas(pl.Series(keep + score_names))
         self._header = header.to_list()
         if len(set(self._header)) < len(header):
@@ -63,7 +64,7 @@ class OutputColumns:
 
 def escape_formulas(cells: pl.Series) -> tuple[pl.Series, int]:
     """Keep a spreadsheet from running users' text, and count the cells that it would run."""
-    if cells.dtype.base_type() not in (pl.String, pl.Categorical, pl.Enum):
+    if not is_text(cells.dtype):
         return cells, 0
     text = cells.cast(pl.String)
     # Two comparisons clear a column of ids, in a fifth of the pattern's time.

@@ -30,7 +30,7 @@ class Predictor:
 
     keys: Sequence[str] = ()  # The columns that say which fit a row gets.
     key_indexes: Mapping[str, LevelIndex] = {}
-    # Each is given a scored batch's values, its number of rows and its counts.
+    # Each is given a scored batch's values, cells and offsets.
     watchers: Sequence[Callable[[Values, Cells, Array | None], object]] = ()
 
     def __init__(self, model: FittedModel, strict: bool | str) -> None:
@@ -51,7 +51,7 @@ class Predictor:
         return levels + [name for name in self.keys if name not in spec.inputs]
 
     def match_unnamed_features(self, table: Table, others: Sequence[str | None]) -> None:
-        """Give a model with no names the table's columns in order, but for `others`."""
+        """Match a model without feature names to the table's columns in order, except `others`."""
         if offset := self.model.offset_column:
             try:
                 for file in table.files:
@@ -164,6 +164,6 @@ def predictor_of(model: Any, strict: bool | str) -> Predictor:
 
 
 def no_scores(model: FittedModel) -> Array:
-    """Return those of no rows, which show the output's columns."""
+    """Return the scores of zero rows, whose shape gives the output's columns."""
     outputs = model.coef.shape[:-1] if model.classes is None else model.classes.shape
     return np.empty((0, *outputs))

@@ -13,8 +13,8 @@ from fastfit._common.types import Array
 from fastfit._model.fitted import FittedModel
 from fastfit._model.shares import ReferenceRow, Share, feature_shares
 from fastfit._scoring.offsets import read_offsets
-from fastfit._store.table_model import class_position
 from fastfit._table.cells import Cells
+from fastfit._table.class_labels import class_position
 from fastfit._table.columns.batch import Batch
 from fastfit._table.columns.counts import Counts
 from fastfit._table.polars import pl
@@ -49,8 +49,8 @@ class Reasons:
         self._output, self._sign = _direction(model, wanted.towards)
         if without_mean:
             warn(
-                f"The model holds no means for {list_some(without_mean)}, so reasons "
-                "measure these from zero, which overrates a column such as a year. Fit with "
+                f"The model holds no means for {list_some(without_mean)}, so their reasons are "
+                "measured from zero, which exaggerates a column such as a year. Fit with "
                 "`encoder=TableEncoder()` to measure from the means.",
                 UserWarning,
             )

@@ -24,8 +24,8 @@ _OWN_COLUMNS = ["file", "line", "column", "cell", "cause"]
 
 
 class Rejects:
-    def __init__(self, destination: Destination, most_share: float) -> None:
-        self.destination, self._most_share = destination, most_share
+    def __init__(self, destination: Destination, max_rejects: float) -> None:
+        self.destination, self._max_rejects = destination, max_rejects
         self._spool = tempfile.TemporaryFile(prefix=".fastfit-")  # noqa: SIM115
         self._lock = threading.Lock()
         self.start([], {})
@@ -69,13 +69,13 @@ class Rejects:
             )
 
     def check_share(self, scored: int) -> None:
-        if self.count > self._most_share * (total := scored + self.count):
+        if self.count > self._max_rejects * (total := scored + self.count):
             ((column, cause), count), *_ = self._causes.most_common(1)
             where = "" if column is None else f" in column {column!r}"
             raise ValueError(
-                f"{self.count:,} of {total:,} rows cannot be scored, which is more than the share "
-                f"{self._most_share:g} of {argument('max_rejects')}, so nothing was written. For "
-                f"{count:,} of them{where}, {cause}."
+                f"{self.count:,} of {total:,} rows cannot be scored, which is more than the "
+                f"fraction {self._max_rejects:g} that {argument('max_rejects')} allows, so "
+                f"nothing was written. For {count:,} of them{where}, {cause}."
             )
 
     def write(self, temporary: Path) -> None:

@@ -1,4 +1,4 @@
-"""Model files: an estimator's versioned state as JSON. docs/model-files.md gives the format."""
+"""Model files: an estimator's versioned state as JSON."""
 
 import json
 import os
@@ -42,34 +42,38 @@ def save(
     notes: str | None = None,
     profile: Any = None,
 ) -> None:
-    """Write a fitted estimator as JSON, exact to the bit. The file appears whole or not at all.
+    """Save a fitted estimator as a JSON file that restores it exactly.
+
+    The file is written atomically, so a failure leaves any earlier file unchanged.
 
     Parameters
     ----------
-    model : a fitted fastfit estimator, a scikit-learn Pipeline that ends in one, or GroupFits
-        A parameter that is code, such as a splitter, is stored as its default, with a warning. A
-        pipeline's other steps may be a `TableEncoder`, a ``StandardScaler``, or both in that
-        order. It is saved as one estimator that takes the pipeline's input.
-    path : path
+    model : fitted fastfit estimator, scikit-learn Pipeline that ends in one, or GroupFits
+        A parameter that is not plain data, such as a cross-validation splitter, is saved as its
+        default, with a warning. A pipeline's other steps may be a `TableEncoder`, a
+        ``StandardScaler``, or both in that order. The pipeline is saved as one estimator that takes
+        the pipeline's input.
+    path : str or path
+        The file to write.
     encoder : TableEncoder, optional
-        What made the model's features. The loaded model, which has it as ``encoder_``, takes raw
-        tables.
+        The fitted encoder that produced the model's features. The loaded model has it as
+        ``encoder_``, and takes raw tables.
     target : str, optional
-        The target's column, kept as ``target_name_``.
+        The name of the target column, stored as ``target_name_``.
     pos_label, threshold : optional
-        For two classes: the one to predict where its probability is at least the threshold. They
-        are kept as ``positive_class_`` and ``threshold_``.
+        For two classes: the positive class, and the probability at or above which it is predicted.
+        They are stored as ``positive_class_`` and ``threshold_``.
     exposure, offset : str, optional
-        For a model that was fitted with ``offset=`` values: the column that has each row's offset,
-        or the exposure whose log that is. It is kept as ``exposure_name_`` or ``offset_name_``, and
-        the loaded model reads it wherever it scores rows.
+        For a model that was fitted with ``offset=`` values: the name of the column that holds each
+        row's offset, or its exposure, whose logarithm is the offset. The name is stored as
+        ``offset_name_`` or ``exposure_name_``, and the loaded model reads that column to predict.
     groups : str or list of str, optional
-        For the result of `fit_groups`: the columns that have each row's key, which `score_file`
-        reads. By default those that the keys came from.
+        For the result of `fit_groups`: the columns from which `score_file` reads each row's group.
+        The default is the columns that the groups came from.
     notes : str, optional
-        Any text, kept as ``notes_`` and shown in the report of ``fastfit evaluate``.
+        Free text, stored as ``notes_`` and shown by ``fastfit evaluate --report``.
     profile : frame, optional
-        The rows that `drift` is to compare with, in place of those of the fit.
+        The reference data that `drift` compares with, instead of the training data.
 
     Examples
     --------
@@ -112,10 +116,10 @@ def save(
 
 
 def load(path: PathLike) -> Any:
-    """Return the estimator in a file from `save`.
+    """Load a model from a file that `save` wrote.
 
-    No code in the file is run. A damaged file, one with an invalid parameter, one of a newer format
-    or one over 256 MiB raises ValueError.
+    Loading runs no code from the file. ValueError is raised if the file is damaged, has an invalid
+    parameter, has a newer format, or is larger than 256 MiB.
 
     Parameters
     ----------
@@ -124,7 +128,7 @@ def load(path: PathLike) -> Any:
     Returns
     -------
     estimator or GroupFits
-        Fitted, and ready to predict.
+        The fitted model, ready to predict.
 
     Examples
     --------

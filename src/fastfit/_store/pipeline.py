@@ -35,7 +35,7 @@ def fold_pipeline(
     steps = [(name, step) for name, step in pipeline.steps if step not in (None, "passthrough")]
     if not steps or not isinstance(steps[-1][1], LinearModel):
         last = type(steps[-1][1]).__name__ if steps else "nothing"
-        raise TypeError(f"The pipeline ends in {last}, which is no fastfit estimator. {_ADVICE}")
+        raise TypeError(f"The pipeline ends in {last}, not a fastfit estimator. {_ADVICE}")
     model = steps.pop()[1]
     # The types are exact, because a subclass may transform in another way.
     own_encoder, scaler = (
@@ -90,7 +90,8 @@ def _warn_of_rounding(model: LinearModel, terms: Floats, deviations: Floats) -> 
         worst = int(np.abs(terms).max(axis=0).argmax())
         name = model.feature_names_in_[worst] if "feature_names_in_" in vars(model) else worst
         warn(
-            f"The mean of column {name!r} is so far beyond its spread that the model's scores may "
-            f"differ from the pipeline's by {errors.max():.0e}. Subtract a constant from it.",
+            f"The mean of column {name!r} is so large, relative to its standard deviation, that "
+            f"the model's scores may differ from the pipeline's by {errors.max():.0e}. Subtract a "
+            "constant from it.",
             AccuracyWarning,
         )

@@ -1,8 +1,5 @@
-"""What a model may know of the table that it was fitted to."""
+"""What a model stores about its table: the encoder, target, positive class and offset column."""
 
-import re
-import unicodedata
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,12 +7,11 @@ import numpy as np
 from fastfit._common.arguments import argument
 from fastfit._common.messages import list_some
 from fastfit._common.parameters import check_real
-from fastfit._common.types import Array
 from fastfit._many.group_fits import GroupFits, shared_model, with_shared_model
 from fastfit._model.fitted import FittedModel, fitted_model
 from fastfit._model.profile import Profile
 from fastfit._store.pipeline import fold_pipeline, is_pipeline
-from fastfit._table.spelling import LevelIndex
+from fastfit._table.class_labels import class_position
 from fastfit.linear_model.base import LinearModel
 from fastfit.linear_model.stored_state import dense_copy, profile_in, with_sample
 from fastfit.terms.encoder import TableEncoder, encoder_of, spec_of
@@ -31,17 +27,17 @@ def with_table(
     exposure: str | None = None,
     offset: str | None = None,
 ) -> LinearModel:
-    """Return a copy of a fitted model that also has those of these that are given."""
+    """Return a copy of a fitted model, with each argument that is given stored on it."""
     if is_pipeline(model):
         model, encoder = fold_pipeline(model, encoder)
     if isinstance(model, GroupFits):
-        raise TypeError("This needs one model, and not a fit for each group.")
+        raise TypeError("This needs one model, not a fit for each group.")
     estimator = dense_copy(model)
     fitted = fitted_model(estimator)
     if computed := fitted.spec.rules.computed:
         raise ValueError(
-            f"The formula has {list_some(computed.labels)}, which only Python can evaluate, and no "
-            "model file or export holds code. Add that to the table as a column, and fit again."
+            f"The formula has {list_some(computed.labels)}, which only Python can evaluate. Model "
+            "files and exports hold no code, so add it to the table as a column, and fit again."
         )
     if encoder is not None:
         _set_encoder(estimator, encoder)
@@ -118,42 +114,8 @@ def stored_profile(model: Any) -> Profile:
     fitted_model(shared_model(model))
     if (profile := profile_in(model) if isinstance(model, LinearModel) else None) is None:
         raise ValueError(
-            "The model has no profile of its training rows to measure drift from. One that was "
-            "fitted to an array, to over 1,000 columns, in parts, by group or by an earlier "
-            "release has none. For one model, fastfit.save(model, path, profile=table) adds one."
+            "The model has no profile of its training data to measure drift from. None is kept for "
+            "a fit to an array, to over 1,000 columns, in batches, by group or by an earlier "
+            "release. For a single model, add one with fastfit.save(model, path, profile=table)."
         )
     return profile
-
-
-def class_position(classes: Array, label: Any, keyword: str = "pos_label") -> int:
-    listed = classes.tolist()
-    if label in listed:
-        return int(listed.index(label))
-    for position in class_positions(classes, [str(label)]).values():
-        return position
-    raise ValueError(
-        f"{argument(keyword)} {label!r} is not one of the classes: {list_some(listed)}."
-    )
-
-
-def class_positions(classes: Array, texts: Iterable[str]) -> dict[str, int]:
-    """Find the texts that are classes, however those were spelled or typed."""
-    index = LevelIndex(class_texts(classes), ignores_case=True)
-    return {text: position for text in texts if (position := index.find(text)) >= 0}
-
-
-def class_texts(classes: Array) -> list[str]:
-    """Return the classes as the cells of a table would give them."""
-    texts = (unicodedata.normalize("NFC", str(label).strip()) for label in classes)
-    plain = [text.replace("\u00a0", " ") for text in texts]
-    return plain if len(set(plain)) == len(plain) else list(map(str, classes))
-
-
-def plain_label(label: Any) -> Any:
-    """Return the integer or Boolean that a text spells, if it does so plainly."""
-    if not isinstance(label, str):
-        return label
-    whole = re.sub(r"\.0+$", "", label)
-    if whole.removeprefix("-").isdecimal() and len(whole) < 19 and str(int(whole)) == whole:
-        return int(whole)
-    return {"true": True, "false": False}.get(label.lower(), label)

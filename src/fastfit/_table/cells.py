@@ -30,7 +30,7 @@ class Cells:
       Otherwise they go in any `counts`.
     - `closed`: the columns and interactions whose levels are fixed, so that a new one is refused.
     - `check_finite`: without it, parsed NaN and infinity are left to the kernel, to save a pass.
-    - `keeps_infinity`: a frame's infinite number is marked as a gap, and is not refused.
+    - `keeps_infinity`: a frame's infinite value is marked as missing, instead of refused.
     """
 
     def __init__(
@@ -49,7 +49,7 @@ class Cells:
         self._check_finite, self._keeps_infinity = check_finite, keeps_infinity
         self.styles: dict[str, Style] = {}  # Of the columns that were parsed.
         self.unseen: dict[str, None] = {}  # The names of those with a new level, in order.
-        self.filled: dict[str, Any] = {}  # The mask of each column's numbers that got a fill.
+        self.filled: dict[str, Any] = {}  # By column, the mask of the imputed values.
 
     @classmethod
     def of_texts(cls, name: str, texts: list[Level]) -> "Cells":
@@ -144,8 +144,8 @@ class Cells:
         """Count or refuse these cells, which are "filled", are "unseen", or must be "refused"."""
         if outcome == "refused" and isinstance(self.source, Frame):
             raise ValueError(
-                f"X contains NaN (a missing value) at row {rows.argmax()}, column {name!r}. Fill "
-                "it, or fit with `encoder=TableEncoder()`, which puts the column's mean there."
+                f"X contains NaN (a missing value) at row {rows.argmax()}, column {name!r}. Impute "
+                "it, or fit with `encoder=TableEncoder()`, which imputes the column's mean."
             )
         if outcome == "refused" or self._strict in (True, "missing"):
             self.refuse(name, rows, "the value is missing.")
@@ -185,7 +185,7 @@ class Cells:
         if frame.storage(name) == "date":
             raise TypeError(
                 f"Column {name!r} of X holds dates. Convert them, or fit with "
-                "`encoder=TableEncoder()`, which counts them in days."
+                "`encoder=TableEncoder()`, which converts them to days."
             )
         values = to_numbers(frame.array(name), "X", name)
         if values.dtype.kind != "f" or not values.size or core.all_finite(values):
@@ -215,7 +215,7 @@ class Cells:
             raise ValueError(
                 f"X has a new level at row {rows.argmax()}, column {name!r}: "
                 f"{self._first_level(names, rows)}. The levels were fixed by the rows that the "
-                "encoder learnt from."
+                "encoder was fitted to."
             )
 
     def _first_level(self, names: Sequence[str], rows: Array) -> str:

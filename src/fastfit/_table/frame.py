@@ -129,7 +129,7 @@ def _native(X: ArrayLike) -> tuple[Any, Library] | None:
 
 
 def _columns_of_records(X: Sequence[Any], names: Sequence[str]) -> dict[str, Any]:
-    """Every record must have every field: a key that is left out may be a slip."""
+    """Every record must have every field: a key that is left out may be a mistake."""
     rows: list[Sequence[Any]] = []
     if set(map(type, X)) == {dict} and len(names) > 1:  # A subclass may invent a missing key.
         with contextlib.suppress(KeyError):

@@ -151,7 +151,7 @@ def _number_column(column: ArrayLike, rows: int, name: str, other: str) -> KeyCo
     if isinstance(column, list | tuple) and array.dtype.kind == "U":
         array = np.fromiter(column, object, rows)  # NumPy would make text of a number among words.
     elif library and is_series and array.dtype.kind == "f" and _holds_integers(column):
-        # Beside a gap they became floats, which would join long ids.
+        # A missing value made them floats, which would merge long ids.
         listed = column.to_pylist() if library is Arrow else column.to_list()
         array = np.fromiter(listed, object, rows)
     return _number_array(array, name)

@@ -35,7 +35,7 @@ class Pandas:
 
     @staticmethod
     def has_levels(frame: Any) -> bool:
-        # Fetching each column of a broad frame of numbers would cost more than a small fit.
+        # Fetching each column of a wide numeric frame would cost more than a small fit.
         others = (j for j, dtype in enumerate(frame.dtypes.tolist()) if dtype.kind not in "biuf")
         return any(Pandas.storage(frame.iloc[:, j]) in _ENCODED for j in others)
 

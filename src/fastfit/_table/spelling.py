@@ -27,7 +27,7 @@ _NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+][0-9]{1,3})?"
 _INTEGER = r"0|-?[1-9][0-9]*"
 _TIME = r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?"
 _DATE = r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}(?:[ T][0-9]{2}:[^\0\n]*)?"
-_INTERVAL = r"[(\[][^,\0]+, [^,\0]+[)\]]"  # From pandas.cut. Its ends become floats by a gap.
+_INTERVAL = r"[(\[][^,\0]+, [^,\0]+[)\]]"  # From pandas.cut. Its ends may be saved as floats.
 _DURATION = rf"-?[0-9]+ days(?: \+?{_TIME})?"  # pandas leaves out the times if all are zero.
 # Any other text is its own meaning.
 _RESPELLED = (
@@ -43,7 +43,7 @@ def spell(value: Any) -> Level:
     """Return a value as a level."""
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
-    if isinstance(value, float | np.floating):  # Whole numbers become floats beside a gap.
+    if isinstance(value, float | np.floating):  # A missing value turns integers into floats.
         return None if value != value else str(value + 0).removesuffix(".0")
     if isinstance(value, np.timedelta64):
         return spell(value.astype("m8[us]").item())
@@ -157,7 +157,7 @@ class LevelIndex:
 
     def find(self, text: str) -> int:
         """Return the position of the one level that is spelled so or means the same, or -1."""
-        # A whole number is saved as 1.0 from a column that also has a gap.
+        # A whole number is saved as 1.0 from a column that has missing values.
         whole = re.fullmatch(r"(-?[0-9]+)(\.0)?", text)
         for spelling in [text, whole[1], whole[1] + ".0"] if whole else [text]:
             if spelling in self.exact:

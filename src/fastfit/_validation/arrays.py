@@ -19,7 +19,7 @@ _FLOAT_WIDTH = np.promote_types(np.float64, "U1").itemsize
 _WEIGHT_RANGE = (1e-120, 1e120)
 
 MISSING_NUMBER_ADVICE = (
-    " Drop or fill such rows, or fit with encoder=TableEncoder(), which fills in the mean."
+    " Drop or impute such rows, or fit with encoder=TableEncoder(), which imputes the mean."
 )
 
 
@@ -116,7 +116,9 @@ def _objects_to_floats(cells: Array, name: str, column: str | None) -> Array:
             if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
                 advice = "" if column is None else MISSING_NUMBER_ADVICE
                 raise ValueError(f"{name} has a missing value (NaN) at {where}.{advice}") from None
-            raise TypeError(f"{name} has a value at {where} that is no number: {error}.") from None
+            raise TypeError(
+                f"{name} has a value at {where} that is not a number: {error}."
+            ) from None
     raise TypeError(f"{name} must hold real numbers.")
 
 

@@ -34,9 +34,7 @@ class Features(NamedTuple):
     # What came with the rows, and is no feature. With an exposure, the offset is its logarithm.
     offset: Array | None = None
     exposure: Array | None = None
-    sample: Any = (
-        None  # A `RowSample` of the table, for the profile of a model that is fitted to it.
-    )
+    sample: Any = None  # A `RowSample` of the table, for the fitted model's profile.
 
     @property
     def names(self) -> Sequence[str] | None:
@@ -98,7 +96,9 @@ def as_table(X: ArrayLike, names: Sequence[str] | None = None) -> ArrayLike:
             return X
         X = as_frame(X).to_numpy()  # The fit had no names, so these go by position.
     if hasattr(type(X), "tocsr"):
-        raise TypeError("An additive model takes no sparse X. Pass X.toarray(), or a frame.")
+        raise TypeError(
+            "An additive model does not support sparse X. Pass X.toarray(), or a frame."
+        )
     array: Any = array_features(X).data
     if names and array.shape[1] != len(names):
         raise ValueError(f"X has {array.shape[1]} columns, but the fit's X had {len(names)}.")

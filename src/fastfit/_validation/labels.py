@@ -1,4 +1,4 @@
-"""Class labels: numbers, booleans, text or any other sortable values."""
+"""Class labels: numbers, Booleans, text or any other sortable values."""
 
 from typing import Any, NamedTuple
 
@@ -139,8 +139,8 @@ def _encode_objects(array: Array, name: str) -> Labels:
         )
     except TypeError as error:
         raise _NoLabelError(
-            f"{name} has a value that cannot be a label: {error}. Several labels a row are a "
-            "table of 0s and 1s."
+            f"{name} has a value that cannot be a label: {error}. For several labels per row, "
+            "pass a table of 0s and 1s."
         ) from None
     rows, distinct = first.tolist(), array[first].tolist()
     for label, row in zip(distinct, rows, strict=True):

@@ -1,4 +1,4 @@
-"""Columns that hold the labels of a table's rows, and so are no features."""
+"""Detects columns that hold a saved row index, which are not features."""
 
 import re
 from collections.abc import Collection, Sequence

@@ -1,4 +1,4 @@
-"""A fitted model as a Polars expression, as SQL or as an ONNX graph, which need no fastfit."""
+"""Export a fitted model to a Polars expression, SQL or ONNX, to predict without fastfit."""
 
 from typing import TYPE_CHECKING
 

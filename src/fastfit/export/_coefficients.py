@@ -82,7 +82,7 @@ class Coefficients(NamedTuple):
 
     @property
     def predicted_classes(self) -> list[Any]:
-        """The classes if the export gives one of them, for want of probabilities."""
+        """The classes of a classifier without probabilities, whose export gives the class."""
         classes = self.model.classes
         return [] if classes is None or self.model.has_probabilities else listed_classes(classes)
 
@@ -198,6 +198,6 @@ def _check_size(model: FittedModel, groups: int) -> None:
     sizes = (math.prod(c.size + 1 for c in term.categories) for term in _pieces(model.spec))
     if (count := groups * model.outputs * (1 + sum(sizes))) > _MOST_OF_GROUPS:
         raise ValueError(
-            f"The {groups:,} groups have {count:,} coefficients, and {_MOST_OF_GROUPS:,} is the "
-            "most for an export. Fit fewer groups at a time, or score with `score_file`."
+            f"The {groups:,} groups have {count:,} coefficients, but the limit for an export is "
+            f"{_MOST_OF_GROUPS:,}. Fit fewer groups at a time, or score with `score_file`."
         )

@@ -13,19 +13,19 @@ if TYPE_CHECKING:
 
 
 def to_polars(model: Any) -> Any:
-    """Return a Polars expression that scores a table as the model does.
+    """Export a model as a Polars expression that computes its predictions from raw columns.
 
     Parameters
     ----------
-    model : a fitted fastfit estimator, or the result of `fit_groups`
-        The columns of one that was fitted to an array are named ``x0``, ``x1`` and so on.
+    model : fitted fastfit estimator, or GroupFits
+        If it was fitted to an array, its columns are named ``x0``, ``x1`` and so on.
 
     Returns
     -------
-    polars.Expr, or a dict of them
-        The prediction, or with two classes the positive one's probability. More classes give a
-        dict by class, and several targets a dict by position. A ridge classifier gives the class.
-        Each is named as by `score_file`.
+    polars.Expr, or dict of polars.Expr
+        The prediction or, for two classes, the probability of the positive class. More classes give
+        a dict keyed by class, and several targets a dict keyed by position. A ridge classifier
+        gives the predicted class. Each expression is named like its column in `score_file`.
 
     Examples
     --------
@@ -43,20 +43,22 @@ def to_polars(model: Any) -> Any:
 
 
 def to_sql(model: Any, dialect: str = "duckdb") -> Any:
-    """Return a SQL expression that scores a table's rows as the model does.
+    """Export a model as a SQL expression that computes its predictions from raw columns.
 
     Parameters
     ----------
-    model : a fitted fastfit estimator, or the result of `fit_groups`
-        The columns of one that was fitted to an array are named ``x0``, ``x1`` and so on.
+    model : fitted fastfit estimator, or GroupFits
+        If it was fitted to an array, its columns are named ``x0``, ``x1`` and so on.
     dialect : {"duckdb", "sqlite", "postgresql", "spark"}
-        A name, a level or a size that this engine cannot take raises ValueError.
+        The database engine. ValueError is raised if it cannot handle a column's name, a level or
+        the model's size.
 
     Returns
     -------
-    str, or a dict of them
-        The prediction, or with two classes the positive one's probability. More classes give a
-        dict by class, and several targets a dict by position. A ridge classifier gives the class.
+    str, or dict of str
+        The prediction or, for two classes, the probability of the positive class. More classes give
+        a dict keyed by class, and several targets a dict keyed by position. A ridge classifier
+        gives the predicted class.
 
     Examples
     --------
@@ -73,21 +75,26 @@ def to_sql(model: Any, dialect: str = "duckdb") -> Any:
 
 
 def to_onnx(model: Any) -> "onnx.ModelProto":
-    """Return an ONNX graph that scores as the model does, in float64. It needs the extra ``onnx``.
+    """Export a model as an ONNX graph that computes its predictions in float64.
+
+    This needs the ``onnx`` extra.
+
+    A model without an encoder has one input, the matrix ``X``. A model with an encoder has one
+    input vector per column: doubles for a numeric column, with NaN for missing values; days since
+    1970 for dates; and strings for a categorical column, with ``""`` for missing values. An
+    exposure or offset column adds a vector of doubles, and each group key a vector of strings.
+
+    The one output is ``prediction`` or, for a classifier, ``probability``. With two classes it is
+    the positive class's probability, and with more classes or several targets it has a column for
+    each. A ridge classifier's ``prediction`` is the class, as a double or a string.
 
     Parameters
     ----------
-    model : a fitted fastfit estimator, or the result of `fit_groups`
+    model : fitted fastfit estimator, or GroupFits
 
     Returns
     -------
     onnx.ModelProto
-        A model of numbers has one input, the matrix ``X``. One with an encoder has a vector for
-        each column: doubles with NaN for the missing, dates as days since 1970, or strings with
-        "" for the missing. The one output is ``prediction``, or ``probability``: that of the
-        positive class of two. With more classes or several targets it has a column for each.
-        A saved exposure or offset column is one more vector of doubles, and a key of groups one of
-        strings. A ridge classifier's ``prediction`` is the class, as a double or a string.
 
     Examples
     --------

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol
 
 import numpy as np
 
@@ -11,12 +11,10 @@ from fastfit.export._coefficients import Coefficients, Table, strides
 from fastfit.export._level_search import Abilities, Search, level_search
 from fastfit.export._links import inverse_cloglog
 from fastfit.export._variables import Variables
-from fastfit.terms.arithmetic import Arithmetic, linear, nested
+from fastfit.terms.arithmetic import Arithmetic, E, linear, nested
 from fastfit.terms.columns import LevelColumn, NumberColumn
 from fastfit.terms.functions import Derived, Levels, Number
 from fastfit.terms.term import Term
-
-E = TypeVar("E")
 
 # Of all the expressions together, which then take some 100 MB as text.
 _MOST_WEIGHTS = 2_000_000
@@ -25,7 +23,7 @@ _CODES = 3  # Their layer. Before it come the columns, their functions, and func
 
 
 class Engine(Arithmetic[E], Protocol[E]):
-    """Its `exp` makes no number of an infinite cell."""
+    """What an export needs beyond arithmetic. `exp` must not turn infinity into a number."""
 
     title: str
     abilities: Abilities
@@ -50,7 +48,7 @@ class Engine(Arithmetic[E], Protocol[E]):
         """Compute each value once a row. Later layers and the result may refer to it."""
 
     def if_not_negative(self, value: E) -> E:
-        """Give null where the value is, or is infinite."""
+        """Give null where the value is negative or infinite."""
 
     def tanh(self, value: E) -> E: ...
 
@@ -121,17 +119,17 @@ def _check_size(coefficients: Coefficients, engine: Engine[E], weights: list[int
             advice = "Fit fewer `pairs`"
         elif largest := [*coefficients.weights][weights.index(max(weights))].categories:
             name = ":".join(column.name for column in largest)
-            advice = f"Pool the levels of {name!r} by `min_frequency`"
+            advice = f"Pool the levels of {name!r} with `min_frequency`"
         else:
             advice = "Drop columns"
         raise ValueError(
-            f"An expression would hold at least {count:,} weights, and {engine.most_weights:,} is "
-            f"the most for {engine.title}. {advice}, or export to ONNX."
+            f"An expression would hold at least {count:,} weights, but the limit for "
+            f"{engine.title} is {engine.most_weights:,}. {advice}, or export to ONNX."
         )
     if outputs * count > _MOST_WEIGHTS:
         raise ValueError(
-            f"The expressions would hold at least {outputs * count:,} weights, and "
-            f"{_MOST_WEIGHTS:,} is the most. Export to ONNX, which takes more."
+            f"The expressions would hold at least {outputs * count:,} weights, but the limit is "
+            f"{_MOST_WEIGHTS:,}. Export to ONNX, which allows more."
         )
 
 

@@ -2,11 +2,8 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeVar
 
-from fastfit.terms.arithmetic import Arithmetic
-
-E = TypeVar("E")
+from fastfit.terms.arithmetic import Arithmetic, E
 
 # With this step the sum below is within 1e-16 of Φ, relatively, down to the least double.
 # Later terms are under that share.

@@ -1,4 +1,4 @@
-"""PostgreSQL's SQL. Only text and JSON are a way from every type to another."""
+"""PostgreSQL's SQL. Casts go through text or JSON, the only types that all convert to."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from typing import Any
 from fastfit._table.spelling import SPACES
 from fastfit.export import _level_search as levels
 from fastfit.export._level_search import Abilities, CellType, Key, Search
-from fastfit.export._sql import Sql, is_short, quoted, when
+from fastfit.export._sql import PLAIN_NUMBER, Sql, is_short, quoted, when
 
 _TYPES: dict[CellType, str] = {
     "text": "text,varchar,bpchar,name",
@@ -25,7 +25,6 @@ _TYPES: dict[CellType, str] = {
 }
 _FIRST_OWN_TYPE = 16384  # Those that users make, such as enums, are numbered from here.
 _MOST_NAME_BYTES = 63
-_PLAIN_NUMBER = r"^\s*[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?\s*$"
 # A float's text is rounded unless extra_float_digits is above 0. This is tested once, in planning.
 _KEEPS_DIGITS = f"CAST(CAST('{0.1 + 0.2}' AS float8) AS TEXT) = '{0.1 + 0.2}'"
 # These are written by their codes, as a driver may take one for a parameter even in quotes.
@@ -93,7 +92,7 @@ class PostgreSQL(Sql):
             f"CASE WHEN {self._is_a(cells, ['integer', 'decimal', 'double'])} THEN {text}"
             f" WHEN {self._is_a(cells, ['boolean'])}"
             f" THEN CASE {text} WHEN 'true' THEN '1' WHEN 'false' THEN '0' END"
-            f" WHEN {self._is_a(cells, ['text'])} AND {_has(text, _PLAIN_NUMBER)} THEN {text} END"
+            f" WHEN {self._is_a(cells, ['text'])} AND {_has(text, PLAIN_NUMBER)} THEN {text} END"
         )
         return _finite(f"coalesce(CAST({digits} AS float8), CAST({if_real} AS real))")
 

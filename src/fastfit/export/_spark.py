@@ -1,4 +1,4 @@
-"""Spark's SQL, from version 3.5. Only text is a way from every type to another."""
+"""Spark's SQL, from version 3.5. Casts go through text, the only type that all convert to."""
 
 import math
 import re
@@ -9,7 +9,7 @@ from typing import Any
 from fastfit._table.spelling import SPACES
 from fastfit.export import _level_search as levels
 from fastfit.export._level_search import Abilities, CellType, Key, Search
-from fastfit.export._sql import Sql, quoted, when
+from fastfit.export._sql import PLAIN_NUMBER, Sql, quoted, when
 
 _TYPES: dict[CellType, list[str]] = {
     "text": ["string"],
@@ -21,7 +21,6 @@ _TYPES: dict[CellType, list[str]] = {
     "moment": ["date", "timestamp", "timestamp_ntz"],
     "duration": ["interval day to second"],
 }
-_PLAIN_NUMBER = r"^\s*[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?\s*$"
 # These are written by their codes. Spark replaces ${name} even inside quotes.
 _ESCAPED = re.compile(r"[\\'$\x00-\x1f\x7f-\xa0\u1680\u2000-\u205f\u3000]")
 
@@ -90,7 +89,7 @@ class Spark(Sql):
         # The text of a float must be read as a float, or 0.1 would become another number.
         text = self._cast(cells)
         parsed = f"try_cast({text} AS DOUBLE)"
-        is_plain = f"{self._is_a(cells, ['text'])} AND {self._has(text, _PLAIN_NUMBER)}"
+        is_plain = f"{self._is_a(cells, ['text'])} AND {self._has(text, PLAIN_NUMBER)}"
         value = (
             f"CASE WHEN {self._is_a(cells, ['integer', 'decimal', 'double'])} THEN {parsed}"
             f" WHEN {self._is_a(cells, ['real'])} THEN CAST(try_cast({text} AS FLOAT) AS DOUBLE)"

@@ -13,6 +13,8 @@ from fastfit.export._links import normal_distribution
 from fastfit.terms.arithmetic import linear, nested
 from fastfit.terms.columns import Clock, NumberColumn
 
+PLAIN_NUMBER = r"^\s*[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?\s*$"
+
 
 class Sql(abc.ABC):
     """Whatever an operation returns can be an operand as it is.
@@ -66,8 +68,8 @@ class Sql(abc.ABC):
         self.check_names(coefficients.input_names)
         if (count := len(coefficients.model.spec.columns)) > self.most_columns:
             raise ValueError(
-                f"The model has {count:,} columns, and {self.most_columns:,} is the most for "
-                f"{self.title}. Export to Polars or ONNX."
+                f"The model has {count:,} columns, but the limit for {self.title} is "
+                f"{self.most_columns:,}. Export to Polars or ONNX."
             )
 
     def check_names(self, names: list[str]) -> None:
@@ -78,8 +80,8 @@ class Sql(abc.ABC):
             key = self._name_key(name)
             if key in seen:
                 raise ValueError(
-                    f"{self.title} takes the columns {seen[key]!r} and {name!r} for one. "
-                    "Rename either."
+                    f"{self.title} cannot tell the columns {seen[key]!r} and {name!r} apart. "
+                    "Rename one of them."
                 )
             seen[key] = name
 

@@ -1,4 +1,4 @@
-"""Model files, the encoding of real tables, and scoring from file to file."""
+"""Save and load models, encode tables, and score one file into another."""
 
 from typing import TYPE_CHECKING
 

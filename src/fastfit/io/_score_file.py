@@ -17,21 +17,21 @@ from fastfit._table.spelling import MISSING
 
 @dataclasses.dataclass(frozen=True)
 class ScoreReport:
-    """What `score_file` did.
+    """The counts of rows and values that `score_file` returns.
 
     Attributes
     ----------
     rows : int
-        The rows written.
+        The number of rows written.
     empty_rows : int
-        The rows of a CSV file that had no value at all, and were skipped.
+        The number of blank CSV rows, which were skipped.
     filled, unseen, escaped : dict
-        By column: the missing cells, those of a level not seen in the fit, and those that got an
-        apostrophe so that a spreadsheet will not run them.
+        Counts by column of missing values, of levels not seen in training, and of values that got
+        an apostrophe so that a spreadsheet will not run them as formulas.
     rejected : int
-        The rows that went to `rejects`.
+        The number of rows written to the `rejects` file.
     drift : Drift or None
-        If it was asked for.
+        The drift from the training data, with ``drift=True``.
     """
 
     rows: int
@@ -68,57 +68,66 @@ def score_file(
     short_rows: bool = False,
     skip_footer: int | None = None,
 ) -> ScoreReport:
-    """Write a model's predictions for a table of any size, in order. It needs the extra ``io``.
+    """Write a model's predictions for a table of any size to a file, in the input's row order.
 
-    Features are matched by name. The output has the kept columns, ``prediction`` and, for a
-    classifier, ``probability`` or a ``probability_<class>`` for each of more than two. It appears
-    whole or not at all. An exposure or offset column that the model was saved with must be there.
+    Features are matched by name. If the model has an exposure or offset column, the table must have
+    it too. The output has the kept columns, ``prediction`` and, for a classifier, ``probability``;
+    more than two classes get one ``probability_<class>`` column each. The file is written
+    atomically, so a failure leaves any earlier file unchanged. This needs the ``io`` extra.
 
     Parameters
     ----------
-    model : a fitted fastfit estimator, or GroupFits
-        A row whose group has no fit gets empty cells, and is counted in ``unseen``.
-    source : path, or a list of them
-        A Parquet, CSV or Arrow IPC file, a folder of them or a glob; or a ``.npy`` array. CSV may
-        be compressed. A warning names any data file that is left out.
+    model : fitted fastfit estimator, or GroupFits
+        A row whose group has no fit gets null predictions, and is counted in ``unseen``.
+    source : path or list of paths
+        A Parquet, CSV or Arrow IPC file, a folder of such files, a glob pattern, or a ``.npy``
+        array. CSV may be compressed. A warning names any data file that is left out.
     destination : path
-        Its suffix gives its format. ``.npy`` needs a source of that kind.
+        The file to write. Its suffix sets the format, and ``.npy`` needs a ``.npy`` source.
     keep : list of str, or True
-        Columns to copy to the output. True copies them all.
+        Input columns to copy to the output. True copies them all.
     pos_label, threshold : optional
-        Override the model's; see `save`. By default the second class is positive.
+        Override the model's positive class and decision threshold; see `save`. If the model has no
+        positive class, the second is used.
     reasons : int
-        Add this many pairs of columns, ``reason_1``, ``contribution_1`` and so on: the names and
-        values of each row's `contributions` that are largest in size. A positive value speaks for
-        the positive class or, of more than two, for the predicted one.
-    reasons_for : a class, or "higher" or "lower", optional
-        Give only the reasons that push towards that class, or a regression's prediction that way.
+        Add the names and values of each row's largest `contributions`, by absolute value, as this
+        many pairs of columns: ``reason_1``, ``contribution_1`` and so on. A positive value favours
+        the positive class or, with more than two classes, the predicted class.
+    reasons_for : class label, "higher" or "lower", optional
+        Give only the reasons that favour this class, or that make a regression's prediction higher
+        or lower.
     strict : bool, "missing" or "levels"
-        Refuse the missing cells and unseen levels that a model's encoder would fill in, or only
-        one of those kinds.
+        Treat missing values and unseen levels as errors, although the model's encoder could handle
+        them. ``"missing"`` and ``"levels"`` apply this to only one of the two.
     rejects : path, optional
-        Write each row that cannot be scored here, with its file, line, kept columns, cell and
-        cause, and score the rest. Both files appear, or neither. By default such a row is an error.
+        Write the rows that cannot be scored to this file, and score the rest. It gives each row's
+        file, line, kept columns, bad value and cause. Either both files are written, or neither.
+        By default such a row raises an error.
     max_rejects : float
-        Fail if more than this share of the rows is rejected.
+        Raise an error if more than this fraction of the rows is rejected.
     drift : bool
-        Also measure the `drift` of the scored rows, from up to 2,000 of each batch.
+        Also measure the `drift` of the scored rows, on up to 2,000 rows of each batch.
     escape_formulas : bool
-        In CSV output, put an apostrophe before text that a spreadsheet would run.
+        In CSV output, put an apostrophe before text that a spreadsheet would run as a formula.
     progress : bool
         Show a progress bar on standard error.
-    separator, decimal, skip_rows : optional
-        Of a CSV file: what parts its fields, "." or ",", and the lines above its header.
+    separator : str, optional
+        The CSV field separator. By default it is detected from the header.
+    decimal : {".", ","}, optional
+        The decimal mark. By default it is detected from the first rows.
     encoding : str
+        The text encoding of CSV files.
+    skip_rows : int, optional
+        The number of lines above the CSV header. By default it is detected.
     date_format : str, optional
-        For dates that are ambiguous, such as ``"%d/%m/%Y"``.
+        The format of ambiguous dates, such as ``"%d/%m/%Y"``.
     missing : list of str
-        The texts that stand for a missing value, as an empty cell does.
+        The strings that mean a missing value, in addition to an empty cell.
     short_rows : bool
-        Take a row with too few fields to miss its last values.
+        Accept CSV rows with too few fields, and treat their last values as missing.
     skip_footer : int, optional
-        Drop this many last rows of each file, such as totals and notes. The empty rows of a CSV
-        file do not count. A closing row of totals is refused, unless this is 0.
+        The number of rows to drop from the end of each file, such as totals and notes. Blank CSV
+        rows are not counted. A final row that looks like totals is an error, unless this is 0.
 
     Returns
     -------
@@ -170,7 +179,7 @@ def score_file(
         )
 
     if reasons and predictor.keys:
-        raise ValueError(f"{argument('reasons')} needs one model, and not a fit for each group.")
+        raise ValueError(f"{argument('reasons')} needs one model, not a fit for each group.")
     listing, rejected = list_table(source, destination), None
     check_destination(destination, listing.files)
     if listing.format == "npy":
@@ -198,7 +207,8 @@ def score_file(
                 path = check_destination(rejects, listing.files)
                 if others.format == "npy" or path == check_destination(destination):
                     raise ValueError(
-                        f"{argument('rejects')} must be a table, and another file than the scores."
+                        f"{argument('rejects')} must be a table, and cannot be the file of scores. "
+                        "Name another file."
                     )
                 rejected = stack.enter_context(contextlib.closing(Rejects(others, max_rejects)))
             counts = score_table(predictor, table, kept, output, progress, wanted, rejected, totals)

@@ -1,4 +1,4 @@
-"""What a table's columns become in a model. Pass these as ``TableEncoder(terms=[...])``."""
+"""Transformations of columns, such as curves and bins, for ``TableEncoder(terms=[...])``."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""Learns the spec of a table that is read in batches: in one pass, if its first shows the kinds."""
+"""Learns a spec from batches. One pass is enough if the first batch shows each column's kind."""
 
 import contextlib
 import functools

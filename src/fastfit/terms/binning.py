@@ -1,4 +1,4 @@
-"""Ranges of a number as levels."""
+"""Bins of a numeric column, as levels."""
 
 import dataclasses
 import itertools
@@ -33,7 +33,7 @@ class Bins(Function):
         # An outer bin without rows would have no estimate, so it joins its neighbour.
         if not (inner := [edge for edge in self.edges if seen.values[0] < edge <= seen.greatest]):
             raise ValueError(
-                f"{self.label} would be constant: no edge parts its values, which run from "
+                f"{self.label} would be constant: no edge lies within its values, which run from "
                 f"{seen.values[0]:g} to {seen.greatest:g}."
             )
         return dataclasses.replace(self, edges=inner)
@@ -56,22 +56,23 @@ class Bins(Function):
 
 
 def bins(column: str, edges: Any = 10) -> Function:
-    """Take ranges of a numeric column as levels, in place of the column itself.
+    """Replace a numeric column with bins, which are encoded like the levels of a categorical one.
 
-    A bin includes its lower edge, and the first and the last are open. The first is the reference
-    level. If the fit has missing values, they get the feature of `missing`.
+    Each bin includes its lower edge, and the first and last bins are unbounded. The first bin is
+    the reference level. If the training data has missing values, a `missing` indicator is added.
 
     Parameters
     ----------
     column : str
+        The column's name.
     edges : int or list
-        How many bins to make, with about as many rows in each, or the values at which one ends and
-        the next begins. Tied values give fewer bins. An edge beyond the fit's values is dropped.
+        The number of bins, each with about the same number of rows, or the boundaries between the
+        bins. Tied values can give fewer bins. An edge outside the training data's range is dropped.
 
     Returns
     -------
     term
-        For the `terms` of a `TableEncoder`.
+        A term to list in ``TableEncoder(terms=[...])``.
 
     Examples
     --------

@@ -28,7 +28,7 @@ _LEAST_MEASUREMENTS = 5  # Fewer are likely to be choices, such as "36 months" a
 _LEAST_QUANTITIES = 20  # Fewer are likely to be a scale, such as 1 to 9 and "10+".
 _MOST_STRAY_WORDS = 3  # Such as "?", "-" and "n.a.".
 _SAMPLED_TEXTS = 30  # If none of so many is a measurement, most of the others are none either.
-_LEAST_WORD = 3  # Red and red stay apart as codes do, but are more likely a slip than Aa and AA.
+_LEAST_WORD = 3  # Red and red stay apart like codes, but are a likelier typo than Aa and AA.
 _LEAST_IDS = 50  # A small table may well have a row for each level.
 _ID_SHARE = 0.9
 MOST_EXAMINED = 10_000  # The commonest levels, which take some 10 ms.
@@ -36,7 +36,7 @@ MOST_EXAMINED = 10_000  # The commonest levels, which take some 10 ms.
 
 def without_indexes(names: Sequence[str], indexes: Collection[str], source: object) -> list[str]:
     if found := [name for name in names if name in indexes]:
-        message = f"Left out of {source}, as a saved index is no feature: {list_some(found)}."
+        message = f"Left out of {source}, as a saved index is not a feature: {list_some(found)}."
         warn(message, UserWarning)
     return [name for name in names if name not in indexes]
 
@@ -55,7 +55,7 @@ def warn_of_ids(name: str, levels: int, cells: int, cleans: bool) -> None:
     if cells >= _LEAST_IDS and levels > _ID_SHARE * cells:
         warn(
             f"Column {name!r} is nearly all distinct, like an id: {levels:,} levels in {cells:,} "
-            f"cells. Leave it out{with_flag('drop')}, or {_remedy(cleans)} if it is meant so.",
+            f"cells. Leave it out{with_flag('drop')}, or {_remedy(cleans)} if this is intended.",
             UserWarning,
         )
 
@@ -71,7 +71,7 @@ def refuse_quantities(name: str, levels: Sequence[Level], cleans: bool) -> None:
     )
     if len(found) >= _LEAST_QUANTITIES:
         if not cleans:
-            advice += " `encoder=TableEncoder()` reads a currency or percent sign."
+            advice += " `encoder=TableEncoder()` can parse currency and percent signs."
         raise ValueError(f"Column {name!r} holds quantities such as {found[0]!r:.60}. {advice}")
     if cleans and (padded := matching(r"[-+]?0\d[\d.,]*", texts)):
         fractions = len(matching(r"[-+]?\d*[.,]\d+", texts))
@@ -90,18 +90,18 @@ def warn_of_numbers_as_text(name: str, levels: Sequence[Level]) -> None:
     if len(numbers) < _LEAST_QUANTITIES or len(words) > _MOST_STRAY_WORDS:
         return
     if words or any("." in number for number in numbers):
-        but = f" but for {list_some(words):.60}" if words else ""
+        but = f" except for {list_some(words):.60}" if words else ""
         warn(
-            f"Column {name!r} is text, so it is taken as levels, though it holds numbers{but}. "
-            "Convert it to numbers, or make it categorical if it is meant so.",
+            f"Column {name!r} is text, so it is treated as categorical, though it holds numbers"
+            f"{but}. Convert it to numbers, or make it categorical if this is intended.",
             UserWarning,
         )
 
 
 def warn_of_levels(name: str, levels: Sequence[Level]) -> None:
-    """Point out levels that look like one typed twice, or like numbers with a unit."""
+    """Point out levels that look like variants of one another, or like numbers with a unit."""
     texts = list(filter(None, levels[:MOST_EXAMINED]))
-    advice = f"Correct the cells or, if they are meant so, list the column in {argument('text')}."
+    advice = f"Correct the cells or, if this is intended, list the column in {argument('text')}."
     first: dict[str, str] = {}
     for text in texts:
         if (form := _plain_form(text)) and first.setdefault(form, text) != text:

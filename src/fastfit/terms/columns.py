@@ -71,13 +71,13 @@ class Clock(NumberColumn):
         return self.name, self.time_zone
 
     def read(self, cells: Cells) -> Array:
-        """Leave NaN in the gaps, which the column itself reports."""
+        """Leave missing values as NaN. The date column itself reports them."""
         return cells.numbers(self.name, "clock", {**self.style, "time_zone": self.time_zone})[0]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class LevelColumn:
-    """A row's value is its level's position, with the pool of the rare ones last, or else -1."""
+    """A categorical column. A row gets its level's position, or -1. The rare pool comes last."""
 
     name: str
     kind: Literal["text"]
@@ -106,7 +106,7 @@ class LevelColumn:
 
     @property
     def takes_texts_as_missing(self) -> bool:
-        """Where the fit may have counted NA among the missing, it goes on belonging there."""
+        """Tell whether text such as NA means missing, because it may have in the fit."""
         return self.index.missing >= 0 and not self.verbatim
 
     @property
@@ -126,7 +126,7 @@ class LevelColumn:
         return self.level_names(slice(position, position + 1))[0]
 
     def positions(self, cells: Cells) -> Array:
-        """Return each row's position among the levels and then the rare ones, as `cells` do."""
+        """Return each row's position in `levels + rare`, as `Cells.positions` does."""
         return cells.positions(self.name, self.index, not self.takes_texts_as_missing)
 
     def read(self, cells: Cells) -> Array:

@@ -79,7 +79,7 @@ class Expression:
 
         positions = find_columns(frame_names(X), list(self.columns.values()), "X")
         cells = (pd.Series(column_at(X, j).to_numpy()) for j in positions)
-        # As in R, whole numbers neither overflow nor refuse a negative power.
+        # As in R, integers neither overflow nor refuse a negative power.
         cells = (own.astype(float) if own.dtype.kind in "iu" else own for own in cells)
         names = known_functions() | dict(self.context) | dict(zip(self.columns, cells, strict=True))
         try:
@@ -90,7 +90,7 @@ class Expression:
         except Exception as error:
             raise ValueError(f"Cannot evaluate {self.label!r}: {error}") from error
         if getattr(getattr(found, "__formulaic_metadata__", None), "encoder", None):
-            raise ValueError(f"{self.label!r} has a coding of its own. Only C(...) is offered.")
+            raise ValueError(f"{self.label!r} has a coding of its own. Only C(...) is supported.")
         found = getattr(found, "__wrapped__", found)
         matrix = (
             np.column_stack([*found.values()]) if isinstance(found, dict) else np.asarray(found)
@@ -124,7 +124,7 @@ class Computed:
             raise TypeError(f"X must be a data frame; got {type(X).__name__}.")
         for label in (own.label for own in self.expressions if _POOLS_ROWS in own.state):
             raise ValueError(
-                f"{label!r} depends on other rows, and so would mean something else for new or "
-                "changed ones. Use center(x) or scale(x), or add it to the table as a column."
+                f"{label!r} depends on other rows, so it would mean something else on new or "
+                "changed data. Use center(x) or scale(x), or add it to the table as a column."
             )
         return with_columns(X, {k: v for own in self.expressions for k, v in own.values(X).items()})

@@ -22,7 +22,7 @@ from fastfit.terms.term import NumberTerm, Term
 
 @dataclasses.dataclass(frozen=True)
 class Curve(Function):
-    """Its value is a row's position: the number of its segment, plus the way along that."""
+    """Its value is a row's position: its segment's index, plus the fraction along that segment."""
 
     knots: Any  # A count, until it is learnt.
     monotone: int = 0
@@ -84,7 +84,7 @@ class _Ramp(Function):
 
 @dataclasses.dataclass(frozen=True)
 class _NearKnot(Function):
-    """Of a position, the number of the nearest even knot, or of the nearest odd one."""
+    """Maps a position to the index of the nearest even knot, or the nearest odd one."""
 
     parity: int
 
@@ -94,7 +94,7 @@ class _NearKnot(Function):
 
 
 class _KnotShare(_NearKnot):
-    """That knot's weight in the line between the two that the position lies between."""
+    """Maps a position to that knot's weight in the linear interpolation."""
 
     def of(self, x: E, arithmetic: Arithmetic[E]) -> E:
         past = arithmetic.add([x, linear(arithmetic, super().of(x, arithmetic), 0, -1)])
@@ -170,27 +170,29 @@ class _CurveTerm(Term):
 def curve(
     column: str, knots: Any = 10, monotone: int | None = None, smoothness: float = 0.0
 ) -> Function:
-    """Fit a piecewise linear curve to a numeric column, in place of a straight line.
+    """Fit a piecewise linear curve to a numeric column, instead of a straight line.
 
-    The curve is flat beyond its first and last knots. It has a feature for each segment, whose
-    coefficient is the rise over that segment. A missing value becomes the column's training mean.
+    The curve is flat beyond its first and last knots. Each segment has one feature, whose
+    coefficient is the curve's rise over that segment. Missing values are imputed with the column's
+    training mean.
 
     Parameters
     ----------
     column : str
+        The column's name.
     knots : int or list
-        How many to place at quantiles of the column, or all their positions, in increasing order
-        and with both ends. Tied values give fewer.
+        The number of knots, which are placed at quantiles of the column, or their positions in
+        increasing order, including both ends. Tied values can give fewer knots.
     monotone : {1, -1}, optional
-        Make the curve never fall, or never rise.
+        Constrain the curve to be non-decreasing (1) or non-increasing (-1).
     smoothness : float
-        Add smoothness/2 times the sum of the squared differences of neighbouring rises to the mean
-        loss.
+        The strength of a roughness penalty. It adds ``smoothness / 2`` times the sum of squared
+        differences between the coefficients of adjacent segments to the mean loss.
 
     Returns
     -------
     term
-        For the `terms` of a `TableEncoder`.
+        A term to list in ``TableEncoder(terms=[...])``.
 
     Examples
     --------

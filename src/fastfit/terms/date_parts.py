@@ -144,24 +144,25 @@ class DatePart(Function):
 
 
 def date_part(column: str, part: str, time_zone: str | None = None) -> Function:
-    """Take a part of each date as a level, in place of the date itself.
+    """Replace a date column with one part of the date, such as the weekday, as a categorical term.
 
-    The levels are those that the fit sees, in the calendar's order, and the first is the reference.
-    If the fit has missing dates, they get the feature of `missing`.
+    The levels are those in the training data, in calendar order, and the first is the reference
+    level. If the training data has missing dates, a `missing` indicator is added.
 
     Parameters
     ----------
     column : str
+        The column's name.
     part : {"year", "quarter", "month", "week", "day_of_year", "day", "weekday", "hour", "minute"}
-        ``"week"`` is that of ISO 8601, and ``"day"`` that of the month.
+        ``"week"`` is the ISO 8601 week number, and ``"day"`` is the day of the month.
     time_zone : str, optional
-        Whose clock to read, such as ``"Europe/Paris"``. By default it is the column's zone in the
-        fit, or else UTC. A date without a zone is read as it stands.
+        The time zone to convert to, such as ``"Europe/Paris"``. The default is the column's time
+        zone in the training data, or UTC if it has none. Dates without a zone are not converted.
 
     Returns
     -------
     term
-        For the `terms` of a `TableEncoder`.
+        A term to list in ``TableEncoder(terms=[...])``.
 
     Examples
     --------

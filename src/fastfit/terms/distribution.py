@@ -10,7 +10,7 @@ from fastfit._common.types import Array, Floats
 
 
 class Distribution(NamedTuple):
-    """The distinct values and their counts. Of over 8,192, each stands for those up to the next."""
+    """Distinct values and their counts. Above 8,192 values, each stands for a range of them."""
 
     values: Floats
     counts: Floats
@@ -43,7 +43,7 @@ class Distribution(NamedTuple):
         return np.unique(np.append(self.values[ends.searchsorted(ranks, "right")], self.greatest))
 
     def cuts(self, count: int) -> Floats:
-        """Return the points between values that part the rows most evenly into up to `count`."""
+        """Return the edges that split the rows most evenly into at most `count` bins."""
         ends, gaps = np.cumsum(self.counts), np.arange(len(self.values) - 1)
         if len(self.values) > count:
             wanted = ends[-1] * np.arange(1, count) / count

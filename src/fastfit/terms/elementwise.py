@@ -58,19 +58,20 @@ class Missing(Function):
 
 
 def log(column: str) -> Function:
-    """Take the natural logarithm of a numeric column, in place of the column itself.
+    """Replace a numeric column with its natural logarithm.
 
-    A value that is not positive is an error that names its row, and gives null in an export. A
-    missing value becomes the column's training mean first.
+    A value that is zero or negative raises an error that names its row, and gives null in an
+    exported model. Missing values are first imputed with the column's training mean.
 
     Parameters
     ----------
     column : str
+        The column's name.
 
     Returns
     -------
     term
-        For the `terms` of a `TableEncoder`.
+        A term to list in ``TableEncoder(terms=[...])``.
 
     Examples
     --------
@@ -83,18 +84,19 @@ def log(column: str) -> Function:
 
 
 def clip(column: str, low: Any = None, high: Any = None) -> Function:
-    """Limit a numeric column to a range, in place of the column itself.
+    """Replace a numeric column with its values clipped to a range.
 
     Parameters
     ----------
     column : str
+        The column's name.
     low, high : number, date or duration, optional
-        None leaves that side open.
+        The limits of the range. None means no limit on that side.
 
     Returns
     -------
     term
-        For the `terms` of a `TableEncoder`.
+        A term to list in ``TableEncoder(terms=[...])``.
 
     Examples
     --------
@@ -109,18 +111,20 @@ def clip(column: str, low: Any = None, high: Any = None) -> Function:
 
 
 def missing(column: str) -> Function:
-    """Add a feature that is 1 where a numeric column is missing, and otherwise 0.
+    """Add a missing-value indicator: 1 where a numeric column is missing, and 0 elsewhere.
 
-    The column keeps its own feature or its other terms, which get its training mean in those rows.
+    The column keeps its own feature or its other terms. For those, missing values are imputed with
+    the training mean.
 
     Parameters
     ----------
     column : str
+        The column's name.
 
     Returns
     -------
     term
-        For the `terms` of a `TableEncoder`.
+        A term to list in ``TableEncoder(terms=[...])``.
 
     Examples
     --------

@@ -19,45 +19,53 @@ from fastfit.terms.spec import ModelSpec
 
 
 class TableEncoder(Stored):
-    """Turns a frame's text, categories, dates and missing values into features.
+    """Encode a data frame's text, categories, dates and missing values as numeric features.
 
-    Give it to an estimator as ``encoder=``, or use it as a step of a pipeline. A text or
-    categorical column gets a feature for each level, and its missing cells are a level of their
-    own. Words that differ only in case are one level. Dates count as days since 1970, and durations
-    as days. A missing number, date or duration becomes the training mean. Text that is mostly
-    numbers or dates is read as such, and any other cell in it is an error; but text of whole
-    numbers is levels. A saved index, such as ``Unnamed: 0``, is left out with a warning. Reading
-    dates, durations, or numbers from text needs the extra ``io``.
+    Pass it to an estimator as ``encoder=``, or use it as a step of a pipeline.
+
+    - Text and categorical columns are one-hot encoded, with missing values as a level of their own.
+      Words that differ only in case are the same level.
+    - Dates become days since 1970, and durations become days.
+    - Missing numbers, dates and durations are imputed with the training mean.
+    - A text column that holds mostly numbers or dates is parsed, and any other value in it is an
+      error. A text column of integers stays categorical.
+    - A saved index, such as ``Unnamed: 0``, is left out with a warning.
+
+    Reading dates and durations, and parsing numbers from text, need the ``io`` extra.
 
     Parameters
     ----------
     max_levels : int or None
-        The most levels that a column may have, after pooling. None is no limit.
+        Raise an error if a column has more levels than this after pooling. None means no limit.
     drop_reference : bool
-        Give each column's reference level no feature. A fit with no penalty does so by itself.
+        Drop the feature of each categorical column's reference level. A fit without regularization
+        always does so.
     text : list of str
-        Columns to take as levels whatever they hold, such as postal codes. Case counts in them.
+        Columns to treat as categorical whatever they hold, such as postal codes. Their levels are
+        case-sensitive.
     interactions : list of tuples
-        Two or three columns or terms each, whose products are features too: ``a=x:b=y`` for each
-        pair of levels that is seen, ``a=x:n`` for levels and a number, and ``n:m`` for two numbers.
+        Each tuple has two or three columns or terms, whose products are added as features. Two
+        categorical columns give ``a=x:b=y`` for each pair of levels in the training data, a
+        categorical and a numeric column give ``a=x:n``, and two numeric columns give ``n:m``.
     min_frequency : int or float, optional
-        Pool the levels with fewer rows than this, or than this share if it is a float below 1,
-        into the one feature ``column=(rare)``, which new levels join.
+        Pool the levels that have fewer rows than this into one feature, ``column=(rare)``, which
+        unseen levels also get. A float below 1 is a fraction of the rows.
     reference : dict, optional
-        The reference level by column. By default it is the commonest.
+        Maps a column's name to its reference level. The default is the most frequent level.
     sparse_output : bool
-        Have `transform` return a CSR matrix.
+        Make `transform` return a CSR matrix.
     terms : list of terms
-        From `fastfit.terms`. All but `missing` replace their column's plain feature, in
-        interactions too. To keep that feature, list the column's name as well.
+        Transformations from `fastfit.terms`. Each, except `missing`, replaces its column's linear
+        feature, also in interactions. To keep that feature, list the column's name as well.
 
     Attributes
     ----------
     columns_ : list of dict
-        Each column's ``name`` and ``kind``: "number", "date" or "duration" with a ``fill``, or
-        "text" with its ``levels``, the reference first and then the commonest, and any that are
-        pooled as ``rare``. A column with no values is left out. An ``origin`` is subtracted from a
-        number inside interactions. Other keys say how later cells are read.
+        What was learned about each column, with its ``name`` and ``kind``. The kinds "number",
+        "date" and "duration" have ``fill``, the imputed value, and may have an ``origin``, which is
+        subtracted inside interactions. The kind "text" has ``levels``, with the reference first and
+        the rest by frequency, and lists any pooled levels as ``rare``. Other keys record how to
+        parse new data. A column with no values is left out.
 
     Examples
     --------
@@ -76,7 +84,7 @@ class TableEncoder(Stored):
     reference: Mapping[str, Any] | None
     sparse_output: bool
     _spec: ModelSpec
-    # A spec, the `columns_` that a user has of it and may edit, and a copy to notice that by.
+    # A spec, the `columns_` list that the user was given and may edit, and a copy to detect edits.
     _shown: tuple[ModelSpec, list[dict[str, Any]], list[dict[str, Any]]] | None = None
 
     def __init__(
@@ -94,7 +102,7 @@ class TableEncoder(Stored):
         self._store_parameters(locals())
 
     def fit(self, X: ArrayLike, y: ArrayLike = None) -> Self:
-        """Learn the kinds, levels and means of a table's columns.
+        """Learn the types, levels and means of a frame's columns.
 
         Parameters
         ----------
@@ -111,9 +119,10 @@ class TableEncoder(Stored):
         return self
 
     def transform(self, X: ArrayLike) -> Any:
-        """Return the features as a Polars frame, or as `sparse_output` or `set_output` asks.
+        """Return the features: a Polars frame, unless `sparse_output` or `set_output` is used.
 
-        An unseen level counts as rare, or gets zeros if no level is pooled, with a warning.
+        An unseen level gives a warning. It counts as rare if its column has pooled levels, and is
+        otherwise encoded as all zeros.
 
         Parameters
         ----------
@@ -122,7 +131,7 @@ class TableEncoder(Stored):
         Returns
         -------
         frame or sparse matrix
-            A row for each of X, and a column for each of `get_feature_names_out`.
+            One row for each row of X, and one column for each name in `get_feature_names_out`.
         """
         if not (spec := spec_of(self)).reads(X):
             raise TypeError(f"X must be a data frame; got {type(X).__name__}.")
@@ -140,7 +149,7 @@ class TableEncoder(Stored):
         Returns
         -------
         frame or sparse matrix
-            As from `transform`.
+            The same as `transform` returns.
         """
         features = fit_features(X, rules_of(self))
         self._spec = features.spec
@@ -161,7 +170,7 @@ class TableEncoder(Stored):
         return list(spec_of(self).feature_names)
 
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Choose the kind of frame that `transform` returns.
+        """Choose the type of frame that `transform` returns.
 
         Parameters
         ----------
@@ -223,7 +232,7 @@ def rules_of(encoder: TableEncoder) -> Rules:
 
 
 def spec_of(encoder: TableEncoder) -> ModelSpec:
-    """Return what it has learnt, with any edits that have been made to its ``columns_``."""
+    """Return the encoder's spec, including any edits that the user has made to ``columns_``."""
     if (shown := encoder._shown) and shown[0] is encoder._spec and shown[1] != shown[2]:
         encoder.columns_ = shown[1]
     return _unedited_spec(encoder)
@@ -238,7 +247,7 @@ def _unedited_spec(encoder: TableEncoder) -> ModelSpec:
 
 
 def encoder_of(spec: ModelSpec) -> TableEncoder:
-    """Return the fitted encoder that users see of a spec."""
+    """Wrap a spec in a fitted `TableEncoder`, which is how users see it."""
     encoder = TableEncoder(**{**spec.rules.parameters, "drop_reference": spec.rules.drop_reference})
     encoder._spec = spec
     return encoder
@@ -259,7 +268,7 @@ def encoder_state(encoder: TableEncoder) -> dict[str, Any]:
 
 
 def restored_encoder(state: Any, name: str) -> TableEncoder:
-    """Undo that, and check it."""
+    """Rebuild an encoder from `encoder_state`, and validate it."""
     attributes = migrated_encoder(state) if isinstance(state, dict) else {}
     required, known = {"max_levels", "drop_reference", "text"}, defaults_of(TableEncoder)
     if not required <= attributes.keys() <= {*known, "_spec"}:

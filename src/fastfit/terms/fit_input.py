@@ -18,7 +18,7 @@ from fastfit.terms.rules import AS_IS, Rules
 
 
 class Encoding(NamedTuple):
-    """What decides how a fit encodes a frame. Only `encoder` is read for X of numbers alone."""
+    """What decides how a fit encodes a frame. For all-numeric X, only `encoder` is read."""
 
     encoder: Any  # The user's argument.
     is_penalized: Callable[[], bool]
@@ -79,6 +79,7 @@ def check_encoder(encoder: Any) -> None:
 def any_differs(*arguments: Any, neutral: float = 0) -> bool:
     """Tell whether a penalty's arguments, which are checked later, are not all neutral.
 
-    `positive` is among them: beside a reference level, it would keep all others above that one.
+    `positive` counts too: with a reference level, the non-negativity constraint would force all
+    other levels above that one.
     """
     return any((np.asarray(values, dtype=object) != neutral).any() for values in arguments)

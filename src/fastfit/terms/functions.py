@@ -100,11 +100,11 @@ class Derived:
 
     @property
     def steps(self) -> list["Derived"]:
-        """Those that it is made of, and then itself."""
+        """The chain of derived variables that leads to this one, ending with itself."""
         return [*self.source.steps, self] if isinstance(self.source, Derived) else [self]
 
     def of(self, values: Array, gaps: Array | None) -> Array:
-        """`values` are the source's, and `gaps` marks any that the column lacks."""
+        """`values` are the source's, and `gaps` marks the rows where the column is missing."""
         return self.function.of_values(values)
 
     def check(self, values: Array, found: Array, cells: Cells) -> None:
@@ -114,11 +114,11 @@ class Derived:
         if (outside := np.isnan(found) & np.isfinite(values)).any():
             value, fill = f"this is {values[outside][0]:g}", self.column.fill
             if fill is not None and (filled := outside & (values == fill)).any():
-                # A gap is at fault only through the cells that made the mean, so those come first.
+                # An imputed mean is bad only because of other cells, so report those first.
                 if (own := outside & ~filled).any():
                     outside, value = own, f"this is {values[own][0]:g}"
                 else:
-                    value += ", the column's training mean, which also fills its gaps"
+                    value += ", the column's training mean, which is imputed for missing values"
             problem = f"needs a {self.function.domain} value, but {value}."
             cause = f"{self.label} needs a {self.function.domain} value."
             cells.refuse(self.name, outside, f"{self.label} {problem}", cause)
@@ -133,6 +133,8 @@ class Derived:
 
 
 class GapFlag(Derived):
+    """The missing-value indicator of a numeric column."""
+
     def of(self, values: Array, gaps: Array | None) -> Array:
         return np.zeros(len(values), np.uint8) if gaps is None else gaps.view(np.uint8)
 

@@ -145,7 +145,7 @@ class Layout:
         if math.prod(shape) > _MOST_CELLS:
             raise ValueError(
                 f"The interaction {':'.join(own.label for own in levels)!r} would have "
-                f"{math.prod(shape):,} features, and {_MOST_CELLS:,} is the most."
+                f"{math.prod(shape):,} features, but the limit is {_MOST_CELLS:,}."
             )
         rows, *positions = np.indices(shape, np.int32).reshape(len(shape), -1)
         cells = np.empty((len(rows), len(levels)), np.int32)

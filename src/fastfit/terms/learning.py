@@ -1,4 +1,4 @@
-"""From a table, by way of its totals, to the spec of its terms."""
+"""Learns a table's `ModelSpec` from the totals of its columns."""
 
 import contextlib
 from collections.abc import Collection, Sequence
@@ -120,7 +120,7 @@ def learn_spec(totals: Totals, rules: Rules, verbatim: bool) -> tuple[ModelSpec,
     cells = {names: _seen_cells(names, totals, levels) for names in rules.crossed_levels(levels)}
     spec = ModelSpec(columns, _with_learnt_functions(rules, columns, totals), cells)
     if not spec.size:
-        why = " A column of one level has none, as that is its reference." * bool(levels)
+        why = " A column of one level gives no feature, as that is its reference." * bool(levels)
         raise ValueError(f"The table has no column with values to use as a feature.{why}")
     return spec, levels
 
@@ -139,7 +139,9 @@ def _with_learnt_functions(
         # Of the parts of a date, those that an additive model chose have all their levels already.
         if function.learns and not getattr(function, "seen", ()):
             if len((seen := tally.distributions[function.label]).values) < 2:
-                raise ValueError(f"{function.label} is constant in the fit's rows. Leave it out.")
+                raise ValueError(
+                    f"{function.label} is constant in the training data. Leave it out."
+                )
             functions[k] = function = function.learnt(seen)
         # A mean has no weekday and belongs in no bin, so such a cell gets a feature of its own.
         has_levels = isinstance(function.variables(numbers[name])[0], DerivedLevels)
@@ -159,16 +161,16 @@ def _origins(totals: Totals, rules: Rules) -> dict[str, Array]:
 def _check_kinds(rules: Rules, names: set[str], categories: Collection[str]) -> None:
     if numbers := [name for name in rules.reference if name not in categories]:
         raise ValueError(
-            f"{subject('reference')} must name columns of levels, but has {list_some(numbers)}. "
-            f"To take numbers as levels, list the column in {argument('text')}."
+            f"{subject('reference')} must name categorical columns, but has {list_some(numbers)}. "
+            f"To treat its numbers as levels, list the column in {argument('text')}."
         )
     if others := [
         name for name in sorted(rules.derived) if name in categories or name not in names
     ]:
-        raise ValueError(f"terms must be of columns with numbers, but {others[0]!r} has none.")
+        raise ValueError(f"terms need numeric columns with values, but {others[0]!r} is not one.")
     if empty := [name for crossed in rules.crossed for name in crossed if name not in names]:
         raise ValueError(
-            f"{subject('interactions')} must be of columns with values, but {empty[0]!r} has none."
+            f"{subject('interactions')} must use columns with values, but {empty[0]!r} has none."
         )
 
 

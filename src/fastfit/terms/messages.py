@@ -63,5 +63,5 @@ def describe_size(spec: ModelSpec) -> str:
 
 
 def count_levels(spec: ModelSpec | None) -> int:
-    """Count the features of the categories, but for any that has only one."""
+    """Count the features of the categorical terms that have more than one."""
     return sum(term.size for term, _ in spec.level_runs() if term.size > 1) if spec else 0

@@ -1,4 +1,4 @@
-"""The column of a table that holds each row's exposure or offset, and is no feature."""
+"""The column of a table that holds each row's exposure or offset, and is not a feature."""
 
 from typing import Any, NamedTuple
 
@@ -43,7 +43,7 @@ class OffsetColumn(NamedTuple):
         return self.offsets(self.read(X))
 
     def read(self, X: ArrayLike) -> Array:
-        """Read it from a frame or a list of dicts. A fill would scale the row's prediction."""
+        """Read it from a frame or a list of dicts. Imputing would change the row's prediction."""
         self._check_table(X)
         try:
             cells = Cells(Frame(X, [self.name]))
@@ -80,7 +80,7 @@ def with_finite_floor(offsets: Any) -> Floats:
 
 
 def with_infinite_floor(contributions: Floats) -> Floats:
-    """Undo that, for the user's eyes."""
+    """Turn `NO_EXPOSURE` back into −inf, for output."""
     return np.where(contributions <= NO_EXPOSURE, -np.inf, contributions)
 
 
@@ -91,7 +91,7 @@ def named_column(exposure: Any, offset: Any) -> OffsetColumn | None:
     kind, name = ("offset", offset) if exposure is None else ("exposure", exposure)
     if not isinstance(name, str | None):
         raise TypeError(
-            f"{kind} must be a column's name; got {name!r:.60}. Values go to fit, as offset=."
+            f"{kind} must be a column's name; got {name!r:.60}. Pass values to fit, as offset=."
         )
     return None if name is None else OffsetColumn(name, kind)
 

@@ -11,15 +11,15 @@ from fastfit.terms.functions import Plain
 from fastfit.terms.rules import Rules
 
 # With a column r times its range from zero, least squares, Poisson and logistic fits to its square
-# were measured to err by 4e-15 r² of the predictions' deviation: 4e-7 at this limit. Years stay
-# below it, and so keep the coefficients that R gives.
+# were measured to err by 4e-15 r² of the predictions' standard deviation: 4e-7 at this limit.
+# Years stay below it, and so keep the coefficients that R gives.
 _MOST_RANGES = 1e4
 
 
 def origins(low: Any, high: Any) -> Array:
     """Return the middle of each range that is far from zero, and 0 for any other.
 
-    Unlike a mean, the middle is the same to the last bit however the rows are parted.
+    Unlike a mean, the middle is the same to the last bit however the rows are partitioned.
     """
     middle, half = low / 2 + high / 2, high / 2 - low / 2
     return np.where((half > 0) & (np.abs(middle) / _MOST_RANGES / 2 > half), middle, 0.0)

@@ -20,14 +20,14 @@ def as_output(encoder: Any, features: Features, X: ArrayLike) -> Any:
     """Return the features of X in the form that the encoder has been asked for."""
     if features.spec.signs is not None or features.spec.quadratic_penalties:
         warn(
-            "A curve's `monotone` and `smoothness` do not travel with its features, so a later "
-            "step will not keep them. Give the encoder to a fastfit estimator, as `encoder=`.",
+            "A curve's `monotone` and `smoothness` are not part of its transformed features, so a "
+            "later step will ignore them. Pass the encoder to a fastfit estimator, as `encoder=`.",
             UserWarning,
         )
     library = _chosen_library(encoder)
     if encoder.sparse_output:
         if library in ("pandas", "polars"):
-            raise ValueError(f"A {library} frame cannot hold what `sparse_output=True` gives.")
+            raise ValueError(f"A {library} frame cannot hold the result of `sparse_output=True`.")
         return sparse_rows(features)
     if library == "pandas":
         import pandas as pd
@@ -51,8 +51,9 @@ def _dense_columns(features: Features) -> dict[str, Array]:
     levels = sum(part.levels for part in parts if isinstance(part, Factor))
     if levels > _MOST_DENSE_LEVELS:
         raise ValueError(
-            f"The text columns would make {levels:,} features, and {_MOST_DENSE_LEVELS:,} is the "
-            "most for a frame. Pass `sparse_output=True`, or give the table itself to an estimator."
+            f"The text columns would make {levels:,} features, but the limit for a frame is "
+            f"{_MOST_DENSE_LEVELS:,}. Pass `sparse_output=True`, or give the table itself to an "
+            "estimator."
         )
     columns = (column for part in parts for column in dense_columns(part))
     return dict(zip(features.labels or (), columns, strict=True))

@@ -28,9 +28,8 @@ class Poly(Function):
     roots: _Learnt = dataclasses.field(default=(), repr=False)  # Of each degree in turn.
     scales: _Learnt = dataclasses.field(default=(), repr=False)
 
-    has_unit_length: bool = dataclasses.field(
-        default=False, repr=False
-    )  # As in R, and not variance.
+    # Scale to unit length, as R does, instead of unit variance.
+    has_unit_length: bool = dataclasses.field(default=False, repr=False)
 
     learns = True
 
@@ -85,21 +84,23 @@ class _Product(Function):
 
 
 def poly(column: str, degree: int = 2) -> Function:
-    """Fit a polynomial to a numeric column, in place of a straight line.
+    """Fit an orthogonal polynomial to a numeric column, instead of a straight line.
 
-    It has a feature for each degree from 1. Over the rows of the fit, those are uncorrelated, with
-    a mean of 0 and a variance of 1, so no digits are lost to high powers or to a column far from 0.
+    There is one feature for each degree from 1 to `degree`. On the training data these features are
+    uncorrelated, with mean 0 and variance 1, so high powers and columns far from 0 lose no
+    precision.
 
     Parameters
     ----------
     column : str
+        The column's name.
     degree : int
-        From 1 to 20.
+        The highest power, from 1 to 20.
 
     Returns
     -------
     term
-        For the `terms` of a `TableEncoder`.
+        A term to list in ``TableEncoder(terms=[...])``.
 
     Examples
     --------

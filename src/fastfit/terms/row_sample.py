@@ -12,8 +12,8 @@ from fastfit._validation.features import Features
 from fastfit.terms.functions import Values
 from fastfit.terms.spec import ModelSpec
 
-SAMPLE_ROWS = 5000  # Their noise adds about 0.002 to a PSI.
-# A fit of more takes no sample, as each column's profile adds to every pickle's time and size.
+_MOST_ROWS = 5000  # Their noise adds about 0.002 to a PSI.
+# A wider fit takes no sample, as each column's profile adds to every pickle's time and size.
 _MOST_COLUMNS = 1000
 _MOST_CELLS = 2_000_000
 OFFSETS = ("offsets",)  # Their key among the values, which no column has.
@@ -24,7 +24,7 @@ def is_sampled(columns: int) -> bool:
 
 
 class RowSample(NamedTuple):
-    # By each column's key: levels' positions, or numbers with NaN for gaps.
+    # By each column's key: levels' positions, or numbers with NaN where they are missing.
     values: dict[Any, Array]
     rows: int
 
@@ -79,12 +79,29 @@ class RowSample(NamedTuple):
         return spec.with_derived(values, gaps)
 
 
+class Reservoir:
+    """Keeps a uniform random sample of the rows of some batches."""
+
+    def __init__(self, spec: ModelSpec) -> None:
+        self._spec, self._size = spec, sample_size(len(spec.inputs))
+        self._random, self._keys = np.random.default_rng(0), np.empty(0)
+        self.sample: RowSample | None = None
+
+    def add(self, values: Values, cells: Cells, offsets: Array | None) -> None:
+        keys = np.append(self._keys, self._random.random(cells.rows))
+        kept = keys <= np.partition(keys, min(self._size, len(keys)) - 1)[: self._size].max()
+        old, new = np.split(kept, [len(self._keys)])
+        added = RowSample.of(self._spec, values, cells, np.flatnonzero(new), offsets)
+        self.sample = RowSample.joined([self.sample.where(old), added] if self.sample else [added])
+        self._keys = keys[kept]
+
+
 def sample_size(columns: int) -> int:
-    return min(SAMPLE_ROWS, max(_MOST_CELLS // columns, 200))
+    return min(_MOST_ROWS, max(_MOST_CELLS // columns, 200))
 
 
 def spread_rows(count: int, most: int) -> Array:
-    """Return all the rows, or one at random from each of so many runs, which no period misleads."""
+    """Return all rows, or a random one from each of `most` runs, which suits periodic data."""
     if count <= most:
         return np.arange(count)
     return (_places(most) * (count / most)).astype(np.intp)

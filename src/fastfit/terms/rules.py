@@ -22,7 +22,7 @@ MOST_MEMBERS = 6  # Of a formula's interaction.
 
 
 class Rules(NamedTuple):
-    # Text is tidied, merged by spelling and read as numbers or dates, and gaps are filled.
+    # Text is tidied, merged by spelling and parsed, and missing values are imputed.
     cleans: bool = True
     drop_reference: bool = False
     has_intercept: bool = True
@@ -36,7 +36,7 @@ class Rules(NamedTuple):
     is_automatic: bool = False  # Numbers and dates get the terms of an additive model.
     # If there are any, an array has these columns. Otherwise it holds the features themselves.
     array_columns: Sequence[str] = ()
-    # A formula's terms of one member. It has no others but its interactions, and fills no gaps.
+    # A formula's terms of one member. Its only others are interactions, and it imputes nothing.
     main_terms: Sequence[Member] | None = None
     level_orders: Mapping[str, Sequence[Level]] = {}  # These levels first, and then all sorted.
     computed: Computed | None = None
@@ -106,7 +106,7 @@ AS_IS = Rules(cleans=False)  # Those of a fit that is given no encoder.
 
 
 def checked_rules(parameters: Mapping[str, Any]) -> Rules:
-    """Check an encoder's parameters. Columns are named by text, which a label such as 0 is made."""
+    """Check an encoder's parameters. Column labels such as 0 are converted to text."""
     check_flag(parameters["sparse_output"], "sparse_output")
     most, text, reference = (parameters[name] for name in ("max_levels", "text", "reference"))
     if not isinstance(text, Collection):

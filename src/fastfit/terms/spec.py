@@ -36,7 +36,7 @@ _Sized = TypeVar("_Sized", bound=Term | NumberRun)
 
 
 class ModelSpec:
-    """It is never changed, and the functions of its rules are learnt.
+    """A fitted encoding. It is immutable, and the functions in its rules are already learnt.
 
     `pairs` has the levels that the categories of each interaction had together.
     """
@@ -70,7 +70,7 @@ class ModelSpec:
 
     @functools.cached_property
     def joined_terms(self) -> list[Term | NumberRun]:
-        """The same, but that runs of plain numbers stay whole, as they do in `joined_columns`."""
+        """Like `terms`, but each run of plain numeric columns stays one `NumberRun`."""
         return Layout(self.joined_columns, self.rules, self.pairs).terms()
 
     @functools.cached_property
@@ -89,7 +89,7 @@ class ModelSpec:
 
     @functools.cached_property
     def flagged(self) -> set[str]:
-        """The numbers whose missing cells have a feature."""
+        """The numeric columns that have a missing-value indicator."""
         return {own.name for own in self.derived if isinstance(own, GapFlag)}
 
     @functools.cached_property
@@ -228,7 +228,7 @@ class ModelSpec:
     def with_derived(
         self, values: Values, gaps: Mapping[str, Array | None], cells: Cells | None = None
     ) -> dict[Any, Array]:
-        """Add those that are not among the values. Any `cells` hear of bad ones and new levels."""
+        """Add those that are not among the values. Report bad values and levels to any `cells`."""
         values = dict(values)
         for own in (own for own in self.derived if own.key not in values):
             source, missing = values[own.source.key], gaps.get(own.name)
@@ -255,7 +255,7 @@ class ModelSpec:
         return Features(data, cells.rows, self.size, self.labels, self if self.is_encoded else None)
 
     def features(self, X: ArrayLike, strict: bool = False) -> Features:
-        """Encode a table. What is no table holds the features already, in order.
+        """Encode a table. Any other X must already hold the features, in order.
 
         With `strict`, as in the later rows of a fit, an unseen level is rare or else an error.
         """

@@ -78,7 +78,7 @@ def spec_state(spec: ModelSpec) -> SpecState:
 
 
 def restored_spec(state: SpecState, rules: Rules) -> ModelSpec:
-    """Undo that, for an encoder of these rules. Damaged state raises ValueError."""
+    """Undo `spec_state`, for an encoder with these rules. Damaged state raises ValueError."""
     check_value(state, "the encoder's spec", SpecState)
     functions, main_terms = state["functions"], state.get("main_terms")
     members = itertools.chain(*state["interactions"], main_terms or ())

@@ -18,12 +18,12 @@ _NO_CELL = -2  # In place of a feature, as -1 is for a cell that has none.
 
 
 class Term(abc.ABC):
-    """The product of some numbers, in the one of `size` features that some levels choose."""
+    """A run of `size` features. A row's levels pick one, which holds the product of its numbers."""
 
     size: int
-    sign = 0  # That all its coefficients must have, if it is 1 or -1.
+    sign = 0  # If 1 or -1, the sign that all its coefficients must have.
     quadratic_penalty: Floats | None = None
-    has_origins = False  # Whether its numbers are measured from those.
+    has_origins = False  # Whether each number's origin is subtracted from it.
 
     def __init__(self, *columns: Variable) -> None:
         self.columns = columns  # In the user's order.
@@ -62,7 +62,7 @@ class Term(abc.ABC):
 
     @abc.abstractmethod
     def encode(self, values: Values, cells: Cells | None = None) -> Part:
-        """Return the features as the core reads them. Any `cells` hear of unseen pairs."""
+        """Return the features as the core reads them. Report unseen pairs to any `cells`."""
 
     def feature_names(self) -> list[str]:
         positions, parts = iter(self.feature_levels.T.tolist()), []
@@ -223,7 +223,7 @@ class CellTerm(Term):
 
 
 class PairTerm(CellTerm):
-    """That of two columns of levels, and nothing else."""
+    """The interaction of exactly two categorical columns."""
 
     @functools.cached_property
     def pair_keys(self) -> Array:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from fastfit._common.optional import needs_extra
+from fastfit._table.columns.text import uuid_text
 from fastfit._table.polars import pl
 
 with needs_extra("io"):
@@ -61,8 +62,7 @@ def to_polars(cells: Any, field: Any) -> pl.Series:
 def from_held_type(cells: pl.Series, stored: Any) -> pl.Series:
     """Make numbers of the wide decimals that Polars holds as text, and text of a UUID's bytes."""
     if stored == pa.uuid():
-        digits = cells.bin.encode("hex")
-        return digits.str.replace("(.{8})(.{4})(.{4})(.{4})", "${1}-${2}-${3}-${4}-")
+        return uuid_text(cells)
     is_text = pa.types.is_decimal256(stored) and cells.dtype == pl.String
     return cells.cast(pl.Float64) if is_text else cells
 

@@ -59,7 +59,9 @@ def time_zone_of(cells: pl.Series, given: str | None) -> str:
         try:
             pl.Series(dtype=pl.Datetime(time_zone="UTC")).dt.convert_time_zone(given)
         except pl.exceptions.ComputeError:
-            raise ValueError(f"time_zone must be such as 'Europe/Paris'; got {given!r}.") from None
+            raise ValueError(
+                f"time_zone must be a name such as 'Europe/Paris'; got {given!r}."
+            ) from None
         return given
     if is_text(cells.dtype):
         problem = "{} has an offset from UTC, but no zone. Give its term a `time_zone`."

@@ -12,7 +12,7 @@ from fastfit._table.columns.text import CellError, refuse_any, to_text
 from fastfit._table.polars import pl
 from fastfit._table.spelling import MISSING, SYMBOL
 
-_BLANKS = r" '’\u00a0\u2009\u202f"  # These part thousands, whichever the decimal mark is.
+_BLANKS = r" '’\u00a0\u2009\u202f"  # These separate thousands, whichever the decimal mark is.
 # In threes, or as in India in twos before the last three.
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}(?:(?:[{group}]\d{{3}})*|(?:[{group}]\d\d)+)[{group}]\d{{3}}"
 # A whole number with one group mark, or else a fraction with three decimals.
@@ -33,7 +33,7 @@ NUMBER_LIKE = (
 _match_number = re.compile(NUMBER_LIKE).match
 _starts_plainly = re.compile(r"(?i)[-+]?([\d.]|inf|nan)").match
 _TO_ONES = str.maketrans("23456789", "11111111")
-_STRAY_RATIO = 20  # A mark that under one in so many fractions show is taken for a slip.
+_STRAY_RATIO = 20  # A mark that under one in so many fractions show is taken for a typo.
 _FIRST_CELLS = 16  # They show most columns of words for what they are.
 
 
@@ -78,7 +78,7 @@ def _shapes(cells: list[str]) -> Counter[str]:
 
 
 def marks_shown(cells: Iterable[str]) -> tuple[set[str], set[str]]:
-    """Return the decimal marks of these numbers, and the marks that may also part thousands."""
+    """Return the decimal marks of these numbers, and the marks that may also separate thousands."""
     marks, possible = set[str](), set[str]()
     for cell in cells:
         digits = cell.lstrip("+-")
@@ -200,6 +200,6 @@ def has_infinity(numbers: pl.Series) -> bool:
 def number_advice() -> str:
     missing, text = argument("missing"), argument("text")
     return (
-        f"Correct it or, for a file, list it in {missing}; a fit can also take the column as "
-        f"{text}."
+        f"Correct it or, for a file, list it in {missing}. To fit the column as categorical, list "
+        f"the column in {text}."
     )

@@ -76,7 +76,7 @@ def _style_of_dates(batch: Batch, name: str, doubtful: pl.Series, learnt: Style)
     if len(orders) > 1:
         problem = (
             f"{{}} cannot be read, as the column has the day first in {orders[True]!r:.60} and the "
-            f"month first in {orders[False]!r:.60}. Write its dates in one way."
+            f"month first in {orders[False]!r:.60}. Use one date format throughout."
         )
         refuse_any(doubtful, batch.columns[name], problem)
     day_first = next(iter(orders), learnt.get("day_first"))
@@ -89,7 +89,7 @@ def _style_of_amounts(batch: Batch, name: str, doubtful: pl.Series, learnt: Styl
     for other, example in batch.examples(name, _symbols).items():
         if other != symbol:
             problem = (
-                f"{{}} and {example!r:.60} may be in different units. Give all one sign, or none."
+                f"{{}} and {example!r:.60} may be in different units. Use one symbol, or none."
             )
             refuse_any(doubtful, cells, problem)
     if symbol != learnt.get("symbol", symbol):

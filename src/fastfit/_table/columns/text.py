@@ -37,6 +37,10 @@ def is_text(dtype: pl.DataType) -> bool:
     return dtype.base_type() in (pl.String, pl.Categorical, pl.Enum)
 
 
+def uuid_text(cells: pl.Series) -> pl.Series:
+    return cells.bin.encode("hex").str.replace("(.{8})(.{4})(.{4})(.{4})", "${1}-${2}-${3}-${4}-")
+
+
 def untidied_text(cells: pl.Series) -> pl.Series:
     is_spelled = is_text(cells.dtype) or cells.dtype.is_integer()
     return cells.cast(pl.String) if is_spelled else to_text(cells, ())
@@ -53,6 +57,6 @@ def to_text(cells: pl.Series, missing: Iterable[str]) -> pl.Series:
         raise ValueError(f"Column {cells.name[1:]!r} has the unusable type {cells.dtype}.")
     text = cells.cast(pl.String).str.strip_chars().str.normalize("NFC")
     text = text.str.replace_all("\u00a0", " ", literal=True)
-    if cells.dtype.is_float():  # Whole numbers become floats beside a missing value.
+    if cells.dtype.is_float():  # Integers become floats in a column with missing values.
         text, missing = text.str.strip_suffix(".0"), [*missing, "NaN"]
     return text.set(text.is_in(["", *missing]).fill_null(False), None)

@@ -126,8 +126,8 @@ class CsvLayout:
     def _misplaced_quote(self, line: int) -> ValueError:
         return ValueError(
             f"{self._text.path}, line {line} has a quote inside a value, or one that is not "
-            'closed. Put the value in quotes and double its own, as in "12"" pipe". A backslash '
-            "escapes none."
+            'closed. Put the value in quotes and double the quotes inside it, as in "12"" pipe". '
+            "A backslash does not escape a quote."
         )
 
     def _misshapen_records(self, width: int) -> Iterator[tuple[int, int, int]]:

@@ -84,8 +84,8 @@ def list_table(
         scores = [path for path in scores if os.path.realpath(path) != replaced]
 
     reasons = {
-        "a name that starts with '_' or '.' marks what is no part of a table": hidden,
-        "the suffix is not that of a format that is read": unreadable,
+        "a name that starts with '_' or '.' marks a file as not part of a table": hidden,
+        "the suffix is not that of a supported format": unreadable,
         "the file is empty": empty,
         "the same file is read under another name": repeated,
         "the last columns are scores, which the other files lack": scores,

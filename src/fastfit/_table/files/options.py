@@ -36,7 +36,7 @@ class ReadOptions:
             if getattr(self, name) is not None:
                 check_integer(getattr(self, name), name, 0)
         if isinstance(self.missing, str):
-            raise TypeError(f"missing must be a list of texts; got {self.missing!r}.")
+            raise TypeError(f"missing must be a list of strings; got {self.missing!r}.")
         try:
             b"x".decode(self.encoding, "replace")
         except LookupError:
@@ -46,7 +46,7 @@ class ReadOptions:
 
     @property
     def other_encodings(self) -> list[str]:
-        """The usual ones, but for this one."""
+        """The usual encodings, except the one in use."""
         own = "utf-8" if self.is_utf8 else codecs.lookup(self.encoding).name
         return [name for name in _USUAL_ENCODINGS if codecs.lookup(name).name != own]
 

@@ -144,7 +144,7 @@ class TotalsRowCheck:
 
     def _refusal(self, place: str, reason: str, rows: int) -> ValueError:
         rows += self._table.options.skip_footer or 0
-        if_all = ", if every file ends so," if len(self._table.files) > 1 else ""
+        if_all = ", if every file ends with one," if len(self._table.files) > 1 else ""
         return ValueError(
             f"{place} looks like a row of totals: {reason}. Remove it or{if_all} pass "
             f"{argument('skip_footer', rows)}. If it is data, pass {argument('skip_footer', 0)}."

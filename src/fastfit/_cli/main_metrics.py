@@ -1,4 +1,4 @@
-"""A model's main figures for each group of rows, and their intervals."""
+"""A model's main metrics by group of rows, and their bootstrap intervals."""
 
 import functools
 import warnings
@@ -15,19 +15,19 @@ from fastfit._model.fitted import FittedModel
 from fastfit._table.grouping import Grouping, joined_keys, listed_keys
 from fastfit.exceptions import UndefinedMetricWarning
 
-Repeated = tuple[dict[str, Any], TextTable]
+Section = tuple[dict[str, Any], TextTable]
 
 _POWERS = {"poisson": 1.0, "gamma": 2.0}
 
 
-class Figure(NamedTuple):
+class MetricCall(NamedTuple):
     metric: Callable[..., Any]
     truth: Array
     predicted: Array
 
 
-def main_figures(model: FittedModel, truth: Array, scores: Array) -> dict[str, Figure]:
-    """Name them as the figures of all rows are named. `truth` has classes as positions."""
+def main_metrics(model: FittedModel, truth: Array, scores: Array) -> dict[str, MetricCall]:
+    """Return them under the names that `measures` uses. `truth` has classes as positions."""
     if model.classes is None:
         family, measures = model.family, dict[str, Callable[..., Any]]()
         if (power := _POWERS.get(family.name, family.parameters.get("power"))) is not None:
@@ -40,21 +40,23 @@ def main_figures(model: FittedModel, truth: Array, scores: Array) -> dict[str, F
             measures["actual_over_expected"] = _actual_over_expected
         measures["root_mean_squared_error"] = metrics.root_mean_squared_error
         measures["mean_absolute_error"] = metrics.mean_absolute_error
-        return {name: Figure(metric, truth, scores.ravel()) for name, metric in measures.items()}
+        return {
+            name: MetricCall(metric, truth, scores.ravel()) for name, metric in measures.items()
+        }
     predicted = model.decide(scores)
     log_loss = functools.partial(metrics.log_loss, labels=np.arange(len(model.classes)))
-    figures = {
-        "accuracy": Figure(metrics.accuracy_score, truth, predicted),
-        "log_loss": Figure(log_loss, truth, scores),
+    calls = {
+        "accuracy": MetricCall(metrics.accuracy_score, truth, predicted),
+        "log_loss": MetricCall(log_loss, truth, scores),
     }
     if len(model.classes) > 2:
         macro_f1 = functools.partial(metrics.f1_score, average="macro")
-        return figures | {"macro_f1": Figure(macro_f1, truth, predicted)}
+        return calls | {"macro_f1": MetricCall(macro_f1, truth, predicted)}
     ranked = truth == model.positive, scores[:, model.positive].copy()
     return {
-        "auc": Figure(metrics.roc_auc_score, *ranked),
-        "average_precision": Figure(metrics.average_precision_score, *ranked),
-    } | figures
+        "auc": MetricCall(metrics.roc_auc_score, *ranked),
+        "average_precision": MetricCall(metrics.average_precision_score, *ranked),
+    } | calls
 
 
 def _actual_over_expected(y: Array, means: Array, sample_weight: Array | None = None) -> float:
@@ -62,10 +64,10 @@ def _actual_over_expected(y: Array, means: Array, sample_weight: Array | None = 
     return float(np.average(y, weights=sample_weight)) / expected if expected else np.nan
 
 
-def in_groups(figures: dict[str, Figure], weights: Array | None, grouping: Grouping) -> Repeated:
+def in_groups(calls: dict[str, MetricCall], weights: Array | None, grouping: Grouping) -> Section:
     found = {
-        name: metrics.by_group(*figure, groups=grouping, sample_weight=weights)
-        for name, figure in figures.items()
+        name: metrics.by_group(*call, groups=grouping, sample_weight=weights)
+        for name, call in calls.items()
     }
     columns = {"rows": next(iter(found.values())).counts}
     columns |= {name: result.values for name, result in found.items()}
@@ -76,18 +78,18 @@ def in_groups(figures: dict[str, Figure], weights: Array | None, grouping: Group
 
 
 def with_intervals(
-    figures: dict[str, Figure],
+    calls: dict[str, MetricCall],
     weights: Array | None,
     clusters: Grouping | None,
     count: int,
     seed: int,
-) -> Repeated:
+) -> Section:
     facts: dict[str, dict[str, Any]] = {}
     rows = []
-    for name, figure in figures.items():
+    for name, call in calls.items():
         with warnings.catch_warnings(record=True, action="always") as caught:
             found = metrics.bootstrap(
-                *figure,
+                *call,
                 n_resamples=count,
                 random_state=seed,
                 clusters=clusters,
