@@ -21,7 +21,7 @@ class _Accumulator(Stored):
     def update(
         self, y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None
     ) -> Self:
-        """Add a chunk, which may be empty. If it is refused, nothing changes.
+        """Add a chunk, which may be empty. If it raises an error, the accumulator is unchanged.
 
         Parameters
         ----------
@@ -38,12 +38,12 @@ class _Accumulator(Stored):
         return self._add(self._measure(y_true, y_pred, sample_weight))
 
     def merge(self, other: Self) -> Self:
-        """Add all that another accumulator has seen.
+        """Add the chunks that another accumulator has seen.
 
         Parameters
         ----------
         other : accumulator
-            Of the same kind and labels.
+            It must be of the same class and have the same labels.
 
         Returns
         -------
@@ -59,7 +59,7 @@ class _Accumulator(Stored):
 
     def _total(self) -> tuple[Any, ...]:
         if self._sums is None:
-            raise ValueError("There is no result before an update with rows that have weight.")
+            raise ValueError("There is no result before an update with rows of positive weight.")
         return self._sums
 
     def _labels(self) -> list[Any] | None:
@@ -86,7 +86,7 @@ class RegressionAccumulator(_Accumulator):
     __module__ = "fastfit.metrics"  # Pickles name a class by its module.
 
     def result(self, *, multioutput: ArrayLike = "uniform_average") -> dict[str, Any]:
-        """Return each metric under the name of its function.
+        """Return the metrics in a dict, keyed by the names of their functions.
 
         Parameters
         ----------

@@ -1,4 +1,4 @@
-"""How well predictions of counts or amounts rank the risks, and how near their totals come."""
+"""Lorenz curves and actual-versus-expected tables, for predicted counts or amounts."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ from fastfit.metrics.scored import MOST_BINS
 
 
 class _Amounts(NamedTuple):
-    """All but the rates are multiplied by any weights."""
+    """All fields but `rates` are multiplied by the sample weights."""
 
     actual: Floats
     expected: Floats
@@ -33,36 +33,32 @@ class _Amounts(NamedTuple):
         y = as_vector(to_numbers(y_true, "y_true"), "y_true").astype(float, copy=False)
         given = {"y_pred": y_pred, "exposure": np.ones(len(y)) if exposure is None else exposure}
         expected, sizes = (
-            as_vector(to_numbers(own, name), name, len(y), "y_true").astype(float, copy=False)
-            for name, own in given.items()
+            as_vector(to_numbers(values, name), name, len(y), "y_true").astype(float, copy=False)
+            for name, values in given.items()
         )
         if not np.isfinite(y + expected + sizes).all():
             raise non_finite_error(y_true=y, y_pred=expected, exposure=sizes)
         if sizes.min() < 0 or y[sizes == 0].any():
             row = int(((sizes < 0) | ((sizes == 0) & (y != 0))).argmax())
             raise ValueError(
-                f"exposure must be above 0, or 0 with no amount, but row {row} has {sizes[row]:g}."
+                "exposure must be above 0, or 0 where y_true is 0, "
+                f"but row {row} has {sizes[row]:g}."
             )
         # Equal rates stay tied, although their totals were rounded.
         mantissas, powers = np.frexp(expected / np.where(sizes, sizes, 1))
-        rates = (
-            expected
-            if exposure is None
-            else np.ldexp(mantissas.astype(np.float32).astype(float), powers)
-        )
+        rounded = mantissas.astype(np.float32).astype(float)
+        rates = expected if exposure is None else np.ldexp(rounded, powers)
         scale = 1.0 if (checked := check_weights(weights, len(y))) is None else checked
         return cls(y * scale, expected * scale, sizes * scale, rates)
 
-    def as_classes(self) -> tuple[tuple[Array, Floats], dict[str, Any]]:
-        """Set each row's amount against its exposure, whose ROC curve is the Lorenz curve."""
+    def as_classes(self) -> tuple[Array, Floats, Floats]:
+        """Return the labels, scores and weights whose ROC curve is the Lorenz curve."""
         if self.actual.min() < 0 or not self.actual.any():
-            raise ValueError("A Lorenz curve needs amounts of at least 0, and some above it.")
+            raise ValueError("A Lorenz curve needs amounts of at least 0, and some above 0.")
         has_amount = self.actual > 0
         labels = np.repeat(np.array([0, 1], np.uint8), [len(self.rates), int(has_amount.sum())])
         weights = np.concatenate([self.exposure, self.actual[has_amount]])
-        return (labels, np.concatenate([self.rates, self.rates[has_amount]])), {
-            "sample_weight": weights
-        }
+        return labels, np.concatenate([self.rates, self.rates[has_amount]]), weights
 
 
 @checks_row_order
@@ -73,26 +69,27 @@ def lorenz_curve(
     exposure: ArrayLike = None,
     sample_weight: ArrayLike = None,
 ) -> tuple[Floats, Floats]:
-    """Return the shares of exposure and of the amounts, from the lowest predicted rate up.
+    """Return the cumulative shares of exposure and of y_true, from the lowest predicted rate up.
 
     Parameters
     ----------
     y_true, y_pred : array-like of shape (n,)
-        Each row's total, as ``predict`` gives it. Rows are ranked by y_pred / exposure.
+        Each row's total and not its rate, as ``predict`` returns it. Rows are ranked by
+        y_pred / exposure.
     exposure, sample_weight : array-like of shape (n,), optional
 
     Returns
     -------
     exposure_share, amount_share : ndarray
-        Both run from 0 to 1. Rows of equal rates make one straight piece.
+        Both run from 0 to 1. Rows with equal rates form one straight segment.
 
     Examples
     --------
     >>> lorenz_curve([1, 3], [2, 2], exposure=[3, 1])
     (array([0.  , 0.75, 1.  ]), array([0.  , 0.25, 1.  ]))
     """
-    arguments, options = _Amounts.checked(y_true, y_pred, exposure, sample_weight).as_classes()
-    from_the_top, amounts, _ = roc_curve(*arguments, **options)
+    labels, rates, weights = _Amounts.checked(y_true, y_pred, exposure, sample_weight).as_classes()
+    from_the_top, amounts, _ = roc_curve(labels, rates, sample_weight=weights)
     return 1 - from_the_top[::-1], 1 - amounts[::-1]
 
 
@@ -104,7 +101,9 @@ def lorenz_gini_score(
     exposure: ArrayLike = None,
     sample_weight: ArrayLike = None,
 ) -> float:
-    """Return twice the area between `lorenz_curve` and the diagonal. It is 0 for no ranking.
+    """Return the Gini coefficient: twice the area between `lorenz_curve` and the diagonal.
+
+    It is 0 if the predictions rank the rows no better than chance.
 
     Parameters
     ----------
@@ -120,24 +119,24 @@ def lorenz_gini_score(
     >>> lorenz_gini_score([1, 3], [2, 2], exposure=[3, 1])
     0.5
     """
-    arguments, options = _Amounts.checked(y_true, y_pred, exposure, sample_weight).as_classes()
-    return float(gini_score(*arguments, **options))
+    labels, rates, weights = _Amounts.checked(y_true, y_pred, exposure, sample_weight).as_classes()
+    return float(gini_score(labels, rates, sample_weight=weights))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ActualVsExpected(ShownAsFrame):
-    """The result of `actual_vs_expected`, with an entry for each bin or level, in rising order.
+    """The result of `actual_vs_expected`, with an entry for each bin or level, in sorted order.
 
     Attributes
     ----------
     group : list
-        The level, or the least value in the bin.
+        The level, or the smallest value in the bin.
     exposure, actual, expected : ndarray
-        Its totals.
+        The group's totals.
     ratio : ndarray
-        Actual over expected.
+        Actual divided by expected.
     lift : ndarray
-        Its actual rate over that of all the rows.
+        The group's actual rate divided by the overall actual rate.
     """
 
     __module__ = "fastfit.metrics"  # Pickles name a class by its module.
@@ -154,7 +153,7 @@ class ActualVsExpected(ShownAsFrame):
 
     def _table(self) -> TextTable:
         shown, notes = first_rows(len(self.group), "groups")
-        rows = zip(*(own[shown] for own in vars(self).values()), strict=True)
+        rows = zip(*(column[shown] for column in vars(self).values()), strict=True)
         cells = [[*row[:4], f"{row[4]:.3f}", f"{row[5]:.3f}"] for row in rows]
         return TextTable("Actual against expected", list(vars(self)), cells, notes)
 
@@ -179,10 +178,10 @@ def actual_vs_expected(
     y_true, y_pred, exposure, sample_weight
         As in `lorenz_curve`.
     by : array-like of shape (n,), optional
-        Each level is a group, and so are its missing cells. Numbers with over `n_bins` distinct
-        values are binned. By default it is the predicted rate.
+        The column to group by; by default the predicted rate. Each level is a group, and missing
+        values form another. A numeric column with more than `n_bins` distinct values is binned.
     n_bins : int
-        The bins have about equal exposure. Equal values stay in one.
+        The number of bins, which have about equal exposure. Equal values stay in one bin.
 
     Returns
     -------
@@ -194,13 +193,13 @@ def actual_vs_expected(
     [0.5, 1.25]
     """
     n_bins = check_integer(n_bins, "n_bins", 1, MOST_BINS)
-    own = _Amounts.checked(y_true, y_pred, exposure, sample_weight)
+    amounts = _Amounts.checked(y_true, y_pred, exposure, sample_weight)
     groups, codes = (
-        _binned(own.rates, own.exposure, n_bins)
+        _binned(amounts.rates, amounts.exposure, n_bins)
         if by is None
-        else _groups(by, own.exposure, n_bins)
+        else _groups(by, amounts.exposure, n_bins)
     )
-    totals = np.array([np.bincount(codes, values, len(groups)) for values in own[:3]])
+    totals = np.array([np.bincount(codes, values, len(groups)) for values in amounts[:3]])
     kept = np.flatnonzero(totals[2])
     actual, expected, sizes = totals[:, kept]
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -213,7 +212,7 @@ def _groups(by: ArrayLike, exposure: Floats, n_bins: int) -> tuple[list[Any], Ar
     if len(columns) != 1:
         raise ValueError(f"by must be one column; got {len(columns)}.")
     levels, codes = listed_keys(columns[0].values), columns[0].codes
-    numbers = [own for own in levels if own is not None and own == own]
+    numbers = [level for level in levels if level is not None and level == level]
     is_category = "categor" in str(getattr(by, "dtype", "")).lower()
     if is_category or len(numbers) <= n_bins or not isinstance(numbers[0], int | float):
         return levels, codes

@@ -25,23 +25,25 @@ _ROUNDING = 1e-13  # Of a metric, whose sums are taken with other weights in eac
 class Bootstrap(ShownAsFrame):
     """The result of `bootstrap`.
 
-    Its frame has all but `values`, as one row.
+    ``to_frame()`` returns one row with every attribute except `values`.
 
     Attributes
     ----------
     name : str
-        The metric's.
+        The name of the metric.
     estimate : float
-        The metric of the rows as they are or, with `compare_to`, the difference.
+        The metric on the original rows or, with `compare_to`, the difference of the two metrics.
     low, high : float
         The percentile interval: the quantiles of the resamples' values that enclose `level`.
         They are NaN if they would be equal, as for accuracy when every row is right.
     stderr : float
         The standard deviation of those values, or NaN if they are all equal.
     level : float
+        The confidence level.
     n_undefined : int
-        The resamples whose value is NaN. The interval is that of the others.
+        The number of resamples whose value is NaN. The interval leaves them out.
     values : ndarray of shape (n_resamples,)
+        The metric on each resample.
     """
 
     __module__ = "fastfit.metrics"  # Pickles name a class by its module.
@@ -80,30 +82,31 @@ def bootstrap(
     sample_weight: ArrayLike = None,
     **options: Any,
 ) -> Bootstrap:
-    """Give a metric a confidence interval, by drawing its rows with replacement.
+    """Return a bootstrap confidence interval for a metric, by resampling rows with replacement.
 
     Parameters
     ----------
     metric : function of (y_true, y_score) that returns a number
-        fastfit's own run in the core. Any other is called for each resample, on NumPy arrays.
+        fastfit's metrics run in compiled code. Any other function is called once for each
+        resample, with NumPy arrays.
     y_true, y_score : array-like
         As the metric takes them.
     n_resamples : int
     random_state : int or NumPy generator, optional
-        By default a fixed seed. A seed gives the same resamples for any metric and any threads.
+        By default a fixed seed. The resamples do not depend on the metric or the thread count.
     level : float
         The interval's confidence level.
     stratify : bool, or keys as for `by_group`
-        Keep the number of rows in each class of `y_true`, or with each key.
+        Resample within each class of `y_true`, or within each key, so that its size stays the same.
     clusters : keys as for `by_group`, optional
-        Draw whole clusters, such as all of one patient's rows. Each must lie in one stratum.
+        Resample whole clusters, such as all of one patient's rows. Each must lie in one stratum.
     compare_to : array-like, optional
-        Other scores of the same rows. The result is then for the metric of `y_score` less that of
-        these, on the same resamples.
+        A second model's scores for the same rows. The result is then the metric of `y_score`
+        minus the metric of `compare_to`, on the same resamples.
     sample_weight : array-like of shape (n,), optional
-        A row keeps its weight. All rows are drawn with the same chance.
+        A row keeps its weight. All rows are drawn with the same probability.
     **options
-        For the metric, such as ``pos_label``.
+        Passed to the metric, such as ``pos_label``.
 
     Returns
     -------
@@ -117,20 +120,26 @@ def bootstrap(
     """
     count = check_integer(n_resamples, "n_resamples", 1, _MOST_RESAMPLES)
     level = check_real(level, "level", 0, 1, "()")
-    own = RepeatedMetric(metric, y_true, y_score, sample_weight, options)
-    resampler = _make_resampler(own.truth, stratify, clusters, to_seed(random_state))
-    name, estimate, values = own.name, own.of_all(), own.by_resample(resampler, count)
+    repeated = RepeatedMetric(metric, y_true, y_score, sample_weight, options)
+    resampler = _make_resampler(repeated.truth, stratify, clusters, to_seed(random_state))
+    name, estimate, values = (
+        repeated.name,
+        repeated.of_all(),
+        repeated.by_resample(resampler, count),
+    )
     rounding = _ROUNDING * abs(estimate) if math.isfinite(estimate) else 0.0
     if compare_to is not None:
-        other = RepeatedMetric(metric, own.truth, compare_to, own.weights, options, "compare_to")
+        other = RepeatedMetric(
+            metric, repeated.truth, compare_to, repeated.weights, options, "compare_to"
+        )
         name, estimate = f"difference in {name}", estimate - other.of_all()
         values = values - other.by_resample(resampler, count)
 
     defined = values[~np.isnan(values)]
     if undefined := count - len(defined):
         warn(
-            f"{own.name} is undefined in {undefined:,} of {count:,} resamples, which the interval "
-            "leaves out. With a rare class, stratify=True may help.",
+            f"{repeated.name} is undefined in {undefined:,} of {count:,} resamples, which the "
+            "interval leaves out. With a rare class, stratify=True may help.",
             UndefinedMetricWarning,
         )
     low, high, stderr = _interval(name, defined, level, rounding)
@@ -150,9 +159,9 @@ def _interval(
     if not high - low <= rounding:
         return low, high, stderr
     warn(
-        f"{name} is {low:.6g} in {'nearly ' if varies else ''}every resample, so these rows "
-        "show nothing of its uncertainty, and the ends of the interval are NaN. That happens when "
-        "all rows are right or score alike, or are too few.",
+        f"{name} is {low:.6g} in {'nearly ' if varies else ''}every resample, so its "
+        "uncertainty cannot be estimated, and the ends of the interval are NaN. That happens when "
+        "all predictions are correct, all rows score the same, or the rows are too few.",
         UndefinedMetricWarning,
     )
     return math.nan, math.nan, stderr

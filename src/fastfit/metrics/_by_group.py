@@ -20,16 +20,16 @@ from fastfit.metrics.row_order import checks_row_order
 class GroupMetric(ShownAsFrame):
     """The result of `by_group`, with an entry for each key.
 
-    Its frame has the keys, ``counts``, and the values under the metric's name.
+    ``to_frame()`` returns the keys, ``counts``, and the values under the metric's name.
 
     Attributes
     ----------
     name : str
-        The metric's.
+        The name of the metric.
     values : ndarray of shape (groups,)
         NaN where the metric is undefined.
     counts : ndarray of shape (groups,)
-        The rows that have weight.
+        The number of rows with positive weight.
     group_names : list of str or None
         The columns that the keys came from, if they had names.
     """
@@ -44,7 +44,7 @@ class GroupMetric(ShownAsFrame):
 
     @functools.cached_property
     def keys(self) -> Array:
-        """The sorted keys, with a missing one last. Those of several columns are tuples."""
+        """The sorted keys, with any missing key last. With several columns, each is a tuple."""
         return joined_keys(self._columns)
 
     @property
@@ -75,22 +75,23 @@ def by_group(
     sample_weight: ArrayLike = None,
     **options: Any,
 ) -> GroupMetric:
-    """Take a metric of each group of rows.
+    """Compute a metric for each group of rows.
 
-    Where it is undefined, the value is NaN, and one warning counts those groups. The AUC of one
-    class is undefined, and so is a plain mean over the classes in a group that lacks one.
+    Where the metric is undefined, the value is NaN, and one warning counts those groups. Examples
+    are the AUC of a group with only one class, and a macro average in a group that lacks a class.
 
     Parameters
     ----------
     metric : function of (y_true, y_score) that returns a number
-        fastfit's own run in the core. Any other is called for each group, on NumPy arrays.
+        fastfit's metrics run in compiled code. Any other function is called once for each group,
+        with NumPy arrays.
     y_true, y_score : array-like
         As the metric takes them.
     groups : array-like of shape (n,), or a frame or list of such columns
         Each row's key, in any order. A missing key is a group of its own.
     sample_weight : array-like of shape (n,), optional
     **options
-        For the metric, such as ``pos_label``.
+        Passed to the metric, such as ``pos_label``.
 
     Returns
     -------

@@ -1,4 +1,4 @@
-"""Whether predicted probabilities come true as often as they say."""
+"""The calibration curve: predicted probabilities against observed frequencies."""
 
 from typing import Any
 
@@ -46,12 +46,12 @@ def calibration_curve(
     strategy : {"uniform", "quantile"}
         Bins of equal width, or of equal weight.
     sample_weight : array-like of shape (n,), optional
-        Whole weights give the result of repeated rows.
+        Integer weights give the same result as repeating the rows.
 
     Returns
     -------
     prob_true, prob_pred : ndarray
-        An entry for each bin that has weight, by rising probability.
+        An entry for each bin with positive weight, in order of increasing probability.
 
     Examples
     --------

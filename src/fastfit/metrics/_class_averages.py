@@ -12,14 +12,14 @@ _NOTED: contextvars.ContextVar[list[tuple[int, int]]] = contextvars.ContextVar("
 
 
 def note_class_average(support: Array) -> None:
-    """Record a plain mean over classes that have these true weights, for any caller that asks."""
+    """Record a macro average over classes with this support, inside `noting_class_averages`."""
     if (noted := _NOTED.get(None)) is not None:
         noted.append((len(support), int(np.count_nonzero(support))))
 
 
 @contextlib.contextmanager
 def noting_class_averages() -> Iterator[list[tuple[int, int]]]:
-    """Collect the number of classes of each mean in the block, and of those with true rows."""
+    """Collect, for each macro average in the block, its number of classes and of true classes."""
     noted: list[tuple[int, int]] = []
     token = _NOTED.set(noted)
     try:

@@ -132,7 +132,7 @@ def count_classes(
             return ClassCounts.of_rows(indicators)
         return ClassCounts(indicators.labels, *indicators.of_labels)
     if average == "samples":
-        raise ValueError("Figures for each sample need several labels a row; see accuracy_score.")
+        raise ValueError("Samplewise metrics need multilabel targets; see accuracy_score.")
     cells = count_confusion(truth, prediction, sample_weight)
     if average != "binary":
         return ClassCounts.of(cells, cells.classes if labels is None else list_labels(labels))

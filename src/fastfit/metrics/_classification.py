@@ -25,9 +25,9 @@ def accuracy_score(
     Parameters
     ----------
     y_true, y_pred : array-like of shape (n,), or both of 0s and 1s and of shape (n, labels)
-        With several labels, a row is right only if all are.
+        For multilabel targets, a row is correct only if all its labels are.
     normalize : bool
-        If False, return those rows' weight instead of their share.
+        If False, return the number of those rows, or their total weight, instead of their share.
     sample_weight : array-like of shape (n,), optional
 
     Returns
@@ -42,7 +42,7 @@ def accuracy_score(
 def zero_one_loss(
     y_true: ArrayLike, y_pred: ArrayLike, *, normalize: bool = True, sample_weight: ArrayLike = None
 ) -> float:
-    """Return Σ s·[y_pred ≠ y_true] / Σ s.
+    """Return the weighted share of rows whose predicted label is wrong.
 
     Parameters
     ----------
@@ -67,7 +67,7 @@ def balanced_accuracy_score(
     ----------
     y_true, y_pred, sample_weight : array-like of shape (n,)
     adjusted : bool
-        Return (that − 1/K) / (1 − 1/K), so that chance scores 0.
+        Return (score − 1/K) / (1 − 1/K), so that chance scores 0.
 
     Returns
     -------
@@ -109,7 +109,7 @@ def confusion_matrix(
     labels : array-like, optional
         The classes and their order; by default all that occur, sorted.
     normalize : {"true", "pred", "all"}, optional
-        Divide by the sums of the rows, the columns or the whole.
+        Divide by the row sums, the column sums or the total.
 
     Returns
     -------
@@ -135,7 +135,7 @@ def cohen_kappa_score(
     sample_weight: ArrayLike = None,
     replace_undefined_by: float = math.nan,
 ) -> float:
-    """Return 1 − the observed disagreement of two labellings over that of independent ones.
+    """Return Cohen's kappa: 1 − observed disagreement / the disagreement expected by chance.
 
     Parameters
     ----------
@@ -178,7 +178,9 @@ def cohen_kappa_score(
 def matthews_corrcoef(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None
 ) -> float:
-    """Return cov(T, P) / √(var T·var P) of the one-hot true and predicted classes T and P.
+    """Return the Matthews correlation coefficient.
+
+    It is cov(T, P) / √(var T·var P), where T and P are the one-hot true and predicted classes.
 
     Parameters
     ----------

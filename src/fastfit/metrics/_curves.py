@@ -46,7 +46,7 @@ def roc_curve(
     Returns
     -------
     fpr, tpr, thresholds : ndarray
-        In order of falling threshold, from the point (0, 0) at infinity.
+        In order of decreasing threshold, from the point (0, 0) at infinity.
     """
     drop = check_flag(drop_intermediate, "drop_intermediate")
     scored = _one_against_rest(y_true, y_score, pos_label, sample_weight)
@@ -55,8 +55,8 @@ def roc_curve(
         if math.isnan(rates[0]):
             present = list_weighted_classes(y_true, sample_weight)
             warn(
-                f"No {kind} samples in y_true, so the {rate} positive rate is not defined. Its "
-                f"rows with weight are of {present}.",
+                f"No {kind} samples in y_true, so the {rate} positive rate is not defined. The "
+                f"rows with positive weight are of {present}.",
                 UndefinedMetricWarning,
             )
     return fpr, tpr, thresholds
@@ -71,7 +71,7 @@ def precision_recall_curve(
     sample_weight: ArrayLike = None,
     drop_intermediate: bool = False,
 ) -> tuple[Floats, Floats, Floats]:
-    """Return the precision and recall of ``y_score >= threshold``, and the rising thresholds.
+    """Return the precision and recall of ``y_score >= threshold``, and the increasing thresholds.
 
     Parameters
     ----------

@@ -27,7 +27,7 @@ class AucInterval:
     ----------
     auc : float
     low, high : float
-        auc ± z·√variance, cut to [0, 1]. NaN if the variance is 0, as for an AUC of 1.
+        auc ± z·√variance, clipped to [0, 1]. NaN if the variance is 0, as for an AUC of 1.
     variance : float
     level : float
         The interval's confidence level.
@@ -55,7 +55,7 @@ class AucTest:
         separates the classes.
     auc_a, auc_b : float
     variance : float
-        Of their difference.
+        The variance of auc_a − auc_b.
     """
 
     __module__ = "fastfit.metrics"  # Pickles name a class by its module.
@@ -80,7 +80,7 @@ def roc_auc_interval(
     y_true, y_score, pos_label
         As in `roc_auc_score`.
     level : float
-        Of the confidence interval.
+        The confidence level.
 
     Returns
     -------
@@ -151,6 +151,6 @@ def _warn_of_variance(variance: float, y_true: ArrayLike, cause_of_zero: str) ->
         )
     elif variance == 0:
         warn(
-            f"{cause_of_zero}, so DeLong's variance is 0 and says nothing of the uncertainty.",
+            f"{cause_of_zero}, so DeLong's variance is 0 and does not measure the uncertainty.",
             UndefinedMetricWarning,
         )

@@ -1,4 +1,4 @@
-"""The usual figures of a binary scorer."""
+"""The usual metrics of a binary classifier, in one call."""
 
 import dataclasses
 import math
@@ -39,11 +39,11 @@ class Evaluation(ShownAsTable):
         None unless all scores lie in [0, 1].
     threshold : float
     tp, fp, fn, tn, accuracy, precision, recall, specificity, f1 : float
-        Those of ``score >= threshold``.
+        The counts and metrics of predicting the positive class where ``score >= threshold``.
     lift : LiftTable
-        By tenths of the rows.
+        The `lift_table` by deciles of the score.
     calibration
-        The `calibration_curve` by tenths of probability, or None as `log_loss` is.
+        The `calibration_curve` in ten bins of equal width. None unless all scores lie in [0, 1].
     """
 
     __module__ = "fastfit.metrics"  # Pickles name a class by its module.
@@ -72,7 +72,7 @@ class Evaluation(ShownAsTable):
     calibration: tuple[Floats, Floats] | None = dataclasses.field(default=None, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the figures by name, without the tables `lift` and `calibration`.
+        """Return the metrics by name, without the tables `lift` and `calibration`.
 
         Returns
         -------
@@ -109,7 +109,9 @@ def evaluate(
     pos_label: Any = None,
     sample_weight: ArrayLike = None,
 ) -> Evaluation:
-    """Return the ranking, probability and threshold figures of a score, which print as a table.
+    """Return the ranking, probability and threshold metrics of a binary classifier's scores.
+
+    The result prints as a table.
 
     Parameters
     ----------

@@ -30,14 +30,16 @@ def r2_score(
     multioutput: ArrayLike = "uniform_average",
     force_finite: bool = True,
 ) -> Any:
-    """Return 1 − Σ s·(y_true − y_pred)² / Σ s·(y_true − mean)².
+    """Return R², the coefficient of determination.
+
+    It is 1 − Σ s·(y_true − y_pred)² / Σ s·(y_true − mean)², where s are the sample weights.
 
     Parameters
     ----------
     y_true, y_pred, sample_weight
         As in `mean_absolute_error`.
     multioutput : str or array-like
-        As there, or ``"variance_weighted"`` to weight each output by its variance.
+        As in `mean_absolute_error`, or ``"variance_weighted"`` to weight outputs by their variance.
     force_finite : bool
         For a constant `y_true`, return 1 for exact predictions and 0 for others, in place of NaN
         and −inf.
@@ -61,7 +63,7 @@ def explained_variance_score(
     multioutput: ArrayLike = "uniform_average",
     force_finite: bool = True,
 ) -> Any:
-    """Return 1 − var(y_true − y_pred) / var(y_true), which is R² but for a constant error.
+    """Return 1 − var(y_true − y_pred) / var(y_true), which is R² ignoring a constant bias.
 
     Parameters
     ----------

@@ -29,7 +29,7 @@ def area_of_labels(
     if scores.shape != truth.shape:
         raise ValueError(f"y_true has shape {truth.shape}, but y_score has {scores.shape}.")
     if pos_label not in (None, 1):
-        raise ValueError("pos_label is for two classes, but y_true has several labels a row.")
+        raise ValueError("pos_label is for two classes, but y_true is multilabel.")
     if truth.size > MOST_ROWS:
         raise ValueError(f"y_true may have at most 2**31 - 1 cells; it has {truth.size:,}.")
     rows, labels = truth.shape
@@ -53,9 +53,7 @@ def area_of_labels(
     counted = np.ones(count, bool) if shares is None else shares > 0
     if len(undefined := np.flatnonzero(np.isnan(areas) & counted)):
         kind = {"samples": "rows", "micro": "table"}.get(average or "", "columns")
-        place = f"the {kind} of y_true" + (
-            "" if count == 1 else f" {list_some(undefined.tolist())}"
-        )
+        place = f"the {kind} of y_true" + f" {list_some(undefined.tolist())}" * (count > 1)
         if name == "roc_area":
             message = f"Only one class is present in {place}. ROC AUC is not defined in that case."
         else:

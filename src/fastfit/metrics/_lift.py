@@ -1,4 +1,4 @@
-"""How the positives gather in the highest scores."""
+"""Lift and gain by quantile of a score."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -26,15 +26,15 @@ class LiftTable(ShownAsFrame):
     threshold : ndarray
         The bin's lowest score.
     weight, positives : ndarray
-        The number of its rows and of its positive rows, or their weight.
+        The bin's number of rows and of positive rows, or their total sample weights.
     mean_score, rate : ndarray
-        Its mean score and its share of positives, which agree if the score is calibrated.
+        The bin's mean score and its share of positives, which agree if the score is calibrated.
     lift : ndarray
-        Its rate over that of all rows.
+        The bin's rate divided by the overall rate.
     depth, gain : ndarray
         The share of all rows, and of all positives, with ``score >= threshold``.
     cumulative_lift : ndarray
-        The gain over the depth.
+        The gain divided by the depth.
     """
 
     __module__ = "fastfit.metrics"  # Pickles name a class by its module.
@@ -81,8 +81,8 @@ def lift_table(
     y_true, y_score, pos_label, sample_weight
         As in `roc_auc_score`, for two classes.
     n_bins : int
-        At most 100,000. Bin k ends at the highest threshold that chooses ``k / n_bins`` of the
-        weight. Equal scores stay in one bin, so ties can make the bins unequal, and fewer.
+        At most 100,000. Bin k ends at the highest threshold that selects ``k / n_bins`` of the
+        total weight. Equal scores stay in one bin, so ties can give unequal or fewer bins.
 
     Returns
     -------

@@ -1,4 +1,4 @@
-"""How each row's score for its own class stands among its scores for the others."""
+"""Metrics that compare the score of a row's true class with its scores for the other classes."""
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def hinge_loss(
 ) -> float:
     """Return the weighted mean of max(0, 1 − margin).
 
-    The margin is Crammer and Singer's: the score of a row's own class less the best other.
+    The margin is Crammer and Singer's: the score of the true class minus the highest other score.
 
     Parameters
     ----------
@@ -54,18 +54,18 @@ def top_k_accuracy_score(
     sample_weight: ArrayLike = None,
     labels: ArrayLike = None,
 ) -> float:
-    """Return the weighted share of rows whose class is among the k of the highest scores.
+    """Return the weighted share of rows whose true class is among the k highest-scoring classes.
 
     Parameters
     ----------
     y_true, sample_weight, labels
         As in `hinge_loss`.
     y_score : array-like of shape (n, classes), or (n,) for the second of two classes
-        Of equal scores the later class ranks higher. A single score must exceed ½ if all lie in
-        [0, 1], and otherwise 0.
+        In a tie, the later class ranks higher. A single column predicts the second class where it
+        exceeds ½ if all scores lie in [0, 1], and otherwise where it exceeds 0.
     k : int
     normalize : bool
-        If False, return those rows' weight instead of their share.
+        If False, return the number of those rows, or their total weight, instead of their share.
 
     Returns
     -------
@@ -78,7 +78,7 @@ def top_k_accuracy_score(
     _, hits, weight = _sum_margins(y_true, scores, threshold, labels, sample_weight, k, "y_score")
     if k >= classes:
         warn(
-            f"k={k} takes in all {classes} classes, so the score is perfect.",
+            f"k={k} covers all {classes} classes, so the score is perfect.",
             UndefinedMetricWarning,
         )
     return hits / weight if check_flag(normalize, "normalize") else hits

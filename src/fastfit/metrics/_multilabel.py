@@ -26,8 +26,8 @@ def count_indicators(
         return None
     if truth.shape != prediction.shape:
         raise ValueError(
-            f"y_true has shape {truth.shape}, but y_pred has {prediction.shape}. Give both a label "
-            "a row, or both a column for each label."
+            f"y_true has shape {truth.shape}, but y_pred has {prediction.shape}. Both must have "
+            "one label per row, or both one column per label."
         )
     check_rows(truth, "y_true", None, "y_true")
     y, z = to_numbers(truth, "y_true"), to_numbers(prediction, "y_pred")

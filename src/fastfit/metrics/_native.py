@@ -1,4 +1,4 @@
-"""fastfit's metrics in the form that the core takes of many groups or resamples.
+"""fastfit's metrics in the form in which the core computes them for many groups or resamples.
 
 A recipe gets the input and a metric's options. It returns None for a case that only the metric's
 own function has, such as several outputs.

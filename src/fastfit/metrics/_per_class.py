@@ -25,7 +25,9 @@ def precision_recall_fscore_support(
     sample_weight: ArrayLike = None,
     zero_division: Any = "warn",
 ) -> tuple[Any, Any, Any, Any]:
-    """Return TP / (TP + FP), TP / (TP + FN), F-beta and TP + FN of each class against the rest.
+    """Return the precision, recall, F-beta score and support of each class against the rest.
+
+    Precision is TP / (TP + FP), recall is TP / (TP + FN), and the support is TP + FN.
 
     Parameters
     ----------
@@ -38,10 +40,11 @@ def precision_recall_fscore_support(
     pos_label : label
         The class to score for ``average="binary"``.
     average : {"binary", "micro", "macro", "weighted", "samples"}, optional
-        Score one of two classes; pool the counts; or take the classes' plain mean, or their mean by
-        support; or, with several labels a row, the rows' mean. The support is then None.
+        ``"binary"`` scores only `pos_label`, and ``"micro"`` pools the counts of all classes.
+        ``"macro"`` is the mean over the classes, and ``"weighted"`` weights that mean by support.
+        ``"samples"`` is the mean over the rows of a multilabel target.
     warn_for : collection of str
-        The ratios whose 0 / 0 is warned of.
+        The metrics for which 0 / 0 gives a warning.
     zero_division : {"warn", 0, 1, NaN}
         The value of 0 / 0. ``"warn"`` gives 0. NaN is left out of averages.
 
@@ -70,7 +73,7 @@ def precision_score(
     sample_weight: ArrayLike = None,
     zero_division: Any = "warn",
 ) -> Any:
-    """Return TP / (TP + FP).
+    """Return the precision, TP / (TP + FP).
 
     Parameters
     ----------
@@ -96,7 +99,7 @@ def recall_score(
     sample_weight: ArrayLike = None,
     zero_division: Any = "warn",
 ) -> Any:
-    """Return TP / (TP + FN).
+    """Return the recall, TP / (TP + FN).
 
     Parameters
     ----------
@@ -122,7 +125,7 @@ def specificity_score(
     sample_weight: ArrayLike = None,
     zero_division: Any = "warn",
 ) -> Any:
-    """Return TN / (TN + FP).
+    """Return the specificity, TN / (TN + FP).
 
     Parameters
     ----------
@@ -148,7 +151,7 @@ def f1_score(
     sample_weight: ArrayLike = None,
     zero_division: Any = "warn",
 ) -> Any:
-    """Return 2·TP / (2·TP + FN + FP).
+    """Return the F1 score, 2·TP / (2·TP + FN + FP).
 
     Parameters
     ----------
@@ -175,14 +178,14 @@ def fbeta_score(
     sample_weight: ArrayLike = None,
     zero_division: Any = "warn",
 ) -> Any:
-    """Return (1 + β²)·TP / ((1 + β²)·TP + β²·FN + FP).
+    """Return the F-beta score, (1 + β²)·TP / ((1 + β²)·TP + β²·FN + FP).
 
     Parameters
     ----------
     y_true, y_pred, labels, pos_label, average, sample_weight, zero_division
         As in `precision_recall_fscore_support`.
     beta : float
-        How many times as much recall counts as precision.
+        The weight of recall relative to precision.
 
     Returns
     -------
@@ -208,7 +211,7 @@ def multilabel_confusion_matrix(
     y_true, y_pred, sample_weight, labels
         As in `precision_recall_fscore_support`.
     samplewise : bool
-        With several labels a row, count the labels of each row instead.
+        For multilabel targets, return a matrix for each row instead of each label.
 
     Returns
     -------

@@ -30,7 +30,7 @@ def log_loss(
     ----------
     y_true : array-like of shape (n,), or one-hot of shape (n, classes)
     y_proba : array-like of shape (n, classes), or (n,) for the second of two classes
-        Columns follow the sorted labels. Values are kept their dtype's epsilon away from 0 and 1.
+        Columns follow the sorted labels. Values are clipped to [eps, 1 − eps] for their dtype.
     normalize : bool
         If False, return the sum.
     sample_weight : array-like of shape (n,), optional
@@ -59,16 +59,18 @@ def brier_score_loss(
     labels: ArrayLike = None,
     scale_by_half: bool | str = "auto",
 ) -> float:
-    """Return the weighted mean of Σ (a class's probability − [it is the true one])² over classes.
+    """Return the Brier score: the weighted mean squared error of predicted probabilities.
+
+    A row's error is Σ (p − y)² over the classes, where y is 1 for the true class and otherwise 0.
 
     Parameters
     ----------
     y_true, y_proba, sample_weight, labels
         As in `log_loss`.
     pos_label : label, optional
-        The class of a single column of probabilities; by default the greater number.
+        The class of a single column of probabilities; by default the greater numeric label.
     scale_by_half : bool or "auto"
-        Halve the result. ``"auto"`` does for two classes, which gives the usual mean (p − y)².
+        Halve the result. ``"auto"`` does so for two classes, which gives the usual mean (p − y)².
 
     Returns
     -------

@@ -25,14 +25,14 @@ def mean_absolute_error(
     sample_weight: ArrayLike = None,
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
-    """Return Σ s·|y_true − y_pred| / Σ s.
+    """Return the weighted mean of |y_true − y_pred|.
 
     Parameters
     ----------
     y_true, y_pred : array-like of shape (n,) or (n, outputs)
         The true and the predicted values.
     sample_weight : array-like of shape (n,), optional
-        The weights s.
+        The weight of each row.
     multioutput : {"uniform_average", "raw_values"} or array-like of shape (outputs,)
         Average the outputs' errors, return them all, or average them with these weights.
 
@@ -52,7 +52,7 @@ def mean_squared_error(
     sample_weight: ArrayLike = None,
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
-    """Return Σ s·(y_true − y_pred)² / Σ s.
+    """Return the weighted mean of (y_true − y_pred)².
 
     Parameters
     ----------
@@ -98,7 +98,7 @@ def mean_absolute_percentage_error(
     sample_weight: ArrayLike = None,
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
-    """Return Σ s·|y_true − y_pred| / |y_true| / Σ s, as a share and not in per cent.
+    """Return the weighted mean of |y_true − y_pred| / |y_true|, as a fraction, not a percentage.
 
     Parameters
     ----------
@@ -121,7 +121,7 @@ def mean_squared_log_error(
     sample_weight: ArrayLike = None,
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
-    """Return Σ s·(ln(1 + y_true) − ln(1 + y_pred))² / Σ s.
+    """Return the weighted mean of (ln(1 + y_true) − ln(1 + y_pred))².
 
     Parameters
     ----------
@@ -195,7 +195,7 @@ def residual_sum_of_squares(
     sample_weight: ArrayLike = None,
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
-    """Return Σ s·(y_true − y_pred)².
+    """Return the weighted sum of (y_true − y_pred)².
 
     Parameters
     ----------
@@ -219,7 +219,9 @@ def mean_pinball_loss(
     alpha: float = 0.5,
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
-    """Return Σ s·r·(alpha − [r < 0]) / Σ s for r = y_true − y_pred.
+    """Return the weighted mean of the pinball loss, which quantile regression minimizes.
+
+    For the residual r = y_true − y_pred, the loss is alpha·r if r ≥ 0, and otherwise (alpha − 1)·r.
 
     Parameters
     ----------
@@ -246,14 +248,16 @@ def mean_huber_loss(
     delta: float = 1.0,
     multioutput: ArrayLike = "uniform_average",
 ) -> Any:
-    """Return the mean of ½r² up to |r| = delta, and delta·(|r| − delta/2) beyond.
+    """Return the weighted mean of the Huber loss.
+
+    For the residual r, the loss is ½r² up to |r| = delta, and delta·(|r| − delta/2) beyond.
 
     Parameters
     ----------
     y_true, y_pred, sample_weight, multioutput
         As in `mean_absolute_error`.
     delta : float
-        Where the loss turns linear.
+        The absolute residual at which the loss becomes linear.
 
     Returns
     -------

@@ -1,4 +1,4 @@
-"""One metric and its input, to be taken of many sets of the rows."""
+"""One metric and its input, to be computed for many subsets of the rows."""
 
 import contextlib
 import functools
@@ -26,7 +26,7 @@ _SKLEARN_RATIOS = ("precision_score", "recall_score", "f1_score", "fbeta_score",
 class RepeatedMetric:
     """Values are NaN where the metric is undefined.
 
-    That is where it raises ValueError, warns so, or averages over fewer classes than of all rows.
+    That is where it raises ValueError, warns so, or averages over fewer classes than all rows have.
     """
 
     def __init__(
@@ -43,10 +43,8 @@ class RepeatedMetric:
         if isinstance(metric, functools.partial) and not metric.args:
             metric, options = metric.func, metric.keywords | options
         self.name = str(getattr(getattr(metric, "func", metric), "__name__", "metric"))
-        self.truth, self._scores = (
-            as_labels_array(y_true, "y_true"),
-            as_labels_array(y_score, score_name),
-        )
+        self.truth = as_labels_array(y_true, "y_true")
+        self._scores = as_labels_array(y_score, score_name)
         if self.truth.ndim == 0 or self._scores.ndim == 0:
             raise ValueError(f"y_true and {score_name} must have a value for each row.")
         self.rows, self._score_name = len(self.truth), score_name
@@ -90,7 +88,7 @@ class RepeatedMetric:
             raise ValueError(f"{self.name} overflows float64; rescale the values.") from None
 
     def _in_turn(self, row_sets: Iterable[Array], may_all_fail: bool = False) -> Floats:
-        """Raise an error that every set has, as it is the input's or the options'."""
+        """Call the metric on each set. If all fail, the input or an option is wrong, so raise."""
         values, failures, first_error = [], 0, None
         other_warnings: dict[tuple[str, type[Warning]], None] = {}
         with warnings.catch_warnings(record=True, action="always") as caught:
@@ -102,9 +100,8 @@ class RepeatedMetric:
                 else:
                     value = _one_number(value, self.name)
                 for warning in caught:
-                    if (
-                        warning.category.__name__ == "UndefinedMetricWarning"
-                    ):  # Also scikit-learn's.
+                    # By name, to match scikit-learn's class too.
+                    if warning.category.__name__ == "UndefinedMetricWarning":
                         value = math.nan
                     else:
                         other_warnings[str(warning.message), warning.category] = None

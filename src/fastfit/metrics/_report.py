@@ -39,7 +39,7 @@ def classification_report(
     target_names : list of str, optional
         Names to show in place of the labels.
     digits : int
-        The decimals of the text.
+        The number of decimal places in the text.
     output_dict : bool
         Return a dict for each class and average, in place of text.
 

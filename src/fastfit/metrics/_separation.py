@@ -1,4 +1,4 @@
-"""How far a score parts two classes, in the figures that scorecards quote."""
+"""How well a score separates two classes, in the metrics that credit scorecards quote."""
 
 import math
 from typing import Any

@@ -24,9 +24,9 @@ class ThresholdTable(ShownAsFrame):
     Attributes
     ----------
     threshold : ndarray
-        Falling.
+        In decreasing order.
     tp, fp, fn, tn : ndarray
-        The weight of the true and false positives and negatives.
+        The numbers, or total weights, of the true and false positives and negatives.
     precision, recall, specificity : ndarray
     """
 
@@ -64,16 +64,17 @@ class ThresholdTable(ShownAsFrame):
         cost_ratio: float | None = None,
         min_recall: float | None = None,
     ) -> dict[str, float]:
-        """Return the best row; among equals, that of the highest threshold.
+        """Return the row of the best threshold. In a tie, the highest threshold wins.
 
         Parameters
         ----------
         by : {"fbeta", "youden", "cost", "recall"}, optional
-            The greatest F-beta; the greatest recall + specificity; the least cost_ratio·fn + fp; or
-            the greatest precision at a recall of at least `min_recall`. If choosing no row costs
-            least, the threshold is infinite. By default, the rule whose number is given, or F1.
+            ``"fbeta"`` maximizes F-beta, and ``"youden"`` recall + specificity. ``"cost"``
+            minimizes cost_ratio·fn + fp; the threshold is infinite if predicting no positives costs
+            least. ``"recall"`` maximizes precision at a recall of at least `min_recall`. The
+            default is the rule whose parameter is given, or else F1.
         beta, cost_ratio, min_recall : float, optional
-            The numbers of those rules; by default 1, 1 and 0.9.
+            The parameters of those rules; by default 1, 1 and 0.9.
 
         Returns
         -------
@@ -84,7 +85,7 @@ class ThresholdTable(ShownAsFrame):
         given = [rule for rule, number in numbers.items() if number is not None]
         by = check_choice(by or next(iter(given), "fbeta"), "by", ("youden", *numbers))
         if unused := [rule for rule in given if rule != by]:
-            raise ValueError(f"The rule is {by!r}, but a number for {unused[0]!r} was given.")
+            raise ValueError(f"The rule is {by!r}, but the parameter of {unused[0]!r} was given.")
         default = 0.9 if by == "recall" else 1.0
         number = numbers[by] if given else default
         positives, negatives = float(self.tp[-1]), float(self.fp[-1])

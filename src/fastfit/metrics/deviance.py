@@ -20,7 +20,7 @@ from fastfit.metrics.row_order import checks_row_order
 def mean_tweedie_deviance(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike = None, power: float = 0
 ) -> float:
-    """Return the mean deviance of a target whose variance grows as its mean to some power.
+    """Return the mean Tweedie deviance, for a target whose variance grows as a power of its mean.
 
     Parameters
     ----------
@@ -187,11 +187,8 @@ def _check_one_output(
     for name, values in (("y_true", truth), ("y_pred", prediction)):
         if values.size != len(values):
             raise ValueError(f"A deviance takes one output; {name} has shape {values.shape}.")
-    return (
-        truth.reshape(-1),
-        prediction.reshape(-1),
-        check_weights(sample_weight, len(truth), "y_true"),
-    )
+    weights = check_weights(sample_weight, len(truth), "y_true")
+    return truth.reshape(-1), prediction.reshape(-1), weights
 
 
 def _domain_error(truth: Array, prediction: Array, power: float) -> ValueError:

@@ -50,16 +50,17 @@ def roc_auc_score(
     y_true : array-like of shape (n,), or 0s and 1s of shape (n, labels)
         With only one class, the result is NaN, with a warning.
     y_score : array-like of shape (n,), or (n, classes) for more than two
-        Higher for the positive class. Infinities are ranked; NaN is refused.
+        Higher for the positive class. Infinite scores are allowed; NaN raises an error.
     multi_class : {"raise", "ovr", "ovo"}
         For more than two classes: score each against the rest, or each pair.
     average : {"macro", "weighted", "micro", "samples"} or None
-        Take those areas' plain mean, or their mean by the classes' weight; pool all scores (not for
-        ``"ovo"``); rank the labels within each row; or return each class's or pair's area.
+        ``"macro"`` is the mean of those areas, and ``"weighted"`` weights it by class size.
+        ``"micro"`` pools all scores (not for ``"ovo"``), and ``"samples"`` ranks the labels within
+        each row. None returns the area of each class or pair.
     labels : array-like, optional
         The sorted classes of the columns, where `y_true` lacks some.
     sample_weight : array-like of shape (n,), optional
-        A pair counts with the product of its weights.
+        A pair of a positive and a negative row counts with the product of their weights.
     max_fpr : float in (0, 1], optional
         Return the area up to this false positive rate, rescaled so that chance is ½ and a perfect
         ranking 1 (McClish's correction).
@@ -83,7 +84,7 @@ def roc_auc_score(
             warn_of_one_class("ROC AUC", y_true, sample_weight)
         return area
     if multi_class == "raise":
-        raise ValueError("y_score has a column a class, so multi_class must be 'ovo' or 'ovr'.")
+        raise ValueError("y_score is multiclass, so multi_class must be 'ovo' or 'ovr'.")
     if limit < 1 or pos_label is not None:
         raise ValueError("max_fpr and pos_label are for two classes, but y_score is multiclass.")
     combine = _each_against_rest if multi_class == "ovr" else _each_pair
@@ -98,7 +99,8 @@ def roc_auc_score(
         else:
             warn(
                 f"Only one class is present in the comparison of {list_some(absent)} with the "
-                "rest: y_true has no such row with weight. ROC AUC is not defined in that case.",
+                "rest: y_true has no such row with positive weight. ROC AUC is not defined in "
+                "that case.",
                 UndefinedMetricWarning,
             )
     return areas
@@ -122,7 +124,7 @@ def average_precision_score(
     y_true, y_score, average, sample_weight
         As in `roc_auc_score`.
     pos_label : label
-        The positive one of two classes.
+        The positive class, for a binary target.
 
     Returns
     -------
@@ -146,8 +148,8 @@ def average_precision_score(
     classes, codes, weights = _check_multiclass(y_true, scores, None, sample_weight)
 
     if average == "samples":
-        own = codes[:, None] == np.arange(len(classes))
-        return area_of_labels("average_precision", 1.0, own, scores, 1, weights, average)
+        one_hot = codes[:, None] == np.arange(len(classes))
+        return area_of_labels("average_precision", 1.0, one_hot, scores, 1, weights, average)
 
     def precision(scored: Scored) -> float:
         area = scored.run(core.average_precision)

@@ -22,7 +22,7 @@ def checks_row_order(function: Callable[_Arguments, _Result]) -> Callable[_Argum
 
     @functools.wraps(function)
     def checked(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
-        # A metric of a few rows takes microseconds, so arrays are passed at a glance.
+        # A metric of a few rows takes microseconds, so plain arrays skip the check.
         if not _UNLABELLED.issuperset(map(type, (*arguments, *options.values()))):
             named = dict(zip(names, arguments, strict=False)) | options
             check_row_order(**{name: named[name] for name in named if name not in _NOT_ROWS})

@@ -1,4 +1,4 @@
-"""Labels beside their scores: which class is positive, and which column is whose."""
+"""Labels with their scores: which class is positive, and which class each column is for."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
@@ -126,7 +126,8 @@ def warn_of_one_class(metric: str, y_true: ArrayLike, sample_weight: ArrayLike =
 def warn_of_no_positive(outcome: str, y_true: ArrayLike, sample_weight: ArrayLike) -> None:
     present = list_weighted_classes(y_true, sample_weight)
     warn(
-        f"No positive class found in y_true, so {outcome}. Its rows with weight are of {present}.",
+        f"No positive class found in y_true, so {outcome}. The rows with positive weight are of "
+        f"{present}.",
         UndefinedMetricWarning,
     )
 

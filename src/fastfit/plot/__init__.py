@@ -1,4 +1,7 @@
-"""Plots, with the extra ``plot``. Those of one panel draw on a matplotlib `ax`, and return it."""
+"""Plots, which need the ``plot`` extra.
+
+A function that draws one panel takes an optional matplotlib `ax`, and returns it.
+"""
 
 from fastfit.plot._amounts import actual_vs_expected, lorenz_curve
 from fastfit.plot._bins import calibration_curve, lift_curve

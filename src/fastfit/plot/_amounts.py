@@ -39,9 +39,8 @@ def lorenz_curve(
     """
     x, y = metrics.lorenz_curve(y_true, y_pred, exposure=exposure, sample_weight=sample_weight)
     name = "" if label is None else f"{as_literal(label)}, "
-    shown = np.unique(
-        np.append((x + y).searchsorted(np.linspace(0, 2, _MOST_POINTS)[:-1]), len(x) - 1)
-    )
+    evenly_spaced = (x + y).searchsorted(np.linspace(0, 2, _MOST_POINTS)[:-1])
+    shown = np.unique(np.append(evenly_spaced, len(x) - 1))
     ax = labelled_axes(
         ax, "Share of exposure, from the lowest predicted rate", "Share of the total"
     )
@@ -61,7 +60,7 @@ def actual_vs_expected(
     sample_weight: ArrayLike = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the actual and the expected rate of each group, over its share of the exposure.
+    """Draw the actual and the expected rate of each group, with bars for its exposure.
 
     Parameters
     ----------
@@ -81,19 +80,17 @@ def actual_vs_expected(
     table = metrics.actual_vs_expected(
         y_true, y_pred, by=by, n_bins=n_bins, exposure=exposure, sample_weight=sample_weight
     )
-    name = (
-        "Least predicted rate of the bin"
-        if by is None
-        else as_literal(getattr(by, "name", None) or "Group")
-    )
+    name = "Lowest predicted rate in the bin"
+    if by is not None:
+        name = as_literal(getattr(by, "name", None) or "Group")
     ax, x = labelled_axes(ax, name, "Rate"), np.arange(len(table.group))
     heights = 0.2 * table.exposure / table.exposure.max()
     ax.bar(x, heights, transform=ax.get_xaxis_transform(), color="0.9", zorder=0)
     ax.plot(x, table.expected / table.exposure, marker=".", label="Expected")
     ax.plot(x, table.actual / table.exposure, "o", markersize=4, label="Actual")
     names = [
-        f"{own:.3g}" if isinstance(own, float) else "(missing)" if own is None else as_literal(own)
-        for own in table.group
+        f"{key:.3g}" if isinstance(key, float) else "(missing)" if key is None else as_literal(key)
+        for key in table.group
     ]
     step = len(x) // _MOST_NAMES + 1
     ax.set_xticks(x[::step], names[::step], rotation=45, ha="right", rotation_mode="anchor")

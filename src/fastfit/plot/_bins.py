@@ -22,19 +22,20 @@ def calibration_curve(
     label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw `fastfit.metrics.calibration_curve`, and the diagonal of true probabilities.
+    """Draw `fastfit.metrics.calibration_curve`, and the diagonal of perfect calibration.
 
     Parameters
     ----------
     y_true, y_prob, pos_label, n_bins, strategy, sample_weight
         As in `fastfit.metrics.calibration_curve`. By default each point is a tenth of the rows.
     label : str, optional
-        The curve's name in a legend.
+        The curve's name in the legend.
     ax : matplotlib Axes, optional
+        Where to draw; by default a new figure.
 
     Returns
     -------
-    matplotlib Axes
+    matplotlib.axes.Axes
         Its limits fit the points, so that the probabilities of a rare class can be read.
 
     Examples
@@ -80,10 +81,11 @@ def lift_curve(
     label : str, optional
         The score's name in the legend.
     ax : matplotlib Axes, optional
+        Where to draw; by default a new figure.
 
     Returns
     -------
-    matplotlib Axes
+    matplotlib.axes.Axes
 
     Examples
     --------
@@ -97,11 +99,8 @@ def lift_curve(
     ax = labelled_axes(ax, "Share of rows, from the highest score", "Lift")
     name = _entry(label) or "Cumulative"
     (line,) = ax.plot(table.depth, table.cumulative_lift, "o-", markersize=4, label=name)
-    steps: dict[str, Any] = {
-        "color": line.get_color(),
-        "label": "In each bin" if label is None else None,
-    }
-    ax.stairs(table.lift, np.append(0, table.depth), fill=True, alpha=0.2, **steps)
+    edges, entry = np.append(0, table.depth), "In each bin" if label is None else None
+    ax.stairs(table.lift, edges, fill=True, alpha=0.2, color=line.get_color(), label=entry)
     ax.axhline(1, **GUIDE)
     ax.set(xlim=(0, 1.01))
     ax.legend(loc="upper right")

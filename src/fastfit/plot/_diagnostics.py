@@ -15,10 +15,10 @@ _MOST_DOTS, _NAMED_ROWS, _BINS = 5000, 3, 12
 
 
 def diagnostics(fit: Summary) -> "Figure":
-    """Draw residuals against fitted values, their normal quantiles, their scale, and leverage.
+    """Draw the residuals-versus-fitted, normal Q-Q, scale-location and leverage plots of a fit.
 
-    The three rows of most influence are named by their positions in the data. Of over 5,000 rows,
-    the most extreme are drawn, and an even sample of the others.
+    The three most influential rows are labelled with their positions in the data. With more than
+    5,000 rows, only the most extreme rows and an even sample of the others are drawn.
 
     Parameters
     ----------
@@ -46,11 +46,8 @@ def diagnostics(fit: Summary) -> "Figure":
     quantiles[np.argsort(scaled)] = ndtri((np.arange(count) + 0.5) / count)
     by_influence = np.argsort(-np.nan_to_num(found.cooks_distance), kind="stable")
     extreme = (np.argsort(-own)[: _MOST_DOTS // 20] for own in (abs(scaled), found.leverage))
-    shown = np.unique(
-        np.concatenate(
-            [by_influence[:: count // _MOST_DOTS + 1], by_influence[:_NAMED_ROWS], *extreme]
-        )
-    )
+    sample = by_influence[:: count // _MOST_DOTS + 1]
+    shown = np.unique(np.concatenate([sample, by_influence[:_NAMED_ROWS], *extreme]))
     name = "Standardized residual"
     panels = [
         (fitted, found.residual, "Fitted value", "Residual"),

@@ -23,15 +23,17 @@ _ROUNDING = 1e-14  # Of an objective.
 def coefficient_path(
     path: Path, *, output: int = 0, standardize: bool = True, ax: Axes | None = None
 ) -> Axes:
-    """Draw the coefficients of `fastfit.fit_path` against alpha, naming the first ten to enter.
+    """Draw the regularization path of `fastfit.fit_path`: each coefficient against alpha.
+
+    The legend names the first ten features to enter the model.
 
     Parameters
     ----------
     path : Path
     output : int
-        Which class of a multinomial path.
+        For a multinomial path, the position of the class to draw.
     standardize : bool
-        Draw each coefficient times its column's deviation, so that units do not matter.
+        Draw each coefficient times its column's standard deviation, so that units do not matter.
     ax : matplotlib Axes, optional
         Where to draw; by default a new figure.
 
@@ -49,7 +51,7 @@ def coefficient_path(
     coefs = coefs[:, check_integer(output, "output", 0, coefs.shape[1] - 1)]
     unit = "Coefficient"
     if check_flag(standardize, "standardize") and path.deviations is not None:
-        coefs, unit = coefs * path.deviations, "Coefficient × its column's deviation"
+        coefs, unit = coefs * path.deviations, "Coefficient × its column's standard deviation"
     used = np.flatnonzero(coefs.any(axis=0))
     entry_steps = (coefs[:, used] != 0).argmax(axis=0)
     used = used[np.lexsort((-abs(coefs[-1, used]), entry_steps))]
@@ -66,7 +68,9 @@ def coefficient_path(
 
 
 def cv_curve(model: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw a cross-validated model's mean error ± one standard error, and both rules' choices.
+    """Draw the mean cross-validation error ± one standard error against the regularization.
+
+    Vertical lines mark the lowest error and the choice of the one-standard-error rule.
 
     Parameters
     ----------
@@ -112,9 +116,9 @@ def cv_curve(model: Any, *, ax: Axes | None = None) -> Axes:
 def convergence(
     results: MinimizeResult | Mapping[str, MinimizeResult], *, ax: Axes | None = None
 ) -> Axes:
-    """Draw the objective minus the least that any reached, for results of `fastfit.minimize`.
+    """Draw the objective by iteration, for results of `fastfit.minimize`.
 
-    Points within rounding of that least are left out.
+    The lowest objective of any result is subtracted, and points within rounding of it are left out.
 
     Parameters
     ----------
@@ -135,7 +139,7 @@ def convergence(
     if not (isinstance(named, Mapping) and set(map(type, named.values())) == {MinimizeResult}):
         raise TypeError("results must be a result of minimize, or a dict of them by name.")
     least = min(result.history.min() for result in named.values())
-    ax = labelled_axes(ax, "Iteration", "Objective minus the least reached")
+    ax = labelled_axes(ax, "Iteration", "Objective minus the lowest reached")
     for name, result in named.items():
         excess = result.history - least
         excess[excess <= _ROUNDING * abs(least)] = np.nan
@@ -182,14 +186,14 @@ def residuals(y_true: ArrayLike, y_pred: ArrayLike, *, ax: Axes | None = None) -
 
 
 def losses(*, delta: float = 1.0, quantile: float = 0.75, ax: Axes | None = None) -> Axes:
-    """Draw the losses of regression by the residual and, beside them, those of the margin.
+    """Draw regression losses against the residual, and classification losses against the margin.
 
     Parameters
     ----------
     delta, quantile
         As in `fastfit.minimize`.
     ax : matplotlib Axes, optional
-        Where to draw; by default a new figure. It gives half of its place to the second panel.
+        Where to draw; by default a new figure. The second panel takes half of its space.
 
     Returns
     -------

@@ -35,9 +35,9 @@ def roc_curve(
     ----------
     y_true, pos_label, sample_weight
         As in `fastfit.metrics.roc_curve`.
-    y_score : array-like of shape (n,) or (n, classes), or a dict of such by model
-        A column for each sorted class gives a curve for each against the rest, or for `pos_label`
-        alone. Two classes need only one.
+    y_score : array-like of shape (n,) or (n, classes), or a dict of those by model name
+        With a column for each class, in sorted order, it draws each class against the rest, or
+        only `pos_label`. Two classes give one curve.
     label : str, optional
         The curve's name in the legend.
     ax : matplotlib Axes, optional
@@ -62,9 +62,8 @@ def roc_curve(
             if np.isnan(fpr[0] + tpr[0]):
                 raise ValueError("A ROC curve needs rows of both classes.")
             names = ", ".join(str(part) for part in (label, model, name) if part is not None)
-            curves.append(
-                (_thinned(fpr, tpr), _legend_entry(names or None, "AUC", metrics.auc(fpr, tpr)))
-            )
+            entry = _legend_entry(names or None, "AUC", metrics.auc(fpr, tpr))
+            curves.append((_thinned(fpr, tpr), entry))
     if not curves:
         raise ValueError("y_score is an empty dict.")
     ax = labelled_axes(ax, "False positive rate", "True positive rate")
@@ -84,7 +83,7 @@ def precision_recall_curve(
     label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw `fastfit.metrics.precision_recall_curve` as steps, above the positives' share.
+    """Draw `fastfit.metrics.precision_recall_curve` as steps, with a line at the prevalence.
 
     Parameters
     ----------
@@ -176,9 +175,9 @@ def _scores_by_class(
         drawn = classes[1:]
     if len(drawn) > _MOST_WRITTEN:
         raise ValueError(
-            f"A picture holds {_MOST_WRITTEN} classes, not {len(drawn)}; pass pos_label."
+            f"A plot shows at most {_MOST_WRITTEN} classes, not {len(drawn)}; pass pos_label."
         )
-    return [(own, own, scores[:, classes.index(own)]) for own in drawn]
+    return [(label, label, scores[:, classes.index(label)]) for label in drawn]
 
 
 def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -188,10 +187,9 @@ def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     return x[kept], y[kept]
 
 
-def _legend_entry(label: str | None, figure: str, value: float) -> str:
-    return (
-        f"{figure} {value:.3f}" if label is None else f"{as_literal(label)} ({figure} {value:.3f})"
-    )
+def _legend_entry(label: str | None, metric: str, value: float) -> str:
+    score = f"{metric} {value:.3f}"
+    return score if label is None else f"{as_literal(label)} ({score})"
 
 
 def _unit_square(ax: Axes, corner: Any) -> Axes:

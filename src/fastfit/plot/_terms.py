@@ -24,8 +24,8 @@ _LONGEST_NAME = 18
 def terms(model: Any, which: int | Sequence[str] | None = None, *, columns: int = 4) -> "Figure":
     """Draw an additive model's terms, the most important first.
 
-    A curve has its 95% band, over the density of the training rows. Levels are dots with 95%
-    intervals, and a pair is a heat map.
+    A numeric column is a curve with a 95% band, above a histogram of the training rows. A
+    categorical column has a dot and a 95% interval for each level. An interaction is a heat map.
 
     Parameters
     ----------
@@ -33,7 +33,7 @@ def terms(model: Any, which: int | Sequence[str] | None = None, *, columns: int 
     which : int or list of str, optional
         How many terms, or their names. By default all, up to 60.
     columns : int
-        How many panels stand side by side.
+        The number of panels in each row of the figure.
 
     Returns
     -------
@@ -78,8 +78,8 @@ def terms(model: Any, which: int | Sequence[str] | None = None, *, columns: int 
 
 
 def _by_class(term: AdditiveTerm) -> list[tuple[str | None, Floats, Floats, Floats]]:
-    labels = [as_literal(own) for own in term.classes] if term.classes else [None]
-    figures = (own.reshape(len(own), -1).T for own in (term.effect, term.lower, term.upper))
+    labels = [as_literal(each) for each in term.classes] if term.classes else [None]
+    figures = (each.reshape(len(each), -1).T for each in (term.effect, term.lower, term.upper))
     return list(zip(labels, *figures, strict=True))
 
 
@@ -129,7 +129,7 @@ def _draw_levels(ax: Axes, term: AdditiveTerm) -> None:
         alpha = 0.6 if are_few else min(0.3, 30 / len(levels))
         ax.vlines(x, lower[order], upper[order], color=dots.get_color(), alpha=max(alpha, 0.02))
     ax.set_xlim(-0.5, len(levels) - 0.5)
-    _name_places(ax.xaxis, levels[order])
+    _set_ticks(ax.xaxis, levels[order])
 
 
 def _draw_pair(ax: Axes, term: AdditiveTerm, k: int) -> None:
@@ -142,20 +142,11 @@ def _draw_pair(ax: Axes, term: AdditiveTerm, k: int) -> None:
     reach = abs(effect[term.shares > 0]).max(initial=0) or 1.0
     shown = np.where(term.shares > 0, effect, np.nan)[np.ix_(rows, cols)]
     ax.set_facecolor("0.85")  # Where the fit had no rows.
-    mesh = ax.imshow(
-        shown,
-        "RdBu_r",
-        vmin=-reach,
-        vmax=reach,
-        origin="lower",
-        aspect="auto",
-        interpolation="nearest",
-    )
+    layout: dict[str, Any] = {"origin": "lower", "aspect": "auto", "interpolation": "nearest"}
+    mesh = ax.imshow(shown, "RdBu_r", vmin=-reach, vmax=reach, **layout)
     ax.figure.colorbar(mesh, ax=ax).ax.tick_params(labelsize="small")
-    for axis, name, values in zip(
-        (ax.yaxis, ax.xaxis), term.columns, (up[rows], across[cols]), strict=True
-    ):
-        _name_places(axis, values, as_literal(name))
+    _set_ticks(ax.yaxis, up[rows], as_literal(term.columns[0]))
+    _set_ticks(ax.xaxis, across[cols], as_literal(term.columns[1]))
 
 
 def _ranks(values: Array) -> Any:
@@ -172,16 +163,16 @@ def _order(values: Array, effect: Floats) -> Array:
     return np.argsort(effect if (ranks := _ranks(values)) is None else ranks, kind="stable")
 
 
-def _name_places(axis: Any, values: Array, label: str = "") -> None:
+def _set_ticks(axis: Any, values: Array, label: str = "") -> None:
     places, tilt = np.arange(len(values)), {}
     if _ranks(values) is not None and (values.dtype != object or len(values) > 12):
         places = places[:: math.ceil(len(values) / 5)]
     elif len(values) > _MOST_NAMED_LEVELS:
         places, label = places[:0], f"{len(values):,} levels{label and ' of '}{label}"
     shown = values[places].astype("M8[D]") if values.dtype.kind == "M" else values[places]
-    names = [f"{own:.4g}" if isinstance(own, float) else str(own) for own in shown.tolist()]
+    names = [f"{v:.4g}" if isinstance(v, float) else str(v) for v in shown.tolist()]
     if axis.axis_name == "x" and sum(map(len, names)) > 24:
         tilt = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    short = [own if len(own) <= _LONGEST_NAME else own[: _LONGEST_NAME - 1] + "…" for own in names]
+    short = [v if len(v) <= _LONGEST_NAME else v[: _LONGEST_NAME - 1] + "…" for v in names]
     axis.set_ticks(places, list(map(as_literal, short)), **tilt)
     axis.set_label_text(label, fontsize="small")
