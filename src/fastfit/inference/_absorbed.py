@@ -1,4 +1,4 @@
-"""Categories that are fitted but not listed. The other terms are taken net of them."""
+"""Absorbed fixed effects: categorical columns that are partialled out of the listed terms."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -13,8 +13,9 @@ from fastfit._common.types import Array, Factor, Floats, Part
 from fastfit._validation.features import Features
 from fastfit._validation.parts import dense_columns, width_of
 from fastfit.exceptions import ConvergenceWarning
+from fastfit.inference._bread import Bread
 from fastfit.inference._clusters import Clustering
-from fastfit.inference._covariance import Bread, products
+from fastfit.inference._covariance import products
 from fastfit.optimize.data import Data
 
 _MOST_CELLS = 1 << 28  # Of the listed terms, which become a dense matrix: 2 GB.
@@ -25,7 +26,7 @@ _SAMPLE = 1024  # Rows that show most columns to be ordinary, which spares a pas
 
 class Absorbed:
     def __init__(self, names: Any, data: Data, ends: Sequence[float]) -> None:
-        """Drop also the rows that a level or a term fits at one of the `ends` of y's range."""
+        """Drop singleton rows, and those that a level or term fits at an end of y's range."""
         self.names = _check_names(names, data.features)
         self._factors: list[Part] = []
         self._listed_parts: list[Part] = []
@@ -36,7 +37,7 @@ class Absorbed:
         if data.features.rows * len(self.listed) > _MOST_CELLS:
             raise ValueError(
                 f"{len(self.listed):,} listed terms of {data.features.rows:,} rows are too many "
-                "beside absorbed ones. Absorb the other large categories too."
+                "beside absorbed ones. Absorb the other large categorical columns too."
             )
 
         self._net: tuple[Array | None, Floats] | None = None  # With the weights that gave it.
@@ -47,14 +48,14 @@ class Absorbed:
         self.listed = sorted(set(self.listed).difference(self.dropped_terms))
         if not self.listed:
             raise ValueError(
-                "Every listed term sets apart only rows of one outcome. That is separation, so "
-                "none has a finite estimate."
+                "Every listed term predicts some rows perfectly. That is separation, so none has a "
+                "finite estimate."
             )
         self.dropped_rows = data.weighted_rows() - int(np.count_nonzero(self._kept))
         if not self._kept.any():
             raise ValueError(
-                f"Absorbing {list_some(self.names)} drops every row, as alone in its level or "
-                "of its only outcome."
+                f"Absorbing {list_some(self.names)} drops every row: each is alone in its level, "
+                "or in a level with only one outcome."
             )
         self.data = data._replace(fit_intercept=True)  # The levels add up to one.
         if self.dropped_rows:
@@ -126,7 +127,7 @@ class Absorbed:
         return 1 + int(np.subtract(self._levels, 1)[~nested].sum())
 
     def bread(self, row_weights: Array | None, scores: Floats) -> Bread:
-        """Return that of the listed terms, net of the factors."""
+        """Return the bread of the listed terms, net of the factors."""
         levels = sum(part.levels for part in self._factors if isinstance(part, Factor))
         rows, terms = len(scores), len(self.listed)
         # Listed categories stay codes if one matrix of all levels costs less than dense rows.
@@ -150,7 +151,8 @@ class Absorbed:
         residuals, settled = core.absorb(self._factors, columns, row_weights)
         if not settled:
             warn(
-                f"Absorbing {list_some(self.names)} did not converge, so the errors may be off.",
+                f"Absorbing {list_some(self.names)} did not converge, so the standard errors may "
+                "be inaccurate.",
                 ConvergenceWarning,
             )
         return residuals.reshape(len(columns), -1).T
@@ -167,22 +169,24 @@ class Absorbed:
 def _check_names(names: Any, features: Features) -> list[str]:
     names = [names] if isinstance(names, str) else names
     if not (isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)):
-        raise TypeError(f"absorb must be a list of names of X's categories; got {names!r:.80}.")
+        raise TypeError(
+            f"absorb must be a list of names of categorical columns; got {names!r:.80}."
+        )
     spec = features.spec
     categories = [] if spec is None else [column.name for column in spec.categories]
     categories += [] if spec is None else map(":".join, spec.pairs)
     for name in names:
         if name not in categories:
-            known = f"Its categories are {list_some(categories)}. " if categories else ""
+            known = f"Its categorical columns are {list_some(categories)}. " * bool(categories)
             raise ValueError(
-                f"absorb names {name!r}, which the model was not fitted to as a category. {known}"
+                f"absorb names {name!r}, which is not a categorical column of the model. {known}"
                 "Fit it to a frame in which that column is text or categorical."
             )
     return list(dict.fromkeys(names))
 
 
 def _separated_rows(column: Array, positives: Array, zeros: Array) -> Array:
-    """Return the rows of no counts whose means this column can take to 0, changing no other's.
+    """Return the zero-count rows whose means this column can drive to 0 without moving others.
 
     It must be constant on the rows with counts, and leave that value in one direction only.
     """
@@ -195,7 +199,7 @@ def _separated_rows(column: Array, positives: Array, zeros: Array) -> Array:
 
 
 def _is_lone(column: Array, kept: Array, way: Clustering | None) -> bool:
-    """Tell whether the kept rows in which a column is not zero are one cluster's, or are one."""
+    """Tell whether a column is nonzero in only one kept cluster or, without clusters, one row."""
     for part in (slice(None, None, len(kept) // _SAMPLE + 1), slice(None)):
         is_used = (column[part] != 0) & kept[part]
         owners = np.flatnonzero(is_used) if way is None else way.codes[part][is_used]

@@ -55,11 +55,13 @@ def check_complete(column: KeyColumn, name: str, role: str) -> KeyColumn:
 def least_count(ways: list[Clustering], weights: Array | None) -> int:
     count = min(way.count(weights) for way in ways)
     if count < 2:
-        raise ValueError("Clustered errors need at least 2 clusters, but all rows are in one.")
+        raise ValueError(
+            "Clustered standard errors need at least 2 clusters, but all rows are in one."
+        )
     if count < _FEW_CLUSTERS:
         warn(
-            f"There are only {count} clusters. With fewer than {_FEW_CLUSTERS}, clustered errors "
-            "tend to be too small.",
+            f"There are only {count} clusters. With fewer than {_FEW_CLUSTERS}, clustered standard "
+            "errors tend to be too small.",
             UserWarning,
         )
     return count
@@ -79,5 +81,5 @@ def _with_named_columns(clusters: Any, X: ArrayLike, rows: int) -> ArrayLike:
 
 def column_named(X: ArrayLike, name: str, argument: str) -> ArrayLike:
     if column_labels(X) is None:
-        raise TypeError(f"{argument} names {name!r}, but X is no frame. Pass the column.")
+        raise TypeError(f"{argument} names {name!r}, but X is not a frame. Pass its values.")
     return column_at(X, *find_columns(frame_names(X), [name], "X"))

@@ -9,7 +9,6 @@ from fastfit._common.types import Array, Floats
 from fastfit._model.fitted import FittedModel
 from fastfit.optimize.data import Data
 from fastfit.terms.spec import ModelSpec
-from fastfit.terms.term import Term
 
 
 class Coefficients(NamedTuple):
@@ -22,7 +21,8 @@ class Coefficients(NamedTuple):
 def listed_coefficients(model: FittedModel, data: Data, only: list[int] | None) -> Coefficients:
     """With `only`, list those features and no intercept."""
     positions = list(range(data.features.cols)) if only is None else only
-    names, aliases = feature_names(model.spec, data, positions), _term_names(model.spec, positions)
+    names = feature_names(model.spec, data, positions)
+    aliases = term_names(model.spec, positions) if model.spec.is_encoded else [()] * len(names)
     coef, columns = np.atleast_2d(model.coef)[:, positions], np.arange(len(positions))
     if only is None and data.fit_intercept:
         names, aliases = ["intercept", *names], [(), *aliases]
@@ -51,18 +51,8 @@ def feature_names(spec: ModelSpec, data: Data, positions: list[int]) -> list[str
     return [f"x{j}" if labels is None else str(labels[j]) for j in positions]
 
 
-def whole_label(term: Term) -> str:
-    """Return what the term shares with the other columns of a formula's expression."""
-    return re.sub(r"\)\[\d+\]", ")", term.label)
-
-
-def _names_of(term: Term) -> tuple[str, ...]:
-    return term.name, term.label, whole_label(term)
-
-
-def _term_names(spec: ModelSpec, positions: list[int]) -> list[tuple[str, ...]]:
-    """Return what the term of each feature is called, without and with its functions."""
-    if not spec.is_encoded:
-        return [()] * len(positions)
-    names, ends = zip(*((_names_of(t), run.stop) for t, run in spec.runs()), strict=True)
+def term_names(spec: ModelSpec, positions: list[int]) -> list[tuple[str, ...]]:
+    """Return the name, the label and the formula's whole expression of each feature's term."""
+    terms, ends = zip(*((term, run.stop) for term, run in spec.runs()), strict=True)
+    names = [(term.name, term.label, re.sub(r"\)\[\d+\]", ")", term.label)) for term in terms]
     return [names[k] for k in np.searchsorted(ends, positions, "right")]

@@ -40,17 +40,17 @@ _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(ShownAsFrame):
-    """The result of `compare`. Its frame has a row for each term of each fit, with the numbers.
+    """The result of `compare`. ``to_frame()`` returns a row for each term of each fit.
 
     Attributes
     ----------
     names : list of str
-        Of the fits.
+        The names of the fits.
     summaries : list of Summary
     tests : list of WaldTest or None
-        For each fit, its test against the one before, if one of the two is nested in the other.
-    digits : int
-    stars : bool
+        Each fit's test against the previous fit, or None unless one is nested in the other.
+    digits, stars
+        As in `compare`.
     """
 
     names: list[str]
@@ -81,23 +81,19 @@ class Comparison(ShownAsFrame):
             # The braces keep a first [ or * from being read as part of the line break before it.
             return "{}" + " & ".join(map(_in_latex, cells)) + r" \\"
 
-        end = next(
-            k
-            for k, row in enumerate(table.rows)
-            if row[0] == "rows" and k >= 2 * len(self._terms())
-        )
-        notes = (rf"\multicolumn{{{width}}}{{l}}{{{_in_latex(own)}}} \\" for own in table.notes)
+        end = 2 * len(self._terms())  # Each has a row of estimates and a row of standard errors.
+        notes = (rf"\multicolumn{{{width}}}{{l}}{{{_in_latex(note)}}} \\" for note in table.notes)
         body = [*map(line, table.rows[:end]), rule, *map(line, table.rows[end:]), rule, *notes]
         head = [rf"\begin{{tabular}}{{l{'r' * (width - 1)}}}", rule, line(table.headings), rule]
         return "\n".join([*head, *body, r"\end{tabular}"])
 
     def _terms(self) -> list[str]:
-        return [*dict.fromkeys(itertools.chain(*(own.names for own in self.summaries)))]
+        return [*dict.fromkeys(itertools.chain(*(fit.names for fit in self.summaries)))]
 
     def _frame_columns(self) -> dict[str, Any]:
-        frames = [own._frame_columns() for own in self.summaries]
-        fits = np.repeat(np.array(self.names, object), [len(own["term"]) for own in frames])
-        return {"fit": fits} | {k: np.concatenate([own[k] for own in frames]) for k in frames[0]}
+        frames = [each._frame_columns() for each in self.summaries]
+        fits = np.repeat(np.array(self.names, object), [len(each["term"]) for each in frames])
+        return {"fit": fits} | {k: np.concatenate([each[k] for each in frames]) for k in frames[0]}
 
     def _table(self) -> TextTable:
         rows: list[list[str]] = []
@@ -136,19 +132,16 @@ class Comparison(ShownAsFrame):
             return "", ""
         if summary.aliased[j] or summary.separated[j]:
             return "aliased" if summary.aliased[j] else "separated", ""
-        marks = next((own for limit, own in _STARS.items() if summary.pvalue[j] < limit), "")
-        return self._number(
-            summary.coef[j]
-        ) + marks * self.stars, f"({self._number(summary.stderr[j])})"
+        marks = next((mark for limit, mark in _STARS.items() if summary.pvalue[j] < limit), "")
+        estimate, stderr = self._number(summary.coef[j]), self._number(summary.stderr[j])
+        return estimate + marks * self.stars, f"({stderr})"
 
     def _number(self, value: float | None) -> str:
         if value is None or isinstance(value, int):
             return "" if value is None else str(value)
-        return (
-            f"{value:.0f}"
-            if 10**self.digits <= abs(value) + 0.5 < 1e15
-            else f"{value:#.{self.digits}g}".rstrip(".")
-        )
+        if 10**self.digits <= abs(value) + 0.5 < 1e15:
+            return f"{value:.0f}"
+        return f"{value:#.{self.digits}g}".rstrip(".")
 
 
 def _in_latex(text: str) -> str:
@@ -158,16 +151,17 @@ def _in_latex(text: str) -> str:
 def compare(
     fits: Sequence[Summary] | Mapping[str, Summary], *, digits: int = 4, stars: bool = True
 ) -> Comparison:
-    """Set several fits side by side, and test each against the one before where they are nested.
+    """Show several fits side by side, and test each against the previous one if they are nested.
 
-    Nested fits have the same rows, response and family. With classical errors the test is F or
-    the likelihood ratio, as in R's ``anova``. With other errors it is Wald's, of the added terms.
+    Nested fits must have the same rows, response and family. With classical standard errors the
+    test is an F test or a likelihood-ratio test, as in R's ``anova``. With other standard errors it
+    is a Wald test of the added terms.
 
     Parameters
     ----------
     fits : list of Summary, or a dict of them by name
     digits : int
-        The significant digits that are shown.
+        The number of significant digits to show.
     stars : bool
         Mark the p-values below 0.05, 0.01 and 0.001.
 
@@ -182,35 +176,29 @@ def compare(
     1
     """
     listed = list(fits.values()) if isinstance(fits, Mapping) else fits
-    if not (
-        isinstance(listed, list | tuple)
-        and listed
-        and all(isinstance(own, Summary) for own in listed)
-    ):
+    is_list = isinstance(listed, list | tuple) and listed
+    if not (is_list and all(isinstance(fit, Summary) for fit in listed)):
         raise TypeError(
             "fits must be a list or a dict of the results of ols, glm, quantreg or summarize."
         )
-    names = (
-        list(map(str, fits))
-        if isinstance(fits, Mapping)
-        else [f"({k + 1})" for k in range(len(listed))]
-    )
+    numbered = [f"({k + 1})" for k in range(len(listed))]
+    names = list(map(str, fits)) if isinstance(fits, Mapping) else numbered
     options = check_integer(digits, "digits", 1, 17), check_flag(stars, "stars")
     return Comparison(distinct_names(names), list(listed), _tests(listed), *options)
 
 
 def _tests(fits: Sequence[Summary]) -> list[WaldTest | None]:
     """As in R, all the tests of a run of nested fits take the dispersion from its largest."""
-    pairs = [sorted(own, key=lambda fit: -_left(fit)) for own in itertools.pairwise(fits)]
+    pairs = [sorted(own, key=lambda fit: -_residual_df(fit)) for own in itertools.pairwise(fits)]
     tests: list[WaldTest | None] = [None]
     for is_nested, group in itertools.groupby(pairs, lambda pair: _is_nested(*pair)):
         run = list(group)
-        largest = min((large for _, large in run), key=_left)
+        largest = min((large for _, large in run), key=_residual_df)
         tests += [_test(small, large, largest) if is_nested else None for small, large in run]
     return tests
 
 
-def _left(fit: Summary) -> int:
+def _residual_df(fit: Summary) -> int:
     return int(fit.statistics.get("residual_df", 0))
 
 
@@ -219,14 +207,11 @@ def _problem(fit: Summary) -> Problem | None:
 
 
 def _is_nested(smaller: Summary, larger: Summary) -> bool:
-    """Tell whether the larger's terms can make the smaller's scores, whatever they are called."""
+    """Tell whether the smaller fit's scores lie in the span of the larger fit's features."""
     small, large = _problem(smaller), _problem(larger)
-    if (
-        small is None
-        or large is None
-        or _left(smaller) == _left(larger)
-        or small.fit.name != large.fit.name
-    ):
+    if small is None or large is None or small.fit.name != large.fit.name:
+        return False
+    if _residual_df(smaller) == _residual_df(larger):
         return False
     if not all(np.array_equal(a, b) for a, b in zip(_rows(small), _rows(large), strict=True)):
         return False
@@ -248,35 +233,29 @@ def _rows(problem: Problem) -> list[Any]:
 def _test(small: Summary, large: Summary, largest: Summary) -> WaldTest | None:
     from scipy import special
 
-    problem, count = large._checked_problem(), _left(small) - _left(large)
-    is_classical = {own._checked_basis().cov_type for own in (small, large)} == {"classical"}
+    problem, count = large._checked_problem(), _residual_df(small) - _residual_df(large)
+    is_classical = {fit._checked_basis().cov_type for fit in (small, large)} == {"classical"}
     if not (is_classical and problem.is_optimum) or problem.loss in ("huber", "quantile"):
         added = [name for name in large.names if name not in small.names]
         try:
             found = large.wald_test(added) if len(added) == count else None
-        except ValueError:  # Some have no errors.
+        except ValueError:  # Some have no standard errors.
             return None
-        return found and WaldTest(
-            ["Wald chi2" if found.denominator_df is None else "Wald F"],
-            found.statistic,
-            count,
-            found.denominator_df,
-            found.pvalue,
-        )
+        if found is None:
+            return None
+        name = "Wald chi2" if found.denominator_df is None else "Wald F"
+        return WaldTest([name], found.statistic, count, found.denominator_df, found.pvalue)
     if problem.fit.test != "t":
-        ratio = max(
-            2 * (large.statistics["log_likelihood"] - small.statistics["log_likelihood"]), 0
-        )
+        gain = large.statistics["log_likelihood"] - small.statistics["log_likelihood"]
+        ratio = max(2 * gain, 0)
         return WaldTest(["LR chi2"], ratio, count, None, float(special.chdtrc(count, ratio)))
-    scale = largest.statistics.get("dispersion") or _deviance(largest) / _left(largest)
+    degrees = _residual_df(largest)
+    scale = largest.statistics.get("dispersion") or _deviance(largest) / degrees
     ratio = max(_deviance(small) - _deviance(large), 0) / count / scale if scale else math.inf
-    return WaldTest(
-        ["F"], ratio, count, _left(largest), float(special.fdtrc(count, _left(largest), ratio))
-    )
+    return WaldTest(["F"], ratio, count, degrees, float(special.fdtrc(count, degrees, ratio)))
 
 
 def _deviance(fit: Summary) -> float:
-    figures = fit.statistics
-    return (
-        figures["deviance"] if "deviance" in figures else figures["residual_sd"] ** 2 * _left(fit)
-    )
+    if "deviance" in fit.statistics:
+        return fit.statistics["deviance"]
+    return fit.statistics["residual_sd"] ** 2 * _residual_df(fit)

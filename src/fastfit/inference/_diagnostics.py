@@ -1,4 +1,4 @@
-"""Each row's influence on a fit, and each term's likeness to the others."""
+"""Each row's influence on a fit, and each term's variance inflation factor."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,30 +8,28 @@ import numpy as np
 from fastfit._common.messages import list_some
 from fastfit._common.text_table import ShownAsFrame, TextTable, first_rows
 from fastfit._common.types import Array, Floats
-from fastfit.inference._coefficients import feature_names, whole_label
+from fastfit.inference._coefficients import feature_names, term_names
 from fastfit.inference._intervals import through_link
 from fastfit.inference._links import scores_of_means
 from fastfit.inference._problem import Problem
-
-_FIGURES = ("fitted", "residual", "standardized", "studentized", "leverage", "cooks_distance")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diagnostics(ShownAsFrame):
     """The result of `Summary.diagnostics`, with an entry for each row of the fit.
 
-    It prints the rows of most influence. The figures are those of R's ``rstandard``, ``rstudent``,
+    It prints the most influential rows. The values match R's ``rstandard``, ``rstudent``,
     ``hatvalues`` and ``cooks.distance``.
 
     Attributes
     ----------
     row : ndarray
-        Its position in the data.
+        The row's position in the data.
     fitted, residual : ndarray
-        The mean, and the response less that.
+        The fitted mean, and the response minus that mean.
     standardized, studentized : ndarray
-        The deviance residual over its standard deviation, which the second estimates without the
-        row itself. Both are NaN where the leverage is 1.
+        The deviance residual divided by its standard deviation, which `studentized` estimates
+        without the row itself. Both are NaN where the leverage is 1.
     leverage, cooks_distance : ndarray
     """
 
@@ -44,12 +42,12 @@ class Diagnostics(ShownAsFrame):
     cooks_distance: Floats
 
     def _frame_columns(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("row", *_FIGURES)}
+        return dict(vars(self))
 
     def _table(self) -> TextTable:
         columns, (shown, notes) = self._frame_columns(), first_rows(len(self.row), "rows")
         order = np.argsort(-self.cooks_distance, kind="stable")[shown]
-        rows = list(zip(*(own[order].tolist() for own in columns.values()), strict=True))
+        rows = list(zip(*(column[order].tolist() for column in columns.values()), strict=True))
         return TextTable("Rows by Cook's distance", list(columns), rows, notes)
 
 
@@ -61,9 +59,10 @@ class VarianceInflation(ShownAsFrame):
     ----------
     names : list of str
     vif : ndarray
-        For a term of several features, the generalized factor of Fox and Monette.
+        The variance inflation factor. For a term with several features, it is the generalized VIF
+        of Fox and Monette.
     df : ndarray
-        Its number of features. ``vif ** (1 / df)`` compares terms of different sizes.
+        The term's number of features. ``vif ** (1 / df)`` compares terms of different sizes.
     """
 
     names: list[str]
@@ -80,12 +79,8 @@ class VarianceInflation(ShownAsFrame):
 
 def diagnostics_of(problem: Problem, residual_df: float) -> Diagnostics:
     model, data, fit = problem.model, problem.data, problem.fit
-    if (
-        problem.absorbed
-        or problem.projected
-        or model.outputs > 1
-        or problem.loss in ("huber", "quantile")
-    ):
+    is_robust = problem.loss in ("huber", "quantile")
+    if problem.absorbed or problem.projected or model.outputs > 1 or is_robust:
         raise ValueError(
             "Diagnostics are for least squares and generalized linear models, with no instruments, "
             "no absorbed effects and at most two classes."
@@ -93,10 +88,8 @@ def diagnostics_of(problem: Problem, residual_df: float) -> Diagnostics:
     bread, y = problem.bread(fit.curvatures, fit.slopes), data.targets.astype(float)
     leverage, rank = bread.leverages().clip(0, 1), len(bread.root)
     room = np.where(leverage < 1 - 1e-10, 1 - leverage, np.nan)
-    means, dispersion = (
-        through_link(model, problem.scores),
-        fit.dispersion(data.weighted_rows() - int(residual_df)),
-    )
+    means = through_link(model, problem.scores)
+    dispersion = fit.dispersion(data.weighted_rows() - int(residual_df))
     curvatures = 1.0 if fit.curvatures is None else fit.curvatures.clip(1e-300)
     deviances = pearson = problem.weighted(fit.slopes * (fit.slopes / curvatures))
     if problem.loss != "squared":
@@ -125,18 +118,15 @@ def diagnostics_of(problem: Problem, residual_df: float) -> Diagnostics:
 def inflation_of(problem: Problem) -> VarianceInflation:
     spec, fit = problem.model.spec, problem.fit
     if problem.model.outputs > 1:
-        raise ValueError("Variance inflation is not offered with more than two classes.")
+        raise ValueError("Variance inflation is not supported with more than two classes.")
     bread = problem.bread(fit.curvatures if fit.classical_curvatures else None, fit.slopes)
     listed = problem.absorbed.listed if problem.absorbed else [*range(spec.size)]
-    columns, names = (
-        np.arange(len(listed)) + bread.absorbed,
-        feature_names(spec, problem.data, listed),
-    )
+    columns = np.arange(len(listed)) + bread.absorbed
+    names = feature_names(spec, problem.data, listed)
     if aliased := [name for name, j in zip(names, columns, strict=True) if bread.aliased[j]]:
-        raise ValueError(f"These are aliased, so their factors are infinite: {list_some(aliased)}.")
+        raise ValueError(f"These are aliased, so their VIFs are infinite: {list_some(aliased)}.")
     if spec.is_encoded:
-        labels, ends = zip(*((whole_label(t), run.stop) for t, run in spec.runs()), strict=True)
-        names = [labels[k] for k in np.searchsorted(ends, listed, "right")]
+        names = [expression for *_, expression in term_names(spec, listed)]
     groups: dict[str, list[int]] = {}
     for j, name in enumerate(names):
         groups.setdefault(name, []).append(j)
@@ -145,7 +135,7 @@ def inflation_of(problem: Problem) -> VarianceInflation:
     factor = np.asarray(np.linalg.qr(root, "r"))
     inverse = np.linalg.inv(factor).T
     logs = [
-        sum(np.linalg.slogdet(m[:, own].T @ m[:, own])[1] for m in (factor, inverse))
-        for own in groups.values()
+        sum(np.linalg.slogdet(m[:, term].T @ m[:, term])[1] for m in (factor, inverse))
+        for term in groups.values()
     ]
     return VarianceInflation(list(groups), np.exp(logs), np.array(list(map(len, groups.values()))))

@@ -1,4 +1,4 @@
-"""The kind of standard errors that was asked for, and the covariance that it makes of a bread."""
+"""The kind of standard errors that was asked for, and the covariance that it gives."""
 
 import math
 from collections.abc import Sequence
@@ -9,12 +9,14 @@ import numpy as np
 from fastfit._common.parameters import check_choice, check_integer
 from fastfit._common.types import Array, ArrayLike, Floats
 from fastfit.inference._absorbed import Absorbed
+from fastfit.inference._bread import Bread
 from fastfit.inference._clusters import Clustering, least_count, read_clusters
-from fastfit.inference._covariance import LEVERAGE_POWERS, Bread, Covariance
+from fastfit.inference._covariance import Covariance
 from fastfit.inference._families import Fit
 from fastfit.inference._panel import Panel, read_panel
 
 COV_TYPES = ("auto", "classical", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC")
+_LEVERAGE_POWERS = {"HC2": 1, "HC3": 2}
 
 
 class Errors(NamedTuple):
@@ -40,15 +42,11 @@ class Errors(NamedTuple):
         if lags >= rows:
             raise ValueError(f"lags must be less than the {rows} rows; got {lags}.")
         ways = [] if clusters is None else read_clusters(clusters, X, rows)
-        return cls(
-            cov_type,
-            ways,
-            lags,
-            None if panel is None else read_panel(panel, X, weights, rows, lags),
-        )
+        series = None if panel is None else read_panel(panel, X, weights, rows, lags)
+        return cls(cov_type, ways, lags, series)
 
     def for_fit(self, fit: Fit, absorbed: Absorbed | None) -> "Errors":
-        """Settle the default kind, and refuse one that the fit has not."""
+        """Resolve "auto", and refuse a kind that this fit does not support."""
         cov_type = fit.default_cov_type if self.cov_type == "auto" else self.cov_type
         if absorbed and cov_type == "HAC" and not self.series:
             raise ValueError(
@@ -56,10 +54,12 @@ class Errors(NamedTuple):
                 "rows into the next. For a single series, pass panel=(None, time)."
             )
         if cov_type == "classical" and not fit.has_classical_errors:
-            raise ValueError("A weighted Huber or quantile fit has no classical errors; use 'HC0'.")
-        if cov_type in LEVERAGE_POWERS and (absorbed or fit.probabilities is not None):
+            raise ValueError(
+                "A weighted Huber or quantile fit has no classical standard errors; use 'HC0'."
+            )
+        if cov_type in _LEVERAGE_POWERS and (absorbed or fit.probabilities is not None):
             what = "absorb" if absorbed else "more than two classes"
-            raise ValueError(f"cov_type={cov_type!r} is not offered with {what}; use 'HC1'.")
+            raise ValueError(f"cov_type={cov_type!r} is not supported with {what}; use 'HC1'.")
         return self._replace(cov_type=cov_type)
 
     def counted(self, weights: Array | None) -> "Errors":
@@ -71,7 +71,7 @@ class Errors(NamedTuple):
         return {"cluster": "clustered", "HAC": newey_west}.get(self.cov_type, self.cov_type)
 
     def degrees(self, residual_df: int | None) -> int | None:
-        """Return those of t, given what they would be without clusters."""
+        """Return the degrees of freedom of t, given what they would be without clusters."""
         return self.clusters - 1 if self.ways else residual_df
 
     def factor(self, rows: int, rank: int, absorbed: Absorbed | None) -> float:
@@ -94,20 +94,17 @@ class Errors(NamedTuple):
         if self.cov_type == "classical":
             return Covariance(bread.root, None, dispersion)
         meats = list(map(bread.meat, self.ways)) or [self._meat_of_rows(bread)]
-        ways = self.ways
-        meat = (
-            meats[0]
-            if len(ways) < 2
-            else meats[0] + meats[1] - bread.meat(ways[0].crossed(ways[1]))
-        )
+        ways, meat = self.ways, meats[0]
+        if len(ways) > 1:
+            meat = meats[0] + meats[1] - bread.meat(ways[0].crossed(ways[1]))
         unmeasured = _unmeasured(bread, meats, ways, absorbed) if is_centred else None
         found = Covariance(bread.root, meat, factor, bread.noise(meat, decrement), unmeasured)
         found = found.without_negative_variances() if len(ways) > 1 else found
         return found._replace(most_terms=self.clusters - 1 if len(self.ways) == 1 else math.inf)
 
     def _meat_of_rows(self, bread: Bread) -> Floats:
-        if self.cov_type in LEVERAGE_POWERS:
-            return bread.corrected_meat(LEVERAGE_POWERS[self.cov_type])
+        if self.cov_type in _LEVERAGE_POWERS:
+            return bread.corrected_meat(_LEVERAGE_POWERS[self.cov_type])
         if self.series is None:
             return bread.meat(lags=self.lags)
         return np.asarray(sum(map(bread.meat, self.series.windows(self.lags))) / (self.lags + 1))
@@ -116,7 +113,7 @@ class Errors(NamedTuple):
 def check_cov_type(cov_type: str, clusters: Any, lags: Any, panel: Any) -> str:
     check_choice(cov_type, "cov_type", COV_TYPES)
     if panel is not None and lags is None:
-        raise ValueError("panel needs lags. For errors that are clustered by unit, pass clusters.")
+        raise ValueError("panel needs lags. To cluster standard errors by unit, pass clusters.")
     if clusters is not None and lags is not None:
         raise ValueError("Pass clusters or lags, and not both.")
     for own_type, name, given in (("cluster", "clusters", clusters), ("HAC", "lags", lags)):

@@ -80,7 +80,7 @@ def least_squares(model: FittedModel, estimation: Estimation, data: Data, z: Flo
 
 
 def _normal_log_likelihood(data: Data, squares: float) -> float:
-    """Return it at the variance that these squares give. The weights are inverse variances."""
+    """Use the variance that this sum of squares gives. The weights are inverse variances."""
     if not squares:
         return math.inf
     rows, weights = data.weighted_rows(), data.weights
@@ -211,7 +211,7 @@ def _bandwidth(residuals: Floats, level: float) -> float:
     spread = min(residuals.std(ddof=1), (upper - lower) / 1.34)
     if not spread > 1e-12 * np.abs(residuals).mean():
         raise ValueError(
-            "Most residuals are equal, so they have no density to give standard errors."
+            "Most residuals are equal, so the density that standard errors need is undefined."
         )
     return float(spread * (normal.inv_cdf(level + span) - normal.inv_cdf(level - span)))
 
@@ -247,7 +247,7 @@ def generalized(model: FittedModel, estimation: Estimation, data: Data, z: Float
         power = shape.get("power", 2)
         if power not in (0, 2, 3) or not found["deviance"] > 0:
             return found  # No other Tweedie density has a closed form.
-        loglik = _of_amounts(data, power, found["deviance"])
+        loglik = _tweedie_log_likelihood(data, power, found["deviance"])
         return found | _information_criteria(loglik, terms + 1, rows)
 
     name = model.name.removesuffix("Regressor").replace("NegativeBinomial", "Negative binomial")
@@ -280,7 +280,7 @@ def _saturated_binomial(data: Data) -> float:
     return float(np.sum(log_ways + xlogy(successes, y) + xlog1py(failures, -y)))
 
 
-def _of_amounts(data: Data, power: float, total_deviance: float) -> float:
+def _tweedie_log_likelihood(data: Data, power: float, total_deviance: float) -> float:
     """Return the log likelihood at the dispersion that the deviance gives."""
     if power == 0:  # Only here are the weights inverse variances, and not counts.
         return _normal_log_likelihood(data, total_deviance)

@@ -1,4 +1,4 @@
-"""Missing numbers that an encoder filled with a mean. No error formula knows them for guesses."""
+"""Missing values that an encoder imputed, which standard errors would treat as observed."""
 
 from typing import Any
 
@@ -9,18 +9,18 @@ from fastfit.terms.spec import ModelSpec
 
 
 def filled_cells(spec: ModelSpec, X: ArrayLike) -> dict[str, Array]:
-    """Return a mask of the rows for each column in which some are filled, and not flagged."""
+    """Return a mask of the rows for each column with imputed values and no indicator."""
     columns = [c for c in spec.numbers if c.fill is not None] if spec.is_encoded else []
     columns = [column for column in columns if column.name not in spec.flagged]
     if not columns or not spec.reads(X):
         return {}
     cells = spec.cells(X)
-    gaps = {c.name: cells.numbers(c.name, c.kind, c.style)[1] for c in columns}
-    return {name: rows for name, rows in gaps.items() if rows is not None}
+    missing = {c.name: cells.numbers(c.name, c.kind, c.style)[1] for c in columns}
+    return {name: rows for name, rows in missing.items() if rows is not None}
 
 
 def describe_filled(filled: dict[str, Array], counted: Any = True) -> str:
-    """List the columns with their numbers of filled cells in the rows that count, if any."""
+    """List the columns with their numbers of imputed values in the rows that count, if any."""
     counts = {name: np.count_nonzero(rows & counted) for name, rows in filled.items()}
     return ", ".join(f"{count:,} of {name!r}" for name, count in counts.items() if count)
 
@@ -28,7 +28,7 @@ def describe_filled(filled: dict[str, Array], counted: Any = True) -> str:
 def check_not_filled(spec: ModelSpec, X: ArrayLike, weights: Array | None) -> None:
     if listed := describe_filled(filled_cells(spec, X), True if weights is None else weights > 0):
         raise ValueError(
-            f"The encoder filled missing cells with their column's mean: {listed}. That biases the "
-            "coefficients, and standard errors would take the means for observations. Fit and "
+            f"The encoder imputed missing values with their column's mean: {listed}. That biases "
+            "the coefficients, and standard errors would treat the means as observations. Fit and "
             "summarize the complete rows, leave those columns out, or add their `terms.missing`."
         )

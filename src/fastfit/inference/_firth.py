@@ -1,4 +1,4 @@
-"""Logistic regression with Firth's reduction of bias, which maximizes the posterior of Jeffreys."""
+"""Logistic regression with Firth's bias reduction: the posterior mode under Jeffreys' prior."""
 
 from typing import Any
 
@@ -9,7 +9,8 @@ from fastfit._common.signals import warn
 from fastfit._common.types import Array, Floats
 from fastfit._validation.features import Features
 from fastfit.exceptions import ConvergenceWarning
-from fastfit.inference._covariance import Bread, combine
+from fastfit.inference._bread import Bread
+from fastfit.inference._covariance import combine
 from fastfit.inference._links import slopes_of_means
 from fastfit.inference._problem import Problem
 from fastfit.linear_model.stored_state import with_coefficients
@@ -28,12 +29,8 @@ def firth_fit(
     offset = 0.0 if features.offset is None else features.offset
 
     def bread_of(curvatures: Floats, slopes: Floats) -> Bread:
-        return Bread(
-            design,
-            curvatures,
-            slopes,
-            core.covariance(design, curvatures, estimator.fit_intercept, 0.0),
-        )
+        found = core.covariance(design, curvatures, estimator.fit_intercept, 0.0)
+        return Bread(design, curvatures, slopes, found)
 
     coef = np.zeros(features.cols + 1)
     for _ in range(_MOST_STEPS):

@@ -1,6 +1,6 @@
 """Two-stage least squares, with the tests of its instruments.
 
-One fit takes the response, the endogenous features and the instruments net of all the other terms,
+One fit partials the other terms out of the response, the endogenous features and the instruments,
 however many levels those have. The rest is least squares of a few dense columns.
 """
 
@@ -16,15 +16,17 @@ from fastfit._common.messages import list_some
 from fastfit._common.types import Array, Floats, Part
 from fastfit._validation.features import Features
 from fastfit._validation.parts import dense_columns, width_of
-from fastfit.inference._covariance import Bread, Covariance, combine
+from fastfit.inference._bread import Bread
+from fastfit.inference._covariance import Covariance, combine
 from fastfit.inference._errors import Errors
 from fastfit.inference._problem import Problem
-from fastfit.inference._tests import Distribution, WaldTest, wald_test
+from fastfit.inference._tests import Distribution, WaldTest, joint_test
 from fastfit.linear_model.stored_state import with_coefficients
 from fastfit.optimize.families import linear_scores
 
 _EXPLAINED = 1e-7  # A column of which less is left is a sum of the others, as for absorbed effects.
 _OF_LIKELIHOOD = ("log_likelihood", "aic", "bic")
+_UNDEFINED = WaldTest([], math.nan, 0, None, math.nan)
 
 
 def two_stage_fit(
@@ -41,8 +43,10 @@ def two_stage_fit(
     parts: Any = features.data
     is_endogenous = np.repeat(are_endogenous, list(map(width_of, parts)))
     names = [features.spec.feature_name(j) for j in np.flatnonzero(is_endogenous)]
-    own = [y, *itertools.compress(parts, are_endogenous), *instruments]
-    given = np.array([column for part in own for column in dense_columns(part)], np.float64).T
+    to_partial = [y, *itertools.compress(parts, are_endogenous), *instruments]
+    given = np.array(
+        [column for part in to_partial for column in dense_columns(part)], np.float64
+    ).T
     others = list(itertools.compress(parts, ~are_endogenous))
     net, slopes, intercepts = _net(estimator, others, given, weights)
     count = len(names)
@@ -53,13 +57,14 @@ def two_stage_fit(
     if not first or first.rank < count:
         raise ValueError(
             f"There are too few instruments: {first.rank if first else 0} beside the other terms, "
-            f"for the {count} endogenous {list_some(names)}."
+            f"for {count} endogenous feature(s): {list_some(names)}."
         )
     predicted = np.array([first.fitted(column) for column in net_x.T]).T
     second = _Regression(predicted, weights)
     if second.rank < count or not is_left[:count].all():
         raise ValueError(
-            f"The instruments do not tell {list_some(names)} apart from the other terms."
+            f"The instruments do not tell {list_some(names)} apart from the other terms, so the "
+            "model is not identified."
         )
 
     coef, effects = np.empty(features.cols), second.coef(net_y)
@@ -78,19 +83,16 @@ def two_stage_fit(
     errors = errors.for_fit(problem.fit, problem.absorbed).counted(problem.data.weights)
     fit, tests, found = problem.fit, _Tests(problem, errors, count), {}
     for name, column in zip(names, net_x.T, strict=True):
-        found["first_stage_f" + f" of {name}" * (count > 1)] = tests.of_last(
-            first, column, 0
-        ).statistic
+        key = "first_stage_f" + f" of {name}" * (count > 1)
+        found[key] = tests.of_last(first, column, 0).statistic
     # The first stages' residuals add nothing to least squares, unless the terms are endogenous.
     control = _Regression(np.asfortranarray(np.hstack([net_x, net_x - predicted])), weights)
     endogeneity = tests.of_last(control, net_y, count)
     found |= {"endogeneity_f": endogeneity.statistic, "endogeneity_pvalue": endogeneity.pvalue}
     if first.rank > count:
-        spare = tests.of_spare_instruments(first, predicted)
-        found |= {
-            "overidentification_chi2": spare.statistic,
-            "overidentification_pvalue": spare.pvalue,
-        }
+        test = tests.overidentification(first, predicted)
+        found["overidentification_chi2"] = test.statistic
+        found["overidentification_pvalue"] = test.pvalue
     fit = fit._replace(
         name="Two-stage least squares",
         statistics=lambda terms: {
@@ -111,11 +113,8 @@ def _net(
     features = Features(parts, len(given), sum(map(width_of, parts)), None)
     model = type(estimator)(fit_intercept=estimator.fit_intercept).fit(features, given, weights)
     intercepts = np.broadcast_to(model.intercept_, given.shape[1])
-    return (
-        np.subtract(given, linear_scores(parts, model.coef_, intercepts), order="F"),
-        model.coef_,
-        intercepts,
-    )
+    residuals = np.subtract(given, linear_scores(parts, model.coef_, intercepts), order="F")
+    return residuals, model.coef_, intercepts
 
 
 class _Regression:
@@ -139,7 +138,7 @@ class _Regression:
 
 
 class _Tests:
-    """Each has the fit's own kind of errors, and counts the terms that the columns are net of."""
+    """Each uses the fit's kind of standard errors, and counts the partialled-out terms."""
 
     def __init__(self, problem: Problem, errors: Errors, endogenous: int) -> None:
         self._problem, self._errors, self._rows = problem, errors, problem.data.weighted_rows()
@@ -156,47 +155,28 @@ class _Tests:
         squares = float(self._problem.weighted(residuals * residuals).sum())
         factor = self._errors.factor(self._rows, rank, absorbed)
         covariance = self._errors.covariance(regression.bread(residuals), squares / left, factor)
-        return _joint(
-            regression.coef(y)[tested],
-            covariance._replace(root=covariance.root[:, tested]),
-            self._errors.degrees(left),
-        )
+        return _test_zero(regression.coef(y), covariance, tested, self._errors.degrees(left))
 
-    def of_spare_instruments(self, first: _Regression, predicted: Floats) -> WaldTest:
-        """Test the residuals against what the fit left unused, as Sargan or else Hansen does."""
-        residuals, used = (
-            self._problem.fit.slopes,
-            [first.bread(own).gradient for own in predicted.T],
-        )
+    def overidentification(self, first: _Regression, predicted: Floats) -> WaldTest:
+        """Return Sargan's test or, with robust standard errors, Hansen's."""
+        residuals = self._problem.fit.slopes
+        used = [first.bread(column).gradient for column in predicted.T]
         unused = np.linalg.svd(np.array(used))[2][len(used) :] @ first.root
         spare = _Regression(
             linear_scores(first.columns, unused, 0.0).reshape(len(residuals), -1),
             self._problem.data.weights,
         )
         squares = float(self._problem.weighted(residuals * residuals).sum())
-        errors = (
-            self._errors._replace(cov_type="HC0")
-            if self._errors.cov_type.startswith("HC")
-            else self._errors
-        )
+        errors = self._errors
+        if errors.cov_type.startswith("HC"):
+            errors = errors._replace(cov_type="HC0")
         covariance = errors.covariance(
             spare.bread(residuals), squares / self._rows, 1.0, is_centred=False
         )
-        return _joint(
-            spare.coef(residuals), covariance._replace(root=covariance.root[:, :-1]), None
-        )
+        return _test_zero(spare.coef(residuals), covariance, np.arange(len(unused)), None)
 
 
-_UNDEFINED = WaldTest([], math.nan, 0, None, math.nan)
-
-
-def _joint(estimates: Floats, covariance: Covariance, degrees: int | None) -> WaldTest:
-    stderr, terms = covariance.errors(), [*range(len(estimates))]
-    if not ((stderr > 0).all() and covariance.has_full_rank(terms, stderr)):
-        return _UNDEFINED
-    return wald_test(
-        list(map(str, terms)),
-        estimates / stderr,
-        covariance.matrix(units=stderr),
-        Distribution(degrees),
-    )
+def _test_zero(coef: Floats, covariance: Covariance, terms: Array, degrees: int | None) -> WaldTest:
+    covariance = covariance._replace(root=covariance.root[:, terms])
+    names = list(map(str, terms))
+    return joint_test(names, coef[terms], covariance, Distribution(degrees)) or _UNDEFINED

@@ -24,14 +24,15 @@ class Intervals(ShownAsFrame):
     Attributes
     ----------
     prediction : ndarray
-        The model's, or for two classes the probability of the second.
+        The predicted mean or, with two classes, the probability of the second.
     stderr : ndarray
-        Of the linear predictor.
+        The standard error of the linear predictor.
     low, high : ndarray
         The confidence interval of `prediction`.
     prediction_low, prediction_high : ndarray or None
-        The interval that a new y falls in. Only least squares has one.
+        The prediction interval for a new y. Only least squares has one.
     level : float
+        The confidence level.
     """
 
     prediction: Floats

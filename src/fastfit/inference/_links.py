@@ -1,4 +1,4 @@
-"""A link's derivative and inverse, for figures that are not the core's own."""
+"""A link and the derivative of its inverse, which the core does not provide."""
 
 import math
 
@@ -22,7 +22,7 @@ def slopes_of_means(link: str, scores: Floats) -> Floats:
 
 
 def scores_of_means(link: str, means: Floats) -> Floats:
-    """Give a mean at an end of its range a score whose loss is that of the end, to rounding."""
+    """Apply the link. A mean at an end of its range is first moved just inside it."""
     from scipy import special
 
     if link == "identity":

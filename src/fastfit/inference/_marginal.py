@@ -15,9 +15,9 @@ from fastfit.inference._links import slopes_of_means
 from fastfit.inference._problem import Problem
 from fastfit.terms.columns import LevelColumn
 
-# Of a column's deviation. A central difference then errs by some 1e-10, from rounding and bending.
+# In standard deviations of the column. A central difference is then accurate to about 1e-10.
 _STEP = 1e-5
-_JUMP = 100 * _STEP  # Of the means' deviation.
+_JUMP = 100 * _STEP  # In standard deviations of the means.
 
 
 class _Change(NamedTuple):
@@ -34,8 +34,8 @@ def marginal_effects(
     """Return the names, the effects, their gradients, and a mask of the undetermined ones."""
     model, absorbed = problem.model, problem.absorbed
     if model.outputs > 1 or (absorbed and model.link != "identity"):
-        what = "more than two classes" if model.outputs > 1 else "absorbed effects and a link"
-        raise ValueError(f"Marginal effects are not offered with {what}.")
+        what = "more than two classes" if model.outputs > 1 else "absorbed effects in a GLM"
+        raise ValueError(f"Marginal effects are not supported with {what}.")
     rows = _Rows(problem)
     listed = listed_coefficients(model, problem.data, absorbed.listed if absorbed else None)
     columns = absorbed.listed if absorbed else listed.columns
@@ -43,7 +43,7 @@ def marginal_effects(
     for change in rows.changes():
         weights = rows.shares / change.span
         (low, below), (high, above) = (
-            rows.moved(change.column, own, weights) for own in change[2:4]
+            rows.moved(change.column, values, weights) for values in change[2:4]
         )
         # What does not move is left with the rounding of its two sums.
         gradient = np.where(abs(above - below) > 1e-13 * abs(above), above - below, 0.0)
@@ -65,10 +65,11 @@ class _Rows:
     def __init__(self, problem: Problem) -> None:
         self._problem, self._spec, data = problem, problem.model.spec, problem.data
         self.shares = problem.weighted(np.ones(data.features.rows)) / data.total_weight()
-        self._table = problem.table
+        self._table, computed = problem.table, self._spec.rules.computed
+        self._expression_labels = tuple(computed.labels) if computed else ()
         if self._spec.is_encoded:
             if not self._spec.reads(self._table):
-                raise ValueError("Marginal effects need X as a frame, and not as its features.")
+                raise ValueError("Marginal effects need X as a frame, not as encoded features.")
             self._values = self._spec.read(self._spec.cells(self._table))
 
     def changes(self) -> Iterator[_Change]:
@@ -81,24 +82,24 @@ class _Rows:
         hidden = {
             name for term in spec.terms if term.name in absorbed for name in term.name.split(":")
         }
-        made = tuple(computed.labels) if computed else ()
         for column in spec.columns:
+            is_categorical = isinstance(column, LevelColumn)
             if isinstance(column, LevelColumn) and column.name not in hidden:
                 first = np.zeros(data.features.rows, np.int32)
                 for k, name in enumerate(column.level_names()[1:], 1):
                     yield _Change(name, column.name, first, first + np.int32(k))
-            elif not (isinstance(column, LevelColumn) or column.name.startswith(made)):
-                yield self._beside_jumps(column.name, self._values[column.name])
+            elif not (is_categorical or column.name.startswith(self._expression_labels)):
+                yield self._avoiding_jumps(column.name, self._values[column.name])
         others = [name for name in computed.inputs if name not in spec.inputs] if computed else []
         for name, values in Frame(self._table, others).numbers.items() if others else ():
-            yield self._beside_jumps(name, values)
+            yield self._avoiding_jumps(name, values)
 
-    def _beside_jumps(self, name: str, values: Array) -> _Change:
+    def _avoiding_jumps(self, name: str, values: Array) -> _Change:
         """Take one side's slope where an expression jumps or ends at a row's value."""
         change, computed = self._of_number(name, name, values), self._spec.rules.computed
         if not computed or name not in computed.inputs or np.ndim(change.span) == 0:
             return change
-        if any(own.is_lag and name in own.columns.values() for own in computed.expressions):
+        if any(e.is_lag and name in e.columns.values() for e in computed.expressions):
             raise ValueError("Marginal effects need a lag as a column of the table.")
         x, before, after = np.asarray(values, np.float64), change.before, change.after
 
@@ -124,11 +125,8 @@ class _Rows:
 
     def moved(self, column: str | int, values: Array, weights: Floats) -> tuple[Floats, Floats]:
         """Return the rows' means, and the gradient of their weighted sum."""
-        problem, model, design = (
-            self._problem,
-            self._problem.model,
-            self._problem.data.features.data,
-        )
+        problem = self._problem
+        model, design = problem.model, problem.data.features.data
         if isinstance(column, int):
             step = values - self._feature(column)
             scores = problem.scores + model.coef.ravel()[column] * step
@@ -145,17 +143,15 @@ class _Rows:
         spec, table, computed = self._spec, self._table, self._spec.rules.computed
         if computed and name in computed.inputs:
             levels = [c.levels for c in spec.categories if c.name == name]
-            table = with_columns(
-                table, {name: np.array(levels[0], object)[values] if levels else values}
-            )
-        made = tuple(computed.labels) if computed else ()
+            cells = np.array(levels[0], object)[values] if levels else values
+            table = with_columns(table, {name: cells})
         # An expression's own levels are compared as those of any category, and so stay as they are.
         kept = (
             c.name
             for c in spec.columns
-            if isinstance(c, LevelColumn) or not c.name.startswith(made)
+            if isinstance(c, LevelColumn) or not c.name.startswith(self._expression_labels)
         )
-        known = {own: self._values[own] for own in kept} | {name: values}
+        known = {key: self._values[key] for key in kept} | {name: values}
         return spec.encode(spec.cells(table), known).data
 
     def _feature(self, j: int) -> Floats:

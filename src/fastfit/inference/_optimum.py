@@ -32,13 +32,13 @@ def unpenalized_estimation(estimator: LinearModel, model: FittedModel) -> Estima
     estimation = estimation_of(estimator)
     if estimation.is_penalized:
         raise ValueError(
-            f"This {model.name} is penalized. Shrinking biases the coefficients, so standard "
+            f"This {model.name} is penalized. Regularization biases the coefficients, so standard "
             f"errors and p-values would mislead. Refit with {estimation.remedy}."
         )
     if estimation.constraint:
         raise ValueError(f"Standard errors do not hold for a fit with {estimation.constraint}.")
     if model.classes is None and model.outputs > 1:
-        raise ValueError("A summary is for one target; fit each one apart.")
+        raise ValueError("A summary is for one target; fit each one separately.")
     return estimation
 
 
@@ -63,8 +63,8 @@ def check_by_fitting(model: FittedModel, estimation: Estimation, data: Data, fit
             unshrunk = estimation.refit(data)
         except SeparationWarning:
             raise SeparatedError(
-                "The data shows separation, so no finite standard errors exist. For a logit of two "
-                "classes, fastfit.glm(..., firth=True) gives finite ones."
+                "The data shows separation, so no finite standard errors exist. For binary "
+                "logistic regression, fastfit.glm(..., firth=True) gives finite ones."
             ) from None
     found = fit.mean_loss(scores_of(model, data))
 

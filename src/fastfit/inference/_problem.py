@@ -11,7 +11,7 @@ from fastfit._model.fitted import FittedModel, fitted_model
 from fastfit._validation.features import Features
 from fastfit.inference import _families as families
 from fastfit.inference._absorbed import Absorbed
-from fastfit.inference._covariance import Bread
+from fastfit.inference._bread import Bread
 from fastfit.inference._families import Fit
 from fastfit.inference._filled import check_not_filled
 from fastfit.inference._optimum import scores_of, unpenalized_estimation
@@ -44,9 +44,7 @@ class Problem(NamedTuple):
     positions: Array | None = None  # Of its rows in the user's data, if some were dropped.
     # These are for a fit that is not the optimum of its loss.
     is_optimum: bool = True
-    projected: Features | None = (
-        None  # With the endogenous features as the instruments predict them.
-    )
+    projected: Features | None = None  # With the endogenous features' first-stage predictions.
     statistics: Mapping[str, float] = {}
 
     @classmethod
@@ -126,7 +124,7 @@ def _absorbed(
     # Other estimators have these families too, with another loss or a parameter of their own.
     if model.family.name not in ("squared", "poisson", "logistic") or estimation.shape:
         raise ValueError(
-            "absorb is for LinearRegression, PoissonRegressor and the logit of two classes; "
+            "absorb is for LinearRegression, PoissonRegressor and binary logistic regression; "
             f"got {model.name}."
         )
     return Absorbed(names, data, ends_of(model))
@@ -137,7 +135,7 @@ def _check_size(model: FittedModel, absorbed: Absorbed | None) -> None:
     if model.spec.is_encoded and listed > _MOST_TERMS:
         raise ValueError(
             f"summarize takes up to {_MOST_TERMS:,} features, but this model has "
-            f"{describe_size(model.spec)}. Name large categories in `absorb`, pool "
+            f"{describe_size(model.spec)}. Name large categorical columns in `absorb`, pool "
             "rare levels with encoder=TableEncoder(min_frequency=...), or leave the column out."
         )
     others = model.outputs - 1

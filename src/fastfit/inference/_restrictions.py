@@ -23,23 +23,18 @@ def linear_restrictions(
         raise TypeError(
             f"restrictions must be text such as 'a = 2 * b', or a list; got {given!r:.60}."
         )
-    # A name may hold any sign, as in region=north, so the longest that fits is taken first.
+    # A name may contain any symbol, as in region=north, so the longest that fits is taken first.
     known = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     name = re.compile(rf"`({known})`|(?<![\w.`])({known})(?![\w.])")
     texts, rows = [], []
     for text in listed:
         plain = name.sub(lambda match: f"_{names.index(match[1] or match[2])}_", text)
         for equation in plain.split(","):
-            sides = [own.strip() for own in re.split("==?", equation)]
+            sides = [side.strip() for side in re.split("==?", equation)]
             for left, right in itertools.pairwise(sides + ["0"] * (len(sides) == 1)):
                 rows.append(_linear(left, names, text) - _linear(right, names, text))
-                shown = (
-                    left
-                    if right == "0"
-                    else f"{left} - {right}"
-                    if re.fullmatch(r"[\w.]+", right)
-                    else f"{left} - ({right})"
-                )
+                subtracted = right if re.fullmatch(r"[\w.]+", right) else f"({right})"
+                shown = left if right == "0" else f"{left} - {subtracted}"
                 texts.append(re.sub(r"_(\d+)_", lambda match: names[int(match[1])], shown))
                 if not (rows[-1][:-1].any() and np.isfinite(rows[-1]).all()):
                     raise ValueError(f"{text!r} has an equation that restricts no coefficient.")
@@ -72,9 +67,7 @@ def _linear(side: str, names: list[str], text: str) -> Floats:
                 if isinstance(sign, ast.Mult) and not left[:-1].any():
                     left, right = right, left
                 if not right[:-1].any() and (right[-1] or isinstance(sign, ast.Mult)):
-                    return np.asarray(
-                        left * right[-1] if isinstance(sign, ast.Mult) else left / right[-1]
-                    )
+                    return left * right[-1] if isinstance(sign, ast.Mult) else left / right[-1]
         raise error
 
     try:

@@ -4,7 +4,7 @@ import contextlib
 
 import numpy as np
 
-from fastfit.inference._covariance import Bread
+from fastfit.inference._bread import Bread
 from fastfit.inference._intervals import through_link
 from fastfit.inference._optimum import SeparatedError, check_by_fitting, is_small_gain
 from fastfit.inference._problem import Problem, ends_of
@@ -17,7 +17,7 @@ _NO_RESIDUAL = 1e-7  # Over the mean of y. Such a row moves no finite term's fir
 
 
 def bread_at_optimum(problem: Problem, cov_type: str) -> tuple[Bread, float, int]:
-    """Return it with the Newton decrement, and the number of separated rows that it leaves out."""
+    """Return the bread, the Newton decrement, and the number of separated rows left out."""
     rows = problem.data.weighted_rows()
     while True:
         try:
@@ -53,7 +53,7 @@ def _long_step(problem: Problem) -> float:
 
 
 def _checked_bread(problem: Problem, cov_type: str) -> tuple[Bread, float]:
-    """Only a doubt costs another fit."""
+    """Check that the fit is at its optimum. It is refitted only if cheaper checks leave doubt."""
     data, fit, absorbed = problem.data, problem.fit, problem.absorbed
     needs_fit = problem.is_optimum and (not fit.score_variance > 0 or fit.has_flat_rows)
     if needs_fit:

@@ -12,8 +12,9 @@ from fastfit._common.signals import warn
 from fastfit._common.types import ArrayLike
 from fastfit._validation.row_order import check_row_order
 from fastfit.exceptions import SeparationWarning, UndefinedMetricWarning
+from fastfit.inference._bread import Bread
 from fastfit.inference._coefficients import feature_names, listed_coefficients
-from fastfit.inference._covariance import Bread, Covariance
+from fastfit.inference._covariance import Covariance
 from fastfit.inference._errors import Errors, check_cov_type
 from fastfit.inference._problem import Problem
 from fastfit.inference._separation import bread_at_optimum
@@ -44,24 +45,25 @@ def summarize(
         Least squares, or logistic, probit, binomial, Huber, quantile, Poisson, gamma, Tweedie or
         negative binomial regression.
     X, y, sample_weight, offset
-        The data that it was fitted to; other data is refused, and so are missing numbers that an
-        encoder filled. A model that names a column of exposures or offsets needs no `offset`.
+        The data that the model was fitted to. Other data raises an error, and so do missing values
+        that an encoder imputed. A model that names an exposure or offset column needs no `offset`.
     cov_type : {"auto", "classical", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC"}
-        Errors that trust the model's variance, or sandwich errors that do not. ``"auto"`` is
-        ``"cluster"`` with `clusters`, ``"HAC"`` with `lags`, HC0 for quantile fits and weighted
-        Huber fits, and otherwise classical.
+        The kind of standard errors. Classical ones assume that the model's variance is right; the
+        others are robust (sandwich) estimates. ``"auto"`` is ``"cluster"`` with `clusters`,
+        ``"HAC"`` with `lags`, HC0 for quantile and weighted Huber fits, and otherwise classical.
     level : float
-        Of the confidence intervals.
-    clusters : column or two, optional
+        The confidence level of the intervals.
+    clusters : one or two columns, optional
         Groups of rows whose errors may be correlated: values, or names of columns of X.
     lags : int, optional
-        For Newey and West's errors: how many periods apart errors may be correlated. Without
-        `panel`, the rows are one series in order of time.
+        For Newey-West standard errors: how many periods apart errors may be correlated. Without
+        `panel`, the rows are one series in time order.
     panel : (unit, time), optional
         With `lags`: each row's unit and time, as values or names of columns of X. Lags then run
-        within a unit, whatever the order of the rows. The unit None stands for a single series.
+        within a unit, whatever the order of the rows. Use None as the unit for a single series.
     absorb : list of str, optional
-        Categories of X that are fitted but not listed. For least squares, Poisson and logit.
+        Categorical columns of X to absorb as fixed effects, which are fitted but not listed. For
+        least squares, Poisson and binary logistic regression.
 
     Returns
     -------
@@ -95,7 +97,7 @@ def summary_of_problem(problem: Problem, errors: Errors, level: float) -> Summar
     parameters = rank + (absorbed.parameter_count() if absorbed else 0)
     if rows <= parameters:
         raise ValueError(
-            f"{rows} rows leave nothing to estimate the errors of {parameters} terms from."
+            f"{rows} rows are too few to estimate the standard errors of {parameters} terms."
         )
     errors = errors if errors.clusters else errors.counted(data.weights)
     statistics = {"rows": rows, "residual_df": rows - parameters} | fit.statistics(parameters)
@@ -105,21 +107,20 @@ def summary_of_problem(problem: Problem, errors: Errors, level: float) -> Summar
 
     listed = listed_coefficients(model, data, absorbed.listed if absorbed else None)
     columns = listed.columns + bread.absorbed
-    unknown, aliased = (
-        bread.aliased[columns],
-        of_all_rows.aliased[listed.columns + of_all_rows.absorbed],
-    )
+    unknown = bread.aliased[columns]
+    aliased = of_all_rows.aliased[listed.columns + of_all_rows.absorbed]
     if separated_rows and data.fit_intercept and not absorbed:
         # If the reference level is separated, the other levels add up to 1 on the rows that remain.
         infinite = columns[unknown & ~aliased]
         unknown[0] |= any(
-            abs(own[-1]) > max(tolerance, 1e-8) and (abs(own[infinite]) > 1e-8).any()
-            for own, tolerance in bread.dependencies()
+            abs(combination[-1]) > max(tolerance, 1e-8)
+            and (abs(combination[infinite]) > 1e-8).any()
+            for combination, tolerance in bread.dependencies()
         )
     if separated_rows and unknown.all():
         raise ValueError(
-            "The data shows separation in every term, so none has a finite estimate. For a logit, "
-            "fastfit.glm(..., firth=True) gives finite ones."
+            "The data shows separation in every term, so none has a finite estimate. For logistic "
+            "regression, fastfit.glm(..., firth=True) gives finite ones."
         )
     scales = fit.dispersion(parameters), errors.factor(rows, rank, absorbed)
     while True:
@@ -167,22 +168,22 @@ def _warn_of_unknown_errors(
     if infinite := [summary.names[j] for j in np.flatnonzero(summary.separated)]:
         warn(
             f"The data shows separation: {list_some(infinite)} can predict some rows perfectly, "
-            "and so have no finite estimate. The other terms are right.",
+            "and so have no finite estimate. The other terms' estimates are valid.",
             SeparationWarning,
         )
     unknown = np.flatnonzero(np.isnan(summary.stderr) & ~summary.aliased & ~summary.separated)
     if not len(unknown):
         return
-    cause = "The residuals that they rest on are zero or cancel"
+    cause = "The residuals that they depend on are zero or cancel"
     if covariance.unmeasured is not None:
         row = bread.most_leveraged_row(covariance.unmeasured)
         cause = f"{'A row' if row is None else f'Row {row}'} has leverage 1 and is fitted exactly"
         if is_clustered:
             example = "" if row is None else f", such as that of row {row}"
-            cause = f"They rest on a single cluster{example}"
+            cause = f"They depend on a single cluster{example}"
     warn(
-        f"No error can be estimated for these terms, so it is NaN: "
+        "No standard error can be estimated for these terms, so it is NaN: "
         f"{list_some([summary.names[j] for j in unknown])}. {cause}, which leaves nothing to "
-        "measure the noise by.",
+        "estimate the variance from.",
         UndefinedMetricWarning,
     )

@@ -1,6 +1,6 @@
 """The table of coefficients."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -27,7 +27,7 @@ from fastfit.inference._marginal import marginal_effects
 from fastfit.inference._optimum import scores_of
 from fastfit.inference._problem import Problem
 from fastfit.inference._restrictions import linear_restrictions
-from fastfit.inference._tests import Distribution, WaldTest, wald_test
+from fastfit.inference._tests import Distribution, WaldTest, joint_test, wald_test
 
 _COLUMNS = ("coef", "stderr", "statistic", "pvalue", "low", "high")
 
@@ -48,24 +48,28 @@ class _Basis(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Summary(ShownAsFrame):
-    """The result of a formula or of `summarize`: the intercept, if any, and then each feature.
+    """The table of coefficients that `ols`, `glm`, `quantreg` and `summarize` return.
 
-    With more than two classes it has those for each class but the first, named ``class: term``.
+    It lists the intercept, if any, and then each feature. With more than two classes, it lists them
+    for each class except the first, named ``class: term``.
 
     Attributes
     ----------
     names : list of str
     coef, stderr, statistic, pvalue : ndarray
         The statistic is coef / stderr, and the p-value is two-sided. All but `coef` are NaN for a
-        term whose error cannot be estimated, such as the effect of a single cluster.
+        term whose standard error cannot be estimated, such as the effect of a single cluster.
     low, high : ndarray
         The confidence interval at `level`.
-    aliased : boolean ndarray
-        Terms in a linear dependency. The data does not determine them, so their errors are NaN.
+    aliased : ndarray of bool
+        Marks perfectly collinear terms. The data does not determine their coefficients, so their
+        standard errors are NaN.
     level : float
+        The confidence level.
     method : str
+        The kind of model, standard errors and tests.
     statistics : dict
-        Figures of the whole fit.
+        Statistics of the whole fit, such as the number of rows, R² and AIC.
     """
 
     names: list[str]
@@ -90,13 +94,19 @@ class Summary(ShownAsFrame):
         problem: Problem | None = vars(self).get("_problem")
         if problem is None:
             raise ValueError(
-                "This needs the rows of the fit, which no pickle and no table of marginal effects "
-                "keeps. Fit again."
+                "This needs the rows of the fit, which are not kept in a pickle or in a table of "
+                "marginal effects. Fit again."
             )
         now, then = scores_of(problem.model, problem.data), problem.scores
         if not np.allclose(now, then, 1e-9, 1e-9 * np.abs(then[np.isfinite(then)]).mean()):
             raise ValueError("The rows have been changed since the fit. Fit again.")
         return problem
+
+    def _check_testable(self, terms: Iterable[int]) -> None:
+        if undefined := [self.names[j] for j in terms if not self.stderr[j] > 0]:
+            raise ValueError(
+                f"These terms have no standard errors, so cannot be tested: {list_some(undefined)}."
+            )
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_problem"}
@@ -113,39 +123,39 @@ class Summary(ShownAsFrame):
         """Marks the terms that predict some rows perfectly. Their `coef` is infinite."""
         return np.isinf(self.coef)
 
-    def predict(self, data: ArrayLike) -> Floats:
+    def predict(self, X: ArrayLike) -> Floats:
         """Return the mean of the response for new rows.
 
         Parameters
         ----------
-        data : frame or list of dicts
+        X : frame or list of dicts
 
         Returns
         -------
         ndarray
-            For two classes, the probability of the positive one. For more, a column for each class,
-            the reference first.
+            With two classes, the probability of the positive one. With more, a column of
+            probabilities for each class, starting with the reference class.
         """
         if (model := self._checked_basis().fitted) is None:
             raise ValueError("This summary holds no model.")
-        means = model.apply(model.means, data)
+        means = model.apply(model.means, X)
         return means[:, 1] if model.classes is not None and model.outputs == 1 else means
 
     @property
     def covariance(self) -> Floats:
-        """The covariance matrix of the terms, with NaN for those that have no error."""
+        """The covariance matrix of the coefficients, with NaN where there is no standard error."""
         matrix = self._checked_basis().covariance.matrix()
         unknown = np.isnan(self.stderr)
         return np.where(unknown | unknown[:, None], np.nan, matrix)
 
     def wald_test(self, terms: str | Sequence[str]) -> WaldTest:
-        """Test that several terms are all zero.
+        """Test jointly that the coefficients of several terms are all zero.
 
         Parameters
         ----------
         terms : str or list of str
-            Entries of `names`. A category stands for all its levels and, with more than two
-            classes, a feature for its terms in all of them.
+            Entries of `names`. The name of a categorical column stands for all its levels. With
+            more than two classes, a feature's name stands for its terms in all classes.
 
         Returns
         -------
@@ -164,12 +174,11 @@ class Summary(ShownAsFrame):
             unknown = list_some([name for name in wanted if name not in known]) or "none"
             raise ValueError(f"terms has {unknown}, but the summary has {list_some(self.names)}.")
         chosen = sorted({j for name in wanted for j in known[name]})
-        if undefined := [self.names[j] for j in chosen if not self.stderr[j] > 0]:
-            raise ValueError(f"These have no standard errors to test by: {list_some(undefined)}.")
+        self._check_testable(chosen)
         if not basis.covariance.has_full_rank(chosen, self.stderr[chosen]):
             raise ValueError(
                 f"The covariance of these {len(chosen)} terms is singular, so they have no joint "
-                "test. Clustered errors need more clusters than terms."
+                "test. Clustered standard errors need more clusters than terms."
             )
         correlation = basis.covariance.matrix(chosen, self.stderr[chosen])
         names = [self.names[j] for j in chosen]
@@ -182,7 +191,7 @@ class Summary(ShownAsFrame):
         ----------
         restrictions : str or list of str
             Equations in `names`, such as ``"a = 2 * b"``, ``"a = b = 0"`` or ``"a + b = 1, c"``.
-            One without a sign is equal to 0. A name may be in backticks.
+            An expression without ``=`` is tested against 0. A name may be in backticks.
 
         Returns
         -------
@@ -194,37 +203,29 @@ class Summary(ShownAsFrame):
         >>> round(summarize(LinearRegression().fit(X, y), X, y).test("x0 + x1 = 1").estimate, 3)
         -0.191
         """
-        basis, (texts, matrix, values) = (
-            self._checked_basis(),
-            linear_restrictions(restrictions, self.names),
-        )
+        basis = self._checked_basis()
+        texts, matrix, values = linear_restrictions(restrictions, self.names)
         used = np.flatnonzero(matrix.any(axis=0))
-        if undefined := [self.names[j] for j in used if not self.stderr[j] > 0]:
-            raise ValueError(f"These have no standard errors to test by: {list_some(undefined)}.")
+        self._check_testable(used)
         covariance = basis.covariance._replace(
             root=basis.covariance.root[:, used] @ matrix[:, used].T
         )
-        estimates, stderr = matrix[:, used] @ self.coef[used] - values, covariance.errors()
-        if not ((stderr > 0).all() and covariance.has_full_rank([*range(len(texts))], stderr)):
+        estimates = matrix[:, used] @ self.coef[used] - values
+        if (found := joint_test(texts, estimates, covariance, basis.distribution)) is None:
             raise ValueError(
                 "These restrictions have no joint test: one follows from the others or contradicts "
                 "them, or there are no more clusters than restrictions."
             )
-        found = wald_test(
-            texts, estimates / stderr, covariance.matrix(units=stderr), basis.distribution
-        )
-        return (
-            found
-            if len(texts) > 1
-            else replace(found, estimate=estimates.item(), stderr=stderr.item())
-        )
+        if len(texts) > 1:
+            return found
+        return replace(found, estimate=estimates.item(), stderr=covariance.errors().item())
 
     def marginal_effects(self) -> "Summary":
         """Return each column's effect on the mean of the response, averaged over the fit's rows.
 
-        That of a number is a derivative, through all its terms and interactions. That of a level,
-        or of a column of 0 and 1, is the change from the reference. The errors are by the delta
-        method, and of the summary's own kind.
+        For a numeric column it is the derivative, through all its terms and interactions. For a
+        level, or a column of 0s and 1s, it is the change from the reference level. The standard
+        errors come from the delta method, with the summary's `cov_type`.
 
         Returns
         -------
@@ -235,20 +236,12 @@ class Summary(ShownAsFrame):
             problem, basis.dependencies, self.aliased
         )
         covariance = basis.covariance._replace(root=basis.covariance.root @ gradients.T)
-        own = _Basis(
-            covariance,
-            basis.distribution,
-            {},
-            None,
-            cov_type=basis.cov_type,
-            response=basis.response,
-        )
-        stderr, rows = (
-            np.where(unknown, np.nan, covariance.errors()),
-            {"rows": self.statistics["rows"]},
-        )
+        of_effects = _Basis(covariance, basis.distribution, {}, None)
+        of_effects = of_effects._replace(cov_type=basis.cov_type, response=basis.response)
+        stderr = np.where(unknown, np.nan, covariance.errors())
+        rows = {"rows": self.statistics["rows"]}
         title = f"Average marginal effects. {self.method}"
-        return summary_of(names, effects, stderr, unknown, own, self.level, title, rows)
+        return summary_of(names, effects, stderr, unknown, of_effects, self.level, title, rows)
 
     def diagnostics(self) -> Diagnostics:
         """Return each row's residuals, leverage and Cook's distance.
@@ -260,7 +253,7 @@ class Summary(ShownAsFrame):
         return diagnostics_of(self._checked_problem(), self.statistics["residual_df"])
 
     def variance_inflation(self) -> VarianceInflation:
-        """Return how many times each term's variance is raised by its likeness to the others.
+        """Return each term's variance inflation factor (VIF), which measures collinearity.
 
         Returns
         -------
@@ -286,8 +279,8 @@ class Summary(ShownAsFrame):
         Returns
         -------
         Intervals
-            With NaN ends for a row in which the encoder fills a missing number, or whose
-            prediction rests on a term that has no error.
+            The ends are NaN for a row in which the encoder imputes a missing value, or whose
+            prediction depends on a term that has no standard error.
 
         Examples
         --------
@@ -298,7 +291,7 @@ class Summary(ShownAsFrame):
         covariance, distribution, _, kept, dependencies, *_ = self._checked_basis()
         if kept is None or (model := fitted_model(kept)).outputs > 1:
             raise ValueError(
-                "A summary with absorb, of more than two classes, or of no terms has no intervals."
+                "A summary with absorb, more than two classes or no terms has no intervals."
             )
         check_row_order(X=X, offset=offset, sample_weight=sample_weight)
         features = model.features(X, offset)
@@ -312,15 +305,15 @@ class Summary(ShownAsFrame):
         stderr = errors_of_rows(features, covariance, len(self.names) > features.cols)
         if np.isnan(stderr).any():
             warn(
-                f"The intervals of {np.isnan(stderr).sum():,} rows are NaN, as they rest on terms "
-                "whose errors cannot be estimated.",
+                f"The intervals of {np.isnan(stderr).sum():,} rows are NaN, as they depend on "
+                "terms whose standard errors cannot be estimated.",
                 UndefinedMetricWarning,
             )
         if filled := filled_cells(model.spec, X):
             warn(
-                "The encoder filled missing cells with their column's mean: "
-                f"{describe_filled(filled)}. The intervals of those rows are NaN, as the error of "
-                "that guess is not known.",
+                "The encoder imputed missing values with their column's mean: "
+                f"{describe_filled(filled)}. The intervals of those rows are NaN, as the "
+                "uncertainty of the imputed values is not known.",
                 UndefinedMetricWarning,
             )
             stderr[np.any(list(filled.values()), axis=0)] = np.nan

@@ -8,6 +8,7 @@ import numpy as np
 from fastfit._common.messages import list_some
 from fastfit._common.text_table import ShownAsFrame, TextTable
 from fastfit._common.types import Floats
+from fastfit.inference._covariance import Covariance
 
 
 class Distribution(NamedTuple):
@@ -35,7 +36,7 @@ class Distribution(NamedTuple):
 class WaldTest(ShownAsFrame):
     """The result of `Summary.wald_test` or `Summary.test`.
 
-    Its frame has one row.
+    ``to_frame()`` returns one row.
 
     Attributes
     ----------
@@ -44,12 +45,13 @@ class WaldTest(ShownAsFrame):
     statistic : float
         F where the summary has t tests, and chi-squared where it has z tests.
     df : int
-        The number of those.
+        The degrees of freedom: the number of terms or restrictions.
     denominator_df : int or None
-        Of F.
+        The denominator degrees of freedom of an F test.
     pvalue : float
     estimate, stderr : float or None
-        Of a single restriction of `Summary.test`: its left side less its right.
+        For a single restriction in `Summary.test`, its left side minus its right side, and the
+        standard error of that difference.
     """
 
     names: list[str]
@@ -71,6 +73,16 @@ class WaldTest(ShownAsFrame):
         kind = "Chi-squared" if self.denominator_df is None else "F"
         title = f"{kind} test that these are all zero: {list_some(self.names, 5)}"
         return TextTable(title, (), list(self._figures().items()))
+
+
+def joint_test(
+    names: list[str], estimates: Floats, covariance: Covariance, distribution: Distribution
+) -> WaldTest | None:
+    """Test that all the estimates are zero. Return None if their covariance is singular."""
+    stderr = covariance.errors()
+    if not ((stderr > 0).all() and covariance.has_full_rank([*range(len(names))], stderr)):
+        return None
+    return wald_test(names, estimates / stderr, covariance.matrix(units=stderr), distribution)
 
 
 def wald_test(

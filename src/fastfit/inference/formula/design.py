@@ -67,32 +67,36 @@ class Request:
         found = [
             OffsetColumn(name, kind) for kind in ("exposure", "offset") for name in roles[kind]
         ]
-        for factor, own in self.meanings.items():
-            if own.role != "term":
-                found.append(OffsetColumn(str(own.source), own.role))
+        for factor, meaning in self.meanings.items():
+            if meaning.role != "term":
+                found.append(OffsetColumn(str(meaning.source), meaning.role))
                 if any(factor in term and len(term) > 1 for term in self.formula.terms):
                     raise pointing(self.formula.text, "offset", "An offset has no interactions.")
         if len(found) > 1:
-            raise ValueError("A model takes one exposure or offset. Add up their columns.")
+            raise ValueError("A model takes one exposure or offset. Combine them in one column.")
         return found[0] if found else None
 
     def _categories(self, evaluates: bool) -> set[str]:
-        """Return the columns that are levels whatever they hold. Copy any that is a number too."""
-        as_levels = {f for f, own in self.meanings.items() if own.is_category or f in self.absorbed}
-        others = {own.source for f, own in self.meanings.items() if f not in as_levels}
+        """Return the columns that are forced to be categorical. Copy any also used as numeric."""
+        as_levels = {
+            f for f, meaning in self.meanings.items() if meaning.is_category or f in self.absorbed
+        }
+        others = {meaning.source for f, meaning in self.meanings.items() if f not in as_levels}
         for factor in as_levels:
-            own = self.meanings[factor]
-            if own.functions or (
-                factor in self.absorbed and not (factor.is_name or own.is_category)
+            meaning = self.meanings[factor]
+            if meaning.functions or (
+                factor in self.absorbed and not (factor.is_name or meaning.is_category)
             ):
                 problem = f"Absorbed effects are columns, or pairs such as a^b; got {factor.text}."
                 raise pointing(self.formula.text, factor.text.partition("(")[0], problem)
-            if isinstance(own.source, str) and own.source in others and not factor.is_name:
+            if isinstance(meaning.source, str) and meaning.source in others and not factor.is_name:
                 if not evaluates:
-                    problem = f"{own.source!r} is both a number and levels. Copy the column."
-                    raise pointing(self.formula.text, own.source, problem)
-                self.meanings[factor] = own._replace(
-                    source=Expression(factor.text, "x", {"x": own.source})
+                    problem = (
+                        f"{meaning.source!r} is both numeric and categorical. Copy the column."
+                    )
+                    raise pointing(self.formula.text, meaning.source, problem)
+                self.meanings[factor] = meaning._replace(
+                    source=Expression(factor.text, "x", {"x": meaning.source})
                 )
         return {_label(self.meanings[factor]) for factor in as_levels}
 
@@ -117,15 +121,14 @@ class Design:
             if any(function.name == "log" for function in own.functions):
                 values = self.rows.numbers(name := _label(own), f"log({own.source})")
                 self.rows.refuse_any(values <= 0, values, f"log({name}) needs positive values")
-        listed = {
-            f
-            for term in (*request.terms, *self.formula.endogenous, *self.formula.instruments)
-            for f in term
-        }
+        terms = (*request.terms, *self.formula.endogenous, *self.formula.instruments)
+        listed = {factor for term in terms for factor in term}
         as_given = {meanings[f].source for f in listed if not meanings[f].is_category}
         for name in (f.text for f in request.absorbed if f.is_name and f.text in as_given):
             if not self.rows.has_levels(name):
-                problem = f"{name!r} is absorbed as levels, and is a number in a term. "
+                problem = (
+                    f"{name!r} is absorbed as a categorical column, but is numeric in a term. "
+                )
                 problem += f"Copy the column, or write C({name}) there."
                 raise pointing(self.formula.text, name, problem)
         self.has_intercept = self.formula.has_intercept or bool(self.formula.absorbed)
@@ -145,18 +148,17 @@ class Design:
         return _label(self.request.response[0])
 
     def response(self, k: int = 0) -> Floats:
-        own = self.request.response[k]
-        values = self.rows.numbers(_label(own), "The response")
-        return np.log(values) if own.functions else values
+        meaning = self.request.response[k]
+        values = self.rows.numbers(_label(meaning), "The response")
+        return np.log(values) if meaning.functions else values
 
     def features(self, terms: Terms, with_absorbed: bool = True) -> Features:
         """Learn and encode these terms, and any absorbed ones."""
         listed = [*terms, *self.formula.absorbed * with_absorbed]
-        products = (
-            self.products(sorted(listed, key=len))
-            if terms
-            else [(NO_TERM,), *self.products(listed)]
-        )
+        if terms:
+            products = self.products(sorted(listed, key=len))
+        else:
+            products = [(NO_TERM,), *self.products(listed)]
         members = dict.fromkeys(itertools.chain(*products))
         functions = [own for own in members if isinstance(own, Function)]
         names = [*dict.fromkeys(own if isinstance(own, str) else own.column for own in members)]
@@ -213,13 +215,13 @@ class Design:
 
     def are_among(self, features: Features, terms: Terms) -> Array:
         """Tell for each part of the features whether it comes from one of these terms."""
-        labels = {frozenset(getattr(m, "label", m) for m in own) for own in self.products(terms)}
+        labels = {frozenset(getattr(m, "label", m) for m in p) for p in self.products(terms)}
         return np.array([_labels_of(term) in labels for term, _ in features.spec.runs()], bool)
 
     def _members(self, factor: Factor) -> Sequence[_Member]:
-        own = self.request.meanings[factor]
-        return own.functions or self.rows.made.get(_label(own), [_label(own)])
+        meaning = self.request.meanings[factor]
+        return meaning.functions or self.rows.made.get(_label(meaning), [_label(meaning)])
 
 
 def _labels_of(term: Term) -> frozenset[str]:
-    return frozenset(own.label for own in term.columns if own.label)
+    return frozenset(column.label for column in term.columns if column.label)

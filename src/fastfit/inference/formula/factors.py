@@ -16,7 +16,8 @@ from fastfit.terms.polynomials import Poly
 
 _WORD = re.compile(r"""`([^`]*)`|"[^"]*"|'[^']*'|(?<![\w.])([^\W\d][\w.]*)(\s*(?:\(|=(?!=)))?|\^""")
 _OF_R = {"^": "**", "TRUE": "True", "FALSE": "False", "as.factor": "C"}
-_OWN_TERMS = ("log", "curve", "bins", "clip", "date_part")
+_FUNCTIONS = ("curve", "bins", "clip", "date_part", "poly")
+_TREATMENT_CODING = ("Treatment", "contr.treatment")
 
 
 class Meaning(NamedTuple):
@@ -45,13 +46,13 @@ class Reader:
             return Meaning(self.column(factor.text))
         node = self._parsed(factor.text)
         try:
-            own = self._own_meaning(node) if isinstance(node, ast.Call) else None
+            builtin = self._own_meaning(node) if isinstance(node, ast.Call) else None
         except (TypeError, ValueError) as error:
             raise self._error(factor.text, f"In {factor.text}: {error}") from None
-        return own or Meaning(self._source(node, factor.text))
+        return builtin or Meaning(self._source(node, factor.text))
 
     def response(self, factor: Factor) -> list[Meaning]:
-        """Return it, or the successes and the failures of ``cbind``."""
+        """Return the response, or the successes and the failures of ``cbind``."""
         match None if factor.is_name else self._parsed(factor.text):
             case ast.Call(func=ast.Name("cbind"), args=[first, second], keywords=[]):
                 return [Meaning(self._source(own, self._shown(own))) for own in (first, second)]
@@ -64,11 +65,8 @@ class Reader:
         if name in self._columns:
             return name
         close = difflib.get_close_matches(name, list(self._columns), 1)
-        advice = (
-            f"Did you mean {close[0]!r}?"
-            if close
-            else f"It has {list_some(list(self._columns)):.300}."
-        )
+        listed = list_some(list(self._columns))
+        advice = f"Did you mean {close[0]!r}?" if close else f"It has {listed:.300}."
         raise pointing(self._formula, name, f"The data has no column {name!r}. {advice}")
 
     def _error(self, text: str, problem: str) -> ValueError:
@@ -101,16 +99,13 @@ class Reader:
     def _source(self, node: ast.expr, label: str) -> str | Expression:
         if isinstance(node, ast.Name):
             return self._aliases.get(node.id) or self.column(node.id)
-        names = dict.fromkeys(own.id for own in ast.walk(node) if isinstance(own, ast.Name))
-        known, columns = (
-            known_functions(),
-            {n: self._aliases[n] for n in names if n in self._aliases},
-        )
+        names = dict.fromkeys(n.id for n in ast.walk(node) if isinstance(n, ast.Name))
+        known = known_functions()
+        columns = {name: self._aliases[name] for name in names if name in self._aliases}
         others = [name for name in names if name not in columns and name not in known]
-        context = {
-            name: (self._scope or {})[name] for name in others if name in (self._scope or ())
-        }
-        called = {ast.unparse(own.func) for own in ast.walk(node) if isinstance(own, ast.Call)}
+        scope = self._scope or {}
+        context = {name: scope[name] for name in others if name in scope}
+        called = {ast.unparse(n.func) for n in ast.walk(node) if isinstance(n, ast.Call)}
         for name in (name for name in others if name not in context and name not in called):
             self.column(name)
         if self._scope is None:
@@ -136,10 +131,10 @@ class Reader:
                 return Meaning(self._aliases[alias], (Power(self._aliases[alias], k),))
             case "log" | "np.log", [_], [] if column:
                 return Meaning(column, (terms.log(column),))
-        if not column or name not in (*_OWN_TERMS[1:], "poly"):
+        if not column or name not in _FUNCTIONS:
             return None
         values = list(map(self._literal, call.args[1:]))
-        options = {str(own.arg): self._literal(own.value) for own in call.keywords}
+        options = {str(keyword.arg): self._literal(keyword.value) for keyword in call.keywords}
         made = _poly if name == "poly" else lambda *a, **k: (getattr(terms, name)(*a, **k),)
         return Meaning(column, made(column, *values, **options))
 
@@ -159,16 +154,15 @@ def _poly(column: str, degree: int = 1, raw: bool = False) -> tuple[Function, ..
 
 def _reference(call: ast.Call) -> Any:
     """Read the level of ``C(x, ref="a")`` or ``C(x, Treatment("a"))``."""
-    given = [*call.args[1:], *(own.value for own in call.keywords)]
+    given = [*call.args[1:], *(k.value for k in call.keywords)]
     if not given:
         return None
-    if len(given) == 1 and all(own.arg in ("ref", "reference", "base") for own in call.keywords):
+    if len(given) == 1 and all(k.arg in ("ref", "reference", "base") for k in call.keywords):
         match given[0]:
             case ast.Constant() | ast.UnaryOp():
                 return ast.literal_eval(given[0])
-            case ast.Call(func, args, keywords) if ast.unparse(func) in (
-                "Treatment",
-                "contr.treatment",
-            ):
+            case ast.Call(func, args, keywords) if ast.unparse(func) in _TREATMENT_CODING:
                 return _reference(ast.Call(func, [func, *args], keywords))
-    raise ValueError("levels are compared with a reference, which C(x, ref='a') chooses.")
+    raise ValueError(
+        "only treatment coding is supported. C(x, ref='a') chooses the reference level."
+    )

@@ -62,8 +62,8 @@ class Options(NamedTuple):
             for name in ("weights", "exposure", "offset", "clusters", "panel")
         }
         can_list = {name for name in ("clusters", "panel") if isinstance(given[name], list | tuple)}
-        listed = {name: own if name in can_list else [own] for name, own in given.items()}
-        return {name: [one for one in own if one is not None] for name, own in listed.items()}
+        listed = {name: value if name in can_list else [value] for name, value in given.items()}
+        return {name: [one for one in value if one is not None] for name, value in listed.items()}
 
 
 class _Target(NamedTuple):
@@ -120,8 +120,10 @@ def _two_stages(
     design: Design, estimator: LinearModel, features: Features, target: _Target, errors: Errors
 ) -> tuple[Problem, Errors]:
     formula, terms = design.formula, design.request.terms
-    own = {frozenset(product) for product in design.products(formula.endogenous)}
-    if own & {frozenset(product) for product in design.products(terms + formula.instruments)}:
+    endogenous = {frozenset(product) for product in design.products(formula.endogenous)}
+    if endogenous & {
+        frozenset(product) for product in design.products(terms + formula.instruments)
+    }:
         raise ValueError(
             "An endogenous term cannot also be among the other terms or the instruments."
         )
@@ -129,15 +131,9 @@ def _two_stages(
     are_excluded = design.are_among(first, formula.instruments) & ~design.are_among(first, terms)
     instruments: list[Any] = list(itertools.compress(first.data, are_excluded))
     are_endogenous = design.are_among(features, formula.endogenous)
+    y, weights, _ = target
     return two_stage_fit(
-        estimator,
-        features,
-        are_endogenous,
-        instruments,
-        target.values,
-        target.weights,
-        design.absorbed,
-        errors,
+        estimator, features, are_endogenous, instruments, y, weights, design.absorbed, errors
     )
 
 
@@ -160,16 +156,19 @@ def _check_options(design: Design, options: Options) -> None:
             f"{argument('firth')} is for the binomial logit, with no absorbed effects."
         )
     if formula.instruments and family != "gaussian":
-        raise ValueError("Instruments are for least squares.")
+        raise ValueError("Instruments are for least squares only.")
     if formula.absorbed and not (is_logit or family in ("gaussian", "poisson")):
         raise ValueError(
-            "Effects are absorbed by least squares, Poisson and logit. Write these as C(...) terms."
+            "Fixed effects are absorbed by least squares, Poisson and logit only. Write these as "
+            "C(...) terms."
         )
     if len(design.request.response) > 1 and family != "binomial":
         raise ValueError("cbind(successes, failures) is for the binomial family.")
     if offset := design.request.offset:
         if family in ("gaussian", "quantile", "multinomial"):
-            raise ValueError(f"This model takes no {offset.kind}. Take an offset off the response.")
+            raise ValueError(
+                f"This model takes no {offset.kind}. Subtract an offset from the response instead."
+            )
         # These would fit the rate, with the exposure as its weight.
         is_written = offset.kind == "exposure" and options.exposure is None
         if offset.kind == "exposure" and (
@@ -196,8 +195,10 @@ def _estimator(design: Design, options: Options, has_classes: bool) -> LinearMod
         "quasipoisson": ("Tweedie", {"power": 1, "link": "log"}),
         "tweedie": ("Tweedie", {"power": power, "link": "log"}),
     }
-    name, own = special.get(family, (family.title().replace("_", ""), {}))
-    estimator: LinearModel = getattr(linear_model, f"{name}Regressor")(alpha=0, **own, **shared)
+    name, parameters = special.get(family, (family.title().replace("_", ""), {}))
+    estimator: LinearModel = getattr(linear_model, f"{name}Regressor")(
+        alpha=0, **parameters, **shared
+    )
     return estimator
 
 
@@ -219,17 +220,14 @@ def _target(design: Design, options: Options) -> _Target:
         return _classes(design, family, weights)
     if rows.has_levels(name):
         raise ValueError(
-            f"The response {name!r} has classes, and this model needs numbers. Use "
+            f"The response {name!r} has classes, but this model needs a numeric one. Use "
             "glm(..., family='binomial') for two classes, or 'multinomial' for more."
         )
     y, rule = design.response(), f"A {family} response must be"
     if family == "binomial":
         if y.min() < y.max() and ((y == 0) | (y == 1)).all():
-            return _Target(
-                y.astype(np.uint8),
-                weights,
-                np.arange(2).astype(np.asarray(rows.column(name)[:1].to_numpy()).dtype),
-            )
+            dtype = np.asarray(rows.column(name)[:1].to_numpy()).dtype
+            return _Target(y.astype(np.uint8), weights, np.arange(2).astype(dtype))
         rows.refuse_any((y < 0) | (y > 1), y, f"{rule} classes, as in C({name}), or from 0 to 1")
     elif family == "gamma":
         rows.refuse_any(y <= 0, y, f"{rule} above 0")
@@ -266,29 +264,20 @@ def _with_classes(summary: Summary, classes: Array) -> Summary:
     model: Any = summary.model
     order = np.argsort(classes)
     if len(classes) > 2:
-        model.classes_, model.coef_, model.intercept_ = (
-            classes[order],
-            model.coef_[order],
-            model.intercept_[order],
-        )
-    elif not order[0]:
-        model.classes_ = classes
-    elif fitted_model(model).link == "cloglog" or fitted_model(model).offset_column:
-        raise ValueError(
-            "With the cloglog link or an offset, the class that is modelled must be the last in "
-            f"sorted order, and {classes.tolist()[1]!r} is not. Make the response 1 for it, "
-            "and 0 for the other."
-        )
-    else:
-        model.classes_, model.coef_, model.intercept_ = (
-            classes[order],
-            -model.coef_,
-            -model.intercept_,
-        )
+        model.coef_, model.intercept_ = model.coef_[order], model.intercept_[order]
+    elif order[0]:
+        if fitted_model(model).link == "cloglog" or fitted_model(model).offset_column:
+            raise ValueError(
+                "With the cloglog link or an offset, the positive class must be the last in "
+                f"sorted order, and {classes.tolist()[1]!r} is not. Make the response 1 for it, "
+                "and 0 for the other."
+            )
+        model.coef_, model.intercept_ = -model.coef_, -model.intercept_
         model.positive_class_ = classes.tolist()[1]
+    model.classes_ = classes[order]
     if len(classes) == 2:
         return summary
-    positions, terms = zip(*(own.split(": ", 1) for own in summary.names), strict=True)
+    positions, terms = zip(*(name.split(": ", 1) for name in summary.names), strict=True)
     names = [f"{classes[int(k)]}: {term}" for k, term in zip(positions, terms, strict=True)]
     method = summary.method.replace(" against class 0,", f", against class {classes[0]},")
     return replaced(summary, names=names, method=method)

@@ -2,38 +2,18 @@
 
 import collections
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from fastfit.inference._summary import Summary
 from fastfit.inference.formula.design import Design
 from fastfit.inference.formula.fitting import Options, fit_formula
 
-_SHARED = """formula : str
-        Such as ``"log(wage) ~ educ + C(region) * female"``. Absorbed effects follow a ``|``.
-    data : pandas, Polars or Arrow frame
-        Rows with a missing value in a column that is used are dropped, and counted.
-    weights : str, optional
-        A column of weights.
-    cov_type, level, lags
-        As in `summarize`.
-    clusters : str or list of str, optional
-        One column or two, within whose groups errors may be correlated.
-    panel : (unit, time), optional
-        The columns of those, for `lags`."""
-
-
-def _documented(function: Any) -> None:
-    function.__doc__ = function.__doc__ and function.__doc__.replace("{shared}", _SHARED)
-
-
-def _callers_names() -> Mapping[str, Any]:
-    frame = sys._getframe(3)
-    return collections.ChainMap(frame.f_locals, frame.f_globals)
-
 
 def _fitted(formula: str, data: Any, options: Options) -> Summary:
-    return fit_formula(Design.of(formula, data, options.roles(), _callers_names()), options)
+    caller = sys._getframe(2)  # Of ols, glm or quantreg. A formula may use its variables.
+    scope = collections.ChainMap(caller.f_locals, caller.f_globals)
+    return fit_formula(Design.of(formula, data, options.roles(), scope), options)
 
 
 def ols(
@@ -50,11 +30,22 @@ def ols(
     """Fit a formula by least squares, as R's ``lm`` and fixest's ``feols`` do.
 
     With instruments, as in ``"sales ~ income | state | price ~ tax"``, it is two-stage least
-    squares. It needs the extra ``formula``.
+    squares. It needs the ``formula`` extra.
 
     Parameters
     ----------
-    {shared}
+    formula : str
+        Such as ``"log(wage) ~ educ + C(region) * female"``. Fixed effects to absorb follow a ``|``.
+    data : pandas, Polars or Arrow frame
+        Rows with a missing value in any column that the fit uses are dropped, and counted.
+    weights : str, optional
+        The name of a column of sample weights.
+    cov_type, level, lags
+        As in `summarize`.
+    clusters : str or list of str, optional
+        The names of one or two columns to cluster the standard errors by.
+    panel : (unit, time), optional
+        With `lags`: the names of the unit and time columns.
 
     Returns
     -------
@@ -88,25 +79,28 @@ def glm(
     panel: tuple[str | None, str] | None = None,
     level: float = 0.95,
 ) -> Summary:
-    """Fit a generalized linear model with no penalty, as R's ``glm`` does.
+    """Fit a generalized linear model without regularization, as R's ``glm`` does.
 
-    It needs the extra ``formula``.
+    It needs the ``formula`` extra.
 
     Parameters
     ----------
-    {shared}
+    formula, data, weights, cov_type, level, lags, clusters, panel
+        As in `ols`.
     family : str
         "gaussian", "binomial", "multinomial", "poisson", "quasipoisson", "negative_binomial",
         "gamma" or "tweedie". Binomial takes two classes, proportions with their trials as
         `weights`, or ``cbind(successes, failures)``.
     link : {"logit", "probit", "cloglog"}, optional
-        For binomial. Counts and amounts have the log link.
+        For the binomial family. The families for counts and positive amounts use the log link.
     power : float, optional
-        Tweedie's; by default 1.5.
+        The variance power of the Tweedie family; by default 1.5.
     firth : bool
-        For the logit: reduce the bias as Firth does, which keeps separated terms finite.
+        For the logit link: use Firth's bias reduction, which gives finite estimates even with
+        separation.
     exposure, offset : str, optional
-        A column that the mean is in proportion to, or that is added to the linear predictor.
+        The name of a column. The mean is proportional to an exposure, and an offset is added to
+        the linear predictor.
 
     Returns
     -------
@@ -134,15 +128,16 @@ def quantreg(
     panel: tuple[str | None, str] | None = None,
     level: float = 0.95,
 ) -> Summary:
-    """Fit a formula for a quantile of the response, as R's ``rq`` does.
+    """Fit a formula by quantile regression, as R's ``rq`` does.
 
-    It needs the extra ``formula``.
+    It needs the ``formula`` extra.
 
     Parameters
     ----------
-    {shared}
+    formula, data, weights, cov_type, level, lags, clusters, panel
+        As in `ols`.
     quantile : float
-        Between 0 and 1.
+        The quantile of the response to model, between 0 and 1.
 
     Returns
     -------
@@ -155,7 +150,3 @@ def quantreg(
     """
     shared = weights, cov_type, clusters, lags, panel, level
     return _fitted(formula, data, Options("quantile", *shared, quantile=quantile))
-
-
-for _function in (ols, glm, quantreg):
-    _documented(_function)

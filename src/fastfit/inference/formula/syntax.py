@@ -83,7 +83,7 @@ def _parsed(text: str, others: tuple[str, ...]) -> Formula:
         raise pointing(text, spans[0][0], problem)
     absorbed = _terms(text, *spans[2], is_absorbed=True)[0] if signs in ("~|", "~||~") else []
     endogenous, instruments = (
-        _terms(text, *own)[0] if len(signs) > 2 else [] for own in spans[-2:]
+        _terms(text, *span)[0] if len(signs) > 2 else [] for span in spans[-2:]
     )
     if len(signs) > 2 and not (endogenous and instruments):
         raise pointing(text, cuts[-1], "Both sides of the second ~ need a term.")
@@ -132,7 +132,7 @@ def _terms(
         parsed = DefaultFormulaParser().get_terms(part, context=context).root
     except (FormulaicError, SyntaxError) as error:
         problem, _, marked = str(getattr(error, "msg", error)).partition("\n\n")
-        advice = " A column whose name is no plain word goes in `backticks`."
+        advice = " A column whose name is not a plain word goes in `backticks`."
         at = start + max(marked.find("⧛"), len(part) - len(part.lstrip()))
         raise pointing(text, at, problem + advice * isinstance(error, SyntaxError)) from None
     terms, has_intercept = [], False
@@ -141,7 +141,7 @@ def _terms(
             has_intercept = True
             continue
         if numbers := [own.expr for own in term.factors if own.eval_method.value == "literal"]:
-            raise pointing(text, numbers[0], "A number is no term. Write a multiple as I(2 * x).")
+            raise pointing(text, numbers[0], "A number is not a term. To multiply, write I(2 * x).")
         if len(term.factors) > MOST_MEMBERS:
             raise pointing(text, start, f"An interaction has at most {MOST_MEMBERS} members.")
         terms.append(tuple(Factor(f.expr, f.eval_method.value == "lookup") for f in term.factors))

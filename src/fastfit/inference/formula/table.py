@@ -22,11 +22,9 @@ def as_data(data: Any) -> ArrayLike:
         data = pd.DataFrame(data)
     if column_labels(data) is None:
         raise TypeError(f"data must be a pandas, Polars or Arrow frame; got {type(data).__name__}.")
-    return (
-        data.rename(columns=str)
-        if is_pandas(data) and data.columns.inferred_type != "string"
-        else data
-    )
+    if is_pandas(data) and data.columns.inferred_type != "string":
+        return data.rename(columns=str)
+    return data
 
 
 def selected(frame: ArrayLike, names: Sequence[str]) -> ArrayLike:
@@ -48,22 +46,23 @@ class CompleteRows:
     ) -> None:
         self.frame = selected(data, names)
         self._view = Frame(self.frame, names)
-        self._gaps = {name: rows for name in names if (rows := self._gaps_of(name)) is not None}
+        masks = {name: self._find_missing(name) for name in names}
+        self._missing = {name: rows for name, rows in masks.items() if rows is not None}
         self.made: dict[str, list[str]] = {}  # The columns of each expression, by its label.
         for expression in expressions:
             self._add(expression)
         self.positions: Array | None = None  # Of the rows that are kept, unless that is all.
-        if self._gaps:
-            kept = ~np.any(list(self._gaps.values()), axis=0)
+        if self._missing:
+            kept = ~np.any(list(self._missing.values()), axis=0)
             self.frame, self.positions = _filtered(self.frame, kept), np.flatnonzero(kept)
         if not len(self.frame):
-            worst = sorted(self._gaps, key=lambda name: -self._gaps[name].sum())
-            why = f" Those with the most gaps are {list_some(worst, 3)}." * bool(worst)
+            worst = sorted(self._missing, key=lambda name: -self._missing[name].sum())
+            why = f" The most missing values are in {list_some(worst, 3)}." * bool(worst)
             raise ValueError(
                 f"The data has no row with a value in each column of the formula.{why}"
             )
         self.missing_rows = len(data) - len(self.frame)
-        if self._gaps or self.made:
+        if self._missing or self.made:
             self._view = Frame(self.frame, frame_names(self.frame))
 
     def has_levels(self, name: str) -> bool:
@@ -79,7 +78,7 @@ class CompleteRows:
         return np.asarray(self._view.array(name), np.float64)
 
     def declared_levels(self, name: str) -> list[Level]:
-        """Return those of a pandas category, a Polars enum or an ordered Arrow dictionary."""
+        """Return the levels of a pandas category, a Polars enum or an ordered Arrow dictionary."""
         column = self.column(name)
         levels = getattr(getattr(column, "dtype", None), "categories", None)
         if getattr(getattr(column, "type", None), "ordered", False):
@@ -93,16 +92,16 @@ class CompleteRows:
             row = k if self.positions is None else self.positions[k]
             raise ValueError(f"{problem}, but row {row} has {values[k]:g}.")
 
-    def _gaps_of(self, name: str) -> Array | None:
+    def _find_missing(self, name: str) -> Array | None:
         if (values := self._view.numbers.get(name)) is None:
             import narwhals.stable.v2 as nw
 
             column = nw.from_native(self.column(name), series_only=True)
-            gaps = column.is_null().to_numpy()
+            missing = column.is_null().to_numpy()
             if column.dtype == nw.String:
-                gaps = gaps | (column == "").fill_null(False).to_numpy().astype(bool)
+                missing = missing | (column == "").fill_null(False).to_numpy().astype(bool)
             if self._view.storage(name) != "number":
-                return gaps if gaps.any() else None
+                return missing if missing.any() else None
             values = np.asarray(self._view.array(name), np.float64)
         if values.dtype.kind != "f" or core.all_finite(values):
             return None
@@ -115,17 +114,19 @@ class CompleteRows:
         import pandas as pd
 
         is_lag, kept = expression.is_lag, np.ones(len(self.frame), bool)
-        for name in () if is_lag else self._gaps.keys() & expression.columns.values():
-            kept &= ~self._gaps[name]
+        for name in () if is_lag else self._missing.keys() & expression.columns.values():
+            kept &= ~self._missing[name]
         found = expression.values(self.frame if kept.all() else _filtered(self.frame, kept))
         expression.note_if_pooling(self.frame, np.flatnonzero(kept), found)
         self.made[expression.label] = list(found)
-        for name, own in found.items():
-            is_bad = ~np.isfinite(own) if own.dtype.kind == "f" else pd.isna(own)
+        for name, values in found.items():
+            is_bad = ~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values)
             if is_bad.any() and not is_lag:
-                row, value = np.flatnonzero(kept)[is_bad.argmax()], own[is_bad.argmax()]
+                row, value = np.flatnonzero(kept)[is_bad.argmax()], values[is_bad.argmax()]
                 raise ValueError(f"{name} must be finite, but is {value} at row {row}.")
             if is_bad.any():
-                self._gaps[name] = is_bad
-            found[name] = own[(np.cumsum(kept) - 1).clip(0)] if len(own) else np.zeros(len(kept))
+                self._missing[name] = is_bad
+            found[name] = (
+                values[(np.cumsum(kept) - 1).clip(0)] if len(values) else np.zeros(len(kept))
+            )
         self.frame = with_columns(self.frame, found)
