@@ -41,7 +41,7 @@ def is_shared(term: Term) -> bool:
 
 
 def counted_terms(spec: ModelSpec) -> list[Term]:
-    """Return those whose features depend on how many rows each slot has."""
+    """Return the terms whose features depend on how many rows each slot has."""
     return [term for term in spec.terms if not (term.numbers or is_shared(term))]
 
 
@@ -77,12 +77,14 @@ class Codings:
             for term in counted_terms(spec)
         }
         empty = {
-            c.name: core.count_codes(groups[inputs.gaps[c.name]], size) == rows
+            c.name: core.count_codes(groups[inputs.missing[c.name]], size) == rows
             for c in spec.categories
-            if spec.rules.cleans and c.name in inputs.gaps
+            if spec.rules.cleans and c.name in inputs.missing
         }
         fills = {
-            c.name: core.group_means(groups, size, inputs.values[c.name], inputs.gaps.get(c.name))
+            c.name: core.group_means(
+                groups, size, inputs.values[c.name], inputs.missing.get(c.name)
+            )
             for c in spec.numbers
             if c.fill is not None
         }
@@ -165,19 +167,19 @@ class Codings:
         return self._features(term, np.arange(self.size)[:, None], ranks)
 
     def encode(self, inputs: Inputs, groups: Array, cells: Cells | None = None) -> list[Part]:
-        """Return a part for each term. `cells` hear of the rows that are filled or not known.
+        """Return a part for each term. Report imputed values and unseen levels to `cells`.
 
         A row whose group is -1 has features that mean nothing, and is not reported.
         """
         shared = inputs.with_fills(self.fills, groups)
         values = shared | {n: core.look_up(own, groups, shared[n]) for n, own in self.ranks.items()}
-        for own in (own for own in self.spec.categories if own.new_is_rare):
-            shared[own.name] = np.where(
-                shared[own.name] < 0, np.int32(len(own.levels)), shared[own.name]
-            )
+        for column in self.spec.categories:
+            if column.new_is_rare:
+                codes = shared[column.name]
+                shared[column.name] = np.where(codes < 0, np.int32(len(column.levels)), codes)
         if cells is not None:
             for name in self.spec.inputs:
-                if name in self.ranks or name in inputs.gaps:
+                if name in self.ranks or name in inputs.missing:
                     self._report(name, inputs, values[name], groups, cells)
         runs = zip(self.spec.terms, itertools.pairwise(self.starts), strict=True)
         return [
@@ -189,18 +191,18 @@ class Codings:
 
     def _report(self, name: str, inputs: Inputs, own: Array, groups: Array, cells: Cells) -> None:
         if (
-            name not in inputs.gaps
+            name not in inputs.missing
             and min(own.min(initial=0), inputs.values[name].min(initial=0)) == 0
         ):
             return
         counted = (groups >= 0) & self.has_values(name)[groups]
-        gaps = inputs.gaps.get(name, np.False_)
+        missing = inputs.missing.get(name, np.False_)
         lacking = (own < 0) | (inputs.values[name] < 0) if name in self.ranks else np.False_
         filled = "filled" if name in self.ranks or name in self.fills else "refused"
-        for marked, outcome in ((gaps & ~lacking, filled), (gaps & lacking, "unseen")):
+        for marked, outcome in ((missing & ~lacking, filled), (missing & lacking, "unseen")):
             if (rows := counted & marked).any():
                 cells.report_missing(name, rows, outcome)
-        if (rows := counted & lacking & ~gaps).any():
+        if (rows := counted & lacking & ~missing).any():
             cells.report_unseen([name], rows)
 
     def _part(
@@ -233,7 +235,7 @@ class Codings:
 
     @functools.cached_property
     def _first_category(self) -> Array:
-        """Each group's first that has values, which stands in for a missing intercept."""
+        """Each group's first categorical column with values. It replaces an absent intercept."""
         kept = np.array([*map(self.has_values, self.ranks), np.ones(self.size, bool)])
         return np.asarray(kept.argmax(axis=0))
 

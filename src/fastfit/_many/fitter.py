@@ -39,7 +39,7 @@ _STATUS_OF_WARNINGS: dict[type[Warning], Status] = {
 class Fits:
     coef: Floats  # Groups × outputs × features.
     intercept: Floats
-    errors: Floats | None  # Of each group's coefficients, and then of its intercept.
+    stderr: Floats | None  # Each group's standard errors: the coefficients', then the intercept's.
     status: Array
     rows: Array
     first_message: str = ""  # Of a fit whose status does not say enough.
@@ -68,7 +68,7 @@ class GroupFitter:
         return by_feature(options, features)
 
     @property
-    def gives_errors(self) -> bool:
+    def gives_stderr(self) -> bool:
         found = self._objective
         return found is not None and found.settings.solver == "normal" and not found.penalty.l2
 
@@ -77,7 +77,7 @@ class GroupFitter:
         grouping: Grouping,
         own: OwnFeatures | None = None,
         skipped: Array | None = None,
-        with_errors: bool = True,
+        with_stderr: bool = True,
     ) -> Fits:
         """Fit any `own` features in place of the data's. The groups marked as `skipped` fail."""
         _ = self.shared_penalty
@@ -92,7 +92,7 @@ class GroupFitter:
         has_all = classes_present is None or classes_present == len(np.asarray(self.classes))
         wanted = (known == Status.OK) & has_all
         data = data._replace(features=own.padded)
-        fits = self._fit_in_core(grouping, groups, data, own, rows, wanted, with_errors)
+        fits = self._fit_in_core(grouping, groups, data, own, rows, wanted, with_stderr)
         fits.status = np.where(known == Status.OK, fits.status, known)
 
         if len(left := np.flatnonzero((fits.status == Status.FAILED) & ~skipped)):
@@ -100,9 +100,8 @@ class GroupFitter:
             with Stage("fit_groups") as stage:
                 for number, group in enumerate(left.tolist(), 1):
                     stage.update(f"group {number:,} of {len(left):,}")
-                    self._fit_alone(
-                        fits, grouping, own, group, ordered[starts[group] : starts[group + 1]]
-                    )
+                    members = ordered[starts[group] : starts[group + 1]]
+                    self._fit_alone(fits, grouping, own, group, members)
         return fits
 
     @functools.cached_property
@@ -148,7 +147,7 @@ class GroupFitter:
         own: OwnFeatures,
         rows: Array,
         wanted: Array,
-        with_errors: bool,
+        with_stderr: bool,
     ) -> Fits:
         """Leave NaN and the status FAILED in the groups that the core does not fit."""
         shape = (grouping.size, self.outputs, data.features.cols)
@@ -162,10 +161,10 @@ class GroupFitter:
             rows if data.weights is None else np.bincount(grouping.codes, data.weights)
         )
         shapes = groups, own.starts, own.sizes
-        if settings.solver == "normal":  # Its penalty is beside the sum.
+        if settings.solver == "normal":  # Its penalty is added to the summed loss.
             alphas = penalty.l2 * (ones if of_sum else totals)
             found = data.run(
-                core.group_least_squares, *shapes, alphas, with_errors and self.gives_errors
+                core.group_least_squares, *shapes, alphas, with_stderr and self.gives_stderr
             )
         else:
             forms = self._forms(penalty, family, own)
@@ -173,18 +172,13 @@ class GroupFitter:
             alphas = 1 / totals if of_sum else ones
             found = data.run(core.fit_groups, *shapes, family, forms, request, alphas)
         coef, intercept, errors, status = found
-        return Fits(
-            coef.reshape(shape),
-            intercept.reshape(shape[:2]),
-            errors.reshape(grouping.size, -1) if errors.size else None,
-            status,
-            rows,
-        )
+        stderr = errors.reshape(grouping.size, -1) if errors.size else None
+        return Fits(coef.reshape(shape), intercept.reshape(shape[:2]), stderr, status, rows)
 
     def _forms(
         self, penalty: Penalty, family: core.Family, own: OwnFeatures
     ) -> list[core.PenaltyForm]:
-        """Return one for each group, or one for all if they have the same values."""
+        """Return a penalty for each group, or one for all if they have the same values."""
         if own.penalties is None:
             return [penalty.form_of(self.shared_penalty, family)]
         *arrays, labels, blocks = self.shared_penalty

@@ -33,19 +33,20 @@ class GroupFits(ShownAsTable):
     Attributes
     ----------
     coef : ndarray of shape (groups, features), or (groups, classes, features) for more than two
-        NaN for a group that could not be fitted. With two classes, that of the second. A level
-        that a group lacks or pools has what the group's own fit would score it by.
+        NaN for a group that could not be fitted. With two classes, the coefficients are for the
+        second. A level that a group lacks or pools as rare gets the coefficient that the group's
+        own fit would apply to it.
     intercept : ndarray of shape (groups,) or (groups, classes)
         It is −inf for a class that the group lacks.
     rows : ndarray of shape (groups,)
-        The rows that have weight.
+        The number of rows with positive weight.
     status : ndarray of str
-        "ok", or what was amiss. "too few rows", "dependent columns", "separated", "not converged"
+        "ok", or the problem. "too few rows", "dependent columns", "separated", "not converged"
         and "warned" have the coefficients that a single fit gives. "one class", "no minimum",
         "no weight", "not finite" and "failed" have none.
     stderr, intercept_stderr : ndarray or None
-        For least squares, the classical standard errors, with NaN where there are none: for a
-        level that the group lacks, and for all of a group in which a missing number was filled.
+        For least squares, the classical standard errors. They are NaN for a level that the group
+        lacks, and for all coefficients of a group in which a missing value was imputed.
     group_names : list of str or None
         The columns that the keys came from, if they had names.
     """
@@ -65,12 +66,12 @@ class GroupFits(ShownAsTable):
 
     @functools.cached_property
     def keys(self) -> Array:
-        """The sorted keys, with a missing one last. Those of several columns are tuples."""
+        """The sorted keys, with any missing key last. With several columns, each is a tuple."""
         return joined_keys(self._columns)
 
     @property
     def feature_names(self) -> list[str] | None:
-        """Those of a frame. A level is named ``column=level``."""
+        """The feature names, if X was a frame. A level is named ``column=level``."""
         names = getattr(self._model, "feature_names_in_", None)
         return None if names is None else list(names)
 

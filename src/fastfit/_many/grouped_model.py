@@ -73,7 +73,7 @@ class GroupedModel:
         return self._means(design, self.coef, self.intercept, groups, offset)
 
     def own_means(self, cells: Cells, groups: Array, offset: Array | None) -> Floats:
-        """Do so with each row encoded as its group would, and tell `cells` of the gaps."""
+        """Return `means` with each group's own encoding, and report missing values to `cells`."""
         assert self.own is not None
         groups = np.where(self.has_fit[groups], groups, np.int32(-1))
         parts = self.own.codings.encode(Inputs.of(self.shared.spec, cells), groups, cells)
@@ -87,11 +87,9 @@ class GroupedModel:
             Codings.shared(spec),
         )
         fills = {
-            column.name: np.nan_to_num(
-                codings.fills.get(column.name, np.full(size, np.nan)), nan=column.fill
-            )
-            for column in spec.numbers
-            if column.fill is not None
+            c.name: np.nan_to_num(codings.fills.get(c.name, np.full(size, np.nan)), nan=c.fill)
+            for c in spec.numbers
+            if c.fill is not None
         }
         origins = {name: np.broadcast_to(own, size) for name, own in codings.origins.items()}
         return GroupTables(intercept, by_level(codings, coef), fills, origins)

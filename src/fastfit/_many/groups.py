@@ -41,16 +41,16 @@ def fit_groups(
 ) -> GroupFits:
     """Fit an estimator to each group of rows, as its own ``fit`` would.
 
-    A group that cannot be fitted spoils no other. Its ``status`` says why, and one warning counts
-    all such groups.
+    A group that cannot be fitted does not affect the others. Its ``status`` says why, and one
+    warning counts all such groups.
 
     Parameters
     ----------
     estimator : a fastfit estimator
-        It gives the parameters, and is left as it is.
+        It supplies the parameters, and is not modified.
     X : array-like, frame or sparse matrix of shape (n, features)
-        Each group of a frame has its own means for missing numbers, and its own levels. The
-        coefficients are given for one list of features.
+        For a frame, each group learns its own levels, and its own means for imputing missing
+        values. The coefficients of all groups are reported for one shared list of features.
     y : array-like of shape (n,)
     groups : array-like of shape (n,), or a frame or list of such columns
         Each row's key, in any order. A missing key is a group of its own.
@@ -80,8 +80,8 @@ def fit_groups(
     encoding, own_state = estimator.__fastfit_encoding__(), None
     if encoding.is_automatic:
         raise TypeError(
-            f"fit_groups takes no {type(estimator).__name__}, as groups share their features. Give "
-            "it the groups as a column of X, and it pairs that with others where they differ."
+            f"fit_groups takes no {type(estimator).__name__}, as groups share their features. Pass "
+            "it the groups as a column of X, and it will add interactions where they differ."
         )
     if not isinstance(X, Inputs) and encoding.applies_to(X):
         X = Inputs.to_fit(encoding, X, keeps_infinity=True)
@@ -104,8 +104,8 @@ def fit_groups(
         fits.intercept[:, 0] if is_single else fits.intercept,
         fits.rows,
         np.array(STATUS_NAMES, object)[fits.status],
-        None if fits.errors is None else fits.errors[:, :-1],
-        None if fits.errors is None else fits.errors[:, -1],
+        None if fits.stderr is None else fits.stderr[:, :-1],
+        None if fits.stderr is None else fits.stderr[:, -1],
         grouping.names,
         grouping.columns,
         fitter.blank_model(),

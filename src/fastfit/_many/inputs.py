@@ -1,4 +1,4 @@
-"""A table's columns as they are read, before any cell is filled or any level is pooled."""
+"""A table's columns as they are read, before any value is imputed or any level is pooled."""
 
 import dataclasses
 from collections.abc import Iterable, Mapping
@@ -23,7 +23,7 @@ class Inputs(NamedTuple):
     spec: ModelSpec  # Learnt from all rows.
     rows: int
     values: dict[Any, Array]  # Of the columns and the clocks.
-    gaps: dict[str, Array]  # The missing cells of the columns that have any.
+    missing: dict[str, Array]  # A mask for each column that has missing values.
     column: Array | None = None  # The exposures or offsets, if the estimator names a column.
 
     @classmethod
@@ -40,18 +40,18 @@ class Inputs(NamedTuple):
 
         `coded` has the columns of text that have been read already.
         """
-        values, gaps = {}, {}
+        values, missing = {}, {}
         for column in spec.columns:
-            values[column.name], missing = (
+            values[column.name], mask = (
                 _read_levels(column, cells, coded.get(column.name))
                 if isinstance(column, LevelColumn)
                 else _read_numbers(column, cells)
             )
-            if missing is not None and missing.any():
-                gaps[column.name] = missing
+            if mask is not None and mask.any():
+                missing[column.name] = mask
         values |= {clock.key: clock.read(cells) for clock in spec.clocks}
-        spec.with_derived(values, gaps, cells)  # It refuses a value outside a function's domain.
-        return cls(spec, cells.rows, values, gaps)
+        spec.with_derived(values, missing, cells)  # It refuses a value outside a function's domain.
+        return cls(spec, cells.rows, values, missing)
 
     @classmethod
     def read(cls, spec: ModelSpec, batches: Iterable[Cells]) -> "Inputs":
@@ -59,21 +59,21 @@ class Inputs(NamedTuple):
         parts = []
         for cells in batches:
             parts.append(cls.of(spec, cells))
-            for name, rows in parts[-1].gaps.items():
+            for name, rows in parts[-1].missing.items():
                 cells.report_missing(name, rows, "filled")
         values = {key: np.concatenate([p.values[key] for p in parts]) for key in parts[0].values}
-        gaps = {
-            name: np.concatenate([part.gaps.get(name, np.zeros(part.rows, bool)) for part in parts])
+        missing = {
+            name: np.concatenate([p.missing.get(name, np.zeros(p.rows, bool)) for p in parts])
             for name in values
-            if any(name in part.gaps for part in parts)
+            if any(name in part.missing for part in parts)
         }
-        return cls(spec, sum(part.rows for part in parts), values, gaps)
+        return cls(spec, sum(part.rows for part in parts), values, missing)
 
     @property
     def filled(self) -> dict[str, Array]:
         """The missing cells that get a mean. Without an encoder, they stay NaN."""
         names = [column.name for column in self.spec.numbers if column.fill is not None]
-        return {name: self.gaps[name] for name in names if name in self.gaps}
+        return {name: self.missing[name] for name in names if name in self.missing}
 
     def slots(self, column: LevelColumn) -> Array:
         """Return the rows' levels, with one pool for all the rare ones."""
@@ -81,25 +81,26 @@ class Inputs(NamedTuple):
         return np.minimum(codes, len(column.levels)) if column.rare else codes
 
     def with_fills(self, means: Mapping[str, Floats], chosen: Array) -> dict[Any, Array]:
-        """Return each variable's values, with the `chosen` one of the means in each row's gap."""
+        """Return each variable's values, imputing each row's `chosen` entry of `means`."""
         values = self.values | {column.name: self.slots(column) for column in self.spec.categories}
         for column in self.spec.numbers:
-            if column.name in means and column.name in self.gaps:
+            if column.name in means and column.name in self.missing:
                 # A group with no value has zeros, but those may be outside a function's domain.
                 other = column.fill if column.name in self.spec.rules.derived else None
                 fills = np.nan_to_num(means[column.name], nan=other or 0.0)[chosen]
-                values[column.name] = np.where(self.gaps[column.name], fills, values[column.name])
-        return self.spec.with_derived(values, self.gaps)
+                is_missing = self.missing[column.name]
+                values[column.name] = np.where(is_missing, fills, values[column.name])
+        return self.spec.with_derived(values, self.missing)
 
     def take(self, rows: Array) -> "Inputs":
         values = {name: own[rows] for name, own in self.values.items()}
-        gaps = {name: own[rows] for name, own in self.gaps.items()}
-        return Inputs(self.spec, len(rows), values, gaps)
+        missing = {name: own[rows] for name, own in self.missing.items()}
+        return Inputs(self.spec, len(rows), values, missing)
 
     def numbers(self) -> Features:
-        """Return the numeric columns with zeros in their gaps, for a message about another cell."""
+        """Return the numeric columns with 0 for missing values, for a message on another cell."""
         names = [column.name for column in self.spec.numbers]
-        data: Any = [np.where(self.gaps.get(name, False), 0, self.values[name]) for name in names]
+        data: Any = [np.where(self.missing.get(n, False), 0, self.values[n]) for n in names]
         return Features(data, self.rows, len(names), names)
 
     def with_levels(self, common: dict[str, Array], first: dict[str, int]) -> "Inputs":

@@ -22,14 +22,14 @@ def fit_own(
     inputs: Inputs,
     codings: Codings,
     grouping: Grouping,
-    with_errors: bool = False,
+    with_stderr: bool = False,
     wanted: Array | np.bool_ = np.True_,
 ) -> Fits:
     is_refused, message = _refused(codings, grouping)
     padded = Features(codings.encode(inputs, grouping.codes), inputs.rows, codings.starts[-1], None)
     penalties = own_penalties(fitter.shared_penalty, codings)
     own = OwnFeatures(padded, np.array(codings.starts), codings.sizes.astype(np.int64), penalties)
-    fits = fitter.fit(grouping, own, is_refused | ~wanted, with_errors)
+    fits = fitter.fit(grouping, own, is_refused | ~wanted, with_stderr)
     fits.first_message = message or fits.first_message
     return fits
 
@@ -37,13 +37,13 @@ def fit_own(
 def own_and_shared_fits(
     fitter: GroupFitter, inputs: Inputs, codings: Codings, grouping: Grouping
 ) -> tuple[Fits, Fits]:
-    """Only those in the shared features have their standard errors."""
-    if not fitter.gives_errors:
+    """Return the fits in each group's features, and in the shared ones with standard errors."""
+    if not fitter.gives_stderr:
         own = fit_own(fitter, inputs, codings, grouping)
         return own, in_shared_features(own, codings)
-    # Those of a contrast with another reference need covariances, which a fit against it spares.
+    # Standard errors against another reference level would need covariances, so fit against it.
     like_shared = codings.like_shared()
-    own = alike = fit_own(fitter, inputs, like_shared, grouping, with_errors=True)
+    own = alike = fit_own(fitter, inputs, like_shared, grouping, with_stderr=True)
     differs = np.full(codings.size, bool(codings.origins or like_shared.origins))
     for ranks in codings.ranks.values():
         differs |= ranks[:, 0] > 0
@@ -58,13 +58,13 @@ def own_and_shared_fits(
         own.coef[differs], own.intercept[differs] = again.coef[differs], again.intercept[differs]
         own.status = np.where(differs, again.status, own.status)
     shown = in_shared_features(own, codings)
-    if alike.errors is not None:
-        shown.errors = _shared_errors(alike, like_shared, shown)
-        # A mean that stands in for a cell is no observation, but the formula would count it as one.
+    if alike.stderr is not None:
+        shown.stderr = _shared_stderr(alike, like_shared, shown)
+        # An imputed mean is not an observation, but the formula would count it as one.
         weighted = True if fitter.data.weights is None else fitter.data.weights > 0
         for name in inputs.filled.keys() - codings.spec.flagged:
-            groups = np.unique(grouping.codes[inputs.gaps[name] & weighted])
-            shown.errors[groups[codings.has_values(name)[groups]]] = np.nan
+            groups = np.unique(grouping.codes[inputs.missing[name] & weighted])
+            shown.stderr[groups[codings.has_values(name)[groups]]] = np.nan
     return own, shown
 
 
@@ -72,12 +72,12 @@ def in_shared_features(own: Fits, codings: Codings) -> Fits:
     """Return the same models, without their standard errors."""
     coef, intercept = recoded(own.coef, own.intercept, codings, Codings.shared(codings.spec))
     coef[np.isnan(own.intercept)] = np.nan
-    return dataclasses.replace(own, coef=coef, intercept=intercept, errors=None)
+    return dataclasses.replace(own, coef=coef, intercept=intercept, stderr=None)
 
 
-def _shared_errors(own: Fits, codings: Codings, shown: Fits) -> Floats:
-    """Place the errors of fits that have the shared references."""
-    shared, own_errors = Codings.shared(codings.spec), np.asarray(own.errors)
+def _shared_stderr(own: Fits, codings: Codings, shown: Fits) -> Floats:
+    """Map to the shared features the standard errors of fits with the shared reference levels."""
+    shared, own_errors = Codings.shared(codings.spec), np.asarray(own.stderr)
 
     def placed(values: Floats) -> Floats:
         return by_feature(shared, by_slot(codings, values, np.nan))[:, 0]

@@ -46,7 +46,7 @@ def _spread(
         elif option and term.categories and spec.rules.drop_reference:
             raise ValueError(
                 f"{option} differs among the levels of {term.name!r}, but each group has its own "
-                f"reference level. Give {option} for the whole column, or add a penalty, which "
-                "keeps all levels."
+                f"reference level. Give {option} for the whole column, or add regularization, "
+                "which keeps all levels."
             )
     return own

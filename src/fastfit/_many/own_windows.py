@@ -1,7 +1,7 @@
-"""Rolling fits of a table that has levels or missing cells, each as its own encoder would see it.
+"""Rolling fits of a table with levels or missing values, where each window has its own encoding.
 
 One rolling pass over the features of all rows serves most windows, also those that lack a level or
-fill a cell. One that pools a level has features of its own, and is fitted as a group.
+impute a value. One that pools a level has features of its own, and is fitted as a group.
 """
 
 import dataclasses
@@ -64,7 +64,7 @@ def check_no_look_ahead(rules: Rules) -> None:
     for function in rules.functions:
         if not function.is_learnt and function.name != "date_part":
             raise ValueError(
-                f"{function.label} would be shaped by rows that come after a window. Give the "
+                f"{function.label} would be learnt from rows that come after a window. Give the "
                 "positions of knots or edges, or for a polynomial use `interactions`."
             )
 
@@ -142,9 +142,8 @@ class OwnWindows:
         empty = self._count_empty_numbers()
         causes |= self._causes_in_numbers()
         causes["have no value in any column"] = empty == len(self._spec.inputs)
-        causes["fill missing cells in a column that spans too many digits. Fill those first"] = (
-            self.rolled.rank[self.windows.order] == core.unfitted_window
-        )
+        cause = "have missing values in a column that spans too many digits. Impute those first"
+        causes[cause] = self.rolled.rank[self.windows.order] == core.unfitted_window
         if needs_sizes or not self.problem.alpha:
             ends = np.flatnonzero(lacking & self._has_fit & ~np.any(list(causes.values()), axis=0))
             for some in _batches(ends, np.full(len(ends), 8 * self.rolled.coef.shape[1])):
@@ -170,7 +169,7 @@ class OwnWindows:
         estimator.fit_intercept = problem.fit_intercept
         # A row without weight may hold NaN, which is not filled in.
         targets = np.nan_to_num(problem.targets[self.windows.rows])
-        unfilled = self.inputs.gaps.keys() - self.inputs.filled.keys()
+        unfilled = self.inputs.missing.keys() - self.inputs.filled.keys()
         finite = {name: np.nan_to_num(self.inputs.values[name]) for name in unfilled}
         inputs = self.inputs._replace(values=self.inputs.values | finite)
         costs = lengths * len(self._terms) + 8 * self.rolled.coef.shape[1]
@@ -196,9 +195,8 @@ class OwnWindows:
         self.rolled.coef[rows[ends]] = shown.coef[:, 0]
         self.rolled.intercept[rows[ends]] = shown.intercept[:, 0]
         self.sizes[ends] = codings.sizes.sum(axis=1)
-        self.is_dependent[ends] = np.isin(
-            own.status, (Status.TOO_FEW_ROWS, Status.DEPENDENT_COLUMNS)
-        )
+        undetermined = Status.TOO_FEW_ROWS, Status.DEPENDENT_COLUMNS
+        self.is_dependent[ends] = np.isin(own.status, undetermined)
 
         continues = np.append(self.windows.series_begins, len(rows))[ends + 1] <= ends
         if len(chosen := np.flatnonzero(continues).astype(np.int32)):
@@ -207,7 +205,7 @@ class OwnWindows:
             prediction[rows[ends[chosen] + 1]] = means[:, 0]
 
     def _count_levels(self) -> tuple[Array, dict[str, Array]]:
-        """Mark the windows that lack a slot and, by a cause and its way out, those to fit alone."""
+        """Mark the windows that lack a slot, and those to fit alone by their cause and remedy."""
         rules, lengths, causes = self._spec.rules, self._lengths, {}
         drops, lacking = rules.drop_reference, np.zeros(len(lengths), bool)
         for term, (slots, size) in self._slots.items():
@@ -220,14 +218,11 @@ class OwnWindows:
                 causes[cause] = has_rare | (fewest[0] < rules.least_rows(lengths))
             if drops and not self._weights.all():
                 weighted = np.where(self._weights > 0, slots, -1)
-                cause = (
-                    f"have a level of {term.name!r} only in rows without weight. Drop those rows"
-                )
+                cause = f"have a level of {term.name!r} only in rows of weight 0. Drop those rows"
                 causes[cause] = core.window_levels(lengths, weighted, size, False)[0] < distinct
         if self._slots and drops and self.problem.alpha:
-            causes["have reference levels under a ridge. Leave out `drop_reference`"] = (
-                self._has_fit
-            )
+            cause = "have reference levels with `alpha` above 0. Leave out `drop_reference`"
+            causes[cause] = self._has_fit
         return lacking, causes
 
     def _count_empty_numbers(self) -> Array:
@@ -240,15 +235,16 @@ class OwnWindows:
     def _causes_in_numbers(self) -> dict[str, Array]:
         inputs, causes = self.inputs, {}
         in_pass = {column.name for column in self.fills.in_pass.values()}
-        for name, gaps in inputs.gaps.items() if self._spec.rules.cleans else ():
+        for name, missing in inputs.missing.items() if self._spec.rules.cleans else ():
             if name in in_pass:
                 continue
-            is_empty = self.windows.count(gaps) == self._lengths
-            is_left = name in inputs.filled and name not in in_pass
-            is_filled = is_left and self.windows.count(gaps & (self._weights > 0)) > 0
+            is_empty = self.windows.count(missing) == self._lengths
+            is_filled = (
+                name in inputs.filled and self.windows.count(missing & (self._weights > 0)) > 0
+            )
             cause = (
-                f"have missing cells in {name!r}. Fill those from earlier rows, or give their rows "
-                "a weight of zero"
+                f"have missing values in {name!r}. Impute those from earlier rows, or give their "
+                "rows a weight of zero"
             )
             causes[cause] = is_empty | is_filled
         for term in self._terms:
@@ -257,7 +253,7 @@ class OwnWindows:
                 for name in shifted_columns(self._spec.rules, [c.name for c in term.numbers]):
                     values = inputs.values[name].astype(np.float64)
                     low, high = self.windows.least(values), -self.windows.least(-values)
-                    cause = f"have {name!r} far from zero in a product. Subtract its first value"
+                    cause = f"have {name!r} far from 0 in an interaction. Subtract its first value"
                     causes[cause] = origins(low, high) != 0
         return causes
 
@@ -281,8 +277,8 @@ class OwnWindows:
         if not _is_affordable(lengths[ends], len(lengths)):
             cause = max(causes, key=lambda cause: lengths[causes[cause]].sum())
             raise ValueError(
-                f"fit_rolling would have to fit windows of {lengths[ends].sum():,} rows in all one "
-                f"by one, and the limit is {_MOST_ROWS:,}. "
+                f"fit_rolling would have to fit some windows one by one. They have "
+                f"{lengths[ends].sum():,} rows in all, and the limit is {_MOST_ROWS:,}. "
                 f"{np.count_nonzero(lengths[causes[cause]]):,} of them {cause}."
             )
         return ends

@@ -21,7 +21,7 @@ def by_slot(codings: Codings, values: Floats, absent: float = 0.0) -> list[Float
 
 
 def by_level(codings: Codings, values: Floats) -> list[Floats]:
-    """Do so for the terms' pieces, with an axis for each category, whose last entry is for none."""
+    """Return a table for each piece of a term: an axis per category, ending with "no level"."""
     found = []
     for term, run in _runs(codings):
         shape = [column.size + 1 for column in term.categories]

@@ -45,12 +45,13 @@ class RollingFits(ShownAsTable):
     ----------
     coef : ndarray of shape (n, features)
     intercept : ndarray of shape (n,)
-        Of the window that ends at the row. NaN if it is too short, or holds a missing value.
+        `coef` and `intercept` are the fit to the window that ends at the row. They are NaN if the
+        window is too short or contains a missing value.
     prediction : ndarray of shape (n,)
-        For the row, from the window that ends just before it, and so has not seen its y.
+        The out-of-sample prediction for the row, from the window that ends just before it.
     feature_names : list of str or None
-        Those of a frame. A level is named ``column=level``, and is measured against the commonest
-        of the first `min_rows` rows unless there is a ridge.
+        The feature names, if X was a frame. A level is named ``column=level``. With ``alpha=0``,
+        the reference level is the most frequent one in the first `min_rows` rows.
     """
 
     __module__ = "fastfit"  # Pickles name a class by its module.
@@ -109,24 +110,24 @@ def fit_rolling(
     X : array-like, frame or sparse matrix of shape (n, features)
         In order of time, with at most 256 features.
     y : array-like of shape (n,)
-        A NaN here or in X gives NaN for the windows that hold it, unless its row has no weight.
+        A NaN here or in X gives NaN for the windows that contain it, unless its row has weight 0.
     window : int or None
-        The number of rows. None is a window that grows from the first row.
+        The number of rows. None gives an expanding window, which starts at the first row.
     min_rows : int, optional
-        A window with fewer rows that have weight gets NaN. By default `window` or, for one that
-        grows, the number of its coefficients with the intercept.
+        A window with fewer rows of positive weight gets NaN. The default is `window` or, for an
+        expanding window, its number of coefficients including the intercept.
     alpha : float
-        The strength of the ridge, as in `Ridge`.
+        The strength of the L2 regularization, as in `Ridge`.
     forgetting : float in (0, 1]
-        Multiplies a row's weight for each later row of the window. A half-life of h rows is
-        ``0.5 ** (1 / h)``.
+        The exponential forgetting factor, which multiplies a row's weight once for each later row
+        in the window. For a half-life of h rows, use ``0.5 ** (1 / h)``.
     fit_intercept : bool
     groups : array-like or frame, optional
-        As in `fit_groups`. Each group's rows are a series of their own, and may lie among others'.
+        As in `fit_groups`. Each group is a separate series, and groups may be interleaved.
     sample_weight : array-like of shape (n,), optional
-        A row of zero weight is passed over, if `min_rows` leaves room for that.
+        A row of zero weight is skipped. It does not count toward `min_rows`.
     encoder : TableEncoder, optional
-        How a frame becomes features. Each window has its own means and its own levels.
+        How a frame becomes features. Each window learns its own levels and imputation means.
 
     Returns
     -------
@@ -168,7 +169,7 @@ def fit_rolling(
     if dependent:
         warn(
             f"In {dependent:,} of {rows:,} windows, columns are constant or linearly dependent, or "
-            "rows are too few. Their coefficients are those of least norm.",
+            "rows are too few. Their coefficients are the minimum-norm solution.",
             RankWarning,
         )
     return fits
@@ -177,11 +178,10 @@ def fit_rolling(
 def _fit_numbers(
     features: Features, problem: Problem, min_rows: int | None
 ) -> tuple[RollingFits, int]:
-    """Return also the number of windows that do not determine their coefficients."""
+    """Return the fits, and the number of windows that do not determine their coefficients."""
     _check_width(features.cols, f"{features.cols:,} features")
-    rolled = _roll(
-        features, problem, min_rows or features.cols + problem.fit_intercept, features.data, []
-    )
+    min_rows = min_rows or features.cols + problem.fit_intercept
+    rolled = _roll(features, problem, min_rows, features.data, [])
     is_dependent = (rolled.rank >= 0) & (rolled.rank < features.cols)
     prediction = _predictions(features, rolled, _rows_before(problem.series, features.rows))
     names = None if features.names is None else list(features.names)

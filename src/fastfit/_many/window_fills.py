@@ -1,4 +1,4 @@
-"""The missing numbers of windows, each of which fills them with a mean of its own."""
+"""Imputation in rolling fits, where each window imputes its own mean."""
 
 import dataclasses
 
@@ -25,9 +25,9 @@ class WindowFills:
     def of(cls, inputs: Inputs, windows: Windows) -> "WindowFills":
         spec, rows, means = inputs.spec, windows.order, {}
         limit = core.largest_rolling_value  # The fits name the cell that is beyond it.
-        for name, gaps in inputs.filled.items():
+        for name, missing in inputs.filled.items():
             means[name] = np.full(inputs.rows + 1, np.nan)
-            found = core.window_means(windows.lengths, inputs.values[name][rows], gaps[rows])
+            found = core.window_means(windows.lengths, inputs.values[name][rows], missing[rows])
             means[name][rows] = np.clip(found, -limit, limit, out=found)
         plain = means.keys() - spec.rules.derived.union(*spec.rules.crossed)
         columns = [
@@ -38,7 +38,7 @@ class WindowFills:
         return cls(means, dict(columns[: core.most_rolling_features - spec.size]))
 
     def features(self, inputs: Inputs, before: Array) -> Features:
-        """Fill a number with the mean of the window `before` its row, which is to predict it."""
+        """Impute the mean of the window `before` each row, which is the one that predicts it."""
         spec, values = inputs.spec, inputs.with_fills(self.means, before)
         parts = [term.encode(values) for term, _ in spec.runs()]
         return Features(parts, inputs.rows, spec.size, spec.labels)
@@ -50,16 +50,16 @@ class WindowFills:
         starts = [run.start for _, run in inputs.spec.runs()]
         parts, marks, filled = dict(zip(starts, features.data, strict=True)), [], []
         for feature, column in self.in_pass.items():
-            marks.append(gaps := inputs.gaps[column.name])
-            stand_ins = _stand_ins(parts[feature], gaps, windows)
-            parts[feature] = np.where(gaps, stand_ins, parts[feature])
+            marks.append(missing := inputs.missing[column.name])
+            stand_ins = _stand_ins(parts[feature], missing, windows)
+            parts[feature] = np.where(missing, stand_ins, parts[feature])
             filled.append((feature, self.means[column.name][:-1] - stand_ins))
         return [*parts.values(), *marks], filled
 
 
-def _stand_ins(values: Array, gaps: Array, windows: Windows) -> Floats:
+def _stand_ins(values: Array, missing: Array, windows: Windows) -> Floats:
     """Give each row the median of its series' first five values, as it is near their means."""
-    present = np.flatnonzero(~gaps[windows.order])
+    present = np.flatnonzero(~missing[windows.order])
     bounds = present.searchsorted(windows.series_starts)
     firsts = np.minimum(bounds[:-1, None] + np.arange(5), bounds[1:, None] - 1)
     medians = np.median(values[windows.rows[present[firsts]]], axis=1)

@@ -51,7 +51,7 @@ class Windows:
         return np.asarray(ordered.searchsorted(keys, "right") - begins)
 
     def least(self, values: Floats) -> Floats:
-        """Return each window's, passing over NaN. Each step doubles the rows that it covers."""
+        """Return each window's minimum, ignoring NaN. Each step doubles the rows that it covers."""
         places, covered, longest = np.arange(len(values)), 1, int(self.lengths.max())
         while step := min(covered, longest - covered):
             values = np.fmin(values, values[np.maximum(places - step, self.series_begins)])

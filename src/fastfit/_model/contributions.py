@@ -12,33 +12,31 @@ from fastfit._model.fitted import FittedModel, fitted_model
 from fastfit._model.shares import ReferenceRow, feature_columns, feature_shares
 from fastfit._validation.features import Features
 from fastfit._validation.finite import non_finite_error
-from fastfit.terms.offset_column import (
-    NO_EXPOSURE,
-    OffsetColumn,
-    with_infinite_floor,
-)
+from fastfit.terms.offset_column import NO_EXPOSURE, OffsetColumn, with_infinite_floor
 
 
 def contributions(model: Any, X: ArrayLike, *, reference: ArrayLike = None) -> Contributions:
     """Split each row's linear predictor among the columns of X.
 
-    A column contributes what it changes from a reference row. A category is one column, and an
-    interaction is shared between its two. No row's values depend on the other rows of X.
+    A column's contribution is how much it changes the linear predictor from that of a reference
+    row. A categorical column has one contribution for all its levels, and an interaction is shared
+    between its columns. A row's contributions do not depend on the other rows of X.
 
     Parameters
     ----------
     model : a fitted fastfit estimator
         Its linear predictor is ``predict`` for a regressor, and ``decision_function`` for a
-        classifier: with two classes, the log-odds of the positive one, which is any `pos_label`
-        that the model was saved with, and otherwise ``classes_[1]``. With the log link it is the
-        log of the mean. An exposure or offset column is part of it, and so must be in X.
+        classifier. With two classes it is the log-odds of the positive class: the `pos_label`
+        that the model was saved with, or else ``classes_[1]``. With the log link it is the log of
+        the mean. An exposure or offset column is part of it, and so must be in X.
     X : array-like, frame, list of dicts or sparse matrix
         As in ``predict``.
     reference : array-like or frame, optional
-        Rows to compare with, such as the training rows. Their means and commonest levels make the
-        reference row. By default it has each category's commonest or reference level in the fit,
-        and each number's training mean if the model was fitted with ``encoder=TableEncoder()`` or
-        by ``fastfit fit``. Other numbers, and all of sparse X, are measured from zero.
+        Rows to compare with, such as the training rows. Their means and most frequent levels make
+        the reference row. By default, a categorical column is measured from its most frequent or
+        reference level in the fit. A numeric column is measured from its training mean if the
+        model was fitted with ``encoder=TableEncoder()`` or by ``fastfit fit``, and otherwise from
+        zero. Sparse X is always measured from zero.
 
     Returns
     -------
@@ -96,7 +94,9 @@ def _of_features(model: FittedModel, X: ArrayLike, reference: ArrayLike) -> Cont
                 model.scores(features.data)  # It refuses what is not finite.
                 origin, values = np.zeros_like(origin), _sparse_values(features.data, coef)
             else:
-                raise ValueError("reference must be None for sparse X, which it would make dense.")
+                raise ValueError(
+                    "reference must be None for sparse X, or the result would be dense."
+                )
         baseline = model.scores(origin[None]).ravel()
     except core.NonFiniteError:
         raise non_finite_error(X=model.features(X), coef_=coef) from None
@@ -107,7 +107,7 @@ def _of_features(model: FittedModel, X: ArrayLike, reference: ArrayLike) -> Cont
 
 
 def _reference_row(model: FittedModel, rows: ArrayLike) -> tuple[ReferenceRow | None, Floats]:
-    """Return that of a model that encodes a table, and its features."""
+    """Return the reference row, which only a model that encodes a table has, and its features."""
     spec = model.spec
     try:
         if spec.is_encoded:

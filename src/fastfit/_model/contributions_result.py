@@ -26,7 +26,7 @@ class Contributions(ShownAsTable):
         The outputs are several targets, or more than two classes. For sparse X it is a CSR array,
         or a list with one for each output.
     scale : str
-        What the values add up to. With two classes it names the one that they speak for.
+        What the values add up to. With two classes it names the class that they explain.
     """
 
     __module__ = "fastfit"  # Pickles name a class by its module.
@@ -47,14 +47,14 @@ class Contributions(ShownAsTable):
 
         Returns
         -------
-        frame
+        DataFrame or pyarrow.Table
         """
         outputs = np.size(self.baseline)
         if output is None and outputs > 1:
             raise ValueError(f"There are {outputs} classes or targets; choose one with `output`.")
         values = self._of_output(check_integer(output or 0, "output", 0, outputs - 1))
         if not isinstance(values, np.ndarray):
-            raise TypeError("The contributions of sparse X make no frame; use `values`.")
+            raise TypeError("The contributions of sparse X cannot be made a frame; use `values`.")
         return to_frame(dict(zip(map(str, self.names), values.T, strict=True)), backend)
 
     def _of_output(self, output: int) -> Any:

@@ -69,7 +69,7 @@ class FittedModel(NamedTuple):
 
     @property
     def positive_class(self) -> Any:
-        """That of two classes, or else None."""
+        """The positive class if there are two classes, and otherwise None."""
         classes = [] if self.classes is None else self.classes.tolist()
         return classes[self.positive] if len(classes) == 2 else None
 
@@ -90,7 +90,7 @@ class FittedModel(NamedTuple):
         return [name] if len(labels) == 1 else [f"{name}_{label}" for label in labels]
 
     def facing_positive(self) -> tuple[Floats, Floats, float]:
-        """Return (outputs, features), the intercepts and the offset's sign for that class."""
+        """Return the 2-D coefficients, intercepts and offset's sign for the positive class."""
         sign = -1.0 if self.positive == 0 else 1.0
         intercepts = np.broadcast_to(np.asarray(self.intercept, np.float64), self.outputs)
         return sign * np.atleast_2d(self.coef), sign * intercepts, sign
@@ -128,7 +128,7 @@ class FittedModel(NamedTuple):
         """Check X, and predict for it by `means` or `scores`."""
         if offset is not None or (self.offset_column and not self.spec.is_encoded):
             return self._apply_to_features(method, self.features(X, offset))
-        try:  # A call of a few rows feels each check, so the plainest X goes straight to the core.
+        try:  # Checks dominate the time for a few rows, so a plain X goes straight to the core.
             if self.offset_column:
                 pass
             elif type(X) is np.ndarray and not self.spec.rules.array_columns:
@@ -144,7 +144,7 @@ class FittedModel(NamedTuple):
         return self._apply_to_features(method, self.features(X))
 
     def features(self, X: ArrayLike, offset: ArrayLike = None) -> Features:
-        """Return them with the rows' offsets: those given, or else those of the model's column."""
+        """Return X's features, with the given offsets or else those of the model's column."""
         column = None if offset is not None or isinstance(X, Features) else self.offset_column
         values = column and column.read(X)
         if column and self.spec.labels is None and not is_records(X):  # The others go by position.

@@ -1,4 +1,4 @@
-"""What a model remembers of the rows of its fit, and how later rows differ from those."""
+"""The distribution of a model's training rows, and the drift of later rows from it."""
 
 import dataclasses
 import threading
@@ -50,10 +50,10 @@ def _distributions(profile: Profile) -> list[Distribution]:
 
 def _is_whole(profile: Profile, sizes: dict[str, int]) -> bool:
     check_value(profile, "the profile", Profile)
-    for own in _distributions(profile):
-        check_value(own, "a column's profile", Distribution)
-        bins = own["edges"].size + 2 if "edges" in own else own["shares"].size
-        if own["shares"].shape != (bins,) or own["means"].shape != (sizes["outputs"],):
+    for part in _distributions(profile):
+        check_value(part, "a column's profile", Distribution)
+        bins = part["edges"].size + 2 if "edges" in part else part["shares"].size
+        if part["shares"].shape != (bins,) or part["means"].shape != (sizes["outputs"],):
             return False
     return profile["rows"] > 0 and len(profile["scores"]) == sizes["outputs"]
 
@@ -92,7 +92,7 @@ def profile_of(model: FittedModel, sample: RowSample) -> Profile:
 
 
 def _offsets_of(sample: RowSample) -> tuple[Floats, float]:
-    """Return them and their mean. Rows with no exposure get NaN, and so a bin of their own."""
+    """Return the offsets and their mean. Rows with no exposure get NaN, which has its own bin."""
     offsets = sample.values[OFFSETS]
     is_exposed = offsets > NO_EXPOSURE
     mean = offsets[is_exposed].mean() if is_exposed.any() else 0.0
@@ -121,13 +121,8 @@ def _edges(ordered: Floats) -> Floats:
     inner = ordered[_LEAST_ROWS - 1 : count - _LEAST_ROWS + 1]
     distinct = inner[np.append(True, np.diff(inner) > 0)]
     gaps = np.diff(distinct) if len(distinct) > 1 else np.array([2e-6 * (abs(distinct[0]) or 1)])
-    cuts = np.concatenate(
-        [
-            [distinct[0] - gaps[0] / 2],
-            distinct[:-1] + np.diff(distinct) / 2,
-            [distinct[-1] + gaps[-1] / 2],
-        ]
-    )
+    halfway = distinct[:-1] + np.diff(distinct) / 2
+    cuts = np.concatenate([[distinct[0] - gaps[0] / 2], halfway, [distinct[-1] + gaps[-1] / 2]])
     low, high = distinct.searchsorted(ordered[[tail, count - 1 - tail]])
     deciles = distinct.searchsorted(ordered[np.arange(1, 10) * count // 10])
     places = np.concatenate(
@@ -158,15 +153,16 @@ class Drift(ShownAsFrame):
         The population stability index. Under 0.1 is commonly read as stable, and over 0.25 as a
         large change.
     missing, missing_in_fit : ndarray
-        The share of missing cells, now and then.
+        The share of missing values in the new rows, and in the training rows.
     unseen : ndarray
-        The share of levels that the fit did not have.
+        The share of rows with a level that was not seen in the fit.
     beyond : ndarray
-        The share of numbers outside the fit's outer quantiles, where about 2% of its own were.
+        The share of numeric values outside the range that held about 98% of the training rows.
     score_shift : ndarray
-        How far the column has moved the mean of the linear predictor: for two classes, that of the
-        positive one. Of several outputs, it is the one that moved most.
+        How far the column has moved the mean of the linear predictor. With two classes, that is
+        the positive class's. With several outputs, it is the largest shift of any.
     rows : int
+        The number of new rows.
     """
 
     __module__ = "fastfit"  # Pickles name a class by its module.
@@ -205,7 +201,7 @@ class Drift(ShownAsFrame):
 
 
 class DriftTotals:
-    """Adds up batches, on any thread. Of each it bins at most so many rows."""
+    """Adds up batches, on any thread. It bins at most `most_rows` rows of each."""
 
     def __init__(self, model: FittedModel, profile: Profile, most_rows: int = _DRIFT_ROWS) -> None:
         self._model, self._most_rows = model, most_rows
@@ -214,7 +210,7 @@ class DriftTotals:
             isinstance(column, LevelColumn) == ("edges" in own)
             for column, own in zip(columns, profile["columns"], strict=True)
         ):
-            raise ValueError("The model's profile is of other columns than its own.")
+            raise ValueError("The model's profile does not match its columns.")
         self.offset_column = model.offset_column if "offsets" in profile else None
         self._profile = profile.copy()
         if not self.offset_column:
@@ -230,7 +226,7 @@ class DriftTotals:
         self._counts, self._sampled = Counts(), 0
 
     def add(self, values: Values, cells: Cells, offsets: Floats | None) -> None:
-        """`values` are as the spec read them of the cells, which have counts of their own."""
+        """Add a batch. `values` are what the spec read from `cells`, which hold their counts."""
         spec, rows, counts = self._model.spec, cells.rows, cells.counts or Counts()
         sample = RowSample.of(spec, values, cells, spread_rows(rows, self._most_rows), offsets)
         contributions, scores = explained(self._model, sample)
@@ -272,18 +268,17 @@ class DriftTotals:
             (now.clip(least), own["shares"].clip(least))
             for now, own in zip(shares, listed, strict=True)
         )
+        beyond = [
+            now[0] + now[-2] if len(then.get("edges", ())) else 0.0
+            for now, then in zip(shares, listed, strict=True)
+        ]
         return Drift(
             names,
             np.array([(now - then) @ np.log(now / then) for now, then in pairs]),
             np.array([self._counts.filled[name] / rows for name in names]),
             np.array([own["missing"] for own in listed]),
             np.array([self._counts.unseen[name] / rows for name in names]),
-            np.array(
-                [
-                    now[0] + now[-2] if len(own.get("edges", ())) else 0.0
-                    for now, own in zip(shares, listed, strict=True)
-                ]
-            ),
+            np.array(beyond),
             np.array(shifts),
             rows,
         )

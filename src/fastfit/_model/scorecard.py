@@ -35,13 +35,15 @@ class Scorecard(ShownAsFrame):
     Attributes
     ----------
     term, kind, level : list of str
-        The kind is "base", "level", "knot", "per unit" or "fill". A level is None if there is none.
+        The kind is "base", "level", "knot", "per unit" or "fill". `level` is None where the entry
+        has no level.
     at, at_2 : ndarray
-        A knot's place on its curve and on any second one, or what fills a missing number.
+        A knot's position on its curve, and on the second curve of an interaction. For the kind
+        "fill", `at` is the value that is imputed for a missing one.
     effect : ndarray
-        What it adds to the linear predictor.
+        What the entry adds to the linear predictor.
     points, relativity : ndarray or None
-        The same as points, for a logistic model; or as a factor of the mean, for the log link.
+        The effect in points, for a logistic model, or as a multiplier of the mean, for a log link.
     note : str
         How the entries make a score.
     """
@@ -63,9 +65,9 @@ class Scorecard(ShownAsFrame):
 
     def _table(self) -> TextTable:
         columns = self._frame_columns()
-        columns = {k: own for k, own in columns.items() if k[:2] != "at" or not np.isnan(own).all()}
-        rows = list(zip(*(list(own[:_MOST_SHOWN]) for own in columns.values()), strict=True))
-        shown = [["" if own is None or own != own else own for own in row] for row in rows]
+        columns = {k: v for k, v in columns.items() if k[:2] != "at" or not np.isnan(v).all()}
+        rows = list(zip(*(list(v[:_MOST_SHOWN]) for v in columns.values()), strict=True))
+        shown = [["" if v is None or v != v else v for v in row] for row in rows]
         more = [f"... and {len(self.term) - len(rows):,} more rows"] * (len(rows) < len(self.term))
         return TextTable("Scorecard", list(columns), shown, [*more, self.note])
 
@@ -78,15 +80,16 @@ def scorecard(
 ) -> Scorecard:
     """Return a model as a table of points, relativities or effects.
 
-    A row's score is the base, plus the entry of each of its levels, each curve interpolated
-    between its knots and level beyond them, and each slope times its number. Relativities
-    multiply instead.
+    A row's score is the sum of the base, the entry for each of its levels, each slope times its
+    column's value, and each curve's value. A curve is interpolated between its knots, and is flat
+    beyond them. Relativities are multiplied instead of added.
 
     Parameters
     ----------
     model : a fitted fastfit estimator, of one target or two classes
     base_score, base_odds : float
-        For a logistic model: the points at which the odds against the positive class are so high.
+        For a logistic model: a row with odds of `base_odds` to 1 against the positive class gets
+        `base_score` points.
     points_to_double : float
         The points that double those odds. A negative number favours the positive class.
 
@@ -109,10 +112,8 @@ def scorecard(
     if not check_real(points_to_double, "points_to_double", -math.inf, math.inf, "()"):
         raise ValueError("points_to_double must not be 0.")
     terms, kinds, effects, levels, knots = map(list, zip(*_rows(fitted), strict=True))
-    effect, places = (
-        np.array(effects) + 0.0,
-        np.array([(*own, math.nan, math.nan)[:2] for own in knots]),
-    )
+    effect = np.array(effects) + 0.0
+    at, at_2 = np.array([(*positions, math.nan, math.nan)[:2] for positions in knots]).T
     points, relativity, note = None, None, "Add up a row's effects for its linear predictor."
     if fitted.link == "log":
         relativity, note = np.exp(effect), "Multiply a row's relativities for its mean."
@@ -123,13 +124,11 @@ def scorecard(
         against = "" if fitted.classes is None else f" against {fitted.positive_class}"
         note = f"Add up a row's points. {base_score:g} is odds of {base_odds:g} to 1{against}, "
         note += f"and {points_to_double:g} more doubles them."
-    if any(own.kind in ("date", "duration") for own in fitted.spec.numbers):
+    if any(column.kind in ("date", "duration") for column in fitted.spec.numbers):
         note += " Durations are in days, and dates in days since 1970."
     if offset := fitted.offset_column:
         note += f" That leaves out its {offset.kind}, {offset.name}."
-    return Scorecard(
-        terms, kinds, levels, places[:, 0], places[:, 1], effect, points, relativity, note
-    )
+    return Scorecard(terms, kinds, levels, at, at_2, effect, points, relativity, note)
 
 
 def _rows(model: FittedModel) -> Iterator[_Row]:
@@ -163,7 +162,7 @@ def _rows_of(term: Term, coef: Floats) -> Iterator[_Row]:
         return
     if any(own.suffix for own in term.numbers):
         raise ValueError(
-            f"{term.label} is a polynomial, which no table can hold. Use a curve or bins."
+            f"{term.label} is a polynomial, which a scorecard cannot hold. Use a curve or bins."
         )
     pairs = zip(term.numbers, term.origins, strict=True)
     shifted = {own.label: _formula(own, origin) for own, origin in pairs}
@@ -183,7 +182,7 @@ def _rows_of(term: Term, coef: Floats) -> Iterator[_Row]:
         chosen = [listed[k] for listed, k in zip(entries, own, strict=True)]
         knots = tuple(entry for entry in chosen if not isinstance(entry, str))
         if len(knots) > 2:
-            raise ValueError(f"{term.label} has three curves, and a scorecard holds two.")
+            raise ValueError(f"{term.label} has three curves, and a scorecard holds at most two.")
         level = ":".join([*(entry for entry in chosen if isinstance(entry, str)), *flags]) or None
         yield _Row(
             name, "per unit" if has_slope else "knot" if knots else "level", effect, level, knots
@@ -191,7 +190,7 @@ def _rows_of(term: Term, coef: Floats) -> Iterator[_Row]:
 
 
 def _formula(number: Number, origin: float) -> str:
-    """Name a number with all that it takes to compute it."""
+    """Return the expression for a numeric variable, with its clipping and its origin."""
     label = number.label
     if isinstance(number, Derived) and isinstance(clip := number.function, Clip):
         label = f"clip({number.name}, {clip.low!r}, {clip.high!r})"
@@ -199,7 +198,7 @@ def _formula(number: Number, origin: float) -> str:
 
 
 def _entries(levels: Levels) -> list[Any]:
-    """Return their names, or the places of a curve's knots."""
+    """Return the levels' names, or the positions of a curve's knots."""
     if isinstance(levels, LevelColumn):
         return levels.shown_levels()
     if isinstance(levels, DerivedLevels) and isinstance(levels.source, Derived):

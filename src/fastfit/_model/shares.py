@@ -31,7 +31,7 @@ class Share(NamedTuple):
 
 
 def feature_shares(design: Design, reference: Floats) -> list[Share]:
-    """Return those of X that holds the features themselves, each of which is a column."""
+    """Return a share for each column, for an X whose columns are the features themselves."""
     pairs = zip(feature_columns(design), reference.tolist(), strict=True)
     return [Share(None, x, j, 1, 0, origin, j, 1.0) for j, (x, origin) in enumerate(pairs)]
 
