@@ -153,8 +153,8 @@ def test_what_cannot_be_absorbed_is_refused(rng):
     X, y, _ = panel(rng)
     model = LinearRegression(encoder=TableEncoder(max_levels=None)).fit(X, y)
     for options, message in (
-        ({"absorb": ["x"]}, "absorb names 'x'.* categories are 'worker', 'firm', 'kind'"),
-        ({"absorb": ["firm"], "cov_type": "HC3"}, "not offered with absorb"),
+        ({"absorb": ["x"]}, "absorb names 'x'.* categorical columns are 'worker', 'firm', 'kind'"),
+        ({"absorb": ["firm"], "cov_type": "HC3"}, "not supported with absorb"),
     ):
         with pytest.raises(ValueError, match=message):
             summarize(model, X, y, **options)

@@ -122,7 +122,7 @@ def test_intervals_cover_the_truth(rng, rows, has_classes):
         for name, curve in (curves | {"shop": lambda own, of=effects: of[own.astype(int)]}).items():
             term, true = found[name], curve(found[name].values[0])
             true -= true @ term.shares
-            shares.append(((term.lower < true) & (true < term.upper)) @ term.shares)
+            shares.append(((term.low < true) & (true < term.high)) @ term.shares)
         covered.append(shares)
     assert_allclose(np.mean(covered, axis=0), 0.95, atol=0.04)
 

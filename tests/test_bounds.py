@@ -245,7 +245,7 @@ def test_glum_agrees(rng):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"bounds": {"age": (0, 1)}}, "bounds names 'age', which is no column .* 'education'"),
+        ({"bounds": {"age": (0, 1)}}, "bounds names 'age', which is not a column .* 'education'"),
         ({"penalty_factor": {"age": 0}}, "penalty_factor names 'age'"),
         ({"alpha": 0, "bounds": {"gender=male": (0, 1)}}, "a reference level has no feature"),
         ({"bounds": {"education": (1, 0)}}, r"bounds\['education'\] allows no value"),

@@ -209,5 +209,5 @@ def test_bad_clusters_are_refused(rng):
     ):
         with pytest.raises(ValueError, match=message):
             summarize(model, X, y, **options)
-    with pytest.raises(TypeError, match="X is no frame"):
+    with pytest.raises(TypeError, match="X is not a frame"):
         summarize(model, X, y, clusters="firm")

@@ -101,7 +101,7 @@ def test_leave_one_out_leaves_out_groups(rng, count, splitter):
 def test_leave_one_out_with_groups_of_one_row_or_of_all(rng):
     X, y = rng.normal(size=(300, 2)), rng.normal(size=300)
     assert RidgeCV().fit(X, y, groups=np.arange(300)).best_score_ == RidgeCV().fit(X, y).best_score_
-    with pytest.raises(ValueError, match="needs 2 groups with weight"):
+    with pytest.raises(ValueError, match="needs 2 groups with positive weight"):
         RidgeCV().fit(X, y, np.arange(300) < 100, groups=np.arange(300) // 100)
 
 

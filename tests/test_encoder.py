@@ -218,7 +218,7 @@ def test_labels_need_not_be_text():
 def test_likely_accidents_are_pointed_out():
     amounts = [str(k % 30) for k in range(90)]
     for cells, message in [
-        ([*amounts, "?"], r"'z' is text.*numbers but for '\?'"),
+        ([*amounts, "?"], r"'z' is text.*numbers except for '\?'"),
         ([f"{amount}.5" for amount in amounts], r"'z' is text.*holds numbers\."),
         ([f"id{k}" for k in range(60)], "'z' is nearly all distinct"),
     ]:

@@ -155,7 +155,7 @@ def test_parameters_survive_clones_pickles_and_files(rng, tmp_path):
         ({"min_frequency": True}, "min_frequency must"),
         ({"reference": "a"}, "reference must be a dict"),
         ({"reference": {"q": "a"}}, "reference must list feature columns.*'q'"),
-        ({"reference": {"x": 1}}, "reference must name columns of levels.*'x'"),
+        ({"reference": {"x": 1}}, "reference must name categorical columns.*'x'"),
         ({"reference": {"z": "c"}}, "'c' is not among 'a', 'b'"),
         ({"reference": {"z": "b"}, "min_frequency": 2}, "'b' is rare in column 'z'"),
         ({"max_levels": 0}, "max_levels must"),

@@ -269,7 +269,7 @@ def test_a_group_gives_no_score_for_a_level_or_key_in_doubt(run, rng):
 
 def test_groups_that_cannot_be_exported(rng):
     X, groups = rng.normal(size=(20_000, 1)), np.arange(20_000) // 2
-    with pytest.raises(ValueError, match=r"most for SQLite\. Fit fewer groups"):
+    with pytest.raises(ValueError, match=r"limit for SQLite is .*\. Fit fewer groups"):
         to_sql(fastfit.fit_groups(Ridge(), X, X[:, 0], groups), "sqlite")
     with pytest.raises(ValueError, match="too many combinations"):
         to_polars(fastfit.fit_groups(Ridge(), X, X[:, 0], np.tile(groups[:, None], 5)))
@@ -277,7 +277,7 @@ def test_groups_that_cannot_be_exported(rng):
         to_onnx(fastfit.fit_groups(LogisticRegression(), X[:4], [0, 0, 1, 1], groups[:4]))
     frame = pl.DataFrame({"a": (np.arange(20_000) % 33).astype(str), "b": np.arange(20_000) % 31})
     model = Ridge(encoder=TableEncoder(text=["a", "b"], interactions=[("a", "b")]))
-    with pytest.raises(ValueError, match="10,000,000 is the most"):
+    with pytest.raises(ValueError, match="the limit for an export is 10,000,000"):
         to_onnx(fastfit.fit_groups(model, frame, X[:, 0], groups))
     frame = pl.DataFrame({"k": [1, 1, 2, 2]})
     with pytest.raises(ValueError, match="'k' both as a key's input"):
@@ -434,15 +434,15 @@ def test_thousands_of_levels(run, rng):
 @pytest.mark.parametrize(
     ("columns", "export", "message"),
     [
-        ({"a": [1, 2], "A": [2, 1]}, "duckdb", "'a' and 'A' for one"),
-        ({"a": [1, 2], "A": [2, 1]}, "sqlite", "'a' and 'A' for one"),
+        ({"a": [1, 2], "A": [2, 1]}, "duckdb", "'a' and 'A' apart"),
+        ({"a": [1, 2], "A": [2, 1]}, "sqlite", "'a' and 'A' apart"),
         ({"é" * 32: [1, 2]}, "postgresql", "63 bytes"),
         ({"a": ["x\0y", "x"]}, "sqlite", "column 'a' .* NUL"),
         ({"a\0": [1, 2]}, "duckdb", "NUL"),
         ({"a": ["", None]}, "onnx", "'a' has both empty and missing"),
         ({f"c{j}": [1, 2] for j in range(5001)}, "duckdb", "5,001 columns"),
         ({"a": [1, 2]}, "mysql", "dialect must be"),
-        ({"id": [f"k{k}" for k in range(20_001)]}, "sqlite", "most for SQLite.*'id'"),
+        ({"id": [f"k{k}" for k in range(20_001)]}, "sqlite", "limit for SQLite.*'id'"),
     ],
 )
 def test_refusals(columns, export, message):

@@ -301,7 +301,7 @@ def test_no_file_or_export_holds_code():
         ("wage ~ age) + gender", "closes nothing", ")"),
         ("wage ~ `age", "quote is never closed", "`"),
         ("wage ~ age + * gender", "Operator", "+"),
-        ("wage ~ 2:age", "A number is no term", "2"),
+        ("wage ~ 2:age", "A number is not a term", "2"),
         ("wage + age ~ gender", "one column or expression", "wage"),
         ("wage ~ age | sector | gender", "at most", "| gender"),
         ("wage ~ age + poly(age, 0)", "degree", "poly"),
@@ -382,7 +382,7 @@ def test_the_command_gives_the_summary_and_the_model_of_the_library(formula, fla
         ("wage~I(age/2)", "runs no code"),
         ("wage~open('made','w')", "runs no code"),
         ("wage~agee", "character 6"),
-        ("wage~age --alpha 1", "takes no --alpha"),
+        ("wage~age --alpha 1", "cannot be used with --alpha"),
         ("wage~age --model lasso", "is for the models"),
     ],
 )
@@ -442,7 +442,7 @@ def test_a_dot_leaves_out_clusters_and_empty_text_is_missing():
 def test_what_could_be_taken_in_two_ways_is_refused():
     with pytest.raises(ValueError, match="last in sorted order"):
         glm("C(am, ref=1) ~ wt", CARS, family="binomial", link="cloglog")
-    with pytest.raises(ValueError, match="absorbed as levels, and is a number"):
+    with pytest.raises(ValueError, match="categorical column, but is numeric"):
         ols("mpg ~ wt:gear | gear", CARS)
     with pytest.raises(ValueError, match="as a:b"):
         ols("mpg ~ wt %in% C(cyl)", CARS)

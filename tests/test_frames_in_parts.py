@@ -141,7 +141,7 @@ def test_an_iterator_that_works_once_serves_numbers_and_is_refused_for_levels(rn
     assert_same_fit(model, Ridge().fit(X[["age"]], y))
     assert not hasattr(model, "encoder_")
     levels = iter(cut(X, y))
-    with pytest.raises(ValueError, match="levels take a pass of their own"):
+    with pytest.raises(ValueError, match="columns takes an extra pass"):
         fit_stream(model, lambda: levels)
 
 

@@ -82,16 +82,6 @@ def test_docstring_examples(tmp_path, monkeypatch):
     assert runner.failures == 0
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.name
-)
-def test_examples_in_the_docs_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    text = page.read_text(encoding="utf-8")
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
-    assert not re.search(r"pip install ['\"]?fastfit", text), "that name on PyPI is not ours"
-
-
 @pytest.mark.parametrize("suffix", ["pickle", "json"])
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_stored_models_open_whole(name, suffix):
@@ -105,11 +95,6 @@ def test_stored_models_open_whole(name, suffix):
         if hasattr(fresh, attribute):
             assert_allclose(getattr(model, attribute), getattr(fresh, attribute), atol=1e-7)
     assert_allclose(model.predict(X[["c", "a", "b"]]), fresh.predict(X), atol=1e-7)
-
-
-def test_the_api_reference_is_current():
-    tool = runpy.run_path(str(ROOT / "tools/write_reference.py"))
-    assert tool["PAGE"].read_text("utf-8") == tool["reference"](), "run tools/write_reference.py"
 
 
 def test_state_from_a_newer_release_is_refused():

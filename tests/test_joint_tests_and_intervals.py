@@ -86,7 +86,7 @@ def test_what_has_no_test_is_refused(rng):
     for terms, message in (
         ("x30", "terms has 'x30'"),
         ([], "terms has none"),
-        (["x1", "x2"], "no standard errors to test by: 'x1'"),
+        (["x1", "x2"], "cannot be tested: 'x1'"),
         (summary.names[3:], "more clusters than terms"),
     ):
         with pytest.raises(ValueError, match=message):

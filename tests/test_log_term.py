@@ -148,7 +148,7 @@ def test_a_value_that_is_not_positive_is_an_error_that_names_its_row(value):
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"terms": [log("continent")]}, ValueError, "columns with numbers, but 'continent'"),
+        ({"terms": [log("continent")]}, ValueError, "columns with values, but 'continent'"),
         ({"terms": [log("area")]}, ValueError, "area"),
         ({"terms": [log("pop"), log("pop")]}, ValueError, "pop"),
         ({"terms": log("pop")}, TypeError, "terms must be a list"),

@@ -327,7 +327,7 @@ def test_later_rows_change_no_entry_of_an_earlier_fit(seed, window):
 def test_too_many_long_windows_with_missing_cells_in_a_product_are_refused():
     X = pd.DataFrame({"x": np.r_[np.nan, np.arange(20_000.0) % 7]})
     options = {"window": None, "encoder": TableEncoder(interactions=[("x", "x")])}
-    with pytest.raises(ValueError, match=r"have missing cells in 'x'.* a weight of zero"):
+    with pytest.raises(ValueError, match=r"have missing values in 'x'.* a weight of zero"):
         fit_rolling(X, X.index, **options)
     fits = fit_rolling(X, X["x"], sample_weight=X["x"].notna(), **options)
     assert_allclose(fits.coef[3:] + 1, [[2, 1]] * 19_998)

@@ -192,5 +192,5 @@ def test_a_rules_number_chooses_it():
     table = metrics.threshold_table([1, 0, 0, 0, 1, 1], [1, 2, 3, 4, 5, 6])
     assert table.best()["threshold"] == 5
     assert table.best(min_recall=0.99)["threshold"] == table.best(cost_ratio=50)["threshold"] == 1
-    with pytest.raises(ValueError, match="a number for 'cost'"):
+    with pytest.raises(ValueError, match="the parameter of 'cost'"):
         table.best("youden", cost_ratio=50)

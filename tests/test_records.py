@@ -182,5 +182,5 @@ def test_a_fit_to_records_asks_for_a_frame(fit):
 
 
 def test_a_column_of_dicts_is_not_taken_for_records():
-    with pytest.raises(TypeError, match="row 0, column 'a' that is no number"):
+    with pytest.raises(TypeError, match="row 0, column 'a' that is not a number"):
         Ridge().fit(pd.DataFrame({"a": [{"b": 1.0}, {"b": 2.0}]}), [0, 1])

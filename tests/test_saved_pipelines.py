@@ -105,7 +105,7 @@ def test_raw_rows_are_never_added_to_scaled_moments():
         ([MinMaxScaler(), fastfit.Ridge()], "'minmaxscaler', a MinMaxScaler"),
         ([StandardScaler(), TableEncoder(), fastfit.Ridge()], "'tableencoder'"),
         ([type("Own", (StandardScaler,), {})(), fastfit.Ridge()], "a Own"),
-        ([StandardScaler(), linear_model.Ridge()], "no fastfit estimator"),
+        ([StandardScaler(), linear_model.Ridge()], "not a fastfit estimator"),
     ],
 )
 def test_other_pipelines_get_advice(steps, problem):

@@ -176,7 +176,7 @@ def test_a_direction_needs_two_classes_and_room_within_the_bounds(rng):
             kind(encoder=encoder(monotone=1)).fit(X, y)
     with pytest.raises(ValueError, match=r"monotone and bounds allow no value for 'curve\(x\)"):
         fastfit.Ridge(bounds={"x": (None, -1)}, encoder=encoder(monotone=1)).fit(X, y)
-    with pytest.raises(ValueError, match="positive=True leaves no room for monotone=-1"):
+    with pytest.raises(ValueError, match="positive=True conflicts with monotone=-1"):
         fastfit.Ridge(positive=True, encoder=encoder(monotone=-1)).fit(X, y)
     capped = fastfit.Ridge(bounds={"x": (-1, 0.1)}, encoder=encoder(monotone=1)).fit(X, y)
     assert (capped.coef_[:SEGMENTS].min(), capped.coef_[:SEGMENTS].max()) == (0, 0.1)

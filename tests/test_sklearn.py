@@ -1,9 +1,10 @@
 import pickle
+import re
 import warnings
 
 import numpy as np
 import pytest
-import sklearn
+import sklearn.linear_model
 from numpy.testing import assert_allclose
 from sklearn import exceptions as sklearn_exceptions
 from sklearn.base import clone
@@ -43,6 +44,32 @@ def test_weights_are_routed(rng):
         model = fastfit.Ridge().set_fit_request(sample_weight=True)
         pipeline = clone(make_pipeline(model)).fit(X, y, sample_weight=weights)
     assert_allclose(pipeline[-1].coef_, fastfit.Ridge().fit(X, y, weights).coef_)
+
+
+def request_setters(model):
+    return [getattr(model, name) for name in dir(model) if re.fullmatch(r"set_\w+_request", name)]
+
+
+@pytest.mark.parametrize("name", ["Ridge", "LassoCV", "LogisticRegression", "PoissonRegressorCV"])
+def test_a_request_with_no_argument_changes_nothing(name):
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = getattr(fastfit, name)().set_fit_request(sample_weight="size")
+        before = str(model.get_metadata_routing())
+        assert all(setter() is model for setter in request_setters(model))
+        assert str(model.get_metadata_routing()) == before
+        assert model.get_metadata_routing().fit.requests["sample_weight"] == "size"
+
+
+@pytest.mark.parametrize("library", [fastfit, sklearn.linear_model], ids=["ours", "theirs"])
+def test_a_request_needs_routing_and_a_valid_alias(library):
+    for setter in request_setters(library.Ridge()) + request_setters(library.PoissonRegressor()):
+        with pytest.raises(RuntimeError, match="only available when metadata routing is enabled"):
+            setter()
+    with (
+        sklearn.config_context(enable_metadata_routing=True),
+        pytest.raises(ValueError, match="valid identifier"),
+    ):
+        library.Ridge().set_fit_request(sample_weight="two words")
 
 
 def test_either_librarys_error_class_catches_ours():

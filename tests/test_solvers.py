@@ -242,7 +242,7 @@ def test_a_wrong_gradient_is_not_called_converged(rng):
         ({"loss": "absolute", "solver": "interior", "alpha": 1}, "These can: 'subgradient'"),
         ({"loss": LOSSES["log-cosh"].options["loss"], "solver": "newton"}, "These can: 'gd'"),
         ({"loss": Returns(lambda y, z: z)}, "must return"),
-        ({"loss": Returns(lambda y, z: (z.sum(), z))}, "one value a row"),
+        ({"loss": Returns(lambda y, z: (z.sum(), z))}, "one value per row"),
         ({"loss": Returns(lambda y, z: (z * np.nan, z))}, "not finite at the starting point"),
         ({"loss": "quantile", "quantile": 1}, "quantile must"),
         ({"loss": "huber", "delta": 0}, "delta must"),

@@ -103,7 +103,7 @@ def test_partial_fit_goes_on_from_fit_or_says_that_it_cannot(rng, model):
     with pytest.raises(ValueError, match="row 0, column 'a'"):
         found.partial_fit(frame * np.nan, y)
     assert_allclose(found.coef_, clone(model).fit(X, y).coef_)
-    with pytest.raises(ValueError, match="its rows would be lost"):
+    with pytest.raises(ValueError, match="the last fit kept no moments"):
         found.fit(broad := rng.normal(size=(300, 280)), y).partial_fit(broad, y)
 
 

@@ -247,7 +247,7 @@ def test_a_name_may_have_the_marks_of_a_flag():
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--interactions town", "takes two columns as A:B, or three, but 'town'"),
+        ("--interactions town", "takes two columns as A:B, or three as A:B:C, but 'town'"),
         ("--interactions town:y", "--interactions must list feature columns, but has 'y'"),
         ("--reference town", "--reference takes COLUMN=LEVEL"),
         ("--reference town=t1 town=t2", "--reference gives column 'town' two levels"),

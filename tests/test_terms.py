@@ -274,7 +274,7 @@ def test_a_summary_is_that_of_statsmodels():
     assert_allclose(summary.stderr, sm.OLS(y, design).fit(cov_type="HC3").bse, rtol=1e-9)
     absorbed = fastfit.summarize(model, table, y, absorb=["health"])
     assert_allclose(absorbed.stderr, sm.OLS(y, design).fit().bse[1:-1], rtol=1e-9)
-    with pytest.raises(ValueError, match=r"filled missing cells.*terms\.missing"):
+    with pytest.raises(ValueError, match=r"imputed missing values.*terms\.missing"):
         fastfit.summarize(fitted(curve("age", AGES), table=table), table, y)
 
 
@@ -503,13 +503,13 @@ def test_windows_take_given_knots_and_refuse_those_of_later_rows():
 
 @pytest.mark.parametrize("term", [curve("age", monotone=1), curve("age", smoothness=1)])
 def test_a_step_of_a_pipeline_says_that_it_cannot_keep_a_curve_in_shape(term):
-    with pytest.warns(UserWarning, match="do not travel with its features"):
+    with pytest.warns(UserWarning, match="not part of its transformed features"):
         features(X.select("age"), term)
 
 
 def test_estimators_with_other_knots_are_not_merged():
     first, second = (fitted(poly("age"), table=own, estimator=Ridge) for own in (X[:99], X[99:]))
-    with pytest.raises(ValueError, match="have learnt other knots"):
+    with pytest.raises(ValueError, match="have learnt different knots"):
         first.merge(second)
 
 
@@ -531,7 +531,7 @@ def test_estimators_with_other_knots_are_not_merged():
         (lambda: fitted(bins("age", [100])), ValueError, "would be constant"),
         (lambda: fitted(poly("year", 7)), ValueError, "7 distinct values"),
         (lambda: fitted(date_part("age", "hour")), ValueError, "needs a column of dates"),
-        (lambda: fitted(curve("health")), ValueError, "columns with numbers"),
+        (lambda: fitted(curve("health")), ValueError, "numeric columns"),
         (lambda: fitted(curve("height")), ValueError, "height"),
         (lambda: fitted(curve("age"), curve("age", 3)), ValueError, "is there twice"),
         (lambda: fitted(curve("age"), interactions=[("age", "age")]), ValueError, "with itself"),

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:There are only")
 
 def with_unknown_errors(model, X, y, **options):
     model.fit(X, y, options.get("sample_weight"))
-    with pytest.warns(UndefinedMetricWarning, match="No error can be estimated"):
+    with pytest.warns(UndefinedMetricWarning, match="No standard error can be estimated"):
         return summarize(model, X, y, **options)
 
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from fastfit._many import GroupFits, RollingFits, fit_groups, fit_rolling
     from fastfit._model.contributions import contributions
     from fastfit._model.contributions_result import Contributions
-    from fastfit._model.profile import Drift
+    from fastfit._model.drift import Drift
     from fastfit._model.scorecard import Scorecard, scorecard
     from fastfit._parts.stream import fit_stream
     from fastfit._scoring.drift import drift

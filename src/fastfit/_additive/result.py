@@ -63,12 +63,12 @@ class AdditiveTerm(ShownAsFrame):
     draws: int
 
     @property
-    def lower(self) -> Floats:
+    def low(self) -> Floats:
         """The lower end of the effect's 95% confidence interval."""
         return self.effect - self._margin()
 
     @property
-    def upper(self) -> Floats:
+    def high(self) -> Floats:
         """The upper end of the effect's 95% confidence interval."""
         return self.effect + self._margin()
 
@@ -81,8 +81,8 @@ class AdditiveTerm(ShownAsFrame):
         axes = [*self.values, *[np.array(self.classes)] * (self.classes is not None)]
         places = np.indices(self.effect.shape).reshape(len(axes), -1)
         shares = self.shares[tuple(places[: self.shares.ndim])]
-        figures = {"effect": self.effect, "stderr": self.stderr, "lower": self.lower}
-        figures |= {"upper": self.upper, "share": shares}
+        figures = {"effect": self.effect, "stderr": self.stderr, "low": self.low}
+        figures |= {"high": self.high, "share": shares}
         names = distinct_names([*figures, *self.columns, "class"])[len(figures) :]
         keys = {name: axis[own] for name, axis, own in zip(names, axes, places, strict=False)}
         return keys | {name: values.ravel() for name, values in figures.items()}

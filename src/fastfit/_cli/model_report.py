@@ -12,8 +12,9 @@ from fastfit._cli.page import Page
 from fastfit._common.optional import needs_extra
 from fastfit._common.output_files import check_destination, replacing
 from fastfit._common.text_table import TextTable
+from fastfit._model.drift import DriftTotals
 from fastfit._model.fitted import FittedModel
-from fastfit._model.profile import DriftTotals, explained
+from fastfit._model.profile import explained
 from fastfit._scoring.predictor import Predictor
 from fastfit._store.table_model import stored_profile
 from fastfit.plot.axes import GUIDE, as_literal

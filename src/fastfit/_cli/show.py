@@ -23,7 +23,7 @@ from fastfit.terms.term import LevelTerm
 # A term with more features than this shows only its first few.
 _MOST_FEATURES, _FIRST_FEATURES = 100, 20
 _KINDS = {
-    "number": "Numbers",
+    "number": "Numeric columns",
     "date": "Dates, as days since 1970",
     "duration": "Durations, in days",
 }
@@ -148,7 +148,7 @@ def _parameters(estimator: LinearModel) -> dict[str, Any]:
 
 def _encoding(spec: ModelSpec) -> list[str]:
     lines = []
-    filling = ", with the mean where missing" if spec.rules.cleans else ""
+    filling = ", imputed with the mean" if spec.rules.cleans else ""
     for kind, what in _KINDS.items():
         if names := [column.name for column in spec.numbers if column.kind == kind]:
             lines.append(f"{what}{filling}: {list_some(names)}")
@@ -158,7 +158,9 @@ def _encoding(spec: ModelSpec) -> list[str]:
             levels = column.shown_levels()
             against = f", against {levels[0]!r}" if term.drops_reference else ""
             pooled = f", with {len(column.rare):,} pooled as rare" if column.rare else ""
-            lines.append(f"Text {column.name!r}, one-hot{against}{pooled}: {list_some(levels, 8)}")
+            lines.append(
+                f"Categorical {column.name!r}, one-hot{against}{pooled}: {list_some(levels, 8)}"
+            )
     if spec.rules.functions:
         lines.append(f"Terms: {list_some([function.label for function in spec.rules.functions])}")
     if crossed := dict.fromkeys(term.label for term in spec.terms if len(term.columns) > 1):

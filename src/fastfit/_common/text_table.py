@@ -51,11 +51,14 @@ class ShownAsTable:
     def _table(self) -> TextTable:
         raise NotImplementedError
 
+    def __fastfit_tables__(self) -> list[TextTable]:
+        return [self._table()]
+
     def __repr__(self) -> str:
-        return self._table().text()
+        return "\n\n".join(table.text() for table in self.__fastfit_tables__())
 
     def _repr_html_(self) -> str:
-        return self._table().html()
+        return "".join(table.html() for table in self.__fastfit_tables__())
 
 
 class ShownAsFrame(ShownAsTable):

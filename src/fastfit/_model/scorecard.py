@@ -71,9 +71,6 @@ class Scorecard(ShownAsFrame):
         more = [f"... and {len(self.term) - len(rows):,} more rows"] * (len(rows) < len(self.term))
         return TextTable("Scorecard", list(columns), shown, [*more, self.note])
 
-    def __fastfit_tables__(self) -> list[TextTable]:
-        return [self._table()]
-
 
 def scorecard(
     model: Any, *, base_score: float = 600, base_odds: float = 50, points_to_double: float = 20

@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
+from fastfit._model.drift import Drift, DriftTotals
 from fastfit._model.fitted import fitted_model
-from fastfit._model.profile import Drift, DriftTotals
 from fastfit._store.table_model import stored_profile
 from fastfit._table.columns.counts import Counts
 from fastfit._table.frame import is_records

@@ -6,7 +6,7 @@ import threading
 from fastfit._common.output_files import explained, replacing_all
 from fastfit._common.progress import progress_bar
 from fastfit._common.runtime import on_this_thread
-from fastfit._model.profile import DriftTotals
+from fastfit._model.drift import DriftTotals
 from fastfit._scoring.kept_columns import KeptColumns
 from fastfit._scoring.output_columns import OutputColumns
 from fastfit._scoring.predictor import Predictor

@@ -8,7 +8,7 @@ from typing import Any
 from fastfit._common.arguments import argument
 from fastfit._common.output_files import PathLike, check_destination
 from fastfit._common.parameters import check_flag, check_integer, check_real
-from fastfit._model.profile import DriftTotals
+from fastfit._model.drift import DriftTotals
 from fastfit._store.table_model import any_with_table, stored_profile
 from fastfit._table.columns.counts import sorted_nonzero
 from fastfit._table.files.options import ReadOptions

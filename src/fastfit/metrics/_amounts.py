@@ -157,9 +157,6 @@ class ActualVsExpected(ShownAsFrame):
         cells = [[*row[:4], f"{row[4]:.3f}", f"{row[5]:.3f}"] for row in rows]
         return TextTable("Actual against expected", list(vars(self)), cells, notes)
 
-    def __fastfit_tables__(self) -> list[TextTable]:
-        return [self._table()]
-
 
 @checks_row_order
 def actual_vs_expected(

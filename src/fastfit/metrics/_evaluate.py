@@ -80,12 +80,6 @@ class Evaluation(ShownAsTable):
         """
         return {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.compare}
 
-    def __repr__(self) -> str:
-        return "\n\n".join(table.text() for table in self.__fastfit_tables__())
-
-    def _repr_html_(self) -> str:
-        return "".join(table.html() for table in self.__fastfit_tables__())
-
     def __fastfit_tables__(self) -> list[TextTable]:
         tables = [self._table()] if self.lift is None else [self._table(), self.lift._table()]
         if self.calibration is not None:

@@ -79,7 +79,7 @@ def terms(model: Any, which: int | Sequence[str] | None = None, *, columns: int 
 
 def _by_class(term: AdditiveTerm) -> list[tuple[str | None, Floats, Floats, Floats]]:
     labels = [as_literal(each) for each in term.classes] if term.classes else [None]
-    figures = (each.reshape(len(each), -1).T for each in (term.effect, term.lower, term.upper))
+    figures = (each.reshape(len(each), -1).T for each in (term.effect, term.low, term.high))
     return list(zip(labels, *figures, strict=True))
 
 

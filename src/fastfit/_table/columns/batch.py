@@ -1,6 +1,7 @@
 """Some rows of a table, with what is needed to read their cells and to name a bad one."""
 
 import contextlib
+import datetime
 import functools
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -96,6 +97,8 @@ def batch_of(column: ArrayLike, name: str) -> Batch:
 def _to_polars(column: Any, name: str) -> pl.Series:
     if isinstance(column, pl.Series) and column.dtype != pl.Object:
         return column
+    if isinstance(column, np.ndarray) and _are_plain_dates(column):
+        return pl.Series(column.tolist())  # Parsing them from text would take milliseconds.
     if isinstance(column, pl.Series | np.ndarray):
         return _texts_of_objects(column)
     from fastfit._table.columns.arrow_types import from_held_type, pa, to_polars
@@ -107,6 +110,14 @@ def _to_polars(column: Any, name: str) -> pl.Series:
     if array is None:
         return _texts_of_objects(np.where(column.isna(), None, column.astype(object)))
     return from_held_type(to_polars(array, pa.field(name, array.type)), array.type)
+
+
+def _are_plain_dates(cells: Array) -> bool:
+    """Tell whether all that are not None are dates, or all are datetimes with no time zone."""
+    types = set(map(type, cells)) - {type(None)}
+    if types == {datetime.datetime}:
+        return all(cell is None or cell.tzinfo is None for cell in cells)
+    return types == {datetime.date}
 
 
 def _mixes_types(column: Any) -> bool:
