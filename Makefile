@@ -8,7 +8,7 @@ CXX_FILES := $(shell find csrc -name '*.cpp' -o -name '*.hpp')
 CXX_TESTS := $(wildcard tests/native/*.cpp)
 BUILD := build/dev
 
-.PHONY: demo test lint format bench wheel sanitize portability drop-in spark aarch64 windows macos build clean
+.PHONY: demo test lint format docs examples bench wheel sanitize portability drop-in spark aarch64 windows macos build clean
 
 demo: $(VENV)/.demo build
 	$(BIN)/python examples/demo.py
@@ -19,6 +19,12 @@ test: $(VENV)/.dev build
 bench: $(VENV)/.dev $(VENV)/.peers $(VENV)-adelie build
 	ADELIE_PYTHON=$(abspath $(VENV)-adelie)/bin/python $(BIN)/python -m pytest benchmarks -q -rN --benchmark-quiet $(ARGS)
 	$(if $(ARGS),,$(BIN)/python benchmarks/chart.py)
+
+docs: $(VENV)/.dev $(VENV)/.docs build
+	$(BIN)/zensical build --strict --clean
+
+examples: $(VENV)/.dev build
+	$(BIN)/python tools/run_examples.py
 
 lint: $(VENV)/.dev build
 	$(BIN)/ruff check .
@@ -80,6 +86,10 @@ $(VENV)/.dev: $(VENV)/.tools
 $(VENV)/.demo: $(VENV)/.tools
 	$(INSTALL) '.[all]'
 	touch $@ $(VENV)/.built
+
+$(VENV)/.docs: $(VENV)/.tools
+	$(PIP) install --group docs
+	touch $@
 
 $(VENV)/.peers: $(VENV)/.tools
 	$(PIP) install --group peers

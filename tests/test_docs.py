@@ -1,10 +1,13 @@
 """The manual's examples run, and print and draw what the pages show."""
 
+import inspect
 import re
 import runpy
 from pathlib import Path
 
 import pytest
+
+import fastfit
 
 ROOT = Path(__file__).resolve().parent.parent
 TOOL = runpy.run_path(str(ROOT / "tools/run_examples.py"))
@@ -40,7 +43,15 @@ def test_links_into_the_manual_lead_to_a_heading(name):
     """`make docs` checks the manual's own."""
     prose = BLOCK.sub("", (ROOT / name).read_text("utf-8"))
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
-        assert (target := ROOT / (path or name)).exists()
+        target = ROOT / (path or name)
+        assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_api_reference_has_every_public_name():
+    text = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/reference/api/*.md"))
+    listed = {name: getattr(fastfit, name) for name in re.findall(r"::: fastfit\.(\w+)", text)}
+    inside = [own.__all__ for own in listed.values() if inspect.ismodule(own)]
+    assert set(fastfit.__all__).difference(listed, *inside) == {"__version__"}

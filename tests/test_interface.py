@@ -3,7 +3,6 @@
 import doctest
 import inspect
 import pickle
-import re
 import runpy
 from pathlib import Path
 
