@@ -158,6 +158,27 @@ def draw_additive_case(seed):
     return Case(fastfit.AdditiveClassifier(**options), next(tables), y, next(tables), None)
 
 
+def traits(case):
+    """Return what tells a case from others, so that a few can be chosen to stand for many."""
+    model, encoder = case.estimator, case.estimator.encoder
+    options = model.get_params(deep=False)
+    classes = len(set(case.y)) if case.y.dtype.kind == "U" else 0
+    family = type(model).__name__, options.get("link"), options.get("family"), classes
+    names = [name for name in case.table.columns if name in KINDS]
+    found = {("column", name, encoder is None) for name in names}
+    found |= {("gaps", KINDS[name].role, case.training[name].has_nulls()) for name in names}
+    found |= {(family, options.get("exposure"), options.get("offset")), (family, case.positive)}
+    if encoder is not None:
+        found |= {("pooling", encoder.min_frequency, encoder.drop_reference)}
+        functions = [term for term in encoder.terms or () if not isinstance(term, str)]
+        found |= {("term", type(term), KINDS[term.column].role) for term in functions}
+        for crossed in encoder.interactions:
+            roles = sorted(KINDS[name].role for name in crossed)
+            found |= {("product", *roles) if len(set(crossed)) == 2 else ("product", len(crossed))}
+            found |= {("crossed", type(term)) for term in functions if term.column in crossed}
+    return found
+
+
 def _column(rng, kind, values, rows):
     """Every value is there, and the later ones are rare."""
     shares = 0.5 ** np.arange(len(values))

@@ -1,5 +1,8 @@
 """The ways by which a pandas frame reaches a fit or a prediction. They write to the folder."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pyarrow as pa
 from frame_support import LIBRARIES
@@ -22,6 +25,21 @@ def assert_predicts(model, X, expected, atol=1e-8):
         found[name] = scored(name, load("stored.json"))["prediction"]
     for route, values in found.items():
         assert_allclose(values, expected, atol=atol, rtol=0, err_msg=route)
+
+
+def assert_all_predict(models, X, expected, atol=1e-8):
+    """Of models that store the same encoder, one takes every route and the others only one."""
+    seen = []
+    for model in models:
+        save(model, "stored.json")
+        encoder = json.loads(Path("stored.json").read_bytes())["fitted"]["encoder_"]["dict"][
+            "_spec"
+        ]
+        if encoder in seen:
+            assert_allclose(model.predict(X), expected, atol=atol, rtol=0)
+        else:
+            assert_predicts(model, X, expected, atol)
+            seen.append(encoder)
 
 
 def fits(X, y, flags="", formats=("csv", "parquet"), **options):

@@ -1,5 +1,15 @@
+# ruff: noqa: E402
+import gc
 import os
+import sys
 from pathlib import Path
+
+# Idle BLAS threads spin on the cores that other tests need. It must be set before NumPy loads.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Without bytecode, each of the tests' many processes would compile fastfit again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+gc.set_threshold(50_000)  # The tests leave few cycles to collect.
 
 import numpy as np
 import pytest
@@ -22,6 +32,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 HOST_SETS = ["baseline", "avx2", "avx512"][: core.best_instruction_set() + 1]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Each full collection would look through all the modules and tests again.
 
 
 @pytest.fixture(params=HOST_SETS)
@@ -55,3 +69,11 @@ def reference():
     if not folder:
         pytest.skip("FASTFIT_REFERENCE_DATA does not name the folder of reference data")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    from export_engines import postgresql_server
+
+    with postgresql_server() as database:
+        yield database

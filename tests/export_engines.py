@@ -1,6 +1,7 @@
 """Each engine as a function from a model and a Polars frame to a matrix of scores."""
 
 import contextlib
+import functools
 import json
 import os
 import shutil
@@ -58,20 +59,31 @@ def in_polars(model, frame):
     return scores
 
 
+@functools.cache
+def _duckdb():
+    # Tests write other tables to the same path within one tick of the clock.
+    return duckdb.connect(config={"enable_external_file_cache": False, "threads": 1})
+
+
+def duckdb_session():
+    """Return a connection with its own settings and TEMP tables. A new database takes 20 ms."""
+    return _duckdb().cursor()
+
+
 def in_duckdb(model, frame, collation=None, types=None):
     """`types` has SQL's type for any columns that are to be converted."""
     types = dict.fromkeys(frame.columns, f"VARCHAR COLLATE {collation}") if collation else types
-    with duckdb.connect() as database:
-        database.execute("SET TimeZone = 'Asia/Kolkata'")  # No score may depend on it.
+    with duckdb_session() as database:
+        database.execute("SET SESSION TimeZone = 'Asia/Kolkata'")  # No score may depend on it.
         given = [c.cast(pl.Decimal(38, 0)) if c.dtype == pl.Int128 else c for c in frame]
         database.register("given", pl.DataFrame([c.alias(f"c{j}") for j, c in enumerate(given)]))
         if types:
             stored = dict(zip(frame.columns, database.table("given").types, strict=True)) | types
-            database.execute(f"CREATE TABLE t ({definitions(stored)})")
+            database.execute(f"CREATE TEMP TABLE t ({definitions(stored)})")
             database.execute("INSERT INTO t FROM given")
         else:
             names = ", ".join(map(quoted, frame.columns))
-            database.execute(f"CREATE TABLE t ({names}) AS FROM given")
+            database.execute(f"CREATE TEMP TABLE t ({names}) AS FROM given")
         return select(database, model, "duckdb")
 
 
@@ -118,8 +130,10 @@ def in_onnx(model, frame):
 
     graph = to_onnx(model)
     onnx.checker.check_model(graph, full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # Its idle threads spin.
     session = onnxruntime.InferenceSession(
-        graph.SerializeToString(), providers=["CPUExecutionProvider"]
+        graph.SerializeToString(), options, providers=["CPUExecutionProvider"]
     )
     vectors, inputs = session.get_inputs(), {}
     if len(vectors[0].shape) == 2:

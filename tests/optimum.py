@@ -78,7 +78,7 @@ class Problem:
         if self.loss == "multinomial":
             p = softmax(z, axis=1)
             roots = np.sqrt(self.shares[:, None] * p)[:, :, None] * _from_each_class(z)
-            return np.einsum("ikl,ij->iklj", roots, self.design).reshape(3 * len(z), -1)
+            return (roots[..., None] * self.design[:, None, None]).reshape(3 * len(z), -1)
         r, against = z - self.y, (1 - 2 * self.y) * z
         slope = LOSSES[self.loss].slope(self.y, z)
         curvature = {

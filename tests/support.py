@@ -1,12 +1,13 @@
 """Independent answers, and the ways an array can lie in memory."""
 
+import decimal
+import itertools
 import json
 import os
 import subprocess
 import sys
 import textwrap
 
-import mpmath
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -18,16 +19,20 @@ import fastfit
 
 def exact_least_squares(X, y, weights=None, alpha=0.0, intercept=True):
     """[intercept, slopes...] of least norm, in 120 digits."""
-    with mpmath.workdps(120):
-        exact = np.frompyfunc(lambda value: mpmath.mpf(float(value)), 1, 1)
+    with decimal.localcontext(prec=120):
+        exact = np.frompyfunc(lambda value: decimal.Decimal(float(value)), 1, 1)
         X, y = exact(np.asarray(X)), exact(np.asarray(y))
         s = exact(np.ones(len(y)) if weights is None else weights)
         x_mean, y_mean = (s @ X / s.sum() * intercept, s @ y / s.sum() * intercept)
         centred = X - x_mean
+        system = (centred.T * s) @ np.column_stack([centred, y - y_mean])
         # The limit of ridge as alpha falls is the solution of least norm.
-        gram = mpmath.matrix(((centred.T * s) @ centred).tolist())
-        gram += mpmath.eye(len(x_mean)) * (mpmath.mpf(alpha) + mpmath.mpf("1e-60"))
-        slopes = list(mpmath.lu_solve(gram, ((centred.T * s) @ (y - y_mean)).tolist()))
+        system[np.diag_indices(len(system))] += exact(alpha) + decimal.Decimal("1e-60")
+        for k in range(len(system)):  # It is positive definite, and so needs no pivoting.
+            row = system[k] / system[k, k]
+            system -= np.outer(system[:, k], row)
+            system[k] = row
+        slopes = system[:, -1]
         return np.array([y_mean - x_mean @ slopes, *slopes], dtype=float)
 
 
@@ -80,6 +85,32 @@ FRAMES = {
     "arrow": pa.table,
     "arrow-batch": pa.record_batch,
 }
+
+
+def covering(traits):
+    """Return a few of the keys, whose sets between them hold all that any of the sets does."""
+    chosen = []
+    while any(traits.values()):
+        chosen.append(max(traits, key=lambda key: len(traits[key])))
+        traits = {key: own - traits[chosen[-1]] for key, own in traits.items()}
+    return sorted(chosen)
+
+
+def pairwise(**choices):
+    """Parametrize by all combinations. Those not needed for every pair of values are slow."""
+    cases = list(itertools.product(*choices.values()))
+    places = itertools.product(*(range(len(own)) for own in choices.values()))
+    pairs = (set(itertools.combinations(enumerate(own), 2)) for own in places)
+    usual = covering(dict(enumerate(pairs)))
+    marks = [() if k in usual else pytest.mark.slow for k in range(len(cases))]
+    return pytest.mark.parametrize(
+        list(choices), [pytest.param(*c, marks=m) for c, m in zip(cases, marks, strict=True)]
+    )
+
+
+def slow_but_for(usual, count):
+    """Return `count` seeds as parameters, of which only the `usual` ones run by default."""
+    return [pytest.param(k, marks=() if k in usual else pytest.mark.slow) for k in range(count)]
 
 
 def run_python(code, **environment):

@@ -212,15 +212,14 @@ def test_streams_dask_and_groups_give_the_fit_in_memory(trials, link):
 
 
 @pytest.fixture(scope="module")
-def exports():
-    with engines.postgresql_server() as database:
-        yield [
-            engines.in_polars,
-            engines.in_duckdb,
-            engines.in_sqlite,
-            engines.in_onnx,
-            lambda model, table: engines.in_postgresql(database, model, table),
-        ]
+def exports(postgresql):
+    return [
+        engines.in_polars,
+        engines.in_duckdb,
+        engines.in_sqlite,
+        engines.in_onnx,
+        lambda model, table: engines.in_postgresql(postgresql, model, table),
+    ]
 
 
 @other_links

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from cell_routes import assert_predicts, fits
+from cell_routes import assert_all_predict, assert_predicts, fits
 from frame_support import LIBRARIES
 from numpy.testing import assert_allclose
 from table_support import command, predictions, write, write_table
@@ -97,10 +97,11 @@ AMOUNTS = [
 def test_amounts_and_percentages(amounts):
     X, y = column(list(amounts)), list(amounts.values())
     assert read(X.z) == y
-    for model in fits(X, y):
+    models = list(fits(X, y))
+    for model in models:
         assert_allclose(model.coef_, [1])
-        assert_predicts(model, X, y)
-        assert_predicts(model, column(y), y)
+    assert_all_predict(models, X, y)
+    assert_all_predict(models, column(y), y)
 
 
 def test_targets_and_weights_are_read_as_features_are():
@@ -181,8 +182,7 @@ def test_units_of_several_sizes_are_refused_and_codes_are_not():
 def test_a_day_above_twelve_settles_the_order(pattern):
     X, y = column([pattern.format(k) for k in range(1, 29)]), np.arange(28)
     assert read(X.z) == [day(2024, 1, k) for k in range(1, 29)]
-    for model in fits(X, y):
-        assert_predicts(model, X[1:4], y[1:4], atol=1e-7)
+    assert_all_predict(fits(X, y), X[1:4], y[1:4], atol=1e-7)
 
 
 def test_a_tables_own_dates_and_its_format_count_before_what_was_learnt():

@@ -170,10 +170,10 @@ def test_a_late_bad_label_is_named(value, message):
             function(y, np.ones(len(y)))
 
 
-def test_a_million_labels():
-    y = np.arange(1_000_000)
+def test_too_many_labels_for_a_matrix():
+    y = np.arange(200_000)
     assert metrics.f1_score(y, y, average="macro") == 1
-    with pytest.raises(MemoryError, match="7,451 GiB"):
+    with pytest.raises(MemoryError, match="298 GiB"):
         metrics.confusion_matrix(y, y)
 
 

@@ -13,6 +13,7 @@ import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from sklearn import datasets, linear_model, metrics
+from table_support import command
 
 import fastfit
 from fastfit._cli.folds import shuffled_folds
@@ -37,6 +38,15 @@ def run(line, status=0):
         if "--json" in line
         else process.stdout
     )
+
+
+def run_here(line, status=0):
+    """As `run` with --json, but without the second that a new process takes."""
+    found, said = command(line, status)
+    if status:
+        assert said.startswith("fastfit: error: ")
+        assert said.count("\n") == 1
+    return said if status else found
 
 
 @pytest.fixture
@@ -102,17 +112,21 @@ def test_the_four_commands(table):
 
 def test_a_spreadsheets_file_and_a_stream_give_the_same_model(table):
     streamed = run(FIT + " --stream --threads 1 --json")["coefficients"]
-    assert_allclose(streamed, run(FIT + " --C 1 --standardize --json")["coefficients"], rtol=1e-7)
-    clean = run(FIT + " --json")["coefficients"]
+    assert_allclose(
+        streamed, run_here(FIT + " --C 1 --standardize --json")["coefficients"], rtol=1e-7
+    )
+    clean = run_here(FIT + " --json")["coefficients"]
     saved = table.rename(columns=lambda name: f" {name.upper()} ").to_csv(
         sep=";", decimal=",", na_rep="NA", lineterminator="\r\n", date_format="%d/%m/%Y"
     )
     Path("train.csv").write_bytes(
         f"Tumours by status, 2024\r\n\r\n{saved};;;;;\r\n".encode("cp1252")
     )
-    assert "--encoding" in run(FIT, 1)
-    assert run(FIT + " --encoding cp1252 --json")["coefficients"] == clean
-    assert run(FIT + " --encoding cp1252 --date-format %d/%m/%Y --json")["coefficients"] == clean
+    assert "--encoding" in run_here(FIT, 1)
+    assert run_here(FIT + " --encoding cp1252 --json")["coefficients"] == clean
+    assert (
+        run_here(FIT + " --encoding cp1252 --date-format %d/%m/%Y --json")["coefficients"] == clean
+    )
 
 
 @pytest.mark.parametrize(
@@ -131,9 +145,9 @@ def test_regressions(flags, model, tmp_path, monkeypatch):
     data = sm.datasets.stackloss.load_pandas()
     X, y, w = data.exog, data.endog, 1 + data.endog.index % 3
     data.data.assign(w=w).rename(columns={"AIRFLOW": "*", "WATERTEMP": "^a$"}).to_csv("d.csv")
-    run(f"fit d.csv --target stackloss --weight w --out m.json --model {flags}")
+    run_here(f"fit d.csv --target stackloss --weight w --out m.json --model {flags}")
     assert_allclose(fastfit.load("m.json").coef_, model.fit(X, y, w).coef_, rtol=1e-7)
-    found = run("evaluate m.json d.csv --json --plot r.svg")
+    found = run_here("evaluate m.json d.csv --json --plot r.svg")
     assert_allclose(found["r2_score"], metrics.r2_score(y, model.predict(X)))
 
 
@@ -142,23 +156,23 @@ def test_a_stream_of_several_parquet_batches_names_its_rows(rng, tmp_path, monke
     x = rng.integers(100, size=3_500_000).astype(float)
     pd.DataFrame({"x": x, "y": 2 * x}).to_parquet("d.parquet")
     line = "fit d.parquet --target y --model ols --stream --out m.json"
-    found = run(line + " --json")
+    found = run_here(line + " --json")
     assert (found["rows"], found["coefficients"]) == (len(x), [[pytest.approx(2)]])
     pd.DataFrame({"x": np.append(x[1:], np.inf), "y": x}).to_parquet("d.parquet")
-    assert "row 3500000, column 'x'" in run(line, 1)
+    assert "row 3500000, column 'x'" in run_here(line, 1)
 
 
 def test_three_classes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     iris = datasets.load_iris(as_frame=True)
     iris.frame.to_csv("iris.csv", index=False)
-    assert run("fit iris.csv --target target --model logistic --cv --out m.json --json")[
+    assert run_here("fit iris.csv --target target --model logistic --cv --out m.json --json")[
         "classes"
     ] == [0, 1, 2]
-    run("score m.json iris.csv --out s.parquet")
+    run_here("score m.json iris.csv --out s.parquet")
     scores = pd.read_parquet("s.parquet")
     assert list(scores) == ["prediction", "probability_0", "probability_1", "probability_2"]
-    found = run("evaluate m.json iris.csv --plot c.png --json")
+    found = run_here("evaluate m.json iris.csv --plot c.png --json")
     assert (
         found["confusion_matrix"]
         == metrics.confusion_matrix(iris.target, scores.prediction).tolist()
@@ -185,7 +199,8 @@ def test_three_classes(tmp_path, monkeypatch):
 @pytest.mark.usefixtures("table")
 def test_errors_take_one_line(line, status, words):
     before = Path("train.csv").read_bytes()
-    assert words in run(line, status)
+    runner = run if line == "score" or "ugly" in line else run_here  # A process for each status.
+    assert words in runner(line, status)
     assert [path.read_bytes() for path in Path().iterdir()] == [before]
 
 
@@ -193,8 +208,8 @@ def test_a_stray_word_is_never_taken_for_a_level(table):
     table.assign(radius=table.radius.astype(object).mask(table.index == 1, "unknown")).to_csv(
         "train.csv"
     )
-    assert "train.csv, line 3, column 'radius': 'unknown' is not a number" in run(FIT, 1)
-    assert run(FIT + " --missing unknown --json")["filled"] == {"radius": 13}
+    assert "train.csv, line 3, column 'radius': 'unknown' is not a number" in run_here(FIT, 1)
+    assert run_here(FIT + " --missing unknown --json")["filled"] == {"radius": 13}
 
 
 @pytest.mark.usefixtures("table")
@@ -210,7 +225,7 @@ def test_a_stray_word_among_numbered_classes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("t.csv").write_text("x,y\n1,0.00\n2,1.00\n3,?\n4,0.00\n5,1.00\n")
     fit = "fit t.csv --target y --model logistic --out m.json"
-    assert "line 4, column 'y': '?' is not a number" in run(fit, 1)
-    assert len(run(f"{fit} --text y --json")["classes"]) == 3
-    assert run(f"{fit} --missing ? --positive 0 --json")["positive"] == 0
-    assert run("evaluate m.json t.csv --missing ? --weight= --json")["rows"] == 4
+    assert "line 4, column 'y': '?' is not a number" in run_here(fit, 1)
+    assert len(run_here(f"{fit} --text y --json")["classes"]) == 3
+    assert run_here(f"{fit} --missing ? --positive 0 --json")["positive"] == 0
+    assert run_here("evaluate m.json t.csv --missing ? --weight= --json")["rows"] == 4

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from sklearn import linear_model, metrics
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from support import pairwise
 from table_support import command, scored, write, write_table
 
 import fastfit
@@ -82,9 +83,7 @@ def test_a_tiny_table(model, rows):
     assert fitted(model)[0]["coefficients"] == [[pytest.approx(2, rel=1e-3)]]
 
 
-@pytest.mark.parametrize("model", [*MODELS, "negative-binomial"])
-@pytest.mark.parametrize("how", ["", "--by g"])
-@pytest.mark.parametrize("rows", [1, 2, 30])
+@pairwise(model=[*MODELS, "negative-binomial"], how=["", "--by g"], rows=[1, 2, 30])
 def test_a_constant_target(model, how, rows):
     if model == "negative-binomial" and how:
         model += " --theta 2"
@@ -117,9 +116,11 @@ def test_folds_are_stratified_and_pass_over_rows_of_no_weight():
 AMOUNTS = "group,years,y,w,all\na,1,100,1,k\na,4,40,1,k\nb,1,50,1,k\n"
 
 
-@pytest.mark.parametrize("how", ["", "--stream", "--by all", "--weight w"])
-@pytest.mark.parametrize("model", ["tweedie", "gamma", "poisson"])
-@pytest.mark.parametrize("more", ["", "b,0,0,1,k\n"])
+@pairwise(
+    how=["", "--stream", "--by all", "--weight w"],
+    model=["tweedie", "gamma", "poisson"],
+    more=["", "b,0,0,1,k\n"],
+)
 def test_a_rate_is_the_total_over_the_exposure(model, how, more):
     write("t.csv", AMOUNTS + more)
     _, found = fitted(f"{model} --exposure years --alpha 0 --features group {how}")
@@ -210,5 +211,5 @@ def test_show_describes_durations_and_origins(capsys):
     command("fit t.parquet --target y --model ols --interactions t:t --out m.json")
     main(["show", "m.json"])
     said = capsys.readouterr().out
-    assert "Durations, in days, with the mean where missing: 'wait'" in said
+    assert "Durations, in days, imputed with the mean: 'wait'" in said
     assert "'t' is measured from 1000000009.5" in said

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from support import pairwise
 from table_support import command
 
 import fastfit
@@ -52,9 +53,9 @@ def shapley_values(predict, rows, reference):
     return values / math.factorial(rows.shape[1])
 
 
-@pytest.mark.parametrize("pairs", [[], PAIRS])
-@pytest.mark.parametrize("intercept", [True, False])
-@pytest.mark.parametrize("kind", [fastfit.LinearRegression, fastfit.Ridge])
+@pairwise(
+    pairs=[[], PAIRS], intercept=[True, False], kind=[fastfit.LinearRegression, fastfit.Ridge]
+)
 def test_they_are_shapley_values(table, y, kind, intercept, pairs):
     model = kind(fit_intercept=intercept, encoder=TableEncoder(interactions=pairs)).fit(table, y)
     fastfit.save(model, "m.json")

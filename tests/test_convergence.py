@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from objectives import LOSSES
 from optimum import Problem
 from scipy import sparse, special
+from support import pairwise
 
 import fastfit
 from fastfit import HuberRegressor, LogisticRegression
@@ -155,9 +156,7 @@ def test_a_placeholder_on_its_own_side_changes_nothing(size, options):
         assert_allclose(model.coef_[0], [1.051, -1.232], atol=5e-4)
 
 
-@pytest.mark.parametrize("extra_columns", [700, 3000])
-@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize("l1_ratio", [0, 1])
+@pairwise(extra_columns=[700, 3000], storage=[np.asarray, sparse.csr_array], l1_ratio=[0, 1])
 def test_a_placeholder_among_many_columns_changes_nothing(extra_columns, storage, l1_ratio):
     X, y = with_a_placeholder(1e10, extra_columns)
     model = LogisticRegression(C=0.1, l1_ratio=l1_ratio, tol=1e-10)

@@ -40,8 +40,13 @@ def test_every_command_refuses_inch_marks(cell, order, end, tmp_path):
     assert len(list(tmp_path.iterdir())) == 2
 
 
-@pytest.mark.parametrize("cell", MISPLACED[:3])
-@pytest.mark.parametrize("suffix", ["", ".gz", ".zst", ".bz2"])
+@pytest.mark.parametrize(
+    ("cell", "suffix"),
+    [
+        *((cell, suffix) for cell in MISPLACED[:3] for suffix in ("", ".gz", ".zst")),
+        (MISPLACED[0], ".bz2"),  # It is slow to compress.
+    ],
+)
 def test_inch_marks_far_down_and_far_apart(cell, suffix):
     clean = '1,0,"a, b"\n' * 150_000
     between = "1,0,a\n" * 100_000

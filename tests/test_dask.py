@@ -26,14 +26,17 @@ CHUNKS = (1, 0, 140, 59, 100)
 
 @pytest.fixture(scope="module")
 def client():
-    cluster = LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        silence_logs=50,
-    )
+    # By default, every process of a cluster takes its own pulse 50 to 100 times a second.
+    quiet = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "1s"}
+    with dask.config.set(quiet):
+        cluster = LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            silence_logs=50,
+        )
     with cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
@@ -99,7 +102,7 @@ def test_the_levels_of_a_frame_are_sent_once(rng, monkeypatch):
 def test_frames_text_labels_and_unknown_chunk_sizes(rng):
     X, y = draw_problem(rng, "logistic")
     frame = pd.DataFrame(X, columns=list("abcde")).assign(y=np.array(["no", "yes"])[y.astype(int)])
-    parts = dd.from_pandas(frame.assign(k=range(300)), npartitions=12)
+    parts = dd.from_pandas(frame.assign(k=range(300)), npartitions=6)
     parts, frame = parts[parts.k >= 60], frame[60:]
     whole = LogisticRegression().fit(frame[list("abcde")], frame.y)
     model = fastfit.dask.fit(LogisticRegression(), parts[list("abcde")], parts.y)

@@ -184,9 +184,15 @@ APART = {
 }
 
 
-@pytest.mark.parametrize("form", APART)
 @pytest.mark.parametrize(
-    "name", ["merge", "index with ties", "merge, repartition", "merge, drop_duplicates"]
+    ("name", "form"),
+    [
+        pytest.param(name, form, marks=() if k in (0, j) else pytest.mark.slow)
+        for k, name in enumerate(
+            ["merge", "index with ties", "merge, repartition", "merge, drop_duplicates"]
+        )
+        for j, form in enumerate(APART)
+    ],
 )
 def test_stored_runs_of_a_disk_shuffle_are_refused(name, form):
     X, y = APART[form](SHUFFLED[name]())
@@ -292,7 +298,8 @@ def test_one_module_imports_what_is_private_to_dask():
     users = {
         path.name
         for path in Path(lazy.__file__).parents[1].rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if "dask" in (source := path.read_text(encoding="utf-8"))
+        for node in ast.walk(ast.parse(source))
         if isinstance(node, ast.Import | ast.ImportFrom)
         for alias in node.names
         if private.match(f"{getattr(node, 'module', '')}.{alias.name}".lstrip("."))

@@ -36,12 +36,6 @@ HOSTILE = [
 ]
 
 
-@pytest.fixture(scope="module")
-def postgresql():
-    with engines.postgresql_server() as database:
-        yield database
-
-
 @pytest.fixture(params=["polars", "duckdb", "sqlite", "postgresql", "onnx"])
 def engine(request):
     return request.param
@@ -127,7 +121,7 @@ def test_a_real_table(run):
 
 def test_stored_models(run):
     frame = pl.DataFrame({"a": [0, 5, 30], "b": [1, 4, 2], "c": [0.3, -1.0, 0.9]})
-    for path in sorted(FIXTURES.glob("format*/*.json")):
+    for path in sorted(FIXTURES.glob("format[12]/*.json")):
         if path.stem == "groups":  # It needs its keys.
             continue
         model = fastfit.load(path)

@@ -7,7 +7,6 @@ import functools
 import math
 import uuid
 
-import duckdb
 import export_engines as engines
 import numpy as np
 import pandas as pd
@@ -27,12 +26,6 @@ pytestmark = [
 NULL = math.nan
 IDS = [str(uuid.UUID(int=0xABCDEF << k)) for k in (100, 60, 20)]
 NOON = dt.datetime(2024, 1, 11, 12)
-
-
-@pytest.fixture(scope="module")
-def postgresql():
-    with engines.postgresql_server() as database:
-        yield database
 
 
 @pytest.fixture(params=["polars", "duckdb", "sqlite", "postgresql", "onnx"])
@@ -78,8 +71,9 @@ def from_file(reader, model, path):
     if reader == "polars":
         read = functools.partial(pl.read_csv, try_parse_dates=True)
         return engines.in_polars(model, (read if "csv" in path else pl.read_parquet)(path))[:, 0]
-    with duckdb.connect() as database:
-        database.execute(f"SET TimeZone = 'America/Lima'; CREATE VIEW t AS FROM '{path}'")
+    with engines.duckdb_session() as database:
+        database.execute("SET SESSION TimeZone = 'America/Lima'")
+        database.execute(f"CREATE TEMP VIEW t AS FROM '{path}'")
         return engines.select(database, model, "duckdb")[:, 0]
 
 
@@ -455,12 +449,21 @@ def test_interactions_keep_their_origin(run):
     assert_allclose(run(model, moments), model.predict(frame(moments)), atol=1e-6)
 
 
-def test_every_reading_fits_in_a_deep_expression(engine, request):
+@pytest.mark.parametrize(
+    ("engine", "numbers"),
+    [
+        *((engine, 300) for engine in ("sqlite", "postgresql", "onnx")),
+        # These two take seconds to plan a long sum, and test_export.py gives them a longer one.
+        *((engine, 30) for engine in ("polars", "duckdb")),
+        *(pytest.param(engine, 300, marks=pytest.mark.slow) for engine in ("polars", "duckdb")),
+    ],
+)
+def test_every_reading_fits_in_a_deep_expression(engine, numbers, request):
     """SQLite's parser holds only 100 open brackets and keywords."""
     spans = [dt.timedelta(k) for k in range(3)]
     days = [NOON + span for span in spans]
     cells = {"a": ["1.5", "2024-01-11", "École"], "b": days, "c": days, "d": spans}
-    table = pl.DataFrame(cells | {f"x{j}": [0, 1, j] for j in range(300)})
+    table = pl.DataFrame(cells | {f"x{j}": [0, 1, j] for j in range(numbers)})
     encoder = TableEncoder(text=["a", "b"], interactions=[("a", "b"), ("a", "c"), ("d", "b")])
     model = LogisticRegression(encoder=encoder, standardize=True).fit(table, [0, 1, 2])
     assert_allclose(score(engine, request, model, table), model.predict_proba(table)[:, 0], 1e-9)

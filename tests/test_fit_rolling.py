@@ -52,11 +52,12 @@ def test_each_window_is_a_fresh_fit(window, forgetting, alpha, fit_intercept, rn
     fits = fit_rolling(
         X, y, window=window, min_rows=8, forgetting=forgetting, sample_weight=weights, **options
     )
-    assert np.isnan(both(fits)[:8]).all()  # Row 6 has no weight.
+    found = both(fits)
+    assert np.isnan(found[:8]).all()  # Row 6 has no weight.
     for end in range(8, 700, 3):
         rows = np.arange(max(end + 1 - (window or 700), 0), end + 1)
         own = weights[rows] * forgetting ** (end - rows)
-        assert_allclose(both(fits)[end], fresh(X[rows], y[rows], own, **options), 1e-9, 1e-11)
+        assert_allclose(found[end], fresh(X[rows], y[rows], own, **options), 1e-9, 1e-11)
 
 
 def test_timestamps_do_no_harm_and_a_spike_leaves_no_trace(rng):

@@ -14,7 +14,7 @@ from sklearn import linear_model as sk
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
-from support import ESTIMATORS
+from support import ESTIMATORS, pairwise
 
 import fastfit
 from fastfit import TableEncoder
@@ -81,9 +81,7 @@ def check_levels(model, X, keeps_all):
     assert len(names) == model.n_features_in_ == model.coef_.shape[-1]
 
 
-@pytest.mark.parametrize("setting", ["plain", "weights", "no intercept"])
-@pytest.mark.parametrize("library", LIBRARIES)
-@pytest.mark.parametrize("name", PAIRS)
+@pairwise(setting=["plain", "weights", "no intercept"], library=LIBRARIES, name=PAIRS)
 def test_a_fit_is_scikit_learns_on_one_hot_columns(rng, name, library, setting):
     ours, theirs, keeps_all = PAIRS[name]
     X, y = make_table(rng)

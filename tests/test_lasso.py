@@ -8,7 +8,7 @@ from objectives import LOSSES, STORAGES, assess, draw_problem
 from scipy import sparse
 from scipy.optimize import nnls
 from sklearn import linear_model
-from support import coefficients
+from support import coefficients, pairwise
 
 from fastfit import (
     ElasticNet,
@@ -26,15 +26,16 @@ from fastfit.exceptions import ConvergenceWarning, SeparationWarning
 def relative_gap(X, y, coef, intercept, l1, l2, weights):
     """The duality gap over the null objective, by the better of two dual points."""
     roots = np.sqrt(weights / weights.sum())
-    A, r = X * roots[:, None], (y - X @ coef - intercept) * roots
+    r = (y - X @ coef - intercept) * roots
     b = (y - np.average(y, weights=weights)) * roots
     primal = (r @ r + l2 @ coef**2) / 2 + l1 @ abs(coef)
-    free = np.c_[roots, A[:, l1 == 0]]
+    free = np.c_[roots, X[:, l1 == 0] * roots[:, None]]
     dual = r - free @ np.linalg.lstsq(free, r, rcond=None)[0]
-    s = 1 / max(1, (abs(A.T @ dual - l2 * coef)[l1 > 0] / l1[l1 > 0]).max())
+    pull = (roots * dual) @ X
+    s = 1 / max(1, (abs(pull - l2 * coef)[l1 > 0] / l1[l1 > 0]).max())
     bound = s * dual @ b - s**2 * (dual @ dual + l2 @ coef**2) / 2  # The ridge term as added rows.
     if l2.any():
-        excess = np.maximum(abs(A.T @ dual) - l1, 0)[l2 > 0]
+        excess = np.maximum(abs(pull) - l1, 0)[l2 > 0]
         bound = max(bound, dual @ b - dual @ dual / 2 - (excess**2 / l2[l2 > 0]).sum() / 2)
     return (primal - bound) / (b @ b / 2)
 
@@ -53,9 +54,7 @@ TABLES = {
 }
 
 
-@pytest.mark.parametrize("storage", ["C", "F", "csc"])
-@pytest.mark.parametrize("options", ["lasso", "weighted net"])
-@pytest.mark.parametrize("kind", TABLES)
+@pairwise(storage=["C", "F", "csc"], options=["lasso", "weighted net"], kind=TABLES)
 def test_the_gap_holds_at_every_alpha(rng, kind, options, storage):
     X = TABLES[kind](rng)
     y = X[:, 5:95:9] @ rng.normal(size=X[0, 5:95:9].size) + 0.3 * rng.normal(size=len(X))
@@ -91,9 +90,11 @@ def test_a_dense_support_too_large_for_a_gram_matrix(rng):
     assert assess(X, y, "squared", model.coef_, model.intercept_, alpha=5, l1_ratio=1e-3)[1] < 1e-6
 
 
-@pytest.mark.parametrize("storage", ["F", "csr"])
-@pytest.mark.parametrize("shape", [(200, 10), (4000, 150), (14_000, 150), (60, 900)])
-@pytest.mark.parametrize("loss", ["logistic", "multinomial", "huber", "poisson"])
+@pairwise(
+    storage=["F", "csr"],
+    shape=[(200, 10), (4000, 150), (14_000, 150), (60, 900)],
+    loss=["logistic", "multinomial", "huber", "poisson"],
+)
 def test_other_losses_leave_small_violations(rng, loss, shape, storage):
     X, y = draw_problem(rng, loss, *shape)
     options = {

@@ -20,9 +20,11 @@ def table(rng, firms=12, rows=3000):
 
 
 def dummies(X, names):
+    texts = {of: np.asarray(X[of], str) for of in X}
+
     def column(name):
         of, _, level = name.partition("=")
-        return X[of].astype(str) == level if level else X.get(of, np.ones(len(X)))
+        return texts[of] == level if level else X.get(of, np.ones(len(X)))
 
     return np.column_stack([column(name) for name in names]).astype(float)
 

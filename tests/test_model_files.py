@@ -281,6 +281,7 @@ def test_a_mutated_file_is_refused_or_works(name, is_new, tmp_path):
         save(load(source), source := tmp_path / "new.json")
     refusals, worked = [], 0
     for change, document in mutations(json.loads(source.read_bytes())):
+        path.unlink(missing_ok=True)  # Writing over a file makes ext4 flush it.
         path.write_text(json.dumps(document))
         try:
             model = load(path)

@@ -14,6 +14,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from support import slow_but_for
 from table_support import command
 
 import fastfit
@@ -23,6 +24,13 @@ from fastfit.exceptions import RankWarning, SeparationWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore:Levels not seen in fit", "ignore:The fits of")
 PAIRS = [("a", "b"), ("x", "a"), ("b", "z"), ("x", "z"), ("x", "x")]
+# These reach every pair of drawn options, and of an option and a group's status, that all seeds do.
+GROUP_SEEDS = {
+    *(0, 2, 3, 9, 10, 12, 13, 17, 18, 19, 21, 23, 24, 25, 26, 28, 29, 30, 32, 36, 37, 40, 41, 42),
+    *(43, 44, 46, 48, 54, 56, 58, 59, 61, 63, 65, 66, 67, 71, 72, 77, 79, 81, 83, 85, 92, 95, 98),
+    *(99, 105, 111, 112, 114, 123, 144),
+}
+WINDOW_SEEDS = {0, 10, 12, 13, 17, 18, 19, 24, 25, 26, 28, 29, 30, 32, 35, 37, 38, 43, 52, 56, 59}
 
 
 def chance(rng, share=0.5):
@@ -94,7 +102,7 @@ def assert_slopes(names, coef, single, encoder):
         assert coef[names.index(name)] == pytest.approx(own.get(name, 0), rel=1e-5, abs=1e-6)
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", slow_but_for(GROUP_SEEDS, 150))
 def test_each_group_is_its_own_fit(seed, tmp_path):
     rng = np.random.default_rng(seed)
     encoder, gaps = draw_encoder(rng)
@@ -159,7 +167,7 @@ def test_each_group_is_its_own_fit(seed, tmp_path):
     assert_allclose(scores[column].to_numpy(), found, 1e-9)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", slow_but_for(WINDOW_SEEDS, 60))
 def test_each_window_is_its_own_fit(seed):
     rng = np.random.default_rng(seed)
     encoder, gaps = draw_encoder(rng)

@@ -17,9 +17,10 @@ import polars as pl
 import psycopg
 import pytest
 import scipy.special
-from awkward_tables import KINDS, draw_additive_case, draw_case
+from awkward_tables import KINDS, draw_additive_case, draw_case, traits
 from numpy.testing import assert_allclose
 from sklearn.base import clone
+from support import covering
 from table_support import scored
 
 import fastfit
@@ -29,7 +30,8 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore::UserWarning"),  # Of new levels and dependent columns.
 ]
 
-BLOCKS, SEEDS_A_BLOCK = 6, 20
+SEEDS = {draw_case: range(120), draw_additive_case: range(40)}
+FIRST_SEEDS = range(20)
 REFUSALS = (
     ValueError,
     TypeError,
@@ -38,12 +40,6 @@ REFUSALS = (
     psycopg.Error,
     pl.exceptions.PolarsError,
 )
-
-
-@pytest.fixture(scope="module")
-def postgresql():
-    with engines.postgresql_server() as database:
-        yield database
 
 
 def by_method(model, X, call=lambda method, model, X: getattr(model, method)(X)):
@@ -62,6 +58,23 @@ def to_pandas(table):
     frame = table.to_pandas()
     decimals = [name for name, dtype in table.schema.items() if dtype.is_decimal()]
     return frame.assign(**{name: table[name].to_list() for name in decimals})
+
+
+def by_each_record(model, table):
+    """Score alone each of the first 60 records that has a new cell, and the rest together."""
+    records, seen, found = table.to_dicts(), set(), {}
+    for k, record in enumerate(records[:60]):
+        if not (cells := set(map(repr, record.items()))) <= seen:
+            found[k] = by_method(model, [record])[0]
+            seen |= cells
+    if rest := [k for k in range(len(records)) if k not in found]:
+        found |= zip(rest, by_method(model, [records[k] for k in rest]), strict=True)
+    return np.array([found[k] for k in range(len(records))])
+
+
+def in_a_long_frame(model, table):
+    copies = min(300, math.ceil(12_000 / len(table)))
+    return by_method(model, pl.concat([table] * copies))[: len(table)]
 
 
 def by_dask(model, table):
@@ -99,8 +112,8 @@ def of_file(write, name):
 def duckdb_of_file(write, name):
     def route(model, table):
         write(table.with_row_index("row"), name)
-        with duckdb.connect() as database:
-            database.execute(f"CREATE VIEW t AS FROM '{name}'")
+        with engines.duckdb_session() as database:
+            database.execute(f"CREATE TEMP VIEW t AS FROM '{name}'")
             return engines.select(database, model, "duckdb")
 
     return route
@@ -118,10 +131,8 @@ ROUTES = {
     ),
     "Arrow": lambda model, table: by_method(model, table.to_arrow()),
     "records": lambda model, table: by_method(model, table.to_dicts()),
-    "each record": lambda model, table: np.vstack(
-        [by_method(model, [r]) for r in table.to_dicts()]
-    ),
-    "a long frame": lambda model, table: by_method(model, pl.concat([table] * 300))[: len(table)],
+    "each record": by_each_record,
+    "a long frame": in_a_long_frame,
     "a pickle": lambda model, table: by_method(pickle.loads(pickle.dumps(model)), table),
     "Dask": by_dask,
     "contributions": by_contributions,
@@ -189,33 +200,56 @@ def rounding(intercept, coef, expected):
     return 1e-13 * sizes * max(1, np.abs(expected).max())
 
 
-def seeds_of(block):
-    return range(block * SEEDS_A_BLOCK, (block + 1) * SEEDS_A_BLOCK)
+def typical(seeds, draw=draw_case, traits=traits):
+    """Return a few of the seeds, whose cases have every trait that any of them has."""
+    return covering({seed: traits(draw(seed)) for seed in seeds})
 
 
-@pytest.mark.parametrize("block", range(BLOCKS))
-def test_every_route_gives_the_answer_of_predict(block):
-    check_routes(seeds_of(block), PARTIAL_ROUTES, ROUTES)
+def in_blocks(seeds, draw=draw_case, traits=traits):
+    """Return lists of at most 20 seeds. Those that bring no further trait are marked slow."""
+    usual = typical(seeds, draw, traits)
+    groups = {"usual": usual, "further": [seed for seed in seeds if seed not in usual]}
+    return [
+        pytest.param(block.tolist(), id=f"{name}{k}", marks=[pytest.mark.slow] * (own != usual))
+        for name, own in groups.items()
+        for k, block in enumerate(np.array_split(own, math.ceil(len(own) / 20)) if own else [])
+    ]
 
 
-@pytest.mark.parametrize("block", range(2))
-def test_every_route_gives_the_answer_of_an_additive_model(block):
-    check_routes(seeds_of(block), PARTIAL_ROUTES, ROUTES, draw_additive_case)
+def draws_in_blocks(seeds_by_draw):
+    return [
+        pytest.param(*block.values, draw, id=f"{draw.__name__}-{block.id}", marks=block.marks)
+        for draw, seeds in seeds_by_draw.items()
+        for block in in_blocks(seeds, draw)
+    ]
 
 
-def test_postgresql_gives_the_answer_of_predict(postgresql):
-    def route(model, table):
-        return engines.in_postgresql(postgresql, model, table)
+@pytest.mark.parametrize("seeds", in_blocks(SEEDS[draw_case]))
+def test_every_route_gives_the_answer_of_predict(seeds):
+    check_routes(seeds, PARTIAL_ROUTES, ROUTES)
 
-    check_routes(range(BLOCKS * SEEDS_A_BLOCK), {"PostgreSQL": route}, {})
-    check_routes(seeds_of(0), {"PostgreSQL": route}, {}, draw_additive_case)
+
+@pytest.mark.parametrize("seeds", in_blocks(SEEDS[draw_additive_case], draw_additive_case))
+def test_every_route_gives_the_answer_of_an_additive_model(seeds):
+    check_routes(seeds, PARTIAL_ROUTES, ROUTES, draw_additive_case)
 
 
 @pytest.mark.parametrize(
-    ("block", "draw"), [*((block, draw_case) for block in range(3)), (0, draw_additive_case)]
+    ("seeds", "draw"),
+    draws_in_blocks({draw_case: SEEDS[draw_case], draw_additive_case: FIRST_SEEDS}),
 )
-def test_every_route_fits_the_same_model(block, draw):
-    for seed in seeds_of(block):
+def test_postgresql_gives_the_answer_of_predict(postgresql, seeds, draw):
+    def route(model, table):
+        return engines.in_postgresql(postgresql, model, table)
+
+    check_routes(seeds, {"PostgreSQL": route}, {}, draw)
+
+
+@pytest.mark.parametrize(
+    ("seeds", "draw"), draws_in_blocks({draw_case: range(60), draw_additive_case: FIRST_SEEDS})
+)
+def test_every_route_fits_the_same_model(seeds, draw):
+    for seed in seeds:
         case = draw(seed)
         X, y = case.training, case.y
         expected = clone(case.estimator).fit(X, y)
@@ -246,11 +280,16 @@ def fits_of_groups(case, X):
     return fits, table, expected, rounding(fits.intercept, fits.coef, expected)
 
 
+def traits_of_encoding(case):
+    return {trait for trait in traits(case) if trait[0] in ("gaps", "term", "product", "crossed")}
+
+
+@pytest.mark.parametrize("seeds", in_blocks(FIRST_SEEDS, traits=traits_of_encoding))
 @pytest.mark.parametrize("make", [ridge_classifier, fits_of_groups])
-def test_ridge_classifiers_and_groups_give_one_answer_in_files_and_exports(make):
+def test_ridge_classifiers_and_groups_give_one_answer_in_files_and_exports(make, seeds):
     routes = PARTIAL_ROUTES | {"Parquet": ROUTES["Parquet from Polars"]}
     answered = collections.defaultdict(list)
-    for seed in seeds_of(0):
+    for seed in seeds:
         case = draw_case(seed)
         model, table, expected, atol = make(case, case.training.drop("years", strict=False))
         for name, route in routes.items():
@@ -263,10 +302,10 @@ def test_ridge_classifiers_and_groups_give_one_answer_in_files_and_exports(make)
 
 def test_no_route_scores_a_row_that_the_model_refuses():
     tried = 0
-    for seed in seeds_of(0):
+    for seed in FIRST_SEEDS:
         case = draw_case(seed)
-        model = fitted_and_loaded(case)
         for name in {"float", "years"}.intersection(case.table.columns):
+            model = fitted_and_loaded(case)
             bad = [math.inf] + [None] * (name == "years" or model.encoder is None)
             bad += [-1] * (name == getattr(model, "exposure", None))
             for cell in bad:
@@ -283,7 +322,7 @@ def test_no_route_scores_a_row_that_the_model_refuses():
 
 
 def test_the_draws_reach_every_kind_of_column():
-    drawn = [draw_case(seed).table.columns for seed in range(BLOCKS * SEEDS_A_BLOCK)]
+    drawn = [draw_case(seed).table.columns for seed in typical(SEEDS[draw_case])]
     assert set(KINDS) <= {name for columns in drawn for name in columns}
 
 

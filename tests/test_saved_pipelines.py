@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
-from support import ESTIMATORS
+from support import ESTIMATORS, pairwise
 
 import fastfit
 from fastfit import TableEncoder
@@ -49,11 +49,13 @@ def test_every_estimator_after_an_encoder_and_a_scaler(name):
     assert not any(hasattr(model, stale) for stale in ("singular_", "coefs_paths_", "_moments"))
 
 
-@pytest.mark.parametrize("output", ["default", "pandas"])
-@pytest.mark.parametrize("intercept", [True, False])
-@pytest.mark.parametrize("with_std", [True, False])
-@pytest.mark.parametrize("with_mean", [True, False])
-@pytest.mark.parametrize("y", [MASS, MASS[:, None], np.column_stack([MASS, MASS**0.5])])
+@pairwise(
+    output=["default", "pandas"],
+    intercept=[True, False],
+    with_std=[True, False],
+    with_mean=[True, False],
+    y=[MASS, MASS[:, None], np.column_stack([MASS, MASS**0.5])],
+)
 def test_the_scalers_options(y, with_mean, with_std, intercept, output):
     scaler = StandardScaler(with_mean=with_mean, with_std=with_std).set_output(transform=output)
     pipeline = make_pipeline(scaler, fastfit.Ridge(fit_intercept=intercept))

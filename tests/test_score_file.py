@@ -167,12 +167,15 @@ def test_a_write_that_is_cut_short_leaves_the_earlier_file(rng, suffix, ending, 
     pl.DataFrame({"a": rng.normal(size=50_000), "b": 1}).write_parquet("in.parquet")
     save(SUM, "m.json")
     write(f"out.{suffix}", "earlier")
-    process = run_python(f"""
+    process = run_python(
+        f"""
         import resource, signal, fastfit, fastfit._scoring.table_route
         signal.signal(signal.SIGXFSZ, signal.{ending})
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-        fastfit.score_file(fastfit.load("m.json"), "in.parquet", "out.{suffix}")""")
+        fastfit.score_file(fastfit.load("m.json"), "in.parquet", "out.{suffix}")""",
+        PYTHONDONTWRITEBYTECODE="1",
+    )
     assert process.returncode < 0 if ending == "SIG_DFL" else "Cannot write" in process.stderr
     assert (tmp_path / f"out.{suffix}").read_text() == "earlier"
 

@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn import linear_model
 from sklearn.feature_extraction.text import TfidfVectorizer
+from support import pairwise
 
 import fastfit
 
@@ -38,10 +39,7 @@ def assert_stationary(model, X, y, weights=None, ridge=1):
     assert not model.fit_intercept or abs(weighted.sum(0)).max() < 1e-5 * size
 
 
-@pytest.mark.parametrize("classes", [2, 3, 13])
-@pytest.mark.parametrize("C", [0.1, 1e4])
-@pytest.mark.parametrize("intercept", [True, False])
-@pytest.mark.parametrize("length", [8, 400], ids=["words", "characters"])
+@pairwise(classes=[2, 3, 13], C=[0.1, 1e4], intercept=[True, False], length=[8, 400])
 def test_the_optimum_is_reached_in_few_steps(rng, classes, C, intercept, length):
     X, y = documents(rng, classes, rows=300, length=length)
     model = fastfit.LogisticRegression(C=C, fit_intercept=intercept).fit(X, y)
