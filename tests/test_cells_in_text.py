@@ -125,6 +125,8 @@ def test_a_sign_is_checked_against_every_batch_and_against_the_fit():
         predictions("t.csv")
     with pytest.raises(ValueError, match=r"row 0, column 'z': '€5' is not in \$"):
         identity(["$1", "$2"]).predict([{"z": "€5"}])
+    with pytest.raises(ValueError, match="is a percentage, but the fit had plain numbers"):
+        identity([5.0, 15.0]).predict([{"z": "13.5%"}])
 
 
 @pytest.mark.parametrize("cells", [["€1.200", "€5"], ["1,200 €"], ["$1.200"], ["€1,5", "€1.5"]])

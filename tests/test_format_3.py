@@ -1,4 +1,4 @@
-"""Model files and pickles of format 3 open whole. `expected.json` has what each gave when stored."""
+"""Model files and pickles of format 3 open whole, and give what `expected.json` records."""
 
 import json
 import pickle

@@ -123,6 +123,8 @@ def scorecard(
         note += f"and {points_to_double:g} more doubles them."
     if any(column.kind in ("date", "duration") for column in fitted.spec.numbers):
         note += " Durations are in days, and dates in days since 1970."
+    if fitted.spec.rules.array_columns:  # As an additive model has.
+        note += " A knot far outside the data only continues its curve's slope."
     if offset := fitted.offset_column:
         note += f" That leaves out its {offset.kind}, {offset.name}."
     return Scorecard(terms, kinds, levels, at, at_2, effect, points, relativity, note)

@@ -75,7 +75,8 @@ class Rejects:
             raise ValueError(
                 f"{self.count:,} of {total:,} rows cannot be scored, which is more than the "
                 f"fraction {self._max_rejects:g} that {argument('max_rejects')} allows, so "
-                f"nothing was written. For {count:,} of them{where}, {cause}."
+                f"nothing was written. For {count:,} of them{where}, {cause}. Pass "
+                f"{argument('max_rejects', 1)} to list them all."
             )
 
     def write(self, temporary: Path) -> None:

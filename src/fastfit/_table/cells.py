@@ -103,7 +103,7 @@ class Cells:
             self.report_missing(name, gaps, outcome)
             self.filled[name] = gaps
             return np.where(gaps, np.float64(fill), values)
-        parsed = self._parsed(name, kind, learnt)
+        parsed = self._parsed(name, kind, {"symbol": None, **learnt})  # The fit is over.
         if missing := parsed.null_count():
             if fill is None or self._strict in (True, "missing"):
                 self.report_missing(name, parsed.is_null().to_numpy(), outcome)

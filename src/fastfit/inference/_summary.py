@@ -172,7 +172,10 @@ class Summary(ShownAsFrame):
         wanted = [terms] if isinstance(terms, str) else list(terms)
         if not wanted or not known.keys() >= set(wanted):
             unknown = list_some([name for name in wanted if name not in known]) or "none"
-            raise ValueError(f"terms has {unknown}, but the summary has {list_some(self.names)}.")
+            whole = [name for name in basis.groups if name not in self.names]
+            raise ValueError(
+                f"terms has {unknown}, but the summary has {list_some(whole + self.names)}."
+            )
         chosen = sorted({j for name in wanted for j in known[name]})
         self._check_testable(chosen)
         if not basis.covariance.has_full_rank(chosen, self.stderr[chosen]):

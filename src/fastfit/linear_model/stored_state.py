@@ -29,7 +29,10 @@ _OF_COLUMNS = (
 def dense_copy(model: object) -> LinearModel:
     """Return a copy of a fit that is not multilabel, with an array as ``coef_``."""
     if not isinstance(model, LinearModel):
-        raise TypeError(f"model must be a fitted fastfit estimator; got {type(model).__name__}.")
+        advice = " Pass its best_estimator_." * hasattr(model, "best_estimator_")
+        raise TypeError(
+            f"model must be a fitted fastfit estimator; got {type(model).__name__}.{advice}"
+        )
     model._check_fitted()
     if "_multilabel" in vars(model):
         raise ValueError("This needs one class per row, but the model predicts several labels.")

@@ -59,6 +59,7 @@ class ClassCounts(NamedTuple):
         zero_division: Any,
         beta: float = 1.0,
         quiet: bool = False,
+        advice: str = "Use `zero_division` to control this.",
     ) -> Any:
         fill = _check_zero_division(zero_division)
         beta = check_real(beta, "beta", ends="[]")
@@ -73,8 +74,7 @@ class ClassCounts(NamedTuple):
         if zero_division == "warn" and not quiet and not defined.all():
             warn(
                 f"{metric.capitalize()} is ill-defined and being set to 0.0 for "
-                f"{self._name_undefined(~defined, _UNDEFINED_WITHOUT[metric])}. "
-                "Use `zero_division` to control this.",
+                f"{self._name_undefined(~defined, _UNDEFINED_WITHOUT[metric])}. {advice}",
                 UndefinedMetricWarning,
             )
         if average is None:

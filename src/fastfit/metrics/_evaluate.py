@@ -21,6 +21,8 @@ from fastfit.metrics.ranking import average_precision_score, roc_auc_score
 from fastfit.metrics.row_order import checks_row_order
 from fastfit.metrics.scored import are_probabilities, check_binary
 
+_LOWER_THRESHOLD = "No score reaches the threshold; the lift table has lower ones."
+_BOTH_CLASSES = "Include rows of both classes."
 _BINS = 10
 
 
@@ -155,10 +157,10 @@ def evaluate(
         fn,
         tn,
         (tp + tn) / (tp + fp + fn + tn),
-        counts.score("precision", "binary", "warn"),
-        counts.score("recall", "binary", "warn"),
-        counts.score("specificity", "binary", "warn"),
-        counts.score("f-score", "binary", "warn"),
+        counts.score("precision", "binary", "warn", advice=_LOWER_THRESHOLD),
+        counts.score("recall", "binary", "warn", advice=_BOTH_CLASSES),
+        counts.score("specificity", "binary", "warn", advice=_BOTH_CLASSES),
+        counts.score("f-score", "binary", "warn", advice=_BOTH_CLASSES),
         2 * area - 1,
         scored.run(core.ks_distance),
         tabulate_lift(scored, _BINS),

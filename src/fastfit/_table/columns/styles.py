@@ -92,7 +92,11 @@ def _style_of_amounts(batch: Batch, name: str, doubtful: pl.Series, learnt: Styl
                 f"{{}} and {example!r:.60} may be in different units. Use one symbol, or none."
             )
             refuse_any(doubtful, cells, problem)
-    if symbol != learnt.get("symbol", symbol):
+    if learnt.get("symbol", "") is None:
+        if symbol == "%":  # The fit may have had 12.5 or 0.125 for it.
+            problem = "{} is a percentage, but the fit had plain numbers. Write it as those were."
+            refuse_any(doubtful, cells, problem)
+    elif symbol != learnt.get("symbol", symbol):
         refuse_any(doubtful, cells, f"{{}} is not in {learnt['symbol']}, as the fit's cells were.")
     mark = notation.decimal
     if mark is None:
