@@ -242,7 +242,8 @@ def implied_cells(cells: Array, shape: tuple[int, ...]) -> Array:
     count, nodes = len(cells), sum(shape)
     # Distinct costs leave only one cheapest forest, and each tells which cell it is.
     costs = 1.0 + np.arange(count) + count * (cells.min(axis=1) > 0)
-    graph = coo_array((costs, (cells[:, 0], cells[:, 1] + shape[0])), shape=(nodes, nodes))
+    ends = np.add(cells, [0, shape[0]]).astype(np.int32)  # Older SciPy takes no wider indices here.
+    graph = coo_array((costs, (ends[:, 0], ends[:, 1])), shape=(nodes, nodes))
     implied = np.zeros(count, bool)
     implied[(minimum_spanning_tree(graph).data.astype(np.int64) - 1) % count] = True
     return implied
