@@ -10,11 +10,8 @@ validation:
   anchors: warn
 
 theme:
-  name: material
   font: false  # The pages fetch nothing from other hosts.
   features: [navigation.tabs, navigation.footer, content.code.copy, search.highlight]
-  palette:
-    primary: blue grey
 
 extra_css: [style.css]
 
@@ -24,6 +21,7 @@ markdown_extensions:
   - pymdownx.superfences
   - toc:
       permalink: true
+      toc_depth: 3
 
 plugins:
   - search
@@ -35,7 +33,8 @@ plugins:
             merge_init_into_class: true
             docstring_style: numpy
             docstring_section_style: list
-            filters: ["!^_"]
+            # The rest are scikit-learn's protocol, and the same for every estimator.
+            filters: ["!^_", "!^[gs]et_(params|metadata_routing|\\w+_request)$"]
             show_bases: false
             show_root_heading: true
             show_root_full_path: false

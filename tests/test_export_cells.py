@@ -281,6 +281,7 @@ def test_periods_from_parquet_give_null(frequency):
 
 
 def test_uuids_from_parquet():
+    pytest.importorskip("pyarrow", minversion="24")  # An earlier one cannot write them from pandas.
     table = pd.DataFrame({"a": list(map(uuid.UUID, IDS))})
     table.to_parquet("t.parquet")
     for reader in ("duckdb", "polars"):

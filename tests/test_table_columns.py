@@ -126,7 +126,9 @@ def test_keys_of_folders_through_a_glob(suffix):
 
 @pytest.mark.parametrize("name", ["t.parquet", "t.arrow", "stream.arrow"])
 def test_a_column_that_is_not_used_cannot_fail(name, capfd):
-    odd = ODD_COLUMNS | {"view": pa.array([[1], None], pa.list_view(pa.int8()))}
+    odd = dict(ODD_COLUMNS)
+    if name != "t.parquet" or int(pa.__version__.split(".")[0]) >= 25:  # It can then write this.
+        odd["view"] = pa.array([[1], None], pa.list_view(pa.int8()))
     odd |= {} if name == "t.parquet" else ONLY_IN_ARROW
     encoder = TableEncoder().fit(pl.DataFrame({"a": [1]}))
     save(SUM, "sum.json", target="z")

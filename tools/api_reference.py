@@ -31,12 +31,16 @@ def _described(name: str, value: Any) -> griffe.Class | griffe.Function:
     if not inspect.isclass(value):
         return _function(name, value, inspect.getdoc(value))
     described = griffe.Class(name)
-    described.docstring = griffe.Docstring(inspect.getdoc(value) or "", parent=described)
+    described.docstring = _docstring(inspect.getdoc(value) or "", described)
     if "Parameters\n---" in described.docstring.value:  # Users do not construct a result.
         described.set_member("__init__", _function("__init__", value, None))
     for own, method in inspect.getmembers(value, inspect.isfunction):
         if not own.startswith("_") and method.__module__.startswith("fastfit"):
             described.set_member(own, _function(own, method, inspect.getdoc(method)))
+    for own, getter in inspect.getmembers(value, lambda member: isinstance(member, property)):
+        if not own.startswith("_") and getter.__doc__:
+            described.set_member(own, attribute := griffe.Attribute(own))
+            attribute.docstring = _docstring(inspect.cleandoc(getter.__doc__), attribute)
     return described
 
 
@@ -50,5 +54,11 @@ def _function(name: str, function: Any, text: str | None) -> griffe.Function:
         for own in inspect.signature(function).parameters.values()
     ]
     described = griffe.Function(name, parameters=griffe.Parameters(*parameters))
-    described.docstring = griffe.Docstring(text, parent=described) if text else None
+    described.docstring = _docstring(text, described) if text else None
     return described
+
+
+def _docstring(text: str, parent: griffe.Object) -> griffe.Docstring:
+    # A parameter may refer to another function's in place of a type.
+    options: Any = {"warn_missing_types": False}
+    return griffe.Docstring(text, parent=parent, parser="numpy", parser_options=options)

@@ -157,13 +157,13 @@ void GroupPenalty::prox(Range blocks, double step, std::span<double> x) const {
 void GroupPenalty::add_subgradient(const Group& group, std::span<const double> x,
                                    std::span<double> gradient) const {
   const double length = group.length(x);
-  const double pull = length > 0 ? 0 : dual_norm(group, gradient);
+  const double gradient_norm = length > 0 ? 0 : dual_norm(group, gradient);
   for (Index i = 0; i < std::ssize(group.variables); ++i) {
     const Index j = group.variables[i];
     if (length > 0) {
       gradient[j] += group.level * (square(group.weights[i]) * x[j] / length);
     } else {
-      gradient[j] *= pull > group.level ? 1 - group.level / pull : 0;
+      gradient[j] *= gradient_norm > group.level ? 1 - group.level / gradient_norm : 0;
     }
     gradient[j] = net_.violation(j, x[j], gradient[j], 0);
   }

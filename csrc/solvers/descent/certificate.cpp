@@ -77,7 +77,7 @@ class DualityGap {
 
   // The part of c that the group's norm must answer, for a group in use. The rest presses variables
   // against their bounds, which adds nothing to the gap.
-  double pull(const Group& group, Index i, double length) const {
+  double correlation(const Group& group, Index i, double length) const {
     const Index j = group.variables[i];
     return group.level * square(group.weights[i]) * point_.x[j] / length - violations_[j];
   }
@@ -87,7 +87,7 @@ class DualityGap {
     const double length = group.length(point_.x);
     double squares = length > 0 ? 0 : square(grouped_->dual_norm(group, point_.gradient));
     for (Index i = 0; length > 0 && i < std::ssize(group.variables); ++i)
-      squares += square(pull(group, i, length) / group.weights[i]);
+      squares += square(correlation(group, i, length) / group.weights[i]);
     s_ = std::min(s_, group.level / std::sqrt(squares));
   }
 
@@ -99,7 +99,7 @@ class DualityGap {
       return gap;
     }
     for (Index i = 0; length > 0 && i < std::ssize(group.variables); ++i)
-      gap -= s_ * pull(group, i, length) * point_.x[group.variables[i]];
+      gap -= s_ * correlation(group, i, length) * point_.x[group.variables[i]];
     return gap + group.level * length;
   }
 

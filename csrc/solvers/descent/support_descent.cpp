@@ -65,13 +65,13 @@ void SupportDescent::take(std::vector<Index> columns) {
 std::optional<Vector> SupportDescent::minimize(const SeparablePenalty& penalty, const Point& from,
                                                double accuracy, Index rounds) {
   // Above one, a column is in use or would leave zero.
-  Vector pull(coordinates_.features());
+  Vector entry_ratio(coordinates_.features());
   std::vector<Index> needed;
   for (Index j = 0; j < coordinates_.features(); ++j) {
     if (!coordinates_.is_free(j)) continue;
     const double descent = penalty.descent(j, from.gradient[j]);
-    pull[j] = from.x[j] != 0 || penalty.l1()[j] == 0 ? INFINITY : descent / penalty.l1()[j];
-    if (pull[j] > 1) needed.push_back(j);
+    entry_ratio[j] = from.x[j] != 0 || penalty.l1()[j] == 0 ? INFINITY : descent / penalty.l1()[j];
+    if (entry_ratio[j] > 1) needed.push_back(j);
   }
   if (std::ssize(needed) > most_columns()) {
     variables_.clear();
@@ -82,10 +82,10 @@ std::optional<Vector> SupportDescent::minimize(const SeparablePenalty& penalty, 
     // With a third to spare, all of a path's blocks together cost about twice its last.
     const Index count =
         std::min({std::ssize(needed) * 4 / 3 + 50, most_columns(), coordinates_.features()});
-    std::vector<Index> columns(pull.size());
+    std::vector<Index> columns(entry_ratio.size());
     std::iota(columns.begin(), columns.end(), 0);
     std::ranges::nth_element(columns, columns.begin() + count, {},
-                             [&](Index j) { return std::pair(-pull[j], j); });
+                             [&](Index j) { return std::pair(-entry_ratio[j], j); });
     columns.resize(count);
     take(std::move(columns));
   }

@@ -84,12 +84,12 @@ double RowSystem::start() {
 
 double RowSystem::multiply() {
   project(direction_);
-  const double pull = tie * along_v_;
+  const double coupling = tie * along_v_;
   const auto multiply_block = [&](const Gather::Block& block) {
     const Range rows = block.lines;
     quick_.multiply_rows(rows, by_columns_.data(), &image_[rows.begin]);
     for (Index i = rows.begin; i < rows.end; ++i)
-      image_[i] = softness[i] > 0 ? image_[i] + diagonal_[i] * direction_[i] + pull * v_[i] : 0;
+      image_[i] = softness[i] > 0 ? image_[i] + diagonal_[i] * direction_[i] + coupling * v_[i] : 0;
     block.sums[0] += dot_in(rows, image_, direction_);
     block.sums[1] += dot_in(rows, image_, inverse_diagonal_);
   };
