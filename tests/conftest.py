@@ -2,7 +2,6 @@
 import gc
 import os
 import sys
-from pathlib import Path
 
 # Idle BLAS threads spin on the cores that other tests need. It must be set before NumPy loads.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -64,11 +63,11 @@ def rng():
 
 
 @pytest.fixture(scope="session")
-def reference():
+def reference(pytestconfig):
     folder = os.environ.get("FASTFIT_REFERENCE_DATA")
     if not folder:
         pytest.skip("FASTFIT_REFERENCE_DATA does not name the folder of reference data")
-    return Path(folder)
+    return pytestconfig.invocation_params.dir / folder  # A test may have left that folder.
 
 
 @pytest.fixture(scope="session")

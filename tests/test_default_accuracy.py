@@ -109,7 +109,10 @@ def test_a_fitted_theta_has_seven_digits(rng, rows, level, theta):
 def test_a_large_wide_least_squares_fit_keeps_its_digits(rng, order, closeness):
     X, y = np.asarray(rng.normal(size=(40, 30_011)) + 3, order=order), rng.normal(size=40)
     X[1] = X[0] + closeness * (X[1] - X[0])
-    right = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=1e-10)[0]
+    # Differences of rows drop the intercept and are well conditioned. `lstsq` loses a digit or two.
+    rows, right = X[1:] - X[0], np.zeros(X.shape[1])
+    for _ in range(2):
+        right += rows.T @ np.linalg.solve(rows @ rows.T, y[1:] - y[0] - rows @ right)
     found = fastfit.LinearRegression().fit(X, y).coef_
     assert abs(found - right).max() < 5e-14 / closeness * abs(right).max()
 

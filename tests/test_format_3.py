@@ -45,7 +45,11 @@ def test_a_model_predicts_as_it_did_and_loses_nothing(name, suffix, tmp_path):
         leaves(json.loads(path.read_bytes()))
         for path in (FOLDER / f"{name}.json", tmp_path / "again.json")
     )
-    assert [k for k in before if k[0] != "fastfit" and before[k] != after.get(k)] == []
+    for key in before.keys() - {("fastfit",)}:
+        if key[1:2] == ("_singular",) and key[-1] == "values":  # A pickle leaves them to be found.
+            assert_allclose(after[key], before[key], rtol=1e-12)
+        else:
+            assert after[key] == before[key], key
 
 
 @pytest.mark.parametrize("name", ["terms", "additive", "counts"])

@@ -31,7 +31,7 @@ def both(source, **options):
     [(False, []), ("missing", [7]), ("levels", [8]), (True, [7, 8])],
 )
 def test_each_row_ends_in_one_file_and_a_reject_has_its_line(strict, lines):
-    Path("in.csv").write_text(TEXT)
+    Path("in.csv").write_text(TEXT, newline="")
     good, bad = both("in.csv", strict=strict)
     assert bad["line"].to_list() == [6, *lines, 9, 10]
     assert sorted([*good["id"], *bad["id"]]) == ["a", "b\nb", *"cdefgh"]
