@@ -217,3 +217,12 @@ def test_cv_chooses_the_alpha_of_least_held_out_deviance():
 def test_the_command_names_what_is_wrong(flags, message):
     TABLE.write_csv("t.csv")
     assert message in command(f"fit t.csv --target claims --out m.json --model {flags}", 1)[1]
+
+
+def test_evaluate_gives_actual_over_expected_of_all_rows_and_of_each_group():
+    Path("old.csv").write_text("x,years,y\n0,1,2\n0,2,4\n1,1,3\n1,2,6\n")
+    Path("new.csv").write_text("x,years,y,area\n0,1,1,a\n0,2,2,a\n1,2,12,b\n")
+    command("fit old.csv --target y --model poisson --exposure years --alpha 0 --out m.json")
+    found, _ = command("evaluate m.json new.csv --by area")
+    assert_allclose(found["actual_over_expected"], 15 / 12, rtol=1e-6)
+    assert_allclose(found["by"]["actual_over_expected"], [0.5, 2], rtol=1e-6)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastfit import metrics
+from fastfit._cli.measures import actual_over_expected
 from fastfit._common.signals import warn
 from fastfit._common.text_table import TextTable
 from fastfit._common.types import Array
@@ -37,7 +38,7 @@ def main_metrics(model: FittedModel, truth: Array, scores: Array) -> dict[str, M
         elif family.is_quadratic:
             measures["r2_score"] = metrics.r2_score
         if model.link != "identity":
-            measures["actual_over_expected"] = _actual_over_expected
+            measures["actual_over_expected"] = actual_over_expected
         measures["root_mean_squared_error"] = metrics.root_mean_squared_error
         measures["mean_absolute_error"] = metrics.mean_absolute_error
         return {
@@ -57,11 +58,6 @@ def main_metrics(model: FittedModel, truth: Array, scores: Array) -> dict[str, M
         "auc": MetricCall(metrics.roc_auc_score, *ranked),
         "average_precision": MetricCall(metrics.average_precision_score, *ranked),
     } | calls
-
-
-def _actual_over_expected(y: Array, means: Array, sample_weight: Array | None = None) -> float:
-    expected = float(np.average(means, weights=sample_weight))
-    return float(np.average(y, weights=sample_weight)) / expected if expected else np.nan
 
 
 def in_groups(calls: dict[str, MetricCall], weights: Array | None, grouping: Grouping) -> Section:

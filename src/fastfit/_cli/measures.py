@@ -59,8 +59,8 @@ def by_deviance(
         "d2_score": share_explained(family, data, total),
         "mean_target": float(np.average(y, weights=weights)),
         "mean_prediction": float(np.average(means, weights=weights)),
+        "actual_over_expected": actual_over_expected(y, means, weights),
     }
-    values["actual_over_expected"] = values["mean_target"] / (values["mean_prediction"] or np.nan)
     values |= {name: errors[name] for name in ("mean_absolute_error", "root_mean_squared_error")}
     title = f"Regression, {name} family"
     title += ", on rates weighted by exposure" * of_rates
@@ -75,6 +75,11 @@ def by_deviance(
     plots["Actual against expected"] = partial(plot.actual_vs_expected, y, means, **own)
     binned: dict[str, Any] = {"actual_vs_expected": vars(by_rate)}
     return values | binned, [table, *by_rate.__fastfit_tables__()], plots
+
+
+def actual_over_expected(y: Array, means: Array, sample_weight: Array | None = None) -> float:
+    expected = float(np.average(means, weights=sample_weight))
+    return float(np.average(y, weights=sample_weight)) / expected if expected else np.nan
 
 
 def of_two_classes(model: FittedModel, scored: Scored) -> _Measured:

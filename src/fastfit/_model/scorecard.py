@@ -121,12 +121,12 @@ def scorecard(
         against = "" if fitted.classes is None else f" against {fitted.positive_class}"
         note = f"Add up a row's points. {base_score:g} is odds of {base_odds:g} to 1{against}, "
         note += f"and {points_to_double:g} more doubles them."
+    if offset := fitted.offset_column:
+        note += f" That leaves out its {offset.kind}, {offset.name}."
     if any(column.kind in ("date", "duration") for column in fitted.spec.numbers):
         note += " Durations are in days, and dates in days since 1970."
     if fitted.spec.rules.array_columns:  # As an additive model has.
         note += " A knot far outside the data only continues its curve's slope."
-    if offset := fitted.offset_column:
-        note += f" That leaves out its {offset.kind}, {offset.name}."
     return Scorecard(terms, kinds, levels, at, at_2, effect, points, relativity, note)
 
 

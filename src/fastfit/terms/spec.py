@@ -222,7 +222,12 @@ class ModelSpec:
             return values
         needed = (own for own in self.derived if isinstance(own, GapFlag | DerivedLevels))
         columns = {own.name: own.column for own in needed}.values()
-        gaps = {c.name: cells.numbers(c.name, c.kind, c.style)[1] for c in columns}
+        gaps: dict[str, Array | None] = {}
+        for column in columns:
+            if column.name in known:  # It was not read above, so the cells have no mask of it.
+                gaps[column.name] = cells.numbers(column.name, column.kind, column.style)[1]
+            elif column.name in cells.filled:
+                gaps[column.name] = np.asarray(cells.filled[column.name])
         return self.with_derived(values, gaps, cells)
 
     def with_derived(
