@@ -354,6 +354,11 @@ def test_a_bad_request_is_named(formula, options, message):
         ("log(wage)~poly(age,2)+gender*union", "--cov-type HC1", {"cov_type": "HC1"}),
         ("wage~age|sector|education~married", "--clusters experience", {"clusters": "experience"}),
         (
+            "wage~age",
+            "--clusters Experience,age --weight EDUCATION",
+            {"clusters": ["experience", "age"], "weights": "education"},
+        ),
+        (
             "union~wage+gender",
             "--model logistic --link probit",
             {"family": "binomial", "link": "probit"},

@@ -63,9 +63,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         command = commands.add_parser(
             name, help=purpose, description=description, usage=_USAGES.get(name), allow_abbrev=False
         )
-        if (
-            name not in words
-        ):  # Listing a command's choices imports its modules, so skip the others.
+        # Listing a command's choices imports its modules, so skip the other commands.
+        if name not in words:
             continue
         if name != "fit":
             command.add_argument("model", help="a model file, from 'fastfit fit' or fastfit.save")
@@ -275,8 +274,7 @@ def _add_formula(command: argparse.ArgumentParser) -> None:
     )
     add(
         "--clusters",
-        **_LIST_OR_NONE,
-        metavar="COLUMN",
+        **_NAMES,
         help="compute cluster-robust standard errors, clustered by these columns",
     )
     add(

@@ -48,6 +48,7 @@ def _run(arguments: argparse.Namespace) -> Outcome:
     table = columns.open_table(arguments, words)
     if arguments.out:
         check_destination(arguments.out, table.paths)
+    options = options._replace(**_named_columns(table, arguments))
     request = Request(arguments.formula, table.columns, table.indexes, options.roles(), None)
     frame, read = _read(table, request, options)
     response = frame[request.response[0].columns[0]]
@@ -82,9 +83,25 @@ def _options(arguments: argparse.Namespace) -> Options:
     if arguments.positive is not None and family != "binomial":
         raise ValueError("--positive needs --model logistic.")
     quantile = 0.5 if arguments.quantile is None and family == "quantile" else arguments.quantile
-    same = {name: given[name] for name in ("clusters", "link", "power", "exposure", "offset")}
-    cov_type, firth = arguments.cov_type or "auto", bool(arguments.firth)
-    return Options(family, arguments.weight, cov_type, firth=firth, quantile=quantile, **same)
+    return Options(
+        family,
+        cov_type=arguments.cov_type or "auto",
+        firth=arguments.firth,
+        quantile=quantile,
+        link=arguments.link,
+        power=arguments.power,
+    )
+
+
+def _named_columns(table: Table, arguments: argparse.Namespace) -> dict[str, Any]:
+    """Find the flags' columns as the other commands do, and spell them as the table does."""
+    single = {
+        "weights": arguments.weight,
+        "exposure": arguments.exposure,
+        "offset": arguments.offset,
+    }
+    found: dict[str, Any] = {key: table.resolve([name])[0] for key, name in single.items() if name}
+    return found | {"clusters": columns.named_columns(table, arguments.clusters) or None}
 
 
 def _read(table: Table, request: Request, options: Options) -> tuple[pl.DataFrame, ModelSpec]:
