@@ -93,13 +93,7 @@ class CsvFile(TableFile):
         self._checks_quotes_late = self._text.is_compressed_for_polars and not first_bad_quote(
             ["".join(lines).encode()], self._separator
         )
-        # Rows may end in separators that the header lacks. But where most do not, and the last cell
-        # is often empty, one that does may have been shifted by a separator inside a value.
-        count = len(self.names)
-        lasts = [row[-1] for row in self._sample if len(row) == count and "".join(row).strip()]
-        self._layout.doubts_empty_extras = 2 * len(lasts) > len(self._sample) and not all(lasts)
-        widths = [] if self._layout.doubts_empty_extras else map(len, self._sample)
-        self._width = max([count, *widths])
+        self._width = self._layout.learn_width(self._sample)
         self._cuts_long_rows = False  # Until a scan has failed, as finding them takes a pass.
 
     def check_header(self) -> None:

@@ -40,8 +40,19 @@ class CsvLayout:
         self._text, self._separator = text, separator
         self._first_line, self._columns = first_line, columns
         self._least_fields = 0 if text.options.short_rows else columns
-        self.doubts_empty_extras = False  # A long row is then at fault if its last cell is filled.
+        self._doubts_empty_extras = False  # A long row is then at fault if its last cell is filled.
         self._misshapen: dict[int, pl.Series] = {}
+
+    def learn_width(self, sample: list[list[str]]) -> int:
+        """Return how many fields a row may have, to judge by the first rows.
+
+        Rows may end in separators that the header lacks. But where most do not, and the last cell
+        is often empty, one that does may have been shifted by a separator inside a value.
+        """
+        lasts = [row[-1] for row in sample if len(row) == self._columns and "".join(row).strip()]
+        self._doubts_empty_extras = 2 * len(lasts) > len(sample) and not all(lasts)
+        widths = [] if self._doubts_empty_extras else map(len, sample)
+        return max([self._columns, *widths])
 
     def line_finder(self) -> Callable[[Array], Array]:
         """Return what gives the lines of rows. All rows must come in order."""
@@ -141,7 +152,7 @@ class CsvLayout:
                 if self.quote_error:
                     raise self.quote_error
                 fields = next(Records([text], self._separator))
-                first_extra = self._columns - self.doubts_empty_extras
+                first_extra = self._columns - self._doubts_empty_extras
                 if "".join(fields[first_extra:] if len(fields) > width else fields).strip():
                     yield block.first_row + k, int(block.lines[k]), len(fields)
 
