@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <span>
@@ -23,6 +24,26 @@ void insertion_sort(std::span<Item> items) {
   }
 }
 
+// Calls use(items) on copies of four items at a time, and then of one. On Zen 1 a load waits for
+// the address of each earlier store, and so these batches take a third off the time of an AUC.
+template <class Item, class Use>
+inline void for_each_batch(std::span<Item> items, const Use& use) {
+  std::size_t i = 0;
+  for (; i + 4 <= items.size(); i += 4)
+    use(std::array{items[i], items[i + 1], items[i + 2], items[i + 3]});
+  for (; i < items.size(); ++i) use(std::array{items[i]});
+}
+
+// Moves each item to the next place of its digit.
+template <class Item, class Digit>
+inline void distribute(std::span<Item> items, Item* to, std::uint32_t* next, const Digit& digit) {
+  for_each_batch(items, [&]<std::size_t kSize>(const std::array<Item, kSize> batch) {
+    std::uint32_t places[kSize];
+    for (std::size_t k = 0; k < kSize; ++k) places[k] = next[digit(batch[k].key)]++;
+    for (std::size_t k = 0; k < kSize; ++k) to[places[k]] = batch[k];
+  });
+}
+
 // Sorts by (key − low) >> shift, which has two digits of `bits` bits.
 template <class Item>
 __attribute__((noinline)) void sort_by_two_digits(std::span<Item> items, Item* spare,
@@ -32,20 +53,22 @@ __attribute__((noinline)) void sort_by_two_digits(std::span<Item> items, Item* s
   std::uint32_t major[1 << kMostDigitBits];
   std::fill_n(minor, mask + 1, 0);
   std::fill_n(major, mask + 1, 0);
-  for (const Item& item : items) {
-    const std::uint64_t digits = (item.key - low) >> shift;
-    ++minor[digits & mask];
-    ++major[digits >> bits];
-  }
+  for_each_batch(items, [&](const auto batch) {
+    for (const Item& item : batch) {
+      const std::uint64_t digits = (item.key - low) >> shift;
+      ++minor[digits & mask];
+      ++major[digits >> bits];
+    }
+  });
   std::uint32_t minor_start = 0;
   std::uint32_t major_start = 0;
   for (std::uint64_t digit = 0; digit <= mask; ++digit) {
     minor_start += std::exchange(minor[digit], minor_start);
     major_start += std::exchange(major[digit], major_start);
   }
-  for (const Item item : items) spare[minor[(item.key - low) >> shift & mask]++] = item;
-  for (const Item item : std::span(spare, items.size()))
-    items[major[(item.key - low) >> (shift + bits)]++] = item;
+  distribute(items, spare, minor, [=](std::uint64_t key) { return (key - low) >> shift & mask; });
+  distribute(std::span(spare, items.size()), items.data(), major,
+             [=](std::uint64_t key) { return (key - low) >> (shift + bits); });
 }
 
 // Two counting passes order the items by the leading bits of the keys' own range, of which they

@@ -69,6 +69,7 @@ class ScatteredRows final : public BucketStore<Row> {
   static constexpr Index kPartRows = 64;  // On average; shorter parts are slow to gather.
   static constexpr Index kLeastChunkRows = 1 << 14;
   static constexpr Index kRounds = 4;
+  static constexpr Index kLineRows = 64 / sizeof(Row);
 
   Range part(Index b, Index chunk) const {
     const std::uint32_t* start = &starts_[chunk * (buckets_ + 1) + b];
@@ -78,7 +79,6 @@ class ScatteredRows final : public BucketStore<Row> {
   template <class Visit>
   void for_each_part(Index b, Range parts, const Visit& visit) const {
     constexpr Index kAhead = 4;
-    constexpr Index kLineRows = 64 / sizeof(Row);
     for (Index chunk = parts.begin; chunk < parts.end; ++chunk) {
       const Range later = chunk + kAhead < parts.end ? part(b, chunk + kAhead) : Range{};
       for (Index i = later.begin; i < std::min(later.end, later.begin + 2 * kPartRows);
@@ -105,9 +105,11 @@ class ScatteredRows final : public BucketStore<Row> {
         for (Index i = 0; i < rows.size(); ++i)
           found[i] = std::max<std::uint16_t>(found[i], unused * (weights[i] == 0));
       }
-      for (Index i = 0; i < rows.size(); ++i) {
-        __builtin_prefetch(rows_.data() + rows.begin + i, 1, 2);
-        ++next[found[i]];
+      // A prefetch from a page that was never written only walks the page tables, and is slow.
+      rows_[rows.begin] = Row{};
+      for (Index first = 0; first < rows.size(); first += kLineRows) {
+        __builtin_prefetch(rows_.data() + rows.begin + first, 1, 2);
+        for (Index i = first; i < std::min(first + kLineRows, rows.size()); ++i) ++next[found[i]];
       }
     });
     std::uint32_t start = 0;
@@ -116,8 +118,9 @@ class ScatteredRows final : public BucketStore<Row> {
     const RowReader<Row> reader(input);
     for_each_block(all, kScoreBlock, [&](Range rows) {
       const std::uint16_t* found = &bucket_of[rows.begin - all.begin];
-      reader.read(rows,
-                  [=](Index i, std::uint64_t /*rank*/, Row row) { out[next[found[i]]++] = row; });
+      std::uint32_t targets[kScoreBlock];  // Found first, so that no count waits on a row's store.
+      for (Index i = 0; i < rows.size(); ++i) targets[i] = next[found[i]]++;
+      reader.read(rows, [&](Index i, std::uint64_t /*rank*/, Row row) { out[targets[i]] = row; });
     });
   }
 
