@@ -2,6 +2,7 @@
 #pragma once
 
 #include "simd/levels.hpp"
+#include "simd/math.hpp"
 
 namespace fastfit {
 namespace {
@@ -9,35 +10,29 @@ namespace {
 // Up to so many edges, comparing with each is quicker than the gathers of a bisection.
 constexpr Index kMostScannedEdges = 48;
 
-struct Interval {
-  Vec number;  // How many edges are at most the value.
-  Vec low;
-  Vec high;
-};
-
-// `knots` has the edges, with one more before them and one after.
-FASTFIT_INLINE Interval interval_of(Vec x, const double* knots, Index edges) {
+// How many edges are at most x. `knots` has the edges, with one more before them and one after.
+FASTFIT_INLINE Mask segment_of(Vec x, const double* knots, Index edges) {
+  Mask segment = {};
   if (edges <= kMostScannedEdges) {
-    Interval found{Vec{}, broadcast(knots[0]), broadcast(knots[1])};
-    for (Index k = 1; k <= edges; ++k) {
-      const Vec edge = broadcast(knots[k]);
-      const Mask is_past = x >= edge;
-      found = {is_past ? found.number + 1 : found.number, is_past ? edge : found.low,
-               is_past ? broadcast(knots[k + 1]) : found.high};
-    }
-    return found;
+    for (Index k = 1; k <= edges; ++k) segment -= x >= broadcast(knots[k]);  // True is −1.
+    return segment;
   }
-  Mask first = {};
   for (Index size = edges + 1; size > 1; size -= size / 2)
-    first = x >= gather(knots, first + size / 2) ? first + size / 2 : first;
-  return {__builtin_convertvector(first, Vec), gather(knots, first), gather(knots + 1, first)};
+    segment = x >= gather(knots, segment + size / 2) ? segment + size / 2 : segment;
+  return segment;
 }
 
 inline void find_positions(const double* values, Index count, const double* knots, Index segments,
                            bool whole, double* positions) {
+  const LevelValues lows(knots, segments);
+  const LevelValues highs(knots + 1, segments);
   for_each_vector(count, [&](auto step) {
     const Vec x = step.load(values);
-    const auto [number, low, high] = interval_of(x, knots, segments - 1);
+    const Mask segment = segment_of(x, knots, segments - 1);
+    const Vec low = lows.at(segment);
+    const Vec high = highs.at(segment);
+    // The whole number as a double, which AVX2 has no instruction for.
+    const Vec number = from_bits(segment + bits_of(broadcast(kRounder))) - kRounder;
     const Vec fraction = max((x - low) / (high - low), Vec{});
     const Vec part = whole ? Vec{} : fraction < 1 ? fraction : broadcast(1);
     step.store(positions, number + part + 0 * x);
