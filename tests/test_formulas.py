@@ -353,6 +353,7 @@ def test_a_bad_request_is_named(formula, options, message):
     [
         ("log(wage)~poly(age,2)+gender*union", "--cov-type HC1", {"cov_type": "HC1"}),
         ("wage~age|sector|education~married", "--clusters experience", {"clusters": "experience"}),
+        ("wage~log(age)", "--clusters age --weight age", {"clusters": "age", "weights": "age"}),
         (
             "wage~age",
             "--clusters Experience,age --weight EDUCATION",

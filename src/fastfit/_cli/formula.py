@@ -50,7 +50,7 @@ def _run(arguments: argparse.Namespace) -> Outcome:
         check_destination(arguments.out, table.paths)
     options = options._replace(**_named_columns(table, arguments))
     request = Request(arguments.formula, table.columns, table.indexes, options.roles(), None)
-    frame, read = _read(table, request, options)
+    frame, read = _read(table, request)
     response = frame[request.response[0].columns[0]]
     if arguments.model == "logistic" and response.drop_nulls().n_unique() > 2:
         options = options._replace(family="multinomial")
@@ -104,10 +104,10 @@ def _named_columns(table: Table, arguments: argparse.Namespace) -> dict[str, Any
     return found | {"clusters": columns.named_columns(table, arguments.clusters) or None}
 
 
-def _read(table: Table, request: Request, options: Options) -> tuple[pl.DataFrame, ModelSpec]:
+def _read(table: Table, request: Request) -> tuple[pl.DataFrame, ModelSpec]:
     """Return the typed columns, and how their cells were read."""
     names, response = request.columns, request.response[0].columns[0]
-    text = [*request.categories, *options.roles()["clusters"]]
+    text = [*request.categories, *sorted(request.cluster_ids)]
     totals, batches = TotalsRowCheck(table, [n for n in names if n not in text], text, response), []
     with totals.refusing():
         for batch in table.batches(names, text):
