@@ -14,7 +14,7 @@ demo: $(VENV)/.demo build
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/.dev build
-	$(BIN)/python -m pytest $(or $(ARGS),-n auto --maxprocesses 4)
+	$(BIN)/python -m pytest $(or $(ARGS),-n auto --maxprocesses 4 --dist worksteal)
 
 bench: $(VENV)/.dev $(VENV)/.peers $(VENV)-adelie build
 	ADELIE_PYTHON=$(abspath $(VENV)-adelie)/bin/python $(BIN)/python -m pytest benchmarks -q -rN --benchmark-quiet $(ARGS)

@@ -23,7 +23,7 @@ os.environ["SOURCE_DATE_EPOCH"] = "1800000000"  # Equal fits give equal files.
 settings.register_profile(
     "seeded",
     derandomize=True,
-    max_examples=40,
+    max_examples=40 if "CI" in os.environ else 20,
     deadline=None,
     database=None,
     suppress_health_check=[HealthCheck.function_scoped_fixture],

@@ -96,21 +96,37 @@ def covering(traits):
     return sorted(chosen)
 
 
-def pairwise(**choices):
-    """Parametrize by all combinations. Those not needed for every pair of values are slow."""
+def _combinations(choices, choose):
+    """Parametrize by all combinations, and mark as extra those whose places are not chosen."""
     cases = list(itertools.product(*choices.values()))
-    places = itertools.product(*(range(len(own)) for own in choices.values()))
-    pairs = (set(itertools.combinations(enumerate(own), 2)) for own in places)
-    usual = covering(dict(enumerate(pairs)))
-    marks = [() if k in usual else pytest.mark.slow for k in range(len(cases))]
+    usual = choose(itertools.product(*(range(len(own)) for own in choices.values())))
+    marks = [() if k in usual else pytest.mark.extra for k in range(len(cases))]
     return pytest.mark.parametrize(
         list(choices), [pytest.param(*c, marks=m) for c, m in zip(cases, marks, strict=True)]
     )
 
 
+def pairwise(**choices):
+    """Parametrize by three or more choices. By default, enough run to have every pair of values."""
+
+    def choose(places):
+        pairs = (set(itertools.combinations(enumerate(own), 2)) for own in places)
+        return covering(dict(enumerate(pairs)))
+
+    return _combinations(choices, choose)
+
+
+def alternating(**choices):
+    """Parametrize by two choices. By default half of the pairs run, as on a chessboard."""
+    return _combinations(
+        choices, lambda places: [k for k, p in enumerate(places) if sum(p) % 2 == 0]
+    )
+
+
 def slow_but_for(usual, count):
-    """Return `count` seeds as parameters, of which only the `usual` ones run by default."""
-    return [pytest.param(k, marks=() if k in usual else pytest.mark.slow) for k in range(count)]
+    """Return `count` seeds as parameters. All but the `usual` are slow; half of those are extra."""
+    marks = dict(zip(usual, itertools.cycle([(), pytest.mark.extra])))
+    return [pytest.param(k, marks=marks.get(k, pytest.mark.slow)) for k in range(count)]
 
 
 def run_python(code, **environment):

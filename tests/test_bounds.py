@@ -14,6 +14,7 @@ import scipy.sparse
 from constrained import matrix_of, problem, random_bounds, worst_violation
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
+from support import pairwise
 
 import fastfit
 from fastfit.exceptions import SeparationWarning
@@ -39,9 +40,11 @@ def target_of(model):
     return WAGES.wage > 8 if is_classifier(model) else WAGES.wage
 
 
-@pytest.mark.parametrize("storage", ["tall", "wide", "sparse", "levels"])
-@pytest.mark.parametrize("loss", ["squared", "logistic", "poisson", "huber"])
-@pytest.mark.parametrize("l1_ratio", [0, 0.7, 1])
+@pairwise(
+    storage=["tall", "wide", "sparse", "levels"],
+    loss=["squared", "logistic", "poisson", "huber"],
+    l1_ratio=[0, 0.7, 1],
+)
 def test_each_method_meets_the_conditions_and_its_bounds_exactly(storage, loss, l1_ratio, rng):
     X, matrix, y = problem(rng, storage, loss)
     cols = 695 if matrix is None else matrix.shape[1]

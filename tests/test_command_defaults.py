@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from sklearn import linear_model, metrics
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from support import pairwise
+from support import alternating, pairwise
 from table_support import command, scored, write, write_table
 
 import fastfit
@@ -35,10 +35,9 @@ def fitted(flags, table=None):
     return facts, scored("t.csv", fastfit.load("m.json"))[:, -1].to_numpy()
 
 
-@pytest.mark.parametrize("how", ["", "--stream", "--by g"])
-@pytest.mark.parametrize(
-    "model",
-    [*MODELS, "elasticnet --l1-ratio 0", "tweedie --l1-ratio 0.5", "huber", "logistic"],
+@alternating(
+    how=["", "--stream", "--by g"],
+    model=[*MODELS, "elasticnet --l1-ratio 0", "tweedie --l1-ratio 0.5", "huber", "logistic"],
 )
 def test_the_default_model_is_the_same_in_other_units(concrete, model, how):
     i = pl.int_range(pl.len())

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import posix_only
+from support import alternating, posix_only
 from table_support import SUM, command, scores_of, write, write_table
 
 from fastfit import LinearRegression, save, score_file
@@ -46,8 +46,7 @@ def start(*arguments, **options):
 
 
 @posix_only
-@pytest.mark.parametrize("name", LINES)
-@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGHUP"])
+@alternating(name=LINES, ending=["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal_ends_the_work_and_leaves_no_file(name, ending):
     number, send = signal.Signals[ending], os.killpg if ending == "SIGINT" else os.kill
     line = LINES[name].split()
@@ -66,8 +65,7 @@ def test_a_signal_ends_the_work_and_leaves_no_file(name, ending):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
 @pytest.mark.skipif("LD_PRELOAD" in os.environ, reason="a sanitizer reserves terabytes")
 @pytest.mark.skipif("QEMU_CPU" in os.environ, reason="QEMU accepts the limit and does not set it")
-@pytest.mark.parametrize("name", LINES)
-@pytest.mark.parametrize("spare", [50, 250, 400])
+@alternating(name=LINES, spare=[50, 250, 400])
 def test_a_limit_on_memory_gives_an_error(name, spare):
     code = f"""if True:
         import resource, sys

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from objectives import LOSSES
 from optimum import Problem
 from scipy import sparse, special
-from support import pairwise
+from support import alternating, pairwise
 
 import fastfit
 from fastfit import HuberRegressor, LogisticRegression
@@ -47,8 +47,7 @@ def least_objective(X, y, loss, **options):
     return Problem(X, y, loss, **options).least_objective()
 
 
-@pytest.mark.parametrize("loss", LOSSES)
-@pytest.mark.parametrize("hazard", HAZARDS)
+@alternating(loss=LOSSES, hazard=HAZARDS)
 def test_every_solver_reaches_the_optimum(hazard, loss):
     numbers = list(HAZARDS).index(hazard), list(LOSSES).index(loss)
     rng = np.random.default_rng(numbers)
@@ -79,8 +78,7 @@ def test_an_approximate_solver_is_near_the_optimum_or_warns(rng, hazard, solver)
         assert result.objective <= least_objective(X, y, "logistic") * (1 + 1e-4)
 
 
-@pytest.mark.parametrize("loss", ["squared", "logistic"])
-@pytest.mark.parametrize("hazard", HAZARDS)
+@alternating(loss=["squared", "logistic"], hazard=HAZARDS)
 def test_a_path_reaches_each_optimum(rng, hazard, loss):
     X, y = draw_hazardous(rng, loss, HAZARDS[hazard])
     path = fastfit.fit_path(X, y, loss=loss, alphas=np.geomspace(1e-1, 1e-4, 12), tol=1e-8)

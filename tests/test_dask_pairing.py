@@ -59,10 +59,11 @@ UNSTABLE = {
         [dask.delayed(read_in_any_order)(number) for number in range(4)], meta=ROWS[:0]
     ),
 }
+BY_EVERY_METHOD = ["merge", "sort with ties", "shuffle"]
 TABLES = SHUFFLED | UNSTABLE | {"by column": lambda: dd.from_map(read_in_any_order, range(4))}
 
 
-@pytest.fixture(params=["disk", "p2p"])
+@pytest.fixture(params=["disk", pytest.param("p2p", marks=pytest.mark.extra)])
 def _shuffle(request):
     where = (
         request.getfixturevalue("client").as_current()
@@ -85,7 +86,8 @@ def assert_fits(X, y, weights=None):
     ("_shuffle", "name"),
     [
         *product(["disk"], TABLES),
-        *product(["tasks", "p2p"], ["merge", "sort with ties", "shuffle"]),
+        *product(["tasks"], BY_EVERY_METHOD),
+        *(pytest.param("p2p", name, marks=pytest.mark.extra) for name in BY_EVERY_METHOD),
     ],
     indirect=["_shuffle"],
 )
@@ -187,7 +189,7 @@ APART = {
 @pytest.mark.parametrize(
     ("name", "form"),
     [
-        pytest.param(name, form, marks=() if k in (0, j) else pytest.mark.slow)
+        pytest.param(name, form, marks=() if k in (0, j) else pytest.mark.extra)
         for k, name in enumerate(
             ["merge", "index with ties", "merge, repartition", "merge, drop_duplicates"]
         )
@@ -200,6 +202,7 @@ def test_stored_runs_of_a_disk_shuffle_are_refused(name, form):
         lazy.fit(LinearRegression(), X, y)
 
 
+@pytest.mark.extra
 @pytest.mark.parametrize("form", APART)
 def test_stored_runs_on_a_cluster_agree(client, form):  # noqa: F811
     with client.as_current():

@@ -8,6 +8,7 @@ from factors import TABLES, draw_labels, draw_scores, draw_weights, factor, one_
 from objectives import LOSSES, assess
 from scipy import optimize, sparse
 from sklearn import linear_model
+from support import pairwise
 
 import fastfit
 from fastfit._common.types import Factor
@@ -41,9 +42,9 @@ def test_a_code_that_is_no_level_is_refused(code):
         fastfit.Ridge().fit(X, [1, 2, 3])
 
 
-@pytest.mark.parametrize("table", TABLES)
-@pytest.mark.parametrize("loss", ["squared", "logistic", "multinomial", "huber", "poisson"])
-@pytest.mark.parametrize("l1_ratio", [0, 1])
+@pairwise(
+    table=TABLES, loss=["squared", "logistic", "multinomial", "huber", "poisson"], l1_ratio=[0, 1]
+)
 def test_penalized_fits_are_optimal(rng, table, loss, l1_ratio):
     parts, X, y = draw(rng, table, loss)
     options = {"alpha": 0.3 / len(y), "l1_ratio": l1_ratio}

@@ -10,6 +10,7 @@ import statsmodels.formula.api as smf
 from frame_support import LIBRARIES, make_table, one_hot
 from numpy.testing import assert_allclose
 from sklearn import linear_model as sk
+from support import alternating
 
 import fastfit
 from fastfit import LinearRegression, LogisticRegression, TableEncoder
@@ -90,8 +91,7 @@ def with_dependence(X, kind):
     return X.assign(other=[f"{town % 2}-{row % 3}" for row, town in enumerate(number)])
 
 
-@pytest.mark.parametrize("towns", [7, 400])
-@pytest.mark.parametrize("kind", ["nested", "aliased", "disconnected"])
+@alternating(towns=[7, 400], kind=["nested", "aliased", "disconnected"])
 def test_dependent_categories_get_the_fit_of_least_norm_and_a_short_warning(rng, kind, towns):
     X, y = make_table(rng, 3000, towns)
     X = with_dependence(X, kind)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
+from support import alternating
 
 import fastfit
 from fastfit import LinearRegression, TableEncoder, fit_groups, fit_rolling
@@ -80,8 +81,7 @@ def test_large_groups_that_are_summed_in_one_pass(store, is_sorted, rng):
     assert_allclose([*fits.stderr[0], fits.intercept_stderr[0]], expected, 1e-9)
 
 
-@pytest.mark.parametrize("window", [40, 300, None])
-@pytest.mark.parametrize("kind", ["plain", "timestamp", "jump", "steps", "late", "log"])
+@alternating(window=[40, 300, None], kind=["plain", "timestamp", "jump", "steps", "late", "log"])
 def test_each_window_fills_its_gaps_with_its_own_mean(kind, window, rng):
     rows, places = 1400, np.arange(1400)
     x = rng.normal(size=rows)

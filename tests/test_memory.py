@@ -1,7 +1,7 @@
 import sys
 
 import pytest
-from support import output_of
+from support import alternating, output_of
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 
@@ -30,9 +30,9 @@ def assert_growths(setup, limits, unit):
         assert growth < limit, call
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize(
-    "table", ["rng.random((10**6, 40), '{}')", "rng.random((40, 10**6), '{}').T"]
+@alternating(
+    dtype=["float32", "float64"],
+    table=["rng.random((10**6, 40), '{}')", "rng.random((40, 10**6), '{}').T"],
 )
 def test_least_squares_never_copies_x(table, dtype):
     setup = f"X = {table.format(dtype)}; y = X[:, 0] + X[:, 1]; w = X[:, 2].copy()"
@@ -59,7 +59,7 @@ def test_iterative_fits_never_copy_x(table):
     assert_growths(setup, dict.fromkeys(calls, 1), "0.1 * X.nbytes + 3 * 8 * len(X)")
 
 
-@pytest.mark.parametrize("column", ["1", "X[:, 7] > 500"], ids=["constant", "0/1"])
+@pytest.mark.parametrize("column", [pytest.param("1", marks=pytest.mark.extra), "X[:, 7] > 500"])
 def test_a_narrow_column_among_wide_ones_causes_no_copy(column):
     setup = f"X = rng.random((300_000, 100)); X *= 1e3; X[:, 7] = {column}; y = X[:, 0] + 0"
     setup += "; y += 1e3 * rng.random(len(X))"

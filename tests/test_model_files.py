@@ -14,7 +14,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.model_selection import KFold
-from support import ESTIMATORS
+from support import ESTIMATORS, alternating
 from test_interface import FIXTURES, X, y
 
 import fastfit
@@ -273,8 +273,7 @@ def assert_works(model, fitted, path):
 
 
 @pytest.mark.filterwarnings("ignore:Levels not seen")
-@pytest.mark.parametrize("is_new", [False, True], ids=["format1", "format3"])
-@pytest.mark.parametrize("name", ["table", "LinearRegression", "HuberRegressor"])
+@alternating(is_new=[True, False], name=["table", "LinearRegression", "HuberRegressor"])
 def test_a_mutated_file_is_refused_or_works(name, is_new, tmp_path):
     source, path = FIXTURES / f"format1/{name}.json", tmp_path / "m.json"
     if is_new:

@@ -7,7 +7,7 @@ from objectives import STORAGES, draw_problem
 from scipy import sparse
 from scipy.optimize import linprog
 from sklearn import linear_model
-from support import coefficients
+from support import alternating, coefficients
 
 from fastfit import HuberRegressor, LADRegressor, QuantileRegressor, minimize
 
@@ -81,8 +81,7 @@ def test_quantile_fits_are_optimal_vertices(kind, alpha, seed):
     )
 
 
-@pytest.mark.parametrize("level", [0.5, 0.01])
-@pytest.mark.parametrize("kind", ["plain", "leverage", "ties", "rare column", "weights"])
+@alternating(level=[0.5, 0.01], kind=["plain", "leverage", "ties", "rare column", "weights"])
 def test_preprocessing_changes_no_answer(rng, kind, level):
     X, y = draw_problem(rng, "absolute", rows=30_000, cols=4)
     options = {"loss": "quantile", "quantile": level}

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
 from sklearn import metrics as sklearn_metrics
+from support import alternating
 
 from fastfit.exceptions import UndefinedMetricWarning
 from fastfit.metrics import auc, roc_auc_score, roc_curve
@@ -41,8 +42,7 @@ def test_area_is_the_rank_statistic(rng, kind, rows):
     assert roc_auc_score(y, scores) == pairs / (positives * (rows - positives))
 
 
-@pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("kind", SCORES)
+@alternating(weighted=[False, True], kind=SCORES)
 def test_curves_and_partial_areas_are_scikit_learns(rng, kind, weighted):
     rows = 40_000
     scores, y = SCORES[kind](rng, rows), (rng.uniform(size=rows) < 0.1).astype(int)

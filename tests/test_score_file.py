@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from polars.testing import assert_frame_equal
-from support import posix_only, run_python
+from support import alternating, posix_only, run_python
 from table_support import FORMATS, SUM, scores_of, write
 
 from fastfit import LinearRegression, LogisticRegression, TableEncoder, load, save, score_file
@@ -20,8 +20,7 @@ from fastfit import LinearRegression, LogisticRegression, TableEncoder, load, sa
 pytestmark = pytest.mark.usefixtures("_in_a_folder")
 
 
-@pytest.mark.parametrize("source", FORMATS)
-@pytest.mark.parametrize("destination", FORMATS)
+@alternating(source=FORMATS, destination=FORMATS)
 def test_order_and_ids_across_many_batches(rng, source, destination):
     n = 300_000
     table = pl.DataFrame(

@@ -10,6 +10,7 @@ import scipy.optimize
 from constrained import draw_targets, matrix_of, worst_violation
 from numpy.testing import assert_allclose
 from sklearn.base import clone, is_classifier
+from support import pairwise
 from table_support import command
 
 import fastfit
@@ -69,11 +70,11 @@ def test_a_smooth_ridge_is_the_closed_form(smoothness, solver, rng):
     assert_allclose(model.coef_, np.linalg.solve(matrix, A.T @ y), atol=1e-7)
 
 
-@pytest.mark.parametrize(
-    "shape", [{}, {"rows": 3000, "levels": 700}, {"rows": 100, "numbers": 650}]
+@pairwise(
+    shape=[{}, {"rows": 3000, "levels": 700}, {"rows": 100, "numbers": 650}],
+    loss=["squared", "logistic", "multinomial"],
+    kind=["ridge", "monotone", "lasso", "groups"],
 )
-@pytest.mark.parametrize("loss", ["squared", "logistic", "multinomial"])
-@pytest.mark.parametrize("kind", ["ridge", "monotone", "lasso", "groups"])
 def test_each_method_applies_both(shape, loss, kind, rng):
     X, y = table(rng, loss, **shape)
     monotone = None if kind == "ridge" or loss == "multinomial" else 1
