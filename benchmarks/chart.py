@@ -23,7 +23,9 @@ YARDSTICKS = {  # They stand in for peers, but do less work or are fastfit itsel
     "with theta given",
     "without a formula",
     "without curves",
+    "without it",
     "without reasons",
+    "without them",
 }
 TIME_COLUMNS = [(1.17, "right"), (1.38, "right"), (1.41, "left")]  # In widths of the bars' panel.
 MOST_BARS = 14  # In each panel, unless the losses alone are more.

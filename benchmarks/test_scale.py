@@ -81,7 +81,7 @@ def test_peak_memory_with_rejects(tmp_path, note):
 
 
 A_MILLION_LEVELS = """
-import resource, time
+import time
 import numpy as np, pandas as pd, psutil
 import fastfit
 
@@ -94,12 +94,13 @@ for count in (1_000_000, 20_000, 24):
 y = z + frame.x.to_numpy() > rng.logistic(size=rows)
 before, start = psutil.Process().memory_info().rss, time.perf_counter()
 fastfit.LogisticRegression().fit(frame, y)
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
+# The peak of getrusage() would start from the parent's.
+peak = next(int(line.split()[1]) << 10 for line in open("/proc/self/status") if "VmHWM" in line)
 print((peak - before) // 10**6, time.perf_counter() - start)
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs the peak in kilobytes")
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 def test_memory_of_a_million_levels(note):
     printed = subprocess.check_output([sys.executable, "-c", A_MILLION_LEVELS], text=True)
     growth, seconds = map(float, printed.split())
