@@ -61,8 +61,8 @@ class Request:
             raise pointing(text, own.response.text, "The response cannot also be a term.")
         used = [m.columns for m in [*self.response, *self.meanings.values()]]
         self.columns = [*dict.fromkeys(itertools.chain(*used, *roles.values()))]
-        used += [names for role, names in roles.items() if role != "clusters"]
-        self.cluster_ids = set(self.columns).difference(*used)  # They have no other use.
+        others = (names for role, names in roles.items() if role != "clusters")
+        self.cluster_ids = set(self.columns).difference(*used, *others)  # They have no other use.
         self.categories = self._categories(scope is not None)
 
     def _offset(self, roles: Mapping[str, Sequence[str]]) -> OffsetColumn | None:
