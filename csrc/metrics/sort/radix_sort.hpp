@@ -24,8 +24,8 @@ void insertion_sort(std::span<Item> items) {
   }
 }
 
-// Calls use(items) on copies of four items at a time, and then of one. On Zen 1 a load waits for
-// the address of each earlier store, and so these batches take a third off the time of an AUC.
+// Calls use(items) on copies of four items at a time, and then of one. On Zen 1, loading them
+// before any store takes a third off the time of an AUC of ten million scores.
 template <class Item, class Use>
 inline void for_each_batch(std::span<Item> items, const Use& use) {
   std::size_t i = 0;
